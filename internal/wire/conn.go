@@ -1,0 +1,237 @@
+// Package wire carries frames over links. A link is a WebSocket whose binary messages are packets,
+// and a packet is every frame that was waiting, each behind its length. No timer delays a frame.
+package wire
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/proto"
+)
+
+const (
+	packetTarget = 128 << 10                    // a packet takes no more frames once it is this long
+	maxPacket    = packetTarget + MaxFrame + 16 // so this is the longest
+	roomyBacklog = 256 << 10                    // SendWait waits while more than this is unsent
+	maxBacklog   = 32 << 20                     // a peer that lets more than this pile up is dropped
+	keptBuffer   = 16 << 10                     // a quiet link keeps no buffer larger than this
+	closeGrace   = time.Second                  // how long Close tries to deliver the last frames
+)
+
+// transport moves packets. Its close unblocks read and write.
+type transport interface {
+	// read appends the next packet to buf, and calls progress as bytes arrive.
+	read(buf []byte, limit int, progress func()) ([]byte, error)
+	write(packet []byte) error
+	close()
+}
+
+// Conn is one end of a link. Any goroutine may send; one at a time may call Receive or Serve.
+// Its owner must Close it.
+type Conn struct {
+	transport transport
+	ctx       context.Context
+	cancel    context.CancelCauseFunc
+	wake      chan struct{} // tells the writer that there is a backlog
+	stopped   chan struct{} // closed when the writer has ended
+	pulse     time.Duration
+
+	packet, unread []byte
+	limit          int
+	waiting        atomic.Int32 // pulses for which the reader has waited in vain, plus one; 0 if it is busy
+
+	mu      sync.Mutex
+	backlog []byte
+	room    chan struct{} // if not nil, closed when the writer next takes the backlog
+	spoke   bool          // whether anything was sent since the last pulse
+	lastID  uint64
+	calls   map[uint64]chan *proto.Frame
+	timer   *time.Timer
+}
+
+func newConn(t transport, pulse time.Duration) *Conn {
+	c := &Conn{transport: t, pulse: pulse, limit: maxPacket, wake: make(chan struct{}, 1), stopped: make(chan struct{})}
+	c.ctx, c.cancel = context.WithCancelCause(context.Background())
+	if pulse > 0 {
+		c.mu.Lock()
+		c.timer = time.AfterFunc(pulse, c.checkPulse)
+		c.mu.Unlock()
+	}
+	go c.writeLoop()
+	return c
+}
+
+// Context ends when the link does. Its cause is Err.
+func (c *Conn) Context() context.Context { return c.ctx }
+
+// Err says why the link ended, or is nil. A link that merely broke gives fault.Unavailable.
+func (c *Conn) Err() error { return context.Cause(c.ctx) }
+
+// Send queues frames and never blocks. It is for traffic that something else bounds, such as a window.
+// If the link has ended they are dropped, as they might be by the network.
+func (c *Conn) Send(frames ...*proto.Frame) {
+	for _, f := range frames {
+		if err := c.queue(f, nil); err != nil {
+			c.Fail(err)
+		}
+	}
+}
+
+// SendEncoded is Send for frames that Append has encoded, perhaps once for many links.
+func (c *Conn) SendEncoded(frames []byte) { _ = c.queue(nil, frames) } // only encoding can fail
+
+// SendWait is Send for bulk data: it first waits until the backlog is short.
+func (c *Conn) SendWait(ctx context.Context, f *proto.Frame) error {
+	if err := c.WaitForRoom(ctx); err != nil {
+		return err
+	}
+	return c.queue(f, nil)
+}
+
+// WaitForRoom waits until the backlog is short.
+func (c *Conn) WaitForRoom(ctx context.Context) error {
+	for {
+		c.mu.Lock()
+		if len(c.backlog) < roomyBacklog {
+			c.mu.Unlock()
+			return c.Err()
+		}
+		if c.room == nil {
+			c.room = make(chan struct{})
+		}
+		room := c.room
+		c.mu.Unlock()
+		select {
+		case <-room:
+		case <-c.ctx.Done():
+			return c.Err()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (c *Conn) queue(f *proto.Frame, encoded []byte) (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ctx.Err() != nil {
+		return nil
+	}
+	if len(c.backlog) > maxBacklog {
+		c.endLocked(fault.Unavailable.Errorf("the peer has stopped reading"))
+		return nil
+	}
+	if f != nil {
+		c.backlog, err = Append(c.backlog, f)
+	}
+	c.backlog = append(c.backlog, encoded...)
+	c.spoke = true
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+	return err
+}
+
+// Fail ends the link, and tells the peer why. It does not block.
+func (c *Conn) Fail(reason error) {
+	c.Send(&proto.Frame{Error: fault.Encode(reason)})
+	c.end(reason)
+}
+
+// Close ends the link, and waits briefly for queued frames to leave.
+func (c *Conn) Close() {
+	c.end(fault.Unavailable.Errorf("the link was closed"))
+	<-c.stopped
+}
+
+func (c *Conn) end(cause error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.endLocked(cause)
+}
+
+func (c *Conn) endLocked(cause error) {
+	if c.ctx.Err() != nil {
+		return
+	}
+	c.cancel(cause)
+	if c.timer != nil {
+		c.timer.Stop()
+	}
+	c.timer = time.AfterFunc(closeGrace, c.transport.close)
+}
+
+func (c *Conn) broke(err error) {
+	if _, coded := errors.AsType[fault.Code](err); coded {
+		c.Fail(err)
+	} else {
+		c.end(fault.Unavailable.Errorf("the link broke: %w", err))
+	}
+}
+
+func (c *Conn) writeLoop() {
+	defer close(c.stopped)
+	var batch []byte
+	for last := false; !last; {
+		select {
+		case <-c.wake:
+		case <-c.ctx.Done():
+			last = true
+		}
+		c.mu.Lock()
+		batch, c.backlog = c.backlog, batch[:0]
+		if c.room != nil {
+			close(c.room)
+			c.room = nil
+		}
+		c.mu.Unlock()
+		for rest := batch; len(rest) > 0; {
+			n := firstPacket(rest)
+			if err := c.transport.write(rest[:n]); err != nil {
+				c.broke(err)
+				break
+			}
+			rest = rest[n:]
+		}
+		batch = reusable(batch)
+	}
+	c.transport.close()
+	c.mu.Lock()
+	c.timer.Stop()
+	c.mu.Unlock()
+}
+
+// reusable empties buf for its next use, or drops it if it is large and was mostly unused.
+func reusable(buf []byte) []byte {
+	if cap(buf) > keptBuffer && len(buf) < cap(buf)/8 {
+		return nil
+	}
+	return buf[:0]
+}
+
+// checkPulse speaks on a quiet link, and ends one on which the peer has been silent.
+// It counts pulses rather than time, so a pause of this process is not blamed on the peer.
+func (c *Conn) checkPulse() {
+	if n := c.waiting.Load(); n > silentPulses {
+		c.end(fault.Unavailable.Errorf("the link has been silent for %v", silentPulses*c.pulse))
+	} else if n > 0 {
+		c.waiting.CompareAndSwap(n, n+1)
+	}
+	c.mu.Lock()
+	quiet := !c.spoke
+	c.mu.Unlock()
+	if quiet {
+		c.Send(&proto.Frame{})
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.spoke = false
+	if c.ctx.Err() == nil {
+		c.timer.Reset(c.pulse)
+	}
+}

@@ -1,0 +1,206 @@
+package wire
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/baton/baton/internal/fault"
+)
+
+// Protocol is the version that both ends agree on, as a WebSocket subprotocol.
+const Protocol = "baton.v1"
+
+// Route is a kind of link.
+type Route struct {
+	Path string
+	// Each end speaks at least every other pulse, and gives up after silentPulses of silence.
+	pulse time.Duration
+}
+
+const silentPulses = 6
+
+// The routes. All but ClientRoute need a node's certificate.
+var (
+	ClientRoute    = Route{"/v1/link/client", 3 * time.Second}
+	ControlRoute   = Route{"/v1/link/control", 500 * time.Millisecond}
+	BulkRoute      = Route{"/v1/link/bulk", 2 * time.Second}
+	WorkerRoute    = Route{"/v1/link/worker", 2 * time.Second}
+	PeerRoute      = Route{"/v1/link/peer", 2 * time.Second}
+	ConsensusRoute = Route{Path: "/v1/link/consensus"}
+)
+
+const (
+	dialTimeout    = 5 * time.Second
+	strangerPacket = 16 << 10
+	codeHeader     = "Baton-Error"
+)
+
+// Dial opens a link. A server that cannot be reached gives fault.Unavailable.
+func Dial(ctx context.Context, address string, route Route, config *tls.Config) (*Conn, error) {
+	ws, raw, err := dial(ctx, address, route, config)
+	if err != nil {
+		return nil, err
+	}
+	return newConn(&socket{ws, raw}, route.pulse), nil
+}
+
+// DialStream opens a plain stream of bytes.
+func DialStream(ctx context.Context, address string, route Route, config *tls.Config) (net.Conn, error) {
+	ws, raw, err := dial(ctx, address, route, config)
+	if err != nil {
+		return nil, err
+	}
+	return newStream(ws, raw), nil
+}
+
+func dial(ctx context.Context, address string, route Route, config *tls.Config) (*websocket.Conn, net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	conn, err := (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, nil, dialError(address, err)
+	}
+	raw := conn.(*tls.Conn).NetConn()
+	ws, response, err := websocket.Dial(ctx, "wss://"+address+route.Path, &websocket.DialOptions{ //nolint:bodyclose // Dial closes it
+		Subprotocols: []string{Protocol},
+		HTTPClient: &http.Client{Transport: &http.Transport{
+			DialTLSContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+		}},
+	})
+	if err == nil {
+		return ws, raw, nil
+	}
+	_ = raw.Close()
+	if response != nil && response.Header.Get(codeHeader) != "" {
+		text, _ := io.ReadAll(response.Body) // Dial has read it into memory
+		err = fault.Code(response.Header.Get(codeHeader)).Errorf("%s", strings.TrimSpace(string(text)))
+	}
+	return nil, nil, dialError(address, err)
+}
+
+func dialError(address string, err error) error {
+	if code, ok := errors.AsType[fault.Code](err); ok {
+		return code.Errorf("%s: %w", address, err)
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		err = op.Err
+	}
+	return fault.Unavailable.Errorf("%s: %s", address, err.Error()) // not wrapped: the deadline is not the caller's
+}
+
+// Accept takes a link from a request. Until Trust is called it takes only small packets.
+// If it fails, it has answered the request.
+func Accept(w http.ResponseWriter, r *http.Request, route Route) (*Conn, error) {
+	ws, raw, err := accept(w, r)
+	if err != nil {
+		return nil, err
+	}
+	c := newConn(&socket{ws, raw}, route.pulse)
+	c.limit = strangerPacket
+	return c, nil
+}
+
+// AcceptStream takes the other end of DialStream.
+func AcceptStream(w http.ResponseWriter, r *http.Request) (net.Conn, error) {
+	ws, raw, err := accept(w, r)
+	if err != nil {
+		return nil, err
+	}
+	return newStream(ws, raw), nil
+}
+
+type rawKey struct{}
+
+// ConnContext must be the ConnContext of the server whose requests go to Accept.
+func ConnContext(ctx context.Context, conn net.Conn) context.Context {
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	return context.WithValue(ctx, rawKey{}, conn)
+}
+
+func accept(w http.ResponseWriter, r *http.Request) (*websocket.Conn, net.Conn, error) {
+	offered := strings.Join(r.Header.Values("Sec-WebSocket-Protocol"), ",")
+	if !slices.Contains(strings.Split(strings.ReplaceAll(offered, " ", ""), ","), Protocol) {
+		err := fault.Protocol.Errorf("this server speaks %s, and the caller offered %q; upgrade the older of the two", Protocol, offered)
+		Refuse(w, http.StatusBadRequest, err)
+		return nil, nil, err
+	}
+	// The server has checked Origin already, for every route.
+	ws, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{Protocol}, InsecureSkipVerify: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	return ws, r.Context().Value(rawKey{}).(net.Conn), nil
+}
+
+// Refuse answers a request for a link with an error that Dial returns as it is.
+func Refuse(w http.ResponseWriter, status int, err error) {
+	w.Header().Set(codeHeader, string(fault.CodeOf(err)))
+	http.Error(w, err.Error(), status)
+}
+
+// socket is a transport over a WebSocket.
+type socket struct {
+	ws  *websocket.Conn
+	raw net.Conn
+}
+
+func (s *socket) read(buf []byte, limit int, progress func()) ([]byte, error) {
+	s.ws.SetReadLimit(-1) // checked below, so that the peer is told in a frame
+	kind, r, err := s.ws.Reader(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	if kind != websocket.MessageBinary {
+		return nil, fault.Protocol.Errorf("malformed frame: a link takes binary messages, not text")
+	}
+	for {
+		buf = slices.Grow(buf, 512)
+		n, err := r.Read(buf[len(buf):min(cap(buf), len(buf)+keptBuffer)])
+		buf = buf[:len(buf)+n]
+		switch {
+		case len(buf) > limit:
+			return nil, fault.Protocol.Errorf("malformed frame: the packet is longer than %d bytes", limit)
+		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a broken link, not the end of a message
+			return buf, nil
+		case err != nil:
+			return nil, err
+		}
+		progress()
+	}
+}
+
+func (s *socket) write(packet []byte) error {
+	return s.ws.Write(context.Background(), websocket.MessageBinary, packet)
+}
+
+// close skips the goodbyes of WebSocket and TLS, which would wait for a peer that may be gone.
+func (s *socket) close() {
+	_ = s.raw.Close()
+	_ = s.ws.CloseNow()
+}
+
+type stream struct {
+	net.Conn
+	socket socket
+}
+
+func newStream(ws *websocket.Conn, raw net.Conn) net.Conn {
+	return &stream{websocket.NetConn(context.Background(), ws, websocket.MessageBinary), socket{ws, raw}}
+}
+
+func (s *stream) Close() error {
+	s.socket.close()
+	_ = s.Conn.Close() // stops its timers; it can only report that the socket is closed
+	return nil
+}
