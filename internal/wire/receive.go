@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"sync"
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/proto"
@@ -122,4 +123,13 @@ func (c *Conn) Reply(request, answer *proto.Frame, err error) {
 // Unexpected is the error for a frame that has no meaning on its link.
 func Unexpected() error {
 	return fault.Protocol.Errorf("this kind of frame is not understood here; the peer may be a newer baton")
+}
+
+// CallOnce makes one call on a link that nobody is receiving from, and closes it.
+func (c *Conn) CallOnce(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
+	var receiver sync.WaitGroup
+	defer receiver.Wait()
+	defer c.Close()
+	receiver.Go(func() { _ = c.Serve(func(*proto.Frame) {}) }) // Call reports why it ended
+	return c.Call(ctx, f)
 }

@@ -1,0 +1,93 @@
+// Package cluster holds the hubs' records of the cluster itself: its nodes, its rules version and its admins' orders.
+package cluster
+
+import (
+	"slices"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/kv"
+	"github.com/baton/baton/internal/proto"
+)
+
+// Rules is the highest version of the state's rules that this program can apply.
+// Code that changes what a command does must ask RulesInForce, so that all hubs change at the same entry.
+const Rules = 1
+
+var (
+	nodes  = kv.Table("cluster/n") // name → Node
+	orders = kv.Table("cluster/o") // id → OrderOutcome
+	rules  = kv.Table("cluster/r")
+)
+
+// Found stores a new cluster's rules version.
+func Found(tx kv.Txn) { kv.SetNumber(tx, rules, Rules) }
+
+// RulesInForce returns the cluster's rules version.
+func RulesInForce(r kv.Reader) uint32 { return uint32(kv.Number(r, rules)) }
+
+// CheckRules returns an error if this program is too old for a rules version.
+func CheckRules(version uint32) error {
+	if version > Rules {
+		return fault.Invalid.Errorf("the cluster is on rules version %d, and this baton knows up to %d; run a newer baton", version, Rules)
+	}
+	return nil
+}
+
+// SharedRules returns the highest rules version that all the named hubs have announced.
+func SharedRules(r kv.Reader, hubs []string) uint32 {
+	var lowest uint32
+	for i, name := range hubs {
+		if v := FindNode(r, name).GetRules(); i == 0 || v < lowest {
+			lowest = v
+		}
+	}
+	return lowest
+}
+
+// RaiseRules puts a version in force. It fails if this program could not go on applying the log.
+func RaiseRules(tx kv.Txn, version uint32) error {
+	if version > RulesInForce(tx) {
+		kv.SetNumber(tx, rules, uint64(version))
+	}
+	return CheckRules(version)
+}
+
+// Announce records what a node says of itself.
+func Announce(tx kv.Txn, n *proto.Node) { kv.Save(tx, nodes.Text(n.Name), n) }
+
+// FindNode returns a node's last announcement, or nil.
+func FindNode(r kv.Reader, name string) *proto.Node { return kv.Load[proto.Node](r, nodes.Text(name)) }
+
+// Nodes returns every node that has announced itself, by name.
+func Nodes(r kv.Reader) []*proto.Node {
+	return slices.Collect(kv.Records[proto.Node](r, nodes, nodes.End()))
+}
+
+// OrderIDBytes is the length of an order's id.
+const OrderIDBytes = 16
+
+// Obey checks that an admin signed an order, and runs it unless it has been run before.
+// Outcomes are kept for good, so neither a retry nor a station's replay can run an order twice.
+// An order that fails with fault.Unavailable has not been run, and can be tried again.
+func Obey(tx kv.Txn, pin []byte, signed *proto.Signed, run func(*proto.Order) error) error {
+	admin := identity.Find(tx, signed.Signer)
+	order := new(proto.Order)
+	if err := identity.Unseal(signed, admin.GetKey(), identity.ForOrder, pin, order); err != nil {
+		return err
+	}
+	if err := identity.AllowAdmin(admin); err != nil {
+		return err
+	}
+	if len(order.Id) != OrderIDBytes {
+		return fault.Protocol.Errorf("the order has no id")
+	}
+	if earlier := kv.Load[proto.OrderOutcome](tx, orders.Bytes(order.Id)); earlier != nil {
+		return fault.Decode(earlier.Error)
+	}
+	err := run(order)
+	if fault.CodeOf(err) != fault.Unavailable {
+		kv.Save(tx, orders.Bytes(order.Id), &proto.OrderOutcome{Error: fault.Encode(err)})
+	}
+	return err
+}

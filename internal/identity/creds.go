@@ -1,0 +1,90 @@
+package identity
+
+import (
+	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/files"
+)
+
+// Creds is what an identity keeps: its secret key, and how to find and recognise its cluster.
+type Creds struct {
+	Name      string   `json:"name"`
+	Role      string   `json:"role"`
+	Addresses []string `json:"addresses"`
+	Pin       []byte   `json:"cluster"`
+	Seed      []byte   `json:"key"`
+}
+
+// Key returns the private key.
+func (c *Creds) Key() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(c.Seed) }
+
+// LoadCreds reads a credentials file. If there is none, the error matches fs.ErrNotExist.
+func LoadCreds(path string) (*Creds, error) {
+	text, err := files.ReadText(path)
+	if err != nil {
+		return nil, fault.Unidentified.Errorf("no credentials: %w; get them with `baton login TOKEN`", err)
+	}
+	c := new(Creds)
+	if err := json.Unmarshal(text, c); err != nil {
+		return nil, fault.Invalid.Errorf("%s is not a credentials file (%w); get one with `baton login TOKEN`", path, err)
+	}
+	if c.Name == "" || len(c.Seed) != ed25519.SeedSize || len(c.Pin) != sha256.Size {
+		return nil, fault.Invalid.Errorf("%s lacks a whole name, key or cluster; get new credentials with `baton login TOKEN`", path)
+	}
+	return c, nil
+}
+
+// Save writes the file, for its owner's eyes only.
+func (c *Creds) Save(path string) error {
+	text, err := json.MarshalIndent(c, "", "  ")
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o700)
+	}
+	if err == nil {
+		err = files.Replace(path, append(text, '\n'))
+	}
+	if err != nil {
+		return fault.Invalid.Errorf("cannot save credentials as %s: %w", path, err)
+	}
+	return nil
+}
+
+// AdminFile is the name of the credentials that a first hub writes in its data directory.
+const AdminFile = "admin.creds"
+
+// LoginPath returns where `baton login` saves this user's credentials.
+func LoginPath() (string, error) { return homePath("login.creds") }
+
+// ServeDir returns the data directory of a `baton serve` that was given none.
+func ServeDir() (string, error) { return homePath("serve") }
+
+func homePath(name string) (string, error) {
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return "", fault.Usage.Errorf("this user has no home directory (%w); name a place with --creds or --data", err)
+	}
+	return filepath.Join(dir, "baton", name), nil
+}
+
+// FindCreds returns the file to use when none was named: BATON_CREDS, this user's login, or their `baton serve`'s.
+func FindCreds() (string, error) {
+	if path := os.Getenv("BATON_CREDS"); path != "" {
+		return path, nil
+	}
+	if login, err := LoginPath(); err == nil {
+		serve, _ := ServeDir() // it fails only as LoginPath does
+		for _, path := range []string{login, filepath.Join(serve, AdminFile)} {
+			if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+				return path, nil
+			}
+		}
+	}
+	return "", fault.Unidentified.Errorf("no credentials: run `baton login TOKEN`, pass --creds FILE, or start a server of your own with `baton serve`")
+}

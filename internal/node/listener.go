@@ -1,0 +1,96 @@
+package node
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"github.com/baton/baton/internal/bell"
+)
+
+const tlsHandshakeByte = 0x16
+
+// sorter is a listener that tells TLS from plain HTTP by a connection's first byte.
+type sorter struct {
+	net.Listener
+	config *tls.Config
+	sorted chan net.Conn
+	ctx    context.Context
+	stop   context.CancelFunc
+	tasks  sync.WaitGroup
+}
+
+func sortConnections(listener net.Listener, config *tls.Config) net.Listener {
+	s := &sorter{Listener: netutil.LimitListener(listener, maxConnections), config: config, sorted: make(chan net.Conn)}
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.tasks.Go(func() {
+		defer s.stop()
+		var backoff bell.Backoff
+		for {
+			conn, err := s.Listener.Accept()
+			if err == nil {
+				s.tasks.Go(func() { s.sort(conn) })
+			} else if errors.Is(err, net.ErrClosed) || !backoff.Sleep(s.ctx) { // others pass, as when file handles run out
+				return
+			}
+		}
+	})
+	return s
+}
+
+func (s *sorter) sort(conn net.Conn) {
+	release := context.AfterFunc(s.ctx, func() { _ = conn.Close() })
+	first := make([]byte, 1)
+	_ = conn.SetReadDeadline(time.Now().Add(greetTimeout)) // on failure, so does the read
+	_, err := io.ReadFull(conn, first)
+	if !release() || err != nil || conn.SetReadDeadline(time.Time{}) != nil {
+		_ = conn.Close()
+		return
+	}
+	var sorted net.Conn = &peeked{conn, first}
+	if first[0] == tlsHandshakeByte {
+		sorted = tls.Server(sorted, s.config)
+	}
+	select {
+	case s.sorted <- sorted:
+	case <-s.ctx.Done():
+		_ = conn.Close()
+	}
+}
+
+func (s *sorter) Accept() (net.Conn, error) {
+	select {
+	case conn := <-s.sorted:
+		return conn, nil
+	case <-s.ctx.Done():
+		return nil, net.ErrClosed
+	}
+}
+
+func (s *sorter) Close() error {
+	s.stop()
+	err := s.Listener.Close()
+	s.tasks.Wait()
+	return err
+}
+
+// peeked is a connection whose first bytes have been read already.
+type peeked struct {
+	net.Conn
+	first []byte
+}
+
+func (p *peeked) Read(b []byte) (int, error) {
+	if len(p.first) == 0 {
+		return p.Conn.Read(b)
+	}
+	n := copy(b, p.first)
+	p.first = p.first[n:]
+	return n, nil
+}

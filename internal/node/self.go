@@ -1,0 +1,122 @@
+// Package node is what every kind of server needs: its identity, its certificate and its port.
+package node
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/login"
+	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/wire"
+)
+
+// CredsFile is the name of a node's own credentials in its data directory.
+const CredsFile = "node.creds"
+
+// enrolPatience is how long a new node waits for the one that it joins, which may be starting too.
+const enrolPatience = 10 * time.Second
+
+// Self is this node's identity.
+type Self struct {
+	*identity.Creds
+	dir         *store.Dir
+	log         *slog.Logger
+	certificate atomic.Pointer[tls.Certificate]
+}
+
+// Joining is how a node finds its cluster.
+type Joining struct {
+	// Addresses replace those that the node last used, if there are any.
+	Addresses []string
+	// Token is ignored once the node is enrolled.
+	Token string
+}
+
+// Load returns the identity in a data directory, and enrols one first if there is none.
+func Load(ctx context.Context, dir *store.Dir, role proto.Role, join Joining, log *slog.Logger) (*Self, error) {
+	path := dir.Path(CredsFile)
+	creds, err := identity.LoadCreds(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		creds, err = enrol(ctx, path, role, join)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(join.Addresses) > 0 {
+		creds.Addresses = join.Addresses
+	}
+	s := &Self{Creds: creds, dir: dir, log: log}
+	s.loadCertificate()
+	return s, nil
+}
+
+// Remember saves the node's addresses for a start without --join. Call it once they have worked.
+func (s *Self) Remember() error { return s.Save(s.dir.Path(CredsFile)) }
+
+func enrol(ctx context.Context, path string, role proto.Role, join Joining) (*identity.Creds, error) {
+	kind := identity.RoleName(role)
+	if join.Token == "" || len(join.Addresses) == 0 {
+		return nil, fault.Usage.Errorf("a new %s needs --join and --token; an admin makes the token with `baton token create NAME --role %s`", kind, kind)
+	}
+	token, err := identity.ParseToken(join.Token)
+	if err != nil {
+		return nil, err
+	}
+	if token.Role != role {
+		return nil, fault.Denied.Errorf("that token is for the role %s; make one with `baton token create NAME --role %s`", identity.RoleName(token.Role), kind)
+	}
+	var backoff bell.Backoff
+	for start := time.Now(); ; {
+		creds, _, err := login.Enrol(ctx, token, join.Addresses, path)
+		if !errors.Is(err, fault.Unavailable) || time.Since(start) > enrolPatience || !backoff.Sleep(ctx) {
+			return creds, err
+		}
+	}
+}
+
+// DialConfig returns TLS settings with which this node proves itself to a server that check accepts.
+func (s *Self) DialConfig(check func(server *proto.Identity) error) *tls.Config {
+	config := identity.DialConfig(s.Pin, check)
+	config.ServerName = identity.NodeServerName
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return s.currentCertificate() }
+	return config
+}
+
+// AnyStation accepts any hub or station, since each hub has a station inside.
+func AnyStation(*proto.Identity) error { return nil }
+
+// AnyHub accepts any hub.
+func AnyHub(server *proto.Identity) error {
+	if server.Role != proto.Role_ROLE_HUB {
+		return fault.Invalid.Errorf("%s is a %s; give --join the address of a hub", server.Name, identity.RoleName(server.Role))
+	}
+	return nil
+}
+
+// Caller returns what the certificate behind a request says. If it is not that of a node with this role,
+// Caller refuses the request and returns nil. Whether the identity is still current is for the directory to say.
+func (s *Self) Caller(w http.ResponseWriter, r *http.Request, role proto.Role) *proto.Identity {
+	if r.TLS == nil || len(r.TLS.PeerCertificates) == 0 {
+		wire.Refuse(w, http.StatusUnauthorized, fault.Unidentified.Errorf("this route needs the certificate of a %s", identity.RoleName(role)))
+		return nil
+	}
+	caller, err := identity.Certified(r.TLS.PeerCertificates, s.Pin, time.Now())
+	if err == nil && caller.Role != role {
+		err = fault.Denied.Errorf("this route is for a %s, and %s is a %s", identity.RoleName(role), caller.Name, identity.RoleName(caller.Role))
+	}
+	if err != nil {
+		wire.Refuse(w, http.StatusForbidden, err)
+		return nil
+	}
+	return caller
+}

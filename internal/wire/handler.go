@@ -1,0 +1,19 @@
+package wire
+
+import "github.com/baton/baton/internal/proto"
+
+// Handler is one service's part of one link. Both methods run on the link's receiver.
+// While Handle blocks, every service on that link waits, so slow work belongs in a Peer's task.
+type Handler interface {
+	Handle(*proto.Frame)
+	// Close is called once, after the link has ended.
+	Close()
+}
+
+// Refuser returns a Handler for a service that has nothing to do on a link.
+func Refuser(c *Conn) Handler { return refuser{c} }
+
+type refuser struct{ conn *Conn }
+
+func (r refuser) Handle(f *proto.Frame) { r.conn.Reply(f, nil, Unexpected()) }
+func (r refuser) Close()                {}
