@@ -1,0 +1,125 @@
+package baton
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/baton/baton/internal/cluster"
+	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/proto"
+)
+
+// Node is a server in the cluster.
+type Node struct {
+	Name string
+	// Role is "hub", "station" or "worker".
+	Role string
+	// Address is where a hub or station is reached, and where a worker called from.
+	Address string
+	// Version is the build that a hub or station runs.
+	Version string
+	// Site is a worker's station.
+	Site string
+	// Up says that the hubs have heard from the node within the last few seconds.
+	Up bool
+	// Leader and Voter are for hubs. One that is not a voter is still catching up.
+	Leader, Voter bool
+}
+
+// Status describes a cluster.
+type Status struct {
+	// Nodes are the hubs, then the stations, then, for an admin, the workers.
+	Nodes []Node
+	// Rules is the version of the rules in force.
+	Rules int
+	// LogEntries counts the entries that the hubs have ever committed.
+	LogEntries uint64
+}
+
+// Status asks the hubs about the cluster.
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	ask := &proto.ClusterFrame{Body: &proto.ClusterFrame_AskStatus_{AskStatus: &proto.ClusterFrame_AskStatus{}}}
+	reply, err := c.call(ctx, ask.Frame())
+	s := reply.GetCluster().GetStatus()
+	status := Status{Rules: int(s.GetRules()), LogEntries: s.GetEntries()}
+	for _, n := range s.GetNodes() {
+		status.Nodes = append(status.Nodes, Node{
+			Name: n.Name, Role: identity.RoleName(n.Role), Address: n.Address, Version: n.Version, Site: n.Site,
+			Up: n.Up, Leader: n.Leader, Voter: n.Voter,
+		})
+	}
+	return status, err
+}
+
+// DefaultTokenLife is how long a token can be used, unless its maker says otherwise.
+const DefaultTokenLife = 24 * time.Hour
+
+// TokenConfig describes the identity that a token will enrol.
+type TokenConfig struct {
+	Name string
+	// Role is "admin", "user", "hub", "station", "worker" or "resolver".
+	Role string
+	// Allow replaces a user's default rights with patterns such as "lock:lift/*".
+	Allow []string
+	// Expires defaults to DefaultTokenLife.
+	Expires time.Duration
+}
+
+// maxTokenAddresses keeps a token short enough to copy.
+const maxTokenAddresses = 8
+
+// CreateToken makes a token that enrols one identity, once. It needs an admin.
+// A token for a name that exists replaces that identity's key and rights when it is used.
+func (c *Client) CreateToken(ctx context.Context, config TokenConfig) (string, error) {
+	role, err := identity.ParseRole(config.Role)
+	if err != nil {
+		return "", err
+	}
+	once := identity.NewKey()
+	voucher := &proto.Voucher{
+		Name: config.Name, Role: role, Rights: config.Allow,
+		TokenKey: identity.Public(once), Lifetime: int64(cmp.Or(config.Expires, DefaultTokenLife)),
+	}
+	if err := identity.CheckVoucher(voucher); err != nil {
+		return "", err
+	}
+	if err := c.order(ctx, &proto.Order{Body: &proto.Order_CreateToken{CreateToken: voucher}}); err != nil {
+		return "", err
+	}
+	token := &proto.Token{Name: config.Name, Role: role, Pin: c.creds.Pin, Secret: once.Seed()}
+	if !identity.IsNode(role) { // a node dials only what --join gives it
+		if token.Addresses, err = c.addresses(ctx); err != nil {
+			return "", err
+		}
+	}
+	return identity.FormatToken(token)
+}
+
+// addresses returns where a new client should look: at the stations, and then at the hubs.
+func (c *Client) addresses(ctx context.Context) ([]string, error) {
+	status, err := c.Status(ctx)
+	var addresses []string
+	for _, role := range []string{"station", "hub"} {
+		for _, n := range status.Nodes {
+			if n.Role == role && len(addresses) < maxTokenAddresses-1 {
+				addresses = append(addresses, n.Address)
+			}
+		}
+	}
+	if _, here := c.Station(); !slices.Contains(addresses, here) {
+		addresses = append(addresses, here)
+	}
+	return addresses, err
+}
+
+// order signs an admin's command, and has the hubs carry it out once.
+func (c *Client) order(ctx context.Context, order *proto.Order) error {
+	order.Id = identity.Random(cluster.OrderIDBytes)
+	signed, err := c.creds.Seal(identity.ForOrder, order)
+	if err == nil {
+		_, err = c.call(ctx, (&proto.ClusterFrame{Body: &proto.ClusterFrame_Order{Order: signed}}).Frame())
+	}
+	return err
+}

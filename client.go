@@ -1,0 +1,125 @@
+// Package baton is the client of Baton, a coordination server for clients that move between sites and drop off the network.
+//
+// A [Client] takes turns on fenced locks, sends to and reads totally ordered groups, and runs agents.
+// When its link breaks it moves to another station by itself, with its holds, its places in queues and its unsent messages.
+package baton
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/wire"
+)
+
+// Config says where to connect, and as whom. Empty fields are filled in as on the command line.
+type Config struct {
+	// Stations are HOST:PORT addresses, in order of preference.
+	// The default is BATON_STATION, or else the addresses saved with the credentials.
+	Stations []string
+	// Creds is the path of a credentials file.
+	// The default is BATON_CREDS, or else this user's login, or else the admin of their own "baton serve".
+	Creds string
+	// TTL is how long the client's holds and waits outlast its silence: 2 s to 1 h, by default 15 s.
+	TTL time.Duration
+}
+
+// Client is a connection to a cluster. It is safe for concurrent use.
+type Client struct {
+	creds     *identity.Creds
+	credsPath string
+
+	// ctx ends when the client is closed, or when the cluster stops accepting its identity. Its cause says which.
+	ctx   context.Context
+	stop  context.CancelCauseFunc
+	tasks sync.WaitGroup // each ends with ctx
+
+	roamer roamer
+	link   wire.Current
+	groups *groups
+
+	closing sync.Once
+}
+
+// Dial connects to the first station that answers. It fails if none does; after that, the client reconnects by itself.
+// The context bounds only the call.
+func Dial(ctx context.Context, config Config) (*Client, error) {
+	c := &Client{credsPath: config.Creds}
+	var err error
+	if c.credsPath == "" {
+		if c.credsPath, err = identity.FindCreds(); err != nil {
+			return nil, err
+		}
+	}
+	if c.creds, err = identity.LoadCreds(c.credsPath); err != nil {
+		return nil, err
+	}
+	if c.roamer.stations, err = stations(config.Stations, c.creds.Addresses); err != nil {
+		return nil, err
+	}
+	c.ctx, c.stop = context.WithCancelCause(context.Background())
+	if err := c.start(ctx, config); err != nil {
+		c.end(err)
+		c.tasks.Wait()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Client) start(ctx context.Context, config Config) (err error) {
+	if c.groups, err = newGroups(c, config); err != nil {
+		return err
+	}
+	link, err := c.dialAny(ctx)
+	if err != nil {
+		return err
+	}
+	c.adopt(link)
+	c.tasks.Go(c.roam)
+	return nil
+}
+
+// stations returns the addresses that were given, or else those in the environment, or else the saved ones.
+func stations(given, saved []string) ([]string, error) {
+	for _, list := range [][]string{given, {os.Getenv("BATON_STATION")}, saved} {
+		if addresses, err := wire.ParseAddresses(list...); err != nil || len(addresses) > 0 {
+			return addresses, err
+		}
+	}
+	return []string{"127.0.0.1:" + wire.DefaultPort}, nil
+}
+
+// Name returns the name of the client's identity.
+func (c *Client) Name() string { return c.creds.Name }
+
+// closePatience is how long Close waits for a station to confirm the client's last words.
+const closePatience = 5 * time.Second
+
+// Close releases the client's holds, waits up to five seconds for what it has sent to be confirmed, and disconnects.
+// It returns an error if some message may not have been ordered.
+func (c *Client) Close() (err error) {
+	c.closing.Do(func() {
+		ctx, cancel := context.WithTimeout(c.ctx, closePatience)
+		defer cancel()
+		err = c.groups.drain(ctx)
+		c.end(fault.Closed.Errorf("the client is closed"))
+	})
+	c.tasks.Wait()
+	return err
+}
+
+func (c *Client) end(reason error) {
+	c.roamer.mu.Lock() // so that no link is adopted after this
+	defer c.roamer.mu.Unlock()
+	c.link.End(reason)
+	c.stop(reason)
+}
+
+// call makes a request that is safe to repeat, at one station after another until it is answered.
+func (c *Client) call(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
+	return c.link.Call(ctx, f)
+}

@@ -1,0 +1,72 @@
+// Package station serves a site's clients and workers, and links them to the hubs.
+// It routes and does I/O; the rules are in each service's own package.
+package station
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/baton/baton/internal/node"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/wire"
+)
+
+// Config is what a station needs, whether it stands alone or is inside a hub.
+type Config struct {
+	Self *node.Self
+	// Address is where clients reach it.
+	Address string
+	// The station keeps its records in DB's local space, and its files in Dir.
+	Dir *store.Dir
+	DB  *store.DB
+	// Hubs are the only addresses that it passes to Dial.
+	Hubs []string
+	Dial func(ctx context.Context, address string, route wire.Route) (*wire.Conn, error)
+	// Slice is how long a station serves its own waiters while another waits for the baton.
+	Slice time.Duration
+	Log   *slog.Logger
+}
+
+// Station is a running station.
+type Station struct {
+	Config
+	uplink    uplink
+	directory directory
+	workers   workerRoll
+	groups    *groups
+	agents    *agents
+}
+
+// New loads a station's state.
+func New(config Config) (*Station, error) {
+	s := &Station{Config: config}
+	s.uplink.first = make(chan error, 1)
+	s.directory.station = s
+	var err error
+	if s.groups, err = newGroups(s); err != nil {
+		return nil, err
+	}
+	if s.agents, err = newAgents(s); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Routes adds the station's routes to a port's.
+func (s *Station) Routes(mux *http.ServeMux) {
+	mux.HandleFunc("GET "+wire.ClientRoute.Path, s.serveClient)
+	mux.HandleFunc("GET "+wire.WorkerRoute.Path, s.serveWorker)
+}
+
+// Run works until ctx ends, or until the station cannot go on.
+func (s *Station) Run(ctx context.Context) error {
+	tasks, ctx := errgroup.WithContext(ctx)
+	for _, run := range []func(context.Context) error{s.keepLinked, s.groups.run, s.agents.run} {
+		tasks.Go(func() error { return run(ctx) })
+	}
+	return tasks.Wait()
+}

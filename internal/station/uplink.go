@@ -1,0 +1,159 @@
+package station
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/version"
+	"github.com/baton/baton/internal/wire"
+)
+
+const (
+	// hubPatience is how long a client's request waits for the hubs before it fails.
+	hubPatience = 10 * time.Second
+	maxHubCalls = 256
+)
+
+// uplink is the pair of links to one hub. Control carries locks, identities and status; bulk carries
+// groups, agents and blobs, so that they never delay a renewal. When one ends, so does the other.
+type uplink struct {
+	control, bulk wire.Current
+	first         chan error // the first success or refusal
+}
+
+// Linked waits until the hubs have first heard from this station, or have refused it. Call it once.
+func (s *Station) Linked(ctx context.Context) error {
+	select {
+	case err := <-s.uplink.first:
+		return err
+	case <-ctx.Done():
+		return fault.Unavailable.Errorf("no hub has answered")
+	}
+}
+
+func (u *uplink) report(err error) {
+	select {
+	case u.first <- err:
+	default:
+	}
+}
+
+// askHubs makes a call that is safe to repeat, on link, which is the uplink's control or bulk.
+func (s *Station) askHubs(ctx context.Context, link *wire.Current, f *proto.Frame) (*proto.Frame, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, hubPatience, s.noHubs())
+	defer cancel()
+	return link.Call(ctx, f)
+}
+
+func (s *Station) noHubs() error {
+	return fault.Unavailable.Errorf("the station %s cannot reach a majority of the hubs; check them, and the links to them", s.Self.Name)
+}
+
+// keepLinked holds a link to some hub, and moves to the next when it fails.
+func (s *Station) keepLinked(ctx context.Context) error {
+	var backoff bell.Backoff
+	hubs := slices.Clone(s.Hubs)
+	for lastFailure := ""; ; {
+		var control, bulk *wire.Conn
+		err := wire.First(ctx, "hub", hubs, func(address string) (err error) {
+			if control, err = s.Dial(ctx, address, wire.ControlRoute); err != nil {
+				return err
+			}
+			if bulk, err = s.Dial(ctx, address, wire.BulkRoute); err != nil {
+				control.Close()
+				return err
+			}
+			s.Log.Debug("linked to a hub", "hub", address)
+			next := slices.Index(hubs, address) + 1
+			hubs = slices.Concat(hubs[next:], hubs[:next])
+			return nil
+		})
+		if err == nil {
+			start := time.Now()
+			err = s.serveHub(ctx, wire.NewPeer(control, maxHubCalls), wire.NewPeer(bulk, maxHubCalls))
+			if time.Since(start) > time.Second {
+				backoff, lastFailure = bell.Backoff{}, ""
+			}
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		if !errors.Is(err, fault.Unavailable) {
+			s.uplink.report(err)
+		}
+		if err.Error() != lastFailure {
+			s.Log.Warn("looking for a hub", "cause", err)
+			lastFailure = err.Error()
+		}
+		if !backoff.Sleep(ctx) {
+			return nil
+		}
+	}
+}
+
+// serveHub works with one hub until a link to it ends, and says why it did.
+func (s *Station) serveHub(ctx context.Context, control, bulk *wire.Peer) error {
+	defer context.AfterFunc(ctx, func() { control.Fail(s.stopping()) })()
+	var receiver sync.WaitGroup
+	defer receiver.Wait()
+	defer control.Close()
+
+	groups, agents := s.groups.hubLinked(bulk), s.agents.hubLinked(bulk)
+	s.uplink.bulk.Set(bulk.Conn)
+	receiver.Go(func() {
+		control.Fail(bulk.Serve(func(f *proto.Frame) {
+			if f.GetGroup() != nil {
+				groups.Handle(f)
+			} else {
+				agents.Handle(f)
+			}
+		}))
+		groups.Close()
+		agents.Close()
+		bulk.Close()
+	})
+
+	s.uplink.control.Set(control.Conn)
+	control.Go(func(ctx context.Context) { s.introduce(ctx, control) })
+	err := control.Serve(func(f *proto.Frame) {
+		switch {
+		case f.GetIdentity().GetDirectory() != nil:
+			control.Reply(f, nil, s.directory.update(f.GetIdentity().GetDirectory().Identities, true))
+		default:
+			control.Reply(f, nil, wire.Unexpected())
+		}
+	})
+	bulk.Fail(err)
+	return err
+}
+
+// introduce asks a hub for the identities that this station lacks, and tells it of the station and its workers.
+func (s *Station) introduce(ctx context.Context, control *wire.Peer) {
+	revision, err := s.directory.revision()
+	if err == nil {
+		control.Send((&proto.IdentityFrame{Body: &proto.IdentityFrame_Follow{Follow: revision}}).Frame())
+		role, _ := identity.ParseRole(s.Self.Role) // the hub goes by its own records
+		err = announce(ctx, control, &proto.Node{Name: s.Self.Name, Role: role, Address: s.Address, Version: version.String()})
+	}
+	if err == nil {
+		s.uplink.report(nil)
+		err = s.workers.announce(ctx, control)
+	}
+	control.Fail(err)
+}
+
+func announce(ctx context.Context, control *wire.Peer, n *proto.Node) error {
+	_, err := control.Call(ctx, (&proto.ClusterFrame{Body: &proto.ClusterFrame_Announce{Announce: n}}).Frame())
+	return err
+}
+
+func (s *Station) stopping() error {
+	return fault.Unavailable.Errorf("the station %s is stopping", s.Self.Name)
+}

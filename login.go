@@ -1,0 +1,46 @@
+package baton
+
+import (
+	"cmp"
+	"context"
+	"os"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/login"
+)
+
+// Enrolment is the outcome of [Login].
+type Enrolment struct {
+	Name, Role string
+	// Creds is the file that holds the new key.
+	Creds string
+	// Moved, if not empty, is where another identity's file that was at that path is now.
+	Moved string
+}
+
+// Login makes a key, enrols it with a token, and saves it with the stations' addresses.
+// The file is config.Creds, or else BATON_CREDS, or else this user's login. The addresses default to the token's.
+func Login(ctx context.Context, token string, config Config) (Enrolment, error) {
+	t, err := identity.ParseToken(token)
+	if err != nil {
+		return Enrolment{}, err
+	}
+	e := Enrolment{Name: t.Name, Role: identity.RoleName(t.Role), Creds: cmp.Or(config.Creds, os.Getenv("BATON_CREDS"))}
+	if identity.IsNode(t.Role) {
+		return Enrolment{}, fault.Denied.Errorf("that token is for a %s; give it to `baton %s --token`", e.Role, e.Role)
+	}
+	if e.Creds == "" {
+		if e.Creds, err = identity.LoginPath(); err != nil {
+			return Enrolment{}, err
+		}
+	}
+	addresses, err := stations(config.Stations, t.Addresses)
+	if err == nil {
+		_, e.Moved, err = login.Enrol(ctx, t, addresses, e.Creds)
+	}
+	if err != nil {
+		return Enrolment{}, err
+	}
+	return e, nil
+}

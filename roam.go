@@ -1,0 +1,141 @@
+package baton
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/login"
+	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/wire"
+)
+
+// roamer is where a client is, and where it may go.
+type roamer struct {
+	mu       sync.Mutex
+	stations []string
+	current  *login.Link
+	moved    bell.Bell
+}
+
+// Station returns the name and address of the station that the client is at, or was at last.
+func (c *Client) Station() (name, address string) {
+	c.roamer.mu.Lock()
+	defer c.roamer.mu.Unlock()
+	return c.roamer.current.Station, c.roamer.current.Address
+}
+
+// MoveTo moves the client to the station at address, with its holds, its waits, its messages and its readers.
+// If that station cannot be reached, the client stays where it is.
+func (c *Client) MoveTo(ctx context.Context, address string) error {
+	address, err := wire.ParseAddress(address)
+	if err != nil {
+		return err
+	}
+	link, err := c.dial(ctx, address)
+	if err != nil {
+		return err
+	}
+	old := c.adopt(link)
+	if old == nil {
+		return context.Cause(c.ctx)
+	}
+	defer old.Fail(fault.Unavailable.Errorf("the client has moved"))
+	return nil
+}
+
+func (c *Client) dial(ctx context.Context, address string) (*login.Link, error) {
+	link, err := login.Dial(ctx, address, c.creds)
+	if err == nil && identity.IsNode(link.Identity.Role) {
+		link.Close()
+		return nil, fault.Denied.Errorf("%s holds the credentials of a %s; a client needs a user's or an admin's", c.credsPath, identity.RoleName(link.Identity.Role))
+	}
+	return link, err
+}
+
+// dialAny tries the station that the client was at last, since it has just failed.
+func (c *Client) dialAny(ctx context.Context) (link *login.Link, err error) {
+	c.roamer.mu.Lock()
+	addresses := c.roamer.stations
+	if at := c.roamer.current; at != nil {
+		next := slices.Index(addresses, at.Address) + 1
+		addresses = slices.Concat(addresses[next:], addresses[:next])
+	}
+	c.roamer.mu.Unlock()
+	err = wire.First(ctx, "station", addresses, func(address string) (err error) {
+		link, err = c.dial(ctx, address)
+		return err
+	})
+	return link, err
+}
+
+// adopt makes link the one in use, and returns the one before. If the client has ended, it closes link and returns nil.
+func (c *Client) adopt(link *login.Link) (old *login.Link) {
+	c.roamer.mu.Lock()
+	defer c.roamer.mu.Unlock()
+	if c.ctx.Err() != nil {
+		link.Close()
+		return nil
+	}
+	old, c.roamer.current = c.roamer.current, link
+	if !slices.Contains(c.roamer.stations, link.Address) {
+		c.roamer.stations = append(c.roamer.stations, link.Address)
+	}
+	groups := c.groups.linked(link.Conn)
+	c.tasks.Go(func() {
+		defer link.Close()
+		defer context.AfterFunc(c.ctx, link.Close)()
+		defer groups.Close()
+		_ = link.Serve(func(f *proto.Frame) { // roam reads the reason from the link
+			switch f.Body.(type) {
+			case *proto.Frame_Group:
+				groups.Handle(f)
+			case *proto.Frame_LockDown:
+			}
+		})
+	})
+	c.link.Set(link.Conn)
+	c.roamer.moved.Ring()
+	return old
+}
+
+// roam finds another station whenever the link in use ends.
+func (c *Client) roam() {
+	var backoff bell.Backoff
+	for c.ctx.Err() == nil {
+		moved := c.roamer.moved.Next()
+		c.roamer.mu.Lock()
+		at := c.roamer.current
+		c.roamer.mu.Unlock()
+		select {
+		case <-moved:
+			continue
+		case <-at.Context().Done(): // it ends with the client too
+		}
+		if !backoff.Sleep(c.ctx) {
+			return
+		}
+		link, err := c.dialAny(c.ctx)
+		select {
+		case <-moved: // MoveTo got there first
+			if err == nil {
+				link.Close()
+			}
+			continue
+		default:
+		}
+		switch {
+		case err == nil:
+			if old := c.adopt(link); old != nil {
+				old.Fail(fault.Unavailable.Errorf("the client has moved"))
+			}
+			backoff = bell.Backoff{}
+		case errors.Is(err, fault.Unidentified):
+			c.end(err)
+		}
+	}
+}
