@@ -1,0 +1,171 @@
+// Package cli is the baton command line, with one file for each command.
+// Results go to standard output, and all else to standard error.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/version"
+)
+
+// app is what every command shares.
+type app struct {
+	stdin          *os.File
+	stdout, stderr io.Writer
+	// client holds --station and --creds. A command may set its other fields before it dials.
+	client baton.Config
+	json   bool
+	// interrupts gets SIGINT and SIGTERM. The first one ends the command's context.
+	interrupts chan os.Signal
+}
+
+// Main runs a command line and returns its exit code.
+func Main(args []string) int {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, interrupts: make(chan os.Signal, 1)}
+	ctx, stop := a.watchInterrupts()
+	defer stop()
+	root := a.root()
+	root.SetArgs(args)
+	started := false
+	markStart(root, &started)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !started && fault.CodeOf(err) == fault.Internal { // cobra's own errors have no code
+		err = fault.Usage.Errorf("%s; see `%s --help`", strings.Join(strings.Fields(err.Error()), " "), cmd.CommandPath())
+	}
+	if cause := context.Cause(ctx); cause != nil && errors.Is(err, context.Canceled) {
+		err = cause
+	}
+	return a.report(err)
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:               "baton",
+		Short:             "Locks, ordered groups and queued work, for clients that move between sites",
+		Version:           version.String(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applyConfig(cmd) },
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	flags := root.PersistentFlags()
+	flags.StringSliceVar(&a.client.Stations, "station", nil, "stations to connect to, as `ADDR[,ADDR...]` (or BATON_STATION)")
+	flags.StringVar(&a.client.Creds, "creds", "", "credentials `FILE` (or BATON_CREDS)")
+	flags.BoolVar(&a.json, "json", false, "print one JSON object per line")
+	flags.String(configFlag, "", "TOML `FILE` of flags that the command line does not set")
+
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Groups:", a.groupCommands()},
+		{"Agents:", a.agentCommands()},
+		{"Servers:", []*cobra.Command{a.serveCommand(), a.hubCommand(), a.stationCommand(), a.workerCommand()}},
+		{"Cluster:", []*cobra.Command{a.tokenCommand(), a.loginCommand(), a.statusCommand(), a.versionCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	return root
+}
+
+// parent returns a command that only holds others.
+func parent(use, short string, children ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return fault.Usage.Errorf("%s has no command %q; see `%[1]s --help`", cmd.CommandPath(), args[0])
+		}
+		return fault.Usage.Errorf("%s needs a command; see `%[1]s --help`", cmd.CommandPath())
+	}}
+	cmd.AddCommand(children...)
+	return cmd
+}
+
+// arguments accepts from least to most arguments; most may be -1.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || (most >= 0 && len(args) > most) {
+			return fault.Usage.Errorf("usage: %s; see `%s --help`", cmd.UseLine(), cmd.CommandPath())
+		}
+		return nil
+	}
+}
+
+func markStart(cmd *cobra.Command, started *bool) {
+	if run := cmd.RunE; run != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			*started = true
+			return run(cmd, args)
+		}
+	}
+	for _, child := range cmd.Commands() {
+		markStart(child, started)
+	}
+}
+
+// watchInterrupts returns a context that the first SIGINT or SIGTERM ends. The second ends the process.
+func (a *app) watchInterrupts() (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signal.Notify(a.interrupts, os.Interrupt, syscall.SIGTERM)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer signal.Stop(a.interrupts)
+		select {
+		case s := <-a.interrupts:
+			cancel(exitCode(128 + int(s.(syscall.Signal))))
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() {
+		cancel(nil)
+		<-done
+	}
+}
+
+// connected returns a command's RunE that has a client for as long as it runs.
+func (a *app) connected(run func(ctx context.Context, c *baton.Client, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		c, err := baton.Dial(cmd.Context(), a.client)
+		if err != nil {
+			return err
+		}
+		err = run(cmd.Context(), c, args)
+		if closeErr := c.Close(); err == nil {
+			err = closeErr
+		}
+		return err
+	}
+}
+
+// print writes one result: object with --json, and otherwise text.
+func (a *app) print(text string, object any) error {
+	if a.json {
+		encoder := json.NewEncoder(a.stdout)
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(object)
+	}
+	_, err := fmt.Fprintln(a.stdout, text)
+	return err
+}
+
+// notify tells the user something that is not a result.
+func (a *app) notify(format string, args ...any) {
+	fmt.Fprintf(a.stderr, "baton: "+format+"\n", args...)
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/files"
+)
+
+const configFlag = "config"
+
+// applyConfig sets the flags that the command line did not from the --config file.
+// A key is a flag's name, a list repeats the flag, and a table gives it NAME=VALUE for each entry.
+func applyConfig(cmd *cobra.Command) error {
+	flags := cmd.Flags()
+	path, _ := flags.GetString(configFlag) // every command has it, unless it parses no flags
+	if path == "" {
+		return nil
+	}
+	text, err := files.ReadText(path)
+	if err != nil {
+		return fault.Invalid.Errorf("cannot read the configuration: %w", err)
+	}
+	var settings map[string]any
+	if err := toml.Unmarshal(text, &settings); err != nil {
+		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, column := syntax.Position()
+			return fault.Invalid.Errorf("%s, line %d, column %d: %w", path, line, column, err)
+		}
+		return fault.Invalid.Errorf("%s: %w", path, err)
+	}
+	keys := map[*pflag.Flag]string{}
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		flag := flags.Lookup(strings.ReplaceAll(strings.ToLower(key), "_", "-"))
+		switch {
+		case flag == nil || flag.Name == configFlag:
+			return fault.Invalid.Errorf("%s: %q is not a flag of `%s`; see `%[3]s --help`", path, key, cmd.CommandPath())
+		case keys[flag] != "":
+			return fault.Invalid.Errorf("%s: %q and %q are the same flag; keep one", path, keys[flag], key)
+		}
+		if keys[flag] = key; flag.Changed {
+			continue
+		}
+		if err := setFlag(flags, flag, settings[key]); err != nil {
+			return fault.Invalid.Errorf("%s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+func setFlag(flags *pflag.FlagSet, flag *pflag.Flag, setting any) error {
+	var values []string
+	switch setting := setting.(type) {
+	case []any:
+		for _, item := range setting {
+			values = append(values, fmt.Sprint(item))
+		}
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(setting)) {
+			values = append(values, fmt.Sprint(name, "=", setting[name]))
+		}
+	default:
+		return flags.Set(flag.Name, fmt.Sprint(setting))
+	}
+	if _, repeats := flag.Value.(pflag.SliceValue); !repeats {
+		return fmt.Errorf("%s takes one value, not a list or table", flag.Name)
+	}
+	for _, value := range values {
+		if err := flags.Set(flag.Name, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}

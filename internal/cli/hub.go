@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/baton/baton/internal/hub"
+)
+
+type hubFlags struct {
+	serverFlags
+	name     string
+	logBytes int64
+}
+
+func (f *hubFlags) add(flags *pflag.FlagSet) {
+	f.addNode(flags, "hubs of the cluster to join")
+	f.addStation(flags)
+	flags.StringVar(&f.name, "name", "first", "`NAME` of a hub that founds a cluster; one that joins takes its token's")
+	sizeVar(flags, &f.logBytes, "log-size", 64<<20, "cut the log at this size; a hub that falls further behind gets a snapshot")
+}
+
+func (a *app) hubConfig(f *hubFlags) (hub.Config, error) {
+	join, err := f.joining()
+	return hub.Config{
+		Data: f.data, Port: f.port, Name: f.name, Join: join, Slice: f.slice, LogBytes: f.logBytes,
+		Log: a.logger(&f.serverFlags), Ready: a.ready,
+	}, err
+}
+
+func (a *app) hubCommand() *cobra.Command {
+	var f hubFlags
+	cmd := &cobra.Command{
+		Use:   "hub --data DIR --listen ADDR [--join ADDR --token TOKEN]",
+		Short: "Run a hub, which orders and stores the shared state",
+		Long: `Run a hub, which orders and stores the shared state. A cluster has 1, 3 or 5.
+
+Without --join, a new hub founds a cluster and writes DIR/admin.creds.`,
+		Example: `  baton hub --data hub1 --listen 127.0.0.1:7401
+  baton hub --data hub2 --listen 127.0.0.1:7402 --join 127.0.0.1:7401 \
+    --token "$(baton token create hub2 --role hub --creds hub1/admin.creds)"`,
+		Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config, err := a.hubConfig(&f)
+			if err != nil {
+				return err
+			}
+			return hub.Serve(cmd.Context(), config)
+		},
+	}
+	f.add(cmd.Flags())
+	return cmd
+}

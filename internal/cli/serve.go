@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/internal/hub"
+	"github.com/baton/baton/internal/identity"
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	var (
+		f hubFlags
+		w workerFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run a hub and a worker in one process",
+		Long: `Run a hub and a worker in one process. It is a whole cluster, and others can join it later.
+
+Without --data it keeps its state in this user's configuration directory, where the other commands
+find its admin's credentials by themselves.`,
+		Example: "  baton serve",
+		Args:    arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if f.data == "" {
+				if f.data, err = identity.ServeDir(); err != nil {
+					return err
+				}
+			}
+			config, err := a.hubConfig(&f)
+			if err != nil {
+				return err
+			}
+			if config.Worker, err = w.inside(); err != nil {
+				return err
+			}
+			return hub.Serve(cmd.Context(), config)
+		},
+	}
+	f.add(cmd.Flags())
+	w.add(cmd.Flags())
+	return cmd
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/node"
+	"github.com/baton/baton/internal/wire"
+)
+
+// serverFlags are those that servers share.
+type serverFlags struct {
+	data    string
+	join    []string
+	token   string
+	verbose bool
+
+	port  node.PortConfig
+	slice time.Duration
+}
+
+// addNode adds the flags of every server. Joins says what --join takes.
+func (f *serverFlags) addNode(flags *pflag.FlagSet, joins string) {
+	flags.StringVar(&f.data, "data", "", "data `DIR`")
+	flags.StringSliceVar(&f.join, "join", nil, joins+", as `ADDR[,ADDR...]`")
+	flags.StringVar(&f.token, "token", "", "one-time `TOKEN` that enrols this node; ignored once it is enrolled")
+	flags.BoolVar(&f.verbose, "verbose", false, "log in detail")
+}
+
+// addStation adds the flags of servers that clients connect to.
+func (f *serverFlags) addStation(flags *pflag.FlagSet) {
+	flags.StringVar(&f.port.Listen, "listen", "127.0.0.1:"+wire.DefaultPort, "`ADDR` to listen on; port 0 picks a free one")
+	flags.StringVar(&f.port.Advertise, "advertise", "", "`ADDR` at which others reach this node, if not the one it listens on")
+	flags.StringVar(&f.port.TLSCert, "tls-cert", "", "certificate `FILE` to show browsers and other HTTPS callers")
+	flags.StringVar(&f.port.TLSKey, "tls-key", "", "key `FILE` of --tls-cert")
+	flags.BoolVar(&f.port.BehindProxy, "behind-proxy", false, "take plain HTTP from a proxy on another machine")
+	flags.StringVar(&f.port.PublicURL, "public-url", "", "`URL` at which browsers reach this node")
+	durationVar(flags, &f.slice, "slice", "", 100*time.Millisecond, "how long to serve this site's waiters while another site waits for a lock")
+}
+
+// joining checks the flags of addNode.
+func (f *serverFlags) joining() (node.Joining, error) {
+	if f.data == "" {
+		return node.Joining{}, fault.Usage.Errorf("give --data DIR, where this node keeps its key and its state")
+	}
+	addresses, err := wire.ParseAddresses(f.join...)
+	return node.Joining{Addresses: addresses, Token: f.token}, err
+}
+
+func (a *app) logger(f *serverFlags) *slog.Logger {
+	options := new(slog.HandlerOptions)
+	if f.verbose {
+		options.Level = slog.LevelDebug
+	}
+	if a.json {
+		return slog.New(slog.NewJSONHandler(a.stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(a.stderr, options))
+}
+
+// ready prints the line that scripts wait for. It is the same with --json.
+func (a *app) ready(where string) { fmt.Fprintln(a.stdout, "ready", where) }

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "status",
+		Short:   "List the cluster's nodes",
+		Example: "  baton status --json",
+		Args:    arguments(0, 0),
+		RunE: a.connected(func(ctx context.Context, c *baton.Client, _ []string) error {
+			status, err := c.Status(ctx)
+			if err != nil {
+				return err
+			}
+			rows := make([]row, len(status.Nodes))
+			for i, n := range status.Nodes {
+				rows[i] = nodeRow(n)
+			}
+			return a.printTable("NAME\tROLE\tADDRESS\tSTATE", rows)
+		}),
+	}
+}
+
+func nodeRow(n baton.Node) row {
+	object := struct {
+		Name    string `json:"name"`
+		Role    string `json:"role"`
+		Address string `json:"address"`
+		Up      bool   `json:"up"`
+		Leader  *bool  `json:"leader,omitempty"`
+		Voter   *bool  `json:"voter,omitempty"`
+		Site    string `json:"site,omitempty"`
+		Version string `json:"version,omitempty"`
+	}{Name: n.Name, Role: n.Role, Address: n.Address, Up: n.Up, Site: n.Site, Version: n.Version}
+	if n.Role == "hub" {
+		object.Leader, object.Voter = &n.Leader, &n.Voter
+	}
+	state := "up"
+	switch {
+	case n.Leader:
+		state = "leader"
+	case n.Role == "hub" && !n.Voter:
+		state = "joining"
+	case !n.Up:
+		state = "down"
+	case n.Site != "":
+		state = "up, at " + n.Site
+	}
+	return row{fmt.Sprintf("%s\t%s\t%s\t%s", n.Name, n.Role, n.Address, state), object}
+}

@@ -1,0 +1,27 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/internal/cluster"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/version"
+	"github.com/baton/baton/internal/wire"
+)
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print this program's version, and those of its formats",
+		Example: "  baton version",
+		Args:    arguments(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			return a.print(
+				fmt.Sprintf("baton %s (protocol %s, format %d, rules %d)", version.String(), wire.Protocol, store.Format, cluster.Rules),
+				map[string]any{"version": version.String(), "protocol": wire.Protocol, "format": store.Format, "rules": cluster.Rules},
+			)
+		},
+	}
+}

@@ -1,0 +1,108 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/cluster"
+	"github.com/baton/baton/internal/consensus"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/kv"
+	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/wire"
+)
+
+func (h *hub) answerCluster(ctx context.Context, station string, f *proto.ClusterFrame) (*proto.Frame, error) {
+	switch body := f.Body.(type) {
+	case *proto.ClusterFrame_AskStatus_:
+		status, err := h.status(ctx, body.AskStatus.Workers)
+		return (&proto.ClusterFrame{Body: &proto.ClusterFrame_Status{Status: status}}).Frame(), err
+	case *proto.ClusterFrame_Order:
+		_, err := h.propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_Order{Order: body.Order}})
+		return nil, err
+	case *proto.ClusterFrame_Announce:
+		return nil, h.announce(ctx, station, body.Announce)
+	default:
+		return nil, wire.Unexpected()
+	}
+}
+
+// announce records what a station says of itself or of one of its workers.
+func (h *hub) announce(ctx context.Context, station string, said *proto.Node) error {
+	n := &proto.Node{Name: said.Name, Address: said.Address, Version: said.Version}
+	news := true
+	err := h.read(ctx, func(r kv.Reader) error {
+		n.Role = identity.Find(r, n.Name).GetRole()
+		old := cluster.FindNode(r, n.Name)
+		switch {
+		case n.Role == proto.Role_ROLE_WORKER:
+			n.Site, n.Up = station, said.Up
+			news = n.Up || old.GetSite() == station // one that has left may be at another site by now
+		case n.Name != station:
+			return fault.Denied.Errorf("the station %s cannot speak for %q", station, n.Name)
+		case n.Role == proto.Role_ROLE_HUB: // only the station inside has a hub's name
+			n.Rules = cluster.Rules
+		}
+		news = news && !proto.Equal(old, n)
+		return nil
+	})
+	if err == nil && news {
+		_, err = h.propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_Announce{Announce: n}})
+	}
+	return err
+}
+
+func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
+	status := new(proto.Status)
+	err := h.read(ctx, func(r kv.Reader) error {
+		hubs := h.consensus.Status()
+		status.Rules, status.Entries = cluster.RulesInForce(r), hubs.Applied
+		for _, m := range hubs.Members {
+			status.Nodes = append(status.Nodes, &proto.Node{
+				Name: m.Name, Role: proto.Role_ROLE_HUB, Address: m.Address, Version: cluster.FindNode(r, m.Name).GetVersion(),
+				Leader: m.ID == hubs.Leader, Voter: m.Voter,
+			})
+		}
+		for _, n := range cluster.Nodes(r) {
+			if n.Role == proto.Role_ROLE_STATION || (n.Role == proto.Role_ROLE_WORKER && workers) {
+				status.Nodes = append(status.Nodes, n)
+			}
+		}
+		return nil
+	})
+	slices.SortFunc(status.Nodes, func(a, b *proto.Node) int { return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name)) })
+	return status, err
+}
+
+// raiseRules has the leader put a newer rules version in force once every hub can apply it.
+func (h *hub) raiseRules(ctx context.Context) error {
+	for bell.Sleep(ctx, 5*time.Second) {
+		status := h.consensus.Status()
+		if status.Leader != h.member.ID {
+			continue
+		}
+		var (
+			hubs            []string
+			shared, inForce uint32
+		)
+		for _, m := range status.Members {
+			hubs = append(hubs, m.Name)
+		}
+		err := h.db.State().View(func(r kv.Reader) error {
+			shared, inForce = cluster.SharedRules(r, hubs), cluster.RulesInForce(r)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if shared > inForce {
+			_, err := h.propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_RaiseRules{RaiseRules: shared}})
+			h.Log.Info("raising the rules version", "to", shared, "error", err)
+		}
+	}
+	return nil
+}

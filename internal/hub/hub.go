@@ -1,0 +1,138 @@
+// Package hub orders and stores the cluster's shared state, and feeds its stations.
+// It routes and does I/O; the rules are in each service's own package.
+package hub
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/consensus"
+	"github.com/baton/baton/internal/node"
+	"github.com/baton/baton/internal/station"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/wire"
+)
+
+// Config describes a hub.
+type Config struct {
+	Data string
+	Port node.PortConfig
+	// Name is for a hub that founds a cluster. One that joins takes its token's.
+	Name string
+	Join node.Joining
+	// Slice is for the station inside.
+	Slice time.Duration
+	// LogBytes is the size at which the log is cut; 0 means the default.
+	LogBytes int64
+	Log      *slog.Logger
+	// Ready is called once the hub votes and serves.
+	Ready func(address string)
+	// Worker, if set, runs beside the station inside until ctx ends. An error stops the hub.
+	Worker func(ctx context.Context, inside *station.Station) error
+}
+
+// hub is a running hub.
+type hub struct {
+	Config
+	dir       *store.Dir
+	db        *store.DB
+	port      *node.Port
+	self      *node.Self
+	member    consensus.Member
+	consensus *consensus.Node
+
+	groups *groups
+	agents *agents
+
+	identitiesTouched bool // by entries that are not yet committed; for the applying goroutine only
+	identitiesChanged bell.Bell
+	inner             sync.WaitGroup // the hub's ends of the inside station's links
+}
+
+// Serve runs a hub until ctx ends.
+func Serve(ctx context.Context, config Config) (err error) {
+	h := &hub{Config: config}
+	if h.dir, err = store.OpenDir(config.Data, "hub"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(node.Stopped(ctx, err), h.dir.Close()) }()
+	if h.port, err = node.Listen(config.Port); err != nil {
+		return err
+	}
+	defer h.port.Close()
+	if h.db, err = h.dir.OpenDB(config.Log); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, h.db.Close()) }()
+	if err := h.establish(ctx); err != nil {
+		return err
+	}
+	h.groups, h.agents = newGroups(h), newAgents(h)
+	h.consensus, err = consensus.Start(consensus.Config{
+		Self: h.member, DB: h.db, Machine: h, Dial: h.dialConsensus, LogBytes: config.LogBytes, Log: config.Log,
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, h.consensus.Close()) }()
+	return h.run(ctx)
+}
+
+func (h *hub) run(ctx context.Context) error {
+	inside, err := station.New(station.Config{
+		Self: h.self, Address: h.port.Address, Dir: h.dir, DB: h.db, Hubs: []string{h.port.Address}, Dial: h.dialSelf,
+		Slice: h.Slice, Log: h.Log,
+	})
+	if err != nil {
+		return err
+	}
+	routes := http.NewServeMux()
+	inside.Routes(routes)
+	h.routes(routes)
+
+	defer h.inner.Wait()
+	tasks, ctx := errgroup.WithContext(ctx)
+	start := func(task func(context.Context) error) { tasks.Go(func() error { return task(ctx) }) }
+	start(func(ctx context.Context) error { return h.port.Serve(ctx, h.self, routes) })
+	start(func(ctx context.Context) error {
+		bell.Wait(ctx, h.consensus.Done())
+		return h.consensus.Err()
+	})
+	start(func(ctx context.Context) error {
+		if err := h.becomeVoter(ctx); err != nil {
+			return err
+		}
+		for _, task := range []func(context.Context) error{inside.Run, h.raiseRules, h.groups.run, h.agents.run} {
+			start(task)
+		}
+		if h.Worker != nil {
+			start(func(ctx context.Context) error { return h.Worker(ctx, inside) })
+		}
+		// A hub that restarts alone cannot wait for a majority: its peers may be waiting for it to be ready.
+		patience, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		if err := inside.Linked(patience); err != nil {
+			h.Log.Debug("serving before the other hubs have answered", "cause", err)
+		}
+		if ctx.Err() == nil {
+			h.Ready(h.port.Bound)
+		}
+		h.self.KeepCertified(ctx, h.port.Hosts, h.certifySelf)
+		return nil
+	})
+	return tasks.Wait()
+}
+
+// dialSelf links the station inside to this hub.
+func (h *hub) dialSelf(_ context.Context, _ string, route wire.Route) (*wire.Conn, error) {
+	ours, theirs := wire.Pipe()
+	h.inner.Go(func() { h.serveStation(ours, route, h.self.Name) }) // it ends when the station closes its end
+	return theirs, nil
+}

@@ -1,0 +1,170 @@
+package hub
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+
+	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/consensus"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/kv"
+	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/wire"
+)
+
+const maxStationCalls = 4096
+
+// stationLink is one of a station's two links to this hub.
+type stationLink struct {
+	*wire.Peer
+	name string
+}
+
+func (h *hub) routes(mux *http.ServeMux) {
+	for _, route := range []wire.Route{wire.ControlRoute, wire.BulkRoute} {
+		mux.HandleFunc("GET "+route.Path, h.accept(route, proto.Role_ROLE_STATION, h.serveStation))
+	}
+	mux.HandleFunc("GET "+wire.PeerRoute.Path, h.accept(wire.PeerRoute, proto.Role_ROLE_HUB, h.servePeer))
+	mux.HandleFunc("GET "+wire.ConsensusRoute.Path, h.acceptConsensus)
+}
+
+// accept takes links from nodes of one role. Each lasts only while the node's key is current.
+func (h *hub) accept(route wire.Route, role proto.Role, serve func(*wire.Conn, wire.Route, string)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		caller := h.self.Caller(w, r, role)
+		if caller == nil {
+			return
+		}
+		current := func(r kv.Reader) error {
+			return identity.Current(identity.Find(r, caller.Name), caller.Name, caller.Key)
+		}
+		changed := h.identitiesChanged.Next()
+		if h.db.State().View(current) != nil { // this hub may only be behind
+			if err := h.read(r.Context(), current); err != nil {
+				wire.Refuse(w, http.StatusForbidden, err)
+				return
+			}
+		}
+		conn, err := wire.Accept(w, r, route)
+		if err != nil {
+			return
+		}
+		conn.Trust()
+		defer context.AfterFunc(r.Context(), func() { conn.Fail(fault.Unavailable.Errorf("the hub %s is stopping", h.self.Name)) })()
+		guard := wire.NewPeer(conn, 0)
+		defer guard.Close()
+		guard.Go(func(ctx context.Context) {
+			for bell.Wait(ctx, changed) {
+				changed = h.identitiesChanged.Next()
+				if err := h.db.State().View(current); err != nil {
+					conn.Fail(err)
+				}
+			}
+		})
+		serve(conn, route, caller.Name)
+	}
+}
+
+func (h *hub) serveStation(conn *wire.Conn, route wire.Route, name string) {
+	link := &stationLink{wire.NewPeer(conn, maxStationCalls), name}
+	defer link.Close()
+	var err error
+	if route == wire.ControlRoute {
+		err = h.serveControl(link)
+	} else {
+		err = h.serveBulk(link)
+	}
+	h.Log.Debug("a station left", "station", name, "cause", err)
+}
+
+func (h *hub) serveControl(link *stationLink) error {
+	return link.Serve(func(f *proto.Frame) {
+		switch f.Body.(type) {
+		case *proto.Frame_Identity:
+			h.handleIdentity(link, f)
+		case *proto.Frame_Cluster:
+			link.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+				return h.answerCluster(ctx, link.name, f.GetCluster())
+			})
+		default:
+			link.Reply(f, nil, wire.Unexpected())
+		}
+	})
+}
+
+func (h *hub) serveBulk(link *stationLink) error {
+	groups, agents := h.groups.stationLinked(link), h.agents.stationLinked(link)
+	defer groups.Close()
+	defer agents.Close()
+	return link.Serve(func(f *proto.Frame) {
+		if f.GetGroup() != nil {
+			groups.Handle(f)
+		} else {
+			agents.Handle(f)
+		}
+	})
+}
+
+func (h *hub) servePeer(conn *wire.Conn, _ wire.Route, name string) {
+	peer := wire.NewPeer(conn, maxStationCalls)
+	defer peer.Close()
+	_ = peer.Serve(func(f *proto.Frame) { // the caller closes the link when it has its answer
+		peer.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+			if join := f.GetCluster().GetJoin(); join != nil {
+				return nil, h.admitHub(ctx, name, join)
+			}
+			return nil, wire.Unexpected()
+		})
+	})
+}
+
+func (h *hub) admitHub(ctx context.Context, name string, join *proto.ClusterFrame_Join) error {
+	address, err := wire.ParseAddress(join.Address)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, hubPatience)
+	defer cancel()
+	if err := h.consensus.AddLearner(ctx, consensus.Member{ID: join.Id, Name: name, Address: address}); err != nil {
+		return h.noMajority(err)
+	}
+	return nil
+}
+
+// acceptConsensus cannot wait for a majority, which these streams make. So it refuses only hubs known to be revoked.
+func (h *hub) acceptConsensus(w http.ResponseWriter, r *http.Request) {
+	caller := h.self.Caller(w, r, proto.Role_ROLE_HUB)
+	if caller == nil {
+		return
+	}
+	err := h.db.State().View(func(r kv.Reader) error {
+		if id := identity.Find(r, caller.Name); id != nil {
+			return identity.Current(id, caller.Name, caller.Key)
+		}
+		return nil
+	})
+	if err != nil {
+		wire.Refuse(w, http.StatusForbidden, err)
+		return
+	}
+	if stream, err := wire.AcceptStream(w, r); err == nil {
+		defer context.AfterFunc(r.Context(), func() { _ = stream.Close() })()
+		h.consensus.Serve(stream, caller.Name)
+	}
+}
+
+func (h *hub) dialConsensus(ctx context.Context, to consensus.Member) (net.Conn, error) {
+	return wire.DialStream(ctx, to.Address, wire.ConsensusRoute, h.dialConfig(to))
+}
+
+func (h *hub) dialConfig(to consensus.Member) *tls.Config {
+	return h.self.DialConfig(func(server *proto.Identity) error {
+		if server.Role != proto.Role_ROLE_HUB || server.Name != to.Name {
+			return fault.Unavailable.Errorf("the %s %s answered in place of the hub %s", identity.RoleName(server.Role), server.Name, to.Name)
+		}
+		return nil
+	})
+}

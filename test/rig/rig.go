@@ -1,0 +1,146 @@
+// Package rig runs real baton processes on loopback, for tests.
+package rig
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Patience bounds every wait. It is far longer than any should take, since the machine may be busy.
+const Patience = 2 * time.Minute
+
+// Binary is the path of the baton program, once Main has built it.
+var Binary string
+
+// Main is a test package's TestMain. If the tests have the race detector, so does the program.
+func Main(m *testing.M) {
+	dir, err := os.MkdirTemp("", "baton-test-")
+	if err != nil {
+		panic(err)
+	}
+	Binary = filepath.Join(dir, "baton")
+	if runtime.GOOS == "windows" {
+		Binary += ".exe"
+	}
+	args := []string{"build", "-o", Binary}
+	if Racing() {
+		args = append(args, "-race")
+	}
+	code := 1
+	if out, err := exec.Command("go", append(args, "github.com/baton/baton/cmd/baton")...).CombinedOutput(); err != nil {
+		fmt.Fprintf(os.Stderr, "building baton: %v\n%s", err, out)
+	} else {
+		code = m.Run()
+	}
+	_ = os.RemoveAll(dir) // it is a temporary directory
+	os.Exit(code)
+}
+
+// Racing reports whether the race detector is on.
+func Racing() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+// Context returns a context that ends with the test, or after Patience.
+func Context(t testing.TB) context.Context {
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+// Until waits for a condition.
+func Until(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for start := time.Now(); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Since(start) > Patience {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// Shell runs baton commands as one user would.
+type Shell struct {
+	T testing.TB
+	// Home is the user's home and working directory.
+	Home string
+	// Env is added to an environment that has no BATON_ variables, and has the program on its PATH.
+	Env []string
+}
+
+// NewShell returns a shell for a new user.
+func NewShell(t testing.TB) Shell { return Shell{T: t, Home: t.TempDir()} }
+
+// With returns the shell with more variables, each KEY=VALUE.
+func (s Shell) With(env ...string) Shell {
+	s.Env = slices.Concat(s.Env, env)
+	return s
+}
+
+// At returns the shell with BATON_STATION set to these nodes.
+func (s Shell) At(nodes ...*Process) Shell {
+	return s.With("BATON_STATION=" + strings.Join(Addresses(nodes...), ","))
+}
+
+// Command returns a command that is killed when the test ends. The program "baton" is the one under test.
+func (s Shell) Command(program string, args ...string) *exec.Cmd {
+	if program == "baton" {
+		program = Binary
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 4*Patience)
+	s.T.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.WaitDelay = s.Home, 5*time.Second
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "BATON_") })
+	cmd.Env = slices.Concat(cmd.Env, []string{
+		"HOME=" + s.Home, "XDG_CONFIG_HOME=", "AppData=" + s.Home, "GORACE=halt_on_error=1 atexit_sleep_ms=0",
+		"PATH=" + filepath.Dir(Binary) + string(os.PathListSeparator) + os.Getenv("PATH"),
+	}, s.Env)
+	return cmd
+}
+
+// Result is how a command ended.
+type Result struct {
+	Stdout, Stderr string
+	Code           int
+}
+
+// Try runs baton to its end.
+func (s Shell) Try(stdin string, args ...string) Result {
+	cmd := s.Command("baton", args...)
+	var stdout, stderr bytes.Buffer
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
+		return Result{Stderr: err.Error(), Code: -1}
+	}
+	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// Run runs baton, which must succeed, and returns its output without the last line break.
+func (s Shell) Run(args ...string) string {
+	s.T.Helper()
+	r := s.Try("", args...)
+	if r.Code != 0 {
+		s.T.Fatalf("baton %s: exit code %d\n%s", strings.Join(args, " "), r.Code, r.Stderr)
+	}
+	return strings.TrimSuffix(r.Stdout, "\n")
+}
+
+// Fails runs baton, which must exit with code, print no result, and say why in words that include text.
+func (s Shell) Fails(code int, text string, args ...string) {
+	s.T.Helper()
+	if r := s.Try("", args...); r.Code != code || !strings.Contains(r.Stderr, text) || r.Stdout != "" {
+		s.T.Errorf("baton %s: want exit code %d and %q, got %+v", strings.Join(args, " "), code, text, r)
+	}
+}
