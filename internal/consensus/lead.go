@@ -1,0 +1,240 @@
+package consensus
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
+	"go.etcd.io/raft/v3/tracker"
+
+	"github.com/baton/baton/internal/proto"
+)
+
+// The leader takes no more of a class while this many of its bytes are in the log and not yet applied.
+// The bulk window, plus one batch, is all that an urgent command can find ahead of it.
+const (
+	urgentWindow = 4 << 20
+	bulkWindow   = 1 << 20
+)
+
+// silentTicks is how long a silent follower may hold the log back.
+const silentTicks = 10 * electionTicks
+
+// forwardedBatches bounds what waits at the leader. A full channel stops the stream that feeds it.
+var forwardedBatches = [classes]int{Urgent: 64, Bulk: 2, membership: 8}
+
+// leadership is what a hub keeps for one term as leader.
+type leadership struct {
+	ctx       context.Context
+	end       context.CancelFunc
+	followers map[uint64]*follower
+
+	unapplied []load // one for each entry of this term that is not yet applied
+	load      load   // their sum
+	ownFirst  [classes]bool
+}
+
+// load is bytes of each class.
+type load [classes]int
+
+type follower struct {
+	heard int // the tick of its last message
+
+	// A learner has caught up if it reaches goal, the commit index at tick goalSet, within an election timeout.
+	goal    uint64
+	goalSet int
+
+	sending   bool   // a snapshot
+	hold      uint64 // if not 0, it needs the entries after this one to go on from its snapshot
+	holdLimit int64  // the size of log at which it has proved too slow to wait for
+}
+
+func newLeadership(ctx context.Context) *leadership {
+	// Raft's own first entry counts as a change: no other is allowed until that is applied.
+	d := &leadership{followers: map[uint64]*follower{}}
+	d.ctx, d.end = context.WithCancel(ctx)
+	d.proposed(load{membership: 1})
+	return d
+}
+
+func (d *leadership) proposed(entry load) {
+	d.unapplied = append(d.unapplied, entry)
+	for class, bytes := range entry {
+		d.load[class] += bytes
+	}
+}
+
+func (d *leadership) applied() {
+	for class, bytes := range d.unapplied[0] {
+		d.load[class] -= bytes
+	}
+	d.unapplied = d.unapplied[1:]
+}
+
+func (d *leadership) follower(id uint64) *follower {
+	if d.followers[id] == nil {
+		d.followers[id] = &follower{heard: math.MinInt / 2}
+	}
+	return d.followers[id]
+}
+
+func (d *leadership) heardFrom(id uint64, tick int) { d.follower(id).heard = tick }
+
+// propose packs the waiting commands into one entry.
+func (l *loop) propose() {
+	d := l.leading
+	if d == nil {
+		// Their hubs send them again when they learn who leads.
+		for _, c := range l.forwarded {
+			for range len(c) {
+				<-c
+			}
+		}
+		return
+	}
+	// An entry made now would wait for the disk anyway, so let its commands gather instead.
+	if l.writer.busy || l.transferring() {
+		return
+	}
+	var (
+		parts = [][]byte{nil}
+		entry load
+	)
+	for class, window := range [...]int{Urgent: urgentWindow, Bulk: bulkWindow} {
+		for d.load[class]+entry[class] < window {
+			data := l.nextBatch(Class(class))
+			if data == nil {
+				break
+			}
+			parts = append(parts, data)
+			entry[class] += len(data)
+		}
+	}
+	if len(parts) > 1 {
+		parts[0] = appendEntryHeader(nil, l.stamp())
+		if l.raft.Propose(slices.Concat(parts...)) == nil {
+			d.proposed(entry)
+		}
+	}
+	if d.load[membership] == 0 {
+		if data := l.nextBatch(membership); data != nil {
+			l.proposeChange(data)
+		}
+	}
+}
+
+func (l *loop) transferring() bool { return l.raft.BasicStatus().LeadTransferee != raft.None }
+
+// nextBatch takes turns between this hub's submissions and those of the others.
+func (l *loop) nextBatch(class Class) []byte {
+	for range 2 {
+		own := !l.leading.ownFirst[class]
+		l.leading.ownFirst[class] = own
+		if own {
+			if b, ok := l.outbox.pull(class, l.cfg.Self.ID); ok {
+				return b.data
+			}
+			continue
+		}
+		for range len(l.forwarded[class]) {
+			if b := <-l.forwarded[class]; b.term == l.term {
+				return b.data
+			}
+		}
+	}
+	return nil
+}
+
+// stamp returns the latest time that a majority of the voters' clocks have reached.
+func (l *loop) stamp() int64 {
+	var clocks []int64
+	for _, m := range l.state.roster.members {
+		if m.ID == l.cfg.Self.ID {
+			clocks = append(clocks, l.cfg.Now().UnixNano())
+		} else if m.Voter {
+			clocks = append(clocks, l.peers.clock(m.ID))
+		}
+	}
+	slices.Sort(clocks)
+	return clocks[(len(clocks)-1)/2]
+}
+
+func (l *loop) proposeChange(batch []byte) {
+	data := append(appendEntryHeader(nil, 0), batch...)
+	// Batches were checked on arrival.
+	decoded, _ := decodeEntry(data)
+	c, _ := decodeChange(decoded)
+	if self := l.cfg.Self.ID; c.kind == proto.RaftChange_REMOVE && c.member.ID == self && !l.state.roster.soleVoter(self) {
+		// The cluster need not sit out an election: the next leader is sent the change again.
+		l.transfer()
+		return
+	}
+	// Raft only sees to it that changes go one at a time. The roster decides what each one does.
+	if l.raft.ProposeConfChange(&raftpb.ConfChange{Context: data}) == nil {
+		l.leading.proposed(load{membership: 1})
+	}
+}
+
+// transfer starts to pass leadership to the most caught-up voter that still answers.
+func (l *loop) transfer() {
+	if l.leading == nil || l.transferring() {
+		return
+	}
+	var best, match uint64
+	l.raft.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
+		if id != l.cfg.Self.ID && !p.IsLearner && l.answers(id) && p.Match >= match {
+			best, match = id, p.Match
+		}
+	})
+	if best != raft.None {
+		l.raft.TransferLeader(best)
+	}
+}
+
+func (l *loop) answers(id uint64) bool { return l.ticks-l.leading.follower(id).heard <= electionTicks }
+
+// watchFollowers promotes a learner that has caught up, and ends holds on the log.
+func (l *loop) watchFollowers() {
+	d, commit := l.leading, l.raft.BasicStatus().GetCommit()
+	var ready uint64
+	l.raft.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
+		f := d.follower(id)
+		caughtUp := f.goal != 0 && p.Match >= f.goal && p.State == tracker.StateReplicate && l.answers(id)
+		if caughtUp && p.IsLearner {
+			ready = id
+		}
+		if f.hold != 0 && !f.sending {
+			f.hold = max(f.hold, p.Match)
+			if caughtUp || l.ticks-f.heard > silentTicks || l.cutter.bytes > f.holdLimit {
+				f.hold = 0
+			}
+		}
+		if f.goal == 0 || l.ticks-f.goalSet >= electionTicks {
+			f.goal, f.goalSet = commit, l.ticks
+		}
+	})
+	for id := range d.followers {
+		if _, ok := l.state.roster.find(id); !ok {
+			delete(d.followers, id)
+		}
+	}
+	if m, ok := l.state.roster.find(ready); ok && d.load[membership] == 0 && !l.transferring() {
+		batch := append(appendBatchHeader(nil, origin{}, membership, 1), 0) // nobody waits for submission 0 of no hub
+		l.proposeChange(append(batch, encodeCommands([][]byte{change{proto.RaftChange_PROMOTE, m}.encode()})...))
+	}
+}
+
+// cutBound returns the last index that no follower with a snapshot still needs.
+func (l *loop) cutBound() uint64 {
+	bound := l.state.applied.index
+	if l.leading != nil {
+		for _, f := range l.leading.followers {
+			if f.hold != 0 {
+				bound = min(bound, f.hold)
+			}
+		}
+	}
+	return bound
+}
