@@ -2,6 +2,7 @@ package consensus
 
 import (
 	"fmt"
+	"iter"
 
 	"go.etcd.io/raft/v3/raftpb"
 
@@ -68,7 +69,7 @@ var changeMessages = map[proto.RaftChange_Kind]string{
 	proto.RaftChange_REMOVE:  "removed a hub",
 }
 
-func entriesOf(messages []*raftpb.Message) func(func(*raftpb.Entry) bool) {
+func entriesOf(messages []*raftpb.Message) iter.Seq[*raftpb.Entry] {
 	return func(yield func(*raftpb.Entry) bool) {
 		for _, m := range messages {
 			for _, e := range m.Entries {

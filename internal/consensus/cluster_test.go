@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
@@ -88,7 +89,7 @@ type cluster struct {
 	listening map[string]*Node // by address
 	isolated  map[string]bool  // by name
 	pipes     map[*pipe]bool
-	onWrite   func(p *pipe, data []byte) // may block
+	onWrite   func(p *pipe, data []byte) (deliver bool) // may block
 }
 
 type hub struct {
@@ -99,6 +100,7 @@ type hub struct {
 	db      *store.DB
 	machine *ledger
 	running bool
+	onDisk  atomic.Pointer[func(errorfs.Op)] // called before each operation on the disk; may block
 }
 
 // pipe is the dialling end of a stream.
@@ -118,8 +120,8 @@ func (p *pipe) Write(data []byte) (int, error) {
 	p.c.mu.Lock()
 	onWrite := p.c.onWrite
 	p.c.mu.Unlock()
-	if onWrite != nil {
-		onWrite(p, data)
+	if onWrite != nil && !onWrite(p, data) {
+		return len(data), nil
 	}
 	return p.Conn.Write(data)
 }
@@ -189,7 +191,13 @@ func (c *cluster) newHub() *hub {
 func (c *cluster) open(h *hub) {
 	c.t.Helper()
 	if h.db == nil {
-		db, err := store.OpenDB(h.fs, h.path, slog.New(slog.DiscardHandler))
+		watched := errorfs.Wrap(h.fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
+			if onDisk := h.onDisk.Load(); onDisk != nil {
+				(*onDisk)(op)
+			}
+			return nil
+		}))
+		db, err := store.OpenDB(watched, h.path, slog.New(slog.DiscardHandler))
 		c.must(err)
 		h.db = db
 	}
@@ -290,7 +298,7 @@ func (c *cluster) heal() {
 	clear(c.isolated)
 }
 
-func (c *cluster) intercept(onWrite func(p *pipe, data []byte)) {
+func (c *cluster) intercept(onWrite func(p *pipe, data []byte) bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.onWrite = onWrite
@@ -409,4 +417,67 @@ func laneOfHello(frame []byte) lane {
 	var hello proto.RaftHello
 	_ = proto.Unmarshal(d.field(), &hello)
 	return lane(hello.Lane)
+}
+
+// gate holds whoever passes it until it is opened, or the test ends.
+type gate struct {
+	ctx     context.Context
+	open    context.CancelFunc
+	reached atomic.Bool
+}
+
+func (c *cluster) newGate() *gate {
+	g := &gate{}
+	g.ctx, g.open = context.WithCancel(c.ctx)
+	return g
+}
+
+func (g *gate) pass() {
+	g.reached.Store(true)
+	<-g.ctx.Done()
+}
+
+// holdApply stops h's machine before its next entry.
+func (c *cluster) holdApply(h *hub) *gate {
+	g := c.newGate()
+	h.machine.before.Store(new(func([][]byte) error {
+		g.pass()
+		return nil
+	}))
+	return g
+}
+
+// holdSync stops h's next sync of the write-ahead log.
+func (c *cluster) holdSync(h *hub) *gate {
+	g := c.newGate()
+	h.onDisk.Store(new(func(op errorfs.Op) {
+		if (op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData) && strings.HasSuffix(op.Path, ".log") {
+			g.pass()
+		}
+	}))
+	return g
+}
+
+func smallLog(_ *hub, cfg *Config) { cfg.LogBytes = 16 << 10 }
+
+func noTicks(_ *hub, cfg *Config) { cfg.Tick = time.Hour }
+
+// realTick is for tests that an election caused by a busy machine would slow down.
+func realTick(_ *hub, cfg *Config) { cfg.Tick = 0 }
+
+// brief returns a context for a request that cannot succeed, however long it is given.
+func (c *cluster) brief() context.Context {
+	ctx, cancel := context.WithTimeout(c.ctx, 100*time.Millisecond)
+	c.t.Cleanup(cancel)
+	return ctx
+}
+
+// stoppedWith waits for h to stop by itself.
+func (c *cluster) stoppedWith(h *hub, kind error, text string) {
+	c.t.Helper()
+	select {
+	case <-h.Done():
+	case <-c.ctx.Done():
+	}
+	wantError(c.t, h.Err(), kind, text)
 }

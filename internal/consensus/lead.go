@@ -19,7 +19,7 @@ const (
 	bulkWindow   = 1 << 20
 )
 
-// silentTicks is how long a silent follower may hold the log back.
+// silentTicks is how long a silent follower may hold the log back, or a stalled disk the leadership.
 const silentTicks = 10 * electionTicks
 
 // forwardedBatches bounds what waits at the leader. A full channel stops the stream that feeds it.
@@ -31,9 +31,9 @@ type leadership struct {
 	end       context.CancelFunc
 	followers map[uint64]*follower
 
-	unapplied []load // one for each entry of this term that is not yet applied
-	load      load   // their sum
-	ownFirst  [classes]bool
+	unapplied []load        // one for each entry of this term that is not yet applied
+	load      load          // their sum
+	ownTurn   [classes]bool // whether this hub's submissions were tried last
 }
 
 // load is bytes of each class.
@@ -130,10 +130,10 @@ func (l *loop) transferring() bool { return l.raft.BasicStatus().LeadTransferee 
 // nextBatch takes turns between this hub's submissions and those of the others.
 func (l *loop) nextBatch(class Class) []byte {
 	for range 2 {
-		own := !l.leading.ownFirst[class]
-		l.leading.ownFirst[class] = own
+		own := !l.leading.ownTurn[class]
+		l.leading.ownTurn[class] = own
 		if own {
-			if b, ok := l.outbox.pull(class, l.cfg.Self.ID); ok {
+			if b, ok := l.outbox.pull(class, l.cfg.Self.ID, l.wake); ok {
 				return b.data
 			}
 			continue
@@ -201,13 +201,12 @@ func (l *loop) watchFollowers() {
 	var ready uint64
 	l.raft.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
 		f := d.follower(id)
-		caughtUp := f.goal != 0 && p.Match >= f.goal && p.State == tracker.StateReplicate && l.answers(id)
-		if caughtUp && p.IsLearner {
+		if p.IsLearner && f.goal != 0 && p.Match >= f.goal && p.State == tracker.StateReplicate && l.answers(id) {
 			ready = id
 		}
 		if f.hold != 0 && !f.sending {
 			f.hold = max(f.hold, p.Match)
-			if caughtUp || l.ticks-f.heard > silentTicks || l.cutter.bytes > f.holdLimit {
+			if p.Match >= l.state.applied.index || l.ticks-f.heard > silentTicks || l.cutter.bytes > f.holdLimit {
 				f.hold = 0
 			}
 		}

@@ -1,6 +1,7 @@
 package consensus
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -28,6 +29,7 @@ type loop struct {
 
 	writer, applier  worker
 	toWrite, toApply []*raftpb.Message
+	writeStarted     int       // the tick at which the writer began its job
 	incoming         *received // a snapshot that Raft has accepted, and that is not yet installed
 
 	reads    []*read
@@ -167,6 +169,10 @@ func (l *loop) tick() {
 	l.recordAddress()
 	if l.leading != nil {
 		l.watchFollowers()
+		// Its heartbeats would otherwise keep in office a leader that can commit nothing.
+		if l.writer.busy && l.ticks-l.writeStarted > silentTicks {
+			l.transfer()
+		}
 	}
 }
 
@@ -178,6 +184,10 @@ func (l *loop) receive(m *raftpb.Message) {
 			l.stop(damaged(l.cfg.DB, fmt.Errorf("its log ends at entry %d, but it had acknowledged entry %d", l.log.last, m.GetCommit())))
 			return
 		}
+	case raftpb.MsgPreVote, raftpb.MsgVote:
+		if l.forgotten() {
+			return
+		}
 	case raftpb.MsgApp:
 		if len(l.toWrite) >= maxWaitingWrites {
 			return
@@ -187,6 +197,16 @@ func (l *loop) receive(m *raftpb.Message) {
 		l.leading.heardFrom(m.GetFrom(), l.ticks)
 	}
 	l.step(m)
+}
+
+// forgotten is called when another hub takes this one for a voter. A hub is promoted only once it has
+// synced a state, so one with none has lost its disk, and its vote could undo what it had acknowledged.
+func (l *loop) forgotten() bool {
+	if l.state.applied.index != 0 {
+		return false
+	}
+	l.stop(damaged(l.cfg.DB, errors.New("it is empty, but the cluster knows this hub as a voter")))
+	return true
 }
 
 func (l *loop) step(m *raftpb.Message) {
@@ -304,6 +324,7 @@ func (l *loop) startWrite() {
 		}
 		return
 	}
+	l.writeStarted = l.ticks
 	l.writer.start(func() (func(), error) { return func() { l.written(w) }, w.commit(l.cfg.DB) })
 }
 

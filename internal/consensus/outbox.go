@@ -113,12 +113,14 @@ func (o *outbox) resend(class Class, leader uint64) {
 }
 
 // pull returns the next batch of a class, if there is one and that hub is the leader.
-func (o *outbox) pull(class Class, leader uint64) (batch, bool) {
+// The caller becomes the class's carrier, since a peer's senders can be replaced within a term.
+func (o *outbox) pull(class Class, leader uint64, wake chan<- struct{}) (batch, bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.leader != leader {
 		return batch{}, false
 	}
+	o.carriers[class] = wake
 	q := &o.queues[class]
 	start, count, size := q.taken, 0, 0
 	for ; q.taken < len(q.pending) && size < batchBytes && (class != membership || count == 0); q.taken++ {

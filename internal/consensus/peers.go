@@ -71,6 +71,11 @@ func (ps *peers) follow(r *roster) {
 			p.member.Address = m.Address
 			p.redial()
 		}
+		for _, s := range p.inbound {
+			if s != nil && p.member.Name != m.Name {
+				s.cancel(nil) // a stranger that had claimed this member's id
+			}
+		}
 		p.member.Name, p.recorded = m.Name, m.Address
 	}
 	for id, p := range ps.byID {

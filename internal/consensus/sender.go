@@ -86,6 +86,7 @@ func (s *sender) pump(out *stream) error {
 			s.outbox.resend(Class(class), s.to) // the last stream may have lost some
 		}
 	}
+	signal(s.wake)
 	ticker := time.NewTicker(keepAlive)
 	defer ticker.Stop()
 	for {
@@ -104,7 +105,7 @@ func (s *sender) pump(out *stream) error {
 			}
 		}
 		for _, class := range carried {
-			if b, ok := s.outbox.pull(class, s.to); ok {
+			if b, ok := s.outbox.pull(class, s.to, s.wake); ok {
 				if err := out.write(batchFrame, numbers(b.term), b.data); err != nil {
 					return err
 				}

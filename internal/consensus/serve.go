@@ -28,7 +28,7 @@ func (n *Node) Serve(conn net.Conn, peerName string) {
 		in.answer(takenFrame, "")
 	case errors.Is(err, errRemoved) && n.ctx.Err() == nil:
 		in.answer(removedFrame, "")
-	case errors.As(err, &code) && n.ctx.Err() == nil:
+	case errors.As(err, &code) && code != fault.Unavailable && code != fault.Closed && n.ctx.Err() == nil:
 		n.cfg.Log.Warn("refused a stream from a hub", "hub", peerName, "cause", err)
 		in.answer(refusedFrame, err.Error())
 	}

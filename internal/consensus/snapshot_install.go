@@ -58,15 +58,16 @@ func (in *inbound) receiveSnapshot() error {
 // spool writes the stream's pairs to a file.
 func (in *inbound) spool() (r *received, err error) {
 	db := in.cfg.DB
-	r = &received{from: in.from, done: make(chan struct{})}
-	if r.file, err = db.Replace(db.State()); err != nil {
+	file, err := db.Replace(db.State())
+	if err != nil {
 		return nil, cannotStore(err)
 	}
 	defer func() {
-		if closeErr := r.file.Close(); err == nil && closeErr != nil {
+		if closeErr := file.Close(); err == nil && closeErr != nil {
 			err = cannotStore(closeErr)
 		}
 	}()
+	r = &received{from: in.from, file: file, done: make(chan struct{})}
 	var (
 		own  kv.Memory
 		last []byte
@@ -107,6 +108,9 @@ func (in *inbound) spool() (r *received, err error) {
 func cannotStore(err error) error { return fault.Internal.Errorf("cannot store a snapshot: %w", err) }
 
 func (l *loop) offerSnapshot(r *received) {
+	if self, _ := r.state.roster.find(l.cfg.Self.ID); self.Voter && l.forgotten() {
+		return
+	}
 	l.step(&raftpb.Message{
 		Type: raftpb.MsgSnap.Enum(), From: new(r.from.ID), To: new(l.cfg.Self.ID), Term: new(r.term), Snapshot: r.state.snapshot(),
 	})
