@@ -21,15 +21,662 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-type AgentFrame struct {
+type AgentState int32
+
+const (
+	AgentState_AGENT_STATE_QUEUED    AgentState = 0
+	AgentState_AGENT_STATE_RUNNING   AgentState = 1
+	AgentState_AGENT_STATE_DONE      AgentState = 2
+	AgentState_AGENT_STATE_FAILED    AgentState = 3
+	AgentState_AGENT_STATE_TIMED_OUT AgentState = 4
+	AgentState_AGENT_STATE_CANCELLED AgentState = 5
+	AgentState_AGENT_STATE_LOST      AgentState = 6
+)
+
+// Enum value maps for AgentState.
+var (
+	AgentState_name = map[int32]string{
+		0: "AGENT_STATE_QUEUED",
+		1: "AGENT_STATE_RUNNING",
+		2: "AGENT_STATE_DONE",
+		3: "AGENT_STATE_FAILED",
+		4: "AGENT_STATE_TIMED_OUT",
+		5: "AGENT_STATE_CANCELLED",
+		6: "AGENT_STATE_LOST",
+	}
+	AgentState_value = map[string]int32{
+		"AGENT_STATE_QUEUED":    0,
+		"AGENT_STATE_RUNNING":   1,
+		"AGENT_STATE_DONE":      2,
+		"AGENT_STATE_FAILED":    3,
+		"AGENT_STATE_TIMED_OUT": 4,
+		"AGENT_STATE_CANCELLED": 5,
+		"AGENT_STATE_LOST":      6,
+	}
+)
+
+func (x AgentState) Enum() *AgentState {
+	p := new(AgentState)
+	*p = x
+	return p
+}
+
+func (x AgentState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (AgentState) Descriptor() protoreflect.EnumDescriptor {
+	return file_baton_agent_proto_enumTypes[0].Descriptor()
+}
+
+func (AgentState) Type() protoreflect.EnumType {
+	return &file_baton_agent_proto_enumTypes[0]
+}
+
+func (x AgentState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use AgentState.Descriptor instead.
+func (AgentState) EnumDescriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{0}
+}
+
+type QueueRule int32
+
+const (
+	QueueRule_QUEUE_RULE_PRIORITY QueueRule = 0
+	QueueRule_QUEUE_RULE_FIFO     QueueRule = 1
+	QueueRule_QUEUE_RULE_SHORTEST QueueRule = 2
+)
+
+// Enum value maps for QueueRule.
+var (
+	QueueRule_name = map[int32]string{
+		0: "QUEUE_RULE_PRIORITY",
+		1: "QUEUE_RULE_FIFO",
+		2: "QUEUE_RULE_SHORTEST",
+	}
+	QueueRule_value = map[string]int32{
+		"QUEUE_RULE_PRIORITY": 0,
+		"QUEUE_RULE_FIFO":     1,
+		"QUEUE_RULE_SHORTEST": 2,
+	}
+)
+
+func (x QueueRule) Enum() *QueueRule {
+	p := new(QueueRule)
+	*p = x
+	return p
+}
+
+func (x QueueRule) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (QueueRule) Descriptor() protoreflect.EnumDescriptor {
+	return file_baton_agent_proto_enumTypes[1].Descriptor()
+}
+
+func (QueueRule) Type() protoreflect.EnumType {
+	return &file_baton_agent_proto_enumTypes[1]
+}
+
+func (x QueueRule) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use QueueRule.Descriptor instead.
+func (QueueRule) EnumDescriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{1}
+}
+
+// AgentPlan is what an agent's owner signs. Durations and times here are in nanoseconds.
+type AgentPlan struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Made by the client: random hexadecimal digits, "@", and the name of the home dock.
+	Id            string       `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Steps         []*AgentStep `protobuf:"bytes,2,rep,name=steps,proto3" json:"steps,omitempty"`
+	Input         *Blob        `protobuf:"bytes,3,opt,name=input,proto3" json:"input,omitempty"`
+	Urgency       uint32       `protobuf:"varint,4,opt,name=urgency,proto3" json:"urgency,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentPlan) Reset() {
+	*x = AgentPlan{}
+	mi := &file_baton_agent_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentPlan) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentPlan) ProtoMessage() {}
+
+func (x *AgentPlan) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentPlan.ProtoReflect.Descriptor instead.
+func (*AgentPlan) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *AgentPlan) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *AgentPlan) GetSteps() []*AgentStep {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *AgentPlan) GetInput() *Blob {
+	if x != nil {
+		return x.Input
+	}
+	return nil
+}
+
+func (x *AgentPlan) GetUrgency() uint32 {
+	if x != nil {
+		return x.Urgency
+	}
+	return 0
+}
+
+type AgentStep struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Module *Blob                  `protobuf:"bytes,1,opt,name=module,proto3" json:"module,omitempty"`
+	// The first is the program's name. Neither these nor the variables need be UTF-8.
+	Args [][]byte `protobuf:"bytes,2,rep,name=args,proto3" json:"args,omitempty"`
+	// Each is NAME=VALUE.
+	Env           [][]byte `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty"`
+	Labels        []string `protobuf:"bytes,4,rep,name=labels,proto3" json:"labels,omitempty"`
+	Cost          int64    `protobuf:"varint,5,opt,name=cost,proto3" json:"cost,omitempty"`
+	Timeout       int64    `protobuf:"varint,6,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	Memory        uint64   `protobuf:"varint,7,opt,name=memory,proto3" json:"memory,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentStep) Reset() {
+	*x = AgentStep{}
+	mi := &file_baton_agent_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentStep) ProtoMessage() {}
+
+func (x *AgentStep) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentStep.ProtoReflect.Descriptor instead.
+func (*AgentStep) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *AgentStep) GetModule() *Blob {
+	if x != nil {
+		return x.Module
+	}
+	return nil
+}
+
+func (x *AgentStep) GetArgs() [][]byte {
+	if x != nil {
+		return x.Args
+	}
+	return nil
+}
+
+func (x *AgentStep) GetEnv() [][]byte {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
+func (x *AgentStep) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *AgentStep) GetCost() int64 {
+	if x != nil {
+		return x.Cost
+	}
+	return 0
+}
+
+func (x *AgentStep) GetTimeout() int64 {
+	if x != nil {
+		return x.Timeout
+	}
+	return 0
+}
+
+func (x *AgentStep) GetMemory() uint64 {
+	if x != nil {
+		return x.Memory
+	}
+	return 0
+}
+
+// AgentOutcome is how an agent ended.
+type AgentOutcome struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	State    AgentState             `protobuf:"varint,1,opt,name=state,proto3,enum=baton.AgentState" json:"state,omitempty"`
+	ExitCode uint32                 `protobuf:"varint,2,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	Output   *Blob                  `protobuf:"bytes,3,opt,name=output,proto3" json:"output,omitempty"`
+	// Set unless the program simply exited.
+	Error         *Error `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentOutcome) Reset() {
+	*x = AgentOutcome{}
+	mi := &file_baton_agent_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentOutcome) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentOutcome) ProtoMessage() {}
+
+func (x *AgentOutcome) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentOutcome.ProtoReflect.Descriptor instead.
+func (*AgentOutcome) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *AgentOutcome) GetState() AgentState {
+	if x != nil {
+		return x.State
+	}
+	return AgentState_AGENT_STATE_QUEUED
+}
+
+func (x *AgentOutcome) GetExitCode() uint32 {
+	if x != nil {
+		return x.ExitCode
+	}
+	return 0
+}
+
+func (x *AgentOutcome) GetOutput() *Blob {
+	if x != nil {
+		return x.Output
+	}
+	return nil
+}
+
+func (x *AgentOutcome) GetError() *Error {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+// AgentBody is the part of an accepted agent that never changes.
+type AgentBody struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Plan     *Signed                `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
+	OwnerKey []byte                 `protobuf:"bytes,2,opt,name=owner_key,json=ownerKey,proto3" json:"owner_key,omitempty"`
+	Arrived  int64                  `protobuf:"varint,3,opt,name=arrived,proto3" json:"arrived,omitempty"`
+	// Its place in the dock's order of arrival.
+	Number        uint64 `protobuf:"varint,4,opt,name=number,proto3" json:"number,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentBody) Reset() {
+	*x = AgentBody{}
+	mi := &file_baton_agent_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentBody) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentBody) ProtoMessage() {}
+
+func (x *AgentBody) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentBody.ProtoReflect.Descriptor instead.
+func (*AgentBody) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *AgentBody) GetPlan() *Signed {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
+func (x *AgentBody) GetOwnerKey() []byte {
+	if x != nil {
+		return x.OwnerKey
+	}
+	return nil
+}
+
+func (x *AgentBody) GetArrived() int64 {
+	if x != nil {
+		return x.Arrived
+	}
+	return 0
+}
+
+func (x *AgentBody) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+// AgentRecord is the part that does.
+type AgentRecord struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Owner string                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	State AgentState             `protobuf:"varint,2,opt,name=state,proto3,enum=baton.AgentState" json:"state,omitempty"`
+	// How many attempts have started, and how many of those lost their worker.
+	Attempts uint32 `protobuf:"varint,3,opt,name=attempts,proto3" json:"attempts,omitempty"`
+	Losses   uint32 `protobuf:"varint,4,opt,name=losses,proto3" json:"losses,omitempty"`
+	// Of the latest attempt.
+	LogSize uint64        `protobuf:"varint,5,opt,name=log_size,json=logSize,proto3" json:"log_size,omitempty"`
+	Outcome *AgentOutcome `protobuf:"bytes,6,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	// The hash of the signed plan, which tells a repeated submission from another with the same id.
+	PlanHash      []byte `protobuf:"bytes,7,opt,name=plan_hash,json=planHash,proto3" json:"plan_hash,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentRecord) Reset() {
+	*x = AgentRecord{}
+	mi := &file_baton_agent_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentRecord) ProtoMessage() {}
+
+func (x *AgentRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentRecord.ProtoReflect.Descriptor instead.
+func (*AgentRecord) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *AgentRecord) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *AgentRecord) GetState() AgentState {
+	if x != nil {
+		return x.State
+	}
+	return AgentState_AGENT_STATE_QUEUED
+}
+
+func (x *AgentRecord) GetAttempts() uint32 {
+	if x != nil {
+		return x.Attempts
+	}
+	return 0
+}
+
+func (x *AgentRecord) GetLosses() uint32 {
+	if x != nil {
+		return x.Losses
+	}
+	return 0
+}
+
+func (x *AgentRecord) GetLogSize() uint64 {
+	if x != nil {
+		return x.LogSize
+	}
+	return 0
+}
+
+func (x *AgentRecord) GetOutcome() *AgentOutcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return nil
+}
+
+func (x *AgentRecord) GetPlanHash() []byte {
+	if x != nil {
+		return x.PlanHash
+	}
+	return nil
+}
+
+// WorkerOffer opens a worker's link.
+type WorkerOffer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Slots         uint32                 `protobuf:"varint,1,opt,name=slots,proto3" json:"slots,omitempty"`
+	Labels        []string               `protobuf:"bytes,2,rep,name=labels,proto3" json:"labels,omitempty"`
+	Rule          QueueRule              `protobuf:"varint,3,opt,name=rule,proto3,enum=baton.QueueRule" json:"rule,omitempty"`
+	Ageing        int64                  `protobuf:"varint,4,opt,name=ageing,proto3" json:"ageing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorkerOffer) Reset() {
+	*x = WorkerOffer{}
+	mi := &file_baton_agent_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorkerOffer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorkerOffer) ProtoMessage() {}
+
+func (x *WorkerOffer) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorkerOffer.ProtoReflect.Descriptor instead.
+func (*WorkerOffer) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *WorkerOffer) GetSlots() uint32 {
+	if x != nil {
+		return x.Slots
+	}
+	return 0
+}
+
+func (x *WorkerOffer) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *WorkerOffer) GetRule() QueueRule {
+	if x != nil {
+		return x.Rule
+	}
+	return QueueRule_QUEUE_RULE_PRIORITY
+}
+
+func (x *WorkerOffer) GetAgeing() int64 {
+	if x != nil {
+		return x.Ageing
+	}
+	return 0
+}
+
+type AgentAttempt struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Number        uint32                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentAttempt) Reset() {
+	*x = AgentAttempt{}
+	mi := &file_baton_agent_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentAttempt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentAttempt) ProtoMessage() {}
+
+func (x *AgentAttempt) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentAttempt.ProtoReflect.Descriptor instead.
+func (*AgentAttempt) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *AgentAttempt) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *AgentAttempt) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+type AgentFrame struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Body:
+	//
+	//	*AgentFrame_Submit
+	//	*AgentFrame_Receipt_
+	//	*AgentFrame_Follow_
+	//	*AgentFrame_News_
+	//	*AgentFrame_Cancel
+	//	*AgentFrame_Assign_
+	//	*AgentFrame_Recall
+	//	*AgentFrame_Stop
+	//	*AgentFrame_Offer
+	//	*AgentFrame_Started
+	//	*AgentFrame_Returned
+	//	*AgentFrame_Log_
+	//	*AgentFrame_Finished_
+	Body          isAgentFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AgentFrame) Reset() {
 	*x = AgentFrame{}
-	mi := &file_baton_agent_proto_msgTypes[0]
+	mi := &file_baton_agent_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -41,7 +688,7 @@ func (x *AgentFrame) String() string {
 func (*AgentFrame) ProtoMessage() {}
 
 func (x *AgentFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[0]
+	mi := &file_baton_agent_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -54,16 +701,833 @@ func (x *AgentFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentFrame.ProtoReflect.Descriptor instead.
 func (*AgentFrame) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{0}
+	return file_baton_agent_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *AgentFrame) GetBody() isAgentFrame_Body {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *AgentFrame) GetSubmit() *Signed {
+	if x != nil {
+		if x, ok := x.Body.(*AgentFrame_Submit); ok {
+			return x.Submit
+		}
+	}
+	return nil
+}
+
+func (x *AgentFrame) GetReceipt() *AgentFrame_Receipt {
+	if x != nil {
+		if x, ok := x.Body.(*AgentFrame_Receipt_); ok {
+			return x.Receipt
+		}
+	}
+	return nil
+}
+
+func (x *AgentFrame) GetFollow() *AgentFrame_Follow {
+	if x != nil {
+		if x, ok := x.Body.(*AgentFrame_Follow_); ok {
+			return x.Follow
+		}
+	}
+	return nil
+}
+
+func (x *AgentFrame) GetNews() *AgentFrame_News {
+	if x != nil {
+		if x, ok := x.Body.(*AgentFrame_News_); ok {
+			return x.News
+		}
+	}
+	return nil
+}
+
+func (x *AgentFrame) GetCancel() string {
+	if x != nil {
+		if x, ok := x.Body.(*AgentFrame_Cancel); ok {
+			return x.Cancel
+		}
+	}
+	return ""
+}
+
+func (x *AgentFrame) GetAssign() *AgentFrame_Assign {
+	if x != nil {
+		if x, ok := x.Body.(*AgentFrame_Assign_); ok {
+			return x.Assign
+		}
+	}
+	return nil
+}
+
+func (x *AgentFrame) GetRecall() *AgentAttempt {
+	if x != nil {
+		if x, ok := x.Body.(*AgentFrame_Recall); ok {
+			return x.Recall
+		}
+	}
+	return nil
+}
+
+func (x *AgentFrame) GetStop() *AgentAttempt {
+	if x != nil {
+		if x, ok := x.Body.(*AgentFrame_Stop); ok {
+			return x.Stop
+		}
+	}
+	return nil
+}
+
+func (x *AgentFrame) GetOffer() *WorkerOffer {
+	if x != nil {
+		if x, ok := x.Body.(*AgentFrame_Offer); ok {
+			return x.Offer
+		}
+	}
+	return nil
+}
+
+func (x *AgentFrame) GetStarted() *AgentAttempt {
+	if x != nil {
+		if x, ok := x.Body.(*AgentFrame_Started); ok {
+			return x.Started
+		}
+	}
+	return nil
+}
+
+func (x *AgentFrame) GetReturned() *AgentAttempt {
+	if x != nil {
+		if x, ok := x.Body.(*AgentFrame_Returned); ok {
+			return x.Returned
+		}
+	}
+	return nil
+}
+
+func (x *AgentFrame) GetLog() *AgentFrame_Log {
+	if x != nil {
+		if x, ok := x.Body.(*AgentFrame_Log_); ok {
+			return x.Log
+		}
+	}
+	return nil
+}
+
+func (x *AgentFrame) GetFinished() *AgentFrame_Finished {
+	if x != nil {
+		if x, ok := x.Body.(*AgentFrame_Finished_); ok {
+			return x.Finished
+		}
+	}
+	return nil
+}
+
+type isAgentFrame_Body interface {
+	isAgentFrame_Body()
+}
+
+type AgentFrame_Submit struct {
+	// Between a client and a dock.
+	Submit *Signed `protobuf:"bytes,1,opt,name=submit,proto3,oneof"`
+}
+
+type AgentFrame_Receipt_ struct {
+	Receipt *AgentFrame_Receipt `protobuf:"bytes,2,opt,name=receipt,proto3,oneof"`
+}
+
+type AgentFrame_Follow_ struct {
+	Follow *AgentFrame_Follow `protobuf:"bytes,3,opt,name=follow,proto3,oneof"`
+}
+
+type AgentFrame_News_ struct {
+	News *AgentFrame_News `protobuf:"bytes,4,opt,name=news,proto3,oneof"`
+}
+
+type AgentFrame_Cancel struct {
+	Cancel string `protobuf:"bytes,5,opt,name=cancel,proto3,oneof"`
+}
+
+type AgentFrame_Assign_ struct {
+	// From a dock to a worker. A recall is ignored if the attempt has started; a stop is not.
+	Assign *AgentFrame_Assign `protobuf:"bytes,6,opt,name=assign,proto3,oneof"`
+}
+
+type AgentFrame_Recall struct {
+	Recall *AgentAttempt `protobuf:"bytes,7,opt,name=recall,proto3,oneof"`
+}
+
+type AgentFrame_Stop struct {
+	Stop *AgentAttempt `protobuf:"bytes,8,opt,name=stop,proto3,oneof"`
+}
+
+type AgentFrame_Offer struct {
+	// From a worker to its dock.
+	Offer *WorkerOffer `protobuf:"bytes,9,opt,name=offer,proto3,oneof"`
+}
+
+type AgentFrame_Started struct {
+	Started *AgentAttempt `protobuf:"bytes,10,opt,name=started,proto3,oneof"`
+}
+
+type AgentFrame_Returned struct {
+	Returned *AgentAttempt `protobuf:"bytes,11,opt,name=returned,proto3,oneof"`
+}
+
+type AgentFrame_Log_ struct {
+	Log *AgentFrame_Log `protobuf:"bytes,12,opt,name=log,proto3,oneof"`
+}
+
+type AgentFrame_Finished_ struct {
+	Finished *AgentFrame_Finished `protobuf:"bytes,13,opt,name=finished,proto3,oneof"`
+}
+
+func (*AgentFrame_Submit) isAgentFrame_Body() {}
+
+func (*AgentFrame_Receipt_) isAgentFrame_Body() {}
+
+func (*AgentFrame_Follow_) isAgentFrame_Body() {}
+
+func (*AgentFrame_News_) isAgentFrame_Body() {}
+
+func (*AgentFrame_Cancel) isAgentFrame_Body() {}
+
+func (*AgentFrame_Assign_) isAgentFrame_Body() {}
+
+func (*AgentFrame_Recall) isAgentFrame_Body() {}
+
+func (*AgentFrame_Stop) isAgentFrame_Body() {}
+
+func (*AgentFrame_Offer) isAgentFrame_Body() {}
+
+func (*AgentFrame_Started) isAgentFrame_Body() {}
+
+func (*AgentFrame_Returned) isAgentFrame_Body() {}
+
+func (*AgentFrame_Log_) isAgentFrame_Body() {}
+
+func (*AgentFrame_Finished_) isAgentFrame_Body() {}
+
+// SandboxOrder asks a worker's child process to run one guest.
+type SandboxOrder struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The directory that holds the module and its compiled code.
+	Code          []byte     `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	Step          *AgentStep `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
+	Input         []byte     `protobuf:"bytes,3,opt,name=input,proto3" json:"input,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SandboxOrder) Reset() {
+	*x = SandboxOrder{}
+	mi := &file_baton_agent_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SandboxOrder) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SandboxOrder) ProtoMessage() {}
+
+func (x *SandboxOrder) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SandboxOrder.ProtoReflect.Descriptor instead.
+func (*SandboxOrder) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *SandboxOrder) GetCode() []byte {
+	if x != nil {
+		return x.Code
+	}
+	return nil
+}
+
+func (x *SandboxOrder) GetStep() *AgentStep {
+	if x != nil {
+		return x.Step
+	}
+	return nil
+}
+
+func (x *SandboxOrder) GetInput() []byte {
+	if x != nil {
+		return x.Input
+	}
+	return nil
+}
+
+type SandboxEvent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Body:
+	//
+	//	*SandboxEvent_Started
+	//	*SandboxEvent_Output
+	//	*SandboxEvent_Log
+	//	*SandboxEvent_Ended
+	Body          isSandboxEvent_Body `protobuf_oneof:"body"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SandboxEvent) Reset() {
+	*x = SandboxEvent{}
+	mi := &file_baton_agent_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SandboxEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SandboxEvent) ProtoMessage() {}
+
+func (x *SandboxEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SandboxEvent.ProtoReflect.Descriptor instead.
+func (*SandboxEvent) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *SandboxEvent) GetBody() isSandboxEvent_Body {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *SandboxEvent) GetStarted() bool {
+	if x != nil {
+		if x, ok := x.Body.(*SandboxEvent_Started); ok {
+			return x.Started
+		}
+	}
+	return false
+}
+
+func (x *SandboxEvent) GetOutput() []byte {
+	if x != nil {
+		if x, ok := x.Body.(*SandboxEvent_Output); ok {
+			return x.Output
+		}
+	}
+	return nil
+}
+
+func (x *SandboxEvent) GetLog() []byte {
+	if x != nil {
+		if x, ok := x.Body.(*SandboxEvent_Log); ok {
+			return x.Log
+		}
+	}
+	return nil
+}
+
+func (x *SandboxEvent) GetEnded() *AgentOutcome {
+	if x != nil {
+		if x, ok := x.Body.(*SandboxEvent_Ended); ok {
+			return x.Ended
+		}
+	}
+	return nil
+}
+
+type isSandboxEvent_Body interface {
+	isSandboxEvent_Body()
+}
+
+type SandboxEvent_Started struct {
+	// The module has compiled, and its time begins.
+	Started bool `protobuf:"varint,1,opt,name=started,proto3,oneof"`
+}
+
+type SandboxEvent_Output struct {
+	Output []byte `protobuf:"bytes,2,opt,name=output,proto3,oneof"`
+}
+
+type SandboxEvent_Log struct {
+	Log []byte `protobuf:"bytes,3,opt,name=log,proto3,oneof"`
+}
+
+type SandboxEvent_Ended struct {
+	Ended *AgentOutcome `protobuf:"bytes,4,opt,name=ended,proto3,oneof"`
+}
+
+func (*SandboxEvent_Started) isSandboxEvent_Body() {}
+
+func (*SandboxEvent_Output) isSandboxEvent_Body() {}
+
+func (*SandboxEvent_Log) isSandboxEvent_Body() {}
+
+func (*SandboxEvent_Ended) isSandboxEvent_Body() {}
+
+// Receipt says that the agent is on the dock's disk, unless it lists blobs to upload first.
+type AgentFrame_Receipt struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Missing       []*Blob                `protobuf:"bytes,1,rep,name=missing,proto3" json:"missing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentFrame_Receipt) Reset() {
+	*x = AgentFrame_Receipt{}
+	mi := &file_baton_agent_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentFrame_Receipt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentFrame_Receipt) ProtoMessage() {}
+
+func (x *AgentFrame_Receipt) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentFrame_Receipt.ProtoReflect.Descriptor instead.
+func (*AgentFrame_Receipt) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{7, 0}
+}
+
+func (x *AgentFrame_Receipt) GetMissing() []*Blob {
+	if x != nil {
+		return x.Missing
+	}
+	return nil
+}
+
+// Follow says what the caller knows. It is answered once there is more to tell.
+type AgentFrame_Follow struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Attempt       *AgentAttempt          `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	LogOffset     uint64                 `protobuf:"varint,2,opt,name=log_offset,json=logOffset,proto3" json:"log_offset,omitempty"`
+	Obstacle      string                 `protobuf:"bytes,3,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentFrame_Follow) Reset() {
+	*x = AgentFrame_Follow{}
+	mi := &file_baton_agent_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentFrame_Follow) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentFrame_Follow) ProtoMessage() {}
+
+func (x *AgentFrame_Follow) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentFrame_Follow.ProtoReflect.Descriptor instead.
+func (*AgentFrame_Follow) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{7, 1}
+}
+
+func (x *AgentFrame_Follow) GetAttempt() *AgentAttempt {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
+}
+
+func (x *AgentFrame_Follow) GetLogOffset() uint64 {
+	if x != nil {
+		return x.LogOffset
+	}
+	return 0
+}
+
+func (x *AgentFrame_Follow) GetObstacle() string {
+	if x != nil {
+		return x.Obstacle
+	}
+	return ""
+}
+
+type AgentFrame_News struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Attempt uint32                 `protobuf:"varint,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// From the offset that was asked for, or from the start if the attempt is another.
+	Log []byte `protobuf:"bytes,2,opt,name=log,proto3" json:"log,omitempty"`
+	// Why no worker can take the agent.
+	Obstacle string `protobuf:"bytes,3,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
+	// Set once the agent has ended and the log has been told.
+	Outcome       *AgentOutcome `protobuf:"bytes,4,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentFrame_News) Reset() {
+	*x = AgentFrame_News{}
+	mi := &file_baton_agent_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentFrame_News) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentFrame_News) ProtoMessage() {}
+
+func (x *AgentFrame_News) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentFrame_News.ProtoReflect.Descriptor instead.
+func (*AgentFrame_News) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{7, 2}
+}
+
+func (x *AgentFrame_News) GetAttempt() uint32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *AgentFrame_News) GetLog() []byte {
+	if x != nil {
+		return x.Log
+	}
+	return nil
+}
+
+func (x *AgentFrame_News) GetObstacle() string {
+	if x != nil {
+		return x.Obstacle
+	}
+	return ""
+}
+
+func (x *AgentFrame_News) GetOutcome() *AgentOutcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return nil
+}
+
+type AgentFrame_Assign struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Attempt       *AgentAttempt          `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Body          *AgentBody             `protobuf:"bytes,2,opt,name=body,proto3" json:"body,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentFrame_Assign) Reset() {
+	*x = AgentFrame_Assign{}
+	mi := &file_baton_agent_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentFrame_Assign) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentFrame_Assign) ProtoMessage() {}
+
+func (x *AgentFrame_Assign) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentFrame_Assign.ProtoReflect.Descriptor instead.
+func (*AgentFrame_Assign) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{7, 3}
+}
+
+func (x *AgentFrame_Assign) GetAttempt() *AgentAttempt {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
+}
+
+func (x *AgentFrame_Assign) GetBody() *AgentBody {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+type AgentFrame_Log struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Attempt       *AgentAttempt          `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentFrame_Log) Reset() {
+	*x = AgentFrame_Log{}
+	mi := &file_baton_agent_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentFrame_Log) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentFrame_Log) ProtoMessage() {}
+
+func (x *AgentFrame_Log) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentFrame_Log.ProtoReflect.Descriptor instead.
+func (*AgentFrame_Log) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{7, 4}
+}
+
+func (x *AgentFrame_Log) GetAttempt() *AgentAttempt {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
+}
+
+func (x *AgentFrame_Log) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+type AgentFrame_Finished struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Attempt       *AgentAttempt          `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Outcome       *AgentOutcome          `protobuf:"bytes,2,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentFrame_Finished) Reset() {
+	*x = AgentFrame_Finished{}
+	mi := &file_baton_agent_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentFrame_Finished) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentFrame_Finished) ProtoMessage() {}
+
+func (x *AgentFrame_Finished) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentFrame_Finished.ProtoReflect.Descriptor instead.
+func (*AgentFrame_Finished) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{7, 5}
+}
+
+func (x *AgentFrame_Finished) GetAttempt() *AgentAttempt {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
+}
+
+func (x *AgentFrame_Finished) GetOutcome() *AgentOutcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return nil
 }
 
 var File_baton_agent_proto protoreflect.FileDescriptor
 
 const file_baton_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/agent.proto\x12\x05baton\"\f\n" +
+	"\x11baton/agent.proto\x12\x05baton\x1a\x10baton/blob.proto\x1a\x11baton/error.proto\x1a\x14baton/identity.proto\"\x80\x01\n" +
+	"\tAgentPlan\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12&\n" +
+	"\x05steps\x18\x02 \x03(\v2\x10.baton.AgentStepR\x05steps\x12!\n" +
+	"\x05input\x18\x03 \x01(\v2\v.baton.BlobR\x05input\x12\x18\n" +
+	"\aurgency\x18\x04 \x01(\rR\aurgency\"\xb4\x01\n" +
+	"\tAgentStep\x12#\n" +
+	"\x06module\x18\x01 \x01(\v2\v.baton.BlobR\x06module\x12\x12\n" +
+	"\x04args\x18\x02 \x03(\fR\x04args\x12\x10\n" +
+	"\x03env\x18\x03 \x03(\fR\x03env\x12\x16\n" +
+	"\x06labels\x18\x04 \x03(\tR\x06labels\x12\x12\n" +
+	"\x04cost\x18\x05 \x01(\x03R\x04cost\x12\x18\n" +
+	"\atimeout\x18\x06 \x01(\x03R\atimeout\x12\x16\n" +
+	"\x06memory\x18\a \x01(\x04R\x06memory\"\x9d\x01\n" +
+	"\fAgentOutcome\x12'\n" +
+	"\x05state\x18\x01 \x01(\x0e2\x11.baton.AgentStateR\x05state\x12\x1b\n" +
+	"\texit_code\x18\x02 \x01(\rR\bexitCode\x12#\n" +
+	"\x06output\x18\x03 \x01(\v2\v.baton.BlobR\x06output\x12\"\n" +
+	"\x05error\x18\x04 \x01(\v2\f.baton.ErrorR\x05error\"}\n" +
+	"\tAgentBody\x12!\n" +
+	"\x04plan\x18\x01 \x01(\v2\r.baton.SignedR\x04plan\x12\x1b\n" +
+	"\towner_key\x18\x02 \x01(\fR\bownerKey\x12\x18\n" +
+	"\aarrived\x18\x03 \x01(\x03R\aarrived\x12\x16\n" +
+	"\x06number\x18\x04 \x01(\x04R\x06number\"\xe7\x01\n" +
+	"\vAgentRecord\x12\x14\n" +
+	"\x05owner\x18\x01 \x01(\tR\x05owner\x12'\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x11.baton.AgentStateR\x05state\x12\x1a\n" +
+	"\battempts\x18\x03 \x01(\rR\battempts\x12\x16\n" +
+	"\x06losses\x18\x04 \x01(\rR\x06losses\x12\x19\n" +
+	"\blog_size\x18\x05 \x01(\x04R\alogSize\x12-\n" +
+	"\aoutcome\x18\x06 \x01(\v2\x13.baton.AgentOutcomeR\aoutcome\x12\x1b\n" +
+	"\tplan_hash\x18\a \x01(\fR\bplanHash\"y\n" +
+	"\vWorkerOffer\x12\x14\n" +
+	"\x05slots\x18\x01 \x01(\rR\x05slots\x12\x16\n" +
+	"\x06labels\x18\x02 \x03(\tR\x06labels\x12$\n" +
+	"\x04rule\x18\x03 \x01(\x0e2\x10.baton.QueueRuleR\x04rule\x12\x16\n" +
+	"\x06ageing\x18\x04 \x01(\x03R\x06ageing\"6\n" +
+	"\fAgentAttempt\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\rR\x06number\"\xab\t\n" +
 	"\n" +
-	"AgentFrameB/Z-github.com/baton/baton/internal/protob\x06proto3"
+	"AgentFrame\x12'\n" +
+	"\x06submit\x18\x01 \x01(\v2\r.baton.SignedH\x00R\x06submit\x125\n" +
+	"\areceipt\x18\x02 \x01(\v2\x19.baton.AgentFrame.ReceiptH\x00R\areceipt\x122\n" +
+	"\x06follow\x18\x03 \x01(\v2\x18.baton.AgentFrame.FollowH\x00R\x06follow\x12,\n" +
+	"\x04news\x18\x04 \x01(\v2\x16.baton.AgentFrame.NewsH\x00R\x04news\x12\x18\n" +
+	"\x06cancel\x18\x05 \x01(\tH\x00R\x06cancel\x122\n" +
+	"\x06assign\x18\x06 \x01(\v2\x18.baton.AgentFrame.AssignH\x00R\x06assign\x12-\n" +
+	"\x06recall\x18\a \x01(\v2\x13.baton.AgentAttemptH\x00R\x06recall\x12)\n" +
+	"\x04stop\x18\b \x01(\v2\x13.baton.AgentAttemptH\x00R\x04stop\x12*\n" +
+	"\x05offer\x18\t \x01(\v2\x12.baton.WorkerOfferH\x00R\x05offer\x12/\n" +
+	"\astarted\x18\n" +
+	" \x01(\v2\x13.baton.AgentAttemptH\x00R\astarted\x121\n" +
+	"\breturned\x18\v \x01(\v2\x13.baton.AgentAttemptH\x00R\breturned\x12)\n" +
+	"\x03log\x18\f \x01(\v2\x15.baton.AgentFrame.LogH\x00R\x03log\x128\n" +
+	"\bfinished\x18\r \x01(\v2\x1a.baton.AgentFrame.FinishedH\x00R\bfinished\x1a0\n" +
+	"\aReceipt\x12%\n" +
+	"\amissing\x18\x01 \x03(\v2\v.baton.BlobR\amissing\x1ar\n" +
+	"\x06Follow\x12-\n" +
+	"\aattempt\x18\x01 \x01(\v2\x13.baton.AgentAttemptR\aattempt\x12\x1d\n" +
+	"\n" +
+	"log_offset\x18\x02 \x01(\x04R\tlogOffset\x12\x1a\n" +
+	"\bobstacle\x18\x03 \x01(\tR\bobstacle\x1a}\n" +
+	"\x04News\x12\x18\n" +
+	"\aattempt\x18\x01 \x01(\rR\aattempt\x12\x10\n" +
+	"\x03log\x18\x02 \x01(\fR\x03log\x12\x1a\n" +
+	"\bobstacle\x18\x03 \x01(\tR\bobstacle\x12-\n" +
+	"\aoutcome\x18\x04 \x01(\v2\x13.baton.AgentOutcomeR\aoutcome\x1a]\n" +
+	"\x06Assign\x12-\n" +
+	"\aattempt\x18\x01 \x01(\v2\x13.baton.AgentAttemptR\aattempt\x12$\n" +
+	"\x04body\x18\x02 \x01(\v2\x10.baton.AgentBodyR\x04body\x1aH\n" +
+	"\x03Log\x12-\n" +
+	"\aattempt\x18\x01 \x01(\v2\x13.baton.AgentAttemptR\aattempt\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\x1ah\n" +
+	"\bFinished\x12-\n" +
+	"\aattempt\x18\x01 \x01(\v2\x13.baton.AgentAttemptR\aattempt\x12-\n" +
+	"\aoutcome\x18\x02 \x01(\v2\x13.baton.AgentOutcomeR\aoutcomeB\x06\n" +
+	"\x04body\"^\n" +
+	"\fSandboxOrder\x12\x12\n" +
+	"\x04code\x18\x01 \x01(\fR\x04code\x12$\n" +
+	"\x04step\x18\x02 \x01(\v2\x10.baton.AgentStepR\x04step\x12\x14\n" +
+	"\x05input\x18\x03 \x01(\fR\x05input\"\x8d\x01\n" +
+	"\fSandboxEvent\x12\x1a\n" +
+	"\astarted\x18\x01 \x01(\bH\x00R\astarted\x12\x18\n" +
+	"\x06output\x18\x02 \x01(\fH\x00R\x06output\x12\x12\n" +
+	"\x03log\x18\x03 \x01(\fH\x00R\x03log\x12+\n" +
+	"\x05ended\x18\x04 \x01(\v2\x13.baton.AgentOutcomeH\x00R\x05endedB\x06\n" +
+	"\x04body*\xb7\x01\n" +
+	"\n" +
+	"AgentState\x12\x16\n" +
+	"\x12AGENT_STATE_QUEUED\x10\x00\x12\x17\n" +
+	"\x13AGENT_STATE_RUNNING\x10\x01\x12\x14\n" +
+	"\x10AGENT_STATE_DONE\x10\x02\x12\x16\n" +
+	"\x12AGENT_STATE_FAILED\x10\x03\x12\x19\n" +
+	"\x15AGENT_STATE_TIMED_OUT\x10\x04\x12\x19\n" +
+	"\x15AGENT_STATE_CANCELLED\x10\x05\x12\x14\n" +
+	"\x10AGENT_STATE_LOST\x10\x06*R\n" +
+	"\tQueueRule\x12\x17\n" +
+	"\x13QUEUE_RULE_PRIORITY\x10\x00\x12\x13\n" +
+	"\x0fQUEUE_RULE_FIFO\x10\x01\x12\x17\n" +
+	"\x13QUEUE_RULE_SHORTEST\x10\x02B/Z-github.com/baton/baton/internal/protob\x06proto3"
 
 var (
 	file_baton_agent_proto_rawDescOnce sync.Once
@@ -77,16 +1541,69 @@ func file_baton_agent_proto_rawDescGZIP() []byte {
 	return file_baton_agent_proto_rawDescData
 }
 
-var file_baton_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_baton_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_baton_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_baton_agent_proto_goTypes = []any{
-	(*AgentFrame)(nil), // 0: baton.AgentFrame
+	(AgentState)(0),             // 0: baton.AgentState
+	(QueueRule)(0),              // 1: baton.QueueRule
+	(*AgentPlan)(nil),           // 2: baton.AgentPlan
+	(*AgentStep)(nil),           // 3: baton.AgentStep
+	(*AgentOutcome)(nil),        // 4: baton.AgentOutcome
+	(*AgentBody)(nil),           // 5: baton.AgentBody
+	(*AgentRecord)(nil),         // 6: baton.AgentRecord
+	(*WorkerOffer)(nil),         // 7: baton.WorkerOffer
+	(*AgentAttempt)(nil),        // 8: baton.AgentAttempt
+	(*AgentFrame)(nil),          // 9: baton.AgentFrame
+	(*SandboxOrder)(nil),        // 10: baton.SandboxOrder
+	(*SandboxEvent)(nil),        // 11: baton.SandboxEvent
+	(*AgentFrame_Receipt)(nil),  // 12: baton.AgentFrame.Receipt
+	(*AgentFrame_Follow)(nil),   // 13: baton.AgentFrame.Follow
+	(*AgentFrame_News)(nil),     // 14: baton.AgentFrame.News
+	(*AgentFrame_Assign)(nil),   // 15: baton.AgentFrame.Assign
+	(*AgentFrame_Log)(nil),      // 16: baton.AgentFrame.Log
+	(*AgentFrame_Finished)(nil), // 17: baton.AgentFrame.Finished
+	(*Blob)(nil),                // 18: baton.Blob
+	(*Error)(nil),               // 19: baton.Error
+	(*Signed)(nil),              // 20: baton.Signed
 }
 var file_baton_agent_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	3,  // 0: baton.AgentPlan.steps:type_name -> baton.AgentStep
+	18, // 1: baton.AgentPlan.input:type_name -> baton.Blob
+	18, // 2: baton.AgentStep.module:type_name -> baton.Blob
+	0,  // 3: baton.AgentOutcome.state:type_name -> baton.AgentState
+	18, // 4: baton.AgentOutcome.output:type_name -> baton.Blob
+	19, // 5: baton.AgentOutcome.error:type_name -> baton.Error
+	20, // 6: baton.AgentBody.plan:type_name -> baton.Signed
+	0,  // 7: baton.AgentRecord.state:type_name -> baton.AgentState
+	4,  // 8: baton.AgentRecord.outcome:type_name -> baton.AgentOutcome
+	1,  // 9: baton.WorkerOffer.rule:type_name -> baton.QueueRule
+	20, // 10: baton.AgentFrame.submit:type_name -> baton.Signed
+	12, // 11: baton.AgentFrame.receipt:type_name -> baton.AgentFrame.Receipt
+	13, // 12: baton.AgentFrame.follow:type_name -> baton.AgentFrame.Follow
+	14, // 13: baton.AgentFrame.news:type_name -> baton.AgentFrame.News
+	15, // 14: baton.AgentFrame.assign:type_name -> baton.AgentFrame.Assign
+	8,  // 15: baton.AgentFrame.recall:type_name -> baton.AgentAttempt
+	8,  // 16: baton.AgentFrame.stop:type_name -> baton.AgentAttempt
+	7,  // 17: baton.AgentFrame.offer:type_name -> baton.WorkerOffer
+	8,  // 18: baton.AgentFrame.started:type_name -> baton.AgentAttempt
+	8,  // 19: baton.AgentFrame.returned:type_name -> baton.AgentAttempt
+	16, // 20: baton.AgentFrame.log:type_name -> baton.AgentFrame.Log
+	17, // 21: baton.AgentFrame.finished:type_name -> baton.AgentFrame.Finished
+	3,  // 22: baton.SandboxOrder.step:type_name -> baton.AgentStep
+	4,  // 23: baton.SandboxEvent.ended:type_name -> baton.AgentOutcome
+	18, // 24: baton.AgentFrame.Receipt.missing:type_name -> baton.Blob
+	8,  // 25: baton.AgentFrame.Follow.attempt:type_name -> baton.AgentAttempt
+	4,  // 26: baton.AgentFrame.News.outcome:type_name -> baton.AgentOutcome
+	8,  // 27: baton.AgentFrame.Assign.attempt:type_name -> baton.AgentAttempt
+	5,  // 28: baton.AgentFrame.Assign.body:type_name -> baton.AgentBody
+	8,  // 29: baton.AgentFrame.Log.attempt:type_name -> baton.AgentAttempt
+	8,  // 30: baton.AgentFrame.Finished.attempt:type_name -> baton.AgentAttempt
+	4,  // 31: baton.AgentFrame.Finished.outcome:type_name -> baton.AgentOutcome
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_baton_agent_proto_init() }
@@ -94,18 +1611,43 @@ func file_baton_agent_proto_init() {
 	if File_baton_agent_proto != nil {
 		return
 	}
+	file_baton_blob_proto_init()
+	file_baton_error_proto_init()
+	file_baton_identity_proto_init()
+	file_baton_agent_proto_msgTypes[7].OneofWrappers = []any{
+		(*AgentFrame_Submit)(nil),
+		(*AgentFrame_Receipt_)(nil),
+		(*AgentFrame_Follow_)(nil),
+		(*AgentFrame_News_)(nil),
+		(*AgentFrame_Cancel)(nil),
+		(*AgentFrame_Assign_)(nil),
+		(*AgentFrame_Recall)(nil),
+		(*AgentFrame_Stop)(nil),
+		(*AgentFrame_Offer)(nil),
+		(*AgentFrame_Started)(nil),
+		(*AgentFrame_Returned)(nil),
+		(*AgentFrame_Log_)(nil),
+		(*AgentFrame_Finished_)(nil),
+	}
+	file_baton_agent_proto_msgTypes[9].OneofWrappers = []any{
+		(*SandboxEvent_Started)(nil),
+		(*SandboxEvent_Output)(nil),
+		(*SandboxEvent_Log)(nil),
+		(*SandboxEvent_Ended)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_agent_proto_rawDesc), len(file_baton_agent_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   1,
+			NumEnums:      2,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_baton_agent_proto_goTypes,
 		DependencyIndexes: file_baton_agent_proto_depIdxs,
+		EnumInfos:         file_baton_agent_proto_enumTypes,
 		MessageInfos:      file_baton_agent_proto_msgTypes,
 	}.Build()
 	File_baton_agent_proto = out.File

@@ -21,15 +21,198 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-type BlobFrame struct {
+// Blob names a value by its SHA-256 hash.
+type Blob struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Hash  []byte                 `protobuf:"bytes,1,opt,name=hash,proto3" json:"hash,omitempty"`
+	Size  uint64                 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	// The value itself, if it is small enough to travel with its name.
+	Data          []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Blob) Reset() {
+	*x = Blob{}
+	mi := &file_baton_blob_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Blob) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Blob) ProtoMessage() {}
+
+func (x *Blob) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_blob_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Blob.ProtoReflect.Descriptor instead.
+func (*Blob) Descriptor() ([]byte, []int) {
+	return file_baton_blob_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *Blob) GetHash() []byte {
+	if x != nil {
+		return x.Hash
+	}
+	return nil
+}
+
+func (x *Blob) GetSize() uint64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Blob) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+type BlobChunk struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Blob          *Blob                  `protobuf:"bytes,1,opt,name=blob,proto3" json:"blob,omitempty"`
+	Offset        uint64                 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	Data          []byte                 `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BlobChunk) Reset() {
+	*x = BlobChunk{}
+	mi := &file_baton_blob_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BlobChunk) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BlobChunk) ProtoMessage() {}
+
+func (x *BlobChunk) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_blob_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BlobChunk.ProtoReflect.Descriptor instead.
+func (*BlobChunk) Descriptor() ([]byte, []int) {
+	return file_baton_blob_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *BlobChunk) GetBlob() *Blob {
+	if x != nil {
+		return x.Blob
+	}
+	return nil
+}
+
+func (x *BlobChunk) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *BlobChunk) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+// BlobProgress says how far an upload has come.
+type BlobProgress struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Received      uint64                 `protobuf:"varint,1,opt,name=received,proto3" json:"received,omitempty"`
+	Stored        bool                   `protobuf:"varint,2,opt,name=stored,proto3" json:"stored,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BlobProgress) Reset() {
+	*x = BlobProgress{}
+	mi := &file_baton_blob_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BlobProgress) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BlobProgress) ProtoMessage() {}
+
+func (x *BlobProgress) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_blob_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BlobProgress.ProtoReflect.Descriptor instead.
+func (*BlobProgress) Descriptor() ([]byte, []int) {
+	return file_baton_blob_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *BlobProgress) GetReceived() uint64 {
+	if x != nil {
+		return x.Received
+	}
+	return 0
+}
+
+func (x *BlobProgress) GetStored() bool {
+	if x != nil {
+		return x.Stored
+	}
+	return false
+}
+
+type BlobFrame struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Body:
+	//
+	//	*BlobFrame_Put
+	//	*BlobFrame_Seal
+	//	*BlobFrame_Progress
+	//	*BlobFrame_Get
+	//	*BlobFrame_Data
+	Body          isBlobFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *BlobFrame) Reset() {
 	*x = BlobFrame{}
-	mi := &file_baton_blob_proto_msgTypes[0]
+	mi := &file_baton_blob_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -41,7 +224,7 @@ func (x *BlobFrame) String() string {
 func (*BlobFrame) ProtoMessage() {}
 
 func (x *BlobFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_blob_proto_msgTypes[0]
+	mi := &file_baton_blob_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -54,18 +237,114 @@ func (x *BlobFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlobFrame.ProtoReflect.Descriptor instead.
 func (*BlobFrame) Descriptor() ([]byte, []int) {
-	return file_baton_blob_proto_rawDescGZIP(), []int{0}
+	return file_baton_blob_proto_rawDescGZIP(), []int{3}
 }
 
+func (x *BlobFrame) GetBody() isBlobFrame_Body {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *BlobFrame) GetPut() *BlobChunk {
+	if x != nil {
+		if x, ok := x.Body.(*BlobFrame_Put); ok {
+			return x.Put
+		}
+	}
+	return nil
+}
+
+func (x *BlobFrame) GetSeal() *Blob {
+	if x != nil {
+		if x, ok := x.Body.(*BlobFrame_Seal); ok {
+			return x.Seal
+		}
+	}
+	return nil
+}
+
+func (x *BlobFrame) GetProgress() *BlobProgress {
+	if x != nil {
+		if x, ok := x.Body.(*BlobFrame_Progress); ok {
+			return x.Progress
+		}
+	}
+	return nil
+}
+
+func (x *BlobFrame) GetGet() *BlobChunk {
+	if x != nil {
+		if x, ok := x.Body.(*BlobFrame_Get); ok {
+			return x.Get
+		}
+	}
+	return nil
+}
+
+func (x *BlobFrame) GetData() []byte {
+	if x != nil {
+		if x, ok := x.Body.(*BlobFrame_Data); ok {
+			return x.Data
+		}
+	}
+	return nil
+}
+
+type isBlobFrame_Body interface {
+	isBlobFrame_Body()
+}
+
+type BlobFrame_Put struct {
+	// Put and seal are answered with progress.
+	Put *BlobChunk `protobuf:"bytes,1,opt,name=put,proto3,oneof"`
+}
+
+type BlobFrame_Seal struct {
+	Seal *Blob `protobuf:"bytes,2,opt,name=seal,proto3,oneof"`
+}
+
+type BlobFrame_Progress struct {
+	Progress *BlobProgress `protobuf:"bytes,3,opt,name=progress,proto3,oneof"`
+}
+
+type BlobFrame_Get struct {
+	// Get is answered with data.
+	Get *BlobChunk `protobuf:"bytes,4,opt,name=get,proto3,oneof"`
+}
+
+type BlobFrame_Data struct {
+	Data []byte `protobuf:"bytes,5,opt,name=data,proto3,oneof"`
+}
+
+func (*BlobFrame_Put) isBlobFrame_Body() {}
+
+func (*BlobFrame_Seal) isBlobFrame_Body() {}
+
+func (*BlobFrame_Progress) isBlobFrame_Body() {}
+
+func (*BlobFrame_Get) isBlobFrame_Body() {}
+
+func (*BlobFrame_Data) isBlobFrame_Body() {}
+
 type BlobCommand struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Who is uploading. Each has uploads of its own, so that nobody can spoil another's.
+	Uploader string `protobuf:"bytes,1,opt,name=uploader,proto3" json:"uploader,omitempty"`
+	// Types that are valid to be assigned to Body:
+	//
+	//	*BlobCommand_Put
+	//	*BlobCommand_Seal
+	//	*BlobCommand_Sweep
+	Body          isBlobCommand_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *BlobCommand) Reset() {
 	*x = BlobCommand{}
-	mi := &file_baton_blob_proto_msgTypes[1]
+	mi := &file_baton_blob_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -77,7 +356,7 @@ func (x *BlobCommand) String() string {
 func (*BlobCommand) ProtoMessage() {}
 
 func (x *BlobCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_blob_proto_msgTypes[1]
+	mi := &file_baton_blob_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -90,16 +369,196 @@ func (x *BlobCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlobCommand.ProtoReflect.Descriptor instead.
 func (*BlobCommand) Descriptor() ([]byte, []int) {
-	return file_baton_blob_proto_rawDescGZIP(), []int{1}
+	return file_baton_blob_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *BlobCommand) GetUploader() string {
+	if x != nil {
+		return x.Uploader
+	}
+	return ""
+}
+
+func (x *BlobCommand) GetBody() isBlobCommand_Body {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *BlobCommand) GetPut() *BlobChunk {
+	if x != nil {
+		if x, ok := x.Body.(*BlobCommand_Put); ok {
+			return x.Put
+		}
+	}
+	return nil
+}
+
+func (x *BlobCommand) GetSeal() *Blob {
+	if x != nil {
+		if x, ok := x.Body.(*BlobCommand_Seal); ok {
+			return x.Seal
+		}
+	}
+	return nil
+}
+
+func (x *BlobCommand) GetSweep() bool {
+	if x != nil {
+		if x, ok := x.Body.(*BlobCommand_Sweep); ok {
+			return x.Sweep
+		}
+	}
+	return false
+}
+
+type isBlobCommand_Body interface {
+	isBlobCommand_Body()
+}
+
+type BlobCommand_Put struct {
+	Put *BlobChunk `protobuf:"bytes,2,opt,name=put,proto3,oneof"`
+}
+
+type BlobCommand_Seal struct {
+	Seal *Blob `protobuf:"bytes,3,opt,name=seal,proto3,oneof"`
+}
+
+type BlobCommand_Sweep struct {
+	Sweep bool `protobuf:"varint,4,opt,name=sweep,proto3,oneof"`
+}
+
+func (*BlobCommand_Put) isBlobCommand_Body() {}
+
+func (*BlobCommand_Seal) isBlobCommand_Body() {}
+
+func (*BlobCommand_Sweep) isBlobCommand_Body() {}
+
+// BlobRecord is an upload, which becomes a stored blob when it is sealed.
+type BlobRecord struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Blob     *Blob                  `protobuf:"bytes,1,opt,name=blob,proto3" json:"blob,omitempty"`
+	Received uint64                 `protobuf:"varint,2,opt,name=received,proto3" json:"received,omitempty"`
+	// The state of the hash over what has been received.
+	Digest  []byte `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
+	Sealed  bool   `protobuf:"varint,4,opt,name=sealed,proto3" json:"sealed,omitempty"`
+	Expires int64  `protobuf:"varint,5,opt,name=expires,proto3" json:"expires,omitempty"`
+	// It does not expire while it is pinned.
+	Pins          uint64 `protobuf:"varint,6,opt,name=pins,proto3" json:"pins,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BlobRecord) Reset() {
+	*x = BlobRecord{}
+	mi := &file_baton_blob_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BlobRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BlobRecord) ProtoMessage() {}
+
+func (x *BlobRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_blob_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BlobRecord.ProtoReflect.Descriptor instead.
+func (*BlobRecord) Descriptor() ([]byte, []int) {
+	return file_baton_blob_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *BlobRecord) GetBlob() *Blob {
+	if x != nil {
+		return x.Blob
+	}
+	return nil
+}
+
+func (x *BlobRecord) GetReceived() uint64 {
+	if x != nil {
+		return x.Received
+	}
+	return 0
+}
+
+func (x *BlobRecord) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+func (x *BlobRecord) GetSealed() bool {
+	if x != nil {
+		return x.Sealed
+	}
+	return false
+}
+
+func (x *BlobRecord) GetExpires() int64 {
+	if x != nil {
+		return x.Expires
+	}
+	return 0
+}
+
+func (x *BlobRecord) GetPins() uint64 {
+	if x != nil {
+		return x.Pins
+	}
+	return 0
 }
 
 var File_baton_blob_proto protoreflect.FileDescriptor
 
 const file_baton_blob_proto_rawDesc = "" +
 	"\n" +
-	"\x10baton/blob.proto\x12\x05baton\"\v\n" +
-	"\tBlobFrame\"\r\n" +
-	"\vBlobCommandB/Z-github.com/baton/baton/internal/protob\x06proto3"
+	"\x10baton/blob.proto\x12\x05baton\"B\n" +
+	"\x04Blob\x12\x12\n" +
+	"\x04hash\x18\x01 \x01(\fR\x04hash\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\x04R\x04size\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"X\n" +
+	"\tBlobChunk\x12\x1f\n" +
+	"\x04blob\x18\x01 \x01(\v2\v.baton.BlobR\x04blob\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"B\n" +
+	"\fBlobProgress\x12\x1a\n" +
+	"\breceived\x18\x01 \x01(\x04R\breceived\x12\x16\n" +
+	"\x06stored\x18\x02 \x01(\bR\x06stored\"\xcb\x01\n" +
+	"\tBlobFrame\x12$\n" +
+	"\x03put\x18\x01 \x01(\v2\x10.baton.BlobChunkH\x00R\x03put\x12!\n" +
+	"\x04seal\x18\x02 \x01(\v2\v.baton.BlobH\x00R\x04seal\x121\n" +
+	"\bprogress\x18\x03 \x01(\v2\x13.baton.BlobProgressH\x00R\bprogress\x12$\n" +
+	"\x03get\x18\x04 \x01(\v2\x10.baton.BlobChunkH\x00R\x03get\x12\x14\n" +
+	"\x04data\x18\x05 \x01(\fH\x00R\x04dataB\x06\n" +
+	"\x04body\"\x92\x01\n" +
+	"\vBlobCommand\x12\x1a\n" +
+	"\buploader\x18\x01 \x01(\tR\buploader\x12$\n" +
+	"\x03put\x18\x02 \x01(\v2\x10.baton.BlobChunkH\x00R\x03put\x12!\n" +
+	"\x04seal\x18\x03 \x01(\v2\v.baton.BlobH\x00R\x04seal\x12\x16\n" +
+	"\x05sweep\x18\x04 \x01(\bH\x00R\x05sweepB\x06\n" +
+	"\x04body\"\xa7\x01\n" +
+	"\n" +
+	"BlobRecord\x12\x1f\n" +
+	"\x04blob\x18\x01 \x01(\v2\v.baton.BlobR\x04blob\x12\x1a\n" +
+	"\breceived\x18\x02 \x01(\x04R\breceived\x12\x16\n" +
+	"\x06digest\x18\x03 \x01(\fR\x06digest\x12\x16\n" +
+	"\x06sealed\x18\x04 \x01(\bR\x06sealed\x12\x18\n" +
+	"\aexpires\x18\x05 \x01(\x03R\aexpires\x12\x12\n" +
+	"\x04pins\x18\x06 \x01(\x04R\x04pinsB/Z-github.com/baton/baton/internal/protob\x06proto3"
 
 var (
 	file_baton_blob_proto_rawDescOnce sync.Once
@@ -113,17 +572,29 @@ func file_baton_blob_proto_rawDescGZIP() []byte {
 	return file_baton_blob_proto_rawDescData
 }
 
-var file_baton_blob_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_baton_blob_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_baton_blob_proto_goTypes = []any{
-	(*BlobFrame)(nil),   // 0: baton.BlobFrame
-	(*BlobCommand)(nil), // 1: baton.BlobCommand
+	(*Blob)(nil),         // 0: baton.Blob
+	(*BlobChunk)(nil),    // 1: baton.BlobChunk
+	(*BlobProgress)(nil), // 2: baton.BlobProgress
+	(*BlobFrame)(nil),    // 3: baton.BlobFrame
+	(*BlobCommand)(nil),  // 4: baton.BlobCommand
+	(*BlobRecord)(nil),   // 5: baton.BlobRecord
 }
 var file_baton_blob_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	0, // 0: baton.BlobChunk.blob:type_name -> baton.Blob
+	1, // 1: baton.BlobFrame.put:type_name -> baton.BlobChunk
+	0, // 2: baton.BlobFrame.seal:type_name -> baton.Blob
+	2, // 3: baton.BlobFrame.progress:type_name -> baton.BlobProgress
+	1, // 4: baton.BlobFrame.get:type_name -> baton.BlobChunk
+	1, // 5: baton.BlobCommand.put:type_name -> baton.BlobChunk
+	0, // 6: baton.BlobCommand.seal:type_name -> baton.Blob
+	0, // 7: baton.BlobRecord.blob:type_name -> baton.Blob
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_baton_blob_proto_init() }
@@ -131,13 +602,25 @@ func file_baton_blob_proto_init() {
 	if File_baton_blob_proto != nil {
 		return
 	}
+	file_baton_blob_proto_msgTypes[3].OneofWrappers = []any{
+		(*BlobFrame_Put)(nil),
+		(*BlobFrame_Seal)(nil),
+		(*BlobFrame_Progress)(nil),
+		(*BlobFrame_Get)(nil),
+		(*BlobFrame_Data)(nil),
+	}
+	file_baton_blob_proto_msgTypes[4].OneofWrappers = []any{
+		(*BlobCommand_Put)(nil),
+		(*BlobCommand_Seal)(nil),
+		(*BlobCommand_Sweep)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_blob_proto_rawDesc), len(file_baton_blob_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

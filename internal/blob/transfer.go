@@ -1,0 +1,86 @@
+package blob
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"io"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/proto"
+)
+
+// Call makes one request of a dock or a hub.
+// A transfer has one chunk under way at a time, so that it never fills a link that others share.
+type Call func(context.Context, *proto.Frame) (*proto.Frame, error)
+
+// Upload stores data, whose name is b, at the other end. It sends only the chunks that are not there yet.
+func Upload(ctx context.Context, call Call, b *proto.Blob, data []byte) error {
+	if Inline(b) {
+		return nil
+	}
+	seal := &proto.BlobFrame{Body: &proto.BlobFrame_Seal{Seal: b}}
+	for request := seal; ; {
+		reply, err := call(ctx, request.Frame())
+		progress := reply.GetBlob().GetProgress()
+		switch {
+		case err != nil:
+			return err
+		case progress == nil:
+			return fault.Protocol.Errorf("the answer to an upload does not say how far it has come")
+		case progress.Stored:
+			return nil
+		case progress.Received >= b.Size:
+			request = seal
+		default:
+			chunk := data[progress.Received:min(progress.Received+ChunkSize, b.Size)]
+			request = &proto.BlobFrame{Body: &proto.BlobFrame_Put{Put: &proto.BlobChunk{Blob: b, Offset: progress.Received, Data: chunk}}}
+		}
+	}
+}
+
+// Download writes b's value to w. What was written can be trusted only if it returns nil.
+func Download(ctx context.Context, call Call, b *proto.Blob, w io.Writer) error {
+	if Inline(b) {
+		_, err := w.Write(b.GetData())
+		return err
+	}
+	hash := sha256.New()
+	for offset := uint64(0); offset < b.Size; offset += ChunkSize {
+		get := &proto.BlobFrame{Body: &proto.BlobFrame_Get{Get: &proto.BlobChunk{Blob: b, Offset: offset}}}
+		reply, err := call(ctx, get.Frame())
+		if err != nil {
+			return err
+		}
+		if _, err := io.MultiWriter(hash, w).Write(reply.GetBlob().GetData()); err != nil {
+			return err
+		}
+	}
+	if !bytes.Equal(hash.Sum(nil), b.Hash) {
+		return fault.Damaged.Errorf("the data that came for the blob %x does not have that hash; check the sender's disk", b.Hash)
+	}
+	return nil
+}
+
+// Fetch returns b's value.
+func Fetch(ctx context.Context, call Call, b *proto.Blob) ([]byte, error) {
+	value := bytes.NewBuffer(make([]byte, 0, min(b.GetSize(), MaxSize)))
+	if err := Download(ctx, call, b, value); err != nil {
+		return nil, err
+	}
+	return value.Bytes(), nil
+}
+
+// Answer replies to a request: a get with read, and a put or a seal with apply.
+func Answer(uploader string, f *proto.BlobFrame, read func(*proto.BlobChunk) ([]byte, error), apply func(*proto.BlobCommand) (*proto.BlobProgress, error)) (*proto.Frame, error) {
+	if get := f.GetGet(); get != nil {
+		data, err := read(get)
+		return (&proto.BlobFrame{Body: &proto.BlobFrame_Data{Data: data}}).Frame(), err
+	}
+	command, err := Command(uploader, f)
+	if err != nil {
+		return nil, err
+	}
+	progress, err := apply(command)
+	return (&proto.BlobFrame{Body: &proto.BlobFrame_Progress{Progress: progress}}).Frame(), err
+}

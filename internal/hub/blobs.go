@@ -1,0 +1,81 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/blob"
+	"github.com/baton/baton/internal/consensus"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/kv"
+	"github.com/baton/baton/internal/proto"
+)
+
+const (
+	// maxTransfers bounds the chunks that one station has under way.
+	maxTransfers      = 64
+	blobSweepInterval = time.Minute
+)
+
+func (x *agents) applyBlob(tx kv.Txn, stamp int64, command *proto.BlobCommand) any {
+	progress, err := blob.Apply(tx, stamp, command)
+	if err != nil {
+		return err
+	}
+	return progress
+}
+
+func (x *agents) answerBlob(ctx context.Context, station string, f *proto.BlobFrame) (*proto.Frame, error) {
+	return blob.Answer(station, f,
+		func(c *proto.BlobChunk) ([]byte, error) { return x.readBlob(ctx, c) },
+		func(c *proto.BlobCommand) (*proto.BlobProgress, error) { return x.proposeBlob(ctx, c) })
+}
+
+// readBlob asks the other hubs only if the blob is not here, since what a hash names never changes.
+func (x *agents) readBlob(ctx context.Context, c *proto.BlobChunk) (data []byte, err error) {
+	get := func(r kv.Reader) (err error) {
+		data, err = blob.Get(r, c)
+		return err
+	}
+	if err = x.hub.db.State().View(get); errors.Is(err, fault.NotFound) {
+		err = x.hub.read(ctx, get)
+	}
+	return data, err
+}
+
+// proposeBlob paces chunks by the log itself: the next waits until the last is committed.
+func (x *agents) proposeBlob(ctx context.Context, c *proto.BlobCommand) (*proto.BlobProgress, error) {
+	ctx, cancel := context.WithTimeout(ctx, hubPatience)
+	defer cancel()
+	select {
+	case x.proposing <- struct{}{}:
+		defer func() { <-x.proposing }()
+	case <-ctx.Done():
+		return nil, x.hub.noMajority(ctx.Err())
+	}
+	result, err := x.hub.propose(ctx, consensus.Bulk, &proto.Command{Body: &proto.Command_Blob{Blob: c}})
+	progress, _ := result.(*proto.BlobProgress)
+	return progress, err
+}
+
+// sweepBlobs has the leader propose a sweep when its clock says that one is due. The log's time decides what goes.
+func (x *agents) sweepBlobs(ctx context.Context) error {
+	for pause := blobSweepInterval; bell.Sleep(ctx, pause); {
+		due := false
+		err := x.hub.db.State().View(func(r kv.Reader) error {
+			due = blob.Due(r, time.Now().UnixNano())
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if pause = blobSweepInterval; due && x.hub.consensus.Status().Leader == x.hub.member.ID {
+			if _, err := x.proposeBlob(ctx, &proto.BlobCommand{Body: &proto.BlobCommand_Sweep{Sweep: true}}); err == nil {
+				pause = time.Second // there may be more
+			}
+		}
+	}
+	return nil
+}
