@@ -2,4 +2,6 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func (a *app) agentCommands() []*cobra.Command { return nil }
+func (a *app) agentCommands() []*cobra.Command {
+	return []*cobra.Command{a.runCommand(), a.sandboxCommand()}
+}

@@ -1,0 +1,32 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+// Self returns the path of this program. It stays right after the file has been replaced by an upgrade.
+func Self() (string, error) { return "/proc/self/exe", nil }
+
+// tether has the kernel kill the child when the worker dies. A group of its own keeps a terminal's Ctrl-C from it.
+func tether(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
+	cmd.Args[0] = os.Args[0] // for ps
+}
+
+// prepare asks the kernel, should memory run out, to kill this child before its worker.
+func prepare() { _ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) } // it is only advice
+
+// stayResponsive has nothing to do, since a child needs to do nothing to die with its worker.
+func stayResponsive() (undo func()) { return func() {} }
+
+// resident returns the bytes of memory that a process uses, or 0 if that is unknown.
+func resident(pid int) uint64 {
+	var size, pages uint64
+	if text, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)); err == nil {
+		_, _ = fmt.Sscan(string(text), &size, &pages) // pages stays 0
+	}
+	return pages * uint64(os.Getpagesize())
+}

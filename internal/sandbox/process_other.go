@@ -1,0 +1,31 @@
+//go:build !linux
+
+package sandbox
+
+import (
+	"os"
+	"os/exec"
+	"runtime"
+	"runtime/debug"
+)
+
+// Self returns the path of this program.
+func Self() (string, error) { return os.Executable() }
+
+// tether has nothing to do: here a child dies with its worker by seeing its input end.
+func tether(*exec.Cmd) {}
+
+func prepare() { runtime.GOMAXPROCS(max(2, runtime.GOMAXPROCS(0))) } // one for a guest, and one to see the input end
+
+// stayResponsive holds off the collector, which would stop every goroutine until a spinning guest yields.
+func stayResponsive() (undo func()) {
+	percent := debug.SetGCPercent(-1)
+	limit := debug.SetMemoryLimit(childOverhead * 8)
+	return func() {
+		debug.SetMemoryLimit(limit)
+		debug.SetGCPercent(percent)
+	}
+}
+
+// resident is unknown here, so only a guest's linear memory is limited.
+func resident(int) uint64 { return 0 }
