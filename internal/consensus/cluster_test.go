@@ -1,7 +1,6 @@
 package consensus
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -26,56 +25,6 @@ import (
 
 // patience only bounds a test that has already failed.
 const patience = time.Minute
-
-var (
-	countKey  = kv.Table("test/c")
-	placeKeys = kv.Table("test/p")
-	valueKeys = kv.Table("test/v")
-)
-
-// ledger gives each command, "name" or "name=value", the next place, and a repeat the place that it had.
-type ledger struct {
-	hub      string
-	restored atomic.Int64
-	before   atomic.Pointer[func(commands [][]byte) error]
-}
-
-// receipt is a ledger's result.
-type receipt struct {
-	hub   string
-	place uint64
-	stamp int64
-}
-
-func (m *ledger) Apply(tx kv.Txn, stamp int64, commands [][]byte) ([]any, error) {
-	if before := m.before.Load(); before != nil {
-		if err := (*before)(commands); err != nil {
-			return nil, err
-		}
-	}
-	count := kv.Number(tx, countKey)
-	results := make([]any, len(commands))
-	for i, c := range commands {
-		name, value, _ := bytes.Cut(c, []byte("="))
-		place := kv.Number(tx, placeKeys.Bytes(name))
-		if place == 0 {
-			count++
-			place = count
-			kv.SetNumber(tx, placeKeys.Bytes(name), place)
-			tx.Set(valueKeys.Bytes(name), value)
-		}
-		results[i] = receipt{m.hub, place, stamp}
-	}
-	kv.SetNumber(tx, countKey, count)
-	return results, nil
-}
-
-func (m *ledger) Committed() {}
-
-func (m *ledger) Restored() error {
-	m.restored.Add(1)
-	return nil
-}
 
 // cluster is hubs in one process, joined by pipes.
 type cluster struct {
@@ -417,45 +366,6 @@ func laneOfHello(frame []byte) lane {
 	var hello proto.RaftHello
 	_ = proto.Unmarshal(d.field(), &hello)
 	return lane(hello.Lane)
-}
-
-// gate holds whoever passes it until it is opened, or the test ends.
-type gate struct {
-	ctx     context.Context
-	open    context.CancelFunc
-	reached atomic.Bool
-}
-
-func (c *cluster) newGate() *gate {
-	g := &gate{}
-	g.ctx, g.open = context.WithCancel(c.ctx)
-	return g
-}
-
-func (g *gate) pass() {
-	g.reached.Store(true)
-	<-g.ctx.Done()
-}
-
-// holdApply stops h's machine before its next entry.
-func (c *cluster) holdApply(h *hub) *gate {
-	g := c.newGate()
-	h.machine.before.Store(new(func([][]byte) error {
-		g.pass()
-		return nil
-	}))
-	return g
-}
-
-// holdSync stops h's next sync of the write-ahead log.
-func (c *cluster) holdSync(h *hub) *gate {
-	g := c.newGate()
-	h.onDisk.Store(new(func(op errorfs.Op) {
-		if (op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData) && strings.HasSuffix(op.Path, ".log") {
-			g.pass()
-		}
-	}))
-	return g
 }
 
 func smallLog(_ *hub, cfg *Config) { cfg.LogBytes = 16 << 10 }

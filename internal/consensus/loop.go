@@ -223,6 +223,7 @@ func (l *loop) advance() {
 		l.finishReads()
 		l.startRead()
 		l.drainRaft()
+		l.finishReads() // a sole voter has answered already
 		l.startApply()
 		l.startWrite()
 		if !l.raft.HasReady() {

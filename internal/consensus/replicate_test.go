@@ -61,6 +61,7 @@ func TestFoundingAndRestart(t *testing.T) {
 		if places := c.places(h); len(places) != i {
 			t.Fatalf("after %d commands and a power cut, a read sees %v", i, places)
 		}
+		c.must(h.Read(c.ctx)) // of an idle hub, which has no other event to wake it
 		acked[fmt.Sprint(i)] = c.propose(h, fmt.Sprint(i)).place
 		c.cutPower(nil, h)
 	}

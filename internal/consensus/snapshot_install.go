@@ -139,6 +139,7 @@ func (l *loop) startInstall() {
 			l.cutter = cutter{limit: l.cutter.limit}
 			l.peers.follow(r.state.roster)
 			l.outbox.resendAll(l.leader) // the snapshot may include some, whose results this hub will never see
+			l.askLeader()                // Raft drops the answers that reach a hub before its first snapshot
 			close(r.done)
 		}, l.install(r, hard)
 	})
