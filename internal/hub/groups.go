@@ -2,28 +2,161 @@ package hub
 
 import (
 	"context"
+	"slices"
+	"sync"
 
+	"github.com/baton/baton/internal/consensus"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/group"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/wire"
 )
 
-// groups is the hub's side of that service.
-type groups struct{ hub *hub }
+// groups is the hub's side of that service. It keeps no entries in memory: even live ones are read from the store.
+type groups struct {
+	hub   *hub
+	grown []uint64 // incarnations with entries that are not yet committed; for the applying goroutine only
+
+	mu    sync.Mutex
+	links map[*groupLink]struct{}
+}
 
 // newGroups is called before the hub's consensus has started.
-func newGroups(h *hub) *groups { return &groups{hub: h} }
+func newGroups(h *hub) *groups { return &groups{hub: h, links: map[*groupLink]struct{}{}} }
 
 // run does the service's own work once the hub votes. An error stops the hub.
-func (x *groups) run(context.Context) error { return nil }
+func (x *groups) run(ctx context.Context) error { return x.shedWhenCutOff(ctx) }
+
+// groupLink is the service's part of one station's bulk link.
+type groupLink struct {
+	*stationLink
+	groups  *groups
+	sends   chan *proto.GroupSend
+	watches watches
+}
 
 // stationLinked is called for each bulk link, before its first frame.
-func (x *groups) stationLinked(link *stationLink) wire.Handler { return wire.Refuser(link.Conn) }
+func (x *groups) stationLinked(link *stationLink) wire.Handler {
+	l := &groupLink{stationLink: link, groups: x, sends: make(chan *proto.GroupSend, group.RelayBatches)}
+	l.watches.next, l.watches.due = map[uint64]uint64{}, map[uint64]bool{}
+	x.mu.Lock()
+	x.links[l] = struct{}{}
+	x.mu.Unlock()
+	l.Go(func(ctx context.Context) { l.Fail(l.submitSends(ctx)) })
+	l.Go(func(ctx context.Context) { l.Fail(l.feedWatches(ctx)) })
+	return l
+}
+
+func (l *groupLink) Close() {
+	l.groups.mu.Lock()
+	defer l.groups.mu.Unlock()
+	delete(l.groups.links, l)
+}
+
+func (l *groupLink) Handle(f *proto.Frame) {
+	h := l.groups.hub
+	switch body := f.GetGroup().Body.(type) {
+	case *proto.GroupFrame_Send:
+		select {
+		case l.sends <- body.Send:
+		default:
+			l.Fail(fault.Protocol.Errorf("the station has sent more than its window of %d batches", group.RelayBatches))
+		}
+	case *proto.GroupFrame_Change:
+		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+			_, err := h.propose(ctx, consensus.Bulk, groupCommand(&proto.GroupCommand{Body: &proto.GroupCommand_Change{Change: body.Change}}))
+			return nil, err
+		})
+	case *proto.GroupFrame_Open:
+		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return l.groups.open(ctx, body.Open) })
+	case *proto.GroupFrame_Fetch:
+		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return l.groups.fetch(ctx, body.Fetch) })
+	case *proto.GroupFrame_Watch_:
+		l.watches.start(body.Watch.Incarnation, body.Watch.Next)
+	case *proto.GroupFrame_Unwatch:
+		l.watches.stop(body.Unwatch)
+	default:
+		l.Reply(f, nil, wire.Unexpected())
+	}
+}
+
+func groupCommand(c *proto.GroupCommand) *proto.Command {
+	return &proto.Command{Body: &proto.Command_Group{Group: c}}
+}
+
+// submitSends proposes a station's batches in order, without waiting for their results.
+// If one is not committed in time the link ends, and the station sends it again through another hub.
+func (l *groupLink) submitSends(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case send := <-l.sends:
+			if err := l.submit(ctx, send); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (l *groupLink) submit(ctx context.Context, send *proto.GroupSend) error {
+	h := l.groups.hub
+	command, err := proto.Marshal(groupCommand(&proto.GroupCommand{Body: &proto.GroupCommand_Send{Send: send}}))
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, hubPatience)
+	err = h.consensus.Submit(ctx, consensus.Bulk, func(results []any, err error) {
+		cancel()
+		if err != nil {
+			l.Fail(h.noMajority(err))
+			return
+		}
+		l.Send(results[0].(*proto.GroupSent).Frame())
+	}, command)
+	if err != nil {
+		cancel()
+		return h.noMajority(err)
+	}
+	return nil
+}
+
+func (x *groups) apply(tx kv.Txn, stamp int64, c *proto.GroupCommand) (result any) {
+	var grown uint64
+	switch body := c.Body.(type) {
+	case *proto.GroupCommand_Send:
+		result, grown = group.Send(tx, stamp, body.Send)
+	case *proto.GroupCommand_Change:
+		grown, result = group.Change(tx, stamp, body.Change)
+	default: // skipping it would leave this hub with a state of its own
+		tx.Fail(fault.Invalid.Errorf("the log has a group command that this baton does not know; run a newer baton"))
+	}
+	if grown != 0 {
+		x.grown = append(x.grown, grown)
+	}
+	return result
+}
 
 // committed is called on the applying goroutine once what was applied can be read.
-func (x *groups) committed() {}
+func (x *groups) committed() {
+	if len(x.grown) == 0 {
+		return
+	}
+	grown := slices.Compact(x.grown)
+	x.eachLink(func(l *groupLink) { l.watches.wake(grown...) })
+	x.grown = x.grown[:0]
+}
 
 // restored is called on the applying goroutine after a snapshot has replaced the state.
-func (x *groups) restored() {}
+func (x *groups) restored() {
+	x.eachLink(func(l *groupLink) { l.watches.wake(l.watches.all()...) })
+}
 
-func (x *groups) apply(kv.Txn, int64, *proto.GroupCommand) any { return wire.Unexpected() }
+func (x *groups) eachLink(visit func(*groupLink)) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for l := range x.links {
+		visit(l)
+	}
+}

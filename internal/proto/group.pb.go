@@ -21,15 +21,694 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-type GroupFrame struct {
+type GroupBlock_Kind int32
+
+const (
+	GroupBlock_MESSAGE GroupBlock_Kind = 0
+	GroupBlock_JOINED  GroupBlock_Kind = 1
+)
+
+// Enum value maps for GroupBlock_Kind.
+var (
+	GroupBlock_Kind_name = map[int32]string{
+		0: "MESSAGE",
+		1: "JOINED",
+	}
+	GroupBlock_Kind_value = map[string]int32{
+		"MESSAGE": 0,
+		"JOINED":  1,
+	}
+)
+
+func (x GroupBlock_Kind) Enum() *GroupBlock_Kind {
+	p := new(GroupBlock_Kind)
+	*p = x
+	return p
+}
+
+func (x GroupBlock_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (GroupBlock_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_baton_group_proto_enumTypes[0].Descriptor()
+}
+
+func (GroupBlock_Kind) Type() protoreflect.EnumType {
+	return &file_baton_group_proto_enumTypes[0]
+}
+
+func (x GroupBlock_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use GroupBlock_Kind.Descriptor instead.
+func (GroupBlock_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{0, 0}
+}
+
+// GroupBlock is entries that were appended together. It has this one form on disk and on every link.
+// An entry that is not a message has a block to itself, so a member reads all of a block or none of it.
+type GroupBlock struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	First  uint64                 `protobuf:"varint,1,opt,name=first,proto3" json:"first,omitempty"`
+	Last   uint64                 `protobuf:"varint,2,opt,name=last,proto3" json:"last,omitempty"`
+	Kind   GroupBlock_Kind        `protobuf:"varint,3,opt,name=kind,proto3,enum=baton.GroupBlock_Kind" json:"kind,omitempty"`
+	Sender string                 `protobuf:"bytes,4,opt,name=sender,proto3" json:"sender,omitempty"`
+	// The log's stamp, in Unix nanoseconds.
+	Time int64 `protobuf:"varint,5,opt,name=time,proto3" json:"time,omitempty"`
+	// Each entry's data, behind its length as a varint. The sender packs it, and only readers unpack it.
+	Packed        []byte `protobuf:"bytes,6,opt,name=packed,proto3" json:"packed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupBlock) Reset() {
+	*x = GroupBlock{}
+	mi := &file_baton_group_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupBlock) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupBlock) ProtoMessage() {}
+
+func (x *GroupBlock) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupBlock.ProtoReflect.Descriptor instead.
+func (*GroupBlock) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *GroupBlock) GetFirst() uint64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *GroupBlock) GetLast() uint64 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
+func (x *GroupBlock) GetKind() GroupBlock_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return GroupBlock_MESSAGE
+}
+
+func (x *GroupBlock) GetSender() string {
+	if x != nil {
+		return x.Sender
+	}
+	return ""
+}
+
+func (x *GroupBlock) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
+func (x *GroupBlock) GetPacked() []byte {
+	if x != nil {
+		return x.Packed
+	}
+	return nil
+}
+
+// GroupOrigin names a stream: what one instance of a sender does to one group.
+type GroupOrigin struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Group string                 `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
+	// Set by the station.
+	Sender string `protobuf:"bytes,2,opt,name=sender,proto3" json:"sender,omitempty"`
+	// The instance: when it was made, in Unix nanoseconds, and a random number.
+	Birth         int64  `protobuf:"varint,3,opt,name=birth,proto3" json:"birth,omitempty"`
+	Nonce         uint64 `protobuf:"fixed64,4,opt,name=nonce,proto3" json:"nonce,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupOrigin) Reset() {
+	*x = GroupOrigin{}
+	mi := &file_baton_group_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupOrigin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupOrigin) ProtoMessage() {}
+
+func (x *GroupOrigin) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupOrigin.ProtoReflect.Descriptor instead.
+func (*GroupOrigin) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *GroupOrigin) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *GroupOrigin) GetSender() string {
+	if x != nil {
+		return x.Sender
+	}
+	return ""
+}
+
+func (x *GroupOrigin) GetBirth() int64 {
+	if x != nil {
+		return x.Birth
+	}
+	return 0
+}
+
+func (x *GroupOrigin) GetNonce() uint64 {
+	if x != nil {
+		return x.Nonce
+	}
+	return 0
+}
+
+// GroupOutcome is what became of the counters first to last: sequence numbers from seq upwards, or one refusal.
+type GroupOutcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	First         uint64                 `protobuf:"varint,1,opt,name=first,proto3" json:"first,omitempty"`
+	Last          uint64                 `protobuf:"varint,2,opt,name=last,proto3" json:"last,omitempty"`
+	Seq           uint64                 `protobuf:"varint,3,opt,name=seq,proto3" json:"seq,omitempty"`
+	Refusal       *Error                 `protobuf:"bytes,4,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupOutcome) Reset() {
+	*x = GroupOutcome{}
+	mi := &file_baton_group_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupOutcome) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupOutcome) ProtoMessage() {}
+
+func (x *GroupOutcome) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupOutcome.ProtoReflect.Descriptor instead.
+func (*GroupOutcome) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *GroupOutcome) GetFirst() uint64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *GroupOutcome) GetLast() uint64 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
+func (x *GroupOutcome) GetSeq() uint64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+func (x *GroupOutcome) GetRefusal() *Error {
+	if x != nil {
+		return x.Refusal
+	}
+	return nil
+}
+
+// GroupSend is a batch of one stream's messages. It is not a call, so that batches keep their order.
+type GroupSend struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Pairs it with its GroupSent, on one link.
+	Ticket uint64       `protobuf:"varint,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Origin *GroupOrigin `protobuf:"bytes,2,opt,name=origin,proto3" json:"origin,omitempty"`
+	// The counter of the first message.
+	First uint64 `protobuf:"varint,3,opt,name=first,proto3" json:"first,omitempty"`
+	// The sender knows every outcome up to this counter.
+	Confirmed     uint64 `protobuf:"varint,4,opt,name=confirmed,proto3" json:"confirmed,omitempty"`
+	Packed        []byte `protobuf:"bytes,5,opt,name=packed,proto3" json:"packed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupSend) Reset() {
+	*x = GroupSend{}
+	mi := &file_baton_group_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupSend) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupSend) ProtoMessage() {}
+
+func (x *GroupSend) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupSend.ProtoReflect.Descriptor instead.
+func (*GroupSend) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *GroupSend) GetTicket() uint64 {
+	if x != nil {
+		return x.Ticket
+	}
+	return 0
+}
+
+func (x *GroupSend) GetOrigin() *GroupOrigin {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+func (x *GroupSend) GetFirst() uint64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *GroupSend) GetConfirmed() uint64 {
+	if x != nil {
+		return x.Confirmed
+	}
+	return 0
+}
+
+func (x *GroupSend) GetPacked() []byte {
+	if x != nil {
+		return x.Packed
+	}
+	return nil
+}
+
+type GroupSent struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Ticket   uint64                 `protobuf:"varint,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Outcomes []*GroupOutcome        `protobuf:"bytes,2,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
+	// The batch was not taken. Send again, from the first message that has no outcome.
+	Resend bool `protobuf:"varint,3,opt,name=resend,proto3" json:"resend,omitempty"`
+	// The stream cannot go on.
+	Error         *Error `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupSent) Reset() {
+	*x = GroupSent{}
+	mi := &file_baton_group_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupSent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupSent) ProtoMessage() {}
+
+func (x *GroupSent) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupSent.ProtoReflect.Descriptor instead.
+func (*GroupSent) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *GroupSent) GetTicket() uint64 {
+	if x != nil {
+		return x.Ticket
+	}
+	return 0
+}
+
+func (x *GroupSent) GetOutcomes() []*GroupOutcome {
+	if x != nil {
+		return x.Outcomes
+	}
+	return nil
+}
+
+func (x *GroupSent) GetResend() bool {
+	if x != nil {
+		return x.Resend
+	}
+	return false
+}
+
+func (x *GroupSent) GetError() *Error {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+// GroupChange changes a group or its members. It is the only request of its origin.
+type GroupChange struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Origin *GroupOrigin           `protobuf:"bytes,1,opt,name=origin,proto3" json:"origin,omitempty"`
+	// Types that are valid to be assigned to Body:
+	//
+	//	*GroupChange_Create_
+	//	*GroupChange_Invite_
+	//	*GroupChange_Join_
+	Body          isGroupChange_Body `protobuf_oneof:"body"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupChange) Reset() {
+	*x = GroupChange{}
+	mi := &file_baton_group_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupChange) ProtoMessage() {}
+
+func (x *GroupChange) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupChange.ProtoReflect.Descriptor instead.
+func (*GroupChange) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *GroupChange) GetOrigin() *GroupOrigin {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+func (x *GroupChange) GetBody() isGroupChange_Body {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *GroupChange) GetCreate() *GroupChange_Create {
+	if x != nil {
+		if x, ok := x.Body.(*GroupChange_Create_); ok {
+			return x.Create
+		}
+	}
+	return nil
+}
+
+func (x *GroupChange) GetInvite() *GroupChange_Invite {
+	if x != nil {
+		if x, ok := x.Body.(*GroupChange_Invite_); ok {
+			return x.Invite
+		}
+	}
+	return nil
+}
+
+func (x *GroupChange) GetJoin() *GroupChange_Join {
+	if x != nil {
+		if x, ok := x.Body.(*GroupChange_Join_); ok {
+			return x.Join
+		}
+	}
+	return nil
+}
+
+type isGroupChange_Body interface {
+	isGroupChange_Body()
+}
+
+type GroupChange_Create_ struct {
+	Create *GroupChange_Create `protobuf:"bytes,2,opt,name=create,proto3,oneof"`
+}
+
+type GroupChange_Invite_ struct {
+	Invite *GroupChange_Invite `protobuf:"bytes,3,opt,name=invite,proto3,oneof"`
+}
+
+type GroupChange_Join_ struct {
+	Join *GroupChange_Join `protobuf:"bytes,4,opt,name=join,proto3,oneof"`
+}
+
+func (*GroupChange_Create_) isGroupChange_Body() {}
+
+func (*GroupChange_Invite_) isGroupChange_Body() {}
+
+func (*GroupChange_Join_) isGroupChange_Body() {}
+
+// GroupCursor is a reader's place.
+type GroupCursor struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Group string                 `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
+	// Set by the station.
+	Reader string `protobuf:"bytes,2,opt,name=reader,proto3" json:"reader,omitempty"`
+	// 0 means whichever has the name now.
+	Incarnation uint64 `protobuf:"varint,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	// The entry that is wanted next. 0 means the next to be appended.
+	Next          uint64 `protobuf:"varint,4,opt,name=next,proto3" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupCursor) Reset() {
+	*x = GroupCursor{}
+	mi := &file_baton_group_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupCursor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupCursor) ProtoMessage() {}
+
+func (x *GroupCursor) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupCursor.ProtoReflect.Descriptor instead.
+func (*GroupCursor) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *GroupCursor) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *GroupCursor) GetReader() string {
+	if x != nil {
+		return x.Reader
+	}
+	return ""
+}
+
+func (x *GroupCursor) GetIncarnation() uint64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
+}
+
+func (x *GroupCursor) GetNext() uint64 {
+	if x != nil {
+		return x.Next
+	}
+	return 0
+}
+
+// GroupStart is where a read begins.
+type GroupStart struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Incarnation uint64                 `protobuf:"varint,1,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	Next        uint64                 `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"`
+	// The group's newest entry.
+	Last          uint64 `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupStart) Reset() {
+	*x = GroupStart{}
+	mi := &file_baton_group_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupStart) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupStart) ProtoMessage() {}
+
+func (x *GroupStart) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupStart.ProtoReflect.Descriptor instead.
+func (*GroupStart) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GroupStart) GetIncarnation() uint64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
+}
+
+func (x *GroupStart) GetNext() uint64 {
+	if x != nil {
+		return x.Next
+	}
+	return 0
+}
+
+func (x *GroupStart) GetLast() uint64 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
+type GroupFrame struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Body:
+	//
+	//	*GroupFrame_Change
+	//	*GroupFrame_Send
+	//	*GroupFrame_Sent
+	//	*GroupFrame_Page_
+	//	*GroupFrame_Read_
+	//	*GroupFrame_Credit_
+	//	*GroupFrame_Stop
+	//	*GroupFrame_Open
+	//	*GroupFrame_Fetch
+	//	*GroupFrame_Watch_
+	//	*GroupFrame_Unwatch
+	Body          isGroupFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupFrame) Reset() {
 	*x = GroupFrame{}
-	mi := &file_baton_group_proto_msgTypes[0]
+	mi := &file_baton_group_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -41,7 +720,7 @@ func (x *GroupFrame) String() string {
 func (*GroupFrame) ProtoMessage() {}
 
 func (x *GroupFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[0]
+	mi := &file_baton_group_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -54,18 +733,202 @@ func (x *GroupFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame.ProtoReflect.Descriptor instead.
 func (*GroupFrame) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{0}
+	return file_baton_group_proto_rawDescGZIP(), []int{8}
 }
 
+func (x *GroupFrame) GetBody() isGroupFrame_Body {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetChange() *GroupChange {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Change); ok {
+			return x.Change
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetSend() *GroupSend {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Send); ok {
+			return x.Send
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetSent() *GroupSent {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Sent); ok {
+			return x.Sent
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetPage() *GroupFrame_Page {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Page_); ok {
+			return x.Page
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetRead() *GroupFrame_Read {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Read_); ok {
+			return x.Read
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetCredit() *GroupFrame_Credit {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Credit_); ok {
+			return x.Credit
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetStop() uint64 {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Stop); ok {
+			return x.Stop
+		}
+	}
+	return 0
+}
+
+func (x *GroupFrame) GetOpen() *GroupCursor {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Open); ok {
+			return x.Open
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetFetch() *GroupCursor {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Fetch); ok {
+			return x.Fetch
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetWatch() *GroupFrame_Watch {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Watch_); ok {
+			return x.Watch
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetUnwatch() uint64 {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Unwatch); ok {
+			return x.Unwatch
+		}
+	}
+	return 0
+}
+
+type isGroupFrame_Body interface {
+	isGroupFrame_Body()
+}
+
+type GroupFrame_Change struct {
+	// From client to station to hub, and back.
+	Change *GroupChange `protobuf:"bytes,1,opt,name=change,proto3,oneof"`
+}
+
+type GroupFrame_Send struct {
+	Send *GroupSend `protobuf:"bytes,2,opt,name=send,proto3,oneof"`
+}
+
+type GroupFrame_Sent struct {
+	Sent *GroupSent `protobuf:"bytes,3,opt,name=sent,proto3,oneof"`
+}
+
+type GroupFrame_Page_ struct {
+	Page *GroupFrame_Page `protobuf:"bytes,4,opt,name=page,proto3,oneof"`
+}
+
+type GroupFrame_Read_ struct {
+	// From client to station.
+	Read *GroupFrame_Read `protobuf:"bytes,5,opt,name=read,proto3,oneof"`
+}
+
+type GroupFrame_Credit_ struct {
+	Credit *GroupFrame_Credit `protobuf:"bytes,6,opt,name=credit,proto3,oneof"`
+}
+
+type GroupFrame_Stop struct {
+	Stop uint64 `protobuf:"varint,7,opt,name=stop,proto3,oneof"`
+}
+
+type GroupFrame_Open struct {
+	// From station to hub. Open and fetch are calls, answered by a page.
+	Open *GroupCursor `protobuf:"bytes,8,opt,name=open,proto3,oneof"`
+}
+
+type GroupFrame_Fetch struct {
+	Fetch *GroupCursor `protobuf:"bytes,9,opt,name=fetch,proto3,oneof"`
+}
+
+type GroupFrame_Watch_ struct {
+	Watch *GroupFrame_Watch `protobuf:"bytes,10,opt,name=watch,proto3,oneof"`
+}
+
+type GroupFrame_Unwatch struct {
+	Unwatch uint64 `protobuf:"varint,11,opt,name=unwatch,proto3,oneof"`
+}
+
+func (*GroupFrame_Change) isGroupFrame_Body() {}
+
+func (*GroupFrame_Send) isGroupFrame_Body() {}
+
+func (*GroupFrame_Sent) isGroupFrame_Body() {}
+
+func (*GroupFrame_Page_) isGroupFrame_Body() {}
+
+func (*GroupFrame_Read_) isGroupFrame_Body() {}
+
+func (*GroupFrame_Credit_) isGroupFrame_Body() {}
+
+func (*GroupFrame_Stop) isGroupFrame_Body() {}
+
+func (*GroupFrame_Open) isGroupFrame_Body() {}
+
+func (*GroupFrame_Fetch) isGroupFrame_Body() {}
+
+func (*GroupFrame_Watch_) isGroupFrame_Body() {}
+
+func (*GroupFrame_Unwatch) isGroupFrame_Body() {}
+
 type GroupCommand struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Body:
+	//
+	//	*GroupCommand_Change
+	//	*GroupCommand_Send
+	Body          isGroupCommand_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupCommand) Reset() {
 	*x = GroupCommand{}
-	mi := &file_baton_group_proto_msgTypes[1]
+	mi := &file_baton_group_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -77,7 +940,7 @@ func (x *GroupCommand) String() string {
 func (*GroupCommand) ProtoMessage() {}
 
 func (x *GroupCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[1]
+	mi := &file_baton_group_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -90,17 +953,712 @@ func (x *GroupCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupCommand.ProtoReflect.Descriptor instead.
 func (*GroupCommand) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{1}
+	return file_baton_group_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *GroupCommand) GetBody() isGroupCommand_Body {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *GroupCommand) GetChange() *GroupChange {
+	if x != nil {
+		if x, ok := x.Body.(*GroupCommand_Change); ok {
+			return x.Change
+		}
+	}
+	return nil
+}
+
+func (x *GroupCommand) GetSend() *GroupSend {
+	if x != nil {
+		if x, ok := x.Body.(*GroupCommand_Send); ok {
+			return x.Send
+		}
+	}
+	return nil
+}
+
+type isGroupCommand_Body interface {
+	isGroupCommand_Body()
+}
+
+type GroupCommand_Change struct {
+	Change *GroupChange `protobuf:"bytes,1,opt,name=change,proto3,oneof"`
+}
+
+type GroupCommand_Send struct {
+	Send *GroupSend `protobuf:"bytes,2,opt,name=send,proto3,oneof"`
+}
+
+func (*GroupCommand_Change) isGroupCommand_Body() {}
+
+func (*GroupCommand_Send) isGroupCommand_Body() {}
+
+// GroupRecord is a group as the hubs store it.
+type GroupRecord struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Incarnation   uint64                 `protobuf:"varint,1,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	Owner         string                 `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
+	Open          bool                   `protobuf:"varint,3,opt,name=open,proto3" json:"open,omitempty"`
+	History       bool                   `protobuf:"varint,4,opt,name=history,proto3" json:"history,omitempty"`
+	Last          uint64                 `protobuf:"varint,5,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupRecord) Reset() {
+	*x = GroupRecord{}
+	mi := &file_baton_group_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupRecord) ProtoMessage() {}
+
+func (x *GroupRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupRecord.ProtoReflect.Descriptor instead.
+func (*GroupRecord) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *GroupRecord) GetIncarnation() uint64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
+}
+
+func (x *GroupRecord) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *GroupRecord) GetOpen() bool {
+	if x != nil {
+		return x.Open
+	}
+	return false
+}
+
+func (x *GroupRecord) GetHistory() bool {
+	if x != nil {
+		return x.History
+	}
+	return false
+}
+
+func (x *GroupRecord) GetLast() uint64 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
+// GroupMember is an identity that has been invited, or has joined.
+type GroupMember struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The entry by which it joined, or 0.
+	Joined        uint64 `protobuf:"varint,1,opt,name=joined,proto3" json:"joined,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupMember) Reset() {
+	*x = GroupMember{}
+	mi := &file_baton_group_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupMember) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupMember) ProtoMessage() {}
+
+func (x *GroupMember) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupMember.ProtoReflect.Descriptor instead.
+func (*GroupMember) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *GroupMember) GetJoined() uint64 {
+	if x != nil {
+		return x.Joined
+	}
+	return 0
+}
+
+// GroupStream is the hubs' memory of an origin.
+type GroupStream struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The first incarnation that the stream reached. It can reach no other.
+	Incarnation uint64 `protobuf:"varint,1,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	// The last counter taken.
+	Last uint64 `protobuf:"varint,2,opt,name=last,proto3" json:"last,omitempty"`
+	Used int64  `protobuf:"varint,3,opt,name=used,proto3" json:"used,omitempty"`
+	// Those that the sender has not confirmed, in order.
+	Outcomes      []*GroupOutcome `protobuf:"bytes,4,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupStream) Reset() {
+	*x = GroupStream{}
+	mi := &file_baton_group_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupStream) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupStream) ProtoMessage() {}
+
+func (x *GroupStream) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupStream.ProtoReflect.Descriptor instead.
+func (*GroupStream) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *GroupStream) GetIncarnation() uint64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
+}
+
+func (x *GroupStream) GetLast() uint64 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
+func (x *GroupStream) GetUsed() int64 {
+	if x != nil {
+		return x.Used
+	}
+	return 0
+}
+
+func (x *GroupStream) GetOutcomes() []*GroupOutcome {
+	if x != nil {
+		return x.Outcomes
+	}
+	return nil
+}
+
+type GroupChange_Create struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Open          bool                   `protobuf:"varint,1,opt,name=open,proto3" json:"open,omitempty"`
+	History       bool                   `protobuf:"varint,2,opt,name=history,proto3" json:"history,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupChange_Create) Reset() {
+	*x = GroupChange_Create{}
+	mi := &file_baton_group_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupChange_Create) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupChange_Create) ProtoMessage() {}
+
+func (x *GroupChange_Create) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupChange_Create.ProtoReflect.Descriptor instead.
+func (*GroupChange_Create) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{5, 0}
+}
+
+func (x *GroupChange_Create) GetOpen() bool {
+	if x != nil {
+		return x.Open
+	}
+	return false
+}
+
+func (x *GroupChange_Create) GetHistory() bool {
+	if x != nil {
+		return x.History
+	}
+	return false
+}
+
+type GroupChange_Invite struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Names         []string               `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupChange_Invite) Reset() {
+	*x = GroupChange_Invite{}
+	mi := &file_baton_group_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupChange_Invite) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupChange_Invite) ProtoMessage() {}
+
+func (x *GroupChange_Invite) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupChange_Invite.ProtoReflect.Descriptor instead.
+func (*GroupChange_Invite) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{5, 1}
+}
+
+func (x *GroupChange_Invite) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+type GroupChange_Join struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupChange_Join) Reset() {
+	*x = GroupChange_Join{}
+	mi := &file_baton_group_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupChange_Join) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupChange_Join) ProtoMessage() {}
+
+func (x *GroupChange_Join) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupChange_Join.ProtoReflect.Descriptor instead.
+func (*GroupChange_Join) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{5, 2}
+}
+
+// Read starts a subscription, which the station answers with pages. The id is the client's choice.
+type GroupFrame_Read struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Cursor        *GroupCursor           `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupFrame_Read) Reset() {
+	*x = GroupFrame_Read{}
+	mi := &file_baton_group_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupFrame_Read) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupFrame_Read) ProtoMessage() {}
+
+func (x *GroupFrame_Read) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupFrame_Read.ProtoReflect.Descriptor instead.
+func (*GroupFrame_Read) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{8, 0}
+}
+
+func (x *GroupFrame_Read) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *GroupFrame_Read) GetCursor() *GroupCursor {
+	if x != nil {
+		return x.Cursor
+	}
+	return nil
+}
+
+// Credit lets the station send that many more pages.
+type GroupFrame_Credit struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Pages         uint32                 `protobuf:"varint,2,opt,name=pages,proto3" json:"pages,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupFrame_Credit) Reset() {
+	*x = GroupFrame_Credit{}
+	mi := &file_baton_group_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupFrame_Credit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupFrame_Credit) ProtoMessage() {}
+
+func (x *GroupFrame_Credit) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupFrame_Credit.ProtoReflect.Descriptor instead.
+func (*GroupFrame_Credit) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{8, 1}
+}
+
+func (x *GroupFrame_Credit) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *GroupFrame_Credit) GetPages() uint32 {
+	if x != nil {
+		return x.Pages
+	}
+	return 0
+}
+
+// Page is a subscription's start, its next blocks, or the error that ends it.
+// From a hub it has only blocks, and its id is the group's incarnation.
+type GroupFrame_Page struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Start         *GroupStart            `protobuf:"bytes,2,opt,name=start,proto3" json:"start,omitempty"`
+	Blocks        []*GroupBlock          `protobuf:"bytes,3,rep,name=blocks,proto3" json:"blocks,omitempty"`
+	Error         *Error                 `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupFrame_Page) Reset() {
+	*x = GroupFrame_Page{}
+	mi := &file_baton_group_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupFrame_Page) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupFrame_Page) ProtoMessage() {}
+
+func (x *GroupFrame_Page) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupFrame_Page.ProtoReflect.Descriptor instead.
+func (*GroupFrame_Page) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{8, 2}
+}
+
+func (x *GroupFrame_Page) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *GroupFrame_Page) GetStart() *GroupStart {
+	if x != nil {
+		return x.Start
+	}
+	return nil
+}
+
+func (x *GroupFrame_Page) GetBlocks() []*GroupBlock {
+	if x != nil {
+		return x.Blocks
+	}
+	return nil
+}
+
+func (x *GroupFrame_Page) GetError() *Error {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+// Watch asks a hub for every block from next onwards. It replaces any earlier one for that incarnation.
+type GroupFrame_Watch struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Incarnation   uint64                 `protobuf:"varint,1,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	Next          uint64                 `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupFrame_Watch) Reset() {
+	*x = GroupFrame_Watch{}
+	mi := &file_baton_group_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupFrame_Watch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupFrame_Watch) ProtoMessage() {}
+
+func (x *GroupFrame_Watch) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupFrame_Watch.ProtoReflect.Descriptor instead.
+func (*GroupFrame_Watch) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{8, 3}
+}
+
+func (x *GroupFrame_Watch) GetIncarnation() uint64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
+}
+
+func (x *GroupFrame_Watch) GetNext() uint64 {
+	if x != nil {
+		return x.Next
+	}
+	return 0
 }
 
 var File_baton_group_proto protoreflect.FileDescriptor
 
 const file_baton_group_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/group.proto\x12\x05baton\"\f\n" +
+	"\x11baton/group.proto\x12\x05baton\x1a\x11baton/error.proto\"\xc7\x01\n" +
 	"\n" +
-	"GroupFrame\"\x0e\n" +
-	"\fGroupCommandB/Z-github.com/baton/baton/internal/protob\x06proto3"
+	"GroupBlock\x12\x14\n" +
+	"\x05first\x18\x01 \x01(\x04R\x05first\x12\x12\n" +
+	"\x04last\x18\x02 \x01(\x04R\x04last\x12*\n" +
+	"\x04kind\x18\x03 \x01(\x0e2\x16.baton.GroupBlock.KindR\x04kind\x12\x16\n" +
+	"\x06sender\x18\x04 \x01(\tR\x06sender\x12\x12\n" +
+	"\x04time\x18\x05 \x01(\x03R\x04time\x12\x16\n" +
+	"\x06packed\x18\x06 \x01(\fR\x06packed\"\x1f\n" +
+	"\x04Kind\x12\v\n" +
+	"\aMESSAGE\x10\x00\x12\n" +
+	"\n" +
+	"\x06JOINED\x10\x01\"g\n" +
+	"\vGroupOrigin\x12\x14\n" +
+	"\x05group\x18\x01 \x01(\tR\x05group\x12\x16\n" +
+	"\x06sender\x18\x02 \x01(\tR\x06sender\x12\x14\n" +
+	"\x05birth\x18\x03 \x01(\x03R\x05birth\x12\x14\n" +
+	"\x05nonce\x18\x04 \x01(\x06R\x05nonce\"r\n" +
+	"\fGroupOutcome\x12\x14\n" +
+	"\x05first\x18\x01 \x01(\x04R\x05first\x12\x12\n" +
+	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x10\n" +
+	"\x03seq\x18\x03 \x01(\x04R\x03seq\x12&\n" +
+	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\"\x9b\x01\n" +
+	"\tGroupSend\x12\x16\n" +
+	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12*\n" +
+	"\x06origin\x18\x02 \x01(\v2\x12.baton.GroupOriginR\x06origin\x12\x14\n" +
+	"\x05first\x18\x03 \x01(\x04R\x05first\x12\x1c\n" +
+	"\tconfirmed\x18\x04 \x01(\x04R\tconfirmed\x12\x16\n" +
+	"\x06packed\x18\x05 \x01(\fR\x06packed\"\x90\x01\n" +
+	"\tGroupSent\x12\x16\n" +
+	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12/\n" +
+	"\boutcomes\x18\x02 \x03(\v2\x13.baton.GroupOutcomeR\boutcomes\x12\x16\n" +
+	"\x06resend\x18\x03 \x01(\bR\x06resend\x12\"\n" +
+	"\x05error\x18\x04 \x01(\v2\f.baton.ErrorR\x05error\"\xba\x02\n" +
+	"\vGroupChange\x12*\n" +
+	"\x06origin\x18\x01 \x01(\v2\x12.baton.GroupOriginR\x06origin\x123\n" +
+	"\x06create\x18\x02 \x01(\v2\x19.baton.GroupChange.CreateH\x00R\x06create\x123\n" +
+	"\x06invite\x18\x03 \x01(\v2\x19.baton.GroupChange.InviteH\x00R\x06invite\x12-\n" +
+	"\x04join\x18\x04 \x01(\v2\x17.baton.GroupChange.JoinH\x00R\x04join\x1a6\n" +
+	"\x06Create\x12\x12\n" +
+	"\x04open\x18\x01 \x01(\bR\x04open\x12\x18\n" +
+	"\ahistory\x18\x02 \x01(\bR\ahistory\x1a\x1e\n" +
+	"\x06Invite\x12\x14\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\x1a\x06\n" +
+	"\x04JoinB\x06\n" +
+	"\x04body\"q\n" +
+	"\vGroupCursor\x12\x14\n" +
+	"\x05group\x18\x01 \x01(\tR\x05group\x12\x16\n" +
+	"\x06reader\x18\x02 \x01(\tR\x06reader\x12 \n" +
+	"\vincarnation\x18\x03 \x01(\x04R\vincarnation\x12\x12\n" +
+	"\x04next\x18\x04 \x01(\x04R\x04next\"V\n" +
+	"\n" +
+	"GroupStart\x12 \n" +
+	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
+	"\x04next\x18\x02 \x01(\x04R\x04next\x12\x12\n" +
+	"\x04last\x18\x03 \x01(\x04R\x04last\"\x9f\x06\n" +
+	"\n" +
+	"GroupFrame\x12,\n" +
+	"\x06change\x18\x01 \x01(\v2\x12.baton.GroupChangeH\x00R\x06change\x12&\n" +
+	"\x04send\x18\x02 \x01(\v2\x10.baton.GroupSendH\x00R\x04send\x12&\n" +
+	"\x04sent\x18\x03 \x01(\v2\x10.baton.GroupSentH\x00R\x04sent\x12,\n" +
+	"\x04page\x18\x04 \x01(\v2\x16.baton.GroupFrame.PageH\x00R\x04page\x12,\n" +
+	"\x04read\x18\x05 \x01(\v2\x16.baton.GroupFrame.ReadH\x00R\x04read\x122\n" +
+	"\x06credit\x18\x06 \x01(\v2\x18.baton.GroupFrame.CreditH\x00R\x06credit\x12\x14\n" +
+	"\x04stop\x18\a \x01(\x04H\x00R\x04stop\x12(\n" +
+	"\x04open\x18\b \x01(\v2\x12.baton.GroupCursorH\x00R\x04open\x12*\n" +
+	"\x05fetch\x18\t \x01(\v2\x12.baton.GroupCursorH\x00R\x05fetch\x12/\n" +
+	"\x05watch\x18\n" +
+	" \x01(\v2\x17.baton.GroupFrame.WatchH\x00R\x05watch\x12\x1a\n" +
+	"\aunwatch\x18\v \x01(\x04H\x00R\aunwatch\x1aB\n" +
+	"\x04Read\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12*\n" +
+	"\x06cursor\x18\x02 \x01(\v2\x12.baton.GroupCursorR\x06cursor\x1a.\n" +
+	"\x06Credit\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
+	"\x05pages\x18\x02 \x01(\rR\x05pages\x1a\x8e\x01\n" +
+	"\x04Page\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12'\n" +
+	"\x05start\x18\x02 \x01(\v2\x11.baton.GroupStartR\x05start\x12)\n" +
+	"\x06blocks\x18\x03 \x03(\v2\x11.baton.GroupBlockR\x06blocks\x12\"\n" +
+	"\x05error\x18\x04 \x01(\v2\f.baton.ErrorR\x05error\x1a=\n" +
+	"\x05Watch\x12 \n" +
+	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
+	"\x04next\x18\x02 \x01(\x04R\x04nextB\x06\n" +
+	"\x04body\"l\n" +
+	"\fGroupCommand\x12,\n" +
+	"\x06change\x18\x01 \x01(\v2\x12.baton.GroupChangeH\x00R\x06change\x12&\n" +
+	"\x04send\x18\x02 \x01(\v2\x10.baton.GroupSendH\x00R\x04sendB\x06\n" +
+	"\x04body\"\x87\x01\n" +
+	"\vGroupRecord\x12 \n" +
+	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x14\n" +
+	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
+	"\x04open\x18\x03 \x01(\bR\x04open\x12\x18\n" +
+	"\ahistory\x18\x04 \x01(\bR\ahistory\x12\x12\n" +
+	"\x04last\x18\x05 \x01(\x04R\x04last\"%\n" +
+	"\vGroupMember\x12\x16\n" +
+	"\x06joined\x18\x01 \x01(\x04R\x06joined\"\x88\x01\n" +
+	"\vGroupStream\x12 \n" +
+	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
+	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x12\n" +
+	"\x04used\x18\x03 \x01(\x03R\x04used\x12/\n" +
+	"\boutcomes\x18\x04 \x03(\v2\x13.baton.GroupOutcomeR\boutcomesB/Z-github.com/baton/baton/internal/protob\x06proto3"
 
 var (
 	file_baton_group_proto_rawDescOnce sync.Once
@@ -114,17 +1672,63 @@ func file_baton_group_proto_rawDescGZIP() []byte {
 	return file_baton_group_proto_rawDescData
 }
 
-var file_baton_group_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_baton_group_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_baton_group_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_baton_group_proto_goTypes = []any{
-	(*GroupFrame)(nil),   // 0: baton.GroupFrame
-	(*GroupCommand)(nil), // 1: baton.GroupCommand
+	(GroupBlock_Kind)(0),       // 0: baton.GroupBlock.Kind
+	(*GroupBlock)(nil),         // 1: baton.GroupBlock
+	(*GroupOrigin)(nil),        // 2: baton.GroupOrigin
+	(*GroupOutcome)(nil),       // 3: baton.GroupOutcome
+	(*GroupSend)(nil),          // 4: baton.GroupSend
+	(*GroupSent)(nil),          // 5: baton.GroupSent
+	(*GroupChange)(nil),        // 6: baton.GroupChange
+	(*GroupCursor)(nil),        // 7: baton.GroupCursor
+	(*GroupStart)(nil),         // 8: baton.GroupStart
+	(*GroupFrame)(nil),         // 9: baton.GroupFrame
+	(*GroupCommand)(nil),       // 10: baton.GroupCommand
+	(*GroupRecord)(nil),        // 11: baton.GroupRecord
+	(*GroupMember)(nil),        // 12: baton.GroupMember
+	(*GroupStream)(nil),        // 13: baton.GroupStream
+	(*GroupChange_Create)(nil), // 14: baton.GroupChange.Create
+	(*GroupChange_Invite)(nil), // 15: baton.GroupChange.Invite
+	(*GroupChange_Join)(nil),   // 16: baton.GroupChange.Join
+	(*GroupFrame_Read)(nil),    // 17: baton.GroupFrame.Read
+	(*GroupFrame_Credit)(nil),  // 18: baton.GroupFrame.Credit
+	(*GroupFrame_Page)(nil),    // 19: baton.GroupFrame.Page
+	(*GroupFrame_Watch)(nil),   // 20: baton.GroupFrame.Watch
+	(*Error)(nil),              // 21: baton.Error
 }
 var file_baton_group_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	0,  // 0: baton.GroupBlock.kind:type_name -> baton.GroupBlock.Kind
+	21, // 1: baton.GroupOutcome.refusal:type_name -> baton.Error
+	2,  // 2: baton.GroupSend.origin:type_name -> baton.GroupOrigin
+	3,  // 3: baton.GroupSent.outcomes:type_name -> baton.GroupOutcome
+	21, // 4: baton.GroupSent.error:type_name -> baton.Error
+	2,  // 5: baton.GroupChange.origin:type_name -> baton.GroupOrigin
+	14, // 6: baton.GroupChange.create:type_name -> baton.GroupChange.Create
+	15, // 7: baton.GroupChange.invite:type_name -> baton.GroupChange.Invite
+	16, // 8: baton.GroupChange.join:type_name -> baton.GroupChange.Join
+	6,  // 9: baton.GroupFrame.change:type_name -> baton.GroupChange
+	4,  // 10: baton.GroupFrame.send:type_name -> baton.GroupSend
+	5,  // 11: baton.GroupFrame.sent:type_name -> baton.GroupSent
+	19, // 12: baton.GroupFrame.page:type_name -> baton.GroupFrame.Page
+	17, // 13: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
+	18, // 14: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
+	7,  // 15: baton.GroupFrame.open:type_name -> baton.GroupCursor
+	7,  // 16: baton.GroupFrame.fetch:type_name -> baton.GroupCursor
+	20, // 17: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
+	6,  // 18: baton.GroupCommand.change:type_name -> baton.GroupChange
+	4,  // 19: baton.GroupCommand.send:type_name -> baton.GroupSend
+	3,  // 20: baton.GroupStream.outcomes:type_name -> baton.GroupOutcome
+	7,  // 21: baton.GroupFrame.Read.cursor:type_name -> baton.GroupCursor
+	8,  // 22: baton.GroupFrame.Page.start:type_name -> baton.GroupStart
+	1,  // 23: baton.GroupFrame.Page.blocks:type_name -> baton.GroupBlock
+	21, // 24: baton.GroupFrame.Page.error:type_name -> baton.Error
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_baton_group_proto_init() }
@@ -132,18 +1736,42 @@ func file_baton_group_proto_init() {
 	if File_baton_group_proto != nil {
 		return
 	}
+	file_baton_error_proto_init()
+	file_baton_group_proto_msgTypes[5].OneofWrappers = []any{
+		(*GroupChange_Create_)(nil),
+		(*GroupChange_Invite_)(nil),
+		(*GroupChange_Join_)(nil),
+	}
+	file_baton_group_proto_msgTypes[8].OneofWrappers = []any{
+		(*GroupFrame_Change)(nil),
+		(*GroupFrame_Send)(nil),
+		(*GroupFrame_Sent)(nil),
+		(*GroupFrame_Page_)(nil),
+		(*GroupFrame_Read_)(nil),
+		(*GroupFrame_Credit_)(nil),
+		(*GroupFrame_Stop)(nil),
+		(*GroupFrame_Open)(nil),
+		(*GroupFrame_Fetch)(nil),
+		(*GroupFrame_Watch_)(nil),
+		(*GroupFrame_Unwatch)(nil),
+	}
+	file_baton_group_proto_msgTypes[9].OneofWrappers = []any{
+		(*GroupCommand_Change)(nil),
+		(*GroupCommand_Send)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_group_proto_rawDesc), len(file_baton_group_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   2,
+			NumEnums:      1,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_baton_group_proto_goTypes,
 		DependencyIndexes: file_baton_group_proto_depIdxs,
+		EnumInfos:         file_baton_group_proto_enumTypes,
 		MessageInfos:      file_baton_group_proto_msgTypes,
 	}.Build()
 	File_baton_group_proto = out.File

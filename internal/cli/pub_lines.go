@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/group"
+)
+
+// lineReader reads messages from text, however it was saved, and yields each as soon as its line ends.
+type lineReader struct {
+	input *bufio.Reader
+	line  []byte
+}
+
+func newLineReader(input io.Reader) *lineReader {
+	r := bufio.NewReader(input)
+	first, err := r.Peek(1)
+	switch {
+	case err != nil: // Peek has used the error up, and a terminal would not give it again
+		r = bufio.NewReader(failedReader{err})
+	case first[0] == 0xef || first[0] == 0xfe || first[0] == 0xff:
+		// Only then, since looking for a byte-order mark holds back a first line of under three bytes.
+		r = bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	}
+	return &lineReader{input: r}
+}
+
+type failedReader struct{ err error }
+
+func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
+
+// next returns a line that is valid until the next call, or io.EOF.
+// A line that is too large is passed over in bounded memory, with fault.TooLarge.
+func (r *lineReader) next() ([]byte, error) {
+	r.line = r.line[:0]
+	for dropped := 0; ; {
+		part, err := r.input.ReadSlice('\n')
+		r.line = append(r.line, part...)
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+			if n := len(r.line) - 1; n > group.MaxMessage { // the last byte stays, in case it starts the line break
+				dropped, r.line = dropped+n, append(r.line[:0], r.line[n])
+			}
+			continue
+		case errors.Is(err, io.EOF):
+			if r.input.Reset(failedReader{io.EOF}); len(r.line) == 0 {
+				return nil, io.EOF
+			}
+		case err != nil:
+			return nil, fault.Invalid.Errorf("standard input cannot be read: %w", err)
+		}
+		line := bytes.TrimSuffix(bytes.TrimSuffix(r.line, []byte("\n")), []byte("\r"))
+		return line, group.CheckSize(dropped + len(line))
+	}
+}

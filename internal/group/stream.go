@@ -1,0 +1,100 @@
+package group
+
+import (
+	"slices"
+	"time"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/kv"
+	"github.com/baton/baton/internal/proto"
+)
+
+const (
+	day = int64(24 * time.Hour)
+	// streamLife is how long the hubs remember a stream that is not used.
+	streamLife = 30 * day
+	// sweepStep old streams are deleted for each new one, so that they go faster than they come.
+	sweepStep = 4
+)
+
+// stream is a loaded record, and its place in the tables.
+type stream struct {
+	*proto.GroupStream
+	id    kv.Key
+	birth int64
+}
+
+// loadStream returns an origin's stream, which may be new.
+//
+// A stream counts as used no earlier than its birth. So any that has been forgotten is too old to be taken for new.
+func loadStream(r kv.Reader, stamp int64, o *proto.GroupOrigin) (stream, error) {
+	s := stream{id: kv.Key(nil).Text(o.Sender).Text(o.Group).Number(uint64(o.Birth)).Number(o.Nonce), birth: o.Birth}
+	if s.GroupStream = kv.Load[proto.GroupStream](r, streams.Bytes(s.id)); s.GroupStream == nil {
+		s.GroupStream = new(proto.GroupStream)
+	}
+	if max(s.Used, s.birth) < stamp-streamLife {
+		return s, fault.Conflict.Errorf("by its own clock this sender has been silent for 30 days, so the hubs cannot tell "+
+			"whether this is a repeat; check its clock, and read the group %q before sending again", o.Group)
+	}
+	return s, nil
+}
+
+func (s stream) save(tx kv.Txn, stamp int64) {
+	before := s.Used
+	s.Used = max(stamp, s.birth)
+	kv.Save(tx, streams.Bytes(s.id), s.GroupStream)
+	switch {
+	case before == 0:
+		sweep(tx, stamp)
+	case before/day == s.Used/day:
+		return
+	default:
+		tx.Delete(dayKey(before).Bytes(s.id))
+	}
+	tx.Set(dayKey(s.Used).Bytes(s.id), s.id)
+}
+
+func dayKey(stamp int64) kv.Key { return streamsByDay.Number(uint64(max(stamp, 0) / day)) }
+
+func sweep(tx kv.Txn, stamp int64) {
+	swept := 0
+	for key, id := range tx.Scan(streamsByDay, dayKey(stamp-streamLife)) {
+		tx.Delete(streams.Bytes(id))
+		tx.Delete(key)
+		if swept++; swept == sweepStep {
+			return
+		}
+	}
+}
+
+// record uses up the next count counters, which got the numbers from seq upwards or else a refusal.
+func (s stream) record(count, seq uint64, refusal error) {
+	next := &proto.GroupOutcome{First: s.Last + 1, Last: s.Last + count, Seq: seq, Refusal: fault.Encode(refusal)}
+	s.Last = next.Last
+	if n := len(s.Outcomes); n > 0 {
+		prior := s.Outcomes[n-1]
+		if proto.Equal(prior.Refusal, next.Refusal) && (refusal != nil || seqOf(prior, next.First) == seq) {
+			prior.Last = next.Last
+			return
+		}
+	}
+	s.Outcomes = append(s.Outcomes, next)
+}
+
+// seqOf returns the number of a counter in an outcome that is no refusal.
+func seqOf(o *proto.GroupOutcome, counter uint64) uint64 { return o.Seq + (counter - o.First) }
+
+// confirm drops the outcomes that end at or before counter.
+func (s stream) confirm(counter uint64) {
+	s.Outcomes = slices.DeleteFunc(s.Outcomes, func(o *proto.GroupOutcome) bool { return o.Last <= counter })
+}
+
+// outcomes returns those that cover any of the counters first to last.
+func (s stream) outcomes(first, last uint64) (found []*proto.GroupOutcome) {
+	for _, o := range s.Outcomes {
+		if o.Last >= first && o.First <= last {
+			found = append(found, o)
+		}
+	}
+	return found
+}

@@ -1,0 +1,12 @@
+package proto
+
+// Frame wraps s for a link.
+func (s *GroupSend) Frame() *Frame { return (&GroupFrame{Body: &GroupFrame_Send{Send: s}}).Frame() }
+
+// Frame wraps s for a link.
+func (s *GroupSent) Frame() *Frame { return (&GroupFrame{Body: &GroupFrame_Sent{Sent: s}}).Frame() }
+
+// Frame wraps p for a link.
+func (p *GroupFrame_Page) Frame() *Frame {
+	return (&GroupFrame{Body: &GroupFrame_Page_{Page: p}}).Frame()
+}

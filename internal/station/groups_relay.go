@@ -1,0 +1,126 @@
+package station
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/group"
+	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/wire"
+)
+
+const (
+	// relayBytes is the cost at which the relay tells clients to send again later.
+	relayBytes = 128 << 20
+	// batchCost is counted on top of a batch's messages, so that tiny ones are bounded too.
+	batchCost = 1 << 10
+)
+
+// relay carries clients' batches to a hub in the order in which they came, and the answers back.
+// It keeps each until it is answered, so clients do not notice a change of hub.
+type relay struct {
+	mu          sync.Mutex
+	hub         *wire.Conn
+	waiting     []*batch
+	flying      map[uint64]*batch // by their ticket on the hub's link
+	flyingBytes int
+	cost        int // of waiting and flying
+	lastTicket  uint64
+}
+
+type batch struct {
+	client *groupClient
+	ticket uint64 // on the client's link
+	send   *proto.GroupSend
+}
+
+func (r *relay) accept(c *groupClient, send *proto.GroupSend) {
+	ticket := send.Ticket
+	if send.Origin != nil {
+		send.Origin.Sender = c.identity().Name
+	}
+	if _, err := group.CheckSend(send); err != nil {
+		c.Send((&proto.GroupSent{Ticket: ticket, Error: fault.Encode(err)}).Frame())
+		return
+	}
+	// A copy, so that fields from a newer client take no room that is not counted.
+	origin := &proto.GroupOrigin{Group: send.Origin.Group, Sender: send.Origin.Sender, Birth: send.Origin.Birth, Nonce: send.Origin.Nonce}
+	b := &batch{c, ticket, &proto.GroupSend{Origin: origin, First: send.First, Confirmed: send.Confirmed, Packed: send.Packed}}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.cost >= relayBytes || c.batches >= group.LinkBatches || c.bytes >= group.LinkBytes {
+		c.Send((&proto.GroupSent{Ticket: ticket, Resend: true}).Frame())
+		return
+	}
+	r.count(b, 1)
+	r.waiting = append(r.waiting, b)
+	r.flush()
+}
+
+func (r *relay) count(b *batch, sign int) {
+	b.client.batches += sign
+	b.client.bytes += sign * len(b.send.Packed)
+	r.cost += sign * (len(b.send.Packed) + batchCost)
+}
+
+func (r *relay) flush() {
+	for r.hub != nil && len(r.waiting) > 0 && len(r.flying) < group.RelayBatches && r.flyingBytes < group.RelayBytes {
+		b := r.waiting[0]
+		r.waiting[0], r.waiting = nil, r.waiting[1:]
+		r.lastTicket++
+		b.send.Ticket, r.flying[r.lastTicket] = r.lastTicket, b
+		r.flyingBytes += len(b.send.Packed)
+		r.hub.Send(b.send.Frame())
+	}
+}
+
+func (r *relay) answer(sent *proto.GroupSent) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	b := r.flying[sent.Ticket]
+	if b == nil {
+		return
+	}
+	delete(r.flying, sent.Ticket)
+	r.flyingBytes -= len(b.send.Packed)
+	r.count(b, -1)
+	sent.Ticket = b.ticket
+	b.client.Send(sent.Frame())
+	r.flush()
+}
+
+// link starts again from the oldest batch on a new link, which is nil while there is none.
+func (r *relay) link(hub *wire.Conn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var again []*batch
+	for _, ticket := range slices.Sorted(maps.Keys(r.flying)) {
+		again = append(again, r.flying[ticket])
+	}
+	clear(r.flying)
+	r.hub, r.waiting, r.flyingBytes = hub, append(again, r.waiting...), 0
+	r.prune()
+	r.flush()
+}
+
+// forget is called when a client has left. It still has its messages, and sends them wherever it goes.
+func (r *relay) forget(c *groupClient) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if c.batches > 0 {
+		r.prune()
+	}
+}
+
+func (r *relay) prune() {
+	r.waiting = slices.DeleteFunc(r.waiting, func(b *batch) bool {
+		gone := b.client.Err() != nil
+		if gone {
+			r.count(b, -1)
+		}
+		return gone
+	})
+}
