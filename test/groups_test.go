@@ -112,21 +112,18 @@ func TestGroupKeepsOneOrderThroughKills(t *testing.T) {
 	}
 	leader := c.Leader()
 
-	// The first 400 lines of each sender settle. The next 1,000 are on their way, some of them answered, when the leader dies.
-	for i, p := range senders {
-		p.feed(shares[i][:400])
-		p.await(400)
-	}
-	for i, p := range senders {
-		p.feed(shares[i][400:900])
-	}
-	senders[0].await(401)
-	for i, p := range senders {
-		p.feed(shares[i][900:1400])
-	}
-	leader.Kill()
-	for i, p := range senders {
-		p.feed(shares[i][1400:])
+	// Each sender is fed a little as its answers come, so that batches are at every stage of their way when the leader dies.
+	const step, ahead, midway = 20, 300, 1300
+	for at := 0; at < len(shares[0]); at += step {
+		for i, p := range senders {
+			p.await(at - ahead)
+			if at < len(shares[i]) {
+				p.feed(shares[i][at:min(at+step, len(shares[i]))])
+			}
+		}
+		if at == midway {
+			leader.Kill()
+		}
 	}
 
 	want := make([]string, len(bids))
@@ -245,15 +242,19 @@ func TestGroupCommands(t *testing.T) {
 
 var stamps = regexp.MustCompile(`,"time":"20[-0-9]+T[0-9:.]+Z"`)
 
-func TestGroupPubGivesUpWithNoMajority(t *testing.T) {
-	t.Parallel()
+func TestGroupCommandsGiveUpWithNoMajority(t *testing.T) {
 	c := rig.NewCluster(t, rig.Layout{Hubs: 3})
 	c.Run("group", "create", "ops")
 	c.Hubs[1].Kill()
 	c.Hubs[2].Kill()
-	sub := c.At(c.Hubs[0]).Start("baton", "sub", "ops", "--from", "1", "--no-follow")
-	c.At(c.Hubs[0]).Fails(75, "majority", "pub", "ops", "x")
-	if code := sub.Wait(); code != 75 {
-		t.Errorf("sub --no-follow exited with %d", code)
+	var commands []*rig.Process
+	for _, line := range []string{"pub ops x", "sub ops --from 1 --no-follow", "group create other"} {
+		commands = append(commands, c.At(c.Hubs[0]).Start("baton", strings.Fields(line)...))
+	}
+	t.Parallel() // only now, so that other tests run while these commands wait
+	for i, p := range commands {
+		if code := p.Wait(); code != 75 || p.Stdout.String() != "" || !strings.Contains(p.Stderr.String(), "majority") {
+			t.Errorf("command %d exited with %d, and printed %q and %q", i, code, p.Stdout, p.Stderr)
+		}
 	}
 }
