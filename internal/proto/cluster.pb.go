@@ -202,6 +202,8 @@ type Order struct {
 	// Types that are valid to be assigned to Body:
 	//
 	//	*Order_CreateToken
+	//	*Order_Force
+	//	*Order_SetLimit
 	Body          isOrder_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -260,6 +262,24 @@ func (x *Order) GetCreateToken() *Voucher {
 	return nil
 }
 
+func (x *Order) GetForce() *LockForce {
+	if x != nil {
+		if x, ok := x.Body.(*Order_Force); ok {
+			return x.Force
+		}
+	}
+	return nil
+}
+
+func (x *Order) GetSetLimit() *LockLimit {
+	if x != nil {
+		if x, ok := x.Body.(*Order_SetLimit); ok {
+			return x.SetLimit
+		}
+	}
+	return nil
+}
+
 type isOrder_Body interface {
 	isOrder_Body()
 }
@@ -268,7 +288,19 @@ type Order_CreateToken struct {
 	CreateToken *Voucher `protobuf:"bytes,2,opt,name=create_token,json=createToken,proto3,oneof"`
 }
 
+type Order_Force struct {
+	Force *LockForce `protobuf:"bytes,3,opt,name=force,proto3,oneof"`
+}
+
+type Order_SetLimit struct {
+	SetLimit *LockLimit `protobuf:"bytes,4,opt,name=set_limit,json=setLimit,proto3,oneof"`
+}
+
 func (*Order_CreateToken) isOrder_Body() {}
+
+func (*Order_Force) isOrder_Body() {}
+
+func (*Order_SetLimit) isOrder_Body() {}
 
 type OrderOutcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -546,7 +578,7 @@ var File_baton_cluster_proto protoreflect.FileDescriptor
 
 const file_baton_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x13baton/cluster.proto\x12\x05baton\x1a\x11baton/error.proto\x1a\x14baton/identity.proto\"\xd7\x01\n" +
+	"\x13baton/cluster.proto\x12\x05baton\x1a\x11baton/error.proto\x1a\x14baton/identity.proto\x1a\x16baton/lock_query.proto\"\xd7\x01\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\x04role\x18\x02 \x01(\x0e2\v.baton.RoleR\x04role\x12\x18\n" +
@@ -560,10 +592,12 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x06Status\x12!\n" +
 	"\x05nodes\x18\x01 \x03(\v2\v.baton.NodeR\x05nodes\x12\x14\n" +
 	"\x05rules\x18\x02 \x01(\rR\x05rules\x12\x18\n" +
-	"\aentries\x18\x03 \x01(\x04R\aentries\"T\n" +
+	"\aentries\x18\x03 \x01(\x04R\aentries\"\xaf\x01\n" +
 	"\x05Order\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x123\n" +
-	"\fcreate_token\x18\x02 \x01(\v2\x0e.baton.VoucherH\x00R\vcreateTokenB\x06\n" +
+	"\fcreate_token\x18\x02 \x01(\v2\x0e.baton.VoucherH\x00R\vcreateToken\x12(\n" +
+	"\x05force\x18\x03 \x01(\v2\x10.baton.LockForceH\x00R\x05force\x12/\n" +
+	"\tset_limit\x18\x04 \x01(\v2\x10.baton.LockLimitH\x00R\bsetLimitB\x06\n" +
 	"\x04body\"2\n" +
 	"\fOrderOutcome\x12\"\n" +
 	"\x05error\x18\x01 \x01(\v2\f.baton.ErrorR\x05error\"\xda\x02\n" +
@@ -604,24 +638,28 @@ var file_baton_cluster_proto_goTypes = []any{
 	(*ClusterFrame_Join)(nil),      // 6: baton.ClusterFrame.Join
 	(Role)(0),                      // 7: baton.Role
 	(*Voucher)(nil),                // 8: baton.Voucher
-	(*Error)(nil),                  // 9: baton.Error
-	(*Signed)(nil),                 // 10: baton.Signed
+	(*LockForce)(nil),              // 9: baton.LockForce
+	(*LockLimit)(nil),              // 10: baton.LockLimit
+	(*Error)(nil),                  // 11: baton.Error
+	(*Signed)(nil),                 // 12: baton.Signed
 }
 var file_baton_cluster_proto_depIdxs = []int32{
 	7,  // 0: baton.Node.role:type_name -> baton.Role
 	0,  // 1: baton.Status.nodes:type_name -> baton.Node
 	8,  // 2: baton.Order.create_token:type_name -> baton.Voucher
-	9,  // 3: baton.OrderOutcome.error:type_name -> baton.Error
-	5,  // 4: baton.ClusterFrame.ask_status:type_name -> baton.ClusterFrame.AskStatus
-	1,  // 5: baton.ClusterFrame.status:type_name -> baton.Status
-	10, // 6: baton.ClusterFrame.order:type_name -> baton.Signed
-	0,  // 7: baton.ClusterFrame.announce:type_name -> baton.Node
-	6,  // 8: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	9,  // 3: baton.Order.force:type_name -> baton.LockForce
+	10, // 4: baton.Order.set_limit:type_name -> baton.LockLimit
+	11, // 5: baton.OrderOutcome.error:type_name -> baton.Error
+	5,  // 6: baton.ClusterFrame.ask_status:type_name -> baton.ClusterFrame.AskStatus
+	1,  // 7: baton.ClusterFrame.status:type_name -> baton.Status
+	12, // 8: baton.ClusterFrame.order:type_name -> baton.Signed
+	0,  // 9: baton.ClusterFrame.announce:type_name -> baton.Node
+	6,  // 10: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_baton_cluster_proto_init() }
@@ -631,8 +669,11 @@ func file_baton_cluster_proto_init() {
 	}
 	file_baton_error_proto_init()
 	file_baton_identity_proto_init()
+	file_baton_lock_query_proto_init()
 	file_baton_cluster_proto_msgTypes[2].OneofWrappers = []any{
 		(*Order_CreateToken)(nil),
+		(*Order_Force)(nil),
+		(*Order_SetLimit)(nil),
 	}
 	file_baton_cluster_proto_msgTypes[4].OneofWrappers = []any{
 		(*ClusterFrame_AskStatus_)(nil),

@@ -425,7 +425,7 @@ var File_baton_frame_proto protoreflect.FileDescriptor
 
 const file_baton_frame_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/frame.proto\x12\x05baton\x1a\x11baton/agent.proto\x1a\x10baton/blob.proto\x1a\x13baton/cluster.proto\x1a\x11baton/error.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\"\x8c\x04\n" +
+	"\x11baton/frame.proto\x12\x05baton\x1a\x11baton/agent.proto\x1a\x10baton/blob.proto\x1a\x13baton/cluster.proto\x1a\x11baton/error.proto\x1a\x10baton/feed.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\"\x8c\x04\n" +
 	"\x05Frame\x12\x14\n" +
 	"\x05shard\x18\x01 \x01(\rR\x05shard\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12\x19\n" +
@@ -521,9 +521,11 @@ func file_baton_frame_proto_init() {
 	file_baton_blob_proto_init()
 	file_baton_cluster_proto_init()
 	file_baton_error_proto_init()
+	file_baton_feed_proto_init()
 	file_baton_group_proto_init()
 	file_baton_identity_proto_init()
 	file_baton_lock_proto_init()
+	file_baton_lock_query_proto_init()
 	file_baton_frame_proto_msgTypes[0].OneofWrappers = []any{
 		(*Frame_LockUp)(nil),
 		(*Frame_LockDown)(nil),

@@ -21,15 +21,588 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-type LockUp struct {
+// LockRequest asks for one lock, or for a set of them.
+type LockRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Rises with each request of one client.
+	Id uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// In order, each once.
+	Names  []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
+	Shared bool     `protobuf:"varint,3,opt,name=shared,proto3" json:"shared,omitempty"`
+	// How many may hold the lock at once. 0 means 1.
+	Limit uint32 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	Try   bool   `protobuf:"varint,5,opt,name=try,proto3" json:"try,omitempty"`
+	// If set, the hold is kept: it belongs to this owner, and not to the lease.
+	Owner    string `protobuf:"bytes,6,opt,name=owner,proto3" json:"owner,omitempty"`
+	Priority uint32 `protobuf:"varint,7,opt,name=priority,proto3" json:"priority,omitempty"`
+	// How long the client has waited already. It sends no time of day, so a wrong clock gains it nothing.
+	Waited int64 `protobuf:"varint,8,opt,name=waited,proto3" json:"waited,omitempty"`
+	// Set by the station: when the wait began.
+	Asked int64 `protobuf:"varint,9,opt,name=asked,proto3" json:"asked,omitempty"`
+	// Shown with the hold, as an election's leader says where to find it.
+	Note          string `protobuf:"bytes,10,opt,name=note,proto3" json:"note,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LockRequest) Reset() {
+	*x = LockRequest{}
+	mi := &file_baton_lock_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LockRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LockRequest) ProtoMessage() {}
+
+func (x *LockRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_lock_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LockRequest.ProtoReflect.Descriptor instead.
+func (*LockRequest) Descriptor() ([]byte, []int) {
+	return file_baton_lock_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *LockRequest) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *LockRequest) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *LockRequest) GetShared() bool {
+	if x != nil {
+		return x.Shared
+	}
+	return false
+}
+
+func (x *LockRequest) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *LockRequest) GetTry() bool {
+	if x != nil {
+		return x.Try
+	}
+	return false
+}
+
+func (x *LockRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *LockRequest) GetPriority() uint32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *LockRequest) GetWaited() int64 {
+	if x != nil {
+		return x.Waited
+	}
+	return 0
+}
+
+func (x *LockRequest) GetAsked() int64 {
+	if x != nil {
+		return x.Asked
+	}
+	return 0
+}
+
+func (x *LockRequest) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+// LockHold is a grant that the client has not released.
+type LockHold struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Request *LockRequest           `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
+	Fence   uint64                 `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
+	Lease   uint64                 `protobuf:"varint,3,opt,name=lease,proto3" json:"lease,omitempty"`
+	// How long it has been held.
+	Held          int64 `protobuf:"varint,4,opt,name=held,proto3" json:"held,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LockHold) Reset() {
+	*x = LockHold{}
+	mi := &file_baton_lock_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LockHold) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LockHold) ProtoMessage() {}
+
+func (x *LockHold) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_lock_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LockHold.ProtoReflect.Descriptor instead.
+func (*LockHold) Descriptor() ([]byte, []int) {
+	return file_baton_lock_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *LockHold) GetRequest() *LockRequest {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+func (x *LockHold) GetFence() uint64 {
+	if x != nil {
+		return x.Fence
+	}
+	return 0
+}
+
+func (x *LockHold) GetLease() uint64 {
+	if x != nil {
+		return x.Lease
+	}
+	return 0
+}
+
+func (x *LockHold) GetHeld() int64 {
+	if x != nil {
+		return x.Held
+	}
+	return 0
+}
+
+// LockRelease ends a request, whether or not it has been granted.
+type LockRelease struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Request uint64                 `protobuf:"varint,1,opt,name=request,proto3" json:"request,omitempty"`
+	// The fence, if the client has seen one.
+	Fence uint64 `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
+	// For a kept request, whose withdrawal is confirmed with a LockDenial: its owner, and its first name.
+	Owner         string `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	Name          string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LockRelease) Reset() {
+	*x = LockRelease{}
+	mi := &file_baton_lock_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LockRelease) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LockRelease) ProtoMessage() {}
+
+func (x *LockRelease) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_lock_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LockRelease.ProtoReflect.Descriptor instead.
+func (*LockRelease) Descriptor() ([]byte, []int) {
+	return file_baton_lock_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *LockRelease) GetRequest() uint64 {
+	if x != nil {
+		return x.Request
+	}
+	return 0
+}
+
+func (x *LockRelease) GetFence() uint64 {
+	if x != nil {
+		return x.Fence
+	}
+	return 0
+}
+
+func (x *LockRelease) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *LockRelease) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type LockGrant struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Request       uint64                 `protobuf:"varint,1,opt,name=request,proto3" json:"request,omitempty"`
+	Fence         uint64                 `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LockGrant) Reset() {
+	*x = LockGrant{}
+	mi := &file_baton_lock_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LockGrant) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LockGrant) ProtoMessage() {}
+
+func (x *LockGrant) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_lock_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LockGrant.ProtoReflect.Descriptor instead.
+func (*LockGrant) Descriptor() ([]byte, []int) {
+	return file_baton_lock_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *LockGrant) GetRequest() uint64 {
+	if x != nil {
+		return x.Request
+	}
+	return 0
+}
+
+func (x *LockGrant) GetFence() uint64 {
+	if x != nil {
+		return x.Fence
+	}
+	return 0
+}
+
+// LockDenial says that a request, or the hold that it led to, is over.
+type LockDenial struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Request       uint64                 `protobuf:"varint,1,opt,name=request,proto3" json:"request,omitempty"`
+	Error         *Error                 `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LockDenial) Reset() {
+	*x = LockDenial{}
+	mi := &file_baton_lock_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LockDenial) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LockDenial) ProtoMessage() {}
+
+func (x *LockDenial) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_lock_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LockDenial.ProtoReflect.Descriptor instead.
+func (*LockDenial) Descriptor() ([]byte, []int) {
+	return file_baton_lock_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *LockDenial) GetRequest() uint64 {
+	if x != nil {
+		return x.Request
+	}
+	return 0
+}
+
+func (x *LockDenial) GetError() *Error {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+// LockAttach starts a lease, or carries one to a new link.
+type LockAttach struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// With the identity, names the client.
+	Instance      uint64         `protobuf:"fixed64,1,opt,name=instance,proto3" json:"instance,omitempty"`
+	Number        uint64         `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	Ttl           int64          `protobuf:"varint,3,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	Holds         []*LockHold    `protobuf:"bytes,4,rep,name=holds,proto3" json:"holds,omitempty"`
+	Waits         []*LockRequest `protobuf:"bytes,5,rep,name=waits,proto3" json:"waits,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LockAttach) Reset() {
+	*x = LockAttach{}
+	mi := &file_baton_lock_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LockAttach) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LockAttach) ProtoMessage() {}
+
+func (x *LockAttach) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_lock_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LockAttach.ProtoReflect.Descriptor instead.
+func (*LockAttach) Descriptor() ([]byte, []int) {
+	return file_baton_lock_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *LockAttach) GetInstance() uint64 {
+	if x != nil {
+		return x.Instance
+	}
+	return 0
+}
+
+func (x *LockAttach) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *LockAttach) GetTtl() int64 {
+	if x != nil {
+		return x.Ttl
+	}
+	return 0
+}
+
+func (x *LockAttach) GetHolds() []*LockHold {
+	if x != nil {
+		return x.Holds
+	}
+	return nil
+}
+
+func (x *LockAttach) GetWaits() []*LockRequest {
+	if x != nil {
+		return x.Waits
+	}
+	return nil
+}
+
+type LockAttached struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Number uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Lease  uint64                 `protobuf:"varint,2,opt,name=lease,proto3" json:"lease,omitempty"`
+	// The requests of listed holds that no longer count.
+	Lost          []uint64 `protobuf:"varint,3,rep,packed,name=lost,proto3" json:"lost,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LockAttached) Reset() {
+	*x = LockAttached{}
+	mi := &file_baton_lock_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LockAttached) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LockAttached) ProtoMessage() {}
+
+func (x *LockAttached) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_lock_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LockAttached.ProtoReflect.Descriptor instead.
+func (*LockAttached) Descriptor() ([]byte, []int) {
+	return file_baton_lock_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *LockAttached) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *LockAttached) GetLease() uint64 {
+	if x != nil {
+		return x.Lease
+	}
+	return 0
+}
+
+func (x *LockAttached) GetLost() []uint64 {
+	if x != nil {
+		return x.Lost
+	}
+	return nil
+}
+
+// LockDetached says that an attach is over at this station.
+type LockDetached struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Number uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// Whether the lease has ended too.
+	Expired       bool `protobuf:"varint,2,opt,name=expired,proto3" json:"expired,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LockDetached) Reset() {
+	*x = LockDetached{}
+	mi := &file_baton_lock_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LockDetached) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LockDetached) ProtoMessage() {}
+
+func (x *LockDetached) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_lock_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LockDetached.ProtoReflect.Descriptor instead.
+func (*LockDetached) Descriptor() ([]byte, []int) {
+	return file_baton_lock_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *LockDetached) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *LockDetached) GetExpired() bool {
+	if x != nil {
+		return x.Expired
+	}
+	return false
+}
+
+// LockUp goes from a client to its station. With no body it is a heartbeat.
+type LockUp struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A reading of the client's own clock.
+	Sent int64 `protobuf:"varint,1,opt,name=sent,proto3" json:"sent,omitempty"`
+	// Types that are valid to be assigned to Body:
+	//
+	//	*LockUp_Request
+	//	*LockUp_Release
+	//	*LockUp_Attach
+	//	*LockUp_Leave
+	Body          isLockUp_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LockUp) Reset() {
 	*x = LockUp{}
-	mi := &file_baton_lock_proto_msgTypes[0]
+	mi := &file_baton_lock_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -41,7 +614,7 @@ func (x *LockUp) String() string {
 func (*LockUp) ProtoMessage() {}
 
 func (x *LockUp) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_proto_msgTypes[0]
+	mi := &file_baton_lock_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -54,18 +627,107 @@ func (x *LockUp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockUp.ProtoReflect.Descriptor instead.
 func (*LockUp) Descriptor() ([]byte, []int) {
-	return file_baton_lock_proto_rawDescGZIP(), []int{0}
+	return file_baton_lock_proto_rawDescGZIP(), []int{8}
 }
 
+func (x *LockUp) GetSent() int64 {
+	if x != nil {
+		return x.Sent
+	}
+	return 0
+}
+
+func (x *LockUp) GetBody() isLockUp_Body {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *LockUp) GetRequest() *LockRequest {
+	if x != nil {
+		if x, ok := x.Body.(*LockUp_Request); ok {
+			return x.Request
+		}
+	}
+	return nil
+}
+
+func (x *LockUp) GetRelease() *LockRelease {
+	if x != nil {
+		if x, ok := x.Body.(*LockUp_Release); ok {
+			return x.Release
+		}
+	}
+	return nil
+}
+
+func (x *LockUp) GetAttach() *LockAttach {
+	if x != nil {
+		if x, ok := x.Body.(*LockUp_Attach); ok {
+			return x.Attach
+		}
+	}
+	return nil
+}
+
+func (x *LockUp) GetLeave() bool {
+	if x != nil {
+		if x, ok := x.Body.(*LockUp_Leave); ok {
+			return x.Leave
+		}
+	}
+	return false
+}
+
+type isLockUp_Body interface {
+	isLockUp_Body()
+}
+
+type LockUp_Request struct {
+	Request *LockRequest `protobuf:"bytes,2,opt,name=request,proto3,oneof"`
+}
+
+type LockUp_Release struct {
+	Release *LockRelease `protobuf:"bytes,3,opt,name=release,proto3,oneof"`
+}
+
+type LockUp_Attach struct {
+	Attach *LockAttach `protobuf:"bytes,4,opt,name=attach,proto3,oneof"`
+}
+
+type LockUp_Leave struct {
+	// Ends the lease.
+	Leave bool `protobuf:"varint,5,opt,name=leave,proto3,oneof"`
+}
+
+func (*LockUp_Request) isLockUp_Body() {}
+
+func (*LockUp_Release) isLockUp_Body() {}
+
+func (*LockUp_Attach) isLockUp_Body() {}
+
+func (*LockUp_Leave) isLockUp_Body() {}
+
+// LockDown goes from a station to a client. With no body it answers a heartbeat.
 type LockDown struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The "sent" of the latest message that the station vouches for.
+	Answers int64 `protobuf:"varint,1,opt,name=answers,proto3" json:"answers,omitempty"`
+	// Types that are valid to be assigned to Body:
+	//
+	//	*LockDown_Grant
+	//	*LockDown_Denial
+	//	*LockDown_Attached
+	//	*LockDown_Detached
+	Body          isLockDown_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LockDown) Reset() {
 	*x = LockDown{}
-	mi := &file_baton_lock_proto_msgTypes[1]
+	mi := &file_baton_lock_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -77,7 +739,7 @@ func (x *LockDown) String() string {
 func (*LockDown) ProtoMessage() {}
 
 func (x *LockDown) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_proto_msgTypes[1]
+	mi := &file_baton_lock_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -90,128 +752,149 @@ func (x *LockDown) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockDown.ProtoReflect.Descriptor instead.
 func (*LockDown) Descriptor() ([]byte, []int) {
-	return file_baton_lock_proto_rawDescGZIP(), []int{1}
+	return file_baton_lock_proto_rawDescGZIP(), []int{9}
 }
 
-type FeedFrame struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *FeedFrame) Reset() {
-	*x = FeedFrame{}
-	mi := &file_baton_lock_proto_msgTypes[2]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *FeedFrame) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*FeedFrame) ProtoMessage() {}
-
-func (x *FeedFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_proto_msgTypes[2]
+func (x *LockDown) GetAnswers() int64 {
 	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
+		return x.Answers
 	}
-	return mi.MessageOf(x)
+	return 0
 }
 
-// Deprecated: Use FeedFrame.ProtoReflect.Descriptor instead.
-func (*FeedFrame) Descriptor() ([]byte, []int) {
-	return file_baton_lock_proto_rawDescGZIP(), []int{2}
-}
-
-type LockQuery struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *LockQuery) Reset() {
-	*x = LockQuery{}
-	mi := &file_baton_lock_proto_msgTypes[3]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *LockQuery) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*LockQuery) ProtoMessage() {}
-
-func (x *LockQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_proto_msgTypes[3]
+func (x *LockDown) GetBody() isLockDown_Body {
 	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
+		return x.Body
 	}
-	return mi.MessageOf(x)
+	return nil
 }
 
-// Deprecated: Use LockQuery.ProtoReflect.Descriptor instead.
-func (*LockQuery) Descriptor() ([]byte, []int) {
-	return file_baton_lock_proto_rawDescGZIP(), []int{3}
-}
-
-type LockCommand struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *LockCommand) Reset() {
-	*x = LockCommand{}
-	mi := &file_baton_lock_proto_msgTypes[4]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *LockCommand) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*LockCommand) ProtoMessage() {}
-
-func (x *LockCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_proto_msgTypes[4]
+func (x *LockDown) GetGrant() *LockGrant {
 	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
+		if x, ok := x.Body.(*LockDown_Grant); ok {
+			return x.Grant
 		}
-		return ms
 	}
-	return mi.MessageOf(x)
+	return nil
 }
 
-// Deprecated: Use LockCommand.ProtoReflect.Descriptor instead.
-func (*LockCommand) Descriptor() ([]byte, []int) {
-	return file_baton_lock_proto_rawDescGZIP(), []int{4}
+func (x *LockDown) GetDenial() *LockDenial {
+	if x != nil {
+		if x, ok := x.Body.(*LockDown_Denial); ok {
+			return x.Denial
+		}
+	}
+	return nil
 }
+
+func (x *LockDown) GetAttached() *LockAttached {
+	if x != nil {
+		if x, ok := x.Body.(*LockDown_Attached); ok {
+			return x.Attached
+		}
+	}
+	return nil
+}
+
+func (x *LockDown) GetDetached() *LockDetached {
+	if x != nil {
+		if x, ok := x.Body.(*LockDown_Detached); ok {
+			return x.Detached
+		}
+	}
+	return nil
+}
+
+type isLockDown_Body interface {
+	isLockDown_Body()
+}
+
+type LockDown_Grant struct {
+	Grant *LockGrant `protobuf:"bytes,2,opt,name=grant,proto3,oneof"`
+}
+
+type LockDown_Denial struct {
+	Denial *LockDenial `protobuf:"bytes,3,opt,name=denial,proto3,oneof"`
+}
+
+type LockDown_Attached struct {
+	Attached *LockAttached `protobuf:"bytes,4,opt,name=attached,proto3,oneof"`
+}
+
+type LockDown_Detached struct {
+	Detached *LockDetached `protobuf:"bytes,5,opt,name=detached,proto3,oneof"`
+}
+
+func (*LockDown_Grant) isLockDown_Body() {}
+
+func (*LockDown_Denial) isLockDown_Body() {}
+
+func (*LockDown_Attached) isLockDown_Body() {}
+
+func (*LockDown_Detached) isLockDown_Body() {}
 
 var File_baton_lock_proto protoreflect.FileDescriptor
 
 const file_baton_lock_proto_rawDesc = "" +
 	"\n" +
-	"\x10baton/lock.proto\x12\x05baton\"\b\n" +
-	"\x06LockUp\"\n" +
+	"\x10baton/lock.proto\x12\x05baton\x1a\x11baton/error.proto\"\xe7\x01\n" +
+	"\vLockRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\x12\x16\n" +
+	"\x06shared\x18\x03 \x01(\bR\x06shared\x12\x14\n" +
+	"\x05limit\x18\x04 \x01(\rR\x05limit\x12\x10\n" +
+	"\x03try\x18\x05 \x01(\bR\x03try\x12\x14\n" +
+	"\x05owner\x18\x06 \x01(\tR\x05owner\x12\x1a\n" +
+	"\bpriority\x18\a \x01(\rR\bpriority\x12\x16\n" +
+	"\x06waited\x18\b \x01(\x03R\x06waited\x12\x14\n" +
+	"\x05asked\x18\t \x01(\x03R\x05asked\x12\x12\n" +
+	"\x04note\x18\n" +
+	" \x01(\tR\x04note\"x\n" +
+	"\bLockHold\x12,\n" +
+	"\arequest\x18\x01 \x01(\v2\x12.baton.LockRequestR\arequest\x12\x14\n" +
+	"\x05fence\x18\x02 \x01(\x04R\x05fence\x12\x14\n" +
+	"\x05lease\x18\x03 \x01(\x04R\x05lease\x12\x12\n" +
+	"\x04held\x18\x04 \x01(\x03R\x04held\"g\n" +
+	"\vLockRelease\x12\x18\n" +
+	"\arequest\x18\x01 \x01(\x04R\arequest\x12\x14\n" +
+	"\x05fence\x18\x02 \x01(\x04R\x05fence\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\x12\x12\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\";\n" +
+	"\tLockGrant\x12\x18\n" +
+	"\arequest\x18\x01 \x01(\x04R\arequest\x12\x14\n" +
+	"\x05fence\x18\x02 \x01(\x04R\x05fence\"J\n" +
 	"\n" +
-	"\bLockDown\"\v\n" +
-	"\tFeedFrame\"\v\n" +
-	"\tLockQuery\"\r\n" +
-	"\vLockCommandB/Z-github.com/baton/baton/internal/protob\x06proto3"
+	"LockDenial\x12\x18\n" +
+	"\arequest\x18\x01 \x01(\x04R\arequest\x12\"\n" +
+	"\x05error\x18\x02 \x01(\v2\f.baton.ErrorR\x05error\"\xa3\x01\n" +
+	"\n" +
+	"LockAttach\x12\x1a\n" +
+	"\binstance\x18\x01 \x01(\x06R\binstance\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x10\n" +
+	"\x03ttl\x18\x03 \x01(\x03R\x03ttl\x12%\n" +
+	"\x05holds\x18\x04 \x03(\v2\x0f.baton.LockHoldR\x05holds\x12(\n" +
+	"\x05waits\x18\x05 \x03(\v2\x12.baton.LockRequestR\x05waits\"P\n" +
+	"\fLockAttached\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x14\n" +
+	"\x05lease\x18\x02 \x01(\x04R\x05lease\x12\x12\n" +
+	"\x04lost\x18\x03 \x03(\x04R\x04lost\"@\n" +
+	"\fLockDetached\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x18\n" +
+	"\aexpired\x18\x02 \x01(\bR\aexpired\"\xc9\x01\n" +
+	"\x06LockUp\x12\x12\n" +
+	"\x04sent\x18\x01 \x01(\x03R\x04sent\x12.\n" +
+	"\arequest\x18\x02 \x01(\v2\x12.baton.LockRequestH\x00R\arequest\x12.\n" +
+	"\arelease\x18\x03 \x01(\v2\x12.baton.LockReleaseH\x00R\arelease\x12+\n" +
+	"\x06attach\x18\x04 \x01(\v2\x11.baton.LockAttachH\x00R\x06attach\x12\x16\n" +
+	"\x05leave\x18\x05 \x01(\bH\x00R\x05leaveB\x06\n" +
+	"\x04body\"\xe9\x01\n" +
+	"\bLockDown\x12\x18\n" +
+	"\aanswers\x18\x01 \x01(\x03R\aanswers\x12(\n" +
+	"\x05grant\x18\x02 \x01(\v2\x10.baton.LockGrantH\x00R\x05grant\x12+\n" +
+	"\x06denial\x18\x03 \x01(\v2\x11.baton.LockDenialH\x00R\x06denial\x121\n" +
+	"\battached\x18\x04 \x01(\v2\x13.baton.LockAttachedH\x00R\battached\x121\n" +
+	"\bdetached\x18\x05 \x01(\v2\x13.baton.LockDetachedH\x00R\bdetachedB\x06\n" +
+	"\x04bodyB/Z-github.com/baton/baton/internal/protob\x06proto3"
 
 var (
 	file_baton_lock_proto_rawDescOnce sync.Once
@@ -225,20 +908,37 @@ func file_baton_lock_proto_rawDescGZIP() []byte {
 	return file_baton_lock_proto_rawDescData
 }
 
-var file_baton_lock_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_baton_lock_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_baton_lock_proto_goTypes = []any{
-	(*LockUp)(nil),      // 0: baton.LockUp
-	(*LockDown)(nil),    // 1: baton.LockDown
-	(*FeedFrame)(nil),   // 2: baton.FeedFrame
-	(*LockQuery)(nil),   // 3: baton.LockQuery
-	(*LockCommand)(nil), // 4: baton.LockCommand
+	(*LockRequest)(nil),  // 0: baton.LockRequest
+	(*LockHold)(nil),     // 1: baton.LockHold
+	(*LockRelease)(nil),  // 2: baton.LockRelease
+	(*LockGrant)(nil),    // 3: baton.LockGrant
+	(*LockDenial)(nil),   // 4: baton.LockDenial
+	(*LockAttach)(nil),   // 5: baton.LockAttach
+	(*LockAttached)(nil), // 6: baton.LockAttached
+	(*LockDetached)(nil), // 7: baton.LockDetached
+	(*LockUp)(nil),       // 8: baton.LockUp
+	(*LockDown)(nil),     // 9: baton.LockDown
+	(*Error)(nil),        // 10: baton.Error
 }
 var file_baton_lock_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	0,  // 0: baton.LockHold.request:type_name -> baton.LockRequest
+	10, // 1: baton.LockDenial.error:type_name -> baton.Error
+	1,  // 2: baton.LockAttach.holds:type_name -> baton.LockHold
+	0,  // 3: baton.LockAttach.waits:type_name -> baton.LockRequest
+	0,  // 4: baton.LockUp.request:type_name -> baton.LockRequest
+	2,  // 5: baton.LockUp.release:type_name -> baton.LockRelease
+	5,  // 6: baton.LockUp.attach:type_name -> baton.LockAttach
+	3,  // 7: baton.LockDown.grant:type_name -> baton.LockGrant
+	4,  // 8: baton.LockDown.denial:type_name -> baton.LockDenial
+	6,  // 9: baton.LockDown.attached:type_name -> baton.LockAttached
+	7,  // 10: baton.LockDown.detached:type_name -> baton.LockDetached
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_baton_lock_proto_init() }
@@ -246,13 +946,26 @@ func file_baton_lock_proto_init() {
 	if File_baton_lock_proto != nil {
 		return
 	}
+	file_baton_error_proto_init()
+	file_baton_lock_proto_msgTypes[8].OneofWrappers = []any{
+		(*LockUp_Request)(nil),
+		(*LockUp_Release)(nil),
+		(*LockUp_Attach)(nil),
+		(*LockUp_Leave)(nil),
+	}
+	file_baton_lock_proto_msgTypes[9].OneofWrappers = []any{
+		(*LockDown_Grant)(nil),
+		(*LockDown_Denial)(nil),
+		(*LockDown_Attached)(nil),
+		(*LockDown_Detached)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_lock_proto_rawDesc), len(file_baton_lock_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
