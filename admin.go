@@ -114,12 +114,17 @@ func (c *Client) addresses(ctx context.Context) ([]string, error) {
 	return addresses, err
 }
 
-// order signs an admin's command, and has the hubs carry it out once.
-func (c *Client) order(ctx context.Context, order *proto.Order) error {
+// seal signs an admin's command. The hubs carry it out once, however often it is sent.
+func (c *Client) seal(order *proto.Order) (*proto.Frame, error) {
 	order.Id = identity.Random(cluster.OrderIDBytes)
 	signed, err := c.creds.Seal(identity.ForOrder, order)
+	return (&proto.ClusterFrame{Body: &proto.ClusterFrame_Order{Order: signed}}).Frame(), err
+}
+
+func (c *Client) order(ctx context.Context, order *proto.Order) error {
+	f, err := c.seal(order)
 	if err == nil {
-		_, err = c.call(ctx, (&proto.ClusterFrame{Body: &proto.ClusterFrame_Order{Order: signed}}).Frame())
+		_, err = c.call(ctx, f)
 	}
 	return err
 }

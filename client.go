@@ -40,6 +40,7 @@ type Client struct {
 
 	roamer roamer
 	link   wire.Current
+	locks  *locks
 	groups *groups
 
 	closing sync.Once
@@ -71,6 +72,9 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 }
 
 func (c *Client) start(ctx context.Context, config Config) (err error) {
+	if c.locks, err = newLocks(c, config); err != nil {
+		return err
+	}
 	if c.groups, err = newGroups(c, config); err != nil {
 		return err
 	}
@@ -80,6 +84,7 @@ func (c *Client) start(ctx context.Context, config Config) (err error) {
 	}
 	c.adopt(link)
 	c.tasks.Go(c.roam)
+	c.tasks.Go(c.locks.run)
 	return nil
 }
 
@@ -96,6 +101,8 @@ func stations(given, saved []string) ([]string, error) {
 // Name returns the name of the client's identity.
 func (c *Client) Name() string { return c.creds.Name }
 
+var errClosed = fault.Closed.Errorf("the client is closed")
+
 // closePatience is how long Close waits for a station to confirm the client's last words.
 const closePatience = 5 * time.Second
 
@@ -105,8 +112,9 @@ func (c *Client) Close() (err error) {
 	c.closing.Do(func() {
 		ctx, cancel := context.WithTimeout(c.ctx, closePatience)
 		defer cancel()
-		err = c.groups.drain(ctx)
-		c.end(fault.Closed.Errorf("the client is closed"))
+		err = c.groups.drain(ctx) // first, since a message may have been sent under a hold
+		c.locks.leave(ctx)
+		c.end(errClosed)
 	})
 	c.tasks.Wait()
 	return err

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/lock"
 	"github.com/baton/baton/internal/login"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/wire"
@@ -44,8 +46,9 @@ func (c *Client) MoveTo(ctx context.Context, address string) error {
 	if old == nil {
 		return context.Cause(c.ctx)
 	}
+	// While the old link is open, its station does not skip the client's waits.
 	defer old.Fail(fault.Unavailable.Errorf("the client has moved"))
-	return nil
+	return c.locks.await(ctx, func(lock.Time) bool { return !c.locks.rules.Attaching() })
 }
 
 func (c *Client) dial(ctx context.Context, address string) (*login.Link, error) {
@@ -57,7 +60,7 @@ func (c *Client) dial(ctx context.Context, address string) (*login.Link, error) 
 	return link, err
 }
 
-// dialAny tries the station that the client was at last, since it has just failed.
+// dialAny tries each station. The one that the client was at comes last, since it has just failed.
 func (c *Client) dialAny(ctx context.Context) (link *login.Link, err error) {
 	c.roamer.mu.Lock()
 	addresses := c.roamer.stations
@@ -85,16 +88,18 @@ func (c *Client) adopt(link *login.Link) (old *login.Link) {
 	if !slices.Contains(c.roamer.stations, link.Address) {
 		c.roamer.stations = append(c.roamer.stations, link.Address)
 	}
-	groups := c.groups.linked(link.Conn)
+	locks, groups := c.locks.linked(link.Conn), c.groups.linked(link.Conn)
 	c.tasks.Go(func() {
 		defer link.Close()
 		defer context.AfterFunc(c.ctx, link.Close)()
 		defer groups.Close()
+		defer locks.Close()
 		_ = link.Serve(func(f *proto.Frame) { // roam reads the reason from the link
 			switch f.Body.(type) {
 			case *proto.Frame_Group:
 				groups.Handle(f)
 			case *proto.Frame_LockDown:
+				locks.Handle(f)
 			}
 		})
 	})
@@ -105,7 +110,10 @@ func (c *Client) adopt(link *login.Link) (old *login.Link) {
 
 // roam finds another station whenever the link in use ends.
 func (c *Client) roam() {
-	var backoff bell.Backoff
+	var (
+		backoff bell.Backoff
+		arrived time.Time
+	)
 	for c.ctx.Err() == nil {
 		moved := c.roamer.moved.Next()
 		c.roamer.mu.Lock()
@@ -116,7 +124,10 @@ func (c *Client) roam() {
 			continue
 		case <-at.Context().Done(): // it ends with the client too
 		}
-		if !backoff.Sleep(c.ctx) {
+		if !arrived.IsZero() && time.Since(arrived) > time.Second { // a link that failed at once counts as a failed try
+			backoff = bell.Backoff{}
+		}
+		if arrived = (time.Time{}); !backoff.Sleep(c.ctx) {
 			return
 		}
 		link, err := c.dialAny(c.ctx)
@@ -133,7 +144,7 @@ func (c *Client) roam() {
 			if old := c.adopt(link); old != nil {
 				old.Fail(fault.Unavailable.Errorf("the client has moved"))
 			}
-			backoff = bell.Backoff{}
+			arrived = time.Now()
 		case errors.Is(err, fault.Unidentified):
 			c.end(err)
 		}

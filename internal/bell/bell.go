@@ -33,7 +33,7 @@ func (b *Bell) Ring() {
 	}
 }
 
-// Wait reports whether ring was closed before ctx ended.
+// Wait reports whether a bell rang before ctx ended.
 func Wait(ctx context.Context, ring <-chan struct{}) bool {
 	select {
 	case <-ring:

@@ -70,3 +70,16 @@ func (s *size) String() string {
 }
 
 func (s *size) Type() string { return "SIZE" }
+
+// checked is a flag with a further check of its value.
+type checked struct {
+	pflag.Value
+	check func() error
+}
+
+func (c checked) Set(text string) error {
+	if err := c.Value.Set(text); err != nil {
+		return err
+	}
+	return c.check()
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/kv"
+	"github.com/baton/baton/internal/lock/hubside"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/wire"
 )
@@ -61,14 +62,16 @@ func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 	err := h.read(ctx, func(r kv.Reader) error {
 		hubs := h.consensus.Status()
 		status.Rules, status.Entries = cluster.RulesInForce(r), hubs.Applied
+		up := hubside.LiveStations(r)
 		for _, m := range hubs.Members {
 			status.Nodes = append(status.Nodes, &proto.Node{
 				Name: m.Name, Role: proto.Role_ROLE_HUB, Address: m.Address, Version: cluster.FindNode(r, m.Name).GetVersion(),
-				Leader: m.ID == hubs.Leader, Voter: m.Voter,
+				Leader: m.ID == hubs.Leader, Voter: m.Voter, Up: up[m.Name] || m.ID == hubs.Leader || m.ID == h.member.ID,
 			})
 		}
 		for _, n := range cluster.Nodes(r) {
 			if n.Role == proto.Role_ROLE_STATION || (n.Role == proto.Role_ROLE_WORKER && workers) {
+				n.Up = up[n.Name] || (n.Up && up[n.Site])
 				status.Nodes = append(status.Nodes, n)
 			}
 		}

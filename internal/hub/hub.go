@@ -48,6 +48,7 @@ type hub struct {
 	member    consensus.Member
 	consensus *consensus.Node
 
+	locks  *locks
 	groups *groups
 	agents *agents
 
@@ -74,7 +75,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 	if err := h.establish(ctx); err != nil {
 		return err
 	}
-	h.groups, h.agents = newGroups(h), newAgents(h)
+	h.locks, h.groups, h.agents = newLocks(h), newGroups(h), newAgents(h)
 	h.consensus, err = consensus.Start(consensus.Config{
 		Self: h.member, DB: h.db, Machine: h, Dial: h.dialConsensus, LogBytes: config.LogBytes, Log: config.Log,
 	})
@@ -109,7 +110,7 @@ func (h *hub) run(ctx context.Context) error {
 		if err := h.becomeVoter(ctx); err != nil {
 			return err
 		}
-		for _, task := range []func(context.Context) error{inside.Run, h.raiseRules, h.groups.run, h.agents.run} {
+		for _, task := range []func(context.Context) error{inside.Run, h.raiseRules, h.locks.watch, h.groups.run, h.agents.run} {
 			start(task)
 		}
 		if h.Worker != nil {

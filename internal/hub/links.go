@@ -5,6 +5,8 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
+	"sync"
+	"sync/atomic"
 
 	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/consensus"
@@ -81,8 +83,14 @@ func (h *hub) serveStation(conn *wire.Conn, route wire.Route, name string) {
 }
 
 func (h *hub) serveControl(link *stationLink) error {
+	feed := h.locks.stationLinked(link)
+	defer feed.Close()
 	return link.Serve(func(f *proto.Frame) {
 		switch f.Body.(type) {
+		case *proto.Frame_Feed:
+			feed.Handle(f)
+		case *proto.Frame_LockQuery:
+			link.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return h.locks.answer(ctx, f.GetLockQuery()) })
 		case *proto.Frame_Identity:
 			h.handleIdentity(link, f)
 		case *proto.Frame_Cluster:
@@ -115,6 +123,9 @@ func (h *hub) servePeer(conn *wire.Conn, _ wire.Route, name string) {
 		peer.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
 			if join := f.GetCluster().GetJoin(); join != nil {
 				return nil, h.admitHub(ctx, name, join)
+			}
+			if survey := f.GetLockQuery().GetSurvey(); survey != nil {
+				return h.locks.surveyHere(ctx, survey)
 			}
 			return nil, wire.Unexpected()
 		})
@@ -167,4 +178,31 @@ func (h *hub) dialConfig(to consensus.Member) *tls.Config {
 		}
 		return nil
 	})
+}
+
+// askOtherHubs makes a call to every other hub at once, and returns the first answer that is not an error.
+func (h *hub) askOtherHubs(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var (
+		calls  sync.WaitGroup
+		answer atomic.Pointer[proto.Frame]
+	)
+	for _, m := range h.consensus.Status().Members {
+		if m.ID == h.member.ID {
+			continue
+		}
+		calls.Go(func() {
+			if conn, err := wire.Dial(ctx, m.Address, wire.PeerRoute, h.dialConfig(m)); err == nil {
+				if reply, err := conn.CallOnce(ctx, f); err == nil {
+					answer.Store(reply)
+					cancel()
+				}
+			}
+		})
+	}
+	if calls.Wait(); answer.Load() == nil {
+		return nil, fault.Unavailable.Errorf("no other hub could answer")
+	}
+	return answer.Load(), nil
 }

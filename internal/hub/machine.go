@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/kv"
+	"github.com/baton/baton/internal/lock/hubside"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/wire"
 )
@@ -17,12 +18,18 @@ import (
 // A command's result is a value for its proposer, or an error if the command was refused.
 func (h *hub) Apply(tx kv.Txn, stamp int64, commands [][]byte) ([]any, error) {
 	results := make([]any, len(commands))
+	locks := hubside.Begin(tx, stamp)
 	for i, data := range commands {
 		var command proto.Command
 		if err := proto.Unmarshal(data, &command); err != nil {
 			return nil, fault.Damaged.Errorf("the log in %s has a damaged command: %w", h.Data, err)
 		}
 		switch body := command.Body.(type) {
+		case *proto.Command_Lock:
+			var err error
+			if results[i], err = locks.Apply(body.Lock); err != nil {
+				return nil, err
+			}
 		case *proto.Command_Group:
 			results[i] = h.groups.apply(tx, stamp, body.Group)
 		case *proto.Command_Blob:
@@ -30,7 +37,9 @@ func (h *hub) Apply(tx kv.Txn, stamp int64, commands [][]byte) ([]any, error) {
 		case *proto.Command_Enrol:
 			results[i] = h.applyEnrol(tx, stamp, body.Enrol)
 		case *proto.Command_Order:
-			results[i] = cluster.Obey(tx, h.self.Pin, body.Order, func(order *proto.Order) error { return h.obey(tx, stamp, order) })
+			results[i] = cluster.Obey(tx, h.self.Pin, body.Order, func(order *proto.Order) error {
+				return h.obey(tx, stamp, locks, body.Order.Signer, order)
+			})
 		case *proto.Command_Announce:
 			cluster.Announce(tx, body.Announce)
 		case *proto.Command_RaiseRules:
@@ -41,6 +50,7 @@ func (h *hub) Apply(tx kv.Txn, stamp int64, commands [][]byte) ([]any, error) {
 			return nil, fault.Invalid.Errorf("the log has a command that this baton does not know; run a newer baton")
 		}
 	}
+	h.locks.applied(locks.End())
 	return results, nil
 }
 
@@ -53,10 +63,14 @@ func (h *hub) applyEnrol(tx kv.Txn, stamp int64, e *proto.Enrol) any {
 	return id
 }
 
-func (h *hub) obey(tx kv.Txn, stamp int64, order *proto.Order) error {
+func (h *hub) obey(tx kv.Txn, stamp int64, locks *hubside.Entry, admin string, order *proto.Order) error {
 	switch body := order.Body.(type) {
 	case *proto.Order_CreateToken:
 		return identity.CreateToken(tx, stamp, body.CreateToken)
+	case *proto.Order_Force:
+		return locks.Force(body.Force, admin)
+	case *proto.Order_SetLimit:
+		return locks.SetLimit(body.SetLimit)
 	default:
 		return wire.Unexpected()
 	}
@@ -68,6 +82,7 @@ func (h *hub) Committed() {
 		h.identitiesTouched = false
 		h.identitiesChanged.Ring()
 	}
+	h.locks.committed()
 	h.groups.committed()
 	h.agents.committed()
 }
@@ -78,6 +93,7 @@ func (h *hub) Restored() error {
 		return err
 	}
 	h.identitiesChanged.Ring()
+	h.locks.restored()
 	h.groups.restored()
 	h.agents.restored()
 	return nil

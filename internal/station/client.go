@@ -40,11 +40,14 @@ func (s *Station) serveClient(w http.ResponseWriter, r *http.Request) {
 		_ = c.Serve(func(f *proto.Frame) { s.certify(c, f) })
 		return
 	}
-	groups, agents := s.groups.clientLinked(c), s.agents.clientLinked(c)
+	locks, groups, agents := s.locks.clientLinked(c), s.groups.clientLinked(c), s.agents.clientLinked(c)
+	defer locks.Close()
 	defer groups.Close()
 	defer agents.Close()
 	err = c.Serve(func(f *proto.Frame) {
 		switch f.Body.(type) {
+		case *proto.Frame_LockUp, *proto.Frame_LockQuery:
+			locks.Handle(f)
 		case *proto.Frame_Group:
 			groups.Handle(f)
 		case *proto.Frame_Agent, *proto.Frame_Blob:

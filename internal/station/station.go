@@ -37,6 +37,7 @@ type Station struct {
 	uplink    uplink
 	directory directory
 	workers   workerRoll
+	locks     *locks
 	groups    *groups
 	agents    *agents
 }
@@ -46,6 +47,7 @@ func New(config Config) (*Station, error) {
 	s := &Station{Config: config}
 	s.uplink.first = make(chan error, 1)
 	s.directory.station = s
+	s.locks = newLocks(s)
 	var err error
 	if s.groups, err = newGroups(s); err != nil {
 		return nil, err
@@ -65,7 +67,7 @@ func (s *Station) Routes(mux *http.ServeMux) {
 // Run works until ctx ends, or until the station cannot go on.
 func (s *Station) Run(ctx context.Context) error {
 	tasks, ctx := errgroup.WithContext(ctx)
-	for _, run := range []func(context.Context) error{s.keepLinked, s.groups.run, s.agents.run} {
+	for _, run := range []func(context.Context) error{s.keepLinked, s.locks.run, s.groups.run, s.agents.run} {
 		tasks.Go(func() error { return run(ctx) })
 	}
 	return tasks.Wait()

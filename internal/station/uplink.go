@@ -121,9 +121,13 @@ func (s *Station) serveHub(ctx context.Context, control, bulk *wire.Peer) error 
 	})
 
 	s.uplink.control.Set(control.Conn)
+	feed := s.locks.hubLinked(control)
+	defer feed.Close()
 	control.Go(func(ctx context.Context) { s.introduce(ctx, control) })
 	err := control.Serve(func(f *proto.Frame) {
 		switch {
+		case f.GetFeed() != nil, f.GetLockQuery() != nil:
+			feed.Handle(f)
 		case f.GetIdentity().GetDirectory() != nil:
 			control.Reply(f, nil, s.directory.update(f.GetIdentity().GetDirectory().Identities, true))
 		default:
@@ -142,7 +146,7 @@ func (s *Station) introduce(ctx context.Context, control *wire.Peer) {
 		role, _ := identity.ParseRole(s.Self.Role) // the hub goes by its own records
 		err = announce(ctx, control, &proto.Node{Name: s.Self.Name, Role: role, Address: s.Address, Version: version.String()})
 	}
-	if err == nil {
+	if err == nil && bell.Wait(ctx, s.locks.started) {
 		s.uplink.report(nil)
 		err = s.workers.announce(ctx, control)
 	}

@@ -41,6 +41,7 @@ type Conn struct {
 	pulse     time.Duration
 
 	packet, unread []byte
+	next           *proto.Frame
 	limit          int
 	waiting        atomic.Int32 // pulses for which the reader has waited in vain, plus one; 0 if it is busy
 
@@ -74,22 +75,20 @@ func (c *Conn) Err() error { return context.Cause(c.ctx) }
 // Send queues frames and never blocks. It is for traffic that something else bounds, such as a window.
 // If the link has ended they are dropped, as they might be by the network.
 func (c *Conn) Send(frames ...*proto.Frame) {
-	for _, f := range frames {
-		if err := c.queue(f, nil); err != nil {
-			c.Fail(err)
-		}
+	if err := c.queue(nil, frames...); err != nil {
+		c.Fail(err)
 	}
 }
 
 // SendEncoded is Send for frames that Append has encoded, perhaps once for many links.
-func (c *Conn) SendEncoded(frames []byte) { _ = c.queue(nil, frames) } // only encoding can fail
+func (c *Conn) SendEncoded(frames []byte) { _ = c.queue(frames) } // only encoding can fail
 
 // SendWait is Send for bulk data: it first waits until the backlog is short.
 func (c *Conn) SendWait(ctx context.Context, f *proto.Frame) error {
 	if err := c.WaitForRoom(ctx); err != nil {
 		return err
 	}
-	return c.queue(f, nil)
+	return c.queue(nil, f)
 }
 
 // WaitForRoom waits until the backlog is short.
@@ -115,7 +114,7 @@ func (c *Conn) WaitForRoom(ctx context.Context) error {
 	}
 }
 
-func (c *Conn) queue(f *proto.Frame, encoded []byte) (err error) {
+func (c *Conn) queue(encoded []byte, frames ...*proto.Frame) (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.ctx.Err() != nil {
@@ -125,8 +124,8 @@ func (c *Conn) queue(f *proto.Frame, encoded []byte) (err error) {
 		c.endLocked(fault.Unavailable.Errorf("the peer has stopped reading"))
 		return nil
 	}
-	if f != nil {
-		c.backlog, err = Append(c.backlog, f)
+	for i := 0; i < len(frames) && err == nil; i++ {
+		c.backlog, err = Append(c.backlog, frames[i])
 	}
 	c.backlog = append(c.backlog, encoded...)
 	c.spoke = true

@@ -11,15 +11,11 @@ import (
 // Receive returns the next frame that is not a reply. Replies go to the calls that await them.
 func (c *Conn) Receive() (*proto.Frame, error) {
 	for c.ctx.Err() == nil {
-		if len(c.unread) == 0 {
-			c.readPacket()
-			continue
-		}
-		f, rest, err := Next(c.unread)
-		c.unread = rest
+		f := c.Peek()
+		c.next = nil
 		switch {
-		case err != nil:
-			c.Fail(err)
+		case f == nil:
+			c.readPacket()
 		case f.ReplyTo != 0:
 			if reply := c.takeCall(f.ReplyTo); reply != nil {
 				reply <- f
@@ -33,7 +29,21 @@ func (c *Conn) Receive() (*proto.Frame, error) {
 	return nil, c.Err()
 }
 
+// Peek returns the next frame if it has arrived already, and otherwise nil. Only the receiver may call it.
+func (c *Conn) Peek() *proto.Frame {
+	if c.next == nil && len(c.unread) > 0 {
+		var err error
+		if c.next, c.unread, err = Next(c.unread); err != nil {
+			c.Fail(err)
+		}
+	}
+	return c.next
+}
+
 func (c *Conn) readPacket() {
+	if c.ctx.Err() != nil {
+		return
+	}
 	c.waiting.Store(1)
 	packet, err := c.transport.read(reusable(c.packet), c.limit, func() { c.waiting.Store(1) })
 	c.waiting.Store(0)
@@ -46,7 +56,7 @@ func (c *Conn) readPacket() {
 
 // Drained reports whether Receive would have to wait for the network. Only the receiver may ask.
 // It lets a handler gather a packet's frames and act on them together.
-func (c *Conn) Drained() bool { return len(c.unread) == 0 }
+func (c *Conn) Drained() bool { return c.next == nil && len(c.unread) == 0 }
 
 // Trust lifts the small packet limit that an accepted link starts with. Only the receiver may call it.
 func (c *Conn) Trust() { c.limit = maxPacket }
@@ -113,7 +123,7 @@ func (c *Conn) Reply(request, answer *proto.Frame, err error) {
 		return
 	}
 	if err == nil {
-		err = c.queue(&proto.Frame{ReplyTo: request.Id, Body: answer.GetBody()}, nil)
+		err = c.queue(nil, &proto.Frame{ReplyTo: request.Id, Body: answer.GetBody()})
 	}
 	if err != nil {
 		c.Send(&proto.Frame{ReplyTo: request.Id, Error: fault.Encode(err)})

@@ -1,0 +1,81 @@
+package station
+
+import (
+	"errors"
+	"time"
+
+	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/lock"
+	"github.com/baton/baton/internal/lock/stationside"
+	"github.com/baton/baton/internal/names"
+	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/wire"
+)
+
+// lockClient is the locks' part of one client's link.
+type lockClient struct {
+	*locks
+	client *caller
+	caller stationside.Caller
+	link   stationside.Link // 0 until it first uses locks
+}
+
+func (l *locks) clientLinked(c *caller) wire.Handler {
+	return &lockClient{locks: l, client: c, caller: stationside.Caller{
+		Identity: c.identity().Name,
+		Allow:    func(name string) error { return identity.Allow(c.identity(), identity.Lock, name) },
+	}}
+}
+
+func (c *lockClient) Handle(f *proto.Frame) {
+	if q := f.GetLockQuery(); q != nil {
+		if err := c.vet(q); err != nil {
+			c.client.Reply(f, nil, err)
+		} else {
+			c.station.forward(c.client, f)
+		}
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.link == 0 {
+		c.lastLink++
+		c.link, c.clients[c.lastLink] = c.lastLink, c.client.Conn
+	}
+	now := c.clock.At(time.Now())
+	if err := c.rules.Receive(now, c.link, c.caller, f.GetLockUp()); err != nil {
+		c.client.Fail(err)
+	}
+	if c.client.Peek().GetLockUp() == nil { // messages that came together take effect together
+		c.flush(now)
+	}
+}
+
+func (c *lockClient) Close() {
+	if c.link != 0 {
+		c.step(func(now lock.Time) {
+			delete(c.clients, c.link)
+			c.rules.Closed(now, c.link)
+		})
+	}
+}
+
+// vet checks a query, and marks it with who is asking.
+func (c *lockClient) vet(q *proto.LockQuery) error {
+	switch body := q.Body.(type) {
+	case *proto.LockQuery_Basis:
+		return nil
+	case *proto.LockQuery_List_:
+		body.List.Identity = c.caller.Identity
+		return nil
+	case *proto.LockQuery_Observe_:
+		return c.allow([]string{body.Observe.Name})
+	case *proto.LockQuery_Unlock:
+		body.Unlock.Identity = c.caller.Identity
+		return errors.Join(names.Check("owner", body.Unlock.Owner), c.allow(body.Unlock.Names))
+	default:
+		return wire.Unexpected()
+	}
+}
+
+func (c *lockClient) allow(set []string) error { return c.caller.Check(&proto.LockRequest{Names: set}) }

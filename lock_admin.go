@@ -1,0 +1,158 @@
+package baton
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/lock"
+	"github.com/baton/baton/internal/proto"
+)
+
+// LockInfo is a lock that is in use, or has a limit of its own.
+type LockInfo struct {
+	Name string
+	// Limit is what an admin has set, or 0.
+	Limit int
+	// Waiters are in the order of their age, with priority counted.
+	Holders, Waiters []LockParty
+	// Unreachable names the stations that did not answer, and may have holders or waiters that are not listed.
+	Unreachable []string
+}
+
+// LockParty is a holder or a waiter.
+type LockParty struct {
+	Identity, Station string
+	// Owner is set for a kept hold or wait.
+	Owner string
+	// Fence is 0 for a waiter.
+	Fence  uint64
+	Shared bool
+	Limit  int
+	// Age is how long it has held, or else waited.
+	Age time.Duration
+	// Silent is how long ago it was last heard from, or negative if that is not known.
+	Silent time.Duration
+	// Away says that its link is down. A waiter that is away is skipped, and keeps its place.
+	Away bool
+	// Reserved says that a waiter has this lock set aside, and awaits another of its set.
+	Reserved bool
+}
+
+// Locks lists the locks whose names start with prefix and that this identity may use, by name.
+// The hubs and each station answer separately, so the list is not of one instant.
+func (c *Client) Locks(ctx context.Context, prefix string) ([]LockInfo, error) {
+	infos := map[string]*LockInfo{}
+	info := func(name string) *LockInfo {
+		if infos[name] == nil {
+			infos[name] = &LockInfo{Name: name}
+		}
+		return infos[name]
+	}
+	err := c.listLocks(ctx, &proto.LockQuery_List{Prefix: prefix}, func(page *proto.LockQuery_Listing) {
+		for _, limit := range page.GetLimits() {
+			info(limit.Name).Limit = int(limit.Limit)
+		}
+		for _, p := range page.GetParties() {
+			party := LockParty{
+				Identity: p.Identity, Station: p.Station, Owner: p.Owner, Fence: p.Fence, Shared: p.Shared, Limit: int(p.Limit),
+				Age: time.Duration(p.Age), Silent: time.Duration(p.Silent), Away: p.Away, Reserved: p.Reserved,
+			}
+			switch l := info(p.Name); {
+			case p.Unknown:
+				l.Unreachable = append(l.Unreachable, p.Station)
+			case p.Fence != 0:
+				l.Holders = append(l.Holders, party)
+			default:
+				l.Waiters = append(l.Waiters, party)
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	list := make([]LockInfo, 0, len(infos))
+	for _, name := range slices.Sorted(maps.Keys(infos)) {
+		list = append(list, *infos[name])
+	}
+	return list, nil
+}
+
+func (c *Client) listLocks(ctx context.Context, q *proto.LockQuery_List, each func(*proto.LockQuery_Listing)) error {
+	if err := lock.CheckText("prefix", q.Prefix); err != nil {
+		return err
+	}
+	for {
+		reply, err := c.call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_List_{List: q}}).Frame())
+		if err != nil {
+			return err
+		}
+		page := reply.GetLockQuery().GetListing()
+		if each(page); page.GetNext() == "" {
+			return nil
+		}
+		q.After, q.AfterFence = page.Next, page.NextFence
+	}
+}
+
+// ForcedHold is the record of a hold that an admin ended.
+type ForcedHold struct {
+	Name  string
+	Fence uint64
+	// Identity and Owner are the holder's.
+	Identity, Owner string
+	By, Why         string
+	Time            time.Time
+}
+
+// ForcedHolds lists every hold that has been forced on the locks whose names start with prefix, by name and fence.
+func (c *Client) ForcedHolds(ctx context.Context, prefix string) (list []ForcedHold, err error) {
+	err = c.listLocks(ctx, &proto.LockQuery_List{Prefix: prefix, Forced: true}, func(page *proto.LockQuery_Listing) {
+		for _, f := range page.GetForced() {
+			list = append(list, ForcedHold{f.Name, f.Fence, f.Identity, f.Owner, f.By, f.Why, time.Unix(0, f.Time)})
+		}
+	})
+	return list, err
+}
+
+// Force ends the hold that has this fence, at once and without its holder's consent, and records who did and why.
+// It needs an admin, and fails with [ErrConflict] if that hold is over. The next holder does not wait for the old one to stop.
+//
+// A lent hold can be ended only through its station. If that is out of reach, Force waits until the hold's lease ends.
+func (c *Client) Force(ctx context.Context, name string, fence uint64, why string) error {
+	force := &proto.LockForce{Name: name, Fence: fence, Why: why}
+	if err := lock.CheckForce(force); err != nil {
+		return err
+	}
+	order, err := c.seal(&proto.Order{Body: &proto.Order_Force{Force: force}})
+	if err != nil {
+		return err
+	}
+	var (
+		backoff bell.Backoff
+		last    error
+	)
+	for {
+		_, err := c.call(ctx, order)
+		if ctx.Err() != nil && err != nil {
+			return cmp.Or(last, err)
+		}
+		if last = err; !errors.Is(err, fault.Unavailable) || !backoff.Sleep(ctx) {
+			return err
+		}
+	}
+}
+
+// SetLimit lets k callers hold a lock at once, whatever limit they ask for; 0 leaves it to them again.
+// It needs an admin. It takes effect at once, lasts until it is changed, and evicts nobody.
+func (c *Client) SetLimit(ctx context.Context, name string, k int) error {
+	if err := errors.Join(lock.CheckName(name), lock.CheckLimit(unsigned(k))); err != nil {
+		return err
+	}
+	return c.order(ctx, &proto.Order{Body: &proto.Order_SetLimit{SetLimit: &proto.LockLimit{Name: name, Limit: unsigned(k)}}})
+}
