@@ -1,6 +1,7 @@
 package baton
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,8 @@ type agentRun struct {
 	plan   *proto.AgentPlan
 	result Result
 	// submitted says that the dock may have accepted the agent.
-	submitted bool
+	submitted  bool
+	submission *proto.Frame
 
 	home, address string
 	// detour is a link of the run's own, for while the client is at another station.
@@ -42,8 +44,8 @@ func (r *agentRun) notify(format string, args ...any) {
 
 // submit returns once the agent is on the disk of the station that the client is at.
 func (r *agentRun) submit(ctx context.Context) error {
-	if _, err := r.client.link.Wait(ctx); err != nil {
-		return err
+	if _, err := r.client.link.Wait(ctx); err != nil || ctx.Err() != nil {
+		return cmp.Or(err, context.Cause(ctx))
 	}
 	r.home, r.address = r.client.Station()
 	r.plan.Id = agent.NewID(identity.Random(agent.IDBytes), r.home)
@@ -51,8 +53,9 @@ func (r *agentRun) submit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.submission = (&proto.AgentFrame{Body: &proto.AgentFrame_Submit{Submit: signed}}).Frame()
 	for {
-		reply, err := r.call(ctx, (&proto.AgentFrame{Body: &proto.AgentFrame_Submit{Submit: signed}}).Frame())
+		reply, err := r.call(ctx, r.submission)
 		receipt := reply.GetAgent().GetReceipt()
 		r.submitted = reply == nil || (err == nil && len(receipt.GetMissing()) == 0)
 		if err != nil {
@@ -67,11 +70,31 @@ func (r *agentRun) submit(ctx context.Context) error {
 			if module := r.plan.Steps[0].Module; proto.Equal(missing, module) {
 				name, data = module, r.Module
 			}
-			if err := blob.Upload(ctx, r.call, name, data); err != nil {
+			if err := r.upload(ctx, name, data); err != nil {
 				return err
 			}
 		}
 	}
+}
+
+// uploads has a channel for each upload under way in this process, which is closed when it ends.
+var uploads sync.Map
+
+type upload struct {
+	client     *Client
+	home, hash string
+}
+
+// upload sends a blob, unless another run is sending it: then it only waits, and the dock will say if it still lacks it.
+func (r *agentRun) upload(ctx context.Context, name *proto.Blob, data []byte) error {
+	key, done := upload{r.client, r.home, string(name.Hash)}, make(chan struct{})
+	if other, busy := uploads.LoadOrStore(key, done); busy {
+		bell.Wait(ctx, other.(chan struct{}))
+		return context.Cause(ctx)
+	}
+	defer close(done)
+	defer uploads.Delete(key)
+	return blob.Upload(ctx, r.call, name, data)
 }
 
 // follow passes on the log until the agent has ended, and returns the error that it ended with.
@@ -120,6 +143,10 @@ func (r *agentRun) collect(ctx context.Context, outcome *proto.AgentOutcome) (er
 func (r *agentRun) cancel() {
 	ctx, cancel := context.WithTimeout(r.client.ctx, closePatience)
 	defer cancel()
+	if r.result.ID == "" {
+		// The cancel could pass a submission that is still under way. Once a repeat is answered, it cannot.
+		_, _ = r.call(ctx, r.submission)
+	}
 	_, err := r.call(ctx, (&proto.AgentFrame{Body: &proto.AgentFrame_Cancel{Cancel: r.plan.Id}}).Frame())
 	if err != nil && !errors.Is(err, fault.NotFound) {
 		r.notify("the station %s did not confirm that the agent %s is cancelled, so it may still run", r.home, r.plan.Id)

@@ -36,21 +36,31 @@ type program struct {
 // programs are a child's compiled modules, the latest used first.
 type programs []*program
 
-func (ps *programs) load(dir string) (*program, error) {
-	if i := slices.IndexFunc(*ps, func(p *program) bool { return p.dir == dir }); i >= 0 {
-		p := (*ps)[i]
-		*ps = slices.Insert(slices.Delete(*ps, i, i+1), 0, p)
-		return p, nil
-	}
-	size := 0
-	for i, p := range *ps {
-		if size += p.size; i >= keptPrograms || size > keptBytes {
+func (ps *programs) load(dir string) (found *program, err error) {
+	var (
+		others programs
+		size   int
+	)
+	for _, p := range *ps {
+		switch {
+		case p.dir == dir:
+			found = p
+		case len(others) < keptPrograms && size+p.size <= keptBytes:
+			others, size = append(others, p), size+p.size
+		default: // it would count against this guest's memory
 			p.close()
-			(*ps)[i] = nil
 		}
 	}
-	*ps = slices.DeleteFunc(*ps, func(p *program) bool { return p == nil })
+	if *ps = others; found == nil {
+		if found, err = open(dir); err != nil {
+			return nil, err
+		}
+	}
+	*ps = slices.Insert(others, 0, found)
+	return found, nil
+}
 
+func open(dir string) (*program, error) {
 	module, err := os.ReadFile(filepath.Join(dir, moduleFile))
 	if err != nil {
 		return nil, fault.CannotRun.Errorf("the worker cannot read its copy of the module: %w", err)
@@ -70,7 +80,6 @@ func (ps *programs) load(dir string) (*program, error) {
 		p.close()
 		return nil, err
 	}
-	*ps = slices.Insert(*ps, 0, p)
 	return p, nil
 }
 
