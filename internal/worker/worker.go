@@ -92,7 +92,7 @@ func (w *worker) keepLinked(ctx context.Context, s station) error {
 		}
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // the link ended because the worker was asked to stop
 		case errors.Is(err, fault.Unidentified), !accepted && !errors.Is(err, fault.Unavailable):
 			return err
 		case err.Error() != lastFailure:
