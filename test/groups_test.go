@@ -242,9 +242,12 @@ func TestGroupCommands(t *testing.T) {
 
 var stamps = regexp.MustCompile(`,"time":"20[-0-9]+T[0-9:.]+Z"`)
 
-func TestGroupCommandsGiveUpWithNoMajority(t *testing.T) {
+func TestGroupCommandsInALongOutage(t *testing.T) {
 	c := rig.NewCluster(t, rig.Layout{Hubs: 3})
 	c.Run("group", "create", "ops")
+	c.Run("pub", "ops", "before")
+	follower := c.At(c.Hubs[0]).Start("baton", "sub", "ops", "--from", "1")
+	rig.Until(t, "the follower is reading", func() bool { return follower.Stdout.String() == "before\n" })
 	c.Hubs[1].Kill()
 	c.Hubs[2].Kill()
 	var commands []*rig.Process
@@ -256,5 +259,13 @@ func TestGroupCommandsGiveUpWithNoMajority(t *testing.T) {
 		if code := p.Wait(); code != 75 || p.Stdout.String() != "" || !strings.Contains(p.Stderr.String(), "majority") {
 			t.Errorf("command %d exited with %d, and printed %q and %q", i, code, p.Stdout, p.Stderr)
 		}
+	}
+	rig.Restart(c.Hubs[1])
+	c.Run("pub", "ops", "after")
+	rig.Until(t, "the follower has the next message", func() bool {
+		return !follower.Running() || strings.HasSuffix(follower.Stdout.String(), "after\n")
+	})
+	if got := follower.Stdout.String(); got != "before\nafter\n" && got != "before\nx\nafter\n" { // the pub that gave up may count
+		t.Errorf("the follower printed %q", got)
 	}
 }
