@@ -1,0 +1,36 @@
+package rig
+
+import (
+	"crypto/tls"
+	"encoding/pem"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/node"
+)
+
+// Creds returns a server's own credentials.
+func Creds(t testing.TB, server *Process) *identity.Creds {
+	t.Helper()
+	creds, err := identity.LoadCreds(filepath.Join(server.Dir, node.CredsFile))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return creds
+}
+
+// Certificate returns a server's certificate and key, so that a test can speak as that server.
+func Certificate(t testing.TB, server *Process) tls.Certificate {
+	t.Helper()
+	chain, err := os.ReadFile(filepath.Join(server.Dir, node.CertificateFile))
+	if err != nil {
+		t.Fatal(err)
+	}
+	certificate := tls.Certificate{PrivateKey: Creds(t, server).Key()}
+	for block, rest := pem.Decode(chain); block != nil; block, rest = pem.Decode(rest) {
+		certificate.Certificate = append(certificate.Certificate, block.Bytes)
+	}
+	return certificate
+}
