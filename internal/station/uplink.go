@@ -83,7 +83,7 @@ func (s *Station) keepLinked(ctx context.Context) error {
 			}
 		}
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // the link ended because the station is stopping
 		}
 		if !errors.Is(err, fault.Unavailable) {
 			s.uplink.report(err)
