@@ -41,6 +41,7 @@ type Frame struct {
 	//	*Frame_Identity
 	//	*Frame_Cluster
 	//	*Frame_LockQuery
+	//	*Frame_Resolver
 	Body          isFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -192,6 +193,15 @@ func (x *Frame) GetLockQuery() *LockQuery {
 	return nil
 }
 
+func (x *Frame) GetResolver() *ResolverFrame {
+	if x != nil {
+		if x, ok := x.Body.(*Frame_Resolver); ok {
+			return x.Resolver
+		}
+	}
+	return nil
+}
+
 type isFrame_Body interface {
 	isFrame_Body()
 }
@@ -232,6 +242,10 @@ type Frame_LockQuery struct {
 	LockQuery *LockQuery `protobuf:"bytes,13,opt,name=lock_query,json=lockQuery,proto3,oneof"`
 }
 
+type Frame_Resolver struct {
+	Resolver *ResolverFrame `protobuf:"bytes,20,opt,name=resolver,proto3,oneof"`
+}
+
 func (*Frame_LockUp) isFrame_Body() {}
 
 func (*Frame_LockDown) isFrame_Body() {}
@@ -249,6 +263,8 @@ func (*Frame_Identity) isFrame_Body() {}
 func (*Frame_Cluster) isFrame_Body() {}
 
 func (*Frame_LockQuery) isFrame_Body() {}
+
+func (*Frame_Resolver) isFrame_Body() {}
 
 // Command is the unit of the hubs' log. Every command is safe to apply twice.
 type Command struct {
@@ -425,7 +441,7 @@ var File_baton_frame_proto protoreflect.FileDescriptor
 
 const file_baton_frame_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/frame.proto\x12\x05baton\x1a\x11baton/agent.proto\x1a\x10baton/blob.proto\x1a\x13baton/cluster.proto\x1a\x11baton/error.proto\x1a\x10baton/feed.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\"\x8c\x04\n" +
+	"\x11baton/frame.proto\x12\x05baton\x1a\x11baton/agent.proto\x1a\x10baton/blob.proto\x1a\x13baton/cluster.proto\x1a\x11baton/error.proto\x1a\x10baton/feed.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\x1a\x14baton/resolver.proto\"\xc0\x04\n" +
 	"\x05Frame\x12\x14\n" +
 	"\x05shard\x18\x01 \x01(\rR\x05shard\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12\x19\n" +
@@ -441,7 +457,8 @@ const file_baton_frame_proto_rawDesc = "" +
 	"\bidentity\x18\v \x01(\v2\x14.baton.IdentityFrameH\x00R\bidentity\x12/\n" +
 	"\acluster\x18\f \x01(\v2\x13.baton.ClusterFrameH\x00R\acluster\x121\n" +
 	"\n" +
-	"lock_query\x18\r \x01(\v2\x10.baton.LockQueryH\x00R\tlockQueryB\x06\n" +
+	"lock_query\x18\r \x01(\v2\x10.baton.LockQueryH\x00R\tlockQuery\x122\n" +
+	"\bresolver\x18\x14 \x01(\v2\x14.baton.ResolverFrameH\x00R\bresolverB\x06\n" +
 	"\x04body\"\xc3\x02\n" +
 	"\aCommand\x12\x14\n" +
 	"\x05shard\x18\x01 \x01(\rR\x05shard\x12(\n" +
@@ -481,12 +498,13 @@ var file_baton_frame_proto_goTypes = []any{
 	(*IdentityFrame)(nil), // 9: baton.IdentityFrame
 	(*ClusterFrame)(nil),  // 10: baton.ClusterFrame
 	(*LockQuery)(nil),     // 11: baton.LockQuery
-	(*LockCommand)(nil),   // 12: baton.LockCommand
-	(*GroupCommand)(nil),  // 13: baton.GroupCommand
-	(*BlobCommand)(nil),   // 14: baton.BlobCommand
-	(*Enrol)(nil),         // 15: baton.Enrol
-	(*Signed)(nil),        // 16: baton.Signed
-	(*Node)(nil),          // 17: baton.Node
+	(*ResolverFrame)(nil), // 12: baton.ResolverFrame
+	(*LockCommand)(nil),   // 13: baton.LockCommand
+	(*GroupCommand)(nil),  // 14: baton.GroupCommand
+	(*BlobCommand)(nil),   // 15: baton.BlobCommand
+	(*Enrol)(nil),         // 16: baton.Enrol
+	(*Signed)(nil),        // 17: baton.Signed
+	(*Node)(nil),          // 18: baton.Node
 }
 var file_baton_frame_proto_depIdxs = []int32{
 	2,  // 0: baton.Frame.error:type_name -> baton.Error
@@ -499,17 +517,18 @@ var file_baton_frame_proto_depIdxs = []int32{
 	9,  // 7: baton.Frame.identity:type_name -> baton.IdentityFrame
 	10, // 8: baton.Frame.cluster:type_name -> baton.ClusterFrame
 	11, // 9: baton.Frame.lock_query:type_name -> baton.LockQuery
-	12, // 10: baton.Command.lock:type_name -> baton.LockCommand
-	13, // 11: baton.Command.group:type_name -> baton.GroupCommand
-	14, // 12: baton.Command.blob:type_name -> baton.BlobCommand
-	15, // 13: baton.Command.enrol:type_name -> baton.Enrol
-	16, // 14: baton.Command.order:type_name -> baton.Signed
-	17, // 15: baton.Command.announce:type_name -> baton.Node
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	12, // 10: baton.Frame.resolver:type_name -> baton.ResolverFrame
+	13, // 11: baton.Command.lock:type_name -> baton.LockCommand
+	14, // 12: baton.Command.group:type_name -> baton.GroupCommand
+	15, // 13: baton.Command.blob:type_name -> baton.BlobCommand
+	16, // 14: baton.Command.enrol:type_name -> baton.Enrol
+	17, // 15: baton.Command.order:type_name -> baton.Signed
+	18, // 16: baton.Command.announce:type_name -> baton.Node
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_baton_frame_proto_init() }
@@ -526,6 +545,7 @@ func file_baton_frame_proto_init() {
 	file_baton_identity_proto_init()
 	file_baton_lock_proto_init()
 	file_baton_lock_query_proto_init()
+	file_baton_resolver_proto_init()
 	file_baton_frame_proto_msgTypes[0].OneofWrappers = []any{
 		(*Frame_LockUp)(nil),
 		(*Frame_LockDown)(nil),
@@ -536,6 +556,7 @@ func file_baton_frame_proto_init() {
 		(*Frame_Identity)(nil),
 		(*Frame_Cluster)(nil),
 		(*Frame_LockQuery)(nil),
+		(*Frame_Resolver)(nil),
 	}
 	file_baton_frame_proto_msgTypes[1].OneofWrappers = []any{
 		(*Command_Lock)(nil),

@@ -36,6 +36,10 @@ var (
 	WorkerRoute    = Route{"/v1/link/worker", 2 * time.Second}
 	PeerRoute      = Route{"/v1/link/peer", 2 * time.Second}
 	ConsensusRoute = Route{Path: "/v1/link/consensus"}
+	ResolverRoute  = Route{"/v1/link/resolver", 2 * time.Second}
+	RegisterRoute  = Route{"/v1/link/register", 500 * time.Millisecond}
+	GossipRoute    = Route{"/v1/link/gossip", 2 * time.Second}
+	CatchUpRoute   = Route{Path: "/v1/link/catch-up"}
 )
 
 const (
