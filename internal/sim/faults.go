@@ -1,0 +1,219 @@
+package sim
+
+import "time"
+
+// weather is the faults that last throughout a storm. The zero value has none.
+type weather struct {
+	// Percentages of proposals.
+	lost, late, repeated int
+	// The percentage of faults that outlast a run.
+	endless int
+	// How wrong a new process's clocks may be: in parts per million, and in time of day.
+	drift, offset time.Duration
+}
+
+// fates returns the delay of each copy of a proposal that reaches the log.
+func (w *world) fates() (delays []time.Duration) {
+	switch {
+	case w.percent(w.weather.lost):
+	case w.percent(w.weather.late):
+		delays = append(delays, w.spell())
+	default:
+		delays = append(delays, w.between(w.wan/2, w.wan))
+	}
+	if w.percent(w.weather.repeated) {
+		delays = append(delays, w.spell())
+	}
+	return delays
+}
+
+// spell returns how long a fault lasts: less than a round trip, about a TTL, more than a lease, or more than a run's life.
+func (w *world) spell() time.Duration {
+	if w.percent(w.weather.endless) {
+		return w.between(60*time.Second, 90*time.Second)
+	}
+	return w.between(10*time.Millisecond, pick(w, 100*time.Millisecond, time.Second, 4*time.Second, 12*time.Second, 20*time.Second))
+}
+
+// storm is the faults of one run.
+type storm struct {
+	*world
+	fleet *fleet
+	// over is when the last fault so far will have ended.
+	over time.Duration
+}
+
+// lasting returns the length of a fault that starts now.
+func (s *storm) lasting() time.Duration {
+	d := s.spell()
+	s.over = max(s.over, s.now+d)
+	return d
+}
+
+// chooseWeather comes before any process starts, since it sets their clocks.
+func chooseWeather(w *world) {
+	w.lan, w.wan = pick[time.Duration](w, 1, 5, 40)*time.Millisecond, pick[time.Duration](w, 2, 20, 80)*time.Millisecond
+	w.slice = pick[time.Duration](w, 0, 100, 100, 1000) * time.Millisecond
+	w.weather = weather{
+		lost: pick(w, 0, 0, 5, 25), late: pick(w, 0, 0, 5, 25), repeated: pick(w, 0, 5, 30), endless: pick(w, 0, 0, 0, 0, 0, 0, 0, 15),
+		drift: pick[time.Duration](w, 0, 20_000, 20_000), offset: pick(w, 0, time.Second, time.Hour),
+	}
+	w.hub.elect()
+}
+
+// rage strikes for d, and returns once the last fault is over. Each run draws only some kinds of fault,
+// since one kind can keep another from ever going far.
+func (s *storm) rage(d time.Duration) {
+	kinds := []func(){s.roam}
+	for _, kind := range []func(){
+		s.roam, s.roamTwice, s.breakLink, s.breakLink, s.stallLink, s.freezeClient, s.crashClient, s.stepWall,
+		s.freezeStation, s.crashStation, s.cutOffStation, s.cutOffStation, s.stallFeed, s.moveHub, s.loseBatch,
+		s.freezeLeader, s.changeLeader, s.loseMajority,
+	} {
+		if s.percent(40) {
+			kinds = append(kinds, kind)
+		}
+	}
+	gap := pick(s.world, 400*time.Millisecond, time.Second, 4*time.Second)
+	for end := s.now + d; s.now < end && s.failure == nil; s.pass(s.between(0, gap)) {
+		pick(s.world, kinds...)()
+	}
+	s.weather.lost, s.weather.late, s.weather.repeated = 0, 0, 0
+	s.pass(max(0, s.over-s.now))
+	s.note("storm", "is over")
+}
+
+// client prefers one that holds a lock, where there is most to lose.
+func (s *storm) client() *client {
+	c := pick(s.world, s.fleet.robots...).client
+	for range 2 {
+		if find(c.inOrder(), func(k *call) bool { return k.fence != 0 && k.request.Names[0][0] != private }) == nil {
+			c = pick(s.world, s.fleet.robots...).client
+		}
+	}
+	return c
+}
+
+func (s *storm) station() *station { return pick(s.world, s.stations...) }
+
+func (s *storm) roam() { s.move(s.client()) }
+
+// roamTwice puts two attaches of one client in flight at once.
+func (s *storm) roamTwice() {
+	c := s.client()
+	s.move(c)
+	if l := c.link; l != nil && s.percent(50) {
+		l.up.stall(s.lasting())
+		c.do(func() { c.dial(l.station.site) })
+	}
+	s.after(s.between(0, 2*s.wan), func() { s.move(c) })
+}
+
+// move dials a station. The old link is closed, or left open, or loses its tail.
+func (s *storm) move(c *client) {
+	c.do(func() {
+		if old := c.link; old != nil {
+			if old.up.cut = old.up.cut || s.percent(30); s.percent(50) {
+				old.close()
+			}
+			c.link = nil
+			c.step(c.rules.Unlinked)
+		}
+		c.dial(s.station().site)
+	})
+}
+
+// breakLink silences either direction or both, and may close either end.
+func (s *storm) breakLink() {
+	l := s.client().link
+	if l == nil {
+		return
+	}
+	s.note(l.client.name, "has its link broken")
+	l.up.cut, l.down.cut = l.up.cut || s.percent(60), l.down.cut || s.percent(60)
+	if s.percent(30) {
+		l.client.later(s.between(0, time.Second), func() { l.client.hangUp(l) })
+	}
+	if s.percent(30) {
+		l.station.later(s.between(0, time.Second), func() { l.station.hangUp(l) })
+	}
+}
+
+func (s *storm) stallLink() {
+	if l := s.client().link; l != nil {
+		s.note(l.client.name, "has its link stalled")
+		pick(s.world, &l.up, &l.down).stall(s.lasting())
+	}
+}
+
+func (s *storm) freezeClient()  { s.client().freeze(s.lasting(), s.percent(50)) }
+func (s *storm) freezeStation() { s.station().freeze(s.lasting(), s.percent(50)) }
+func (s *storm) freezeLeader()  { s.hub.leader.freeze(s.lasting(), s.percent(50)) }
+
+// stepWall sets a clock. One that is set back during a sleep would hide the sleep, which no rule claims to survive.
+func (s *storm) stepWall() {
+	m, step := pick(s.world, s.client().machine, s.station().machine), pick[time.Duration](s.world, -1, 1)*s.spell()
+	if !m.frozen {
+		m.note(m.name, "has its clock set by "+step.String())
+		m.read()
+		m.offset += step
+		m.read()
+	}
+}
+
+func (s *storm) crashClient() {
+	if r := pick(s.world, s.fleet.robots...); !r.client.dead {
+		r.crash(s.percent(50))
+		s.after(s.lasting(), r.start)
+	}
+}
+
+func (s *storm) crashStation() {
+	if old := s.station(); !old.dead {
+		old.crash(s.percent(50))
+		s.after(s.lasting(), func() { s.startStation(old.site) })
+	}
+}
+
+// cutOffStation leaves a station with its clients and no hub.
+func (s *storm) cutOffStation() {
+	st := s.station()
+	s.note(st.name, "is cut off")
+	st.cutUntil, st.uplink.cut = max(st.cutUntil, s.now+s.lasting()), true
+}
+
+func (s *storm) stallFeed() { s.station().uplink.stall(s.lasting()) }
+
+func (s *storm) loseBatch() { s.station().uplink.skip = true }
+
+// moveHub takes a station to a hub that has stopped applying the log, and that catches up later.
+func (s *storm) moveHub() {
+	st, view, lag := s.station(), s.hub.state.Clone(), s.lasting()
+	st.later(s.between(0, lag), func() {
+		st.relink()
+		st.uplink.view = view
+	})
+	s.after(lag, func() {
+		st.uplink.view = s.hub.state
+		st.uplink.pump()
+	})
+}
+
+// changeLeader may leave the old leader unaware: it sees no more entries, and its proposals still reach the log.
+func (s *storm) changeLeader() {
+	s.note("hubs", "elect a leader")
+	s.hub.elect()
+	if s.percent(50) {
+		deposed := s.boot("deposed")
+		s.hub.watch(deposed, s.hub.state.Clone())
+		s.after(s.lasting(), func() { deposed.dead = true })
+	}
+}
+
+func (s *storm) loseMajority() {
+	s.note("hubs", "lose their majority")
+	d := s.lasting()
+	if s.hub.downUntil = max(s.hub.downUntil, s.now+d); s.percent(70) {
+		s.after(d, s.hub.elect)
+	}
+}

@@ -1,0 +1,112 @@
+package sim
+
+import (
+	"fmt"
+	"io"
+	"runtime/debug"
+	"time"
+
+	"github.com/baton/baton/internal/lock"
+	"github.com/baton/baton/internal/lock/hubside"
+	"github.com/baton/baton/internal/proto"
+)
+
+// Options change what a run reports, and never what happens in it.
+type Options struct {
+	// Trace, if set, gets a line for each message, command, fault and grant.
+	Trace io.Writer
+	// HarmOnly leaves out the checks of the hubs' own records, so that a run fails only for what a user would suffer.
+	HarmOnly bool
+}
+
+// Result is what came of a run.
+type Result struct {
+	// Err starts with the name of the check that failed. It is nil if none did.
+	Err error
+	// Digest is a hash of the trace.
+	Digest uint64
+	// Paths counts how often the run took each path of interest.
+	Paths map[string]int
+}
+
+const (
+	// recovery is how long stations and clients may take to find each other after the last fault.
+	recovery = 15 * time.Second
+	// graveLife is longer than the hubs remember a lease that has ended.
+	graveLife = 11 * time.Minute
+)
+
+// Run plays out one seed: traffic under faults, then traffic without, and then nothing.
+func Run(seed uint64, options Options) (result Result) {
+	w := newWorld(seed, options)
+	defer func() {
+		if cause := recover(); cause != nil {
+			w.fail("panic", "%v\n%s", cause, debug.Stack())
+		}
+		result = Result{w.failure, w.digest.Sum64(), w.seen}
+	}()
+	chooseWeather(w)
+	for site := range pick(w, 1, 2, 2, 2, 3) {
+		w.startStation(site)
+	}
+	f := newFleet(w)
+	(&storm{world: w, fleet: f}).rage(w.between(8*time.Second, 30*time.Second))
+	w.tick, w.model.steadyFrom = 250*time.Millisecond, w.now+recovery
+	w.pass(pick(w, 0, 0, 0, recovery+5*time.Second))
+	f.drain()
+	for _, r := range f.robots {
+		r.leave()
+	}
+	w.expectNothingLeft()
+	return result
+}
+
+// drain stops the traffic. Every wait must then be granted, and every hold at the hubs and stations accounted for.
+func (f *fleet) drain() {
+	f.stopped = true
+	var ttl time.Duration
+	for _, r := range f.robots {
+		ttl = max(ttl, r.ttl)
+	}
+	// A late attach can renew the lease of a client that has crashed.
+	limit := max(0, f.hub.lastLate-f.now) + recovery + 2*(lock.StationLease+ttl) + f.hold + 4*f.think
+	if !f.poll(limit, func() bool { return f.busy == 0 && f.waiting() == "" }) {
+		f.fail("progress", "%v after the last fault, %d loops have not ended: %s", limit, f.busy, f.waiting())
+	}
+	// Until every lease of a dead process is over, one of them may yet make a kept request.
+	settled := func() bool { return f.orphan() == "" && !f.ghosts() }
+	if !f.poll(limit, settled) {
+		f.fail("orphan", "nobody wants %s", f.orphan())
+	}
+}
+
+func (w *world) waiting() string {
+	for _, c := range w.clients {
+		if k := find(c.inOrder(), func(k *call) bool { return k.fence == 0 }); k != nil && !c.dead {
+			return fmt.Sprintf("%s waits for {%v}", c.name, k.request)
+		}
+	}
+	return ""
+}
+
+// ghosts reports whether a haunted owner's earlier process could still reach the log.
+func (f *fleet) ghosts() bool {
+	if find(f.robots, func(r *robot) bool { return r.haunted }) == nil {
+		return false
+	}
+	return f.hub.lastLate > f.now || find(f.clients, func(c *client) bool {
+		return c.dead && hubside.FindLease(f.hub.state, c.key).GetId() != 0
+	}) != nil
+}
+
+// expectNothingLeft is for when no client holds or awaits anything.
+func (w *world) expectNothingLeft() {
+	w.tick, w.look = time.Second, time.Second
+	w.pass(max(0, w.hub.lastLate-w.now) + time.Second)
+	leased := func(lease *proto.LockLease) bool { return lease.Id != 0 }
+	w.poll(3*time.Minute, func() bool { return find(table[proto.LockLease](w.hub.state, "lock/l"), leased) == nil })
+	w.skip(graveLife + 2*time.Hour) // the log's time may have run ahead with a leader's clock
+	if !w.poll(3*time.Minute, func() bool { return w.leftover() == "" }) {
+		w.fail("leftover", "%s", w.leftover())
+	}
+}
