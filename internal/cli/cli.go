@@ -71,7 +71,7 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Locks:", []*cobra.Command{a.lockCommand(), a.unlockCommand(), a.locksCommand(), a.limitCommand(), a.guardCommand()}},
+		{"Locks:", []*cobra.Command{a.lockCommand(), a.unlockCommand(), a.locksCommand(), a.limitCommand(), a.fleetlockCommand(), a.guardCommand()}},
 		{"Groups:", a.groupCommands()},
 		{"Agents:", a.agentCommands()},
 		{"Servers:", []*cobra.Command{a.serveCommand(), a.hubCommand(), a.stationCommand(), a.workerCommand()}},

@@ -7,6 +7,7 @@ import (
 	"github.com/baton/baton/internal/cluster"
 	"github.com/baton/baton/internal/consensus"
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/fleetlock"
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/lock/hubside"
@@ -71,6 +72,9 @@ func (h *hub) obey(tx kv.Txn, stamp int64, locks *hubside.Entry, admin string, o
 		return locks.Force(body.Force, admin)
 	case *proto.Order_SetLimit:
 		return locks.SetLimit(body.SetLimit)
+	case *proto.Order_SetFleetlock:
+		h.identitiesTouched = true
+		return fleetlock.Set(tx, body.SetFleetlock)
 	default:
 		return wire.Unexpected()
 	}

@@ -25,7 +25,7 @@ var (
 func Found(tx kv.Txn, a *proto.Authority, first ...*proto.Identity) {
 	kv.Save(tx, authority, a)
 	for _, id := range first {
-		change(tx, id)
+		Change(tx, id)
 	}
 }
 
@@ -83,7 +83,8 @@ func Mirror(tx kv.Txn, id *proto.Identity) bool {
 // SetRevision records that every change up to revision is here.
 func SetRevision(tx kv.Txn, revision uint64) { kv.SetNumber(tx, lastRevision, revision) }
 
-func change(tx kv.Txn, id *proto.Identity) {
+// Change stores an identity as the next revision.
+func Change(tx kv.Txn, id *proto.Identity) {
 	id.Revision = Revision(tx) + 1
 	Mirror(tx, id)
 	SetRevision(tx, id.Revision)
@@ -165,7 +166,7 @@ func Enrol(tx kv.Txn, stamp int64, pin []byte, e *proto.Enrol) (*proto.Identity,
 	if v.UsedBy == nil {
 		v.UsedBy = e.Key
 		kv.Save(tx, vouchers.Bytes(e.TokenKey), v)
-		change(tx, &proto.Identity{Name: v.Name, Role: v.Role, Key: e.Key, Rights: v.Rights})
+		Change(tx, &proto.Identity{Name: v.Name, Role: v.Role, Key: e.Key, Rights: v.Rights})
 	}
 	return Find(tx, v.Name), nil
 }

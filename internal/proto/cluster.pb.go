@@ -204,6 +204,7 @@ type Order struct {
 	//	*Order_CreateToken
 	//	*Order_Force
 	//	*Order_SetLimit
+	//	*Order_SetFleetlock
 	Body          isOrder_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -280,6 +281,15 @@ func (x *Order) GetSetLimit() *LockLimit {
 	return nil
 }
 
+func (x *Order) GetSetFleetlock() []byte {
+	if x != nil {
+		if x, ok := x.Body.(*Order_SetFleetlock); ok {
+			return x.SetFleetlock
+		}
+	}
+	return nil
+}
+
 type isOrder_Body interface {
 	isOrder_Body()
 }
@@ -296,11 +306,18 @@ type Order_SetLimit struct {
 	SetLimit *LockLimit `protobuf:"bytes,4,opt,name=set_limit,json=setLimit,proto3,oneof"`
 }
 
+type Order_SetFleetlock struct {
+	// The hash of FleetLock's new secret, or nothing to turn it off.
+	SetFleetlock []byte `protobuf:"bytes,15,opt,name=set_fleetlock,json=setFleetlock,proto3,oneof"`
+}
+
 func (*Order_CreateToken) isOrder_Body() {}
 
 func (*Order_Force) isOrder_Body() {}
 
 func (*Order_SetLimit) isOrder_Body() {}
+
+func (*Order_SetFleetlock) isOrder_Body() {}
 
 type OrderOutcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -592,12 +609,13 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x06Status\x12!\n" +
 	"\x05nodes\x18\x01 \x03(\v2\v.baton.NodeR\x05nodes\x12\x14\n" +
 	"\x05rules\x18\x02 \x01(\rR\x05rules\x12\x18\n" +
-	"\aentries\x18\x03 \x01(\x04R\aentries\"\xaf\x01\n" +
+	"\aentries\x18\x03 \x01(\x04R\aentries\"\xd6\x01\n" +
 	"\x05Order\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x123\n" +
 	"\fcreate_token\x18\x02 \x01(\v2\x0e.baton.VoucherH\x00R\vcreateToken\x12(\n" +
 	"\x05force\x18\x03 \x01(\v2\x10.baton.LockForceH\x00R\x05force\x12/\n" +
-	"\tset_limit\x18\x04 \x01(\v2\x10.baton.LockLimitH\x00R\bsetLimitB\x06\n" +
+	"\tset_limit\x18\x04 \x01(\v2\x10.baton.LockLimitH\x00R\bsetLimit\x12%\n" +
+	"\rset_fleetlock\x18\x0f \x01(\fH\x00R\fsetFleetlockB\x06\n" +
 	"\x04body\"2\n" +
 	"\fOrderOutcome\x12\"\n" +
 	"\x05error\x18\x01 \x01(\v2\f.baton.ErrorR\x05error\"\xda\x02\n" +
@@ -674,6 +692,7 @@ func file_baton_cluster_proto_init() {
 		(*Order_CreateToken)(nil),
 		(*Order_Force)(nil),
 		(*Order_SetLimit)(nil),
+		(*Order_SetFleetlock)(nil),
 	}
 	file_baton_cluster_proto_msgTypes[4].OneofWrappers = []any{
 		(*ClusterFrame_AskStatus_)(nil),

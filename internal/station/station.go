@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/baton/baton/internal/fleetlock"
 	"github.com/baton/baton/internal/node"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/wire"
@@ -62,6 +63,7 @@ func New(config Config) (*Station, error) {
 func (s *Station) Routes(mux *http.ServeMux) {
 	mux.HandleFunc("GET "+wire.ClientRoute.Path, s.serveClient)
 	mux.HandleFunc("GET "+wire.WorkerRoute.Path, s.serveWorker)
+	mux.HandleFunc(fleetlock.Path, s.serveFleetLock)
 }
 
 // Run works until ctx ends, or until the station cannot go on.
