@@ -2,7 +2,6 @@ package test
 
 import (
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -22,7 +21,7 @@ func TestTheReadmeWorksAsWritten(t *testing.T) {
 	if len(blocks) < 2 || blocks[0][1] != "go run ./cmd/baton serve\ngo test ./...\n" {
 		t.Fatalf("the README's first commands have changed: %q", blocks)
 	}
-	root, _ := filepath.Abs("..")
+	root := mustAbs(t, "..")
 	s := rig.NewShell(t)
 	s.Serve("serve", "--listen", rig.FreeAddress())
 	script := strings.NewReplacer(

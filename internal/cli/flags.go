@@ -81,5 +81,8 @@ func (c checked) Set(text string) error {
 	if err := c.Value.Set(text); err != nil {
 		return err
 	}
-	return c.check()
+	if err := c.check(); err != nil {
+		return errors.New(err.Error()) // without its code: a bad flag is a mistake of usage
+	}
+	return nil
 }
