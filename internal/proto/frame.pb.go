@@ -41,6 +41,7 @@ type Frame struct {
 	//	*Frame_Identity
 	//	*Frame_Cluster
 	//	*Frame_LockQuery
+	//	*Frame_Auction
 	//	*Frame_Resolver
 	Body          isFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
@@ -193,6 +194,15 @@ func (x *Frame) GetLockQuery() *LockQuery {
 	return nil
 }
 
+func (x *Frame) GetAuction() *AuctionFrame {
+	if x != nil {
+		if x, ok := x.Body.(*Frame_Auction); ok {
+			return x.Auction
+		}
+	}
+	return nil
+}
+
 func (x *Frame) GetResolver() *ResolverFrame {
 	if x != nil {
 		if x, ok := x.Body.(*Frame_Resolver); ok {
@@ -242,6 +252,10 @@ type Frame_LockQuery struct {
 	LockQuery *LockQuery `protobuf:"bytes,13,opt,name=lock_query,json=lockQuery,proto3,oneof"`
 }
 
+type Frame_Auction struct {
+	Auction *AuctionFrame `protobuf:"bytes,15,opt,name=auction,proto3,oneof"`
+}
+
 type Frame_Resolver struct {
 	Resolver *ResolverFrame `protobuf:"bytes,20,opt,name=resolver,proto3,oneof"`
 }
@@ -264,6 +278,8 @@ func (*Frame_Cluster) isFrame_Body() {}
 
 func (*Frame_LockQuery) isFrame_Body() {}
 
+func (*Frame_Auction) isFrame_Body() {}
+
 func (*Frame_Resolver) isFrame_Body() {}
 
 // Command is the unit of the hubs' log. Every command is safe to apply twice.
@@ -279,6 +295,7 @@ type Command struct {
 	//	*Command_Order
 	//	*Command_Announce
 	//	*Command_RaiseRules
+	//	*Command_Auction
 	Body          isCommand_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -391,6 +408,15 @@ func (x *Command) GetRaiseRules() uint32 {
 	return 0
 }
 
+func (x *Command) GetAuction() *AuctionCommand {
+	if x != nil {
+		if x, ok := x.Body.(*Command_Auction); ok {
+			return x.Auction
+		}
+	}
+	return nil
+}
+
 type isCommand_Body interface {
 	isCommand_Body()
 }
@@ -423,6 +449,10 @@ type Command_RaiseRules struct {
 	RaiseRules uint32 `protobuf:"varint,8,opt,name=raise_rules,json=raiseRules,proto3,oneof"`
 }
 
+type Command_Auction struct {
+	Auction *AuctionCommand `protobuf:"bytes,15,opt,name=auction,proto3,oneof"`
+}
+
 func (*Command_Lock) isCommand_Body() {}
 
 func (*Command_Group) isCommand_Body() {}
@@ -437,11 +467,13 @@ func (*Command_Announce) isCommand_Body() {}
 
 func (*Command_RaiseRules) isCommand_Body() {}
 
+func (*Command_Auction) isCommand_Body() {}
+
 var File_baton_frame_proto protoreflect.FileDescriptor
 
 const file_baton_frame_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/frame.proto\x12\x05baton\x1a\x11baton/agent.proto\x1a\x10baton/blob.proto\x1a\x13baton/cluster.proto\x1a\x11baton/error.proto\x1a\x10baton/feed.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\x1a\x14baton/resolver.proto\"\xc0\x04\n" +
+	"\x11baton/frame.proto\x12\x05baton\x1a\x11baton/agent.proto\x1a\x13baton/auction.proto\x1a\x19baton/auction_state.proto\x1a\x10baton/blob.proto\x1a\x13baton/cluster.proto\x1a\x11baton/error.proto\x1a\x10baton/feed.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\x1a\x14baton/resolver.proto\"\xf1\x04\n" +
 	"\x05Frame\x12\x14\n" +
 	"\x05shard\x18\x01 \x01(\rR\x05shard\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12\x19\n" +
@@ -457,9 +489,10 @@ const file_baton_frame_proto_rawDesc = "" +
 	"\bidentity\x18\v \x01(\v2\x14.baton.IdentityFrameH\x00R\bidentity\x12/\n" +
 	"\acluster\x18\f \x01(\v2\x13.baton.ClusterFrameH\x00R\acluster\x121\n" +
 	"\n" +
-	"lock_query\x18\r \x01(\v2\x10.baton.LockQueryH\x00R\tlockQuery\x122\n" +
+	"lock_query\x18\r \x01(\v2\x10.baton.LockQueryH\x00R\tlockQuery\x12/\n" +
+	"\aauction\x18\x0f \x01(\v2\x13.baton.AuctionFrameH\x00R\aauction\x122\n" +
 	"\bresolver\x18\x14 \x01(\v2\x14.baton.ResolverFrameH\x00R\bresolverB\x06\n" +
-	"\x04body\"\xc3\x02\n" +
+	"\x04body\"\xf6\x02\n" +
 	"\aCommand\x12\x14\n" +
 	"\x05shard\x18\x01 \x01(\rR\x05shard\x12(\n" +
 	"\x04lock\x18\x02 \x01(\v2\x12.baton.LockCommandH\x00R\x04lock\x12+\n" +
@@ -469,7 +502,8 @@ const file_baton_frame_proto_rawDesc = "" +
 	"\x05order\x18\x06 \x01(\v2\r.baton.SignedH\x00R\x05order\x12)\n" +
 	"\bannounce\x18\a \x01(\v2\v.baton.NodeH\x00R\bannounce\x12!\n" +
 	"\vraise_rules\x18\b \x01(\rH\x00R\n" +
-	"raiseRulesB\x06\n" +
+	"raiseRules\x121\n" +
+	"\aauction\x18\x0f \x01(\v2\x15.baton.AuctionCommandH\x00R\aauctionB\x06\n" +
 	"\x04bodyB/Z-github.com/baton/baton/internal/protob\x06proto3"
 
 var (
@@ -486,25 +520,27 @@ func file_baton_frame_proto_rawDescGZIP() []byte {
 
 var file_baton_frame_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_baton_frame_proto_goTypes = []any{
-	(*Frame)(nil),         // 0: baton.Frame
-	(*Command)(nil),       // 1: baton.Command
-	(*Error)(nil),         // 2: baton.Error
-	(*LockUp)(nil),        // 3: baton.LockUp
-	(*LockDown)(nil),      // 4: baton.LockDown
-	(*FeedFrame)(nil),     // 5: baton.FeedFrame
-	(*GroupFrame)(nil),    // 6: baton.GroupFrame
-	(*AgentFrame)(nil),    // 7: baton.AgentFrame
-	(*BlobFrame)(nil),     // 8: baton.BlobFrame
-	(*IdentityFrame)(nil), // 9: baton.IdentityFrame
-	(*ClusterFrame)(nil),  // 10: baton.ClusterFrame
-	(*LockQuery)(nil),     // 11: baton.LockQuery
-	(*ResolverFrame)(nil), // 12: baton.ResolverFrame
-	(*LockCommand)(nil),   // 13: baton.LockCommand
-	(*GroupCommand)(nil),  // 14: baton.GroupCommand
-	(*BlobCommand)(nil),   // 15: baton.BlobCommand
-	(*Enrol)(nil),         // 16: baton.Enrol
-	(*Signed)(nil),        // 17: baton.Signed
-	(*Node)(nil),          // 18: baton.Node
+	(*Frame)(nil),          // 0: baton.Frame
+	(*Command)(nil),        // 1: baton.Command
+	(*Error)(nil),          // 2: baton.Error
+	(*LockUp)(nil),         // 3: baton.LockUp
+	(*LockDown)(nil),       // 4: baton.LockDown
+	(*FeedFrame)(nil),      // 5: baton.FeedFrame
+	(*GroupFrame)(nil),     // 6: baton.GroupFrame
+	(*AgentFrame)(nil),     // 7: baton.AgentFrame
+	(*BlobFrame)(nil),      // 8: baton.BlobFrame
+	(*IdentityFrame)(nil),  // 9: baton.IdentityFrame
+	(*ClusterFrame)(nil),   // 10: baton.ClusterFrame
+	(*LockQuery)(nil),      // 11: baton.LockQuery
+	(*AuctionFrame)(nil),   // 12: baton.AuctionFrame
+	(*ResolverFrame)(nil),  // 13: baton.ResolverFrame
+	(*LockCommand)(nil),    // 14: baton.LockCommand
+	(*GroupCommand)(nil),   // 15: baton.GroupCommand
+	(*BlobCommand)(nil),    // 16: baton.BlobCommand
+	(*Enrol)(nil),          // 17: baton.Enrol
+	(*Signed)(nil),         // 18: baton.Signed
+	(*Node)(nil),           // 19: baton.Node
+	(*AuctionCommand)(nil), // 20: baton.AuctionCommand
 }
 var file_baton_frame_proto_depIdxs = []int32{
 	2,  // 0: baton.Frame.error:type_name -> baton.Error
@@ -517,18 +553,20 @@ var file_baton_frame_proto_depIdxs = []int32{
 	9,  // 7: baton.Frame.identity:type_name -> baton.IdentityFrame
 	10, // 8: baton.Frame.cluster:type_name -> baton.ClusterFrame
 	11, // 9: baton.Frame.lock_query:type_name -> baton.LockQuery
-	12, // 10: baton.Frame.resolver:type_name -> baton.ResolverFrame
-	13, // 11: baton.Command.lock:type_name -> baton.LockCommand
-	14, // 12: baton.Command.group:type_name -> baton.GroupCommand
-	15, // 13: baton.Command.blob:type_name -> baton.BlobCommand
-	16, // 14: baton.Command.enrol:type_name -> baton.Enrol
-	17, // 15: baton.Command.order:type_name -> baton.Signed
-	18, // 16: baton.Command.announce:type_name -> baton.Node
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	12, // 10: baton.Frame.auction:type_name -> baton.AuctionFrame
+	13, // 11: baton.Frame.resolver:type_name -> baton.ResolverFrame
+	14, // 12: baton.Command.lock:type_name -> baton.LockCommand
+	15, // 13: baton.Command.group:type_name -> baton.GroupCommand
+	16, // 14: baton.Command.blob:type_name -> baton.BlobCommand
+	17, // 15: baton.Command.enrol:type_name -> baton.Enrol
+	18, // 16: baton.Command.order:type_name -> baton.Signed
+	19, // 17: baton.Command.announce:type_name -> baton.Node
+	20, // 18: baton.Command.auction:type_name -> baton.AuctionCommand
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_baton_frame_proto_init() }
@@ -537,6 +575,8 @@ func file_baton_frame_proto_init() {
 		return
 	}
 	file_baton_agent_proto_init()
+	file_baton_auction_proto_init()
+	file_baton_auction_state_proto_init()
 	file_baton_blob_proto_init()
 	file_baton_cluster_proto_init()
 	file_baton_error_proto_init()
@@ -556,6 +596,7 @@ func file_baton_frame_proto_init() {
 		(*Frame_Identity)(nil),
 		(*Frame_Cluster)(nil),
 		(*Frame_LockQuery)(nil),
+		(*Frame_Auction)(nil),
 		(*Frame_Resolver)(nil),
 	}
 	file_baton_frame_proto_msgTypes[1].OneofWrappers = []any{
@@ -566,6 +607,7 @@ func file_baton_frame_proto_init() {
 		(*Command_Order)(nil),
 		(*Command_Announce)(nil),
 		(*Command_RaiseRules)(nil),
+		(*Command_Auction)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
