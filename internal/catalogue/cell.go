@@ -1,0 +1,20 @@
+package catalogue
+
+import "regexp"
+
+// A spreadsheet set up for semicolons or tabs starts a new cell after one, so those places count too.
+const (
+	cellStart = `(^|[;\t])`
+	formula   = `(['"\s]*[-=+@＝＋－＠])`
+)
+
+var (
+	unguarded = regexp.MustCompile(cellStart + formula)
+	guarded   = regexp.MustCompile(cellStart + `'` + formula)
+)
+
+// Cell makes text safe to write in a CSV file: an apostrophe goes before whatever a spreadsheet
+// would run as a formula. The readers of this package take it off again. Cell does no CSV quoting.
+func Cell(text string) string { return unguarded.ReplaceAllString(text, "$1'$2") }
+
+func unguard(text string) string { return guarded.ReplaceAllString(text, "$1$2") }
