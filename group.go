@@ -17,14 +17,19 @@ import (
 // It is safe for concurrent use.
 type Group struct {
 	client *Client
-	name   string
+	ref    group.Ref
 }
 
 // Group returns the group of that name. It asks nothing of the cluster, so the group need not exist yet.
-func (c *Client) Group(name string) *Group { return &Group{c, name} }
+func (c *Client) Group(name string) *Group { return c.hosted("", name) }
+
+// hosted returns a group in a service's realm. Its members read it with Entries, and can do nothing else to it.
+func (c *Client) hosted(realm, name string) *Group {
+	return &Group{c, group.Ref{Realm: realm, Name: name}}
+}
 
 // Name returns the group's name.
-func (g *Group) Name() string { return g.name }
+func (g *Group) Name() string { return g.ref.Name }
 
 // GroupConfig describes a new group.
 type GroupConfig struct {
@@ -52,7 +57,7 @@ func (g *Group) Join(ctx context.Context) error {
 }
 
 func (g *Group) change(ctx context.Context, change *proto.GroupChange) error {
-	change.Origin = newOrigin(g.name)
+	change.Origin = newOrigin(g.ref.Name)
 	if err := group.CheckChange(change); err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/group"
-	"github.com/baton/baton/internal/names"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/wire"
 )
@@ -21,6 +20,7 @@ type EntryKind string
 const (
 	KindMessage EntryKind = "message"
 	KindJoined  EntryKind = "joined"
+	KindLeft    EntryKind = "left"
 )
 
 // Entry is one place in a group's order.
@@ -49,11 +49,11 @@ func NoFollow() ReadOption { return func(r *groupRead) { r.noFollow = true } }
 // An error is the last thing that it yields. A slow loop delays nobody else.
 func (g *Group) Entries(ctx context.Context, options ...ReadOption) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		r := &groupRead{client: g.client, cursor: &proto.GroupCursor{Group: g.name}, yield: yield}
+		r := &groupRead{client: g.client, cursor: &proto.GroupCursor{Realm: g.ref.Realm, Group: g.ref.Name}, yield: yield}
 		for _, option := range options {
 			option(r)
 		}
-		err := names.Check("group", g.name)
+		err := g.ref.Check()
 		for err == nil {
 			var conn *wire.Conn
 			if conn, err = g.client.link.Wait(ctx); err == nil {
@@ -81,7 +81,7 @@ type groupRead struct {
 func (r *groupRead) subscribe(ctx context.Context, conn *wire.Conn) error {
 	g := r.client.groups
 	id := g.lastReader.Add(1)
-	pages := make(chan *proto.GroupFrame_Page, group.ReadWindow+2) // the start and an error need no credit
+	pages := make(chan *proto.GroupFrame_Page, group.ReadWindow+1) // an error needs no credit
 	g.readers.Store(id, pages)
 	defer g.readers.Delete(id)
 	conn.Send((&proto.GroupFrame{Body: &proto.GroupFrame_Read_{Read: &proto.GroupFrame_Read{Id: id, Cursor: r.cursor}}}).Frame())
@@ -102,9 +102,6 @@ func (r *groupRead) subscribe(ctx context.Context, conn *wire.Conn) error {
 		if err := r.take(ctx, page); err != nil {
 			return err
 		}
-		if page.Start != nil {
-			continue
-		}
 		if owed++; owed == group.ReadWindow/2 {
 			conn.Send((&proto.GroupFrame{Body: &proto.GroupFrame_Credit_{Credit: &proto.GroupFrame_Credit{Id: id, Pages: owed}}}).Frame())
 			owed = 0
@@ -118,7 +115,7 @@ func (r *groupRead) take(ctx context.Context, page *proto.GroupFrame_Page) error
 	}
 	if start := page.Start; start != nil {
 		if r.cursor.Incarnation == 0 {
-			r.last = start.Last
+			r.last = start.Visible
 		}
 		r.cursor.Incarnation, r.cursor.Next = start.Incarnation, start.Next
 	}

@@ -32,7 +32,7 @@ func (g *Group) Publish(ctx context.Context, data []byte) (uint64, error) {
 // It blocks while 4,096 messages or 8 MiB await their answers; ctx bounds only that wait.
 // If it returns an error, the message was not queued.
 func (g *Group) PublishAsync(ctx context.Context, data []byte) (*Pending, error) {
-	if err := names.Check("group", g.name); err != nil {
+	if err := names.Check("group", g.ref.Name); err != nil {
 		return nil, err
 	}
 	if err := group.CheckSize(len(data)); err != nil {
@@ -40,7 +40,7 @@ func (g *Group) PublishAsync(ctx context.Context, data []byte) (*Pending, error)
 	}
 	pending, data := &Pending{done: make(chan struct{})}, bytes.Clone(data)
 	for ctx.Err() == nil {
-		switch room, err := g.client.groups.add(g.name, data, pending); {
+		switch room, err := g.client.groups.add(g.ref.Name, data, pending); {
 		case err != nil:
 			return nil, err
 		case room == nil:

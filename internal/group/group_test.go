@@ -42,7 +42,7 @@ func (h *hubs) origin(who, name string) *proto.GroupOrigin {
 
 func (h *hubs) change(want error, c *proto.GroupChange) *proto.GroupChange {
 	h.t.Helper()
-	if _, err := Change(h, h.now, c); !errors.Is(err, want) {
+	if err := Begin(h, h.now).Change(c); !errors.Is(err, want) {
 		h.t.Fatalf("%v: got %v, want %v", c, err, want)
 	}
 	return c
@@ -70,7 +70,7 @@ func (h *hubs) send(o *proto.GroupOrigin, first, confirmed uint64, text, want st
 	for _, word := range words {
 		send.Packed = Pack(send.Packed, []byte(word))
 	}
-	sent, _ := Send(h, h.now, send)
+	sent := Begin(h, h.now).Send(send, nil)
 	var got []string
 	for _, outcome := range sent.Outcomes {
 		for n := max(first, outcome.First); n <= min(outcome.Last, first+uint64(len(words))-1); n++ {
@@ -100,7 +100,7 @@ func (h *hubs) entries(who, name string) (first uint64, entries []string) {
 		h.t.Fatal(err)
 	}
 	for next := start.Next; next <= start.Last; {
-		page, _ := Page(h, start.Incarnation, next)
+		page, _, _ := Page(h, start.Incarnation, next)
 		if len(page) == 0 {
 			h.t.Fatalf("entry %d is missing", next)
 		}
@@ -196,7 +196,7 @@ func TestCounters(t *testing.T) {
 	h.send(bob, 2, 0, "b c d", "3 5 6")
 	h.send(bob, 1, 0, "a b c d", "denied 3 5 6")
 	h.send(bob, 5, 4, "e", "7")
-	h.send(bob, 1, 0, "a b", "")
+	h.send(bob, 1, 0, "a b", "conflict conflict")
 	h.reads("ann", 1, "+ann +bob b x c d e")
 
 	for n := uint64(6); n < 100; n++ {
@@ -212,7 +212,7 @@ func TestAStreamReachesOneIncarnation(t *testing.T) {
 	h.create(nil, "ann", &proto.GroupChange_Create{})
 	old := h.origin("ann", "ops")
 	h.send(old, 1, 0, "a", "2")
-	h.Delete(groups.Text("ops"))
+	h.change(nil, &proto.GroupChange{Origin: h.origin("ann", "ops"), Body: &proto.GroupChange_Delete_{Delete: &proto.GroupChange_Delete{}}})
 	h.create(nil, "ann", &proto.GroupChange_Create{})
 	h.send(old, 1, 0, "a b", "2 conflict")
 	h.reads("ann", 1, "+ann")
@@ -261,7 +261,7 @@ func TestMalformedBatchesChangeNothing(t *testing.T) {
 		"counter 0":     {Origin: o, Packed: one},
 		"past window":   {Origin: o, First: math.MaxUint64, Packed: one},
 	} {
-		if sent, grown := Send(h, h.now, send); sent.Error == nil || grown != 0 || h.Len() != keys {
+		if sent := Begin(h, h.now).Send(send, nil); sent.Error == nil || h.Len() != keys {
 			t.Errorf("%s: got %v", name, sent)
 		}
 	}

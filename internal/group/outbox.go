@@ -21,6 +21,7 @@ const (
 )
 
 const (
+	Window = 4096
 	// outboxBytes is the size at which an outbox is full, as it is with Window messages.
 	outboxBytes = 8 << 20
 	// batchBytes is the most that a batch of several messages holds.

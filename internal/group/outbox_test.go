@@ -57,7 +57,7 @@ func TestOnceInOrder(t *testing.T) {
 			if p.sent != nil {
 				p.from.Answer(p.sent)
 			} else {
-				p.sent, _ = Send(h, h.now, p.send)
+				p.sent = Begin(h, h.now).Send(p.send, nil)
 				network = append(network, p)
 			}
 		}
@@ -147,7 +147,7 @@ func TestASenderThatWasIdleForMonthsGoesOn(t *testing.T) {
 	s := newSender(h, "ann")
 	for _, text := range []string{"a", "b"} {
 		s.add(h.now, text)
-		sent, _ := Send(h, h.now, s.Next())
+		sent := Begin(h, h.now).Send(s.Next(), nil)
 		s.Answer(sent)
 		h.now += 60 * day
 	}

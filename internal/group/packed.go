@@ -32,3 +32,11 @@ func Unpack(packed []byte) (message, rest []byte, ok bool) {
 	end := n + int(size)
 	return packed[n:end:end], packed[end:], true
 }
+
+// skip returns packed messages without the first n.
+func skip(packed []byte, n uint64) []byte {
+	for range n {
+		_, packed, _ = Unpack(packed)
+	}
+	return packed
+}

@@ -18,8 +18,9 @@ type Recent struct {
 }
 
 type arrival struct {
-	tail *Tail
-	cost int
+	tail  *Tail
+	first uint64
+	cost  int
 }
 
 // Tail is one group's part of a Recent: blocks with no hole, that end just before Next.
@@ -28,18 +29,22 @@ type Tail struct {
 	blocks []*proto.GroupBlock
 }
 
-// Add appends a block to a tail, unless it is not the next one.
+// Add appends a block to a tail, unless it is not the next one. A gap empties the tail: only the hubs can tell
+// a reader of one, since it may hide that reader's departure.
 func (r *Recent) Add(t *Tail, b *proto.GroupBlock) {
+	if b.Kind == proto.GroupBlock_GAP && b.Last >= t.Next {
+		t.blocks, t.Next = nil, b.Last+1
+	}
 	if b.First != t.Next {
 		return
 	}
 	t.blocks, t.Next = append(t.blocks, b), b.Last+1
-	r.arrivals = append(r.arrivals, arrival{t, Cost(b)})
+	r.arrivals = append(r.arrivals, arrival{t, b.First, Cost(b)})
 	for r.cost += Cost(b); r.cost > r.Limit; r.arrivals = r.arrivals[1:] {
 		oldest := r.arrivals[0]
 		r.arrivals[0] = arrival{}
 		r.cost -= oldest.cost
-		if t := oldest.tail; len(t.blocks) > 0 {
+		if t := oldest.tail; len(t.blocks) > 0 && t.blocks[0].First == oldest.first {
 			t.blocks[0] = nil
 			if t.blocks = t.blocks[1:]; len(t.blocks) == 0 {
 				t.blocks = nil

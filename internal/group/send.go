@@ -1,7 +1,10 @@
 package group
 
 import (
+	"crypto/ed25519"
+
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/names"
 	"github.com/baton/baton/internal/proto"
@@ -12,14 +15,19 @@ const (
 	maxBatch = MaxMessage + 4<<10
 	// maxBatchCount bounds the messages of a send, and so the outcomes of its answer.
 	maxBatchCount = 1024
-	// Window is how many messages a sender may have that it has not confirmed.
-	Window = 4096
+	// maxUnconfirmed bounds the messages of a stream whose outcomes the hubs keep.
+	maxUnconfirmed = 1 << 16
 )
 
 // CheckSend returns the number of messages in s, or an error if it is malformed, whatever the state.
 func CheckSend(s *proto.GroupSend) (count uint64, err error) {
-	if err := names.Check("group", s.Origin.GetGroup()); err != nil {
+	if err := RefOf(s.Origin).Check(); err != nil {
 		return 0, err
+	}
+	if s.Key != "" {
+		if err := names.Check("key", s.Key); err != nil {
+			return 0, err
+		}
 	}
 	for rest := s.Packed; len(rest) > 0; count++ {
 		message, after, ok := Unpack(rest)
@@ -32,57 +40,116 @@ func CheckSend(s *proto.GroupSend) (count uint64, err error) {
 		rest = after
 	}
 	switch size := proto.Size(s); {
-	case count == 0 || count > maxBatchCount || size > maxBatch:
+	case count == 0 || count > maxBatchCount || size > maxBatch || (count > 1 && (s.Expect != nil || s.Key != "")):
 		return 0, fault.Protocol.Errorf("malformed batch: it has %d messages in %d bytes", count, size)
-	case s.First <= s.Confirmed || s.First-s.Confirmed > Window-count+1:
+	case s.First <= s.Confirmed || s.First-s.Confirmed > maxUnconfirmed-count+1:
 		return 0, fault.Protocol.Errorf("malformed batch: it starts at counter %d, and confirms %d", s.First, s.Confirmed)
 	}
 	return count, nil
 }
 
-// Send takes the messages of a batch that are new, and answers for all of them.
-// Grown is the incarnation that got entries, or 0.
-func Send(tx kv.Txn, stamp int64, send *proto.GroupSend) (sent *proto.GroupSent, grown uint64) {
-	sent = &proto.GroupSent{Ticket: send.Ticket}
-	count, err := CheckSend(send)
-	var s stream
-	if err == nil {
-		s, err = loadStream(tx, stamp, send.Origin)
+// Sign adds what the hubs need before they take a batch for All, which a station must not be able to forge.
+func Sign(send *proto.GroupSend, key ed25519.PrivateKey, pin []byte) {
+	send.Signature = identity.Sign(key, forAll, pin, signed(send), send.Packed)
+}
+
+const forAll identity.Purpose = "baton post to all"
+
+func signed(s *proto.GroupSend) []byte {
+	fields := kv.Key(nil).Number(uint64(s.Origin.Birth)).Number(s.Origin.Nonce).Number(s.First).Text(s.Key)
+	if s.Expect != nil {
+		return fields.Number(*s.Expect)
 	}
+	return fields
+}
+
+// Send takes the messages of a batch that are new, and answers for all of them. Pin is the cluster's.
+func (w *Writer) Send(send *proto.GroupSend, pin []byte) *proto.GroupSent {
+	sent := &proto.GroupSent{Ticket: send.Ticket}
+	count, err := CheckSend(send)
 	if err != nil {
 		sent.Error = fault.Encode(err)
-		return sent, 0
+		return sent
 	}
-	if send.First > s.Last+1 {
-		sent.Resend = true
-		return sent, 0
+	s, err := loadStream(w.tx, w.stamp, send.Origin)
+	if err == nil && send.First > s.Last+1 {
+		if sent.Resend = !send.Oldest && send.Confirmed <= s.Last; sent.Resend {
+			return sent
+		}
+		err = fault.Conflict.Errorf("the hubs lack this sender's earlier messages, as after a restore; read %v before sending again", RefOf(send.Origin))
+	}
+	if err != nil {
+		w.report(send, send.Packed, count, err)
+		sent.Error = fault.Encode(err)
+		return sent
 	}
 	s.confirm(send.Confirmed)
 	last := send.First + count - 1
 	if last > s.Last {
-		packed := send.Packed
-		for range s.Last + 1 - send.First {
-			_, packed, _ = Unpack(packed)
-		}
-		seq, refusal := s.publish(tx, stamp, send.Origin, packed, last-s.Last)
-		s.record(last-s.Last, seq, refusal)
+		packed, fresh := skip(send.Packed, s.Last+1-send.First), last-s.Last
+		var seq uint64
+		g, refusal := w.target(s, send, pin)
 		if refusal == nil {
-			grown = s.Incarnation
+			seq, refusal = w.publish(g, send, packed, fresh)
 		}
+		if refusal != nil {
+			w.report(send, packed, fresh, refusal)
+		}
+		s.record(fresh, seq, refusal)
 	}
-	s.save(tx, stamp)
+	s.save(w.tx, w.stamp)
 	sent.Outcomes = s.outcomes(send.First, last)
-	return sent, grown
+	return sent
 }
 
-func (s stream) publish(tx kv.Txn, stamp int64, o *proto.GroupOrigin, packed []byte, count uint64) (seq uint64, refusal error) {
-	g, err := find(tx, o.Sender, o.Group, s.Incarnation)
+// target returns the group of a sender who has the right to it, and binds the stream to its incarnation.
+func (w *Writer) target(s stream, send *proto.GroupSend, pin []byte) (group, error) {
+	who, ref := send.Origin.Sender, RefOf(send.Origin)
+	err := allow(w.tx, who, ref, MaySend)
+	switch {
+	case err != nil:
+	case ref.Realm == inboxRealm:
+		err = checkUser(w.tx, ref.Name)
+	case ref == All && !identity.Verify(identity.Find(w.tx, who).Key, send.Signature, forAll, pin, signed(send), send.Packed):
+		err = fault.Denied.Errorf("a notice to all must be signed with the current key of %s; send it with their credentials", who)
+	}
 	if err != nil {
-		return 0, err
+		return group{}, err
 	}
-	s.Incarnation = g.Incarnation
-	if _, err := g.joined(tx, o.Sender); err != nil {
-		return 0, err
+	if ref.builtIn() {
+		w.provide(ref)
 	}
-	return g.append(tx, &proto.GroupBlock{Sender: o.Sender, Time: stamp, Packed: packed}, count), nil
+	g, err := find(w.tx, ref, s.Incarnation)
+	if err == nil {
+		s.Incarnation = g.Incarnation
+	}
+	return g, err
+}
+
+func (w *Writer) publish(g group, send *proto.GroupSend, packed []byte, count uint64) (seq uint64, refusal error) {
+	// First, since a retry gets the same answer even if the group has moved on or its sender has left.
+	if seq, err := w.recall(g, send); seq != 0 || err != nil {
+		return seq, err
+	}
+	who := send.Origin.Sender
+	if !g.ref.builtIn() {
+		if err := g.checkMember(w.tx, who); err != nil {
+			return 0, err
+		}
+	}
+	if send.Expect != nil && *send.Expect != g.Last {
+		return 0, fault.Conflict.Errorf("the newest entry of %v is %d, not %d; read what is new, and try again", g.ref, g.Last, *send.Expect)
+	}
+	seq = w.append(g, &proto.GroupBlock{Sender: who, Packed: packed}, count)
+	w.remember(g, send, seq)
+	return seq, nil
+}
+
+// report returns refused messages to their sender's inbox, if nobody may be waiting for the answer.
+func (w *Writer) report(send *proto.GroupSend, packed []byte, count uint64, refusal error) {
+	if o := send.Origin; send.Report {
+		w.append(w.provide(Inbox(o.Sender)), &proto.GroupBlock{
+			Kind: proto.GroupBlock_REFUSED, Sender: o.Sender, Realm: o.Realm, Group: o.Group, Reason: fault.Encode(refusal).Message, Packed: packed,
+		}, count)
+	}
 }

@@ -13,7 +13,7 @@ const (
 	day = int64(24 * time.Hour)
 	// streamLife is how long the hubs remember a stream that is not used.
 	streamLife = 30 * day
-	// sweepStep old streams are deleted for each new one, so that they go faster than they come.
+	// sweepStep old streams or keys are deleted for each new one, so that they go faster than they come.
 	sweepStep = 4
 )
 
@@ -28,13 +28,13 @@ type stream struct {
 //
 // A stream counts as used no earlier than its birth. So any that has been forgotten is too old to be taken for new.
 func loadStream(r kv.Reader, stamp int64, o *proto.GroupOrigin) (stream, error) {
-	s := stream{id: kv.Key(nil).Text(o.Sender).Text(o.Group).Number(uint64(o.Birth)).Number(o.Nonce), birth: o.Birth}
+	s := stream{id: kv.Key(nil).Text(o.Sender).Text(o.Realm).Text(o.Group).Number(uint64(o.Birth)).Number(o.Nonce), birth: o.Birth}
 	if s.GroupStream = kv.Load[proto.GroupStream](r, streams.Bytes(s.id)); s.GroupStream == nil {
 		s.GroupStream = new(proto.GroupStream)
 	}
 	if max(s.Used, s.birth) < stamp-streamLife {
 		return s, fault.Conflict.Errorf("by its own clock this sender has been silent for 30 days, so the hubs cannot tell "+
-			"whether this is a repeat; check its clock, and read the group %q before sending again", o.Group)
+			"whether this is a repeat; check its clock, and read %v before sending again", RefOf(o))
 	}
 	return s, nil
 }
@@ -45,7 +45,7 @@ func (s stream) save(tx kv.Txn, stamp int64) {
 	kv.Save(tx, streams.Bytes(s.id), s.GroupStream)
 	switch {
 	case before == 0:
-		sweep(tx, stamp)
+		sweep(tx, streams, streamsByDay, dayKey(stamp-streamLife))
 	case before/day == s.Used/day:
 		return
 	default:
@@ -56,10 +56,11 @@ func (s stream) save(tx kv.Txn, stamp int64) {
 
 func dayKey(stamp int64) kv.Key { return streamsByDay.Number(uint64(max(stamp, 0) / day)) }
 
-func sweep(tx kv.Txn, stamp int64) {
+// sweep deletes a few of a table's records: those that its index lists before end.
+func sweep(tx kv.Txn, table, index, end kv.Key) {
 	swept := 0
-	for key, id := range tx.Scan(streamsByDay, dayKey(stamp-streamLife)) {
-		tx.Delete(streams.Bytes(id))
+	for key, id := range tx.Scan(index, end) {
+		tx.Delete(table.Bytes(id))
 		tx.Delete(key)
 		if swept++; swept == sweepStep {
 			return
@@ -91,6 +92,14 @@ func (s stream) confirm(counter uint64) {
 
 // outcomes returns those that cover any of the counters first to last.
 func (s stream) outcomes(first, last uint64) (found []*proto.GroupOutcome) {
+	known := s.Last + 1
+	if len(s.Outcomes) > 0 {
+		known = s.Outcomes[0].First
+	}
+	if first < known { // mostly a late copy, whose sender has stopped listening for these
+		lost := fault.Conflict.Errorf("this message was answered before, and the answer is no longer kept; read the group to see it")
+		found = append(found, &proto.GroupOutcome{First: first, Last: min(last, known-1), Refusal: fault.Encode(lost)})
+	}
 	for _, o := range s.Outcomes {
 		if o.Last >= first && o.First <= last {
 			found = append(found, o)

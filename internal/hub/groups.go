@@ -55,7 +55,6 @@ func (l *groupLink) Close() {
 }
 
 func (l *groupLink) Handle(f *proto.Frame) {
-	h := l.groups.hub
 	switch body := f.GetGroup().Body.(type) {
 	case *proto.GroupFrame_Send:
 		select {
@@ -65,8 +64,14 @@ func (l *groupLink) Handle(f *proto.Frame) {
 		}
 	case *proto.GroupFrame_Change:
 		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
-			_, err := h.propose(ctx, consensus.Bulk, groupCommand(&proto.GroupCommand{Body: &proto.GroupCommand_Change{Change: body.Change}}))
+			_, err := l.groups.propose(ctx, &proto.GroupCommand{Body: &proto.GroupCommand_Change{Change: body.Change}})
 			return nil, err
+		})
+	case *proto.GroupFrame_Mark:
+		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+			result, err := l.groups.propose(ctx, &proto.GroupCommand{Body: &proto.GroupCommand_Mark{Mark: body.Mark}})
+			mark, _ := result.(*proto.GroupMark)
+			return (&proto.GroupFrame{Body: &proto.GroupFrame_Mark{Mark: mark}}).Frame(), err
 		})
 	case *proto.GroupFrame_Open:
 		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return l.groups.open(ctx, body.Open) })
@@ -83,6 +88,10 @@ func (l *groupLink) Handle(f *proto.Frame) {
 
 func groupCommand(c *proto.GroupCommand) *proto.Command {
 	return &proto.Command{Body: &proto.Command_Group{Group: c}}
+}
+
+func (x *groups) propose(ctx context.Context, c *proto.GroupCommand) (any, error) {
+	return x.hub.propose(ctx, consensus.Bulk, groupCommand(c))
 }
 
 // submitSends proposes a station's batches in order, without waiting for their results.
@@ -122,21 +131,32 @@ func (l *groupLink) submit(ctx context.Context, send *proto.GroupSend) error {
 	return nil
 }
 
-func (x *groups) apply(tx kv.Txn, stamp int64, c *proto.GroupCommand) (result any) {
-	var grown uint64
+func (x *groups) apply(tx kv.Txn, stamp int64, c *proto.GroupCommand) any {
+	w := group.Begin(tx, stamp)
+	defer x.grew(w)
 	switch body := c.Body.(type) {
 	case *proto.GroupCommand_Send:
-		result, grown = group.Send(tx, stamp, body.Send)
+		return w.Send(body.Send, x.hub.self.Pin)
 	case *proto.GroupCommand_Change:
-		grown, result = group.Change(tx, stamp, body.Change)
+		return w.Change(body.Change)
+	case *proto.GroupCommand_Mark:
+		mark, err := w.Mark(body.Mark)
+		if err != nil {
+			return err
+		}
+		return mark
+	case *proto.GroupCommand_Provide:
+		w.Provide(body.Provide)
+	case *proto.GroupCommand_Trim:
+		return w.Trim()
 	default: // skipping it would leave this hub with a state of its own
 		tx.Fail(fault.Invalid.Errorf("the log has a group command that this baton does not know; run a newer baton"))
 	}
-	if grown != 0 {
-		x.grown = append(x.grown, grown)
-	}
-	return result
+	return nil
 }
+
+// grew has the readers of whatever w wrote to woken at the commit. Call it on the applying goroutine, when done with w.
+func (x *groups) grew(w *group.Writer) { x.grown = append(x.grown, w.Grown...) }
 
 // committed is called on the applying goroutine once what was applied can be read.
 func (x *groups) committed() {

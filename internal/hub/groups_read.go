@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/group"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
@@ -16,21 +17,24 @@ import (
 // open says where a read begins, in a state that has everything acknowledged before it.
 func (x *groups) open(ctx context.Context, c *proto.GroupCursor) (*proto.Frame, error) {
 	page := new(proto.GroupFrame_Page)
-	err := x.hub.read(ctx, func(r kv.Reader) (err error) {
+	read := func(r kv.Reader) (err error) {
 		page.Start, err = group.Open(r, c)
 		return err
-	})
+	}
+	err := x.hub.read(ctx, read)
+	if group.Unprovided(c, err) {
+		if _, err = x.propose(ctx, &proto.GroupCommand{Body: &proto.GroupCommand_Provide{Provide: c}}); err == nil {
+			err = x.hub.read(ctx, read)
+		}
+	}
 	return page.Frame(), err
 }
 
 // fetch returns a page of history. Entries never change, so it needs a majority only if this hub is behind.
 func (x *groups) fetch(ctx context.Context, c *proto.GroupCursor) (*proto.Frame, error) {
 	page := new(proto.GroupFrame_Page)
-	read := func(r kv.Reader) error {
-		start, err := group.Open(r, c)
-		if err == nil {
-			page.Blocks, _ = group.Page(r, start.Incarnation, start.Next)
-		}
+	read := func(r kv.Reader) (err error) {
+		page.Blocks, err = group.Fetch(r, c)
 		return err
 	}
 	err := x.hub.db.State().View(read)
@@ -113,8 +117,8 @@ func (l *groupLink) feedWatches(ctx context.Context) error {
 		}
 		page := &proto.GroupFrame_Page{Id: incarnation}
 		err := l.groups.hub.db.State().View(func(r kv.Reader) error {
-			var full bool
-			if page.Blocks, full = group.Page(r, incarnation, next); full {
+			blocks, full, ended := group.Page(r, incarnation, next)
+			if page.Blocks, page.Error = blocks, fault.Encode(ended); full {
 				l.watches.wake(incarnation)
 			}
 			return nil
@@ -122,6 +126,8 @@ func (l *groupLink) feedWatches(ctx context.Context) error {
 		if n := len(page.Blocks); err == nil && n > 0 {
 			// Before the page leaves, or a new watch from the same entry could be taken for the old one.
 			l.watches.advance(incarnation, next, page.Blocks[n-1].Last+1)
+		}
+		if err == nil && (len(page.Blocks) > 0 || page.Error != nil) {
 			err = l.SendWait(ctx, page.Frame())
 		}
 		if err != nil {

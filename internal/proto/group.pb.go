@@ -26,6 +26,12 @@ type GroupBlock_Kind int32
 const (
 	GroupBlock_MESSAGE GroupBlock_Kind = 0
 	GroupBlock_JOINED  GroupBlock_Kind = 1
+	GroupBlock_LEFT    GroupBlock_Kind = 2
+	// Stands for entries that were trimmed. It is never stored, and has no data.
+	GroupBlock_GAP GroupBlock_Kind = 3
+	// These two are in inboxes. A refusal's data is the message that was refused.
+	GroupBlock_INVITATION GroupBlock_Kind = 4
+	GroupBlock_REFUSED    GroupBlock_Kind = 5
 )
 
 // Enum value maps for GroupBlock_Kind.
@@ -33,10 +39,18 @@ var (
 	GroupBlock_Kind_name = map[int32]string{
 		0: "MESSAGE",
 		1: "JOINED",
+		2: "LEFT",
+		3: "GAP",
+		4: "INVITATION",
+		5: "REFUSED",
 	}
 	GroupBlock_Kind_value = map[string]int32{
-		"MESSAGE": 0,
-		"JOINED":  1,
+		"MESSAGE":    0,
+		"JOINED":     1,
+		"LEFT":       2,
+		"GAP":        3,
+		"INVITATION": 4,
+		"REFUSED":    5,
 	}
 )
 
@@ -68,7 +82,7 @@ func (GroupBlock_Kind) EnumDescriptor() ([]byte, []int) {
 }
 
 // GroupBlock is entries that were appended together. It has this one form on disk and on every link.
-// An entry that is not a message has a block to itself, so a member reads all of a block or none of it.
+// A join or a departure has a block to itself, so a member reads all of a block or none of it.
 type GroupBlock struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	First  uint64                 `protobuf:"varint,1,opt,name=first,proto3" json:"first,omitempty"`
@@ -78,7 +92,12 @@ type GroupBlock struct {
 	// The log's stamp, in Unix nanoseconds.
 	Time int64 `protobuf:"varint,5,opt,name=time,proto3" json:"time,omitempty"`
 	// Each entry's data, behind its length as a varint. The sender packs it, and only readers unpack it.
-	Packed        []byte `protobuf:"bytes,6,opt,name=packed,proto3" json:"packed,omitempty"`
+	Packed []byte `protobuf:"bytes,6,opt,name=packed,proto3" json:"packed,omitempty"`
+	// In an inbox or in "all", the group that the entries concern.
+	Realm string `protobuf:"bytes,7,opt,name=realm,proto3" json:"realm,omitempty"`
+	Group string `protobuf:"bytes,8,opt,name=group,proto3" json:"group,omitempty"`
+	// Why messages were refused.
+	Reason        string `protobuf:"bytes,9,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -155,6 +174,27 @@ func (x *GroupBlock) GetPacked() []byte {
 	return nil
 }
 
+func (x *GroupBlock) GetRealm() string {
+	if x != nil {
+		return x.Realm
+	}
+	return ""
+}
+
+func (x *GroupBlock) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *GroupBlock) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // GroupOrigin names a stream: what one instance of a sender does to one group.
 type GroupOrigin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -164,6 +204,7 @@ type GroupOrigin struct {
 	// The instance: when it was made, in Unix nanoseconds, and a random number.
 	Birth         int64  `protobuf:"varint,3,opt,name=birth,proto3" json:"birth,omitempty"`
 	Nonce         uint64 `protobuf:"fixed64,4,opt,name=nonce,proto3" json:"nonce,omitempty"`
+	Realm         string `protobuf:"bytes,5,opt,name=realm,proto3" json:"realm,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -224,6 +265,13 @@ func (x *GroupOrigin) GetNonce() uint64 {
 		return x.Nonce
 	}
 	return 0
+}
+
+func (x *GroupOrigin) GetRealm() string {
+	if x != nil {
+		return x.Realm
+	}
+	return ""
 }
 
 // GroupOutcome is what became of the counters first to last: sequence numbers from seq upwards, or one refusal.
@@ -304,8 +352,19 @@ type GroupSend struct {
 	// The counter of the first message.
 	First uint64 `protobuf:"varint,3,opt,name=first,proto3" json:"first,omitempty"`
 	// The sender knows every outcome up to this counter.
-	Confirmed     uint64 `protobuf:"varint,4,opt,name=confirmed,proto3" json:"confirmed,omitempty"`
-	Packed        []byte `protobuf:"bytes,5,opt,name=packed,proto3" json:"packed,omitempty"`
+	Confirmed uint64 `protobuf:"varint,4,opt,name=confirmed,proto3" json:"confirmed,omitempty"`
+	Packed    []byte `protobuf:"bytes,5,opt,name=packed,proto3" json:"packed,omitempty"`
+	// A batch with either of these has one message: the group's newest entry must be expect, and key makes it happen once.
+	Expect *uint64 `protobuf:"varint,6,opt,name=expect,proto3,oneof" json:"expect,omitempty"`
+	Key    string  `protobuf:"bytes,7,opt,name=key,proto3" json:"key,omitempty"`
+	// Asks the station to spool the batch.
+	Store bool `protobuf:"varint,8,opt,name=store,proto3" json:"store,omitempty"`
+	// The sender may have gone, so a refusal goes to its inbox.
+	Report bool `protobuf:"varint,9,opt,name=report,proto3" json:"report,omitempty"`
+	// Set by the station on the oldest batch of its spool: it has no earlier one to send again.
+	Oldest bool `protobuf:"varint,10,opt,name=oldest,proto3" json:"oldest,omitempty"`
+	// An admin's, on a batch for "all".
+	Signature     []byte `protobuf:"bytes,11,opt,name=signature,proto3" json:"signature,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -375,6 +434,48 @@ func (x *GroupSend) GetPacked() []byte {
 	return nil
 }
 
+func (x *GroupSend) GetExpect() uint64 {
+	if x != nil && x.Expect != nil {
+		return *x.Expect
+	}
+	return 0
+}
+
+func (x *GroupSend) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *GroupSend) GetStore() bool {
+	if x != nil {
+		return x.Store
+	}
+	return false
+}
+
+func (x *GroupSend) GetReport() bool {
+	if x != nil {
+		return x.Report
+	}
+	return false
+}
+
+func (x *GroupSend) GetOldest() bool {
+	if x != nil {
+		return x.Oldest
+	}
+	return false
+}
+
+func (x *GroupSend) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
 type GroupSent struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Ticket   uint64                 `protobuf:"varint,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
@@ -382,7 +483,14 @@ type GroupSent struct {
 	// The batch was not taken. Send again, from the first message that has no outcome.
 	Resend bool `protobuf:"varint,3,opt,name=resend,proto3" json:"resend,omitempty"`
 	// The stream cannot go on.
-	Error         *Error `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	Error *Error `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	// The station's answer to a batch that it was asked to spool: it did, or why it did not.
+	Stored   bool   `protobuf:"varint,5,opt,name=stored,proto3" json:"stored,omitempty"`
+	Unstored *Error `protobuf:"bytes,6,opt,name=unstored,proto3" json:"unstored,omitempty"`
+	// With stored: the station has a link to a hub, so outcomes should follow.
+	Linked bool `protobuf:"varint,7,opt,name=linked,proto3" json:"linked,omitempty"`
+	// In place of a ticket, when these are the outcomes of a spooled batch.
+	Origin        *GroupOrigin `protobuf:"bytes,8,opt,name=origin,proto3" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -445,6 +553,96 @@ func (x *GroupSent) GetError() *Error {
 	return nil
 }
 
+func (x *GroupSent) GetStored() bool {
+	if x != nil {
+		return x.Stored
+	}
+	return false
+}
+
+func (x *GroupSent) GetUnstored() *Error {
+	if x != nil {
+		return x.Unstored
+	}
+	return nil
+}
+
+func (x *GroupSent) GetLinked() bool {
+	if x != nil {
+		return x.Linked
+	}
+	return false
+}
+
+func (x *GroupSent) GetOrigin() *GroupOrigin {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+// GroupRetention bounds what a group keeps. 0 is no bound.
+type GroupRetention struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In nanoseconds.
+	Age           int64  `protobuf:"varint,1,opt,name=age,proto3" json:"age,omitempty"`
+	Count         uint64 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	Bytes         uint64 `protobuf:"varint,3,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupRetention) Reset() {
+	*x = GroupRetention{}
+	mi := &file_baton_group_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupRetention) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupRetention) ProtoMessage() {}
+
+func (x *GroupRetention) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupRetention.ProtoReflect.Descriptor instead.
+func (*GroupRetention) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *GroupRetention) GetAge() int64 {
+	if x != nil {
+		return x.Age
+	}
+	return 0
+}
+
+func (x *GroupRetention) GetCount() uint64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *GroupRetention) GetBytes() uint64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
 // GroupChange changes a group or its members. It is the only request of its origin.
 type GroupChange struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -454,6 +652,10 @@ type GroupChange struct {
 	//	*GroupChange_Create_
 	//	*GroupChange_Invite_
 	//	*GroupChange_Join_
+	//	*GroupChange_Leave_
+	//	*GroupChange_Remove
+	//	*GroupChange_Delete_
+	//	*GroupChange_Forget
 	Body          isGroupChange_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -461,7 +663,7 @@ type GroupChange struct {
 
 func (x *GroupChange) Reset() {
 	*x = GroupChange{}
-	mi := &file_baton_group_proto_msgTypes[5]
+	mi := &file_baton_group_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -473,7 +675,7 @@ func (x *GroupChange) String() string {
 func (*GroupChange) ProtoMessage() {}
 
 func (x *GroupChange) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[5]
+	mi := &file_baton_group_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -486,7 +688,7 @@ func (x *GroupChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange.ProtoReflect.Descriptor instead.
 func (*GroupChange) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{5}
+	return file_baton_group_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GroupChange) GetOrigin() *GroupOrigin {
@@ -530,6 +732,42 @@ func (x *GroupChange) GetJoin() *GroupChange_Join {
 	return nil
 }
 
+func (x *GroupChange) GetLeave() *GroupChange_Leave {
+	if x != nil {
+		if x, ok := x.Body.(*GroupChange_Leave_); ok {
+			return x.Leave
+		}
+	}
+	return nil
+}
+
+func (x *GroupChange) GetRemove() string {
+	if x != nil {
+		if x, ok := x.Body.(*GroupChange_Remove); ok {
+			return x.Remove
+		}
+	}
+	return ""
+}
+
+func (x *GroupChange) GetDelete() *GroupChange_Delete {
+	if x != nil {
+		if x, ok := x.Body.(*GroupChange_Delete_); ok {
+			return x.Delete
+		}
+	}
+	return nil
+}
+
+func (x *GroupChange) GetForget() string {
+	if x != nil {
+		if x, ok := x.Body.(*GroupChange_Forget); ok {
+			return x.Forget
+		}
+	}
+	return ""
+}
+
 type isGroupChange_Body interface {
 	isGroupChange_Body()
 }
@@ -546,11 +784,36 @@ type GroupChange_Join_ struct {
 	Join *GroupChange_Join `protobuf:"bytes,4,opt,name=join,proto3,oneof"`
 }
 
+type GroupChange_Leave_ struct {
+	Leave *GroupChange_Leave `protobuf:"bytes,5,opt,name=leave,proto3,oneof"`
+}
+
+type GroupChange_Remove struct {
+	Remove string `protobuf:"bytes,6,opt,name=remove,proto3,oneof"`
+}
+
+type GroupChange_Delete_ struct {
+	Delete *GroupChange_Delete `protobuf:"bytes,7,opt,name=delete,proto3,oneof"`
+}
+
+type GroupChange_Forget struct {
+	// The name of one of the sender's cursors.
+	Forget string `protobuf:"bytes,8,opt,name=forget,proto3,oneof"`
+}
+
 func (*GroupChange_Create_) isGroupChange_Body() {}
 
 func (*GroupChange_Invite_) isGroupChange_Body() {}
 
 func (*GroupChange_Join_) isGroupChange_Body() {}
+
+func (*GroupChange_Leave_) isGroupChange_Body() {}
+
+func (*GroupChange_Remove) isGroupChange_Body() {}
+
+func (*GroupChange_Delete_) isGroupChange_Body() {}
+
+func (*GroupChange_Forget) isGroupChange_Body() {}
 
 // GroupCursor is a reader's place.
 type GroupCursor struct {
@@ -562,13 +825,14 @@ type GroupCursor struct {
 	Incarnation uint64 `protobuf:"varint,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	// The entry that is wanted next. 0 means the next to be appended.
 	Next          uint64 `protobuf:"varint,4,opt,name=next,proto3" json:"next,omitempty"`
+	Realm         string `protobuf:"bytes,5,opt,name=realm,proto3" json:"realm,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupCursor) Reset() {
 	*x = GroupCursor{}
-	mi := &file_baton_group_proto_msgTypes[6]
+	mi := &file_baton_group_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -580,7 +844,7 @@ func (x *GroupCursor) String() string {
 func (*GroupCursor) ProtoMessage() {}
 
 func (x *GroupCursor) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[6]
+	mi := &file_baton_group_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -593,7 +857,7 @@ func (x *GroupCursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupCursor.ProtoReflect.Descriptor instead.
 func (*GroupCursor) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{6}
+	return file_baton_group_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GroupCursor) GetGroup() string {
@@ -624,20 +888,216 @@ func (x *GroupCursor) GetNext() uint64 {
 	return 0
 }
 
+func (x *GroupCursor) GetRealm() string {
+	if x != nil {
+		return x.Realm
+	}
+	return ""
+}
+
+// GroupMark is a cursor that the hubs keep under a name.
+type GroupMark struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Name   string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Cursor *GroupCursor           `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// Tells it from an earlier cursor of that name. A request with 0 asks for the mark, and makes it if there is none.
+	Generation    uint64 `protobuf:"varint,3,opt,name=generation,proto3" json:"generation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupMark) Reset() {
+	*x = GroupMark{}
+	mi := &file_baton_group_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupMark) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupMark) ProtoMessage() {}
+
+func (x *GroupMark) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupMark.ProtoReflect.Descriptor instead.
+func (*GroupMark) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GroupMark) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GroupMark) GetCursor() *GroupCursor {
+	if x != nil {
+		return x.Cursor
+	}
+	return nil
+}
+
+func (x *GroupMark) GetGeneration() uint64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+// GroupQuery asks for a page of groups or of members, in order of name.
+type GroupQuery struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set by the station.
+	Reader string `protobuf:"bytes,1,opt,name=reader,proto3" json:"reader,omitempty"`
+	// Whose members. If it is empty, the query is for groups.
+	Group         string `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
+	After         string `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupQuery) Reset() {
+	*x = GroupQuery{}
+	mi := &file_baton_group_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupQuery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupQuery) ProtoMessage() {}
+
+func (x *GroupQuery) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupQuery.ProtoReflect.Descriptor instead.
+func (*GroupQuery) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *GroupQuery) GetReader() string {
+	if x != nil {
+		return x.Reader
+	}
+	return ""
+}
+
+func (x *GroupQuery) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *GroupQuery) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+type GroupListing struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Groups  []*GroupListing_Group  `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
+	Members []*GroupListing_Member `protobuf:"bytes,2,rep,name=members,proto3" json:"members,omitempty"`
+	// If it is not empty, the query's after for the next page.
+	More          string `protobuf:"bytes,3,opt,name=more,proto3" json:"more,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupListing) Reset() {
+	*x = GroupListing{}
+	mi := &file_baton_group_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupListing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupListing) ProtoMessage() {}
+
+func (x *GroupListing) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupListing.ProtoReflect.Descriptor instead.
+func (*GroupListing) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *GroupListing) GetGroups() []*GroupListing_Group {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *GroupListing) GetMembers() []*GroupListing_Member {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+func (x *GroupListing) GetMore() string {
+	if x != nil {
+		return x.More
+	}
+	return ""
+}
+
 // GroupStart is where a read begins.
 type GroupStart struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	Incarnation uint64                 `protobuf:"varint,1,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	Next        uint64                 `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"`
-	// The group's newest entry.
-	Last          uint64 `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
+	// The group's newest entry, and the oldest that it keeps.
+	Last  uint64 `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
+	First uint64 `protobuf:"varint,4,opt,name=first,proto3" json:"first,omitempty"`
+	// The newest entry that this reader may see.
+	Visible       uint64 `protobuf:"varint,5,opt,name=visible,proto3" json:"visible,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupStart) Reset() {
 	*x = GroupStart{}
-	mi := &file_baton_group_proto_msgTypes[7]
+	mi := &file_baton_group_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -649,7 +1109,7 @@ func (x *GroupStart) String() string {
 func (*GroupStart) ProtoMessage() {}
 
 func (x *GroupStart) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[7]
+	mi := &file_baton_group_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -662,7 +1122,7 @@ func (x *GroupStart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupStart.ProtoReflect.Descriptor instead.
 func (*GroupStart) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{7}
+	return file_baton_group_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GroupStart) GetIncarnation() uint64 {
@@ -686,6 +1146,20 @@ func (x *GroupStart) GetLast() uint64 {
 	return 0
 }
 
+func (x *GroupStart) GetFirst() uint64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *GroupStart) GetVisible() uint64 {
+	if x != nil {
+		return x.Visible
+	}
+	return 0
+}
+
 type GroupFrame struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Body:
@@ -694,6 +1168,10 @@ type GroupFrame struct {
 	//	*GroupFrame_Send
 	//	*GroupFrame_Sent
 	//	*GroupFrame_Page_
+	//	*GroupFrame_Mark
+	//	*GroupFrame_Query
+	//	*GroupFrame_Listing
+	//	*GroupFrame_Presence
 	//	*GroupFrame_Read_
 	//	*GroupFrame_Credit_
 	//	*GroupFrame_Stop
@@ -708,7 +1186,7 @@ type GroupFrame struct {
 
 func (x *GroupFrame) Reset() {
 	*x = GroupFrame{}
-	mi := &file_baton_group_proto_msgTypes[8]
+	mi := &file_baton_group_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -720,7 +1198,7 @@ func (x *GroupFrame) String() string {
 func (*GroupFrame) ProtoMessage() {}
 
 func (x *GroupFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[8]
+	mi := &file_baton_group_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -733,7 +1211,7 @@ func (x *GroupFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame.ProtoReflect.Descriptor instead.
 func (*GroupFrame) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{8}
+	return file_baton_group_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GroupFrame) GetBody() isGroupFrame_Body {
@@ -774,6 +1252,42 @@ func (x *GroupFrame) GetPage() *GroupFrame_Page {
 	if x != nil {
 		if x, ok := x.Body.(*GroupFrame_Page_); ok {
 			return x.Page
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetMark() *GroupMark {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Mark); ok {
+			return x.Mark
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetQuery() *GroupQuery {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Query); ok {
+			return x.Query
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetListing() *GroupListing {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Listing); ok {
+			return x.Listing
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetPresence() *GroupListing {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Presence); ok {
+			return x.Presence
 		}
 	}
 	return nil
@@ -863,6 +1377,23 @@ type GroupFrame_Page_ struct {
 	Page *GroupFrame_Page `protobuf:"bytes,4,opt,name=page,proto3,oneof"`
 }
 
+type GroupFrame_Mark struct {
+	Mark *GroupMark `protobuf:"bytes,12,opt,name=mark,proto3,oneof"`
+}
+
+type GroupFrame_Query struct {
+	Query *GroupQuery `protobuf:"bytes,13,opt,name=query,proto3,oneof"`
+}
+
+type GroupFrame_Listing struct {
+	Listing *GroupListing `protobuf:"bytes,14,opt,name=listing,proto3,oneof"`
+}
+
+type GroupFrame_Presence struct {
+	// From hub to hub, and to station: a call, whose answer has the stations of those members that are connected.
+	Presence *GroupListing `protobuf:"bytes,15,opt,name=presence,proto3,oneof"`
+}
+
 type GroupFrame_Read_ struct {
 	// From client to station.
 	Read *GroupFrame_Read `protobuf:"bytes,5,opt,name=read,proto3,oneof"`
@@ -901,6 +1432,14 @@ func (*GroupFrame_Sent) isGroupFrame_Body() {}
 
 func (*GroupFrame_Page_) isGroupFrame_Body() {}
 
+func (*GroupFrame_Mark) isGroupFrame_Body() {}
+
+func (*GroupFrame_Query) isGroupFrame_Body() {}
+
+func (*GroupFrame_Listing) isGroupFrame_Body() {}
+
+func (*GroupFrame_Presence) isGroupFrame_Body() {}
+
 func (*GroupFrame_Read_) isGroupFrame_Body() {}
 
 func (*GroupFrame_Credit_) isGroupFrame_Body() {}
@@ -921,6 +1460,9 @@ type GroupCommand struct {
 	//
 	//	*GroupCommand_Change
 	//	*GroupCommand_Send
+	//	*GroupCommand_Mark
+	//	*GroupCommand_Provide
+	//	*GroupCommand_Trim
 	Body          isGroupCommand_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -928,7 +1470,7 @@ type GroupCommand struct {
 
 func (x *GroupCommand) Reset() {
 	*x = GroupCommand{}
-	mi := &file_baton_group_proto_msgTypes[9]
+	mi := &file_baton_group_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -940,7 +1482,7 @@ func (x *GroupCommand) String() string {
 func (*GroupCommand) ProtoMessage() {}
 
 func (x *GroupCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[9]
+	mi := &file_baton_group_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -953,7 +1495,7 @@ func (x *GroupCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupCommand.ProtoReflect.Descriptor instead.
 func (*GroupCommand) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{9}
+	return file_baton_group_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GroupCommand) GetBody() isGroupCommand_Body {
@@ -981,6 +1523,33 @@ func (x *GroupCommand) GetSend() *GroupSend {
 	return nil
 }
 
+func (x *GroupCommand) GetMark() *GroupMark {
+	if x != nil {
+		if x, ok := x.Body.(*GroupCommand_Mark); ok {
+			return x.Mark
+		}
+	}
+	return nil
+}
+
+func (x *GroupCommand) GetProvide() *GroupCursor {
+	if x != nil {
+		if x, ok := x.Body.(*GroupCommand_Provide); ok {
+			return x.Provide
+		}
+	}
+	return nil
+}
+
+func (x *GroupCommand) GetTrim() bool {
+	if x != nil {
+		if x, ok := x.Body.(*GroupCommand_Trim); ok {
+			return x.Trim
+		}
+	}
+	return false
+}
+
 type isGroupCommand_Body interface {
 	isGroupCommand_Body()
 }
@@ -993,25 +1562,53 @@ type GroupCommand_Send struct {
 	Send *GroupSend `protobuf:"bytes,2,opt,name=send,proto3,oneof"`
 }
 
+type GroupCommand_Mark struct {
+	Mark *GroupMark `protobuf:"bytes,3,opt,name=mark,proto3,oneof"`
+}
+
+type GroupCommand_Provide struct {
+	// Makes the inbox or "all" that a reader has asked for.
+	Provide *GroupCursor `protobuf:"bytes,4,opt,name=provide,proto3,oneof"`
+}
+
+type GroupCommand_Trim struct {
+	// Trims some of what is due.
+	Trim bool `protobuf:"varint,5,opt,name=trim,proto3,oneof"`
+}
+
 func (*GroupCommand_Change) isGroupCommand_Body() {}
 
 func (*GroupCommand_Send) isGroupCommand_Body() {}
 
+func (*GroupCommand_Mark) isGroupCommand_Body() {}
+
+func (*GroupCommand_Provide) isGroupCommand_Body() {}
+
+func (*GroupCommand_Trim) isGroupCommand_Body() {}
+
 // GroupRecord is a group as the hubs store it.
 type GroupRecord struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Incarnation   uint64                 `protobuf:"varint,1,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
-	Owner         string                 `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
-	Open          bool                   `protobuf:"varint,3,opt,name=open,proto3" json:"open,omitempty"`
-	History       bool                   `protobuf:"varint,4,opt,name=history,proto3" json:"history,omitempty"`
-	Last          uint64                 `protobuf:"varint,5,opt,name=last,proto3" json:"last,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Incarnation uint64                 `protobuf:"varint,1,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	Owner       string                 `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
+	Open        bool                   `protobuf:"varint,3,opt,name=open,proto3" json:"open,omitempty"`
+	History     bool                   `protobuf:"varint,4,opt,name=history,proto3" json:"history,omitempty"`
+	Last        uint64                 `protobuf:"varint,5,opt,name=last,proto3" json:"last,omitempty"`
+	// What its entries and members are stored under: its first incarnation.
+	Id uint64 `protobuf:"varint,6,opt,name=id,proto3" json:"id,omitempty"`
+	// The oldest entry that is kept, and the packed size of those from there on.
+	First     uint64          `protobuf:"varint,7,opt,name=first,proto3" json:"first,omitempty"`
+	Bytes     uint64          `protobuf:"varint,8,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	Retention *GroupRetention `protobuf:"bytes,9,opt,name=retention,proto3" json:"retention,omitempty"`
+	// When it is next to be trimmed, or 0.
+	Due           int64 `protobuf:"varint,10,opt,name=due,proto3" json:"due,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupRecord) Reset() {
 	*x = GroupRecord{}
-	mi := &file_baton_group_proto_msgTypes[10]
+	mi := &file_baton_group_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1023,7 +1620,7 @@ func (x *GroupRecord) String() string {
 func (*GroupRecord) ProtoMessage() {}
 
 func (x *GroupRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[10]
+	mi := &file_baton_group_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1036,7 +1633,7 @@ func (x *GroupRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupRecord.ProtoReflect.Descriptor instead.
 func (*GroupRecord) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{10}
+	return file_baton_group_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GroupRecord) GetIncarnation() uint64 {
@@ -1074,18 +1671,114 @@ func (x *GroupRecord) GetLast() uint64 {
 	return 0
 }
 
-// GroupMember is an identity that has been invited, or has joined.
+func (x *GroupRecord) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *GroupRecord) GetFirst() uint64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *GroupRecord) GetBytes() uint64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *GroupRecord) GetRetention() *GroupRetention {
+	if x != nil {
+		return x.Retention
+	}
+	return nil
+}
+
+func (x *GroupRecord) GetDue() int64 {
+	if x != nil {
+		return x.Due
+	}
+	return 0
+}
+
+// GroupKey is the hubs' memory of an idempotency key.
+type GroupKey struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Seq           uint64                 `protobuf:"varint,1,opt,name=seq,proto3" json:"seq,omitempty"`
+	Time          int64                  `protobuf:"varint,2,opt,name=time,proto3" json:"time,omitempty"`
+	Digest        []byte                 `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupKey) Reset() {
+	*x = GroupKey{}
+	mi := &file_baton_group_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupKey) ProtoMessage() {}
+
+func (x *GroupKey) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupKey.ProtoReflect.Descriptor instead.
+func (*GroupKey) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *GroupKey) GetSeq() uint64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+func (x *GroupKey) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
+func (x *GroupKey) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+// GroupMember is an identity that is invited, is a member, or was one.
 type GroupMember struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The entry by which it joined, or 0.
-	Joined        uint64 `protobuf:"varint,1,opt,name=joined,proto3" json:"joined,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Spans         []*GroupMember_Span    `protobuf:"bytes,1,rep,name=spans,proto3" json:"spans,omitempty"`
+	Invited       bool                   `protobuf:"varint,2,opt,name=invited,proto3" json:"invited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupMember) Reset() {
 	*x = GroupMember{}
-	mi := &file_baton_group_proto_msgTypes[11]
+	mi := &file_baton_group_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1097,7 +1790,7 @@ func (x *GroupMember) String() string {
 func (*GroupMember) ProtoMessage() {}
 
 func (x *GroupMember) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[11]
+	mi := &file_baton_group_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1110,14 +1803,21 @@ func (x *GroupMember) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupMember.ProtoReflect.Descriptor instead.
 func (*GroupMember) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{11}
+	return file_baton_group_proto_rawDescGZIP(), []int{16}
 }
 
-func (x *GroupMember) GetJoined() uint64 {
+func (x *GroupMember) GetSpans() []*GroupMember_Span {
 	if x != nil {
-		return x.Joined
+		return x.Spans
 	}
-	return 0
+	return nil
+}
+
+func (x *GroupMember) GetInvited() bool {
+	if x != nil {
+		return x.Invited
+	}
+	return false
 }
 
 // GroupStream is the hubs' memory of an origin.
@@ -1136,7 +1836,7 @@ type GroupStream struct {
 
 func (x *GroupStream) Reset() {
 	*x = GroupStream{}
-	mi := &file_baton_group_proto_msgTypes[12]
+	mi := &file_baton_group_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1148,7 +1848,7 @@ func (x *GroupStream) String() string {
 func (*GroupStream) ProtoMessage() {}
 
 func (x *GroupStream) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[12]
+	mi := &file_baton_group_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1161,7 +1861,7 @@ func (x *GroupStream) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupStream.ProtoReflect.Descriptor instead.
 func (*GroupStream) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{12}
+	return file_baton_group_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GroupStream) GetIncarnation() uint64 {
@@ -1196,13 +1896,14 @@ type GroupChange_Create struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Open          bool                   `protobuf:"varint,1,opt,name=open,proto3" json:"open,omitempty"`
 	History       bool                   `protobuf:"varint,2,opt,name=history,proto3" json:"history,omitempty"`
+	Retention     *GroupRetention        `protobuf:"bytes,3,opt,name=retention,proto3" json:"retention,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupChange_Create) Reset() {
 	*x = GroupChange_Create{}
-	mi := &file_baton_group_proto_msgTypes[13]
+	mi := &file_baton_group_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1214,7 +1915,7 @@ func (x *GroupChange_Create) String() string {
 func (*GroupChange_Create) ProtoMessage() {}
 
 func (x *GroupChange_Create) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[13]
+	mi := &file_baton_group_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1227,7 +1928,7 @@ func (x *GroupChange_Create) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Create.ProtoReflect.Descriptor instead.
 func (*GroupChange_Create) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{5, 0}
+	return file_baton_group_proto_rawDescGZIP(), []int{6, 0}
 }
 
 func (x *GroupChange_Create) GetOpen() bool {
@@ -1244,6 +1945,13 @@ func (x *GroupChange_Create) GetHistory() bool {
 	return false
 }
 
+func (x *GroupChange_Create) GetRetention() *GroupRetention {
+	if x != nil {
+		return x.Retention
+	}
+	return nil
+}
+
 type GroupChange_Invite struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Names         []string               `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
@@ -1253,7 +1961,7 @@ type GroupChange_Invite struct {
 
 func (x *GroupChange_Invite) Reset() {
 	*x = GroupChange_Invite{}
-	mi := &file_baton_group_proto_msgTypes[14]
+	mi := &file_baton_group_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1265,7 +1973,7 @@ func (x *GroupChange_Invite) String() string {
 func (*GroupChange_Invite) ProtoMessage() {}
 
 func (x *GroupChange_Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[14]
+	mi := &file_baton_group_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1278,7 +1986,7 @@ func (x *GroupChange_Invite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Invite.ProtoReflect.Descriptor instead.
 func (*GroupChange_Invite) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{5, 1}
+	return file_baton_group_proto_rawDescGZIP(), []int{6, 1}
 }
 
 func (x *GroupChange_Invite) GetNames() []string {
@@ -1296,7 +2004,7 @@ type GroupChange_Join struct {
 
 func (x *GroupChange_Join) Reset() {
 	*x = GroupChange_Join{}
-	mi := &file_baton_group_proto_msgTypes[15]
+	mi := &file_baton_group_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1308,7 +2016,7 @@ func (x *GroupChange_Join) String() string {
 func (*GroupChange_Join) ProtoMessage() {}
 
 func (x *GroupChange_Join) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[15]
+	mi := &file_baton_group_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1321,7 +2029,217 @@ func (x *GroupChange_Join) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Join.ProtoReflect.Descriptor instead.
 func (*GroupChange_Join) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{5, 2}
+	return file_baton_group_proto_rawDescGZIP(), []int{6, 2}
+}
+
+type GroupChange_Leave struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupChange_Leave) Reset() {
+	*x = GroupChange_Leave{}
+	mi := &file_baton_group_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupChange_Leave) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupChange_Leave) ProtoMessage() {}
+
+func (x *GroupChange_Leave) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupChange_Leave.ProtoReflect.Descriptor instead.
+func (*GroupChange_Leave) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{6, 3}
+}
+
+type GroupChange_Delete struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupChange_Delete) Reset() {
+	*x = GroupChange_Delete{}
+	mi := &file_baton_group_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupChange_Delete) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupChange_Delete) ProtoMessage() {}
+
+func (x *GroupChange_Delete) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupChange_Delete.ProtoReflect.Descriptor instead.
+func (*GroupChange_Delete) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{6, 4}
+}
+
+type GroupListing_Group struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Record        *GroupRecord           `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
+	Member        bool                   `protobuf:"varint,3,opt,name=member,proto3" json:"member,omitempty"`
+	Invited       bool                   `protobuf:"varint,4,opt,name=invited,proto3" json:"invited,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupListing_Group) Reset() {
+	*x = GroupListing_Group{}
+	mi := &file_baton_group_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupListing_Group) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupListing_Group) ProtoMessage() {}
+
+func (x *GroupListing_Group) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupListing_Group.ProtoReflect.Descriptor instead.
+func (*GroupListing_Group) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{10, 0}
+}
+
+func (x *GroupListing_Group) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GroupListing_Group) GetRecord() *GroupRecord {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
+func (x *GroupListing_Group) GetMember() bool {
+	if x != nil {
+		return x.Member
+	}
+	return false
+}
+
+func (x *GroupListing_Group) GetInvited() bool {
+	if x != nil {
+		return x.Invited
+	}
+	return false
+}
+
+type GroupListing_Member struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The entry by which it joined, or 0 if it is only invited.
+	Joined uint64 `protobuf:"varint,2,opt,name=joined,proto3" json:"joined,omitempty"`
+	Owner  bool   `protobuf:"varint,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Where it is connected.
+	Stations      []string `protobuf:"bytes,4,rep,name=stations,proto3" json:"stations,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupListing_Member) Reset() {
+	*x = GroupListing_Member{}
+	mi := &file_baton_group_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupListing_Member) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupListing_Member) ProtoMessage() {}
+
+func (x *GroupListing_Member) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupListing_Member.ProtoReflect.Descriptor instead.
+func (*GroupListing_Member) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{10, 1}
+}
+
+func (x *GroupListing_Member) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GroupListing_Member) GetJoined() uint64 {
+	if x != nil {
+		return x.Joined
+	}
+	return 0
+}
+
+func (x *GroupListing_Member) GetOwner() bool {
+	if x != nil {
+		return x.Owner
+	}
+	return false
+}
+
+func (x *GroupListing_Member) GetStations() []string {
+	if x != nil {
+		return x.Stations
+	}
+	return nil
 }
 
 // Read starts a subscription, which the station answers with pages. The id is the client's choice.
@@ -1335,7 +2253,7 @@ type GroupFrame_Read struct {
 
 func (x *GroupFrame_Read) Reset() {
 	*x = GroupFrame_Read{}
-	mi := &file_baton_group_proto_msgTypes[16]
+	mi := &file_baton_group_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1347,7 +2265,7 @@ func (x *GroupFrame_Read) String() string {
 func (*GroupFrame_Read) ProtoMessage() {}
 
 func (x *GroupFrame_Read) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[16]
+	mi := &file_baton_group_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1360,7 +2278,7 @@ func (x *GroupFrame_Read) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame_Read.ProtoReflect.Descriptor instead.
 func (*GroupFrame_Read) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{8, 0}
+	return file_baton_group_proto_rawDescGZIP(), []int{12, 0}
 }
 
 func (x *GroupFrame_Read) GetId() uint64 {
@@ -1388,7 +2306,7 @@ type GroupFrame_Credit struct {
 
 func (x *GroupFrame_Credit) Reset() {
 	*x = GroupFrame_Credit{}
-	mi := &file_baton_group_proto_msgTypes[17]
+	mi := &file_baton_group_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1400,7 +2318,7 @@ func (x *GroupFrame_Credit) String() string {
 func (*GroupFrame_Credit) ProtoMessage() {}
 
 func (x *GroupFrame_Credit) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[17]
+	mi := &file_baton_group_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1413,7 +2331,7 @@ func (x *GroupFrame_Credit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame_Credit.ProtoReflect.Descriptor instead.
 func (*GroupFrame_Credit) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{8, 1}
+	return file_baton_group_proto_rawDescGZIP(), []int{12, 1}
 }
 
 func (x *GroupFrame_Credit) GetId() uint64 {
@@ -1430,8 +2348,8 @@ func (x *GroupFrame_Credit) GetPages() uint32 {
 	return 0
 }
 
-// Page is a subscription's start, its next blocks, or the error that ends it.
-// From a hub it has only blocks, and its id is the group's incarnation.
+// Page is a subscription's start, its next blocks, or the error that ends it. A member that left and came back
+// gets another start. From a hub a page has blocks, or an error if the group has ended; its id is the incarnation.
 type GroupFrame_Page struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1444,7 +2362,7 @@ type GroupFrame_Page struct {
 
 func (x *GroupFrame_Page) Reset() {
 	*x = GroupFrame_Page{}
-	mi := &file_baton_group_proto_msgTypes[18]
+	mi := &file_baton_group_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1456,7 +2374,7 @@ func (x *GroupFrame_Page) String() string {
 func (*GroupFrame_Page) ProtoMessage() {}
 
 func (x *GroupFrame_Page) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[18]
+	mi := &file_baton_group_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1469,7 +2387,7 @@ func (x *GroupFrame_Page) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame_Page.ProtoReflect.Descriptor instead.
 func (*GroupFrame_Page) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{8, 2}
+	return file_baton_group_proto_rawDescGZIP(), []int{12, 2}
 }
 
 func (x *GroupFrame_Page) GetId() uint64 {
@@ -1511,7 +2429,7 @@ type GroupFrame_Watch struct {
 
 func (x *GroupFrame_Watch) Reset() {
 	*x = GroupFrame_Watch{}
-	mi := &file_baton_group_proto_msgTypes[19]
+	mi := &file_baton_group_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1523,7 +2441,7 @@ func (x *GroupFrame_Watch) String() string {
 func (*GroupFrame_Watch) ProtoMessage() {}
 
 func (x *GroupFrame_Watch) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[19]
+	mi := &file_baton_group_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1536,7 +2454,7 @@ func (x *GroupFrame_Watch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame_Watch.ProtoReflect.Descriptor instead.
 func (*GroupFrame_Watch) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{8, 3}
+	return file_baton_group_proto_rawDescGZIP(), []int{12, 3}
 }
 
 func (x *GroupFrame_Watch) GetIncarnation() uint64 {
@@ -1553,11 +2471,72 @@ func (x *GroupFrame_Watch) GetNext() uint64 {
 	return 0
 }
 
+// Span is one stay: the entries by which it joined and left. Left is 0 while it is a member.
+type GroupMember_Span struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Joined        uint64                 `protobuf:"varint,1,opt,name=joined,proto3" json:"joined,omitempty"`
+	Left          uint64                 `protobuf:"varint,2,opt,name=left,proto3" json:"left,omitempty"`
+	LeftTime      int64                  `protobuf:"varint,3,opt,name=left_time,json=leftTime,proto3" json:"left_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupMember_Span) Reset() {
+	*x = GroupMember_Span{}
+	mi := &file_baton_group_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupMember_Span) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupMember_Span) ProtoMessage() {}
+
+func (x *GroupMember_Span) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupMember_Span.ProtoReflect.Descriptor instead.
+func (*GroupMember_Span) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{16, 0}
+}
+
+func (x *GroupMember_Span) GetJoined() uint64 {
+	if x != nil {
+		return x.Joined
+	}
+	return 0
+}
+
+func (x *GroupMember_Span) GetLeft() uint64 {
+	if x != nil {
+		return x.Left
+	}
+	return 0
+}
+
+func (x *GroupMember_Span) GetLeftTime() int64 {
+	if x != nil {
+		return x.LeftTime
+	}
+	return 0
+}
+
 var File_baton_group_proto protoreflect.FileDescriptor
 
 const file_baton_group_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/group.proto\x12\x05baton\x1a\x11baton/error.proto\"\xc7\x01\n" +
+	"\x11baton/group.proto\x12\x05baton\x1a\x11baton/error.proto\"\xbb\x02\n" +
 	"\n" +
 	"GroupBlock\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\x04R\x05first\x12\x12\n" +
@@ -1565,60 +2544,124 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x04kind\x18\x03 \x01(\x0e2\x16.baton.GroupBlock.KindR\x04kind\x12\x16\n" +
 	"\x06sender\x18\x04 \x01(\tR\x06sender\x12\x12\n" +
 	"\x04time\x18\x05 \x01(\x03R\x04time\x12\x16\n" +
-	"\x06packed\x18\x06 \x01(\fR\x06packed\"\x1f\n" +
+	"\x06packed\x18\x06 \x01(\fR\x06packed\x12\x14\n" +
+	"\x05realm\x18\a \x01(\tR\x05realm\x12\x14\n" +
+	"\x05group\x18\b \x01(\tR\x05group\x12\x16\n" +
+	"\x06reason\x18\t \x01(\tR\x06reason\"O\n" +
 	"\x04Kind\x12\v\n" +
 	"\aMESSAGE\x10\x00\x12\n" +
 	"\n" +
-	"\x06JOINED\x10\x01\"g\n" +
+	"\x06JOINED\x10\x01\x12\b\n" +
+	"\x04LEFT\x10\x02\x12\a\n" +
+	"\x03GAP\x10\x03\x12\x0e\n" +
+	"\n" +
+	"INVITATION\x10\x04\x12\v\n" +
+	"\aREFUSED\x10\x05\"}\n" +
 	"\vGroupOrigin\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x16\n" +
 	"\x06sender\x18\x02 \x01(\tR\x06sender\x12\x14\n" +
 	"\x05birth\x18\x03 \x01(\x03R\x05birth\x12\x14\n" +
-	"\x05nonce\x18\x04 \x01(\x06R\x05nonce\"r\n" +
+	"\x05nonce\x18\x04 \x01(\x06R\x05nonce\x12\x14\n" +
+	"\x05realm\x18\x05 \x01(\tR\x05realm\"r\n" +
 	"\fGroupOutcome\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\x04R\x05first\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x10\n" +
 	"\x03seq\x18\x03 \x01(\x04R\x03seq\x12&\n" +
-	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\"\x9b\x01\n" +
+	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\"\xb9\x02\n" +
 	"\tGroupSend\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12*\n" +
 	"\x06origin\x18\x02 \x01(\v2\x12.baton.GroupOriginR\x06origin\x12\x14\n" +
 	"\x05first\x18\x03 \x01(\x04R\x05first\x12\x1c\n" +
 	"\tconfirmed\x18\x04 \x01(\x04R\tconfirmed\x12\x16\n" +
-	"\x06packed\x18\x05 \x01(\fR\x06packed\"\x90\x01\n" +
+	"\x06packed\x18\x05 \x01(\fR\x06packed\x12\x1b\n" +
+	"\x06expect\x18\x06 \x01(\x04H\x00R\x06expect\x88\x01\x01\x12\x10\n" +
+	"\x03key\x18\a \x01(\tR\x03key\x12\x14\n" +
+	"\x05store\x18\b \x01(\bR\x05store\x12\x16\n" +
+	"\x06report\x18\t \x01(\bR\x06report\x12\x16\n" +
+	"\x06oldest\x18\n" +
+	" \x01(\bR\x06oldest\x12\x1c\n" +
+	"\tsignature\x18\v \x01(\fR\tsignatureB\t\n" +
+	"\a_expect\"\x96\x02\n" +
 	"\tGroupSent\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12/\n" +
 	"\boutcomes\x18\x02 \x03(\v2\x13.baton.GroupOutcomeR\boutcomes\x12\x16\n" +
 	"\x06resend\x18\x03 \x01(\bR\x06resend\x12\"\n" +
-	"\x05error\x18\x04 \x01(\v2\f.baton.ErrorR\x05error\"\xba\x02\n" +
+	"\x05error\x18\x04 \x01(\v2\f.baton.ErrorR\x05error\x12\x16\n" +
+	"\x06stored\x18\x05 \x01(\bR\x06stored\x12(\n" +
+	"\bunstored\x18\x06 \x01(\v2\f.baton.ErrorR\bunstored\x12\x16\n" +
+	"\x06linked\x18\a \x01(\bR\x06linked\x12*\n" +
+	"\x06origin\x18\b \x01(\v2\x12.baton.GroupOriginR\x06origin\"N\n" +
+	"\x0eGroupRetention\x12\x10\n" +
+	"\x03age\x18\x01 \x01(\x03R\x03age\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x04R\x05count\x12\x14\n" +
+	"\x05bytes\x18\x03 \x01(\x04R\x05bytes\"\x9d\x04\n" +
 	"\vGroupChange\x12*\n" +
 	"\x06origin\x18\x01 \x01(\v2\x12.baton.GroupOriginR\x06origin\x123\n" +
 	"\x06create\x18\x02 \x01(\v2\x19.baton.GroupChange.CreateH\x00R\x06create\x123\n" +
 	"\x06invite\x18\x03 \x01(\v2\x19.baton.GroupChange.InviteH\x00R\x06invite\x12-\n" +
-	"\x04join\x18\x04 \x01(\v2\x17.baton.GroupChange.JoinH\x00R\x04join\x1a6\n" +
+	"\x04join\x18\x04 \x01(\v2\x17.baton.GroupChange.JoinH\x00R\x04join\x120\n" +
+	"\x05leave\x18\x05 \x01(\v2\x18.baton.GroupChange.LeaveH\x00R\x05leave\x12\x18\n" +
+	"\x06remove\x18\x06 \x01(\tH\x00R\x06remove\x123\n" +
+	"\x06delete\x18\a \x01(\v2\x19.baton.GroupChange.DeleteH\x00R\x06delete\x12\x18\n" +
+	"\x06forget\x18\b \x01(\tH\x00R\x06forget\x1ak\n" +
 	"\x06Create\x12\x12\n" +
 	"\x04open\x18\x01 \x01(\bR\x04open\x12\x18\n" +
-	"\ahistory\x18\x02 \x01(\bR\ahistory\x1a\x1e\n" +
+	"\ahistory\x18\x02 \x01(\bR\ahistory\x123\n" +
+	"\tretention\x18\x03 \x01(\v2\x15.baton.GroupRetentionR\tretention\x1a\x1e\n" +
 	"\x06Invite\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x1a\x06\n" +
-	"\x04JoinB\x06\n" +
-	"\x04body\"q\n" +
+	"\x04Join\x1a\a\n" +
+	"\x05Leave\x1a\b\n" +
+	"\x06DeleteB\x06\n" +
+	"\x04body\"\x87\x01\n" +
 	"\vGroupCursor\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x16\n" +
 	"\x06reader\x18\x02 \x01(\tR\x06reader\x12 \n" +
 	"\vincarnation\x18\x03 \x01(\x04R\vincarnation\x12\x12\n" +
-	"\x04next\x18\x04 \x01(\x04R\x04next\"V\n" +
+	"\x04next\x18\x04 \x01(\x04R\x04next\x12\x14\n" +
+	"\x05realm\x18\x05 \x01(\tR\x05realm\"k\n" +
+	"\tGroupMark\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
+	"\x06cursor\x18\x02 \x01(\v2\x12.baton.GroupCursorR\x06cursor\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x03 \x01(\x04R\n" +
+	"generation\"P\n" +
+	"\n" +
+	"GroupQuery\x12\x16\n" +
+	"\x06reader\x18\x01 \x01(\tR\x06reader\x12\x14\n" +
+	"\x05group\x18\x02 \x01(\tR\x05group\x12\x14\n" +
+	"\x05after\x18\x03 \x01(\tR\x05after\"\xee\x02\n" +
+	"\fGroupListing\x121\n" +
+	"\x06groups\x18\x01 \x03(\v2\x19.baton.GroupListing.GroupR\x06groups\x124\n" +
+	"\amembers\x18\x02 \x03(\v2\x1a.baton.GroupListing.MemberR\amembers\x12\x12\n" +
+	"\x04more\x18\x03 \x01(\tR\x04more\x1ay\n" +
+	"\x05Group\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
+	"\x06record\x18\x02 \x01(\v2\x12.baton.GroupRecordR\x06record\x12\x16\n" +
+	"\x06member\x18\x03 \x01(\bR\x06member\x12\x18\n" +
+	"\ainvited\x18\x04 \x01(\bR\ainvited\x1af\n" +
+	"\x06Member\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06joined\x18\x02 \x01(\x04R\x06joined\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\bR\x05owner\x12\x1a\n" +
+	"\bstations\x18\x04 \x03(\tR\bstations\"\x86\x01\n" +
 	"\n" +
 	"GroupStart\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\x04R\x04next\x12\x12\n" +
-	"\x04last\x18\x03 \x01(\x04R\x04last\"\x9f\x06\n" +
+	"\x04last\x18\x03 \x01(\x04R\x04last\x12\x14\n" +
+	"\x05first\x18\x04 \x01(\x04R\x05first\x12\x18\n" +
+	"\avisible\x18\x05 \x01(\x04R\avisible\"\xd6\a\n" +
 	"\n" +
 	"GroupFrame\x12,\n" +
 	"\x06change\x18\x01 \x01(\v2\x12.baton.GroupChangeH\x00R\x06change\x12&\n" +
 	"\x04send\x18\x02 \x01(\v2\x10.baton.GroupSendH\x00R\x04send\x12&\n" +
 	"\x04sent\x18\x03 \x01(\v2\x10.baton.GroupSentH\x00R\x04sent\x12,\n" +
-	"\x04page\x18\x04 \x01(\v2\x16.baton.GroupFrame.PageH\x00R\x04page\x12,\n" +
+	"\x04page\x18\x04 \x01(\v2\x16.baton.GroupFrame.PageH\x00R\x04page\x12&\n" +
+	"\x04mark\x18\f \x01(\v2\x10.baton.GroupMarkH\x00R\x04mark\x12)\n" +
+	"\x05query\x18\r \x01(\v2\x11.baton.GroupQueryH\x00R\x05query\x12/\n" +
+	"\alisting\x18\x0e \x01(\v2\x13.baton.GroupListingH\x00R\alisting\x121\n" +
+	"\bpresence\x18\x0f \x01(\v2\x13.baton.GroupListingH\x00R\bpresence\x12,\n" +
 	"\x04read\x18\x05 \x01(\v2\x16.baton.GroupFrame.ReadH\x00R\x04read\x122\n" +
 	"\x06credit\x18\x06 \x01(\v2\x18.baton.GroupFrame.CreditH\x00R\x06credit\x12\x14\n" +
 	"\x04stop\x18\a \x01(\x04H\x00R\x04stop\x12(\n" +
@@ -1641,19 +2684,37 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05Watch\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\x04R\x04nextB\x06\n" +
-	"\x04body\"l\n" +
+	"\x04body\"\xda\x01\n" +
 	"\fGroupCommand\x12,\n" +
 	"\x06change\x18\x01 \x01(\v2\x12.baton.GroupChangeH\x00R\x06change\x12&\n" +
-	"\x04send\x18\x02 \x01(\v2\x10.baton.GroupSendH\x00R\x04sendB\x06\n" +
-	"\x04body\"\x87\x01\n" +
+	"\x04send\x18\x02 \x01(\v2\x10.baton.GroupSendH\x00R\x04send\x12&\n" +
+	"\x04mark\x18\x03 \x01(\v2\x10.baton.GroupMarkH\x00R\x04mark\x12.\n" +
+	"\aprovide\x18\x04 \x01(\v2\x12.baton.GroupCursorH\x00R\aprovide\x12\x14\n" +
+	"\x04trim\x18\x05 \x01(\bH\x00R\x04trimB\x06\n" +
+	"\x04body\"\x8a\x02\n" +
 	"\vGroupRecord\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
 	"\x04open\x18\x03 \x01(\bR\x04open\x12\x18\n" +
 	"\ahistory\x18\x04 \x01(\bR\ahistory\x12\x12\n" +
-	"\x04last\x18\x05 \x01(\x04R\x04last\"%\n" +
-	"\vGroupMember\x12\x16\n" +
-	"\x06joined\x18\x01 \x01(\x04R\x06joined\"\x88\x01\n" +
+	"\x04last\x18\x05 \x01(\x04R\x04last\x12\x0e\n" +
+	"\x02id\x18\x06 \x01(\x04R\x02id\x12\x14\n" +
+	"\x05first\x18\a \x01(\x04R\x05first\x12\x14\n" +
+	"\x05bytes\x18\b \x01(\x04R\x05bytes\x123\n" +
+	"\tretention\x18\t \x01(\v2\x15.baton.GroupRetentionR\tretention\x12\x10\n" +
+	"\x03due\x18\n" +
+	" \x01(\x03R\x03due\"H\n" +
+	"\bGroupKey\x12\x10\n" +
+	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x12\n" +
+	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x16\n" +
+	"\x06digest\x18\x03 \x01(\fR\x06digest\"\xa7\x01\n" +
+	"\vGroupMember\x12-\n" +
+	"\x05spans\x18\x01 \x03(\v2\x17.baton.GroupMember.SpanR\x05spans\x12\x18\n" +
+	"\ainvited\x18\x02 \x01(\bR\ainvited\x1aO\n" +
+	"\x04Span\x12\x16\n" +
+	"\x06joined\x18\x01 \x01(\x04R\x06joined\x12\x12\n" +
+	"\x04left\x18\x02 \x01(\x04R\x04left\x12\x1b\n" +
+	"\tleft_time\x18\x03 \x01(\x03R\bleftTime\"\x88\x01\n" +
 	"\vGroupStream\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x12\n" +
@@ -1673,62 +2734,89 @@ func file_baton_group_proto_rawDescGZIP() []byte {
 }
 
 var file_baton_group_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_baton_group_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_baton_group_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_baton_group_proto_goTypes = []any{
-	(GroupBlock_Kind)(0),       // 0: baton.GroupBlock.Kind
-	(*GroupBlock)(nil),         // 1: baton.GroupBlock
-	(*GroupOrigin)(nil),        // 2: baton.GroupOrigin
-	(*GroupOutcome)(nil),       // 3: baton.GroupOutcome
-	(*GroupSend)(nil),          // 4: baton.GroupSend
-	(*GroupSent)(nil),          // 5: baton.GroupSent
-	(*GroupChange)(nil),        // 6: baton.GroupChange
-	(*GroupCursor)(nil),        // 7: baton.GroupCursor
-	(*GroupStart)(nil),         // 8: baton.GroupStart
-	(*GroupFrame)(nil),         // 9: baton.GroupFrame
-	(*GroupCommand)(nil),       // 10: baton.GroupCommand
-	(*GroupRecord)(nil),        // 11: baton.GroupRecord
-	(*GroupMember)(nil),        // 12: baton.GroupMember
-	(*GroupStream)(nil),        // 13: baton.GroupStream
-	(*GroupChange_Create)(nil), // 14: baton.GroupChange.Create
-	(*GroupChange_Invite)(nil), // 15: baton.GroupChange.Invite
-	(*GroupChange_Join)(nil),   // 16: baton.GroupChange.Join
-	(*GroupFrame_Read)(nil),    // 17: baton.GroupFrame.Read
-	(*GroupFrame_Credit)(nil),  // 18: baton.GroupFrame.Credit
-	(*GroupFrame_Page)(nil),    // 19: baton.GroupFrame.Page
-	(*GroupFrame_Watch)(nil),   // 20: baton.GroupFrame.Watch
-	(*Error)(nil),              // 21: baton.Error
+	(GroupBlock_Kind)(0),        // 0: baton.GroupBlock.Kind
+	(*GroupBlock)(nil),          // 1: baton.GroupBlock
+	(*GroupOrigin)(nil),         // 2: baton.GroupOrigin
+	(*GroupOutcome)(nil),        // 3: baton.GroupOutcome
+	(*GroupSend)(nil),           // 4: baton.GroupSend
+	(*GroupSent)(nil),           // 5: baton.GroupSent
+	(*GroupRetention)(nil),      // 6: baton.GroupRetention
+	(*GroupChange)(nil),         // 7: baton.GroupChange
+	(*GroupCursor)(nil),         // 8: baton.GroupCursor
+	(*GroupMark)(nil),           // 9: baton.GroupMark
+	(*GroupQuery)(nil),          // 10: baton.GroupQuery
+	(*GroupListing)(nil),        // 11: baton.GroupListing
+	(*GroupStart)(nil),          // 12: baton.GroupStart
+	(*GroupFrame)(nil),          // 13: baton.GroupFrame
+	(*GroupCommand)(nil),        // 14: baton.GroupCommand
+	(*GroupRecord)(nil),         // 15: baton.GroupRecord
+	(*GroupKey)(nil),            // 16: baton.GroupKey
+	(*GroupMember)(nil),         // 17: baton.GroupMember
+	(*GroupStream)(nil),         // 18: baton.GroupStream
+	(*GroupChange_Create)(nil),  // 19: baton.GroupChange.Create
+	(*GroupChange_Invite)(nil),  // 20: baton.GroupChange.Invite
+	(*GroupChange_Join)(nil),    // 21: baton.GroupChange.Join
+	(*GroupChange_Leave)(nil),   // 22: baton.GroupChange.Leave
+	(*GroupChange_Delete)(nil),  // 23: baton.GroupChange.Delete
+	(*GroupListing_Group)(nil),  // 24: baton.GroupListing.Group
+	(*GroupListing_Member)(nil), // 25: baton.GroupListing.Member
+	(*GroupFrame_Read)(nil),     // 26: baton.GroupFrame.Read
+	(*GroupFrame_Credit)(nil),   // 27: baton.GroupFrame.Credit
+	(*GroupFrame_Page)(nil),     // 28: baton.GroupFrame.Page
+	(*GroupFrame_Watch)(nil),    // 29: baton.GroupFrame.Watch
+	(*GroupMember_Span)(nil),    // 30: baton.GroupMember.Span
+	(*Error)(nil),               // 31: baton.Error
 }
 var file_baton_group_proto_depIdxs = []int32{
 	0,  // 0: baton.GroupBlock.kind:type_name -> baton.GroupBlock.Kind
-	21, // 1: baton.GroupOutcome.refusal:type_name -> baton.Error
+	31, // 1: baton.GroupOutcome.refusal:type_name -> baton.Error
 	2,  // 2: baton.GroupSend.origin:type_name -> baton.GroupOrigin
 	3,  // 3: baton.GroupSent.outcomes:type_name -> baton.GroupOutcome
-	21, // 4: baton.GroupSent.error:type_name -> baton.Error
-	2,  // 5: baton.GroupChange.origin:type_name -> baton.GroupOrigin
-	14, // 6: baton.GroupChange.create:type_name -> baton.GroupChange.Create
-	15, // 7: baton.GroupChange.invite:type_name -> baton.GroupChange.Invite
-	16, // 8: baton.GroupChange.join:type_name -> baton.GroupChange.Join
-	6,  // 9: baton.GroupFrame.change:type_name -> baton.GroupChange
-	4,  // 10: baton.GroupFrame.send:type_name -> baton.GroupSend
-	5,  // 11: baton.GroupFrame.sent:type_name -> baton.GroupSent
-	19, // 12: baton.GroupFrame.page:type_name -> baton.GroupFrame.Page
-	17, // 13: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
-	18, // 14: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
-	7,  // 15: baton.GroupFrame.open:type_name -> baton.GroupCursor
-	7,  // 16: baton.GroupFrame.fetch:type_name -> baton.GroupCursor
-	20, // 17: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
-	6,  // 18: baton.GroupCommand.change:type_name -> baton.GroupChange
-	4,  // 19: baton.GroupCommand.send:type_name -> baton.GroupSend
-	3,  // 20: baton.GroupStream.outcomes:type_name -> baton.GroupOutcome
-	7,  // 21: baton.GroupFrame.Read.cursor:type_name -> baton.GroupCursor
-	8,  // 22: baton.GroupFrame.Page.start:type_name -> baton.GroupStart
-	1,  // 23: baton.GroupFrame.Page.blocks:type_name -> baton.GroupBlock
-	21, // 24: baton.GroupFrame.Page.error:type_name -> baton.Error
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	31, // 4: baton.GroupSent.error:type_name -> baton.Error
+	31, // 5: baton.GroupSent.unstored:type_name -> baton.Error
+	2,  // 6: baton.GroupSent.origin:type_name -> baton.GroupOrigin
+	2,  // 7: baton.GroupChange.origin:type_name -> baton.GroupOrigin
+	19, // 8: baton.GroupChange.create:type_name -> baton.GroupChange.Create
+	20, // 9: baton.GroupChange.invite:type_name -> baton.GroupChange.Invite
+	21, // 10: baton.GroupChange.join:type_name -> baton.GroupChange.Join
+	22, // 11: baton.GroupChange.leave:type_name -> baton.GroupChange.Leave
+	23, // 12: baton.GroupChange.delete:type_name -> baton.GroupChange.Delete
+	8,  // 13: baton.GroupMark.cursor:type_name -> baton.GroupCursor
+	24, // 14: baton.GroupListing.groups:type_name -> baton.GroupListing.Group
+	25, // 15: baton.GroupListing.members:type_name -> baton.GroupListing.Member
+	7,  // 16: baton.GroupFrame.change:type_name -> baton.GroupChange
+	4,  // 17: baton.GroupFrame.send:type_name -> baton.GroupSend
+	5,  // 18: baton.GroupFrame.sent:type_name -> baton.GroupSent
+	28, // 19: baton.GroupFrame.page:type_name -> baton.GroupFrame.Page
+	9,  // 20: baton.GroupFrame.mark:type_name -> baton.GroupMark
+	10, // 21: baton.GroupFrame.query:type_name -> baton.GroupQuery
+	11, // 22: baton.GroupFrame.listing:type_name -> baton.GroupListing
+	11, // 23: baton.GroupFrame.presence:type_name -> baton.GroupListing
+	26, // 24: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
+	27, // 25: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
+	8,  // 26: baton.GroupFrame.open:type_name -> baton.GroupCursor
+	8,  // 27: baton.GroupFrame.fetch:type_name -> baton.GroupCursor
+	29, // 28: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
+	7,  // 29: baton.GroupCommand.change:type_name -> baton.GroupChange
+	4,  // 30: baton.GroupCommand.send:type_name -> baton.GroupSend
+	9,  // 31: baton.GroupCommand.mark:type_name -> baton.GroupMark
+	8,  // 32: baton.GroupCommand.provide:type_name -> baton.GroupCursor
+	6,  // 33: baton.GroupRecord.retention:type_name -> baton.GroupRetention
+	30, // 34: baton.GroupMember.spans:type_name -> baton.GroupMember.Span
+	3,  // 35: baton.GroupStream.outcomes:type_name -> baton.GroupOutcome
+	6,  // 36: baton.GroupChange.Create.retention:type_name -> baton.GroupRetention
+	15, // 37: baton.GroupListing.Group.record:type_name -> baton.GroupRecord
+	8,  // 38: baton.GroupFrame.Read.cursor:type_name -> baton.GroupCursor
+	12, // 39: baton.GroupFrame.Page.start:type_name -> baton.GroupStart
+	1,  // 40: baton.GroupFrame.Page.blocks:type_name -> baton.GroupBlock
+	31, // 41: baton.GroupFrame.Page.error:type_name -> baton.Error
+	42, // [42:42] is the sub-list for method output_type
+	42, // [42:42] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_baton_group_proto_init() }
@@ -1737,16 +2825,25 @@ func file_baton_group_proto_init() {
 		return
 	}
 	file_baton_error_proto_init()
-	file_baton_group_proto_msgTypes[5].OneofWrappers = []any{
+	file_baton_group_proto_msgTypes[3].OneofWrappers = []any{}
+	file_baton_group_proto_msgTypes[6].OneofWrappers = []any{
 		(*GroupChange_Create_)(nil),
 		(*GroupChange_Invite_)(nil),
 		(*GroupChange_Join_)(nil),
+		(*GroupChange_Leave_)(nil),
+		(*GroupChange_Remove)(nil),
+		(*GroupChange_Delete_)(nil),
+		(*GroupChange_Forget)(nil),
 	}
-	file_baton_group_proto_msgTypes[8].OneofWrappers = []any{
+	file_baton_group_proto_msgTypes[12].OneofWrappers = []any{
 		(*GroupFrame_Change)(nil),
 		(*GroupFrame_Send)(nil),
 		(*GroupFrame_Sent)(nil),
 		(*GroupFrame_Page_)(nil),
+		(*GroupFrame_Mark)(nil),
+		(*GroupFrame_Query)(nil),
+		(*GroupFrame_Listing)(nil),
+		(*GroupFrame_Presence)(nil),
 		(*GroupFrame_Read_)(nil),
 		(*GroupFrame_Credit_)(nil),
 		(*GroupFrame_Stop)(nil),
@@ -1755,9 +2852,12 @@ func file_baton_group_proto_init() {
 		(*GroupFrame_Watch_)(nil),
 		(*GroupFrame_Unwatch)(nil),
 	}
-	file_baton_group_proto_msgTypes[9].OneofWrappers = []any{
+	file_baton_group_proto_msgTypes[13].OneofWrappers = []any{
 		(*GroupCommand_Change)(nil),
 		(*GroupCommand_Send)(nil),
+		(*GroupCommand_Mark)(nil),
+		(*GroupCommand_Provide)(nil),
+		(*GroupCommand_Trim)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1765,7 +2865,7 @@ func file_baton_group_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_group_proto_rawDesc), len(file_baton_group_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   20,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

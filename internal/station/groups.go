@@ -55,6 +55,14 @@ func (c *groupClient) Handle(f *proto.Frame) {
 			body.Change.Origin.Sender = c.identity().Name
 			return c.groups.ask(ctx, &proto.GroupFrame{Body: body})
 		})
+	case *proto.GroupFrame_Mark:
+		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+			if err := group.CheckMark(body.Mark); err != nil {
+				return nil, err
+			}
+			mark := &proto.GroupMark{Name: body.Mark.Name, Generation: body.Mark.Generation, Cursor: c.own(body.Mark.Cursor)}
+			return c.groups.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Mark{Mark: mark}})
+		})
 	case *proto.GroupFrame_Read_:
 		c.startReader(body.Read)
 	case *proto.GroupFrame_Credit_:

@@ -25,6 +25,7 @@ type watch struct {
 	incarnation uint64
 	readers     int
 	tail        group.Tail
+	ended       bool // a hub has said that the group is gone
 	grown       bell.Bell
 }
 
@@ -75,16 +76,17 @@ func (f *fanout) add(page *proto.GroupFrame_Page) {
 		for _, b := range page.Blocks {
 			f.recent.Add(&w.tail, b)
 		}
+		w.ended = w.ended || page.Error != nil
 		w.grown.Ring()
 	}
 }
 
 // page returns the blocks in memory from entry next, or a channel on which to wait for them.
-// It returns neither if they are only at the hubs.
+// It returns neither if only the hubs can say what comes next.
 func (f *fanout) page(w *watch, next uint64) ([]*proto.GroupBlock, <-chan struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if next >= w.tail.Next {
+	if next >= w.tail.Next && !w.ended {
 		return nil, w.grown.Next()
 	}
 	return w.tail.Page(next), nil

@@ -7,8 +7,6 @@ import (
 	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/group"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/names"
 	"github.com/baton/baton/internal/proto"
 )
 
@@ -37,7 +35,7 @@ func (c *groupClient) startReader(read *proto.GroupFrame_Read) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	refuse := func(err error) { c.Send((&proto.GroupFrame_Page{Id: read.Id, Error: fault.Encode(err)}).Frame()) }
-	switch err := names.Check("group", read.Cursor.GetGroup()); {
+	switch err := group.RefOf(read.Cursor).Check(); {
 	case err != nil:
 		refuse(err)
 		return
@@ -51,8 +49,7 @@ func (c *groupClient) startReader(read *proto.GroupFrame_Read) {
 		c.readers = map[uint64]*reader{}
 	}
 	ctx, stop := context.WithCancel(c.Context())
-	cursor := &proto.GroupCursor{Group: read.Cursor.Group, Reader: c.identity().Name, Incarnation: read.Cursor.Incarnation, Next: read.Cursor.Next}
-	r := &reader{client: c, id: read.Id, cursor: cursor, spent: make(chan struct{}, group.ReadWindow), stop: stop}
+	r := &reader{client: c, id: read.Id, cursor: c.own(read.Cursor), spent: make(chan struct{}, group.ReadWindow), stop: stop}
 	c.readers[r.id] = r
 	c.Go(func(context.Context) {
 		defer stop()
@@ -64,6 +61,11 @@ func (c *groupClient) startReader(read *proto.GroupFrame_Read) {
 			refuse(err)
 		}
 	})
+}
+
+// own returns a copy of a cursor that names this client as the reader.
+func (c *groupClient) own(cursor *proto.GroupCursor) *proto.GroupCursor {
+	return &proto.GroupCursor{Realm: cursor.Realm, Group: cursor.Group, Reader: c.identity().Name, Incarnation: cursor.Incarnation, Next: cursor.Next}
 }
 
 func (r *reader) give(pages uint32) {
@@ -78,6 +80,15 @@ func (r *reader) give(pages uint32) {
 
 // serve sends pages until ctx ends or the reader is refused. It waits out any outage of the hubs.
 func (r *reader) serve(ctx context.Context) error {
+	for {
+		if err := r.serveStay(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// serveStay returns nil once it has sent the reader's own departure. Only the hubs know whether it has come back.
+func (r *reader) serveStay(ctx context.Context) error {
 	opened, err := r.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Open{Open: r.cursor}})
 	if err != nil {
 		return err
@@ -89,13 +100,18 @@ func (r *reader) serve(ctx context.Context) error {
 	fanout := &r.client.groups.fanout
 	w := fanout.join(start)
 	defer fanout.leave(w)
-	r.cursor.Incarnation, r.cursor.Next = start.Incarnation, start.Next
+	// A read that starts in the future passes the entries before it too, since one may be its departure.
+	r.cursor.Incarnation, r.cursor.Next = start.Incarnation, min(start.Next, start.Last+1)
+	if !acquire(ctx, r.spent) {
+		return context.Cause(ctx)
+	}
 	r.client.Send((&proto.GroupFrame_Page{Id: r.id, Start: start}).Frame())
 	for {
 		if !acquire(ctx, r.spent) {
 			return context.Cause(ctx)
 		}
-		blocks, err := r.next(ctx, w)
+		blocks, err := r.next(ctx, w, start.First)
+		blocks, left := group.UntilDeparture(blocks, r.cursor.Reader)
 		if err == nil {
 			err = r.send(ctx, blocks)
 		}
@@ -103,6 +119,10 @@ func (r *reader) serve(ctx context.Context) error {
 			return err
 		}
 		r.cursor.Next = blocks[len(blocks)-1].Last + 1
+		if left {
+			r.cursor.Next = max(r.cursor.Next, start.Next)
+			return nil
+		}
 	}
 }
 
@@ -115,10 +135,13 @@ func acquire(ctx context.Context, tokens chan<- struct{}) bool {
 	}
 }
 
-// next waits for the blocks at the cursor.
-func (r *reader) next(ctx context.Context, w *watch) ([]*proto.GroupBlock, error) {
+// next waits for the blocks at the cursor. Those before first are trimmed, even if the station remembers them.
+func (r *reader) next(ctx context.Context, w *watch, first uint64) ([]*proto.GroupBlock, error) {
 	if err := r.client.WaitForRoom(ctx); err != nil { // first, so that a stalled link holds no page
 		return nil, err
+	}
+	if r.cursor.Next < first {
+		return r.fetch(ctx)
 	}
 	for {
 		switch blocks, grown := r.client.groups.fanout.page(w, r.cursor.Next); {
@@ -140,14 +163,14 @@ func (r *reader) fetch(ctx context.Context) ([]*proto.GroupBlock, error) {
 	defer func() { <-fetches }()
 	page, err := r.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Fetch{Fetch: r.cursor}})
 	if err == nil && len(page.GetBlocks()) == 0 {
-		err = fault.Damaged.Errorf("the hubs do not have entry %d of the group %q; check their logs", r.cursor.Next, r.cursor.Group)
+		err = fault.Damaged.Errorf("the hubs do not have entry %d of %v; check their logs", r.cursor.Next, group.RefOf(r.cursor))
 	}
 	return page.GetBlocks(), err
 }
 
 func (r *reader) send(ctx context.Context, blocks []*proto.GroupBlock) error {
 	// The hubs checked this when the read began. A right can be taken away since.
-	if err := identity.Allow(r.client.identity(), identity.Group, r.cursor.Group); err != nil {
+	if err := group.MayRead(r.client.identity(), group.RefOf(r.cursor)); err != nil {
 		return err
 	}
 	r.client.sending.Lock()

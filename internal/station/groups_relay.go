@@ -46,7 +46,7 @@ func (r *relay) accept(c *groupClient, send *proto.GroupSend) {
 		return
 	}
 	// A copy, so that fields from a newer client take no room that is not counted.
-	origin := &proto.GroupOrigin{Group: send.Origin.Group, Sender: send.Origin.Sender, Birth: send.Origin.Birth, Nonce: send.Origin.Nonce}
+	origin := &proto.GroupOrigin{Realm: send.Origin.Realm, Group: send.Origin.Group, Sender: send.Origin.Sender, Birth: send.Origin.Birth, Nonce: send.Origin.Nonce}
 	b := &batch{c, ticket, &proto.GroupSend{Origin: origin, First: send.First, Confirmed: send.Confirmed, Packed: send.Packed}}
 
 	r.mu.Lock()

@@ -1,0 +1,93 @@
+package group
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/names"
+	"github.com/baton/baton/internal/proto"
+)
+
+// Ref names a group. Each realm has names of its own: the empty one is users' groups, and any other
+// but that of inboxes belongs to the service of that name, which hosts its groups.
+type Ref struct{ Realm, Name string }
+
+const inboxRealm = "inbox"
+
+// All is the group that everyone reads, and admins post to.
+var All = Ref{Name: "all"}
+
+// Inbox returns an identity's inbox.
+func Inbox(who string) Ref { return Ref{inboxRealm, who} }
+
+// RefOf returns the group of an origin, a cursor or a block.
+func RefOf(m interface {
+	GetRealm() string
+	GetGroup() string
+}) Ref {
+	return Ref{m.GetRealm(), m.GetGroup()}
+}
+
+// builtIn groups have no members, and are made when they are first used.
+func (ref Ref) builtIn() bool { return ref == All || ref.Realm == inboxRealm }
+
+// noun is what users call the group, and the service whose right it needs.
+func (ref Ref) noun() string {
+	if ref.Realm == "" {
+		return identity.Group
+	}
+	return ref.Realm
+}
+
+func (ref Ref) String() string { return fmt.Sprintf("the %s %q", ref.noun(), ref.Name) }
+
+// Check returns an error unless ref could name a group.
+func (ref Ref) Check() error {
+	if err := names.Check("realm", ref.noun()); err != nil {
+		return err
+	}
+	if ref.Realm == inboxRealm {
+		return names.Check("identity", ref.Name)
+	}
+	return names.Check(ref.noun(), ref.Name)
+}
+
+// MayRead returns an error unless id has the right to read a group. It says nothing of membership.
+func MayRead(id *proto.Identity, ref Ref) error {
+	switch {
+	case ref == All:
+		return notGuest(id, "read notices to all")
+	case ref.Realm != inboxRealm:
+		return identity.Allow(id, ref.noun(), ref.Name)
+	case ref.Name != id.Name:
+		return fault.Denied.Errorf("only %s may read that inbox", ref.Name)
+	}
+	return nil
+}
+
+// MaySend returns an error unless id has the right to send to a group. It says nothing of membership.
+func MaySend(id *proto.Identity, ref Ref) error {
+	switch {
+	case ref == All:
+		return identity.AllowAdmin(id)
+	case ref.Realm == inboxRealm:
+		return notGuest(id, "send direct messages")
+	case ref.Realm != "":
+		return fault.Denied.Errorf("%v takes no messages; use `baton %s`", ref, ref.Realm)
+	}
+	return identity.Allow(id, identity.Group, ref.Name)
+}
+
+// notGuest refuses a user whose rights reach no further than auctions that they name in full.
+func notGuest(id *proto.Identity, action string) error {
+	wider := func(right string) bool {
+		return !strings.HasPrefix(right, identity.Auction+":") || strings.Contains(right, "*")
+	}
+	if id.Role == proto.Role_ROLE_ADMIN || slices.ContainsFunc(id.Rights, wider) {
+		return nil
+	}
+	return fault.Denied.Errorf("%s has only a guest's rights, and may not %s; ask an admin for more", id.Name, action)
+}
