@@ -3,6 +3,7 @@
 package catalogue
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -160,8 +161,15 @@ func (r *record) amount(c *column) int64 {
 	return r.needAmount(c)
 }
 
+// Programs write 100000 as 1e+05. From 1E+11 on, a spreadsheet does so too, and drops digits.
+var scientific = regexp.MustCompile(`^[0-9]([.,][0-9]{1,14})?[eE][-+]?0?[0-9]$`)
+
 func (r *record) needAmount(c *column) int64 {
-	amount, err := r.cell(c).amount(r.money, r.mark)
+	value := r.cell(c)
+	if value.stored == "" && scientific.MatchString(value.text) {
+		value = cell{stored: storedNumber(strings.Replace(value.text, ",", ".", 1))}
+	}
+	amount, err := value.amount(r.money, r.mark)
 	if err != nil {
 		r.refuse(c, "%v", err)
 	}

@@ -29,6 +29,7 @@ func (c cell) isFilled() bool { return c.text != "" || c.stored != "" }
 
 // clean removes what nobody sees, and makes text that looks equal compare equal.
 func clean(text string) string {
+	text = strings.ReplaceAll(text, "\u00A0", " ")
 	return norm.NFC.String(strings.TrimFunc(text, func(r rune) bool {
 		return unicode.IsSpace(r) || r == '\uFEFF' || r == '\u200B' || unicode.Is(unicode.Bidi_Control, r)
 	}))

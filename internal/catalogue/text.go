@@ -22,8 +22,8 @@ func openText(data []byte, l *layout) (*table, error) {
 		return nil, err
 	}
 	text = strings.TrimRight(newlines.Replace(text), "\x1A\x00")
-	if strings.ContainsRune(text, 0) {
-		return nil, fault.Invalid.Errorf("this is not a spreadsheet; save it as CSV or .xlsx")
+	if before, _, found := strings.Cut(text, "\x00"); found {
+		return nil, fault.Invalid.Errorf("line %d has a NUL byte, so this is damaged or not a spreadsheet; save it again as CSV or .xlsx", strings.Count(before, "\n")+1)
 	}
 	if clean(text) == "" {
 		return nil, fault.Invalid.Errorf("the file is empty; it needs a header, such as: %s", l.example)
@@ -48,12 +48,15 @@ func openText(data []byte, l *layout) (*table, error) {
 func decode(data []byte) (string, error) {
 	var from encoding.Encoding
 	starts := func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }
-	switch zero := bytes.IndexByte(bytes.TrimRight(data[:min(len(data), 200)], "\x00"), 0); {
+	// In UTF-16, every other byte of a header is zero.
+	head := bytes.TrimRight(data[:min(len(data), 200)], "\x00")
+	wide := bytes.Count(head, []byte{0}) > len(head)/4
+	switch {
 	case starts("\xFF\xFE\x00\x00"), starts("\x00\x00\xFE\xFF"):
 		from = utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
-	case starts("\xFF\xFE"), starts("\xFE\xFF"), zero%2 == 1:
+	case starts("\xFF\xFE"), starts("\xFE\xFF"), wide && bytes.IndexByte(head, 0)%2 == 1:
 		from = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case zero >= 0:
+	case wide:
 		from = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	case utf8.Valid(data):
 		return strings.TrimPrefix(string(data), "\uFEFF"), nil

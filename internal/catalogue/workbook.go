@@ -92,7 +92,7 @@ func readSheet(book *excelize.File, name string, budget *int) (rows []row, err e
 }
 
 // A workbook stores no number with a zero at the end of its fraction, so 1.200 is text.
-var storedForm = regexp.MustCompile(`^-?[0-9]+(\.[0-9]*[1-9])?([eE][-+]?[0-9]+)?$`)
+var storedForm = regexp.MustCompile(`^-?[0-9]+((\.[0-9]*[1-9])?|(\.[0-9]+)?[eE][-+]?[0-9]+)$`)
 
 // storedNumber returns value to the 15 digits that a spreadsheet keeps, or "" if it is text.
 // The digits beyond are the noise of binary fractions: 19.99 is stored as 19.989999999999998.
