@@ -33,6 +33,9 @@ func applyConfig(cmd *cobra.Command) error {
 	if err := toml.Unmarshal(text, &settings); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, column := syntax.Position()
+			if lines := strings.Split(string(text), "\n"); line <= len(lines) && strings.Contains(lines[line-1], "\u00a0") {
+				return fault.Invalid.Errorf("%s, line %d: it has a no-break space, as text copied from a page may; type an ordinary one", path, line)
+			}
 			return fault.Invalid.Errorf("%s, line %d, column %d: %w", path, line, column, err)
 		}
 		return fault.Invalid.Errorf("%s: %w", path, err)

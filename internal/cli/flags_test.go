@@ -37,11 +37,13 @@ func TestConfigFiles(t *testing.T) {
 		"data = 'a'\njoin = ['x', 'y']\nslice = 2":       "a [x y] 2s given false",
 		"\ufeffDATA = 'a'\r\nbehind_proxy = true\r\n":    "a [] 100ms given true",
 		"token = 'ignored'\njoin = 'x,y'\nslice = '5ms'": " [x y] 5ms given false",
-		"slcie = 1":               `"slcie" is not a flag`,
-		"data = 'a'\nslice = 5ms": "line 2",
-		"slice = 'soon'":          "write a duration",
-		"data = ['a', 'b']":       "takes one value",
-		"behind_proxy = true\nbehind-proxy = false": "the same flag",
+		"# one\rdata = 'a'\r":                            "a [] 100ms given false",
+		"data =\u00a0'a'":                                "no-break space",
+		"slcie = 1":                                      `"slcie" is not a flag`,
+		"data = 'a'\nslice = 5ms":                        "line 2",
+		"slice = 'soon'":                                 "write a duration",
+		"data = ['a', 'b']":                              "takes one value",
+		"behind_proxy = true\nbehind-proxy = false":      "the same flag",
 	} {
 		path := filepath.Join(t.TempDir(), "station.toml")
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

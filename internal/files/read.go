@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"os"
 
 	"golang.org/x/text/encoding/unicode"
@@ -8,11 +9,15 @@ import (
 )
 
 // ReadText reads a text file as UTF-8. A byte-order mark is dropped, and selects UTF-16 if it says so.
+// Lines that end in a carriage return alone get a line feed instead.
 func ReadText(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if !bytes.Contains(text, []byte("\n")) {
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
 	return text, err
 }
