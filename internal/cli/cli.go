@@ -75,7 +75,7 @@ func (a *app) root() *cobra.Command {
 		{"Groups:", a.groupCommands()},
 		{"Agents:", a.agentCommands()},
 		{"Servers:", []*cobra.Command{a.serveCommand(), a.hubCommand(), a.stationCommand(), a.workerCommand()}},
-		{"Cluster:", []*cobra.Command{a.tokenCommand(), a.loginCommand(), a.statusCommand(), a.versionCommand()}},
+		{"Cluster:", []*cobra.Command{a.tokenCommand(), a.loginCommand(), a.identityCommand(), a.statusCommand(), a.versionCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

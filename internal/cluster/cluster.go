@@ -67,25 +67,31 @@ func Nodes(r kv.Reader) []*proto.Node {
 // OrderIDBytes is the length of an order's id.
 const OrderIDBytes = 16
 
+// CheckOrder returns an order, if an admin signed it.
+func CheckOrder(r kv.Reader, pin []byte, signed *proto.Signed) (*proto.Order, error) {
+	admin := identity.Find(r, signed.Signer)
+	order := new(proto.Order)
+	if err := identity.Unseal(signed, admin.GetKey(), identity.ForOrder, pin, order); err != nil {
+		return nil, err
+	}
+	if len(order.Id) != OrderIDBytes {
+		return nil, fault.Protocol.Errorf("the order has no id")
+	}
+	return order, identity.AllowAdmin(admin)
+}
+
 // Obey checks that an admin signed an order, and runs it unless it has been run before.
 // Outcomes are kept for good, so neither a retry nor a station's replay can run an order twice.
 // An order that fails with fault.Unavailable has not been run, and can be tried again.
 func Obey(tx kv.Txn, pin []byte, signed *proto.Signed, run func(*proto.Order) error) error {
-	admin := identity.Find(tx, signed.Signer)
-	order := new(proto.Order)
-	if err := identity.Unseal(signed, admin.GetKey(), identity.ForOrder, pin, order); err != nil {
+	order, err := CheckOrder(tx, pin, signed)
+	if err != nil {
 		return err
-	}
-	if err := identity.AllowAdmin(admin); err != nil {
-		return err
-	}
-	if len(order.Id) != OrderIDBytes {
-		return fault.Protocol.Errorf("the order has no id")
 	}
 	if earlier := kv.Load[proto.OrderOutcome](tx, orders.Bytes(order.Id)); earlier != nil {
 		return fault.Decode(earlier.Error)
 	}
-	err := run(order)
+	err = run(order)
 	if fault.CodeOf(err) != fault.Unavailable {
 		kv.Save(tx, orders.Bytes(order.Id), &proto.OrderOutcome{Error: fault.Encode(err)})
 	}

@@ -45,7 +45,7 @@ func Set(tx kv.Txn, hash []byte) error {
 	switch {
 	case len(hash) != 0 && len(hash) != sha256.Size:
 		return fault.Invalid.Errorf("the hash of the secret is malformed")
-	case old != nil && !slices.Equal(old.Rights, rights):
+	case old != nil && !old.Revoked && !slices.Equal(old.Rights, rights):
 		return fault.Exists.Errorf("FleetLock needs the name %s, and another identity has it", Identity)
 	case old != nil || len(hash) != 0:
 		identity.Change(tx, &proto.Identity{Name: Identity, Role: proto.Role_ROLE_USER, Key: hash, Rights: rights, Revoked: len(hash) == 0})

@@ -22,7 +22,17 @@ func (h *hub) answerCluster(ctx context.Context, station string, f *proto.Cluste
 	case *proto.ClusterFrame_AskStatus_:
 		status, err := h.status(ctx, body.AskStatus.Workers)
 		return (&proto.ClusterFrame{Body: &proto.ClusterFrame_Status{Status: status}}).Frame(), err
+	case *proto.ClusterFrame_IdentitiesAfter:
+		page := new(proto.IdentityFrame_Directory)
+		err := h.read(ctx, func(r kv.Reader) error {
+			page.Identities = identity.Page(r, body.IdentitiesAfter, directoryPage)
+			return nil
+		})
+		return (&proto.IdentityFrame{Body: &proto.IdentityFrame_Directory_{Directory: page}}).Frame(), err
 	case *proto.ClusterFrame_Order:
+		if err := h.removeIfRevoked(ctx, body.Order); err != nil {
+			return nil, err
+		}
 		_, err := h.propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_Order{Order: body.Order}})
 		return nil, err
 	case *proto.ClusterFrame_Announce:
@@ -70,6 +80,9 @@ func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 			})
 		}
 		for _, n := range cluster.Nodes(r) {
+			if identity.Find(r, n.Name).GetRevoked() {
+				continue
+			}
 			if n.Role == proto.Role_ROLE_STATION || (n.Role == proto.Role_ROLE_WORKER && workers) {
 				n.Up = up[n.Name] || (n.Up && up[n.Site])
 				status.Nodes = append(status.Nodes, n)

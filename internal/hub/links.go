@@ -145,20 +145,11 @@ func (h *hub) admitHub(ctx context.Context, name string, join *proto.ClusterFram
 	return nil
 }
 
-// acceptConsensus cannot wait for a majority, which these streams make. So it refuses only hubs known to be revoked.
+// acceptConsensus cannot wait for a majority, which these streams make, so it goes by the certificate.
+// A hub's key never changes, and one that is revoked has been removed first, which consensus then tells it.
 func (h *hub) acceptConsensus(w http.ResponseWriter, r *http.Request) {
 	caller := h.self.Caller(w, r, proto.Role_ROLE_HUB)
 	if caller == nil {
-		return
-	}
-	err := h.db.State().View(func(r kv.Reader) error {
-		if id := identity.Find(r, caller.Name); id != nil {
-			return identity.Current(id, caller.Name, caller.Key)
-		}
-		return nil
-	})
-	if err != nil {
-		wire.Refuse(w, http.StatusForbidden, err)
 		return
 	}
 	if stream, err := wire.AcceptStream(w, r); err == nil {

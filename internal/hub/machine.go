@@ -72,6 +72,9 @@ func (h *hub) obey(tx kv.Txn, stamp int64, locks *hubside.Entry, admin string, o
 		return locks.Force(body.Force, admin)
 	case *proto.Order_SetLimit:
 		return locks.SetLimit(body.SetLimit)
+	case *proto.Order_Amend:
+		h.identitiesTouched = true
+		return identity.Amend(tx, admin, body.Amend)
 	case *proto.Order_SetFleetlock:
 		h.identitiesTouched = true
 		return fleetlock.Set(tx, body.SetFleetlock)

@@ -198,3 +198,22 @@ func TestOnlyThePinnedAuthorityCertifies(t *testing.T) {
 		}
 	}
 }
+
+func TestDenyingLeavesNoWayIn(t *testing.T) {
+	for _, try := range []struct{ rights, pattern, want string }{
+		{"lock:a lock:ab* group:a", "lock:a*", "group:a"},
+		{"lock:b* lock:*c", "lock:a*d", "lock:b* lock:*c"},
+		{"lock:*", "lock:a", "refused"},
+		{"lock:*b", "lock:a*", "refused"},
+		{"lock:a*b*c", "lock:a*x*c", "refused"},
+	} {
+		id := &proto.Identity{Rights: strings.Fields(try.rights)}
+		got := "refused"
+		if deny(id, try.pattern) == nil {
+			got = strings.Join(id.Rights, " ")
+		}
+		if got != try.want {
+			t.Errorf("%+v: got %s", try, got)
+		}
+	}
+}

@@ -205,6 +205,7 @@ type Order struct {
 	//	*Order_Force
 	//	*Order_SetLimit
 	//	*Order_SetFleetlock
+	//	*Order_Amend
 	Body          isOrder_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -290,6 +291,15 @@ func (x *Order) GetSetFleetlock() []byte {
 	return nil
 }
 
+func (x *Order) GetAmend() *Amendment {
+	if x != nil {
+		if x, ok := x.Body.(*Order_Amend); ok {
+			return x.Amend
+		}
+	}
+	return nil
+}
+
 type isOrder_Body interface {
 	isOrder_Body()
 }
@@ -311,6 +321,10 @@ type Order_SetFleetlock struct {
 	SetFleetlock []byte `protobuf:"bytes,15,opt,name=set_fleetlock,json=setFleetlock,proto3,oneof"`
 }
 
+type Order_Amend struct {
+	Amend *Amendment `protobuf:"bytes,14,opt,name=amend,proto3,oneof"`
+}
+
 func (*Order_CreateToken) isOrder_Body() {}
 
 func (*Order_Force) isOrder_Body() {}
@@ -318,6 +332,8 @@ func (*Order_Force) isOrder_Body() {}
 func (*Order_SetLimit) isOrder_Body() {}
 
 func (*Order_SetFleetlock) isOrder_Body() {}
+
+func (*Order_Amend) isOrder_Body() {}
 
 type OrderOutcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -372,6 +388,7 @@ type ClusterFrame struct {
 	//	*ClusterFrame_Order
 	//	*ClusterFrame_Announce
 	//	*ClusterFrame_Join_
+	//	*ClusterFrame_IdentitiesAfter
 	Body          isClusterFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -459,6 +476,15 @@ func (x *ClusterFrame) GetJoin() *ClusterFrame_Join {
 	return nil
 }
 
+func (x *ClusterFrame) GetIdentitiesAfter() string {
+	if x != nil {
+		if x, ok := x.Body.(*ClusterFrame_IdentitiesAfter); ok {
+			return x.IdentitiesAfter
+		}
+	}
+	return ""
+}
+
 type isClusterFrame_Body interface {
 	isClusterFrame_Body()
 }
@@ -483,6 +509,11 @@ type ClusterFrame_Join_ struct {
 	Join *ClusterFrame_Join `protobuf:"bytes,5,opt,name=join,proto3,oneof"`
 }
 
+type ClusterFrame_IdentitiesAfter struct {
+	// Asks for a page of the directory, by name.
+	IdentitiesAfter string `protobuf:"bytes,15,opt,name=identities_after,json=identitiesAfter,proto3,oneof"`
+}
+
 func (*ClusterFrame_AskStatus_) isClusterFrame_Body() {}
 
 func (*ClusterFrame_Status) isClusterFrame_Body() {}
@@ -492,6 +523,8 @@ func (*ClusterFrame_Order) isClusterFrame_Body() {}
 func (*ClusterFrame_Announce) isClusterFrame_Body() {}
 
 func (*ClusterFrame_Join_) isClusterFrame_Body() {}
+
+func (*ClusterFrame_IdentitiesAfter) isClusterFrame_Body() {}
 
 type ClusterFrame_AskStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -609,23 +642,25 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x06Status\x12!\n" +
 	"\x05nodes\x18\x01 \x03(\v2\v.baton.NodeR\x05nodes\x12\x14\n" +
 	"\x05rules\x18\x02 \x01(\rR\x05rules\x12\x18\n" +
-	"\aentries\x18\x03 \x01(\x04R\aentries\"\xd6\x01\n" +
+	"\aentries\x18\x03 \x01(\x04R\aentries\"\x80\x02\n" +
 	"\x05Order\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x123\n" +
 	"\fcreate_token\x18\x02 \x01(\v2\x0e.baton.VoucherH\x00R\vcreateToken\x12(\n" +
 	"\x05force\x18\x03 \x01(\v2\x10.baton.LockForceH\x00R\x05force\x12/\n" +
 	"\tset_limit\x18\x04 \x01(\v2\x10.baton.LockLimitH\x00R\bsetLimit\x12%\n" +
-	"\rset_fleetlock\x18\x0f \x01(\fH\x00R\fsetFleetlockB\x06\n" +
+	"\rset_fleetlock\x18\x0f \x01(\fH\x00R\fsetFleetlock\x12(\n" +
+	"\x05amend\x18\x0e \x01(\v2\x10.baton.AmendmentH\x00R\x05amendB\x06\n" +
 	"\x04body\"2\n" +
 	"\fOrderOutcome\x12\"\n" +
-	"\x05error\x18\x01 \x01(\v2\f.baton.ErrorR\x05error\"\xda\x02\n" +
+	"\x05error\x18\x01 \x01(\v2\f.baton.ErrorR\x05error\"\x87\x03\n" +
 	"\fClusterFrame\x12>\n" +
 	"\n" +
 	"ask_status\x18\x01 \x01(\v2\x1d.baton.ClusterFrame.AskStatusH\x00R\taskStatus\x12'\n" +
 	"\x06status\x18\x02 \x01(\v2\r.baton.StatusH\x00R\x06status\x12%\n" +
 	"\x05order\x18\x03 \x01(\v2\r.baton.SignedH\x00R\x05order\x12)\n" +
 	"\bannounce\x18\x04 \x01(\v2\v.baton.NodeH\x00R\bannounce\x12.\n" +
-	"\x04join\x18\x05 \x01(\v2\x18.baton.ClusterFrame.JoinH\x00R\x04join\x1a%\n" +
+	"\x04join\x18\x05 \x01(\v2\x18.baton.ClusterFrame.JoinH\x00R\x04join\x12+\n" +
+	"\x10identities_after\x18\x0f \x01(\tH\x00R\x0fidentitiesAfter\x1a%\n" +
 	"\tAskStatus\x12\x18\n" +
 	"\aworkers\x18\x01 \x01(\bR\aworkers\x1a0\n" +
 	"\x04Join\x12\x0e\n" +
@@ -658,8 +693,9 @@ var file_baton_cluster_proto_goTypes = []any{
 	(*Voucher)(nil),                // 8: baton.Voucher
 	(*LockForce)(nil),              // 9: baton.LockForce
 	(*LockLimit)(nil),              // 10: baton.LockLimit
-	(*Error)(nil),                  // 11: baton.Error
-	(*Signed)(nil),                 // 12: baton.Signed
+	(*Amendment)(nil),              // 11: baton.Amendment
+	(*Error)(nil),                  // 12: baton.Error
+	(*Signed)(nil),                 // 13: baton.Signed
 }
 var file_baton_cluster_proto_depIdxs = []int32{
 	7,  // 0: baton.Node.role:type_name -> baton.Role
@@ -667,17 +703,18 @@ var file_baton_cluster_proto_depIdxs = []int32{
 	8,  // 2: baton.Order.create_token:type_name -> baton.Voucher
 	9,  // 3: baton.Order.force:type_name -> baton.LockForce
 	10, // 4: baton.Order.set_limit:type_name -> baton.LockLimit
-	11, // 5: baton.OrderOutcome.error:type_name -> baton.Error
-	5,  // 6: baton.ClusterFrame.ask_status:type_name -> baton.ClusterFrame.AskStatus
-	1,  // 7: baton.ClusterFrame.status:type_name -> baton.Status
-	12, // 8: baton.ClusterFrame.order:type_name -> baton.Signed
-	0,  // 9: baton.ClusterFrame.announce:type_name -> baton.Node
-	6,  // 10: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	11, // 5: baton.Order.amend:type_name -> baton.Amendment
+	12, // 6: baton.OrderOutcome.error:type_name -> baton.Error
+	5,  // 7: baton.ClusterFrame.ask_status:type_name -> baton.ClusterFrame.AskStatus
+	1,  // 8: baton.ClusterFrame.status:type_name -> baton.Status
+	13, // 9: baton.ClusterFrame.order:type_name -> baton.Signed
+	0,  // 10: baton.ClusterFrame.announce:type_name -> baton.Node
+	6,  // 11: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_baton_cluster_proto_init() }
@@ -693,6 +730,7 @@ func file_baton_cluster_proto_init() {
 		(*Order_Force)(nil),
 		(*Order_SetLimit)(nil),
 		(*Order_SetFleetlock)(nil),
+		(*Order_Amend)(nil),
 	}
 	file_baton_cluster_proto_msgTypes[4].OneofWrappers = []any{
 		(*ClusterFrame_AskStatus_)(nil),
@@ -700,6 +738,7 @@ func file_baton_cluster_proto_init() {
 		(*ClusterFrame_Order)(nil),
 		(*ClusterFrame_Announce)(nil),
 		(*ClusterFrame_Join_)(nil),
+		(*ClusterFrame_IdentitiesAfter)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

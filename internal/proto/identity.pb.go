@@ -168,6 +168,113 @@ func (x *Identity) GetRevision() uint64 {
 	return 0
 }
 
+// Amendment is an admin's change to an identity.
+type Amendment struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Types that are valid to be assigned to Body:
+	//
+	//	*Amendment_Allow
+	//	*Amendment_Deny
+	//	*Amendment_Revoke
+	Body          isAmendment_Body `protobuf_oneof:"body"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Amendment) Reset() {
+	*x = Amendment{}
+	mi := &file_baton_identity_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Amendment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Amendment) ProtoMessage() {}
+
+func (x *Amendment) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_identity_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Amendment.ProtoReflect.Descriptor instead.
+func (*Amendment) Descriptor() ([]byte, []int) {
+	return file_baton_identity_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Amendment) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Amendment) GetBody() isAmendment_Body {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *Amendment) GetAllow() string {
+	if x != nil {
+		if x, ok := x.Body.(*Amendment_Allow); ok {
+			return x.Allow
+		}
+	}
+	return ""
+}
+
+func (x *Amendment) GetDeny() string {
+	if x != nil {
+		if x, ok := x.Body.(*Amendment_Deny); ok {
+			return x.Deny
+		}
+	}
+	return ""
+}
+
+func (x *Amendment) GetRevoke() bool {
+	if x != nil {
+		if x, ok := x.Body.(*Amendment_Revoke); ok {
+			return x.Revoke
+		}
+	}
+	return false
+}
+
+type isAmendment_Body interface {
+	isAmendment_Body()
+}
+
+type Amendment_Allow struct {
+	Allow string `protobuf:"bytes,2,opt,name=allow,proto3,oneof"`
+}
+
+type Amendment_Deny struct {
+	Deny string `protobuf:"bytes,3,opt,name=deny,proto3,oneof"`
+}
+
+type Amendment_Revoke struct {
+	Revoke bool `protobuf:"varint,4,opt,name=revoke,proto3,oneof"`
+}
+
+func (*Amendment_Allow) isAmendment_Body() {}
+
+func (*Amendment_Deny) isAmendment_Body() {}
+
+func (*Amendment_Revoke) isAmendment_Body() {}
+
 // Token is what an operator hands over. Its secret never crosses a link.
 type Token struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -182,7 +289,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_baton_identity_proto_msgTypes[1]
+	mi := &file_baton_identity_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -194,7 +301,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[1]
+	mi := &file_baton_identity_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -207,7 +314,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{1}
+	return file_baton_identity_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Token) GetName() string {
@@ -265,7 +372,7 @@ type Voucher struct {
 
 func (x *Voucher) Reset() {
 	*x = Voucher{}
-	mi := &file_baton_identity_proto_msgTypes[2]
+	mi := &file_baton_identity_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -277,7 +384,7 @@ func (x *Voucher) String() string {
 func (*Voucher) ProtoMessage() {}
 
 func (x *Voucher) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[2]
+	mi := &file_baton_identity_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -290,7 +397,7 @@ func (x *Voucher) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Voucher.ProtoReflect.Descriptor instead.
 func (*Voucher) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{2}
+	return file_baton_identity_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Voucher) GetName() string {
@@ -361,7 +468,7 @@ type Enrol struct {
 
 func (x *Enrol) Reset() {
 	*x = Enrol{}
-	mi := &file_baton_identity_proto_msgTypes[3]
+	mi := &file_baton_identity_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -373,7 +480,7 @@ func (x *Enrol) String() string {
 func (*Enrol) ProtoMessage() {}
 
 func (x *Enrol) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[3]
+	mi := &file_baton_identity_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -386,7 +493,7 @@ func (x *Enrol) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Enrol.ProtoReflect.Descriptor instead.
 func (*Enrol) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{3}
+	return file_baton_identity_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Enrol) GetTokenKey() []byte {
@@ -421,7 +528,7 @@ type Authority struct {
 
 func (x *Authority) Reset() {
 	*x = Authority{}
-	mi := &file_baton_identity_proto_msgTypes[4]
+	mi := &file_baton_identity_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -433,7 +540,7 @@ func (x *Authority) String() string {
 func (*Authority) ProtoMessage() {}
 
 func (x *Authority) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[4]
+	mi := &file_baton_identity_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -446,7 +553,7 @@ func (x *Authority) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Authority.ProtoReflect.Descriptor instead.
 func (*Authority) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{4}
+	return file_baton_identity_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Authority) GetCertificate() []byte {
@@ -475,7 +582,7 @@ type Signed struct {
 
 func (x *Signed) Reset() {
 	*x = Signed{}
-	mi := &file_baton_identity_proto_msgTypes[5]
+	mi := &file_baton_identity_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -487,7 +594,7 @@ func (x *Signed) String() string {
 func (*Signed) ProtoMessage() {}
 
 func (x *Signed) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[5]
+	mi := &file_baton_identity_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -500,7 +607,7 @@ func (x *Signed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Signed.ProtoReflect.Descriptor instead.
 func (*Signed) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{5}
+	return file_baton_identity_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Signed) GetSigner() string {
@@ -544,7 +651,7 @@ type IdentityFrame struct {
 
 func (x *IdentityFrame) Reset() {
 	*x = IdentityFrame{}
-	mi := &file_baton_identity_proto_msgTypes[6]
+	mi := &file_baton_identity_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -556,7 +663,7 @@ func (x *IdentityFrame) String() string {
 func (*IdentityFrame) ProtoMessage() {}
 
 func (x *IdentityFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[6]
+	mi := &file_baton_identity_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -569,7 +676,7 @@ func (x *IdentityFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentityFrame.ProtoReflect.Descriptor instead.
 func (*IdentityFrame) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{6}
+	return file_baton_identity_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *IdentityFrame) GetBody() isIdentityFrame_Body {
@@ -732,7 +839,7 @@ type IdentityFrame_Challenge struct {
 
 func (x *IdentityFrame_Challenge) Reset() {
 	*x = IdentityFrame_Challenge{}
-	mi := &file_baton_identity_proto_msgTypes[7]
+	mi := &file_baton_identity_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -744,7 +851,7 @@ func (x *IdentityFrame_Challenge) String() string {
 func (*IdentityFrame_Challenge) ProtoMessage() {}
 
 func (x *IdentityFrame_Challenge) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[7]
+	mi := &file_baton_identity_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -757,7 +864,7 @@ func (x *IdentityFrame_Challenge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentityFrame_Challenge.ProtoReflect.Descriptor instead.
 func (*IdentityFrame_Challenge) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{6, 0}
+	return file_baton_identity_proto_rawDescGZIP(), []int{7, 0}
 }
 
 func (x *IdentityFrame_Challenge) GetStation() string {
@@ -784,7 +891,7 @@ type IdentityFrame_Login struct {
 
 func (x *IdentityFrame_Login) Reset() {
 	*x = IdentityFrame_Login{}
-	mi := &file_baton_identity_proto_msgTypes[8]
+	mi := &file_baton_identity_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -796,7 +903,7 @@ func (x *IdentityFrame_Login) String() string {
 func (*IdentityFrame_Login) ProtoMessage() {}
 
 func (x *IdentityFrame_Login) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[8]
+	mi := &file_baton_identity_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -809,7 +916,7 @@ func (x *IdentityFrame_Login) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentityFrame_Login.ProtoReflect.Descriptor instead.
 func (*IdentityFrame_Login) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{6, 1}
+	return file_baton_identity_proto_rawDescGZIP(), []int{7, 1}
 }
 
 func (x *IdentityFrame_Login) GetName() string {
@@ -838,7 +945,7 @@ type IdentityFrame_Certify struct {
 
 func (x *IdentityFrame_Certify) Reset() {
 	*x = IdentityFrame_Certify{}
-	mi := &file_baton_identity_proto_msgTypes[9]
+	mi := &file_baton_identity_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -850,7 +957,7 @@ func (x *IdentityFrame_Certify) String() string {
 func (*IdentityFrame_Certify) ProtoMessage() {}
 
 func (x *IdentityFrame_Certify) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[9]
+	mi := &file_baton_identity_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -863,7 +970,7 @@ func (x *IdentityFrame_Certify) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentityFrame_Certify.ProtoReflect.Descriptor instead.
 func (*IdentityFrame_Certify) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{6, 2}
+	return file_baton_identity_proto_rawDescGZIP(), []int{7, 2}
 }
 
 func (x *IdentityFrame_Certify) GetName() string {
@@ -890,7 +997,7 @@ type IdentityFrame_Directory struct {
 
 func (x *IdentityFrame_Directory) Reset() {
 	*x = IdentityFrame_Directory{}
-	mi := &file_baton_identity_proto_msgTypes[10]
+	mi := &file_baton_identity_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +1009,7 @@ func (x *IdentityFrame_Directory) String() string {
 func (*IdentityFrame_Directory) ProtoMessage() {}
 
 func (x *IdentityFrame_Directory) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[10]
+	mi := &file_baton_identity_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +1022,7 @@ func (x *IdentityFrame_Directory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentityFrame_Directory.ProtoReflect.Descriptor instead.
 func (*IdentityFrame_Directory) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{6, 3}
+	return file_baton_identity_proto_rawDescGZIP(), []int{7, 3}
 }
 
 func (x *IdentityFrame_Directory) GetIdentities() []*Identity {
@@ -936,7 +1043,13 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\x03key\x18\x03 \x01(\fR\x03key\x12\x16\n" +
 	"\x06rights\x18\x04 \x03(\tR\x06rights\x12\x18\n" +
 	"\arevoked\x18\x05 \x01(\bR\arevoked\x12\x1a\n" +
-	"\brevision\x18\x06 \x01(\x04R\brevision\"\x84\x01\n" +
+	"\brevision\x18\x06 \x01(\x04R\brevision\"o\n" +
+	"\tAmendment\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x05allow\x18\x02 \x01(\tH\x00R\x05allow\x12\x14\n" +
+	"\x04deny\x18\x03 \x01(\tH\x00R\x04deny\x12\x18\n" +
+	"\x06revoke\x18\x04 \x01(\bH\x00R\x06revokeB\x06\n" +
+	"\x04body\"\x84\x01\n" +
 	"\x05Token\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\x04role\x18\x02 \x01(\x0e2\v.baton.RoleR\x04role\x12\x1c\n" +
@@ -1010,31 +1123,32 @@ func file_baton_identity_proto_rawDescGZIP() []byte {
 }
 
 var file_baton_identity_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_baton_identity_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_baton_identity_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_baton_identity_proto_goTypes = []any{
 	(Role)(0),                       // 0: baton.Role
 	(*Identity)(nil),                // 1: baton.Identity
-	(*Token)(nil),                   // 2: baton.Token
-	(*Voucher)(nil),                 // 3: baton.Voucher
-	(*Enrol)(nil),                   // 4: baton.Enrol
-	(*Authority)(nil),               // 5: baton.Authority
-	(*Signed)(nil),                  // 6: baton.Signed
-	(*IdentityFrame)(nil),           // 7: baton.IdentityFrame
-	(*IdentityFrame_Challenge)(nil), // 8: baton.IdentityFrame.Challenge
-	(*IdentityFrame_Login)(nil),     // 9: baton.IdentityFrame.Login
-	(*IdentityFrame_Certify)(nil),   // 10: baton.IdentityFrame.Certify
-	(*IdentityFrame_Directory)(nil), // 11: baton.IdentityFrame.Directory
+	(*Amendment)(nil),               // 2: baton.Amendment
+	(*Token)(nil),                   // 3: baton.Token
+	(*Voucher)(nil),                 // 4: baton.Voucher
+	(*Enrol)(nil),                   // 5: baton.Enrol
+	(*Authority)(nil),               // 6: baton.Authority
+	(*Signed)(nil),                  // 7: baton.Signed
+	(*IdentityFrame)(nil),           // 8: baton.IdentityFrame
+	(*IdentityFrame_Challenge)(nil), // 9: baton.IdentityFrame.Challenge
+	(*IdentityFrame_Login)(nil),     // 10: baton.IdentityFrame.Login
+	(*IdentityFrame_Certify)(nil),   // 11: baton.IdentityFrame.Certify
+	(*IdentityFrame_Directory)(nil), // 12: baton.IdentityFrame.Directory
 }
 var file_baton_identity_proto_depIdxs = []int32{
 	0,  // 0: baton.Identity.role:type_name -> baton.Role
 	0,  // 1: baton.Token.role:type_name -> baton.Role
 	0,  // 2: baton.Voucher.role:type_name -> baton.Role
-	8,  // 3: baton.IdentityFrame.challenge:type_name -> baton.IdentityFrame.Challenge
-	9,  // 4: baton.IdentityFrame.login:type_name -> baton.IdentityFrame.Login
-	4,  // 5: baton.IdentityFrame.enrol:type_name -> baton.Enrol
+	9,  // 3: baton.IdentityFrame.challenge:type_name -> baton.IdentityFrame.Challenge
+	10, // 4: baton.IdentityFrame.login:type_name -> baton.IdentityFrame.Login
+	5,  // 5: baton.IdentityFrame.enrol:type_name -> baton.Enrol
 	1,  // 6: baton.IdentityFrame.identity:type_name -> baton.Identity
-	10, // 7: baton.IdentityFrame.certify:type_name -> baton.IdentityFrame.Certify
-	11, // 8: baton.IdentityFrame.directory:type_name -> baton.IdentityFrame.Directory
+	11, // 7: baton.IdentityFrame.certify:type_name -> baton.IdentityFrame.Certify
+	12, // 8: baton.IdentityFrame.directory:type_name -> baton.IdentityFrame.Directory
 	1,  // 9: baton.IdentityFrame.Directory.identities:type_name -> baton.Identity
 	10, // [10:10] is the sub-list for method output_type
 	10, // [10:10] is the sub-list for method input_type
@@ -1048,7 +1162,12 @@ func file_baton_identity_proto_init() {
 	if File_baton_identity_proto != nil {
 		return
 	}
-	file_baton_identity_proto_msgTypes[6].OneofWrappers = []any{
+	file_baton_identity_proto_msgTypes[1].OneofWrappers = []any{
+		(*Amendment_Allow)(nil),
+		(*Amendment_Deny)(nil),
+		(*Amendment_Revoke)(nil),
+	}
+	file_baton_identity_proto_msgTypes[7].OneofWrappers = []any{
 		(*IdentityFrame_Challenge_)(nil),
 		(*IdentityFrame_Login_)(nil),
 		(*IdentityFrame_Enrol)(nil),
@@ -1065,7 +1184,7 @@ func file_baton_identity_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_identity_proto_rawDesc), len(file_baton_identity_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -114,7 +114,7 @@ func (s *Station) administer(c *caller, f *proto.Frame) {
 	case *proto.ClusterFrame_AskStatus_:
 		body.AskStatus.Workers = notAdmin == nil
 		s.forward(c, f)
-	case *proto.ClusterFrame_Order: // the hubs check the signature; this only spares them
+	case *proto.ClusterFrame_Order, *proto.ClusterFrame_IdentitiesAfter: // the hubs also check an order's signature
 		if notAdmin != nil {
 			c.Reply(f, nil, notAdmin)
 			return
