@@ -35,7 +35,8 @@ func (a *app) hubCommand() *cobra.Command {
 		Short: "Run a hub, which orders and stores the shared state",
 		Long: `Run a hub, which orders and stores the shared state. A cluster has 1, 3 or 5.
 
-Without --join, a new hub founds a cluster and writes DIR/admin.creds.`,
+Without --join and --token, a new hub founds a cluster and writes DIR/admin.creds.
+With --resolver it registers there for as long as it runs, and can join without --join.`,
 		Example: `  baton hub --data hub1 --listen 127.0.0.1:7401
   baton hub --data hub2 --listen 127.0.0.1:7402 --join 127.0.0.1:7401 \
     --token "$(baton token create hub2 --role hub --creds hub1/admin.creds)"`,

@@ -14,10 +14,11 @@ import (
 
 // serverFlags are those that servers share.
 type serverFlags struct {
-	data    string
-	join    []string
-	token   string
-	verbose bool
+	data      string
+	join      []string
+	resolvers []string
+	token     string
+	verbose   bool
 
 	port  node.PortConfig
 	slice time.Duration
@@ -31,10 +32,16 @@ func (f *serverFlags) addNode(flags *pflag.FlagSet, joins string) {
 	flags.BoolVar(&f.verbose, "verbose", false, "log in detail")
 }
 
-// addStation adds the flags of servers that clients connect to.
-func (f *serverFlags) addStation(flags *pflag.FlagSet) {
+// addPort adds the flags of servers that listen.
+func (f *serverFlags) addPort(flags *pflag.FlagSet) {
 	flags.StringVar(&f.port.Listen, "listen", "127.0.0.1:"+wire.DefaultPort, "`ADDR` to listen on; port 0 picks a free one")
 	flags.StringVar(&f.port.Advertise, "advertise", "", "`ADDR` at which others reach this node, if not the one it listens on")
+}
+
+// addStation adds the flags of servers that clients connect to.
+func (f *serverFlags) addStation(flags *pflag.FlagSet) {
+	f.addPort(flags)
+	flags.StringSliceVar(&f.resolvers, "resolver", nil, "this zone's resolvers, which know where the hubs are, as `ADDR[,ADDR...]`")
 	flags.StringVar(&f.port.TLSCert, "tls-cert", "", "certificate `FILE` to show browsers and other HTTPS callers")
 	flags.StringVar(&f.port.TLSKey, "tls-key", "", "key `FILE` of --tls-cert")
 	flags.BoolVar(&f.port.BehindProxy, "behind-proxy", false, "take plain HTTP from a proxy on another machine")
@@ -48,7 +55,11 @@ func (f *serverFlags) joining() (node.Joining, error) {
 		return node.Joining{}, fault.Usage.Errorf("give --data DIR, where this node keeps its key and its state")
 	}
 	addresses, err := wire.ParseAddresses(f.join...)
-	return node.Joining{Addresses: addresses, Token: f.token}, err
+	if err != nil {
+		return node.Joining{}, err
+	}
+	resolvers, err := wire.ParseAddresses(f.resolvers...)
+	return node.Joining{Addresses: addresses, Resolvers: resolvers, Token: f.token}, err
 }
 
 func (a *app) logger(f *serverFlags) *slog.Logger {

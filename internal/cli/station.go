@@ -13,7 +13,8 @@ func (a *app) stationCommand() *cobra.Command {
 		Short: "Run a station, which serves one site's clients",
 		Long: `Run a station, which serves one site's clients. It takes its site's name from its token.
 
-It dials only the hubs in --join, so list them all: it moves to the next when one fails.`,
+It moves to another hub when one fails, so list them all in --join, or give a name that has
+all their addresses. With --resolver in place of --join, it finds them by itself.`,
 		Example: `  baton station --data depot --listen 127.0.0.1:7410 --join 127.0.0.1:7401,127.0.0.1:7402 \
     --token "$(baton token create depot --role station)"`,
 		Args: arguments(0, 0),

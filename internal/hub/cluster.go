@@ -83,7 +83,7 @@ func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 			if identity.Find(r, n.Name).GetRevoked() {
 				continue
 			}
-			if n.Role == proto.Role_ROLE_STATION || (n.Role == proto.Role_ROLE_WORKER && workers) {
+			if n.Role == proto.Role_ROLE_STATION || n.Role == proto.Role_ROLE_RESOLVER || (n.Role == proto.Role_ROLE_WORKER && workers) {
 				n.Up = up[n.Name] || (n.Up && up[n.Site])
 				status.Nodes = append(status.Nodes, n)
 			}

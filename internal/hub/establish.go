@@ -59,7 +59,7 @@ func (h *hub) establish(ctx context.Context) error {
 	if h.self, err = node.Load(ctx, h.dir, proto.Role_ROLE_HUB, h.Join, h.Log); err != nil {
 		return err
 	}
-	if !hasState && len(h.self.Addresses) == 0 {
+	if !hasState && len(h.self.Addresses) == 0 && (len(h.Join.Resolvers) == 0 || h.Join.Token == "") {
 		return fault.Damaged.Errorf("%s has the key of the hub %s but none of its state; rebuild it as a new member, in an empty directory", h.Data, h.self.Name)
 	}
 	h.member.Name, h.member.Address = h.self.Name, h.port.Address
@@ -164,7 +164,7 @@ func (h *hub) becomeVoter(ctx context.Context) error {
 
 func (h *hub) askToJoin(ctx context.Context) error {
 	join := &proto.ClusterFrame{Body: &proto.ClusterFrame_Join_{Join: &proto.ClusterFrame_Join{Id: h.member.ID, Address: h.member.Address}}}
-	return wire.First(ctx, "hub", h.self.Addresses, func(address string) error {
+	return h.self.Hubs.Try(ctx, "hub", func(address string) error {
 		conn, err := wire.Dial(ctx, address, wire.PeerRoute, h.self.DialConfig(node.AnyHub))
 		if err == nil {
 			_, err = conn.CallOnce(ctx, join.Frame())

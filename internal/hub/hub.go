@@ -88,7 +88,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 
 func (h *hub) run(ctx context.Context) error {
 	inside, err := station.New(station.Config{
-		Self: h.self, Address: h.port.Address, Dir: h.dir, DB: h.db, Hubs: []string{h.port.Address}, Dial: h.dialSelf,
+		Self: h.self, Address: h.port.Address, Dir: h.dir, DB: h.db, Inside: true, Dial: h.dialSelf,
 		Slice: h.Slice, Log: h.Log,
 	})
 	if err != nil {
@@ -110,7 +110,7 @@ func (h *hub) run(ctx context.Context) error {
 		if err := h.becomeVoter(ctx); err != nil {
 			return err
 		}
-		for _, task := range []func(context.Context) error{inside.Run, h.raiseRules, h.locks.watch, h.groups.run, h.agents.run} {
+		for _, task := range []func(context.Context) error{inside.Run, h.raiseRules, h.stayRegistered, h.locks.watch, h.groups.run, h.agents.run} {
 			start(task)
 		}
 		if h.Worker != nil {

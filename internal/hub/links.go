@@ -30,6 +30,7 @@ func (h *hub) routes(mux *http.ServeMux) {
 		mux.HandleFunc("GET "+route.Path, h.accept(route, proto.Role_ROLE_STATION, h.serveStation))
 	}
 	mux.HandleFunc("GET "+wire.PeerRoute.Path, h.accept(wire.PeerRoute, proto.Role_ROLE_HUB, h.servePeer))
+	mux.HandleFunc("GET "+wire.ResolverRoute.Path, h.accept(wire.ResolverRoute, proto.Role_ROLE_RESOLVER, h.serveResolver))
 	mux.HandleFunc("GET "+wire.ConsensusRoute.Path, h.acceptConsensus)
 }
 

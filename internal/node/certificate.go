@@ -15,7 +15,6 @@ import (
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/login"
 	"github.com/baton/baton/internal/proto"
-	"github.com/baton/baton/internal/wire"
 )
 
 // CertificateFile is the name of a node's certificate chain in its data directory.
@@ -28,7 +27,7 @@ type Certifier func(ctx context.Context, hosts []string) (chain []byte, err erro
 // It logs in by challenge, so it works after the old certificate has expired.
 func (s *Self) AskCluster(ctx context.Context, hosts []string) (chain []byte, err error) {
 	ask := &proto.IdentityFrame{Body: &proto.IdentityFrame_Certify_{Certify: &proto.IdentityFrame_Certify{Hosts: hosts}}}
-	err = wire.First(ctx, "hub or station", s.Addresses, func(address string) error {
+	err = s.Hubs.Try(ctx, "hub or station", func(address string) error {
 		link, err := login.Dial(ctx, address, s.Creds)
 		if err != nil {
 			return err

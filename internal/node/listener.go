@@ -16,18 +16,19 @@ import (
 
 const tlsHandshakeByte = 0x16
 
-// sorter is a listener that tells TLS from plain HTTP by a connection's first byte.
+// sorter is a listener that tells TLS from plain HTTP, and both from DNS, by a connection's first byte.
 type sorter struct {
 	net.Listener
 	config *tls.Config
 	sorted chan net.Conn
+	dns    *diverted // nil if the port takes no DNS
 	ctx    context.Context
 	stop   context.CancelFunc
 	tasks  sync.WaitGroup
 }
 
-func sortConnections(listener net.Listener, config *tls.Config) net.Listener {
-	s := &sorter{Listener: netutil.LimitListener(listener, maxConnections), config: config, sorted: make(chan net.Conn)}
+func sortConnections(listener net.Listener, config *tls.Config, dns *diverted) net.Listener {
+	s := &sorter{Listener: netutil.LimitListener(listener, maxConnections), config: config, sorted: make(chan net.Conn), dns: dns}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.tasks.Go(func() {
 		defer s.stop()
@@ -54,11 +55,14 @@ func (s *sorter) sort(conn net.Conn) {
 		return
 	}
 	var sorted net.Conn = &peeked{conn, first}
+	to := s.sorted
 	if first[0] == tlsHandshakeByte {
 		sorted = tls.Server(sorted, s.config)
+	} else if first[0] <= maxDNSByte && s.dns != nil {
+		to = s.dns.conns
 	}
 	select {
-	case s.sorted <- sorted:
+	case to <- sorted:
 	case <-s.ctx.Done():
 		_ = conn.Close()
 	}

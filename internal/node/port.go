@@ -35,6 +35,7 @@ type Port struct {
 	Hosts []string
 
 	listener    net.Listener
+	dns         *diverted
 	operator    *tls.Certificate
 	public      *url.URL
 	behindProxy bool

@@ -29,6 +29,8 @@ const enrolPatience = 10 * time.Second
 // Self is this node's identity.
 type Self struct {
 	*identity.Creds
+	// Hubs finds the nodes that this one dials. For a worker they are stations.
+	Hubs        *Finder
 	dir         *store.Dir
 	log         *slog.Logger
 	certificate atomic.Pointer[tls.Certificate]
@@ -38,6 +40,8 @@ type Self struct {
 type Joining struct {
 	// Addresses replace those that the node last used, if there are any.
 	Addresses []string
+	// Resolvers say where the hubs are.
+	Resolvers []string
 	// Token is ignored once the node is enrolled.
 	Token string
 }
@@ -46,7 +50,8 @@ type Joining struct {
 func Load(ctx context.Context, dir *store.Dir, role proto.Role, join Joining, log *slog.Logger) (*Self, error) {
 	path := dir.Path(CredsFile)
 	creds, err := identity.LoadCreds(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	fresh := errors.Is(err, fs.ErrNotExist)
+	if fresh {
 		creds, err = enrol(ctx, path, role, join)
 	}
 	if err != nil {
@@ -55,7 +60,14 @@ func Load(ctx context.Context, dir *store.Dir, role proto.Role, join Joining, lo
 	if len(join.Addresses) > 0 {
 		creds.Addresses = join.Addresses
 	}
-	s := &Self{Creds: creds, dir: dir, log: log}
+	s := &Self{Creds: creds, Hubs: newFinder(creds.Addresses, join.Resolvers), dir: dir, log: log}
+	// A hub or station that is given only --join dials nothing else.
+	if len(join.Resolvers) > 0 || len(join.Addresses) == 0 || role == proto.Role_ROLE_RESOLVER {
+		s.loadHubs()
+	}
+	if fresh {
+		s.LearnHubs(ctx)
+	}
 	s.loadCertificate()
 	return s, nil
 }
@@ -65,8 +77,12 @@ func (s *Self) Remember() error { return s.Save(s.dir.Path(CredsFile)) }
 
 func enrol(ctx context.Context, path string, role proto.Role, join Joining) (*identity.Creds, error) {
 	kind := identity.RoleName(role)
-	if join.Token == "" || len(join.Addresses) == 0 {
-		return nil, fault.Usage.Errorf("a new %s needs --join and --token; an admin makes the token with `baton token create NAME --role %s`", kind, kind)
+	if join.Token == "" || len(join.Addresses)+len(join.Resolvers) == 0 {
+		needs := "--join and --token"
+		if role == proto.Role_ROLE_HUB || role == proto.Role_ROLE_STATION {
+			needs += ", or --resolver and --token"
+		}
+		return nil, fault.Usage.Errorf("a new %s needs %s; an admin makes the token with `baton token create NAME --role %s`", kind, needs, kind)
 	}
 	token, err := identity.ParseToken(join.Token)
 	if err != nil {
@@ -76,10 +92,19 @@ func enrol(ctx context.Context, path string, role proto.Role, join Joining) (*id
 		return nil, fault.Denied.Errorf("that token is for the role %s; make one with `baton token create NAME --role %s`", identity.RoleName(token.Role), kind)
 	}
 	var backoff bell.Backoff
+	finder := newFinder(join.Addresses, join.Resolvers)
 	for start := time.Now(); ; {
-		creds, _, err := login.Enrol(ctx, token, join.Addresses, path)
+		var creds *identity.Creds
+		hubs, _, err := finder.find(ctx)
+		if err == nil {
+			creds, _, err = login.Enrol(ctx, token, hubs, path)
+		}
+		if err == nil {
+			creds.Addresses = join.Addresses // what DNS said is for DNS to say again
+			return creds, creds.Save(path)
+		}
 		if !errors.Is(err, fault.Unavailable) || time.Since(start) > enrolPatience || !backoff.Sleep(ctx) {
-			return creds, err
+			return nil, err
 		}
 	}
 }
@@ -89,6 +114,22 @@ func (s *Self) DialConfig(check func(server *proto.Identity) error) *tls.Config 
 	config := identity.DialConfig(s.Pin, check)
 	config.ServerName = identity.NodeServerName
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return s.currentCertificate() }
+	return config
+}
+
+// ResolverConfig is DialConfig for a resolver.
+func (s *Self) ResolverConfig(check func(resolver *proto.Identity) error) *tls.Config {
+	config := s.DialConfig(nil)
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		server, err := identity.Certified(state.PeerCertificates, s.Pin, time.Now())
+		if err != nil {
+			return err
+		}
+		if server.Role != proto.Role_ROLE_RESOLVER {
+			return fault.Invalid.Errorf("%s is a %s, not a resolver; check the address", server.Name, identity.RoleName(server.Role))
+		}
+		return check(server)
+	}
 	return config
 }
 

@@ -49,7 +49,7 @@ func (p *Port) Serve(ctx context.Context, self *Self, routes *http.ServeMux) err
 		MaxHeaderBytes:    16 << 10,
 		ErrorLog:          slog.NewLogLogger(self.log.Handler(), slog.LevelDebug),
 	}
-	listener := sortConnections(p.listener, p.tlsConfig(self))
+	listener := sortConnections(p.listener, p.tlsConfig(self), p.dns)
 	stop := context.AfterFunc(ctx, func() { _ = listener.Close() })
 	defer stop()
 	err := server.Serve(listener)

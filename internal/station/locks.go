@@ -70,7 +70,7 @@ func (l *locks) run(ctx context.Context) error {
 		l.step(func(now lock.Time) {
 			l.rules.Tick(now)
 			// The station inside a hub has no other to try.
-			if l.hub != nil && len(l.station.Hubs) > 1 && l.rules.Unanswered(now) > renewalPatience {
+			if l.hub != nil && !l.station.Inside && l.rules.Unanswered(now) > renewalPatience {
 				l.hub.Fail(fault.Unavailable.Errorf("the hub has not renewed this station's lease for %v", renewalPatience))
 			}
 		})

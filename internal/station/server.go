@@ -55,7 +55,7 @@ func Serve(ctx context.Context, config ServerConfig) (err error) {
 		return err
 	}
 	s, err := New(Config{
-		Self: self, Address: port.Address, Dir: dir, DB: db, Hubs: self.Addresses, Slice: config.Slice, Log: config.Log,
+		Self: self, Address: port.Address, Dir: dir, DB: db, Slice: config.Slice, Log: config.Log,
 		Dial: func(ctx context.Context, address string, route wire.Route) (*wire.Conn, error) {
 			return wire.Dial(ctx, address, route, self.DialConfig(node.AnyHub))
 		},
@@ -73,6 +73,11 @@ func Serve(ctx context.Context, config ServerConfig) (err error) {
 		if err := s.awaitFirstLink(running); err != nil {
 			return err
 		}
+		self.LearnHubs(running) // before it is ready, so that a ready station can do without its resolver
+		tasks.Go(func() error {
+			self.KeepLearningHubs(running)
+			return nil
+		})
 		config.Ready(port.Bound)
 		self.KeepCertified(running, port.Hosts, self.AskCluster)
 		return nil

@@ -24,9 +24,9 @@ type Config struct {
 	// The station keeps its records in DB's local space, and its files in Dir.
 	Dir *store.Dir
 	DB  *store.DB
-	// Hubs are the only addresses that it passes to Dial.
-	Hubs []string
-	Dial func(ctx context.Context, address string, route wire.Route) (*wire.Conn, error)
+	// Inside says that it is in a hub, which is then the only one that Dial reaches. Otherwise Self finds the hubs.
+	Inside bool
+	Dial   func(ctx context.Context, address string, route wire.Route) (*wire.Conn, error)
 	// Slice is how long a station serves its own waiters while another waits for the baton.
 	Slice time.Duration
 	Log   *slog.Logger

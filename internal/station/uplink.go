@@ -3,7 +3,6 @@ package station
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -59,25 +58,15 @@ func (s *Station) noHubs() error {
 // keepLinked holds a link to some hub, and moves to the next when it fails.
 func (s *Station) keepLinked(ctx context.Context) error {
 	var backoff bell.Backoff
-	hubs := slices.Clone(s.Hubs)
 	for lastFailure := ""; ; {
-		var control, bulk *wire.Conn
-		err := wire.First(ctx, "hub", hubs, func(address string) (err error) {
-			if control, err = s.Dial(ctx, address, wire.ControlRoute); err != nil {
-				return err
-			}
-			if bulk, err = s.Dial(ctx, address, wire.BulkRoute); err != nil {
-				control.Close()
-				return err
-			}
-			s.Log.Debug("linked to a hub", "hub", address)
-			next := slices.Index(hubs, address) + 1
-			hubs = slices.Concat(hubs[next:], hubs[:next])
-			return nil
-		})
+		address, control, bulk, err := s.dialHub(ctx)
 		if err == nil {
+			s.Log.Debug("linked to a hub", "hub", address)
 			start := time.Now()
 			err = s.serveHub(ctx, wire.NewPeer(control, maxHubCalls), wire.NewPeer(bulk, maxHubCalls))
+			if !s.Inside {
+				s.Self.Hubs.Failed(address)
+			}
 			if time.Since(start) > time.Second {
 				backoff, lastFailure = bell.Backoff{}, ""
 			}
@@ -96,6 +85,26 @@ func (s *Station) keepLinked(ctx context.Context) error {
 			return nil
 		}
 	}
+}
+
+// dialHub opens both links to the first hub that takes them.
+func (s *Station) dialHub(ctx context.Context) (address string, control, bulk *wire.Conn, err error) {
+	try := func(hub string) (err error) {
+		address = hub
+		if control, err = s.Dial(ctx, hub, wire.ControlRoute); err != nil {
+			return err
+		}
+		if bulk, err = s.Dial(ctx, hub, wire.BulkRoute); err != nil {
+			control.Close()
+		}
+		return err
+	}
+	if s.Inside {
+		err = try(s.Address)
+	} else {
+		err = s.Self.Hubs.Try(ctx, "hub", try)
+	}
+	return address, control, bulk, err
 }
 
 // serveHub works with one hub until a link to it ends, and says why it did.
