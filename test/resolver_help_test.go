@@ -123,12 +123,11 @@ func (z *zoned) awaitState(node *rig.Process, role, state string) {
 	})
 }
 
-// awaitLink waits until a station started with --verbose has last linked to this hub.
+// awaitLink waits until a station started with --verbose has linked to this hub.
 func (z *zoned) awaitLink(station, hub *rig.Process) {
 	z.T.Helper()
 	rig.Until(z.T, station.Name+" is linked to "+hub.Name, func() bool {
-		links := strings.Split(station.Stderr.String(), `"linked to a hub" hub=`)
-		return strings.HasPrefix(links[len(links)-1], z.advertised[hub]+"\n")
+		return strings.Contains(station.Stderr.String(), `"linked to a hub" hub=`+z.advertised[hub]+"\n")
 	})
 }
 

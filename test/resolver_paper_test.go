@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -45,18 +46,18 @@ func TestOneOrderInThePapersLayout(t *testing.T) {
 		}
 	}
 
-	// Each sender stops half way, just after it has handed in a message, and goes on once the leader is dead.
+	// The leader dies once every sender is well under way. Each keeps its last message until then.
 	leader, killed := z.Leader(), make(chan struct{})
 	var (
 		tasks    errgroup.Group
-		halfWay  sync.WaitGroup
+		underWay sync.WaitGroup
 		seen     [members][]baton.Entry
 		numbers  [members][each]uint64
-		newest   [members]*baton.Pending
+		newest   [members]atomic.Pointer[baton.Pending]
 		textOf   = func(m, i int) string { return fmt.Sprintf("member%d %d", m, i) }
 		inFlight int
 	)
-	halfWay.Add(members)
+	underWay.Add(members)
 	for m, g := range groups {
 		tasks.Go(func() error {
 			for e, err := range g.Entries(ctx, baton.From(members)) {
@@ -76,7 +77,7 @@ func TestOneOrderInThePapersLayout(t *testing.T) {
 	var senders errgroup.Group
 	for m, g := range groups {
 		senders.Go(func() (err error) {
-			arrive := sync.OnceFunc(halfWay.Done)
+			arrive := sync.OnceFunc(underWay.Done)
 			defer arrive()
 			var sent [each]*baton.Pending
 			for i := 0; i < each+window && err == nil; i++ {
@@ -85,19 +86,22 @@ func TestOneOrderInThePapersLayout(t *testing.T) {
 				}
 				if i < each && err == nil {
 					sent[i], err = g.PublishAsync(ctx, []byte(textOf(m, i)))
+					newest[m].Store(sent[i])
 				}
-				if i == each/2 {
-					newest[m] = sent[i]
+				switch i {
+				case each / 4:
 					arrive()
+				case each - 2:
 					<-killed
 				}
 			}
 			return err
 		})
 	}
-	halfWay.Wait()
+	underWay.Wait()
 	leader.Kill()
-	for _, p := range newest {
+	for m := range newest {
+		p := newest[m].Load()
 		if p == nil { // its sender has failed, as is reported below
 			continue
 		}

@@ -31,7 +31,7 @@ func TestZonesGossipAndAnswerNearestFirst(t *testing.T) {
 	home := z.start("resolver", "home", atHome, 0, "--zone", "home", "--join", hub1.Address)
 	// By name, the far zone would come before the near one.
 	far := z.start("resolver", "far", atFar, 120*time.Millisecond, "--zone", "far", "--join", hub1.Address, "--peer", atHome)
-	near := z.start("resolver", "near", atNear, 0, "--zone", "near", "--join", hub1.Address)
+	near := z.start("resolver", "near", atNear, 0, "--zone", "near", "--join", hub1.Address, "--verbose")
 	hub2 := z.start("hub", "hub2", spareAddress(t), 0, "--resolver", atFar)
 	hub3 := z.start("hub", "hub3", spareAddress(t), 0, "--resolver", atNear)
 	z.awaitHubs(home, zoneOf(hub1), zoneOf(hub3), zoneOf(hub2))
@@ -47,6 +47,12 @@ func TestZonesGossipAndAnswerNearestFirst(t *testing.T) {
 	z.awaitHubs(home, zoneOf(hub1), nil, zoneOf(hub2))
 	z.awaitLink(site, hub1)
 	hub3.Signal(syscall.SIGCONT)
+	z.awaitHubs(home, zoneOf(hub1), zoneOf(hub3), zoneOf(hub2))
+
+	t.Log("so does a paused resolver, with its hubs")
+	far.Signal(syscall.SIGSTOP)
+	z.awaitHubs(home, zoneOf(hub1), zoneOf(hub3))
+	far.Signal(syscall.SIGCONT)
 	z.awaitHubs(home, zoneOf(hub1), zoneOf(hub3), zoneOf(hub2))
 
 	t.Log("a dead resolver takes its hubs with it, and catches up when it is back")
@@ -66,6 +72,9 @@ func TestZonesGossipAndAnswerNearestFirst(t *testing.T) {
 	}
 	rig.Restart(home)
 	z.awaitHubs(home, nil, zoneOf(hub3))
+	if strings.Contains(near.Stderr.String(), "Conflicting address") {
+		t.Error("memberlist has ignored news of a resolver, since it took it for another with the same name")
+	}
 }
 
 func TestAStationOutlivesItsResolver(t *testing.T) {

@@ -38,9 +38,9 @@ func (s *Self) LearnHubs(ctx context.Context) {
 	s.SaveHubs(ctx, listed)
 }
 
-// KeepLearningHubs repeats LearnHubs until ctx ends.
+// KeepLearningHubs repeats LearnHubs until ctx ends. At first it does so often, since hubs tend to start together.
 func (s *Self) KeepLearningHubs(ctx context.Context) {
-	for len(s.Hubs.resolvers) > 0 && bell.Sleep(ctx, learnEvery) {
+	for pause := learnEvery / 32; len(s.Hubs.resolvers) > 0 && bell.Sleep(ctx, pause); pause = min(2*pause, learnEvery) {
 		s.LearnHubs(ctx)
 	}
 }

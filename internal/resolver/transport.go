@@ -16,8 +16,8 @@ import (
 )
 
 // nowhere is every member's IP address. Memberlist must have one, but a member's name is its real address,
-// which may hold a host name.
-var nowhere = &net.TCPAddr{IP: net.IPv4zero}
+// which may hold a host name. The port is not 0, which memberlist would replace in some messages and not in others.
+var nowhere = &net.TCPAddr{IP: net.IPv4zero, Port: 1}
 
 const (
 	queuedPackets = 64
