@@ -150,9 +150,16 @@ func TestResolversRefuseStrangers(t *testing.T) {
 	t.Log("a resolver's old key stops working once it has a new one")
 	old := z.start("resolver", "second", rig.FreeAddress(), 0, "--zone", "north", "--join", hub.Address)
 	old.Kill()
-	z.Serve("resolver", "--data", t.TempDir(), "--listen", rig.FreeAddress(), "--zone", "north", "--join", hub.Address,
+	second := z.Serve("resolver", "--data", t.TempDir(), "--listen", rig.FreeAddress(), "--zone", "north", "--join", hub.Address,
 		"--token", z.Run("token", "create", "second", "--role", "resolver"))
 	rig.Until(t, "the old key is refused", func() bool { return errors.Is(dialAs(old, wire.GossipRoute), fault.Unidentified) })
+
+	t.Log("a revoked resolver is put out of the gossip")
+	left := func() int { return strings.Count(resolver.Stderr.String(), `dropped out" resolver=`+second.Address) }
+	rig.Until(t, "it has joined", func() bool { return strings.Contains(resolver.Stderr.String(), `joined" resolver=`+second.Address) })
+	before := left()
+	z.Run("identity", "revoke", "second")
+	rig.Until(t, "it is out", func() bool { return left() > before && errors.Is(dialAs(second, wire.GossipRoute), fault.Unidentified) })
 
 	t.Log("malformed queries do no harm")
 	query, err := new(dns.Msg).SetQuestion(srv.Name, dns.TypeSRV).Pack()

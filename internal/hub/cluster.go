@@ -90,6 +90,7 @@ func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 		}
 		return nil
 	})
+	h.probeResolvers(ctx, status.Nodes)
 	slices.SortFunc(status.Nodes, func(a, b *proto.Node) int { return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name)) })
 	return status, err
 }
