@@ -457,9 +457,11 @@ func (x *AuctionLinkState) GetExpires() int64 {
 
 // Acts are one identity's, and a hub has checked their signatures against key.
 type AuctionCommand_Acts struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Acts          []*Signed              `protobuf:"bytes,1,rep,name=acts,proto3" json:"acts,omitempty"`
-	Key           []byte                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Acts  []*Signed              `protobuf:"bytes,1,rep,name=acts,proto3" json:"acts,omitempty"`
+	Key   []byte                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	// The term as that hub knew it.
+	Term          uint64 `protobuf:"varint,3,opt,name=term,proto3" json:"term,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -506,6 +508,13 @@ func (x *AuctionCommand_Acts) GetKey() []byte {
 		return x.Key
 	}
 	return nil
+}
+
+func (x *AuctionCommand_Acts) GetTerm() uint64 {
+	if x != nil {
+		return x.Term
+	}
+	return 0
 }
 
 // Clock says that the hubs had a leader in this term, at some moment after until.
@@ -565,14 +574,15 @@ var File_baton_auction_state_proto protoreflect.FileDescriptor
 
 const file_baton_auction_state_proto_rawDesc = "" +
 	"\n" +
-	"\x19baton/auction_state.proto\x12\x05baton\x1a\x13baton/auction.proto\x1a\x14baton/identity.proto\"\x9c\x02\n" +
+	"\x19baton/auction_state.proto\x12\x05baton\x1a\x13baton/auction.proto\x1a\x14baton/identity.proto\"\xb0\x02\n" +
 	"\x0eAuctionCommand\x120\n" +
 	"\x04acts\x18\x01 \x01(\v2\x1a.baton.AuctionCommand.ActsH\x00R\x04acts\x12+\n" +
 	"\x05enrol\x18\x02 \x01(\v2\x13.baton.AuctionEnrolH\x00R\x05enrol\x123\n" +
-	"\x05clock\x18\x03 \x01(\v2\x1b.baton.AuctionCommand.ClockH\x00R\x05clock\x1a;\n" +
+	"\x05clock\x18\x03 \x01(\v2\x1b.baton.AuctionCommand.ClockH\x00R\x05clock\x1aO\n" +
 	"\x04Acts\x12!\n" +
 	"\x04acts\x18\x01 \x03(\v2\r.baton.SignedR\x04acts\x12\x10\n" +
-	"\x03key\x18\x02 \x01(\fR\x03key\x1a1\n" +
+	"\x03key\x18\x02 \x01(\fR\x03key\x12\x12\n" +
+	"\x04term\x18\x03 \x01(\x04R\x04term\x1a1\n" +
 	"\x05Clock\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12\x14\n" +
 	"\x05until\x18\x02 \x01(\x03R\x05untilB\x06\n" +
