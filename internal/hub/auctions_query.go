@@ -1,0 +1,130 @@
+package hub
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/baton/baton/internal/auction"
+	"github.com/baton/baton/internal/catalogue"
+	"github.com/baton/baton/internal/kv"
+	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/wire"
+)
+
+// query answers a call that changes no auction.
+func (x *auctions) query(ctx context.Context, call *proto.AuctionFrame) (*proto.Frame, error) {
+	reply := new(proto.AuctionFrame)
+	switch body := call.Body.(type) {
+	case *proto.AuctionFrame_List_:
+		err := x.hub.read(ctx, func(r kv.Reader) error {
+			reply.Body = &proto.AuctionFrame_Auctions{Auctions: auction.List(r, call.Caller, body.List)}
+			return nil
+		})
+		return reply.Frame(), err
+	case *proto.AuctionFrame_Parse_:
+		return x.parse(ctx, call)
+	case *proto.AuctionFrame_Blob:
+		if body.Blob.GetGet() == nil {
+			return x.upload(ctx, call)
+		}
+	}
+	err := x.hub.read(ctx, func(r kv.Reader) error {
+		v, err := auction.View(r, call.Caller, call.Auction, call.Incarnation)
+		if err != nil {
+			return err
+		}
+		return x.show(v, call, reply)
+	})
+	return reply.Frame(), err
+}
+
+func (x *auctions) show(v auction.Viewer, call, reply *proto.AuctionFrame) error {
+	switch body := call.Body.(type) {
+	case *proto.AuctionFrame_Look_:
+		snapshot, err := v.Look(body.Look)
+		if err == nil {
+			snapshot.Now = time.Now().UnixNano()
+		}
+		reply.Body = &proto.AuctionFrame_Snapshot{Snapshot: snapshot}
+		return err
+	case *proto.AuctionFrame_Bids_:
+		page, err := v.Bids(body.Bids)
+		reply.Body = &proto.AuctionFrame_BidPage_{BidPage: page}
+		return err
+	case *proto.AuctionFrame_Seats_:
+		page, err := v.Seats(body.Seats)
+		reply.Body = &proto.AuctionFrame_SeatPage_{SeatPage: page}
+		return err
+	case *proto.AuctionFrame_Results:
+		sheet, err := v.Results(body.Results, catalogue.Cell)
+		reply.Body = &proto.AuctionFrame_Sheet{Sheet: sheet}
+		return err
+	case *proto.AuctionFrame_Blob:
+		data, err := v.Chunk(body.Blob.GetGet())
+		reply.Body = &proto.AuctionFrame_Blob{Blob: &proto.BlobFrame{Body: &proto.BlobFrame_Data{Data: data}}}
+		return err
+	case *proto.AuctionFrame_Record:
+		page, head, err := v.Record(body.Record)
+		if err == nil && page.Next == 0 {
+			page.Head, err = x.prove(head)
+		}
+		reply.Body = &proto.AuctionFrame_RecordPage_{RecordPage: page}
+		return err
+	default:
+		return wire.Unexpected()
+	}
+}
+
+// upload takes a chunk from an auction's staff, or from someone who could create it.
+func (x *auctions) upload(ctx context.Context, call *proto.AuctionFrame) (*proto.Frame, error) {
+	if err := x.view(ctx, func(r kv.Reader) error { return auction.MayUpload(r, call.Caller, call.Auction) }); err != nil {
+		return nil, err
+	}
+	reply, err := x.hub.agents.answerBlob(ctx, call.Caller, call.GetBlob())
+	return (&proto.AuctionFrame{Body: &proto.AuctionFrame_Blob{Blob: reply.GetBlob()}}).Frame(), err
+}
+
+// parse reads a spreadsheet for a browser, which has no reader of its own.
+func (x *auctions) parse(ctx context.Context, call *proto.AuctionFrame) (*proto.Frame, error) {
+	select {
+	case x.parsing <- struct{}{}:
+		defer func() { <-x.parsing }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	var (
+		file  []byte
+		terms *proto.AuctionTerms
+	)
+	err := x.hub.read(ctx, func(r kv.Reader) error {
+		v, err := auction.View(r, call.Caller, call.Auction, call.Incarnation)
+		if err == nil {
+			terms, err = v.Info.Terms, v.Staff()
+		}
+		if err == nil {
+			file, err = auction.ReadBlob(r, call.GetParse().File)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	rows, err := catalogue.ReadLots(file, catalogue.Money{Code: terms.Currency, Decimals: int(terms.Decimals)})
+	if err != nil {
+		return nil, err
+	}
+	lots := make([]*proto.AuctionLot, len(rows))
+	for i, row := range rows {
+		lots[i] = &proto.AuctionLot{
+			Id: row.ID, Title: row.Title, Description: row.Description, PictureFiles: row.Images,
+			LowEstimate: row.LowEstimate, HighEstimate: row.HighEstimate, Start: row.Start, Reserve: row.Reserve, BuyNow: row.BuyNow,
+		}
+	}
+	from, page := min(call.GetParse().From, uint64(len(lots))), new(proto.AuctionCatalogue)
+	var next *proto.AuctionLot
+	if page.Lots, next = auction.Fill(slices.Values(lots[from:])); next != nil {
+		page.Next = from + uint64(len(page.Lots))
+	}
+	return (&proto.AuctionFrame{Body: &proto.AuctionFrame_Catalogue{Catalogue: page}}).Frame(), auction.CheckLots(terms.Kind, lots)
+}
