@@ -95,7 +95,7 @@ func (v view) admits() error {
 
 func (v view) room(seats int) error {
 	if v.Seats+uint64(seats) > maxSeats {
-		return fault.Full.Errorf("the auction %q has no room: the limit is %d bidders", v.Info.Name, maxSeats)
+		return fault.Conflict.Errorf("the auction %q has no room: the limit is %d bidders", v.Info.Name, maxSeats)
 	}
 	return nil
 }

@@ -48,9 +48,10 @@ type hub struct {
 	member    consensus.Member
 	consensus *consensus.Node
 
-	locks  *locks
-	groups *groups
-	agents *agents
+	locks    *locks
+	groups   *groups
+	agents   *agents
+	auctions *auctions
 
 	identitiesTouched bool // by entries that are not yet committed; for the applying goroutine only
 	identitiesChanged bell.Bell
@@ -76,6 +77,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	h.locks, h.groups, h.agents = newLocks(h), newGroups(h), newAgents(h)
+	h.auctions = newAuctions(h)
 	h.consensus, err = consensus.Start(consensus.Config{
 		Self: h.member, DB: h.db, Machine: h, Dial: h.dialConsensus, LogBytes: config.LogBytes, Log: config.Log,
 	})
@@ -89,7 +91,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 func (h *hub) run(ctx context.Context) error {
 	inside, err := station.New(station.Config{
 		Self: h.self, Address: h.port.Address, Dir: h.dir, DB: h.db, Inside: true, Dial: h.dialSelf,
-		Slice: h.Slice, Log: h.Log,
+		Slice: h.Slice, PagesURL: station.PagesURL(h.Port, h.port.Address), Log: h.Log,
 	})
 	if err != nil {
 		return err
@@ -110,7 +112,7 @@ func (h *hub) run(ctx context.Context) error {
 		if err := h.becomeVoter(ctx); err != nil {
 			return err
 		}
-		for _, task := range []func(context.Context) error{inside.Run, h.raiseRules, h.stayRegistered, h.locks.watch, h.groups.run, h.agents.run} {
+		for _, task := range []func(context.Context) error{inside.Run, h.raiseRules, h.stayRegistered, h.locks.watch, h.groups.run, h.agents.run, h.auctions.run} {
 			start(task)
 		}
 		if h.Worker != nil {

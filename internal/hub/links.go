@@ -92,6 +92,8 @@ func (h *hub) serveControl(link *stationLink) error {
 			feed.Handle(f)
 		case *proto.Frame_LockQuery:
 			link.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return h.locks.answer(ctx, f.GetLockQuery()) })
+		case *proto.Frame_Auction:
+			h.auctions.handle(link, f)
 		case *proto.Frame_Identity:
 			h.handleIdentity(link, f)
 		case *proto.Frame_Cluster:
@@ -111,6 +113,8 @@ func (h *hub) serveBulk(link *stationLink) error {
 	return link.Serve(func(f *proto.Frame) {
 		if f.GetGroup() != nil {
 			groups.Handle(f)
+		} else if f.GetAuction() != nil {
+			h.auctions.handle(link, f)
 		} else {
 			agents.Handle(f)
 		}

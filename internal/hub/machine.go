@@ -33,6 +33,8 @@ func (h *hub) Apply(tx kv.Txn, stamp int64, commands [][]byte) ([]any, error) {
 			}
 		case *proto.Command_Group:
 			results[i] = h.groups.apply(tx, stamp, body.Group)
+		case *proto.Command_Auction:
+			results[i] = h.auctions.apply(tx, stamp, body.Auction)
 		case *proto.Command_Blob:
 			results[i] = h.agents.applyBlob(tx, stamp, body.Blob)
 		case *proto.Command_Enrol:

@@ -2001,9 +2001,11 @@ type AuctionSnapshot struct {
 	// The first entry of the auction's group that this page does not reflect.
 	NextSeq uint64 `protobuf:"varint,5,opt,name=next_seq,json=nextSeq,proto3" json:"next_seq,omitempty"`
 	// The answering hub's clock, for countdowns.
-	Now           int64 `protobuf:"varint,6,opt,name=now,proto3" json:"now,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Now int64 `protobuf:"varint,6,opt,name=now,proto3" json:"now,omitempty"`
+	// The incarnation of that group. It differs from the auction's own only after a restore from a backup.
+	GroupIncarnation uint64 `protobuf:"varint,7,opt,name=group_incarnation,json=groupIncarnation,proto3" json:"group_incarnation,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *AuctionSnapshot) Reset() {
@@ -2074,6 +2076,13 @@ func (x *AuctionSnapshot) GetNextSeq() uint64 {
 func (x *AuctionSnapshot) GetNow() int64 {
 	if x != nil {
 		return x.Now
+	}
+	return 0
+}
+
+func (x *AuctionSnapshot) GetGroupIncarnation() uint64 {
+	if x != nil {
+		return x.GroupIncarnation
 	}
 	return 0
 }
@@ -4529,14 +4538,15 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x04Kind\x12\b\n" +
 	"\x04USER\x10\x00\x12\t\n" +
 	"\x05GUEST\x10\x01\x12\t\n" +
-	"\x05FLOOR\x10\x02\"\xd4\x01\n" +
+	"\x05FLOOR\x10\x02\"\x81\x02\n" +
 	"\x0fAuctionSnapshot\x12&\n" +
 	"\x04info\x18\x01 \x01(\v2\x12.baton.AuctionInfoR\x04info\x12&\n" +
 	"\x04seat\x18\x02 \x01(\v2\x12.baton.AuctionSeatR\x04seat\x12)\n" +
 	"\x04lots\x18\x03 \x03(\v2\x15.baton.AuctionLotViewR\x04lots\x12\x19\n" +
 	"\bnext_lot\x18\x04 \x01(\x04R\anextLot\x12\x19\n" +
 	"\bnext_seq\x18\x05 \x01(\x04R\anextSeq\x12\x10\n" +
-	"\x03now\x18\x06 \x01(\x03R\x03now\"\xf5\x01\n" +
+	"\x03now\x18\x06 \x01(\x03R\x03now\x12+\n" +
+	"\x11group_incarnation\x18\a \x01(\x04R\x10groupIncarnation\"\xf5\x01\n" +
 	"\x0eAuctionBidView\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x16\n" +

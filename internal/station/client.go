@@ -52,6 +52,8 @@ func (s *Station) serveClient(w http.ResponseWriter, r *http.Request) {
 			groups.Handle(f)
 		case *proto.Frame_Agent, *proto.Frame_Blob:
 			agents.Handle(f)
+		case *proto.Frame_Auction:
+			s.relayAuction(c, f)
 		case *proto.Frame_Cluster:
 			s.administer(c, f)
 		default:
@@ -72,6 +74,9 @@ func (s *Station) challenge(peer *wire.Peer) (*caller, error) {
 	slow.Stop()
 	if err != nil {
 		return nil, err
+	}
+	if guest := f.GetAuction().GetEnrol(); guest != nil {
+		return nil, s.enrolGuest(peer, guest)
 	}
 	switch body := f.GetIdentity().GetBody().(type) {
 	case *proto.IdentityFrame_Login_:

@@ -56,6 +56,7 @@ func Serve(ctx context.Context, config ServerConfig) (err error) {
 	}
 	s, err := New(Config{
 		Self: self, Address: port.Address, Dir: dir, DB: db, Slice: config.Slice, Log: config.Log,
+		PagesURL: PagesURL(config.Port, port.Address),
 		Dial: func(ctx context.Context, address string, route wire.Route) (*wire.Conn, error) {
 			return wire.Dial(ctx, address, route, self.DialConfig(node.AnyHub))
 		},

@@ -21,6 +21,8 @@ type Config struct {
 	Self *node.Self
 	// Address is where clients reach it.
 	Address string
+	// PagesURL is where browsers do.
+	PagesURL string
 	// The station keeps its records in DB's local space, and its files in Dir.
 	Dir *store.Dir
 	DB  *store.DB
