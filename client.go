@@ -26,6 +26,12 @@ type Config struct {
 	Creds string
 	// TTL is how long the client's holds and waits outlast its silence: 2 s to 1 h, by default 15 s.
 	TTL time.Duration
+	// StateDir is where the client keeps each message until it is ordered, so that the next client with that
+	// directory sends what this one could not. One client at a time may use it; never copy it. The default is none.
+	StateDir string
+	// StateIfPossible lets the client do without its StateDir if that is in use or cannot be written.
+	// It also makes the default the path of the credentials with ".state" added.
+	StateIfPossible bool
 }
 
 // Client is a connection to a cluster. It is safe for concurrent use.

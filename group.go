@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/group"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/wire"
@@ -21,7 +22,14 @@ type Group struct {
 }
 
 // Group returns the group of that name. It asks nothing of the cluster, so the group need not exist yet.
+// The group "all" always does: everyone but guests reads it, and admins publish to it.
 func (c *Client) Group(name string) *Group { return c.hosted("", name) }
+
+// Inbox returns an identity's inbox. Publishing to it sends a direct message, and only that identity can read it.
+// It also gets invitations, and the identity's own stored messages that were refused.
+func (c *Client) Inbox(who string) *Group { return &Group{c, group.Inbox(who)} }
+
+var errNoMembers = fault.Invalid.Errorf("only a group has a list of members")
 
 // hosted returns a group in a service's realm. Its members read it with Entries, and can do nothing else to it.
 func (c *Client) hosted(realm, name string) *Group {
@@ -37,16 +45,23 @@ type GroupConfig struct {
 	Open bool
 	// History lets members read the entries from before they joined.
 	History bool
+	// The oldest entries are trimmed when they pass any of these bounds; 0 is none. A reader that missed some gets a gap.
+	// MaxBytes counts each entry's data and its length, and never trims the newest.
+	MaxAge             time.Duration
+	MaxCount, MaxBytes uint64
 }
 
 // Create makes the group, with this client's identity as its owner and first member.
 // It fails with [ErrExists] if the name is taken.
 func (g *Group) Create(ctx context.Context, config GroupConfig) error {
 	create := &proto.GroupChange_Create{Open: config.Open, History: config.History}
+	if keep := (&proto.GroupRetention{Age: int64(config.MaxAge), Count: config.MaxCount, Bytes: config.MaxBytes}); proto.Size(keep) > 0 {
+		create.Retention = keep
+	}
 	return g.change(ctx, &proto.GroupChange{Body: &proto.GroupChange_Create_{Create: create}})
 }
 
-// Invite lets identities join. Only the owner may invite. If one of them does not exist, none is invited.
+// Invite lets identities join, and tells them so in their inboxes. Only the owner may invite. If one of them does not exist, none is invited.
 func (g *Group) Invite(ctx context.Context, who ...string) error {
 	return g.change(ctx, &proto.GroupChange{Body: &proto.GroupChange_Invite_{Invite: &proto.GroupChange_Invite{Names: who}}})
 }
@@ -56,8 +71,23 @@ func (g *Group) Join(ctx context.Context) error {
 	return g.change(ctx, &proto.GroupChange{Body: &proto.GroupChange_Join_{Join: &proto.GroupChange_Join{}}})
 }
 
+// Leave ends this identity's membership, by an entry in the group's order, or declines its invitation. The owner cannot leave.
+func (g *Group) Leave(ctx context.Context) error {
+	return g.change(ctx, &proto.GroupChange{Body: &proto.GroupChange_Leave_{Leave: &proto.GroupChange_Leave{}}})
+}
+
+// Remove is the owner's way to make another identity leave. It reads up to its removal, and nothing after it.
+func (g *Group) Remove(ctx context.Context, who string) error {
+	return g.change(ctx, &proto.GroupChange{Body: &proto.GroupChange_Remove{Remove: who}})
+}
+
+// Delete ends the group and drops its entries. Only the owner may. Reads of it fail with [ErrConflict].
+func (g *Group) Delete(ctx context.Context) error {
+	return g.change(ctx, &proto.GroupChange{Body: &proto.GroupChange_Delete_{Delete: &proto.GroupChange_Delete{}}})
+}
+
 func (g *Group) change(ctx context.Context, change *proto.GroupChange) error {
-	change.Origin = newOrigin(g.ref.Name)
+	change.Origin = newOrigin(g.ref)
 	if err := group.CheckChange(change); err != nil {
 		return err
 	}
@@ -66,8 +96,8 @@ func (g *Group) change(ctx context.Context, change *proto.GroupChange) error {
 }
 
 // newOrigin makes an instance. Its nonce is no secret: the station says who the sender is.
-func newOrigin(name string) *proto.GroupOrigin {
-	return &proto.GroupOrigin{Group: name, Birth: time.Now().UnixNano(), Nonce: rand.Uint64()}
+func newOrigin(ref group.Ref) *proto.GroupOrigin {
+	return &proto.GroupOrigin{Realm: ref.Realm, Group: ref.Name, Birth: time.Now().UnixNano(), Nonce: rand.Uint64()}
 }
 
 // groups is the client's side of that service.
@@ -78,18 +108,24 @@ type groups struct {
 	mu        sync.Mutex
 	conn      *wire.Conn
 	outbox    group.Outbox[*Pending]
+	file      outboxFile
+	moved     time.Time // when the outbox last took a message
+	cutOff    bool      // the station has said that it has no link to a hub
 	rewound   bool      // a batch was not taken
 	closing   bool      // the outbox takes nothing more
 	abandoned int       // how many messages had no answer when the client ended
-	room      bell.Bell // rings when messages leave the outbox
+	room      bell.Bell // rings at each answer
 
 	readers    sync.Map // subscription id → chan *proto.GroupFrame_Page
 	lastReader atomic.Uint64
 }
 
-func newGroups(c *Client, _ Config) (*groups, error) {
+func newGroups(c *Client, config Config) (*groups, error) {
 	g := &groups{client: c, wake: make(chan struct{}, 1)}
-	g.outbox.NewOrigin, g.outbox.Finish = newOrigin, (*Pending).finish
+	g.outbox.NewOrigin, g.outbox.Finish, g.outbox.Stored, g.moved = newOrigin, (*Pending).finish, (*Pending).stored, time.Now()
+	if err := g.openState(config); err != nil {
+		return nil, err
+	}
 	c.tasks.Go(g.sendBatches)
 	return g, nil
 }
@@ -99,7 +135,7 @@ func newGroups(c *Client, _ Config) (*groups, error) {
 func (g *groups) linked(conn *wire.Conn) wire.Handler {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.conn = conn
+	g.conn, g.cutOff = conn, false
 	g.outbox.Relink()
 	g.nudge()
 	return groupLink{g, conn}

@@ -1,9 +1,11 @@
 package baton
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
+	"math"
 	"strings"
 	"time"
 
@@ -21,18 +23,34 @@ const (
 	KindMessage EntryKind = "message"
 	KindJoined  EntryKind = "joined"
 	KindLeft    EntryKind = "left"
+	// KindGap stands for the entries from Seq to Last, which were trimmed before this reader came to them.
+	KindGap EntryKind = "gap"
+	// KindInvitation and KindRefused are in inboxes. A refusal's Data is the message that was refused.
+	KindInvitation EntryKind = "invitation"
+	KindRefused    EntryKind = "refused"
 )
+
+// HasData is false for joins, departures and gaps.
+func (k EntryKind) HasData() bool { return k == KindMessage || k == KindInvitation || k == KindRefused }
 
 // Entry is one place in a group's order.
 type Entry struct {
-	Seq  uint64
-	Kind EntryKind
-	// Sender is the identity that sent the message, or that joined.
+	// Last is the same as Seq, except in a gap.
+	Seq, Last uint64
+	// Incarnation tells the group from any other that has had its name.
+	Incarnation uint64
+	Kind        EntryKind
+	// Sender is the identity that sent the message, or that joined or left.
 	Sender string
-	// Time is when the hubs ordered the entry. It never goes backwards.
+	// Time is when the hubs ordered the entry. It never goes backwards. A gap has none.
 	Time time.Time
 	// Data is the message. The caller may keep it and change it.
 	Data []byte
+	// In an inbox or in "all", About names what the entry concerns, if anything,
+	// and AboutKind says whether that is a "group", an "auction" or an "inbox".
+	About, AboutKind string
+	// Reason is why a message was refused.
+	Reason string
 }
 
 // ReadOption changes where [Group.Entries] starts or stops.
@@ -41,26 +59,37 @@ type ReadOption func(*groupRead)
 // From starts at an entry, or at the first that this member may read if that is later.
 func From(seq uint64) ReadOption { return func(r *groupRead) { r.cursor.Next = max(seq, 1) } }
 
+// After resumes behind an entry from an earlier read; only its Incarnation and Last matter.
+// If that group has been deleted since, the read fails with [ErrConflict].
+func After(e Entry) ReadOption {
+	return func(r *groupRead) { r.cursor.Incarnation, r.cursor.Next = e.Incarnation, e.Last+1 }
+}
+
+// Count stops after n entries that have data.
+func Count(n uint64) ReadOption { return func(r *groupRead) { r.count = n } }
+
 // NoFollow stops at the entry that was the newest when the read began.
 func NoFollow() ReadOption { return func(r *groupRead) { r.noFollow = true } }
 
 // Entries yields the group's entries in order, each once, through any outage or move. With no options it starts
 // after everything that was acknowledged before the loop began, and waits for more until ctx ends.
 // An error is the last thing that it yields. A slow loop delays nobody else.
+// A reader that is no longer a member gets the entries up to its departure, and then [ErrDenied].
 func (g *Group) Entries(ctx context.Context, options ...ReadOption) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		r := &groupRead{client: g.client, cursor: &proto.GroupCursor{Realm: g.ref.Realm, Group: g.ref.Name}, yield: yield}
+		r := &groupRead{client: g.client, cursor: &proto.GroupCursor{Realm: g.ref.Realm, Group: g.ref.Name}, count: math.MaxUint64, yield: yield}
 		for _, option := range options {
 			option(r)
 		}
 		err := g.ref.Check()
-		for err == nil {
-			var conn *wire.Conn
-			if conn, err = g.client.link.Wait(ctx); err == nil {
-				err = r.subscribe(ctx, conn)
-			}
+		switch {
+		case err != nil || r.count == 0:
+		case r.name != nil:
+			err = r.runMarked(ctx)
+		default:
+			err = r.run(ctx)
 		}
-		if !errors.Is(err, errReadOver) {
+		if err != nil && !errors.Is(err, errReadOver) && !r.broke {
 			yield(Entry{}, err)
 		}
 	}
@@ -70,11 +99,25 @@ var errReadOver = errors.New("the read is over")
 
 // groupRead is one loop over a group's entries.
 type groupRead struct {
-	client   *Client
-	cursor   *proto.GroupCursor
-	noFollow bool
-	last     uint64 // the newest entry when the read began
-	yield    func(Entry, error) bool
+	client       *Client
+	cursor       *proto.GroupCursor
+	noFollow     bool
+	count        uint64  // how many more entries with data to yield
+	name         *string // of its cursor at the hubs
+	bookmark     *bookmark
+	begun, broke bool
+	last         uint64 // the newest entry when the read began
+	yield        func(Entry, error) bool
+}
+
+func (r *groupRead) run(ctx context.Context) (err error) {
+	for err == nil {
+		var conn *wire.Conn
+		if conn, err = r.client.link.Wait(ctx); err == nil {
+			err = r.subscribe(ctx, conn)
+		}
+	}
+	return err
 }
 
 // subscribe reads on one link. It returns nil if that link ends first.
@@ -114,8 +157,8 @@ func (r *groupRead) take(ctx context.Context, page *proto.GroupFrame_Page) error
 		return fault.Decode(page.Error)
 	}
 	if start := page.Start; start != nil {
-		if r.cursor.Incarnation == 0 {
-			r.last = start.Visible
+		if !r.begun {
+			r.begun, r.last = true, start.Visible
 		}
 		r.cursor.Incarnation, r.cursor.Next = start.Incarnation, start.Next
 	}
@@ -130,27 +173,60 @@ func (r *groupRead) take(ctx context.Context, page *proto.GroupFrame_Page) error
 	return nil
 }
 
-func (r *groupRead) over() bool { return r.noFollow && r.cursor.Next > r.last }
+func (r *groupRead) over() bool { return r.count == 0 || (r.noFollow && r.cursor.Next > r.last) }
 
 func (r *groupRead) takeBlock(ctx context.Context, b *proto.GroupBlock) error {
-	entry := Entry{Kind: KindMessage, Sender: b.Sender, Time: time.Unix(0, b.Time)}
+	missing := func() error {
+		return fault.Protocol.Errorf("the station did not send entry %d of %v; read again from there", r.cursor.Next, group.RefOf(r.cursor))
+	}
+	entry := Entry{Incarnation: r.cursor.Incarnation, Kind: KindMessage, Sender: b.Sender, About: b.Group, Reason: b.Reason}
 	if b.Kind != proto.GroupBlock_MESSAGE {
 		entry.Kind = EntryKind(strings.ToLower(b.Kind.String()))
 	}
+	if b.Group != "" {
+		entry.AboutKind = cmp.Or(b.Realm, "group")
+	}
+	switch {
+	case b.First > r.cursor.Next:
+		return missing()
+	case b.Last < r.cursor.Next:
+		return nil
+	case entry.Kind == KindGap:
+		entry.Seq, entry.Last = r.cursor.Next, b.Last
+		return r.give(ctx, entry)
+	}
+	entry.Time = time.Unix(0, b.Time)
 	rest := b.Packed
 	for entry.Seq = b.First; entry.Seq <= b.Last; entry.Seq++ {
 		var ok bool
-		switch entry.Data, rest, ok = group.Unpack(rest); {
-		case !ok || entry.Seq > r.cursor.Next:
-			return fault.Protocol.Errorf("the station did not send entry %d of the group %q; read again from there", r.cursor.Next, r.cursor.Group)
-		case entry.Seq < r.cursor.Next: // blocks come whole
-			continue
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case r.over() || !r.yield(entry, nil):
-			return errReadOver
+		if entry.Data, rest, ok = group.Unpack(rest); !ok {
+			return missing()
 		}
-		r.cursor.Next++
+		if entry.Last = entry.Seq; entry.Seq < r.cursor.Next { // blocks come whole
+			continue
+		}
+		if err := r.give(ctx, entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *groupRead) give(ctx context.Context, entry Entry) error {
+	if r.over() {
+		return errReadOver
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if r.broke = !r.yield(entry, nil); r.broke {
+		return errReadOver
+	}
+	if r.cursor.Next = entry.Last + 1; r.bookmark != nil {
+		r.bookmark.advance(r.cursor.Next)
+	}
+	if entry.Kind.HasData() {
+		r.count--
 	}
 	return nil
 }

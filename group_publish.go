@@ -3,25 +3,50 @@ package baton
 import (
 	"bytes"
 	"context"
-	"time"
 
 	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/group"
 	"github.com/baton/baton/internal/names"
-	"github.com/baton/baton/internal/proto"
 )
 
 // MaxMessage is the size of the largest message, 1 MiB.
 const MaxMessage = group.MaxMessage
 
-// resendPause keeps a client from spinning against a station that has no room.
-const resendPause = 50 * time.Millisecond
+// PublishOption changes how a message is sent.
+type PublishOption func(*group.Message) error
+
+// Stored has the answer come as soon as the station has the message on disk, with every earlier one to that group
+// which is not yet ordered. It works while the hubs are out of reach, and the sequence number is then 0.
+// The station delivers the message even if the client has gone; if the hubs refuse it, it goes to the sender's inbox.
+// With [ErrFull], there was no room and the message will never be ordered.
+func Stored() PublishOption {
+	return func(m *group.Message) error {
+		m.Store = true
+		return nil
+	}
+}
+
+// Expect appends the message only if seq is the group's newest entry, of any kind. Otherwise it fails with [ErrConflict].
+func Expect(seq uint64) PublishOption {
+	return func(m *group.Message) error {
+		m.Expect = &seq
+		return nil
+	}
+}
+
+// Key makes a message happen once, however often and from wherever this identity sends it within 24 hours.
+// A repeat gets the first one's number. Other data under the same key fails with [ErrConflict].
+func Key(key string) PublishOption {
+	return func(m *group.Message) error {
+		m.Key = key
+		return names.Check("key", key)
+	}
+}
 
 // Publish appends a message, and returns its sequence number once a majority of the hubs has it on disk.
 // It waits out outages. If ctx ends first, the message may still be appended, but never twice.
-func (g *Group) Publish(ctx context.Context, data []byte) (uint64, error) {
-	pending, err := g.PublishAsync(ctx, data)
+func (g *Group) Publish(ctx context.Context, data []byte, options ...PublishOption) (uint64, error) {
+	pending, err := g.PublishAsync(ctx, data, options...)
 	if err != nil {
 		return 0, err
 	}
@@ -31,134 +56,77 @@ func (g *Group) Publish(ctx context.Context, data []byte) (uint64, error) {
 // PublishAsync queues a copy of a message. One client's messages to a group are appended in the order of the calls.
 // It blocks while 4,096 messages or 8 MiB await their answers; ctx bounds only that wait.
 // If it returns an error, the message was not queued.
-func (g *Group) PublishAsync(ctx context.Context, data []byte) (*Pending, error) {
-	if err := names.Check("group", g.ref.Name); err != nil {
+func (g *Group) PublishAsync(ctx context.Context, data []byte, options ...PublishOption) (*Pending, error) {
+	if err := g.ref.Check(); err != nil {
 		return nil, err
 	}
 	if err := group.CheckSize(len(data)); err != nil {
 		return nil, err
 	}
-	pending, data := &Pending{done: make(chan struct{})}, bytes.Clone(data)
-	for ctx.Err() == nil {
-		switch room, err := g.client.groups.add(g.ref.Name, data, pending); {
-		case err != nil:
+	m := group.Message{Data: bytes.Clone(data)}
+	for _, option := range options {
+		if err := option(&m); err != nil {
 			return nil, err
-		case room == nil:
-			return pending, nil
-		default:
-			bell.Wait(ctx, room)
 		}
 	}
-	return nil, context.Cause(ctx)
+	p := &Pending{first: answer{done: make(chan struct{})}}
+	if p.ordered = &p.first; m.Store {
+		p.ordered = &answer{done: make(chan struct{})}
+	}
+	if err := g.client.groups.add(ctx, g.ref, m, p); err != nil {
+		return nil, err
+	}
+	return p, nil
 }
 
 // Pending is a message on its way to the hubs.
 type Pending struct {
+	first   answer
+	ordered *answer // the same as first, unless the message was to be stored
+}
+
+// Done is closed once Wait would not block.
+func (p *Pending) Done() <-chan struct{} { return p.first.done }
+
+// Wait returns the message's sequence number, or why it has none. If ctx ends first, Wait can be called again.
+// With [Stored], it returns 0 and no error if that is all that is known so far.
+func (p *Pending) Wait(ctx context.Context) (uint64, error) { return p.first.wait(ctx) }
+
+// Ordered is Wait for the hubs' answer, even if the message was sent with [Stored].
+func (p *Pending) Ordered(ctx context.Context) (uint64, error) { return p.ordered.wait(ctx) }
+
+func (p *Pending) stored(err error) { p.first.give(0, err) }
+
+func (p *Pending) finish(seq uint64, err error) {
+	p.first.give(seq, err)
+	p.ordered.give(seq, err)
+}
+
+type answer struct {
 	done chan struct{}
 	seq  uint64
 	err  error
 }
 
-// Done is closed once Wait would not block.
-func (p *Pending) Done() <-chan struct{} { return p.done }
-
-// Wait returns the message's sequence number, or why it has none. If ctx ends first, Wait can be called again.
-func (p *Pending) Wait(ctx context.Context) (uint64, error) {
+func (a *answer) given() bool {
 	select {
-	case <-p.done: // an answer outranks an ended context
+	case <-a.done:
+		return true
 	default:
-		if !bell.Wait(ctx, p.done) {
-			return 0, context.Cause(ctx)
-		}
-	}
-	return p.seq, p.err
-}
-
-func (p *Pending) finish(seq uint64, err error) {
-	p.seq, p.err = seq, err
-	close(p.done)
-}
-
-// add queues a message, or returns a channel on which to wait for room.
-func (g *groups) add(name string, data []byte, p *Pending) (room <-chan struct{}, err error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	switch {
-	case g.client.ctx.Err() != nil:
-		return nil, context.Cause(g.client.ctx)
-	case g.closing:
-		return nil, fault.Closed.Errorf("the client is closed")
-	case g.outbox.Full():
-		return g.room.Next(), nil
-	}
-	g.outbox.Add(time.Now().UnixNano(), name, data, p)
-	g.nudge()
-	return nil, nil
-}
-
-func (g *groups) nudge() {
-	select {
-	case g.wake <- struct{}{}:
-	default:
+		return false
 	}
 }
 
-// sendBatches sends whatever has gathered in the outbox, until the client ends.
-func (g *groups) sendBatches() {
-	ctx := g.client.ctx
-	for bell.Wait(ctx, g.wake) {
-		for g.sendBatch(ctx) {
-		}
+func (a *answer) give(seq uint64, err error) {
+	if !a.given() {
+		a.seq, a.err = seq, err
+		close(a.done)
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.abandoned = g.outbox.Len()
-	g.outbox.Abandon(fault.CodeOf(context.Cause(ctx)).Errorf("the message may or may not have been ordered: %w", context.Cause(ctx)))
-	g.room.Ring()
 }
 
-// sendBatch reports whether there may be more to send.
-func (g *groups) sendBatch(ctx context.Context) bool {
-	g.mu.Lock()
-	conn, rewound := g.conn, g.rewound
-	g.rewound = false
-	var send *proto.GroupSend
-	if conn != nil && !rewound {
-		send = g.outbox.Next()
+func (a *answer) wait(ctx context.Context) (uint64, error) {
+	if !a.given() && !bell.Wait(ctx, a.done) { // an answer outranks an ended context
+		return 0, context.Cause(ctx)
 	}
-	g.mu.Unlock()
-	if rewound {
-		return bell.Sleep(ctx, resendPause)
-	}
-	// Waiting for room keeps lock traffic from queueing behind a whole window. If the link has ended, the next one starts again.
-	return send != nil && conn.SendWait(ctx, send.Frame()) == nil
-}
-
-func (g *groups) answer(sent *proto.GroupSent) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.outbox.Answer(sent) {
-		g.rewound = true
-	}
-	if g.outbox.Len() > 0 {
-		g.nudge()
-	}
-	g.room.Ring()
-}
-
-// drain is called by Close, while the client is still connected.
-func (g *groups) drain(ctx context.Context) error {
-	for {
-		g.mu.Lock()
-		g.closing = true
-		left, room := g.outbox.Len()+g.abandoned, g.room.Next()
-		g.mu.Unlock()
-		switch {
-		case left == 0:
-			return nil
-		case ctx.Err() != nil:
-			return fault.Unavailable.Errorf("the client closed with no answer for %d of its messages; read the group to see which were ordered", left)
-		}
-		bell.Wait(ctx, room)
-	}
+	return a.seq, a.err
 }

@@ -18,11 +18,13 @@ func errNoAnswer() error {
 }
 
 func (a *app) groupCommands() []*cobra.Command {
-	group := parent("group", "Create groups, invite to them and join them", a.groupCreateCommand(), a.groupInviteCommand(), a.groupJoinCommand())
+	group := parent("group", "Create groups, and change or list their members",
+		a.groupCreateCommand(), a.groupInviteCommand(), a.groupJoinCommand(), a.groupLeaveCommand(),
+		a.groupRemoveCommand(), a.groupMembersCommand(), a.groupListCommand(), a.groupDeleteCommand())
 	group.Example = `  baton group create ops
   baton group invite ops robot-7
   baton group join ops --creds robot-7.creds`
-	return []*cobra.Command{group, a.pubCommand(), a.subCommand()}
+	return []*cobra.Command{group, a.pubCommand(), a.subCommand(), a.sendCommand(), a.inboxCommand()}
 }
 
 // changeGroup returns the RunE of a command whose first argument is a group. It prints a result only with --json.
@@ -42,17 +44,26 @@ func (a *app) changeGroup(status string, change func(ctx context.Context, g *bat
 }
 
 func (a *app) groupCreateCommand() *cobra.Command {
-	var config baton.GroupConfig
+	var (
+		config   baton.GroupConfig
+		maxBytes int64
+	)
 	cmd := &cobra.Command{
-		Use:   "create NAME [--open] [--history]",
+		Use:   "create NAME [--open] [--history] [--max-age D] [--max-count N] [--max-size SIZE]",
 		Short: "Create a group, with you as its owner and first member",
 		Example: `  baton group create ops
-  baton group create news --open --history`,
+  baton group create news --open --history --max-age 168h`,
 		Args: arguments(1, 1),
-		RunE: a.changeGroup("created", func(ctx context.Context, g *baton.Group, _ []string) error { return g.Create(ctx, config) }),
+		RunE: a.changeGroup("created", func(ctx context.Context, g *baton.Group, _ []string) error {
+			config.MaxBytes = uint64(maxBytes)
+			return g.Create(ctx, config)
+		}),
 	}
 	cmd.Flags().BoolVar(&config.Open, "open", false, "let any identity join, with no invitation")
 	cmd.Flags().BoolVar(&config.History, "history", false, "let members read the entries from before they joined")
+	durationVar(cmd.Flags(), &config.MaxAge, "max-age", "", 0, "trim entries that are older than this")
+	cmd.Flags().Uint64Var(&config.MaxCount, "max-count", 0, "keep only the newest `N` entries")
+	sizeVar(cmd.Flags(), &maxBytes, "max-size", 0, "keep only the newest entries that fit in this size")
 	return cmd
 }
 
@@ -73,5 +84,35 @@ func (a *app) groupJoinCommand() *cobra.Command {
 		Example: "  baton group join ops",
 		Args:    arguments(1, 1),
 		RunE:    a.changeGroup("joined", func(ctx context.Context, g *baton.Group, _ []string) error { return g.Join(ctx) }),
+	}
+}
+
+func (a *app) groupLeaveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "leave NAME",
+		Short:   "Leave a group, or decline an invitation to it",
+		Example: "  baton group leave ops",
+		Args:    arguments(1, 1),
+		RunE:    a.changeGroup("left", func(ctx context.Context, g *baton.Group, _ []string) error { return g.Leave(ctx) }),
+	}
+}
+
+func (a *app) groupRemoveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "remove NAME WHO",
+		Short:   "Remove a member from a group that you own, or withdraw an invitation",
+		Example: "  baton group remove ops robot-7",
+		Args:    arguments(2, 2),
+		RunE:    a.changeGroup("removed", func(ctx context.Context, g *baton.Group, who []string) error { return g.Remove(ctx, who[0]) }),
+	}
+}
+
+func (a *app) groupDeleteCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "delete NAME",
+		Short:   "Delete a group that you own, with all of its entries",
+		Example: "  baton group delete ops",
+		Args:    arguments(1, 1),
+		RunE:    a.changeGroup("deleted", func(ctx context.Context, g *baton.Group, _ []string) error { return g.Delete(ctx) }),
 	}
 }

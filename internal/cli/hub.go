@@ -23,7 +23,7 @@ func (f *hubFlags) add(flags *pflag.FlagSet) {
 func (a *app) hubConfig(f *hubFlags) (hub.Config, error) {
 	join, err := f.joining()
 	return hub.Config{
-		Data: f.data, Port: f.port, Name: f.name, Join: join, Slice: f.slice, LogBytes: f.logBytes,
+		Data: f.data, Port: f.port, Name: f.name, Join: join, Slice: f.slice, SpoolBytes: f.spool, LogBytes: f.logBytes,
 		Log: a.logger(&f.serverFlags), Ready: a.ready,
 	}, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/node"
+	"github.com/baton/baton/internal/station"
 	"github.com/baton/baton/internal/wire"
 )
 
@@ -22,6 +23,7 @@ type serverFlags struct {
 
 	port  node.PortConfig
 	slice time.Duration
+	spool int64
 }
 
 // addNode adds the flags of every server. Joins says what --join takes.
@@ -46,6 +48,7 @@ func (f *serverFlags) addStation(flags *pflag.FlagSet) {
 	flags.StringVar(&f.port.TLSKey, "tls-key", "", "key `FILE` of --tls-cert")
 	flags.BoolVar(&f.port.BehindProxy, "behind-proxy", false, "take plain HTTP from a proxy on another machine")
 	flags.StringVar(&f.port.PublicURL, "public-url", "", "`URL` at which browsers reach this node")
+	sizeVar(flags, &f.spool, "spool-size", station.DefaultSpoolBytes, "how much to keep of stored messages while the hubs are out of reach")
 	durationVar(flags, &f.slice, "slice", "", 100*time.Millisecond, "how long to serve this site's waiters while another site waits for a lock")
 }
 

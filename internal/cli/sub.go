@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -12,43 +13,99 @@ import (
 	"golang.org/x/term"
 
 	"github.com/baton/baton"
+	"github.com/baton/baton/internal/fault"
 )
 
 type subFlags struct {
-	from, count      uint64
-	noFollow         bool
-	hasFrom, counted bool
+	from, count     uint64
+	cursor          string
+	noFollow, reset bool
+	// inbox starts at the first entry, and says who sent each.
+	inbox bool
+	given func(flag string) bool
+}
+
+func (f *subFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.Uint64Var(&f.from, "from", 0, "start at entry `SEQ`; 1 is everything that you may read")
+	flags.StringVar(&f.cursor, "cursor", "", "resume where the last read under this `NAME` stopped; --from only says where a new one starts")
+	flags.BoolVar(&f.reset, "reset", false, "drop the cursor first")
+	flags.Uint64Var(&f.count, "count", 0, "exit after `N` messages")
+	flags.BoolVar(&f.noFollow, "no-follow", false, "exit after the entries that exist now")
+	f.given = flags.Changed
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if f.reset && !f.given("cursor") {
+			return fault.Usage.Errorf("--reset drops a cursor; say which with --cursor NAME")
+		}
+		return nil
+	}
+}
+
+func (f *subFlags) options() (options []baton.ReadOption) {
+	if f.given("from") || f.inbox {
+		options = append(options, baton.From(f.from))
+	}
+	if f.given("cursor") {
+		options = append(options, baton.Cursor(f.cursor))
+	}
+	if f.given("count") {
+		options = append(options, baton.Count(f.count))
+	}
+	if f.noFollow {
+		options = append(options, baton.NoFollow())
+	}
+	return options
 }
 
 func (a *app) subCommand() *cobra.Command {
 	var f subFlags
 	cmd := &cobra.Command{
-		Use:   "sub NAME [--from SEQ] [--count N] [--no-follow]",
+		Use:   "sub NAME [--from SEQ] [--cursor NAME] [--count N] [--no-follow]",
 		Short: "Print a group's messages, in the order that every member sees",
 		Long: `Print a group's messages, one on each line, in the order that every member sees.
 
-It starts at the next message unless --from is given, and goes on through any outage.
-With --json it prints every entry, joins too, with its seq, kind, sender and time.`,
+It starts at the next message unless --from or --cursor says otherwise, and goes on through any outage.
+With --json it prints every entry, joins, departures and gaps too, with its seq, kind, sender and time.`,
 		Example: `  baton sub ops
-  baton sub ops --from 1 --no-follow --json`,
+  baton sub ops --from 1 --no-follow --json
+  baton sub ops --cursor printer --from 1`,
 		Args: arguments(1, 1),
-		PreRun: func(cmd *cobra.Command, _ []string) {
-			f.hasFrom, f.counted = cmd.Flags().Changed("from"), cmd.Flags().Changed("count")
-		},
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, args []string) error {
-			return a.sub(ctx, c.Group(args[0]), f)
+			err := a.sub(ctx, c.Group(args[0]), &f)
+			if err == nil && f.noFollow && !f.given("from") && !f.given("cursor") {
+				a.notify("sub starts at the next message, so there was nothing to print; add --from 1 for the history")
+			}
+			return err
 		}),
 	}
-	flags := cmd.Flags()
-	flags.Uint64Var(&f.from, "from", 0, "start at entry `SEQ`; 1 is everything that you may read")
-	flags.Uint64Var(&f.count, "count", 0, "exit after `N` messages")
-	flags.BoolVar(&f.noFollow, "no-follow", false, "exit after the entries that exist now")
+	f.add(cmd)
 	return cmd
 }
 
-func (a *app) sub(ctx context.Context, g *baton.Group, f subFlags) error {
-	if f.counted && f.count == 0 {
-		return nil
+func (a *app) inboxCommand() *cobra.Command {
+	f := subFlags{inbox: true}
+	cmd := &cobra.Command{
+		Use:   "inbox [--no-follow] [--cursor NAME]",
+		Short: "Print your direct messages and invitations",
+		Long: `Print your direct messages and invitations, and any stored messages of yours that were refused.
+
+It starts at the first, unless --from or --cursor says otherwise, and waits for more.`,
+		Example: `  baton inbox --no-follow
+  baton inbox --cursor unread --no-follow`,
+		Args: arguments(0, 0),
+		RunE: a.connected(func(ctx context.Context, c *baton.Client, _ []string) error { return a.sub(ctx, c.Inbox(c.Name()), &f) }),
+	}
+	f.add(cmd)
+	return cmd
+}
+
+func (a *app) sub(ctx context.Context, g *baton.Group, f *subFlags) error {
+	if f.reset {
+		patience, cancel := context.WithTimeoutCause(ctx, groupPatience, errNoAnswer())
+		defer cancel()
+		if err := g.ResetCursor(patience, f.cursor); err != nil {
+			return err
+		}
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -58,62 +115,66 @@ func (a *app) sub(ctx context.Context, g *baton.Group, f subFlags) error {
 		}
 	})
 	defer silence.Stop()
-	var options []baton.ReadOption
-	if f.hasFrom {
-		options = append(options, baton.From(f.from))
-	}
-	if f.noFollow {
-		options = append(options, baton.NoFollow())
-	}
 	file, ok := a.stdout.(*os.File)
 	terminal := ok && term.IsTerminal(int(file.Fd()))
 
-	for entry, err := range g.Entries(ctx, options...) {
+	for entry, err := range g.Entries(ctx, f.options()...) {
 		silence.Stop() // output that blocks is no outage
 		if err == nil {
-			err = a.printEntry(entry, terminal)
+			err = a.printEntry(entry, f.inbox, terminal)
 		}
-		if err != nil {
+		if err != nil { // leaving the loop keeps a cursor before this entry
 			return err
 		}
-		if entry.Kind == baton.KindMessage && f.counted {
-			if f.count--; f.count == 0 {
-				break
-			}
-		}
 		silence.Reset(groupPatience)
-	}
-	if f.noFollow && !f.hasFrom {
-		a.notify("sub starts at the next message, so there was nothing to print; add --from 1 for the history")
 	}
 	return nil
 }
 
 type entryJSON struct {
-	Seq    uint64          `json:"seq"`
-	Kind   baton.EntryKind `json:"kind"`
-	Sender string          `json:"sender"`
-	Time   time.Time       `json:"time"`
-	Text   *string         `json:"text,omitempty"`
-	Base64 []byte          `json:"base64,omitempty"`
+	Seq       uint64          `json:"seq"`
+	Last      uint64          `json:"last,omitempty"`
+	Kind      baton.EntryKind `json:"kind"`
+	Sender    string          `json:"sender,omitempty"`
+	Time      time.Time       `json:"time,omitzero"`
+	About     string          `json:"about,omitempty"`
+	AboutKind string          `json:"about_kind,omitempty"`
+	Reason    string          `json:"reason,omitempty"`
+	Text      *string         `json:"text,omitempty"`
+	Base64    []byte          `json:"base64,omitempty"`
 }
 
-func (a *app) printEntry(e baton.Entry, terminal bool) error {
-	object, text := entryJSON{Seq: e.Seq, Kind: e.Kind, Sender: e.Sender, Time: e.Time.UTC()}, string(e.Data)
+func (a *app) printEntry(e baton.Entry, named, terminal bool) error {
+	object := entryJSON{Seq: e.Seq, Kind: e.Kind, Sender: e.Sender, Time: e.Time.UTC(), About: e.About, AboutKind: e.AboutKind, Reason: e.Reason}
+	text := string(e.Data)
 	switch {
-	case e.Kind != baton.KindMessage:
-		if !a.json {
-			return nil
+	case e.Kind == baton.KindGap:
+		if object.Last = e.Last; !a.json {
+			a.notify("entries %d to %d are no longer kept", e.Seq, e.Last)
 		}
+	case !e.Kind.HasData():
 	case utf8.Valid(e.Data):
 		object.Text = &text
 	default:
 		object.Base64 = e.Data
 	}
-	if terminal && !a.json {
+	switch {
+	case a.json:
+		return a.print("", object)
+	case !e.Kind.HasData():
+		return nil
+	case e.Kind == baton.KindRefused:
+		text = fmt.Sprintf("refused by the %s %q (%s): %s", e.AboutKind, e.About, e.Reason, text)
+	case named:
+		text = e.Sender + ": " + text
+	}
+	if named { // so that one sender's line cannot pass for another's
+		text = strings.ReplaceAll(text, "\n", "\n\t")
+	}
+	if terminal {
 		text = harmless(text)
 	}
-	return a.print(text, object)
+	return a.print(text, nil)
 }
 
 // harmless keeps another member's message from giving orders to a terminal.

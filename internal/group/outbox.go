@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -8,211 +9,232 @@ import (
 	"github.com/baton/baton/internal/proto"
 )
 
-// A client has no more than LinkBatches unanswered on its link, and starts none while they hold LinkBytes.
 const (
-	LinkBatches = 256
-	LinkBytes   = 4 << 20
-)
-
-// A station keeps to the same rule on its link to a hub, with these.
-const (
-	RelayBatches = 1024
-	RelayBytes   = 8 << 20
-)
-
-const (
-	Window = 4096
-	// outboxBytes is the size at which an outbox is full, as it is with Window messages.
-	outboxBytes = 8 << 20
-	// batchBytes is the most that a batch of several messages holds.
-	batchBytes = 64 << 10
-	// streamBatches may be unanswered for one stream. Later messages wait and go together, so batching needs no timer.
-	streamBatches = 16
+	// Window messages, or windowBytes, may await their first answer.
+	Window      = 4096
+	windowBytes = 8 << 20
+	// KeptMessages, or KeptBytes, may be in an outbox, counting those that are stored and not yet ordered.
+	KeptMessages = maxUnconfirmed
+	KeptBytes    = 64 << 20
 	// keptStreams is how many streams an outbox has before it drops the idle ones.
 	keptStreams = 2 * Window
 )
 
+// Message is what a sender hands in. The fields after Data are those of proto.GroupSend.
+type Message struct {
+	Data   []byte
+	Expect *uint64
+	Key    string
+	Store  bool
+}
+
 // Outbox is a sender's messages that have no outcome yet. T is whatever waits for one.
 type Outbox[T any] struct {
-	// NewOrigin makes an instance. Finish is called once for each message.
-	NewOrigin func(group string) *proto.GroupOrigin
+	// NewOrigin makes an instance. Finish is called once for each message that was added.
+	NewOrigin func(Ref) *proto.GroupOrigin
 	Finish    func(waiter T, seq uint64, err error)
+	// Stored may be called before Finish, once, for a message that asked to be stored.
+	// An error means that it is not known to be, but cannot be taken back.
+	Stored func(waiter T, err error)
+	// Note, if set, gets what Load needs. A note must be durable before any later batch is sent.
+	Note func(*proto.GroupSend)
 
-	streams      map[string]*outStream[T]
-	turns        []*outStream[T] // those that may have something to send
-	count, bytes int
+	streams       map[Ref]*outStream[T]
+	kept, waiting tally
+	inherited     int
 
-	flights     map[uint64]flight[T] // by ticket
-	flightBytes int
-	lastTicket  uint64
+	lanes      [2]lane[T]
+	flights    map[uint64]flight[T] // by ticket
+	lastTicket uint64
 }
+
+type tally struct{ count, bytes int }
+
+func (t *tally) add(sign, bytes int) { t.count, t.bytes = t.count+sign, t.bytes+sign*bytes }
 
 type outStream[T any] struct {
 	origin    *proto.GroupOrigin
 	used      int64
 	confirmed uint64
 	messages  []message[T] // messages[i] has the counter confirmed+1+i
-	sent      int          // how many of them have been sent in this round
-	round     int          // rises when sending starts again from the oldest
-	flights   int
-	hasTurn   bool
+	// exposed is the last counter that may be at a station or a hub. Up to it, a counter's message can never change.
+	exposed uint64
+	// spoolTo is the last counter that must go by the spool. Later ones wait for its outcome.
+	spoolTo uint64
+	round   int // rises when sending starts again from the oldest
+	lanes   [2]progress
 }
 
 type message[T any] struct {
-	data     []byte
-	waiter   T
-	finished bool
+	Message
+	waiter    T
+	inherited bool // from an earlier process, so it has no waiter
+	answered  bool // it is stored or finished, or nobody is waiting for that
+	finished  bool
 }
 
-type flight[T any] struct {
-	stream       *outStream[T]
-	round, bytes int
-}
+func (s *outStream[T]) last() uint64 { return s.confirmed + uint64(len(s.messages)) }
+
+func (s *outStream[T]) at(counter uint64) *message[T] { return &s.messages[counter-s.confirmed-1] }
 
 // Len returns the number of messages.
-func (o *Outbox[T]) Len() int { return o.count }
+func (o *Outbox[T]) Len() int { return o.kept.count }
+
+// Waiting returns how many messages that were added have had no answer at all.
+func (o *Outbox[T]) Waiting() int { return o.waiting.count }
+
+// Inherited returns how many of the messages were loaded.
+func (o *Outbox[T]) Inherited() int { return o.inherited }
+
+// Bytes returns the size of the messages.
+func (o *Outbox[T]) Bytes() int { return o.kept.bytes }
 
 // Full reports whether Add must wait.
-func (o *Outbox[T]) Full() bool { return o.count >= Window || o.bytes >= outboxBytes }
+func (o *Outbox[T]) Full() bool {
+	return o.waiting.count >= Window || o.waiting.bytes >= windowBytes || o.Crowded()
+}
 
-// Add queues a message, and keeps data. The outbox must not be full.
-func (o *Outbox[T]) Add(now int64, group string, data []byte, waiter T) {
-	s := o.streams[group]
+// Crowded reports whether only the hubs can make room: a station's answers would not.
+func (o *Outbox[T]) Crowded() bool { return o.kept.count >= KeptMessages || o.kept.bytes >= KeptBytes }
+
+// Add queues a message, and keeps its data. The outbox must not be full.
+func (o *Outbox[T]) Add(now int64, ref Ref, m Message, waiter T) {
+	s := o.streams[ref]
 	// With nothing outstanding a new instance is safe, and the hubs may have forgotten the old one.
 	if s == nil || (len(s.messages) == 0 && now-s.used > day) {
-		if o.streams == nil {
-			o.streams, o.flights = map[string]*outStream[T]{}, map[uint64]flight[T]{}
-		}
 		if len(o.streams) >= keptStreams {
-			maps.DeleteFunc(o.streams, func(_ string, s *outStream[T]) bool { return len(s.messages) == 0 })
+			o.dropIdle()
 		}
-		s = &outStream[T]{origin: o.NewOrigin(group)}
-		o.streams[group] = s
+		s = o.open(o.NewOrigin(ref))
 	}
 	s.used = now
-	s.messages = append(s.messages, message[T]{data: data, waiter: waiter})
-	o.count++
-	o.bytes += len(data)
+	o.push(s, message[T]{Message: m, waiter: waiter})
+	if m.Store {
+		s.spoolTo = s.last()
+	}
+	o.noteFrom(s, s.last())
 	o.offerTurn(s)
 }
 
-func (s *outStream[T]) canSend() bool { return s.sent < len(s.messages) && s.flights < streamBatches }
-
-func (o *Outbox[T]) offerTurn(s *outStream[T]) {
-	if !s.hasTurn && s.canSend() {
-		s.hasTurn = true
-		o.turns = append(o.turns, s)
+func (o *Outbox[T]) open(origin *proto.GroupOrigin) *outStream[T] {
+	if o.streams == nil {
+		o.streams, o.flights = map[Ref]*outStream[T]{}, map[uint64]flight[T]{}
 	}
+	s := &outStream[T]{origin: origin}
+	o.streams[RefOf(origin)] = s
+	return s
 }
 
-// Next returns a batch to send, or nil if there is none or the link's window is full.
-func (o *Outbox[T]) Next() *proto.GroupSend {
-	for len(o.turns) > 0 && len(o.flights) < LinkBatches && o.flightBytes < LinkBytes {
-		s := o.turns[0]
-		o.turns, s.hasTurn = o.turns[1:], false
-		if !s.canSend() {
-			continue
-		}
-		o.lastTicket++
-		send := &proto.GroupSend{Ticket: o.lastTicket, Origin: s.origin, First: s.confirmed + 1 + uint64(s.sent), Confirmed: s.confirmed}
-		for end := min(len(s.messages), s.sent+maxBatchCount); s.sent < end; s.sent++ {
-			data := s.messages[s.sent].data
-			if len(send.Packed) > 0 && len(send.Packed)+len(data) > batchBytes {
-				break
-			}
-			send.Packed = Pack(send.Packed, data)
-		}
-		o.flights[send.Ticket] = flight[T]{s, s.round, len(send.Packed)}
-		o.flightBytes += len(send.Packed)
-		s.flights++
-		o.offerTurn(s)
-		return send
+// streamOf returns the stream of an origin, or nil if it has ended.
+func (o *Outbox[T]) streamOf(origin *proto.GroupOrigin) *outStream[T] {
+	if s := o.streams[RefOf(origin)]; s != nil && s.origin.Birth == origin.Birth && s.origin.Nonce == origin.Nonce {
+		return s
 	}
 	return nil
 }
 
-// Answer takes the answer to a batch, and reports whether its stream must start again.
-// One from an earlier link is ignored.
-func (o *Outbox[T]) Answer(sent *proto.GroupSent) (rewound bool) {
-	f, ok := o.flights[sent.Ticket]
-	if !ok {
-		return false
-	}
-	s := f.stream
-	delete(o.flights, sent.Ticket)
-	o.flightBytes -= f.bytes
-	s.flights--
-	if sent.Error != nil {
-		o.end(s, fault.Decode(sent.Error))
-		return false
-	}
-	if rewound = sent.Resend && f.round == s.round; rewound {
-		s.sent = 0
-		s.round++
-	}
-	for _, outcome := range sent.Outcomes {
-		o.settle(s, outcome)
-	}
-	o.offerTurn(s)
-	return rewound
+func (o *Outbox[T]) dropIdle() {
+	maps.DeleteFunc(o.streams, func(_ Ref, s *outStream[T]) bool { return len(s.messages) == 0 })
 }
 
-func (o *Outbox[T]) settle(s *outStream[T], outcome *proto.GroupOutcome) {
-	refusal := fault.Decode(outcome.Refusal)
-	for n := max(outcome.First, s.confirmed+1); n <= min(outcome.Last, s.confirmed+uint64(len(s.messages))); n++ {
-		m := &s.messages[n-s.confirmed-1]
-		if m.finished {
-			continue
-		}
-		if m.finished = true; refusal != nil {
-			o.Finish(m.waiter, 0, refusal)
-		} else {
-			o.Finish(m.waiter, seqOf(outcome, n), nil)
-		}
+func (o *Outbox[T]) sorted() []*outStream[T] {
+	return slices.SortedFunc(maps.Values(o.streams), func(a, b *outStream[T]) int {
+		return cmp.Or(cmp.Compare(a.origin.Realm, b.origin.Realm), cmp.Compare(a.origin.Group, b.origin.Group))
+	})
+}
+
+func (o *Outbox[T]) push(s *outStream[T], m message[T]) {
+	s.messages = append(s.messages, m)
+	o.count(&m, 1)
+}
+
+func (o *Outbox[T]) count(m *message[T], sign int) {
+	o.kept.add(sign, len(m.Data))
+	if !m.answered {
+		o.waiting.add(sign, len(m.Data))
 	}
-	for len(s.messages) > 0 && s.messages[0].finished {
-		o.pop(s)
-	}
-	if fault.CodeOf(refusal) == fault.Conflict && len(s.messages) == 0 { // the stream's incarnation has ended
-		o.end(s, refusal)
+	if m.inherited {
+		o.inherited += sign
 	}
 }
 
 func (o *Outbox[T]) pop(s *outStream[T]) {
-	o.count--
-	o.bytes -= len(s.messages[0].data)
+	o.count(&s.messages[0], -1)
 	s.messages[0] = message[T]{}
-	s.messages, s.sent = s.messages[1:], max(s.sent-1, 0)
+	s.messages = s.messages[1:]
 	s.confirmed++
+}
+
+// truncate removes and returns the messages from a counter onwards.
+func (o *Outbox[T]) truncate(s *outStream[T], from uint64) []message[T] {
+	n := min(from, s.last()+1) - s.confirmed - 1
+	cut := slices.Clone(s.messages[n:])
+	clear(s.messages[n:])
+	s.messages = s.messages[:n]
+	for i := range cut {
+		o.count(&cut[i], -1)
+	}
+	return cut
+}
+
+// answer reports whether this is a message's first answer.
+func (o *Outbox[T]) answer(m *message[T]) bool {
+	if m.answered {
+		return false
+	}
+	m.answered = true
+	o.waiting.add(-1, len(m.Data))
+	return true
+}
+
+func (o *Outbox[T]) finish(m *message[T], seq uint64, err error) {
+	if o.answer(m); !m.finished && !m.inherited {
+		o.Finish(m.waiter, seq, err)
+	}
+	m.finished = true
+}
+
+func (o *Outbox[T]) settle(s *outStream[T], outcomes []*proto.GroupOutcome) {
+	var refusal error
+	for _, outcome := range outcomes {
+		refusal = fault.Decode(outcome.Refusal)
+		for n := max(outcome.First, s.confirmed+1); n <= min(outcome.Last, s.exposed, s.last()); n++ {
+			if refusal != nil {
+				o.finish(s.at(n), 0, refusal)
+			} else {
+				o.finish(s.at(n), seqOf(outcome, n), nil)
+			}
+		}
+	}
+	before := s.confirmed
+	for len(s.messages) > 0 && s.messages[0].finished {
+		o.pop(s)
+	}
+	if s.confirmed > before {
+		o.noteFrom(s, s.last()+1)
+	}
+	if fault.CodeOf(refusal) == fault.Conflict && len(s.messages) == 0 { // the stream's incarnation may have ended
+		o.end(s, refusal)
+	}
 }
 
 // end fails a stream's messages. The next one to its group starts a new instance.
 func (o *Outbox[T]) end(s *outStream[T], reason error) {
+	if o.streamOf(s.origin) != s {
+		return
+	}
 	for len(s.messages) > 0 {
-		if m := s.messages[0]; !m.finished {
-			o.Finish(m.waiter, 0, reason)
-		}
+		o.finish(&s.messages[0], 0, reason)
 		o.pop(s)
 	}
-	if o.streams[s.origin.Group] == s {
-		delete(o.streams, s.origin.Group)
-	}
+	o.noteFrom(s, s.last()+1)
+	delete(o.streams, RefOf(s.origin))
 }
 
-// Relink starts every stream again, for a new link.
-func (o *Outbox[T]) Relink() {
-	clear(o.flights)
-	o.flightBytes = 0
-	for _, group := range slices.Sorted(maps.Keys(o.streams)) {
-		s := o.streams[group]
-		s.sent, s.flights = 0, 0
-		o.offerTurn(s)
-	}
-}
-
-// Abandon fails every message.
+// Abandon fails every message. It makes no notes, so those that are on disk stay there.
 func (o *Outbox[T]) Abandon(reason error) {
-	for _, group := range slices.Sorted(maps.Keys(o.streams)) {
-		o.end(o.streams[group], reason)
+	o.Note = nil
+	for _, s := range o.sorted() {
+		o.end(s, reason)
 	}
 }

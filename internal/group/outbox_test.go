@@ -10,6 +10,8 @@ import (
 	"github.com/baton/baton/internal/proto"
 )
 
+var ops = Ref{Name: "ops"}
+
 // sender is an outbox, and the answers that it gave.
 type sender struct {
 	Outbox[string]
@@ -19,7 +21,7 @@ type sender struct {
 
 func newSender(h *hubs, who string) *sender {
 	s := &sender{seqs: map[string]uint64{}}
-	s.NewOrigin = func(group string) *proto.GroupOrigin { return h.origin(who, group) }
+	s.NewOrigin = func(ref Ref) *proto.GroupOrigin { return h.origin(who, ref.Name) }
 	s.Finish = func(text string, seq uint64, err error) {
 		if _, twice := s.seqs[text]; twice || (err == nil) == (seq == 0) || (err != nil && fault.CodeOf(err) != fault.Denied) {
 			h.t.Fatalf("%s got %d, %v; a second answer: %v", text, seq, err, twice)
@@ -31,7 +33,7 @@ func newSender(h *hubs, who string) *sender {
 
 func (s *sender) add(now int64, text string) {
 	s.texts = append(s.texts, text)
-	s.Add(now, "ops", []byte(text), text)
+	s.Add(now, ops, Message{Data: []byte(text)}, text)
 }
 
 // TestOnceInOrder loses, repeats and reorders batches and answers, while one sender's right comes and goes.
@@ -127,7 +129,7 @@ func TestAnOutboxBatchesAndPushesBack(t *testing.T) {
 	for _, size := range []int{0, 100, batchBytes, MaxMessage} {
 		s, batches, bytes := newSender(newHubs(t), "ann"), 0, 0
 		for !s.Full() {
-			s.Add(0, "ops", make([]byte, size), "")
+			s.Add(0, ops, Message{Data: make([]byte, size)}, "")
 		}
 		for send := s.Next(); send != nil; send = s.Next() {
 			if _, err := CheckSend(send); err != nil || bytes >= LinkBytes {
@@ -135,7 +137,7 @@ func TestAnOutboxBatchesAndPushesBack(t *testing.T) {
 			}
 			batches, bytes = batches+1, bytes+len(send.Packed)
 		}
-		if s.Len() > Window || s.Len()*size > outboxBytes || batches == 0 || batches > streamBatches || (size <= 100 && bytes != s.Len()*(size+1)) {
+		if s.Len() > Window || s.Len()*size > windowBytes || batches == 0 || batches > streamBatches || (size <= 100 && bytes != s.Len()*(size+1)) {
 			t.Errorf("size %d: it took %d messages, and sent %d bytes in %d batches", size, s.Len(), bytes, batches)
 		}
 	}

@@ -40,7 +40,7 @@ func CheckSend(s *proto.GroupSend) (count uint64, err error) {
 		rest = after
 	}
 	switch size := proto.Size(s); {
-	case count == 0 || count > maxBatchCount || size > maxBatch || (count > 1 && (s.Expect != nil || s.Key != "")):
+	case count == 0 || count > maxBatchCount || size > maxBatch || len(s.Signature) > ed25519.SignatureSize || (count > 1 && (s.Expect != nil || s.Key != "")):
 		return 0, fault.Protocol.Errorf("malformed batch: it has %d messages in %d bytes", count, size)
 	case s.First <= s.Confirmed || s.First-s.Confirmed > maxUnconfirmed-count+1:
 		return 0, fault.Protocol.Errorf("malformed batch: it starts at counter %d, and confirms %d", s.First, s.Confirmed)

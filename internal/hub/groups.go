@@ -4,7 +4,11 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/consensus"
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/group"
@@ -26,7 +30,32 @@ type groups struct {
 func newGroups(h *hub) *groups { return &groups{hub: h, links: map[*groupLink]struct{}{}} }
 
 // run does the service's own work once the hub votes. An error stops the hub.
-func (x *groups) run(ctx context.Context) error { return x.shedWhenCutOff(ctx) }
+func (x *groups) run(ctx context.Context) error {
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error { return x.shedWhenCutOff(ctx) })
+	tasks.Go(func() error { return x.trimWhenDue(ctx) })
+	return tasks.Wait()
+}
+
+// trimWhenDue has the leader trim in small commands, one at a time, so that others come between them.
+func (x *groups) trimWhenDue(ctx context.Context) error {
+	h := x.hub
+	for busy := false; busy || bell.Sleep(ctx, 500*time.Millisecond); {
+		due := false
+		err := h.db.State().View(func(r kv.Reader) error {
+			due = h.consensus.Status().Leader == h.member.ID && group.TrimDue(r, time.Now().UnixNano())
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if busy = false; due {
+			worked, _ := x.propose(ctx, &proto.GroupCommand{Body: &proto.GroupCommand_Trim{Trim: true}}) // what fails stays due
+			busy = worked == true
+		}
+	}
+	return nil
+}
 
 // groupLink is the service's part of one station's bulk link.
 type groupLink struct {
@@ -73,6 +102,8 @@ func (l *groupLink) Handle(f *proto.Frame) {
 			mark, _ := result.(*proto.GroupMark)
 			return (&proto.GroupFrame{Body: &proto.GroupFrame_Mark{Mark: mark}}).Frame(), err
 		})
+	case *proto.GroupFrame_Query:
+		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return l.groups.list(ctx, body.Query) })
 	case *proto.GroupFrame_Open:
 		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return l.groups.open(ctx, body.Open) })
 	case *proto.GroupFrame_Fetch:

@@ -29,6 +29,8 @@ type Config struct {
 	Join node.Joining
 	// Slice is for the station inside.
 	Slice time.Duration
+	// SpoolBytes is for it too.
+	SpoolBytes int64
 	// LogBytes is the size at which the log is cut; 0 means the default.
 	LogBytes int64
 	Log      *slog.Logger
@@ -91,7 +93,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 func (h *hub) run(ctx context.Context) error {
 	inside, err := station.New(station.Config{
 		Self: h.self, Address: h.port.Address, Dir: h.dir, DB: h.db, Inside: true, Dial: h.dialSelf,
-		Slice: h.Slice, PagesURL: station.PagesURL(h.Port, h.port.Address), Log: h.Log,
+		Slice: h.Slice, SpoolBytes: h.SpoolBytes, PagesURL: station.PagesURL(h.Port, h.port.Address), Log: h.Log,
 	})
 	if err != nil {
 		return err

@@ -129,6 +129,9 @@ func (h *hub) servePeer(conn *wire.Conn, _ wire.Route, name string) {
 			if join := f.GetCluster().GetJoin(); join != nil {
 				return nil, h.admitHub(ctx, name, join)
 			}
+			if members := f.GetGroup().GetPresence(); members != nil {
+				return h.groups.presenceHere(ctx, members)
+			}
 			if survey := f.GetLockQuery().GetSurvey(); survey != nil {
 				return h.locks.surveyHere(ctx, survey)
 			}

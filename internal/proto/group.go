@@ -10,3 +10,8 @@ func (s *GroupSent) Frame() *Frame { return (&GroupFrame{Body: &GroupFrame_Sent{
 func (p *GroupFrame_Page) Frame() *Frame {
 	return (&GroupFrame{Body: &GroupFrame_Page_{Page: p}}).Frame()
 }
+
+// PresenceFrame wraps l as a question of who is connected, or as its answer.
+func (l *GroupListing) PresenceFrame() *Frame {
+	return (&GroupFrame{Body: &GroupFrame_Presence{Presence: l}}).Frame()
+}

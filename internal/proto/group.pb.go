@@ -361,7 +361,7 @@ type GroupSend struct {
 	Store bool `protobuf:"varint,8,opt,name=store,proto3" json:"store,omitempty"`
 	// The sender may have gone, so a refusal goes to its inbox.
 	Report bool `protobuf:"varint,9,opt,name=report,proto3" json:"report,omitempty"`
-	// Set by the station on the oldest batch of its spool: it has no earlier one to send again.
+	// Set by the station on the oldest batch of a stream in its spool: it has no earlier one to send again.
 	Oldest bool `protobuf:"varint,10,opt,name=oldest,proto3" json:"oldest,omitempty"`
 	// An admin's, on a batch for "all".
 	Signature     []byte `protobuf:"bytes,11,opt,name=signature,proto3" json:"signature,omitempty"`

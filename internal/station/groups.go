@@ -4,7 +4,9 @@ import (
 	"context"
 	"sync"
 
+	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/group"
+	"github.com/baton/baton/internal/names"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/wire"
 )
@@ -13,6 +15,7 @@ import (
 type groups struct {
 	station *Station
 	relay   relay
+	spool   *spool
 	fanout  fanout
 	fetches chan struct{} // holds a token for each page of history on its way from the hubs
 }
@@ -21,11 +24,13 @@ func newGroups(s *Station) (*groups, error) {
 	x := &groups{station: s, fetches: make(chan struct{}, maxFetches)}
 	x.relay.flying = map[uint64]*batch{}
 	x.fanout.watches, x.fanout.recent.Limit = map[uint64]*watch{}, recentBytes
-	return x, nil
+	var err error
+	x.spool, err = newSpool(s, &x.relay)
+	return x, err
 }
 
-// run has nothing to do: all the work belongs to some link.
-func (x *groups) run(context.Context) error { return nil }
+// run does the only work that belongs to no link.
+func (x *groups) run(ctx context.Context) error { return x.spool.run(ctx) }
 
 // groupClient is the service's part of one client's link.
 type groupClient struct {
@@ -46,7 +51,15 @@ func (x *groups) clientLinked(c *caller) wire.Handler { return &groupClient{call
 func (c *groupClient) Handle(f *proto.Frame) {
 	switch body := f.GetGroup().Body.(type) {
 	case *proto.GroupFrame_Send:
-		c.groups.relay.accept(c, body.Send)
+		c.accept(body.Send)
+	case *proto.GroupFrame_Query:
+		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+			q := &proto.GroupQuery{Reader: c.identity().Name, Group: body.Query.Group, After: body.Query.After}
+			if len(q.Group) > names.MaxBytes || len(q.After) > names.MaxBytes {
+				return nil, fault.TooLarge.Errorf("a name in the query has more than %d bytes", names.MaxBytes)
+			}
+			return c.groups.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Query{Query: q}})
+		})
 	case *proto.GroupFrame_Change:
 		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
 			if err := group.CheckChange(body.Change); err != nil {
@@ -78,6 +91,29 @@ func (c *groupClient) Handle(f *proto.Frame) {
 	}
 }
 
+func (c *groupClient) accept(send *proto.GroupSend) {
+	if send.Origin != nil {
+		send.Origin.Sender = c.identity().Name
+	}
+	count, err := group.CheckSend(send)
+	if err != nil {
+		c.Send((&proto.GroupSent{Ticket: send.Ticket, Error: fault.Encode(err)}).Frame())
+		return
+	}
+	// A copy, so that fields from a newer client take no room that is not counted.
+	o := send.Origin
+	b := &batch{client: c, ticket: send.Ticket, send: &proto.GroupSend{
+		Origin: &proto.GroupOrigin{Realm: o.Realm, Group: o.Group, Sender: o.Sender, Birth: o.Birth, Nonce: o.Nonce},
+		First:  send.First, Confirmed: send.Confirmed, Packed: send.Packed,
+		Expect: send.Expect, Key: send.Key, Report: send.Report, Signature: send.Signature,
+	}}
+	if send.Store {
+		c.groups.spool.offer(b, count)
+	} else {
+		c.groups.relay.accept(b)
+	}
+}
+
 func (c *groupClient) Close() { c.groups.relay.forget(c) }
 
 func (x *groups) ask(ctx context.Context, f *proto.GroupFrame) (*proto.Frame, error) {
@@ -103,9 +139,24 @@ func (h groupHub) Handle(f *proto.Frame) {
 		h.groups.relay.answer(body.Sent)
 	case *proto.GroupFrame_Page_:
 		h.groups.fanout.add(body.Page)
+	case *proto.GroupFrame_Presence:
+		h.Reply(f, h.groups.present(body.Presence).PresenceFrame(), nil)
 	default:
 		h.Reply(f, nil, wire.Unexpected())
 	}
+}
+
+// present returns those of some members that are connected here.
+func (x *groups) present(asked *proto.GroupListing) *proto.GroupListing {
+	here, d := new(proto.GroupListing), &x.station.directory
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, m := range asked.Members {
+		if len(d.callers[m.Name]) > 0 {
+			here.Members = append(here.Members, &proto.GroupListing_Member{Name: m.Name, Stations: []string{x.station.Self.Name}})
+		}
+	}
+	return here
 }
 
 func (h groupHub) Close() { h.groups.relay.link(nil) }

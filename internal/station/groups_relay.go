@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/group"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/wire"
@@ -30,40 +29,51 @@ type relay struct {
 	lastTicket  uint64
 }
 
+// batch comes from a client, or else from the spool.
 type batch struct {
+	send   *proto.GroupSend
 	client *groupClient
 	ticket uint64 // on the client's link
-	send   *proto.GroupSend
+	done   func(*proto.GroupSent)
 }
 
-func (r *relay) accept(c *groupClient, send *proto.GroupSend) {
-	ticket := send.Ticket
-	if send.Origin != nil {
-		send.Origin.Sender = c.identity().Name
-	}
-	if _, err := group.CheckSend(send); err != nil {
-		c.Send((&proto.GroupSent{Ticket: ticket, Error: fault.Encode(err)}).Frame())
-		return
-	}
-	// A copy, so that fields from a newer client take no room that is not counted.
-	origin := &proto.GroupOrigin{Realm: send.Origin.Realm, Group: send.Origin.Group, Sender: send.Origin.Sender, Birth: send.Origin.Birth, Nonce: send.Origin.Nonce}
-	b := &batch{c, ticket, &proto.GroupSend{Origin: origin, First: send.First, Confirmed: send.Confirmed, Packed: send.Packed}}
-
+// accept takes a client's batch, or tells it to send again later.
+func (r *relay) accept(b *batch) {
+	c := b.client
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.cost >= relayBytes || c.batches >= group.LinkBatches || c.bytes >= group.LinkBytes {
-		c.Send((&proto.GroupSent{Ticket: ticket, Resend: true}).Frame())
+		c.Send((&proto.GroupSent{Ticket: b.ticket, Resend: true}).Frame())
 		return
 	}
+	r.queue(b)
+}
+
+// carry takes a batch from the spool, which keeps to a window by itself. Done must not block.
+func (r *relay) carry(send *proto.GroupSend, done func(*proto.GroupSent)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.queue(&batch{send: send, done: done})
+}
+
+func (r *relay) linked() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.hub != nil
+}
+
+func (r *relay) queue(b *batch) {
 	r.count(b, 1)
 	r.waiting = append(r.waiting, b)
 	r.flush()
 }
 
 func (r *relay) count(b *batch, sign int) {
-	b.client.batches += sign
-	b.client.bytes += sign * len(b.send.Packed)
-	r.cost += sign * (len(b.send.Packed) + batchCost)
+	if b.client != nil {
+		b.client.batches += sign
+		b.client.bytes += sign * len(b.send.Packed)
+	}
+	r.cost += sign * costOf(b.send)
 }
 
 func (r *relay) flush() {
@@ -87,8 +97,11 @@ func (r *relay) answer(sent *proto.GroupSent) {
 	delete(r.flying, sent.Ticket)
 	r.flyingBytes -= len(b.send.Packed)
 	r.count(b, -1)
-	sent.Ticket = b.ticket
-	b.client.Send(sent.Frame())
+	if sent.Ticket = b.ticket; b.client != nil {
+		b.client.Send(sent.Frame())
+	} else {
+		b.done(sent)
+	}
 	r.flush()
 }
 
@@ -117,7 +130,7 @@ func (r *relay) forget(c *groupClient) {
 
 func (r *relay) prune() {
 	r.waiting = slices.DeleteFunc(r.waiting, func(b *batch) bool {
-		gone := b.client.Err() != nil
+		gone := b.client != nil && b.client.Err() != nil
 		if gone {
 			r.count(b, -1)
 		}

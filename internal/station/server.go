@@ -23,6 +23,8 @@ type ServerConfig struct {
 	Join  node.Joining
 	Slice time.Duration
 	Log   *slog.Logger
+	// SpoolBytes is as in Config.
+	SpoolBytes int64
 	// Ready is called once the station serves.
 	Ready func(address string)
 }
@@ -55,7 +57,7 @@ func Serve(ctx context.Context, config ServerConfig) (err error) {
 		return err
 	}
 	s, err := New(Config{
-		Self: self, Address: port.Address, Dir: dir, DB: db, Slice: config.Slice, Log: config.Log,
+		Self: self, Address: port.Address, Dir: dir, DB: db, Slice: config.Slice, SpoolBytes: config.SpoolBytes, Log: config.Log,
 		PagesURL: PagesURL(config.Port, port.Address),
 		Dial: func(ctx context.Context, address string, route wire.Route) (*wire.Conn, error) {
 			return wire.Dial(ctx, address, route, self.DialConfig(node.AnyHub))

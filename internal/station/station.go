@@ -31,7 +31,9 @@ type Config struct {
 	Dial   func(ctx context.Context, address string, route wire.Route) (*wire.Conn, error)
 	// Slice is how long a station serves its own waiters while another waits for the baton.
 	Slice time.Duration
-	Log   *slog.Logger
+	// SpoolBytes bounds the stored messages that wait for the hubs; 0 means the default.
+	SpoolBytes int64
+	Log        *slog.Logger
 }
 
 // Station is a running station.

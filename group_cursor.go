@@ -1,0 +1,107 @@
+package baton
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/group"
+	"github.com/baton/baton/internal/proto"
+)
+
+// markPause spaces out a reader's writes to the hubs.
+const markPause = 100 * time.Millisecond
+
+// Cursor resumes where this identity's last read of the group under that name stopped, on any machine.
+// [From] then only says where a new cursor starts. An entry counts as read when the loop goes on to the next,
+// so after a break it comes again; use [Count] to stop cleanly. After a crash, the last few may come again.
+// If the group has been deleted since, the read fails with [ErrConflict] until [Group.ResetCursor].
+func Cursor(name string) ReadOption { return func(r *groupRead) { r.name = &name } }
+
+// ResetCursor drops a named cursor, if there is one.
+func (g *Group) ResetCursor(ctx context.Context, name string) error {
+	return g.change(ctx, &proto.GroupChange{Body: &proto.GroupChange_Forget{Forget: name}})
+}
+
+// bookmark keeps a named cursor at the hubs close behind a read.
+type bookmark struct {
+	client *Client
+	mark   *proto.GroupMark // as the hubs last gave it
+	next   atomic.Uint64
+	moved  chan struct{}
+}
+
+// runMarked is run under a named cursor.
+func (r *groupRead) runMarked(ctx context.Context) error {
+	b := &bookmark{client: r.client, mark: &proto.GroupMark{Name: *r.name, Cursor: proto.Clone(r.cursor)}, moved: make(chan struct{}, 1)}
+	if err := group.CheckMark(b.mark); err != nil {
+		return err
+	}
+	if err := b.save(ctx, r.cursor.Next); err != nil {
+		return err
+	}
+	r.cursor.Incarnation, r.cursor.Next, r.bookmark = b.mark.Cursor.Incarnation, b.mark.Cursor.Next, b
+
+	err := b.follow(ctx, r.run)
+	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), closePatience, fault.Unavailable.Errorf("the hubs did not answer"))
+	defer cancel()
+	if unsaved := b.catchUp(ctx); unsaved != nil && errors.Is(err, errReadOver) {
+		return fmt.Errorf("the cursor %q was not saved, so its next read may repeat entries: %w", *r.name, unsaved)
+	}
+	return err
+}
+
+// follow saves the cursor for as long as read runs.
+func (b *bookmark) follow(ctx context.Context, read func(context.Context) error) error {
+	var saver sync.WaitGroup
+	defer saver.Wait()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	saver.Go(func() {
+		for bell.Wait(ctx, b.moved) && bell.Sleep(ctx, markPause) {
+			if err := b.catchUp(ctx); err != nil {
+				cancel(err)
+			}
+		}
+	})
+	return read(ctx)
+}
+
+func (b *bookmark) advance(next uint64) {
+	b.next.Store(next)
+	select {
+	case b.moved <- struct{}{}:
+	default:
+	}
+}
+
+func (b *bookmark) catchUp(ctx context.Context) error {
+	if next := b.next.Load(); next > b.mark.Cursor.Next {
+		return b.save(ctx, next)
+	}
+	return nil
+}
+
+// save waits out outages, as the read does.
+func (b *bookmark) save(ctx context.Context, next uint64) error {
+	mark := proto.Clone(b.mark)
+	mark.Cursor.Next = next
+	for backoff := new(bell.Backoff); ; {
+		reply, err := b.client.call(ctx, (&proto.GroupFrame{Body: &proto.GroupFrame_Mark{Mark: mark}}).Frame())
+		switch kept := reply.GetGroup().GetMark(); {
+		case err == nil:
+			b.mark.Generation = kept.GetGeneration()
+			b.mark.Cursor.Incarnation, b.mark.Cursor.Next = kept.GetCursor().GetIncarnation(), kept.GetCursor().GetNext()
+			return nil
+		case !errors.Is(err, fault.Unavailable):
+			return err
+		case !backoff.Sleep(ctx):
+			return context.Cause(ctx)
+		}
+	}
+}

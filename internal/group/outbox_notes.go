@@ -1,0 +1,77 @@
+package group
+
+import (
+	"iter"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/proto"
+)
+
+// A note is a batch of one message, or of none. It says: the stream has the outcomes up to Confirmed,
+// and from First onwards it has only this.
+
+// notes yields those for a stream's messages from a counter onwards, or one that says there are none.
+func (s *outStream[T]) notes(from uint64) iter.Seq[*proto.GroupSend] {
+	return func(yield func(*proto.GroupSend) bool) {
+		for n := from; n <= max(from, s.last()); n++ {
+			note := &proto.GroupSend{Origin: s.origin, First: n, Confirmed: s.confirmed}
+			if n <= s.last() {
+				m := s.at(n)
+				note.Packed, note.Expect, note.Key, note.Store = Pack(nil, m.Data), m.Expect, m.Key, m.Store
+			}
+			if !yield(note) {
+				return
+			}
+		}
+	}
+}
+
+func (o *Outbox[T]) noteFrom(s *outStream[T], from uint64) {
+	if o.Note != nil {
+		for note := range s.notes(from) {
+			o.Note(note)
+		}
+	}
+}
+
+// Notes yields notes that can replace all of those so far.
+func (o *Outbox[T]) Notes() iter.Seq[*proto.GroupSend] {
+	return func(yield func(*proto.GroupSend) bool) {
+		for _, s := range o.sorted() {
+			if len(s.messages) == 0 {
+				continue
+			}
+			for note := range s.notes(s.confirmed + 1) {
+				if !yield(note) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Load takes an earlier process's notes, in order, before any other use. Its instances go on where they have
+// messages left, so that new ones stay behind those. Call Relink afterwards.
+func (o *Outbox[T]) Load(note *proto.GroupSend) error {
+	if note.Origin == nil || note.First <= note.Confirmed {
+		return fault.Damaged.Errorf("a record names no place in a stream")
+	}
+	s := o.streamOf(note.Origin)
+	if s == nil {
+		s = o.open(note.Origin)
+	}
+	for len(s.messages) > 0 && s.confirmed < note.Confirmed {
+		o.pop(s)
+	}
+	if s.confirmed = max(s.confirmed, note.Confirmed); note.First <= s.confirmed || note.First > s.last()+1 {
+		return fault.Damaged.Errorf("message %d to %v is out of place", note.First, RefOf(note.Origin))
+	}
+	o.truncate(s, note.First)
+	if data, _, ok := Unpack(note.Packed); ok {
+		o.push(s, message[T]{Message: Message{data, note.Expect, note.Key, note.Store}, inherited: true, answered: true})
+	}
+	if s.exposed = s.last(); len(s.messages) == 0 {
+		delete(o.streams, RefOf(note.Origin))
+	}
+	return nil
+}

@@ -1,0 +1,267 @@
+package station
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"slices"
+	"sync"
+
+	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/group"
+	"github.com/baton/baton/internal/kv"
+	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/store"
+)
+
+// DefaultSpoolBytes bounds a station's spool unless its Config says otherwise.
+const DefaultSpoolBytes = 256 << 20
+
+var spooled = kv.Table("spool/b") // serial number → GroupSend
+
+// spool keeps batches on disk until the hubs have answered them, and delivers them in the order in which they came.
+// The hubs recognise repeats, so it may deliver a batch any number of times.
+type spool struct {
+	station *Station
+	relay   *relay
+	wake    chan struct{}
+
+	mu       sync.Mutex
+	offers   []offer
+	offered  int // their cost
+	answered []delivery
+
+	// The rest belongs to run.
+	entries       []spoolEntry // by serial number
+	streams       map[streamID]*spoolStream
+	cost, limit   int
+	lastSerial    uint64
+	delivered     uint64 // the last serial number that the relay has been given in this round
+	flying, bytes int    // of those, the unanswered
+	again         bool   // a hub did not take one, so a new round starts once all are answered
+}
+
+type offer struct {
+	*batch
+	last uint64 // counter
+}
+
+type delivery struct {
+	serial uint64
+	sent   *proto.GroupSent
+}
+
+type streamID struct {
+	sender string
+	ref    group.Ref
+	birth  int64
+	nonce  uint64
+}
+
+type spoolStream struct {
+	origin  *proto.GroupOrigin
+	entries []spoolEntry
+	// listeners offered its batches, and get their outcomes if they are still here.
+	listeners []*groupClient
+}
+
+type spoolEntry struct {
+	stream              *spoolStream
+	serial, first, last uint64
+	cost                int
+}
+
+func idOf(o *proto.GroupOrigin) streamID { return streamID{o.Sender, group.RefOf(o), o.Birth, o.Nonce} }
+
+func costOf(send *proto.GroupSend) int { return len(send.Packed) + batchCost }
+
+func newSpool(s *Station, r *relay) (*spool, error) {
+	p := &spool{
+		station: s, relay: r, wake: make(chan struct{}, 1), streams: map[streamID]*spoolStream{},
+		limit: int(cmp.Or(s.SpoolBytes, DefaultSpoolBytes)),
+	}
+	return p, s.DB.Local().View(func(r kv.Reader) error {
+		for key, value := range r.Scan(spooled, spooled.End()) {
+			var count uint64
+			send := new(proto.GroupSend)
+			err := proto.Unmarshal(value, send)
+			if err == nil {
+				count, err = group.CheckSend(send)
+			}
+			if err != nil {
+				return fault.Damaged.Errorf("the spool's record %q is damaged: %w", key, err)
+			}
+			p.enter(binary.BigEndian.Uint64(key[len(spooled):]), send, send.First+count-1)
+		}
+		return nil
+	})
+}
+
+// offer asks that a batch be stored.
+func (p *spool) offer(b *batch, count uint64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.offered >= 4*group.RelayBytes { // the disk is behind
+		b.client.Send((&proto.GroupSent{Ticket: b.ticket, Resend: true}).Frame())
+		return
+	}
+	p.offers, p.offered = append(p.offers, offer{b, b.send.First + count - 1}), p.offered+costOf(b.send)
+	p.nudge()
+}
+
+func (p *spool) nudge() {
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+// run stops the station if its disk fails.
+func (p *spool) run(ctx context.Context) error {
+	for {
+		p.mu.Lock()
+		offers, answered := p.offers, p.answered
+		p.offers, p.offered, p.answered = nil, 0, nil
+		p.mu.Unlock()
+		err := p.settle(answered)
+		if err == nil {
+			err = p.store(offers)
+		}
+		if err == nil {
+			err = p.deliver()
+		}
+		if err != nil || !bell.Wait(ctx, p.wake) {
+			return err
+		}
+	}
+}
+
+// store answers offers, after one sync for all of them.
+func (p *spool) store(offers []offer) error {
+	if len(offers) == 0 {
+		return nil
+	}
+	refusals := make([]error, len(offers))
+	err := p.station.DB.Local().Update(store.Sync, func(tx kv.Txn) error {
+		for i, o := range offers {
+			refusals[i] = p.take(tx, o)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	linked := p.relay.linked()
+	for i, o := range offers {
+		o.client.Send((&proto.GroupSent{Ticket: o.ticket, Stored: refusals[i] == nil, Unstored: fault.Encode(refusals[i]), Linked: linked}).Frame())
+	}
+	return nil
+}
+
+func (p *spool) take(tx kv.Txn, o offer) error {
+	s := p.streams[idOf(o.send.Origin)]
+	if !s.has(o.send.First, o.last) {
+		// The hubs check again. This keeps those who could never send from using up the room.
+		if err := group.MaySend(o.client.identity(), group.RefOf(o.send.Origin)); err != nil {
+			return err
+		}
+		if p.cost+costOf(o.send) > p.limit {
+			return fault.Full.Errorf("the spool of the station %s is full, with %d of %d bytes used; send the message again "+
+				"when the hubs are back, or at another station", p.station.Self.Name, p.cost, p.limit)
+		}
+		o.send.Report = true
+		s = p.enter(p.lastSerial+1, o.send, o.last)
+		kv.Save(tx, spooled.Number(p.lastSerial), o.send)
+	}
+	s.listeners = append(slices.DeleteFunc(s.listeners, func(c *groupClient) bool { return c == o.client || c.Err() != nil }), o.client)
+	return nil
+}
+
+// has reports whether all those counters are in batches that are still to be answered.
+func (s *spoolStream) has(first, last uint64) bool {
+	for i := 0; s != nil && i < len(s.entries) && first <= last; i++ {
+		if e := s.entries[i]; e.first <= first && first <= e.last {
+			first = e.last + 1
+		}
+	}
+	return first > last
+}
+
+func (p *spool) enter(serial uint64, send *proto.GroupSend, last uint64) *spoolStream {
+	s := p.streams[idOf(send.Origin)]
+	if s == nil {
+		s = &spoolStream{origin: send.Origin}
+		p.streams[idOf(send.Origin)] = s
+	}
+	e := spoolEntry{s, serial, send.First, last, costOf(send)}
+	p.entries, s.entries = append(p.entries, e), append(s.entries, e)
+	p.lastSerial, p.cost = serial, p.cost+e.cost
+	return s
+}
+
+// position returns the index of the first entry with at least that serial number.
+func position(entries []spoolEntry, serial uint64) int {
+	i, _ := slices.BinarySearchFunc(entries, serial, func(e spoolEntry, serial uint64) int { return cmp.Compare(e.serial, serial) })
+	return i
+}
+
+// without removes an entry, in a time that depends only on how many are before it.
+func without(entries []spoolEntry, serial uint64) []spoolEntry {
+	copy(entries[1:], entries[:position(entries, serial)])
+	entries[0] = spoolEntry{}
+	return entries[1:]
+}
+
+// deliver hands batches to the relay, within the window of one client.
+func (p *spool) deliver() error {
+	if p.again && p.flying == 0 {
+		p.again, p.delivered = false, 0
+	}
+	return p.station.DB.Local().View(func(r kv.Reader) error {
+		for i := position(p.entries, p.delivered+1); i < len(p.entries) && !p.again && p.flying < group.LinkBatches && p.bytes < group.LinkBytes; i++ {
+			e := p.entries[i]
+			send := kv.Load[proto.GroupSend](r, spooled.Number(e.serial))
+			if send == nil {
+				return fault.Damaged.Errorf("the spool has lost its record %d", e.serial)
+			}
+			send.Oldest = e.stream.entries[0].serial == e.serial
+			p.delivered, p.flying, p.bytes = e.serial, p.flying+1, p.bytes+e.cost
+			p.relay.carry(send, func(sent *proto.GroupSent) {
+				p.mu.Lock()
+				defer p.mu.Unlock()
+				p.answered = append(p.answered, delivery{e.serial, sent})
+				p.nudge()
+			})
+		}
+		return nil
+	})
+}
+
+// settle drops the batches that the hubs have answered. If a crash brings some back, they are only repeats.
+func (p *spool) settle(answered []delivery) error {
+	if len(answered) == 0 {
+		return nil
+	}
+	return p.station.DB.Local().Update(store.NoSync, func(tx kv.Txn) error {
+		for _, d := range answered {
+			e := p.entries[position(p.entries, d.serial)]
+			p.flying, p.bytes = p.flying-1, p.bytes-e.cost
+			if d.sent.Resend {
+				p.again = true
+				continue
+			}
+			s := e.stream
+			tx.Delete(spooled.Number(e.serial))
+			p.entries, s.entries, p.cost = without(p.entries, e.serial), without(s.entries, e.serial), p.cost-e.cost
+			if len(s.entries) == 0 {
+				delete(p.streams, idOf(s.origin))
+			}
+			d.sent.Ticket, d.sent.Origin = 0, s.origin
+			for _, c := range s.listeners {
+				c.Send(d.sent.Frame())
+			}
+		}
+		return nil
+	})
+}
