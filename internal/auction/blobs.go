@@ -9,8 +9,8 @@ import (
 	"github.com/baton/baton/internal/proto"
 )
 
-// CatalogueOf returns the name of the catalogue that an act adds, or nil.
-func CatalogueOf(act *proto.AuctionAct) *proto.Blob { return addOf(act).GetCatalogue() }
+// catalogueOf returns the name of the catalogue that an act adds, or nil.
+func catalogueOf(act *proto.AuctionAct) *proto.Blob { return addOf(act).GetCatalogue() }
 
 func addOf(act *proto.AuctionAct) *proto.AuctionAct_Add {
 	if create := act.GetCreate(); create != nil {
@@ -49,7 +49,7 @@ func ReadBlob(r kv.Reader, b *proto.Blob) ([]byte, error) {
 
 // gather returns the lots that an act adds, and the blobs that the auction must then keep.
 func (h *host) gather(act *proto.AuctionAct) (lots []*proto.AuctionLot, blobs []*proto.AuctionPicture, err error) {
-	name := CatalogueOf(act)
+	name := catalogueOf(act)
 	catalogue, err := ReadBlob(h.tx, name)
 	if err == nil {
 		lots, err = lotsOf(act, catalogue)

@@ -3,6 +3,7 @@ package auction
 import (
 	"cmp"
 	"crypto/ed25519"
+	"net/http"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -24,9 +25,8 @@ const (
 const (
 	// NonceBytes is the length of an act's nonce, which keeps an amount from being guessed from a hash.
 	NonceBytes = 16
-	// MaxPicture is the size of the largest picture.
-	MaxPicture = 16 << 20
 
+	maxPicture     = 16 << 20
 	maxTitle       = 1 << 10
 	maxDescription = 32 << 10
 	maxPictures    = 64
@@ -204,9 +204,18 @@ func checkLot(kind proto.AuctionTerms_Kind, l *proto.AuctionLot) error {
 	return fault.CodeOf(err).Errorf("lot %q: %w", l.Id, err)
 }
 
-// IsPicture reports whether a media type is one that lots may have. None of them can hold a script.
-func IsPicture(mediaType string) bool {
-	return slices.Contains([]string{"image/jpeg", "image/png", "image/gif", "image/webp"}, mediaType)
+// checkPicture allows only types that cannot hold a script.
+func checkPicture(mediaType string, size uint64) error {
+	if size == 0 || size > maxPicture || !slices.Contains([]string{"image/jpeg", "image/png", "image/gif", "image/webp"}, mediaType) {
+		return fault.Invalid.Errorf("a picture must be a JPEG, PNG, GIF or WebP file of at most %d MiB; convert it", maxPicture>>20)
+	}
+	return nil
+}
+
+// PictureType returns an image's media type, or an error if a lot cannot have it.
+func PictureType(image []byte) (string, error) {
+	mediaType := http.DetectContentType(image)
+	return mediaType, checkPicture(mediaType, uint64(len(image)))
 }
 
 func checkPictures(pictures []*proto.AuctionPicture) error {
@@ -214,8 +223,11 @@ func checkPictures(pictures []*proto.AuctionPicture) error {
 		return fault.TooLarge.Errorf("it has %d pictures; the limit is %d", len(pictures), maxPictures)
 	}
 	for _, p := range pictures {
-		if blob.Check(p.Blob) != nil || blob.Inline(p.Blob) || p.Blob.Size > MaxPicture || !IsPicture(p.Type) {
-			return fault.Invalid.Errorf("a picture must be an uploaded JPEG, PNG, GIF or WebP file of at most %d MiB", MaxPicture>>20)
+		if err := cmp.Or(blob.Check(p.Blob), checkPicture(p.Type, p.Blob.GetSize())); err != nil {
+			return err
+		}
+		if blob.Inline(p.Blob) {
+			return fault.Invalid.Errorf("a picture must be uploaded, however small it is")
 		}
 	}
 	return nil

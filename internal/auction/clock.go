@@ -32,7 +32,7 @@ func timed(t *proto.AuctionTime) bool { return t.GetAt() != 0 || t.GetAfter() !=
 func (s *sale) checkAhead(t *proto.AuctionTime) error {
 	switch at := t.GetAt(); {
 	case at != 0 && at <= s.now:
-		return fault.Conflict.Errorf("the closing time %s has passed; give a later one with --closes", time.Unix(0, at).UTC().Format(time.RFC3339))
+		return fault.Invalid.Errorf("the closing time %s has passed; give a later one with --closes", time.Unix(0, at).UTC().Format(time.RFC3339))
 	case at > s.now+horizon:
 		return errTooFar()
 	}

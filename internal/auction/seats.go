@@ -51,7 +51,12 @@ func (v view) member(who string) (*proto.AuctionSeat, error) {
 	if err := v.mayJoin(who); err != nil {
 		return nil, err
 	}
-	return nil, fault.Denied.Errorf("%s is not in the auction %q yet; use `baton auction join` first", who, v.Info.Name)
+	return nil, NotJoined(who, v.Info.Name)
+}
+
+// NotJoined is the error for one who could be a member of an auction, and is not.
+func NotJoined(who, name string) error {
+	return fault.Denied.Errorf("%s is not in the auction %q yet; use `baton auction join` first", who, name)
 }
 
 func (v view) staff(who string) (*proto.AuctionSeat, error) {

@@ -101,11 +101,12 @@ func (v view) withContact(seat *proto.AuctionSeat) *proto.AuctionSeat {
 	return seat
 }
 
-// label returns what staff call a bidder. Guests choose their own names, so theirs are told apart by paddle.
-func (v view) label(paddle uint64) string {
-	seat := v.withContact(v.seatAt(paddle))
+func (v view) label(paddle uint64) string { return Label(v.withContact(v.seatAt(paddle))) }
+
+// Label returns what staff call a bidder. Guests choose their own names, so theirs are told apart by paddle.
+func Label(seat *proto.AuctionSeat) string {
 	if seat.GetKind() == proto.AuctionSeat_GUEST {
-		return strings.TrimSpace(fmt.Sprintf("%s (paddle %d)", seat.GuestName, paddle))
+		return strings.TrimSpace(fmt.Sprintf("%s (paddle %d)", seat.GuestName, seat.Paddle))
 	}
 	return seat.GetName()
 }

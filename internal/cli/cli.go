@@ -73,6 +73,7 @@ func (a *app) root() *cobra.Command {
 	}{
 		{"Locks:", []*cobra.Command{a.lockCommand(), a.unlockCommand(), a.locksCommand(), a.limitCommand(), a.fleetlockCommand(), a.guardCommand()}},
 		{"Groups:", a.groupCommands()},
+		{"Auctions:", []*cobra.Command{a.auctionCommand()}},
 		{"Agents:", a.agentCommands()},
 		{"Servers:", []*cobra.Command{a.serveCommand(), a.hubCommand(), a.stationCommand(), a.workerCommand(), a.resolverCommand()}},
 		{"Cluster:", []*cobra.Command{a.tokenCommand(), a.loginCommand(), a.identityCommand(), a.statusCommand(), a.versionCommand()}},

@@ -1,0 +1,118 @@
+package baton
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"strings"
+
+	"github.com/baton/baton/internal/auction"
+	"github.com/baton/baton/internal/blob"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/proto"
+)
+
+// WriteResults writes the lots as CSV, with the columns lot, title, status, winner, price and bids.
+// No text in it can become a formula in a spreadsheet.
+func (a *Auction) WriteResults(ctx context.Context, w io.Writer) error {
+	for from := uint64(0); ; {
+		reply, err := a.call(ctx, &proto.AuctionFrame{Body: &proto.AuctionFrame_Results{Results: from}})
+		if err == nil {
+			_, err = w.Write(reply.GetSheet().GetCsv())
+		}
+		if from = reply.GetSheet().GetNext(); err != nil || from == 0 {
+			return err
+		}
+	}
+}
+
+// Export writes the record of a closed auction, as lines of JSON, for the owner or a clerk.
+// It shows every amount, and no guest's name or contact.
+func (a *Auction) Export(ctx context.Context, w io.Writer) error {
+	s, err := a.look(ctx, &proto.AuctionFrame_Look{NoLots: true})
+	if err != nil {
+		return err
+	}
+	var (
+		out  *auction.Exporter
+		page *proto.AuctionFrame_RecordPage
+	)
+	for out == nil || page.GetNext() != 0 {
+		reply, err := a.call(ctx, &proto.AuctionFrame{Body: &proto.AuctionFrame_Record{Record: page.GetNext()}})
+		if err == nil && out == nil { // only now, so that a refusal writes nothing
+			out, err = auction.NewExporter(w, s.Info, a.client.creds.Pin)
+		}
+		if err != nil {
+			return err
+		}
+		page = reply.GetRecordPage()
+		for _, step := range page.GetSteps() {
+			if err := out.Step(step, func(b *proto.Blob) ([]byte, error) { return blob.Fetch(ctx, a.callBlob, b) }); err != nil {
+				return err
+			}
+		}
+	}
+	if err := a.exportResults(ctx, out); err != nil {
+		return err
+	}
+	return out.Head(page.GetHead())
+}
+
+func (a *Auction) exportResults(ctx context.Context, out *auction.Exporter) error {
+	names := map[uint64]string{}
+	for bidder, err := range a.Bidders(ctx) {
+		if err != nil {
+			return err
+		}
+		names[bidder.Paddle] = bidder.Name
+	}
+	for l, err := range paged(func(l *proto.AuctionLotView) *proto.AuctionLotView { return l }, a.lotPages(ctx, true)) {
+		if err == nil {
+			err = out.Result(l, names[l.GetStanding().GetLeader()])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Cluster returns the fingerprint of the cluster's authority, for [VerifyAuction].
+func (c *Client) Cluster() string { return hex.EncodeToString(c.creds.Pin) }
+
+// AnyCluster lets [VerifyAuction] take a record's word for its cluster. Anyone can make a cluster,
+// so the record then proves nothing until Verified.Cluster has been compared with the auctioneer's.
+const AnyCluster = "any"
+
+// Verified describes a record that has passed.
+type Verified struct {
+	Auction string
+	// Cluster is the fingerprint of the authority that vouches for the record, and Hub the one that signed it.
+	Cluster, Hub string
+	Steps        uint64
+	// Bids counts refused ones too. FloorBids are those that rest on a clerk's signature, not on the bidder's.
+	Bids, FloorBids int
+	Lots, Sold      int
+	Receipts        int
+}
+
+// VerifyAuction checks an exported record, with no connection: that the cluster with this fingerprint vouches for it, that
+// every step is signed and in its place, that the rules give every verdict and result, and that it has each receipt's bid.
+// A record that fails gives [ErrConflict], or [ErrWrongCluster].
+func VerifyAuction(record io.Reader, cluster string, receipts ...[]byte) (Verified, error) {
+	var pin []byte
+	if cluster != AnyCluster {
+		var err error
+		if pin, err = hex.DecodeString(strings.TrimSpace(cluster)); err != nil || len(pin) != sha256.Size {
+			return Verified{}, fault.Invalid.Errorf("%q is not a cluster's fingerprint, which has 64 hexadecimal digits; ask the auctioneer for it", cluster)
+		}
+	}
+	files := make([]io.Reader, len(receipts))
+	for i, receipt := range receipts {
+		files[i] = bytes.NewReader(receipt)
+	}
+	report, err := auction.Verify(record, pin, files...)
+	return Verified(report), err
+}

@@ -1,0 +1,112 @@
+package baton
+
+import (
+	"context"
+	"crypto/ed25519"
+
+	"github.com/baton/baton/internal/auction"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/proto"
+)
+
+// Start opens the bidding. It works once. Like the rest of this file's methods, it is for the owner and the clerks.
+func (a *Auction) Start(ctx context.Context) error { return a.StartClosing(ctx, Closing{}) }
+
+// StartClosing is Start with a new closing time, for a timed auction that begins later than was planned.
+func (a *Auction) StartClosing(ctx context.Context, closes Closing) error {
+	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Start_{Start: &proto.AuctionAct_Start{Closes: closes.encode()}}})
+}
+
+// Pause stops the bidding and the clocks.
+func (a *Auction) Pause(ctx context.Context) error {
+	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Pause{Pause: &proto.AuctionAct_Plain{}}})
+}
+
+// Resume reverses Pause. Each lot has the time left that it had then.
+func (a *Auction) Resume(ctx context.Context) error {
+	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Resume{Resume: &proto.AuctionAct_Plain{}}})
+}
+
+// Hammer closes one lot now.
+func (a *Auction) Hammer(ctx context.Context, lot string) error {
+	if lot == "" {
+		return fault.Invalid.Errorf("the lot name is empty")
+	}
+	return a.close(ctx, lot)
+}
+
+// Close closes every open lot, and the auction for good.
+func (a *Auction) Close(ctx context.Context) error { return a.close(ctx, "") }
+
+func (a *Auction) close(ctx context.Context, lot string) error {
+	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Close_{Close: &proto.AuctionAct_Close{Lot: lot}}})
+}
+
+// Delete erases the auction, with its record, its pictures and its guests. Only the owner may.
+func (a *Auction) Delete(ctx context.Context) error {
+	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Delete{Delete: &proto.AuctionAct_Plain{}}})
+}
+
+// Void strikes out an accepted bid, and works out its lot again from those that remain, even if the lot has closed.
+// It fails once the auction has closed.
+func (a *Auction) Void(ctx context.Context, bid uint64, why string) error {
+	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Void_{Void: &proto.AuctionAct_Void{Bid: bid, Why: why}}})
+}
+
+// Invite lets identities join, and tells them so. If one of them does not exist, none is invited.
+func (a *Auction) Invite(ctx context.Context, who ...string) error {
+	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Invite_{Invite: &proto.AuctionAct_Invite{Names: who}}})
+}
+
+// Appoint makes identities clerks. Only the owner may.
+func (a *Auction) Appoint(ctx context.Context, who ...string) error {
+	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Invite_{Invite: &proto.AuctionAct_Invite{Names: who, Clerks: true}}})
+}
+
+// Remove bars a bidder, given by paddle number or name, until they are invited again. Their bids stand.
+func (a *Auction) Remove(ctx context.Context, who string) error {
+	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Remove{Remove: who}})
+}
+
+// GuestLink returns a URL by which any number of guests can join from a browser, until it is revoked.
+// Like the other links, it leads to the station that the client is at.
+func (a *Auction) GuestLink(ctx context.Context) (string, error) {
+	return a.link(ctx, proto.AuctionLink_GUESTS, 0)
+}
+
+// DeskLink returns a URL that makes one browser a clerk of this auction, within a day. Only the owner may ask.
+func (a *Auction) DeskLink(ctx context.Context) (string, error) {
+	return a.link(ctx, proto.AuctionLink_DESK, 0)
+}
+
+// RekeyLink returns a URL that moves a guest, with their paddle and their bids, to another browser, within a day.
+func (a *Auction) RekeyLink(ctx context.Context, paddle uint64) (string, error) {
+	return a.link(ctx, proto.AuctionLink_REKEY, paddle)
+}
+
+func (a *Auction) link(ctx context.Context, kind proto.AuctionLink_Kind, paddle uint64) (string, error) {
+	key := identity.NewKey()
+	link := &proto.AuctionAct_Link{Key: identity.Public(key), Kind: kind, Paddle: paddle}
+	outcome, err := a.act(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Link_{Link: link}})
+	if err != nil {
+		return "", err
+	}
+	return auction.FormatLink(outcome.BaseUrl, &proto.AuctionLink{Auction: a.name, Pin: a.client.creds.Pin, Secret: key.Seed(), Kind: kind})
+}
+
+// RevokeLink stops a link from working. Those who have used it stay.
+func (a *Auction) RevokeLink(ctx context.Context, url string) error {
+	link, err := auction.ParseLink(url)
+	if err != nil {
+		return err
+	}
+	return a.unlink(ctx, identity.Public(ed25519.NewKeyFromSeed(link.Secret)))
+}
+
+// RevokeLinks is RevokeLink for every link of the auction.
+func (a *Auction) RevokeLinks(ctx context.Context) error { return a.unlink(ctx, nil) }
+
+func (a *Auction) unlink(ctx context.Context, key []byte) error {
+	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Unlink_{Unlink: &proto.AuctionAct_Unlink{Key: key}}})
+}

@@ -1,0 +1,97 @@
+package baton
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/baton/baton/internal/auction"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/proto"
+)
+
+// EventKind says what happened in an auction. Later versions may add kinds, which a reader should pass over.
+type EventKind string
+
+// The events of the auction as a whole. A start or a resumption moves every lot's closing time.
+const (
+	EventStarted EventKind = "started"
+	EventPaused  EventKind = "paused"
+	EventResumed EventKind = "resumed"
+	EventClosed  EventKind = "closed"
+	// EventCatalogue stands for more than 100 lots that were added at once. Read them with [Auction.Lots].
+	EventCatalogue EventKind = "catalogue"
+)
+
+// The events of one lot.
+const (
+	EventAdded  EventKind = "added"
+	EventEdited EventKind = "edited"
+	EventBid    EventKind = "bid"
+	// EventVoided may change the result of a lot that has closed, or reopen one that was bought outright.
+	EventVoided    EventKind = "voided"
+	EventExtended  EventKind = "extended"
+	EventLotClosed EventKind = "lot_closed"
+	EventWithdrawn EventKind = "withdrawn"
+)
+
+// AuctionEvent is one thing that all members learn, in the same order.
+type AuctionEvent struct {
+	// Seq rises, and skips the places at which bidders joined or left.
+	Seq  uint64
+	Time time.Time
+	Kind EventKind
+	// Standing is for the events of one lot, and Lot for one that was added or edited.
+	Standing Standing
+	Lot      Lot
+	// Bid is the id of the bid that was made or voided. In an English auction, Paddle says whose it is.
+	Bid, Paddle uint64
+}
+
+// Watch yields the auction's events to a member, each once, through any outage, and ends when the auction closes.
+// With no options it starts at the next event; From(1) gives them all. An error is the last thing that it yields.
+func (a *Auction) Watch(ctx context.Context, options ...ReadOption) iter.Seq2[AuctionEvent, error] {
+	return func(yield func(AuctionEvent, error) bool) {
+		s, err := a.look(ctx, &proto.AuctionFrame_Look{NoLots: true})
+		if err == nil && s.Seat == nil {
+			err = auction.NotJoined(a.client.Name(), a.name)
+		}
+		if err != nil {
+			yield(AuctionEvent{}, err)
+			return
+		}
+		defaults := []ReadOption{From(s.NextSeq)}
+		if s.Info.State == proto.AuctionInfo_CLOSED {
+			defaults = append(defaults, NoFollow())
+		}
+		for entry, err := range a.client.hosted(auction.Realm, a.name).Entries(ctx, append(defaults, options...)...) {
+			if err == nil && entry.Kind != KindMessage {
+				continue
+			}
+			var event AuctionEvent
+			if err == nil {
+				event, err = a.event(ctx, entry, s.Seat.Staff)
+			}
+			if !yield(event, err) || err != nil || event.Kind == EventClosed {
+				return
+			}
+		}
+	}
+}
+
+func (a *Auction) event(ctx context.Context, entry Entry, staff bool) (AuctionEvent, error) {
+	e := new(proto.AuctionEvent)
+	if err := proto.Unmarshal(entry.Data, e); err != nil {
+		return AuctionEvent{}, fault.Protocol.Errorf("event %d of the auction %q is malformed: %w", entry.Seq, a.name, err)
+	}
+	if st := e.Standing; staff && st.GetStatus() == proto.AuctionStanding_SOLD && st.Winner == "" { // events name no guest
+		seats, _, err := a.seats(ctx, &proto.AuctionFrame_Seats{From: st.Leader, Limit: 1})
+		if err != nil {
+			return AuctionEvent{}, err
+		}
+		for _, seat := range seats {
+			st.Winner = auction.Label(seat)
+		}
+	}
+	return AuctionEvent{entry.Seq, entry.Time, EventKind(auction.Word(e.Kind)), decodeStanding(e.Standing), decodeLot(e.Lot), e.Bid, e.Paddle}, nil
+}

@@ -1,0 +1,198 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton"
+	"github.com/baton/baton/internal/catalogue"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/names"
+)
+
+type verdictJSON struct {
+	Row     int              `json:"row,omitempty"`
+	ID      uint64           `json:"id,omitempty"`
+	Lot     string           `json:"lot"`
+	Bidder  string           `json:"bidder"`
+	Paddle  uint64           `json:"paddle,omitempty"`
+	Amount  string           `json:"amount"`
+	Outcome baton.BidOutcome `json:"outcome"`
+	Reason  string           `json:"reason"`
+	Price   string           `json:"price,omitempty"`
+}
+
+func (s sale) verdictJSON(row int, bid baton.Bid, v baton.Verdict) verdictJSON {
+	if bid.For == "" {
+		bid.For = s.client.Name()
+	}
+	return verdictJSON{row, v.ID, bid.Lot, bid.For, v.Paddle, s.info.Currency.Format(bid.Amount), v.Outcome, v.Reason, s.price(v.Standing)}
+}
+
+// price returns a lot's price, or nothing if it has none.
+func (s sale) price(st baton.Standing) string {
+	if st.Leader == 0 {
+		return ""
+	}
+	return s.info.Currency.Format(st.Price)
+}
+
+func (a *app) auctionBidCommand() *cobra.Command {
+	var (
+		bid     baton.Bid
+		receipt string
+	)
+	cmd := &cobra.Command{
+		Use:   "bid NAME LOT AMOUNT [--exact] [--for BIDDER] [--receipt FILE]",
+		Short: "Bid for a lot, and print the bid's id",
+		Long: `Bid for a lot, and print the bid's id. The exit code is 1 if the bid is refused.
+In an english auction the amount is your maximum, which stays secret: the referee bids for you up to it.`,
+		Example: `  baton auction bid gala 27A 250 --receipt mine.receipts
+  baton auction bid gala 27A 300 --exact --for 41`,
+		Args: arguments(3, 3),
+	}
+	cmd.RunE = a.inAuction(auctionPatience, func(ctx context.Context, s sale, args []string) (err error) {
+		if bid.Amount, err = catalogue.ParseAmount(args[1], catalogue.Money(s.info.Currency)); err != nil {
+			return err
+		}
+		// An empty variable in a clerk's script must not turn a floor bid into the clerk's own.
+		if bid.Lot, bid.For = args[0], strings.TrimSpace(bid.For); cmd.Flags().Changed("for") && bid.For == "" {
+			return fault.Usage.Errorf("--for needs a paddle number or a name")
+		}
+		return a.bid(ctx, s, bid, receipt)
+	})
+	cmd.Flags().BoolVar(&bid.Exact, "exact", false, "bid the whole amount at once, as in a sale room")
+	cmd.Flags().StringVar(&bid.For, "for", "", "as a clerk, bid for this `BIDDER`: a paddle number or any name")
+	cmd.Flags().StringVar(&receipt, "receipt", "", "add the hubs' signed receipt to this `FILE`")
+	return cmd
+}
+
+func (a *app) bid(ctx context.Context, s sale, bid baton.Bid, path string) error {
+	var receipts *os.File
+	if path != "" { // before the bid, which cannot be taken back
+		var err error
+		if receipts, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+			return fault.Invalid.Errorf("no bid was made, since its receipt could not be saved: %w", err)
+		}
+		defer receipts.Close()
+	}
+	v, err := s.Bid(ctx, bid)
+	if errors.Is(err, fault.Unavailable) {
+		return fmt.Errorf("%w; then see whether it stands with `baton auction bids`", err)
+	} else if err != nil {
+		return err
+	}
+	if receipts != nil {
+		if _, err := receipts.Write(v.Receipt); err != nil { // the exit code must still tell what became of the bid
+			a.notify("the receipt could not be saved (%v); keep this line: %s", err, v.Receipt)
+		}
+	}
+	if a.json || v.Outcome != baton.BidRefused {
+		if err := a.print(strconv.FormatUint(v.ID, 10), s.verdictJSON(0, bid, v)); err != nil {
+			return err
+		}
+	}
+	if v.Outcome == baton.BidRefused {
+		return fault.Conflict.Errorf("refused (%s): %s", v.Reason, v.Message)
+	}
+	if !a.json {
+		a.notify("%s", v.Message)
+	}
+	return nil
+}
+
+func (a *app) auctionImportCommand() *cobra.Command {
+	var exact bool
+	cmd := &cobra.Command{
+		Use:   "import NAME FILE [--exact]",
+		Short: "Enter a clerk's floor and absentee bids from a spreadsheet",
+		Long: `Enter bids from a spreadsheet with the columns lot, bidder and amount, in the file's order.
+If the file cannot be read, none is entered. The exit code is 0 once every row has an answer, even a refusal.`,
+		Example: "  baton auction import gala absentee.xlsx",
+		Args:    arguments(2, 2),
+		RunE:    a.inAuction(0, func(ctx context.Context, s sale, args []string) error { return a.importBids(ctx, s, args[0], exact) }),
+	}
+	cmd.Flags().BoolVar(&exact, "exact", false, "take the amounts as exact bids, not as maximums")
+	return cmd
+}
+
+func (a *app) importBids(ctx context.Context, s sale, path string, exact bool) error {
+	if path == "" {
+		return fault.Usage.Errorf("name the file of bids")
+	}
+	rows, err := readSheet(path, s.info.Currency, catalogue.ReadBids)
+	if err != nil {
+		return err
+	}
+	bids := make([]baton.Bid, len(rows))
+	for i, row := range rows {
+		if err := names.Check("bidder", row.Bidder); err != nil {
+			return fault.Invalid.Errorf("%s: row %d: %w", path, row.Row, err)
+		}
+		bids[i] = baton.Bid{Lot: row.Lot, Amount: row.Amount, Exact: exact, For: row.Bidder}
+	}
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	silence := time.AfterFunc(2*auctionPatience, func() { giveUp(fault.Unavailable.Errorf("the hubs have stopped answering")) })
+	defer silence.Stop()
+	answered, refused := 0, 0
+	for v, err := range s.BidAll(ctx, bids) {
+		if silence.Stop(); err != nil && (answered > 0 || errors.Is(err, fault.Unavailable)) {
+			return fmt.Errorf("%s has answers only before row %d: %w; see `baton auction bids` before you import the rest", path, rows[answered].Row, err)
+		} else if err != nil {
+			return err
+		}
+		if v.Outcome == baton.BidRefused {
+			refused++
+		}
+		if err := a.printImported(s.verdictJSON(rows[answered].Row, bids[answered], v), v.Message); err != nil {
+			return err
+		}
+		answered++
+		silence.Reset(2 * auctionPatience)
+	}
+	a.notify("%d of %d bids were accepted, and %d refused", answered-refused, answered, refused)
+	return nil
+}
+
+// printImported prints every answer with --json, and otherwise only refusals.
+func (a *app) printImported(v verdictJSON, message string) error {
+	if a.json {
+		return a.print("", v)
+	}
+	if v.Outcome != baton.BidRefused {
+		return nil
+	}
+	_, err := io.WriteString(a.stdout, harmless(fmt.Sprintf("row %d: %s by %s for lot %s is refused (%s): %s\n", v.Row, v.Amount, v.Bidder, v.Lot, v.Reason, message)))
+	return err
+}
+
+func (a *app) auctionVoidCommand() *cobra.Command {
+	var why string
+	cmd := &cobra.Command{
+		Use:     "void NAME BID --why TEXT",
+		Short:   "Strike out a bid, and work out its lot's price again",
+		Example: `  baton auction void gala 58 --why "typed 5000 for 500"`,
+		Args:    arguments(2, 2),
+		RunE: a.changeAuction("voided", auctionPatience, func(ctx context.Context, s sale, args []string) error {
+			id, err := strconv.ParseUint(strings.TrimSpace(args[0]), 10, 64)
+			switch {
+			case err != nil:
+				return fault.Invalid.Errorf("%q is not a bid's id, which is a number; see `baton auction bids`", args[0])
+			case why == "":
+				return fault.Usage.Errorf("give a reason for the record, with --why TEXT")
+			}
+			return s.Void(ctx, id, why)
+		}),
+	}
+	cmd.Flags().StringVar(&why, "why", "", "the reason, as `TEXT` for the record and the bidder")
+	return cmd
+}

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/identity"
+)
+
+func (a *app) auctionResultsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "results NAME",
+		Short:   "Print each lot's status, winner and price, as CSV",
+		Example: "  baton auction results gala > results.csv",
+		Args:    arguments(1, 1),
+		RunE: a.inAuction(transferPatience, func(ctx context.Context, s sale, _ []string) error {
+			if a.json {
+				return a.printLots(ctx, s)
+			}
+			return s.WriteResults(ctx, a.stdout)
+		}),
+	}
+}
+
+func (a *app) auctionExportCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "export NAME",
+		Short:   "Print the signed record of a closed auction, which shows every amount",
+		Example: "  baton auction export gala > gala.record",
+		Args:    arguments(1, 1),
+		RunE: a.inAuction(transferPatience, func(ctx context.Context, s sale, _ []string) error {
+			out := bufio.NewWriter(a.stdout)
+			if err := errors.Join(s.Export(ctx, out), out.Flush()); err != nil {
+				return err
+			}
+			a.notify("anyone can check this record with `baton auction verify FILE --cluster %s`", s.client.Cluster())
+			return nil
+		}),
+	}
+}
+
+func (a *app) auctionVerifyCommand() *cobra.Command {
+	var (
+		cluster  string
+		receipts []string
+	)
+	cmd := &cobra.Command{
+		Use:   "verify FILE [--receipt FILE] [--cluster FINGERPRINT]",
+		Short: "Check an exported record, with no server",
+		Long: `Check an exported record: every signature, the chain of hashes, and every result by the rules.
+It must come from the cluster that --cluster names, or else from that of your credentials. With neither,
+the record's own word is taken, and you must compare the fingerprint that is printed with the auctioneer's.`,
+		Example: "  baton auction verify gala.record --receipt mine.receipts",
+		Args:    arguments(1, 1),
+		RunE:    func(_ *cobra.Command, args []string) error { return a.verifyAuction(args[0], cluster, receipts) },
+	}
+	cmd.Flags().StringArrayVar(&receipts, "receipt", nil, "check that the record has the bids in this `FILE` of receipts; may be repeated")
+	cmd.Flags().StringVar(&cluster, "cluster", "", "`FINGERPRINT` of the cluster to trust")
+	return cmd
+}
+
+// ownCluster returns the fingerprint of the cluster that this user has credentials for, if they have any.
+func (a *app) ownCluster() (string, error) {
+	found, _ := identity.FindCreds() // having none is no error here
+	path := cmp.Or(a.client.Creds, found)
+	if path == "" {
+		return baton.AnyCluster, nil
+	}
+	creds, err := identity.LoadCreds(path)
+	if err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(creds.Pin), nil
+}
+
+func (a *app) verifyAuction(path, cluster string, receiptPaths []string) (err error) {
+	if cluster == "" {
+		if cluster, err = a.ownCluster(); err != nil {
+			return err
+		}
+	}
+	receipts := make([][]byte, len(receiptPaths))
+	for i, path := range receiptPaths {
+		if receipts[i], err = os.ReadFile(path); err != nil {
+			return fault.Invalid.Errorf("cannot read the receipt: %w", err)
+		}
+	}
+	record, err := os.Open(path)
+	if err != nil {
+		return fault.Invalid.Errorf("cannot read the record: %w", err)
+	}
+	defer record.Close()
+	v, err := baton.VerifyAuction(record, cluster, receipts...)
+	if errors.Is(err, fault.WrongCluster) {
+		return withExitCode(1, err)
+	} else if err != nil {
+		return err
+	}
+	trusted, whose := cluster != baton.AnyCluster, "which you trust"
+	if !trusted {
+		whose = "BY ITS OWN WORD"
+		a.notify("nothing here says that cluster %s is the auctioneer's; ask them for its fingerprint, and give it with --cluster", v.Cluster)
+	}
+	return a.print(fmt.Sprintf("the record of %q is sound\nlots: %d (%d sold)\nbids: %d (%d signed by a clerk)\nreceipts matched: %d\ncluster: %s, %s",
+		v.Auction, v.Lots, v.Sold, v.Bids, v.FloorBids, v.Receipts, v.Cluster, whose),
+		map[string]any{
+			"auction": v.Auction, "cluster": v.Cluster, "cluster_trusted": trusted, "hub": v.Hub, "steps": v.Steps,
+			"lots": v.Lots, "sold": v.Sold, "bids": v.Bids, "floor_bids": v.FloorBids, "receipts": v.Receipts,
+		})
+}

@@ -1,0 +1,216 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton"
+)
+
+func (a *app) auctionListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List the auctions that you are in or may join", Example: "  baton auction list", Args: arguments(0, 0),
+		RunE: a.connected(func(ctx context.Context, c *baton.Client, _ []string) error {
+			ctx, cancel := patient(ctx, auctionPatience)
+			defer cancel()
+			auctions, err := c.Auctions(ctx)
+			if err != nil {
+				return err
+			}
+			var rows []row
+			for _, i := range auctions {
+				rows = append(rows, row{
+					fmt.Sprintf("%s\t%s\t%s\t%s\t%d\t%d\t%s", i.Name, i.Kind, i.Currency.Code, i.State, i.Lots, i.OpenLots, i.Owner),
+					map[string]any{"name": i.Name, "kind": i.Kind, "currency": i.Currency.Code, "state": i.State, "lots": i.Lots, "open_lots": i.OpenLots, "owner": i.Owner},
+				})
+			}
+			return a.printTable("NAME\tKIND\tCURRENCY\tSTATE\tLOTS\tOPEN\tOWNER", rows)
+		}),
+	}
+}
+
+// lotJSON is a lot in a listing or an event.
+type lotJSON struct {
+	Lot          string          `json:"lot"`
+	Title        string          `json:"title,omitempty"`
+	Status       baton.LotStatus `json:"status"`
+	Winner       string          `json:"winner,omitempty"`
+	Leader       uint64          `json:"leader,omitempty"`
+	Price        string          `json:"price,omitempty"`
+	Bids         int             `json:"bids"`
+	NextBid      string          `json:"next_bid,omitempty"`
+	Closes       time.Time       `json:"closes,omitzero"`
+	BelowReserve bool            `json:"below_reserve,omitempty"`
+	Mine         string          `json:"mine,omitempty"`
+}
+
+func (s sale) lotJSON(l baton.LotView) *lotJSON {
+	st := l.Standing
+	object := &lotJSON{
+		Lot: st.Lot, Title: l.Title, Status: st.Status, Winner: st.Winner, Leader: st.Leader, Price: s.price(st),
+		Bids: st.Bids, Closes: st.Closes.UTC(), BelowReserve: st.BelowReserve,
+	}
+	if st.NextBid != 0 {
+		object.NextBid = s.info.Currency.Format(st.NextBid)
+	}
+	if l.HasBid {
+		object.Mine = s.info.Currency.Format(l.Mine)
+	}
+	return object
+}
+
+func localTime(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format(time.DateTime + " MST")
+}
+
+// cells joins a table's cells, with a dash for each that is empty.
+func cells(values ...any) string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = cmp.Or(oneLine(fmt.Sprint(value)), "-")
+	}
+	return strings.Join(texts, "\t")
+}
+
+func (a *app) auctionLotsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "lots NAME", Short: "List the lots as they stand, with your own bids", Example: "  baton auction lots gala", Args: arguments(1, 1),
+		RunE: a.inAuction(transferPatience, func(ctx context.Context, s sale, _ []string) error { return a.printLots(ctx, s) }),
+	}
+}
+
+func (a *app) printLots(ctx context.Context, s sale) error {
+	var rows []row
+	for l, err := range s.Lots(ctx) {
+		if err != nil {
+			return err
+		}
+		o, leader, price := s.lotJSON(l), l.Standing.Winner, s.price(l.Standing)
+		switch {
+		case o.Leader != 0 && o.Leader == s.info.Paddle:
+			leader = "you"
+		case o.Leader != 0 && leader == "":
+			leader = fmt.Sprint("paddle ", o.Leader)
+		}
+		if o.BelowReserve && price != "" {
+			price += " (below reserve)"
+		}
+		rows = append(rows, row{cells(o.Lot, o.Status, price, leader, o.Bids, o.NextBid, o.Mine, localTime(o.Closes), o.Title), o})
+	}
+	return a.printTable("LOT\tSTATUS\tPRICE\tLEADER\tBIDS\tNEXT\tYOURS\tCLOSES\tTITLE", rows)
+}
+
+func (a *app) auctionBidsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "bids NAME LOT", Short: "List a lot's accepted bids, with their ids", Example: "  baton auction bids gala 27A", Args: arguments(2, 2),
+		RunE: a.inAuction(transferPatience, func(ctx context.Context, s sale, args []string) error {
+			var rows []row
+			for b, err := range s.Bids(ctx, args[0]) {
+				if err != nil {
+					return err
+				}
+				o := struct {
+					ID     uint64    `json:"id"`
+					Time   time.Time `json:"time"`
+					Paddle uint64    `json:"paddle"`
+					Bidder string    `json:"bidder,omitempty"`
+					Amount string    `json:"amount,omitempty"`
+					Price  string    `json:"price,omitempty"`
+					Exact  bool      `json:"exact,omitempty"`
+					Floor  bool      `json:"floor,omitempty"`
+					Voided bool      `json:"voided,omitempty"`
+				}{ID: b.ID, Time: b.Time.UTC(), Paddle: b.Paddle, Bidder: b.Bidder, Exact: b.Exact, Floor: b.Floor, Voided: b.Voided}
+				if b.HasAmount {
+					o.Amount = s.info.Currency.Format(b.Amount)
+				}
+				if b.Price != 0 {
+					o.Price = s.info.Currency.Format(b.Price)
+				}
+				status := "stands"
+				if b.Voided {
+					status = "voided"
+				}
+				rows = append(rows, row{cells(o.ID, localTime(b.Time), o.Paddle, o.Bidder, o.Amount, o.Price, status), o})
+			}
+			return a.printTable("ID\tTIME\tPADDLE\tBIDDER\tAMOUNT\tPRICE\tSTATUS", rows)
+		}),
+	}
+}
+
+func (a *app) auctionWatchCommand() *cobra.Command {
+	var (
+		from            uint64
+		fresh, noFollow bool
+	)
+	cmd := &cobra.Command{
+		Use:   "watch NAME [--from SEQ | --new] [--no-follow]",
+		Short: "Print what happens in an auction, from its beginning until it closes",
+		Example: `  baton auction watch gala
+  baton auction watch tasks --new --json`,
+		Args: arguments(1, 1),
+		RunE: a.inAuction(0, func(ctx context.Context, s sale, _ []string) error {
+			if fresh {
+				from = s.info.NextSeq
+			}
+			options := []baton.ReadOption{baton.From(from)}
+			if noFollow {
+				options = append(options, baton.NoFollow())
+			}
+			for e, err := range s.Watch(ctx, options...) {
+				if err == nil {
+					err = a.printEvent(s, e)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().Uint64Var(&from, "from", 1, "start at the event numbered `SEQ`")
+	cmd.Flags().BoolVar(&fresh, "new", false, "start at the next event")
+	cmd.Flags().BoolVar(&noFollow, "no-follow", false, "stop at the latest event")
+	cmd.MarkFlagsMutuallyExclusive("from", "new")
+	return cmd
+}
+
+func (a *app) printEvent(s sale, e baton.AuctionEvent) error {
+	object := struct {
+		Seq  uint64          `json:"seq"`
+		Time time.Time       `json:"time"`
+		Kind baton.EventKind `json:"kind"`
+		*lotJSON
+		Bid    uint64 `json:"bid,omitempty"`
+		Paddle uint64 `json:"paddle,omitempty"`
+	}{Seq: e.Seq, Time: e.Time.UTC(), Kind: e.Kind, Bid: e.Bid, Paddle: e.Paddle}
+	text := "auction " + string(e.Kind)
+	if e.Kind == baton.EventCatalogue {
+		text = "lots added"
+	}
+	if st := e.Standing; st.Lot != "" {
+		object.lotJSON = s.lotJSON(baton.LotView{Lot: e.Lot, Standing: st})
+		text = fmt.Sprintf("lot %s %s", st.Lot, strings.TrimPrefix(string(e.Kind), "lot_"))
+		if e.Bid != 0 {
+			text += fmt.Sprintf(" (id %d)", e.Bid)
+		}
+		switch {
+		case st.Status == baton.LotSold:
+			text += fmt.Sprintf(": sold to %s for %s", st.Winner, s.price(st))
+		case st.Status == baton.LotUnsold:
+			text += ": unsold"
+		case e.Kind == baton.EventExtended && !st.Closes.IsZero():
+			text += ": closes at " + localTime(st.Closes)
+		case st.Leader != 0:
+			text += fmt.Sprintf(": paddle %d leads at %s", st.Leader, s.price(st))
+		}
+	}
+	return a.print(e.Time.Local().Format(time.TimeOnly)+"  "+oneLine(text), object)
+}
