@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/internal/fleetlock"
 	"github.com/baton/baton/internal/node"
 	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/web"
 	"github.com/baton/baton/internal/wire"
 )
 
@@ -68,6 +69,7 @@ func (s *Station) Routes(mux *http.ServeMux) {
 	mux.HandleFunc("GET "+wire.ClientRoute.Path, s.serveClient)
 	mux.HandleFunc("GET "+wire.WorkerRoute.Path, s.serveWorker)
 	mux.HandleFunc(fleetlock.Path, s.serveFleetLock)
+	web.Routes(mux)
 }
 
 // Run works until ctx ends, or until the station cannot go on.

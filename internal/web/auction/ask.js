@@ -1,0 +1,37 @@
+// What the desk's parts share: asking before a step that cannot be undone, and reporting one that failed.
+
+import {button, dialog, input, show, write} from './dom.js';
+import {sentence} from './words.js';
+
+/** Resolves to the reason that was given, which is empty if none was asked for, or to undefined for no. @param {{title: string, text: string, yes: string, reason?: boolean}} question */
+export async function ask({title, text, yes, reason = false}) {
+  const box = dialog('ask'), why = input('ask-why');
+  write('ask-title', title);
+  write('ask-text', text);
+  write('ask-yes', yes);
+  show('ask-reason', reason);
+  Object.assign(why, {required: reason, value: ''});
+  box.returnValue = '';
+  box.onkeydown = (event) => {
+    if (event.repeat && event.key === 'Enter') event.preventDefault(); // it is still held from the button that asked
+  };
+  box.showModal();
+  (reason ? why : button('ask-yes')).focus();
+  await new Promise((resolve) => box.addEventListener('close', resolve, {once: true}));
+  return box.returnValue === 'yes' ? why.value.trim() : undefined;
+}
+
+/** Returns a handler that runs work, one at a time, and writes any failure in an element. @param {string} id @param {() => Promise<unknown>} work */
+export function reporting(id, work) {
+  let busy = false;
+  return async () => {
+    if (busy) return;
+    busy = true;
+    try {
+      await work();
+    } catch (error) {
+      write(id, sentence(error), 'bad');
+    }
+    busy = false;
+  };
+}

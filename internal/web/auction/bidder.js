@@ -1,0 +1,141 @@
+// The bidder's page: the list, the alerts, and moving between the list and a lot.
+
+/** @import {Lot, Sale} from '../js/sale.js' */
+/** @import {Tone} from './dom.js' */
+import {button, element, keepRendered, show, write} from './dom.js';
+import {enter} from './door.js';
+import {LotList, nextOpen} from './lots.js';
+import {Offer} from './offer.js';
+import {Pictures} from './pictures.js';
+import {clock, count, estimate, price, statuses, trouble} from './words.js';
+
+/** @type {Record<string, [string, Tone]>} */
+const states = {
+  ready: ['Bidding has not started yet.', ''], running: ['', ''], paused: ['The sale is paused.', 'warn'], closed: ['The sale is over.', ''],
+};
+
+/** @param {Sale} sale */
+function start(sale) {
+  /** @type {Record<string, {name: string, has: (lot: Lot) => boolean, empty: string}>} */
+  const tabs = {
+    open: {name: 'Open', has: (lot) => lot.standing.status === 'open', empty: 'No lots are open.'},
+    mine: {name: 'My bids', has: (lot) => lot.myAmount !== undefined, empty: 'You have not bid yet.'},
+    won: {name: 'Won', has: (lot) => lot.standing.status === 'sold' && sale.isMine(lot), empty: 'You have not won a lot.'},
+    all: {name: 'All', has: () => true, empty: 'The catalogue is not in yet.'},
+  };
+  let tab = sale.info.state === 'closed' ? 'won' : 'open';
+  /** News that has not been dismissed, oldest first. @type {Map<Lot, 'outbid' | 'won'>} */
+  const news = new Map();
+  const pictures = new Pictures(sale.auction);
+  const list = new LotList(sale, {choose, badge, render, pictures});
+  const offer = new Offer(sale, render);
+
+  /** @param {Lot} lot @returns {[string, Tone]} */
+  function badge(lot) {
+    const {status, belowReserve} = lot.standing;
+    if (status === 'sold' && sale.isMine(lot)) return ['You won', 'good'];
+    if (status !== 'open') return [statuses[status], ''];
+    if (sale.isMine(lot)) return belowReserve ? ['Leading, below reserve', 'warn'] : ['You’re leading', 'good'];
+    if (lot.myAmount === undefined) return ['', ''];
+    return sale.terms.kind === 'english' ? ['Outbid', 'bad'] : ['Bid placed', 'good'];
+  }
+
+  /** A lot is a step in the history, so that the phone's own Back returns to the list. @param {Lot} lot */
+  function choose(lot) {
+    history[offer.lot ? 'replaceState' : 'pushState']({lot: lot.id}, '');
+    followHistory();
+  }
+
+  function followHistory() {
+    const before = offer.lot;
+    offer.choose(sale.lots.get(history.state?.lot));
+    render();
+    element('lot-scroll').scrollTop = 0;
+    (offer.lot ? element('lot-title') : before && list.button(before))?.focus();
+  }
+
+  function renderNews() {
+    for (const [lot, kind] of news) {
+      if (sale.isMine(lot) !== (kind === 'won') || lot.myAmount === undefined) news.delete(lot); // it is no longer true
+    }
+    const [lot, kind] = [...news].at(-1) ?? [];
+    show('alert', lot);
+    document.title = (kind === 'outbid' && lot?.standing.status === 'open' ? 'Outbid! ' : '') + sale.auction.name;
+    if (!lot) return write('alert-text', '');
+    const amount = sale.money.format(lot.standing.price), open = lot.standing.status === 'open';
+    const text = kind === 'won' ? `You won lot ${lot.id} for ${amount}.` : open ? `Outbid on lot ${lot.id}: now ${amount}.` : `You did not win lot ${lot.id}.`;
+    element('alert').dataset.tone = kind === 'won' ? 'good' : open ? 'bad' : '';
+    write('alert-text', text + (news.size > 1 ? ` (${news.size - 1} more)` : ''));
+    write('alert-go', open ? 'Bid again' : 'View');
+    show('alert-go', lot !== offer.lot);
+    for (const id of ['alert-go', 'alert-close']) {
+      button(id).onclick = () => {
+        news.delete(lot);
+        if (id === 'alert-go') choose(lot);
+        else render();
+      };
+    }
+  }
+
+  /** @param {Lot} lot */
+  function renderLot(lot) {
+    write('lot-number', `Lot ${lot.id}`);
+    write('lot-title', lot.title);
+    write('lot-estimate', estimate(sale, lot));
+    write('lot-description', lot.description);
+    pictures.fill(element('lot-pictures'), lot.pictures, `Picture of lot ${lot.id}`);
+    const [label, amount] = price(sale, lot);
+    write('lot-label', label);
+    write('lot-price', amount);
+    write('lot-clock', ...clock(sale, lot));
+    write('lot-badge', ...badge(lot));
+    show('onward', lot.standing.status !== 'open' && !offer.sending);
+    button('next').disabled = !nextOpen(sale, lot);
+    offer.render(lot);
+  }
+
+  function render() {
+    write('status', ...trouble(sale) ?? states[sale.info.state]);
+    element('app').classList.toggle('stale', !sale.live);
+    const lots = [...sale.lots.values()];
+    for (const [key, {name, has}] of Object.entries(tabs)) {
+      write(`tab-${key}`, `${name} (${lots.filter(has).length})`);
+      button(`tab-${key}`).ariaPressed = String(key === tab);
+    }
+    const shown = lots.filter(tabs[tab].has);
+    list.render(shown, offer.lot, tabs[tab].empty);
+    show('total', tab === 'won' && shown.length);
+    write('total', `You won ${count(shown.length, 'lot')} for ${sale.money.format(shown.reduce((sum, lot) => sum + lot.standing.price, 0n))}`);
+    element('panes').classList.toggle('chosen', Boolean(offer.lot));
+    if (offer.lot) renderLot(offer.lot);
+    renderNews();
+  }
+
+  for (const key of Object.keys(tabs)) {
+    button(`tab-${key}`).onclick = () => {
+      tab = key;
+      render();
+      element('search').scrollIntoView({block: 'end'});
+    };
+  }
+  for (const kind of /** @type {const} */ (['outbid', 'won'])) {
+    sale.addEventListener(kind, (event) => {
+      const lot = /** @type {CustomEvent<Lot>} */ (event).detail;
+      news.delete(lot);
+      news.set(lot, kind);
+      // In a noisy room a phone is felt, not heard. Browsers allow it only once the page has been touched.
+      if (navigator.userActivation?.hasBeenActive) navigator.vibrate?.(kind === 'outbid' ? [200, 100, 200] : 100);
+    });
+  }
+  button('back').onclick = button('leave').onclick = () => history.back();
+  button('next').onclick = () => {
+    const lot = nextOpen(sale, offer.lot);
+    if (lot) choose(lot);
+  };
+  addEventListener('popstate', followHistory);
+  write('paddle', String(sale.seat.paddle));
+  keepRendered(sale, render);
+  followHistory();
+}
+
+void enter(false, start);

@@ -1,0 +1,66 @@
+/** @import {Lot, Sale} from '../js/sale.js' */
+/** @import {AuctionBidView} from '../js/schema.js' */
+/** @import {Guests} from './guests.js' */
+import {ask, reporting} from './ask.js';
+import {element, make, makeButton, show, write} from './dom.js';
+
+/** The bids on the lot on the block, newest first, each of which can be voided. */
+export class Ledger {
+  /** @type {Lot | undefined} */ #lot;
+  #drawn = '';
+  #sale;
+  #guests;
+  #refresh = reporting('verdict', () => this.#load());
+
+  /** @param {Sale} sale @param {Guests} guests */
+  constructor(sale, guests) {
+    this.#sale = sale;
+    this.#guests = guests;
+  }
+
+  /** @param {Lot} lot */
+  render(lot) {
+    if (lot !== this.#lot) {
+      element('history').replaceChildren(); // another lot's bids must not be there to void
+      this.#drawn = '';
+    }
+    this.#lot = lot;
+    if (this.#sale.live) void this.#refresh();
+  }
+
+  /** One request is under way at a time, however fast the bids come. */
+  async #load() {
+    for (let lot = this.#lot; lot; lot = this.#lot) {
+      const key = `${lot.standing.version} ${lot.standing.bids}`;
+      if (key === this.#drawn) return;
+      this.#drawn = key;
+      const bids = await this.#sale.auction.bids(lot.id);
+      await this.#guests.learn(bids.map((bid) => bid.paddle));
+      if (lot !== this.#lot) continue;
+      const focused = document.activeElement?.closest('#history li')?.id;
+      element('history').replaceChildren(...bids.reverse().map((bid) => this.#row(bid)));
+      if (focused) document.querySelector(`#${focused}`)?.querySelector('button')?.focus();
+      show('no-bids', !bids.length);
+    }
+  }
+
+  /** @param {AuctionBidView} bid */
+  #row(bid) {
+    const {money, auction, terms} = this.#sale;
+    // An online bidder's maximum is hidden from the desk too, until the lot closes.
+    const amount = bid.hasAmount ? `${bid.exact || terms.kind !== 'english' ? '' : 'up to '}${money.format(bid.amount)}` : bid.price ? `price to ${money.format(bid.price)}` : 'sealed';
+    const time = new Date(Number(bid.time / 1_000_000n)).toLocaleTimeString();
+    const details = `${bid.floor ? 'floor' : 'online'} · ${time}`;
+    const cancel = makeButton('Void', reporting('verdict', async () => {
+      const why = await ask({title: `Void this bid by paddle ${bid.paddle}?`, text: 'The price and the leader are worked out again without it.', yes: 'Void the bid', reason: true});
+      if (why === undefined) return;
+      await auction.act({void: {bid: bid.id, why}});
+      write('verdict', `The bid by paddle ${bid.paddle} is void.`);
+    }));
+    cancel.ariaLabel = `Void the bid by paddle ${bid.paddle}, ${amount}`;
+    const text = make('div', '', make('b', '', `${bid.paddle} ${this.#guests.name(bid.paddle)}`), make('span', '', amount), make('span', 'hint', details));
+    const row = make('li', bid.voided ? 'voided' : '', text, bid.voided ? make('span', 'badge', 'Voided') : cancel);
+    row.id = `bid-${bid.id}`;
+    return row;
+  }
+}

@@ -1,0 +1,165 @@
+/** @import {Auction} from './auction.js' */
+/** @import {Link} from './link.js' */
+/** @import {AuctionEvent, AuctionLot, AuctionLotView, AuctionSnapshot, AuctionStanding} from './schema.js' */
+import {decode} from './codec.js';
+import {readMessages} from './entries.js';
+import {required} from './error.js';
+import {Money} from './money.js';
+
+/** A lot as this bidder sees it; myAmount is their own maximum or sealed bid. @typedef {AuctionLot & {standing: AuctionStanding, myAmount?: bigint}} Lot */
+
+/**
+ * An auction as it stands, kept current through any outage.
+ * It fires "change" after anything changes, and "outbid" and "won" with the lot as their detail.
+ */
+export class Sale extends EventTarget {
+  /** In catalogue order. @type {Map<string, Lot>} */
+  lots = new Map();
+  /** Why it has stopped for good. @type {unknown} */
+  error;
+  /** The link on which the lots were last read whole. @type {Link | undefined} */ #link;
+  #clockAhead = 0;
+
+  /** Returns once the lots are in. Closing the client stops it. @param {Auction} auction */
+  static async open(auction) {
+    let snapshot = await auction.look({noLots: true});
+    if (!snapshot.seat) {
+      await auction.act({join: {}});
+      snapshot = await auction.look({noLots: true});
+    }
+    const sale = new Sale(auction, snapshot);
+    await new Promise((resolve, reject) => {
+      sale.addEventListener('change', () => sale.error ? reject(sale.error) : sale.live && resolve(undefined));
+    });
+    return sale;
+  }
+
+  /** @param {Auction} auction @param {AuctionSnapshot} snapshot */
+  constructor(auction, snapshot) {
+    super();
+    this.auction = auction;
+    this.info = required(snapshot.info);
+    this.seat = required(snapshot.seat);
+    this.terms = required(this.info.terms);
+    this.money = new Money(this.terms.currency, this.terms.decimals);
+    auction.client.addEventListener('status', () => this.#tell('change'));
+    auction.client.retry((link) => this.#follow(link)).catch((error) => {
+      this.error = error;
+      this.#tell('change');
+    });
+  }
+
+  /** Whether what it holds is current. While it is not, prices may be out of date. */
+  get live() {
+    return !this.error && this.#link?.ended.aborted === false;
+  }
+
+  /** Returns the milliseconds that a lot has left by the hubs' clock, if it closes by time. @param {Lot} lot */
+  timeLeft({standing}) {
+    if (standing.status !== 'open' || !standing.closes) return undefined;
+    const now = this.info.state === 'paused' ? Number(this.info.pausedAt / 1_000_000n) : Date.now() + this.#clockAhead;
+    return Math.max(0, Number(standing.closes / 1_000_000n) - now);
+  }
+
+  /** Whether this bidder leads the lot, or has won it. @param {Lot} lot */
+  isMine(lot) {
+    return lot.standing.leader === this.seat.paddle && (lot.standing.status === 'open' || lot.standing.status === 'sold');
+  }
+
+  /** Returns the increment at an amount. @param {bigint} amount */
+  step(amount) {
+    return (this.terms.increments.findLast((row) => row.from <= amount) ?? this.terms.increments[0])?.step ?? 1n;
+  }
+
+  /** Like Auction.bid, and the lot reflects the bid by the time that it returns. @type {Auction['bid']} */
+  async bid(id, amount, options = {}) {
+    const outcome = await this.auction.bid(id, amount, options);
+    const lot = this.lots.get(id);
+    const {verdict, standing} = outcome;
+    if (!lot || !standing) return outcome;
+    const taken = verdict.outcome !== 'refused' && verdict.paddle === this.seat.paddle;
+    if (taken && (outcome.duplicate || standing.version < lot.standing.version)) await this.#reread(id); // it may have been voided since
+    else if (taken) lot.myAmount = amount;
+    if (standing.version > lot.standing.version) this.#stand(lot, standing);
+    // The lead was taken and lost while the link was down, so no change of standing shows it.
+    if (taken && outcome.duplicate && verdict.outcome === 'leading' && lot.standing.leader && !this.isMine(lot)) this.#tell('outbid', lot);
+    this.#tell('change');
+    return outcome;
+  }
+
+  /** @param {string} type @param {Lot} [detail] */
+  #tell(type, detail) {
+    this.dispatchEvent(new CustomEvent(type, {detail}));
+  }
+
+  /** Reads the lots afresh, rather than replaying what was missed, so that no old price is ever shown as new. @param {Link} link */
+  async #follow(link) {
+    for (;;) {
+      const cursor = await this.#load();
+      this.#link = link;
+      this.#tell('change');
+      for await (const data of readMessages(link, cursor)) {
+        const event = decode('AuctionEvent', data);
+        if (event.kind === 'started' || event.kind === 'resumed' || event.kind === 'catalogue') break;
+        await this.#apply(event);
+        this.#tell('change');
+      }
+    }
+  }
+
+  /** Returns a cursor at the first entry that the lots may not reflect. */
+  async #load() {
+    const first = await this.auction.look();
+    // The answer's time on the way makes the countdown late by that much; the hubs decide anyway.
+    this.#clockAhead = Number(first.now / 1_000_000n) - Date.now();
+    this.seat = first.seat ?? this.seat;
+    for (let page = first; ; page = await this.auction.look({from: page.nextLot})) {
+      for (const view of page.lots) this.#take(view);
+      if (!page.nextLot) break;
+    }
+    this.info = required(first.info);
+    return {realm: 'auction', group: this.auction.name, incarnation: first.groupIncarnation, next: first.nextSeq};
+  }
+
+  /** @param {AuctionEvent} event */
+  async #apply({kind, info, standing, lot: entry, paddle}) {
+    this.info = info ?? this.info;
+    if (!standing) return;
+    const lot = this.lots.get(standing.lot);
+    // An event has nothing private: not a reserve, nor what a bid made elsewhere or a void leaves as this bidder's maximum.
+    const mayBeMine = paddle === this.seat.paddle || (kind === 'voided' && lot?.myAmount !== undefined);
+    if (mayBeMine || (entry && this.seat.staff)) {
+      await this.#reread(standing.lot);
+    } else if (entry) {
+      if (lot) Object.assign(lot, entry);
+      else this.lots.set(entry.id, {...entry, standing});
+    }
+    if (lot) this.#stand(lot, standing);
+  }
+
+  /** @param {string} lot */
+  async #reread(lot) {
+    for (const view of (await this.auction.look({lot})).lots) this.#take(view);
+  }
+
+  /** @param {AuctionLotView} view */
+  #take(view) {
+    const entry = required(view.lot), standing = required(view.standing);
+    const lot = this.lots.get(entry.id) ?? {...entry, standing};
+    this.lots.set(entry.id, Object.assign(lot, entry));
+    if (standing.version >= lot.standing.version) lot.myAmount = view.hasBid ? view.myAmount : undefined;
+    this.#stand(lot, standing);
+  }
+
+  /** @param {Lot} lot @param {AuctionStanding} standing */
+  #stand(lot, standing) {
+    if (standing.version < lot.standing.version) return;
+    const wasMine = this.isMine(lot), hadWon = wasMine && lot.standing.status === 'sold';
+    lot.standing = standing;
+    if (this.isMine(lot)) {
+      if (standing.status === 'sold' && !hadWon) this.#tell('won', lot);
+    } else if (wasMine && lot.myAmount !== undefined && standing.leader && standing.leader !== this.seat.paddle) {
+      this.#tell('outbid', lot);
+    }
+  }
+}
