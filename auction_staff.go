@@ -5,12 +5,13 @@ import (
 	"crypto/ed25519"
 
 	"github.com/baton/baton/internal/auction"
+	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/proto"
 )
 
-// Start opens the bidding. It works once. Like the rest of this file's methods, it is for the owner and the clerks.
+// Start opens the bidding. It works once. Like every method that runs the sale, it is for the owner and the clerks.
 func (a *Auction) Start(ctx context.Context) error { return a.StartClosing(ctx, Closing{}) }
 
 // StartClosing is Start with a new closing time, for a timed auction that begins later than was planned.
@@ -36,8 +37,21 @@ func (a *Auction) Hammer(ctx context.Context, lot string) error {
 	return a.close(ctx, lot)
 }
 
-// Close closes every open lot, and the auction for good.
-func (a *Auction) Close(ctx context.Context) error { return a.close(ctx, "") }
+// Close ends all bidding at once and for good, and waits until every lot has its result.
+func (a *Auction) Close(ctx context.Context) error {
+	if err := a.close(ctx, ""); err != nil {
+		return err
+	}
+	for backoff := (bell.Backoff{}); ; {
+		s, err := a.look(ctx, &proto.AuctionFrame_Look{NoLots: true})
+		if err != nil || s.Info.State == proto.AuctionInfo_CLOSED {
+			return err
+		}
+		if !backoff.Sleep(ctx) {
+			return context.Cause(ctx)
+		}
+	}
+}
 
 func (a *Auction) close(ctx context.Context, lot string) error {
 	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Close_{Close: &proto.AuctionAct_Close{Lot: lot}}})

@@ -316,6 +316,9 @@ func (h *host) delete(v view, who string) error {
 
 // wakeKey returns the auction's place among those that wait for a time, or nil.
 func (v view) wakeKey() kv.Key {
+	if v.ending() && !v.closed() {
+		return wakes.Number(1).Number(v.Info.Incarnation) // long ago
+	}
 	if v.Info.GetState() != proto.AuctionInfo_RUNNING || v.Wake == hammer {
 		return nil
 	}

@@ -88,6 +88,9 @@ func (v view) reverse() bool { return v.terms().Kind == proto.AuctionTerms_REVER
 
 func (v view) closed() bool { return v.Info.State == proto.AuctionInfo_CLOSED }
 
+// ending reports whether the whole auction has been told to close. Ticks finish what is too much for that one step.
+func (v view) ending() bool { return v.Settled == hammer }
+
 func (v view) started() bool { return v.Info.State != proto.AuctionInfo_READY }
 
 // money returns an amount for a message.

@@ -49,7 +49,8 @@ func (v view) dueKey(due int64) kv.Key { return v.part(duePart).Number(uint64(du
 // due yields the time and the number of each open lot that is due from one time to another, soonest first.
 func (v view) due(from, to int64) iter.Seq2[int64, uint64] {
 	return func(yield func(int64, uint64) bool) {
-		for key := range v.r.Scan(v.dueKey(max(from, v.Wake)), v.dueKey(to).Number(1<<64-1)) {
+		first := kv.Key(max(string(v.dueKey(max(from, v.Wake))), string(v.Swept)))
+		for key := range v.r.Scan(first, v.dueKey(to).Number(1<<64-1)) {
 			fields := key[len(key)-16:]
 			if !yield(int64(binary.BigEndian.Uint64(fields)^1<<63), binary.BigEndian.Uint64(fields[8:])) {
 				return
@@ -131,15 +132,17 @@ func (s *sale) tick(t *proto.AuctionStep_Tick) {
 		}
 	}
 	s.Settled = max(s.Settled, until)
-	s.closeDue(s.Settled, closesPerTick)
+	s.closeDue()
 	s.Wake = s.firstDue(s.Wake)
 	if s.Info.OpenLots == 0 && timed(s.terms().Closes) && !s.Standing {
 		s.become(proto.AuctionInfo_CLOSED, proto.AuctionEvent_CLOSED)
 	}
 }
 
-func (s *sale) closeDue(until int64, limit uint64) {
-	for _, number := range s.due(s.Wake, until) {
+func (s *sale) closeDue() {
+	limit := closesPerTick
+	for due, number := range s.due(s.Wake, s.Settled) {
+		s.Swept = s.dueKey(due).Number(number)
 		if l := s.lotAt(number); l != nil {
 			s.closeLot(l)
 		}
@@ -152,11 +155,7 @@ func (s *sale) closeDue(until int64, limit uint64) {
 // close is the hammer. Closing what has closed changes nothing, since the clock may just have done it.
 func (s *sale) close(id string) error {
 	if id == "" {
-		if !s.closed() {
-			s.closeDue(hammer, s.Info.OpenLots)
-			s.Info.PausedAt = 0
-			s.become(proto.AuctionInfo_CLOSED, proto.AuctionEvent_CLOSED)
-		}
+		s.finish()
 		return nil
 	}
 	switch l, err := s.lot(id); {
@@ -170,6 +169,18 @@ func (s *sale) close(id string) error {
 		s.closeLot(l)
 	}
 	return nil
+}
+
+// finish ends all bidding, and closes the auction once it has closed the last lot.
+func (s *sale) finish() {
+	if s.closed() {
+		return
+	}
+	s.Settled = hammer
+	if s.closeDue(); s.Info.OpenLots == 0 {
+		s.Info.PausedAt = 0
+		s.become(proto.AuctionInfo_CLOSED, proto.AuctionEvent_CLOSED)
+	}
 }
 
 func (s *sale) closeLot(l *lot) {

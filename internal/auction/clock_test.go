@@ -88,11 +88,34 @@ func TestATickFromBeforeAnOutageClosesNothingInIt(t *testing.T) {
 	w.left(-5, 30)
 }
 
-func TestManyLotsCloseInPartsAtOneTime(t *testing.T) {
-	var ids []string
-	for i := range 2*closesPerTick + 1 {
+func numbered(n int) (ids []string) {
+	for i := range n {
 		ids = append(ids, fmt.Sprint(i))
 	}
+	return ids
+}
+
+func TestALargeCloseEndsAllBiddingAtOnce(t *testing.T) {
+	ids := numbered(closesPerTick + 1)
+	w, last := running(t, &proto.AuctionTerms{}, plain(ids...)...), ids[closesPerTick]
+	id := w.bids("ann", last, 100, Leading)
+	w.must("boss", &proto.AuctionAct{Body: &proto.AuctionAct_Pause{Pause: &proto.AuctionAct_Plain{}}})
+	w.must("boss", hammerOn(""))
+	w.bids("bob", last, 900, "closed")
+	w.fails(fault.Conflict, "boss", void(id))
+	if info := w.look("boss").Info; info.OpenLots != 1 || info.State == proto.AuctionInfo_CLOSED {
+		t.Fatalf("one step left the auction as %v", info)
+	}
+	w.term++
+	w.pass(second)
+	if s := w.look("boss"); s.Info.State != proto.AuctionInfo_CLOSED || s.Lots[closesPerTick].Standing.Winner != "ann" || Next(w.tx).Due != 0 {
+		t.Errorf("a tick left the auction as %v", s.Info)
+	}
+	w.verifies()
+}
+
+func TestManyLotsCloseInPartsAtOneTime(t *testing.T) {
+	ids := numbered(2*closesPerTick + 1)
 	w := running(t, &proto.AuctionTerms{Closes: after(60)}, plain(ids...)...)
 	w.pass(60 * second)
 	if open := w.look("boss").Info.OpenLots; open != 1 {

@@ -54,6 +54,8 @@ func judge(tx kv.Txn, state *proto.AuctionState, m move) (effects, error) {
 		err = s.obey(m)
 	case m.Guest != nil:
 		err = s.welcome(m.Guest)
+	case m.Tick != nil && s.ending():
+		s.finish()
 	case m.Tick != nil && s.Info.State == proto.AuctionInfo_RUNNING:
 		s.tick(m.Tick)
 	default:
@@ -134,7 +136,7 @@ func (s *sale) obey(m move) (err error) {
 	case *proto.AuctionAct_Close_:
 		return s.close(body.Close.Lot)
 	}
-	if s.closed() {
+	if s.closed() || s.ending() {
 		return s.errClosed()
 	}
 	switch body := m.act.Body.(type) {

@@ -115,7 +115,7 @@ func (a *app) auctionCloseCommand() *cobra.Command {
 		Example: `  baton auction close gala 27A
   baton auction close gala`,
 		Args: arguments(1, 2),
-		RunE: a.changeAuction("closed", auctionPatience, func(ctx context.Context, s sale, lot []string) error {
+		RunE: a.changeAuction("closed", 4*auctionPatience, func(ctx context.Context, s sale, lot []string) error {
 			if len(lot) == 0 {
 				return s.Close(ctx)
 			}

@@ -4058,7 +4058,8 @@ func (x *AuctionAct_Start) GetCloses() *AuctionTime {
 
 type AuctionAct_Close struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty means every open lot, and the auction for good.
+	// Empty means every open lot, and the auction for good. Bidding ends at once; with more than 500 open lots,
+	// the results and the event CLOSED follow the answer.
 	Lot           string `protobuf:"bytes,1,opt,name=lot,proto3" json:"lot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

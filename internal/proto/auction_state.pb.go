@@ -131,15 +131,19 @@ type AuctionState struct {
 	Hash   []byte `protobuf:"bytes,5,opt,name=hash,proto3" json:"hash,omitempty"`
 	Origin int64  `protobuf:"varint,6,opt,name=origin,proto3" json:"origin,omitempty"`
 	// Lots due by this time take no more bids, though they may not all be closed yet.
+	// It is the largest int64 once the whole auction has been told to close.
 	Settled int64 `protobuf:"varint,7,opt,name=settled,proto3" json:"settled,omitempty"`
 	// No open lot is due before this.
 	Wake int64 `protobuf:"varint,8,opt,name=wake,proto3" json:"wake,omitempty"`
 	// The time of the next lot in the stagger.
 	Slot int64 `protobuf:"varint,9,opt,name=slot,proto3" json:"slot,omitempty"`
 	// It was started with no lots, so it stays open when it has none.
-	Standing      bool   `protobuf:"varint,10,opt,name=standing,proto3" json:"standing,omitempty"`
-	NextPaddle    uint64 `protobuf:"varint,11,opt,name=next_paddle,json=nextPaddle,proto3" json:"next_paddle,omitempty"`
-	Seats         uint64 `protobuf:"varint,12,opt,name=seats,proto3" json:"seats,omitempty"`
+	Standing   bool   `protobuf:"varint,10,opt,name=standing,proto3" json:"standing,omitempty"`
+	NextPaddle uint64 `protobuf:"varint,11,opt,name=next_paddle,json=nextPaddle,proto3" json:"next_paddle,omitempty"`
+	Seats      uint64 `protobuf:"varint,12,opt,name=seats,proto3" json:"seats,omitempty"`
+	// The key, among those of open lots, of the last that was closed in its turn. No lot is ever put before it,
+	// so a search starts there, and does not wade through the store's marks for what has been deleted.
+	Swept         []byte `protobuf:"bytes,13,opt,name=swept,proto3" json:"swept,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -256,6 +260,13 @@ func (x *AuctionState) GetSeats() uint64 {
 		return x.Seats
 	}
 	return 0
+}
+
+func (x *AuctionState) GetSwept() []byte {
+	if x != nil {
+		return x.Swept
+	}
+	return nil
 }
 
 type AuctionLotState struct {
@@ -586,7 +597,7 @@ const file_baton_auction_state_proto_rawDesc = "" +
 	"\x05Clock\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12\x14\n" +
 	"\x05until\x18\x02 \x01(\x03R\x05untilB\x06\n" +
-	"\x04body\"\xb7\x02\n" +
+	"\x04body\"\xcd\x02\n" +
 	"\fAuctionState\x12&\n" +
 	"\x04info\x18\x01 \x01(\v2\x12.baton.AuctionInfoR\x04info\x12\x14\n" +
 	"\x05rules\x18\x02 \x01(\rR\x05rules\x12\x14\n" +
@@ -601,7 +612,8 @@ const file_baton_auction_state_proto_rawDesc = "" +
 	" \x01(\bR\bstanding\x12\x1f\n" +
 	"\vnext_paddle\x18\v \x01(\x04R\n" +
 	"nextPaddle\x12\x14\n" +
-	"\x05seats\x18\f \x01(\x04R\x05seats\"\xa5\x02\n" +
+	"\x05seats\x18\f \x01(\x04R\x05seats\x12\x14\n" +
+	"\x05swept\x18\r \x01(\fR\x05swept\"\xa5\x02\n" +
 	"\x0fAuctionLotState\x12#\n" +
 	"\x03lot\x18\x01 \x01(\v2\x11.baton.AuctionLotR\x03lot\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +
