@@ -76,8 +76,11 @@ func (m model) verdict(b modelBid) string {
 }
 
 func TestProxyBiddingAgreesWithANaiveReplay(t *testing.T) {
-	seen := map[string]int{}
-	for seed := range uint64(60) {
+	seen, seeds := map[string]int{}, uint64(60)
+	if testing.Short() {
+		seeds = 10
+	}
+	for seed := range seeds {
 		random := rand.New(rand.NewPCG(seed, 0))
 		m := model{start: 25 * (1 + random.Int64N(8)), reserve: random.Int64N(2) * 25 * random.Int64N(160)}
 		w := running(t, &proto.AuctionTerms{}, &proto.AuctionLot{Id: "1", Start: m.start, Reserve: m.reserve})
