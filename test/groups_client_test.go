@@ -128,6 +128,9 @@ func TestGroupSizesAndClose(t *testing.T) {
 }
 
 func TestGroupCrossesTheWANOnceAndWaitsForNoReader(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it must send more than a station remembers")
+	}
 	t.Parallel()
 	c := rig.NewCluster(t, rig.Layout{Hubs: 1, Stations: 1, Links: true})
 	g := createGroup(t, c.Dial(baton.Config{}, c.Hubs...))

@@ -14,6 +14,9 @@ import (
 
 // TestStoppedReadersCostBoundedMemory has readers that take nothing from their links, though they gave credit for more.
 func TestStoppedReadersCostBoundedMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it must pass 512 MiB to show the bound")
+	}
 	const stopped, size = 300, group.PageBytes
 	s := &Station{Config: Config{Self: &node.Self{Creds: new(identity.Creds)}}}
 	x := &groups{station: s, fetches: make(chan struct{}, maxFetches)}
