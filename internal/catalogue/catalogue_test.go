@@ -153,6 +153,18 @@ func TestRefusedCatalogues(t *testing.T) {
 	}
 }
 
+func TestCurrencyFormatsOfWorkbooks(t *testing.T) {
+	for _, format := range []string{
+		"General", "@", "#,##0", `"$"#,##0.00_);[Red]\("$"#,##0.00\)`, `[$$-409]#,##0.00;[RED]\-[$$-409]#,##0.00`, `#,##0.00\ [$USD]`,
+		`_("$"* #,##0.00_);_("$"* \(#,##0.00\);_("$"* "-"??_);_(@_)`, `_-* #,##0.00_-;\-* #,##0.00_-;_-* "-"??_-;_-@_-`,
+	} {
+		lots, err := ReadLots(workbook([][]any{{"Lot", "Start", "Reserve"}, {1, styled{1234.5, format}, styled{0, format}}}), usd)
+		if err != nil || lots[0].Start != 123450 || lots[0].Reserve != 0 {
+			t.Errorf("%s: got %v, %v", format, lots, err)
+		}
+	}
+}
+
 func TestLimits(t *testing.T) {
 	text := []byte("Lot,Title\n")
 	for i := range MaxLots {
