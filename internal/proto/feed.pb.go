@@ -235,6 +235,7 @@ type LockUnlock struct {
 	Names    []string `protobuf:"bytes,3,rep,name=names,proto3" json:"names,omitempty"`
 	// The hubs' counter when the caller began. What the owner has asked for since then is left alone,
 	// so a late copy of this command cannot end a hold that it was not meant for.
+	// What it asked for before then is over, even if that request has yet to reach the log.
 	Basis         uint64 `protobuf:"varint,4,opt,name=basis,proto3" json:"basis,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -40,7 +40,9 @@ type LockRequest struct {
 	// Set by the station: when the wait began.
 	Asked int64 `protobuf:"varint,9,opt,name=asked,proto3" json:"asked,omitempty"`
 	// Shown with the hold, as an election's leader says where to find it.
-	Note          string `protobuf:"bytes,10,opt,name=note,proto3" json:"note,omitempty"`
+	Note string `protobuf:"bytes,10,opt,name=note,proto3" json:"note,omitempty"`
+	// For a kept request, once the hubs have given it one.
+	Pass          *LockPass `protobuf:"bytes,11,opt,name=pass,proto3" json:"pass,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -145,6 +147,67 @@ func (x *LockRequest) GetNote() string {
 	return ""
 }
 
+func (x *LockRequest) GetPass() *LockPass {
+	if x != nil {
+		return x.Pass
+	}
+	return nil
+}
+
+// LockPass dates a kept request by the log, so that an unlock can tell whether it was made before or after.
+type LockPass struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The hubs' counter, and the log's time.
+	Number        uint64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Issued        int64  `protobuf:"varint,2,opt,name=issued,proto3" json:"issued,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LockPass) Reset() {
+	*x = LockPass{}
+	mi := &file_baton_lock_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LockPass) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LockPass) ProtoMessage() {}
+
+func (x *LockPass) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_lock_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LockPass.ProtoReflect.Descriptor instead.
+func (*LockPass) Descriptor() ([]byte, []int) {
+	return file_baton_lock_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *LockPass) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *LockPass) GetIssued() int64 {
+	if x != nil {
+		return x.Issued
+	}
+	return 0
+}
+
 // LockHold is a grant that the client has not released.
 type LockHold struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -159,7 +222,7 @@ type LockHold struct {
 
 func (x *LockHold) Reset() {
 	*x = LockHold{}
-	mi := &file_baton_lock_proto_msgTypes[1]
+	mi := &file_baton_lock_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -171,7 +234,7 @@ func (x *LockHold) String() string {
 func (*LockHold) ProtoMessage() {}
 
 func (x *LockHold) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_proto_msgTypes[1]
+	mi := &file_baton_lock_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -184,7 +247,7 @@ func (x *LockHold) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockHold.ProtoReflect.Descriptor instead.
 func (*LockHold) Descriptor() ([]byte, []int) {
-	return file_baton_lock_proto_rawDescGZIP(), []int{1}
+	return file_baton_lock_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *LockHold) GetRequest() *LockRequest {
@@ -230,7 +293,7 @@ type LockRelease struct {
 
 func (x *LockRelease) Reset() {
 	*x = LockRelease{}
-	mi := &file_baton_lock_proto_msgTypes[2]
+	mi := &file_baton_lock_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -242,7 +305,7 @@ func (x *LockRelease) String() string {
 func (*LockRelease) ProtoMessage() {}
 
 func (x *LockRelease) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_proto_msgTypes[2]
+	mi := &file_baton_lock_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -255,7 +318,7 @@ func (x *LockRelease) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockRelease.ProtoReflect.Descriptor instead.
 func (*LockRelease) Descriptor() ([]byte, []int) {
-	return file_baton_lock_proto_rawDescGZIP(), []int{2}
+	return file_baton_lock_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *LockRelease) GetRequest() uint64 {
@@ -296,7 +359,7 @@ type LockGrant struct {
 
 func (x *LockGrant) Reset() {
 	*x = LockGrant{}
-	mi := &file_baton_lock_proto_msgTypes[3]
+	mi := &file_baton_lock_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -308,7 +371,7 @@ func (x *LockGrant) String() string {
 func (*LockGrant) ProtoMessage() {}
 
 func (x *LockGrant) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_proto_msgTypes[3]
+	mi := &file_baton_lock_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -321,7 +384,7 @@ func (x *LockGrant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockGrant.ProtoReflect.Descriptor instead.
 func (*LockGrant) Descriptor() ([]byte, []int) {
-	return file_baton_lock_proto_rawDescGZIP(), []int{3}
+	return file_baton_lock_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *LockGrant) GetRequest() uint64 {
@@ -340,16 +403,18 @@ func (x *LockGrant) GetFence() uint64 {
 
 // LockDenial says that a request, or the hold that it led to, is over.
 type LockDenial struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Request       uint64                 `protobuf:"varint,1,opt,name=request,proto3" json:"request,omitempty"`
-	Error         *Error                 `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Request uint64                 `protobuf:"varint,1,opt,name=request,proto3" json:"request,omitempty"`
+	Error   *Error                 `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	// If set, the request is not over: the client makes it again, with this pass.
+	Pass          *LockPass `protobuf:"bytes,3,opt,name=pass,proto3" json:"pass,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LockDenial) Reset() {
 	*x = LockDenial{}
-	mi := &file_baton_lock_proto_msgTypes[4]
+	mi := &file_baton_lock_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -361,7 +426,7 @@ func (x *LockDenial) String() string {
 func (*LockDenial) ProtoMessage() {}
 
 func (x *LockDenial) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_proto_msgTypes[4]
+	mi := &file_baton_lock_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -374,7 +439,7 @@ func (x *LockDenial) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockDenial.ProtoReflect.Descriptor instead.
 func (*LockDenial) Descriptor() ([]byte, []int) {
-	return file_baton_lock_proto_rawDescGZIP(), []int{4}
+	return file_baton_lock_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *LockDenial) GetRequest() uint64 {
@@ -387,6 +452,13 @@ func (x *LockDenial) GetRequest() uint64 {
 func (x *LockDenial) GetError() *Error {
 	if x != nil {
 		return x.Error
+	}
+	return nil
+}
+
+func (x *LockDenial) GetPass() *LockPass {
+	if x != nil {
+		return x.Pass
 	}
 	return nil
 }
@@ -406,7 +478,7 @@ type LockAttach struct {
 
 func (x *LockAttach) Reset() {
 	*x = LockAttach{}
-	mi := &file_baton_lock_proto_msgTypes[5]
+	mi := &file_baton_lock_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -418,7 +490,7 @@ func (x *LockAttach) String() string {
 func (*LockAttach) ProtoMessage() {}
 
 func (x *LockAttach) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_proto_msgTypes[5]
+	mi := &file_baton_lock_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -431,7 +503,7 @@ func (x *LockAttach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockAttach.ProtoReflect.Descriptor instead.
 func (*LockAttach) Descriptor() ([]byte, []int) {
-	return file_baton_lock_proto_rawDescGZIP(), []int{5}
+	return file_baton_lock_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *LockAttach) GetInstance() uint64 {
@@ -481,7 +553,7 @@ type LockAttached struct {
 
 func (x *LockAttached) Reset() {
 	*x = LockAttached{}
-	mi := &file_baton_lock_proto_msgTypes[6]
+	mi := &file_baton_lock_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -493,7 +565,7 @@ func (x *LockAttached) String() string {
 func (*LockAttached) ProtoMessage() {}
 
 func (x *LockAttached) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_proto_msgTypes[6]
+	mi := &file_baton_lock_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -506,7 +578,7 @@ func (x *LockAttached) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockAttached.ProtoReflect.Descriptor instead.
 func (*LockAttached) Descriptor() ([]byte, []int) {
-	return file_baton_lock_proto_rawDescGZIP(), []int{6}
+	return file_baton_lock_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *LockAttached) GetNumber() uint64 {
@@ -542,7 +614,7 @@ type LockDetached struct {
 
 func (x *LockDetached) Reset() {
 	*x = LockDetached{}
-	mi := &file_baton_lock_proto_msgTypes[7]
+	mi := &file_baton_lock_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -554,7 +626,7 @@ func (x *LockDetached) String() string {
 func (*LockDetached) ProtoMessage() {}
 
 func (x *LockDetached) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_proto_msgTypes[7]
+	mi := &file_baton_lock_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -567,7 +639,7 @@ func (x *LockDetached) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockDetached.ProtoReflect.Descriptor instead.
 func (*LockDetached) Descriptor() ([]byte, []int) {
-	return file_baton_lock_proto_rawDescGZIP(), []int{7}
+	return file_baton_lock_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LockDetached) GetNumber() uint64 {
@@ -602,7 +674,7 @@ type LockUp struct {
 
 func (x *LockUp) Reset() {
 	*x = LockUp{}
-	mi := &file_baton_lock_proto_msgTypes[8]
+	mi := &file_baton_lock_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -614,7 +686,7 @@ func (x *LockUp) String() string {
 func (*LockUp) ProtoMessage() {}
 
 func (x *LockUp) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_proto_msgTypes[8]
+	mi := &file_baton_lock_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -627,7 +699,7 @@ func (x *LockUp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockUp.ProtoReflect.Descriptor instead.
 func (*LockUp) Descriptor() ([]byte, []int) {
-	return file_baton_lock_proto_rawDescGZIP(), []int{8}
+	return file_baton_lock_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LockUp) GetSent() int64 {
@@ -727,7 +799,7 @@ type LockDown struct {
 
 func (x *LockDown) Reset() {
 	*x = LockDown{}
-	mi := &file_baton_lock_proto_msgTypes[9]
+	mi := &file_baton_lock_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -739,7 +811,7 @@ func (x *LockDown) String() string {
 func (*LockDown) ProtoMessage() {}
 
 func (x *LockDown) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_proto_msgTypes[9]
+	mi := &file_baton_lock_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -752,7 +824,7 @@ func (x *LockDown) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockDown.ProtoReflect.Descriptor instead.
 func (*LockDown) Descriptor() ([]byte, []int) {
-	return file_baton_lock_proto_rawDescGZIP(), []int{9}
+	return file_baton_lock_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *LockDown) GetAnswers() int64 {
@@ -837,7 +909,7 @@ var File_baton_lock_proto protoreflect.FileDescriptor
 
 const file_baton_lock_proto_rawDesc = "" +
 	"\n" +
-	"\x10baton/lock.proto\x12\x05baton\x1a\x11baton/error.proto\"\xe7\x01\n" +
+	"\x10baton/lock.proto\x12\x05baton\x1a\x11baton/error.proto\"\x8c\x02\n" +
 	"\vLockRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05names\x18\x02 \x03(\tR\x05names\x12\x16\n" +
@@ -849,7 +921,11 @@ const file_baton_lock_proto_rawDesc = "" +
 	"\x06waited\x18\b \x01(\x03R\x06waited\x12\x14\n" +
 	"\x05asked\x18\t \x01(\x03R\x05asked\x12\x12\n" +
 	"\x04note\x18\n" +
-	" \x01(\tR\x04note\"x\n" +
+	" \x01(\tR\x04note\x12#\n" +
+	"\x04pass\x18\v \x01(\v2\x0f.baton.LockPassR\x04pass\":\n" +
+	"\bLockPass\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x16\n" +
+	"\x06issued\x18\x02 \x01(\x03R\x06issued\"x\n" +
 	"\bLockHold\x12,\n" +
 	"\arequest\x18\x01 \x01(\v2\x12.baton.LockRequestR\arequest\x12\x14\n" +
 	"\x05fence\x18\x02 \x01(\x04R\x05fence\x12\x14\n" +
@@ -862,11 +938,12 @@ const file_baton_lock_proto_rawDesc = "" +
 	"\x04name\x18\x04 \x01(\tR\x04name\";\n" +
 	"\tLockGrant\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x04R\arequest\x12\x14\n" +
-	"\x05fence\x18\x02 \x01(\x04R\x05fence\"J\n" +
+	"\x05fence\x18\x02 \x01(\x04R\x05fence\"o\n" +
 	"\n" +
 	"LockDenial\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x04R\arequest\x12\"\n" +
-	"\x05error\x18\x02 \x01(\v2\f.baton.ErrorR\x05error\"\xa3\x01\n" +
+	"\x05error\x18\x02 \x01(\v2\f.baton.ErrorR\x05error\x12#\n" +
+	"\x04pass\x18\x03 \x01(\v2\x0f.baton.LockPassR\x04pass\"\xa3\x01\n" +
 	"\n" +
 	"LockAttach\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\x06R\binstance\x12\x16\n" +
@@ -908,37 +985,40 @@ func file_baton_lock_proto_rawDescGZIP() []byte {
 	return file_baton_lock_proto_rawDescData
 }
 
-var file_baton_lock_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_baton_lock_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_baton_lock_proto_goTypes = []any{
 	(*LockRequest)(nil),  // 0: baton.LockRequest
-	(*LockHold)(nil),     // 1: baton.LockHold
-	(*LockRelease)(nil),  // 2: baton.LockRelease
-	(*LockGrant)(nil),    // 3: baton.LockGrant
-	(*LockDenial)(nil),   // 4: baton.LockDenial
-	(*LockAttach)(nil),   // 5: baton.LockAttach
-	(*LockAttached)(nil), // 6: baton.LockAttached
-	(*LockDetached)(nil), // 7: baton.LockDetached
-	(*LockUp)(nil),       // 8: baton.LockUp
-	(*LockDown)(nil),     // 9: baton.LockDown
-	(*Error)(nil),        // 10: baton.Error
+	(*LockPass)(nil),     // 1: baton.LockPass
+	(*LockHold)(nil),     // 2: baton.LockHold
+	(*LockRelease)(nil),  // 3: baton.LockRelease
+	(*LockGrant)(nil),    // 4: baton.LockGrant
+	(*LockDenial)(nil),   // 5: baton.LockDenial
+	(*LockAttach)(nil),   // 6: baton.LockAttach
+	(*LockAttached)(nil), // 7: baton.LockAttached
+	(*LockDetached)(nil), // 8: baton.LockDetached
+	(*LockUp)(nil),       // 9: baton.LockUp
+	(*LockDown)(nil),     // 10: baton.LockDown
+	(*Error)(nil),        // 11: baton.Error
 }
 var file_baton_lock_proto_depIdxs = []int32{
-	0,  // 0: baton.LockHold.request:type_name -> baton.LockRequest
-	10, // 1: baton.LockDenial.error:type_name -> baton.Error
-	1,  // 2: baton.LockAttach.holds:type_name -> baton.LockHold
-	0,  // 3: baton.LockAttach.waits:type_name -> baton.LockRequest
-	0,  // 4: baton.LockUp.request:type_name -> baton.LockRequest
-	2,  // 5: baton.LockUp.release:type_name -> baton.LockRelease
-	5,  // 6: baton.LockUp.attach:type_name -> baton.LockAttach
-	3,  // 7: baton.LockDown.grant:type_name -> baton.LockGrant
-	4,  // 8: baton.LockDown.denial:type_name -> baton.LockDenial
-	6,  // 9: baton.LockDown.attached:type_name -> baton.LockAttached
-	7,  // 10: baton.LockDown.detached:type_name -> baton.LockDetached
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	1,  // 0: baton.LockRequest.pass:type_name -> baton.LockPass
+	0,  // 1: baton.LockHold.request:type_name -> baton.LockRequest
+	11, // 2: baton.LockDenial.error:type_name -> baton.Error
+	1,  // 3: baton.LockDenial.pass:type_name -> baton.LockPass
+	2,  // 4: baton.LockAttach.holds:type_name -> baton.LockHold
+	0,  // 5: baton.LockAttach.waits:type_name -> baton.LockRequest
+	0,  // 6: baton.LockUp.request:type_name -> baton.LockRequest
+	3,  // 7: baton.LockUp.release:type_name -> baton.LockRelease
+	6,  // 8: baton.LockUp.attach:type_name -> baton.LockAttach
+	4,  // 9: baton.LockDown.grant:type_name -> baton.LockGrant
+	5,  // 10: baton.LockDown.denial:type_name -> baton.LockDenial
+	7,  // 11: baton.LockDown.attached:type_name -> baton.LockAttached
+	8,  // 12: baton.LockDown.detached:type_name -> baton.LockDetached
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_baton_lock_proto_init() }
@@ -947,13 +1027,13 @@ func file_baton_lock_proto_init() {
 		return
 	}
 	file_baton_error_proto_init()
-	file_baton_lock_proto_msgTypes[8].OneofWrappers = []any{
+	file_baton_lock_proto_msgTypes[9].OneofWrappers = []any{
 		(*LockUp_Request)(nil),
 		(*LockUp_Release)(nil),
 		(*LockUp_Attach)(nil),
 		(*LockUp_Leave)(nil),
 	}
-	file_baton_lock_proto_msgTypes[9].OneofWrappers = []any{
+	file_baton_lock_proto_msgTypes[10].OneofWrappers = []any{
 		(*LockDown_Grant)(nil),
 		(*LockDown_Denial)(nil),
 		(*LockDown_Attached)(nil),
@@ -965,7 +1045,7 @@ func file_baton_lock_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_lock_proto_rawDesc), len(file_baton_lock_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

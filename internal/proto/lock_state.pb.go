@@ -265,7 +265,7 @@ type LockClaim struct {
 	Askers  []*LockClaim_Asker `protobuf:"bytes,13,rep,name=askers,proto3" json:"askers,omitempty"`
 	// Some asker that relies on it is no longer listed.
 	Pinned bool `protobuf:"varint,14,opt,name=pinned,proto3" json:"pinned,omitempty"`
-	// The hubs' counter, the log's time and the station when it was last asked for.
+	// The highest pass with which it has been asked for; and the log's time and the station when it last was.
 	Touched       uint64 `protobuf:"varint,15,opt,name=touched,proto3" json:"touched,omitempty"`
 	Seen          int64  `protobuf:"varint,16,opt,name=seen,proto3" json:"seen,omitempty"`
 	Station       string `protobuf:"bytes,17,opt,name=station,proto3" json:"station,omitempty"`

@@ -172,7 +172,7 @@ func (c *Client) ask(q *request) {
 func (c *Client) describe(q *request) *proto.LockRequest {
 	return &proto.LockRequest{
 		Id: q.Id, Names: q.Names, Shared: q.Shared, Limit: q.Limit, Try: q.Try, Owner: q.Owner, Priority: q.Priority, Note: q.Note,
-		Waited: int64(c.now - q.began),
+		Waited: int64(c.now - q.began), Pass: q.Pass,
 	}
 }
 
@@ -217,6 +217,17 @@ func (c *Client) granted(g *proto.LockGrant) {
 	default:
 		q.fence, q.lease, q.granted = g.Fence, c.lease, c.now
 		c.effects.Events = append(c.effects.Events, Event{Ticket: q.ticket, Fence: g.Fence})
+	}
+}
+
+func (c *Client) denied(d *proto.LockDenial) {
+	switch q := c.requests[d.Request]; {
+	case q == nil:
+	case d.Pass == nil:
+		c.finish(q, 0, cmp.Or(fault.Decode(d.Error), error(fault.Internal)))
+	case !q.cancelled:
+		q.Pass = d.Pass
+		c.ask(q)
 	}
 }
 

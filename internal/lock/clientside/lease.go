@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/lock"
 	"github.com/baton/baton/internal/proto"
 )
@@ -101,9 +100,7 @@ func (c *Client) Receive(now lock.Time, down *proto.LockDown) {
 	case *proto.LockDown_Grant:
 		c.granted(body.Grant)
 	case *proto.LockDown_Denial:
-		if q := c.requests[body.Denial.Request]; q != nil {
-			c.finish(q, 0, cmp.Or(fault.Decode(body.Denial.Error), error(fault.Internal)))
-		}
+		c.denied(body.Denial)
 	}
 }
 

@@ -34,6 +34,10 @@ func (e *Entry) ask(lease *proto.LockLease, r *proto.LockRequest) {
 		err = lock.TooMany()
 	}
 	if err == nil && r.Owner != "" {
+		if !e.admits(lease.Identity, r) {
+			e.issuePass(lease, r.Id)
+			return
+		}
 		c, err = e.findKept(lease.Identity, r)
 	}
 	switch {
@@ -59,7 +63,7 @@ func (e *Entry) join(c *proto.LockClaim, lease *proto.LockLease, r *proto.LockRe
 }
 
 func (e *Entry) addAsker(c *proto.LockClaim, lease *proto.LockLease, r *proto.LockRequest) {
-	c.Touched, c.Seen, c.Station = e.take(1), e.stamp, FindRun(e.tx, lease.Run).GetStation()
+	c.Touched, c.Seen, c.Station = max(c.Touched, r.Pass.GetNumber()), e.stamp, FindRun(e.tx, lease.Run).GetStation()
 	c.Askers = append(without(c.Askers, is(lease.Client, r.Id)), &proto.LockClaim_Asker{Client: lease.Client, Request: r.Id, Try: r.Try})
 	e.refer(lease.Client, r.Id, c.Id)
 	e.boundAskers(c)

@@ -23,12 +23,13 @@ var (
 	feeds      = kv.Table("lock/f") // run, number → FeedBatch
 	leases     = kv.Table("lock/l") // client → LockLease
 	attached   = kv.Table("lock/a") // run, client → client
-	graves     = kv.Table("lock/g") // time, client → client, for leases that have ended
+	graves     = kv.Table("lock/g") // time, client → client, for leases that have ended; time, key → key, for unlocks
 	sweptKey   = kv.Table("lock/s") // there are no graves before this time
 	locks      = kv.Table("lock/n") // name → LockState
 	borrowed   = kv.Table("lock/b") // run, name → name, where the run has a loan or a place
 	claims     = kv.Table("lock/c") // claim → LockClaim
 	kept       = kv.Table("lock/k") // identity, owner, name → claim
+	unlocked   = kv.Table("lock/u") // identity, owner, name → LockPass: the basis and time of the latest unlock
 	forced     = kv.Table("lock/x") // name, fence → LockForce
 )
 

@@ -87,6 +87,7 @@ func withdrawn(owner string) error {
 // unlock ends an owner's holds on some locks, which may be part of a set, and its waits for any set that has them.
 func (e *Entry) unlock(u *proto.LockUnlock) {
 	for _, name := range u.Names {
+		e.voidPasses(u, name)
 		switch c := e.keptClaim(u.Identity, u.Owner, name); {
 		case c == nil || c.Touched > u.Basis:
 		case c.Fence == 0 || len(c.Names) == 1:

@@ -1,6 +1,7 @@
 package hubside
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -152,8 +153,10 @@ func (e *Entry) sweepGraves() {
 	horizon := uint64(max(0, e.stamp-int64(graveLife)))
 	swept := 0
 	// Starting where the last sweep ended spares the store a walk over deleted keys.
-	for key, client := range e.tx.Scan(graves.Number(kv.Number(e.tx, sweptKey)), graves.Number(horizon)) {
-		if lease := FindLease(e.tx, string(client)); lease != nil && lease.Id == 0 && uint64(lease.Ended) < horizon {
+	for key, dead := range e.tx.Scan(graves.Number(kv.Number(e.tx, sweptKey)), graves.Number(horizon)) {
+		if bytes.HasPrefix(dead, unlocked) { // which ends in a byte that no client's name has
+			e.forgetUnlock(dead, horizon)
+		} else if lease := FindLease(e.tx, string(dead)); lease != nil && lease.Id == 0 && uint64(lease.Ended) < horizon {
 			e.tx.Delete(leases.Text(lease.Client))
 		}
 		e.tx.Delete(key)
