@@ -106,7 +106,8 @@ func describe(r kv.Reader, l *proto.LockState, place *proto.LockPlace, now int64
 	}
 	for _, a := range slices.Backward(c.Askers) {
 		if lease := FindLease(r, a.Client); lease.GetId() != 0 {
-			party.Client, party.Request = a.Client, a.Request
+			// A hold that has moved with its client is not asked for again, so the claim names an older station.
+			party.Client, party.Request, party.Station = a.Client, a.Request, FindRun(r, lease.Run).GetStation()
 			return party, lease.Run
 		}
 	}
