@@ -70,6 +70,14 @@ func (m *model) checkAskedAgain(k *call, name string) {
 	}
 }
 
+func (m *model) checkRenounced() {
+	for _, c := range m.state.claims {
+		if slices.ContainsFunc(c.Names, func(name string) bool { return m.renounced[ownership{c.Owner, name}] }) {
+			m.fail("orphan", "the owner has unlocked {%v}", c)
+		}
+	}
+}
+
 // checkLease catches a hold that outlives its lease, even if nobody else happens to want the lock.
 func (m *model) checkLease(k *call) {
 	c := k.client

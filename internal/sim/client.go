@@ -31,6 +31,9 @@ type client struct {
 	link  *link // or nil
 	calls map[clientside.Ticket]*call
 	timed bool // a tick is due
+
+	// stayUntil puts off the end of its leased holds, so that they outlast a fault.
+	stayUntil time.Duration
 }
 
 // call is one request, from when it is made until its hold is over.
@@ -119,6 +122,7 @@ func (c *client) settle(event clientside.Event) {
 func (c *client) lock(r *proto.LockRequest, then func(*call)) *call {
 	k := &call{client: c, request: r, then: then, asked: c.now}
 	must(lock.CheckRequest(r))
+	c.model.renounce(r.Owner, r.Names, false)
 	c.noteMessage(c.name, "asks for", encode(r), r)
 	c.step(func(now lock.Time) {
 		var err error
@@ -148,12 +152,17 @@ func (c *client) unlock(owner string, names []string, done func()) {
 	c.model.unlocking(owner, names)
 	c.later(c.wan, func() {
 		u := &proto.LockUnlock{Identity: identity, Owner: owner, Names: names, Basis: c.model.counter()}
-		c.hub.call(c.machine, proposal{command: encode(&proto.LockCommand{Body: &proto.LockCommand_Unlock{Unlock: u}})}, func(any) { done() })
+		c.hub.call(c.machine, proposal{command: encode(&proto.LockCommand{Body: &proto.LockCommand_Unlock{Unlock: u}})}, func(any) {
+			c.model.renounce(owner, names, true)
+			done()
+		})
 	})
 }
 
 // dial makes a new link, and leaves any old one open.
-func (c *client) dial(site int) {
+func (c *client) dial(site int) { c.dialSlowly(site, 0) }
+
+func (c *client) dialSlowly(site int, stall time.Duration) {
 	s := c.stations[site]
 	if s.dead {
 		c.redial()
@@ -165,6 +174,7 @@ func (c *client) dial(site int) {
 		up: pipe{to: s.machine, delay: c.lan}, down: pipe{to: c.machine, delay: c.lan},
 	}
 	s.links[c.link.id] = c.link
+	c.link.up.stall(stall)
 	c.note(c.name, "dials "+s.name)
 	c.step(c.rules.Linked)
 }

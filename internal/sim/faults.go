@@ -15,6 +15,8 @@ type weather struct {
 // fates returns the delay of each copy of a proposal that reaches the log.
 func (w *world) fates() (delays []time.Duration) {
 	switch {
+	case w.orderly:
+		delays = append(delays, w.wan)
 	case w.percent(w.weather.lost):
 	case w.percent(w.weather.late):
 		delays = append(delays, w.spell())
@@ -39,6 +41,8 @@ func (w *world) spell() time.Duration {
 type storm struct {
 	*world
 	fleet *fleet
+	// clinging is the percentage of faults through which a holder stays in its lock.
+	clinging int
 	// over is when the last fault so far will have ended.
 	over time.Duration
 }
@@ -52,8 +56,9 @@ func (s *storm) lasting() time.Duration {
 
 // chooseWeather comes before any process starts, since it sets their clocks.
 func chooseWeather(w *world) {
-	w.lan, w.wan = pick[time.Duration](w, 1, 5, 40)*time.Millisecond, pick[time.Duration](w, 2, 20, 80)*time.Millisecond
-	w.slice = pick[time.Duration](w, 0, 100, 100, 1000) * time.Millisecond
+	const ms = time.Millisecond
+	w.lan, w.wan = pick(w, ms, 5*ms, 40*ms), pick(w, 2*ms, 20*ms, 80*ms)
+	w.slice = pick(w, 0, 100*ms, 100*ms, time.Second)
 	w.weather = weather{
 		lost: pick(w, 0, 0, 5, 25), late: pick(w, 0, 0, 5, 25), repeated: pick(w, 0, 5, 30), endless: pick(w, 0, 0, 0, 0, 0, 0, 0, 15),
 		drift: pick[time.Duration](w, 0, 20_000, 20_000), offset: pick(w, 0, time.Second, time.Hour),
@@ -61,20 +66,23 @@ func chooseWeather(w *world) {
 	w.hub.elect()
 }
 
-// rage strikes for d, and returns once the last fault is over. Each run draws only some kinds of fault,
-// since one kind can keep another from ever going far.
-func (s *storm) rage(d time.Duration) {
+// mix draws only some kinds of fault, since one kind can keep another from ever going far.
+func (s *storm) mix() []func() {
 	kinds := []func(){s.roam}
 	for _, kind := range []func(){
-		s.roam, s.roamTwice, s.breakLink, s.breakLink, s.stallLink, s.freezeClient, s.crashClient, s.stepWall,
-		s.freezeStation, s.crashStation, s.cutOffStation, s.cutOffStation, s.stallFeed, s.moveHub, s.loseBatch,
-		s.freezeLeader, s.changeLeader, s.loseMajority,
+		s.roam, s.roamTwice, s.vanishOnTheMove, s.breakLink, s.breakLink, s.stallLink, s.freezeClient, s.crashClient, s.stepWall,
+		s.freezeStation, s.crashStation, s.cutOffStation, s.fadeStation, s.stallFeed, s.moveHub, s.loseBatch,
+		s.napPastExpiry, s.rebootUnheard, s.freezeLeader, s.changeLeader, s.loseMajority,
 	} {
 		if s.percent(40) {
 			kinds = append(kinds, kind)
 		}
 	}
-	gap := pick(s.world, 400*time.Millisecond, time.Second, 4*time.Second)
+	return kinds
+}
+
+// rage strikes for d, with gaps of up to gap, and returns once the last fault is over.
+func (s *storm) rage(d, gap time.Duration, kinds ...func()) {
 	for end := s.now + d; s.now < end && s.failure == nil; s.pass(s.between(0, gap)) {
 		pick(s.world, kinds...)()
 	}
@@ -91,10 +99,20 @@ func (s *storm) client() *client {
 			c = pick(s.world, s.fleet.robots...).client
 		}
 	}
+	if s.percent(s.clinging) {
+		c.stayUntil = s.now + 12*time.Second
+		s.over = max(s.over, c.stayUntil)
+	}
 	return c
 }
 
-func (s *storm) station() *station { return pick(s.world, s.stations...) }
+// station prefers that of such a client.
+func (s *storm) station() *station {
+	if l := s.client().link; l != nil && s.percent(70) {
+		return s.stations[l.station.site]
+	}
+	return pick(s.world, s.stations...)
+}
 
 func (s *storm) roam() { s.move(s.client()) }
 
@@ -102,10 +120,6 @@ func (s *storm) roam() { s.move(s.client()) }
 func (s *storm) roamTwice() {
 	c := s.client()
 	s.move(c)
-	if l := c.link; l != nil && s.percent(50) {
-		l.up.stall(s.lasting())
-		c.do(func() { c.dial(l.station.site) })
-	}
 	s.after(s.between(0, 2*s.wan), func() { s.move(c) })
 }
 
@@ -119,7 +133,7 @@ func (s *storm) move(c *client) {
 			c.link = nil
 			c.step(c.rules.Unlinked)
 		}
-		c.dial(s.station().site)
+		c.dial(s.rand.IntN(len(s.stations)))
 	})
 }
 
@@ -152,7 +166,7 @@ func (s *storm) freezeLeader()  { s.hub.leader.freeze(s.lasting(), s.percent(50)
 
 // stepWall sets a clock. One that is set back during a sleep would hide the sleep, which no rule claims to survive.
 func (s *storm) stepWall() {
-	m, step := pick(s.world, s.client().machine, s.station().machine), pick[time.Duration](s.world, -1, 1)*s.spell()
+	m, step := pick(s.world, s.client().machine, s.station().machine), pick(s.world, s.spell(), -s.spell())
 	if !m.frozen {
 		m.note(m.name, "has its clock set by "+step.String())
 		m.read()

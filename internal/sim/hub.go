@@ -192,6 +192,7 @@ type uplink struct {
 	station    *station
 	view       kv.Reader // that hub's state, which may lag
 	run, after uint64    // run is 0 while it follows none
+	mute       bool      // proposals go missing
 	skip       bool      // the next batch goes missing
 }
 

@@ -16,6 +16,8 @@ type model struct {
 	*world
 	histories map[string]*history
 	forces    map[uint64]bool // by fence
+	// renounced has each lock that an owner has unlocked, and not asked for since.
+	renounced map[ownership]bool
 	told      standings
 	admitted  int
 	state     state // as of the last command
@@ -28,6 +30,8 @@ type model struct {
 	// unaudited skips the checks that read the whole state after each command.
 	unaudited bool
 }
+
+type ownership struct{ owner, name string }
 
 // history is the model of one lock.
 type history struct {
@@ -57,7 +61,9 @@ type belief struct {
 }
 
 func newModel(w *world) *model {
-	return &model{world: w, histories: map[string]*history{}, forces: map[uint64]bool{}, told: standings{}, steadyFrom: forever}
+	return &model{
+		world: w, histories: map[string]*history{}, forces: map[uint64]bool{}, renounced: map[ownership]bool{}, told: standings{}, steadyFrom: forever,
+	}
 }
 
 const forever = time.Duration(1<<63 - 1)
@@ -154,6 +160,15 @@ func (m *model) unlocking(owner string, names []string) {
 	}
 }
 
+func (m *model) renounce(owner string, names []string, renounced bool) {
+	for _, name := range names {
+		if owner != "" {
+			m.renounced[ownership{owner, name}] = renounced
+		}
+	}
+	m.checkRenounced()
+}
+
 func (m *model) forced(f *proto.LockForce, err error) {
 	switch {
 	case err == nil:
@@ -228,6 +243,7 @@ func (m *model) observe() {
 	if err := s.audit(); err != nil && !m.HarmOnly {
 		m.fail("invariant", "%v", err)
 	}
+	m.checkRenounced()
 	for _, l := range s.locks {
 		h := m.history(l.Name)
 		if n := len(h.loans); l.Loan != nil && (n == 0 || h.loans[n-1].fence != l.Loan.Fence) {
@@ -284,6 +300,8 @@ func (m *model) fed(runs []uint64) {
 
 func (m *model) coverEvent(event *proto.FeedEvent) {
 	switch {
+	case event.GetDenial().GetPass() != nil:
+		m.cover("pass issued")
 	case event.GetStale():
 		m.cover("stale attach")
 	case event.GetUnlendable() != "":

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/baton/baton/internal/lock"
@@ -50,7 +51,16 @@ func Run(seed uint64, options Options) (result Result) {
 		w.startStation(site)
 	}
 	f := newFleet(w)
-	(&storm{world: w, fleet: f}).rage(w.between(8*time.Second, 30*time.Second))
+	s := &storm{world: w, fleet: f, clinging: pick(w, 0, 5, 50)}
+	kinds, gap := s.mix(), pick(w, 400*time.Millisecond, time.Second, 4*time.Second)
+	switch {
+	case w.percent(25):
+		kinds, gap = []func(){s.plot()}, 8*time.Second
+	case w.percent(75):
+		f.vary()
+	}
+	f.launch()
+	s.rage(w.between(8*time.Second, 30*time.Second), gap, kinds...)
 	w.tick, w.model.steadyFrom = 250*time.Millisecond, w.now+recovery
 	w.pass(pick(w, 0, 0, 0, recovery+5*time.Second))
 	f.drain()
@@ -73,9 +83,7 @@ func (f *fleet) drain() {
 	if !f.poll(limit, func() bool { return f.busy == 0 && f.waiting() == "" }) {
 		f.fail("progress", "%v after the last fault, %d loops have not ended: %s", limit, f.busy, f.waiting())
 	}
-	// Until every lease of a dead process is over, one of them may yet make a kept request.
-	settled := func() bool { return f.orphan() == "" && !f.ghosts() }
-	if !f.poll(limit, settled) {
+	if !f.poll(limit, func() bool { return f.orphan() == "" }) {
 		f.fail("orphan", "nobody wants %s", f.orphan())
 	}
 }
@@ -89,22 +97,20 @@ func (w *world) waiting() string {
 	return ""
 }
 
-// ghosts reports whether a haunted owner's earlier process could still reach the log.
-func (f *fleet) ghosts() bool {
-	if find(f.robots, func(r *robot) bool { return r.haunted }) == nil {
-		return false
-	}
-	return f.hub.lastLate > f.now || find(f.clients, func(c *client) bool {
-		return c.dead && hubside.FindLease(f.hub.state, c.key).GetId() != 0
-	}) != nil
+// known reports whether the log has a lease for c, or a station has an attach that could start one.
+func (c *client) known() bool {
+	return hubside.FindLease(c.hub.state, c.key).GetId() != 0 || slices.ContainsFunc(c.stations, func(s *station) bool {
+		now, _ := s.peek()
+		run, _ := s.rules.Position()
+		return s.rules.Survey(now, &proto.LockQuery_Survey{Run: run, Clients: []string{c.key}}).Silences[0] >= 0
+	})
 }
 
 // expectNothingLeft is for when no client holds or awaits anything.
 func (w *world) expectNothingLeft() {
 	w.tick, w.look = time.Second, time.Second
 	w.pass(max(0, w.hub.lastLate-w.now) + time.Second)
-	leased := func(lease *proto.LockLease) bool { return lease.Id != 0 }
-	w.poll(3*time.Minute, func() bool { return find(table[proto.LockLease](w.hub.state, "lock/l"), leased) == nil })
+	w.poll(3*time.Minute, func() bool { return !slices.ContainsFunc(w.clients, (*client).known) })
 	w.skip(graveLife + 2*time.Hour) // the log's time may have run ahead with a leader's clock
 	if !w.poll(3*time.Minute, func() bool { return w.leftover() == "" }) {
 		w.fail("leftover", "%s", w.leftover())

@@ -14,10 +14,10 @@ import (
 )
 
 var (
-	seedCount = flag.Uint64("seeds", scaled(400), "how many seeds TestSeeds runs")
+	seedCount = flag.Uint64("seeds", scaled(500), "how many seeds TestSeeds runs")
 	firstSeed = flag.Uint64("from", 1, "the first of those seeds")
 	oneSeed   = flag.Uint64("seed", 0, "have TestSeeds replay this seed, and print its trace")
-	harmOnly  = flag.Bool("harm", false, "fail only for what a user would suffer")
+	harms     = flag.String("harm", "", "count only the failures of these checks, such as \"exclusion fences\"")
 )
 
 func TestMain(m *testing.M) {
@@ -29,11 +29,19 @@ func TestMain(m *testing.M) {
 var paths = []string{
 	"lent grant", "recorded grant", "shared grant", "counted grant", "set granted", "try granted", "kept grant", "grant with a long TTL",
 	"counted holds overlap", "more holders than a lowered limit", "try refused", "conflict", "wait cancelled", "hold lost",
-	"kept hold asked for again", "kept request withdrawn", "part of a set unlocked",
+	"pass issued", "kept hold asked for again", "kept request withdrawn", "part of a set unlocked",
 	"lent hold recorded", "lease moved", "listed hold lost", "stale attach", "client gave up on a station",
 	"expiry by a station", "expiry by the leader", "expiry refused",
 	"batons reclaimed", "loan recalled", "loan refused", "baton probed", "hold forced", "force refused",
 	"entry of several commands", "feed resumed", "new run after a gap", "new run after its end", "run ended by the leader",
+}
+
+func counts(failure error) bool {
+	if failure == nil {
+		return false
+	}
+	check, _, _ := strings.Cut(failure.Error(), ":")
+	return *harms == "" || slices.Contains(strings.Fields(*harms), check)
 }
 
 // runSeeds runs seeds on every core, and stops at the lowest that fails.
@@ -47,12 +55,12 @@ func runSeeds(from, count uint64) (taken map[string]int, failed uint64, err erro
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for i := next.Add(1) - 1; i < count; i = next.Add(1) - 1 {
-				result := Run(from+i, Options{HarmOnly: *harmOnly})
+				result := Run(from+i, Options{HarmOnly: *harms != ""})
 				mu.Lock()
 				for path, n := range result.Paths {
 					taken[path] += n
 				}
-				if result.Err != nil && (err == nil || from+i < failed) {
+				if counts(result.Err) && (err == nil || from+i < failed) {
 					failed, err = from+i, result.Err
 					next.Store(count)
 				}
@@ -66,7 +74,7 @@ func runSeeds(from, count uint64) (taken map[string]int, failed uint64, err erro
 
 func TestSeeds(t *testing.T) {
 	if *oneSeed != 0 {
-		if err := Run(*oneSeed, Options{Trace: os.Stdout, HarmOnly: *harmOnly}).Err; err != nil {
+		if err := Run(*oneSeed, Options{Trace: os.Stdout, HarmOnly: *harms != ""}).Err; err != nil {
 			t.Fatal(err)
 		}
 		return

@@ -26,8 +26,10 @@ type station struct {
 	rules    *stationside.Station
 	uplink   *uplink
 	cutUntil time.Duration // it reaches no hub before this
-	links    map[stationside.Link]*link
-	lastLink stationside.Link
+	// patientUntil has it stay with a hub that does not answer, as one does that has no other.
+	patientUntil time.Duration
+	links        map[stationside.Link]*link
+	lastLink     stationside.Link
 }
 
 // startStation starts the station of a new site, or replaces one that has crashed.
@@ -44,7 +46,7 @@ func (w *world) startStation(site int) *station {
 
 func (s *station) keepTime() {
 	s.step(func(now lock.Time) { s.rules.Tick(now) })
-	if s.rules.Unanswered(s.read()) > renewalPatience {
+	if s.rules.Unanswered(s.read()) > renewalPatience && s.now >= s.patientUntil {
 		s.relink()
 	}
 	s.later(s.tick, s.keepTime)
@@ -60,7 +62,7 @@ func (s *station) step(input func(now lock.Time)) {
 			l.down.send(func() { l.client.receive(l, data) })
 		}
 	}
-	if !s.uplink.cut {
+	if !s.uplink.cut && !s.uplink.mute {
 		s.hub.propose(proposals(effects.Proposals)...)
 	}
 }

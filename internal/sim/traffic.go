@@ -21,6 +21,9 @@ type fleet struct {
 	limits map[string]uint32 // what callers ask for
 	// Percentages of requests.
 	shared, sets, tries, impatient, urgent, noted, contrary int
+	// The TTLs that robots draw from, and the percentage of robots that take kept holds.
+	ttls   []time.Duration
+	owners int
 	// The longest pause between requests, and the longest hold.
 	think, hold time.Duration
 
@@ -40,8 +43,6 @@ type robot struct {
 
 	owner string             // or "", if it has no kept holds
 	kept  *proto.LockRequest // what it holds or has asked for, by its own disk
-	// A haunted owner crashed with a request in flight, which may be granted after any unlock.
-	haunted bool
 }
 
 func newFleet(w *world) *fleet {
@@ -50,29 +51,35 @@ func newFleet(w *world) *fleet {
 		impatient: pick(w, 0, 10, 50), urgent: pick(w, 0, 20),
 		think: pick(w, 300*time.Millisecond, time.Second, 6*time.Second), hold: pick(w, 200*time.Millisecond, 2*time.Second, 12*time.Second),
 	}
-	ttls, owners := []time.Duration{lock.MinTTL, lock.MinTTL, 3 * time.Second, pick(w, 5*time.Second, lock.DefaultTTL)}, 0
-	if w.percent(65) {
-		f.shared, f.sets, f.tries, f.noted, f.contrary = pick(w, 0, 30), pick(w, 0, 30), pick(w, 0, 25), pick(w, 0, 10), pick(w, 0, 0, 10)
-		for _, name := range f.names {
-			f.limits[name] = pick[uint32](w, 1, 1, 1, 2, 3)
-		}
-		if owners = pick(w, 0, 50); w.percent(20) {
-			ttls = append(ttls, lock.MaxLentTTL, lock.MaxLentTTL+time.Second)
-		}
-		if w.percent(50) {
-			f.administer()
-		}
+	f.ttls = []time.Duration{lock.MinTTL, lock.MinTTL, 3 * time.Second, pick(w, 5*time.Second, lock.DefaultTTL)}
+	return f
+}
+
+// vary adds requests that cannot be lent, and an admin.
+func (f *fleet) vary() {
+	w := f.world
+	f.shared, f.sets, f.tries, f.noted, f.contrary = pick(w, 0, 30), pick(w, 0, 30), pick(w, 0, 25), pick(w, 0, 10), pick(w, 0, 0, 10)
+	f.model.disputed = f.contrary > 0
+	for _, name := range f.names {
+		f.limits[name] = pick[uint32](w, 1, 1, 1, 2, 3)
 	}
-	w.model.disputed = f.contrary > 0
-	for i := range 2 + w.rand.IntN(5) {
-		r := &robot{fleet: f, ttl: pick(w, ttls...), loops: pick(w, 1, 1, 2), anchored: w.percent(30)}
-		if w.percent(owners) {
+	if f.owners = pick(w, 0, 50); w.percent(20) {
+		f.ttls = append(f.ttls, lock.MaxLentTTL, lock.MaxLentTTL+time.Second)
+	}
+	if w.percent(50) {
+		f.administer()
+	}
+}
+
+func (f *fleet) launch() {
+	for i := range 2 + f.rand.IntN(5) {
+		r := &robot{fleet: f, ttl: pick(f.world, f.ttls...), loops: pick(f.world, 1, 1, 2), anchored: f.percent(30)}
+		if f.percent(f.owners) {
 			r.owner = fmt.Sprint("robot", i)
 		}
 		f.robots = append(f.robots, r)
 		r.start()
 	}
-	return f
 }
 
 func (f *fleet) request() *proto.LockRequest {
@@ -132,7 +139,6 @@ func (r *robot) start() {
 func (r *robot) count(change int) { r.running, r.busy = r.running+change, r.busy+change }
 
 func (r *robot) crash(power bool) {
-	r.haunted = r.haunted || find(r.client.inOrder(), func(k *call) bool { return k.request.Owner != "" }) != nil
 	r.count(-r.running)
 	r.client.crash(power)
 }
@@ -193,8 +199,10 @@ func (r *robot) work() {
 				return
 			}
 			r.client.later(r.span(), func() {
-				k.release()
-				r.work()
+				r.client.later(max(0, r.client.stayUntil-r.now), func() {
+					k.release()
+					r.work()
+				})
 			})
 		})
 	})
@@ -210,12 +218,11 @@ func (r *robot) keep() {
 			r.ask(r.kept, func(*call) { r.client.later(r.span(), r.keep) })
 		case r.stopped:
 			r.count(-1)
-			r.exorcise()
 		default:
 			r.kept = r.request()
 			r.kept.Owner = r.owner
 			r.ask(r.kept, func(k *call) {
-				if k.fence == 0 && !r.haunted { // it unlocks nothing, so whatever the request left behind is an orphan
+				if k.fence == 0 { // it unlocks nothing, so whatever the request left behind is an orphan
 					r.kept = nil
 				}
 				r.client.later(r.span(), r.keep)
@@ -240,16 +247,9 @@ func (r *robot) letGo() {
 	})
 }
 
-// exorcise goes on unlocking for a haunted owner.
-func (r *robot) exorcise() {
-	if r.haunted {
-		r.client.unlock(r.owner, r.names, func() { r.client.later(3*time.Second, r.exorcise) })
-	}
-}
-
 // leave releases the private lock, and then ends the lease or lets it expire.
 func (r *robot) leave() {
-	r.anchored, r.haunted = false, false
+	r.anchored = false
 	for _, k := range r.client.inOrder() {
 		k.release()
 	}

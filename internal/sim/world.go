@@ -39,6 +39,8 @@ type world struct {
 	tick     time.Duration
 	look     time.Duration
 	weather  weather
+	// orderly keeps proposals from overtaking each other, as on a sound link.
+	orderly bool
 
 	digest  hash.Hash64
 	seen    map[string]int
@@ -128,6 +130,13 @@ func (w *world) fail(check, format string, args ...any) {
 	if w.failure == nil {
 		w.failure = fmt.Errorf("%s: at %v, %s", check, w.now, fmt.Sprintf(format, args...))
 		w.note("check", w.failure.Error())
+		s := readState(w.hub.state)
+		for _, l := range s.locks {
+			w.noteMessage("hubs", "have the lock", nil, l)
+		}
+		for _, c := range s.claims {
+			w.noteMessage("hubs", "have the claim", nil, c)
+		}
 	}
 }
 
