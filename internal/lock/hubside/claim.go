@@ -30,7 +30,7 @@ func (e *Entry) newClaim(lease *proto.LockLease, r *proto.LockRequest) *proto.Lo
 func (e *Entry) ask(lease *proto.LockLease, r *proto.LockRequest) {
 	var c *proto.LockClaim
 	err := lock.CheckRequest(r)
-	if err == nil && len(FindLease(e.tx, lease.Client).GetClaims()) >= lock.MaxNames {
+	if err == nil && len(lease.Claims) >= lock.MaxNames {
 		err = lock.TooMany()
 	}
 	if err == nil && r.Owner != "" {
@@ -77,7 +77,7 @@ func is(client string, request uint64) func(*proto.LockClaim_Asker) bool {
 
 // refer sets which claim a live lease's request leads to; 0 for none. It returns the lease if the request had one before.
 func (e *Entry) refer(client string, request, claim uint64) *proto.LockLease {
-	lease := FindLease(e.tx, client)
+	lease := e.lease(client)
 	if lease.GetId() == 0 {
 		return nil
 	}
@@ -175,7 +175,7 @@ func (e *Entry) reserve(l *proto.LockState, place *proto.LockPlace) {
 	c.Fence, c.Granted = e.take(1), e.stamp
 	e.dismiss(c, func(a *proto.LockClaim_Asker) bool { return a.Away }, nil) // not being told, they cannot rely on it
 	for _, a := range c.Askers {
-		if lease := FindLease(e.tx, a.Client); lease.GetId() != 0 {
+		if lease := e.lease(a.Client); lease.GetId() != 0 {
 			e.grant(c, lease, a.Request)
 		}
 	}

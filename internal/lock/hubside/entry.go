@@ -43,6 +43,8 @@ type Entry struct {
 	// The locks that the current command has opened, and those of them that may be able to grant.
 	open  map[string]*openLock
 	dirty []*openLock
+	// The leases that it has changed.
+	leases map[string]*proto.LockLease
 }
 
 type openLock struct {
@@ -153,7 +155,7 @@ func (e *Entry) lock(name string) *proto.LockState {
 	return l.LockState
 }
 
-// settle grants what can be granted, saves the open locks, and tells each run what has changed for it.
+// settle grants what can be granted, saves the open locks and leases, and tells each run what has changed for it.
 func (e *Entry) settle() {
 	for len(e.dirty) > 0 {
 		l := e.dirty[0]
@@ -184,7 +186,11 @@ func (e *Entry) settle() {
 			}
 		}
 	}
+	for _, client := range slices.Sorted(maps.Keys(e.leases)) {
+		kv.Save(e.tx, leases.Text(client), e.leases[client])
+	}
 	clear(e.open)
+	clear(e.leases)
 }
 
 // standings returns what each run with a loan or a place should know of a lock.

@@ -21,7 +21,21 @@ func FindLease(r kv.Reader, client string) *proto.LockLease {
 	return kv.Load[proto.LockLease](r, leases.Text(client))
 }
 
-func (e *Entry) saveLease(lease *proto.LockLease) { kv.Save(e.tx, leases.Text(lease.Client), lease) }
+// lease is FindLease within a command, which may change one lease once for each of its claims.
+func (e *Entry) lease(client string) *proto.LockLease {
+	if changed := e.leases[client]; changed != nil {
+		return changed
+	}
+	return FindLease(e.tx, client)
+}
+
+// saveLease leaves the writing to settle.
+func (e *Entry) saveLease(lease *proto.LockLease) {
+	if e.leases == nil {
+		e.leases = map[string]*proto.LockLease{}
+	}
+	e.leases[lease.Client] = lease
+}
 
 // current returns the live lease that has this attach, or nil.
 func (e *Entry) current(client string, attach uint64) *proto.LockLease {
@@ -60,7 +74,8 @@ func (e *Entry) attach(run *proto.LockRun, c *proto.LockCommand_Attach) {
 // carry makes the hubs' record of a client agree with what its attach lists (rules 12 and 13).
 func (e *Entry) carry(lease *proto.LockLease, from uint64, a *proto.LockAttach, answer *proto.LockAttached) {
 	recorded := map[uint64]uint64{} // request → claim
-	for _, ref := range lease.Claims {
+	before := slices.Clone(lease.Claims)
+	for _, ref := range before {
 		recorded[ref.Request] = ref.Claim
 	}
 	listed := map[uint64]bool{}
@@ -85,7 +100,7 @@ func (e *Entry) carry(lease *proto.LockLease, from uint64, a *proto.LockAttach, 
 			e.ask(lease, r)
 		}
 	}
-	for _, ref := range lease.Claims {
+	for _, ref := range before {
 		if !listed[ref.Request] {
 			e.abandon(lease.Client, ref)
 		}
@@ -184,7 +199,7 @@ func (e *Entry) relay(run *proto.LockRun, r *proto.LockCommand_Relay) {
 	case *proto.LockCommand_Relay_Record:
 		e.record(lease, run.Id, body.Record)
 	case *proto.LockCommand_Relay_Away:
-		for _, ref := range lease.Claims {
+		for _, ref := range slices.Clone(lease.Claims) {
 			if c := e.claim(ref.Claim); c != nil {
 				e.markAway(c, lease.Client, ref.Request)
 			}
