@@ -1,7 +1,6 @@
 package station
 
 import (
-	"cmp"
 	"context"
 	"crypto/subtle"
 	"encoding/binary"
@@ -13,6 +12,7 @@ import (
 	"github.com/baton/baton/internal/fleetlock"
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/lock"
+	"github.com/baton/baton/internal/lock/clientside"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/wire"
 )
@@ -46,31 +46,41 @@ func (s *Station) fleetLock(ctx context.Context, q fleetlock.Request) error {
 		return s.unlock(ctx, &proto.LockUnlock{Identity: fleetlock.Identity, Owner: q.Owner, Names: []string{q.Lock}})
 	}
 
-	// A lease of its own has the hubs take the request once, so that no late copy can retake a slot that was given back.
-	locks := s.locks.clientLinked(c)
-	defer locks.Close()
-	attach := &proto.LockAttach{Instance: binary.BigEndian.Uint64(identity.Random(8)), Number: 1, Ttl: int64(lock.DefaultTTL)}
-	request := &proto.LockRequest{Id: 1, Names: []string{q.Lock}, Owner: q.Owner, Try: true}
-	locks.Handle((&proto.LockUp{Body: &proto.LockUp_Attach{Attach: attach}}).Frame())
-	locks.Handle((&proto.LockUp{Body: &proto.LockUp_Request{Request: request}}).Frame())
-	defer locks.Handle((&proto.LockUp{Body: &proto.LockUp_Leave{Leave: true}}).Frame())
-
 	ctx, cancel := context.WithTimeout(ctx, hubPatience)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { machine.Fail(s.noHubs()) })()
-	for {
-		f, err := machine.Receive()
-		switch down := f.GetLockDown(); {
-		case err != nil:
-			return err
-		case down.GetGrant() != nil:
-			return nil
-		case down.GetDenial() != nil:
-			return cmp.Or(fault.Decode(down.GetDenial().Error), error(fault.Internal))
-		case down.GetDetached() != nil:
-			return s.noHubs()
+	locks := s.locks.clientLinked(c)
+	defer locks.Close()
+	return askOnce(machine, locks, &proto.LockRequest{Names: []string{q.Lock}, Owner: q.Owner, Try: true})
+}
+
+// askOnce makes one kept request as any client would, so that no late copy can retake a slot that was given back.
+// It gives its messages to locks, and reads the answers from link. They come too soon to need a heartbeat.
+func askOnce(link *wire.Conn, locks wire.Handler, r *proto.LockRequest) error {
+	var clock lock.Clock
+	rules := clientside.New(binary.BigEndian.Uint64(identity.Random(8)), lock.DefaultTTL)
+	flush := func() []clientside.Event {
+		effects := rules.Take()
+		for _, up := range effects.Sends {
+			locks.Handle(up.Frame())
+		}
+		return effects.Events
+	}
+	rules.Linked(clock.At(time.Now()))
+	_, err := rules.Lock(clock.At(time.Now()), r)
+	for err == nil {
+		if events := flush(); len(events) > 0 {
+			outcome := events[0].Err
+			rules.Leave(clock.At(time.Now()))
+			flush()
+			return outcome
+		}
+		var f *proto.Frame
+		if f, err = link.Receive(); err == nil {
+			rules.Receive(clock.At(time.Now()), f.GetLockDown())
 		}
 	}
+	return err
 }
 
 func (s *Station) unlock(ctx context.Context, unlock *proto.LockUnlock) error {
