@@ -41,8 +41,7 @@ type LockRequest struct {
 	Asked int64 `protobuf:"varint,9,opt,name=asked,proto3" json:"asked,omitempty"`
 	// Shown with the hold, as an election's leader says where to find it.
 	Note string `protobuf:"bytes,10,opt,name=note,proto3" json:"note,omitempty"`
-	// For a kept request; an empty one asks for a pass. A request with none is dated when it commits,
-	// so it can outlive an unlock that it races.
+	// For a kept request, once the hubs have given it one.
 	Pass          *LockPass `protobuf:"bytes,11,opt,name=pass,proto3" json:"pass,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

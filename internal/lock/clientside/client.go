@@ -102,9 +102,7 @@ func (c *Client) Lock(now lock.Time, r *proto.LockRequest) (Ticket, error) {
 		c.beatAt = c.now + c.beatEvery()
 	}
 	c.lastID++
-	if r.Id = c.lastID; r.Owner != "" {
-		r.Pass = new(proto.LockPass)
-	}
+	r.Id = c.lastID
 	q := &request{LockRequest: r, ticket: Ticket(r.Id), began: c.now}
 	c.tickets[q.ticket], c.requests[r.Id] = q, q
 	c.names += len(r.Names)

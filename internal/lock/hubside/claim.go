@@ -34,9 +34,7 @@ func (e *Entry) ask(lease *proto.LockLease, r *proto.LockRequest) {
 		err = lock.TooMany()
 	}
 	if err == nil && r.Owner != "" {
-		if r.Pass == nil {
-			r.Pass = e.newPass()
-		} else if !e.admits(lease.Identity, r) {
+		if !e.admits(lease.Identity, r) {
 			e.issuePass(lease, r.Id)
 			return
 		}

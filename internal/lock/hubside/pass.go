@@ -19,7 +19,7 @@ func unlockedKey(identity, owner, name string) kv.Key {
 // Unlocks are forgotten after graveLife, so no pass lasts longer.
 func (e *Entry) admits(identity string, r *proto.LockRequest) bool {
 	pass := r.Pass
-	if pass.Number > Counter(e.tx) || pass.Issued < e.stamp-int64(graveLife) {
+	if pass == nil || pass.Number > Counter(e.tx) || pass.Issued < e.stamp-int64(graveLife) {
 		return false
 	}
 	return !slices.ContainsFunc(r.Names, func(name string) bool {
@@ -27,10 +27,8 @@ func (e *Entry) admits(identity string, r *proto.LockRequest) bool {
 	})
 }
 
-func (e *Entry) newPass() *proto.LockPass { return &proto.LockPass{Number: e.take(1), Issued: e.stamp} }
-
 func (e *Entry) issuePass(lease *proto.LockLease, request uint64) {
-	pass := e.newPass()
+	pass := &proto.LockPass{Number: e.take(1), Issued: e.stamp}
 	e.tell(lease, &proto.FeedEvent{Body: &proto.FeedEvent_Denial{Denial: &proto.LockDenial{Request: request, Pass: pass}}})
 }
 
