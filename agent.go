@@ -2,9 +2,10 @@ package baton
 
 import (
 	"cmp"
-	"context"
+	"fmt"
 	"io"
-	"strings"
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/baton/baton/internal/agent"
@@ -13,107 +14,155 @@ import (
 	"github.com/baton/baton/internal/proto"
 )
 
-// These errors say how an agent ended. It may also be [ErrCannotRun], [ErrTooLarge] or [ErrLost].
-var (
-	// ErrFailed means that the program exited with a code other than 0.
-	ErrFailed error = agent.Failed
-	// ErrCrashed means that the program trapped, or ran out of memory.
-	ErrCrashed error = agent.Crashed
-	// ErrTimedOut means that the program ran for longer than its timeout.
-	ErrTimedOut error = agent.TimedOut
-	// ErrCancelled means that somebody else cancelled the agent.
-	ErrCancelled error = agent.Cancelled
-)
-
-// Agent is a program to run on a worker. Only Module is required.
+// Agent is work for a worker: one program, described by its own fields, or a plan of Steps.
 type Agent struct {
-	// Module is a WASI preview 1 command of up to 64 MiB.
-	Module []byte
-	// Name is what the program is told that it is called, by default "agent". Args follow it.
-	Name string
-	Args []string
-	// Env is the program's whole environment, each as NAME=VALUE.
-	Env []string
-	// Input is its standard input, of up to 16 MiB.
-	Input []byte
+	// These describe an agent of one step, and mean what they do in [Step]. With Steps, only Name may be set.
+	Name    string
+	Module  []byte
+	Service string
+	Args    []string
+	Env     []string
+	Site    string
+	Labels  []string
+	Dirs    []string
+	Locks   []string
+	Cost    time.Duration
+	Timeout time.Duration
+	Memory  int64
+	Retries int
+	Once    bool
 
-	// Labels are those that the worker must have.
-	Labels []string
+	// Steps are up to 64 programs, which run as Dispatch says.
+	Steps    []Step
+	Dispatch Dispatch
+	// Merge follows the steps of [Clone] dispatch. Its input has a line of JSON for each; see package guest.
+	Merge *Step
+
+	// Input is the first state, of up to 16 MiB.
+	Input []byte
+	// Files are contents by relative path, of up to 64 MiB in all. Every step can read them in /in.
+	Files map[string][]byte
 	// Urgency is from 0 to 100, as in new(80), and by default 50. Higher runs sooner.
 	Urgency *int
-	// Cost is how long the program is expected to run, by default a second.
-	Cost time.Duration
-	// Timeout stops the program once it has run for this long. Waiting and compiling do not count. Zero means never.
-	Timeout time.Duration
-	// Memory limits the program's memory, in bytes. The default is 512 MiB.
-	Memory int64
 
-	// Log, if set, gets the program's standard error while it runs.
-	Log io.Writer
-	// Notify, if set, is told in a sentence when the agent is held up, or has started again.
+	// Log and Notify are for [Client.Run], as in [Follower].
+	Log    io.Writer
 	Notify func(text string)
 }
 
-// Result is how an agent ended.
-type Result struct {
-	// ID is set if the agent was accepted.
-	ID string
-	// State is done, failed, timed_out, cancelled or lost. It is empty if Run did not learn the end.
-	State string
-	// Output is what the program wrote to standard output.
-	Output []byte
-	// ExitCode is the program's own, or 134 if it trapped, or else 0.
-	ExitCode int
-	// Attempts counts the times that it was started.
-	Attempts int
+// Step is one program. Its standard input is the agent's state, and its standard output the new state.
+// It needs a Module or a Service.
+type Step struct {
+	// Name is for listings, and is what a module is told that it is called.
+	Name string
+	// Module is a WASI preview 1 command of up to 64 MiB.
+	Module []byte
+	// Service names a native command that a worker's operator has listed.
+	Service string
+	Args    []string
+	// Env has the program's variables, each as NAME=VALUE. A service takes only those that the operator allows.
+	Env []string
+
+	// Site is where it runs. The default is the agent's home, or under [Itinerary] where the last step ran.
+	Site string
+	// Labels are those that the worker must have.
+	Labels []string
+	// Dirs name directories of the worker's, each as NAME or NAME:GUESTPATH. A module sees NAME at /NAME.
+	Dirs []string
+	// Locks are held while it runs, as one set, with the fence in BATON_FENCE.
+	Locks []string
+
+	// Cost is how long it is expected to run, by default a second.
+	Cost time.Duration
+	// Timeout stops it once it has run for this long. Waiting and compiling do not count. Zero means never.
+	Timeout time.Duration
+	// Memory limits it, in bytes. The default is 512 MiB for a module, and no limit for a service.
+	Memory int64
+	// Retries is how many more times it is run if it fails or times out.
+	Retries int
+	// Once reports it as lost, and does not run it again, if its worker or its locks are lost while it runs.
+	Once bool
 }
 
-// Run has a worker at the client's station run an agent, and waits for its end. The error is nil only if it exited with 0.
-//
-// The agent survives the death of the worker or the station, so the program may run more than once; it has one result.
-// Run waits while no worker suits the agent, and while its station is out of reach. If ctx ends, the agent is cancelled.
-func (c *Client) Run(ctx context.Context, a Agent) (Result, error) {
-	plan, err := a.plan()
-	if err != nil {
-		return Result{}, err
-	}
-	r := &agentRun{client: c, Agent: a, plan: plan}
-	defer r.leave()
-	if err = r.submit(ctx); err == nil {
-		err = r.follow(ctx)
-	}
-	if err != nil && r.submitted && r.result.State == "" {
-		r.cancel()
-	}
-	return r.result, err
-}
+// Dispatch is how an agent's steps are run.
+type Dispatch string
 
-// plan returns what the owner signs, but for its id.
-func (a *Agent) plan() (*proto.AgentPlan, error) {
-	urgency := agent.DefaultUrgency
-	if a.Urgency != nil {
-		urgency = *a.Urgency
-	}
-	if urgency < 0 || urgency > agent.MaxUrgency {
-		return nil, fault.Invalid.Errorf("the urgency is %d; it must be from 0 to %d", urgency, agent.MaxUrgency)
-	}
-	if err := agent.CheckModule(a.Module); err != nil {
-		return nil, err
-	}
+// The dispatches.
+const (
+	// Return runs the steps in turn, and brings the agent home after each. It is the default.
+	Return Dispatch = "return"
+	// Itinerary runs them in turn, and takes the agent straight from each site to the next.
+	Itinerary Dispatch = "itinerary"
+	// Clone runs them all at once on the same input, and then the merge.
+	Clone Dispatch = "clone"
+)
+
+// Check returns an error unless the step could be part of an agent.
+func (s Step) Check() error { return agent.CheckStep(s.encode("step")) }
+
+func (s Step) encode(otherwise string) *proto.AgentStep {
 	step := &proto.AgentStep{
-		Module: blob.Name(a.Module), Args: [][]byte{[]byte(cmp.Or(a.Name, "agent"))}, Labels: a.Labels,
-		Cost: int64(a.Cost), Timeout: int64(a.Timeout), Memory: uint64(cmp.Or(a.Memory, agent.DefaultMemory)),
+		Name: cmp.Or(s.Name, s.Service, otherwise), Service: s.Service, Site: s.Site, Labels: s.Labels, Dirs: s.Dirs, Locks: s.Locks,
+		Cost: int64(s.Cost), Timeout: int64(s.Timeout), Memory: uint64(s.Memory), Retries: unsigned(s.Retries), Once: s.Once,
 	}
-	for _, arg := range a.Args {
+	if s.Module != nil {
+		step.Module, step.Memory = blob.Name(s.Module), cmp.Or(step.Memory, agent.DefaultMemory)
+	}
+	for _, arg := range s.Args {
 		step.Args = append(step.Args, []byte(arg))
 	}
-	for _, variable := range a.Env {
+	for _, variable := range s.Env {
 		step.Env = append(step.Env, []byte(variable))
 	}
-	plan := &proto.AgentPlan{Steps: []*proto.AgentStep{step}, Input: blob.Pack(a.Input), Urgency: uint32(urgency)}
-	return plan, agent.CheckPlan(plan)
+	return step
 }
 
-func stateName(state proto.AgentState) string {
-	return strings.ToLower(strings.TrimPrefix(state.String(), "AGENT_STATE_"))
+// steps returns the agent's steps, with any merge last.
+func (a *Agent) steps() ([]Step, error) {
+	own := Step{
+		Module: a.Module, Service: a.Service, Args: a.Args, Env: a.Env, Site: a.Site, Labels: a.Labels, Dirs: a.Dirs, Locks: a.Locks,
+		Cost: a.Cost, Timeout: a.Timeout, Memory: a.Memory, Retries: a.Retries, Once: a.Once,
+	}
+	steps := slices.Clip(a.Steps)
+	switch {
+	case (a.Dispatch == Clone) != (a.Merge != nil):
+		return nil, fault.Invalid.Errorf("clone dispatch needs a merge, and no other dispatch has one")
+	case len(steps) == 0:
+		own.Name = cmp.Or(a.Name, a.Service, "agent")
+		steps = []Step{own}
+	case !reflect.ValueOf(own).IsZero():
+		return nil, fault.Invalid.Errorf("an agent that has Steps cannot have a step's fields too; set those in each step")
+	}
+	if a.Merge != nil {
+		steps = append(steps, *a.Merge)
+		steps[len(steps)-1].Name = cmp.Or(a.Merge.Name, "merge")
+	}
+	return steps, nil
+}
+
+// plan returns what the owner signs, but for its id, and the values that it names, by hash.
+func (a *Agent) plan() (*proto.AgentPlan, map[string][]byte, error) {
+	urgency := *cmp.Or(a.Urgency, new(agent.DefaultUrgency))
+	steps, stepsErr := a.steps()
+	dispatch, dispatchErr := agent.ParseDispatch(string(cmp.Or(a.Dispatch, Return)))
+	packed, files, filesErr := agent.Files(a.Files).Pack()
+	if err := cmp.Or(agent.CheckUrgency(urgency), dispatchErr, stepsErr, filesErr); err != nil {
+		return nil, nil, err
+	}
+	plan := &proto.AgentPlan{Input: blob.Pack(a.Input), Files: packed, Urgency: uint32(urgency), Dispatch: dispatch}
+	values := map[string][]byte{string(plan.Input.Hash): a.Input, string(packed.GetHash()): files}
+	for i, s := range steps {
+		if len(steps) > 1 {
+			s.Name = cmp.Or(s.Name, fmt.Sprint("step", i+1))
+		}
+		step := s.encode("agent")
+		if plan.Steps = append(plan.Steps, step); s.Module != nil {
+			if err := agent.CheckModule(s.Module); err != nil {
+				return nil, nil, err
+			}
+			values[string(step.Module.Hash)] = s.Module
+		}
+	}
+	plan.Name = cmp.Or(a.Name, plan.Steps[0].Name)
+	return plan, values, agent.CheckPlan(plan)
 }

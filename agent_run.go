@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
+	"io"
 	"time"
 
 	"github.com/baton/baton/internal/agent"
@@ -13,27 +13,89 @@ import (
 	"github.com/baton/baton/internal/blob"
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/login"
 	"github.com/baton/baton/internal/proto"
 )
 
 // absencePatience is how long an agent's home may be out of reach before the caller is told.
 const absencePatience = 2 * time.Second
 
-// agentRun is one call of Run. Only the agent's home dock knows it, so every request goes there, wherever the client roams.
-type agentRun struct {
-	Agent
-	client *Client
-	plan   *proto.AgentPlan
-	result Result
-	// submitted says that the dock may have accepted the agent.
-	submitted  bool
-	submission *proto.Frame
+// Result is how an agent ended.
+type Result struct {
+	// ID is set if the agent was accepted.
+	ID string
+	// State is done, failed, timed_out, cancelled or lost. It is empty if the end was not learned.
+	State string
+	// Output is what the last step wrote to standard output, and Files what the steps left in /out.
+	Output []byte
+	Files  map[string][]byte
+	// ExitCode is the last program's own, or 134 if it trapped, or 128 plus the signal that ended it, or else 0.
+	ExitCode int
+	// Attempts counts the times that a step was started, apart from clones.
+	Attempts int
+}
 
-	home, address string
-	// detour is a link of the run's own, for while the client is at another station.
-	detour   *login.Link
-	receiver sync.WaitGroup
+// Follower is what a caller wants to hear while it waits for an agent.
+type Follower struct {
+	// Log, if set, gets the steps' standard error from the start, and the docks' notes of retries and lost clones.
+	Log io.Writer
+	// Notify, if set, is told in a sentence when the agent is held up.
+	Notify func(text string)
+}
+
+// Run submits an agent and waits for its end, as [Client.Submit] and [Client.Wait] do. If ctx ends, the agent is cancelled.
+func (c *Client) Run(ctx context.Context, a Agent) (Result, error) {
+	r := &agentRun{client: c, Follower: Follower{a.Log, a.Notify}}
+	if err := r.submit(ctx, &a); err != nil {
+		return Result{}, err
+	}
+	result, err := r.wait(ctx)
+	if err != nil && result.State == "" {
+		r.cancel(nil)
+	}
+	return result, err
+}
+
+// Submit returns the id of an agent once it is on the disk of the client's station, which is its home from then on.
+//
+// The agent survives the death of any server, so a step may run more than once; the agent has one result.
+func (c *Client) Submit(ctx context.Context, a Agent) (id string, err error) {
+	r := &agentRun{client: c, Follower: Follower{Notify: a.Notify}}
+	if err := r.submit(ctx, &a); err != nil {
+		return "", err
+	}
+	return r.id, nil
+}
+
+// Wait returns an agent's result once it has one. It works from any station, and waits through outages.
+//
+// The error is nil only if the agent is done. Otherwise it matches [ErrFailed], [ErrCrashed], [ErrTimedOut],
+// [ErrCancelled], [ErrLost] or another of this package's errors, and the result still has what there is.
+func (c *Client) Wait(ctx context.Context, id string, f Follower) (Result, error) {
+	home, err := agent.Home(id)
+	if err != nil {
+		return Result{}, err
+	}
+	return (&agentRun{client: c, Follower: f, id: id, home: home}).wait(ctx)
+}
+
+// AgentLog writes an agent's log so far, or with follow until the agent has ended.
+func (c *Client) AgentLog(ctx context.Context, id string, follow bool, f Follower) error {
+	home, err := agent.Home(id)
+	if err == nil {
+		_, err = (&agentRun{client: c, Follower: f, id: id, home: home, impatient: !follow}).follow(ctx)
+	}
+	return err
+}
+
+// agentRun is one caller's dealings with one agent. Every request goes to its home, wherever the client roams.
+type agentRun struct {
+	Follower
+	client   *Client
+	id, home string
+	// address is where the home was when the agent was submitted, if this caller did that.
+	address string
+	// impatient makes it wait neither for news nor for the home.
+	impatient bool
 }
 
 func (r *agentRun) notify(format string, args ...any) {
@@ -42,76 +104,68 @@ func (r *agentRun) notify(format string, args ...any) {
 	}
 }
 
-// submit returns once the agent is on the disk of the station that the client is at.
-func (r *agentRun) submit(ctx context.Context) error {
+// submit leaves no agent behind if it fails, unless the home cannot be told.
+func (r *agentRun) submit(ctx context.Context, a *Agent) error {
+	plan, values, err := a.plan()
+	if err != nil {
+		return err
+	}
 	if _, err := r.client.link.Wait(ctx); err != nil || ctx.Err() != nil {
 		return cmp.Or(err, context.Cause(ctx))
 	}
 	r.home, r.address = r.client.Station()
-	r.plan.Id = agent.NewID(identity.Random(agent.IDBytes), r.home)
-	signed, err := r.client.creds.Seal(identity.ForAgent, r.plan)
+	r.id = agent.NewID(identity.Random(agent.IDBytes), r.home)
+	plan.Id = r.id
+	signed, err := r.client.creds.Seal(identity.ForAgent, plan)
 	if err != nil {
 		return err
 	}
-	r.submission = (&proto.AgentFrame{Body: &proto.AgentFrame_Submit{Submit: signed}}).Frame()
-	for {
-		reply, err := r.call(ctx, r.submission)
-		receipt := reply.GetAgent().GetReceipt()
-		r.submitted = reply == nil || (err == nil && len(receipt.GetMissing()) == 0)
-		if err != nil {
+	for submission := (&proto.AgentAsk{Body: &proto.AgentAsk_Submit{Submit: signed}}); ; {
+		answer, err := r.ask(ctx, submission)
+		if err != nil && ctx.Err() != nil {
+			r.cancel(submission)
+		}
+		if err != nil || len(answer.GetMissing()) == 0 {
 			return err
 		}
-		if r.submitted {
-			r.result.ID = r.plan.Id
-			return nil
-		}
-		for _, missing := range receipt.Missing {
-			name, data := r.plan.Input, r.Input
-			if module := r.plan.Steps[0].Module; proto.Equal(missing, module) {
-				name, data = module, r.Module
+		for _, missing := range answer.Missing {
+			data, known := values[string(missing.Hash)]
+			if !known || uint64(len(data)) != missing.Size {
+				return fault.Protocol.Errorf("the station %s asked for a blob that is not the agent's", r.home)
 			}
-			if err := r.upload(ctx, name, data); err != nil {
+			if err := r.upload(ctx, missing, data); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-// uploads has a channel for each upload under way in this process, which is closed when it ends.
-var uploads sync.Map
-
-type upload struct {
-	client     *Client
-	home, hash string
-}
-
 // upload sends a blob, unless another run is sending it: then it only waits, and the dock will say if it still lacks it.
 func (r *agentRun) upload(ctx context.Context, name *proto.Blob, data []byte) error {
-	key, done := upload{r.client, r.home, string(name.Hash)}, make(chan struct{})
-	if other, busy := uploads.LoadOrStore(key, done); busy {
+	key, done := [2]string{r.home, string(name.Hash)}, make(chan struct{})
+	if other, busy := r.client.uploads.LoadOrStore(key, done); busy {
 		bell.Wait(ctx, other.(chan struct{}))
 		return context.Cause(ctx)
 	}
 	defer close(done)
-	defer uploads.Delete(key)
-	return blob.Upload(ctx, r.call, name, data)
+	defer r.client.uploads.Delete(key)
+	return blob.Upload(ctx, r.blobs, name, data)
 }
 
-// follow passes on the log until the agent has ended, and returns the error that it ended with.
-func (r *agentRun) follow(ctx context.Context) error {
-	known := &proto.AgentFrame_Follow{Attempt: &proto.AgentAttempt{Id: r.plan.Id, Number: 1}}
+// follow passes on the log, and returns the last news.
+func (r *agentRun) follow(ctx context.Context) (*proto.AgentAnswer_News, error) {
+	known := &proto.AgentAsk_Follow{Id: r.id, NoWait: r.impatient}
+	if r.Log == nil {
+		known.LogOffset = agent.MaxLog
+	}
 	for {
-		reply, err := r.call(ctx, (&proto.AgentFrame{Body: &proto.AgentFrame_Follow_{Follow: known}}).Frame())
+		answer, err := r.ask(ctx, &proto.AgentAsk{Body: &proto.AgentAsk_Follow_{Follow: known}})
 		if err != nil {
-			return err
+			return nil, err
 		}
-		news := reply.GetAgent().GetNews()
+		news := answer.GetNews()
 		if news == nil {
-			return fault.Protocol.Errorf("the station %s answered with something other than news of the agent", r.home)
-		}
-		if news.Attempt != known.Attempt.Number {
-			r.notify("the agent lost its worker, and has started again (attempt %d)", news.Attempt)
-			known.Attempt.Number, known.LogOffset = news.Attempt, 0
+			return nil, fault.Protocol.Errorf("the station %s answered with something other than news of the agent", r.home)
 		}
 		if news.Obstacle != known.Obstacle && news.Obstacle != "" {
 			r.notify("the agent is waiting: %s", news.Obstacle)
@@ -119,112 +173,102 @@ func (r *agentRun) follow(ctx context.Context) error {
 		known.Obstacle, known.LogOffset = news.Obstacle, known.LogOffset+uint64(len(news.Log))
 		if r.Log != nil && len(news.Log) > 0 {
 			if _, err := r.Log.Write(news.Log); err != nil {
-				return fmt.Errorf("writing the agent's log: %w", err)
+				return nil, fmt.Errorf("writing the agent's log: %w", err)
 			}
 		}
-		if r.result.Attempts = int(news.Attempt); news.Outcome != nil {
-			return r.collect(ctx, news.Outcome)
+		if news.Outcome != nil || (r.impatient && len(news.Log) == 0) {
+			return news, nil
 		}
 	}
 }
 
-func (r *agentRun) collect(ctx context.Context, outcome *proto.AgentOutcome) (err error) {
-	if r.result.Output, err = blob.Fetch(ctx, r.call, outcome.Output); err != nil {
-		return err
+func (r *agentRun) wait(ctx context.Context) (Result, error) {
+	result := Result{ID: agent.Root(r.id)}
+	news, err := r.follow(ctx)
+	if err != nil {
+		return result, err
 	}
-	r.result.State, r.result.ExitCode = stateName(outcome.State), int(outcome.ExitCode)
+	outcome := news.Outcome
+	if result.Output, err = blob.Fetch(ctx, r.blobs, outcome.Output); err != nil {
+		return result, err
+	}
+	files, err := blob.Fetch(ctx, r.blobs, outcome.Files)
+	if err == nil {
+		result.Files, err = agent.UnpackFiles(files)
+	}
+	if err != nil {
+		return result, err
+	}
+	result.State, result.ExitCode, result.Attempts = agent.StateName(outcome.State), int(outcome.ExitCode), int(news.Attempts)
 	if outcome.Error == nil && outcome.State != proto.AgentState_AGENT_STATE_DONE {
-		return agent.Failed.Errorf("the agent exited with code %d; see its log", outcome.ExitCode)
+		return result, fault.Failed.Errorf("the agent exited with code %d; see its log", outcome.ExitCode)
 	}
-	return fault.Decode(outcome.Error)
+	return result, fault.Decode(outcome.Error)
 }
 
-// cancel ends an agent that nobody waits for any more.
-func (r *agentRun) cancel() {
+// cancel ends an agent that nobody waits for any more. It could pass a submission that is still under way,
+// but not once a repeat of that has been answered.
+func (r *agentRun) cancel(unanswered *proto.AgentAsk) {
 	ctx, cancel := context.WithTimeout(r.client.ctx, closePatience)
 	defer cancel()
-	if r.result.ID == "" {
-		// The cancel could pass a submission that is still under way. Once a repeat is answered, it cannot.
-		_, _ = r.call(ctx, r.submission)
+	if unanswered != nil {
+		_, _ = r.ask(ctx, unanswered)
 	}
-	_, err := r.call(ctx, (&proto.AgentFrame{Body: &proto.AgentFrame_Cancel{Cancel: r.plan.Id}}).Frame())
-	if err != nil && !errors.Is(err, fault.NotFound) {
-		r.notify("the station %s did not confirm that the agent %s is cancelled, so it may still run", r.home, r.plan.Id)
+	if _, err := r.ask(ctx, &proto.AgentAsk{Body: &proto.AgentAsk_Cancel{Cancel: r.id}}); err != nil && !errors.Is(err, fault.NotFound) {
+		r.notify("the station %s did not confirm that the agent is cancelled, so it may still run; try `baton agent cancel %s`", r.home, r.id)
 	}
 }
 
-// call makes a request of the home dock that is safe to repeat, on one link after another until it is answered.
-func (r *agentRun) call(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
+func (r *agentRun) blobs(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
+	answer, err := r.ask(ctx, &proto.AgentAsk{Body: &proto.AgentAsk_Blob{Blob: f.GetBlob()}})
+	return answer.GetBlob().Frame(), err
+}
+
+// ask repeats a request until the home answers it.
+func (r *agentRun) ask(ctx context.Context, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
 	var (
 		backoff bell.Backoff
 		absent  time.Time
 	)
 	for told := false; ; {
-		link, err := r.link(ctx)
-		if err == nil {
-			var reply *proto.Frame
-			reply, err = link.Call(ctx, f)
-			// A full dock is the caller's business. A link with too many calls only needs a moment.
-			crowded := errors.Is(err, fault.Full) && f.GetAgent().GetSubmit() == nil && f.GetBlob().GetPut() == nil
-			if (reply != nil || link.Err() == nil) && !crowded && !errors.Is(err, fault.Unavailable) {
-				return reply, err
-			}
-			absent = time.Time{}
-		} else if absent.IsZero() {
+		answer, err := r.client.askDock(ctx, r.home, ask)
+		if at, _ := r.client.Station(); errors.Is(err, fault.Unavailable) && r.address != "" && at != r.home {
+			answer, err = r.askDirectly(ctx, ask)
+		}
+		// A full dock is the caller's business. A link with too many calls only needs a moment.
+		crowded := errors.Is(err, fault.Full) && (answer == nil || (ask.GetSubmit() == nil && ask.GetBlob().GetPut() == nil))
+		switch {
+		case crowded:
+		case r.impatient || !errors.Is(err, fault.Unavailable):
+			return answer, err
+		case absent.IsZero():
 			absent = time.Now()
-		} else if !told && time.Since(absent) > absencePatience {
-			r.notify("waiting for the station %s, which has the agent: %v", r.home, err)
+		case !told && time.Since(absent) > absencePatience:
+			r.notify("waiting for the agent's home: %v", err)
 			told = true
 		}
-		switch {
-		case r.client.ctx.Err() != nil:
-			return nil, context.Cause(r.client.ctx)
-		case errors.Is(err, fault.Unidentified):
-			return nil, err
-		case !backoff.Sleep(ctx):
+		if !backoff.Sleep(ctx) {
 			return nil, context.Cause(ctx)
 		}
 	}
 }
 
-// link returns a live link to the home dock: the client's own if it is there.
-func (r *agentRun) link(ctx context.Context) (*login.Link, error) {
-	c := r.client
-	c.roamer.mu.Lock()
-	at := c.roamer.current
-	c.roamer.mu.Unlock()
-	switch {
-	case at.Station == r.home && at.Err() == nil:
-		r.leave()
-		r.address = at.Address
-		return at, nil
-	case r.detour != nil && r.detour.Err() == nil:
-		return r.detour, nil
-	case at.Err() != nil: // the client is looking for a station, and may well find this one
-		return nil, at.Err()
-	}
-	r.leave()
-	link, err := c.dial(ctx, r.address)
+// askDirectly reaches a home that the client has roamed away from, and that the hubs cannot reach.
+func (r *agentRun) askDirectly(ctx context.Context, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
+	link, err := r.client.dial(ctx, r.address)
 	if err != nil {
-		return nil, err
+		return nil, fault.Unavailable.Errorf("neither the hubs nor this client can reach the station %s (%s)", r.home, err.Error())
 	}
-	r.detour = link
-	r.receiver.Go(func() {
-		defer context.AfterFunc(c.ctx, link.Close)()
-		_ = link.Serve(func(*proto.Frame) {}) // a call reports why it ended
-	})
-	if link.Station != r.home {
-		r.leave()
-		return nil, fault.Unavailable.Errorf("%s is now the station %s", r.address, link.Station)
-	}
-	return link, nil
+	defer context.AfterFunc(r.client.ctx, link.Close)()
+	return dockAnswer(link.CallOnce(ctx, (&proto.AgentAsk{Site: r.home, Body: ask.Body}).Frame()))
 }
 
-// leave closes the detour, if there is one.
-func (r *agentRun) leave() {
-	if r.detour != nil {
-		r.detour.Close()
-		r.receiver.Wait()
-		r.detour = nil
-	}
+// askDock makes a request of the dock of a site, or with "" of the client's own station.
+func (c *Client) askDock(ctx context.Context, site string, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
+	return dockAnswer(c.call(ctx, (&proto.AgentAsk{Site: site, Body: ask.Body}).Frame()))
+}
+
+func dockAnswer(reply *proto.Frame, err error) (*proto.AgentAnswer, error) {
+	answer := reply.GetAgent().GetAnswer()
+	return answer, cmp.Or(err, fault.Decode(answer.GetError()))
 }

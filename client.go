@@ -49,6 +49,9 @@ type Client struct {
 	locks  *locks
 	groups *groups
 
+	// uploads has a channel for each blob that is on its way to a dock, which is closed when that ends.
+	uploads sync.Map
+
 	closing sync.Once
 }
 

@@ -1,6 +1,8 @@
 package baton
 
-import "github.com/baton/baton/internal/fault"
+import (
+	"github.com/baton/baton/internal/fault"
+)
 
 // Errors from this package match one of these with errors.Is. Their text names the cause and the next step.
 var (
@@ -30,6 +32,14 @@ var (
 	ErrFull error = fault.Full
 	// ErrCannotRun means that an agent's program cannot be started.
 	ErrCannotRun error = fault.CannotRun
+	// ErrFailed means that an agent's program exited with a code other than 0.
+	ErrFailed error = fault.Failed
+	// ErrCrashed means that an agent's program trapped, was killed, or ran out of memory.
+	ErrCrashed error = fault.Crashed
+	// ErrTimedOut means that an agent's program ran for longer than its timeout.
+	ErrTimedOut error = fault.TimedOut
+	// ErrCancelled means that somebody else cancelled an agent.
+	ErrCancelled error = fault.Cancelled
 	// ErrClosed means that the client has been closed.
 	ErrClosed error = fault.Closed
 )

@@ -2,11 +2,13 @@ package test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +18,7 @@ import (
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/blob"
+	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/login"
 	"github.com/baton/baton/internal/proto"
@@ -73,7 +76,8 @@ func TestAgentsRunOnACluster(t *testing.T) {
 		}
 		args := []string{"run", "--env", "A=1,=2", "guest.wasm", "--", "world", "--x", "", "\xff"}
 		first := user.Run(args...)
-		if !strings.HasPrefix(first, "guest.wasm|world|--x||\xff\nA=1,=2\nfalse\n") || first == user.Run(args...) {
+		want := regexp.MustCompile(`^guest.wasm\|world\|--x\|\|.\nA=1,=2\|BATON_AGENT=\w+@site1\|BATON_SITE=site1\|BATON_OUT=/out\nfalse\n`)
+		if !want.MatchString(first) || !strings.Contains(first, "\xff") || strings.HasSuffix(user.Run(args...), first[strings.LastIndex(first, "\n"):]) {
 			t.Errorf("want its arguments, its variables alone, no files and new random text; got %q", first)
 		}
 	})
@@ -131,8 +135,8 @@ func TestAgentsRunOnACluster(t *testing.T) {
 			Id: agent.NewID(make([]byte, agent.IDBytes), "site1"), Input: blob.Pack(nil),
 			Steps: []*proto.AgentStep{{Module: blob.Name(guest), Memory: agent.DefaultMemory}},
 		})
-		_, err = link.CallOnce(rig.Context(t), (&proto.AgentFrame{Body: &proto.AgentFrame_Submit{Submit: signed}}).Frame())
-		if err == nil || !strings.Contains(err.Error(), "the signature is not that of") {
+		reply, err := link.CallOnce(rig.Context(t), (&proto.AgentAsk{Body: &proto.AgentAsk_Submit{Submit: signed}}).Frame())
+		if err = cmp.Or(err, fault.Decode(reply.GetAgent().GetAnswer().GetError())); err == nil || !strings.Contains(err.Error(), "the signature is not that of") {
 			t.Fatalf("got %v", err)
 		}
 	})

@@ -2,6 +2,8 @@ package agent
 
 import (
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/baton/baton/internal/proto"
 )
@@ -17,6 +19,7 @@ const (
 	Assign Verb = iota // queue the attempt
 	Recall             // give it back, unless it has started
 	Stop               // drop it, started or not
+	Adjust             // change its urgency
 )
 
 // Order is for a worker, which must get its orders in turn.
@@ -25,46 +28,55 @@ type Order struct {
 	Verb    Verb
 	ID      string
 	Attempt uint32
+	Urgency uint32
 }
 
 // Effects are to be carried out once the transaction that caused them is on disk.
 type Effects struct {
 	Orders []Order
-	// Changed lists the agents whose followers may have news.
+	// Changed lists the legs of which there may be news.
 	Changed []string
+	// Post says that there may be something to tell the hubs.
+	Post bool
 }
 
-// live is an agent that has not ended.
+// live is a leg whose step is queued or running at this site.
 type live struct {
 	Ticket
-	id      string
-	labels  []string // sorted
-	attempt uint32   // the one that is running, or else the next
-	at      *worker  // nil if no worker suits it
-	started bool
-	wanted  *worker // if it is being recalled, the worker that had a slot for it
+	id, owner string
+	needs     []string // sorted
+	attempt   uint32   // the one that is running, or else the next
+	at        *worker  // nil if no worker suits it
+	started   bool
+	since     int64   // when it started
+	blocked   bool    // it waits for locks, and so for no slot
+	wanted    *worker // if it is being recalled, the worker that had a slot for it, or else its own
 }
 
 type worker struct {
 	id     WorkerID
+	name   string
 	offer  *proto.WorkerOffer
+	has    []string // the needs that it meets
 	agents map[string]*live
 	demand int64   // the cost of its agents, in milliseconds
-	lines  []*line // its agents that have neither started nor been recalled
-	// How many agents are being recalled from it, and for it.
-	leaving, coming int
+	lines  []*line // its agents that wait for a slot, and have not been recalled
+	// How many agents are being recalled from it and for it, and how many are blocked.
+	leaving, coming, blocked int
+	// The seconds that its steps took and were declared to cost, in which older steps count for less.
+	took, cost float64
 }
 
-// line is a worker's waiting agents that need the same labels, in the worker's own order.
+// line is a worker's waiting agents that have the same needs, in the worker's own order.
 type line struct {
-	labels []string
+	needs []string
 	Queue
 }
 
 // dispatcher decides which worker holds each agent.
 //
 // Invariants: an agent is unplaced only if no worker suits it. Once every order has been answered,
-// no agent waits at one worker while another that suits it has a free slot.
+// no agent waits for a slot at one worker while another that suits it has a free one.
 type dispatcher struct {
 	agents   map[string]*live
 	unplaced map[string]*live
@@ -72,18 +84,55 @@ type dispatcher struct {
 	effects  Effects
 }
 
-func (w *worker) suits(labels []string) bool {
-	return !slices.ContainsFunc(labels, func(label string) bool { return !slices.Contains(w.offer.Labels, label) })
+// needs returns, in order, the flags of a worker that has these things.
+func needs(labels, services, dirs []string) (flags []string) {
+	for _, label := range labels {
+		flags = append(flags, "--label "+label)
+	}
+	for _, service := range services {
+		if service != "" {
+			flags = append(flags, "--service "+service+"=COMMAND")
+		}
+	}
+	for _, dir := range dirs {
+		name, _ := SplitDir(dir)
+		flags = append(flags, "--dir "+name+"=PATH")
+	}
+	slices.Sort(flags)
+	return slices.Compact(flags)
 }
 
-func (w *worker) free() int { return int(w.offer.Slots) - len(w.agents) }
+func meets(has, needs []string) bool {
+	return !slices.ContainsFunc(needs, func(need string) bool { return !slices.Contains(has, need) })
+}
 
-// before reports whether a new agent is better off at w than at other.
-func (w *worker) before(other *worker) bool {
+func (w *worker) suits(needs []string) bool { return !w.offer.Draining && meets(w.has, needs) }
+
+func (w *worker) free() int { return int(w.offer.Slots) - len(w.agents) + w.blocked }
+
+// measure counts a step that succeeded. About the last ten decide the pace.
+func (w *worker) measure(cost, took time.Duration) {
+	const kept = 0.9
+	w.cost, w.took = kept*w.cost+cost.Seconds(), kept*w.took+took.Seconds()
+}
+
+// pace is the time that the worker takes for each second of declared cost. It starts at 1.
+func (w *worker) pace() float64 {
+	const prior = 0.01
+	return (w.took + prior) / (w.cost + prior)
+}
+
+// finish is how many seconds the worker would take for its demand and one more step.
+func (w *worker) finish(cost time.Duration) float64 {
+	return (float64(w.demand)/1000/float64(w.offer.Slots) + cost.Seconds()) * w.pace()
+}
+
+// before reports whether a new step is better off at w than at other.
+func (w *worker) before(other *worker, cost time.Duration) bool {
 	if (w.free() > 0) != (other.free() > 0) {
 		return w.free() > 0
 	}
-	return w.demand/int64(w.offer.Slots) < other.demand/int64(other.offer.Slots)
+	return w.finish(cost) < other.finish(cost)
 }
 
 // ranked returns agents in the order in which w would run them.
@@ -92,22 +141,31 @@ func (w *worker) ranked(agents map[string]*live) []*live {
 	for _, a := range agents {
 		list = append(list, a)
 	}
-	slices.SortFunc(list, func(a, b *live) int { return a.Rank(w.offer).compare(b.Rank(w.offer)) })
+	slices.SortFunc(list, func(a, b *live) int {
+		if order := a.Rank(w.offer).compare(b.Rank(w.offer)); order != 0 {
+			return order
+		}
+		return strings.Compare(a.id, b.id)
+	})
 	return list
 }
 
-func (w *worker) line(labels []string) int {
-	return slices.IndexFunc(w.lines, func(l *line) bool { return slices.Equal(l.labels, labels) })
+func (w *worker) line(needs []string) int {
+	return slices.IndexFunc(w.lines, func(l *line) bool { return slices.Equal(l.needs, needs) })
 }
 
-// settle takes a placed agent out of its line, or ends its recall.
+// settle takes a placed agent out of its line, or ends its recall or its wait for locks.
 func (a *live) settle() {
+	if a.blocked {
+		a.at.blocked--
+		a.blocked = false
+	}
 	if a.wanted != nil {
 		a.at.leaving--
 		a.wanted.coming--
 		a.wanted = nil
 	}
-	if i := a.at.line(a.labels); i >= 0 {
+	if i := a.at.line(a.needs); i >= 0 {
 		if a.at.lines[i].Remove(a.id); a.at.lines[i].Len() == 0 {
 			a.at.lines = slices.Delete(a.at.lines, i, i+1)
 		}
@@ -115,7 +173,7 @@ func (a *live) settle() {
 }
 
 func (d *dispatcher) order(verb Verb, a *live) {
-	d.effects.Orders = append(d.effects.Orders, Order{a.at.id, verb, a.id, a.attempt})
+	d.effects.Orders = append(d.effects.Orders, Order{a.at.id, verb, a.id, a.attempt, a.Urgency})
 }
 
 func (d *dispatcher) changed(id string) { d.effects.Changed = append(d.effects.Changed, id) }
@@ -123,7 +181,7 @@ func (d *dispatcher) changed(id string) { d.effects.Changed = append(d.effects.C
 // place gives an agent that no worker holds to the one that suits it best.
 func (d *dispatcher) place(a *live) {
 	for _, w := range d.workers {
-		if w.suits(a.labels) && (a.at == nil || w.before(a.at)) {
+		if w.suits(a.needs) && (a.at == nil || w.before(a.at, a.Cost)) {
 			a.at = w
 		}
 	}
@@ -135,12 +193,27 @@ func (d *dispatcher) place(a *live) {
 	delete(d.unplaced, a.id)
 	w.agents[a.id] = a
 	w.demand += a.Cost.Milliseconds()
-	i := w.line(a.labels)
+	a.joinLine()
+	d.order(Assign, a)
+}
+
+// joinLine puts a placed agent in its line, or moves it to its present rank there.
+func (a *live) joinLine() {
+	w := a.at
+	i := w.line(a.needs)
 	if i < 0 {
-		i, w.lines = len(w.lines), append(w.lines, &line{labels: a.labels})
+		i, w.lines = len(w.lines), append(w.lines, &line{needs: a.needs})
 	}
 	w.lines[i].Put(a.id, a.Rank(w.offer))
-	d.order(Assign, a)
+}
+
+// recall asks for an agent that has not started. It moves only once it has been given back, so it never runs twice.
+func (d *dispatcher) recall(a *live, to *worker) {
+	a.settle()
+	a.wanted = to
+	a.at.leaving++
+	to.coming++
+	d.order(Recall, a)
 }
 
 // lift reverses place.
@@ -163,7 +236,6 @@ func (d *dispatcher) held(at WorkerID, attempt *proto.AgentAttempt) *live {
 }
 
 // balance recalls a waiting agent for each free slot that one suits.
-// An agent moves only after its worker has given it back, so a recall never runs it twice.
 func (d *dispatcher) balance() {
 	for _, idle := range d.workers {
 		for idle.free() > idle.coming {
@@ -171,11 +243,7 @@ func (d *dispatcher) balance() {
 			if a == nil {
 				break
 			}
-			a.settle()
-			a.wanted = idle
-			a.at.leaving++
-			idle.coming++
-			d.order(Recall, a)
+			d.recall(a, idle)
 		}
 	}
 }
@@ -187,11 +255,11 @@ func (d *dispatcher) surplus(idle *worker) *live {
 		next *item
 	)
 	for _, w := range d.workers {
-		if w.free()+w.leaving >= 0 || (from != nil && !from.before(w)) {
+		if w.free()+w.leaving >= 0 || (from != nil && !from.before(w, 0)) {
 			continue
 		}
 		for _, l := range w.lines {
-			if first := l.heap.items[0]; idle.suits(l.labels) && (from != w || first.rank.compare(next.rank) < 0) {
+			if first := l.heap.items[0]; idle.suits(l.needs) && (from != w || first.rank.compare(next.rank) < 0) {
 				from, next = w, first
 			}
 		}

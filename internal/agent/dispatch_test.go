@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/proto"
 )
 
@@ -36,10 +38,10 @@ func (m *model) obey(s *site) {
 }
 
 func (m *model) fill(s *site) {
-	for len(m.queued) > 0 && len(m.running) < int(m.offer.Slots) {
+	for !m.offer.Draining && len(m.queued) > 0 && len(m.running) < int(m.offer.Slots) {
 		order := m.queued[0]
 		m.queued, m.running = m.queued[1:], append(m.running, order)
-		m.up = append(m.up, func() { s.Started(s.tx, m.id, attemptOf(order)) })
+		m.up = append(m.up, func() { s.Started(s.tx, s.now, m.id, attemptOf(order)) })
 	}
 }
 
@@ -69,7 +71,7 @@ type world struct {
 func (w *world) add(slots uint32, labels []string) {
 	w.lastID++
 	w.models = append(w.models, &model{id: w.lastID, offer: &proto.WorkerOffer{Slots: slots, Labels: labels}})
-	w.Arrive(w.lastID, w.models[len(w.models)-1].offer)
+	w.Offer(w.lastID, "", w.models[len(w.models)-1].offer)
 }
 
 // flush sends the dock's orders, and checks that no final state has changed.
@@ -84,7 +86,7 @@ func (w *world) flush() {
 		}
 	}
 	for _, id := range effects.Changed {
-		outcome := loadRecord(w.tx, id).Outcome
+		outcome := LoadLeg(w.tx, id).Outcome
 		if old := w.outcomes[id]; old != nil && !proto.Equal(old, outcome) {
 			w.t.Fatalf("%s changed from %v to %v", id, old, outcome)
 		}
@@ -111,14 +113,14 @@ func (w *world) settle() {
 		for i, order := range slices.Concat(m.running, m.queued) {
 			holders[order.ID]++
 			running[order.ID] = i < len(m.running)
-			if a := w.agents[order.ID]; a == nil || !(&worker{offer: m.offer}).suits(a.labels) {
+			if a := w.agents[order.ID]; a == nil || !meets(needs(m.offer.Labels, nil, nil), a.needs) || (m.offer.Draining && !running[order.ID]) {
 				w.t.Fatalf("worker %d holds %s, which has ended or does not suit it", m.id, order.ID)
 			}
 		}
 	}
 	for id, a := range w.agents {
 		for _, m := range w.models {
-			if (&worker{offer: m.offer}).suits(a.labels) && (holders[id] != 1 || (!running[id] && len(m.running) < int(m.offer.Slots))) {
+			if !m.offer.Draining && meets(needs(m.offer.Labels, nil, nil), a.needs) && (holders[id] != 1 || (!running[id] && len(m.running) < int(m.offer.Slots))) {
 				w.t.Fatalf("%s is at %d workers, or waits while worker %d has a free slot", id, holders[id], m.id)
 			}
 		}
@@ -149,9 +151,23 @@ func (w *world) step(random *rand.Rand) {
 			m.report()
 		}
 	case n == 90 && random.IntN(3) == 0:
-		w.Dock, w.models = Recover(w.tx, w.now, "lab"), nil
+		w.models = nil
+		w.restart()
 	case n > 90 && n < 94 && len(w.ids) > 0:
 		if err := w.Cancel(w.tx, w.now, owner, w.ids[random.IntN(len(w.ids))]); err != nil {
+			w.t.Fatal(err)
+		}
+	case n == 94 && m.offer != nil:
+		m.offer = &proto.WorkerOffer{Slots: 1 + random.Uint32N(3), Labels: m.offer.Labels, Draining: random.IntN(3) == 0}
+		offer := m.offer
+		m.up = append(m.up, func() {
+			if slices.Contains(w.models, m) {
+				w.Offer(m.id, "", offer)
+			}
+		})
+		m.fill(w.site)
+	case n == 95 && len(w.ids) > 0:
+		if err := w.SetUrgency(w.tx, w.now, owner, w.ids[random.IntN(len(w.ids))], random.Uint32N(101)); err != nil && !errors.Is(err, fault.Conflict) {
 			w.t.Fatal(err)
 		}
 	case n > 96:
@@ -173,14 +189,14 @@ func TestEveryAgentEndsOnceAndNoneWaitsBesideAFreeSlot(t *testing.T) {
 				w.models[slices.IndexFunc(w.models, func(m *model) bool { return len(m.running) > 0 })].finish(w.site)
 			}
 			for _, id := range w.ids {
-				if w.outcomes[id] == nil || !proto.Equal(w.outcomes[id], w.news(id, 0, 0).Outcome) {
+				if w.outcomes[id] == nil || !proto.Equal(w.outcomes[id], w.news(id, 0).Outcome) {
 					t.Fatalf("%s did not end exactly once", id)
 				}
 			}
 			for Sweep(w.tx, w.now+2*int64(Retention)) {
 			}
-			if w.tx.Len() != 2 {
-				t.Fatalf("%d keys are left; want only the two totals", w.tx.Len())
+			if w.tx.Len() != 3 {
+				t.Fatalf("%d keys are left; want only the cursor and two totals", w.tx.Len())
 			}
 			recalls += w.recalls
 		})

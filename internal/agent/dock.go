@@ -13,37 +13,66 @@ import (
 )
 
 const (
-	// MaxQueued is how many unfinished agents a dock holds.
+	// MaxQueued is how many unfinished agents and clones a dock holds.
 	MaxQueued = 200_000
-	// MaxLosses is how many times an agent may lose the worker that runs it before it is itself lost.
+	// MaxLosses is how many times a step may lose the worker that runs it before it is itself lost.
 	MaxLosses = 5
+	// MaxAttempts ends an agent that keeps choosing to run again.
+	MaxAttempts = 10_000
+	// keptVisits is how much of a route is remembered.
+	keptVisits = 100
 )
 
 // Dock is one site's agents. What must survive a crash is in the transaction that each method takes, and
 // the rest is rebuilt by Recover. If a transaction fails, the Dock must not be used again.
 //
-// Invariant: an agent has a body, and pins its module and input, exactly until it has an outcome, which never changes.
+// The unit of work is the leg: an agent, or one of its clones. A home keeps a record of each of its legs from
+// acceptance to expiry, wherever it is. Any other dock keeps one only while it has custody.
+//
+// Invariants: a leg's record has a body beside it exactly until it has an outcome, which never changes.
+// Each leg with a body is either live or absent.
 type Dock struct {
 	dispatcher
-	site        string
-	lastNumber  uint64
+	site string
+	pin  []byte
+	// absent has the owner of each leg that is away, or that waits for its clones.
+	absent      map[string]string
 	lastArrival int64
+	// sites is the hubs' word on each dock, this one too.
+	sites map[string]*proto.AgentSite
+	// The outbox has the parcels after confirmed, up to posted.
+	confirmed, posted uint64
 }
 
 // Recover returns the dock of a site as it was on disk. Its workers are gone, and so are the attempts that they ran.
-func Recover(tx kv.Txn, now int64, site string) *Dock {
-	d := &Dock{site: site, dispatcher: dispatcher{agents: map[string]*live{}, unplaced: map[string]*live{}}}
-	for body := range kv.Records[proto.AgentBody](tx, bodies, bodies.End()) {
-		plan := storedPlan(tx, body)
-		record := loadRecord(tx, plan.GetId())
-		if record == nil {
-			tx.Fail(fault.Damaged.Errorf("the agent %q has a plan but no record", plan.GetId()))
+// Random, which is not 0, tells a new dock from any other that the site has had.
+func Recover(tx kv.Txn, now int64, site string, pin []byte, random uint64) *Dock {
+	d := &Dock{
+		site: site, pin: pin, absent: map[string]string{}, sites: map[string]*proto.AgentSite{},
+		dispatcher: dispatcher{agents: map[string]*live{}, unplaced: map[string]*live{}},
+	}
+	d.recoverPost(tx, random)
+	var interrupted []*trip
+	for key := range tx.Scan(bodies, bodies.End()) {
+		t := loadTrip(tx, string(key[len(bodies):len(key)-1]))
+		if t == nil {
 			break
 		}
-		a := d.admit(body, plan)
-		if a.attempt = record.Attempts + 1; record.State != proto.AgentState_AGENT_STATE_RUNNING || d.survives(tx, now, a) {
-			d.place(a)
+		if t.Home != nil {
+			d.lastArrival = max(d.lastArrival, t.Arrived)
 		}
+		switch {
+		case t.Home.GetAway() != "" || t.Home.GetClonesLeft() > 0:
+			d.absent[t.Id] = t.Owner
+		case t.State == proto.AgentState_AGENT_STATE_RUNNING:
+			interrupted = append(interrupted, t)
+		default:
+			d.enqueue(t)
+			d.changed(t.Id)
+		}
+	}
+	for _, t := range interrupted { // last, since the end of a clone changes its agent
+		d.lose(tx, now, t, "its station restarted")
 	}
 	return d
 }
@@ -56,32 +85,31 @@ func (d *Dock) Flush() Effects {
 	return effects
 }
 
-func (d *Dock) admit(body *proto.AgentBody, plan *proto.AgentPlan) *live {
-	labels := slices.Compact(slices.Sorted(slices.Values(plan.Steps[0].Labels)))
-	a := &live{Ticket: NewTicket(body, plan), id: plan.Id, labels: labels, attempt: 1}
-	d.agents[a.id] = a
-	d.lastNumber, d.lastArrival = max(d.lastNumber, body.Number), max(d.lastArrival, body.Arrived)
-	return a
+func (d *Dock) room(legs int) error {
+	if len(d.agents)+len(d.absent)+int(d.posted-d.confirmed)+legs > MaxQueued {
+		return fault.Full.Errorf("%d agents are unfinished at %s, which is the limit; try again later, or add workers", MaxQueued, d.site)
+	}
+	return nil
 }
 
-// Submit accepts the agent whose plan Open found in signed, unless it returns blobs to upload first.
+// Submit accepts the agent whose plan Open found in body, unless it returns blobs to upload first.
 // The same plan again is the same agent.
-func (d *Dock) Submit(tx kv.Txn, now int64, signed *proto.Signed, key []byte, plan *proto.AgentPlan) (missing []*proto.Blob, err error) {
-	if err := d.checkHome(plan.Id); err != nil {
-		return nil, err
+func (d *Dock) Submit(tx kv.Txn, now int64, body *proto.AgentBody, plan *proto.AgentPlan) (missing []*proto.Blob, err error) {
+	if home := homeOf(plan.Id); home != d.site {
+		return nil, fault.Invalid.Errorf("the agent %s has its home at %s, and this is %s; submit it there", plan.Id, home, d.site)
 	}
-	hash := sha256.Sum256(signed.Payload)
-	if old := loadRecord(tx, plan.Id); old != nil {
-		if old.Owner != signed.Signer || !bytes.Equal(old.PlanHash, hash[:]) {
+	hash := sha256.Sum256(body.Plan.Payload)
+	if old := LoadLeg(tx, plan.Id); old != nil {
+		if old.Owner != body.Plan.Signer || !bytes.Equal(old.Home.GetPlanHash(), hash[:]) {
 			return nil, fault.Exists.Errorf("another agent has the id %s; submit this one with a new id", plan.Id)
 		}
 		return nil, nil
 	}
-	if len(d.agents) >= MaxQueued {
-		return nil, fault.Full.Errorf("%d agents are unfinished at %s, which is the limit; try again later, or add workers", MaxQueued, d.site)
+	if err := cmp.Or(d.room(len(plan.Steps)), CheckSites(tx, d.site, plan)); err != nil {
+		return nil, err
 	}
-	needed := []*proto.Blob{plan.Steps[0].Module, plan.Input}
-	for _, b := range needed {
+	code := codeOf(plan, plan.Steps)
+	for _, b := range slices.Concat(code, []*proto.Blob{plan.Input}) {
 		if !blob.Has(tx, b) {
 			missing = append(missing, b)
 		}
@@ -89,145 +117,137 @@ func (d *Dock) Submit(tx kv.Txn, now int64, signed *proto.Signed, key []byte, pl
 	if missing != nil {
 		return missing, nil
 	}
-	for _, b := range needed {
-		blob.Pin(tx, b)
+	begin := func(id string, step uint32) *trip {
+		d.lastArrival = max(now, d.lastArrival+1) // a clock that steps back must not let a later agent pass its equals
+		t := &trip{body: body, plan: plan, AgentLeg: &proto.AgentLeg{
+			Id: id, Owner: body.Plan.Signer, Name: plan.Name, Arrived: d.lastArrival, Urgency: plan.Urgency, Input: plan.Input, Home: new(proto.AgentLeg_Home),
+		}}
+		kv.Save(tx, bodies.Text(id), body)
+		d.aim(t, step, "")
+		return t
 	}
-	// A clock that steps back must not let a later agent pass its equals.
-	body := &proto.AgentBody{Plan: signed, OwnerKey: key, Arrived: max(now, d.lastArrival), Number: d.lastNumber + 1}
-	kv.Save(tx, bodies.Text(plan.Id), body)
-	kv.Save(tx, records.Text(plan.Id), &proto.AgentRecord{Owner: signed.Signer, PlanHash: hash[:]})
-	d.place(d.admit(body, plan))
+	var clones uint32
+	if plan.Dispatch == proto.AgentDispatch_AGENT_DISPATCH_CLONE {
+		clones = uint32(len(plan.Steps) - 1)
+	}
+	t := begin(plan.Id, clones)
+	t.Code, t.Home.PlanHash, t.Home.Clones, t.Home.ClonesLeft = code, hash[:], clones, clones
+	d.proceed(tx, now, t)
+	for step := range clones {
+		d.proceed(tx, now, begin(cloneID(plan.Id, step), step))
+	}
 	return nil, nil
 }
 
-func (d *Dock) checkHome(id string) error {
-	home, err := Home(id)
-	if err == nil && home != d.site {
-		return fault.NotFound.Errorf("the agent %s has its home at %s, and this is %s; connect to that station", id, home, d.site)
+// find returns a leg that belongs to caller. An admin may have any.
+func (d *Dock) find(r kv.Reader, caller *proto.Identity, id string) (*proto.AgentLeg, error) {
+	if _, err := Home(id); err != nil {
+		return nil, err
+	}
+	leg := LoadLeg(r, id)
+	switch {
+	case leg == nil:
+		return nil, fault.NotFound.Errorf("there is no agent %s; a result is kept for up to %.0f hours", id, Retention.Hours())
+	case !owns(caller, leg.Owner):
+		return nil, fault.Denied.Errorf("the agent %s is not %s's; use its owner's credentials or an admin's", id, caller.Name)
+	}
+	return leg, nil
+}
+
+func owns(caller *proto.Identity, owner string) bool {
+	return owner == caller.Name || caller.Role == proto.Role_ROLE_ADMIN
+}
+
+// unfinished returns the legs of one of this dock's own agents that have not ended, its clones last.
+func (d *Dock) unfinished(r kv.Reader, caller *proto.Identity, id string) (trips []*trip, err error) {
+	leg, err := d.find(r, caller, id)
+	if err != nil {
+		return nil, err
+	}
+	if leg.Home == nil || Root(id) != id {
+		return nil, fault.Invalid.Errorf("%s is only a part of an agent; ask its home about %s", id, Root(id))
+	}
+	for _, id := range append([]string{id}, cloneIDs(leg)...) {
+		if _, absent := d.absent[id]; absent || d.agents[id] != nil {
+			if t := loadTrip(r, id); t != nil {
+				trips = append(trips, t)
+			}
+		}
+	}
+	return trips, nil
+}
+
+// Cancel ends an agent, unless it has ended already. Legs that are away stop when the word reaches them.
+func (d *Dock) Cancel(tx kv.Txn, now int64, caller *proto.Identity, id string) error {
+	trips, err := d.unfinished(tx, caller, id)
+	for _, t := range trips {
+		if t.Home.Away != "" {
+			d.withdraw(tx, now, t.Home.Parcel)
+			d.post(tx, &proto.AgentParcel{Body: &proto.AgentParcel_Notice{Notice: &proto.AgentNotice{Id: t.Id, Cancel: true}}})
+		}
+		d.cancel(tx, now, t, caller.Name)
 	}
 	return err
 }
 
-// find returns the record of an agent that belongs to caller. An admin may have any.
-func (d *Dock) find(r kv.Reader, caller *proto.Identity, id string) (*proto.AgentRecord, error) {
-	if err := d.checkHome(id); err != nil {
-		return nil, err
-	}
-	record := loadRecord(r, id)
-	switch {
-	case record == nil:
-		return nil, fault.NotFound.Errorf("there is no agent %s; a result is kept for up to %.0f hours", id, Retention.Hours())
-	case record.Owner != caller.Name && caller.Role != proto.Role_ROLE_ADMIN:
-		return nil, fault.Denied.Errorf("the agent %s is not %s's; use its owner's credentials or an admin's", id, caller.Name)
-	}
-	return record, nil
-}
-
-// Cancel ends an agent, unless it has ended already.
-func (d *Dock) Cancel(tx kv.Txn, now int64, caller *proto.Identity, id string) error {
-	if _, err := d.find(tx, caller, id); err != nil {
-		return err
-	}
-	if a := d.agents[id]; a != nil {
+func (d *Dock) cancel(tx kv.Txn, now int64, t *trip, by string) {
+	if a := d.agents[t.Id]; a != nil {
 		if a.at != nil {
 			d.order(Stop, a)
 		}
-		d.end(tx, now, a, Failure(proto.AgentState_AGENT_STATE_CANCELLED, Cancelled.Errorf("%s cancelled the agent", caller.Name)))
+		d.dequeue(a)
+	}
+	t.endVisit(proto.AgentState_AGENT_STATE_CANCELLED, 0)
+	t.Outcome = Failure(proto.AgentState_AGENT_STATE_CANCELLED, fault.Cancelled.Errorf("%s cancelled the agent", by))
+	d.proceed(tx, now, t)
+}
+
+// SetUrgency changes an agent's urgency, for the steps that have not started.
+func (d *Dock) SetUrgency(tx kv.Txn, now int64, caller *proto.Identity, id string, urgency uint32) error {
+	trips, err := d.unfinished(tx, caller, id)
+	if err = cmp.Or(err, CheckUrgency(int(urgency))); err != nil {
+		return err
+	}
+	if len(trips) == 0 {
+		return fault.Conflict.Errorf("the agent %s has ended, so its urgency no longer matters", id)
+	}
+	for _, t := range trips {
+		if t.Home.Away != "" && t.Urgency != urgency {
+			if err := d.room(1); err != nil {
+				return err
+			}
+			d.post(tx, &proto.AgentParcel{Body: &proto.AgentParcel_Notice{Notice: &proto.AgentNotice{Id: t.Id, Urgency: urgency}}})
+		}
+		d.urge(tx, now, t, urgency)
 	}
 	return nil
 }
 
-// Arrive adds a worker whose offer CheckOffer accepts.
-func (d *Dock) Arrive(id WorkerID, offer *proto.WorkerOffer) {
-	w := &worker{id: id, offer: offer, agents: map[string]*live{}}
-	d.workers = append(d.workers, w)
-	for _, a := range w.ranked(d.unplaced) { // the best first, since the first to come get the slots
-		d.place(a)
-		d.changed(a.id)
-	}
-}
-
-// Leave removes a worker, and finds its agents another.
-func (d *Dock) Leave(tx kv.Txn, now int64, id WorkerID) {
-	i := slices.IndexFunc(d.workers, func(w *worker) bool { return w.id == id })
-	if i < 0 {
+func (d *Dock) urge(tx kv.Txn, now int64, t *trip, urgency uint32) {
+	t.Urgency = urgency
+	saveLeg(tx, now, t.AgentLeg)
+	a := d.agents[t.Id]
+	if a == nil {
 		return
 	}
-	w := d.workers[i]
-	d.workers = slices.Delete(d.workers, i, i+1)
-	for _, a := range w.ranked(w.agents) {
-		started := a.started
-		if d.lift(a); !started || d.survives(tx, now, a) {
-			d.place(a)
-			d.changed(a.id)
+	if a.Urgency = urgency; a.at != nil && !a.started && a.wanted == nil {
+		if d.order(Adjust, a); !a.blocked {
+			a.joinLine()
 		}
 	}
 }
 
-// survives records that a running agent has lost its worker, and reports whether it may run again.
-func (d *Dock) survives(tx kv.Txn, now int64, a *live) bool {
-	record := changeRecord(tx, a.id, func(r *proto.AgentRecord) {
-		r.State = proto.AgentState_AGENT_STATE_QUEUED
-		r.Losses++
-	})
-	if a.attempt = record.Attempts + 1; record.Losses < MaxLosses {
-		return true
+func (d *Dock) enqueue(t *trip) {
+	step := t.step()
+	a := &live{
+		Ticket: NewTicket(t.AgentLeg, step), id: t.Id, owner: t.Owner, attempt: t.Attempts + 1,
+		needs: needs(step.Labels, []string{step.Service}, step.Dirs),
 	}
-	d.end(tx, now, a, Failure(proto.AgentState_AGENT_STATE_LOST,
-		fault.Lost.Errorf("the agent lost its worker %d times while it ran; check the workers at %s, and run it again", MaxLosses, d.site)))
-	return false
+	d.agents[a.id] = a
+	d.place(a)
 }
 
-// Started records that an attempt has a slot. Like each report from a worker, it is dropped unless the attempt is current.
-func (d *Dock) Started(tx kv.Txn, at WorkerID, attempt *proto.AgentAttempt) {
-	a := d.held(at, attempt)
-	if a == nil || a.started {
-		return
-	}
-	a.settle()
-	a.started = true
-	changeRecord(tx, a.id, func(r *proto.AgentRecord) {
-		clearLog(tx, a.id, r)
-		r.State, r.Attempts = proto.AgentState_AGENT_STATE_RUNNING, a.attempt
-	})
-	if a.attempt > 1 {
-		d.changed(a.id)
-	}
-}
-
-// Returned records that a worker has given back an attempt that it had not started.
-func (d *Dock) Returned(at WorkerID, attempt *proto.AgentAttempt) {
-	if a := d.held(at, attempt); a != nil && !a.started {
-		d.lift(a)
-		d.place(a)
-	}
-}
-
-// Log adds to an attempt's log.
-func (d *Dock) Log(tx kv.Txn, at WorkerID, log *proto.AgentFrame_Log) {
-	if a := d.held(at, log.Attempt); a != nil && a.started {
-		changeRecord(tx, a.id, func(r *proto.AgentRecord) { appendLog(tx, a.id, r, log.Data) })
-		d.changed(a.id)
-	}
-}
-
-// Finished records how an attempt ended.
-func (d *Dock) Finished(tx kv.Txn, now int64, at WorkerID, f *proto.AgentFrame_Finished) {
-	a := d.held(at, f.Attempt)
-	if a == nil {
-		return
-	}
-	outcome := f.Outcome
-	output := cmp.Or(outcome.GetOutput(), blob.Pack(nil))
-	if outcome.GetState() < proto.AgentState_AGENT_STATE_DONE || output.Size > MaxState || blob.Check(output) != nil || !blob.Has(tx, output) {
-		outcome = Failure(proto.AgentState_AGENT_STATE_FAILED, fault.Internal.Errorf("the worker's result is malformed or incomplete; check that worker, and run the agent again"))
-	}
-	d.end(tx, now, a, outcome)
-}
-
-func (d *Dock) end(tx kv.Txn, now int64, a *live, outcome *proto.AgentOutcome) {
+func (d *Dock) dequeue(a *live) {
 	d.lift(a)
 	delete(d.agents, a.id)
-	d.changed(a.id)
-	conclude(tx, now, a.id, outcome)
 }

@@ -2,11 +2,12 @@ package agent
 
 import (
 	"bytes"
-	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/baton/baton/internal/blob"
 	"github.com/baton/baton/internal/fault"
@@ -16,7 +17,7 @@ import (
 )
 
 var (
-	module = []byte("\x00asm")
+	module = append([]byte("\x00asm"), make([]byte, blob.InlineSize)...)
 	owner  = &proto.Identity{Name: "ann"}
 )
 
@@ -31,27 +32,26 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	s := &site{t: t, tx: new(kv.Memory)}
-	s.Dock = Recover(s.tx, 0, "lab")
+	s.restart()
 	return s
 }
 
+func (s *site) restart() { s.Dock = Recover(s.tx, s.now, "lab", nil, 1) }
+
 func newPlan(n int, labels ...string) *proto.AgentPlan {
 	return &proto.AgentPlan{
-		Id: NewID(binary.BigEndian.AppendUint64(make([]byte, IDBytes-8), uint64(n)), "lab"), Input: blob.Pack(nil),
-		Steps: []*proto.AgentStep{{Module: blob.Name(module), Memory: DefaultMemory, Labels: labels}},
+		Id: NewID(binary.BigEndian.AppendUint64(make([]byte, IDBytes-8), uint64(n)), "lab"), Name: "test", Input: blob.Pack(nil),
+		Steps: []*proto.AgentStep{{Name: "test", Module: blob.Name(module), Memory: DefaultMemory, Labels: labels}},
 	}
 }
 
 func (s *site) offer(plan *proto.AgentPlan) ([]*proto.Blob, error) {
 	payload, _ := proto.Marshal(plan)
-	return s.Submit(s.tx, s.now, &proto.Signed{Signer: owner.Name, Payload: payload}, nil, plan)
+	return s.Submit(s.tx, s.now, &proto.AgentBody{Plan: &proto.Signed{Signer: owner.Name, Payload: payload}}, plan)
 }
 
 func (s *site) upload(data []byte) {
-	err := blob.Upload(s.t.Context(), func(_ context.Context, f *proto.Frame) (*proto.Frame, error) {
-		return blob.Answer("", f.GetBlob(), nil, func(c *proto.BlobCommand) (*proto.BlobProgress, error) { return blob.Apply(s.tx, s.now, c) })
-	}, blob.Name(data), data)
-	if err != nil {
+	if _, err := blob.Keep(s.tx, s.now, data); err != nil {
 		s.t.Fatal(err)
 	}
 }
@@ -66,8 +66,8 @@ func (s *site) submit(labels ...string) string {
 	return plan.Id
 }
 
-func (s *site) news(id string, attempt uint32, offset int) *proto.AgentFrame_News {
-	news, err := s.News(s.tx, owner, &proto.AgentFrame_Follow{Attempt: &proto.AgentAttempt{Id: id, Number: attempt}, LogOffset: uint64(offset)})
+func (s *site) news(id string, offset int) *proto.AgentAnswer_News {
+	news, err := s.News(s.tx, owner, &proto.AgentAsk_Follow{Id: id, LogOffset: uint64(offset)})
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -80,10 +80,10 @@ func done(attempt *proto.AgentAttempt, output []byte) *proto.AgentFrame_Finished
 
 func TestASubmissionNeedsItsModuleAndCountsOnce(t *testing.T) {
 	s := newSite(t)
-	if missing, err := s.offer(newPlan(0)); len(missing) != 1 || err != nil || s.tx.Len() != 0 {
+	if missing, err := s.offer(newPlan(0)); len(missing) != 1 || err != nil || s.tx.Len() != 1 {
 		t.Fatalf("without its module: %v, %v", missing, err)
 	}
-	s.Arrive(1, &proto.WorkerOffer{Slots: 5})
+	s.Offer(1, "", &proto.WorkerOffer{Slots: 5})
 	id := s.submit()
 	if _, err := s.offer(newPlan(0)); err != nil || len(s.Flush().Orders) != 1 {
 		t.Fatalf("a repeat was not the same agent: %v", err)
@@ -96,10 +96,10 @@ func TestASubmissionNeedsItsModuleAndCountsOnce(t *testing.T) {
 	}
 	elsewhere := newPlan(1)
 	elsewhere.Id += "2"
-	if _, err := s.offer(elsewhere); !errors.Is(err, fault.NotFound) {
+	if _, err := s.offer(elsewhere); !errors.Is(err, fault.Invalid) {
 		t.Fatalf("another dock's agent: %v", err)
 	}
-	if text := s.news(s.submit("gpu"), 1, 0).Obstacle; !strings.Contains(text, "--label gpu") {
+	if text := s.news(s.submit("gpu"), 0).Obstacle; !strings.Contains(text, "--label gpu") {
 		t.Fatalf("the obstacle is %q", text)
 	}
 }
@@ -109,20 +109,20 @@ func TestLateResultsAreDroppedAndLossesBounded(t *testing.T) {
 	id := s.submit()
 	for n := uint32(1); n <= MaxLosses; n++ {
 		at := WorkerID(n)
-		s.Arrive(at, &proto.WorkerOffer{Slots: 1})
-		s.Started(s.tx, at, &proto.AgentAttempt{Id: id, Number: n})
+		s.Offer(at, "", &proto.WorkerOffer{Slots: 1})
+		s.Started(s.tx, 0, at, &proto.AgentAttempt{Id: id, Number: n})
 		s.Finished(s.tx, 0, at, done(&proto.AgentAttempt{Id: id, Number: n - 1}, nil))
 		s.Finished(s.tx, 0, at-1, done(&proto.AgentAttempt{Id: id, Number: n}, nil))
-		if news := s.news(id, n, 0); news.Outcome != nil || news.Attempt != n {
+		if news := s.news(id, 0); news.Outcome != nil || news.Attempts != n {
 			t.Fatalf("attempt %d: %v", n, news)
 		}
 		if n%2 == 0 {
 			s.Leave(s.tx, 0, at)
 		} else {
-			s.Dock = Recover(s.tx, 0, "lab")
+			s.restart()
 		}
 	}
-	if news := s.news(id, 1, 0); news.Outcome.GetState() != proto.AgentState_AGENT_STATE_LOST {
+	if news := s.news(id, 0); news.Outcome.GetState() != proto.AgentState_AGENT_STATE_LOST {
 		t.Fatalf("got %v", news)
 	}
 }
@@ -130,8 +130,8 @@ func TestLateResultsAreDroppedAndLossesBounded(t *testing.T) {
 func TestALogIsToldWholeAndAllExpires(t *testing.T) {
 	s := newSite(t)
 	attempt := &proto.AgentAttempt{Id: s.submit(), Number: 1}
-	s.Arrive(1, &proto.WorkerOffer{Slots: 1})
-	s.Started(s.tx, 1, attempt)
+	s.Offer(1, "", &proto.WorkerOffer{Slots: 1})
+	s.Started(s.tx, 0, 1, attempt)
 	text := bytes.Repeat([]byte("0123456789\n"), 20_000)
 	for _, piece := range [][]byte{text[:10], text[10:]} {
 		s.Log(s.tx, 1, &proto.AgentFrame_Log{Attempt: attempt, Data: piece})
@@ -141,29 +141,31 @@ func TestALogIsToldWholeAndAllExpires(t *testing.T) {
 
 	Sweep(s.tx, int64(Retention))
 	heard := bytes.Clone(text[:3])
-	for news := new(proto.AgentFrame_News); news.Outcome == nil; heard = append(heard, news.Log...) {
-		news = s.news(attempt.Id, 1, len(heard))
+	for news := new(proto.AgentAnswer_News); news.Outcome == nil; heard = append(heard, news.Log...) {
+		news = s.news(attempt.Id, len(heard))
 	}
 	if !bytes.Equal(heard, text) || !blob.Has(s.tx, blob.Name(text)) || !blob.Has(s.tx, blob.Name(module)) {
 		t.Fatalf("heard %d of %d bytes, or a blob went early", len(heard), len(text))
 	}
 	Sweep(s.tx, int64(Retention)+1)
 	Sweep(s.tx, int64(Retention)+2)
-	if s.tx.Len() != 2 || kv.Number(s.tx, kept) != 0 {
-		t.Fatalf("%d keys are left; want only the two totals", s.tx.Len())
+	if s.tx.Len() != 3 || kv.Number(s.tx, kept) != 0 {
+		t.Fatalf("%d keys are left; want only the cursor and two totals", s.tx.Len())
 	}
 }
 
 func TestOpenRefusesBadPlans(t *testing.T) {
-	creds := &identity.Creds{Name: "ann", Seed: make([]byte, 32)}
+	authority, _ := identity.NewAuthority(time.Now())
+	creds := &identity.Creds{Name: "ann", Seed: make([]byte, 32), Pin: identity.Pin(authority)}
+	endorsement, _ := Endorse(authority, &proto.Identity{Name: "ann", Key: identity.Public(creds.Key()), Rights: []string{"agent:wasm", "lock:a"}})
 	open := func(change func(*proto.AgentPlan), pin []byte) error {
 		plan := newPlan(0)
 		change(plan)
 		signed, _ := creds.Seal(identity.ForAgent, plan)
-		_, err := Open(signed, identity.Public(creds.Key()), pin)
+		_, err := Open(&proto.AgentBody{Plan: signed, Owner: endorsement}, pin)
 		return err
 	}
-	if err := open(func(*proto.AgentPlan) {}, nil); err != nil {
+	if err := open(func(*proto.AgentPlan) {}, creds.Pin); err != nil {
 		t.Fatal(err)
 	}
 	if err := open(func(*proto.AgentPlan) {}, []byte("another cluster")); !errors.Is(err, fault.Denied) {
@@ -176,15 +178,68 @@ func TestOpenRefusesBadPlans(t *testing.T) {
 		"16 MiB":        func(p *proto.AgentPlan) { p.Input.Size = MaxState + 1 },
 		"have the hash": func(p *proto.AgentPlan) { p.Input.Size, p.Input.Data = 1, []byte("x") },
 		"64 MiB":        func(p *proto.AgentPlan) { p.Steps[0].Module.Size = MaxModule + 1 },
-		"needs a hash":  func(p *proto.AgentPlan) { p.Steps[0].Module = nil },
+		"give one of":   func(p *proto.AgentPlan) { p.Steps[0].Module = nil },
 		"negative":      func(p *proto.AgentPlan) { p.Steps[0].Timeout = -1 },
 		"memory":        func(p *proto.AgentPlan) { p.Steps[0].Memory = 512 },
 		"NAME=VALUE":    func(p *proto.AgentPlan) { p.Steps[0].Env = [][]byte{[]byte("=x")} },
 		"zero byte":     func(p *proto.AgentPlan) { p.Steps[0].Args = [][]byte{{0}} },
+		"agent:scan":    func(p *proto.AgentPlan) { p.Steps[0].Module, p.Steps[0].Service = nil, "scan" },
+		"lock:b":        func(p *proto.AgentPlan) { p.Steps[0].Locks = []string{"a", "b"} },
+		"/out is taken": func(p *proto.AgentPlan) { p.Steps[0].Dirs = []string{"logs:/x/../out/"} },
+		"BATON_":        func(p *proto.AgentPlan) { p.Steps[0].Env = [][]byte{[]byte("BATON_FENCE=9")} },
+		"two steps":     func(p *proto.AgentPlan) { p.Steps = append(p.Steps, p.Steps[0]) },
 		"label name":    func(p *proto.AgentPlan) { p.Steps[0].Labels = []string{""} },
 	} {
-		if err := open(change, nil); err == nil || !strings.Contains(err.Error(), want) {
+		if err := open(change, creds.Pin); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestEqualAgentsKeepTheirOrderAcrossARestartAndAClockStep(t *testing.T) {
+	s := newSite(t)
+	s.upload(module)
+	var want []string
+	for n := 30; n > 0; n-- { // so that ids and times both run against the order of arrival
+		if s.now = int64(n); n%10 == 0 {
+			s.restart()
+		}
+		plan := newPlan(n)
+		if _, err := s.offer(plan); err != nil {
+			t.Fatal(err)
+		}
+		want = append(want, plan.Id)
+	}
+	s.restart()
+	s.Offer(1, "", &proto.WorkerOffer{Slots: 1, Ageing: 1})
+	for i, order := range s.Flush().Orders {
+		if status, _ := s.Show(s.tx, s.now, owner, want[i]); order.ID != want[i] || status.Position != uint32(i+1) {
+			t.Fatalf("number %d is %s; want %v", i, order.ID, status)
+		}
+	}
+}
+
+func TestTheFasterWorkerGetsMoreAndEstimatesFollowSpeed(t *testing.T) {
+	s := newSite(t)
+	for _, at := range []WorkerID{1, 2} { // they take 1 s and 4 s for each declared second
+		s.Offer(at, "", &proto.WorkerOffer{Slots: 1, Labels: []string{fmt.Sprint(at)}})
+		finished := done(&proto.AgentAttempt{Id: s.submit(fmt.Sprint(at)), Number: 1}, nil)
+		finished.Took = int64(at*at) * int64(time.Second)
+		s.Finished(s.tx, 0, at, finished)
+	}
+	s.Flush()
+	for range 50 {
+		s.submit()
+	}
+	counts := map[WorkerID]int{}
+	for _, order := range s.Flush().Orders {
+		counts[order.Worker]++
+	}
+	list, more := s.List(s.tx, 0, owner, 50)
+	if last := time.Duration(list[49].Start); counts[1] != 40 || counts[2] != 10 || !more || last != 39*time.Second {
+		t.Fatalf("the workers got %v, and the last starts after %v; want 40, 10 and 39s", counts, last)
+	}
+	if list, _ := s.List(s.tx, 0, &proto.Identity{Name: "bob"}, 50); len(list) != 0 {
+		t.Fatalf("another user sees %v", list)
 	}
 }

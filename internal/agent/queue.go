@@ -33,12 +33,12 @@ func ParseRule(name string) (proto.QueueRule, error) {
 // CheckOffer returns an error unless a worker could be as o says.
 func CheckOffer(o *proto.WorkerOffer) error {
 	switch {
-	case o.Slots < 1 || o.Slots > MaxSlots:
-		return fault.Usage.Errorf("a worker needs from 1 to %d slots", MaxSlots)
+	case o.Slots < o.MinSlots || o.Slots > o.MaxSlots || o.MinSlots < 1 || o.MaxSlots > MaxSlots:
+		return fault.Usage.Errorf("a worker needs from 1 to %d slots; give a number, or a range such as 2-8", MaxSlots)
 	case o.Ageing < 0 || o.Ageing > int64(maxAgeing):
 		return fault.Usage.Errorf("the ageing interval must be from 0, for none, to %v", maxAgeing)
 	}
-	return checkLabels(o.Labels)
+	return cmp.Or(checkNames("label", o.Labels), checkNames("service", o.Services), checkNames("directory", o.Dirs))
 }
 
 // Ticket is all that decides an agent's place in a queue.
@@ -46,19 +46,17 @@ type Ticket struct {
 	Urgency uint32
 	Cost    time.Duration
 	Arrived int64
-	Number  uint64
 }
 
-// NewTicket returns the ticket of an accepted agent.
-func NewTicket(body *proto.AgentBody, plan *proto.AgentPlan) Ticket {
-	cost := min(cmp.Or(time.Duration(plan.Steps[0].Cost), assumedCost), maxCost)
-	return Ticket{Urgency: plan.Urgency, Cost: cost, Arrived: body.Arrived, Number: body.Number}
+// NewTicket returns the ticket of a leg at its present step.
+func NewTicket(leg *proto.AgentLeg, step *proto.AgentStep) Ticket {
+	cost := min(cmp.Or(time.Duration(step.Cost), assumedCost), maxCost)
+	return Ticket{Urgency: leg.Urgency, Cost: cost, Arrived: leg.Arrived}
 }
 
 // Rank is a place in a queue. The lowest runs first.
 type Rank struct {
-	key    int64
-	number uint64
+	key, arrived int64
 }
 
 // Rank returns the ticket's place at a worker.
@@ -70,18 +68,18 @@ func (t Ticket) Rank(at *proto.WorkerOffer) Rank {
 	points := int64(t.Urgency) - int64(bits.Len64(uint64(t.Cost/(2*time.Second))))
 	switch {
 	case at.Rule == proto.QueueRule_QUEUE_RULE_FIFO:
-		return Rank{0, t.Number}
+		return Rank{0, t.Arrived}
 	case at.Rule == proto.QueueRule_QUEUE_RULE_SHORTEST:
-		return Rank{int64(t.Cost), t.Number}
+		return Rank{int64(t.Cost), t.Arrived}
 	case at.Ageing == 0:
-		return Rank{-points, t.Number}
+		return Rank{-points, t.Arrived}
 	default:
-		return Rank{t.Arrived - points*at.Ageing, t.Number}
+		return Rank{t.Arrived - points*at.Ageing, t.Arrived}
 	}
 }
 
 func (r Rank) compare(other Rank) int {
-	return cmp.Or(cmp.Compare(r.key, other.key), cmp.Compare(r.number, other.number))
+	return cmp.Or(cmp.Compare(r.key, other.key), cmp.Compare(r.arrived, other.arrived))
 }
 
 // Queue is a heap of ids by rank. Each change takes O(log n). The zero value is empty.
@@ -95,9 +93,16 @@ func (q *Queue) Put(id string, rank Rank) {
 	if q.heap.byID == nil {
 		q.heap.byID = map[string]*item{}
 	}
-	q.Remove(id)
+	if it := q.heap.byID[id]; it != nil {
+		it.rank = rank
+		heap.Fix(&q.heap, it.index)
+		return
+	}
 	heap.Push(&q.heap, &item{id: id, rank: rank})
 }
+
+// Has reports whether the id waits.
+func (q *Queue) Has(id string) bool { return q.heap.byID[id] != nil }
 
 // Take removes and returns the id that is next. The queue must not be empty.
 func (q *Queue) Take() string { return heap.Pop(&q.heap).(*item).id }
@@ -123,8 +128,15 @@ type ranked struct {
 	byID  map[string]*item
 }
 
-func (h *ranked) Len() int           { return len(h.items) }
-func (h *ranked) Less(i, j int) bool { return h.items[i].rank.compare(h.items[j].rank) < 0 }
+func (h *ranked) Len() int { return len(h.items) }
+
+func (h *ranked) Less(i, j int) bool {
+	a, b := h.items[i], h.items[j]
+	if a.rank == b.rank { // they have different homes
+		return a.id < b.id
+	}
+	return a.rank.compare(b.rank) < 0
+}
 
 func (h *ranked) Swap(i, j int) {
 	h.items[i], h.items[j] = h.items[j], h.items[i]

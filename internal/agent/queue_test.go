@@ -30,7 +30,7 @@ func TestEachRuleOrdersTheQueue(t *testing.T) {
 			got strings.Builder
 		)
 		for i, ticket := range tickets {
-			ticket.Number = uint64(i)
+			ticket.Arrived += int64(i)
 			q.Put(string(rune('a'+i)), ticket.Rank(offer))
 		}
 		for q.Len() > 0 {
@@ -45,7 +45,7 @@ func TestEachRuleOrdersTheQueue(t *testing.T) {
 func TestQueueAgreesWithAScan(t *testing.T) {
 	random, model := rand.New(rand.NewPCG(1, 0)), map[string]Rank{}
 	var q Queue
-	for n := range uint64(20_000) {
+	for n := range int64(20_000) {
 		switch id := strconv.Itoa(random.IntN(100)); random.IntN(4) {
 		case 0:
 			if _, there := model[id]; q.Remove(id) != there {

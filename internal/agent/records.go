@@ -2,8 +2,7 @@ package agent
 
 import (
 	"encoding/binary"
-	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/baton/baton/internal/blob"
@@ -23,76 +22,115 @@ const (
 )
 
 var (
-	bodies  = kv.Table("agent/b") // id → AgentBody
-	records = kv.Table("agent/r") // id → AgentRecord
-	logs    = kv.Table("agent/l") // id, offset of the piece's end → piece
-	ended   = kv.Table("agent/e") // time, id → nothing
-	kept    = kv.Table("agent/k") // the weight of the agents in ended
+	bodies   = kv.Table("agent/b") // id → AgentBody
+	legs     = kv.Table("agent/r") // id → AgentLeg
+	logs     = kv.Table("agent/l") // id, offset of the piece's end → piece
+	logSizes = kv.Table("agent/z") // id → number
+	ended    = kv.Table("agent/e") // time, id → weight
+	latest   = kv.Table("agent/n") // the same agents, newest first → owner
+	kept     = kv.Table("agent/k") // the weight of the agents in ended
 )
 
-// LoadBody returns the body of an agent that has not ended, or nil.
+// LoadBody returns the body of a leg that has not ended, or nil.
 func LoadBody(r kv.Reader, id string) *proto.AgentBody {
 	return kv.Load[proto.AgentBody](r, bodies.Text(id))
 }
 
-// storedPlan returns the plan in a body that was checked when it was accepted. If it returns nil, r has failed.
-func storedPlan(r kv.Reader, body *proto.AgentBody) *proto.AgentPlan {
-	plan := new(proto.AgentPlan)
-	if err := proto.Unmarshal(body.GetPlan().GetPayload(), plan); err != nil || len(plan.Steps) == 0 {
-		r.Fail(fault.Damaged.Errorf("the plan of the dock's agent number %d is damaged", body.GetNumber()))
+// LoadLeg returns a dock's record of a leg, or nil.
+func LoadLeg(r kv.Reader, id string) *proto.AgentLeg {
+	return kv.Load[proto.AgentLeg](r, legs.Text(id))
+}
+
+// loadTrip returns a leg that has a body, which was checked when it came. If it returns nil, r has failed.
+func loadTrip(r kv.Reader, id string) *trip {
+	t := &trip{AgentLeg: LoadLeg(r, id), body: LoadBody(r, id), plan: new(proto.AgentPlan)}
+	if err := proto.Unmarshal(t.body.GetPlan().GetPayload(), t.plan); err != nil || t.AgentLeg == nil || int(t.Step) >= len(t.plan.Steps) {
+		r.Fail(fault.Damaged.Errorf("the dock's record of the agent %s is damaged", id))
 		return nil
 	}
-	return plan
+	return t
 }
 
-func loadRecord(r kv.Reader, id string) *proto.AgentRecord {
-	return kv.Load[proto.AgentRecord](r, records.Text(id))
-}
-
-func changeRecord(tx kv.Txn, id string, change func(*proto.AgentRecord)) *proto.AgentRecord {
-	record := loadRecord(tx, id)
-	if record == nil {
-		tx.Fail(fault.Damaged.Errorf("the record of the agent %s is missing", id))
-		return new(proto.AgentRecord)
+func cloneIDs(leg *proto.AgentLeg) (ids []string) {
+	for step := range leg.GetHome().GetClones() {
+		ids = append(ids, cloneID(leg.Id, step))
 	}
-	change(record)
-	kv.Save(tx, records.Text(id), record)
-	return record
+	return ids
 }
 
-// conclude records an agent's final state.
-func conclude(tx kv.Txn, now int64, id string, outcome *proto.AgentOutcome) {
-	plan := storedPlan(tx, LoadBody(tx, id))
-	if plan == nil {
-		return
+// belongings returns a leg's blobs, apart from its code. Some may be nil.
+func belongings(leg *proto.AgentLeg) []*proto.Blob {
+	blobs := []*proto.Blob{leg.GetInput(), leg.GetFiles(), leg.GetOutcome().GetOutput(), leg.GetOutcome().GetFiles()}
+	for _, result := range leg.GetResults() {
+		blobs = append(blobs, result.GetOutcome().GetOutput(), result.GetOutcome().GetFiles())
 	}
-	blob.Pin(tx, outcome.Output)
-	blob.Unpin(tx, plan.Steps[0].Module, now+int64(Retention))
-	blob.Unpin(tx, plan.Input, now)
+	return blobs
+}
+
+func stored(r kv.Reader, blobs ...*proto.Blob) bool {
+	return checkBlobs(blobs...) == nil && !slices.ContainsFunc(blobs, func(b *proto.Blob) bool { return !blob.Has(r, b) })
+}
+
+func pinLeg(tx kv.Txn, leg *proto.AgentLeg) {
+	for _, b := range append(belongings(leg), leg.GetCode()...) {
+		blob.Pin(tx, b)
+	}
+}
+
+func unpinLeg(tx kv.Txn, now int64, leg *proto.AgentLeg) {
+	for _, b := range belongings(leg) {
+		blob.Unpin(tx, b, now)
+	}
+	for _, b := range leg.GetCode() {
+		blob.Unpin(tx, b, now+int64(Retention))
+	}
+}
+
+// saveLeg writes a leg. The blobs that a stored leg names are pinned.
+func saveLeg(tx kv.Txn, now int64, leg *proto.AgentLeg) {
+	pinLeg(tx, leg)
+	unpinLeg(tx, now, LoadLeg(tx, leg.Id))
+	kv.Save(tx, legs.Text(leg.Id), leg)
+}
+
+func removeLeg(tx kv.Txn, now int64, id string) {
+	unpinLeg(tx, now, LoadLeg(tx, id))
+	tx.Delete(legs.Text(id))
 	tx.Delete(bodies.Text(id))
-	record := changeRecord(tx, id, func(r *proto.AgentRecord) { r.State, r.Outcome = outcome.State, outcome })
-	tx.Set(ended.Number(uint64(now)).Prefix(id), nil)
-	kv.SetNumber(tx, kept, kv.Number(tx, kept)+weight(record))
+	if kv.Number(tx, logSizes.Text(id)) > 0 {
+		tx.Delete(logSizes.Text(id))
+		for key := range tx.Scan(logs.Text(id), logs.Text(id).End()) {
+			tx.Delete(key)
+		}
+	}
 }
 
-// weight is about how many bytes an ended agent takes.
-func weight(r *proto.AgentRecord) uint64 { return 256 + r.LogSize + r.Outcome.GetOutput().GetSize() }
+// shelve lists an agent that has ended, with about how many bytes it takes.
+func shelve(tx kv.Txn, leg *proto.AgentLeg) {
+	weight := kv.Number(tx, logSizes.Text(leg.Id))
+	for _, id := range append(cloneIDs(leg), leg.Id) {
+		part := LoadLeg(tx, id)
+		weight += uint64(proto.Size(part)) + part.GetOutcome().GetOutput().GetSize() + part.GetOutcome().GetFiles().GetSize()
+	}
+	kv.SetNumber(tx, ended.Number(uint64(leg.Home.Ended)).Prefix(leg.Id), weight)
+	tx.Set(latest.Number(^uint64(leg.Home.Ended)).Prefix(leg.Id), []byte(leg.Owner))
+	kv.SetNumber(tx, kept, kv.Number(tx, kept)+weight)
+}
 
 // Sweep removes some old results and blobs, and reports whether there may be more.
 func Sweep(tx kv.Txn, now int64) (more bool) {
 	total, removed := kv.Number(tx, kept), 0
 	for key := range tx.Scan(ended, ended.End()) {
-		at, id := int64(binary.BigEndian.Uint64(key[len(ended):])), string(key[len(ended)+8:])
-		if removed == sweepBatch || (now-at <= int64(Retention) && total <= maxKept) {
+		at, id := binary.BigEndian.Uint64(key[len(ended):]), string(key[len(ended)+8:])
+		if removed == sweepBatch || (now-int64(at) <= int64(Retention) && total <= maxKept) {
 			break
 		}
-		if record := loadRecord(tx, id); record != nil {
-			total -= weight(record)
-			clearLog(tx, id, record)
-			blob.Unpin(tx, record.Outcome.GetOutput(), now)
+		for _, id := range append(cloneIDs(LoadLeg(tx, id)), id) {
+			removeLeg(tx, now, id)
 		}
-		tx.Delete(records.Text(id))
+		total -= kv.Number(tx, key)
 		tx.Delete(key)
+		tx.Delete(latest.Number(^at).Prefix(id))
 		removed++
 	}
 	if removed > 0 {
@@ -102,65 +140,26 @@ func Sweep(tx kv.Txn, now int64) (more bool) {
 	return removed == sweepBatch || blob.Due(tx, now)
 }
 
-func appendLog(tx kv.Txn, id string, r *proto.AgentRecord, data []byte) {
-	for data = data[:min(uint64(len(data)), MaxLog-r.LogSize)]; len(data) > 0; {
-		n := min(len(data), logPiece)
-		r.LogSize += uint64(n)
-		tx.Set(logs.Text(id).Number(r.LogSize), data[:n])
-		data = data[n:]
+// appendLog keeps the first MaxLog bytes of a log.
+func appendLog(tx kv.Txn, id string, data []byte) {
+	size := kv.Number(tx, logSizes.Text(id))
+	for piece := range slices.Chunk(data[:min(uint64(len(data)), MaxLog-size)], logPiece) {
+		size += uint64(len(piece))
+		tx.Set(logs.Text(id).Number(size), piece)
+		kv.SetNumber(tx, logSizes.Text(id), size)
 	}
 }
 
-func clearLog(tx kv.Txn, id string, r *proto.AgentRecord) {
-	if r.LogSize == 0 {
-		return
+// readLog returns a log from an offset, up to the end of the piece that makes it enough.
+func readLog(r kv.Reader, id string, offset uint64, enough int) (log []byte) {
+	if offset >= kv.Number(r, logSizes.Text(id)) {
+		return nil
 	}
-	for key := range tx.Scan(logs.Text(id), logs.Text(id).End()) {
-		tx.Delete(key)
-	}
-	r.LogSize = 0
-}
-
-// readLog returns a piece or so of the log, from offset.
-func readLog(r kv.Reader, id string, offset uint64) (log []byte) {
 	for key, piece := range r.Scan(logs.Text(id).Number(offset+1), logs.Text(id).End()) {
 		unread := binary.BigEndian.Uint64(key[len(key)-8:]) - offset
-		if log = append(log, piece[len(piece)-int(min(unread, uint64(len(piece)))):]...); len(log) >= logPiece {
+		if log = append(log, piece[len(piece)-int(min(unread, uint64(len(piece)))):]...); len(log) >= enough {
 			break
 		}
 	}
 	return log
-}
-
-// News returns what a follower has yet to hear of an agent.
-func (d *Dock) News(r kv.Reader, caller *proto.Identity, f *proto.AgentFrame_Follow) (*proto.AgentFrame_News, error) {
-	id := f.Attempt.GetId()
-	record, err := d.find(r, caller, id)
-	if err != nil {
-		return nil, err
-	}
-	news := &proto.AgentFrame_News{Attempt: max(record.Attempts, 1), Obstacle: d.obstacle(id)}
-	offset := f.LogOffset
-	if news.Attempt != f.Attempt.GetNumber() {
-		offset = 0
-	}
-	if offset < record.LogSize {
-		news.Log = readLog(r, id, offset)
-	}
-	if offset+uint64(len(news.Log)) >= record.LogSize {
-		news.Outcome = record.Outcome
-	}
-	return news, nil
-}
-
-// obstacle says why no worker can take an agent, or is empty.
-func (d *Dock) obstacle(id string) string {
-	switch a := d.unplaced[id]; {
-	case a == nil:
-		return ""
-	case len(d.workers) == 0:
-		return fmt.Sprintf("no worker is connected to %s; start one with `baton worker`", d.site)
-	default:
-		return fmt.Sprintf("no worker at %s suits it; start one with --label %s", d.site, strings.Join(a.labels, " --label "))
-	}
 }

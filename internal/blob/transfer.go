@@ -16,6 +16,10 @@ type Call func(context.Context, *proto.Frame) (*proto.Frame, error)
 
 // Upload stores data, whose name is b, at the other end. It sends only the chunks that are not there yet.
 func Upload(ctx context.Context, call Call, b *proto.Blob, data []byte) error {
+	return send(ctx, call, b, func(offset uint64) ([]byte, error) { return data[offset:min(offset+ChunkSize, b.Size)], nil })
+}
+
+func send(ctx context.Context, call Call, b *proto.Blob, read func(offset uint64) ([]byte, error)) error {
 	if Inline(b) {
 		return nil
 	}
@@ -33,8 +37,11 @@ func Upload(ctx context.Context, call Call, b *proto.Blob, data []byte) error {
 		case progress.Received >= b.Size:
 			request = seal
 		default:
-			chunk := data[progress.Received:min(progress.Received+ChunkSize, b.Size)]
-			request = &proto.BlobFrame{Body: &proto.BlobFrame_Put{Put: &proto.BlobChunk{Blob: b, Offset: progress.Received, Data: chunk}}}
+			data, err := read(progress.Received)
+			if err != nil {
+				return err
+			}
+			request = &proto.BlobFrame{Body: &proto.BlobFrame_Put{Put: &proto.BlobChunk{Blob: b, Offset: progress.Received, Data: data}}}
 		}
 	}
 }
@@ -47,12 +54,11 @@ func Download(ctx context.Context, call Call, b *proto.Blob, w io.Writer) error 
 	}
 	hash := sha256.New()
 	for offset := uint64(0); offset < b.Size; offset += ChunkSize {
-		get := &proto.BlobFrame{Body: &proto.BlobFrame_Get{Get: &proto.BlobChunk{Blob: b, Offset: offset}}}
-		reply, err := call(ctx, get.Frame())
+		data, err := chunk(ctx, call, b, offset)
 		if err != nil {
 			return err
 		}
-		if _, err := io.MultiWriter(hash, w).Write(reply.GetBlob().GetData()); err != nil {
+		if _, err := io.MultiWriter(hash, w).Write(data); err != nil {
 			return err
 		}
 	}
@@ -60,6 +66,11 @@ func Download(ctx context.Context, call Call, b *proto.Blob, w io.Writer) error 
 		return fault.Damaged.Errorf("the data that came for the blob %x does not have that hash; check the sender's disk", b.Hash)
 	}
 	return nil
+}
+
+func chunk(ctx context.Context, call Call, b *proto.Blob, offset uint64) ([]byte, error) {
+	reply, err := call(ctx, (&proto.BlobFrame{Body: &proto.BlobFrame_Get{Get: &proto.BlobChunk{Blob: b, Offset: offset}}}).Frame())
+	return reply.GetBlob().GetData(), err
 }
 
 // Fetch returns b's value.

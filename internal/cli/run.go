@@ -1,14 +1,19 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
-	"unicode/utf8"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"github.com/baton/baton"
@@ -18,46 +23,150 @@ import (
 
 const timeoutExit = 124
 
+// addStepFlags adds the flags that describe a step. They are a step's keys in a plan too. What s has are the defaults.
+func addStepFlags(flags *pflag.FlagSet, s *baton.Step) {
+	flags.StringVar(&s.Service, "service", s.Service, "run the workers' service `NAME`, in place of a module")
+	flags.StringVar(&s.Site, "site", s.Site, "run at the site `S` (default this station's)")
+	flags.StringSliceVar(&s.Labels, "label", s.Labels, "label `L` that the worker must have; repeat for more")
+	flags.StringArrayVar(&s.Dirs, "dir", s.Dirs, "directory of the worker's, as `NAME[:GUESTPATH]`; repeat for more")
+	flags.StringArrayVar(&s.Env, "env", s.Env, "variable for the program, as `K=V`; repeat for more")
+	flags.StringSliceVar(&s.Locks, "lock", s.Locks, "lock `NAME` to hold while it runs; repeat for more")
+	durationVar(flags, &s.Cost, "cost", "", s.Cost, "how long the program is expected to run (default 1s)")
+	durationVar(flags, &s.Timeout, "timeout", "", s.Timeout, "stop the program once it has run this long")
+	sizeVar(flags, &s.Memory, "memory", s.Memory, "most memory that the program may use (default 512MiB for a module)")
+	flags.IntVar(&s.Retries, "retries", s.Retries, "run it up to `N` more times if it fails or times out")
+	flags.BoolVar(&s.Once, "once", s.Once, "if its worker is lost while it runs, report that and do not run it again")
+}
+
+// runFlags are those of the run command.
+type runFlags struct {
+	step                   baton.Step
+	name, out              string
+	in                     []string
+	urgency                int
+	noStdin, detach, check bool
+}
+
 func (a *app) runCommand() *cobra.Command {
-	var (
-		job     = baton.Agent{Urgency: new(int), Log: a.stderr, Notify: func(text string) { a.notify("%s", text) }}
-		noStdin bool
-	)
+	var f runFlags
 	cmd := &cobra.Command{
-		Use:   "run [flags] FILE.wasm [-- ARGS...]",
-		Short: "Run a WebAssembly program on a worker",
-		Long: `Run a WASI preview 1 program on one of the station's workers, as if it ran here.
+		Use:   "run [flags] {FILE.wasm | --service NAME | PLAN.toml} [-- ARGS...]",
+		Short: "Run a WebAssembly program, a service or a plan on workers",
+		Long: `Run a WASI preview 1 program, a worker's native service or a plan of steps, as if it ran here.
 
 Input that is not a terminal is read to its end first. The program's standard error is shown while it
 runs, and its output when it ends. The exit code is the program's, or 124 after a timeout, or 69 if it
-cannot be run. Ctrl-C cancels it.`,
+cannot be run. Ctrl-C cancels it. With a plan, the flags of a step are defaults for its steps.`,
 		Example: `  baton run wordcount.wasm < README.md
-  baton run --timeout 30s esbuild.wasm -- --loader=ts --minify < app.ts`,
-		Args: arguments(1, -1),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if job.Module, err = readModule(args[0]); err != nil {
+  baton run --site lab --service photograph --lock camera --out pictures -- --exposure 2
+  baton run --detach search.toml`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 && f.step.Service == "" {
+				return arguments(1, -1)(cmd, args)
+			}
+			job, err := f.agent(args, cmd.Flags())
+			if err != nil {
 				return err
 			}
-			job.Name, job.Args = filepath.Base(args[0]), args[1:]
-			return a.connected(func(ctx context.Context, c *baton.Client, _ []string) error {
-				if !noStdin && !term.IsTerminal(int(a.stdin.Fd())) {
-					if job.Input, err = a.readState(ctx); err != nil {
-						return err
-					}
-				}
-				return a.finishRun(c.Run(ctx, job))
-			})(cmd, args)
+			if f.check {
+				return a.printPlan(job)
+			}
+			job.Log, job.Notify = a.follower().Log, a.follower().Notify
+			return a.connected(func(ctx context.Context, c *baton.Client, _ []string) error { return a.run(ctx, c, job, &f) })(cmd, args)
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&job.Env, "env", nil, "variable for the program, as `K=V`; repeat for more")
-	flags.StringSliceVar(&job.Labels, "label", nil, "label `L` that the worker must have; repeat for more")
-	flags.IntVar(job.Urgency, "urgency", agent.DefaultUrgency, "urgency `U`, from 0 to 100; higher runs sooner")
-	durationVar(flags, &job.Cost, "cost", "", 0, "how long the program is expected to run (default 1s)")
-	durationVar(flags, &job.Timeout, "timeout", "", 0, "stop the program once it has run this long")
-	sizeVar(flags, &job.Memory, "memory", agent.DefaultMemory, "most memory that the program may use")
-	flags.BoolVar(&noStdin, "no-stdin", false, "give the program no input, and leave standard input unread")
+	addStepFlags(flags, &f.step)
+	flags.StringVar(&f.name, "name", "", "`NAME` of the agent in listings (default that of the file or service)")
+	flags.IntVar(&f.urgency, "urgency", agent.DefaultUrgency, "urgency `U`, from 0 to 100; higher runs sooner")
+	flags.StringArrayVar(&f.in, "in", nil, "file or directory to send along, at `PATH`; steps find it in /in; repeat for more")
+	addOutFlag(flags, &f.out)
+	flags.BoolVar(&f.noStdin, "no-stdin", false, "give the program no input, and leave standard input unread")
+	flags.BoolVar(&f.detach, "detach", false, "print the agent's id once it is accepted, and do not wait")
+	flags.BoolVar(&f.check, "check", false, "print the steps as they were understood, and run nothing")
 	return cmd
+}
+
+func addOutFlag(flags *pflag.FlagSet, out *string) {
+	flags.StringVar(out, "out", "", "`DIR` in which to save the files that the agent wrote to /out")
+}
+
+func (a *app) follower() baton.Follower {
+	return baton.Follower{Log: a.stderr, Notify: func(text string) { a.notify("%s", text) }}
+}
+
+// agent returns what the command line describes, but for its input.
+func (f *runFlags) agent(args []string, flags *pflag.FlagSet) (job baton.Agent, err error) {
+	step := f.step
+	switch {
+	case f.detach && f.out != "":
+		return job, fault.Usage.Errorf("--detach does not wait for files; give --out to `baton agent wait`")
+	case step.Service != "":
+		step.Name, step.Args = step.Service, args
+		job.Steps = []baton.Step{step}
+	case !strings.EqualFold(filepath.Ext(args[0]), ".toml"):
+		step.Name, step.Args = filepath.Base(args[0]), args[1:]
+		step.Module, err = readModule(args[0])
+		job.Steps = []baton.Step{step}
+	case len(args) > 1:
+		return job, fault.Usage.Errorf("a plan takes no arguments; put them in a step's args, or pass them with --env")
+	default:
+		job, err = readPlan(args[0], step)
+	}
+	if job.Name = cmp.Or(f.name, job.Name); job.Urgency == nil || flags.Changed("urgency") {
+		job.Urgency = &f.urgency
+	}
+	for _, path := range f.in {
+		if err == nil {
+			err = addInput(&job, path)
+		}
+	}
+	return job, err
+}
+
+// addInput adds a file or a directory to an agent's files, under the last element of its path.
+func addInput(job *baton.Agent, path string) error {
+	name, err := filepath.Abs(path)
+	target, found := "", agent.Files{}
+	if err == nil {
+		target, err = filepath.EvalSymlinks(name)
+	}
+	if err == nil {
+		err = found.Read(os.DirFS(filepath.Dir(target)), filepath.Base(target))
+	}
+	if err == nil && len(found) == 0 {
+		err = errors.New("it is neither a regular file nor a directory that has one")
+	}
+	if err != nil {
+		return fault.Invalid.Errorf("cannot send %s along: %w", path, err)
+	}
+	if job.Files == nil {
+		job.Files = map[string][]byte{}
+	}
+	for within, data := range found {
+		within = filepath.Base(name) + strings.TrimPrefix(within, filepath.Base(target))
+		if _, twice := job.Files[within]; twice {
+			return fault.Invalid.Errorf("two files would be %s/%s; rename one, or send their directories", agent.InDir, within)
+		}
+		job.Files[within] = data
+	}
+	return nil
+}
+
+func (a *app) run(ctx context.Context, c *baton.Client, job baton.Agent, f *runFlags) (err error) {
+	if !f.noStdin && !term.IsTerminal(int(a.stdin.Fd())) {
+		if job.Input, err = a.readState(ctx); err != nil {
+			return err
+		}
+	}
+	if !f.detach {
+		return a.collect(f.out, func() (baton.Result, error) { return c.Run(ctx, job) })
+	}
+	id, err := c.Submit(ctx, job)
+	if err != nil {
+		return err
+	}
+	return a.print(id, map[string]string{"id": id})
 }
 
 // readModule reads just past the limit, which Run then refuses by name.
@@ -96,13 +205,26 @@ func (a *app) readState(ctx context.Context) ([]byte, error) {
 	}
 }
 
-// finishRun prints an agent's result, and returns the error that gives the right exit code.
-func (a *app) finishRun(result baton.Result, err error) error {
+// collect waits for an agent, prints its result, saves its files in out, and returns the error that gives the right exit code.
+func (a *app) collect(out string, wait func() (baton.Result, error)) error {
+	if out != "" {
+		if err := os.MkdirAll(out, 0o777); err != nil {
+			return fault.Invalid.Errorf("cannot use --out: %w", err)
+		}
+	}
+	result, err := wait()
 	if result.State == "" {
 		return err
 	}
 	if err := a.printResult(result); err != nil {
 		return err
+	}
+	if out != "" {
+		if err := agent.Files(result.Files).Write(out); err != nil {
+			return fmt.Errorf("cannot save the agent's files: %w; try `baton agent wait %s --out DIR`", err, result.ID)
+		}
+	} else if len(result.Files) > 0 {
+		a.notify("the agent left files; save them with `baton agent wait %s --out DIR`", result.ID)
 	}
 	code := result.ExitCode & 0xff
 	if code == 0 && result.ExitCode != 0 { // a failure must not read as success
@@ -127,10 +249,8 @@ func (a *app) printResult(result baton.Result) error {
 		return err
 	}
 	object := map[string]any{"id": result.ID, "state": result.State, "exit_code": result.ExitCode, "attempts": result.Attempts}
-	if utf8.Valid(result.Output) {
-		object["text"] = string(result.Output)
-	} else {
-		object["base64"] = result.Output
+	if len(result.Files) > 0 {
+		object["files"] = slices.Sorted(maps.Keys(result.Files))
 	}
-	return a.print("", object)
+	return a.print("", withOutput(object, result.Output))
 }

@@ -1,21 +1,26 @@
 // Package dock runs a site's agents: it puts the rules of package agent on a disk, between clients and workers.
 //
 // One goroutine applies the rules. It takes every waiting request into one transaction, and syncs that before
-// any answer or order leaves, so nobody hears of anything that a crash could undo. It never needs the hubs.
+// any answer or order leaves, so nobody hears of anything that a crash could undo. Only agents that leave the site need the hubs.
 package dock
 
 import (
 	"context"
+	"encoding/binary"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/blob"
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/wire"
 )
 
 const (
@@ -23,21 +28,34 @@ const (
 	sweepInterval = time.Minute
 )
 
+// Config is what a dock needs of its station.
+type Config struct {
+	Site  string
+	Pin   []byte
+	Space store.Space
+	// Hubs makes a call that is safe to repeat, on one link after another until it is answered.
+	Hubs blob.Call
+	// Locks serves a lock link with an owner's rights. Its handler sends on conn.
+	Locks func(conn *wire.Conn, owner string) (wire.Handler, error)
+	Log   *slog.Logger
+}
+
 // Dock is one station's dock.
 type Dock struct {
-	site  string
-	pin   []byte
-	space store.Space
-
+	Config
 	requests   chan request
 	stopped    chan struct{}
 	lastWorker atomic.Uint64
 
-	// These are for Run's goroutine, and so for requests.
+	// These are for the goroutine that applies the rules, and so for requests.
 	rules   *agent.Dock
 	workers map[agent.WorkerID]*workerLink
+	// unreported are the visitors whose homes have news to hear.
+	unreported map[string]struct{}
 
-	followers followers
+	followers bell.Board[string]
+	// Each has a value if there may be work for the goroutine that sends that.
+	parcels, sightings chan struct{}
 }
 
 type request struct {
@@ -45,17 +63,29 @@ type request struct {
 	done  chan struct{} // closed once what it did is on disk
 }
 
-// New returns the dock of a site in the cluster that has this pin. Requests wait until Run is called.
-func New(site string, pin []byte, space store.Space) *Dock {
+// New returns a dock. Requests wait until Run is called.
+func New(config Config) *Dock {
 	return &Dock{
-		site: site, pin: pin, space: space,
-		requests: make(chan request, maxBatch), stopped: make(chan struct{}), workers: map[agent.WorkerID]*workerLink{},
+		Config: config, requests: make(chan request, maxBatch), stopped: make(chan struct{}),
+		workers: map[agent.WorkerID]*workerLink{}, unreported: map[string]struct{}{},
+		parcels: make(chan struct{}, 1), sightings: make(chan struct{}, 1),
 	}
 }
 
 // Run works until ctx ends or the disk fails.
 func (d *Dock) Run(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	var couriers sync.WaitGroup
+	defer couriers.Wait()
+	defer stop()
 	defer close(d.stopped)
+	couriers.Go(func() { d.keepTrying(ctx, "send agents to the hubs", d.sendParcels) })
+	couriers.Go(func() { d.keepTrying(ctx, "collect agents from the hubs", d.collectParcels) })
+	couriers.Go(func() { d.reportVisitors(ctx) })
+	return d.applyRules(ctx)
+}
+
+func (d *Dock) applyRules(ctx context.Context) error {
 	sweeps := time.NewTimer(sweepInterval)
 	defer sweeps.Stop()
 	sweep := func(tx kv.Txn, now int64) {
@@ -63,7 +93,9 @@ func (d *Dock) Run(ctx context.Context) error {
 			sweeps.Reset(0)
 		}
 	}
-	batch := []request{{apply: func(tx kv.Txn, now int64) { d.rules = agent.Recover(tx, now, d.site) }}}
+	batch := []request{{apply: func(tx kv.Txn, now int64) {
+		d.rules = agent.Recover(tx, now, d.Site, d.Pin, binary.BigEndian.Uint64(identity.Random(8))|1)
+	}}}
 	for {
 		if err := d.commit(batch); err != nil {
 			return err
@@ -84,7 +116,7 @@ func (d *Dock) Run(ctx context.Context) error {
 }
 
 func (d *Dock) commit(batch []request) error {
-	err := d.space.Update(store.Sync, func(tx kv.Txn) error {
+	err := d.Space.Update(store.Sync, func(tx kv.Txn) error {
 		now := time.Now().UnixNano()
 		for _, r := range batch {
 			r.apply(tx, now)
@@ -100,7 +132,18 @@ func (d *Dock) commit(batch []request) error {
 			w.post(order)
 		}
 	}
-	d.followers.wake(effects.Changed)
+	d.followers.Ring(effects.Changed...)
+	for _, id := range effects.Changed {
+		if home, _ := agent.Home(id); home != d.Site {
+			d.unreported[id] = struct{}{}
+			nudge(d.sightings)
+		} else if root := agent.Root(id); root != id {
+			d.followers.Ring(root)
+		}
+	}
+	if effects.Post {
+		nudge(d.parcels)
+	}
 	for _, r := range batch {
 		if r.done != nil {
 			close(r.done)
@@ -129,13 +172,13 @@ func do[T any](d *Dock, apply func(tx kv.Txn, now int64) (T, error)) (T, error) 
 	case <-done:
 		return result, err
 	case <-d.stopped:
-		return none, fault.Unavailable.Errorf("the station %s is stopping", d.site)
+		return none, fault.Unavailable.Errorf("the station %s is stopping", d.Site)
 	}
 }
 
 func (d *Dock) answerBlob(uploader string, f *proto.BlobFrame) (*proto.Frame, error) {
 	read := func(c *proto.BlobChunk) (data []byte, err error) {
-		err = d.space.View(func(r kv.Reader) error {
+		err = d.Space.View(func(r kv.Reader) error {
 			data, err = blob.Get(r, c)
 			return err
 		})
@@ -146,41 +189,18 @@ func (d *Dock) answerBlob(uploader string, f *proto.BlobFrame) (*proto.Frame, er
 	})
 }
 
-// followers are the calls that wait for news of each agent.
-type followers struct {
-	mu   sync.Mutex
-	byID map[string]map[chan struct{}]struct{}
+// ownBlobs is a blob.Call to this dock's own store.
+func (d *Dock) ownBlobs(_ context.Context, f *proto.Frame) (*proto.Frame, error) {
+	return d.answerBlob(d.Site, f.GetBlob())
 }
 
-// add returns a channel that has a value whenever the agent may have changed since it was last read.
-func (f *followers) add(id string) (changed chan struct{}, remove func()) {
-	changed = make(chan struct{}, 1)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.byID == nil {
-		f.byID = map[string]map[chan struct{}]struct{}{}
-	}
-	if f.byID[id] == nil {
-		f.byID[id] = map[chan struct{}]struct{}{}
-	}
-	f.byID[id][changed] = struct{}{}
-	return changed, func() {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		if delete(f.byID[id], changed); len(f.byID[id]) == 0 {
-			delete(f.byID, id)
-		}
-	}
-}
-
-func (f *followers) wake(ids []string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, id := range ids {
-		for changed := range f.byID[id] {
-			nudge(changed)
-		}
-	}
+// look reads the disk, beside the goroutine that writes it.
+func look[T any](d *Dock, read func(kv.Reader) T) (result T, err error) {
+	err = d.Space.View(func(r kv.Reader) error {
+		result = read(r)
+		return nil
+	})
+	return result, err
 }
 
 func nudge(c chan<- struct{}) {

@@ -23,16 +23,22 @@ type workerLink struct {
 	mu     sync.Mutex
 	orders []agent.Order
 	posted chan struct{}
+
+	// locks are the lock links of its attempts, by leg. They are for the receiver alone.
+	locks map[string]*lockLink
 }
 
 // WorkerLinked returns the handler of a worker's link. The worker's agents go elsewhere when it closes.
 func (d *Dock) WorkerLinked(peer *wire.Peer, name string) wire.Handler {
-	w := &workerLink{Peer: peer, dock: d, id: agent.WorkerID(d.lastWorker.Add(1)), name: name, posted: make(chan struct{}, 1)}
+	w := &workerLink{Peer: peer, dock: d, id: agent.WorkerID(d.lastWorker.Add(1)), name: name, posted: make(chan struct{}, 1), locks: map[string]*lockLink{}}
 	peer.Go(func(ctx context.Context) { peer.Fail(w.sendOrders(ctx)) })
 	return w
 }
 
 func (w *workerLink) Close() {
+	for id := range w.locks {
+		w.closeLocks(id)
+	}
 	w.dock.post(request{apply: func(tx kv.Txn, now int64) {
 		delete(w.dock.workers, w.id)
 		w.dock.rules.Leave(tx, now, w.id)
@@ -43,6 +49,10 @@ func (w *workerLink) Close() {
 func (w *workerLink) Handle(f *proto.Frame) {
 	if f.GetBlob() != nil {
 		w.Answer(f, func(context.Context) (*proto.Frame, error) { return w.dock.answerBlob(w.name, f.GetBlob()) })
+		return
+	}
+	if locks := f.GetAgent().GetLocks(); locks != nil {
+		w.handleLocks(locks)
 		return
 	}
 	r := request{apply: func(tx kv.Txn, now int64) {
@@ -67,11 +77,15 @@ func (w *workerLink) Handle(f *proto.Frame) {
 func (w *workerLink) apply(tx kv.Txn, now int64, f *proto.AgentFrame) error {
 	switch rules := w.dock.rules; body := f.GetBody().(type) {
 	case *proto.AgentFrame_Offer:
-		return w.arrive(body.Offer)
+		return w.offer(body.Offer)
 	case *proto.AgentFrame_Started:
-		rules.Started(tx, w.id, body.Started)
+		rules.Started(tx, now, w.id, body.Started)
 	case *proto.AgentFrame_Returned:
 		rules.Returned(w.id, body.Returned)
+	case *proto.AgentFrame_Blocked:
+		rules.Blocked(w.id, body.Blocked, true)
+	case *proto.AgentFrame_Unblocked:
+		rules.Blocked(w.id, body.Unblocked, false)
 	case *proto.AgentFrame_Log_:
 		rules.Log(tx, w.id, body.Log)
 	case *proto.AgentFrame_Finished_:
@@ -82,20 +96,17 @@ func (w *workerLink) apply(tx kv.Txn, now int64, f *proto.AgentFrame) error {
 	return nil
 }
 
-func (w *workerLink) arrive(offer *proto.WorkerOffer) error {
-	if w.dock.workers[w.id] != nil {
-		return wire.Unexpected()
-	}
+func (w *workerLink) offer(offer *proto.WorkerOffer) error {
 	if err := agent.CheckOffer(offer); err != nil {
 		return err
 	}
 	for _, old := range w.dock.workers {
-		if old.name == w.name { // its old link may be dead without having been noticed
+		if old.name == w.name && old != w { // its old link may be dead without having been noticed
 			old.Fail(fault.Unavailable.Errorf("the worker %s has connected again", w.name))
 		}
 	}
 	w.dock.workers[w.id] = w
-	w.dock.rules.Arrive(w.id, offer)
+	w.dock.rules.Offer(w.id, w.name, offer)
 	return nil
 }
 
@@ -137,15 +148,16 @@ func (w *workerLink) send(ctx context.Context, order agent.Order) error {
 		f.Body = &proto.AgentFrame_Recall{Recall: attempt}
 	case agent.Stop:
 		f.Body = &proto.AgentFrame_Stop{Stop: attempt}
+	case agent.Adjust:
+		f.Body = &proto.AgentFrame_Adjust_{Adjust: &proto.AgentFrame_Adjust{Attempt: attempt, Urgency: order.Urgency}}
 	case agent.Assign:
-		assign := &proto.AgentFrame_Assign{Attempt: attempt}
-		err := w.dock.space.View(func(r kv.Reader) error {
-			assign.Body = agent.LoadBody(r, order.ID)
-			return nil
+		assign, err := look(w.dock, func(r kv.Reader) *proto.AgentFrame_Assign {
+			return &proto.AgentFrame_Assign{Attempt: attempt, Body: agent.LoadBody(r, order.ID), Leg: agent.LoadLeg(r, order.ID)}
 		})
 		if err != nil || assign.Body == nil { // it has been cancelled since
 			return err
 		}
+		assign.Leg.Route, assign.Leg.Code, assign.Leg.Home = nil, nil, nil
 		f.Body = &proto.AgentFrame_Assign_{Assign: assign}
 	}
 	return w.SendWait(ctx, f.Frame())

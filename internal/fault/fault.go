@@ -33,6 +33,10 @@ const (
 	CannotRun    Code = "cannot_run"      // a program cannot be started
 	Damaged      Code = "damaged"         // stored data cannot be read
 	Closed       Code = "closed"          // used after Close
+	Failed       Code = "failed"          // an agent's program exited with a code other than 0
+	Crashed      Code = "crashed"         // an agent's program trapped, was killed, or ran out of memory
+	TimedOut     Code = "timed_out"       // an agent's program ran for longer than its timeout
+	Cancelled    Code = "cancelled"       // its owner or an admin ended an agent
 )
 
 func (c Code) Error() string { return strings.ReplaceAll(string(c), "_", " ") }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/blob"
 	"github.com/baton/baton/internal/consensus"
 	"github.com/baton/baton/internal/fault"
@@ -60,22 +59,10 @@ func (x *agents) proposeBlob(ctx context.Context, c *proto.BlobCommand) (*proto.
 	return progress, err
 }
 
-// sweepBlobs has the leader propose a sweep when its clock says that one is due. The log's time decides what goes.
-func (x *agents) sweepBlobs(ctx context.Context) error {
-	for pause := blobSweepInterval; bell.Sleep(ctx, pause); {
-		due := false
-		err := x.hub.db.State().View(func(r kv.Reader) error {
-			due = blob.Due(r, time.Now().UnixNano())
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		if pause = blobSweepInterval; due && x.hub.consensus.Status().Leader == x.hub.member.ID {
-			if _, err := x.proposeBlob(ctx, &proto.BlobCommand{Body: &proto.BlobCommand_Sweep{Sweep: true}}); err == nil {
-				pause = time.Second // there may be more
-			}
-		}
+// dueBlobSweep returns a sweep if this hub's clock says that one is due. The log's time decides what goes.
+func dueBlobSweep(r kv.Reader) *proto.Command {
+	if !blob.Due(r, time.Now().UnixNano()) {
+		return nil
 	}
-	return nil
+	return &proto.Command{Body: &proto.Command_Blob{Blob: &proto.BlobCommand{Body: &proto.BlobCommand_Sweep{Sweep: true}}}}
 }

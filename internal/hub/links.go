@@ -132,6 +132,9 @@ func (h *hub) servePeer(conn *wire.Conn, _ wire.Route, name string) {
 			if members := f.GetGroup().GetPresence(); members != nil {
 				return h.groups.presenceHere(ctx, members)
 			}
+			if ask := f.GetAgent().GetAsk(); ask != nil {
+				return h.agents.relayHere(ctx, ask)
+			}
 			if survey := f.GetLockQuery().GetSurvey(); survey != nil {
 				return h.locks.surveyHere(ctx, survey)
 			}

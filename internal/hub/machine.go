@@ -37,6 +37,8 @@ func (h *hub) Apply(tx kv.Txn, stamp int64, commands [][]byte) ([]any, error) {
 			results[i] = h.auctions.apply(tx, stamp, body.Auction)
 		case *proto.Command_Blob:
 			results[i] = h.agents.applyBlob(tx, stamp, body.Blob)
+		case *proto.Command_Agent:
+			results[i] = h.agents.apply(tx, stamp, body.Agent)
 		case *proto.Command_Enrol:
 			results[i] = h.applyEnrol(tx, stamp, body.Enrol)
 		case *proto.Command_Order:

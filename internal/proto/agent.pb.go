@@ -21,16 +21,68 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type AgentDispatch int32
+
+const (
+	AgentDispatch_AGENT_DISPATCH_RETURN    AgentDispatch = 0
+	AgentDispatch_AGENT_DISPATCH_ITINERARY AgentDispatch = 1
+	// The last step is the merge, and each other is a clone.
+	AgentDispatch_AGENT_DISPATCH_CLONE AgentDispatch = 2
+)
+
+// Enum value maps for AgentDispatch.
+var (
+	AgentDispatch_name = map[int32]string{
+		0: "AGENT_DISPATCH_RETURN",
+		1: "AGENT_DISPATCH_ITINERARY",
+		2: "AGENT_DISPATCH_CLONE",
+	}
+	AgentDispatch_value = map[string]int32{
+		"AGENT_DISPATCH_RETURN":    0,
+		"AGENT_DISPATCH_ITINERARY": 1,
+		"AGENT_DISPATCH_CLONE":     2,
+	}
+)
+
+func (x AgentDispatch) Enum() *AgentDispatch {
+	p := new(AgentDispatch)
+	*p = x
+	return p
+}
+
+func (x AgentDispatch) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (AgentDispatch) Descriptor() protoreflect.EnumDescriptor {
+	return file_baton_agent_proto_enumTypes[0].Descriptor()
+}
+
+func (AgentDispatch) Type() protoreflect.EnumType {
+	return &file_baton_agent_proto_enumTypes[0]
+}
+
+func (x AgentDispatch) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use AgentDispatch.Descriptor instead.
+func (AgentDispatch) EnumDescriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{0}
+}
+
 type AgentState int32
 
 const (
-	AgentState_AGENT_STATE_QUEUED    AgentState = 0
-	AgentState_AGENT_STATE_RUNNING   AgentState = 1
-	AgentState_AGENT_STATE_DONE      AgentState = 2
-	AgentState_AGENT_STATE_FAILED    AgentState = 3
-	AgentState_AGENT_STATE_TIMED_OUT AgentState = 4
-	AgentState_AGENT_STATE_CANCELLED AgentState = 5
-	AgentState_AGENT_STATE_LOST      AgentState = 6
+	AgentState_AGENT_STATE_QUEUED  AgentState = 0
+	AgentState_AGENT_STATE_RUNNING AgentState = 1
+	AgentState_AGENT_STATE_MOVING  AgentState = 2
+	// The rest are final.
+	AgentState_AGENT_STATE_DONE      AgentState = 3
+	AgentState_AGENT_STATE_FAILED    AgentState = 4
+	AgentState_AGENT_STATE_TIMED_OUT AgentState = 5
+	AgentState_AGENT_STATE_CANCELLED AgentState = 6
+	AgentState_AGENT_STATE_LOST      AgentState = 7
 )
 
 // Enum value maps for AgentState.
@@ -38,20 +90,22 @@ var (
 	AgentState_name = map[int32]string{
 		0: "AGENT_STATE_QUEUED",
 		1: "AGENT_STATE_RUNNING",
-		2: "AGENT_STATE_DONE",
-		3: "AGENT_STATE_FAILED",
-		4: "AGENT_STATE_TIMED_OUT",
-		5: "AGENT_STATE_CANCELLED",
-		6: "AGENT_STATE_LOST",
+		2: "AGENT_STATE_MOVING",
+		3: "AGENT_STATE_DONE",
+		4: "AGENT_STATE_FAILED",
+		5: "AGENT_STATE_TIMED_OUT",
+		6: "AGENT_STATE_CANCELLED",
+		7: "AGENT_STATE_LOST",
 	}
 	AgentState_value = map[string]int32{
 		"AGENT_STATE_QUEUED":    0,
 		"AGENT_STATE_RUNNING":   1,
-		"AGENT_STATE_DONE":      2,
-		"AGENT_STATE_FAILED":    3,
-		"AGENT_STATE_TIMED_OUT": 4,
-		"AGENT_STATE_CANCELLED": 5,
-		"AGENT_STATE_LOST":      6,
+		"AGENT_STATE_MOVING":    2,
+		"AGENT_STATE_DONE":      3,
+		"AGENT_STATE_FAILED":    4,
+		"AGENT_STATE_TIMED_OUT": 5,
+		"AGENT_STATE_CANCELLED": 6,
+		"AGENT_STATE_LOST":      7,
 	}
 )
 
@@ -66,11 +120,11 @@ func (x AgentState) String() string {
 }
 
 func (AgentState) Descriptor() protoreflect.EnumDescriptor {
-	return file_baton_agent_proto_enumTypes[0].Descriptor()
+	return file_baton_agent_proto_enumTypes[1].Descriptor()
 }
 
 func (AgentState) Type() protoreflect.EnumType {
-	return &file_baton_agent_proto_enumTypes[0]
+	return &file_baton_agent_proto_enumTypes[1]
 }
 
 func (x AgentState) Number() protoreflect.EnumNumber {
@@ -79,7 +133,7 @@ func (x AgentState) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AgentState.Descriptor instead.
 func (AgentState) EnumDescriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{0}
+	return file_baton_agent_proto_rawDescGZIP(), []int{1}
 }
 
 type QueueRule int32
@@ -115,11 +169,11 @@ func (x QueueRule) String() string {
 }
 
 func (QueueRule) Descriptor() protoreflect.EnumDescriptor {
-	return file_baton_agent_proto_enumTypes[1].Descriptor()
+	return file_baton_agent_proto_enumTypes[2].Descriptor()
 }
 
 func (QueueRule) Type() protoreflect.EnumType {
-	return &file_baton_agent_proto_enumTypes[1]
+	return &file_baton_agent_proto_enumTypes[2]
 }
 
 func (x QueueRule) Number() protoreflect.EnumNumber {
@@ -128,17 +182,21 @@ func (x QueueRule) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use QueueRule.Descriptor instead.
 func (QueueRule) EnumDescriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{1}
+	return file_baton_agent_proto_rawDescGZIP(), []int{2}
 }
 
-// AgentPlan is what an agent's owner signs. Durations and times here are in nanoseconds.
+// AgentPlan is what an agent's owner signs. Agents' durations and times are in nanoseconds.
 type AgentPlan struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Made by the client: random hexadecimal digits, "@", and the name of the home dock.
-	Id            string       `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Steps         []*AgentStep `protobuf:"bytes,2,rep,name=steps,proto3" json:"steps,omitempty"`
-	Input         *Blob        `protobuf:"bytes,3,opt,name=input,proto3" json:"input,omitempty"`
-	Urgency       uint32       `protobuf:"varint,4,opt,name=urgency,proto3" json:"urgency,omitempty"`
+	Id       string        `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Steps    []*AgentStep  `protobuf:"bytes,2,rep,name=steps,proto3" json:"steps,omitempty"`
+	Input    *Blob         `protobuf:"bytes,3,opt,name=input,proto3" json:"input,omitempty"`
+	Urgency  uint32        `protobuf:"varint,4,opt,name=urgency,proto3" json:"urgency,omitempty"`
+	Dispatch AgentDispatch `protobuf:"varint,5,opt,name=dispatch,proto3,enum=baton.AgentDispatch" json:"dispatch,omitempty"`
+	Name     string        `protobuf:"bytes,6,opt,name=name,proto3" json:"name,omitempty"`
+	// An AgentFiles, which every step can read.
+	Files         *Blob `protobuf:"bytes,7,opt,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -201,17 +259,48 @@ func (x *AgentPlan) GetUrgency() uint32 {
 	return 0
 }
 
+func (x *AgentPlan) GetDispatch() AgentDispatch {
+	if x != nil {
+		return x.Dispatch
+	}
+	return AgentDispatch_AGENT_DISPATCH_RETURN
+}
+
+func (x *AgentPlan) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AgentPlan) GetFiles() *Blob {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
 type AgentStep struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Module *Blob                  `protobuf:"bytes,1,opt,name=module,proto3" json:"module,omitempty"`
-	// The first is the program's name. Neither these nor the variables need be UTF-8.
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A step has a module or a service.
+	Module  *Blob  `protobuf:"bytes,1,opt,name=module,proto3" json:"module,omitempty"`
+	Service string `protobuf:"bytes,8,opt,name=service,proto3" json:"service,omitempty"`
+	Name    string `protobuf:"bytes,9,opt,name=name,proto3" json:"name,omitempty"`
+	// Neither these nor the variables need be UTF-8.
 	Args [][]byte `protobuf:"bytes,2,rep,name=args,proto3" json:"args,omitempty"`
 	// Each is NAME=VALUE.
-	Env           [][]byte `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty"`
-	Labels        []string `protobuf:"bytes,4,rep,name=labels,proto3" json:"labels,omitempty"`
-	Cost          int64    `protobuf:"varint,5,opt,name=cost,proto3" json:"cost,omitempty"`
-	Timeout       int64    `protobuf:"varint,6,opt,name=timeout,proto3" json:"timeout,omitempty"`
-	Memory        uint64   `protobuf:"varint,7,opt,name=memory,proto3" json:"memory,omitempty"`
+	Env    [][]byte `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty"`
+	Site   string   `protobuf:"bytes,10,opt,name=site,proto3" json:"site,omitempty"`
+	Labels []string `protobuf:"bytes,4,rep,name=labels,proto3" json:"labels,omitempty"`
+	// Each is NAME or NAME:GUESTPATH.
+	Dirs    []string `protobuf:"bytes,11,rep,name=dirs,proto3" json:"dirs,omitempty"`
+	Locks   []string `protobuf:"bytes,12,rep,name=locks,proto3" json:"locks,omitempty"`
+	Cost    int64    `protobuf:"varint,5,opt,name=cost,proto3" json:"cost,omitempty"`
+	Timeout int64    `protobuf:"varint,6,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// For a service, 0 is no limit.
+	Memory        uint64 `protobuf:"varint,7,opt,name=memory,proto3" json:"memory,omitempty"`
+	Retries       uint32 `protobuf:"varint,13,opt,name=retries,proto3" json:"retries,omitempty"`
+	Once          bool   `protobuf:"varint,14,opt,name=once,proto3" json:"once,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -253,6 +342,20 @@ func (x *AgentStep) GetModule() *Blob {
 	return nil
 }
 
+func (x *AgentStep) GetService() string {
+	if x != nil {
+		return x.Service
+	}
+	return ""
+}
+
+func (x *AgentStep) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
 func (x *AgentStep) GetArgs() [][]byte {
 	if x != nil {
 		return x.Args
@@ -267,9 +370,30 @@ func (x *AgentStep) GetEnv() [][]byte {
 	return nil
 }
 
+func (x *AgentStep) GetSite() string {
+	if x != nil {
+		return x.Site
+	}
+	return ""
+}
+
 func (x *AgentStep) GetLabels() []string {
 	if x != nil {
 		return x.Labels
+	}
+	return nil
+}
+
+func (x *AgentStep) GetDirs() []string {
+	if x != nil {
+		return x.Dirs
+	}
+	return nil
+}
+
+func (x *AgentStep) GetLocks() []string {
+	if x != nil {
+		return x.Locks
 	}
 	return nil
 }
@@ -295,21 +419,144 @@ func (x *AgentStep) GetMemory() uint64 {
 	return 0
 }
 
-// AgentOutcome is how an agent ended.
+func (x *AgentStep) GetRetries() uint32 {
+	if x != nil {
+		return x.Retries
+	}
+	return 0
+}
+
+func (x *AgentStep) GetOnce() bool {
+	if x != nil {
+		return x.Once
+	}
+	return false
+}
+
+type AgentFiles struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Files         []*AgentFiles_File     `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentFiles) Reset() {
+	*x = AgentFiles{}
+	mi := &file_baton_agent_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentFiles) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentFiles) ProtoMessage() {}
+
+func (x *AgentFiles) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentFiles.ProtoReflect.Descriptor instead.
+func (*AgentFiles) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *AgentFiles) GetFiles() []*AgentFiles_File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+// Endorsement is the word of the cluster's authority for an identity.
+type Endorsement struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An Identity.
+	Identity []byte `protobuf:"bytes,1,opt,name=identity,proto3" json:"identity,omitempty"`
+	// The public key whose hash is the cluster's pin.
+	Authority     []byte `protobuf:"bytes,2,opt,name=authority,proto3" json:"authority,omitempty"`
+	Signature     []byte `protobuf:"bytes,3,opt,name=signature,proto3" json:"signature,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Endorsement) Reset() {
+	*x = Endorsement{}
+	mi := &file_baton_agent_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Endorsement) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Endorsement) ProtoMessage() {}
+
+func (x *Endorsement) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Endorsement.ProtoReflect.Descriptor instead.
+func (*Endorsement) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Endorsement) GetIdentity() []byte {
+	if x != nil {
+		return x.Identity
+	}
+	return nil
+}
+
+func (x *Endorsement) GetAuthority() []byte {
+	if x != nil {
+		return x.Authority
+	}
+	return nil
+}
+
+func (x *Endorsement) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
+// AgentOutcome is how an attempt, a clone or an agent ended.
 type AgentOutcome struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	State    AgentState             `protobuf:"varint,1,opt,name=state,proto3,enum=baton.AgentState" json:"state,omitempty"`
 	ExitCode uint32                 `protobuf:"varint,2,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
 	Output   *Blob                  `protobuf:"bytes,3,opt,name=output,proto3" json:"output,omitempty"`
 	// Set unless the program simply exited.
-	Error         *Error `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	Error *Error `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	// An AgentFiles.
+	Files         *Blob `protobuf:"bytes,5,opt,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AgentOutcome) Reset() {
 	*x = AgentOutcome{}
-	mi := &file_baton_agent_proto_msgTypes[2]
+	mi := &file_baton_agent_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -321,7 +568,7 @@ func (x *AgentOutcome) String() string {
 func (*AgentOutcome) ProtoMessage() {}
 
 func (x *AgentOutcome) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[2]
+	mi := &file_baton_agent_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -334,7 +581,7 @@ func (x *AgentOutcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentOutcome.ProtoReflect.Descriptor instead.
 func (*AgentOutcome) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{2}
+	return file_baton_agent_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *AgentOutcome) GetState() AgentState {
@@ -365,21 +612,25 @@ func (x *AgentOutcome) GetError() *Error {
 	return nil
 }
 
+func (x *AgentOutcome) GetFiles() *Blob {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
 // AgentBody is the part of an accepted agent that never changes.
 type AgentBody struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Plan     *Signed                `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
-	OwnerKey []byte                 `protobuf:"bytes,2,opt,name=owner_key,json=ownerKey,proto3" json:"owner_key,omitempty"`
-	Arrived  int64                  `protobuf:"varint,3,opt,name=arrived,proto3" json:"arrived,omitempty"`
-	// Its place in the dock's order of arrival.
-	Number        uint64 `protobuf:"varint,4,opt,name=number,proto3" json:"number,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Plan          *Signed                `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
+	Owner         *Endorsement           `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AgentBody) Reset() {
 	*x = AgentBody{}
-	mi := &file_baton_agent_proto_msgTypes[3]
+	mi := &file_baton_agent_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -391,7 +642,7 @@ func (x *AgentBody) String() string {
 func (*AgentBody) ProtoMessage() {}
 
 func (x *AgentBody) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[3]
+	mi := &file_baton_agent_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -404,7 +655,7 @@ func (x *AgentBody) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentBody.ProtoReflect.Descriptor instead.
 func (*AgentBody) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{3}
+	return file_baton_agent_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AgentBody) GetPlan() *Signed {
@@ -414,59 +665,42 @@ func (x *AgentBody) GetPlan() *Signed {
 	return nil
 }
 
-func (x *AgentBody) GetOwnerKey() []byte {
+func (x *AgentBody) GetOwner() *Endorsement {
 	if x != nil {
-		return x.OwnerKey
+		return x.Owner
 	}
 	return nil
 }
 
-func (x *AgentBody) GetArrived() int64 {
-	if x != nil {
-		return x.Arrived
-	}
-	return 0
-}
-
-func (x *AgentBody) GetNumber() uint64 {
-	if x != nil {
-		return x.Number
-	}
-	return 0
-}
-
-// AgentRecord is the part that does.
-type AgentRecord struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Owner string                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
-	State AgentState             `protobuf:"varint,2,opt,name=state,proto3,enum=baton.AgentState" json:"state,omitempty"`
-	// How many attempts have started, and how many of those lost their worker.
-	Attempts uint32 `protobuf:"varint,3,opt,name=attempts,proto3" json:"attempts,omitempty"`
-	Losses   uint32 `protobuf:"varint,4,opt,name=losses,proto3" json:"losses,omitempty"`
-	// Of the latest attempt.
-	LogSize uint64        `protobuf:"varint,5,opt,name=log_size,json=logSize,proto3" json:"log_size,omitempty"`
-	Outcome *AgentOutcome `protobuf:"bytes,6,opt,name=outcome,proto3" json:"outcome,omitempty"`
-	// The hash of the signed plan, which tells a repeated submission from another with the same id.
-	PlanHash      []byte `protobuf:"bytes,7,opt,name=plan_hash,json=planHash,proto3" json:"plan_hash,omitempty"`
+// AgentVisit is one attempt, as a line of the route.
+type AgentVisit struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Step    string                 `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
+	Site    string                 `protobuf:"bytes,2,opt,name=site,proto3" json:"site,omitempty"`
+	Worker  string                 `protobuf:"bytes,3,opt,name=worker,proto3" json:"worker,omitempty"`
+	State   AgentState             `protobuf:"varint,4,opt,name=state,proto3,enum=baton.AgentState" json:"state,omitempty"`
+	Started int64                  `protobuf:"varint,5,opt,name=started,proto3" json:"started,omitempty"`
+	// How long the program ran, without fetching and compiling.
+	Took          int64 `protobuf:"varint,6,opt,name=took,proto3" json:"took,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *AgentRecord) Reset() {
-	*x = AgentRecord{}
-	mi := &file_baton_agent_proto_msgTypes[4]
+func (x *AgentVisit) Reset() {
+	*x = AgentVisit{}
+	mi := &file_baton_agent_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *AgentRecord) String() string {
+func (x *AgentVisit) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*AgentRecord) ProtoMessage() {}
+func (*AgentVisit) ProtoMessage() {}
 
-func (x *AgentRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[4]
+func (x *AgentVisit) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -477,74 +711,531 @@ func (x *AgentRecord) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use AgentRecord.ProtoReflect.Descriptor instead.
-func (*AgentRecord) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{4}
+// Deprecated: Use AgentVisit.ProtoReflect.Descriptor instead.
+func (*AgentVisit) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *AgentRecord) GetOwner() string {
+func (x *AgentVisit) GetStep() string {
 	if x != nil {
-		return x.Owner
+		return x.Step
 	}
 	return ""
 }
 
-func (x *AgentRecord) GetState() AgentState {
+func (x *AgentVisit) GetSite() string {
+	if x != nil {
+		return x.Site
+	}
+	return ""
+}
+
+func (x *AgentVisit) GetWorker() string {
+	if x != nil {
+		return x.Worker
+	}
+	return ""
+}
+
+func (x *AgentVisit) GetState() AgentState {
 	if x != nil {
 		return x.State
 	}
 	return AgentState_AGENT_STATE_QUEUED
 }
 
-func (x *AgentRecord) GetAttempts() uint32 {
+func (x *AgentVisit) GetStarted() int64 {
+	if x != nil {
+		return x.Started
+	}
+	return 0
+}
+
+func (x *AgentVisit) GetTook() int64 {
+	if x != nil {
+		return x.Took
+	}
+	return 0
+}
+
+// AgentLeg is the progress of an agent, or of one of its clones. One dock at a time has custody of it.
+type AgentLeg struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The agent's id, or a clone's.
+	Id    string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Owner string `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
+	Name  string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// When its home accepted it. No two legs of one home share a time.
+	Arrived int64      `protobuf:"varint,4,opt,name=arrived,proto3" json:"arrived,omitempty"`
+	Urgency uint32     `protobuf:"varint,5,opt,name=urgency,proto3" json:"urgency,omitempty"`
+	State   AgentState `protobuf:"varint,6,opt,name=state,proto3,enum=baton.AgentState" json:"state,omitempty"`
+	// The step that is running or next, where it is to run, and what it starts from.
+	Step     uint32 `protobuf:"varint,7,opt,name=step,proto3" json:"step,omitempty"`
+	StepName string `protobuf:"bytes,8,opt,name=step_name,json=stepName,proto3" json:"step_name,omitempty"`
+	Site     string `protobuf:"bytes,9,opt,name=site,proto3" json:"site,omitempty"`
+	Input    *Blob  `protobuf:"bytes,10,opt,name=input,proto3" json:"input,omitempty"`
+	Files    *Blob  `protobuf:"bytes,11,opt,name=files,proto3" json:"files,omitempty"`
+	// For a merge, one for each clone.
+	Results []*AgentLeg_Result `protobuf:"bytes,12,rep,name=results,proto3" json:"results,omitempty"`
+	// The modules and input files that are kept for it.
+	Code []*Blob `protobuf:"bytes,13,rep,name=code,proto3" json:"code,omitempty"`
+	// How many attempts have started at any step, and how many at this one failed or lost their worker.
+	Attempts uint32        `protobuf:"varint,14,opt,name=attempts,proto3" json:"attempts,omitempty"`
+	Failures uint32        `protobuf:"varint,15,opt,name=failures,proto3" json:"failures,omitempty"`
+	Losses   uint32        `protobuf:"varint,16,opt,name=losses,proto3" json:"losses,omitempty"`
+	Route    []*AgentVisit `protobuf:"bytes,17,rep,name=route,proto3" json:"route,omitempty"`
+	// How many times it has moved.
+	Hop           uint32         `protobuf:"varint,18,opt,name=hop,proto3" json:"hop,omitempty"`
+	Outcome       *AgentOutcome  `protobuf:"bytes,19,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	Home          *AgentLeg_Home `protobuf:"bytes,20,opt,name=home,proto3" json:"home,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentLeg) Reset() {
+	*x = AgentLeg{}
+	mi := &file_baton_agent_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentLeg) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentLeg) ProtoMessage() {}
+
+func (x *AgentLeg) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentLeg.ProtoReflect.Descriptor instead.
+func (*AgentLeg) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *AgentLeg) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *AgentLeg) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *AgentLeg) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AgentLeg) GetArrived() int64 {
+	if x != nil {
+		return x.Arrived
+	}
+	return 0
+}
+
+func (x *AgentLeg) GetUrgency() uint32 {
+	if x != nil {
+		return x.Urgency
+	}
+	return 0
+}
+
+func (x *AgentLeg) GetState() AgentState {
+	if x != nil {
+		return x.State
+	}
+	return AgentState_AGENT_STATE_QUEUED
+}
+
+func (x *AgentLeg) GetStep() uint32 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
+
+func (x *AgentLeg) GetStepName() string {
+	if x != nil {
+		return x.StepName
+	}
+	return ""
+}
+
+func (x *AgentLeg) GetSite() string {
+	if x != nil {
+		return x.Site
+	}
+	return ""
+}
+
+func (x *AgentLeg) GetInput() *Blob {
+	if x != nil {
+		return x.Input
+	}
+	return nil
+}
+
+func (x *AgentLeg) GetFiles() *Blob {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *AgentLeg) GetResults() []*AgentLeg_Result {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+func (x *AgentLeg) GetCode() []*Blob {
+	if x != nil {
+		return x.Code
+	}
+	return nil
+}
+
+func (x *AgentLeg) GetAttempts() uint32 {
 	if x != nil {
 		return x.Attempts
 	}
 	return 0
 }
 
-func (x *AgentRecord) GetLosses() uint32 {
+func (x *AgentLeg) GetFailures() uint32 {
+	if x != nil {
+		return x.Failures
+	}
+	return 0
+}
+
+func (x *AgentLeg) GetLosses() uint32 {
 	if x != nil {
 		return x.Losses
 	}
 	return 0
 }
 
-func (x *AgentRecord) GetLogSize() uint64 {
+func (x *AgentLeg) GetRoute() []*AgentVisit {
 	if x != nil {
-		return x.LogSize
+		return x.Route
+	}
+	return nil
+}
+
+func (x *AgentLeg) GetHop() uint32 {
+	if x != nil {
+		return x.Hop
 	}
 	return 0
 }
 
-func (x *AgentRecord) GetOutcome() *AgentOutcome {
+func (x *AgentLeg) GetOutcome() *AgentOutcome {
 	if x != nil {
 		return x.Outcome
 	}
 	return nil
 }
 
-func (x *AgentRecord) GetPlanHash() []byte {
+func (x *AgentLeg) GetHome() *AgentLeg_Home {
 	if x != nil {
-		return x.PlanHash
+		return x.Home
 	}
 	return nil
 }
 
-// WorkerOffer opens a worker's link.
+// AgentStatus is a leg as its owner sees it.
+type AgentStatus struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Name    string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Owner   string                 `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	State   AgentState             `protobuf:"varint,4,opt,name=state,proto3,enum=baton.AgentState" json:"state,omitempty"`
+	Urgency uint32                 `protobuf:"varint,5,opt,name=urgency,proto3" json:"urgency,omitempty"`
+	Arrived int64                  `protobuf:"varint,6,opt,name=arrived,proto3" json:"arrived,omitempty"`
+	Ended   int64                  `protobuf:"varint,7,opt,name=ended,proto3" json:"ended,omitempty"`
+	Step    string                 `protobuf:"bytes,8,opt,name=step,proto3" json:"step,omitempty"`
+	Site    string                 `protobuf:"bytes,9,opt,name=site,proto3" json:"site,omitempty"`
+	Why     string                 `protobuf:"bytes,10,opt,name=why,proto3" json:"why,omitempty"`
+	// Its place among the site's waiting agents, from 1, and the estimate of its start. Both are 0 if unknown.
+	Position      uint32         `protobuf:"varint,11,opt,name=position,proto3" json:"position,omitempty"`
+	Start         int64          `protobuf:"varint,12,opt,name=start,proto3" json:"start,omitempty"`
+	Attempts      uint32         `protobuf:"varint,13,opt,name=attempts,proto3" json:"attempts,omitempty"`
+	ExitCode      uint32         `protobuf:"varint,14,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	Route         []*AgentVisit  `protobuf:"bytes,15,rep,name=route,proto3" json:"route,omitempty"`
+	Clones        []*AgentStatus `protobuf:"bytes,16,rep,name=clones,proto3" json:"clones,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentStatus) Reset() {
+	*x = AgentStatus{}
+	mi := &file_baton_agent_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentStatus) ProtoMessage() {}
+
+func (x *AgentStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentStatus.ProtoReflect.Descriptor instead.
+func (*AgentStatus) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *AgentStatus) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *AgentStatus) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AgentStatus) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *AgentStatus) GetState() AgentState {
+	if x != nil {
+		return x.State
+	}
+	return AgentState_AGENT_STATE_QUEUED
+}
+
+func (x *AgentStatus) GetUrgency() uint32 {
+	if x != nil {
+		return x.Urgency
+	}
+	return 0
+}
+
+func (x *AgentStatus) GetArrived() int64 {
+	if x != nil {
+		return x.Arrived
+	}
+	return 0
+}
+
+func (x *AgentStatus) GetEnded() int64 {
+	if x != nil {
+		return x.Ended
+	}
+	return 0
+}
+
+func (x *AgentStatus) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *AgentStatus) GetSite() string {
+	if x != nil {
+		return x.Site
+	}
+	return ""
+}
+
+func (x *AgentStatus) GetWhy() string {
+	if x != nil {
+		return x.Why
+	}
+	return ""
+}
+
+func (x *AgentStatus) GetPosition() uint32 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+func (x *AgentStatus) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *AgentStatus) GetAttempts() uint32 {
+	if x != nil {
+		return x.Attempts
+	}
+	return 0
+}
+
+func (x *AgentStatus) GetExitCode() uint32 {
+	if x != nil {
+		return x.ExitCode
+	}
+	return 0
+}
+
+func (x *AgentStatus) GetRoute() []*AgentVisit {
+	if x != nil {
+		return x.Route
+	}
+	return nil
+}
+
+func (x *AgentStatus) GetClones() []*AgentStatus {
+	if x != nil {
+		return x.Clones
+	}
+	return nil
+}
+
+// AgentSite is what a dock publishes.
+type AgentSite struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Whether any worker takes agents there.
+	Open     bool     `protobuf:"varint,2,opt,name=open,proto3" json:"open,omitempty"`
+	Services []string `protobuf:"bytes,3,rep,name=services,proto3" json:"services,omitempty"`
+	Labels   []string `protobuf:"bytes,4,rep,name=labels,proto3" json:"labels,omitempty"`
+	Dirs     []string `protobuf:"bytes,5,rep,name=dirs,proto3" json:"dirs,omitempty"`
+	// Set by the hubs.
+	Revision      uint64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentSite) Reset() {
+	*x = AgentSite{}
+	mi := &file_baton_agent_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentSite) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentSite) ProtoMessage() {}
+
+func (x *AgentSite) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentSite.ProtoReflect.Descriptor instead.
+func (*AgentSite) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *AgentSite) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AgentSite) GetOpen() bool {
+	if x != nil {
+		return x.Open
+	}
+	return false
+}
+
+func (x *AgentSite) GetServices() []string {
+	if x != nil {
+		return x.Services
+	}
+	return nil
+}
+
+func (x *AgentSite) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *AgentSite) GetDirs() []string {
+	if x != nil {
+		return x.Dirs
+	}
+	return nil
+}
+
+func (x *AgentSite) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// WorkerOffer opens a worker's link, and is sent again when its slots or its draining change.
 type WorkerOffer struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Slots         uint32                 `protobuf:"varint,1,opt,name=slots,proto3" json:"slots,omitempty"`
-	Labels        []string               `protobuf:"bytes,2,rep,name=labels,proto3" json:"labels,omitempty"`
-	Rule          QueueRule              `protobuf:"varint,3,opt,name=rule,proto3,enum=baton.QueueRule" json:"rule,omitempty"`
-	Ageing        int64                  `protobuf:"varint,4,opt,name=ageing,proto3" json:"ageing,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Slots    uint32                 `protobuf:"varint,1,opt,name=slots,proto3" json:"slots,omitempty"`
+	Labels   []string               `protobuf:"bytes,2,rep,name=labels,proto3" json:"labels,omitempty"`
+	Rule     QueueRule              `protobuf:"varint,3,opt,name=rule,proto3,enum=baton.QueueRule" json:"rule,omitempty"`
+	Ageing   int64                  `protobuf:"varint,4,opt,name=ageing,proto3" json:"ageing,omitempty"`
+	Services []string               `protobuf:"bytes,5,rep,name=services,proto3" json:"services,omitempty"`
+	Dirs     []string               `protobuf:"bytes,6,rep,name=dirs,proto3" json:"dirs,omitempty"`
+	MinSlots uint32                 `protobuf:"varint,7,opt,name=min_slots,json=minSlots,proto3" json:"min_slots,omitempty"`
+	MaxSlots uint32                 `protobuf:"varint,8,opt,name=max_slots,json=maxSlots,proto3" json:"max_slots,omitempty"`
+	Draining bool                   `protobuf:"varint,9,opt,name=draining,proto3" json:"draining,omitempty"`
+	// What the next WorkerOrder must quote.
+	Nonce         []byte `protobuf:"bytes,10,opt,name=nonce,proto3" json:"nonce,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WorkerOffer) Reset() {
 	*x = WorkerOffer{}
-	mi := &file_baton_agent_proto_msgTypes[5]
+	mi := &file_baton_agent_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -556,7 +1247,7 @@ func (x *WorkerOffer) String() string {
 func (*WorkerOffer) ProtoMessage() {}
 
 func (x *WorkerOffer) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[5]
+	mi := &file_baton_agent_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -569,7 +1260,7 @@ func (x *WorkerOffer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerOffer.ProtoReflect.Descriptor instead.
 func (*WorkerOffer) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{5}
+	return file_baton_agent_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *WorkerOffer) GetSlots() uint32 {
@@ -600,95 +1291,77 @@ func (x *WorkerOffer) GetAgeing() int64 {
 	return 0
 }
 
-type AgentAttempt struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Number        uint32                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *AgentAttempt) Reset() {
-	*x = AgentAttempt{}
-	mi := &file_baton_agent_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *AgentAttempt) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*AgentAttempt) ProtoMessage() {}
-
-func (x *AgentAttempt) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[6]
+func (x *WorkerOffer) GetServices() []string {
 	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
+		return x.Services
 	}
-	return mi.MessageOf(x)
+	return nil
 }
 
-// Deprecated: Use AgentAttempt.ProtoReflect.Descriptor instead.
-func (*AgentAttempt) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *AgentAttempt) GetId() string {
+func (x *WorkerOffer) GetDirs() []string {
 	if x != nil {
-		return x.Id
+		return x.Dirs
 	}
-	return ""
+	return nil
 }
 
-func (x *AgentAttempt) GetNumber() uint32 {
+func (x *WorkerOffer) GetMinSlots() uint32 {
 	if x != nil {
-		return x.Number
+		return x.MinSlots
 	}
 	return 0
 }
 
-type AgentFrame struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
+func (x *WorkerOffer) GetMaxSlots() uint32 {
+	if x != nil {
+		return x.MaxSlots
+	}
+	return 0
+}
+
+func (x *WorkerOffer) GetDraining() bool {
+	if x != nil {
+		return x.Draining
+	}
+	return false
+}
+
+func (x *WorkerOffer) GetNonce() []byte {
+	if x != nil {
+		return x.Nonce
+	}
+	return nil
+}
+
+// WorkerOrder is signed by an admin, and checked by the worker.
+type WorkerOrder struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Worker string                 `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
+	Nonce  []byte                 `protobuf:"bytes,2,opt,name=nonce,proto3" json:"nonce,omitempty"`
 	// Types that are valid to be assigned to Body:
 	//
-	//	*AgentFrame_Submit
-	//	*AgentFrame_Receipt_
-	//	*AgentFrame_Follow_
-	//	*AgentFrame_News_
-	//	*AgentFrame_Cancel
-	//	*AgentFrame_Assign_
-	//	*AgentFrame_Recall
-	//	*AgentFrame_Stop
-	//	*AgentFrame_Offer
-	//	*AgentFrame_Started
-	//	*AgentFrame_Returned
-	//	*AgentFrame_Log_
-	//	*AgentFrame_Finished_
-	Body          isAgentFrame_Body `protobuf_oneof:"body"`
+	//	*WorkerOrder_Slots_
+	//	*WorkerOrder_Drain
+	Body          isWorkerOrder_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *AgentFrame) Reset() {
-	*x = AgentFrame{}
-	mi := &file_baton_agent_proto_msgTypes[7]
+func (x *WorkerOrder) Reset() {
+	*x = WorkerOrder{}
+	mi := &file_baton_agent_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *AgentFrame) String() string {
+func (x *WorkerOrder) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*AgentFrame) ProtoMessage() {}
+func (*WorkerOrder) ProtoMessage() {}
 
-func (x *AgentFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[7]
+func (x *WorkerOrder) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -699,234 +1372,227 @@ func (x *AgentFrame) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use AgentFrame.ProtoReflect.Descriptor instead.
-func (*AgentFrame) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{7}
+// Deprecated: Use WorkerOrder.ProtoReflect.Descriptor instead.
+func (*WorkerOrder) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{11}
 }
 
-func (x *AgentFrame) GetBody() isAgentFrame_Body {
+func (x *WorkerOrder) GetWorker() string {
+	if x != nil {
+		return x.Worker
+	}
+	return ""
+}
+
+func (x *WorkerOrder) GetNonce() []byte {
+	if x != nil {
+		return x.Nonce
+	}
+	return nil
+}
+
+func (x *WorkerOrder) GetBody() isWorkerOrder_Body {
 	if x != nil {
 		return x.Body
 	}
 	return nil
 }
 
-func (x *AgentFrame) GetSubmit() *Signed {
+func (x *WorkerOrder) GetSlots() *WorkerOrder_Slots {
 	if x != nil {
-		if x, ok := x.Body.(*AgentFrame_Submit); ok {
-			return x.Submit
+		if x, ok := x.Body.(*WorkerOrder_Slots_); ok {
+			return x.Slots
 		}
 	}
 	return nil
 }
 
-func (x *AgentFrame) GetReceipt() *AgentFrame_Receipt {
+func (x *WorkerOrder) GetDrain() bool {
 	if x != nil {
-		if x, ok := x.Body.(*AgentFrame_Receipt_); ok {
-			return x.Receipt
+		if x, ok := x.Body.(*WorkerOrder_Drain); ok {
+			return x.Drain
 		}
 	}
-	return nil
+	return false
 }
 
-func (x *AgentFrame) GetFollow() *AgentFrame_Follow {
+type isWorkerOrder_Body interface {
+	isWorkerOrder_Body()
+}
+
+type WorkerOrder_Slots_ struct {
+	Slots *WorkerOrder_Slots `protobuf:"bytes,3,opt,name=slots,proto3,oneof"`
+}
+
+type WorkerOrder_Drain struct {
+	Drain bool `protobuf:"varint,4,opt,name=drain,proto3,oneof"`
+}
+
+func (*WorkerOrder_Slots_) isWorkerOrder_Body() {}
+
+func (*WorkerOrder_Drain) isWorkerOrder_Body() {}
+
+type WorkerStatus struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Offer   *WorkerOffer           `protobuf:"bytes,2,opt,name=offer,proto3" json:"offer,omitempty"`
+	Running uint32                 `protobuf:"varint,3,opt,name=running,proto3" json:"running,omitempty"`
+	Waiting uint32                 `protobuf:"varint,4,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	// Declared cost over time taken.
+	Speed         float64 `protobuf:"fixed64,5,opt,name=speed,proto3" json:"speed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorkerStatus) Reset() {
+	*x = WorkerStatus{}
+	mi := &file_baton_agent_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorkerStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorkerStatus) ProtoMessage() {}
+
+func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[12]
 	if x != nil {
-		if x, ok := x.Body.(*AgentFrame_Follow_); ok {
-			return x.Follow
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
 		}
+		return ms
 	}
-	return nil
+	return mi.MessageOf(x)
 }
 
-func (x *AgentFrame) GetNews() *AgentFrame_News {
-	if x != nil {
-		if x, ok := x.Body.(*AgentFrame_News_); ok {
-			return x.News
-		}
-	}
-	return nil
+// Deprecated: Use WorkerStatus.ProtoReflect.Descriptor instead.
+func (*WorkerStatus) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{12}
 }
 
-func (x *AgentFrame) GetCancel() string {
+func (x *WorkerStatus) GetName() string {
 	if x != nil {
-		if x, ok := x.Body.(*AgentFrame_Cancel); ok {
-			return x.Cancel
-		}
+		return x.Name
 	}
 	return ""
 }
 
-func (x *AgentFrame) GetAssign() *AgentFrame_Assign {
+func (x *WorkerStatus) GetOffer() *WorkerOffer {
 	if x != nil {
-		if x, ok := x.Body.(*AgentFrame_Assign_); ok {
-			return x.Assign
-		}
+		return x.Offer
 	}
 	return nil
 }
 
-func (x *AgentFrame) GetRecall() *AgentAttempt {
+func (x *WorkerStatus) GetRunning() uint32 {
 	if x != nil {
-		if x, ok := x.Body.(*AgentFrame_Recall); ok {
-			return x.Recall
+		return x.Running
+	}
+	return 0
+}
+
+func (x *WorkerStatus) GetWaiting() uint32 {
+	if x != nil {
+		return x.Waiting
+	}
+	return 0
+}
+
+func (x *WorkerStatus) GetSpeed() float64 {
+	if x != nil {
+		return x.Speed
+	}
+	return 0
+}
+
+type SandboxMount struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Host     []byte                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	Guest    string                 `protobuf:"bytes,2,opt,name=guest,proto3" json:"guest,omitempty"`
+	Writable bool                   `protobuf:"varint,3,opt,name=writable,proto3" json:"writable,omitempty"`
+	// If not 0, the guest is stopped once it has written this many bytes there.
+	Quota         uint64 `protobuf:"varint,4,opt,name=quota,proto3" json:"quota,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SandboxMount) Reset() {
+	*x = SandboxMount{}
+	mi := &file_baton_agent_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SandboxMount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SandboxMount) ProtoMessage() {}
+
+func (x *SandboxMount) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
 		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SandboxMount.ProtoReflect.Descriptor instead.
+func (*SandboxMount) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *SandboxMount) GetHost() []byte {
+	if x != nil {
+		return x.Host
 	}
 	return nil
 }
 
-func (x *AgentFrame) GetStop() *AgentAttempt {
+func (x *SandboxMount) GetGuest() string {
 	if x != nil {
-		if x, ok := x.Body.(*AgentFrame_Stop); ok {
-			return x.Stop
-		}
+		return x.Guest
 	}
-	return nil
+	return ""
 }
 
-func (x *AgentFrame) GetOffer() *WorkerOffer {
+func (x *SandboxMount) GetWritable() bool {
 	if x != nil {
-		if x, ok := x.Body.(*AgentFrame_Offer); ok {
-			return x.Offer
-		}
+		return x.Writable
 	}
-	return nil
+	return false
 }
 
-func (x *AgentFrame) GetStarted() *AgentAttempt {
+func (x *SandboxMount) GetQuota() uint64 {
 	if x != nil {
-		if x, ok := x.Body.(*AgentFrame_Started); ok {
-			return x.Started
-		}
+		return x.Quota
 	}
-	return nil
+	return 0
 }
-
-func (x *AgentFrame) GetReturned() *AgentAttempt {
-	if x != nil {
-		if x, ok := x.Body.(*AgentFrame_Returned); ok {
-			return x.Returned
-		}
-	}
-	return nil
-}
-
-func (x *AgentFrame) GetLog() *AgentFrame_Log {
-	if x != nil {
-		if x, ok := x.Body.(*AgentFrame_Log_); ok {
-			return x.Log
-		}
-	}
-	return nil
-}
-
-func (x *AgentFrame) GetFinished() *AgentFrame_Finished {
-	if x != nil {
-		if x, ok := x.Body.(*AgentFrame_Finished_); ok {
-			return x.Finished
-		}
-	}
-	return nil
-}
-
-type isAgentFrame_Body interface {
-	isAgentFrame_Body()
-}
-
-type AgentFrame_Submit struct {
-	// Between a client and a dock.
-	Submit *Signed `protobuf:"bytes,1,opt,name=submit,proto3,oneof"`
-}
-
-type AgentFrame_Receipt_ struct {
-	Receipt *AgentFrame_Receipt `protobuf:"bytes,2,opt,name=receipt,proto3,oneof"`
-}
-
-type AgentFrame_Follow_ struct {
-	Follow *AgentFrame_Follow `protobuf:"bytes,3,opt,name=follow,proto3,oneof"`
-}
-
-type AgentFrame_News_ struct {
-	News *AgentFrame_News `protobuf:"bytes,4,opt,name=news,proto3,oneof"`
-}
-
-type AgentFrame_Cancel struct {
-	Cancel string `protobuf:"bytes,5,opt,name=cancel,proto3,oneof"`
-}
-
-type AgentFrame_Assign_ struct {
-	// From a dock to a worker. A recall is ignored if the attempt has started; a stop is not.
-	Assign *AgentFrame_Assign `protobuf:"bytes,6,opt,name=assign,proto3,oneof"`
-}
-
-type AgentFrame_Recall struct {
-	Recall *AgentAttempt `protobuf:"bytes,7,opt,name=recall,proto3,oneof"`
-}
-
-type AgentFrame_Stop struct {
-	Stop *AgentAttempt `protobuf:"bytes,8,opt,name=stop,proto3,oneof"`
-}
-
-type AgentFrame_Offer struct {
-	// From a worker to its dock.
-	Offer *WorkerOffer `protobuf:"bytes,9,opt,name=offer,proto3,oneof"`
-}
-
-type AgentFrame_Started struct {
-	Started *AgentAttempt `protobuf:"bytes,10,opt,name=started,proto3,oneof"`
-}
-
-type AgentFrame_Returned struct {
-	Returned *AgentAttempt `protobuf:"bytes,11,opt,name=returned,proto3,oneof"`
-}
-
-type AgentFrame_Log_ struct {
-	Log *AgentFrame_Log `protobuf:"bytes,12,opt,name=log,proto3,oneof"`
-}
-
-type AgentFrame_Finished_ struct {
-	Finished *AgentFrame_Finished `protobuf:"bytes,13,opt,name=finished,proto3,oneof"`
-}
-
-func (*AgentFrame_Submit) isAgentFrame_Body() {}
-
-func (*AgentFrame_Receipt_) isAgentFrame_Body() {}
-
-func (*AgentFrame_Follow_) isAgentFrame_Body() {}
-
-func (*AgentFrame_News_) isAgentFrame_Body() {}
-
-func (*AgentFrame_Cancel) isAgentFrame_Body() {}
-
-func (*AgentFrame_Assign_) isAgentFrame_Body() {}
-
-func (*AgentFrame_Recall) isAgentFrame_Body() {}
-
-func (*AgentFrame_Stop) isAgentFrame_Body() {}
-
-func (*AgentFrame_Offer) isAgentFrame_Body() {}
-
-func (*AgentFrame_Started) isAgentFrame_Body() {}
-
-func (*AgentFrame_Returned) isAgentFrame_Body() {}
-
-func (*AgentFrame_Log_) isAgentFrame_Body() {}
-
-func (*AgentFrame_Finished_) isAgentFrame_Body() {}
 
 // SandboxOrder asks a worker's child process to run one guest.
 type SandboxOrder struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The directory that holds the module and its compiled code.
-	Code          []byte     `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
-	Step          *AgentStep `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
-	Input         []byte     `protobuf:"bytes,3,opt,name=input,proto3" json:"input,omitempty"`
+	Code          []byte          `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	Step          *AgentStep      `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
+	Input         []byte          `protobuf:"bytes,3,opt,name=input,proto3" json:"input,omitempty"`
+	Mounts        []*SandboxMount `protobuf:"bytes,4,rep,name=mounts,proto3" json:"mounts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SandboxOrder) Reset() {
 	*x = SandboxOrder{}
-	mi := &file_baton_agent_proto_msgTypes[8]
+	mi := &file_baton_agent_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -938,7 +1604,7 @@ func (x *SandboxOrder) String() string {
 func (*SandboxOrder) ProtoMessage() {}
 
 func (x *SandboxOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[8]
+	mi := &file_baton_agent_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -951,7 +1617,7 @@ func (x *SandboxOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxOrder.ProtoReflect.Descriptor instead.
 func (*SandboxOrder) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{8}
+	return file_baton_agent_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SandboxOrder) GetCode() []byte {
@@ -975,6 +1641,13 @@ func (x *SandboxOrder) GetInput() []byte {
 	return nil
 }
 
+func (x *SandboxOrder) GetMounts() []*SandboxMount {
+	if x != nil {
+		return x.Mounts
+	}
+	return nil
+}
+
 type SandboxEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Body:
@@ -990,7 +1663,7 @@ type SandboxEvent struct {
 
 func (x *SandboxEvent) Reset() {
 	*x = SandboxEvent{}
-	mi := &file_baton_agent_proto_msgTypes[9]
+	mi := &file_baton_agent_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1002,7 +1675,7 @@ func (x *SandboxEvent) String() string {
 func (*SandboxEvent) ProtoMessage() {}
 
 func (x *SandboxEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[9]
+	mi := &file_baton_agent_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1015,7 +1688,7 @@ func (x *SandboxEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxEvent.ProtoReflect.Descriptor instead.
 func (*SandboxEvent) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{9}
+	return file_baton_agent_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SandboxEvent) GetBody() isSandboxEvent_Body {
@@ -1090,29 +1763,30 @@ func (*SandboxEvent_Log) isSandboxEvent_Body() {}
 
 func (*SandboxEvent_Ended) isSandboxEvent_Body() {}
 
-// Receipt says that the agent is on the dock's disk, unless it lists blobs to upload first.
-type AgentFrame_Receipt struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Missing       []*Blob                `protobuf:"bytes,1,rep,name=missing,proto3" json:"missing,omitempty"`
+type AgentFiles_File struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Relative, with forward slashes.
+	Path          string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Data          []byte `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *AgentFrame_Receipt) Reset() {
-	*x = AgentFrame_Receipt{}
-	mi := &file_baton_agent_proto_msgTypes[10]
+func (x *AgentFiles_File) Reset() {
+	*x = AgentFiles_File{}
+	mi := &file_baton_agent_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *AgentFrame_Receipt) String() string {
+func (x *AgentFiles_File) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*AgentFrame_Receipt) ProtoMessage() {}
+func (*AgentFiles_File) ProtoMessage() {}
 
-func (x *AgentFrame_Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[10]
+func (x *AgentFiles_File) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,277 +1797,48 @@ func (x *AgentFrame_Receipt) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use AgentFrame_Receipt.ProtoReflect.Descriptor instead.
-func (*AgentFrame_Receipt) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{7, 0}
+// Deprecated: Use AgentFiles_File.ProtoReflect.Descriptor instead.
+func (*AgentFiles_File) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{2, 0}
 }
 
-func (x *AgentFrame_Receipt) GetMissing() []*Blob {
+func (x *AgentFiles_File) GetPath() string {
 	if x != nil {
-		return x.Missing
-	}
-	return nil
-}
-
-// Follow says what the caller knows. It is answered once there is more to tell.
-type AgentFrame_Follow struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Attempt       *AgentAttempt          `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	LogOffset     uint64                 `protobuf:"varint,2,opt,name=log_offset,json=logOffset,proto3" json:"log_offset,omitempty"`
-	Obstacle      string                 `protobuf:"bytes,3,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *AgentFrame_Follow) Reset() {
-	*x = AgentFrame_Follow{}
-	mi := &file_baton_agent_proto_msgTypes[11]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *AgentFrame_Follow) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*AgentFrame_Follow) ProtoMessage() {}
-
-func (x *AgentFrame_Follow) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[11]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use AgentFrame_Follow.ProtoReflect.Descriptor instead.
-func (*AgentFrame_Follow) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{7, 1}
-}
-
-func (x *AgentFrame_Follow) GetAttempt() *AgentAttempt {
-	if x != nil {
-		return x.Attempt
-	}
-	return nil
-}
-
-func (x *AgentFrame_Follow) GetLogOffset() uint64 {
-	if x != nil {
-		return x.LogOffset
-	}
-	return 0
-}
-
-func (x *AgentFrame_Follow) GetObstacle() string {
-	if x != nil {
-		return x.Obstacle
+		return x.Path
 	}
 	return ""
 }
 
-type AgentFrame_News struct {
-	state   protoimpl.MessageState `protogen:"open.v1"`
-	Attempt uint32                 `protobuf:"varint,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	// From the offset that was asked for, or from the start if the attempt is another.
-	Log []byte `protobuf:"bytes,2,opt,name=log,proto3" json:"log,omitempty"`
-	// Why no worker can take the agent.
-	Obstacle string `protobuf:"bytes,3,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
-	// Set once the agent has ended and the log has been told.
-	Outcome       *AgentOutcome `protobuf:"bytes,4,opt,name=outcome,proto3" json:"outcome,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *AgentFrame_News) Reset() {
-	*x = AgentFrame_News{}
-	mi := &file_baton_agent_proto_msgTypes[12]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *AgentFrame_News) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*AgentFrame_News) ProtoMessage() {}
-
-func (x *AgentFrame_News) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[12]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use AgentFrame_News.ProtoReflect.Descriptor instead.
-func (*AgentFrame_News) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{7, 2}
-}
-
-func (x *AgentFrame_News) GetAttempt() uint32 {
-	if x != nil {
-		return x.Attempt
-	}
-	return 0
-}
-
-func (x *AgentFrame_News) GetLog() []byte {
-	if x != nil {
-		return x.Log
-	}
-	return nil
-}
-
-func (x *AgentFrame_News) GetObstacle() string {
-	if x != nil {
-		return x.Obstacle
-	}
-	return ""
-}
-
-func (x *AgentFrame_News) GetOutcome() *AgentOutcome {
-	if x != nil {
-		return x.Outcome
-	}
-	return nil
-}
-
-type AgentFrame_Assign struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Attempt       *AgentAttempt          `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	Body          *AgentBody             `protobuf:"bytes,2,opt,name=body,proto3" json:"body,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *AgentFrame_Assign) Reset() {
-	*x = AgentFrame_Assign{}
-	mi := &file_baton_agent_proto_msgTypes[13]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *AgentFrame_Assign) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*AgentFrame_Assign) ProtoMessage() {}
-
-func (x *AgentFrame_Assign) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[13]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use AgentFrame_Assign.ProtoReflect.Descriptor instead.
-func (*AgentFrame_Assign) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{7, 3}
-}
-
-func (x *AgentFrame_Assign) GetAttempt() *AgentAttempt {
-	if x != nil {
-		return x.Attempt
-	}
-	return nil
-}
-
-func (x *AgentFrame_Assign) GetBody() *AgentBody {
-	if x != nil {
-		return x.Body
-	}
-	return nil
-}
-
-type AgentFrame_Log struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Attempt       *AgentAttempt          `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *AgentFrame_Log) Reset() {
-	*x = AgentFrame_Log{}
-	mi := &file_baton_agent_proto_msgTypes[14]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *AgentFrame_Log) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*AgentFrame_Log) ProtoMessage() {}
-
-func (x *AgentFrame_Log) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[14]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use AgentFrame_Log.ProtoReflect.Descriptor instead.
-func (*AgentFrame_Log) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{7, 4}
-}
-
-func (x *AgentFrame_Log) GetAttempt() *AgentAttempt {
-	if x != nil {
-		return x.Attempt
-	}
-	return nil
-}
-
-func (x *AgentFrame_Log) GetData() []byte {
+func (x *AgentFiles_File) GetData() []byte {
 	if x != nil {
 		return x.Data
 	}
 	return nil
 }
 
-type AgentFrame_Finished struct {
+type AgentLeg_Result struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Attempt       *AgentAttempt          `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Site          string                 `protobuf:"bytes,1,opt,name=site,proto3" json:"site,omitempty"`
 	Outcome       *AgentOutcome          `protobuf:"bytes,2,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *AgentFrame_Finished) Reset() {
-	*x = AgentFrame_Finished{}
-	mi := &file_baton_agent_proto_msgTypes[15]
+func (x *AgentLeg_Result) Reset() {
+	*x = AgentLeg_Result{}
+	mi := &file_baton_agent_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *AgentFrame_Finished) String() string {
+func (x *AgentLeg_Result) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*AgentFrame_Finished) ProtoMessage() {}
+func (*AgentLeg_Result) ProtoMessage() {}
 
-func (x *AgentFrame_Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[15]
+func (x *AgentLeg_Result) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1404,126 +1849,354 @@ func (x *AgentFrame_Finished) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use AgentFrame_Finished.ProtoReflect.Descriptor instead.
-func (*AgentFrame_Finished) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{7, 5}
+// Deprecated: Use AgentLeg_Result.ProtoReflect.Descriptor instead.
+func (*AgentLeg_Result) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{7, 0}
 }
 
-func (x *AgentFrame_Finished) GetAttempt() *AgentAttempt {
+func (x *AgentLeg_Result) GetSite() string {
 	if x != nil {
-		return x.Attempt
+		return x.Site
 	}
-	return nil
+	return ""
 }
 
-func (x *AgentFrame_Finished) GetOutcome() *AgentOutcome {
+func (x *AgentLeg_Result) GetOutcome() *AgentOutcome {
 	if x != nil {
 		return x.Outcome
 	}
 	return nil
 }
 
+// The rest is its home's alone.
+type AgentLeg_Home struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The hash of the signed plan, which tells a repeated submission from another with the same id.
+	PlanHash   []byte `protobuf:"bytes,1,opt,name=plan_hash,json=planHash,proto3" json:"plan_hash,omitempty"`
+	Clones     uint32 `protobuf:"varint,2,opt,name=clones,proto3" json:"clones,omitempty"`
+	ClonesLeft uint32 `protobuf:"varint,3,opt,name=clones_left,json=clonesLeft,proto3" json:"clones_left,omitempty"`
+	// While it is away: where it was last heard of, why it waited, the parcel that it left in,
+	// and how much of what it has logged since has come home.
+	Away          string `protobuf:"bytes,4,opt,name=away,proto3" json:"away,omitempty"`
+	Obstacle      string `protobuf:"bytes,5,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
+	Parcel        uint64 `protobuf:"varint,6,opt,name=parcel,proto3" json:"parcel,omitempty"`
+	Logged        uint64 `protobuf:"varint,7,opt,name=logged,proto3" json:"logged,omitempty"`
+	Ended         int64  `protobuf:"varint,8,opt,name=ended,proto3" json:"ended,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentLeg_Home) Reset() {
+	*x = AgentLeg_Home{}
+	mi := &file_baton_agent_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentLeg_Home) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentLeg_Home) ProtoMessage() {}
+
+func (x *AgentLeg_Home) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentLeg_Home.ProtoReflect.Descriptor instead.
+func (*AgentLeg_Home) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{7, 1}
+}
+
+func (x *AgentLeg_Home) GetPlanHash() []byte {
+	if x != nil {
+		return x.PlanHash
+	}
+	return nil
+}
+
+func (x *AgentLeg_Home) GetClones() uint32 {
+	if x != nil {
+		return x.Clones
+	}
+	return 0
+}
+
+func (x *AgentLeg_Home) GetClonesLeft() uint32 {
+	if x != nil {
+		return x.ClonesLeft
+	}
+	return 0
+}
+
+func (x *AgentLeg_Home) GetAway() string {
+	if x != nil {
+		return x.Away
+	}
+	return ""
+}
+
+func (x *AgentLeg_Home) GetObstacle() string {
+	if x != nil {
+		return x.Obstacle
+	}
+	return ""
+}
+
+func (x *AgentLeg_Home) GetParcel() uint64 {
+	if x != nil {
+		return x.Parcel
+	}
+	return 0
+}
+
+func (x *AgentLeg_Home) GetLogged() uint64 {
+	if x != nil {
+		return x.Logged
+	}
+	return 0
+}
+
+func (x *AgentLeg_Home) GetEnded() int64 {
+	if x != nil {
+		return x.Ended
+	}
+	return 0
+}
+
+type WorkerOrder_Slots struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Min           uint32                 `protobuf:"varint,1,opt,name=min,proto3" json:"min,omitempty"`
+	Max           uint32                 `protobuf:"varint,2,opt,name=max,proto3" json:"max,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorkerOrder_Slots) Reset() {
+	*x = WorkerOrder_Slots{}
+	mi := &file_baton_agent_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorkerOrder_Slots) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorkerOrder_Slots) ProtoMessage() {}
+
+func (x *WorkerOrder_Slots) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorkerOrder_Slots.ProtoReflect.Descriptor instead.
+func (*WorkerOrder_Slots) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{11, 0}
+}
+
+func (x *WorkerOrder_Slots) GetMin() uint32 {
+	if x != nil {
+		return x.Min
+	}
+	return 0
+}
+
+func (x *WorkerOrder_Slots) GetMax() uint32 {
+	if x != nil {
+		return x.Max
+	}
+	return 0
+}
+
 var File_baton_agent_proto protoreflect.FileDescriptor
 
 const file_baton_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/agent.proto\x12\x05baton\x1a\x10baton/blob.proto\x1a\x11baton/error.proto\x1a\x14baton/identity.proto\"\x80\x01\n" +
+	"\x11baton/agent.proto\x12\x05baton\x1a\x10baton/blob.proto\x1a\x11baton/error.proto\x1a\x14baton/identity.proto\"\xe9\x01\n" +
 	"\tAgentPlan\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12&\n" +
 	"\x05steps\x18\x02 \x03(\v2\x10.baton.AgentStepR\x05steps\x12!\n" +
 	"\x05input\x18\x03 \x01(\v2\v.baton.BlobR\x05input\x12\x18\n" +
-	"\aurgency\x18\x04 \x01(\rR\aurgency\"\xb4\x01\n" +
+	"\aurgency\x18\x04 \x01(\rR\aurgency\x120\n" +
+	"\bdispatch\x18\x05 \x01(\x0e2\x14.baton.AgentDispatchR\bdispatch\x12\x12\n" +
+	"\x04name\x18\x06 \x01(\tR\x04name\x12!\n" +
+	"\x05files\x18\a \x01(\v2\v.baton.BlobR\x05files\"\xce\x02\n" +
 	"\tAgentStep\x12#\n" +
-	"\x06module\x18\x01 \x01(\v2\v.baton.BlobR\x06module\x12\x12\n" +
+	"\x06module\x18\x01 \x01(\v2\v.baton.BlobR\x06module\x12\x18\n" +
+	"\aservice\x18\b \x01(\tR\aservice\x12\x12\n" +
+	"\x04name\x18\t \x01(\tR\x04name\x12\x12\n" +
 	"\x04args\x18\x02 \x03(\fR\x04args\x12\x10\n" +
-	"\x03env\x18\x03 \x03(\fR\x03env\x12\x16\n" +
+	"\x03env\x18\x03 \x03(\fR\x03env\x12\x12\n" +
+	"\x04site\x18\n" +
+	" \x01(\tR\x04site\x12\x16\n" +
 	"\x06labels\x18\x04 \x03(\tR\x06labels\x12\x12\n" +
+	"\x04dirs\x18\v \x03(\tR\x04dirs\x12\x14\n" +
+	"\x05locks\x18\f \x03(\tR\x05locks\x12\x12\n" +
 	"\x04cost\x18\x05 \x01(\x03R\x04cost\x12\x18\n" +
 	"\atimeout\x18\x06 \x01(\x03R\atimeout\x12\x16\n" +
-	"\x06memory\x18\a \x01(\x04R\x06memory\"\x9d\x01\n" +
+	"\x06memory\x18\a \x01(\x04R\x06memory\x12\x18\n" +
+	"\aretries\x18\r \x01(\rR\aretries\x12\x12\n" +
+	"\x04once\x18\x0e \x01(\bR\x04once\"j\n" +
+	"\n" +
+	"AgentFiles\x12,\n" +
+	"\x05files\x18\x01 \x03(\v2\x16.baton.AgentFiles.FileR\x05files\x1a.\n" +
+	"\x04File\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"e\n" +
+	"\vEndorsement\x12\x1a\n" +
+	"\bidentity\x18\x01 \x01(\fR\bidentity\x12\x1c\n" +
+	"\tauthority\x18\x02 \x01(\fR\tauthority\x12\x1c\n" +
+	"\tsignature\x18\x03 \x01(\fR\tsignature\"\xc0\x01\n" +
 	"\fAgentOutcome\x12'\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x11.baton.AgentStateR\x05state\x12\x1b\n" +
 	"\texit_code\x18\x02 \x01(\rR\bexitCode\x12#\n" +
 	"\x06output\x18\x03 \x01(\v2\v.baton.BlobR\x06output\x12\"\n" +
-	"\x05error\x18\x04 \x01(\v2\f.baton.ErrorR\x05error\"}\n" +
+	"\x05error\x18\x04 \x01(\v2\f.baton.ErrorR\x05error\x12!\n" +
+	"\x05files\x18\x05 \x01(\v2\v.baton.BlobR\x05files\"X\n" +
 	"\tAgentBody\x12!\n" +
-	"\x04plan\x18\x01 \x01(\v2\r.baton.SignedR\x04plan\x12\x1b\n" +
-	"\towner_key\x18\x02 \x01(\fR\bownerKey\x12\x18\n" +
-	"\aarrived\x18\x03 \x01(\x03R\aarrived\x12\x16\n" +
-	"\x06number\x18\x04 \x01(\x04R\x06number\"\xe7\x01\n" +
-	"\vAgentRecord\x12\x14\n" +
-	"\x05owner\x18\x01 \x01(\tR\x05owner\x12'\n" +
-	"\x05state\x18\x02 \x01(\x0e2\x11.baton.AgentStateR\x05state\x12\x1a\n" +
-	"\battempts\x18\x03 \x01(\rR\battempts\x12\x16\n" +
-	"\x06losses\x18\x04 \x01(\rR\x06losses\x12\x19\n" +
-	"\blog_size\x18\x05 \x01(\x04R\alogSize\x12-\n" +
-	"\aoutcome\x18\x06 \x01(\v2\x13.baton.AgentOutcomeR\aoutcome\x12\x1b\n" +
-	"\tplan_hash\x18\a \x01(\fR\bplanHash\"y\n" +
+	"\x04plan\x18\x01 \x01(\v2\r.baton.SignedR\x04plan\x12(\n" +
+	"\x05owner\x18\x02 \x01(\v2\x12.baton.EndorsementR\x05owner\"\xa3\x01\n" +
+	"\n" +
+	"AgentVisit\x12\x12\n" +
+	"\x04step\x18\x01 \x01(\tR\x04step\x12\x12\n" +
+	"\x04site\x18\x02 \x01(\tR\x04site\x12\x16\n" +
+	"\x06worker\x18\x03 \x01(\tR\x06worker\x12'\n" +
+	"\x05state\x18\x04 \x01(\x0e2\x11.baton.AgentStateR\x05state\x12\x18\n" +
+	"\astarted\x18\x05 \x01(\x03R\astarted\x12\x12\n" +
+	"\x04took\x18\x06 \x01(\x03R\x04took\"\x85\a\n" +
+	"\bAgentLeg\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
+	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
+	"\aarrived\x18\x04 \x01(\x03R\aarrived\x12\x18\n" +
+	"\aurgency\x18\x05 \x01(\rR\aurgency\x12'\n" +
+	"\x05state\x18\x06 \x01(\x0e2\x11.baton.AgentStateR\x05state\x12\x12\n" +
+	"\x04step\x18\a \x01(\rR\x04step\x12\x1b\n" +
+	"\tstep_name\x18\b \x01(\tR\bstepName\x12\x12\n" +
+	"\x04site\x18\t \x01(\tR\x04site\x12!\n" +
+	"\x05input\x18\n" +
+	" \x01(\v2\v.baton.BlobR\x05input\x12!\n" +
+	"\x05files\x18\v \x01(\v2\v.baton.BlobR\x05files\x120\n" +
+	"\aresults\x18\f \x03(\v2\x16.baton.AgentLeg.ResultR\aresults\x12\x1f\n" +
+	"\x04code\x18\r \x03(\v2\v.baton.BlobR\x04code\x12\x1a\n" +
+	"\battempts\x18\x0e \x01(\rR\battempts\x12\x1a\n" +
+	"\bfailures\x18\x0f \x01(\rR\bfailures\x12\x16\n" +
+	"\x06losses\x18\x10 \x01(\rR\x06losses\x12'\n" +
+	"\x05route\x18\x11 \x03(\v2\x11.baton.AgentVisitR\x05route\x12\x10\n" +
+	"\x03hop\x18\x12 \x01(\rR\x03hop\x12-\n" +
+	"\aoutcome\x18\x13 \x01(\v2\x13.baton.AgentOutcomeR\aoutcome\x12(\n" +
+	"\x04home\x18\x14 \x01(\v2\x14.baton.AgentLeg.HomeR\x04home\x1aK\n" +
+	"\x06Result\x12\x12\n" +
+	"\x04site\x18\x01 \x01(\tR\x04site\x12-\n" +
+	"\aoutcome\x18\x02 \x01(\v2\x13.baton.AgentOutcomeR\aoutcome\x1a\xd2\x01\n" +
+	"\x04Home\x12\x1b\n" +
+	"\tplan_hash\x18\x01 \x01(\fR\bplanHash\x12\x16\n" +
+	"\x06clones\x18\x02 \x01(\rR\x06clones\x12\x1f\n" +
+	"\vclones_left\x18\x03 \x01(\rR\n" +
+	"clonesLeft\x12\x12\n" +
+	"\x04away\x18\x04 \x01(\tR\x04away\x12\x1a\n" +
+	"\bobstacle\x18\x05 \x01(\tR\bobstacle\x12\x16\n" +
+	"\x06parcel\x18\x06 \x01(\x04R\x06parcel\x12\x16\n" +
+	"\x06logged\x18\a \x01(\x04R\x06logged\x12\x14\n" +
+	"\x05ended\x18\b \x01(\x03R\x05ended\"\xb4\x03\n" +
+	"\vAgentStatus\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\x12'\n" +
+	"\x05state\x18\x04 \x01(\x0e2\x11.baton.AgentStateR\x05state\x12\x18\n" +
+	"\aurgency\x18\x05 \x01(\rR\aurgency\x12\x18\n" +
+	"\aarrived\x18\x06 \x01(\x03R\aarrived\x12\x14\n" +
+	"\x05ended\x18\a \x01(\x03R\x05ended\x12\x12\n" +
+	"\x04step\x18\b \x01(\tR\x04step\x12\x12\n" +
+	"\x04site\x18\t \x01(\tR\x04site\x12\x10\n" +
+	"\x03why\x18\n" +
+	" \x01(\tR\x03why\x12\x1a\n" +
+	"\bposition\x18\v \x01(\rR\bposition\x12\x14\n" +
+	"\x05start\x18\f \x01(\x03R\x05start\x12\x1a\n" +
+	"\battempts\x18\r \x01(\rR\battempts\x12\x1b\n" +
+	"\texit_code\x18\x0e \x01(\rR\bexitCode\x12'\n" +
+	"\x05route\x18\x0f \x03(\v2\x11.baton.AgentVisitR\x05route\x12*\n" +
+	"\x06clones\x18\x10 \x03(\v2\x12.baton.AgentStatusR\x06clones\"\x97\x01\n" +
+	"\tAgentSite\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04open\x18\x02 \x01(\bR\x04open\x12\x1a\n" +
+	"\bservices\x18\x03 \x03(\tR\bservices\x12\x16\n" +
+	"\x06labels\x18\x04 \x03(\tR\x06labels\x12\x12\n" +
+	"\x04dirs\x18\x05 \x03(\tR\x04dirs\x12\x1a\n" +
+	"\brevision\x18\x06 \x01(\x04R\brevision\"\x95\x02\n" +
 	"\vWorkerOffer\x12\x14\n" +
 	"\x05slots\x18\x01 \x01(\rR\x05slots\x12\x16\n" +
 	"\x06labels\x18\x02 \x03(\tR\x06labels\x12$\n" +
 	"\x04rule\x18\x03 \x01(\x0e2\x10.baton.QueueRuleR\x04rule\x12\x16\n" +
-	"\x06ageing\x18\x04 \x01(\x03R\x06ageing\"6\n" +
-	"\fAgentAttempt\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
-	"\x06number\x18\x02 \x01(\rR\x06number\"\xab\t\n" +
-	"\n" +
-	"AgentFrame\x12'\n" +
-	"\x06submit\x18\x01 \x01(\v2\r.baton.SignedH\x00R\x06submit\x125\n" +
-	"\areceipt\x18\x02 \x01(\v2\x19.baton.AgentFrame.ReceiptH\x00R\areceipt\x122\n" +
-	"\x06follow\x18\x03 \x01(\v2\x18.baton.AgentFrame.FollowH\x00R\x06follow\x12,\n" +
-	"\x04news\x18\x04 \x01(\v2\x16.baton.AgentFrame.NewsH\x00R\x04news\x12\x18\n" +
-	"\x06cancel\x18\x05 \x01(\tH\x00R\x06cancel\x122\n" +
-	"\x06assign\x18\x06 \x01(\v2\x18.baton.AgentFrame.AssignH\x00R\x06assign\x12-\n" +
-	"\x06recall\x18\a \x01(\v2\x13.baton.AgentAttemptH\x00R\x06recall\x12)\n" +
-	"\x04stop\x18\b \x01(\v2\x13.baton.AgentAttemptH\x00R\x04stop\x12*\n" +
-	"\x05offer\x18\t \x01(\v2\x12.baton.WorkerOfferH\x00R\x05offer\x12/\n" +
-	"\astarted\x18\n" +
-	" \x01(\v2\x13.baton.AgentAttemptH\x00R\astarted\x121\n" +
-	"\breturned\x18\v \x01(\v2\x13.baton.AgentAttemptH\x00R\breturned\x12)\n" +
-	"\x03log\x18\f \x01(\v2\x15.baton.AgentFrame.LogH\x00R\x03log\x128\n" +
-	"\bfinished\x18\r \x01(\v2\x1a.baton.AgentFrame.FinishedH\x00R\bfinished\x1a0\n" +
-	"\aReceipt\x12%\n" +
-	"\amissing\x18\x01 \x03(\v2\v.baton.BlobR\amissing\x1ar\n" +
-	"\x06Follow\x12-\n" +
-	"\aattempt\x18\x01 \x01(\v2\x13.baton.AgentAttemptR\aattempt\x12\x1d\n" +
-	"\n" +
-	"log_offset\x18\x02 \x01(\x04R\tlogOffset\x12\x1a\n" +
-	"\bobstacle\x18\x03 \x01(\tR\bobstacle\x1a}\n" +
-	"\x04News\x12\x18\n" +
-	"\aattempt\x18\x01 \x01(\rR\aattempt\x12\x10\n" +
-	"\x03log\x18\x02 \x01(\fR\x03log\x12\x1a\n" +
-	"\bobstacle\x18\x03 \x01(\tR\bobstacle\x12-\n" +
-	"\aoutcome\x18\x04 \x01(\v2\x13.baton.AgentOutcomeR\aoutcome\x1a]\n" +
-	"\x06Assign\x12-\n" +
-	"\aattempt\x18\x01 \x01(\v2\x13.baton.AgentAttemptR\aattempt\x12$\n" +
-	"\x04body\x18\x02 \x01(\v2\x10.baton.AgentBodyR\x04body\x1aH\n" +
-	"\x03Log\x12-\n" +
-	"\aattempt\x18\x01 \x01(\v2\x13.baton.AgentAttemptR\aattempt\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\x1ah\n" +
-	"\bFinished\x12-\n" +
-	"\aattempt\x18\x01 \x01(\v2\x13.baton.AgentAttemptR\aattempt\x12-\n" +
-	"\aoutcome\x18\x02 \x01(\v2\x13.baton.AgentOutcomeR\aoutcomeB\x06\n" +
-	"\x04body\"^\n" +
+	"\x06ageing\x18\x04 \x01(\x03R\x06ageing\x12\x1a\n" +
+	"\bservices\x18\x05 \x03(\tR\bservices\x12\x12\n" +
+	"\x04dirs\x18\x06 \x03(\tR\x04dirs\x12\x1b\n" +
+	"\tmin_slots\x18\a \x01(\rR\bminSlots\x12\x1b\n" +
+	"\tmax_slots\x18\b \x01(\rR\bmaxSlots\x12\x1a\n" +
+	"\bdraining\x18\t \x01(\bR\bdraining\x12\x14\n" +
+	"\x05nonce\x18\n" +
+	" \x01(\fR\x05nonce\"\xba\x01\n" +
+	"\vWorkerOrder\x12\x16\n" +
+	"\x06worker\x18\x01 \x01(\tR\x06worker\x12\x14\n" +
+	"\x05nonce\x18\x02 \x01(\fR\x05nonce\x120\n" +
+	"\x05slots\x18\x03 \x01(\v2\x18.baton.WorkerOrder.SlotsH\x00R\x05slots\x12\x16\n" +
+	"\x05drain\x18\x04 \x01(\bH\x00R\x05drain\x1a+\n" +
+	"\x05Slots\x12\x10\n" +
+	"\x03min\x18\x01 \x01(\rR\x03min\x12\x10\n" +
+	"\x03max\x18\x02 \x01(\rR\x03maxB\x06\n" +
+	"\x04body\"\x96\x01\n" +
+	"\fWorkerStatus\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
+	"\x05offer\x18\x02 \x01(\v2\x12.baton.WorkerOfferR\x05offer\x12\x18\n" +
+	"\arunning\x18\x03 \x01(\rR\arunning\x12\x18\n" +
+	"\awaiting\x18\x04 \x01(\rR\awaiting\x12\x14\n" +
+	"\x05speed\x18\x05 \x01(\x01R\x05speed\"j\n" +
+	"\fSandboxMount\x12\x12\n" +
+	"\x04host\x18\x01 \x01(\fR\x04host\x12\x14\n" +
+	"\x05guest\x18\x02 \x01(\tR\x05guest\x12\x1a\n" +
+	"\bwritable\x18\x03 \x01(\bR\bwritable\x12\x14\n" +
+	"\x05quota\x18\x04 \x01(\x04R\x05quota\"\x8b\x01\n" +
 	"\fSandboxOrder\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\fR\x04code\x12$\n" +
 	"\x04step\x18\x02 \x01(\v2\x10.baton.AgentStepR\x04step\x12\x14\n" +
-	"\x05input\x18\x03 \x01(\fR\x05input\"\x8d\x01\n" +
+	"\x05input\x18\x03 \x01(\fR\x05input\x12+\n" +
+	"\x06mounts\x18\x04 \x03(\v2\x13.baton.SandboxMountR\x06mounts\"\x8d\x01\n" +
 	"\fSandboxEvent\x12\x1a\n" +
 	"\astarted\x18\x01 \x01(\bH\x00R\astarted\x12\x18\n" +
 	"\x06output\x18\x02 \x01(\fH\x00R\x06output\x12\x12\n" +
 	"\x03log\x18\x03 \x01(\fH\x00R\x03log\x12+\n" +
 	"\x05ended\x18\x04 \x01(\v2\x13.baton.AgentOutcomeH\x00R\x05endedB\x06\n" +
-	"\x04body*\xb7\x01\n" +
+	"\x04body*b\n" +
+	"\rAgentDispatch\x12\x19\n" +
+	"\x15AGENT_DISPATCH_RETURN\x10\x00\x12\x1c\n" +
+	"\x18AGENT_DISPATCH_ITINERARY\x10\x01\x12\x18\n" +
+	"\x14AGENT_DISPATCH_CLONE\x10\x02*\xcf\x01\n" +
 	"\n" +
 	"AgentState\x12\x16\n" +
 	"\x12AGENT_STATE_QUEUED\x10\x00\x12\x17\n" +
-	"\x13AGENT_STATE_RUNNING\x10\x01\x12\x14\n" +
-	"\x10AGENT_STATE_DONE\x10\x02\x12\x16\n" +
-	"\x12AGENT_STATE_FAILED\x10\x03\x12\x19\n" +
-	"\x15AGENT_STATE_TIMED_OUT\x10\x04\x12\x19\n" +
-	"\x15AGENT_STATE_CANCELLED\x10\x05\x12\x14\n" +
-	"\x10AGENT_STATE_LOST\x10\x06*R\n" +
+	"\x13AGENT_STATE_RUNNING\x10\x01\x12\x16\n" +
+	"\x12AGENT_STATE_MOVING\x10\x02\x12\x14\n" +
+	"\x10AGENT_STATE_DONE\x10\x03\x12\x16\n" +
+	"\x12AGENT_STATE_FAILED\x10\x04\x12\x19\n" +
+	"\x15AGENT_STATE_TIMED_OUT\x10\x05\x12\x19\n" +
+	"\x15AGENT_STATE_CANCELLED\x10\x06\x12\x14\n" +
+	"\x10AGENT_STATE_LOST\x10\a*R\n" +
 	"\tQueueRule\x12\x17\n" +
 	"\x13QUEUE_RULE_PRIORITY\x10\x00\x12\x13\n" +
 	"\x0fQUEUE_RULE_FIFO\x10\x01\x12\x17\n" +
@@ -1541,69 +2214,73 @@ func file_baton_agent_proto_rawDescGZIP() []byte {
 	return file_baton_agent_proto_rawDescData
 }
 
-var file_baton_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_baton_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_baton_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_baton_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_baton_agent_proto_goTypes = []any{
-	(AgentState)(0),             // 0: baton.AgentState
-	(QueueRule)(0),              // 1: baton.QueueRule
-	(*AgentPlan)(nil),           // 2: baton.AgentPlan
-	(*AgentStep)(nil),           // 3: baton.AgentStep
-	(*AgentOutcome)(nil),        // 4: baton.AgentOutcome
-	(*AgentBody)(nil),           // 5: baton.AgentBody
-	(*AgentRecord)(nil),         // 6: baton.AgentRecord
-	(*WorkerOffer)(nil),         // 7: baton.WorkerOffer
-	(*AgentAttempt)(nil),        // 8: baton.AgentAttempt
-	(*AgentFrame)(nil),          // 9: baton.AgentFrame
-	(*SandboxOrder)(nil),        // 10: baton.SandboxOrder
-	(*SandboxEvent)(nil),        // 11: baton.SandboxEvent
-	(*AgentFrame_Receipt)(nil),  // 12: baton.AgentFrame.Receipt
-	(*AgentFrame_Follow)(nil),   // 13: baton.AgentFrame.Follow
-	(*AgentFrame_News)(nil),     // 14: baton.AgentFrame.News
-	(*AgentFrame_Assign)(nil),   // 15: baton.AgentFrame.Assign
-	(*AgentFrame_Log)(nil),      // 16: baton.AgentFrame.Log
-	(*AgentFrame_Finished)(nil), // 17: baton.AgentFrame.Finished
-	(*Blob)(nil),                // 18: baton.Blob
-	(*Error)(nil),               // 19: baton.Error
-	(*Signed)(nil),              // 20: baton.Signed
+	(AgentDispatch)(0),        // 0: baton.AgentDispatch
+	(AgentState)(0),           // 1: baton.AgentState
+	(QueueRule)(0),            // 2: baton.QueueRule
+	(*AgentPlan)(nil),         // 3: baton.AgentPlan
+	(*AgentStep)(nil),         // 4: baton.AgentStep
+	(*AgentFiles)(nil),        // 5: baton.AgentFiles
+	(*Endorsement)(nil),       // 6: baton.Endorsement
+	(*AgentOutcome)(nil),      // 7: baton.AgentOutcome
+	(*AgentBody)(nil),         // 8: baton.AgentBody
+	(*AgentVisit)(nil),        // 9: baton.AgentVisit
+	(*AgentLeg)(nil),          // 10: baton.AgentLeg
+	(*AgentStatus)(nil),       // 11: baton.AgentStatus
+	(*AgentSite)(nil),         // 12: baton.AgentSite
+	(*WorkerOffer)(nil),       // 13: baton.WorkerOffer
+	(*WorkerOrder)(nil),       // 14: baton.WorkerOrder
+	(*WorkerStatus)(nil),      // 15: baton.WorkerStatus
+	(*SandboxMount)(nil),      // 16: baton.SandboxMount
+	(*SandboxOrder)(nil),      // 17: baton.SandboxOrder
+	(*SandboxEvent)(nil),      // 18: baton.SandboxEvent
+	(*AgentFiles_File)(nil),   // 19: baton.AgentFiles.File
+	(*AgentLeg_Result)(nil),   // 20: baton.AgentLeg.Result
+	(*AgentLeg_Home)(nil),     // 21: baton.AgentLeg.Home
+	(*WorkerOrder_Slots)(nil), // 22: baton.WorkerOrder.Slots
+	(*Blob)(nil),              // 23: baton.Blob
+	(*Error)(nil),             // 24: baton.Error
+	(*Signed)(nil),            // 25: baton.Signed
 }
 var file_baton_agent_proto_depIdxs = []int32{
-	3,  // 0: baton.AgentPlan.steps:type_name -> baton.AgentStep
-	18, // 1: baton.AgentPlan.input:type_name -> baton.Blob
-	18, // 2: baton.AgentStep.module:type_name -> baton.Blob
-	0,  // 3: baton.AgentOutcome.state:type_name -> baton.AgentState
-	18, // 4: baton.AgentOutcome.output:type_name -> baton.Blob
-	19, // 5: baton.AgentOutcome.error:type_name -> baton.Error
-	20, // 6: baton.AgentBody.plan:type_name -> baton.Signed
-	0,  // 7: baton.AgentRecord.state:type_name -> baton.AgentState
-	4,  // 8: baton.AgentRecord.outcome:type_name -> baton.AgentOutcome
-	1,  // 9: baton.WorkerOffer.rule:type_name -> baton.QueueRule
-	20, // 10: baton.AgentFrame.submit:type_name -> baton.Signed
-	12, // 11: baton.AgentFrame.receipt:type_name -> baton.AgentFrame.Receipt
-	13, // 12: baton.AgentFrame.follow:type_name -> baton.AgentFrame.Follow
-	14, // 13: baton.AgentFrame.news:type_name -> baton.AgentFrame.News
-	15, // 14: baton.AgentFrame.assign:type_name -> baton.AgentFrame.Assign
-	8,  // 15: baton.AgentFrame.recall:type_name -> baton.AgentAttempt
-	8,  // 16: baton.AgentFrame.stop:type_name -> baton.AgentAttempt
-	7,  // 17: baton.AgentFrame.offer:type_name -> baton.WorkerOffer
-	8,  // 18: baton.AgentFrame.started:type_name -> baton.AgentAttempt
-	8,  // 19: baton.AgentFrame.returned:type_name -> baton.AgentAttempt
-	16, // 20: baton.AgentFrame.log:type_name -> baton.AgentFrame.Log
-	17, // 21: baton.AgentFrame.finished:type_name -> baton.AgentFrame.Finished
-	3,  // 22: baton.SandboxOrder.step:type_name -> baton.AgentStep
-	4,  // 23: baton.SandboxEvent.ended:type_name -> baton.AgentOutcome
-	18, // 24: baton.AgentFrame.Receipt.missing:type_name -> baton.Blob
-	8,  // 25: baton.AgentFrame.Follow.attempt:type_name -> baton.AgentAttempt
-	4,  // 26: baton.AgentFrame.News.outcome:type_name -> baton.AgentOutcome
-	8,  // 27: baton.AgentFrame.Assign.attempt:type_name -> baton.AgentAttempt
-	5,  // 28: baton.AgentFrame.Assign.body:type_name -> baton.AgentBody
-	8,  // 29: baton.AgentFrame.Log.attempt:type_name -> baton.AgentAttempt
-	8,  // 30: baton.AgentFrame.Finished.attempt:type_name -> baton.AgentAttempt
-	4,  // 31: baton.AgentFrame.Finished.outcome:type_name -> baton.AgentOutcome
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	4,  // 0: baton.AgentPlan.steps:type_name -> baton.AgentStep
+	23, // 1: baton.AgentPlan.input:type_name -> baton.Blob
+	0,  // 2: baton.AgentPlan.dispatch:type_name -> baton.AgentDispatch
+	23, // 3: baton.AgentPlan.files:type_name -> baton.Blob
+	23, // 4: baton.AgentStep.module:type_name -> baton.Blob
+	19, // 5: baton.AgentFiles.files:type_name -> baton.AgentFiles.File
+	1,  // 6: baton.AgentOutcome.state:type_name -> baton.AgentState
+	23, // 7: baton.AgentOutcome.output:type_name -> baton.Blob
+	24, // 8: baton.AgentOutcome.error:type_name -> baton.Error
+	23, // 9: baton.AgentOutcome.files:type_name -> baton.Blob
+	25, // 10: baton.AgentBody.plan:type_name -> baton.Signed
+	6,  // 11: baton.AgentBody.owner:type_name -> baton.Endorsement
+	1,  // 12: baton.AgentVisit.state:type_name -> baton.AgentState
+	1,  // 13: baton.AgentLeg.state:type_name -> baton.AgentState
+	23, // 14: baton.AgentLeg.input:type_name -> baton.Blob
+	23, // 15: baton.AgentLeg.files:type_name -> baton.Blob
+	20, // 16: baton.AgentLeg.results:type_name -> baton.AgentLeg.Result
+	23, // 17: baton.AgentLeg.code:type_name -> baton.Blob
+	9,  // 18: baton.AgentLeg.route:type_name -> baton.AgentVisit
+	7,  // 19: baton.AgentLeg.outcome:type_name -> baton.AgentOutcome
+	21, // 20: baton.AgentLeg.home:type_name -> baton.AgentLeg.Home
+	1,  // 21: baton.AgentStatus.state:type_name -> baton.AgentState
+	9,  // 22: baton.AgentStatus.route:type_name -> baton.AgentVisit
+	11, // 23: baton.AgentStatus.clones:type_name -> baton.AgentStatus
+	2,  // 24: baton.WorkerOffer.rule:type_name -> baton.QueueRule
+	22, // 25: baton.WorkerOrder.slots:type_name -> baton.WorkerOrder.Slots
+	13, // 26: baton.WorkerStatus.offer:type_name -> baton.WorkerOffer
+	4,  // 27: baton.SandboxOrder.step:type_name -> baton.AgentStep
+	16, // 28: baton.SandboxOrder.mounts:type_name -> baton.SandboxMount
+	7,  // 29: baton.SandboxEvent.ended:type_name -> baton.AgentOutcome
+	7,  // 30: baton.AgentLeg.Result.outcome:type_name -> baton.AgentOutcome
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_baton_agent_proto_init() }
@@ -1614,22 +2291,11 @@ func file_baton_agent_proto_init() {
 	file_baton_blob_proto_init()
 	file_baton_error_proto_init()
 	file_baton_identity_proto_init()
-	file_baton_agent_proto_msgTypes[7].OneofWrappers = []any{
-		(*AgentFrame_Submit)(nil),
-		(*AgentFrame_Receipt_)(nil),
-		(*AgentFrame_Follow_)(nil),
-		(*AgentFrame_News_)(nil),
-		(*AgentFrame_Cancel)(nil),
-		(*AgentFrame_Assign_)(nil),
-		(*AgentFrame_Recall)(nil),
-		(*AgentFrame_Stop)(nil),
-		(*AgentFrame_Offer)(nil),
-		(*AgentFrame_Started)(nil),
-		(*AgentFrame_Returned)(nil),
-		(*AgentFrame_Log_)(nil),
-		(*AgentFrame_Finished_)(nil),
+	file_baton_agent_proto_msgTypes[11].OneofWrappers = []any{
+		(*WorkerOrder_Slots_)(nil),
+		(*WorkerOrder_Drain)(nil),
 	}
-	file_baton_agent_proto_msgTypes[9].OneofWrappers = []any{
+	file_baton_agent_proto_msgTypes[15].OneofWrappers = []any{
 		(*SandboxEvent_Started)(nil),
 		(*SandboxEvent_Output)(nil),
 		(*SandboxEvent_Log)(nil),
@@ -1640,8 +2306,8 @@ func file_baton_agent_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_agent_proto_rawDesc), len(file_baton_agent_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   16,
+			NumEnums:      3,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

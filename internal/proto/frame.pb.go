@@ -291,6 +291,7 @@ type Command struct {
 	//	*Command_Lock
 	//	*Command_Group
 	//	*Command_Blob
+	//	*Command_Agent
 	//	*Command_Enrol
 	//	*Command_Order
 	//	*Command_Announce
@@ -372,6 +373,15 @@ func (x *Command) GetBlob() *BlobCommand {
 	return nil
 }
 
+func (x *Command) GetAgent() *AgentCommand {
+	if x != nil {
+		if x, ok := x.Body.(*Command_Agent); ok {
+			return x.Agent
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetEnrol() *Enrol {
 	if x != nil {
 		if x, ok := x.Body.(*Command_Enrol); ok {
@@ -433,6 +443,10 @@ type Command_Blob struct {
 	Blob *BlobCommand `protobuf:"bytes,4,opt,name=blob,proto3,oneof"`
 }
 
+type Command_Agent struct {
+	Agent *AgentCommand `protobuf:"bytes,20,opt,name=agent,proto3,oneof"`
+}
+
 type Command_Enrol struct {
 	Enrol *Enrol `protobuf:"bytes,5,opt,name=enrol,proto3,oneof"`
 }
@@ -459,6 +473,8 @@ func (*Command_Group) isCommand_Body() {}
 
 func (*Command_Blob) isCommand_Body() {}
 
+func (*Command_Agent) isCommand_Body() {}
+
 func (*Command_Enrol) isCommand_Body() {}
 
 func (*Command_Order) isCommand_Body() {}
@@ -473,7 +489,7 @@ var File_baton_frame_proto protoreflect.FileDescriptor
 
 const file_baton_frame_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/frame.proto\x12\x05baton\x1a\x11baton/agent.proto\x1a\x13baton/auction.proto\x1a\x19baton/auction_state.proto\x1a\x10baton/blob.proto\x1a\x13baton/cluster.proto\x1a\x11baton/error.proto\x1a\x10baton/feed.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\x1a\x14baton/resolver.proto\"\xf1\x04\n" +
+	"\x11baton/frame.proto\x12\x05baton\x1a\x17baton/agent_frame.proto\x1a\x16baton/agent_post.proto\x1a\x13baton/auction.proto\x1a\x19baton/auction_state.proto\x1a\x10baton/blob.proto\x1a\x13baton/cluster.proto\x1a\x11baton/error.proto\x1a\x10baton/feed.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\x1a\x14baton/resolver.proto\"\xf1\x04\n" +
 	"\x05Frame\x12\x14\n" +
 	"\x05shard\x18\x01 \x01(\rR\x05shard\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12\x19\n" +
@@ -492,12 +508,13 @@ const file_baton_frame_proto_rawDesc = "" +
 	"lock_query\x18\r \x01(\v2\x10.baton.LockQueryH\x00R\tlockQuery\x12/\n" +
 	"\aauction\x18\x0f \x01(\v2\x13.baton.AuctionFrameH\x00R\aauction\x122\n" +
 	"\bresolver\x18\x14 \x01(\v2\x14.baton.ResolverFrameH\x00R\bresolverB\x06\n" +
-	"\x04body\"\xf6\x02\n" +
+	"\x04body\"\xa3\x03\n" +
 	"\aCommand\x12\x14\n" +
 	"\x05shard\x18\x01 \x01(\rR\x05shard\x12(\n" +
 	"\x04lock\x18\x02 \x01(\v2\x12.baton.LockCommandH\x00R\x04lock\x12+\n" +
 	"\x05group\x18\x03 \x01(\v2\x13.baton.GroupCommandH\x00R\x05group\x12(\n" +
-	"\x04blob\x18\x04 \x01(\v2\x12.baton.BlobCommandH\x00R\x04blob\x12$\n" +
+	"\x04blob\x18\x04 \x01(\v2\x12.baton.BlobCommandH\x00R\x04blob\x12+\n" +
+	"\x05agent\x18\x14 \x01(\v2\x13.baton.AgentCommandH\x00R\x05agent\x12$\n" +
 	"\x05enrol\x18\x05 \x01(\v2\f.baton.EnrolH\x00R\x05enrol\x12%\n" +
 	"\x05order\x18\x06 \x01(\v2\r.baton.SignedH\x00R\x05order\x12)\n" +
 	"\bannounce\x18\a \x01(\v2\v.baton.NodeH\x00R\bannounce\x12!\n" +
@@ -537,10 +554,11 @@ var file_baton_frame_proto_goTypes = []any{
 	(*LockCommand)(nil),    // 14: baton.LockCommand
 	(*GroupCommand)(nil),   // 15: baton.GroupCommand
 	(*BlobCommand)(nil),    // 16: baton.BlobCommand
-	(*Enrol)(nil),          // 17: baton.Enrol
-	(*Signed)(nil),         // 18: baton.Signed
-	(*Node)(nil),           // 19: baton.Node
-	(*AuctionCommand)(nil), // 20: baton.AuctionCommand
+	(*AgentCommand)(nil),   // 17: baton.AgentCommand
+	(*Enrol)(nil),          // 18: baton.Enrol
+	(*Signed)(nil),         // 19: baton.Signed
+	(*Node)(nil),           // 20: baton.Node
+	(*AuctionCommand)(nil), // 21: baton.AuctionCommand
 }
 var file_baton_frame_proto_depIdxs = []int32{
 	2,  // 0: baton.Frame.error:type_name -> baton.Error
@@ -558,15 +576,16 @@ var file_baton_frame_proto_depIdxs = []int32{
 	14, // 12: baton.Command.lock:type_name -> baton.LockCommand
 	15, // 13: baton.Command.group:type_name -> baton.GroupCommand
 	16, // 14: baton.Command.blob:type_name -> baton.BlobCommand
-	17, // 15: baton.Command.enrol:type_name -> baton.Enrol
-	18, // 16: baton.Command.order:type_name -> baton.Signed
-	19, // 17: baton.Command.announce:type_name -> baton.Node
-	20, // 18: baton.Command.auction:type_name -> baton.AuctionCommand
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	17, // 15: baton.Command.agent:type_name -> baton.AgentCommand
+	18, // 16: baton.Command.enrol:type_name -> baton.Enrol
+	19, // 17: baton.Command.order:type_name -> baton.Signed
+	20, // 18: baton.Command.announce:type_name -> baton.Node
+	21, // 19: baton.Command.auction:type_name -> baton.AuctionCommand
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_baton_frame_proto_init() }
@@ -574,7 +593,8 @@ func file_baton_frame_proto_init() {
 	if File_baton_frame_proto != nil {
 		return
 	}
-	file_baton_agent_proto_init()
+	file_baton_agent_frame_proto_init()
+	file_baton_agent_post_proto_init()
 	file_baton_auction_proto_init()
 	file_baton_auction_state_proto_init()
 	file_baton_blob_proto_init()
@@ -603,6 +623,7 @@ func file_baton_frame_proto_init() {
 		(*Command_Lock)(nil),
 		(*Command_Group)(nil),
 		(*Command_Blob)(nil),
+		(*Command_Agent)(nil),
 		(*Command_Enrol)(nil),
 		(*Command_Order)(nil),
 		(*Command_Announce)(nil),

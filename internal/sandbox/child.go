@@ -29,12 +29,19 @@ type child struct {
 	pipe   *os.File // under events
 	events *bufio.Reader
 	stderr head
-	exited chan struct{}
+	exited <-chan struct{}
 	code   string // of its last guest
 }
 
+// ownCommand returns a command that runs this program again.
+func ownCommand(command []string) *exec.Cmd {
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Args[0], cmd.Env = os.Args[0], []string{} // the name is for ps
+	return cmd
+}
+
 func startChild(command []string) (*child, error) {
-	c := &child{cmd: exec.Command(command[0], command[1:]...), exited: make(chan struct{})}
+	c := &child{cmd: ownCommand(command)}
 	stdin, orders, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -46,24 +53,29 @@ func startChild(command []string) (*child, error) {
 	}
 	defer stdout.Close()
 	c.orders, c.pipe, c.events = orders, events, bufio.NewReaderSize(events, logBatch)
-	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr, c.cmd.Env = stdin, stdout, &c.stderr, []string{}
-	tether(c.cmd)
+	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr = stdin, stdout, &c.stderr
+	tether(c.cmd, 0)
 
-	started := make(chan error)
-	go func() {
-		defer close(c.exited)
-		// Linux kills a tethered child when the thread that started it ends, so that thread must stay.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := c.cmd.Start()
-		if started <- err; err == nil {
-			_ = c.cmd.Wait() // lastWords reports how it ended
-		}
-	}()
-	if err := <-started; err != nil {
+	if c.exited, err = launch(c.cmd); err != nil {
 		return nil, errors.Join(err, orders.Close(), events.Close())
 	}
 	return c, nil
+}
+
+// launch starts a command, and returns a channel that is closed once its ProcessState says how it ended.
+func launch(cmd *exec.Cmd) (<-chan struct{}, error) {
+	started, exited := make(chan error), make(chan struct{})
+	go func() {
+		defer close(exited)
+		// Linux kills a tethered child when the thread that started it ends, so that thread must stay.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := cmd.Start()
+		if started <- err; err == nil {
+			_ = cmd.Wait()
+		}
+	}()
+	return exited, <-started
 }
 
 func (c *child) alive() bool {

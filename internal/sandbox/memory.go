@@ -5,7 +5,7 @@ import (
 
 	"github.com/tetratelabs/wazero/experimental"
 
-	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/fault"
 )
 
 // memory is a guest's linear memory. Its limit belongs to the run and not to the runtime, so compiled code serves every limit.
@@ -29,5 +29,5 @@ func (m *memory) Reallocate(size uint64) []byte {
 
 func outOfMemory(limit uint64) error {
 	size := strconv.FormatFloat(float64(limit)/(1<<20), 'g', 4, 64)
-	return agent.Crashed.Errorf("the agent ran out of memory at its limit of %s MiB; raise it with --memory", size)
+	return fault.Crashed.Errorf("the agent ran out of memory at its limit of %s MiB; raise it with --memory", size)
 }

@@ -1,4 +1,4 @@
-// Package sandbox runs WebAssembly guests in child processes.
+// Package sandbox runs a worker's steps, WebAssembly guests and native services, in child processes.
 //
 // A runtime in this process could not contain a guest: one that spins stalls the collector, and compiling
 // is not counted against its memory. So each guest has a child to itself, which is watched and killed from outside.
@@ -15,6 +15,7 @@ import (
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/wrapper"
 )
 
 const (
@@ -23,69 +24,89 @@ const (
 	// plus this many times the module's size for compiling it.
 	compileFactor = 64
 
-	memoryPoll = 50 * time.Millisecond
-	logBatch   = 128 << 10
+	logBatch = 128 << 10
 )
 
 // Pool keeps children between guests. It never has more than the most guests that ran at once.
 type Pool struct {
 	// Command starts a process that calls Serve.
 	Command []string
+	// Guard starts a process that calls wrapper.Guard.
+	Guard []string
 
 	mu   sync.Mutex
 	idle []*child
 }
 
-// Guest is one run of a module.
+// Result is how a guest ended, what it had printed, and how long it ran.
+type Result struct {
+	Outcome *proto.AgentOutcome
+	Output  []byte
+	Took    time.Duration
+}
+
+// Guest is one run of a module or a service.
 type Guest struct {
 	// Code is the directory that a Library gave for the step's module.
 	Code  string
 	Step  *proto.AgentStep
 	Input []byte
+	// Mounts are the directories that a module sees.
+	Mounts []*proto.SandboxMount
+	// Hold, if set, is the locks that the guest must not outlive.
+	Hold wrapper.Hold
 	// Log gets standard error. While it blocks, so does the guest.
 	Log io.Writer
 }
 
-// Run returns how a guest ended, and what it had printed. If ctx ends first, the guest is killed.
-func (p *Pool) Run(ctx context.Context, g Guest) (*proto.AgentOutcome, []byte) {
+// Run runs a module. If ctx ends first, the guest is killed. It is dead by the time that Run returns.
+func (p *Pool) Run(ctx context.Context, g Guest) Result {
 	c, err := p.take(g.Code)
 	if err != nil {
-		return failure(fault.CannotRun.Errorf("the worker cannot start a sandbox: %w", err)), nil
+		return Result{Outcome: failure(fault.CannotRun.Errorf("the worker cannot start a sandbox: %w", err))}
 	}
-	running, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	finished := make(chan struct{})
-	var guard sync.WaitGroup
-	guard.Go(func() { c.guard(running, stop, finished, g.Step) })
-
-	var output bytes.Buffer
-	outcome, err := c.converse(g, &output, stop)
-	close(finished)
-	guard.Wait()
-	cause := context.Cause(running)
+	w := &watch{Guest: g, kill: c.kill, memory: func() error {
+		if resident(c.cmd.Process.Pid) > g.Step.Memory+childOverhead+compileFactor*g.Step.Module.GetSize() {
+			return outOfMemory(g.Step.Memory)
+		}
+		return nil
+	}}
+	if g.Hold != nil {
+		if w.guard, err = startGuard(p.Guard, c.cmd.Process.Pid, g.Hold); err != nil {
+			c.close()
+			return Result{Outcome: failure(err)}
+		}
+	}
+	w.begin(ctx)
+	outcome, err := c.converse(w)
+	cause := w.end()
+	w.guard.dismiss()
 	if err == nil && cause == nil {
 		c.code = g.Code
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.idle = append(p.idle, c)
-		return outcome, output.Bytes()
+		return w.result(outcome)
 	}
 	c.close()
-	switch {
-	case err == nil: // it ended just before it was to be stopped
-	case cause != nil:
-		outcome = failure(cause)
-	default:
-		outcome = failure(agent.Crashed.Errorf("the sandbox ended unexpectedly (%s); check the worker's memory, and run the agent again", c.lastWords()))
+	if cause == nil {
+		cause = fault.Crashed.Errorf("the sandbox ended unexpectedly (%s); check the worker's memory, and run the agent again", c.lastWords())
 	}
-	return outcome, output.Bytes()
+	if err != nil || errors.Is(cause, fault.Lost) { // otherwise it ended just before it was to be stopped
+		outcome = failure(cause)
+	}
+	return w.result(outcome)
 }
 
 func failure(err error) *proto.AgentOutcome {
-	if errors.Is(err, agent.TimedOut) {
+	switch fault.CodeOf(err) {
+	case fault.TimedOut:
 		return agent.Failure(proto.AgentState_AGENT_STATE_TIMED_OUT, err)
+	case fault.Lost:
+		return agent.Failure(proto.AgentState_AGENT_STATE_LOST, err)
+	default:
+		return agent.Failure(proto.AgentState_AGENT_STATE_FAILED, err)
 	}
-	return agent.Failure(proto.AgentState_AGENT_STATE_FAILED, err)
 }
 
 // take returns an idle child, by choice one that has just run the same code, or else a new one.
@@ -118,63 +139,30 @@ func (p *Pool) Close() {
 	p.idle = nil
 }
 
-// guard kills the child if ctx ends before its guest has finished, and ends ctx if the child outgrows its memory.
-func (c *child) guard(ctx context.Context, stop context.CancelCauseFunc, finished <-chan struct{}, step *proto.AgentStep) {
-	poll := time.NewTicker(memoryPoll)
-	defer poll.Stop()
-	for {
-		select {
-		case <-finished:
-			return
-		case <-ctx.Done():
-			c.kill()
-			return
-		case <-poll.C:
-			if resident(c.cmd.Process.Pid) > step.Memory+childOverhead+compileFactor*step.Module.GetSize() {
-				stop(outOfMemory(step.Memory))
-			}
-		}
-	}
-}
-
-// converse gives the child a guest, and listens until it has ended. It calls stop if the guest passes a limit.
-func (c *child) converse(g Guest, output *bytes.Buffer, stop context.CancelCauseFunc) (*proto.AgentOutcome, error) {
-	if err := send(c.orders, &proto.SandboxOrder{Code: []byte(g.Code), Step: g.Step, Input: g.Input}); err != nil {
+// converse gives the child a guest, and listens until it has ended or has passed a limit.
+func (c *child) converse(w *watch) (*proto.AgentOutcome, error) {
+	if err := send(c.orders, &proto.SandboxOrder{Code: []byte(w.Code), Step: w.Step, Input: w.Input, Mounts: w.Mounts}); err != nil {
 		return nil, err
 	}
 	var log bytes.Buffer
-	for logged := 0; ; {
+	for {
 		event := new(proto.SandboxEvent)
 		err := receive(c.events, event)
-		var refusal error
 		switch body := event.Body.(type) {
 		case *proto.SandboxEvent_Started:
-			if timeout := time.Duration(g.Step.Timeout); timeout > 0 {
-				defer time.AfterFunc(timeout, func() {
-					stop(agent.TimedOut.Errorf("the agent was stopped after %v, its timeout", timeout))
-				}).Stop()
-			}
+			w.started()
 		case *proto.SandboxEvent_Output:
-			if output.Write(body.Output); output.Len() > agent.MaxState {
-				output.Reset()
-				refusal = fault.TooLarge.Errorf("the agent was stopped: its output passed %d MiB, the limit of an agent's state", agent.MaxState>>20)
-			}
+			err = w.print(body.Output)
 		case *proto.SandboxEvent_Log:
-			log.Write(body.Log[:min(len(body.Log), agent.MaxLog-logged)])
-			if logged += len(body.Log); logged > agent.MaxLog {
-				refusal = fault.TooLarge.Errorf("the agent was stopped: its standard error passed %d MiB, the limit of an agent's log", agent.MaxLog>>20)
-			}
+			log.Write(body.Log)
 		}
 		// What piled up in the pipe during one write to the log goes in the next.
-		last := err != nil || refusal != nil || event.GetEnded() != nil
+		last := err != nil || event.GetEnded() != nil
 		if log.Len() > 0 && (last || c.events.Buffered() == 0 || log.Len() >= logBatch) {
-			if _, err := log.WriteTo(g.Log); err != nil {
-				refusal = err
+			if err := w.log(log.Bytes()); err != nil {
+				return nil, err
 			}
-		}
-		if refusal != nil {
-			stop(refusal)
-			return nil, refusal
+			log.Reset()
 		}
 		if last {
 			return event.GetEnded(), err

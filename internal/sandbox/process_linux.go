@@ -4,17 +4,14 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // Self returns the path of this program. It stays right after the file has been replaced by an upgrade.
 func Self() (string, error) { return "/proc/self/exe", nil }
-
-// tether has the kernel kill the child when the worker dies. A group of its own keeps a terminal's Ctrl-C from it.
-func tether(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
-	cmd.Args[0] = os.Args[0] // for ps
-}
 
 // prepare asks the kernel, should memory run out, to kill this child before its worker.
 func prepare() { _ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) } // it is only advice
@@ -30,3 +27,24 @@ func resident(pid int) uint64 {
 	}
 	return pages * uint64(os.Getpagesize())
 }
+
+// groupResident returns the bytes of memory that the members of a process group use, apart from its leader.
+func groupResident(group int) (total uint64) {
+	processes, _ := os.ReadDir("/proc") // without it, nothing is known
+	for _, p := range processes {
+		if pid, err := strconv.Atoi(p.Name()); err == nil && pid != group {
+			if of, err := syscall.Getpgid(pid); err == nil && of == group {
+				total += resident(pid)
+			}
+		}
+	}
+	return total
+}
+
+// tether puts a process in a group, or in its own if that is 0, and has the kernel kill it when the worker dies.
+// Being in another group keeps a terminal's Ctrl-C from it.
+func tether(cmd *exec.Cmd, group int) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true, Pgid: group}
+}
+
+const guardClock = unix.CLOCK_BOOTTIME

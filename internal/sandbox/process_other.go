@@ -4,16 +4,12 @@ package sandbox
 
 import (
 	"os"
-	"os/exec"
 	"runtime"
 	"runtime/debug"
 )
 
 // Self returns the path of this program.
 func Self() (string, error) { return os.Executable() }
-
-// tether has nothing to do: here a child dies with its worker by seeing its input end.
-func tether(*exec.Cmd) {}
 
 func prepare() { runtime.GOMAXPROCS(max(2, runtime.GOMAXPROCS(0))) } // one for a guest, and one to see the input end
 
@@ -29,3 +25,5 @@ func stayResponsive() (undo func()) {
 
 // resident is unknown here, so only a guest's linear memory is limited.
 func resident(int) uint64 { return 0 }
+
+func groupResident(int) uint64 { return 0 }

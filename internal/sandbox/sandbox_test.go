@@ -52,8 +52,8 @@ func newGuest(t *testing.T, module []byte) Guest {
 
 func prints(t *testing.T, p *Pool, g Guest, want string) {
 	t.Helper()
-	if outcome, output := p.Run(t.Context(), g); outcome.State != proto.AgentState_AGENT_STATE_DONE || string(output) != want {
-		t.Fatalf("got %v and %q, want %q", outcome, output, want)
+	if r := p.Run(t.Context(), g); r.Outcome.State != proto.AgentState_AGENT_STATE_DONE || string(r.Output) != want {
+		t.Fatalf("got %v and %q, want %q", r.Outcome, r.Output, want)
 	}
 }
 
@@ -70,11 +70,11 @@ func TestEachEndHasItsTrueReasonAndHarmsNoOtherGuest(t *testing.T) {
 		exit    uint32
 	}{
 		{name: "exit", module: code(tiny.Exit(3)), exit: 3},
-		{name: "trap", module: code(tiny.Trap), code: agent.Crashed, text: "unreachable", exit: trapCode},
-		{name: "recursion", module: code(tiny.Recurse), code: agent.Crashed, text: "stack overflow", exit: trapCode},
-		{name: "spin", module: tiny.Spin(), timeout: 20 * time.Millisecond, code: agent.TimedOut, text: "20ms"},
-		{name: "growth", module: code(tiny.Forever(tiny.Grow)), code: agent.Crashed, text: "limit of 1 MiB", exit: trapCode},
-		{name: "first pages", module: tiny.Module{Pages: 17}.Bytes(), code: agent.Crashed, text: "limit of 1 MiB", exit: trapCode},
+		{name: "trap", module: code(tiny.Trap), code: fault.Crashed, text: "unreachable", exit: trapCode},
+		{name: "recursion", module: code(tiny.Recurse), code: fault.Crashed, text: "stack overflow", exit: trapCode},
+		{name: "spin", module: tiny.Spin(), timeout: 20 * time.Millisecond, code: fault.TimedOut, text: "20ms"},
+		{name: "growth", module: code(tiny.Forever(tiny.Grow)), code: fault.Crashed, text: "limit of 1 MiB", exit: trapCode},
+		{name: "first pages", module: tiny.Module{Pages: 17}.Bytes(), code: fault.Crashed, text: "limit of 1 MiB", exit: trapCode},
 		{name: "output flood", module: code(tiny.Forever(tiny.Write(1, 60_000))), code: fault.TooLarge, text: "16 MiB, the limit of an agent's state"},
 		{name: "log flood", module: code(tiny.Forever(tiny.Write(2, 60_000))), code: fault.TooLarge, text: "16 MiB, the limit of an agent's log"},
 		{name: "text", module: []byte("hello"), code: fault.CannotRun, text: "not a WebAssembly module"},
@@ -86,7 +86,7 @@ func TestEachEndHasItsTrueReasonAndHarmsNoOtherGuest(t *testing.T) {
 			var log bytes.Buffer
 			g := newGuest(t, c.module)
 			g.Step.Timeout, g.Log = int64(c.timeout), &log
-			outcome, _ := pool.Run(t.Context(), g)
+			outcome := pool.Run(t.Context(), g).Outcome
 			if outcome.State == proto.AgentState_AGENT_STATE_DONE || outcome.ExitCode != c.exit ||
 				outcome.Error.GetCode() != string(c.code) || !strings.Contains(outcome.Error.GetMessage(), c.text) {
 				t.Errorf("got %v", outcome)
@@ -109,8 +109,8 @@ func (f onWrite) Write(b []byte) (int, error) {
 func TestASpinningGuestIsHeardAndCanBeCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	g := newGuest(t, tiny.Spin())
-	g.Log = onWrite(func() { cancel(agent.Cancelled) })
-	if outcome, _ := newPool(t, "child").Run(ctx, g); outcome.Error.GetCode() != string(agent.Cancelled) {
+	g.Log = onWrite(func() { cancel(fault.Cancelled) })
+	if outcome := newPool(t, "child").Run(ctx, g).Outcome; outcome.Error.GetCode() != string(fault.Cancelled) {
 		t.Fatalf("got %v", outcome)
 	}
 }
@@ -119,7 +119,7 @@ func TestAChildThatOutgrowsItsMemoryIsKilled(t *testing.T) {
 	if resident(os.Getpid()) == 0 {
 		t.Skip("this system does not say how much memory a process uses")
 	}
-	if outcome, _ := newPool(t, "glutton").Run(t.Context(), newGuest(t, tiny.Spin())); !strings.Contains(outcome.Error.GetMessage(), "ran out of memory") {
+	if outcome := newPool(t, "glutton").Run(t.Context(), newGuest(t, tiny.Spin())).Outcome; !strings.Contains(outcome.Error.GetMessage(), "ran out of memory") {
 		t.Fatalf("got %v", outcome)
 	}
 }

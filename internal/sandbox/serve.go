@@ -15,7 +15,6 @@ import (
 	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/sys"
 
-	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/proto"
 )
@@ -49,6 +48,11 @@ func Serve(in io.Reader, out io.Writer) error {
 
 func run(cache *programs, order *proto.SandboxOrder, out io.Writer) *proto.AgentOutcome {
 	p, err := cache.load(string(order.Code))
+	if err != nil {
+		return failure(err)
+	}
+	mounts, unmount, err := mountAll(order.Mounts)
+	defer unmount()
 	if err == nil {
 		err = send(out, &proto.SandboxEvent{Body: &proto.SandboxEvent_Started{Started: true}})
 	}
@@ -58,7 +62,7 @@ func run(cache *programs, order *proto.SandboxOrder, out io.Writer) *proto.Agent
 	defer stayResponsive()()
 	m := &memory{limit: order.Step.GetMemory()}
 	defer m.Free()
-	err = p.execute(m, configure(order, out))
+	err = p.execute(m, configure(order, out).WithFSConfig(mounts))
 
 	exit, exited := errors.AsType[*sys.ExitError](err)
 	outcome := &proto.AgentOutcome{State: proto.AgentState_AGENT_STATE_FAILED, ExitCode: trapCode}
@@ -67,10 +71,12 @@ func run(cache *programs, order *proto.SandboxOrder, out io.Writer) *proto.Agent
 		return &proto.AgentOutcome{State: proto.AgentState_AGENT_STATE_DONE}
 	case exited:
 		outcome.ExitCode = exit.ExitCode()
+	case errors.Is(err, errQuota):
+		outcome = failure(errQuota)
 	case errors.Is(err, fault.CannotRun):
 		outcome = failure(err)
 	default:
-		outcome.Error = fault.Encode(agent.Crashed.Errorf("the agent crashed: %.2000s", err))
+		outcome.Error = fault.Encode(fault.Crashed.Errorf("the agent crashed: %.2000s", err))
 	}
 	if m.refused {
 		outcome.Error = fault.Encode(outOfMemory(m.limit))
@@ -100,7 +106,7 @@ func (p *program) execute(m *memory, config wazero.ModuleConfig) (err error) {
 
 // configure gives a guest its arguments, its streams, real time and real randomness, and nothing else.
 func configure(order *proto.SandboxOrder, out io.Writer) wazero.ModuleConfig {
-	var args []string
+	args := []string{order.Step.GetName()}
 	for _, arg := range order.Step.GetArgs() {
 		args = append(args, string(arg))
 	}

@@ -2,6 +2,8 @@ package worker
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/baton/baton/internal/agent"
@@ -16,30 +18,34 @@ var assignments = kv.Table("worker/a") // id → AgentFrame_Assign, whose signat
 
 // link is the agents that came on one link.
 //
-// Invariants: at most Offer.Slots attempts run, and the queue is empty unless that many do.
+// Invariant: each attempt in the desk is either active, or on the disk alone.
 type link struct {
 	*worker
 	*wire.Peer
 
-	mu      sync.Mutex
-	queue   agent.Queue
-	running map[string]context.CancelFunc
+	mu    sync.Mutex
+	desk  agent.Desk
+	tuner agent.Tuner
+	// active are the attempts that run, or have asked for their locks, by leg.
+	active map[string]*attempt
 }
 
 // serve works for a dock until the link ends, and says why it did. No guest outlives it.
 func (w *worker) serve(ctx context.Context, conn *wire.Conn, accepted func()) error {
-	l := &link{worker: w, Peer: wire.NewPeer(conn, 0), running: map[string]context.CancelFunc{}}
+	l := &link{worker: w, Peer: wire.NewPeer(conn, 0), desk: agent.Desk{Slots: int(w.Offer.Slots)}, active: map[string]*attempt{}}
 	defer l.Close()
 	defer context.AfterFunc(ctx, func() { l.Fail(fault.Unavailable.Errorf("the worker is stopping")) })()
 	if err := w.write(func(tx kv.Txn) { tx.DeleteRange(assignments, assignments.End()) }); err != nil {
 		return err
 	}
+	offer := &proto.AgentFrame{Body: &proto.AgentFrame_Offer{Offer: w.Offer}}
 	l.Go(func(ctx context.Context) {
-		if _, err := l.Call(ctx, (&proto.AgentFrame{Body: &proto.AgentFrame_Offer{Offer: w.Offer}}).Frame()); err != nil {
+		if _, err := l.Call(ctx, offer.Frame()); err != nil {
 			l.Fail(err)
 			return
 		}
 		accepted()
+		l.tune(ctx)
 	})
 	return l.Serve(func(f *proto.Frame) { l.Reply(f, nil, l.obey(f.GetAgent())) })
 }
@@ -51,95 +57,170 @@ func (w *worker) write(change func(kv.Txn)) error {
 	})
 }
 
-func (l *link) obey(f *proto.AgentFrame) error {
-	if assign := f.GetAssign(); assign != nil {
-		return l.admit(assign)
-	}
+func (l *link) report(f *proto.AgentFrame) { l.Send(f.Frame()) }
+
+// change makes a change to the desk, and then does what the desk wants done. A failure of the disk ends the link.
+func (l *link) change(change func(tx kv.Txn)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	err := l.write(func(tx kv.Txn) {
+		change(tx)
+		for _, turn := range l.desk.Turns() {
+			if l.Err() == nil {
+				l.take(tx, turn)
+			}
+		}
+	})
+	if err != nil {
+		l.Fail(err)
+	}
+}
+
+// load returns an attempt that is in the desk, or nil if the disk has failed.
+func (l *link) load(r kv.Reader, id string) *attempt {
+	if a := l.active[id]; a != nil {
+		return a
+	}
+	a := &attempt{link: l, AgentFrame_Assign: kv.Load[proto.AgentFrame_Assign](r, assignments.Text(id)), plan: new(proto.AgentPlan)}
+	if err := proto.Unmarshal(a.GetBody().GetPlan().GetPayload(), a.plan); err != nil || int(a.GetLeg().GetStep()) >= len(a.plan.Steps) {
+		r.Fail(fault.Damaged.Errorf("the worker's record of the agent %s is damaged", id))
+		return nil
+	}
+	a.step = a.plan.Steps[a.Leg.Step]
+	return a
+}
+
+func (l *link) take(tx kv.Txn, turn agent.Turn) {
+	a := l.load(tx, turn.ID)
+	if a == nil {
+		return
+	}
+	switch turn.Action {
+	case agent.Block:
+		l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Blocked{Blocked: a.Attempt}})
+	case agent.Unblock:
+		l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Unblocked{Unblocked: a.Attempt}})
+	case agent.Ask:
+		l.activate(tx, a)
+	case agent.Start:
+		l.activate(tx, a)
+		l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Started{Started: a.Attempt}})
+		a.started = true
+		close(a.slot)
+	}
+}
+
+func (l *link) activate(tx kv.Txn, a *attempt) {
+	id := a.Attempt.Id
+	if l.active[id] == a {
+		return
+	}
+	tx.Delete(assignments.Text(id))
+	l.active[id], a.slot = a, make(chan struct{})
+	a.ctx, a.stop = context.WithCancel(l.Context())
+	if len(a.step.Locks) > 0 {
+		a.hold = newHold(a)
+	}
+	l.Go(func(context.Context) { a.run() })
+}
+
+// withdraw forgets an attempt that has not started, and reports whether there was one.
+func (l *link) withdraw(tx kv.Txn, id string) bool {
+	if !l.desk.Remove(id) {
+		return false
+	}
+	if a := l.active[id]; a != nil {
+		a.stop()
+		a.hold.release() // now, since the same attempt may be assigned again
+		delete(l.active, id)
+	}
+	tx.Delete(assignments.Text(id))
+	return true
+}
+
+func (l *link) obey(f *proto.AgentFrame) error {
 	switch body := f.GetBody().(type) {
+	case *proto.AgentFrame_Assign_:
+		l.admit(body.Assign)
 	case *proto.AgentFrame_Recall:
-		if l.queue.Remove(body.Recall.Id) {
-			l.Send((&proto.AgentFrame{Body: &proto.AgentFrame_Returned{Returned: body.Recall}}).Frame())
-			return l.forget(body.Recall.Id)
-		}
+		l.change(func(tx kv.Txn) {
+			if l.withdraw(tx, body.Recall.Id) {
+				l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Returned{Returned: body.Recall}})
+			}
+		})
 	case *proto.AgentFrame_Stop:
-		if stop := l.running[body.Stop.Id]; stop != nil {
-			stop()
-		} else if l.queue.Remove(body.Stop.Id) {
-			return l.forget(body.Stop.Id)
+		l.change(func(tx kv.Txn) {
+			if a := l.active[body.Stop.Id]; !l.withdraw(tx, body.Stop.Id) && a != nil {
+				a.stop()
+			}
+		})
+	case *proto.AgentFrame_Adjust_:
+		l.change(func(tx kv.Txn) { l.adjust(tx, body.Adjust.Attempt.GetId(), body.Adjust.Urgency) })
+	case *proto.AgentFrame_Locks_:
+		l.mu.Lock()
+		a := l.active[body.Locks.Attempt.GetId()]
+		l.mu.Unlock()
+		if a != nil && a.hold != nil {
+			a.hold.receive(body.Locks)
 		}
+	case *proto.AgentFrame_Order_:
+		return l.carryOut(body.Order)
 	default:
 		return wire.Unexpected()
 	}
 	return nil
 }
 
-func (l *link) forget(id string) error {
-	return l.write(func(tx kv.Txn) { tx.Delete(assignments.Text(id)) })
+func (l *link) adjust(r kv.Reader, id string, urgency uint32) {
+	if l.active[id] == nil && r.Get(assignments.Text(id)) == nil { // it has ended
+		return
+	}
+	if a := l.load(r, id); a != nil {
+		ticket := agent.NewTicket(a.Leg, a.step)
+		ticket.Urgency = min(urgency, agent.MaxUrgency)
+		l.desk.Adjust(id, ticket.Rank(l.Offer))
+	}
 }
 
-// admit starts or queues an agent, if its owner signed it.
-func (l *link) admit(assign *proto.AgentFrame_Assign) error {
-	plan, err := agent.Open(assign.Body.GetPlan(), assign.Body.GetOwnerKey(), l.pin)
-	if err == nil && plan.Id != assign.Attempt.GetId() {
-		err = fault.Denied.Errorf("the signature is for another agent")
+// admit queues an attempt, if its owner signed it and this worker can run it.
+func (l *link) admit(assign *proto.AgentFrame_Assign) {
+	_, step, err := agent.OpenLeg(assign.Body, assign.Leg, l.pin)
+	if err == nil {
+		err = l.permit(step)
 	}
 	if err != nil {
-		l.Send(finished(assign.Attempt, failure(fault.CodeOf(err).Errorf("the worker refused the agent: %w", err))))
-		return nil
+		outcome := failure(fault.CodeOf(err).Errorf("the worker refused the agent: %w", err))
+		l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Finished_{Finished: &proto.AgentFrame_Finished{Attempt: assign.Attempt, Outcome: outcome}}})
+		return
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch {
-	case l.running[plan.Id] != nil || l.queue.Len() >= agent.MaxQueued:
-		return fault.Protocol.Errorf("the dock assigned an agent twice, or more than it can hold")
-	case len(l.running) < int(l.Offer.Slots):
-		l.start(assign.Attempt, plan)
-		return nil
-	}
-	l.queue.Put(plan.Id, agent.NewTicket(assign.Body, plan).Rank(l.Offer))
-	return l.write(func(tx kv.Txn) { kv.Save(tx, assignments.Text(plan.Id), assign) })
-}
-
-// start gives an attempt a free slot. The caller holds mu.
-func (l *link) start(attempt *proto.AgentAttempt, plan *proto.AgentPlan) {
-	ctx, stop := context.WithCancel(l.Context())
-	l.running[plan.Id] = stop
-	l.Send((&proto.AgentFrame{Body: &proto.AgentFrame_Started{Started: attempt}}).Frame())
-	l.Go(func(context.Context) {
-		defer stop()
-		outcome := l.execute(ctx, attempt, plan)
-		// A broken link is the dock's to judge: it must not be reported as the agent's own failure.
-		if ctx.Err() == nil && l.Err() == nil {
-			_ = l.SendWait(ctx, finished(attempt, outcome)) // it fails only if nobody wants the result any more
+	l.change(func(tx kv.Txn) {
+		id := assign.Leg.Id
+		if id != assign.Attempt.GetId() || l.active[id] != nil || tx.Get(assignments.Text(id)) != nil || l.desk.Waiting() >= agent.MaxQueued {
+			tx.Fail(fault.Protocol.Errorf("the dock assigned an agent twice, or more than it can hold"))
+			return
 		}
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if delete(l.running, plan.Id); l.queue.Len() > 0 && l.Err() == nil {
-			if err := l.startNext(); err != nil {
-				l.Fail(err)
-			}
-		}
+		kv.Save(tx, assignments.Text(id), assign)
+		l.desk.Add(id, agent.NewTicket(assign.Leg, step).Rank(l.Offer), step.Locks)
 	})
 }
 
-func (l *link) startNext() error {
-	key, plan := assignments.Text(l.queue.Take()), new(proto.AgentPlan)
-	var assign *proto.AgentFrame_Assign
-	err := l.write(func(tx kv.Txn) {
-		assign = kv.Load[proto.AgentFrame_Assign](tx, key)
-		if err := proto.Unmarshal(assign.GetBody().GetPlan().GetPayload(), plan); err != nil || len(plan.Steps) == 0 {
-			tx.Fail(fault.Damaged.Errorf("the worker's record %q is damaged", key))
+// permit returns an error unless the operator has allowed all that a step asks for.
+func (w *worker) permit(step *proto.AgentStep) error {
+	for _, dir := range step.Dirs {
+		if name, _ := agent.SplitDir(dir); w.Dirs[name].Path == "" {
+			return fault.CannotRun.Errorf("it has no directory named %s", name)
 		}
-		tx.Delete(key)
-	})
-	if err == nil {
-		l.start(assign.Attempt, plan)
 	}
-	return err
-}
-
-func finished(attempt *proto.AgentAttempt, outcome *proto.AgentOutcome) *proto.Frame {
-	return (&proto.AgentFrame{Body: &proto.AgentFrame_Finished_{Finished: &proto.AgentFrame_Finished{Attempt: attempt, Outcome: outcome}}}).Frame()
+	if step.Service == "" {
+		return nil
+	}
+	if w.Services[step.Service] == nil {
+		return fault.CannotRun.Errorf("it has no service named %s", step.Service)
+	}
+	for _, variable := range step.Env {
+		if name, _, _ := strings.Cut(string(variable), "="); !slices.Contains(w.AllowEnv, name) {
+			return fault.Denied.Errorf("services may not be given the variable %.100q; leave it out, or start the worker with --allow-env %.100[1]s", name)
+		}
+	}
+	return nil
 }

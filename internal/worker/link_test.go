@@ -2,13 +2,17 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/blob"
+	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/sandbox"
@@ -28,9 +32,10 @@ func TestMain(m *testing.M) {
 // mockDock is the other end of a one-slot worker's link.
 type mockDock struct {
 	*wire.Conn
-	t       *testing.T
-	modules map[string][]byte
-	gets    int
+	t         *testing.T
+	modules   map[string][]byte
+	gets      int
+	authority *proto.Authority
 }
 
 func newMockDock(t *testing.T) *mockDock {
@@ -42,12 +47,16 @@ func newMockDock(t *testing.T) *mockDock {
 	if err != nil {
 		t.Fatal(err)
 	}
-	config := Config{Offer: &proto.WorkerOffer{Slots: 1}, Sandbox: []string{self, "child"}, Log: slog.New(slog.DiscardHandler)}
+	config := Config{Name: "bench", Offer: &proto.WorkerOffer{Slots: 1, MinSlots: 1, MaxSlots: 1}, Sandbox: []string{self, "child"}, Log: slog.New(slog.DiscardHandler)}
+	authority, err := identity.NewAuthority(time.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
 	links, stopped := make(chan *wire.Conn, 1), make(chan error)
 	go func() {
-		stopped <- ServeInside(t.Context(), config, dir, nil, func(_ context.Context, conn *wire.Conn) { links <- conn })
+		stopped <- ServeInside(t.Context(), config, dir, identity.Pin(authority), func(_ context.Context, conn *wire.Conn) { links <- conn })
 	}()
-	d := &mockDock{Conn: <-links, t: t, modules: map[string][]byte{}}
+	d := &mockDock{Conn: <-links, t: t, authority: authority, modules: map[string][]byte{}}
 	t.Cleanup(func() {
 		if err := <-stopped; err != nil {
 			t.Error(err)
@@ -58,17 +67,31 @@ func newMockDock(t *testing.T) *mockDock {
 	return d
 }
 
-func (d *mockDock) assign(n byte, urgency uint32, module []byte, alter func(*proto.Signed)) *proto.AgentAttempt {
-	creds, name := &identity.Creds{Name: "ann", Seed: make([]byte, 32)}, blob.Name(module)
+// enrol makes a key for ann, and has an authority vouch for it.
+func (d *mockDock) enrol(by *proto.Authority, role proto.Role, rights ...string) (*identity.Creds, *proto.Endorsement) {
+	creds := &identity.Creds{Name: "ann", Seed: make([]byte, 32), Pin: identity.Pin(d.authority)}
+	e, err := agent.Endorse(by, &proto.Identity{Name: creds.Name, Role: role, Key: identity.Public(creds.Key()), Rights: rights})
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	return creds, e
+}
+
+func (d *mockDock) assign(n byte, urgency uint32, module []byte, alter func(*proto.AgentFrame_Assign)) *proto.AgentAttempt {
+	creds, owner := d.enrol(d.authority, proto.Role_ROLE_USER, "agent:wasm")
+	name := blob.Name(module)
 	attempt := &proto.AgentAttempt{Id: agent.NewID(append(make([]byte, agent.IDBytes-1), n), "lab"), Number: 1}
 	signed, _ := creds.Seal(identity.ForAgent, &proto.AgentPlan{
-		Id: attempt.Id, Urgency: urgency, Input: blob.Pack(nil), Steps: []*proto.AgentStep{{Module: name, Memory: 1 << 20}},
+		Id: attempt.Id, Name: "test", Input: blob.Pack(nil), Steps: []*proto.AgentStep{{Name: "test", Module: name, Memory: 1 << 20}},
 	})
-	if d.modules[string(name.Hash)] = module; alter != nil {
-		alter(signed)
+	assign := &proto.AgentFrame_Assign{
+		Attempt: attempt, Body: &proto.AgentBody{Plan: signed, Owner: owner},
+		Leg: &proto.AgentLeg{Id: attempt.Id, Owner: creds.Name, Urgency: urgency, Arrived: int64(n), Input: blob.Pack(nil)},
 	}
-	body := &proto.AgentBody{Plan: signed, OwnerKey: identity.Public(creds.Key()), Number: uint64(n)}
-	d.Send((&proto.AgentFrame{Body: &proto.AgentFrame_Assign_{Assign: &proto.AgentFrame_Assign{Attempt: attempt, Body: body}}}).Frame())
+	if d.modules[string(name.Hash)] = module; alter != nil {
+		alter(assign)
+	}
+	d.Send((&proto.AgentFrame{Body: &proto.AgentFrame_Assign_{Assign: assign}}).Frame())
 	return attempt
 }
 
@@ -92,9 +115,26 @@ func (d *mockDock) next() *proto.AgentFrame {
 
 func TestWorkerRefusesWhatTheOwnerDidNotSign(t *testing.T) {
 	d := newMockDock(t)
-	d.assign(1, 0, tiny.Print("a"), func(s *proto.Signed) { s.Signature[0]++ })
-	if f := d.next(); !strings.Contains(f.GetFinished().GetOutcome().GetError().GetMessage(), "signature") {
-		t.Fatalf("a forged plan gave %v", f)
+	other, _ := identity.NewAuthority(time.Now())
+	for want, alter := range map[string]func(*proto.AgentFrame_Assign){
+		"signature is not that of": func(a *proto.AgentFrame_Assign) { a.Body.Plan.Signature[0]++ },
+		"does not vouch":           func(a *proto.AgentFrame_Assign) { _, a.Body.Owner = d.enrol(other, proto.Role_ROLE_ADMIN) },
+		"vouch for the key": func(a *proto.AgentFrame_Assign) {
+			_, admin := d.enrol(d.authority, proto.Role_ROLE_ADMIN)
+			a.Body.Owner.Identity = admin.Identity
+		},
+		"lacks the right agent:wasm": func(a *proto.AgentFrame_Assign) { _, a.Body.Owner = d.enrol(d.authority, proto.Role_ROLE_USER) },
+		"for another agent":          func(a *proto.AgentFrame_Assign) { a.Leg.Id += "2" },
+		"first input":                func(a *proto.AgentFrame_Assign) { a.Leg.Input = blob.Pack([]byte("other")) },
+	} {
+		d.assign(1, 0, tiny.Print("a"), alter)
+		f := d.next()
+		if f.GetStarted() != nil {
+			f = d.next()
+		}
+		if !strings.Contains(f.GetFinished().GetOutcome().GetError().GetMessage(), want) {
+			t.Errorf("got %v, want %q", f, want)
+		}
 	}
 	d.assign(2, 0, tiny.Print("a"), nil)
 	d.modules[string(blob.Name(tiny.Print("a")).Hash)] = tiny.Print("b")
@@ -107,7 +147,8 @@ func TestWorkerRefusesWhatTheOwnerDidNotSign(t *testing.T) {
 func TestWorkerQueuesByPriorityAndGivesBackOnlyWhatWaits(t *testing.T) {
 	d, module := newMockDock(t), tiny.Print("a")
 	spinner := d.assign(1, 0, tiny.Spin(), nil)
-	low, high, recalled := d.assign(2, 10, module, nil), d.assign(3, 90, module, nil), d.assign(4, 99, module, nil)
+	low, high, recalled := d.assign(2, 10, module, nil), d.assign(3, 5, module, nil), d.assign(4, 99, module, nil)
+	d.Send((&proto.AgentFrame{Body: &proto.AgentFrame_Adjust_{Adjust: &proto.AgentFrame_Adjust{Attempt: high, Urgency: 90}}}).Frame())
 	for _, attempt := range []*proto.AgentAttempt{spinner, recalled} {
 		d.Send((&proto.AgentFrame{Body: &proto.AgentFrame_Recall{Recall: attempt}}).Frame())
 	}
@@ -123,5 +164,40 @@ func TestWorkerQueuesByPriorityAndGivesBackOnlyWhatWaits(t *testing.T) {
 		if want == low && d.gets != gets {
 			t.Fatal("the module was fetched twice")
 		}
+	}
+}
+
+func TestWorkerObeysEachOrderOfAnAdminOnce(t *testing.T) {
+	d := newMockDock(t)
+	f, err := d.Receive()
+	if err != nil {
+		t.Fatal(err)
+	}
+	d.Reply(f, nil, nil)
+	offers := make(chan *proto.WorkerOffer, 8)
+	var receiver sync.WaitGroup
+	defer receiver.Wait()
+	defer d.Close()
+	receiver.Go(func() { _ = d.Serve(func(f *proto.Frame) { offers <- f.GetAgent().GetOffer() }) })
+	order := func(role proto.Role, nonce []byte, slots uint32) error {
+		creds, e := d.enrol(d.authority, role)
+		signed, _ := creds.Seal(agent.ForWorker, &proto.WorkerOrder{
+			Worker: "bench", Nonce: nonce, Body: &proto.WorkerOrder_Slots_{Slots: &proto.WorkerOrder_Slots{Min: slots, Max: slots}},
+		})
+		_, err := d.Call(t.Context(), (&proto.AgentFrame{Body: &proto.AgentFrame_Order_{Order: &proto.AgentFrame_Order{Order: signed, Admin: e}}}).Frame())
+		return err
+	}
+	first := f.GetAgent().GetOffer().Nonce
+	if err := order(proto.Role_ROLE_USER, first, 9); !errors.Is(err, fault.Denied) {
+		t.Fatalf("a user's order gave %v", err)
+	}
+	if err := errors.Join(order(proto.Role_ROLE_ADMIN, first, 4), order(proto.Role_ROLE_ADMIN, first, 4)); err != nil || len(offers) != 1 {
+		t.Fatalf("an order and its repeat gave %d offers: %v", len(offers), err)
+	}
+	if err := order(proto.Role_ROLE_ADMIN, (<-offers).Nonce, 2); err != nil || (<-offers).Slots != 2 {
+		t.Fatal(err)
+	}
+	if err := order(proto.Role_ROLE_ADMIN, first, 4); !errors.Is(err, fault.Conflict) {
+		t.Fatalf("an old order gave %v", err)
 	}
 }

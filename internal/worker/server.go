@@ -40,6 +40,7 @@ func Serve(ctx context.Context, config ServerConfig) (err error) {
 	defer stop()
 	renewer.Go(func() { self.KeepCertified(running, nil, self.AskCluster) })
 
+	config.Name = self.Name
 	return run(ctx, config.Config, dir, self.Pin, station{
 		dial: func(ctx context.Context) (conn *wire.Conn, err error) {
 			err = wire.First(ctx, "station", self.Addresses, func(address string) (err error) {

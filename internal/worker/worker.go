@@ -1,12 +1,14 @@
-// Package worker runs a dock's agents in a fixed number of slots.
+// Package worker runs a dock's agents in its slots.
 //
 // The dock is the only record of an agent. A worker holds agents for one link: when that ends,
 // it kills its guests and forgets its queue, and the dock hands them out again.
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -17,6 +19,7 @@ import (
 
 	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/sandbox"
 	"github.com/baton/baton/internal/store"
@@ -27,18 +30,35 @@ const sweepInterval = time.Minute
 
 // Config is what a worker needs, whether it stands alone or is inside a hub.
 type Config struct {
+	Name string
+	// Offer is as the worker starts. It names Services and Dirs too.
 	Offer *proto.WorkerOffer
-	// Sandbox is a command that calls sandbox.Serve.
-	Sandbox []string
-	Log     *slog.Logger
+	// Services are commands, and AllowEnv the variables that agents may give them.
+	Services map[string][]string
+	AllowEnv []string
+	Dirs     map[string]Dir
+	// LockTTL is the lease under which steps hold their locks.
+	LockTTL time.Duration
+	// Sandbox is a command that calls sandbox.Serve, and Guard one that calls wrapper.Guard.
+	Sandbox, Guard []string
+	Log            *slog.Logger
 }
 
+// Dir is a directory that steps may ask for.
+type Dir struct {
+	Path     string
+	Writable bool
+}
+
+// worker outlasts its links. Offer, which is replaced and never changed, and lastOrder are guarded by the mutex of the link in use.
 type worker struct {
 	Config
-	pin     []byte
-	bodies  store.Space
-	library *sandbox.Library
-	pool    *sandbox.Pool
+	pin       []byte
+	lastOrder []byte
+	scratch   string
+	bodies    store.Space
+	library   *sandbox.Library
+	pool      *sandbox.Pool
 }
 
 // station is how a worker reaches its dock.
@@ -50,13 +70,19 @@ type station struct {
 
 // run works until ctx ends, or the station refuses this worker. Nothing that it keeps in dir has to survive.
 func run(ctx context.Context, config Config, dir *store.Dir, pin []byte, s station) (err error) {
-	w := &worker{Config: config, pin: pin, pool: &sandbox.Pool{Command: config.Sandbox}}
+	w := &worker{Config: config, pin: pin, pool: &sandbox.Pool{Command: config.Sandbox, Guard: config.Guard}}
+	w.Offer = proto.Clone(w.Offer)
+	w.Offer.Nonce = identity.Random(nonceBytes)
 	defer w.pool.Close()
 	if w.library, err = sandbox.OpenLibrary(filepath.Join(dir.Path("worker"), "modules")); err != nil {
 		return err
 	}
 	queue := filepath.Join(dir.Path("worker"), "queue")
-	if err := os.RemoveAll(queue); err != nil {
+	if w.scratch, err = filepath.Abs(filepath.Join(dir.Path("worker"), "scratch")); err != nil {
+		return err
+	}
+	w.clear(w.scratch)
+	if err := cmp.Or(os.RemoveAll(queue), os.MkdirAll(w.scratch, 0o700)); err != nil {
 		return err
 	}
 	db, err := store.OpenDB(vfs.Default, queue, w.Log)
@@ -70,14 +96,33 @@ func run(ctx context.Context, config Config, dir *store.Dir, pin []byte, s stati
 	var sweeper sync.WaitGroup
 	defer sweeper.Wait()
 	defer stop()
-	sweeper.Go(func() {
-		for bell.Sleep(ctx, sweepInterval) {
-			if err := w.library.Sweep(time.Now()); err != nil {
-				w.Log.Warn("could not remove an old module", "cause", err)
-			}
-		}
-	})
+	sweeper.Go(func() { w.sweep(ctx) })
 	return w.keepLinked(ctx, s)
+}
+
+// sweep removes old modules until ctx ends.
+func (w *worker) sweep(ctx context.Context) {
+	for bell.Sleep(ctx, sweepInterval) {
+		if err := w.library.Sweep(time.Now()); err != nil {
+			w.Log.Warn("could not remove an old module", "cause", err)
+		}
+	}
+}
+
+// clear removes a scratch directory, even if a service has made parts of it read-only.
+func (w *worker) clear(dir string) {
+	if os.RemoveAll(dir) == nil {
+		return
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error { // RemoveAll reports what is left
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	if err := os.RemoveAll(dir); err != nil {
+		w.Log.Warn("could not remove a step's scratch directory", "cause", err)
+	}
 }
 
 func (w *worker) keepLinked(ctx context.Context, s station) error {

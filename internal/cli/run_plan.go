@@ -1,0 +1,352 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+	"github.com/spf13/pflag"
+
+	"github.com/baton/baton"
+	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/files"
+	"github.com/baton/baton/internal/names"
+)
+
+// The keys of a plan and of a step. A step's are the flags of `baton run`, and each may be written in the plural.
+var (
+	planKeys = []string{"name", "dispatch", "urgency", "in", "step", "merge"}
+	stepKeys = []string{"name", "wasm", "service", "args", "site", "label", "dir", "env", "lock", "cost", "timeout", "memory", "retries", "once"}
+)
+
+// planFile is a plan in TOML that is being read.
+type planFile struct {
+	path string
+	// lines has the line of each key and table, by its path, as in step.0.site.
+	lines    map[string]int
+	defaults baton.Step
+	modules  map[string][]byte
+}
+
+// readPlan returns the agent that a file describes. Its steps start from defaults, and its paths from its own directory.
+func readPlan(path string, defaults baton.Step) (job baton.Agent, err error) {
+	text, err := files.ReadText(path)
+	if err != nil {
+		return job, fault.CannotRun.Errorf("cannot read the plan: %w", err)
+	}
+	var plan map[string]any
+	if err := toml.Unmarshal(text, &plan); err != nil {
+		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, column := syntax.Position()
+			return job, fault.Invalid.Errorf("%s, line %d, column %d: %s%s", path, line, column, strings.TrimPrefix(err.Error(), "toml: "), syntaxHint(text, line))
+		}
+		return job, fault.Invalid.Errorf("%s: %w", path, err)
+	}
+	p := &planFile{path: path, lines: keyLines(text), defaults: defaults, modules: map[string][]byte{}}
+	job.Name = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	mergeAt := ""
+	err = p.each("", plan, planKeys, func(key, at string, value any) error {
+		if key == "merge" {
+			mergeAt = at
+		}
+		return p.set(&job, key, at, value)
+	})
+	switch {
+	case err != nil:
+		return job, err
+	case len(job.Steps) == 0:
+		return job, fault.Invalid.Errorf("%s has no steps; start each with a line that says [[step]]", path)
+	case job.Merge != nil && job.Dispatch != baton.Clone:
+		return job, p.errorAt(mergeAt, errors.New(`only clones are merged; put dispatch = "clone" at the top, or make this a [[step]]`))
+	case job.Merge == nil && job.Dispatch == baton.Clone:
+		return job, p.errorAt("dispatch", errors.New("clones need a [merge] step, which gets their results"))
+	}
+	return job, nil
+}
+
+// syntaxHint names the usual slips of those who type TOML.
+func syntaxHint(text []byte, line int) string {
+	lines := strings.Split(string(text), "\n")
+	_, value, _ := strings.Cut(lines[min(max(line, 1), len(lines))-1], "=")
+	switch value = strings.TrimSpace(value); {
+	case strings.ContainsAny(value, "“”‘’"):
+		return `; use straight quotes (")`
+	case strings.Contains(value, `\`):
+		return `; put text with a backslash in single quotes`
+	case value != "" && !strings.ContainsAny(value, `"'`):
+		return `; put text, durations and sizes in quotes, as in "90s"`
+	}
+	return ""
+}
+
+// keyLines indexes a document that has been parsed once already. What is inside an inline value has that value's line.
+func keyLines(text []byte) map[string]int {
+	var (
+		parser unstable.Parser
+		table  string
+	)
+	lines, counts := map[string]int{}, map[string]int{}
+	for parser.Reset(text); parser.NextExpression(); {
+		e, at, line := parser.Expression(), "", 0
+		if e.Kind == unstable.KeyValue {
+			at = table
+		}
+		for keys := e.Key(); keys.Next(); {
+			at, line = joinKey(at, string(keys.Node().Data)), parser.Shape(keys.Node().Raw).Start.Line
+			lines[at] = cmp.Or(lines[at], line)
+			if e.Kind == unstable.ArrayTable && keys.IsLast() {
+				counts[at]++
+			}
+			if counts[at] > 0 {
+				at = joinKey(at, strconv.Itoa(counts[at]-1))
+			}
+		}
+		if lines[at] = line; e.Kind != unstable.KeyValue {
+			table = at
+		}
+	}
+	return lines
+}
+
+func joinKey(table, key string) string { return strings.TrimPrefix(table+"."+key, ".") }
+
+func (p *planFile) line(at string) int {
+	for p.lines[at] == 0 && strings.Contains(at, ".") {
+		at = at[:strings.LastIndex(at, ".")]
+	}
+	return max(1, p.lines[at])
+}
+
+// placed is an error that says its line.
+type placed struct{ error }
+
+func (e placed) Unwrap() error { return e.error }
+
+func (p *planFile) errorAt(at string, err error) error {
+	if _, done := errors.AsType[placed](err); done || err == nil {
+		return err
+	}
+	code := fault.Invalid
+	if errors.Is(err, fault.CannotRun) {
+		code = fault.CannotRun
+	}
+	return placed{code.Errorf("%s, line %d: %w", p.path, p.line(at), err)}
+}
+
+// each visits a table's keys in the order of the file, each under its name in known.
+func (p *planFile) each(at string, table map[string]any, known []string, visit func(key, at string, value any) error) error {
+	seen := map[string]string{}
+	for _, typed := range slices.SortedFunc(maps.Keys(table), func(a, b string) int {
+		return cmp.Or(cmp.Compare(p.line(joinKey(at, a)), p.line(joinKey(at, b))), cmp.Compare(a, b))
+	}) {
+		key := strings.ToLower(typed)
+		if !slices.Contains(known, key) {
+			key = cmp.Or(map[string]string{"module": "wasm"}[key], strings.TrimSuffix(key, "s"))
+		}
+		var err error
+		switch {
+		case !slices.Contains(known, key) && at != "" && slices.Contains(planKeys, key):
+			err = fmt.Errorf("%s belongs to the whole plan; move it above the first [[step]]", typed)
+		case !slices.Contains(known, key):
+			err = fmt.Errorf("%q is not a key here; use %s", typed, strings.Join(known, ", "))
+		case seen[key] != "":
+			err = fmt.Errorf("%q and %q are the same key; keep one", seen[key], typed)
+		default:
+			seen[key], err = typed, visit(key, joinKey(at, typed), table[typed])
+		}
+		if err != nil {
+			return p.errorAt(joinKey(at, typed), err)
+		}
+	}
+	return nil
+}
+
+// words returns a value as a flag would get it: a list gives its items, and a table NAME=VALUE for each entry.
+func words(key string, value any, single bool) ([]string, error) {
+	var list []string
+	add := func(prefix string, item any) error {
+		switch item := item.(type) {
+		case []any, map[string]any:
+			return fmt.Errorf("%s cannot hold a list or a table inside another", key)
+		case float64:
+			list = append(list, prefix+strconv.FormatFloat(item, 'f', -1, 64))
+		default:
+			list = append(list, prefix+fmt.Sprint(item))
+		}
+		return nil
+	}
+	items, isList := value.([]any)
+	table, isTable := value.(map[string]any)
+	switch {
+	case single && (isList || isTable):
+		return nil, fmt.Errorf("%s takes one value, not a list or a table", key)
+	case isTable && key != "env":
+		return nil, fmt.Errorf(`%s takes a list, as in ["a", "b"]`, key)
+	case !isList && !isTable:
+		items = []any{value}
+	}
+	var err error
+	for _, item := range items {
+		err = cmp.Or(err, add("", item))
+	}
+	for _, name := range slices.Sorted(maps.Keys(table)) {
+		err = cmp.Or(err, add(name+"=", table[name]))
+	}
+	return list, err
+}
+
+func (p *planFile) beside(path string) string {
+	if path = filepath.FromSlash(path); filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(p.path), path)
+}
+
+func (p *planFile) set(job *baton.Agent, key, at string, value any) error {
+	if key == "step" || key == "merge" {
+		return p.setSteps(job, key, at, value)
+	}
+	values, err := words(key, value, key != "in")
+	for _, text := range values {
+		switch key {
+		case "name":
+			job.Name, err = text, names.Check("agent", text)
+		case "dispatch":
+			_, err = agent.ParseDispatch(text)
+			job.Dispatch = baton.Dispatch(strings.ToLower(strings.TrimSpace(text)))
+		case "urgency":
+			urgency, malformed := strconv.Atoi(strings.TrimSpace(text))
+			if job.Urgency, err = &urgency, agent.CheckUrgency(urgency); malformed != nil {
+				err = fmt.Errorf("%q is not an urgency; give a whole number from 0 to %d", text, agent.MaxUrgency)
+			}
+		case "in":
+			if err == nil {
+				err = addInput(job, p.beside(text))
+			}
+		}
+	}
+	return err
+}
+
+func (p *planFile) setSteps(job *baton.Agent, key, at string, value any) error {
+	tables, listed := value.([]any)
+	if !listed {
+		tables = []any{value}
+	}
+	for i, item := range tables {
+		at := at
+		if listed {
+			at = joinKey(at, strconv.Itoa(i))
+		}
+		table, ok := item.(map[string]any)
+		if !ok || (key == "merge" && i > 0) {
+			return p.errorAt(at, errors.New("write [[step]] on a line above each step's keys, and [merge] above those of the one merge"))
+		}
+		step, err := p.step(at, table)
+		if key == "merge" {
+			step.Name, job.Merge = cmp.Or(step.Name, key), &step
+		} else {
+			step.Name = cmp.Or(step.Name, fmt.Sprint(key, i+1))
+		}
+		if err == nil && slices.ContainsFunc(job.Steps, func(other baton.Step) bool { return other.Name == step.Name }) {
+			err = fmt.Errorf("another step is named %q; give each a name of its own", step.Name)
+		}
+		if err != nil {
+			return p.errorAt(at, err)
+		}
+		if key == "step" {
+			job.Steps = append(job.Steps, step)
+		}
+	}
+	return nil
+}
+
+func (p *planFile) step(at string, table map[string]any) (baton.Step, error) {
+	step, flags := p.defaults, pflag.NewFlagSet("", pflag.ContinueOnError)
+	addStepFlags(flags, &step)
+	flags.StringVar(&step.Name, "name", "", "")
+	flags.StringArrayVar(&step.Args, "args", nil, "")
+	wasm := flags.String("wasm", "", "")
+	err := p.each(at, table, stepKeys, func(key, _ string, value any) error {
+		flag := flags.Lookup(key)
+		list, repeats := flag.Value.(pflag.SliceValue)
+		values, err := words(key, value, !repeats)
+		switch _, text := value.(string); {
+		case err != nil:
+			return err
+		case key == "args" && text && strings.ContainsFunc(values[0], unicode.IsSpace):
+			return errors.New(`args takes a list with each argument in its own quotes, as in ["-n", "5"]`)
+		case key == "env": // the command line's come last, and so count
+			err = list.Replace(slices.Concat(values, p.defaults.Env))
+		case key == "lock":
+			err = list.Replace(strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return r == ',' }))
+		case repeats:
+			err = list.Replace(values)
+		default:
+			err = flag.Value.Set(strings.TrimSpace(values[0]))
+		}
+		if _, number := errors.AsType[*strconv.NumError](err); number {
+			err = fmt.Errorf("write %s", map[bool]string{true: "true or false", false: "a whole number"}[key == "once"])
+		}
+		if err != nil {
+			return fmt.Errorf("%s cannot be %q; %w", key, values[0], err)
+		}
+		if key == "wasm" {
+			if step.Module, err = p.module(*wasm); err != nil {
+				return err
+			}
+		}
+		sofar := step // so that a fault is blamed on the key that brought it
+		if sofar.Module == nil {
+			sofar.Service = cmp.Or(step.Service, "any")
+		}
+		return sofar.Check()
+	})
+	if err == nil && step.Module == nil && step.Service == "" {
+		err = errors.New(`the step runs nothing; give it wasm = "FILE.wasm" or service = "NAME"`)
+	}
+	return step, err
+}
+
+func (p *planFile) module(path string) (module []byte, err error) {
+	if p.modules[path] == nil {
+		p.modules[path], err = readModule(p.beside(path))
+	}
+	return p.modules[path], err
+}
+
+// printPlan prints an agent's steps, each with all that is set in it.
+func (a *app) printPlan(job baton.Agent) error {
+	steps := slices.Clip(job.Steps)
+	if job.Merge != nil {
+		steps = append(steps, *job.Merge)
+	}
+	dispatch := cmp.Or(job.Dispatch, baton.Return)
+	lines := []string{fmt.Sprintf("%s dispatch, urgency %d, %d files", dispatch, *job.Urgency, len(job.Files))}
+	var objects []map[string]string
+	for _, s := range steps {
+		if err := s.Check(); err != nil {
+			return err
+		}
+		flags, line, object := pflag.NewFlagSet("", pflag.ContinueOnError), s.Name+":", map[string]string{"name": s.Name}
+		addStepFlags(flags, &s)
+		flags.StringArrayVar(&s.Args, "args", s.Args, "")
+		flags.Int("wasm-bytes", len(s.Module), "")
+		flags.VisitAll(func(f *pflag.Flag) {
+			if value := f.Value.String(); !slices.Contains([]string{"", "0", "[]", "false"}, value) {
+				line, object[f.Name] = line+" "+f.Name+"="+value, value
+			}
+		})
+		lines, objects = append(lines, line), append(objects, object)
+	}
+	return a.print(strings.Join(lines, "\n"), map[string]any{"dispatch": dispatch, "urgency": *job.Urgency, "files": len(job.Files), "steps": objects})
+}

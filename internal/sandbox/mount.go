@@ -1,0 +1,238 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/tetratelabs/wazero"
+	wasm "github.com/tetratelabs/wazero/experimental/sys"
+	"github.com/tetratelabs/wazero/experimental/sysfs"
+	"github.com/tetratelabs/wazero/sys"
+
+	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/proto"
+)
+
+// entryCost is what a new file or directory counts for in a quota.
+const entryCost = 16 << 10
+
+var errQuota = fault.TooLarge.Errorf("the agent was stopped: it wrote too much to %s; keep larger data in a worker's --dir", agent.OutDir)
+
+// mount is a directory as a guest sees it. wazero's own follow links out of theirs, so every path here goes through
+// an os.Root. A guest can make no links, and can open only regular files and directories.
+type mount struct {
+	wasm.UnimplementedFS
+	*proto.SandboxMount
+	root  *os.Root
+	spent uint64
+}
+
+// mountAll returns a guest's files. Call unmount even if it fails.
+func mountAll(list []*proto.SandboxMount) (config wazero.FSConfig, unmount func(), err error) {
+	var roots []*os.Root
+	config, unmount = wazero.NewFSConfig(), func() {
+		for _, root := range roots {
+			_ = root.Close() // it was only read
+		}
+	}
+	for _, m := range list {
+		root, err := os.OpenRoot(string(m.Host))
+		if err != nil {
+			return nil, unmount, fault.CannotRun.Errorf("the worker cannot open the directory for %s (%w); check its --dir", m.Guest, errors.Unwrap(err))
+		}
+		roots, config = append(roots, root), config.(sysfs.FSConfig).WithSysFSMount(&mount{SandboxMount: m, root: root}, m.Guest)
+	}
+	return config, unmount, nil
+}
+
+// errno is EACCES for an error that has no number, as when a path leads out of the root.
+func errno(err error) wasm.Errno {
+	if number, ok := errors.AsType[syscall.Errno](err); ok {
+		return wasm.UnwrapOSError(number)
+	}
+	switch {
+	case err == nil || errors.Is(err, io.EOF):
+		return 0
+	case errors.Is(err, fs.ErrClosed):
+		return wasm.EBADF
+	default:
+		return wasm.EACCES
+	}
+}
+
+// spend stops the guest if it passes the quota: the runtime turns the panic into the error of its run.
+func (m *mount) spend(bytes uint64) {
+	if m.spent += min(bytes, m.Quota+1); m.Quota > 0 && m.spent > m.Quota {
+		panic(errQuota)
+	}
+}
+
+// change makes a change, unless the mount is read-only.
+func (m *mount) change(do func() error) wasm.Errno {
+	if !m.Writable {
+		return wasm.EROFS
+	}
+	return errno(do())
+}
+
+func stat(info fs.FileInfo, err error) (sys.Stat_t, wasm.Errno) {
+	if err != nil {
+		return sys.Stat_t{}, errno(err)
+	}
+	return sys.NewStat_t(info), 0
+}
+
+func (m *mount) OpenFile(name string, oflag wasm.Oflag, _ fs.FileMode) (wasm.File, wasm.Errno) {
+	flags := 0
+	for theirs, ours := range map[wasm.Oflag]int{
+		wasm.O_RDWR: os.O_RDWR, wasm.O_WRONLY: os.O_WRONLY, wasm.O_CREAT: os.O_CREATE, wasm.O_EXCL: os.O_EXCL, wasm.O_TRUNC: os.O_TRUNC,
+	} {
+		if oflag&theirs != 0 {
+			flags |= ours
+		}
+	}
+	name = cmp.Or(name, ".")
+	info, err := m.root.Stat(name)
+	switch {
+	case flags != 0 && !m.Writable:
+		return nil, wasm.EROFS
+	case err != nil && oflag&wasm.O_CREAT != 0:
+		m.spend(entryCost)
+	case err != nil:
+		return nil, errno(err)
+	case !info.IsDir() && oflag&wasm.O_DIRECTORY != 0:
+		return nil, wasm.ENOTDIR
+	case !info.IsDir() && !info.Mode().IsRegular():
+		return nil, wasm.EACCES
+	}
+	f, err := m.root.OpenFile(name, flags, 0o666)
+	if err != nil {
+		return nil, errno(err)
+	}
+	return &file{mount: m, name: name, file: f, appends: oflag&wasm.O_APPEND != 0}, 0
+}
+
+func (m *mount) Stat(name string) (sys.Stat_t, wasm.Errno) {
+	return stat(m.root.Stat(cmp.Or(name, ".")))
+}
+
+func (m *mount) Lstat(name string) (sys.Stat_t, wasm.Errno) {
+	return stat(m.root.Lstat(cmp.Or(name, ".")))
+}
+
+func (m *mount) Readlink(name string) (string, wasm.Errno) {
+	target, err := m.root.Readlink(name)
+	return filepath.ToSlash(target), errno(err)
+}
+
+func (m *mount) Mkdir(name string, _ fs.FileMode) wasm.Errno {
+	m.spend(entryCost)
+	return m.change(func() error { return m.root.Mkdir(name, 0o777) })
+}
+
+func (m *mount) Rename(from, to string) wasm.Errno {
+	return m.change(func() error { return m.root.Rename(from, to) })
+}
+
+func (m *mount) Rmdir(name string) wasm.Errno  { return m.remove(name, true, wasm.ENOTDIR) }
+func (m *mount) Unlink(name string) wasm.Errno { return m.remove(name, false, wasm.EISDIR) }
+
+func (m *mount) remove(name string, dir bool, otherwise wasm.Errno) wasm.Errno {
+	if info, err := m.root.Lstat(name); err == nil && info.IsDir() != dir {
+		return otherwise
+	}
+	return m.change(func() error { return m.root.Remove(name) })
+}
+
+func (m *mount) Utimens(name string, accessed, modified int64) wasm.Errno {
+	moment := func(nanoseconds int64) time.Time {
+		if nanoseconds == wasm.UTIME_OMIT {
+			return time.Time{}
+		}
+		return time.Unix(0, nanoseconds)
+	}
+	return m.change(func() error { return m.root.Chtimes(name, moment(accessed), moment(modified)) })
+}
+
+// file is an open file or directory of a mount.
+type file struct {
+	mount   *mount
+	name    string
+	file    *os.File
+	appends bool
+}
+
+func (f *file) Stat() (sys.Stat_t, wasm.Errno) { return stat(f.file.Stat()) }
+
+func (f *file) Dev() (uint64, wasm.Errno) {
+	s, failure := f.Stat()
+	return s.Dev, failure
+}
+
+func (f *file) Ino() (sys.Inode, wasm.Errno) {
+	s, failure := f.Stat()
+	return s.Ino, failure
+}
+
+func (f *file) IsDir() (bool, wasm.Errno) {
+	s, failure := f.Stat()
+	return s.Mode.IsDir(), failure
+}
+
+func (f *file) IsAppend() bool { return f.appends }
+
+func (f *file) SetAppend(on bool) wasm.Errno {
+	f.appends = on
+	return 0
+}
+
+func counted[N int | int64](n N, err error) (N, wasm.Errno) { return n, errno(err) }
+
+func (f *file) Read(b []byte) (int, wasm.Errno)            { return counted(f.file.Read(b)) }
+func (f *file) Pread(b []byte, at int64) (int, wasm.Errno) { return counted(f.file.ReadAt(b, at)) }
+
+func (f *file) Seek(offset int64, whence int) (int64, wasm.Errno) { //nolint:govet // wazero sets the signature
+	return counted(f.file.Seek(offset, whence))
+}
+
+func (f *file) Readdir(n int) ([]wasm.Dirent, wasm.Errno) {
+	infos, err := f.file.Readdir(n)
+	entries := make([]wasm.Dirent, len(infos))
+	for i, info := range infos {
+		entries[i] = wasm.Dirent{Name: info.Name(), Type: info.Mode().Type(), Ino: sys.NewStat_t(info).Ino}
+	}
+	return entries, errno(err)
+}
+
+func (f *file) Write(b []byte) (int, wasm.Errno) {
+	if f.mount.spend(uint64(len(b))); f.appends {
+		if _, err := f.file.Seek(0, io.SeekEnd); err != nil {
+			return 0, errno(err)
+		}
+	}
+	return counted(f.file.Write(b))
+}
+
+func (f *file) Pwrite(b []byte, at int64) (int, wasm.Errno) {
+	f.mount.spend(uint64(len(b)))
+	return counted(f.file.WriteAt(b, at))
+}
+
+func (f *file) Truncate(size int64) wasm.Errno {
+	return f.mount.change(func() error { return f.file.Truncate(size) })
+}
+
+func (f *file) Utimens(accessed, modified int64) wasm.Errno {
+	return f.mount.Utimens(f.name, accessed, modified)
+}
+
+func (f *file) Sync() wasm.Errno     { return errno(f.file.Sync()) }
+func (f *file) Datasync() wasm.Errno { return f.Sync() }
+func (f *file) Close() wasm.Errno    { return errno(f.file.Close()) }

@@ -1,0 +1,206 @@
+package worker
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/baton/baton/guest"
+	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/blob"
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/names"
+	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/sandbox"
+)
+
+// outQuota is how many bytes a module may write to its output directory, kept or not.
+const outQuota = 1 << 30
+
+// scratch is the directory of one attempt.
+type scratch string
+
+func (s scratch) in() string   { return filepath.Join(string(s), "in") }
+func (s scratch) out() string  { return filepath.Join(string(s), "out") }
+func (s scratch) work() string { return filepath.Join(string(s), "work") }
+
+// execute fetches what an attempt needs, runs it, leaves what it made at the dock, and fills in the report.
+func (a *attempt) execute(report *proto.AgentFrame_Finished) error {
+	l := a.link
+	temp, err := os.MkdirTemp(l.scratch, "")
+	if err != nil {
+		return fault.CannotRun.Errorf("the worker cannot make a scratch directory: %w", err)
+	}
+	defer l.clear(temp)
+	dir, g := scratch(temp), sandbox.Guest{Step: proto.Clone(a.step), Log: a}
+	if g.Input, err = a.furnish(dir); err != nil {
+		return fault.CannotRun.Errorf("the worker cannot get the step's input: %w", err)
+	}
+	if a.step.Module != nil {
+		code, giveBack, err := l.library.Borrow(a.ctx, a.step.Module, func(w io.Writer) error { return blob.Download(a.ctx, l.ask, a.step.Module, w) })
+		if err != nil {
+			return fault.CannotRun.Errorf("the worker cannot get the module: %w", err)
+		}
+		defer giveBack()
+		g.Code = code
+	}
+	if a.step.Once { // if the dock could forget that it started, it could start it again
+		if _, err := l.ask(a.ctx, (&proto.AgentFrame{Body: &proto.AgentFrame_Started{Started: a.Attempt}}).Frame()); err != nil {
+			return err
+		}
+	}
+	var result sandbox.Result
+	if a.equip(&g, dir); a.step.Module != nil {
+		result = l.pool.Run(a.ctx, g)
+	} else {
+		result = l.pool.RunService(a.ctx, g, l.Services[a.step.Service], dir.work())
+	}
+	if a.hold != nil {
+		a.hold.release()
+	}
+	report.Outcome, report.Took = result.Outcome, int64(result.Took)
+	if err := a.gather(dir, report); err != nil && result.Outcome.State == proto.AgentState_AGENT_STATE_DONE {
+		return fault.CodeOf(err).Errorf("the step's files cannot be kept: %w", err)
+	}
+	report.Outcome.Output = blob.Pack(result.Output)
+	if err := blob.Upload(a.ctx, l.ask, report.Outcome.Output, result.Output); err != nil {
+		return fault.CodeOf(err).Errorf("the dock cannot keep the agent's output: %w", err)
+	}
+	return nil
+}
+
+// furnish lays out an attempt's files, and returns its standard input.
+func (a *attempt) furnish(dir scratch) ([]byte, error) {
+	err := a.unpack(a.Leg.Files, dir.out())
+	if err == nil && a.plan.Files != nil {
+		err = a.unpack(a.plan.Files, dir.in())
+	}
+	if err == nil && a.step.Service != "" {
+		err = os.Mkdir(dir.work(), 0o700)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case len(a.Leg.Results) > 0:
+		return a.mergeInput(dir)
+	case a.Leg.Attempts == 0 && !proto.Equal(a.Leg.Input, a.plan.Input):
+		return nil, fault.Denied.Errorf("the first input is not the one that the owner signed")
+	}
+	return blob.Fetch(a.ctx, a.link.ask, a.Leg.Input)
+}
+
+func (a *attempt) unpack(packed *proto.Blob, into string) error {
+	data, err := blob.Fetch(a.ctx, a.link.ask, packed)
+	if err != nil {
+		return err
+	}
+	all, err := agent.UnpackFiles(data)
+	if err != nil {
+		return err
+	}
+	return all.Write(into)
+}
+
+// mergeInput returns a line for each clone, and puts each one's files in a directory named after its step.
+func (a *attempt) mergeInput(dir scratch) ([]byte, error) {
+	var lines bytes.Buffer
+	encoder := json.NewEncoder(&lines)
+	encoder.SetEscapeHTML(false)
+	for i, clone := range a.Leg.Results {
+		outcome := clone.GetOutcome()
+		result := guest.Result{
+			Step: a.plan.Steps[i].Name, Site: clone.GetSite(), State: agent.StateName(outcome.GetState()),
+			ExitCode: int(outcome.GetExitCode()), Error: agent.Explain(outcome),
+		}
+		output, err := blob.Fetch(a.ctx, a.link.ask, outcome.GetOutput())
+		if result.Text = string(output); !utf8.Valid(output) {
+			result.Text, result.Base64 = "", output
+		}
+		if err == nil && outcome.GetFiles() != nil {
+			err = a.unpack(outcome.Files, filepath.Join(dir.out(), folder(result.Step)))
+		}
+		if err = cmp.Or(err, encoder.Encode(result)); err != nil {
+			return nil, err
+		}
+		if lines.Len() > agent.MaxState {
+			return nil, fmt.Errorf("the clones' results pass %d MiB in all; have them write files, or less", agent.MaxState>>20)
+		}
+	}
+	return lines.Bytes(), nil
+}
+
+var notInNames = regexp.MustCompile(`[^\pL\pN_]`)
+
+// folder returns a step's name as one element of a path.
+func folder(step string) string {
+	if filepath.IsLocal(step) && step != "." && !strings.ContainsAny(step, `/\`) {
+		return step
+	}
+	return notInNames.ReplaceAllString(step, "_") + "_"
+}
+
+// equip gives a step its variables and its directories.
+func (a *attempt) equip(g *sandbox.Guest, dir scratch) {
+	set := func(name string, value any) { g.Step.Env = append(g.Step.Env, fmt.Appendf(nil, "%s=%v", name, value)) }
+	offer := func(variable string, m *proto.SandboxMount) {
+		if g.Mounts = append(g.Mounts, m); a.step.Service != "" {
+			set(variable, string(m.Host))
+		} else {
+			set(variable, m.Guest)
+		}
+	}
+	set("BATON_AGENT", agent.Root(a.Leg.Id))
+	set("BATON_SITE", a.Leg.Site)
+	if a.hold != nil {
+		g.Hold = a.hold
+		set("BATON_FENCE", a.hold.fence)
+	}
+	offer("BATON_OUT", &proto.SandboxMount{Host: []byte(dir.out()), Guest: agent.OutDir, Writable: true, Quota: outQuota})
+	if a.plan.Files != nil {
+		offer("BATON_IN", &proto.SandboxMount{Host: []byte(dir.in()), Guest: agent.InDir})
+	}
+	for _, wanted := range a.step.Dirs {
+		name, path := agent.SplitDir(wanted)
+		host := a.link.Dirs[name]
+		offer("BATON_DIR_"+strings.ToUpper(notInNames.ReplaceAllString(name, "_")), &proto.SandboxMount{Host: []byte(host.Path), Guest: path, Writable: host.Writable})
+	}
+	if a.step.Service != "" { // before the agent's own, which the operator has allowed to replace them
+		base := [][]byte{[]byte("PATH=" + os.Getenv("PATH")), []byte("HOME=" + dir.work()), []byte("TMPDIR=" + dir.work())}
+		g.Step.Env = append(base, g.Step.Env...)
+	}
+}
+
+// gather takes the step's choice of site from its output directory, and leaves the other files at the dock.
+func (a *attempt) gather(dir scratch, report *proto.AgentFrame_Finished) error {
+	root, err := os.OpenRoot(dir.out())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	all := agent.Files{}
+	if err := all.Read(root.FS(), "."); err != nil {
+		return err
+	}
+	site := all[guest.NextFile]
+	if again, chosen := all[guest.AgainFile]; chosen {
+		site, report.Again = again, true
+	}
+	report.Next = strings.ToValidUTF8(string(bytes.TrimSpace(site[:min(len(site), 2*names.MaxBytes)])), "\uFFFD")
+	delete(all, guest.NextFile)
+	delete(all, guest.AgainFile)
+	packed, data, err := all.Pack()
+	if err == nil {
+		err = blob.Upload(a.ctx, a.link.ask, packed, data)
+	}
+	if err == nil {
+		report.Outcome.Files = packed
+	}
+	return err
+}
