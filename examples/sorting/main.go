@@ -23,7 +23,7 @@ import (
 const agents = 6
 
 func main() {
-	rounds := flag.Int("rounds", 300, "how many times each agent repeats its sorts")
+	rounds := flag.Int("rounds", 100, "how many times each agent repeats its sorts")
 	flag.Parse()
 	log.SetFlags(0)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)

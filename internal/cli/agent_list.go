@@ -9,7 +9,6 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -60,11 +59,6 @@ func newAgentObject(s baton.AgentStatus) agentObject {
 	return o
 }
 
-// flatten keeps text that a guest may have shaped from breaking a table or driving the terminal.
-func flatten(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
-}
-
 // place says where an agent is in its site's queue, and when it should start.
 func place(s baton.AgentStatus) string {
 	if s.Position == 0 {
@@ -100,7 +94,7 @@ those that have ended. The estimate of each start goes by declared costs and the
 			}
 			var rows []row
 			for _, s := range list.Agents {
-				cells := []string{s.ID, s.Name, s.Owner, s.State, s.Site, s.Step, strconv.Itoa(s.Urgency), place(s), fmt.Sprintf("%.150s", flatten(s.Why))}
+				cells := []string{s.ID, s.Name, s.Owner, s.State, s.Site, s.Step, strconv.Itoa(s.Urgency), place(s), fmt.Sprintf("%.150s", oneLine(s.Why))}
 				rows = append(rows, row{strings.Join(cells, "\t"), newAgentObject(s)})
 			}
 			if a.notifySilent(list.Silent); list.More {
@@ -133,7 +127,7 @@ func describeAgent(s baton.AgentStatus) string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, field := range [][2]string{
-		{"id", s.ID}, {"name", s.Name}, {"owner", s.Owner}, {"state", s.State}, {"step", s.Step + " at " + s.Site}, {"why", flatten(s.Why)},
+		{"id", s.ID}, {"name", s.Name}, {"owner", s.Owner}, {"state", s.State}, {"step", s.Step + " at " + s.Site}, {"why", oneLine(s.Why)},
 		{"start", strings.TrimPrefix(place(s), "-")}, {"urgency", strconv.Itoa(s.Urgency)}, {"arrived", s.Arrived.Format(time.DateTime)},
 	} {
 		if field[1] != "" {
@@ -150,7 +144,7 @@ func describeAgent(s baton.AgentStatus) string {
 			line(v.Step, v.Site, cmp.Or(v.Worker, "-"), v.State, v.Started.Format(time.TimeOnly), v.Took.Round(time.Millisecond).String(), "")
 		}
 		if leg.ID != s.ID && leg.Why != "" {
-			line(leg.Step, leg.Site, "-", leg.State, place(leg), "-", flatten(leg.Why))
+			line(leg.Step, leg.Site, "-", leg.State, place(leg), "-", oneLine(leg.Why))
 		}
 	}
 	_ = table.Flush() // a Builder takes everything

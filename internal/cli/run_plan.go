@@ -76,8 +76,13 @@ func readPlan(path string, defaults baton.Step) (job baton.Agent, err error) {
 // syntaxHint names the usual slips of those who type TOML.
 func syntaxHint(text []byte, line int) string {
 	lines := strings.Split(string(text), "\n")
-	_, value, _ := strings.Cut(lines[min(max(line, 1), len(lines))-1], "=")
+	typed := lines[min(max(line, 1), len(lines))-1]
+	_, value, _ := strings.Cut(typed, "=")
 	switch value = strings.TrimSpace(value); {
+	case strings.HasPrefix(typed, "```"):
+		return "; remove the Markdown fence around the plan"
+	case strings.ContainsRune(typed, '\u00a0'):
+		return "; the line has a no-break space, so type its spaces again"
 	case strings.ContainsAny(value, "“”‘’"):
 		return `; use straight quotes (")`
 	case strings.Contains(value, `\`):

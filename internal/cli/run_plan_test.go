@@ -45,6 +45,7 @@ func TestAMistypedPlanIsRefusedByLine(t *testing.T) {
 		start + "[merge]\nservice = 'c'": "line 6: only clones",
 		"\ndispatch = 'clone'\n" + start: "line 2: clones need a [merge]",
 		"dispatch = 'fork'\n" + start:    `line 1: "fork" is not a dispatch`,
+		start + "site =\u00a0'x'":        "no-break space",
 		"# nothing":                      "has no steps",
 	} {
 		if _, err := planFrom(t, text); err == nil || !strings.Contains(err.Error(), want) {
