@@ -124,7 +124,7 @@ func TestServicesQueuesAndLocksAtOneSite(t *testing.T) {
 	log = l.logs(id, 1)
 	signal := func(name string) { l.Start("kill", "-"+name, strconv.Itoa(first.Pid())).Wait() }
 	signal("STOP")
-	hold = mustLock(t, client, "lift")
+	mustLock(t, client, "lift")
 	if _, live := liveParent("/proc/" + strings.Fields(log)[0] + "/stat"); live {
 		t.Error("the step outlived its lock")
 	}

@@ -58,9 +58,10 @@ func TestOnlySoManySetsAreAskedForAtOnce(t *testing.T) {
 	}
 	for turns := d.Turns(); len(turns) > 0; turns = d.Turns() {
 		for _, turn := range turns {
-			if turn.Action == Ask {
+			switch turn.Action {
+			case Ask:
 				asking = append(asking, turn.ID)
-			} else if turn.Action == Start {
+			case Start:
 				started++
 			}
 		}

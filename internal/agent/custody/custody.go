@@ -101,10 +101,9 @@ func (e entry) publish(name string, site *proto.AgentSite) {
 func (e entry) pass(from string, p *proto.AgentParcel) error {
 	move, notice := p.GetMove(), p.GetNotice()
 	id := cmp.Or(move.GetLeg().GetId(), notice.GetId())
-	home, malformed := agent.Home(id)
+	home, _ := agent.Home(id) // "" if the id is malformed, which is no sender's name
 	held := cmp.Or(kv.Load[proto.AgentCustody](e.tx, holders.Text(id)), &proto.AgentCustody{Id: id, Holder: home})
 	switch {
-	case malformed != nil:
 	case notice != nil && from == home && held.Holder != home:
 		held.Notice = notice
 		kv.Save(e.tx, holders.Text(id), held)
