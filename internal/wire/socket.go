@@ -175,7 +175,7 @@ func (s *socket) read(buf []byte, limit int, progress func()) ([]byte, error) {
 		switch {
 		case len(buf) > limit:
 			return nil, fault.Protocol.Errorf("malformed frame: the packet is longer than %d bytes", limit)
-		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a broken link, not the end of a message
+		case err == io.EOF: // a wrapped EOF is a broken link, not the end of a message
 			return buf, nil
 		case err != nil:
 			return nil, err
