@@ -27,9 +27,10 @@ func (a *app) agentCommands() []*cobra.Command {
 func (a *app) agentLogsCommand() *cobra.Command {
 	var follow bool
 	cmd := &cobra.Command{
-		Use:   "logs ID",
-		Short: "Print an agent's standard error so far",
-		Args:  arguments(1, 1),
+		Use:     "logs ID",
+		Short:   "Print an agent's standard error so far",
+		Example: `  baton agent logs -f "$id"`,
+		Args:    arguments(1, 1),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, args []string) error {
 			f := baton.Follower{Log: a.stdout, Notify: a.follower().Notify}
 			if !a.json {
@@ -82,10 +83,11 @@ func withOutput(object map[string]any, data []byte) map[string]any {
 func (a *app) agentWaitCommand() *cobra.Command {
 	var out string
 	cmd := &cobra.Command{
-		Use:   "wait ID",
-		Short: "Wait for an agent, and print its result",
-		Long:  "Wait for an agent, and end as `baton run` would have. Ctrl-C leaves the agent running.",
-		Args:  arguments(1, 1),
+		Use:     "wait ID",
+		Short:   "Wait for an agent, and print its result",
+		Example: `  baton agent wait --out results "$(baton run --detach scan.toml)"`,
+		Long:    "Wait for an agent, and end as `baton run` would have. Ctrl-C leaves the agent running.",
+		Args:    arguments(1, 1),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, args []string) error {
 			return a.collect(out, func() (baton.Result, error) { return c.Wait(ctx, args[0], a.follower()) })
 		}),
@@ -96,9 +98,10 @@ func (a *app) agentWaitCommand() *cobra.Command {
 
 func (a *app) agentUrgencyCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "urgency ID U",
-		Short: "Change the urgency of an agent that waits, from 0 to 100",
-		Args:  arguments(2, 2),
+		Use:     "urgency ID U",
+		Short:   "Change the urgency of an agent that waits, from 0 to 100",
+		Example: `  baton agent urgency "$id" 90`,
+		Args:    arguments(2, 2),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, args []string) error {
 			urgency, err := strconv.Atoi(args[1])
 			if err != nil {
@@ -111,9 +114,10 @@ func (a *app) agentUrgencyCommand() *cobra.Command {
 
 func (a *app) agentCancelCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "cancel ID...",
-		Short: "End agents, and stop their steps",
-		Args:  arguments(1, -1),
+		Use:     "cancel ID...",
+		Short:   "End agents, and stop their steps",
+		Example: `  baton agent cancel "$id"`,
+		Args:    arguments(1, -1),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, ids []string) (err error) {
 			for _, id := range ids {
 				err = errors.Join(err, c.CancelAgent(ctx, id))

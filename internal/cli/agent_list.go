@@ -83,7 +83,8 @@ func (a *app) agentListCommand() *cobra.Command {
 		Short: "List your agents, in the order in which they will run",
 		Long: `List your agents, or for an admin everybody's: those that run, those that wait, soonest first, and then
 those that have ended. The estimate of each start goes by declared costs and the workers' measured speed.`,
-		Args: arguments(0, 0),
+		Example: `  baton agent list --site lab`,
+		Args:    arguments(0, 0),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, _ []string) error {
 			if limit < 1 {
 				return fault.Usage.Errorf("--limit must be 1 or more")
@@ -110,9 +111,10 @@ those that have ended. The estimate of each start goes by declared costs and the
 
 func (a *app) agentShowCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "show ID",
-		Short: "Show an agent's state, why it waits, and its route so far",
-		Args:  arguments(1, 1),
+		Use:     "show ID",
+		Short:   "Show an agent's state, why it waits, and its route so far",
+		Example: `  baton agent show --json "$id"`,
+		Args:    arguments(1, 1),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, args []string) error {
 			s, err := c.Agent(ctx, args[0])
 			if err != nil {

@@ -21,9 +21,10 @@ const drainPoll = 200 * time.Millisecond
 
 func (a *app) servicesCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "services",
-		Short: "List the services, labels and directories that each site offers to agents",
-		Args:  arguments(0, 0),
+		Use:     "services",
+		Short:   "List the services, labels and directories that each site offers to agents",
+		Example: `  baton services`,
+		Args:    arguments(0, 0),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, _ []string) error {
 			sites, err := c.Sites(ctx)
 			if err != nil {
@@ -51,9 +52,10 @@ func (a *app) servicesCommand() *cobra.Command {
 
 func (a *app) workersCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "workers",
-		Short: "List the workers, with their slots, load and speed (admin)",
-		Args:  arguments(0, 0),
+		Use:     "workers",
+		Short:   "List the workers, with their slots, load and speed (admin)",
+		Example: `  baton workers`,
+		Args:    arguments(0, 0),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, _ []string) error {
 			workers, silent, err := c.Workers(ctx, "")
 			if err != nil {
@@ -85,7 +87,8 @@ func (a *app) slotsCommand() *cobra.Command {
 		Short: "Set how many agents a worker runs at once (admin)",
 		Long: `Set how many agents a worker runs at once, until it restarts. With a range, it adapts between those bounds.
 Lowering the number stops nothing. The worker inside "baton serve" has that server's name.`,
-		Args: arguments(2, 2),
+		Example: `  baton slots bench 2-8`,
+		Args:    arguments(2, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var s slots
 			if err := s.Set(args[1]); err != nil {
@@ -105,7 +108,8 @@ func (a *app) drainCommand() *cobra.Command {
 		Short: "Have a worker finish what it runs and take no more (admin)",
 		Long: `Have a worker finish its running steps and start no others, and wait until it is idle.
 Its waiting agents go to other workers. It stays so until it restarts, or until --undo.`,
-		Args: arguments(1, 1),
+		Example: `  baton drain bench`,
+		Args:    arguments(1, 1),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, args []string) error {
 			if err := c.SetDraining(ctx, args[0], !undo); err != nil || undo || noWait {
 				return err
