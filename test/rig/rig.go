@@ -7,6 +7,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -86,7 +88,28 @@ type Shell struct {
 }
 
 // NewShell returns a shell for a new user.
-func NewShell(t testing.TB) Shell { return Shell{T: t, Home: t.TempDir()} }
+func NewShell(t testing.TB) Shell {
+	if err := noteSources(); err != nil {
+		t.Fatal(err)
+	}
+	return Shell{T: t, Home: t.TempDir()}
+}
+
+// noteSources lists the module's directories while a test runs. "go test" cannot see that the program is built from
+// them, and would otherwise report a cached pass after the servers' code had changed.
+var noteSources = sync.OnceValue(func() error {
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return err
+	}
+	root := filepath.Dir(strings.TrimSpace(string(module)))
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != root && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules") {
+			return filepath.SkipDir
+		}
+		return err
+	})
+})
 
 // With returns the shell with more variables, each KEY=VALUE.
 func (s Shell) With(env ...string) Shell {
