@@ -1,120 +1,23 @@
 package rig
 
 import (
-	"net"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/baton/baton/internal/wan"
 )
 
 // Link stands between callers and some servers, as a network that is slow or cut would.
-type Link struct {
-	// Addresses lead to the targets, in order.
-	Addresses []string
-	// Up and Down count the bytes that went to the servers and came back.
-	Up, Down atomic.Int64
-
-	delay time.Duration
-	tasks sync.WaitGroup
-	mu    sync.Mutex
-	cut   bool
-	conns map[net.Conn]bool
-}
+type Link = wan.Link
 
 // NewLink starts a link with a delay in each direction.
 func NewLink(t testing.TB, delay time.Duration, targets ...string) *Link {
-	l := &Link{delay: delay, conns: map[net.Conn]bool{}}
-	t.Cleanup(func() {
-		l.Cut()
-		l.tasks.Wait()
-	})
+	l := wan.New(delay)
+	t.Cleanup(l.Close)
 	for _, target := range targets {
-		listener, err := net.Listen("tcp", FreeAddress())
-		if err != nil {
+		if _, err := l.Add(FreeAddress(), target); err != nil {
 			t.Fatal(err)
 		}
-		t.Cleanup(func() { _ = listener.Close() })
-		l.Addresses = append(l.Addresses, listener.Addr().String())
-		l.tasks.Go(func() {
-			for {
-				caller, err := listener.Accept()
-				if err != nil {
-					return
-				}
-				l.tasks.Go(func() { l.connect(caller, target) })
-			}
-		})
 	}
 	return l
-}
-
-// Cut closes every connection, and refuses new ones until Mend.
-func (l *Link) Cut() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.cut = true
-	for conn := range l.conns {
-		_ = conn.Close()
-	}
-}
-
-// Mend reverses Cut.
-func (l *Link) Mend() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.cut = false
-}
-
-func (l *Link) connect(caller net.Conn, target string) {
-	defer caller.Close()
-	server, err := net.Dial("tcp", target)
-	if err != nil {
-		return
-	}
-	defer server.Close()
-	l.mu.Lock()
-	if l.cut {
-		l.mu.Unlock()
-		return
-	}
-	l.conns[caller], l.conns[server] = true, true
-	l.mu.Unlock()
-
-	var both sync.WaitGroup
-	both.Go(func() { l.carry(caller, server, &l.Up) })
-	both.Go(func() { l.carry(server, caller, &l.Down) })
-	both.Wait()
-	l.mu.Lock()
-	delete(l.conns, caller)
-	delete(l.conns, server)
-	l.mu.Unlock()
-}
-
-// carry delays bytes without slowing them: many are on their way at once.
-func (l *Link) carry(from, to net.Conn, count *atomic.Int64) {
-	type packet struct {
-		data []byte
-		due  time.Time
-	}
-	flight := make(chan packet, 1024)
-	l.tasks.Go(func() {
-		defer close(flight)
-		buf := make([]byte, 32<<10)
-		for {
-			n, err := from.Read(buf)
-			flight <- packet{append([]byte{}, buf[:n]...), time.Now().Add(l.delay)}
-			if err != nil {
-				return
-			}
-		}
-	})
-	for p := range flight {
-		time.Sleep(time.Until(p.due))
-		count.Add(int64(len(p.data)))
-		if _, err := to.Write(p.data); err != nil {
-			_ = from.Close()
-		}
-	}
-	_ = to.Close()
 }
