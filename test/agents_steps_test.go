@@ -44,6 +44,11 @@ func (l lab) shows(id, text string) {
 // logs waits until an agent's log has so many lines that say up, and returns it.
 func (l lab) logs(id string, ups int) (log string) {
 	l.T.Helper()
+	defer func() {
+		if l.T.Failed() {
+			l.T.Logf("%s has logged %q, and is %+v", id, log, l.Try("", "agent", "show", "--json", id))
+		}
+	}()
 	rig.Until(l.T, id+" is up", func() bool {
 		log = l.Try("", "agent", "logs", id).Stdout
 		return strings.Count(log, "up\n") >= ups

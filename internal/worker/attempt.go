@@ -42,6 +42,7 @@ func (a *attempt) run() {
 			return
 		}
 	}
+	<-a.slot // the dock drops any log that comes before the report of the start
 	finished := &proto.AgentFrame_Finished{Attempt: a.Attempt}
 	if err := a.execute(finished); err != nil {
 		finished.Outcome = failure(err)

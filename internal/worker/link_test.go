@@ -10,10 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/blob"
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/sandbox"
 	"github.com/baton/baton/internal/sandbox/tiny"
@@ -199,5 +202,32 @@ func TestWorkerObeysEachOrderOfAnAdminOnce(t *testing.T) {
 	}
 	if err := order(proto.Role_ROLE_ADMIN, first, 4); !errors.Is(err, fault.Conflict) {
 		t.Fatalf("an old order gave %v", err)
+	}
+}
+
+// The goroutine that starts an attempt may be held up for any time before it reports the start.
+func TestAnAttemptSaysNothingBeforeItsStartIsReported(t *testing.T) {
+	db, err := store.OpenDB(vfs.NewMem(), "queue", slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	ours, dock := wire.Pipe()
+	defer dock.Close()
+	l := &link{worker: &worker{scratch: t.TempDir(), bodies: db.Local()}, Peer: wire.NewPeer(ours, 0), active: map[string]*attempt{}}
+	defer l.Close()
+	activate := func(id string) *attempt { // it fails as soon as it runs, since its input is not the plan's
+		a := &attempt{link: l, plan: new(proto.AgentPlan), step: new(proto.AgentStep), AgentFrame_Assign: &proto.AgentFrame_Assign{
+			Attempt: &proto.AgentAttempt{Id: id}, Leg: &proto.AgentLeg{Input: blob.Pack([]byte(id))},
+		}}
+		l.change(func(tx kv.Txn) { l.activate(tx, a) })
+		return a
+	}
+	defer close(activate("held up").slot)
+	for range 20 {
+		close(activate("reported").slot)
+		if f, err := dock.Receive(); err != nil || f.GetAgent().GetFinished().GetAttempt().GetId() != "reported" {
+			t.Fatalf("got %v: %v", f, err)
+		}
 	}
 }
