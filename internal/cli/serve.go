@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"context"
+	"sync"
+
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/internal/hub"
@@ -11,6 +14,8 @@ func (a *app) serveCommand() *cobra.Command {
 	var (
 		f hubFlags
 		w workerFlags
+
+		noLink bool
 	)
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -18,7 +23,7 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: `Run a hub and a worker in one process. It is a whole cluster, and others can join it later.
 
 Without --data it keeps its state in this user's configuration directory, where the other commands
-find its admin's credentials by themselves.`,
+find its admin's credentials by themselves. It prints a link to the web console on standard error.`,
 		Example: "  baton serve",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
@@ -34,10 +39,20 @@ find its admin's credentials by themselves.`,
 			if config.Worker, err = w.inside(); err != nil {
 				return err
 			}
-			return hub.Serve(cmd.Context(), config)
+			var offer sync.WaitGroup
+			defer offer.Wait()
+			ctx, stop := context.WithCancel(cmd.Context())
+			defer stop()
+			config.Ready = func(address string) {
+				if a.ready(address); !noLink { // a link needs a majority, which being ready does not
+					offer.Go(func() { a.offerConsole(ctx, f.data, config.Log) })
+				}
+			}
+			return hub.Serve(ctx, config)
 		},
 	}
 	f.add(cmd.Flags())
 	w.add(cmd.Flags())
+	cmd.Flags().BoolVar(&noLink, "no-console-link", false, "print no link to the console, as when others can read the log")
 	return cmd
 }

@@ -113,6 +113,8 @@ func (h *hub) serveBulk(link *stationLink) error {
 	return link.Serve(func(f *proto.Frame) {
 		if f.GetGroup() != nil {
 			groups.Handle(f)
+		} else if f.GetConsole() != nil {
+			h.answerConsole(link, f)
 		} else if f.GetAuction() != nil {
 			h.auctions.handle(link, f)
 		} else {
@@ -131,6 +133,9 @@ func (h *hub) servePeer(conn *wire.Conn, _ wire.Route, name string) {
 			}
 			if members := f.GetGroup().GetPresence(); members != nil {
 				return h.groups.presenceHere(ctx, members)
+			}
+			if look := f.GetConsole().GetSurvey(); look != nil {
+				return (&proto.ConsoleView{Sites: h.surveySites(ctx, look, false)}).Frame(), nil
 			}
 			if ask := f.GetAgent().GetAsk(); ask != nil {
 				return h.agents.relayHere(ctx, ask)

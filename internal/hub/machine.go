@@ -72,6 +72,10 @@ func (h *hub) obey(tx kv.Txn, stamp int64, locks *hubside.Entry, admin string, o
 	switch body := order.Body.(type) {
 	case *proto.Order_CreateToken:
 		return identity.CreateToken(tx, stamp, body.CreateToken)
+	case *proto.Order_CreateConsoleToken:
+		return identity.CreateConsoleToken(tx, stamp, admin, body.CreateConsoleToken)
+	case *proto.Order_WithdrawToken:
+		return identity.WithdrawToken(tx, body.WithdrawToken)
 	case *proto.Order_Force:
 		return locks.Force(body.Force, admin)
 	case *proto.Order_SetLimit:

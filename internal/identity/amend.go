@@ -79,5 +79,8 @@ func Amend(tx kv.Txn, admin string, a *proto.Amendment) error {
 	if err == nil {
 		Change(tx, id)
 	}
+	if err == nil && id.Revoked {
+		revokeConsoles(tx, id.Name)
+	}
 	return err
 }

@@ -202,6 +202,8 @@ type Order struct {
 	// Types that are valid to be assigned to Body:
 	//
 	//	*Order_CreateToken
+	//	*Order_CreateConsoleToken
+	//	*Order_WithdrawToken
 	//	*Order_Force
 	//	*Order_SetLimit
 	//	*Order_SetFleetlock
@@ -264,6 +266,24 @@ func (x *Order) GetCreateToken() *Voucher {
 	return nil
 }
 
+func (x *Order) GetCreateConsoleToken() *Voucher {
+	if x != nil {
+		if x, ok := x.Body.(*Order_CreateConsoleToken); ok {
+			return x.CreateConsoleToken
+		}
+	}
+	return nil
+}
+
+func (x *Order) GetWithdrawToken() []byte {
+	if x != nil {
+		if x, ok := x.Body.(*Order_WithdrawToken); ok {
+			return x.WithdrawToken
+		}
+	}
+	return nil
+}
+
 func (x *Order) GetForce() *LockForce {
 	if x != nil {
 		if x, ok := x.Body.(*Order_Force); ok {
@@ -308,6 +328,15 @@ type Order_CreateToken struct {
 	CreateToken *Voucher `protobuf:"bytes,2,opt,name=create_token,json=createToken,proto3,oneof"`
 }
 
+type Order_CreateConsoleToken struct {
+	CreateConsoleToken *Voucher `protobuf:"bytes,40,opt,name=create_console_token,json=createConsoleToken,proto3,oneof"`
+}
+
+type Order_WithdrawToken struct {
+	// The key of a token that has not been used.
+	WithdrawToken []byte `protobuf:"bytes,41,opt,name=withdraw_token,json=withdrawToken,proto3,oneof"`
+}
+
 type Order_Force struct {
 	Force *LockForce `protobuf:"bytes,3,opt,name=force,proto3,oneof"`
 }
@@ -326,6 +355,10 @@ type Order_Amend struct {
 }
 
 func (*Order_CreateToken) isOrder_Body() {}
+
+func (*Order_CreateConsoleToken) isOrder_Body() {}
+
+func (*Order_WithdrawToken) isOrder_Body() {}
 
 func (*Order_Force) isOrder_Body() {}
 
@@ -642,10 +675,12 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x06Status\x12!\n" +
 	"\x05nodes\x18\x01 \x03(\v2\v.baton.NodeR\x05nodes\x12\x14\n" +
 	"\x05rules\x18\x02 \x01(\rR\x05rules\x12\x18\n" +
-	"\aentries\x18\x03 \x01(\x04R\aentries\"\x80\x02\n" +
+	"\aentries\x18\x03 \x01(\x04R\aentries\"\xed\x02\n" +
 	"\x05Order\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x123\n" +
-	"\fcreate_token\x18\x02 \x01(\v2\x0e.baton.VoucherH\x00R\vcreateToken\x12(\n" +
+	"\fcreate_token\x18\x02 \x01(\v2\x0e.baton.VoucherH\x00R\vcreateToken\x12B\n" +
+	"\x14create_console_token\x18( \x01(\v2\x0e.baton.VoucherH\x00R\x12createConsoleToken\x12'\n" +
+	"\x0ewithdraw_token\x18) \x01(\fH\x00R\rwithdrawToken\x12(\n" +
 	"\x05force\x18\x03 \x01(\v2\x10.baton.LockForceH\x00R\x05force\x12/\n" +
 	"\tset_limit\x18\x04 \x01(\v2\x10.baton.LockLimitH\x00R\bsetLimit\x12%\n" +
 	"\rset_fleetlock\x18\x0f \x01(\fH\x00R\fsetFleetlock\x12(\n" +
@@ -701,20 +736,21 @@ var file_baton_cluster_proto_depIdxs = []int32{
 	7,  // 0: baton.Node.role:type_name -> baton.Role
 	0,  // 1: baton.Status.nodes:type_name -> baton.Node
 	8,  // 2: baton.Order.create_token:type_name -> baton.Voucher
-	9,  // 3: baton.Order.force:type_name -> baton.LockForce
-	10, // 4: baton.Order.set_limit:type_name -> baton.LockLimit
-	11, // 5: baton.Order.amend:type_name -> baton.Amendment
-	12, // 6: baton.OrderOutcome.error:type_name -> baton.Error
-	5,  // 7: baton.ClusterFrame.ask_status:type_name -> baton.ClusterFrame.AskStatus
-	1,  // 8: baton.ClusterFrame.status:type_name -> baton.Status
-	13, // 9: baton.ClusterFrame.order:type_name -> baton.Signed
-	0,  // 10: baton.ClusterFrame.announce:type_name -> baton.Node
-	6,  // 11: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	8,  // 3: baton.Order.create_console_token:type_name -> baton.Voucher
+	9,  // 4: baton.Order.force:type_name -> baton.LockForce
+	10, // 5: baton.Order.set_limit:type_name -> baton.LockLimit
+	11, // 6: baton.Order.amend:type_name -> baton.Amendment
+	12, // 7: baton.OrderOutcome.error:type_name -> baton.Error
+	5,  // 8: baton.ClusterFrame.ask_status:type_name -> baton.ClusterFrame.AskStatus
+	1,  // 9: baton.ClusterFrame.status:type_name -> baton.Status
+	13, // 10: baton.ClusterFrame.order:type_name -> baton.Signed
+	0,  // 11: baton.ClusterFrame.announce:type_name -> baton.Node
+	6,  // 12: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_baton_cluster_proto_init() }
@@ -727,6 +763,8 @@ func file_baton_cluster_proto_init() {
 	file_baton_lock_query_proto_init()
 	file_baton_cluster_proto_msgTypes[2].OneofWrappers = []any{
 		(*Order_CreateToken)(nil),
+		(*Order_CreateConsoleToken)(nil),
+		(*Order_WithdrawToken)(nil),
 		(*Order_Force)(nil),
 		(*Order_SetLimit)(nil),
 		(*Order_SetFleetlock)(nil),

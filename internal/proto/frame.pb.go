@@ -42,6 +42,7 @@ type Frame struct {
 	//	*Frame_Cluster
 	//	*Frame_LockQuery
 	//	*Frame_Auction
+	//	*Frame_Console
 	//	*Frame_Resolver
 	Body          isFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
@@ -203,6 +204,15 @@ func (x *Frame) GetAuction() *AuctionFrame {
 	return nil
 }
 
+func (x *Frame) GetConsole() *ConsoleFrame {
+	if x != nil {
+		if x, ok := x.Body.(*Frame_Console); ok {
+			return x.Console
+		}
+	}
+	return nil
+}
+
 func (x *Frame) GetResolver() *ResolverFrame {
 	if x != nil {
 		if x, ok := x.Body.(*Frame_Resolver); ok {
@@ -256,6 +266,10 @@ type Frame_Auction struct {
 	Auction *AuctionFrame `protobuf:"bytes,15,opt,name=auction,proto3,oneof"`
 }
 
+type Frame_Console struct {
+	Console *ConsoleFrame `protobuf:"bytes,40,opt,name=console,proto3,oneof"`
+}
+
 type Frame_Resolver struct {
 	Resolver *ResolverFrame `protobuf:"bytes,20,opt,name=resolver,proto3,oneof"`
 }
@@ -279,6 +293,8 @@ func (*Frame_Cluster) isFrame_Body() {}
 func (*Frame_LockQuery) isFrame_Body() {}
 
 func (*Frame_Auction) isFrame_Body() {}
+
+func (*Frame_Console) isFrame_Body() {}
 
 func (*Frame_Resolver) isFrame_Body() {}
 
@@ -489,7 +505,7 @@ var File_baton_frame_proto protoreflect.FileDescriptor
 
 const file_baton_frame_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/frame.proto\x12\x05baton\x1a\x17baton/agent_frame.proto\x1a\x16baton/agent_post.proto\x1a\x13baton/auction.proto\x1a\x19baton/auction_state.proto\x1a\x10baton/blob.proto\x1a\x13baton/cluster.proto\x1a\x11baton/error.proto\x1a\x10baton/feed.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\x1a\x14baton/resolver.proto\"\xf1\x04\n" +
+	"\x11baton/frame.proto\x12\x05baton\x1a\x17baton/agent_frame.proto\x1a\x16baton/agent_post.proto\x1a\x13baton/auction.proto\x1a\x19baton/auction_state.proto\x1a\x10baton/blob.proto\x1a\x13baton/cluster.proto\x1a\x13baton/console.proto\x1a\x11baton/error.proto\x1a\x10baton/feed.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\x1a\x14baton/resolver.proto\"\xa2\x05\n" +
 	"\x05Frame\x12\x14\n" +
 	"\x05shard\x18\x01 \x01(\rR\x05shard\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12\x19\n" +
@@ -506,7 +522,8 @@ const file_baton_frame_proto_rawDesc = "" +
 	"\acluster\x18\f \x01(\v2\x13.baton.ClusterFrameH\x00R\acluster\x121\n" +
 	"\n" +
 	"lock_query\x18\r \x01(\v2\x10.baton.LockQueryH\x00R\tlockQuery\x12/\n" +
-	"\aauction\x18\x0f \x01(\v2\x13.baton.AuctionFrameH\x00R\aauction\x122\n" +
+	"\aauction\x18\x0f \x01(\v2\x13.baton.AuctionFrameH\x00R\aauction\x12/\n" +
+	"\aconsole\x18( \x01(\v2\x13.baton.ConsoleFrameH\x00R\aconsole\x122\n" +
 	"\bresolver\x18\x14 \x01(\v2\x14.baton.ResolverFrameH\x00R\bresolverB\x06\n" +
 	"\x04body\"\xa3\x03\n" +
 	"\aCommand\x12\x14\n" +
@@ -550,15 +567,16 @@ var file_baton_frame_proto_goTypes = []any{
 	(*ClusterFrame)(nil),   // 10: baton.ClusterFrame
 	(*LockQuery)(nil),      // 11: baton.LockQuery
 	(*AuctionFrame)(nil),   // 12: baton.AuctionFrame
-	(*ResolverFrame)(nil),  // 13: baton.ResolverFrame
-	(*LockCommand)(nil),    // 14: baton.LockCommand
-	(*GroupCommand)(nil),   // 15: baton.GroupCommand
-	(*BlobCommand)(nil),    // 16: baton.BlobCommand
-	(*AgentCommand)(nil),   // 17: baton.AgentCommand
-	(*Enrol)(nil),          // 18: baton.Enrol
-	(*Signed)(nil),         // 19: baton.Signed
-	(*Node)(nil),           // 20: baton.Node
-	(*AuctionCommand)(nil), // 21: baton.AuctionCommand
+	(*ConsoleFrame)(nil),   // 13: baton.ConsoleFrame
+	(*ResolverFrame)(nil),  // 14: baton.ResolverFrame
+	(*LockCommand)(nil),    // 15: baton.LockCommand
+	(*GroupCommand)(nil),   // 16: baton.GroupCommand
+	(*BlobCommand)(nil),    // 17: baton.BlobCommand
+	(*AgentCommand)(nil),   // 18: baton.AgentCommand
+	(*Enrol)(nil),          // 19: baton.Enrol
+	(*Signed)(nil),         // 20: baton.Signed
+	(*Node)(nil),           // 21: baton.Node
+	(*AuctionCommand)(nil), // 22: baton.AuctionCommand
 }
 var file_baton_frame_proto_depIdxs = []int32{
 	2,  // 0: baton.Frame.error:type_name -> baton.Error
@@ -572,20 +590,21 @@ var file_baton_frame_proto_depIdxs = []int32{
 	10, // 8: baton.Frame.cluster:type_name -> baton.ClusterFrame
 	11, // 9: baton.Frame.lock_query:type_name -> baton.LockQuery
 	12, // 10: baton.Frame.auction:type_name -> baton.AuctionFrame
-	13, // 11: baton.Frame.resolver:type_name -> baton.ResolverFrame
-	14, // 12: baton.Command.lock:type_name -> baton.LockCommand
-	15, // 13: baton.Command.group:type_name -> baton.GroupCommand
-	16, // 14: baton.Command.blob:type_name -> baton.BlobCommand
-	17, // 15: baton.Command.agent:type_name -> baton.AgentCommand
-	18, // 16: baton.Command.enrol:type_name -> baton.Enrol
-	19, // 17: baton.Command.order:type_name -> baton.Signed
-	20, // 18: baton.Command.announce:type_name -> baton.Node
-	21, // 19: baton.Command.auction:type_name -> baton.AuctionCommand
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	13, // 11: baton.Frame.console:type_name -> baton.ConsoleFrame
+	14, // 12: baton.Frame.resolver:type_name -> baton.ResolverFrame
+	15, // 13: baton.Command.lock:type_name -> baton.LockCommand
+	16, // 14: baton.Command.group:type_name -> baton.GroupCommand
+	17, // 15: baton.Command.blob:type_name -> baton.BlobCommand
+	18, // 16: baton.Command.agent:type_name -> baton.AgentCommand
+	19, // 17: baton.Command.enrol:type_name -> baton.Enrol
+	20, // 18: baton.Command.order:type_name -> baton.Signed
+	21, // 19: baton.Command.announce:type_name -> baton.Node
+	22, // 20: baton.Command.auction:type_name -> baton.AuctionCommand
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_baton_frame_proto_init() }
@@ -599,6 +618,7 @@ func file_baton_frame_proto_init() {
 	file_baton_auction_state_proto_init()
 	file_baton_blob_proto_init()
 	file_baton_cluster_proto_init()
+	file_baton_console_proto_init()
 	file_baton_error_proto_init()
 	file_baton_feed_proto_init()
 	file_baton_group_proto_init()
@@ -617,6 +637,7 @@ func file_baton_frame_proto_init() {
 		(*Frame_Cluster)(nil),
 		(*Frame_LockQuery)(nil),
 		(*Frame_Auction)(nil),
+		(*Frame_Console)(nil),
 		(*Frame_Resolver)(nil),
 	}
 	file_baton_frame_proto_msgTypes[1].OneofWrappers = []any{

@@ -54,6 +54,8 @@ func (s *Station) serveClient(w http.ResponseWriter, r *http.Request) {
 			agents.Handle(f)
 		case *proto.Frame_Auction:
 			s.relayAuction(c, f)
+		case *proto.Frame_Console:
+			s.relayConsole(c, f)
 		case *proto.Frame_Cluster:
 			s.administer(c, f)
 		default:

@@ -17,6 +17,7 @@ type groups struct {
 	relay   relay
 	spool   *spool
 	fanout  fanout
+	readers sync.Map      // every *reader, for consoles
 	fetches chan struct{} // holds a token for each page of history on its way from the hubs
 }
 

@@ -3,6 +3,7 @@ package station
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/fault"
@@ -23,6 +24,8 @@ type reader struct {
 	cursor *proto.GroupCursor
 	spent  chan struct{} // holds a token for each page that the client has not given credit for
 	stop   context.CancelFunc
+
+	incarnation, unsent atomic.Uint64 // the cursor, for consoles
 }
 
 func (c *groupClient) reader(id uint64) *reader {
@@ -53,6 +56,8 @@ func (c *groupClient) startReader(read *proto.GroupFrame_Read) {
 	c.readers[r.id] = r
 	c.Go(func(context.Context) {
 		defer stop()
+		c.groups.readers.Store(r, nil)
+		defer c.groups.readers.Delete(r)
 		err := r.serve(ctx)
 		c.mu.Lock()
 		delete(c.readers, r.id)
@@ -107,6 +112,7 @@ func (r *reader) serveStay(ctx context.Context) error {
 	}
 	r.client.Send((&proto.GroupFrame_Page{Id: r.id, Start: start}).Frame())
 	for {
+		r.showCursor()
 		if !acquire(ctx, r.spent) {
 			return context.Cause(ctx)
 		}

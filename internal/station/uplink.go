@@ -120,6 +120,8 @@ func (s *Station) serveHub(ctx context.Context, control, bulk *wire.Peer) error 
 		control.Fail(bulk.Serve(func(f *proto.Frame) {
 			if f.GetGroup() != nil {
 				groups.Handle(f)
+			} else if f.GetConsole() != nil {
+				s.answerSurvey(bulk, f)
 			} else {
 				agents.Handle(f)
 			}

@@ -18,17 +18,33 @@ var update = flag.Bool("update", false, "rewrite js/schema.js")
 
 // used lists the fields that the client needs of messages that serve other purposes too. It takes the rest whole.
 var used = map[string]string{
-	"Frame":          "id reply_to error group identity auction",
-	"IdentityFrame":  "challenge login enrol identity",
-	"Identity":       "name",
-	"Token":          "name pin secret",
-	"GroupFrame":     "page read credit stop",
-	"GroupFrameRead": "id cursor",
-	"GroupFramePage": "id start blocks error",
-	"GroupCursor":    "group realm incarnation next",
-	"GroupStart":     "incarnation next",
-	"GroupBlock":     "first last kind sender time packed",
-	"AuctionFrame":   "auction incarnation act outcome look snapshot bids bid_page seats seat_page blob parse catalogue enrol results sheet",
+	"Frame":           "id reply_to error group identity auction agent cluster console",
+	"IdentityFrame":   "challenge login enrol identity",
+	"Identity":        "name role rights revoked",
+	"Token":           "name role addresses pin secret",
+	"Voucher":         "name role rights token_key lifetime expires",
+	"Order":           "id create_token withdraw_token amend",
+	"Amendment":       "name revoke",
+	"ClusterFrame":    "order",
+	"Status":          "nodes entries",
+	"Node":            "name role address version leader voter up",
+	"LockParty":       "fence identity owner station shared age away",
+	"AgentFrame":      "ask answer",
+	"AgentAsk":        "site follow show",
+	"AgentAskFollow":  "id log_offset no_wait",
+	"AgentAnswer":     "error news agents",
+	"AgentAnswerNews": "log",
+	"AgentStatus":     "id name owner state urgency arrived ended step site why position attempts exit_code route clones",
+	"AgentVisit":      "step site worker state started took",
+	"WorkerStatus":    "name offer running waiting",
+	"WorkerOffer":     "slots draining",
+	"GroupFrame":      "page read credit stop",
+	"GroupFrameRead":  "id cursor",
+	"GroupFramePage":  "id start blocks error",
+	"GroupCursor":     "group realm incarnation next",
+	"GroupStart":      "incarnation next",
+	"GroupBlock":      "first last kind sender time packed",
+	"AuctionFrame":    "auction incarnation act outcome look snapshot bids bid_page seats seat_page blob parse catalogue enrol results sheet",
 }
 
 var scalars = map[protoreflect.Kind]string{
@@ -114,7 +130,7 @@ func lines(format string, entries map[string]string) string {
 func TestSchemaIsCurrent(t *testing.T) {
 	s := schema{t, map[string]string{}, map[string]string{}, map[string]string{}}
 	var roots []string
-	for _, m := range []proto.Message{&proto.Frame{}, &proto.Token{}, &proto.AuctionAct{}, &proto.AuctionEvent{}, &proto.AuctionLink{}, &proto.AuctionCatalogue{}, &proto.AuctionProof{}} {
+	for _, m := range []proto.Message{&proto.Frame{}, &proto.Token{}, &proto.Order{}, &proto.AuctionAct{}, &proto.AuctionEvent{}, &proto.AuctionLink{}, &proto.AuctionCatalogue{}, &proto.AuctionProof{}} {
 		roots = append(roots, fmt.Sprintf("%s: %[1]s", s.addMessage(m.ProtoReflect().Descriptor())))
 	}
 	want := "// Code generated from internal/proto by `go generate ./internal/web`. DO NOT EDIT.\n\n" +

@@ -1,4 +1,4 @@
-// Package web serves the JavaScript client and the auction pages, which are embedded in the program.
+// Package web serves the JavaScript client, the console and the auction pages, which are embedded in the program.
 package web
 
 import (
@@ -14,7 +14,7 @@ import (
 
 //go:generate go test -run TestSchemaIsCurrent -update
 
-//go:embed js auction
+//go:embed js auction console
 var content embed.FS
 
 // policy lets a page run only this server's scripts, and parse no string as markup.
@@ -27,12 +27,15 @@ var types = map[string]string{
 	".html": "text/html; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".svg": "image/svg+xml",
 }
 
-// Routes adds /js/ and /auction/ to mux.
+// Routes adds /js/, /console/ and /auction/ to mux.
 func Routes(mux *http.ServeMux) {
 	mux.HandleFunc("GET /js/{file}", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Access-Control-Allow-Origin", "*")
 		serve(w, r, "js/"+r.PathValue("file"))
 	})
+	mux.Handle("GET /{$}", http.RedirectHandler("console/", http.StatusFound))
+	mux.HandleFunc("GET /console/{file}", func(w http.ResponseWriter, r *http.Request) { serve(w, r, "console/"+r.PathValue("file")) })
+	mux.HandleFunc("GET /console/{$}", func(w http.ResponseWriter, r *http.Request) { serve(w, r, "console/index.html") })
 	mux.HandleFunc("GET /auction/{file}", func(w http.ResponseWriter, r *http.Request) { serve(w, r, "auction/"+r.PathValue("file")) })
 	mux.HandleFunc("GET /auction/{$}", func(w http.ResponseWriter, r *http.Request) { serve(w, r, "auction/bidder.html") })
 	mux.HandleFunc("GET /auction/desk", func(w http.ResponseWriter, r *http.Request) { serve(w, r, "auction/desk.html") })

@@ -1,6 +1,15 @@
 // Code generated from internal/proto by `go generate ./internal/web`. DO NOT EDIT.
 
 /** @typedef {Uint8Array<ArrayBuffer>} Bytes */
+/** @typedef {{error?: WireError, news?: AgentAnswerNews, agents: AgentStatus[]}} AgentAnswer */
+/** @typedef {{log: Bytes}} AgentAnswerNews */
+/** @typedef {{site: string, follow?: AgentAskFollow, show?: string}} AgentAsk */
+/** @typedef {{id: string, logOffset: bigint, noWait: boolean}} AgentAskFollow */
+/** @typedef {{ask?: AgentAsk, answer?: AgentAnswer}} AgentFrame */
+/** @typedef {'agent_state_queued' | 'agent_state_running' | 'agent_state_moving' | 'agent_state_done' | 'agent_state_failed' | 'agent_state_timed_out' | 'agent_state_cancelled' | 'agent_state_lost'} AgentState */
+/** @typedef {{id: string, name: string, owner: string, state: AgentState, urgency: number, arrived: bigint, ended: bigint, step: string, site: string, why: string, position: number, attempts: number, exitCode: number, route: AgentVisit[], clones: AgentStatus[]}} AgentStatus */
+/** @typedef {{step: string, site: string, worker: string, state: AgentState, started: bigint, took: bigint}} AgentVisit */
+/** @typedef {{name: string, revoke?: boolean}} Amendment */
 /** @typedef {{auction: string, incarnation: bigint, nonce: Bytes, bid?: AuctionActBid, join?: AuctionActPlain, leave?: AuctionActPlain, create?: AuctionActCreate, start?: AuctionActStart, pause?: AuctionActPlain, resume?: AuctionActPlain, close?: AuctionActClose, add?: AuctionActAdd, edit?: AuctionActEdit, withdraw?: string, extend?: AuctionActExtend, void?: AuctionActVoid, invite?: AuctionActInvite, remove?: string, link?: AuctionActLink, unlink?: AuctionActUnlink, delete?: AuctionActPlain}} AuctionAct */
 /** @typedef {{lots: AuctionLot[], catalogue?: WireBlob, closes?: AuctionTime}} AuctionActAdd */
 /** @typedef {{lot: string, amount: bigint, exact: boolean, bidder: string}} AuctionActBid */
@@ -49,8 +58,19 @@
 /** @typedef {{blob?: WireBlob, offset: bigint, data: Bytes}} BlobChunk */
 /** @typedef {{put?: BlobChunk, seal?: WireBlob, progress?: BlobProgress, get?: BlobChunk, data?: Bytes}} BlobFrame */
 /** @typedef {{received: bigint, stored: boolean}} BlobProgress */
+/** @typedef {{order?: Signed}} ClusterFrame */
+/** @typedef {{switches: ConsoleDemoSwitch[], checks: ConsoleDemoCheck[]}} ConsoleDemo */
+/** @typedef {{claim: string, detail: string, failed: boolean}} ConsoleDemoCheck */
+/** @typedef {{node: string, broken: boolean}} ConsoleDemoSwitch */
+/** @typedef {{caller: string, look?: ConsoleLook, survey?: ConsoleLook, view?: ConsoleView, pagesUrl?: string, flip?: ConsoleDemoSwitch, demo?: ConsoleDemo}} ConsoleFrame */
+/** @typedef {{realm: string, name: string, incarnation: bigint, owner: string, first: bigint, last: bigint, bytes: bigint, readers: ConsoleReader[], moreReaders: boolean}} ConsoleGroup */
+/** @typedef {{name: string, lentTo: string, limit: number, holders: LockParty[], holderCount: number, waiters: LockParty[], waiterCount: number, unreachable: string[]}} ConsoleLock */
+/** @typedef {{locks?: string, groups?: string, identities?: string}} ConsoleLook */
+/** @typedef {{incarnation: bigint, identity: string, station: string, cursor: string, next: bigint}} ConsoleReader */
+/** @typedef {{name: string, hub: string, clients: string[], clientCount: number, workers: WorkerStatus[], workerCount: number, agents: AgentStatus[], moreAgents: boolean, readers: ConsoleReader[], moreReaders: boolean}} ConsoleSite */
+/** @typedef {{status?: Status, sites: ConsoleSite[], locks: ConsoleLock[], groups: ConsoleGroup[], identities: Identity[], tokens: Voucher[], moreNodes: boolean, moreLocks: boolean, moreGroups: boolean, moreIdentities: boolean, moreTokens: boolean, time: bigint}} ConsoleView */
 /** @typedef {{tokenKey: Bytes, key: Bytes, signature: Bytes}} Enrol */
-/** @typedef {{id: bigint, replyTo: bigint, error?: WireError, group?: GroupFrame, identity?: IdentityFrame, auction?: AuctionFrame}} Frame */
+/** @typedef {{id: bigint, replyTo: bigint, error?: WireError, group?: GroupFrame, agent?: AgentFrame, identity?: IdentityFrame, cluster?: ClusterFrame, auction?: AuctionFrame, console?: ConsoleFrame}} Frame */
 /** @typedef {{first: bigint, last: bigint, kind: GroupBlockKind, sender: string, time: bigint, packed: Bytes}} GroupBlock */
 /** @typedef {'message' | 'joined' | 'left' | 'gap' | 'invitation' | 'refused'} GroupBlockKind */
 /** @typedef {{group: string, incarnation: bigint, next: bigint, realm: string}} GroupCursor */
@@ -59,18 +79,34 @@
 /** @typedef {{id: bigint, start?: GroupStart, blocks: GroupBlock[], error?: WireError}} GroupFramePage */
 /** @typedef {{id: bigint, cursor?: GroupCursor}} GroupFrameRead */
 /** @typedef {{incarnation: bigint, next: bigint}} GroupStart */
-/** @typedef {{name: string}} Identity */
+/** @typedef {{name: string, role: Role, rights: string[], revoked: boolean}} Identity */
 /** @typedef {{challenge?: IdentityFrameChallenge, login?: IdentityFrameLogin, enrol?: Enrol, identity?: Identity}} IdentityFrame */
 /** @typedef {{station: string, nonce: Bytes}} IdentityFrameChallenge */
 /** @typedef {{name: string, signature: Bytes}} IdentityFrameLogin */
+/** @typedef {{fence: bigint, identity: string, owner: string, station: string, shared: boolean, age: bigint, away: boolean}} LockParty */
+/** @typedef {{name: string, role: Role, address: string, version: string, leader: boolean, voter: boolean, up: boolean}} Node */
+/** @typedef {{id: Bytes, createToken?: Voucher, withdrawToken?: Bytes, amend?: Amendment}} Order */
+/** @typedef {'role_none' | 'role_admin' | 'role_user' | 'role_hub' | 'role_station' | 'role_worker' | 'role_resolver'} Role */
 /** @typedef {{signer: string, payload: Bytes, signature: Bytes}} Signed */
-/** @typedef {{name: string, pin: Bytes, secret: Bytes}} Token */
+/** @typedef {{nodes: Node[], entries: bigint}} Status */
+/** @typedef {{name: string, role: Role, addresses: string[], pin: Bytes, secret: Bytes}} Token */
+/** @typedef {{name: string, role: Role, rights: string[], tokenKey: Bytes, lifetime: bigint, expires: bigint}} Voucher */
 /** @typedef {{hash: Bytes, size: bigint, data: Bytes}} WireBlob */
 /** @typedef {{code: string, message: string}} WireError */
-/** @typedef {{Frame: Frame, Token: Token, AuctionAct: AuctionAct, AuctionEvent: AuctionEvent, AuctionLink: AuctionLink, AuctionCatalogue: AuctionCatalogue, AuctionProof: AuctionProof}} Roots */
+/** @typedef {{slots: number, draining: boolean}} WorkerOffer */
+/** @typedef {{name: string, offer?: WorkerOffer, running: number, waiting: number}} WorkerStatus */
+/** @typedef {{Frame: Frame, Token: Token, Order: Order, AuctionAct: AuctionAct, AuctionEvent: AuctionEvent, AuctionLink: AuctionLink, AuctionCatalogue: AuctionCatalogue, AuctionProof: AuctionProof}} Roots */
 
 /** @type {Record<string, Record<string, [number, string, ('optional' | 'repeated')?]>>} */
 export const messages = {
+  AgentAnswer: {error: [1, 'WireError', 'optional'], news: [4, 'AgentAnswerNews', 'optional'], agents: [5, 'AgentStatus', 'repeated']},
+  AgentAnswerNews: {log: [1, 'bytes']},
+  AgentAsk: {site: [1, 'string'], follow: [5, 'AgentAskFollow', 'optional'], show: [8, 'string', 'optional']},
+  AgentAskFollow: {id: [1, 'string'], logOffset: [2, 'uint64'], noWait: [4, 'bool']},
+  AgentFrame: {ask: [1, 'AgentAsk', 'optional'], answer: [2, 'AgentAnswer', 'optional']},
+  AgentStatus: {id: [1, 'string'], name: [2, 'string'], owner: [3, 'string'], state: [4, 'AgentState'], urgency: [5, 'uint32'], arrived: [6, 'int64'], ended: [7, 'int64'], step: [8, 'string'], site: [9, 'string'], why: [10, 'string'], position: [11, 'uint32'], attempts: [13, 'uint32'], exitCode: [14, 'uint32'], route: [15, 'AgentVisit', 'repeated'], clones: [16, 'AgentStatus', 'repeated']},
+  AgentVisit: {step: [1, 'string'], site: [2, 'string'], worker: [3, 'string'], state: [4, 'AgentState'], started: [5, 'int64'], took: [6, 'int64']},
+  Amendment: {name: [1, 'string'], revoke: [4, 'bool', 'optional']},
   AuctionAct: {auction: [1, 'string'], incarnation: [2, 'uint64'], nonce: [3, 'bytes'], bid: [4, 'AuctionActBid', 'optional'], join: [5, 'AuctionActPlain', 'optional'], leave: [6, 'AuctionActPlain', 'optional'], create: [7, 'AuctionActCreate', 'optional'], start: [8, 'AuctionActStart', 'optional'], pause: [9, 'AuctionActPlain', 'optional'], resume: [10, 'AuctionActPlain', 'optional'], close: [11, 'AuctionActClose', 'optional'], add: [12, 'AuctionActAdd', 'optional'], edit: [13, 'AuctionActEdit', 'optional'], withdraw: [14, 'string', 'optional'], extend: [15, 'AuctionActExtend', 'optional'], void: [16, 'AuctionActVoid', 'optional'], invite: [17, 'AuctionActInvite', 'optional'], remove: [18, 'string', 'optional'], link: [19, 'AuctionActLink', 'optional'], unlink: [20, 'AuctionActUnlink', 'optional'], delete: [21, 'AuctionActPlain', 'optional']},
   AuctionActAdd: {lots: [1, 'AuctionLot', 'repeated'], catalogue: [2, 'WireBlob', 'optional'], closes: [3, 'AuctionTime', 'optional']},
   AuctionActBid: {lot: [1, 'string'], amount: [2, 'int64'], exact: [3, 'bool'], bidder: [4, 'string']},
@@ -113,8 +149,19 @@ export const messages = {
   BlobChunk: {blob: [1, 'WireBlob', 'optional'], offset: [2, 'uint64'], data: [3, 'bytes']},
   BlobFrame: {put: [1, 'BlobChunk', 'optional'], seal: [2, 'WireBlob', 'optional'], progress: [3, 'BlobProgress', 'optional'], get: [4, 'BlobChunk', 'optional'], data: [5, 'bytes', 'optional']},
   BlobProgress: {received: [1, 'uint64'], stored: [2, 'bool']},
+  ClusterFrame: {order: [3, 'Signed', 'optional']},
+  ConsoleDemo: {switches: [1, 'ConsoleDemoSwitch', 'repeated'], checks: [2, 'ConsoleDemoCheck', 'repeated']},
+  ConsoleDemoCheck: {claim: [1, 'string'], detail: [2, 'string'], failed: [3, 'bool']},
+  ConsoleDemoSwitch: {node: [1, 'string'], broken: [2, 'bool']},
+  ConsoleFrame: {caller: [1, 'string'], look: [2, 'ConsoleLook', 'optional'], survey: [3, 'ConsoleLook', 'optional'], view: [4, 'ConsoleView', 'optional'], pagesUrl: [5, 'string', 'optional'], flip: [6, 'ConsoleDemoSwitch', 'optional'], demo: [7, 'ConsoleDemo', 'optional']},
+  ConsoleGroup: {realm: [1, 'string'], name: [2, 'string'], incarnation: [3, 'uint64'], owner: [4, 'string'], first: [5, 'uint64'], last: [6, 'uint64'], bytes: [7, 'uint64'], readers: [8, 'ConsoleReader', 'repeated'], moreReaders: [9, 'bool']},
+  ConsoleLock: {name: [1, 'string'], lentTo: [2, 'string'], limit: [3, 'uint32'], holders: [4, 'LockParty', 'repeated'], holderCount: [5, 'uint32'], waiters: [6, 'LockParty', 'repeated'], waiterCount: [7, 'uint32'], unreachable: [8, 'string', 'repeated']},
+  ConsoleLook: {locks: [1, 'string', 'optional'], groups: [2, 'string', 'optional'], identities: [3, 'string', 'optional']},
+  ConsoleReader: {incarnation: [1, 'uint64'], identity: [2, 'string'], station: [3, 'string'], cursor: [4, 'string'], next: [5, 'uint64']},
+  ConsoleSite: {name: [1, 'string'], hub: [2, 'string'], clients: [3, 'string', 'repeated'], clientCount: [4, 'uint32'], workers: [5, 'WorkerStatus', 'repeated'], workerCount: [6, 'uint32'], agents: [7, 'AgentStatus', 'repeated'], moreAgents: [8, 'bool'], readers: [9, 'ConsoleReader', 'repeated'], moreReaders: [10, 'bool']},
+  ConsoleView: {status: [1, 'Status', 'optional'], sites: [2, 'ConsoleSite', 'repeated'], locks: [3, 'ConsoleLock', 'repeated'], groups: [4, 'ConsoleGroup', 'repeated'], identities: [5, 'Identity', 'repeated'], tokens: [6, 'Voucher', 'repeated'], moreNodes: [7, 'bool'], moreLocks: [8, 'bool'], moreGroups: [9, 'bool'], moreIdentities: [10, 'bool'], moreTokens: [11, 'bool'], time: [12, 'int64']},
   Enrol: {tokenKey: [1, 'bytes'], key: [2, 'bytes'], signature: [3, 'bytes']},
-  Frame: {id: [2, 'uint64'], replyTo: [3, 'uint64'], error: [4, 'WireError', 'optional'], group: [8, 'GroupFrame', 'optional'], identity: [11, 'IdentityFrame', 'optional'], auction: [15, 'AuctionFrame', 'optional']},
+  Frame: {id: [2, 'uint64'], replyTo: [3, 'uint64'], error: [4, 'WireError', 'optional'], group: [8, 'GroupFrame', 'optional'], agent: [9, 'AgentFrame', 'optional'], identity: [11, 'IdentityFrame', 'optional'], cluster: [12, 'ClusterFrame', 'optional'], auction: [15, 'AuctionFrame', 'optional'], console: [40, 'ConsoleFrame', 'optional']},
   GroupBlock: {first: [1, 'uint64'], last: [2, 'uint64'], kind: [3, 'GroupBlockKind'], sender: [4, 'string'], time: [5, 'int64'], packed: [6, 'bytes']},
   GroupCursor: {group: [1, 'string'], incarnation: [3, 'uint64'], next: [4, 'uint64'], realm: [5, 'string']},
   GroupFrame: {page: [4, 'GroupFramePage', 'optional'], read: [5, 'GroupFrameRead', 'optional'], credit: [6, 'GroupFrameCredit', 'optional'], stop: [7, 'uint64', 'optional']},
@@ -122,18 +169,26 @@ export const messages = {
   GroupFramePage: {id: [1, 'uint64'], start: [2, 'GroupStart', 'optional'], blocks: [3, 'GroupBlock', 'repeated'], error: [4, 'WireError', 'optional']},
   GroupFrameRead: {id: [1, 'uint64'], cursor: [2, 'GroupCursor', 'optional']},
   GroupStart: {incarnation: [1, 'uint64'], next: [2, 'uint64']},
-  Identity: {name: [1, 'string']},
+  Identity: {name: [1, 'string'], role: [2, 'Role'], rights: [4, 'string', 'repeated'], revoked: [5, 'bool']},
   IdentityFrame: {challenge: [1, 'IdentityFrameChallenge', 'optional'], login: [2, 'IdentityFrameLogin', 'optional'], enrol: [3, 'Enrol', 'optional'], identity: [4, 'Identity', 'optional']},
   IdentityFrameChallenge: {station: [1, 'string'], nonce: [2, 'bytes']},
   IdentityFrameLogin: {name: [1, 'string'], signature: [2, 'bytes']},
+  LockParty: {fence: [2, 'uint64'], identity: [3, 'string'], owner: [4, 'string'], station: [5, 'string'], shared: [6, 'bool'], age: [9, 'int64'], away: [11, 'bool']},
+  Node: {name: [1, 'string'], role: [2, 'Role'], address: [3, 'string'], version: [4, 'string'], leader: [7, 'bool'], voter: [8, 'bool'], up: [9, 'bool']},
+  Order: {id: [1, 'bytes'], createToken: [2, 'Voucher', 'optional'], withdrawToken: [41, 'bytes', 'optional'], amend: [14, 'Amendment', 'optional']},
   Signed: {signer: [1, 'string'], payload: [2, 'bytes'], signature: [3, 'bytes']},
-  Token: {name: [1, 'string'], pin: [4, 'bytes'], secret: [5, 'bytes']},
+  Status: {nodes: [1, 'Node', 'repeated'], entries: [3, 'uint64']},
+  Token: {name: [1, 'string'], role: [2, 'Role'], addresses: [3, 'string', 'repeated'], pin: [4, 'bytes'], secret: [5, 'bytes']},
+  Voucher: {name: [1, 'string'], role: [2, 'Role'], rights: [3, 'string', 'repeated'], tokenKey: [4, 'bytes'], lifetime: [5, 'int64'], expires: [6, 'int64']},
   WireBlob: {hash: [1, 'bytes'], size: [2, 'uint64'], data: [3, 'bytes']},
   WireError: {code: [1, 'string'], message: [2, 'string']},
+  WorkerOffer: {slots: [1, 'uint32'], draining: [9, 'bool']},
+  WorkerStatus: {name: [1, 'string'], offer: [2, 'WorkerOffer', 'optional'], running: [3, 'uint32'], waiting: [4, 'uint32']},
 };
 
 /** @type {Record<string, Record<number, string>>} */
 export const enums = {
+  AgentState: {0: 'agent_state_queued', 1: 'agent_state_running', 2: 'agent_state_moving', 3: 'agent_state_done', 4: 'agent_state_failed', 5: 'agent_state_timed_out', 6: 'agent_state_cancelled', 7: 'agent_state_lost'},
   AuctionEventKind: {0: 'unknown', 1: 'started', 2: 'paused', 3: 'resumed', 4: 'closed', 5: 'catalogue', 6: 'added', 7: 'edited', 8: 'bid', 9: 'voided', 10: 'extended', 11: 'lot_closed', 12: 'withdrawn'},
   AuctionInfoState: {0: 'ready', 1: 'running', 2: 'paused', 3: 'closed'},
   AuctionLinkKind: {0: 'guests', 1: 'desk', 2: 'rekey'},
@@ -141,4 +196,5 @@ export const enums = {
   AuctionStandingStatus: {0: 'open', 1: 'sold', 2: 'unsold', 3: 'withdrawn'},
   AuctionTermsKind: {0: 'english', 1: 'sealed', 2: 'vickrey', 3: 'reverse'},
   GroupBlockKind: {0: 'message', 1: 'joined', 2: 'left', 3: 'gap', 4: 'invitation', 5: 'refused'},
+  Role: {0: 'role_none', 1: 'role_admin', 2: 'role_user', 3: 'role_hub', 4: 'role_station', 5: 'role_worker', 6: 'role_resolver'},
 };
