@@ -152,6 +152,9 @@ func (d *Dock) Finished(tx kv.Txn, now int64, at WorkerID, f *proto.AgentFrame_F
 	}
 	if outcome.State == proto.AgentState_AGENT_STATE_DONE {
 		a.at.measure(a.Cost, time.Duration(max(0, f.Took)))
+		if t.plan.Dispatch == proto.AgentDispatch_AGENT_DISPATCH_ITINERARY {
+			t.Handoff = a.at.offer.Address
+		}
 	}
 	d.dequeue(a)
 	t.Attempts = a.attempt

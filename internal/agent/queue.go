@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/names"
 	"github.com/baton/baton/internal/proto"
 )
 
@@ -37,6 +38,8 @@ func CheckOffer(o *proto.WorkerOffer) error {
 		return fault.Usage.Errorf("a worker needs from 1 to %d slots; give a number, or a range such as 2-8", MaxSlots)
 	case o.Ageing < 0 || o.Ageing > int64(maxAgeing):
 		return fault.Usage.Errorf("the ageing interval must be from 0, for none, to %v", maxAgeing)
+	case len(o.Address) > 2*names.MaxBytes:
+		return fault.Usage.Errorf("the worker's address is too long; check --advertise")
 	}
 	return cmp.Or(checkNames("label", o.Labels), checkNames("service", o.Services), checkNames("directory", o.Dirs))
 }

@@ -126,7 +126,7 @@ func (d *Dock) conclude(tx kv.Txn, now int64, t *trip) {
 // depart gives up custody. From this transaction on, only the parcel can run the leg.
 func (d *Dock) depart(tx kv.Txn, now int64, t *trip, to string) {
 	t.Hop++
-	t.State = proto.AgentState_AGENT_STATE_MOVING
+	t.State, t.Handoff = proto.AgentState_AGENT_STATE_MOVING, ""
 	move := &proto.AgentParcel_Move{To: to, Leg: proto.Clone(t.AgentLeg)}
 	if move.Leg.Home, move.Leg.Code = nil, nil; to != homeOf(t.Id) {
 		steps := t.plan.Steps[t.Step:]
@@ -194,7 +194,7 @@ func (d *Dock) welcome(tx kv.Txn, now int64, move *proto.AgentParcel_Move) {
 	if LoadLeg(tx, t.Id) != nil { // the hubs have been restored from a backup
 		return
 	}
-	t.Home = nil
+	t.Home, t.Handoff = nil, ""
 	appendLog(tx, t.Id, blob.Value(tx, move.Log))
 	var err error
 	if t.plan, _, err = OpenLeg(t.body, t.AgentLeg, d.pin); err == nil {

@@ -138,7 +138,7 @@ func parseService(name, text string) ([]string, error) {
 func (f *workerFlags) inside() (func(context.Context, *station.Station) error, error) {
 	config, err := f.config()
 	return func(ctx context.Context, s *station.Station) error {
-		config.Name, config.Log = s.Self.Name, s.Log
+		config.Name, config.Peers, config.Log = s.Self.Name, s.Self.WorkerConfig(), s.Log
 		return worker.ServeInside(ctx, config, s.Dir, s.Self.Pin, s.ServeOwnWorker)
 	}, err
 }
@@ -153,7 +153,7 @@ func (a *app) workerCommand() *cobra.Command {
 		Short: "Run a worker, which runs one site's agents",
 		Long: `Run a worker, which runs the agents that its station accepts. It takes its name from its token.
 
-It dials the station, and listens on no port. If it dies, its agents run again on another.`,
+It dials the station, and needs no open port. If it dies, its agents run again on another.`,
 		Example: `  baton worker --data bench --join 127.0.0.1:7410 --slots 4 --label camera \
     --dir logs=/var/log --service 'photograph=gphoto2 --capture-image-and-download' \
     --token "$(baton token create bench --role worker)"`,
@@ -163,15 +163,20 @@ It dials the station, and listens on no port. If it dies, its agents run again o
 			if err != nil {
 				return err
 			}
+			if f.port.Advertise != "" && f.port.Listen == "" {
+				return fault.Usage.Errorf("--advertise needs --listen")
+			}
 			config, err := w.config()
 			if err != nil {
 				return err
 			}
 			config.Log = a.logger(&f)
-			return worker.Serve(cmd.Context(), worker.ServerConfig{Config: config, Data: f.data, Join: join, Ready: a.ready})
+			return worker.Serve(cmd.Context(), worker.ServerConfig{Config: config, Data: f.data, Join: join, Port: f.port, Ready: a.ready})
 		},
 	}
 	f.addNode(cmd.Flags(), "station to dial")
+	cmd.Flags().StringVar(&f.port.Listen, "listen", "", "`ADDR` at which to hand an itinerary's state straight to the next worker")
+	cmd.Flags().StringVar(&f.port.Advertise, "advertise", "", "`ADDR` at which other workers reach this one, if not the one it listens on")
 	w.add(cmd.Flags())
 	return cmd
 }

@@ -119,14 +119,23 @@ func (s *Self) DialConfig(check func(server *proto.Identity) error) *tls.Config 
 
 // ResolverConfig is DialConfig for a resolver.
 func (s *Self) ResolverConfig(check func(resolver *proto.Identity) error) *tls.Config {
+	return s.roleConfig(proto.Role_ROLE_RESOLVER, check)
+}
+
+// WorkerConfig is DialConfig for any worker.
+func (s *Self) WorkerConfig() *tls.Config {
+	return s.roleConfig(proto.Role_ROLE_WORKER, func(*proto.Identity) error { return nil })
+}
+
+func (s *Self) roleConfig(role proto.Role, check func(server *proto.Identity) error) *tls.Config {
 	config := s.DialConfig(nil)
 	config.VerifyConnection = func(state tls.ConnectionState) error {
 		server, err := identity.Certified(state.PeerCertificates, s.Pin, time.Now())
 		if err != nil {
 			return err
 		}
-		if server.Role != proto.Role_ROLE_RESOLVER {
-			return fault.Invalid.Errorf("%s is a %s, not a resolver; check the address", server.Name, identity.RoleName(server.Role))
+		if server.Role != role {
+			return fault.Invalid.Errorf("%s is a %s, not a %s; check the address", server.Name, identity.RoleName(server.Role), identity.RoleName(role))
 		}
 		return check(server)
 	}

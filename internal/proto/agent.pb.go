@@ -785,9 +785,11 @@ type AgentLeg struct {
 	Losses   uint32        `protobuf:"varint,16,opt,name=losses,proto3" json:"losses,omitempty"`
 	Route    []*AgentVisit `protobuf:"bytes,17,rep,name=route,proto3" json:"route,omitempty"`
 	// How many times it has moved.
-	Hop           uint32         `protobuf:"varint,18,opt,name=hop,proto3" json:"hop,omitempty"`
-	Outcome       *AgentOutcome  `protobuf:"bytes,19,opt,name=outcome,proto3" json:"outcome,omitempty"`
-	Home          *AgentLeg_Home `protobuf:"bytes,20,opt,name=home,proto3" json:"home,omitempty"`
+	Hop     uint32         `protobuf:"varint,18,opt,name=hop,proto3" json:"hop,omitempty"`
+	Outcome *AgentOutcome  `protobuf:"bytes,19,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	Home    *AgentLeg_Home `protobuf:"bytes,20,opt,name=home,proto3" json:"home,omitempty"`
+	// The address of the worker at this site that ran an itinerary's last step, if it hands over what that made.
+	Handoff       string `protobuf:"bytes,21,opt,name=handoff,proto3" json:"handoff,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -960,6 +962,13 @@ func (x *AgentLeg) GetHome() *AgentLeg_Home {
 		return x.Home
 	}
 	return nil
+}
+
+func (x *AgentLeg) GetHandoff() string {
+	if x != nil {
+		return x.Handoff
+	}
+	return ""
 }
 
 // AgentStatus is a leg as its owner sees it.
@@ -1228,7 +1237,9 @@ type WorkerOffer struct {
 	MaxSlots uint32                 `protobuf:"varint,8,opt,name=max_slots,json=maxSlots,proto3" json:"max_slots,omitempty"`
 	Draining bool                   `protobuf:"varint,9,opt,name=draining,proto3" json:"draining,omitempty"`
 	// What the next WorkerOrder must quote.
-	Nonce         []byte `protobuf:"bytes,10,opt,name=nonce,proto3" json:"nonce,omitempty"`
+	Nonce []byte `protobuf:"bytes,10,opt,name=nonce,proto3" json:"nonce,omitempty"`
+	// Where other workers reach it, if it listens.
+	Address       string `protobuf:"bytes,11,opt,name=address,proto3" json:"address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1331,6 +1342,13 @@ func (x *WorkerOffer) GetNonce() []byte {
 		return x.Nonce
 	}
 	return nil
+}
+
+func (x *WorkerOffer) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
 }
 
 // WorkerOrder is signed by an admin, and checked by the worker.
@@ -2079,7 +2097,7 @@ const file_baton_agent_proto_rawDesc = "" +
 	"\x06worker\x18\x03 \x01(\tR\x06worker\x12'\n" +
 	"\x05state\x18\x04 \x01(\x0e2\x11.baton.AgentStateR\x05state\x12\x18\n" +
 	"\astarted\x18\x05 \x01(\x03R\astarted\x12\x12\n" +
-	"\x04took\x18\x06 \x01(\x03R\x04took\"\x85\a\n" +
+	"\x04took\x18\x06 \x01(\x03R\x04took\"\x9f\a\n" +
 	"\bAgentLeg\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
@@ -2101,7 +2119,8 @@ const file_baton_agent_proto_rawDesc = "" +
 	"\x05route\x18\x11 \x03(\v2\x11.baton.AgentVisitR\x05route\x12\x10\n" +
 	"\x03hop\x18\x12 \x01(\rR\x03hop\x12-\n" +
 	"\aoutcome\x18\x13 \x01(\v2\x13.baton.AgentOutcomeR\aoutcome\x12(\n" +
-	"\x04home\x18\x14 \x01(\v2\x14.baton.AgentLeg.HomeR\x04home\x1aK\n" +
+	"\x04home\x18\x14 \x01(\v2\x14.baton.AgentLeg.HomeR\x04home\x12\x18\n" +
+	"\ahandoff\x18\x15 \x01(\tR\ahandoff\x1aK\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04site\x18\x01 \x01(\tR\x04site\x12-\n" +
 	"\aoutcome\x18\x02 \x01(\v2\x13.baton.AgentOutcomeR\aoutcome\x1a\xd2\x01\n" +
@@ -2139,7 +2158,7 @@ const file_baton_agent_proto_rawDesc = "" +
 	"\bservices\x18\x03 \x03(\tR\bservices\x12\x16\n" +
 	"\x06labels\x18\x04 \x03(\tR\x06labels\x12\x12\n" +
 	"\x04dirs\x18\x05 \x03(\tR\x04dirs\x12\x1a\n" +
-	"\brevision\x18\x06 \x01(\x04R\brevision\"\x95\x02\n" +
+	"\brevision\x18\x06 \x01(\x04R\brevision\"\xaf\x02\n" +
 	"\vWorkerOffer\x12\x14\n" +
 	"\x05slots\x18\x01 \x01(\rR\x05slots\x12\x16\n" +
 	"\x06labels\x18\x02 \x03(\tR\x06labels\x12$\n" +
@@ -2151,7 +2170,8 @@ const file_baton_agent_proto_rawDesc = "" +
 	"\tmax_slots\x18\b \x01(\rR\bmaxSlots\x12\x1a\n" +
 	"\bdraining\x18\t \x01(\bR\bdraining\x12\x14\n" +
 	"\x05nonce\x18\n" +
-	" \x01(\fR\x05nonce\"\xba\x01\n" +
+	" \x01(\fR\x05nonce\x12\x18\n" +
+	"\aaddress\x18\v \x01(\tR\aaddress\"\xba\x01\n" +
 	"\vWorkerOrder\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12\x14\n" +
 	"\x05nonce\x18\x02 \x01(\fR\x05nonce\x120\n" +

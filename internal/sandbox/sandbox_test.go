@@ -8,9 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	wasm "github.com/tetratelabs/wazero/experimental/sys"
 
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/blob"
@@ -95,6 +98,39 @@ func TestEachEndHasItsTrueReasonAndHarmsNoOtherGuest(t *testing.T) {
 				t.Errorf("%d bytes of the log were kept", log.Len())
 			}
 			prints(t, pool, next, "fine")
+		})
+	}
+}
+
+func TestAMountStopsAGuestAtItsQuota(t *testing.T) {
+	const quota = 4 * entryCost
+	for name, write := range map[string]func(m *mount, f wasm.File, n int){
+		"write":       func(_ *mount, f wasm.File, _ int) { _, _ = f.Write(make([]byte, entryCost)) },
+		"overwrite":   func(_ *mount, f wasm.File, _ int) { _, _ = f.Pwrite(make([]byte, entryCost), 0) },
+		"directories": func(m *mount, _ wasm.File, n int) { _ = m.Mkdir(strconv.Itoa(n), 0) },
+		"empty files": func(m *mount, _ wasm.File, n int) {
+			f, _ := m.OpenFile(strconv.Itoa(n), wasm.O_CREAT|wasm.O_WRONLY, 0)
+			_ = f.Close()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root, err := os.OpenRoot(t.TempDir())
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer root.Close()
+			m := &mount{SandboxMount: &proto.SandboxMount{Writable: true, Quota: quota}, root: root}
+			f, _ := m.OpenFile("first", wasm.O_CREAT|wasm.O_WRONLY, 0)
+			defer f.Close()
+			done := 0
+			defer func() {
+				if cause, _ := recover().(error); !errors.Is(cause, errQuota) || done != 3 {
+					t.Errorf("stopped after %d writes by %v", done, cause)
+				}
+			}()
+			for ; done < 10; done++ {
+				write(m, f, done)
+			}
 		})
 	}
 }

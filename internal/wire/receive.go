@@ -54,10 +54,6 @@ func (c *Conn) readPacket() {
 	c.packet, c.unread = packet, packet
 }
 
-// Drained reports whether Receive would have to wait for the network. Only the receiver may ask.
-// It lets a handler gather a packet's frames and act on them together.
-func (c *Conn) Drained() bool { return c.next == nil && len(c.unread) == 0 }
-
 // Trust lifts the small packet limit that an accepted link starts with. Only the receiver may call it.
 func (c *Conn) Trust() { c.limit = maxPacket }
 

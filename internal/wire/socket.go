@@ -34,6 +34,7 @@ var (
 	ControlRoute   = Route{"/v1/link/control", 500 * time.Millisecond}
 	BulkRoute      = Route{"/v1/link/bulk", 2 * time.Second}
 	WorkerRoute    = Route{"/v1/link/worker", 2 * time.Second}
+	HandoffRoute   = Route{"/v1/link/handoff", 500 * time.Millisecond}
 	PeerRoute      = Route{"/v1/link/peer", 2 * time.Second}
 	ConsensusRoute = Route{Path: "/v1/link/consensus"}
 	ResolverRoute  = Route{"/v1/link/resolver", 2 * time.Second}

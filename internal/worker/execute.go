@@ -70,7 +70,7 @@ func (a *attempt) execute(report *proto.AgentFrame_Finished) error {
 		return fault.CodeOf(err).Errorf("the step's files cannot be kept: %w", err)
 	}
 	report.Outcome.Output = blob.Pack(result.Output)
-	if err := blob.Upload(a.ctx, l.ask, report.Outcome.Output, result.Output); err != nil {
+	if err := a.leave(report.Outcome.Output, result.Output); err != nil {
 		return fault.CodeOf(err).Errorf("the dock cannot keep the agent's output: %w", err)
 	}
 	return nil
@@ -93,11 +93,11 @@ func (a *attempt) furnish(dir scratch) ([]byte, error) {
 	case a.Leg.Attempts == 0 && !proto.Equal(a.Leg.Input, a.plan.Input):
 		return nil, fault.Denied.Errorf("the first input is not the one that the owner signed")
 	}
-	return blob.Fetch(a.ctx, a.link.ask, a.Leg.Input)
+	return a.fetch(a.Leg.Input)
 }
 
 func (a *attempt) unpack(packed *proto.Blob, into string) error {
-	data, err := blob.Fetch(a.ctx, a.link.ask, packed)
+	data, err := a.fetch(packed)
 	if err != nil {
 		return err
 	}
@@ -197,7 +197,7 @@ func (a *attempt) gather(dir scratch, report *proto.AgentFrame_Finished) error {
 	delete(all, guest.AgainFile)
 	packed, data, err := all.Pack()
 	if err == nil {
-		err = blob.Upload(a.ctx, a.link.ask, packed, data)
+		err = a.leave(packed, data)
 	}
 	if err == nil {
 		report.Outcome.Files = packed

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -41,7 +42,7 @@ type mockDock struct {
 	authority *proto.Authority
 }
 
-func newMockDock(t *testing.T) *mockDock {
+func newMockDock(t *testing.T, changes ...func(*Config)) *mockDock {
 	dir, err := store.OpenDir(t.TempDir(), "worker")
 	if err != nil {
 		t.Fatal(err)
@@ -51,6 +52,9 @@ func newMockDock(t *testing.T) *mockDock {
 		t.Fatal(err)
 	}
 	config := Config{Name: "bench", Offer: &proto.WorkerOffer{Slots: 1, MinSlots: 1, MaxSlots: 1}, Sandbox: []string{self, "child"}, Log: slog.New(slog.DiscardHandler)}
+	for _, change := range changes {
+		change(&config)
+	}
 	authority, err := identity.NewAuthority(time.Now())
 	if err != nil {
 		t.Fatal(err)
@@ -229,5 +233,32 @@ func TestAnAttemptSaysNothingBeforeItsStartIsReported(t *testing.T) {
 		if f, err := dock.Receive(); err != nil || f.GetAgent().GetFinished().GetAttempt().GetId() != "reported" {
 			t.Fatalf("got %v: %v", f, err)
 		}
+	}
+}
+
+func TestSlotsRiseWithABacklogAndFallUnderPressure(t *testing.T) {
+	proc := t.TempDir()
+	d := newMockDock(t, func(c *Config) { c.Offer.MaxSlots, c.proc = 2, os.DirFS(proc) })
+	numbers := map[string]byte{}
+	for n := range byte(100) {
+		numbers[d.assign(n, 0, tiny.Print("a"), nil).Id] = n
+	}
+	nextOffer := func(refill bool) uint32 {
+		for {
+			if f := d.next(); f.GetOffer() != nil {
+				return f.GetOffer().Slots
+			} else if f.GetFinished() != nil && refill {
+				d.assign(numbers[f.GetFinished().Attempt.Id], 0, tiny.Print("a"), nil)
+			}
+		}
+	}
+	if slots := nextOffer(true); slots != 2 {
+		t.Fatalf("a backlog led to %d slots", slots)
+	}
+	if err := os.WriteFile(filepath.Join(proc, "loadavg"), []byte("9999.0 1.0 1.0 9999/9999 1"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if slots := nextOffer(false); slots != 1 {
+		t.Fatalf("pressure led to %d slots", slots)
 	}
 }

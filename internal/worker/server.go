@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"net/http"
 	"sync"
 
 	"github.com/baton/baton/internal/node"
@@ -16,12 +17,21 @@ type ServerConfig struct {
 	Config
 	Data string
 	Join node.Joining
+	// Port is where other workers fetch an itinerary's state. If it has no address, the worker does not listen.
+	Port node.PortConfig
 	// Ready is called once a dock has first taken the worker.
 	Ready func(name string)
 }
 
 // Serve runs a worker until ctx ends.
 func Serve(ctx context.Context, config ServerConfig) (err error) {
+	var port *node.Port
+	if config.Port.Listen != "" {
+		if port, err = node.Listen(config.Port); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, port.Close()) }()
+	}
 	dir, err := store.OpenDir(config.Data, "worker")
 	if err != nil {
 		return err
@@ -35,12 +45,22 @@ func Serve(ctx context.Context, config ServerConfig) (err error) {
 		return err
 	}
 	running, stop := context.WithCancel(ctx)
-	var renewer sync.WaitGroup
-	defer renewer.Wait()
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
 	defer stop()
-	renewer.Go(func() { self.KeepCertified(running, nil, self.AskCluster) })
+	tasks.Go(func() { self.KeepCertified(running, nil, self.AskCluster) })
+	if port != nil {
+		config.tray, config.address = new(tray), port.Address
+		routes := http.NewServeMux()
+		routes.HandleFunc("GET "+wire.HandoffRoute.Path, config.tray.serve(self))
+		tasks.Go(func() {
+			if err := port.Serve(running, self, routes); err != nil {
+				config.Log.Warn("no longer listening, so all state will pass through the dock", "cause", err)
+			}
+		})
+	}
 
-	config.Name = self.Name
+	config.Name, config.Peers = self.Name, self.WorkerConfig()
 	return run(ctx, config.Config, dir, self.Pin, station{
 		dial: func(ctx context.Context) (conn *wire.Conn, err error) {
 			err = wire.First(ctx, "station", self.Addresses, func(address string) (err error) {

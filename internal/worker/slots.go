@@ -2,6 +2,7 @@ package worker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -72,7 +73,7 @@ func (l *link) tune(ctx context.Context) {
 				l.tuner = agent.Tuner{}
 				return
 			}
-			slots := l.tuner.Tick(time.Since(last), l.Offer, l.desk.Waiting() > 0, pressed(os.DirFS("/proc"), runtime.NumCPU()))
+			slots := l.tuner.Tick(time.Since(last), l.Offer, l.desk.Waiting() > 0, pressed(cmp.Or(l.proc, os.DirFS("/proc")), runtime.NumCPU()))
 			if slots != l.Offer.Slots {
 				_ = l.offer(func(o *proto.WorkerOffer) { o.Slots = slots }) // the tuner keeps within the bounds
 			}

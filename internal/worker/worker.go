@@ -7,6 +7,7 @@ package worker
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io/fs"
 	"log/slog"
@@ -41,7 +42,15 @@ type Config struct {
 	LockTTL time.Duration
 	// Sandbox is a command that calls sandbox.Serve, and Guard one that calls wrapper.Guard.
 	Sandbox, Guard []string
-	Log            *slog.Logger
+	// Peers is for dialling other workers.
+	Peers *tls.Config
+	Log   *slog.Logger
+
+	// These are set if the worker listens.
+	tray    *tray
+	address string
+	// proc stands in for /proc, if it is set.
+	proc fs.FS
 }
 
 // Dir is a directory that steps may ask for.
@@ -72,7 +81,7 @@ type station struct {
 func run(ctx context.Context, config Config, dir *store.Dir, pin []byte, s station) (err error) {
 	w := &worker{Config: config, pin: pin, pool: &sandbox.Pool{Command: config.Sandbox, Guard: config.Guard}}
 	w.Offer = proto.Clone(w.Offer)
-	w.Offer.Nonce = identity.Random(nonceBytes)
+	w.Offer.Nonce, w.Offer.Address = identity.Random(nonceBytes), w.address
 	defer w.pool.Close()
 	if w.library, err = sandbox.OpenLibrary(filepath.Join(dir.Path("worker"), "modules")); err != nil {
 		return err
@@ -100,9 +109,12 @@ func run(ctx context.Context, config Config, dir *store.Dir, pin []byte, s stati
 	return w.keepLinked(ctx, s)
 }
 
-// sweep removes old modules until ctx ends.
+// sweep removes old modules and states until ctx ends.
 func (w *worker) sweep(ctx context.Context) {
 	for bell.Sleep(ctx, sweepInterval) {
+		if w.tray != nil {
+			w.tray.sweep(time.Now())
+		}
 		if err := w.library.Sweep(time.Now()); err != nil {
 			w.Log.Warn("could not remove an old module", "cause", err)
 		}
