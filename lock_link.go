@@ -3,7 +3,6 @@ package baton
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"sync"
 	"time"
 
@@ -34,7 +33,7 @@ type locks struct {
 
 func newLocks(c *Client, config Config) (*locks, error) {
 	l := &locks{client: c, ttl: cmp.Or(config.TTL, lock.DefaultTTL), wake: make(chan struct{}, 1), holds: map[clientside.Ticket]*Hold{}}
-	l.rules = clientside.New(binary.BigEndian.Uint64(identity.Random(8)), l.ttl)
+	l.rules = clientside.New(identity.RandomNumber(), l.ttl)
 	return l, lock.CheckTTL(l.ttl)
 }
 

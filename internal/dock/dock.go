@@ -6,7 +6,6 @@ package dock
 
 import (
 	"context"
-	"encoding/binary"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -94,7 +93,7 @@ func (d *Dock) applyRules(ctx context.Context) error {
 		}
 	}
 	batch := []request{{apply: func(tx kv.Txn, now int64) {
-		d.rules = agent.Recover(tx, now, d.Site, d.Pin, binary.BigEndian.Uint64(identity.Random(8))|1)
+		d.rules = agent.Recover(tx, now, d.Site, d.Pin, identity.RandomNumber()|1)
 	}}}
 	for {
 		if err := d.commit(batch); err != nil {

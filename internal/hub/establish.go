@@ -2,7 +2,6 @@ package hub
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"io/fs"
 	"os"
@@ -72,7 +71,7 @@ func (h *hub) establish(ctx context.Context) error {
 func (h *hub) loadMemberID() error {
 	return h.db.Local().Update(store.Sync, func(tx kv.Txn) error {
 		if h.member.ID = kv.Number(tx, memberKey); h.member.ID == 0 {
-			h.member.ID = binary.BigEndian.Uint64(identity.Random(8))>>2 + 1 // clear of Raft's reserved ids
+			h.member.ID = identity.RandomNumber()>>2 + 1 // clear of Raft's reserved ids
 			kv.SetNumber(tx, memberKey, h.member.ID)
 		}
 		return nil

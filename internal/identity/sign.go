@@ -27,6 +27,9 @@ func Random(n int) []byte {
 	return b
 }
 
+// RandomNumber returns a number that nobody can guess.
+func RandomNumber() uint64 { return binary.BigEndian.Uint64(Random(8)) }
+
 // NewKey makes a key.
 func NewKey() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(Random(ed25519.SeedSize)) }
 

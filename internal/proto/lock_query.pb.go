@@ -520,8 +520,6 @@ func (*LockQuery_Holder) isLockQuery_Body() {}
 type LockQuery_List struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Prefix string                 `protobuf:"bytes,1,opt,name=prefix,proto3" json:"prefix,omitempty"`
-	// Only the lock named by prefix.
-	Exact bool `protobuf:"varint,2,opt,name=exact,proto3" json:"exact,omitempty"`
 	// Only names above this one.
 	After string `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
 	// List what has been forced, in place of holders and waiters.
@@ -569,13 +567,6 @@ func (x *LockQuery_List) GetPrefix() string {
 		return x.Prefix
 	}
 	return ""
-}
-
-func (x *LockQuery_List) GetExact() bool {
-	if x != nil {
-		return x.Exact
-	}
-	return false
 }
 
 func (x *LockQuery_List) GetAfter() string {
@@ -891,7 +882,7 @@ const file_baton_lock_query_proto_rawDesc = "" +
 	"\x05owner\x18\a \x01(\tR\x05owner\"5\n" +
 	"\tLockLimit\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05limit\x18\x02 \x01(\rR\x05limit\"\xcb\a\n" +
+	"\x05limit\x18\x02 \x01(\rR\x05limit\"\xb5\a\n" +
 	"\tLockQuery\x12\x16\n" +
 	"\x05basis\x18\x01 \x01(\x04H\x00R\x05basis\x12+\n" +
 	"\x06unlock\x18\x02 \x01(\v2\x11.baton.LockUnlockH\x00R\x06unlock\x12+\n" +
@@ -900,10 +891,9 @@ const file_baton_lock_query_proto_rawDesc = "" +
 	"\x06survey\x18\x05 \x01(\v2\x17.baton.LockQuery.SurveyH\x00R\x06survey\x121\n" +
 	"\x06report\x18\x06 \x01(\v2\x17.baton.LockQuery.ReportH\x00R\x06report\x124\n" +
 	"\aobserve\x18\a \x01(\v2\x18.baton.LockQuery.ObserveH\x00R\aobserve\x12*\n" +
-	"\x06holder\x18\b \x01(\v2\x10.baton.LockPartyH\x00R\x06holder\x1a\x9f\x01\n" +
+	"\x06holder\x18\b \x01(\v2\x10.baton.LockPartyH\x00R\x06holder\x1a\x89\x01\n" +
 	"\x04List\x12\x16\n" +
 	"\x06prefix\x18\x01 \x01(\tR\x06prefix\x12\x14\n" +
-	"\x05exact\x18\x02 \x01(\bR\x05exact\x12\x14\n" +
 	"\x05after\x18\x03 \x01(\tR\x05after\x12\x16\n" +
 	"\x06forced\x18\x04 \x01(\bR\x06forced\x12\x1a\n" +
 	"\bidentity\x18\x05 \x01(\tR\bidentity\x12\x1f\n" +

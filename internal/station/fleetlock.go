@@ -3,7 +3,6 @@ package station
 import (
 	"context"
 	"crypto/subtle"
-	"encoding/binary"
 	"errors"
 	"net/http"
 	"time"
@@ -58,7 +57,7 @@ func (s *Station) fleetLock(ctx context.Context, q fleetlock.Request) error {
 // It gives its messages to locks, and reads the answers from link. They come too soon to need a heartbeat.
 func askOnce(link *wire.Conn, locks wire.Handler, r *proto.LockRequest) error {
 	var clock lock.Clock
-	rules := clientside.New(binary.BigEndian.Uint64(identity.Random(8)), lock.DefaultTTL)
+	rules := clientside.New(identity.RandomNumber(), lock.DefaultTTL)
 	flush := func() []clientside.Event {
 		effects := rules.Take()
 		for _, up := range effects.Sends {

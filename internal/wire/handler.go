@@ -9,11 +9,3 @@ type Handler interface {
 	// Close is called once, after the link has ended.
 	Close()
 }
-
-// Refuser returns a Handler for a service that has nothing to do on a link.
-func Refuser(c *Conn) Handler { return refuser{c} }
-
-type refuser struct{ conn *Conn }
-
-func (r refuser) Handle(f *proto.Frame) { r.conn.Reply(f, nil, Unexpected()) }
-func (r refuser) Close()                {}

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 	"strings"
 	"sync"
@@ -33,11 +32,9 @@ type hold struct {
 	released bool
 }
 
-func randomNumber() uint64 { return binary.BigEndian.Uint64(identity.Random(8)) }
-
 // newHold asks for an attempt's locks. Call keep, and in the end release.
 func newHold(a *attempt) *hold {
-	h := &hold{link: a.link, attempt: a.Attempt, granted: make(chan struct{}), rules: clientside.New(randomNumber(), a.link.LockTTL), number: randomNumber()}
+	h := &hold{link: a.link, attempt: a.Attempt, granted: make(chan struct{}), rules: clientside.New(identity.RandomNumber(), a.link.LockTTL), number: identity.RandomNumber()}
 	h.ctx, h.end = context.WithCancelCause(context.Background())
 	h.step(func(now lock.Time) {
 		var err error

@@ -71,9 +71,7 @@ func List(r kv.Reader, q *proto.LockQuery_List, allow func(name string) bool, no
 }
 
 func span(table kv.Key, q *proto.LockQuery_List, resume kv.Key) (from, to kv.Key) {
-	if from = table.Prefix(q.Prefix); q.Exact {
-		from = table.Text(q.Prefix)
-	}
+	from = table.Prefix(q.Prefix)
 	if string(resume) > string(from) {
 		return resume, from.End()
 	}
