@@ -177,7 +177,7 @@ func (h *host) enrol(e *proto.AuctionEnrol) (*proto.Identity, error) {
 		given := &proto.AuctionSeat{GuestName: strings.TrimSpace(e.Name), Contact: strings.TrimSpace(e.Contact)}
 		kv.Save(h.tx, v.part(contactsPart).Number(v.seatOf(id.Name).GetPaddle()), given)
 	}
-	id.Key = e.Key
+	id.Key, id.BearerKeys = e.Key, nil
 	h.change(id)
 	h.tx.Set(enrolled.Bytes(e.Key), []byte(id.Name))
 	return id, nil

@@ -67,7 +67,7 @@ func Nodes(r kv.Reader) []*proto.Node {
 // OrderIDBytes is the length of an order's id.
 const OrderIDBytes = 16
 
-// CheckOrder returns an order, if an admin signed it.
+// CheckOrder returns an order, if an admin signed it, or the identity whose bearer keys it changes.
 func CheckOrder(r kv.Reader, pin []byte, signed *proto.Signed) (*proto.Order, error) {
 	admin := identity.Find(r, signed.Signer)
 	order := new(proto.Order)
@@ -77,7 +77,16 @@ func CheckOrder(r kv.Reader, pin []byte, signed *proto.Signed) (*proto.Order, er
 	if len(order.Id) != OrderIDBytes {
 		return nil, fault.Protocol.Errorf("the order has no id")
 	}
+	if change := order.GetKey(); change != nil {
+		return order, identity.AllowKeys(admin, change.Name)
+	}
 	return order, identity.AllowAdmin(admin)
+}
+
+// ChangesKeys reports whether an order is for bearer keys, and so may come from a user. It does not look at the signature.
+func ChangesKeys(signed *proto.Signed) bool {
+	order := new(proto.Order)
+	return proto.Unmarshal(signed.GetPayload(), order) == nil && order.GetKey() != nil
 }
 
 // Obey checks that an admin signed an order, and runs it unless it has been run before.

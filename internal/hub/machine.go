@@ -83,6 +83,9 @@ func (h *hub) obey(tx kv.Txn, stamp int64, locks *hubside.Entry, admin string, o
 	case *proto.Order_Amend:
 		h.identitiesTouched = true
 		return identity.Amend(tx, admin, body.Amend)
+	case *proto.Order_Key:
+		h.identitiesTouched = true
+		return identity.ChangeKeys(tx, stamp, admin, body.Key)
 	case *proto.Order_SetFleetlock:
 		h.identitiesTouched = true
 		return fleetlock.Set(tx, body.SetFleetlock)

@@ -28,7 +28,7 @@ func Amended(r kv.Reader, admin string, a *proto.Amendment) (*proto.Identity, er
 	case a.GetRevoke() && a.Name == admin:
 		return nil, fault.Conflict.Errorf("an admin cannot revoke itself, so that one always remains; have another do it")
 	case a.GetRevoke():
-		id.Revoked = true
+		id.Revoked, id.BearerKeys = true, nil
 		return id, nil
 	case id.Revoked:
 		return nil, fault.Conflict.Errorf("%s has been revoked; enrol it again with a new token", id.Name)

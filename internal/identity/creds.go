@@ -20,6 +20,8 @@ type Creds struct {
 	Addresses []string `json:"addresses"`
 	Pin       []byte   `json:"cluster"`
 	Seed      []byte   `json:"key"`
+	// Bearer says that Seed is one of the identity's bearer keys, which cannot log in or sign an order.
+	Bearer bool `json:"-"`
 }
 
 // Key returns the private key.

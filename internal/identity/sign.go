@@ -60,7 +60,11 @@ func (c *Creds) Seal(purpose Purpose, m proto.Message) (*proto.Signed, error) {
 	if err != nil {
 		return nil, fault.Invalid.Errorf("the request cannot be sent: %w", err)
 	}
-	return &proto.Signed{Signer: c.Name, Payload: payload, Signature: Sign(c.Key(), purpose, c.Pin, []byte(c.Name), payload)}, nil
+	signed := &proto.Signed{Signer: c.Name, Payload: payload, Signature: Sign(c.Key(), purpose, c.Pin, []byte(c.Name), payload)}
+	if c.Bearer {
+		signed.Bearer = Public(c.Key())
+	}
+	return signed, nil
 }
 
 // Unseal checks that the owner of key sealed s, and decodes it into m.

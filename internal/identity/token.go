@@ -25,15 +25,19 @@ func FormatToken(t *proto.Token) (string, error) {
 	return tokenPrefix + base64.RawURLEncoding.EncodeToString(body), nil
 }
 
-// ParseToken reverses FormatToken. It forgives what copying adds: spaces, line breaks, quotes and invisible marks.
-func ParseToken(text string) (*proto.Token, error) {
-	text = strings.Map(func(r rune) rune {
+// uncopied removes what copying adds to a word: spaces, line breaks, quotes and invisible marks.
+func uncopied(text string) string {
+	return strings.Map(func(r rune) rune {
 		if unicode.In(r, unicode.White_Space, unicode.Cf, unicode.Quotation_Mark) {
 			return -1
 		}
 		return r
 	}, text)
-	text, ok := strings.CutPrefix(text, tokenPrefix)
+}
+
+// ParseToken reverses FormatToken. It forgives what copying adds.
+func ParseToken(text string) (*proto.Token, error) {
+	text, ok := strings.CutPrefix(uncopied(text), tokenPrefix)
 	if !ok {
 		return nil, fault.Invalid.Errorf("that is not a token: one starts with %s, and comes from `baton token create`", tokenPrefix)
 	}

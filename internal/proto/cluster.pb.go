@@ -208,6 +208,7 @@ type Order struct {
 	//	*Order_SetLimit
 	//	*Order_SetFleetlock
 	//	*Order_Amend
+	//	*Order_Key
 	Body          isOrder_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -320,6 +321,15 @@ func (x *Order) GetAmend() *Amendment {
 	return nil
 }
 
+func (x *Order) GetKey() *KeyChange {
+	if x != nil {
+		if x, ok := x.Body.(*Order_Key); ok {
+			return x.Key
+		}
+	}
+	return nil
+}
+
 type isOrder_Body interface {
 	isOrder_Body()
 }
@@ -354,6 +364,10 @@ type Order_Amend struct {
 	Amend *Amendment `protobuf:"bytes,14,opt,name=amend,proto3,oneof"`
 }
 
+type Order_Key struct {
+	Key *KeyChange `protobuf:"bytes,30,opt,name=key,proto3,oneof"`
+}
+
 func (*Order_CreateToken) isOrder_Body() {}
 
 func (*Order_CreateConsoleToken) isOrder_Body() {}
@@ -367,6 +381,8 @@ func (*Order_SetLimit) isOrder_Body() {}
 func (*Order_SetFleetlock) isOrder_Body() {}
 
 func (*Order_Amend) isOrder_Body() {}
+
+func (*Order_Key) isOrder_Body() {}
 
 type OrderOutcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -675,7 +691,7 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x06Status\x12!\n" +
 	"\x05nodes\x18\x01 \x03(\v2\v.baton.NodeR\x05nodes\x12\x14\n" +
 	"\x05rules\x18\x02 \x01(\rR\x05rules\x12\x18\n" +
-	"\aentries\x18\x03 \x01(\x04R\aentries\"\xed\x02\n" +
+	"\aentries\x18\x03 \x01(\x04R\aentries\"\x93\x03\n" +
 	"\x05Order\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x123\n" +
 	"\fcreate_token\x18\x02 \x01(\v2\x0e.baton.VoucherH\x00R\vcreateToken\x12B\n" +
@@ -684,7 +700,8 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x05force\x18\x03 \x01(\v2\x10.baton.LockForceH\x00R\x05force\x12/\n" +
 	"\tset_limit\x18\x04 \x01(\v2\x10.baton.LockLimitH\x00R\bsetLimit\x12%\n" +
 	"\rset_fleetlock\x18\x0f \x01(\fH\x00R\fsetFleetlock\x12(\n" +
-	"\x05amend\x18\x0e \x01(\v2\x10.baton.AmendmentH\x00R\x05amendB\x06\n" +
+	"\x05amend\x18\x0e \x01(\v2\x10.baton.AmendmentH\x00R\x05amend\x12$\n" +
+	"\x03key\x18\x1e \x01(\v2\x10.baton.KeyChangeH\x00R\x03keyB\x06\n" +
 	"\x04body\"2\n" +
 	"\fOrderOutcome\x12\"\n" +
 	"\x05error\x18\x01 \x01(\v2\f.baton.ErrorR\x05error\"\x87\x03\n" +
@@ -729,8 +746,9 @@ var file_baton_cluster_proto_goTypes = []any{
 	(*LockForce)(nil),              // 9: baton.LockForce
 	(*LockLimit)(nil),              // 10: baton.LockLimit
 	(*Amendment)(nil),              // 11: baton.Amendment
-	(*Error)(nil),                  // 12: baton.Error
-	(*Signed)(nil),                 // 13: baton.Signed
+	(*KeyChange)(nil),              // 12: baton.KeyChange
+	(*Error)(nil),                  // 13: baton.Error
+	(*Signed)(nil),                 // 14: baton.Signed
 }
 var file_baton_cluster_proto_depIdxs = []int32{
 	7,  // 0: baton.Node.role:type_name -> baton.Role
@@ -740,17 +758,18 @@ var file_baton_cluster_proto_depIdxs = []int32{
 	9,  // 4: baton.Order.force:type_name -> baton.LockForce
 	10, // 5: baton.Order.set_limit:type_name -> baton.LockLimit
 	11, // 6: baton.Order.amend:type_name -> baton.Amendment
-	12, // 7: baton.OrderOutcome.error:type_name -> baton.Error
-	5,  // 8: baton.ClusterFrame.ask_status:type_name -> baton.ClusterFrame.AskStatus
-	1,  // 9: baton.ClusterFrame.status:type_name -> baton.Status
-	13, // 10: baton.ClusterFrame.order:type_name -> baton.Signed
-	0,  // 11: baton.ClusterFrame.announce:type_name -> baton.Node
-	6,  // 12: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	12, // 7: baton.Order.key:type_name -> baton.KeyChange
+	13, // 8: baton.OrderOutcome.error:type_name -> baton.Error
+	5,  // 9: baton.ClusterFrame.ask_status:type_name -> baton.ClusterFrame.AskStatus
+	1,  // 10: baton.ClusterFrame.status:type_name -> baton.Status
+	14, // 11: baton.ClusterFrame.order:type_name -> baton.Signed
+	0,  // 12: baton.ClusterFrame.announce:type_name -> baton.Node
+	6,  // 13: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_baton_cluster_proto_init() }
@@ -769,6 +788,7 @@ func file_baton_cluster_proto_init() {
 		(*Order_SetLimit)(nil),
 		(*Order_SetFleetlock)(nil),
 		(*Order_Amend)(nil),
+		(*Order_Key)(nil),
 	}
 	file_baton_cluster_proto_msgTypes[4].OneofWrappers = []any{
 		(*ClusterFrame_AskStatus_)(nil),

@@ -91,7 +91,8 @@ type Identity struct {
 	Rights  []string               `protobuf:"bytes,4,rep,name=rights,proto3" json:"rights,omitempty"`
 	Revoked bool                   `protobuf:"varint,5,opt,name=revoked,proto3" json:"revoked,omitempty"`
 	// Rises with every change to any identity, so that a station can ask for what it lacks.
-	Revision      uint64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision      uint64       `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	BearerKeys    []*BearerKey `protobuf:"bytes,7,rep,name=bearer_keys,json=bearerKeys,proto3" json:"bearer_keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -168,6 +169,194 @@ func (x *Identity) GetRevision() uint64 {
 	return 0
 }
 
+func (x *Identity) GetBearerKeys() []*BearerKey {
+	if x != nil {
+		return x.BearerKeys
+	}
+	return nil
+}
+
+// BearerKey is the cluster's record of a secret that HTTP callers show. The secret is the seed of an Ed25519 key.
+type BearerKey struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// SHA-256 of that key's public half.
+	Hash  []byte `protobuf:"bytes,1,opt,name=hash,proto3" json:"hash,omitempty"`
+	Label string `protobuf:"bytes,2,opt,name=label,proto3" json:"label,omitempty"`
+	// If there are any, the key has only those of its identity's rights that lie within them.
+	Rights []string `protobuf:"bytes,3,rep,name=rights,proto3" json:"rights,omitempty"`
+	// In nanoseconds, from the order that creates it; 0 for ever.
+	Lifetime int64 `protobuf:"varint,4,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
+	// Set by the hubs.
+	Created       int64  `protobuf:"varint,5,opt,name=created,proto3" json:"created,omitempty"`
+	Creator       string `protobuf:"bytes,6,opt,name=creator,proto3" json:"creator,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BearerKey) Reset() {
+	*x = BearerKey{}
+	mi := &file_baton_identity_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BearerKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BearerKey) ProtoMessage() {}
+
+func (x *BearerKey) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_identity_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BearerKey.ProtoReflect.Descriptor instead.
+func (*BearerKey) Descriptor() ([]byte, []int) {
+	return file_baton_identity_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *BearerKey) GetHash() []byte {
+	if x != nil {
+		return x.Hash
+	}
+	return nil
+}
+
+func (x *BearerKey) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *BearerKey) GetRights() []string {
+	if x != nil {
+		return x.Rights
+	}
+	return nil
+}
+
+func (x *BearerKey) GetLifetime() int64 {
+	if x != nil {
+		return x.Lifetime
+	}
+	return 0
+}
+
+func (x *BearerKey) GetCreated() int64 {
+	if x != nil {
+		return x.Created
+	}
+	return 0
+}
+
+func (x *BearerKey) GetCreator() string {
+	if x != nil {
+		return x.Creator
+	}
+	return ""
+}
+
+// KeyChange is an order that an identity may give for itself, and an admin for any.
+type KeyChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Types that are valid to be assigned to Body:
+	//
+	//	*KeyChange_Create
+	//	*KeyChange_Revoke
+	Body          isKeyChange_Body `protobuf_oneof:"body"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeyChange) Reset() {
+	*x = KeyChange{}
+	mi := &file_baton_identity_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeyChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeyChange) ProtoMessage() {}
+
+func (x *KeyChange) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_identity_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeyChange.ProtoReflect.Descriptor instead.
+func (*KeyChange) Descriptor() ([]byte, []int) {
+	return file_baton_identity_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *KeyChange) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *KeyChange) GetBody() isKeyChange_Body {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *KeyChange) GetCreate() *BearerKey {
+	if x != nil {
+		if x, ok := x.Body.(*KeyChange_Create); ok {
+			return x.Create
+		}
+	}
+	return nil
+}
+
+func (x *KeyChange) GetRevoke() string {
+	if x != nil {
+		if x, ok := x.Body.(*KeyChange_Revoke); ok {
+			return x.Revoke
+		}
+	}
+	return ""
+}
+
+type isKeyChange_Body interface {
+	isKeyChange_Body()
+}
+
+type KeyChange_Create struct {
+	Create *BearerKey `protobuf:"bytes,2,opt,name=create,proto3,oneof"`
+}
+
+type KeyChange_Revoke struct {
+	// A key's id.
+	Revoke string `protobuf:"bytes,3,opt,name=revoke,proto3,oneof"`
+}
+
+func (*KeyChange_Create) isKeyChange_Body() {}
+
+func (*KeyChange_Revoke) isKeyChange_Body() {}
+
 // Amendment is an admin's change to an identity.
 type Amendment struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -184,7 +373,7 @@ type Amendment struct {
 
 func (x *Amendment) Reset() {
 	*x = Amendment{}
-	mi := &file_baton_identity_proto_msgTypes[1]
+	mi := &file_baton_identity_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -196,7 +385,7 @@ func (x *Amendment) String() string {
 func (*Amendment) ProtoMessage() {}
 
 func (x *Amendment) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[1]
+	mi := &file_baton_identity_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -209,7 +398,7 @@ func (x *Amendment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Amendment.ProtoReflect.Descriptor instead.
 func (*Amendment) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{1}
+	return file_baton_identity_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Amendment) GetName() string {
@@ -289,7 +478,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_baton_identity_proto_msgTypes[2]
+	mi := &file_baton_identity_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -301,7 +490,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[2]
+	mi := &file_baton_identity_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -314,7 +503,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{2}
+	return file_baton_identity_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Token) GetName() string {
@@ -372,7 +561,7 @@ type Voucher struct {
 
 func (x *Voucher) Reset() {
 	*x = Voucher{}
-	mi := &file_baton_identity_proto_msgTypes[3]
+	mi := &file_baton_identity_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -384,7 +573,7 @@ func (x *Voucher) String() string {
 func (*Voucher) ProtoMessage() {}
 
 func (x *Voucher) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[3]
+	mi := &file_baton_identity_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -397,7 +586,7 @@ func (x *Voucher) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Voucher.ProtoReflect.Descriptor instead.
 func (*Voucher) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{3}
+	return file_baton_identity_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Voucher) GetName() string {
@@ -468,7 +657,7 @@ type Enrol struct {
 
 func (x *Enrol) Reset() {
 	*x = Enrol{}
-	mi := &file_baton_identity_proto_msgTypes[4]
+	mi := &file_baton_identity_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -480,7 +669,7 @@ func (x *Enrol) String() string {
 func (*Enrol) ProtoMessage() {}
 
 func (x *Enrol) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[4]
+	mi := &file_baton_identity_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -493,7 +682,7 @@ func (x *Enrol) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Enrol.ProtoReflect.Descriptor instead.
 func (*Enrol) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{4}
+	return file_baton_identity_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Enrol) GetTokenKey() []byte {
@@ -528,7 +717,7 @@ type Authority struct {
 
 func (x *Authority) Reset() {
 	*x = Authority{}
-	mi := &file_baton_identity_proto_msgTypes[5]
+	mi := &file_baton_identity_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -540,7 +729,7 @@ func (x *Authority) String() string {
 func (*Authority) ProtoMessage() {}
 
 func (x *Authority) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[5]
+	mi := &file_baton_identity_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -553,7 +742,7 @@ func (x *Authority) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Authority.ProtoReflect.Descriptor instead.
 func (*Authority) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{5}
+	return file_baton_identity_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Authority) GetCertificate() []byte {
@@ -572,17 +761,19 @@ func (x *Authority) GetSeed() []byte {
 
 // Signed is a payload that no station can forge or alter.
 type Signed struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Signer        string                 `protobuf:"bytes,1,opt,name=signer,proto3" json:"signer,omitempty"`
-	Payload       []byte                 `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
-	Signature     []byte                 `protobuf:"bytes,3,opt,name=signature,proto3" json:"signature,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Signer    string                 `protobuf:"bytes,1,opt,name=signer,proto3" json:"signer,omitempty"`
+	Payload   []byte                 `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
+	Signature []byte                 `protobuf:"bytes,3,opt,name=signature,proto3" json:"signature,omitempty"`
+	// If a station signed with a bearer key that it was shown, that key's public half. Only agents and auctions take it.
+	Bearer        []byte `protobuf:"bytes,4,opt,name=bearer,proto3" json:"bearer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Signed) Reset() {
 	*x = Signed{}
-	mi := &file_baton_identity_proto_msgTypes[6]
+	mi := &file_baton_identity_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -594,7 +785,7 @@ func (x *Signed) String() string {
 func (*Signed) ProtoMessage() {}
 
 func (x *Signed) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[6]
+	mi := &file_baton_identity_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -607,7 +798,7 @@ func (x *Signed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Signed.ProtoReflect.Descriptor instead.
 func (*Signed) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{6}
+	return file_baton_identity_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Signed) GetSigner() string {
@@ -627,6 +818,13 @@ func (x *Signed) GetPayload() []byte {
 func (x *Signed) GetSignature() []byte {
 	if x != nil {
 		return x.Signature
+	}
+	return nil
+}
+
+func (x *Signed) GetBearer() []byte {
+	if x != nil {
+		return x.Bearer
 	}
 	return nil
 }
@@ -651,7 +849,7 @@ type IdentityFrame struct {
 
 func (x *IdentityFrame) Reset() {
 	*x = IdentityFrame{}
-	mi := &file_baton_identity_proto_msgTypes[7]
+	mi := &file_baton_identity_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -663,7 +861,7 @@ func (x *IdentityFrame) String() string {
 func (*IdentityFrame) ProtoMessage() {}
 
 func (x *IdentityFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[7]
+	mi := &file_baton_identity_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -676,7 +874,7 @@ func (x *IdentityFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentityFrame.ProtoReflect.Descriptor instead.
 func (*IdentityFrame) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{7}
+	return file_baton_identity_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *IdentityFrame) GetBody() isIdentityFrame_Body {
@@ -839,7 +1037,7 @@ type IdentityFrame_Challenge struct {
 
 func (x *IdentityFrame_Challenge) Reset() {
 	*x = IdentityFrame_Challenge{}
-	mi := &file_baton_identity_proto_msgTypes[8]
+	mi := &file_baton_identity_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -851,7 +1049,7 @@ func (x *IdentityFrame_Challenge) String() string {
 func (*IdentityFrame_Challenge) ProtoMessage() {}
 
 func (x *IdentityFrame_Challenge) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[8]
+	mi := &file_baton_identity_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -864,7 +1062,7 @@ func (x *IdentityFrame_Challenge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentityFrame_Challenge.ProtoReflect.Descriptor instead.
 func (*IdentityFrame_Challenge) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{7, 0}
+	return file_baton_identity_proto_rawDescGZIP(), []int{9, 0}
 }
 
 func (x *IdentityFrame_Challenge) GetStation() string {
@@ -891,7 +1089,7 @@ type IdentityFrame_Login struct {
 
 func (x *IdentityFrame_Login) Reset() {
 	*x = IdentityFrame_Login{}
-	mi := &file_baton_identity_proto_msgTypes[9]
+	mi := &file_baton_identity_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -903,7 +1101,7 @@ func (x *IdentityFrame_Login) String() string {
 func (*IdentityFrame_Login) ProtoMessage() {}
 
 func (x *IdentityFrame_Login) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[9]
+	mi := &file_baton_identity_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -916,7 +1114,7 @@ func (x *IdentityFrame_Login) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentityFrame_Login.ProtoReflect.Descriptor instead.
 func (*IdentityFrame_Login) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{7, 1}
+	return file_baton_identity_proto_rawDescGZIP(), []int{9, 1}
 }
 
 func (x *IdentityFrame_Login) GetName() string {
@@ -945,7 +1143,7 @@ type IdentityFrame_Certify struct {
 
 func (x *IdentityFrame_Certify) Reset() {
 	*x = IdentityFrame_Certify{}
-	mi := &file_baton_identity_proto_msgTypes[10]
+	mi := &file_baton_identity_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -957,7 +1155,7 @@ func (x *IdentityFrame_Certify) String() string {
 func (*IdentityFrame_Certify) ProtoMessage() {}
 
 func (x *IdentityFrame_Certify) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[10]
+	mi := &file_baton_identity_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -970,7 +1168,7 @@ func (x *IdentityFrame_Certify) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentityFrame_Certify.ProtoReflect.Descriptor instead.
 func (*IdentityFrame_Certify) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{7, 2}
+	return file_baton_identity_proto_rawDescGZIP(), []int{9, 2}
 }
 
 func (x *IdentityFrame_Certify) GetName() string {
@@ -997,7 +1195,7 @@ type IdentityFrame_Directory struct {
 
 func (x *IdentityFrame_Directory) Reset() {
 	*x = IdentityFrame_Directory{}
-	mi := &file_baton_identity_proto_msgTypes[11]
+	mi := &file_baton_identity_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1009,7 +1207,7 @@ func (x *IdentityFrame_Directory) String() string {
 func (*IdentityFrame_Directory) ProtoMessage() {}
 
 func (x *IdentityFrame_Directory) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[11]
+	mi := &file_baton_identity_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1022,7 +1220,7 @@ func (x *IdentityFrame_Directory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentityFrame_Directory.ProtoReflect.Descriptor instead.
 func (*IdentityFrame_Directory) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{7, 3}
+	return file_baton_identity_proto_rawDescGZIP(), []int{9, 3}
 }
 
 func (x *IdentityFrame_Directory) GetIdentities() []*Identity {
@@ -1036,14 +1234,28 @@ var File_baton_identity_proto protoreflect.FileDescriptor
 
 const file_baton_identity_proto_rawDesc = "" +
 	"\n" +
-	"\x14baton/identity.proto\x12\x05baton\"\x9f\x01\n" +
+	"\x14baton/identity.proto\x12\x05baton\"\xd2\x01\n" +
 	"\bIdentity\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\x04role\x18\x02 \x01(\x0e2\v.baton.RoleR\x04role\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\fR\x03key\x12\x16\n" +
 	"\x06rights\x18\x04 \x03(\tR\x06rights\x12\x18\n" +
 	"\arevoked\x18\x05 \x01(\bR\arevoked\x12\x1a\n" +
-	"\brevision\x18\x06 \x01(\x04R\brevision\"o\n" +
+	"\brevision\x18\x06 \x01(\x04R\brevision\x121\n" +
+	"\vbearer_keys\x18\a \x03(\v2\x10.baton.BearerKeyR\n" +
+	"bearerKeys\"\x9d\x01\n" +
+	"\tBearerKey\x12\x12\n" +
+	"\x04hash\x18\x01 \x01(\fR\x04hash\x12\x14\n" +
+	"\x05label\x18\x02 \x01(\tR\x05label\x12\x16\n" +
+	"\x06rights\x18\x03 \x03(\tR\x06rights\x12\x1a\n" +
+	"\blifetime\x18\x04 \x01(\x03R\blifetime\x12\x18\n" +
+	"\acreated\x18\x05 \x01(\x03R\acreated\x12\x18\n" +
+	"\acreator\x18\x06 \x01(\tR\acreator\"m\n" +
+	"\tKeyChange\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
+	"\x06create\x18\x02 \x01(\v2\x10.baton.BearerKeyH\x00R\x06create\x12\x18\n" +
+	"\x06revoke\x18\x03 \x01(\tH\x00R\x06revokeB\x06\n" +
+	"\x04body\"o\n" +
 	"\tAmendment\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x05allow\x18\x02 \x01(\tH\x00R\x05allow\x12\x14\n" +
@@ -1071,11 +1283,12 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\tsignature\x18\x03 \x01(\fR\tsignature\"A\n" +
 	"\tAuthority\x12 \n" +
 	"\vcertificate\x18\x01 \x01(\fR\vcertificate\x12\x12\n" +
-	"\x04seed\x18\x02 \x01(\fR\x04seed\"X\n" +
+	"\x04seed\x18\x02 \x01(\fR\x04seed\"p\n" +
 	"\x06Signed\x12\x16\n" +
 	"\x06signer\x18\x01 \x01(\tR\x06signer\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12\x1c\n" +
-	"\tsignature\x18\x03 \x01(\fR\tsignature\"\x9e\x05\n" +
+	"\tsignature\x18\x03 \x01(\fR\tsignature\x12\x16\n" +
+	"\x06bearer\x18\x04 \x01(\fR\x06bearer\"\x9e\x05\n" +
 	"\rIdentityFrame\x12>\n" +
 	"\tchallenge\x18\x01 \x01(\v2\x1e.baton.IdentityFrame.ChallengeH\x00R\tchallenge\x122\n" +
 	"\x05login\x18\x02 \x01(\v2\x1a.baton.IdentityFrame.LoginH\x00R\x05login\x12$\n" +
@@ -1123,38 +1336,42 @@ func file_baton_identity_proto_rawDescGZIP() []byte {
 }
 
 var file_baton_identity_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_baton_identity_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_baton_identity_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_baton_identity_proto_goTypes = []any{
 	(Role)(0),                       // 0: baton.Role
 	(*Identity)(nil),                // 1: baton.Identity
-	(*Amendment)(nil),               // 2: baton.Amendment
-	(*Token)(nil),                   // 3: baton.Token
-	(*Voucher)(nil),                 // 4: baton.Voucher
-	(*Enrol)(nil),                   // 5: baton.Enrol
-	(*Authority)(nil),               // 6: baton.Authority
-	(*Signed)(nil),                  // 7: baton.Signed
-	(*IdentityFrame)(nil),           // 8: baton.IdentityFrame
-	(*IdentityFrame_Challenge)(nil), // 9: baton.IdentityFrame.Challenge
-	(*IdentityFrame_Login)(nil),     // 10: baton.IdentityFrame.Login
-	(*IdentityFrame_Certify)(nil),   // 11: baton.IdentityFrame.Certify
-	(*IdentityFrame_Directory)(nil), // 12: baton.IdentityFrame.Directory
+	(*BearerKey)(nil),               // 2: baton.BearerKey
+	(*KeyChange)(nil),               // 3: baton.KeyChange
+	(*Amendment)(nil),               // 4: baton.Amendment
+	(*Token)(nil),                   // 5: baton.Token
+	(*Voucher)(nil),                 // 6: baton.Voucher
+	(*Enrol)(nil),                   // 7: baton.Enrol
+	(*Authority)(nil),               // 8: baton.Authority
+	(*Signed)(nil),                  // 9: baton.Signed
+	(*IdentityFrame)(nil),           // 10: baton.IdentityFrame
+	(*IdentityFrame_Challenge)(nil), // 11: baton.IdentityFrame.Challenge
+	(*IdentityFrame_Login)(nil),     // 12: baton.IdentityFrame.Login
+	(*IdentityFrame_Certify)(nil),   // 13: baton.IdentityFrame.Certify
+	(*IdentityFrame_Directory)(nil), // 14: baton.IdentityFrame.Directory
 }
 var file_baton_identity_proto_depIdxs = []int32{
 	0,  // 0: baton.Identity.role:type_name -> baton.Role
-	0,  // 1: baton.Token.role:type_name -> baton.Role
-	0,  // 2: baton.Voucher.role:type_name -> baton.Role
-	9,  // 3: baton.IdentityFrame.challenge:type_name -> baton.IdentityFrame.Challenge
-	10, // 4: baton.IdentityFrame.login:type_name -> baton.IdentityFrame.Login
-	5,  // 5: baton.IdentityFrame.enrol:type_name -> baton.Enrol
-	1,  // 6: baton.IdentityFrame.identity:type_name -> baton.Identity
-	11, // 7: baton.IdentityFrame.certify:type_name -> baton.IdentityFrame.Certify
-	12, // 8: baton.IdentityFrame.directory:type_name -> baton.IdentityFrame.Directory
-	1,  // 9: baton.IdentityFrame.Directory.identities:type_name -> baton.Identity
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	2,  // 1: baton.Identity.bearer_keys:type_name -> baton.BearerKey
+	2,  // 2: baton.KeyChange.create:type_name -> baton.BearerKey
+	0,  // 3: baton.Token.role:type_name -> baton.Role
+	0,  // 4: baton.Voucher.role:type_name -> baton.Role
+	11, // 5: baton.IdentityFrame.challenge:type_name -> baton.IdentityFrame.Challenge
+	12, // 6: baton.IdentityFrame.login:type_name -> baton.IdentityFrame.Login
+	7,  // 7: baton.IdentityFrame.enrol:type_name -> baton.Enrol
+	1,  // 8: baton.IdentityFrame.identity:type_name -> baton.Identity
+	13, // 9: baton.IdentityFrame.certify:type_name -> baton.IdentityFrame.Certify
+	14, // 10: baton.IdentityFrame.directory:type_name -> baton.IdentityFrame.Directory
+	1,  // 11: baton.IdentityFrame.Directory.identities:type_name -> baton.Identity
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_baton_identity_proto_init() }
@@ -1162,12 +1379,16 @@ func file_baton_identity_proto_init() {
 	if File_baton_identity_proto != nil {
 		return
 	}
-	file_baton_identity_proto_msgTypes[1].OneofWrappers = []any{
+	file_baton_identity_proto_msgTypes[2].OneofWrappers = []any{
+		(*KeyChange_Create)(nil),
+		(*KeyChange_Revoke)(nil),
+	}
+	file_baton_identity_proto_msgTypes[3].OneofWrappers = []any{
 		(*Amendment_Allow)(nil),
 		(*Amendment_Deny)(nil),
 		(*Amendment_Revoke)(nil),
 	}
-	file_baton_identity_proto_msgTypes[7].OneofWrappers = []any{
+	file_baton_identity_proto_msgTypes[9].OneofWrappers = []any{
 		(*IdentityFrame_Challenge_)(nil),
 		(*IdentityFrame_Login_)(nil),
 		(*IdentityFrame_Enrol)(nil),
@@ -1184,7 +1405,7 @@ func file_baton_identity_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_identity_proto_rawDesc), len(file_baton_identity_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

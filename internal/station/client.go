@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/baton/baton/internal/cluster"
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/names"
@@ -40,11 +41,16 @@ func (s *Station) serveClient(w http.ResponseWriter, r *http.Request) {
 		_ = c.Serve(func(f *proto.Frame) { s.certify(c, f) })
 		return
 	}
+	s.serveCaller(c)
+}
+
+// serveCaller serves a user or an admin until the link ends.
+func (s *Station) serveCaller(c *caller) {
 	locks, groups, agents := s.locks.clientLinked(c), s.groups.clientLinked(c), s.agents.clientLinked(c)
 	defer locks.Close()
 	defer groups.Close()
 	defer agents.Close()
-	err = c.Serve(func(f *proto.Frame) {
+	err := c.Serve(func(f *proto.Frame) {
 		switch f.Body.(type) {
 		case *proto.Frame_LockUp, *proto.Frame_LockQuery:
 			locks.Handle(f)
@@ -58,6 +64,8 @@ func (s *Station) serveClient(w http.ResponseWriter, r *http.Request) {
 			s.relayConsole(c, f)
 		case *proto.Frame_Cluster:
 			s.administer(c, f)
+		case *proto.Frame_Identity:
+			s.showKeys(c, f)
 		default:
 			c.Reply(f, nil, wire.Unexpected())
 		}
@@ -122,7 +130,7 @@ func (s *Station) administer(c *caller, f *proto.Frame) {
 		body.AskStatus.Workers = notAdmin == nil
 		s.forward(c, f)
 	case *proto.ClusterFrame_Order, *proto.ClusterFrame_IdentitiesAfter: // the hubs also check an order's signature
-		if notAdmin != nil {
+		if notAdmin != nil && !cluster.ChangesKeys(f.GetCluster().GetOrder()) {
 			c.Reply(f, nil, notAdmin)
 			return
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/kv"
@@ -24,6 +25,23 @@ type directory struct {
 type caller struct {
 	*wire.Peer
 	id atomic.Pointer[proto.Identity]
+	// bearer is the public half of the bearer key that it showed, if it did not log in.
+	bearer []byte
+}
+
+// become takes a change of the caller's identity, and ends its link if its key no longer counts.
+func (c *caller) become(id *proto.Identity) {
+	err := identity.Current(id, id.Name, c.identity().Key)
+	if err == nil && c.bearer != nil {
+		name := id.Name
+		if id, err = identity.Through(id, c.bearer, time.Now().UnixNano()); err != nil {
+			id = &proto.Identity{Name: name, Revoked: true}
+		}
+	}
+	if err != nil {
+		c.Fail(err)
+	}
+	c.id.Store(id)
 }
 
 // identity returns who is calling, with the latest rights that the station has heard of.
@@ -60,10 +78,7 @@ func (d *directory) update(changed []*proto.Identity, complete bool) error {
 				continue
 			}
 			for c := range d.callers[id.Name] {
-				if err := identity.Current(id, id.Name, c.identity().Key); err != nil {
-					c.Fail(err)
-				}
-				c.id.Store(id)
+				c.become(id)
 			}
 		}
 		return nil
@@ -77,15 +92,20 @@ func (d *directory) admit(ctx context.Context, peer *wire.Peer, name string, pro
 	if err == nil {
 		return c, nil
 	}
-	ask := &proto.IdentityFrame{Body: &proto.IdentityFrame_LookUp{LookUp: name}}
-	reply, err := d.station.askHubs(ctx, &d.station.uplink.control, ask.Frame())
-	if id := reply.GetIdentity().GetIdentity(); id != nil {
-		err = d.update([]*proto.Identity{id}, false)
-	}
-	if err != nil {
+	if err := d.refresh(ctx, name); err != nil {
 		return nil, err
 	}
 	return d.enter(peer, name, proves)
+}
+
+// refresh brings the copy of one identity up to date.
+func (d *directory) refresh(ctx context.Context, name string) error {
+	ask := &proto.IdentityFrame{Body: &proto.IdentityFrame_LookUp{LookUp: name}}
+	reply, err := d.station.askHubs(ctx, &d.station.uplink.control, ask.Frame())
+	if id := reply.GetIdentity().GetIdentity(); id != nil {
+		return d.update([]*proto.Identity{id}, false)
+	}
+	return err
 }
 
 func (d *directory) enter(peer *wire.Peer, name string, proves func(key []byte) bool) (*caller, error) {
@@ -107,6 +127,13 @@ func (d *directory) enter(peer *wire.Peer, name string, proves func(key []byte) 
 		return nil, err
 	}
 	c := &caller{Peer: peer}
+	d.add(c, id)
+	return c, nil
+}
+
+// add has a caller follow the changes of its identity. The mutex is held.
+func (d *directory) add(c *caller, id *proto.Identity) {
+	name := id.Name
 	c.id.Store(id)
 	if d.callers == nil {
 		d.callers = map[string]map[*caller]struct{}{}
@@ -115,7 +142,6 @@ func (d *directory) enter(peer *wire.Peer, name string, proves func(key []byte) 
 		d.callers[name] = map[*caller]struct{}{}
 	}
 	d.callers[name][c] = struct{}{}
-	return c, nil
 }
 
 func (d *directory) leave(c *caller) {

@@ -10,7 +10,7 @@
 /** @typedef {{id: string, name: string, owner: string, state: AgentState, urgency: number, arrived: bigint, ended: bigint, step: string, site: string, why: string, position: number, attempts: number, exitCode: number, route: AgentVisit[], clones: AgentStatus[]}} AgentStatus */
 /** @typedef {{step: string, site: string, worker: string, state: AgentState, started: bigint, took: bigint}} AgentVisit */
 /** @typedef {{name: string, revoke?: boolean}} Amendment */
-/** @typedef {{auction: string, incarnation: bigint, nonce: Bytes, bid?: AuctionActBid, join?: AuctionActPlain, leave?: AuctionActPlain, create?: AuctionActCreate, start?: AuctionActStart, pause?: AuctionActPlain, resume?: AuctionActPlain, close?: AuctionActClose, add?: AuctionActAdd, edit?: AuctionActEdit, withdraw?: string, extend?: AuctionActExtend, void?: AuctionActVoid, invite?: AuctionActInvite, remove?: string, link?: AuctionActLink, unlink?: AuctionActUnlink, delete?: AuctionActPlain}} AuctionAct */
+/** @typedef {{auction: string, incarnation: bigint, nonce: Bytes, bearer: boolean, bid?: AuctionActBid, join?: AuctionActPlain, leave?: AuctionActPlain, create?: AuctionActCreate, start?: AuctionActStart, pause?: AuctionActPlain, resume?: AuctionActPlain, close?: AuctionActClose, add?: AuctionActAdd, edit?: AuctionActEdit, withdraw?: string, extend?: AuctionActExtend, void?: AuctionActVoid, invite?: AuctionActInvite, remove?: string, link?: AuctionActLink, unlink?: AuctionActUnlink, delete?: AuctionActPlain}} AuctionAct */
 /** @typedef {{lots: AuctionLot[], catalogue?: WireBlob, closes?: AuctionTime}} AuctionActAdd */
 /** @typedef {{lot: string, amount: bigint, exact: boolean, bidder: string}} AuctionActBid */
 /** @typedef {{lot: string}} AuctionActClose */
@@ -50,7 +50,7 @@
 /** @typedef {{info?: AuctionInfo, seat?: AuctionSeat, lots: AuctionLotView[], nextLot: bigint, nextSeq: bigint, now: bigint, groupIncarnation: bigint}} AuctionSnapshot */
 /** @typedef {{lot: string, number: bigint, version: bigint, status: AuctionStandingStatus, price: bigint, leader: bigint, nextBid: bigint, bids: bigint, closes: bigint, belowReserve: boolean, winner: string}} AuctionStanding */
 /** @typedef {'open' | 'sold' | 'unsold' | 'withdrawn'} AuctionStandingStatus */
-/** @typedef {{kind: AuctionTermsKind, currency: string, decimals: number, increments: AuctionTermsIncrement[], closes?: AuctionTime, stagger: bigint, softClose: bigint, invitedOnly: boolean, noLateJoin: boolean}} AuctionTerms */
+/** @typedef {{kind: AuctionTermsKind, currency: string, decimals: number, increments: AuctionTermsIncrement[], closes?: AuctionTime, stagger: bigint, softClose: bigint, invitedOnly: boolean, noLateJoin: boolean, signedOnly: boolean}} AuctionTerms */
 /** @typedef {{from: bigint, step: bigint}} AuctionTermsIncrement */
 /** @typedef {'english' | 'sealed' | 'vickrey' | 'reverse'} AuctionTermsKind */
 /** @typedef {{at: bigint, after: bigint}} AuctionTime */
@@ -87,7 +87,7 @@
 /** @typedef {{name: string, role: Role, address: string, version: string, leader: boolean, voter: boolean, up: boolean}} Node */
 /** @typedef {{id: Bytes, createToken?: Voucher, withdrawToken?: Bytes, amend?: Amendment}} Order */
 /** @typedef {'role_none' | 'role_admin' | 'role_user' | 'role_hub' | 'role_station' | 'role_worker' | 'role_resolver'} Role */
-/** @typedef {{signer: string, payload: Bytes, signature: Bytes}} Signed */
+/** @typedef {{signer: string, payload: Bytes, signature: Bytes, bearer: Bytes}} Signed */
 /** @typedef {{nodes: Node[], entries: bigint}} Status */
 /** @typedef {{name: string, role: Role, addresses: string[], pin: Bytes, secret: Bytes}} Token */
 /** @typedef {{name: string, role: Role, rights: string[], tokenKey: Bytes, lifetime: bigint, expires: bigint}} Voucher */
@@ -107,7 +107,7 @@ export const messages = {
   AgentStatus: {id: [1, 'string'], name: [2, 'string'], owner: [3, 'string'], state: [4, 'AgentState'], urgency: [5, 'uint32'], arrived: [6, 'int64'], ended: [7, 'int64'], step: [8, 'string'], site: [9, 'string'], why: [10, 'string'], position: [11, 'uint32'], attempts: [13, 'uint32'], exitCode: [14, 'uint32'], route: [15, 'AgentVisit', 'repeated'], clones: [16, 'AgentStatus', 'repeated']},
   AgentVisit: {step: [1, 'string'], site: [2, 'string'], worker: [3, 'string'], state: [4, 'AgentState'], started: [5, 'int64'], took: [6, 'int64']},
   Amendment: {name: [1, 'string'], revoke: [4, 'bool', 'optional']},
-  AuctionAct: {auction: [1, 'string'], incarnation: [2, 'uint64'], nonce: [3, 'bytes'], bid: [4, 'AuctionActBid', 'optional'], join: [5, 'AuctionActPlain', 'optional'], leave: [6, 'AuctionActPlain', 'optional'], create: [7, 'AuctionActCreate', 'optional'], start: [8, 'AuctionActStart', 'optional'], pause: [9, 'AuctionActPlain', 'optional'], resume: [10, 'AuctionActPlain', 'optional'], close: [11, 'AuctionActClose', 'optional'], add: [12, 'AuctionActAdd', 'optional'], edit: [13, 'AuctionActEdit', 'optional'], withdraw: [14, 'string', 'optional'], extend: [15, 'AuctionActExtend', 'optional'], void: [16, 'AuctionActVoid', 'optional'], invite: [17, 'AuctionActInvite', 'optional'], remove: [18, 'string', 'optional'], link: [19, 'AuctionActLink', 'optional'], unlink: [20, 'AuctionActUnlink', 'optional'], delete: [21, 'AuctionActPlain', 'optional']},
+  AuctionAct: {auction: [1, 'string'], incarnation: [2, 'uint64'], nonce: [3, 'bytes'], bearer: [22, 'bool'], bid: [4, 'AuctionActBid', 'optional'], join: [5, 'AuctionActPlain', 'optional'], leave: [6, 'AuctionActPlain', 'optional'], create: [7, 'AuctionActCreate', 'optional'], start: [8, 'AuctionActStart', 'optional'], pause: [9, 'AuctionActPlain', 'optional'], resume: [10, 'AuctionActPlain', 'optional'], close: [11, 'AuctionActClose', 'optional'], add: [12, 'AuctionActAdd', 'optional'], edit: [13, 'AuctionActEdit', 'optional'], withdraw: [14, 'string', 'optional'], extend: [15, 'AuctionActExtend', 'optional'], void: [16, 'AuctionActVoid', 'optional'], invite: [17, 'AuctionActInvite', 'optional'], remove: [18, 'string', 'optional'], link: [19, 'AuctionActLink', 'optional'], unlink: [20, 'AuctionActUnlink', 'optional'], delete: [21, 'AuctionActPlain', 'optional']},
   AuctionActAdd: {lots: [1, 'AuctionLot', 'repeated'], catalogue: [2, 'WireBlob', 'optional'], closes: [3, 'AuctionTime', 'optional']},
   AuctionActBid: {lot: [1, 'string'], amount: [2, 'int64'], exact: [3, 'bool'], bidder: [4, 'string']},
   AuctionActClose: {lot: [1, 'string']},
@@ -142,7 +142,7 @@ export const messages = {
   AuctionSheet: {csv: [1, 'bytes'], next: [2, 'uint64']},
   AuctionSnapshot: {info: [1, 'AuctionInfo', 'optional'], seat: [2, 'AuctionSeat', 'optional'], lots: [3, 'AuctionLotView', 'repeated'], nextLot: [4, 'uint64'], nextSeq: [5, 'uint64'], now: [6, 'int64'], groupIncarnation: [7, 'uint64']},
   AuctionStanding: {lot: [1, 'string'], number: [2, 'uint64'], version: [3, 'uint64'], status: [4, 'AuctionStandingStatus'], price: [5, 'int64'], leader: [6, 'uint64'], nextBid: [7, 'int64'], bids: [8, 'uint64'], closes: [9, 'int64'], belowReserve: [10, 'bool'], winner: [11, 'string']},
-  AuctionTerms: {kind: [1, 'AuctionTermsKind'], currency: [2, 'string'], decimals: [3, 'uint32'], increments: [4, 'AuctionTermsIncrement', 'repeated'], closes: [5, 'AuctionTime', 'optional'], stagger: [6, 'int64'], softClose: [7, 'int64'], invitedOnly: [8, 'bool'], noLateJoin: [9, 'bool']},
+  AuctionTerms: {kind: [1, 'AuctionTermsKind'], currency: [2, 'string'], decimals: [3, 'uint32'], increments: [4, 'AuctionTermsIncrement', 'repeated'], closes: [5, 'AuctionTime', 'optional'], stagger: [6, 'int64'], softClose: [7, 'int64'], invitedOnly: [8, 'bool'], noLateJoin: [9, 'bool'], signedOnly: [10, 'bool']},
   AuctionTermsIncrement: {from: [1, 'int64'], step: [2, 'int64']},
   AuctionTime: {at: [1, 'int64'], after: [2, 'int64']},
   AuctionVerdict: {outcome: [1, 'string'], reason: [2, 'string'], price: [3, 'int64'], paddle: [4, 'uint64']},
@@ -176,7 +176,7 @@ export const messages = {
   LockParty: {fence: [2, 'uint64'], identity: [3, 'string'], owner: [4, 'string'], station: [5, 'string'], shared: [6, 'bool'], age: [9, 'int64'], away: [11, 'bool']},
   Node: {name: [1, 'string'], role: [2, 'Role'], address: [3, 'string'], version: [4, 'string'], leader: [7, 'bool'], voter: [8, 'bool'], up: [9, 'bool']},
   Order: {id: [1, 'bytes'], createToken: [2, 'Voucher', 'optional'], withdrawToken: [41, 'bytes', 'optional'], amend: [14, 'Amendment', 'optional']},
-  Signed: {signer: [1, 'string'], payload: [2, 'bytes'], signature: [3, 'bytes']},
+  Signed: {signer: [1, 'string'], payload: [2, 'bytes'], signature: [3, 'bytes'], bearer: [4, 'bytes']},
   Status: {nodes: [1, 'Node', 'repeated'], entries: [3, 'uint64']},
   Token: {name: [1, 'string'], role: [2, 'Role'], addresses: [3, 'string', 'repeated'], pin: [4, 'bytes'], secret: [5, 'bytes']},
   Voucher: {name: [1, 'string'], role: [2, 'Role'], rights: [3, 'string', 'repeated'], tokenKey: [4, 'bytes'], lifetime: [5, 'int64'], expires: [6, 'int64']},

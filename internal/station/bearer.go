@@ -1,0 +1,68 @@
+package station
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/names"
+	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/wire"
+)
+
+// Bearer returns who is behind a request's bearer key, with the rights that the key leaves them.
+// The role is admin only for an admin's key that lists no rights.
+//
+// It fails with fault.Unidentified, or with fault.Unavailable if the station does not accept the key and cannot ask the hubs.
+func (s *Station) Bearer(r *http.Request) (*proto.Identity, error) {
+	id, _, err := s.authenticate(r)
+	return id, err
+}
+
+func (s *Station) authenticate(r *http.Request) (*proto.Identity, *identity.Creds, error) {
+	scheme, text, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") || text == "" {
+		return nil, nil, fault.Unidentified.Errorf("no credentials: send the header `Authorization: Bearer KEY`, with a key from `baton key create`")
+	}
+	key, err := identity.ParseBearerKey(text, s.Self.Pin)
+	if err != nil {
+		return nil, nil, err
+	}
+	id, err := s.directory.through(key)
+	if err != nil { // the copy may be behind
+		if err = s.directory.refresh(r.Context(), key.Name); err == nil {
+			id, err = s.directory.through(key)
+		}
+	}
+	return id, key, err
+}
+
+// through returns a bearer key's identity, as the station's copy has it.
+func (d *directory) through(key *identity.Creds) (*proto.Identity, error) {
+	id, err := d.find(key.Name)
+	if err != nil {
+		return nil, err
+	}
+	return identity.Through(id, identity.Public(key.Key()), time.Now().UnixNano())
+}
+
+// showKeys answers a client's look-up of an identity, which is how it lists bearer keys.
+func (s *Station) showKeys(c *caller, f *proto.Frame) {
+	c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+		name := f.GetIdentity().GetLookUp()
+		if names.Check("identity", name) != nil {
+			return nil, wire.Unexpected()
+		}
+		if err := identity.AllowKeys(c.identity(), name); err != nil {
+			return nil, err
+		}
+		reply, err := s.askHubs(ctx, &s.uplink.control, f)
+		if fault.CodeOf(err) == fault.Unidentified { // that is not the caller's trouble
+			err = fault.NotFound.Errorf("there is no identity named %q, or it has been revoked; see `baton identity list`", name)
+		}
+		return reply, err
+	})
+}
