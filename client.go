@@ -12,6 +12,7 @@ import (
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/login"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/wire"
 )
@@ -38,6 +39,7 @@ type Config struct {
 type Client struct {
 	creds     *identity.Creds
 	credsPath string
+	inside    *login.Inside // nil unless the client runs within a station
 
 	// ctx ends when the client is closed, or when the cluster stops accepting its identity. Its cause says which.
 	ctx   context.Context
@@ -58,17 +60,8 @@ type Client struct {
 // Dial connects to the first station that answers. It fails if none does; after that, the client reconnects by itself.
 // The context bounds only the call.
 func Dial(ctx context.Context, config Config) (*Client, error) {
-	c := &Client{credsPath: config.Creds}
-	var err error
-	if c.credsPath == "" {
-		if c.credsPath, err = identity.FindCreds(); err != nil {
-			return nil, err
-		}
-	}
-	if c.creds, err = identity.LoadCreds(c.credsPath); err != nil {
-		return nil, err
-	}
-	if c.roamer.stations, err = stations(config.Stations, c.creds.Addresses); err != nil {
+	c := &Client{credsPath: config.Creds, inside: login.InsideOf(ctx)}
+	if err := c.configure(config); err != nil {
 		return nil, err
 	}
 	c.ctx, c.stop = context.WithCancelCause(context.Background())
@@ -78,6 +71,23 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+func (c *Client) configure(config Config) (err error) {
+	if c.inside != nil {
+		c.creds = c.inside.Creds
+		return nil
+	}
+	if c.credsPath == "" {
+		if c.credsPath, err = identity.FindCreds(); err != nil {
+			return err
+		}
+	}
+	if c.creds, err = identity.LoadCreds(c.credsPath); err != nil {
+		return err
+	}
+	c.roamer.stations, err = stations(config.Stations, c.creds.Addresses)
+	return err
 }
 
 func (c *Client) start(ctx context.Context, config Config) (err error) {

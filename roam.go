@@ -62,6 +62,9 @@ func (c *Client) dial(ctx context.Context, address string) (*login.Link, error) 
 
 // dialAny tries each station. The one that the client was at comes last, since it has just failed.
 func (c *Client) dialAny(ctx context.Context) (link *login.Link, err error) {
+	if c.inside != nil {
+		return c.inside.Open()
+	}
 	c.roamer.mu.Lock()
 	addresses := c.roamer.stations
 	if at := c.roamer.current; at != nil {
