@@ -44,6 +44,9 @@ type Agent struct {
 	Files map[string][]byte
 	// Urgency is from 0 to 100, as in new(80), and by default 50. Higher runs sooner.
 	Urgency *int
+	// Key, if set, makes a repeat with the same credentials at the same station yield the same agent, while the station
+	// remembers it. Another plan under the same key fails with [ErrExists].
+	Key string
 
 	// Log and Notify are for [Client.Run], as in [Follower].
 	Log    io.Writer

@@ -114,7 +114,7 @@ func (r *agentRun) submit(ctx context.Context, a *Agent) error {
 		return cmp.Or(err, context.Cause(ctx))
 	}
 	r.home, r.address = r.client.Station()
-	r.id = agent.NewID(identity.Random(agent.IDBytes), r.home)
+	r.id = agent.NewID(r.client.creds.Nonce(identity.ForAgent, a.Key, agent.IDBytes), r.home)
 	plan.Id = r.id
 	signed, err := r.client.creds.Seal(identity.ForAgent, plan)
 	if err != nil {

@@ -43,7 +43,14 @@ func unseal(s *proto.Signed, e *proto.Endorsement, purpose identity.Purpose, pin
 	if signer.Name != s.GetSigner() {
 		return nil, fault.Denied.Errorf("the signature is not that of %q", signer.Name)
 	}
-	return signer, identity.Unseal(s, signer.Key, purpose, pin, m)
+	if purpose != identity.ForAgent { // a bearer key signs no order
+		return signer, identity.Unseal(s, signer.Key, purpose, pin, m)
+	}
+	signer, key, err := identity.Signer(signer, s, 0) // an agent may outlive the expiry of the key that it was accepted with
+	if err != nil {
+		return nil, err
+	}
+	return signer, identity.Unseal(s, key, purpose, pin, m)
 }
 
 // OpenOrder returns an order to a worker, if an admin signed it.

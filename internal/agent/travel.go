@@ -202,7 +202,10 @@ func (d *Dock) welcome(tx kv.Txn, now int64, move *proto.AgentParcel_Move) {
 	}
 	// The endorsement that it carries may be older than a change of its owner's key or rights.
 	if latest, carried := Endorsed(FindEndorsement(tx, t.Owner)), Endorsed(t.body.GetOwner()); err == nil && latest.Revision > carried.Revision {
-		err = cmp.Or(identity.Current(latest, t.Owner, carried.Key), Allow(latest, t.plan))
+		signer, _, ended := identity.Signer(latest, t.body.Plan, 0)
+		if err = cmp.Or(identity.Current(latest, t.Owner, carried.Key), ended); err == nil {
+			err = Allow(signer, t.plan)
+		}
 	}
 	if err != nil {
 		t.fail(proto.AgentState_AGENT_STATE_FAILED, fault.CodeOf(err).Errorf("%s refused the agent: %w", d.site, err))

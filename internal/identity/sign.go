@@ -2,7 +2,9 @@ package identity
 
 import (
 	"crypto/ed25519"
+	"crypto/hmac"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/binary"
 
 	"github.com/baton/baton/internal/fault"
@@ -29,6 +31,16 @@ func Random(n int) []byte {
 
 // RandomNumber returns a number that nobody can guess.
 func RandomNumber() uint64 { return binary.BigEndian.Uint64(Random(8)) }
+
+// Nonce returns up to 32 bytes that only the holder of c can guess. They are the same for the same key, or random if it is empty.
+func (c *Creds) Nonce(purpose Purpose, key string, n int) []byte {
+	if key == "" {
+		return Random(n)
+	}
+	mac := hmac.New(sha256.New, c.Seed)
+	mac.Write(statement(purpose, c.Pin, [][]byte{[]byte(key)}))
+	return mac.Sum(nil)[:n]
+}
 
 // NewKey makes a key.
 func NewKey() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(Random(ed25519.SeedSize)) }
