@@ -108,6 +108,8 @@ type AuctionConfig struct {
 	InvitedOnly bool
 	// NoLateJoin admits no new bidders after the start.
 	NoLateJoin bool
+	// SignedOnly refuses bids that come over HTTP by a bearer key, since a station signs those.
+	SignedOnly bool
 }
 
 func (config AuctionConfig) terms() (*proto.AuctionTerms, error) {
@@ -122,7 +124,7 @@ func (config AuctionConfig) terms() (*proto.AuctionTerms, error) {
 	terms := &proto.AuctionTerms{
 		Kind: proto.AuctionTerms_Kind(kind), Currency: money.Code, Decimals: uint32(money.Decimals),
 		Closes: config.Closes.encode(), Stagger: int64(config.Stagger), SoftClose: int64(config.SoftClose),
-		InvitedOnly: config.InvitedOnly, NoLateJoin: config.NoLateJoin,
+		InvitedOnly: config.InvitedOnly, NoLateJoin: config.NoLateJoin, SignedOnly: config.SignedOnly,
 	}
 	for _, row := range config.Increments {
 		terms.Increments = append(terms.Increments, &proto.AuctionTerms_Increment{From: row.From, Step: row.Step})
@@ -189,7 +191,9 @@ func (a *Auction) sign(ctx context.Context, act *proto.AuctionAct) (*proto.Signe
 		}
 		act.Incarnation = a.incarnation.Load()
 	}
-	act.Auction, act.Nonce = a.name, identity.Random(auction.NonceBytes)
+	if act.Auction, act.Bearer = a.name, a.client.creds.Bearer; act.Nonce == nil {
+		act.Nonce = identity.Random(auction.NonceBytes)
+	}
 	if err := auction.Check(act); err != nil {
 		return nil, err
 	}

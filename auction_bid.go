@@ -19,6 +19,8 @@ type Bid struct {
 	Exact bool
 	// For lets the owner or a clerk enter a floor or absentee bid. It is a paddle number or any name.
 	For string
+	// Key, if set, makes the same bid count once, however often it is made with the same credentials.
+	Key string
 }
 
 func (b Bid) encode() *proto.AuctionAct_Bid {
@@ -98,7 +100,8 @@ func (a *Auction) Sign(ctx context.Context, bid Bid) (SignedBid, error) {
 }
 
 func (a *Auction) signBid(ctx context.Context, bid Bid) (*proto.Signed, error) {
-	return a.sign(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Bid_{Bid: bid.encode()}})
+	nonce := a.client.creds.Nonce(auction.ForAct, bid.Key, auction.NonceBytes)
+	return a.sign(ctx, &proto.AuctionAct{Nonce: nonce, Body: &proto.AuctionAct_Bid_{Bid: bid.encode()}})
 }
 
 // Submit sends a signed bid and waits for its verdict, which is the same every time.

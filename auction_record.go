@@ -93,9 +93,10 @@ type Verified struct {
 	Cluster, Hub string
 	Steps        uint64
 	// Bids counts refused ones too. FloorBids are those that rest on a clerk's signature, not on the bidder's.
-	Bids, FloorBids int
-	Lots, Sold      int
-	Receipts        int
+	// BearerBids came over HTTP, and rest on a bearer key that the bidder has shown to stations.
+	Bids, FloorBids, BearerBids int
+	Lots, Sold                  int
+	Receipts                    int
 }
 
 // VerifyAuction checks an exported record, with no connection: that the cluster with this fingerprint vouches for it, that

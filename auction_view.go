@@ -17,6 +17,8 @@ type AuctionInfo struct {
 	// State is "ready", "running", "paused" or "closed".
 	State          string
 	Lots, OpenLots int
+	// SignedOnly is as in [AuctionConfig].
+	SignedOnly bool
 
 	// The rest is from [Auction.Info] only, and for a member.
 
@@ -33,6 +35,7 @@ func decodeInfo(i *proto.AuctionInfo) AuctionInfo {
 	return AuctionInfo{
 		Name: i.GetName(), Owner: i.GetOwner(), Kind: AuctionKind(auction.Word(terms.GetKind())), State: auction.Word(i.GetState()),
 		Currency: Currency{terms.GetCurrency(), int(terms.GetDecimals())}, Lots: int(i.GetLots()), OpenLots: int(i.GetOpenLots()),
+		SignedOnly: terms.GetSignedOnly(),
 	}
 }
 

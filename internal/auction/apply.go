@@ -85,21 +85,45 @@ func allow(r kv.Reader, who string, key []byte, auction string) error {
 	return identity.Allow(id, identity.Auction, auction)
 }
 
-// Vet checks, before they are proposed, that the caller signed some acts and may use their auction. It returns the key.
+// allowSigner is allow for whoever signed an act with key, which may be one of their bearer keys.
+func allowSigner(r kv.Reader, signed *proto.Signed, key []byte, auction string, now int64) error {
+	if len(signed.Bearer) == 0 {
+		return allow(r, signed.Signer, key, auction)
+	}
+	id, err := identity.Through(identity.Find(r, signed.Signer), signed.Bearer, now)
+	if err != nil {
+		return err
+	}
+	return identity.Allow(id, identity.Auction, auction)
+}
+
+// keyOf returns the key that signed an act, given that of its signer's identity.
+func keyOf(signed *proto.Signed, own []byte) []byte {
+	if len(signed.GetBearer()) > 0 {
+		return signed.Bearer
+	}
+	return own
+}
+
+// Vet checks, before they are proposed, that the caller signed some acts and may use their auction. It returns the caller's own key.
 func Vet(r kv.Reader, pin []byte, caller string, acts []*proto.Signed) ([]byte, error) {
 	if len(acts) == 0 || len(acts) > MaxBatch {
 		return nil, fault.Protocol.Errorf("a batch has 1 to %d acts", MaxBatch)
 	}
 	key := identity.Find(r, caller).GetKey()
 	for _, signed := range acts {
-		if signed.GetSigner() != caller || !identity.Verify(key, signed.Signature, ForAct, pin, []byte(caller), signed.Payload) {
+		if signed.GetSigner() != caller || !identity.Verify(keyOf(signed, key), signed.Signature, ForAct, pin, []byte(caller), signed.Payload) {
 			return nil, fault.Denied.Errorf("the signature is not that of %s, or what was signed has been changed", caller)
 		}
 		act, err := Decode(signed)
 		if err != nil {
 			return nil, err
 		}
-		if err := allow(r, caller, key, act.Auction); err != nil && recall(r, signed, act) == nil {
+		if act.Bearer != (len(signed.Bearer) > 0) { // the record goes by what was signed
+			return nil, fault.Denied.Errorf("the act does not say truly whether a bearer key signed it")
+		}
+		// The log's time decides whether a bearer key has expired.
+		if err := allowSigner(r, signed, key, act.Auction, 0); err != nil && (act.Bearer || recall(r, signed, act) == nil) {
 			return nil, err
 		}
 	}
@@ -155,7 +179,7 @@ func (h *host) answer(signed *proto.Signed, key []byte) (Answer, error) {
 		outcome.Duplicate = true
 	} else {
 		outcome = &proto.AuctionOutcome{Incarnation: act.Incarnation}
-		err := h.take(v, move{AuctionStep: &proto.AuctionStep{Time: h.stamp, Act: signed, Key: key}, act: act}, outcome)
+		err := h.take(v, move{AuctionStep: &proto.AuctionStep{Time: h.stamp, Act: signed, Key: keyOf(signed, key)}, act: act}, outcome)
 		if errors.Is(err, errUndecided) {
 			return Answer{}, err
 		}
@@ -176,7 +200,7 @@ func (h *host) answer(signed *proto.Signed, key []byte) (Answer, error) {
 
 func (h *host) take(v view, m move, outcome *proto.AuctionOutcome) (err error) {
 	who, act := m.Act.Signer, m.act
-	if err := allow(h.tx, who, m.Key, act.Auction); err != nil {
+	if err := allowSigner(h.tx, m.Act, m.Key, act.Auction, h.stamp); err != nil {
 		return err
 	}
 	switch body := act.Body.(type) {

@@ -63,6 +63,9 @@ func Check(act *proto.AuctionAct) error {
 	if len(act.Nonce) != NonceBytes || (act.Incarnation == 0) != (act.GetCreate() != nil) {
 		return fault.Protocol.Errorf("an act needs a nonce of %d bytes, and the incarnation of its auction", NonceBytes)
 	}
+	if act.Bearer && act.GetJoin() == nil && (act.GetBid() == nil || act.GetBid().Bidder != "") {
+		return fault.Denied.Errorf("a bearer key can only join an auction and bid for its own identity; use credentials from `baton login`")
+	}
 	switch body := act.Body.(type) {
 	case nil:
 		return fault.Protocol.Errorf("this act is not understood here; the client may be a newer baton")

@@ -34,7 +34,7 @@ type line struct {
 	Incarnation uint64 `json:"incarnation,omitempty,string"`
 
 	Signer string `json:"signer,omitempty"`
-	// SignedBy says whose word a bid rests on: the bidder's, or a clerk's.
+	// SignedBy says whose word a bid rests on: the bidder's, a clerk's, or that of a station which was shown a bearer key.
 	SignedBy string `json:"signed_by,omitempty"`
 	Lot      string `json:"lot,omitempty"`
 	Title    string `json:"title,omitempty"`
@@ -97,6 +97,9 @@ func lineOf(m move, catalogue []byte, terms *proto.AuctionTerms) line {
 	if bid, v := a.GetBid(), m.Verdict; bid != nil {
 		if l.Bidder, l.SignedBy = bid.Bidder, "clerk"; bid.Bidder == "" {
 			l.Bidder, l.SignedBy = l.Signer, "bidder"
+		}
+		if a.Bearer {
+			l.SignedBy = "bearer_key"
 		}
 		l.Amount, l.Exact = Format(bid.Amount, int(terms.Decimals)), bid.Exact
 		l.Paddle, l.Outcome, l.Reason, l.Price = v.GetPaddle(), v.GetOutcome(), v.GetReason(), optional(v.GetPrice(), terms)

@@ -118,6 +118,9 @@ func (s *sale) obey(m move) (err error) {
 	who := m.Act.Signer
 	switch body := m.act.Body.(type) {
 	case *proto.AuctionAct_Bid_:
+		if m.act.Bearer && s.terms().SignedOnly {
+			return fault.Denied.Errorf("the auction %q takes only bids that their bidders have signed, and none by a bearer key; use `baton auction bid`", s.Info.Name)
+		}
 		m.Verdict, err = s.bid(who, body.Bid)
 		return err
 	case *proto.AuctionAct_Join:

@@ -23,10 +23,10 @@ type Report struct {
 	// Cluster is the hash of the authority's key, in hex, and Hub the one that signed the head.
 	Cluster, Hub string
 	Steps        uint64
-	// Bids counts refused ones too. FloorBids are those that a clerk signed for somebody.
-	Bids, FloorBids int
-	Lots, Sold      int
-	Receipts        int
+	// Bids counts refused ones too. FloorBids are those that a clerk signed for somebody, and BearerBids a station.
+	Bids, FloorBids, BearerBids int
+	Lots, Sold                  int
+	Receipts                    int
 }
 
 // replay is a record being checked.
@@ -176,6 +176,8 @@ func (r *replay) step() error {
 	if bid := m.act.GetBid(); bid != nil {
 		if r.report.Bids++; bid.Bidder != "" {
 			r.report.FloorBids++
+		} else if m.act.Bearer {
+			r.report.BearerBids++
 		}
 	}
 	for _, mark := range r.marks[l.Step] {

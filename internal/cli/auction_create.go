@@ -46,6 +46,7 @@ With no --closes, lots close by the hammer. With no lots at the start, it stays 
 	flags.StringSliceVar(&f.config.Invited, "invite", nil, "invite only `WHO[,WHO...]`, in place of everyone")
 	flags.BoolVar(&f.config.InvitedOnly, "private", false, "admit only those who are invited or have a link")
 	flags.BoolVar(&f.config.NoLateJoin, "no-late-join", false, "admit no new bidders after the start")
+	flags.BoolVar(&f.config.SignedOnly, "signed-only", false, "refuse bids that come over HTTP by a bearer key, which their bidders have not signed")
 	return cmd
 }
 

@@ -110,10 +110,14 @@ func (a *app) verifyAuction(path, cluster string, receiptPaths []string) (err er
 		whose = "BY ITS OWN WORD"
 		a.notify("nothing here says that cluster %s is the auctioneer's; ask them for its fingerprint, and give it with --cluster", v.Cluster)
 	}
-	return a.print(fmt.Sprintf("the record of %q is sound\nlots: %d (%d sold)\nbids: %d (%d signed by a clerk)\nreceipts matched: %d\ncluster: %s, %s",
-		v.Auction, v.Lots, v.Sold, v.Bids, v.FloorBids, v.Receipts, v.Cluster, whose),
+	bearers := ""
+	if v.BearerBids > 0 {
+		bearers = fmt.Sprintf(", %d by a station with the bidder's bearer key", v.BearerBids)
+	}
+	return a.print(fmt.Sprintf("the record of %q is sound\nlots: %d (%d sold)\nbids: %d (%d signed by a clerk%s)\nreceipts matched: %d\ncluster: %s, %s",
+		v.Auction, v.Lots, v.Sold, v.Bids, v.FloorBids, bearers, v.Receipts, v.Cluster, whose),
 		map[string]any{
 			"auction": v.Auction, "cluster": v.Cluster, "cluster_trusted": trusted, "hub": v.Hub, "steps": v.Steps,
-			"lots": v.Lots, "sold": v.Sold, "bids": v.Bids, "floor_bids": v.FloorBids, "receipts": v.Receipts,
+			"lots": v.Lots, "sold": v.Sold, "bids": v.Bids, "floor_bids": v.FloorBids, "bearer_bids": v.BearerBids, "receipts": v.Receipts,
 		})
 }

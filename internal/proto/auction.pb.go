@@ -830,6 +830,8 @@ type AuctionAct struct {
 	Incarnation uint64 `protobuf:"varint,2,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	// 16 random bytes, new for each act and the same for its retries.
 	Nonce []byte `protobuf:"bytes,3,opt,name=nonce,proto3" json:"nonce,omitempty"`
+	// A station signed it, with a bearer key that it was shown. Such an act is a join, or the signer's own bid.
+	Bearer bool `protobuf:"varint,22,opt,name=bearer,proto3" json:"bearer,omitempty"`
 	// Types that are valid to be assigned to Body:
 	//
 	//	*AuctionAct_Bid_
@@ -904,6 +906,13 @@ func (x *AuctionAct) GetNonce() []byte {
 		return x.Nonce
 	}
 	return nil
+}
+
+func (x *AuctionAct) GetBearer() bool {
+	if x != nil {
+		return x.Bearer
+	}
+	return false
 }
 
 func (x *AuctionAct) GetBody() isAuctionAct_Body {
@@ -1257,8 +1266,10 @@ type AuctionTerms struct {
 	Stagger   int64        `protobuf:"varint,6,opt,name=stagger,proto3" json:"stagger,omitempty"`
 	SoftClose int64        `protobuf:"varint,7,opt,name=soft_close,json=softClose,proto3" json:"soft_close,omitempty"`
 	// Only those who are invited, or have a link, may join.
-	InvitedOnly   bool `protobuf:"varint,8,opt,name=invited_only,json=invitedOnly,proto3" json:"invited_only,omitempty"`
-	NoLateJoin    bool `protobuf:"varint,9,opt,name=no_late_join,json=noLateJoin,proto3" json:"no_late_join,omitempty"`
+	InvitedOnly bool `protobuf:"varint,8,opt,name=invited_only,json=invitedOnly,proto3" json:"invited_only,omitempty"`
+	NoLateJoin  bool `protobuf:"varint,9,opt,name=no_late_join,json=noLateJoin,proto3" json:"no_late_join,omitempty"`
+	// Bids that come by a bearer key are refused.
+	SignedOnly    bool `protobuf:"varint,10,opt,name=signed_only,json=signedOnly,proto3" json:"signed_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1352,6 +1363,13 @@ func (x *AuctionTerms) GetInvitedOnly() bool {
 func (x *AuctionTerms) GetNoLateJoin() bool {
 	if x != nil {
 		return x.NoLateJoin
+	}
+	return false
+}
+
+func (x *AuctionTerms) GetSignedOnly() bool {
+	if x != nil {
+		return x.SignedOnly
 	}
 	return false
 }
@@ -4362,12 +4380,13 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x04body\"4\n" +
 	"\fAuctionSheet\x12\x10\n" +
 	"\x03csv\x18\x01 \x01(\fR\x03csv\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\x04R\x04next\"\xb6\x10\n" +
+	"\x04next\x18\x02 \x01(\x04R\x04next\"\xce\x10\n" +
 	"\n" +
 	"AuctionAct\x12\x18\n" +
 	"\aauction\x18\x01 \x01(\tR\aauction\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x04R\vincarnation\x12\x14\n" +
-	"\x05nonce\x18\x03 \x01(\fR\x05nonce\x12)\n" +
+	"\x05nonce\x18\x03 \x01(\fR\x05nonce\x12\x16\n" +
+	"\x06bearer\x18\x16 \x01(\bR\x06bearer\x12)\n" +
 	"\x03bid\x18\x04 \x01(\v2\x15.baton.AuctionAct.BidH\x00R\x03bid\x12-\n" +
 	"\x04join\x18\x05 \x01(\v2\x17.baton.AuctionAct.PlainH\x00R\x04join\x12/\n" +
 	"\x05leave\x18\x06 \x01(\v2\x17.baton.AuctionAct.PlainH\x00R\x05leave\x122\n" +
@@ -4443,7 +4462,7 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x04body\"3\n" +
 	"\vAuctionTime\x12\x0e\n" +
 	"\x02at\x18\x01 \x01(\x03R\x02at\x12\x14\n" +
-	"\x05after\x18\x02 \x01(\x03R\x05after\"\xcd\x03\n" +
+	"\x05after\x18\x02 \x01(\x03R\x05after\"\xee\x03\n" +
 	"\fAuctionTerms\x12,\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x18.baton.AuctionTerms.KindR\x04kind\x12\x1a\n" +
 	"\bcurrency\x18\x02 \x01(\tR\bcurrency\x12\x1a\n" +
@@ -4457,7 +4476,10 @@ const file_baton_auction_proto_rawDesc = "" +
 	"soft_close\x18\a \x01(\x03R\tsoftClose\x12!\n" +
 	"\finvited_only\x18\b \x01(\bR\vinvitedOnly\x12 \n" +
 	"\fno_late_join\x18\t \x01(\bR\n" +
-	"noLateJoin\x1a3\n" +
+	"noLateJoin\x12\x1f\n" +
+	"\vsigned_only\x18\n" +
+	" \x01(\bR\n" +
+	"signedOnly\x1a3\n" +
 	"\tIncrement\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\x03R\x04step\"9\n" +
