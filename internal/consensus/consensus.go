@@ -132,6 +132,5 @@ func HasState(db *store.DB) (bool, error) {
 
 // damaged explains a fault in this hub's own data.
 func damaged(db *store.DB, cause error) error {
-	return fault.Damaged.Errorf("the hub's data in %s cannot be used: %w; remove this hub from the cluster, "+
-		"and rebuild it as a new member with an empty data directory", db.Path, cause)
+	return store.Repair("hub", fault.Damaged.Errorf("the hub's data in %s cannot be used: %w", db.Path, cause))
 }

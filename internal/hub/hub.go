@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/internal/bell"
@@ -23,6 +24,8 @@ import (
 // Config describes a hub.
 type Config struct {
 	Data string
+	// Disk holds the database; nil means the machine's own file system.
+	Disk vfs.FS
 	Port node.PortConfig
 	// Name is for a hub that founds a cluster. One that joins takes its token's.
 	Name string
@@ -71,7 +74,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer h.port.Close()
-	if h.db, err = h.dir.OpenDB(config.Log); err != nil {
+	if h.db, err = h.dir.ServeDB(ctx, config.Disk, config.Log); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, h.db.Close()) }()

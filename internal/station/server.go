@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/internal/fault"
@@ -23,6 +24,8 @@ type ServerConfig struct {
 	Join  node.Joining
 	Slice time.Duration
 	Log   *slog.Logger
+	// Disk holds the database; nil means the machine's own file system.
+	Disk vfs.FS
 	// SpoolBytes is as in Config.
 	SpoolBytes int64
 	// Ready is called once the station serves.
@@ -44,7 +47,7 @@ func Serve(ctx context.Context, config ServerConfig) (err error) {
 		return err
 	}
 	defer port.Close()
-	db, err := dir.OpenDB(config.Log)
+	db, err := dir.ServeDB(ctx, config.Disk, config.Log)
 	if err != nil {
 		return err
 	}

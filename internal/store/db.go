@@ -1,10 +1,14 @@
 package store
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"sync"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -22,33 +26,76 @@ type DB struct {
 	Pebble *pebble.DB
 	FS     vfs.FS
 	Path   string
+
+	options   *pebble.Options
+	disk      *patient
+	witness   *witness
+	stopScrub context.CancelFunc
+	scrubber  sync.WaitGroup
 }
 
-// OpenDB opens the database in d.
-func (d *Dir) OpenDB(log *slog.Logger) (*DB, error) { return OpenDB(vfs.Default, d.Path(dbDir), log) }
+// OpenDB opens the database in d for a command. A full disk ends the process.
+func (d *Dir) OpenDB(log *slog.Logger) (*DB, error) {
+	impatient, cancel := context.WithCancel(context.Background())
+	cancel()
+	return d.ServeDB(impatient, nil, log)
+}
+
+// ServeDB opens the database in d for a server. Until ctx ends, writes to a full disk wait for room.
+// The database is on disk, or on the machine's own file system if that is nil.
+func (d *Dir) ServeDB(ctx context.Context, disk vfs.FS, log *slog.Logger) (*DB, error) {
+	db, err := open(ctx, cmp.Or(disk, vfs.Default), d.Path(dbDir), log, func(cause error) { exit(log, Repair(d.role, cause)) })
+	return db, Repair(d.role, err)
+}
 
 // OpenDB opens or creates a database on any file system, such as one that forgets unsynced writes.
-func OpenDB(fs vfs.FS, path string, log *slog.Logger) (*DB, error) {
-	opts := &pebble.Options{
-		FS:                 fs,
-		FormatMajorVersion: pebble.FormatValueSeparation, // named, so that a newer Pebble does not change it
-		CacheSize:          32 << 20,
-		MemTableSize:       16 << 20,
-		Logger:             logger{log},
+func OpenDB(disk vfs.FS, path string, log *slog.Logger) (*DB, error) {
+	return open(context.Background(), disk, path, log, func(cause error) { exit(log, cause) })
+}
+
+// exit ends the process, since going on could lose data or pass damage on.
+func exit(log *slog.Logger, cause error) {
+	const damagedExit = 65
+	log.Error("stopping, because storage has failed", "cause", cause.Error())
+	if errors.Is(cause, fault.Damaged) {
+		os.Exit(damagedExit)
 	}
-	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
-	db, err := pebble.Open(path, opts)
-	if pebble.IsCorruptionError(err) {
-		return nil, fault.Damaged.Errorf("the database in %s is damaged: %w", path, err)
+	os.Exit(1)
+}
+
+func open(ctx context.Context, disk vfs.FS, path string, log *slog.Logger, stop func(cause error)) (_ *DB, err error) {
+	db := &DB{Path: path, disk: &patient{FS: disk, ctx: ctx, dir: path, log: log, stop: stop}}
+	if db.witness, err = openWitness(db.disk, path, log); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return nil, fmt.Errorf("opening the database in %s: %w", path, err)
+	db.FS = db.witness
+	db.options = &pebble.Options{
+		FS:                    db.FS,
+		FormatMajorVersion:    pebble.FormatValueSeparation, // named, so that a newer Pebble does not change it
+		CacheSize:             32 << 20,
+		MemTableSize:          16 << 20,
+		FlushDelayDeleteRange: 10 * time.Second, // so that a large deletion frees its space even if little else is written
+		Logger:                logger{log, stop},
+		EventListener: &pebble.EventListener{
+			DataCorruption: func(info pebble.DataCorruptionInfo) { stop(damagedFile(info.Path, info.Details)) },
+		},
 	}
-	return &DB{Pebble: db, FS: fs, Path: path}, nil
+	db.options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	db.options.EnsureDefaults()
+	if db.Pebble, err = pebble.Open(path, db.options); err != nil {
+		return nil, errors.Join(db.explainOpen(err), db.witness.file.Close())
+	}
+	ctx, db.stopScrub = context.WithCancel(ctx)
+	db.scrubber.Go(func() { db.keepScrubbing(ctx) })
+	return db, nil
 }
 
 // Close closes the database. Nothing may be using it.
-func (db *DB) Close() error { return db.Pebble.Close() }
+func (db *DB) Close() error {
+	db.stopScrub()
+	db.scrubber.Wait()
+	return errors.Join(db.Pebble.Close(), db.witness.file.Close())
+}
 
 // Space is a part of the database with keys of its own.
 type Space struct {
@@ -106,13 +153,13 @@ func (s Space) Update(durability Durability, write func(kv.Txn) error) error {
 	return err
 }
 
-type logger struct{ log *slog.Logger }
+type logger struct {
+	log  *slog.Logger
+	stop func(error)
+}
 
 func (l logger) Infof(format string, args ...any)  { l.log.Debug(fmt.Sprintf(format, args...)) }
 func (l logger) Errorf(format string, args ...any) { l.log.Error(fmt.Sprintf(format, args...)) }
 
 // Fatalf must not return: Pebble calls it when going on could lose data.
-func (l logger) Fatalf(format string, args ...any) {
-	l.log.Error("stopping, because storage has failed", "cause", fmt.Sprintf(format, args...))
-	os.Exit(1)
-}
+func (l logger) Fatalf(format string, args ...any) { l.stop(fmt.Errorf(format, args...)) }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -24,10 +25,12 @@ const (
 	formatLine = "baton %s format %d\n"
 )
 
+var roles = []string{"hub", "station", "worker", "resolver"}
+
 // Dir is a data directory that this process alone is using.
 type Dir struct {
-	path string
-	lock *flock.Flock
+	path, role string
+	lock       *flock.Flock
 }
 
 // OpenDir locks the data directory of a role, and creates it if need be.
@@ -38,7 +41,7 @@ func OpenDir(path, role string) (*Dir, error) {
 	if err := checkOurs(path); err != nil {
 		return nil, err
 	}
-	d := &Dir{path: path, lock: flock.New(filepath.Join(path, lockFile))}
+	d := &Dir{path: path, role: role, lock: flock.New(filepath.Join(path, lockFile))}
 	locked, err := d.lock.TryLock()
 	if err != nil {
 		return nil, fault.Invalid.Errorf("cannot lock the data directory %s: %w", path, err)
@@ -86,8 +89,9 @@ func (d *Dir) checkFormat(role string) error {
 		format int
 	)
 	switch _, err := fmt.Sscanf(strings.TrimSpace(string(text))+"\n", formatLine, &owner, &format); {
-	case err != nil || format < 1:
-		return fault.Damaged.Errorf("%s is damaged: it does not name a role and a format version", path)
+	case err != nil || format < 1 || (owner != role && !slices.Contains(roles, owner)):
+		return fault.Damaged.Errorf("%s is damaged: it does not name a role and a format version; put back its one line, such as %q",
+			path, strings.TrimSpace(fmt.Sprintf(formatLine, role, Format)))
 	case format > Format:
 		return fault.Invalid.Errorf("%s has format %d, and this baton reads up to format %d; run a newer baton", d.path, format, Format)
 	case owner != role:
