@@ -85,6 +85,8 @@ func lineOf(m move, catalogue []byte, terms *proto.AuctionTerms) line {
 	switch {
 	case m.Guest != nil:
 		l.Kind, l.Guest, l.Staff = "guest", m.Guest.Name, m.Guest.Staff
+	case m.Restored:
+		l.Kind = restoredLine
 	case m.Tick != nil:
 		l.Kind, l.Until, l.Outage = "tick", m.Tick.Until, m.Tick.Outage
 	default:

@@ -54,6 +54,8 @@ func judge(tx kv.Txn, state *proto.AuctionState, m move) (effects, error) {
 		err = s.obey(m)
 	case m.Guest != nil:
 		err = s.welcome(m.Guest)
+	case m.Restored:
+		err = s.interrupt()
 	case m.Tick != nil && s.ending():
 		s.finish()
 	case m.Tick != nil && s.Info.State == proto.AuctionInfo_RUNNING:
@@ -73,6 +75,9 @@ func judge(tx kv.Txn, state *proto.AuctionState, m move) (effects, error) {
 func chain(before []byte, s *proto.AuctionStep) []byte {
 	v := s.Verdict
 	numbers := fmt.Sprintln(s.Number, s.Time, s.Rules, s.Incarnation, s.Guest.GetStaff(), s.Tick.GetUntil(), s.Tick.GetOutage(), v.GetPrice(), v.GetPaddle())
+	if s.Restored {
+		numbers += restoredLine
+	}
 	return digest(before, []byte(numbers), s.Key, []byte(s.Act.GetSigner()), s.Act.GetPayload(), s.Act.GetSignature(),
 		[]byte(s.Guest.GetName()), []byte(v.GetOutcome()), []byte(v.GetReason()))
 }

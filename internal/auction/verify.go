@@ -129,6 +129,9 @@ func (r *replay) move(l line) (m move, err error) {
 	case "guest":
 		m.Guest = &proto.AuctionStep_Guest{Name: l.Guest, Staff: l.Staff}
 		return m, nil
+	case restoredLine:
+		m.Restored = true
+		return m, nil
 	case "tick":
 		m.Tick = &proto.AuctionStep_Tick{Until: l.Until, Outage: l.Outage}
 		return m, nil

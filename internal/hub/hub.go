@@ -81,8 +81,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 	if err := h.establish(ctx); err != nil {
 		return err
 	}
-	h.locks, h.groups, h.agents = newLocks(h), newGroups(h), newAgents(h)
-	h.auctions = newAuctions(h)
+	h.addServices()
 	h.consensus, err = consensus.Start(consensus.Config{
 		Self: h.member, DB: h.db, Machine: h, Dial: h.dialConsensus, LogBytes: config.LogBytes, Log: config.Log,
 	})
@@ -91,6 +90,10 @@ func Serve(ctx context.Context, config Config) (err error) {
 	}
 	defer func() { err = errors.Join(err, h.consensus.Close()) }()
 	return h.run(ctx)
+}
+
+func (h *hub) addServices() {
+	h.locks, h.groups, h.agents, h.auctions = newLocks(h), newGroups(h), newAgents(h), newAuctions(h)
 }
 
 func (h *hub) run(ctx context.Context) error {

@@ -50,6 +50,7 @@ func (h *hub) sendDirectory(ctx context.Context, link *stationLink, revision uin
 		page := new(proto.IdentityFrame_Directory)
 		err := h.db.State().View(func(r kv.Reader) error {
 			page.Identities = identity.Since(r, revision, directoryPage)
+			page.Epoch = identity.EpochAfter(r, page.Identities)
 			return nil
 		})
 		switch {

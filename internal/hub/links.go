@@ -32,6 +32,7 @@ func (h *hub) routes(mux *http.ServeMux) {
 	mux.HandleFunc("GET "+wire.PeerRoute.Path, h.accept(wire.PeerRoute, proto.Role_ROLE_HUB, h.servePeer))
 	mux.HandleFunc("GET "+wire.ResolverRoute.Path, h.accept(wire.ResolverRoute, proto.Role_ROLE_RESOLVER, h.serveResolver))
 	mux.HandleFunc("GET "+wire.ConsensusRoute.Path, h.acceptConsensus)
+	mux.HandleFunc("GET "+wire.BackupRoute.Path, h.serveBackup)
 }
 
 // accept takes links from nodes of one role. Each lasts only while the node's key is current.

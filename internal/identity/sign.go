@@ -16,10 +16,11 @@ type Purpose string
 
 // The purposes.
 const (
-	ForLogin Purpose = "baton login"
-	ForEnrol Purpose = "baton enrol"
-	ForOrder Purpose = "baton order"
-	ForAgent Purpose = "baton agent"
+	ForLogin  Purpose = "baton login"
+	ForEnrol  Purpose = "baton enrol"
+	ForOrder  Purpose = "baton order"
+	ForAgent  Purpose = "baton agent"
+	ForBackup Purpose = "baton backup"
 )
 
 // Random returns n bytes that nobody can guess.

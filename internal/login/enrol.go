@@ -41,7 +41,7 @@ func Enrol(ctx context.Context, token *proto.Token, addresses []string, path str
 	spend := &proto.IdentityFrame{Body: &proto.IdentityFrame_Enrol{Enrol: identity.Spend(token, identity.Public(creds.Key()))}}
 	doubt := retry
 	err = wire.First(ctx, "station", addresses, func(address string) error {
-		link, err := open(ctx, address, token.Pin, func(string, []byte) *proto.IdentityFrame { return spend })
+		link, err := open(ctx, address, wire.ClientRoute, token.Pin, func(string, []byte) *proto.IdentityFrame { return spend })
 		if err == nil {
 			link.Close()
 		}

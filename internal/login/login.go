@@ -24,19 +24,31 @@ type Link struct {
 
 // Dial connects to a station and proves who is calling.
 func Dial(ctx context.Context, address string, creds *identity.Creds) (*Link, error) {
-	return open(ctx, address, creds.Pin, func(station string, nonce []byte) *proto.IdentityFrame {
+	return open(ctx, address, wire.ClientRoute, creds.Pin, prove(creds, identity.ForLogin))
+}
+
+// DialBackup asks a hub for a backup, which then arrives on the link.
+func DialBackup(ctx context.Context, address string, creds *identity.Creds) (*Link, error) {
+	return open(ctx, address, wire.BackupRoute, creds.Pin, prove(creds, identity.ForBackup))
+}
+
+func prove(creds *identity.Creds, purpose identity.Purpose) func(station string, nonce []byte) *proto.IdentityFrame {
+	return func(station string, nonce []byte) *proto.IdentityFrame {
 		// Signing the station's name keeps one station from passing on another's challenge.
-		signature := identity.Sign(creds.Key(), identity.ForLogin, creds.Pin, []byte(creds.Name), []byte(station), nonce)
+		signature := identity.Sign(creds.Key(), purpose, creds.Pin, []byte(creds.Name), []byte(station), nonce)
 		return &proto.IdentityFrame{Body: &proto.IdentityFrame_Login_{
 			Login: &proto.IdentityFrame_Login{Name: creds.Name, Signature: signature},
 		}}
-	})
+	}
 }
 
 // open sends the frame that answers the challenge. The station replies with the identity, or ends the link.
-func open(ctx context.Context, address string, pin []byte, answer func(station string, nonce []byte) *proto.IdentityFrame) (*Link, error) {
+func open(ctx context.Context, address string, route wire.Route, pin []byte, answer func(station string, nonce []byte) *proto.IdentityFrame) (*Link, error) {
 	link := &Link{Address: address}
-	conn, err := wire.Dial(ctx, address, wire.ClientRoute, identity.DialConfig(pin, func(server *proto.Identity) error {
+	conn, err := wire.Dial(ctx, address, route, identity.DialConfig(pin, func(server *proto.Identity) error {
+		if route == wire.BackupRoute && server.Role != proto.Role_ROLE_HUB {
+			return fault.Unavailable.Errorf("%s is a station, and only a hub gives backups", server.Name)
+		}
 		link.Station = server.Name
 		return nil
 	}))

@@ -2802,9 +2802,11 @@ type AuctionStep struct {
 	Key     []byte          `protobuf:"bytes,6,opt,name=key,proto3" json:"key,omitempty"`
 	Verdict *AuctionVerdict `protobuf:"bytes,7,opt,name=verdict,proto3" json:"verdict,omitempty"`
 	// On the first step: the version of the rules, and the incarnation.
-	Rules         uint32 `protobuf:"varint,8,opt,name=rules,proto3" json:"rules,omitempty"`
-	Incarnation   uint64 `protobuf:"varint,9,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
-	Hash          []byte `protobuf:"bytes,10,opt,name=hash,proto3" json:"hash,omitempty"`
+	Rules       uint32 `protobuf:"varint,8,opt,name=rules,proto3" json:"rules,omitempty"`
+	Incarnation uint64 `protobuf:"varint,9,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	Hash        []byte `protobuf:"bytes,10,opt,name=hash,proto3" json:"hash,omitempty"`
+	// The hubs were restored from a backup that was taken at this step's time, which pauses the auction.
+	Restored      bool `protobuf:"varint,11,opt,name=restored,proto3" json:"restored,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2907,6 +2909,13 @@ func (x *AuctionStep) GetHash() []byte {
 		return x.Hash
 	}
 	return nil
+}
+
+func (x *AuctionStep) GetRestored() bool {
+	if x != nil {
+		return x.Restored
+	}
+	return false
 }
 
 // Look asks for the auction, the caller's seat, and a page of lots in catalogue order.
@@ -4650,7 +4659,7 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x04step\x18\x03 \x01(\x04R\x04step\x12\x12\n" +
 	"\x04time\x18\x04 \x01(\x03R\x04time\x12\x12\n" +
 	"\x04hash\x18\x05 \x01(\fR\x04hash\x12\x14\n" +
-	"\x05final\x18\x06 \x01(\bR\x05final\"\xaf\x03\n" +
+	"\x05final\x18\x06 \x01(\bR\x05final\"\xcb\x03\n" +
 	"\vAuctionStep\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x1f\n" +
@@ -4662,7 +4671,8 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x05rules\x18\b \x01(\rR\x05rules\x12 \n" +
 	"\vincarnation\x18\t \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04hash\x18\n" +
-	" \x01(\fR\x04hash\x1a1\n" +
+	" \x01(\fR\x04hash\x12\x1a\n" +
+	"\brestored\x18\v \x01(\bR\brestored\x1a1\n" +
 	"\x05Guest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05staff\x18\x02 \x01(\bR\x05staff\x1a4\n" +

@@ -438,6 +438,7 @@ type ClusterFrame struct {
 	//	*ClusterFrame_Announce
 	//	*ClusterFrame_Join_
 	//	*ClusterFrame_IdentitiesAfter
+	//	*ClusterFrame_Backup
 	Body          isClusterFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -534,6 +535,15 @@ func (x *ClusterFrame) GetIdentitiesAfter() string {
 	return ""
 }
 
+func (x *ClusterFrame) GetBackup() []byte {
+	if x != nil {
+		if x, ok := x.Body.(*ClusterFrame_Backup); ok {
+			return x.Backup
+		}
+	}
+	return nil
+}
+
 type isClusterFrame_Body interface {
 	isClusterFrame_Body()
 }
@@ -563,6 +573,11 @@ type ClusterFrame_IdentitiesAfter struct {
 	IdentitiesAfter string `protobuf:"bytes,15,opt,name=identities_after,json=identitiesAfter,proto3,oneof"`
 }
 
+type ClusterFrame_Backup struct {
+	// The next piece of a backup's file. An empty one ends it.
+	Backup []byte `protobuf:"bytes,30,opt,name=backup,proto3,oneof"`
+}
+
 func (*ClusterFrame_AskStatus_) isClusterFrame_Body() {}
 
 func (*ClusterFrame_Status) isClusterFrame_Body() {}
@@ -574,6 +589,8 @@ func (*ClusterFrame_Announce) isClusterFrame_Body() {}
 func (*ClusterFrame_Join_) isClusterFrame_Body() {}
 
 func (*ClusterFrame_IdentitiesAfter) isClusterFrame_Body() {}
+
+func (*ClusterFrame_Backup) isClusterFrame_Body() {}
 
 type ClusterFrame_AskStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -704,7 +721,7 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x03key\x18\x1e \x01(\v2\x10.baton.KeyChangeH\x00R\x03keyB\x06\n" +
 	"\x04body\"2\n" +
 	"\fOrderOutcome\x12\"\n" +
-	"\x05error\x18\x01 \x01(\v2\f.baton.ErrorR\x05error\"\x87\x03\n" +
+	"\x05error\x18\x01 \x01(\v2\f.baton.ErrorR\x05error\"\xa1\x03\n" +
 	"\fClusterFrame\x12>\n" +
 	"\n" +
 	"ask_status\x18\x01 \x01(\v2\x1d.baton.ClusterFrame.AskStatusH\x00R\taskStatus\x12'\n" +
@@ -712,7 +729,8 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x05order\x18\x03 \x01(\v2\r.baton.SignedH\x00R\x05order\x12)\n" +
 	"\bannounce\x18\x04 \x01(\v2\v.baton.NodeH\x00R\bannounce\x12.\n" +
 	"\x04join\x18\x05 \x01(\v2\x18.baton.ClusterFrame.JoinH\x00R\x04join\x12+\n" +
-	"\x10identities_after\x18\x0f \x01(\tH\x00R\x0fidentitiesAfter\x1a%\n" +
+	"\x10identities_after\x18\x0f \x01(\tH\x00R\x0fidentitiesAfter\x12\x18\n" +
+	"\x06backup\x18\x1e \x01(\fH\x00R\x06backup\x1a%\n" +
 	"\tAskStatus\x12\x18\n" +
 	"\aworkers\x18\x01 \x01(\bR\aworkers\x1a0\n" +
 	"\x04Join\x12\x0e\n" +
@@ -797,6 +815,7 @@ func file_baton_cluster_proto_init() {
 		(*ClusterFrame_Announce)(nil),
 		(*ClusterFrame_Join_)(nil),
 		(*ClusterFrame_IdentitiesAfter)(nil),
+		(*ClusterFrame_Backup)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -1187,8 +1187,10 @@ func (x *IdentityFrame_Certify) GetHosts() []string {
 
 // Directory carries identities in revision order.
 type IdentityFrame_Directory struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Identities    []*Identity            `protobuf:"bytes,1,rep,name=identities,proto3" json:"identities,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Identities []*Identity            `protobuf:"bytes,1,rep,name=identities,proto3" json:"identities,omitempty"`
+	// Set on a page that brings a station up to date. What it still has from below this revision, a restore has undone.
+	Epoch         uint64 `protobuf:"varint,30,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1228,6 +1230,13 @@ func (x *IdentityFrame_Directory) GetIdentities() []*Identity {
 		return x.Identities
 	}
 	return nil
+}
+
+func (x *IdentityFrame_Directory) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
 }
 
 var File_baton_identity_proto protoreflect.FileDescriptor
@@ -1288,7 +1297,7 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\x06signer\x18\x01 \x01(\tR\x06signer\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12\x1c\n" +
 	"\tsignature\x18\x03 \x01(\fR\tsignature\x12\x16\n" +
-	"\x06bearer\x18\x04 \x01(\fR\x06bearer\"\x9e\x05\n" +
+	"\x06bearer\x18\x04 \x01(\fR\x06bearer\"\xb4\x05\n" +
 	"\rIdentityFrame\x12>\n" +
 	"\tchallenge\x18\x01 \x01(\v2\x1e.baton.IdentityFrame.ChallengeH\x00R\tchallenge\x122\n" +
 	"\x05login\x18\x02 \x01(\v2\x1a.baton.IdentityFrame.LoginH\x00R\x05login\x12$\n" +
@@ -1307,11 +1316,12 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\tsignature\x18\x02 \x01(\fR\tsignature\x1a3\n" +
 	"\aCertify\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x1a<\n" +
+	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x1aR\n" +
 	"\tDirectory\x12/\n" +
 	"\n" +
 	"identities\x18\x01 \x03(\v2\x0f.baton.IdentityR\n" +
-	"identitiesB\x06\n" +
+	"identities\x12\x14\n" +
+	"\x05epoch\x18\x1e \x01(\x04R\x05epochB\x06\n" +
 	"\x04body*x\n" +
 	"\x04Role\x12\r\n" +
 	"\tROLE_NONE\x10\x00\x12\x0e\n" +

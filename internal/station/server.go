@@ -59,11 +59,12 @@ func Serve(ctx context.Context, config ServerConfig) (err error) {
 	if err := self.Certify(ctx, port.Hosts, self.AskCluster); err != nil {
 		return err
 	}
-	s, err := New(Config{
+	var s *Station
+	s, err = New(Config{
 		Self: self, Address: port.Address, Dir: dir, DB: db, Slice: config.Slice, SpoolBytes: config.SpoolBytes, Log: config.Log,
 		PagesURL: PagesURL(config.Port, port.Address),
 		Dial: func(ctx context.Context, address string, route wire.Route) (*wire.Conn, error) {
-			return wire.Dial(ctx, address, route, self.DialConfig(node.AnyHub))
+			return wire.Dial(ctx, address, route, self.DialConfig(s.currentHub))
 		},
 	})
 	if err != nil {

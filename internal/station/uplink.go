@@ -140,7 +140,7 @@ func (s *Station) serveHub(ctx context.Context, control, bulk *wire.Peer) error 
 		case f.GetFeed() != nil, f.GetLockQuery() != nil:
 			feed.Handle(f)
 		case f.GetIdentity().GetDirectory() != nil:
-			control.Reply(f, nil, s.directory.update(f.GetIdentity().GetDirectory().Identities, true))
+			control.Reply(f, nil, s.directory.follow(f.GetIdentity().GetDirectory()))
 		default:
 			control.Reply(f, nil, wire.Unexpected())
 		}

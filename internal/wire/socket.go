@@ -28,7 +28,7 @@ type Route struct {
 
 const silentPulses = 6
 
-// The routes. All but ClientRoute need a node's certificate.
+// The routes. All but ClientRoute and BackupRoute need a node's certificate.
 var (
 	ClientRoute    = Route{"/v1/link/client", 3 * time.Second}
 	ControlRoute   = Route{"/v1/link/control", 500 * time.Millisecond}
@@ -40,6 +40,7 @@ var (
 	ResolverRoute  = Route{"/v1/link/resolver", 2 * time.Second}
 	RegisterRoute  = Route{"/v1/link/register", 500 * time.Millisecond}
 	GossipRoute    = Route{"/v1/link/gossip", 2 * time.Second}
+	BackupRoute    = Route{"/v1/link/backup", 3 * time.Second}
 	CatchUpRoute   = Route{Path: "/v1/link/catch-up"}
 )
 

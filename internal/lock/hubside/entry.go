@@ -3,7 +3,7 @@
 // Invariants, after every command:
 //   - A lock that is lent has no holders, and its run has a borrower attached.
 //   - A claim is among the holders of its first Reserved names, and in the queue of the next if there is one.
-//   - The first place in a queue that is not away cannot be served yet.
+//   - The first place in a queue that is not away cannot be served yet, unless the quiet after a restore lasts.
 //   - Each run has been told its standing in every lock.
 package hubside
 

@@ -36,7 +36,7 @@ func leave(l *proto.LockState, claim uint64) {
 func (e *Entry) advance(l *proto.LockState) {
 	for l.Loan == nil {
 		i := slices.IndexFunc(l.Queue, func(p *proto.LockPlace) bool { return !p.Away })
-		if i < 0 || !fits(l, l.Queue[i]) {
+		if i < 0 || !fits(l, l.Queue[i]) || QuietUntil(e.tx) != 0 {
 			break
 		}
 		p := l.Queue[i]

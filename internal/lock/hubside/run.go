@@ -57,6 +57,7 @@ func (e *Entry) renew(run *proto.LockRun, r *proto.LockCommand_Renew) {
 	e.saveRun(run)
 	e.emit(run.Id, &proto.FeedEvent{Body: &proto.FeedEvent_Renewed{Renewed: r.Sent}})
 	e.sweepGraves()
+	e.endQuiet()
 }
 
 func (e *Entry) trim(run *proto.LockRun, upTo uint64) {

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/hub"
+	"github.com/baton/baton/internal/identity"
+)
+
+func (a *app) restoreCommand() *cobra.Command {
+	var (
+		config hub.RestoreConfig
+		quiet  time.Duration
+	)
+	cmd := &cobra.Command{
+		Use:   "restore FILE --data DIR",
+		Short: "Make a cluster of one hub from a backup",
+		Long: `Make a cluster of one hub from a backup, in an empty directory. Stop every old hub first, and for good.
+
+Leases end, unused tokens are void, running auctions pause, and fences go on above all earlier ones.
+It lists the kept holds, identities and agents, which may have changed since the backup was taken.
+
+Old holders may still be at work, so no lock is granted until their leases must have run out: for 20 s, or
+longer if the backup has a lease with a longer TTL. Give --lock-delay if you know better.`,
+		Example: `  baton restore monday.backup --data hub4
+  baton hub --data hub4 --listen 127.0.0.1:7401`,
+		Args: arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if config.Data == "" {
+				return fault.Usage.Errorf("give --data DIR, a new directory for the restored hub")
+			}
+			if cmd.Flags().Changed("lock-delay") {
+				config.Quiet = &quiet
+			}
+			if config.Admin, err = a.credsAtHand(); err != nil {
+				return err
+			}
+			file, err := os.Open(args[0])
+			if err != nil {
+				return fault.Invalid.Errorf("cannot read the backup: %w", err)
+			}
+			defer file.Close()
+			count := a.newByteCount(cmd.Context(), "read")
+			config.File, config.FileName, config.Log = io.TeeReader(file, count), args[0], a.logger(new(serverFlags))
+			done, err := hub.Restore(config)
+			if count.clear(); err != nil {
+				return err
+			}
+			return a.reportRestoration(config.Data, done)
+		},
+	}
+	cmd.Flags().StringVar(&config.Data, "data", "", "data `DIR` for the new hub, empty or missing")
+	cmd.Flags().StringVar(&config.Name, "name", "", "`NAME` of the new hub, which no identity has had (default \"restored\")")
+	durationVar(cmd.Flags(), &quiet, "lock-delay", "", 0, "grant no lock for this long from now: 5s more than any client's TTL, or 0 if all clients are stopped")
+	return cmd
+}
+
+// credsAtHand returns the credentials that other commands would use. Only a file named by --creds must be there:
+// the usual one may have gone with the old cluster.
+func (a *app) credsAtHand() (*identity.Creds, error) {
+	if a.client.Creds != "" {
+		return identity.LoadCreds(a.client.Creds)
+	}
+	path, _ := identity.FindCreds()
+	creds, _ := identity.LoadCreds(path)
+	return creds, nil
+}
+
+func (a *app) reportRestoration(data string, done hub.Restoration) error {
+	adminFile := filepath.Join(data, identity.AdminFile)
+	var rows []row
+	add := func(kind, name, detail string, object map[string]any) {
+		object["kind"], object["name"] = kind, name
+		rows = append(rows, row{kind + "\t" + name + "\t" + detail, object})
+	}
+	add("hub", done.Hub, "new; its state is as of "+exactTime(done.Taken), map[string]any{
+		"time": exactTime(done.Taken), "locks_from": exactTime(done.QuietUntil), "voided_tokens": done.VoidedTokens, "admin": done.Admin,
+	})
+	for _, name := range done.FormerHubs {
+		add("former-hub", name, "removed; never start it again", map[string]any{})
+	}
+	for _, id := range done.Identities {
+		role := identity.RoleName(id.Role)
+		add("identity", id.Name, strings.Join(append([]string{role}, id.Rights...), " "), map[string]any{"role": role, "rights": append([]string{}, id.Rights...)})
+	}
+	for _, c := range done.KeptHolds {
+		add("kept-hold", strings.Join(c.Names, ","), fmt.Sprintf("owner %s of %s, fence %d", c.Owner, c.Identity, c.Fence),
+			map[string]any{"owner": c.Owner, "identity": c.Identity, "fence": strconv.FormatUint(c.Fence, 10)})
+	}
+	for _, name := range done.PausedAuctions {
+		add("auction", name, "paused; go on with `baton auction resume`", map[string]any{})
+	}
+	for _, leg := range done.Agents {
+		add("agent", leg.Id, "was away from home, at "+leg.Holder, map[string]any{"site": leg.Holder})
+	}
+	if err := a.printTable("REVIEW\tNAME\tDETAIL", rows); err != nil {
+		return err
+	}
+	a.notify("restored; unused tokens made void: %d", done.VoidedTokens)
+	if done.NewAdmin {
+		a.notify("no admin's credentials were at hand, so %s is for a new admin, %s; the old ones still work too", adminFile, done.Admin)
+	}
+	if wait := time.Until(done.QuietUntil).Round(time.Second); wait > 0 {
+		a.notify("no lock will be granted for %v, so that old holders' leases can run out", wait)
+	}
+	a.notify("start the hub with: baton hub --data %s --listen ADDR", shellquote.Join(data))
+	return nil
+}

@@ -1,0 +1,56 @@
+package identity
+
+import (
+	"github.com/baton/baton/internal/kv"
+	"github.com/baton/baton/internal/proto"
+)
+
+// epochKey holds the revision at the latest restore. Every identity that the hubs know has a higher one.
+var epochKey = kv.Table("identity/e")
+
+// Restore is for a directory that has come from a backup, at the time stamp. It revokes every hub, and voids the
+// unused tokens, which may have been spent since. Stations may have copies from after the backup, so each identity gets
+// a revision above any of those. It returns the identities that are left, the hubs, and the number of tokens.
+func Restore(tx kv.Txn, stamp int64) (left []*proto.Identity, hubs []string, voided int) {
+	epoch := max(Revision(tx), uint64(stamp))
+	kv.SetNumber(tx, epochKey, epoch)
+	SetRevision(tx, epoch)
+	for id := range kv.Records[proto.Identity](tx, identities, identities.End()) {
+		switch {
+		case id.Revoked:
+		case id.Role == proto.Role_ROLE_HUB:
+			id.Revoked, hubs = true, append(hubs, id.Name)
+		default:
+			left = append(left, id)
+		}
+		Change(tx, id)
+	}
+	for key := range tx.Scan(vouchers, vouchers.End()) {
+		if kv.Load[proto.Voucher](tx, key).GetUsedBy() == nil {
+			tx.Delete(key)
+			voided++
+		}
+	}
+	return left, hubs, voided
+}
+
+// EpochAfter returns the revision at the latest restore if page, from Since, reaches the latest change. Otherwise it is 0.
+func EpochAfter(r kv.Reader, page []*proto.Identity) uint64 {
+	if len(page) == 0 || page[len(page)-1].Revision != Revision(r) {
+		return 0
+	}
+	return kv.Number(r, epochKey)
+}
+
+// Undo revokes, in a copy that is up to date, the identities from before an epoch, and returns them.
+// They were enrolled after the backup was taken, so the hubs know nothing of them.
+func Undo(tx kv.Txn, epoch uint64) (undone []*proto.Identity) {
+	for key, name := range tx.Scan(byRevision, byRevision.Number(epoch)) {
+		if id := Find(tx, string(name)); id != nil {
+			id.Revoked, undone = true, append(undone, id)
+			kv.Save(tx, identities.Text(id.Name), id)
+		}
+		tx.Delete(key)
+	}
+	return undone
+}
