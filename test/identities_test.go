@@ -65,8 +65,10 @@ func TestHubsAreReplaced(t *testing.T) {
 	rig.Until(t, "the new hub is seen to be up", func() bool {
 		return !slices.ContainsFunc(c.Status().Nodes, func(n baton.Node) bool { return !n.Up })
 	})
-	c.Fails(1, "cannot remove itself", "identity", "revoke", first.Name)
-	c.At(fourth).Run("identity", "revoke", first.Name)
+	if err := c.Dial(baton.Config{}, first).Revoke(rig.Context(t), first.Name); !errors.Is(err, baton.ErrConflict) {
+		t.Errorf("asking a hub to remove itself gives %v", err)
+	}
+	c.At(first).Run("identity", "revoke", first.Name)
 	if code := first.Wait(); code != 77 {
 		t.Errorf("the removed hub exited with %d", code)
 	}

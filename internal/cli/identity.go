@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,8 +38,25 @@ func (a *app) identityCommand() *cobra.Command {
 A hub is also removed from the cluster, unless those that are up would then be no majority.`,
 		Example: "  baton identity revoke robot-7",
 		Args:    arguments(1, 1),
-		RunE:    a.connected(func(ctx context.Context, c *baton.Client, args []string) error { return c.Revoke(ctx, args[0]) }),
+		RunE:    a.connected(revoke),
 	})
+}
+
+// revoke first moves to another hub if it is to remove one, since a hub cannot remove itself, and the client may be
+// at that one or at a station that is. If there is no other to move to, the hubs say what is wrong.
+func revoke(ctx context.Context, c *baton.Client, args []string) error {
+	status, err := c.Status(ctx)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(status.Nodes, func(n baton.Node) bool { return n.Role == "hub" && n.Name == args[0] }) {
+		for _, n := range status.Nodes {
+			if n.Role == "hub" && n.Name != args[0] && n.Up && n.Voter && c.MoveTo(ctx, n.Address) == nil {
+				break
+			}
+		}
+	}
+	return c.Revoke(ctx, args[0])
 }
 
 func (a *app) listIdentities(ctx context.Context, c *baton.Client, _ []string) error {

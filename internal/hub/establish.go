@@ -62,9 +62,6 @@ func (h *hub) establish(ctx context.Context) error {
 		return fault.Damaged.Errorf("%s has the key of the hub %s but none of its state; rebuild it as a new member, in an empty directory", h.Data, h.self.Name)
 	}
 	h.member.Name, h.member.Address = h.self.Name, h.port.Address
-	if err := h.pointAdminHere(); err != nil {
-		return err
-	}
 	return h.self.Certify(ctx, h.port.Hosts, h.certifySelf)
 }
 
@@ -108,7 +105,7 @@ func (h *hub) found() error {
 	})
 }
 
-// pointAdminHere keeps the first admin's credentials working when the hub's address changes.
+// pointAdminHere keeps the first admin's credentials working when the hub's address changes, and when it is down.
 func (h *hub) pointAdminHere() error {
 	path := h.dir.Path(identity.AdminFile)
 	creds, err := identity.LoadCreds(path)
@@ -116,11 +113,29 @@ func (h *hub) pointAdminHere() error {
 		return nil //nolint:nilerr // the file is the operator's, to move or delete
 	}
 	addresses := slices.Compact([]string{h.port.LocalAddress(), h.port.Address})
+	for _, m := range h.consensus.Status().Members {
+		if m.Voter && m.ID != h.member.ID && !slices.Contains(addresses, m.Address) {
+			addresses = append(addresses, m.Address)
+		}
+	}
 	if slices.Equal(creds.Addresses, addresses) {
 		return nil
 	}
 	creds.Addresses = addresses
 	return creds.Save(path)
+}
+
+// keepAdminPointed repeats pointAdminHere as hubs come and go.
+func (h *hub) keepAdminPointed(ctx context.Context) error {
+	for {
+		changed := h.consensus.Changed()
+		if err := h.pointAdminHere(); err != nil {
+			h.Log.Warn("could not add the hubs' addresses to the admin's credentials", "cause", err)
+		}
+		if !bell.Wait(ctx, changed) {
+			return nil
+		}
+	}
 }
 
 // certifySelf is the hub's node.Certifier. Once it has the state it needs nobody else.

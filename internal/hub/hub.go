@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -61,9 +62,10 @@ type hub struct {
 	identitiesTouched bool // by entries that are not yet committed; for the applying goroutine only
 	identitiesChanged bell.Bell
 	inner             sync.WaitGroup // the hub's ends of the inside station's links
+	leaving           atomic.Bool
 }
 
-// Serve runs a hub until ctx ends.
+// Serve runs a hub until ctx ends, and then stops it cleanly.
 func Serve(ctx context.Context, config Config) (err error) {
 	h := &hub{Config: config}
 	if h.dir, err = store.OpenDir(config.Data, "hub"); err != nil {
@@ -96,7 +98,10 @@ func (h *hub) addServices() {
 	h.locks, h.groups, h.agents, h.auctions = newLocks(h), newGroups(h), newAgents(h), newAuctions(h)
 }
 
-func (h *hub) run(ctx context.Context) error {
+func (h *hub) run(asked context.Context) error {
+	if err := h.pointAdminHere(); err != nil {
+		return err
+	}
 	inside, err := station.New(station.Config{
 		Self: h.self, Address: h.port.Address, Dir: h.dir, DB: h.db, Inside: true, Dial: h.dialSelf,
 		Slice: h.Slice, SpoolBytes: h.SpoolBytes, PagesURL: station.PagesURL(h.Port, h.port.Address), Log: h.Log,
@@ -107,10 +112,15 @@ func (h *hub) run(ctx context.Context) error {
 	routes := http.NewServeMux()
 	inside.Routes(routes)
 	h.routes(routes)
+	h.port.Unready = func() error { return h.unready(inside) }
 
 	defer h.inner.Wait()
-	tasks, ctx := errgroup.WithContext(ctx)
+	work, awaitStop := node.Outlast(asked, h.Log, func(ctx context.Context) { h.leave(ctx, inside) })
+	tasks, ctx := errgroup.WithContext(work)
 	start := func(task func(context.Context) error) { tasks.Go(func() error { return task(ctx) }) }
+	start(awaitStop)
+	start(h.keepAdminPointed)
+	start(h.explainQuiet)
 	start(func(ctx context.Context) error { return h.port.Serve(ctx, h.self, routes) })
 	start(func(ctx context.Context) error {
 		bell.Wait(ctx, h.consensus.Done())

@@ -2,6 +2,7 @@ package hub
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -182,6 +183,16 @@ func (h *hub) beginEpoch(tx kv.Txn, config RestoreConfig) (done Restoration, err
 		self.Save(h.dir.Path(node.CredsFile)), admin.Save(h.dir.Path(identity.AdminFile)),
 		consensus.Refound(tx, consensus.Member{ID: h.member.ID, Name: done.Hub}, stamp),
 	)
+}
+
+// explainQuiet logs why locks are not being granted, if that is so.
+func (h *hub) explainQuiet(context.Context) error {
+	return h.db.State().View(func(r kv.Reader) error {
+		if until := time.Unix(0, hubside.QuietUntil(r)); until.After(time.Now()) {
+			h.Log.Warn("granting no locks until the leases from before the restore have run out", "until", until)
+		}
+		return nil
+	})
 }
 
 func freeName(r kv.Reader, stem string) string {

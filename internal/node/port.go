@@ -33,6 +33,8 @@ type Port struct {
 	Bound, Address string
 	// Hosts are the names by which the node is known.
 	Hosts []string
+	// Unready, if it is set before Serve, says why the node cannot do its work now.
+	Unready func() error
 
 	listener    net.Listener
 	dns         *diverted

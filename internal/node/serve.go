@@ -28,6 +28,7 @@ const (
 // Each request's context ends with ctx, and a handler that holds a link must watch it.
 func (p *Port) Serve(ctx context.Context, self *Self, routes *http.ServeMux) error {
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	routes.HandleFunc("GET /readyz", p.serveReady)
 	var handlers sync.RWMutex // http.Server does not wait for handlers whose connections it has given up
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -61,6 +62,16 @@ func (p *Port) Serve(ctx context.Context, self *Self, routes *http.ServeMux) err
 	return nil
 }
 
+func (p *Port) serveReady(w http.ResponseWriter, _ *http.Request) {
+	if p.Unready != nil {
+		if err := p.Unready(); err != nil {
+			wire.Refuse(w, http.StatusServiceUnavailable, err)
+			return
+		}
+	}
+	fmt.Fprintln(w, "ok")
+}
+
 func (p *Port) tlsConfig(self *Self) *tls.Config {
 	ours := &tls.Config{
 		MinVersion:             tls.VersionTLS13,
@@ -85,7 +96,7 @@ func (p *Port) tlsConfig(self *Self) *tls.Config {
 
 // admit keeps plain HTTP off the network, and other sites' pages away from this server.
 func (p *Port) admit(r *http.Request) error {
-	if r.TLS == nil && r.URL.Path != "/healthz" {
+	if r.TLS == nil && r.URL.Path != "/healthz" && r.URL.Path != "/readyz" {
 		remote, _, _ := net.SplitHostPort(r.RemoteAddr)
 		if !p.behindProxy && !net.ParseIP(remote).IsLoopback() {
 			return fault.Denied.Errorf("plain HTTP is served only on loopback or with --behind-proxy; use https")

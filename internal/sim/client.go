@@ -164,7 +164,7 @@ func (c *client) dial(site int) { c.dialSlowly(site, 0) }
 
 func (c *client) dialSlowly(site int, stall time.Duration) {
 	s := c.stations[site]
-	if s.dead {
+	if s.dead || s.leaving {
 		c.redial()
 		return
 	}

@@ -189,6 +189,32 @@ func (s *storm) crashStation() {
 	}
 }
 
+// stopStation has a station leave, and end once it has done so or has run out of patience.
+func (s *storm) stopStation() {
+	old, down := s.station(), s.lasting()
+	if old.dead || old.leaving {
+		return
+	}
+	patience := pick(s.world, s.wan, 5*time.Second)
+	old.leave()
+	s.over = max(s.over, s.now+patience+down)
+	var watch func(left time.Duration)
+	watch = func(left time.Duration) {
+		switch done := old.rules.Left(); {
+		case old.dead:
+		case !done && left > 0:
+			s.after(min(left, s.wan), func() { watch(left - s.wan) })
+		default:
+			if done {
+				s.cover("station left")
+			}
+			old.crash(false)
+			s.after(down, func() { s.startStation(old.site) })
+		}
+	}
+	watch(patience)
+}
+
 // cutOffStation leaves a station with its clients and no hub.
 func (s *storm) cutOffStation() {
 	st := s.station()

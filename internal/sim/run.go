@@ -18,6 +18,8 @@ type Options struct {
 	Trace io.Writer
 	// HarmOnly leaves out the checks of the hubs' own records, so that a run fails only for what a user would suffer.
 	HarmOnly bool
+	// CleanStops adds stations that stop cleanly to the faults.
+	CleanStops bool
 }
 
 // Result is what came of a run.
@@ -58,6 +60,9 @@ func Run(seed uint64, options Options) (result Result) {
 		kinds, gap = []func(){s.plot()}, 8*time.Second
 	case w.percent(75):
 		f.vary()
+	}
+	if w.CleanStops {
+		kinds = append(kinds, slices.Repeat([]func(){s.stopStation}, 1+len(kinds)/3)...)
 	}
 	f.launch()
 	s.rage(w.between(8*time.Second, 30*time.Second), gap, kinds...)

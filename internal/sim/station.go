@@ -30,6 +30,7 @@ type station struct {
 	patientUntil time.Duration
 	links        map[stationside.Link]*link
 	lastLink     stationside.Link
+	leaving      bool // it takes no more links
 }
 
 // startStation starts the station of a new site, or replaces one that has crashed.
@@ -162,6 +163,18 @@ func (s *station) hangUp(l *link) {
 	delete(s.links, l.id)
 	s.step(func(now lock.Time) { s.rules.Closed(now, l.id) })
 	l.down.send(func() { l.client.hangUp(l) })
+}
+
+// leave begins a clean stop.
+func (s *station) leave() {
+	s.leaving = true
+	s.do(func() {
+		s.note(s.name, "leaves")
+		s.step(s.rules.Leave)
+		for _, id := range slices.Sorted(maps.Keys(s.links)) {
+			s.hangUp(s.links[id])
+		}
+	})
 }
 
 // crash ends the process. Its clients see their links close, unless the power went.

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/fault"
@@ -26,6 +27,7 @@ type spool struct {
 	station *Station
 	relay   *relay
 	wake    chan struct{}
+	size    atomic.Int64 // cost, for other goroutines
 
 	mu       sync.Mutex
 	offers   []offer
@@ -131,7 +133,7 @@ func (p *spool) run(ctx context.Context) error {
 		if err == nil {
 			err = p.deliver()
 		}
-		if err != nil || !bell.Wait(ctx, p.wake) {
+		if p.size.Store(int64(p.cost)); err != nil || !bell.Wait(ctx, p.wake) {
 			return err
 		}
 	}

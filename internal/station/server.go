@@ -35,7 +35,7 @@ type ServerConfig struct {
 // firstLinkPatience is how long a starting station waits for a hub before it serves without one.
 const firstLinkPatience = 3 * time.Second
 
-// Serve runs a station until ctx ends.
+// Serve runs a station until ctx ends, and then stops it cleanly.
 func Serve(ctx context.Context, config ServerConfig) (err error) {
 	dir, err := store.OpenDir(config.Data, "station")
 	if err != nil {
@@ -72,8 +72,11 @@ func Serve(ctx context.Context, config ServerConfig) (err error) {
 	}
 	routes := http.NewServeMux()
 	s.Routes(routes)
+	port.Unready = s.Unready
 
-	tasks, running := errgroup.WithContext(ctx)
+	work, awaitStop := node.Outlast(ctx, config.Log, s.Leave)
+	tasks, running := errgroup.WithContext(work)
+	tasks.Go(func() error { return awaitStop(running) })
 	tasks.Go(func() error { return s.Run(running) })
 	tasks.Go(func() error { return port.Serve(running, self, routes) })
 	tasks.Go(func() error {

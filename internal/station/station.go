@@ -46,6 +46,9 @@ type Station struct {
 	locks     *locks
 	groups    *groups
 	agents    *agents
+
+	leaving context.Context // ends when a clean stop begins
+	leave   context.CancelFunc
 }
 
 // New loads a station's state.
@@ -53,6 +56,7 @@ func New(config Config) (*Station, error) {
 	s := &Station{Config: config}
 	s.uplink.first = make(chan error, 1)
 	s.directory.station = s
+	s.leaving, s.leave = context.WithCancel(context.Background())
 	s.locks = newLocks(s)
 	var err error
 	if s.groups, err = newGroups(s); err != nil {
@@ -66,7 +70,7 @@ func New(config Config) (*Station, error) {
 
 // Routes adds the station's routes to a port's.
 func (s *Station) Routes(mux *http.ServeMux) {
-	mux.HandleFunc("GET "+wire.ClientRoute.Path, s.serveClient)
+	mux.HandleFunc("GET "+wire.ClientRoute.Path, s.untilLeaving(s.serveClient))
 	mux.HandleFunc("GET "+wire.WorkerRoute.Path, s.serveWorker)
 	mux.HandleFunc(fleetlock.Path, s.serveFleetLock)
 	web.Routes(mux)

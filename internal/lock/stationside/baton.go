@@ -173,6 +173,7 @@ func (s *Station) stand(standing *proto.LockStanding) {
 		b.wanted = standing.Queued
 	}
 	b.LockStanding = standing
+	b.Recall = b.Recall || s.leaving
 }
 
 func (s *Station) settle(b *baton) {

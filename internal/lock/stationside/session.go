@@ -68,7 +68,9 @@ func (c Caller) Check(r *proto.LockRequest) error {
 
 // Receive takes a client's message, and keeps it. After an error, the link must be closed.
 func (s *Station) Receive(now lock.Time, link Link, caller Caller, up *proto.LockUp) error {
-	s.now = now
+	if s.now = now; s.leaving {
+		return fault.Unavailable.Errorf("the station is stopping")
+	}
 	if attach := up.GetAttach(); attach != nil {
 		return s.open(link, caller, up.Sent, attach)
 	}

@@ -48,6 +48,8 @@ type Station struct {
 	renewAt    time.Duration
 	renewing   time.Duration // by Awake: since when a renewal has gone unanswered, or 0
 
+	leaving bool // it is about to stop (rule 16)
+
 	sessions map[sessionKey]*session
 	links    map[Link]*session
 	batons   map[string]*baton
@@ -82,9 +84,9 @@ func (s *Station) Stop() {
 	for _, c := range s.sessionsWhere(func(*session) bool { return true }) {
 		s.send(c, &proto.LockDown{Body: &proto.LockDown_Detached{Detached: &proto.LockDetached{Number: c.attach}}})
 	}
-	sends := s.effects.Sends
+	sends, leaving := s.effects.Sends, s.leaving
 	*s = *New(s.slice)
-	s.effects.Sends = sends
+	s.effects.Sends, s.leaving = sends, leaving
 }
 
 // Repeat proposes again all that has had no outcome, as after a move to another hub.
