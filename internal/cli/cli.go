@@ -76,7 +76,7 @@ func (a *app) root() *cobra.Command {
 		{"Auctions:", []*cobra.Command{a.auctionCommand()}},
 		{"Agents:", a.agentCommands()},
 		{"Servers:", []*cobra.Command{a.serveCommand(), a.hubCommand(), a.stationCommand(), a.workerCommand(), a.resolverCommand()}},
-		{"Cluster:", []*cobra.Command{a.tokenCommand(), a.loginCommand(), a.identityCommand(), a.keyCommand(), a.caCommand(), a.statusCommand(), a.backupCommand(), a.restoreCommand(), a.consoleCommand(), a.versionCommand()}},
+		{"Cluster:", []*cobra.Command{a.tokenCommand(), a.loginCommand(), a.identityCommand(), a.keyCommand(), a.caCommand(), a.statusCommand(), a.benchCommand(), a.backupCommand(), a.restoreCommand(), a.consoleCommand(), a.versionCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

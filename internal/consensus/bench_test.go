@@ -25,7 +25,7 @@ func (counter) Restored() error { return nil }
 
 // BenchmarkCommands submits 100-byte commands at a follower of three hubs that sync to the real disk.
 func BenchmarkCommands(b *testing.B) {
-	for _, window := range []int{1, 64, 4096} {
+	for _, window := range []int{1, 64, 1024, 4096} {
 		b.Run(fmt.Sprint("window=", window), func(b *testing.B) {
 			c := emptyCluster(b, func(_ *hub, cfg *Config) {
 				cfg.Machine, cfg.Tick, cfg.Log = counter{}, 0, slog.New(slog.DiscardHandler)
