@@ -231,6 +231,12 @@ func TestAModuleStaysInItsDirectories(t *testing.T) {
 	if got != strings.Join(want, "\n") {
 		t.Errorf("%q gave %q", operations, got)
 	}
+	// An output directory is used again only if it is empty.
+	for _, run := range [][]string{{"list /out", "0"}, {"write /out/n", "ok"}, {"list /out", "0"}} {
+		if got := c.Run("run", "guest.wasm", "try", run[0]); got != run[1] {
+			t.Errorf("%s gave %q", run[0], got)
+		}
+	}
 	for name, want := range map[string]string{"secret": "secret", "ro/f": "text", "got/d/n": "written"} {
 		if data, err := os.ReadFile(filepath.Join(c.Home, name)); string(data) != want {
 			t.Errorf("%s has %q: %v", name, data, err)

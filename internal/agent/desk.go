@@ -55,6 +55,9 @@ type locker struct {
 // Waiting returns how many attempts wait for a slot.
 func (d *Desk) Waiting() int { return d.queue.Len() + d.granted.Len() }
 
+// Has reports whether an attempt has been added, and has neither started nor been removed.
+func (d *Desk) Has(id string) bool { return d.lockers[id] != nil || d.queue.Has(id) }
+
 // Add queues an attempt.
 func (d *Desk) Add(id string, rank Rank, locks []string) {
 	if d.queue.Put(id, rank); len(locks) == 0 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/ed25519"
 	"crypto/sha256"
+	"sync/atomic"
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
@@ -34,10 +35,30 @@ func Endorsed(e *proto.Endorsement) *proto.Identity {
 	return id
 }
 
+// vouched has the latest endorsements whose signatures held, since one comes with each of its owner's agents.
+var vouched [256]atomic.Pointer[proto.Endorsement]
+
+// vouches reports whether the authority in an endorsement, whose pin this is, signed it.
+func vouches(e *proto.Endorsement, pin []byte) bool {
+	if len(e.GetSignature()) == 0 {
+		return false
+	}
+	place := &vouched[e.Signature[0]]
+	if known := place.Load(); known != nil &&
+		bytes.Equal(known.Signature, e.Signature) && bytes.Equal(known.Identity, e.Identity) && bytes.Equal(known.Authority, e.Authority) {
+		return true
+	}
+	if !identity.Verify(e.Authority, e.Signature, forEndorsement, pin, e.Identity) {
+		return false
+	}
+	place.Store(proto.Clone(e))
+	return true
+}
+
 // unseal decodes s into m and returns its signer, if the pinned authority endorses the signer's key.
 func unseal(s *proto.Signed, e *proto.Endorsement, purpose identity.Purpose, pin []byte, m proto.Message) (*proto.Identity, error) {
 	signer, theirs := Endorsed(e), sha256.Sum256(e.GetAuthority())
-	if !bytes.Equal(theirs[:], pin) || !identity.Verify(e.GetAuthority(), e.GetSignature(), forEndorsement, pin, e.GetIdentity()) {
+	if !bytes.Equal(theirs[:], pin) || !vouches(e, pin) {
 		return nil, fault.Denied.Errorf("the cluster's authority does not vouch for the key of %q; check the station that sent it", s.GetSigner())
 	}
 	if signer.Name != s.GetSigner() {

@@ -48,6 +48,7 @@ type Dock struct {
 
 	// These are for the goroutine that applies the rules, and so for requests.
 	rules   *agent.Dock
+	cache   kv.Cache
 	workers map[agent.WorkerID]*workerLink
 	// unreported are the visitors whose homes have news to hear.
 	unreported map[string]struct{}
@@ -116,7 +117,7 @@ func (d *Dock) applyRules(ctx context.Context) error {
 
 func (d *Dock) commit(batch []request) error {
 	err := d.Space.Update(store.Sync, func(tx kv.Txn) error {
-		now := time.Now().UnixNano()
+		tx, now := d.cache.Through(tx), time.Now().UnixNano()
 		for _, r := range batch {
 			r.apply(tx, now)
 		}

@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"crypto/sha256"
 	"encoding/json"
@@ -8,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/files"
@@ -22,10 +24,19 @@ type Creds struct {
 	Seed      []byte   `json:"key"`
 	// Bearer says that Seed is one of the identity's bearer keys, which cannot log in or sign an order.
 	Bearer bool `json:"-"`
+
+	key atomic.Pointer[ed25519.PrivateKey] // working it out from Seed costs more than a signature
 }
 
 // Key returns the private key.
-func (c *Creds) Key() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(c.Seed) }
+func (c *Creds) Key() ed25519.PrivateKey {
+	key := c.key.Load()
+	if key == nil || !bytes.Equal(key.Seed(), c.Seed) {
+		key = new(ed25519.NewKeyFromSeed(c.Seed))
+		c.key.Store(key)
+	}
+	return *key
+}
 
 // LoadCreds reads a credentials file. If there is none, the error matches fs.ErrNotExist.
 func LoadCreds(path string) (*Creds, error) {

@@ -25,6 +25,8 @@ type guard struct {
 	hold     wrapper.Hold
 	group    int
 	deadline time.Duration
+	// leader, if set, is dead and not yet reaped. It keeps the group in being, and the guard is outside that.
+	leader *exec.Cmd
 }
 
 // startGuard guards a group until its hold, if it has one, runs out. Given 0, the guard leads a new group,
@@ -45,6 +47,30 @@ func startGuard(command []string, group int, hold wrapper.Hold) (_ *guard, err e
 	return g, nil
 }
 
+// startLastingGuard guards a new group that can be killed and joined again and again.
+func startLastingGuard(command []string) (*guard, error) {
+	leader, err := startGuard(command, 0, nil)
+	if err != nil {
+		return nil, err
+	}
+	leader.killGroup()
+	g, err := startGuard(command, leader.group, nil)
+	if err != nil {
+		leader.dismiss()
+		return nil, err
+	}
+	g.leader = leader.cmd
+	return g, nil
+}
+
+func (g *guard) lasting() bool { return g.leader != nil }
+
+// tell gives the guard its group and its deadline, and reports whether it is there to take them.
+func (g *guard) tell() bool {
+	_, err := fmt.Fprintln(g.orders, g.group, int64(g.deadline))
+	return err == nil
+}
+
 // renew moves the deadline on as far as the hold allows. It reports false once the group must be dead.
 func (g *guard) renew() bool {
 	now, deadline := sharedClock(), time.Duration(math.MaxInt64) // the clock first, so that a pause here shortens the deadline
@@ -56,7 +82,7 @@ func (g *guard) renew() bool {
 	}
 	if deadline-g.deadline > lookEvery {
 		g.deadline = deadline
-		_, _ = fmt.Fprintln(g.orders, g.group, int64(deadline)) // if the guard has been killed, the worker keeps the same deadline
+		g.tell() // if the guard has been killed, the worker keeps the same deadline
 	}
 	return true
 }
@@ -68,6 +94,9 @@ func (g *guard) killGroup() { _ = syscall.Kill(-g.group, syscall.SIGKILL) } // i
 func (g *guard) dismiss() {
 	if g != nil {
 		_, _ = g.cmd.Process.Kill(), g.cmd.Wait() // they can only report that it is dead
+	}
+	if g != nil && g.leader != nil {
+		_ = g.leader.Wait()
 	}
 }
 

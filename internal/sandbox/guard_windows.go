@@ -17,6 +17,12 @@ func tether(*exec.Cmd, int) {}
 
 func startGuard(_ []string, _ int, hold wrapper.Hold) (*guard, error) { return &guard{hold: hold}, nil }
 
+func startLastingGuard(command []string) (*guard, error) { return startGuard(command, 0, nil) }
+
+func (g *guard) lasting() bool { return false }
+
+func (g *guard) tell() bool { return false }
+
 func (g *guard) renew() bool { return g.hold == nil || g.hold.Remaining() > killMargin }
 
 func (g *guard) killGroup() {}

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime"
 	"sync"
 	"time"
 
@@ -36,6 +37,8 @@ type Pool struct {
 
 	mu   sync.Mutex
 	idle []*child
+	// guards have nothing to guard.
+	guards []*guard
 }
 
 // Result is how a guest ended, what it had printed, and how long it ran.
@@ -131,12 +134,43 @@ func (p *Pool) take(code string) (*child, error) {
 	return startChild(p.Command)
 }
 
+// takeGuard returns the guard of a group that a service can join. Starting one costs more than many a service.
+func (p *Pool) takeGuard(hold wrapper.Hold) (*guard, error) {
+	if hold != nil || runtime.GOOS != "linux" { // elsewhere a dead leader may not keep its group
+		return startGuard(p.Guard, 0, hold)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for len(p.guards) > 0 {
+		g := p.guards[len(p.guards)-1]
+		if p.guards = p.guards[:len(p.guards)-1]; g.tell() {
+			return g, nil
+		}
+		g.dismiss()
+	}
+	return startLastingGuard(p.Guard)
+}
+
+// putGuard takes back a guard whose group has been killed.
+func (p *Pool) putGuard(g *guard) {
+	if !g.lasting() {
+		g.dismiss()
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.guards = append(p.guards, g)
+}
+
 // Close ends the children. No guest may be running.
 func (p *Pool) Close() {
 	for _, c := range p.idle {
 		c.close()
 	}
-	p.idle = nil
+	for _, g := range p.guards {
+		g.dismiss()
+	}
+	p.idle, p.guards = nil, nil
 }
 
 // converse gives the child a guest, and listens until it has ended or has passed a limit.

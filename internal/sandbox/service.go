@@ -31,11 +31,11 @@ func (p *Pool) RunService(ctx context.Context, g Guest, command []string, dir st
 	for _, variable := range g.Step.Env {
 		cmd.Env = append(cmd.Env, string(variable))
 	}
-	guard, err := startGuard(p.Guard, 0, g.Hold)
+	guard, err := p.takeGuard(g.Hold)
 	if err != nil {
 		return Result{Outcome: failure(err)}
 	}
-	defer guard.dismiss()
+	defer p.putGuard(guard)
 	tether(cmd, guard.group)
 	s, err := startService(cmd)
 	if err != nil {

@@ -24,22 +24,16 @@ import (
 // outQuota is how many bytes a module may write to its output directory, kept or not.
 const outQuota = 1 << 30
 
-// scratch is the directory of one attempt.
-type scratch string
-
-func (s scratch) in() string   { return filepath.Join(string(s), "in") }
-func (s scratch) out() string  { return filepath.Join(string(s), "out") }
-func (s scratch) work() string { return filepath.Join(string(s), "work") }
-
 // execute fetches what an attempt needs, runs it, leaves what it made at the dock, and fills in the report.
 func (a *attempt) execute(report *proto.AgentFrame_Finished) error {
 	l := a.link
-	temp, err := os.MkdirTemp(l.scratch, "")
+	dir, err := l.newScratch()
 	if err != nil {
-		return fault.CannotRun.Errorf("the worker cannot make a scratch directory: %w", err)
+		return err
 	}
-	defer l.clear(temp)
-	dir, g := scratch(temp), sandbox.Guest{Step: proto.Clone(a.step), Log: a}
+	unused := false
+	defer func() { l.discard(dir, unused) }()
+	g := sandbox.Guest{Step: proto.Clone(a.step), Log: a}
 	if g.Input, err = a.furnish(dir); err != nil {
 		return fault.CannotRun.Errorf("the worker cannot get the step's input: %w", err)
 	}
@@ -66,7 +60,9 @@ func (a *attempt) execute(report *proto.AgentFrame_Finished) error {
 		a.hold.release()
 	}
 	report.Outcome, report.Took = result.Outcome, int64(result.Took)
-	if err := a.gather(dir, report); err != nil && result.Outcome.State == proto.AgentState_AGENT_STATE_DONE {
+	if empty(dir.out()) {
+		unused = a.step.Module != nil && a.plan.Files == nil // a service can reach more than its output directory
+	} else if err := a.gather(dir, report); err != nil && result.Outcome.State == proto.AgentState_AGENT_STATE_DONE {
 		return fault.CodeOf(err).Errorf("the step's files cannot be kept: %w", err)
 	}
 	report.Outcome.Output = blob.Pack(result.Output)
@@ -78,7 +74,10 @@ func (a *attempt) execute(report *proto.AgentFrame_Finished) error {
 
 // furnish lays out an attempt's files, and returns its standard input.
 func (a *attempt) furnish(dir scratch) ([]byte, error) {
-	err := a.unpack(a.Leg.Files, dir.out())
+	var err error
+	if a.Leg.Files != nil {
+		err = a.unpack(a.Leg.Files, dir.out())
+	}
 	if err == nil && a.plan.Files != nil {
 		err = a.unpack(a.plan.Files, dir.in())
 	}

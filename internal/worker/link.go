@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -16,9 +17,15 @@ import (
 
 var assignments = kv.Table("worker/a") // id → AgentFrame_Assign, whose signature has been checked
 
+// A short queue of small attempts is kept in memory.
+const (
+	nearAttempts = 1024
+	nearBytes    = 4 << 10
+)
+
 // link is the agents that came on one link.
 //
-// Invariant: each attempt in the desk is either active, or on the disk alone.
+// Invariant: each attempt in the desk is in just one of active, near and the disk.
 type link struct {
 	*worker
 	*wire.Peer
@@ -28,11 +35,12 @@ type link struct {
 	tuner agent.Tuner
 	// active are the attempts that run, or have asked for their locks, by leg.
 	active map[string]*attempt
+	near   map[string]*attempt
 }
 
 // serve works for a dock until the link ends, and says why it did. No guest outlives it.
 func (w *worker) serve(ctx context.Context, conn *wire.Conn, accepted func()) error {
-	l := &link{worker: w, Peer: wire.NewPeer(conn, 0), desk: agent.Desk{Slots: int(w.Offer.Slots)}, active: map[string]*attempt{}}
+	l := &link{worker: w, Peer: wire.NewPeer(conn, 0), desk: agent.Desk{Slots: int(w.Offer.Slots)}, active: map[string]*attempt{}, near: map[string]*attempt{}}
 	defer l.Close()
 	defer context.AfterFunc(ctx, func() { l.Fail(fault.Unavailable.Errorf("the worker is stopping")) })()
 	if err := w.write(func(tx kv.Txn) { tx.DeleteRange(assignments, assignments.End()) }); err != nil {
@@ -78,7 +86,7 @@ func (l *link) change(change func(tx kv.Txn)) {
 
 // load returns an attempt that is in the desk, or nil if the disk has failed.
 func (l *link) load(r kv.Reader, id string) *attempt {
-	if a := l.active[id]; a != nil {
+	if a := cmp.Or(l.active[id], l.near[id]); a != nil {
 		return a
 	}
 	a := &attempt{link: l, AgentFrame_Assign: kv.Load[proto.AgentFrame_Assign](r, assignments.Text(id)), plan: new(proto.AgentPlan)}
@@ -115,7 +123,7 @@ func (l *link) activate(tx kv.Txn, a *attempt) {
 	if l.active[id] == a {
 		return
 	}
-	tx.Delete(assignments.Text(id))
+	l.unqueue(tx, id)
 	l.active[id], a.slot = a, make(chan struct{})
 	a.ctx, a.stop = context.WithCancel(l.Context())
 	if len(a.step.Locks) > 0 {
@@ -134,9 +142,18 @@ func (l *link) withdraw(tx kv.Txn, id string) bool {
 		a.hold.release() // now, since the same attempt may be assigned again
 		delete(l.active, id)
 	}
-	tx.Delete(assignments.Text(id))
+	l.unqueue(tx, id)
 	return true
 }
+
+func (l *link) unqueue(tx kv.Txn, id string) {
+	if l.near[id] == nil {
+		tx.Delete(assignments.Text(id))
+	}
+	delete(l.near, id)
+}
+
+func (l *link) holds(id string) bool { return l.active[id] != nil || l.desk.Has(id) }
 
 func (l *link) obey(f *proto.AgentFrame) error {
 	switch body := f.GetBody().(type) {
@@ -172,7 +189,7 @@ func (l *link) obey(f *proto.AgentFrame) error {
 }
 
 func (l *link) adjust(r kv.Reader, id string, urgency uint32) {
-	if l.active[id] == nil && r.Get(assignments.Text(id)) == nil { // it has ended
+	if !l.holds(id) { // it has ended
 		return
 	}
 	if a := l.load(r, id); a != nil {
@@ -184,7 +201,7 @@ func (l *link) adjust(r kv.Reader, id string, urgency uint32) {
 
 // admit queues an attempt, if its owner signed it and this worker can run it.
 func (l *link) admit(assign *proto.AgentFrame_Assign) {
-	_, step, err := agent.OpenLeg(assign.Body, assign.Leg, l.pin)
+	plan, step, err := agent.OpenLeg(assign.Body, assign.Leg, l.pin)
 	if err == nil {
 		err = l.permit(step)
 	}
@@ -195,11 +212,15 @@ func (l *link) admit(assign *proto.AgentFrame_Assign) {
 	}
 	l.change(func(tx kv.Txn) {
 		id := assign.Leg.Id
-		if id != assign.Attempt.GetId() || l.active[id] != nil || tx.Get(assignments.Text(id)) != nil || l.desk.Waiting() >= agent.MaxQueued {
+		if id != assign.Attempt.GetId() || l.holds(id) || l.desk.Waiting() >= agent.MaxQueued {
 			tx.Fail(fault.Protocol.Errorf("the dock assigned an agent twice, or more than it can hold"))
 			return
 		}
-		kv.Save(tx, assignments.Text(id), assign)
+		if len(l.near) < nearAttempts && proto.Size(assign) <= nearBytes {
+			l.near[id] = &attempt{link: l, AgentFrame_Assign: assign, plan: plan, step: step}
+		} else {
+			kv.Save(tx, assignments.Text(id), assign)
+		}
 		l.desk.Add(id, agent.NewTicket(assign.Leg, step).Rank(l.Offer), step.Locks)
 	})
 }

@@ -65,6 +65,7 @@ type worker struct {
 	pin       []byte
 	lastOrder []byte
 	scratch   string
+	spare     chan scratch
 	bodies    store.Space
 	library   *sandbox.Library
 	pool      *sandbox.Pool
@@ -79,7 +80,7 @@ type station struct {
 
 // run works until ctx ends, or the station refuses this worker. Nothing that it keeps in dir has to survive.
 func run(ctx context.Context, config Config, dir *store.Dir, pin []byte, s station) (err error) {
-	w := &worker{Config: config, pin: pin, pool: &sandbox.Pool{Command: config.Sandbox, Guard: config.Guard}}
+	w := &worker{Config: config, pin: pin, spare: make(chan scratch, spareScratch), pool: &sandbox.Pool{Command: config.Sandbox, Guard: config.Guard}}
 	w.Offer = proto.Clone(w.Offer)
 	w.Offer.Nonce, w.Offer.Address = identity.Random(nonceBytes), w.address
 	defer w.pool.Close()
@@ -118,22 +119,6 @@ func (w *worker) sweep(ctx context.Context) {
 		if err := w.library.Sweep(time.Now()); err != nil {
 			w.Log.Warn("could not remove an old module", "cause", err)
 		}
-	}
-}
-
-// clear removes a scratch directory, even if a service has made parts of it read-only.
-func (w *worker) clear(dir string) {
-	if os.RemoveAll(dir) == nil {
-		return
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error { // RemoveAll reports what is left
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	if err := os.RemoveAll(dir); err != nil {
-		w.Log.Warn("could not remove a step's scratch directory", "cause", err)
 	}
 }
 

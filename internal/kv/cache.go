@@ -1,0 +1,58 @@
+package kv
+
+// The bounds of a Cache, which holds up to twice cachedKeys.
+const (
+	cachedKeys  = 4096
+	cachedBytes = 1024 // of one value
+)
+
+// Cache remembers the small values that were lately read or written, and the keys that had none.
+// Every write to those keys must pass through it, and it must be dropped if a transaction fails. The zero value is ready.
+type Cache struct{ young, old map[string][]byte }
+
+// Through returns tx, with the cache in front of it.
+func (c *Cache) Through(tx Txn) Txn { return cached{tx, c} }
+
+func (c *Cache) keep(key Key, value []byte) {
+	if len(value) > cachedBytes {
+		delete(c.young, string(key))
+		delete(c.old, string(key))
+		return
+	}
+	if c.young == nil || len(c.young) >= cachedKeys {
+		c.young, c.old = make(map[string][]byte, cachedKeys), c.young
+	}
+	c.young[string(key)] = value
+}
+
+type cached struct {
+	Txn
+	*Cache
+}
+
+func (c cached) Get(key Key) []byte {
+	value, known := c.young[string(key)]
+	if known {
+		return value
+	}
+	if value, known = c.old[string(key)]; !known {
+		value = c.Txn.Get(key)
+	}
+	c.keep(key, value)
+	return value
+}
+
+func (c cached) Set(key Key, value []byte) {
+	c.Txn.Set(key, value)
+	c.keep(key, append([]byte{}, value[:min(len(value), cachedBytes+1)]...))
+}
+
+func (c cached) Delete(key Key) {
+	c.Txn.Delete(key)
+	c.keep(key, nil)
+}
+
+func (c cached) DeleteRange(from, to Key) {
+	c.Txn.DeleteRange(from, to)
+	*c.Cache = Cache{}
+}
