@@ -116,7 +116,7 @@ func (c *Client) addresses(ctx context.Context) ([]string, error) {
 
 // seal signs an admin's command. The hubs carry it out once, however often it is sent.
 func (c *Client) seal(order *proto.Order) (*proto.Frame, error) {
-	order.Id = identity.Random(cluster.OrderIDBytes)
+	order.Id, order.Made = identity.Random(cluster.OrderIDBytes), time.Now().UnixNano()
 	signed, err := c.creds.Seal(identity.ForOrder, order)
 	return (&proto.ClusterFrame{Body: &proto.ClusterFrame_Order{Order: signed}}).Frame(), err
 }

@@ -173,7 +173,8 @@ func (a *Auction) call(ctx context.Context, f *proto.AuctionFrame) (*proto.Aucti
 func (c *Client) callAuctions(ctx context.Context, f *proto.AuctionFrame) (*proto.AuctionFrame, error) {
 	for backoff := (bell.Backoff{}); ; {
 		reply, err := c.call(ctx, f.Frame())
-		if !errors.Is(err, fault.Unavailable) && !errors.Is(err, fault.Full) {
+		crowded := errors.Is(err, fault.Full) && f.GetBlob().GetPut() == nil // for a chunk it is the disk, which may stay full
+		if !errors.Is(err, fault.Unavailable) && !crowded {
 			return reply.GetAuction(), err
 		}
 		if !backoff.Sleep(ctx) {

@@ -3,6 +3,7 @@ package cluster
 
 import (
 	"slices"
+	"time"
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
@@ -17,6 +18,7 @@ const Rules = 1
 var (
 	nodes  = kv.Table("cluster/n") // name → Node
 	orders = kv.Table("cluster/o") // id → OrderOutcome
+	aged   = kv.Table("cluster/t") // when it was made, id → id
 	rules  = kv.Table("cluster/r")
 )
 
@@ -90,9 +92,9 @@ func ChangesKeys(signed *proto.Signed) bool {
 }
 
 // Obey checks that an admin signed an order, and runs it unless it has been run before.
-// Outcomes are kept for good, so neither a retry nor a station's replay can run an order twice.
+// An outcome is forgotten only once its order is too old to be run, so neither a retry nor a replay can run an order twice.
 // An order that fails with fault.Unavailable has not been run, and can be tried again.
-func Obey(tx kv.Txn, pin []byte, signed *proto.Signed, run func(*proto.Order) error) error {
+func Obey(tx kv.Txn, stamp int64, pin []byte, signed *proto.Signed, run func(*proto.Order) error) error {
 	order, err := CheckOrder(tx, pin, signed)
 	if err != nil {
 		return err
@@ -100,9 +102,31 @@ func Obey(tx kv.Txn, pin []byte, signed *proto.Signed, run func(*proto.Order) er
 	if earlier := kv.Load[proto.OrderOutcome](tx, orders.Bytes(order.Id)); earlier != nil {
 		return fault.Decode(earlier.Error)
 	}
+	if order.Made != 0 && (order.Made < stamp-orderLife || order.Made > stamp+orderLife) {
+		return fault.Conflict.Errorf("the order is dated %s, more than 30 days from the hubs' time; check this machine's clock",
+			time.Unix(0, order.Made).UTC().Format(time.RFC3339))
+	}
 	err = run(order)
 	if fault.CodeOf(err) != fault.Unavailable {
 		kv.Save(tx, orders.Bytes(order.Id), &proto.OrderOutcome{Error: fault.Encode(err)})
+		if forgetOrders(tx, stamp); order.Made != 0 {
+			tx.Set(aged.Number(uint64(order.Made)).Bytes(order.Id), order.Id)
+		}
 	}
 	return err
+}
+
+// orderLife is how far from the hubs' time an order's date may be.
+const orderLife = int64(30 * 24 * time.Hour)
+
+// forgetOrders drops a few outcomes for each new one, so that they go faster than they come.
+func forgetOrders(tx kv.Txn, stamp int64) {
+	left := 4
+	for key, id := range tx.Scan(aged, aged.Number(uint64(max(stamp-orderLife, 0)))) {
+		tx.Delete(orders.Bytes(id))
+		tx.Delete(key)
+		if left--; left == 0 {
+			return
+		}
+	}
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/baton/baton/internal/fault"
@@ -53,12 +54,40 @@ func TestAnOrderRunsOnceAndOnlyForAnAdmin(t *testing.T) {
 		{order, fault.Conflict, fault.Conflict, 2},
 		{order, nil, fault.Conflict, 2},
 	} {
-		err := Obey(&state, pin, step.signed, func(*proto.Order) error {
+		err := Obey(&state, 0, pin, step.signed, func(*proto.Order) error {
 			runs++
 			return step.outcome
 		})
 		if !errors.Is(err, step.want) || runs != step.runs {
 			t.Errorf("step %d: %v after %d runs", i, err, runs)
+		}
+	}
+}
+
+func TestOutcomesAreForgottenOnlyOnceTheirOrdersAreTooOld(t *testing.T) {
+	var state kv.Memory
+	admin := &identity.Creds{Name: "admin", Pin: identity.Random(32), Seed: identity.NewKey().Seed()}
+	identity.Mirror(&state, &proto.Identity{Name: admin.Name, Role: proto.Role_ROLE_ADMIN, Key: identity.Public(admin.Key())})
+	const step = orderLife / 5
+	var all []*proto.Signed
+	for now := orderLife; len(all) < 20; now += step {
+		signed, err := admin.Seal(identity.ForOrder, &proto.Order{Id: identity.Random(OrderIDBytes), Made: now + int64(len(all)%3-1)*step})
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, signed)
+		runs := 0
+		for _, signed := range all {
+			err := Obey(&state, now, admin.Pin, signed, func(*proto.Order) error {
+				runs++
+				return nil
+			})
+			if err != nil && !errors.Is(err, fault.Conflict) {
+				t.Fatal(err)
+			}
+		}
+		if kept := len(slices.Collect(kv.Records[proto.OrderOutcome](&state, orders, orders.End()))); runs != 1 || kept > 7 {
+			t.Fatalf("of %d orders, %d ran again and %d are kept", len(all), runs-1, kept)
 		}
 	}
 }

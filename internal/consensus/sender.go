@@ -96,6 +96,11 @@ func (s *sender) pump(out *stream) error {
 			if err := out.write(clockFrame, numbers(uint64(s.cfg.Now().UnixNano()))); err != nil {
 				return err
 			}
+			if s.lane == controlLane {
+				if err := out.write(roomFrame, s.roomReport()); err != nil {
+					return err
+				}
+			}
 		case <-out.ctx.Done():
 			return context.Cause(out.ctx)
 		}

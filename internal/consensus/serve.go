@@ -134,6 +134,11 @@ func (in *inbound) handle(kind byte, data []byte) error {
 			in.noteClock(int64(clock))
 			return nil
 		}
+	case roomFrame:
+		if short := uint64(0); parseNumbers(data, &short) {
+			in.peers.setShort(in.peer, short != 0)
+			return nil
+		}
 	case raftFrame:
 		if m := new(raftpb.Message); proto.Unmarshal(data, m) == nil && in.wellFormed(m) {
 			return put(in.stream.ctx, in.inbox, m)

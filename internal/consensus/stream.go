@@ -44,12 +44,13 @@ var laneOf = [classes]lane{Urgent: entryLane, Bulk: bulkLane, membership: bulkLa
 // A frame is a kind, a uvarint length, and that many bytes. Kinds are only ever added to.
 const (
 	// From the hub that dialled.
-	helloFrame    = 1 // proto.RaftHello
-	clockFrame    = 2 // Unix nanoseconds
-	raftFrame     = 3 // raftpb.Message
-	batchFrame    = 4 // term, batch
-	pairFrame     = 5 // key as a field, value
-	snapshotFrame = 6 // ends a snapshot: the leader's term, the checksum of the pairs
+	helloFrame    = 1  // proto.RaftHello
+	clockFrame    = 2  // Unix nanoseconds
+	raftFrame     = 3  // raftpb.Message
+	batchFrame    = 4  // term, batch
+	pairFrame     = 5  // key as a field, value
+	snapshotFrame = 6  // ends a snapshot: the leader's term, the checksum of the pairs
+	roomFrame     = 11 // 1 if the hub is short of disk space, and otherwise 0
 	// From the hub that answered.
 	aliveFrame   = 7
 	refusedFrame = 8 // the reason

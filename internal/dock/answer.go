@@ -79,6 +79,9 @@ func (d *Dock) transfer(caller *proto.Identity, f *proto.BlobFrame) (*proto.Agen
 	if err := identity.Allow(caller, identity.Agent, agent.Wasm); err != nil && !runs && f.GetGet() == nil {
 		return nil, err
 	}
+	if err := d.room(); err != nil && f.GetPut() != nil {
+		return nil, err
+	}
 	reply, err := d.answerBlob(caller.Name, f)
 	return &proto.AgentAnswer{Blob: reply.GetBlob()}, err
 }
@@ -98,6 +101,11 @@ func (d *Dock) submit(ctx context.Context, caller *proto.Identity, signed *proto
 	}
 	if err != nil {
 		return nil, err
+	}
+	if full := d.room(); full != nil {
+		if repeat, _ := look(d, func(r kv.Reader) bool { return agent.LoadLeg(r, plan.Id) != nil }); !repeat {
+			return nil, full
+		}
 	}
 	accept := func(tx kv.Txn, now int64) (*proto.AgentAnswer, error) {
 		missing, err := d.rules.Submit(tx, now, body, plan)

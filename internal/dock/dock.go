@@ -36,7 +36,9 @@ type Config struct {
 	Hubs blob.Call
 	// Locks serves a lock link with an owner's rights. Its handler sends on conn.
 	Locks func(conn *wire.Conn, owner string) (wire.Handler, error)
-	Log   *slog.Logger
+	// Room, if set, returns an error while the disk is too full for new agents.
+	Room func() error
+	Log  *slog.Logger
 }
 
 // Dock is one station's dock.
@@ -201,6 +203,13 @@ func look[T any](d *Dock, read func(kv.Reader) T) (result T, err error) {
 		return nil
 	})
 	return result, err
+}
+
+func (d *Dock) room() error {
+	if d.Room == nil {
+		return nil
+	}
+	return d.Room()
 }
 
 func nudge(c chan<- struct{}) {

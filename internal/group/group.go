@@ -108,12 +108,18 @@ func (w *Writer) found(ref Ref, record *proto.GroupRecord) group {
 	return g
 }
 
+// A built-in group has no owner who could trim or delete it, so it keeps only its newest entries.
+const (
+	BuiltInCount = 100_000
+	BuiltInBytes = 64 << 20
+)
+
 // provide returns a built-in group.
 func (w *Writer) provide(ref Ref) group {
 	if g, err := find(w.tx, ref, 0); err == nil {
 		return g
 	}
-	return w.found(ref, &proto.GroupRecord{History: true})
+	return w.found(ref, &proto.GroupRecord{History: true, Retention: &proto.GroupRetention{Count: BuiltInCount, Bytes: BuiltInBytes}})
 }
 
 // append numbers and stores a block of count entries, and returns the first one's number.

@@ -88,7 +88,11 @@ func (w *Writer) Send(send *proto.GroupSend, pin []byte) *proto.GroupSent {
 	if last > s.Last {
 		packed, fresh := skip(send.Packed, s.Last+1-send.First), last-s.Last
 		var seq uint64
-		g, refusal := w.target(s, send, pin)
+		var g group
+		refusal := fault.Decode(send.Refusal)
+		if refusal == nil {
+			g, refusal = w.target(s, send, pin)
+		}
 		if refusal == nil {
 			seq, refusal = w.publish(g, send, packed, fresh)
 		}
@@ -100,6 +104,15 @@ func (w *Writer) Send(send *proto.GroupSend, pin []byte) *proto.GroupSent {
 	s.save(w.tx, w.stamp)
 	sent.Outcomes = s.outcomes(send.First, last)
 	return sent
+}
+
+// Refuse empties the messages of a batch, and has Send refuse those that are new. Only the log can tell which they are.
+func Refuse(send *proto.GroupSend, reason error) {
+	count, _ := CheckSend(send) // a malformed batch becomes an empty one, which is malformed too
+	send.Packed, send.Refusal = nil, fault.Encode(reason)
+	for range count {
+		send.Packed = Pack(send.Packed, nil)
+	}
 }
 
 // target returns the group of a sender who has the right to it, and binds the stream to its incarnation.

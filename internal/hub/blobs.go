@@ -46,6 +46,9 @@ func (x *agents) readBlob(ctx context.Context, c *proto.BlobChunk) (data []byte,
 
 // proposeBlob paces chunks by the log itself: the next waits until the last is committed.
 func (x *agents) proposeBlob(ctx context.Context, c *proto.BlobCommand) (*proto.BlobProgress, error) {
+	if err := x.hub.consensus.Room(); err != nil && c.GetPut() != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, hubPatience)
 	defer cancel()
 	select {

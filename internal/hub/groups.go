@@ -142,6 +142,9 @@ func (l *groupLink) submitSends(ctx context.Context) error {
 
 func (l *groupLink) submit(ctx context.Context, send *proto.GroupSend) error {
 	h := l.groups.hub
+	if full := h.consensus.Room(); full != nil && !l.makeDo(send, full) {
+		return nil
+	}
 	command, err := proto.Marshal(groupCommand(&proto.GroupCommand{Body: &proto.GroupCommand_Send{Send: send}}))
 	if err != nil {
 		return err

@@ -42,7 +42,7 @@ func (h *hub) Apply(tx kv.Txn, stamp int64, commands [][]byte) ([]any, error) {
 		case *proto.Command_Enrol:
 			results[i] = h.applyEnrol(tx, stamp, body.Enrol)
 		case *proto.Command_Order:
-			results[i] = cluster.Obey(tx, h.self.Pin, body.Order, func(order *proto.Order) error {
+			results[i] = cluster.Obey(tx, stamp, h.self.Pin, body.Order, func(order *proto.Order) error {
 				return h.obey(tx, stamp, locks, body.Order.Signer, order)
 			})
 		case *proto.Command_Announce:
@@ -155,6 +155,12 @@ func (h *hub) read(ctx context.Context, view func(kv.Reader) error) error {
 func (h *hub) noMajority(cause error) error {
 	if code := fault.CodeOf(cause); code != fault.Internal && code != fault.Unavailable {
 		return cause
+	}
+	if full := h.consensus.Room(); full != nil {
+		return fault.Unavailable.Errorf("a majority of the hubs did not answer, and %w", full)
+	}
+	if h.db.Stalled() {
+		return fault.Unavailable.Errorf("the disk of the hub %s is full; free some space there, or use another hub", h.self.Name)
 	}
 	return fault.Unavailable.Errorf("the hub %s cannot reach a majority of the hubs; check them, and the links between them", h.self.Name)
 }

@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -22,6 +24,8 @@ type Creds struct {
 	Addresses []string `json:"addresses"`
 	Pin       []byte   `json:"cluster"`
 	Seed      []byte   `json:"key"`
+	// Check catches damage to all but the addresses, which people may edit. A file without it is taken as it is.
+	Check uint32 `json:"check,omitempty"`
 	// Bearer says that Seed is one of the identity's bearer keys, which cannot log in or sign an order.
 	Bearer bool `json:"-"`
 
@@ -51,12 +55,21 @@ func LoadCreds(path string) (*Creds, error) {
 	if c.Name == "" || len(c.Seed) != ed25519.SeedSize || len(c.Pin) != sha256.Size {
 		return nil, fault.Invalid.Errorf("%s lacks a whole name, key or cluster; get new credentials with `baton login TOKEN`", path)
 	}
+	if c.Check != 0 && c.Check != c.checksum() {
+		return nil, fault.Damaged.Errorf("%s is damaged: its name, role, cluster or key has changed; put back a copy, or enrol again with a new token", path)
+	}
 	return c, nil
+}
+
+func (c *Creds) checksum() uint32 {
+	return crc32.ChecksumIEEE(fmt.Appendf(nil, "%q %q %x %x", c.Name, c.Role, c.Pin, c.Seed))
 }
 
 // Save writes the file, for its owner's eyes only.
 func (c *Creds) Save(path string) error {
-	text, err := json.MarshalIndent(c, "", "  ")
+	checked := *c
+	checked.Check = c.checksum()
+	text, err := json.MarshalIndent(checked, "", "  ")
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)
 	}

@@ -131,6 +131,7 @@ func CreateToken(tx kv.Txn, stamp int64, v *proto.Voucher) error {
 		stored.Rights = DefaultRights()
 	}
 	kv.Save(tx, vouchers.Bytes(v.TokenKey), stored)
+	retire(tx, stamp, stored.Expires, v.TokenKey)
 	return nil
 }
 
@@ -166,6 +167,7 @@ func Enrol(tx kv.Txn, stamp int64, pin []byte, e *proto.Enrol) (*proto.Identity,
 	if v.UsedBy == nil {
 		v.UsedBy = e.Key
 		kv.Save(tx, vouchers.Bytes(e.TokenKey), v)
+		retireUsed(tx, stamp, v.Expires, e.TokenKey)
 		Change(tx, &proto.Identity{Name: v.Name, Role: v.Role, Key: e.Key, Rights: v.Rights})
 	}
 	return Find(tx, v.Name), nil

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -101,6 +102,13 @@ func (s *Self) useCertificate(chain []byte) error {
 		return err
 	}
 	certificate, err := tls.X509KeyPair(chain, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
+	if err != nil {
+		return err
+	}
+	parsed, err := x509.ParseCertificates(bytes.Join(certificate.Certificate, nil))
+	if err == nil { // or every peer would refuse this node until its next renewal
+		_, err = identity.Certified(parsed, s.Pin, time.Time{})
+	}
 	if err == nil {
 		s.certificate.Store(&certificate)
 	}

@@ -28,7 +28,9 @@ type sorter struct {
 }
 
 func sortConnections(listener net.Listener, config *tls.Config, dns *diverted) net.Listener {
-	s := &sorter{Listener: netutil.LimitListener(listener, maxConnections), config: config, sorted: make(chan net.Conn), dns: dns}
+	limit := connectionLimit(fileHandles())
+	strangers := &lobby{limit: min(maxStrangers, limit/2)}
+	s := &sorter{Listener: netutil.LimitListener(listener, limit), config: config, sorted: make(chan net.Conn), dns: dns}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.tasks.Go(func() {
 		defer s.stop()
@@ -36,7 +38,12 @@ func sortConnections(listener net.Listener, config *tls.Config, dns *diverted) n
 		for {
 			conn, err := s.Listener.Accept()
 			if err == nil {
-				s.tasks.Go(func() { s.sort(conn) })
+				admitted, ok := strangers.admit(s.ctx, conn)
+				if !ok {
+					_ = conn.Close()
+					return
+				}
+				s.tasks.Go(func() { s.sort(admitted) })
 			} else if errors.Is(err, net.ErrClosed) || !backoff.Sleep(s.ctx) { // others pass, as when file handles run out
 				return
 			}
@@ -45,7 +52,7 @@ func sortConnections(listener net.Listener, config *tls.Config, dns *diverted) n
 	return s
 }
 
-func (s *sorter) sort(conn net.Conn) {
+func (s *sorter) sort(conn *stranger) {
 	release := context.AfterFunc(s.ctx, func() { _ = conn.Close() })
 	first := make([]byte, 1)
 	_ = conn.SetReadDeadline(time.Now().Add(greetTimeout)) // on failure, so does the read
@@ -86,7 +93,7 @@ func (s *sorter) Close() error {
 
 // peeked is a connection whose first bytes have been read already.
 type peeked struct {
-	net.Conn
+	*stranger
 	first []byte
 }
 

@@ -53,6 +53,8 @@ func Load(ctx context.Context, dir *store.Dir, role proto.Role, join Joining, lo
 	fresh := errors.Is(err, fs.ErrNotExist)
 	if fresh {
 		creds, err = enrol(ctx, path, role, join)
+	} else if errors.Is(err, fault.Invalid) || errors.Is(err, fault.Damaged) {
+		err = store.Repair(identity.RoleName(role), fault.Damaged.Errorf("%s is damaged, and no copy of the key is kept elsewhere", path))
 	}
 	if err != nil {
 		return nil, err

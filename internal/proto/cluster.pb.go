@@ -199,6 +199,8 @@ type Order struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Random. The hubs carry out each id once, and give a repeat the first outcome.
 	Id []byte `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The admin's clock, in Unix nanoseconds. It says when the outcome may be forgotten. With 0, it never is.
+	Made int64 `protobuf:"varint,50,opt,name=made,proto3" json:"made,omitempty"`
 	// Types that are valid to be assigned to Body:
 	//
 	//	*Order_CreateToken
@@ -249,6 +251,13 @@ func (x *Order) GetId() []byte {
 		return x.Id
 	}
 	return nil
+}
+
+func (x *Order) GetMade() int64 {
+	if x != nil {
+		return x.Made
+	}
+	return 0
 }
 
 func (x *Order) GetBody() isOrder_Body {
@@ -708,9 +717,10 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x06Status\x12!\n" +
 	"\x05nodes\x18\x01 \x03(\v2\v.baton.NodeR\x05nodes\x12\x14\n" +
 	"\x05rules\x18\x02 \x01(\rR\x05rules\x12\x18\n" +
-	"\aentries\x18\x03 \x01(\x04R\aentries\"\x93\x03\n" +
+	"\aentries\x18\x03 \x01(\x04R\aentries\"\xa7\x03\n" +
 	"\x05Order\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\fR\x02id\x123\n" +
+	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
+	"\x04made\x182 \x01(\x03R\x04made\x123\n" +
 	"\fcreate_token\x18\x02 \x01(\v2\x0e.baton.VoucherH\x00R\vcreateToken\x12B\n" +
 	"\x14create_console_token\x18( \x01(\v2\x0e.baton.VoucherH\x00R\x12createConsoleToken\x12'\n" +
 	"\x0ewithdraw_token\x18) \x01(\fH\x00R\rwithdrawToken\x12(\n" +

@@ -364,7 +364,9 @@ type GroupSend struct {
 	// Set by the station on the oldest batch of a stream in its spool: it has no earlier one to send again.
 	Oldest bool `protobuf:"varint,10,opt,name=oldest,proto3" json:"oldest,omitempty"`
 	// An admin's, on a batch for "all".
-	Signature     []byte `protobuf:"bytes,11,opt,name=signature,proto3" json:"signature,omitempty"`
+	Signature []byte `protobuf:"bytes,11,opt,name=signature,proto3" json:"signature,omitempty"`
+	// Set by a hub that has emptied the messages: why those that are new are refused.
+	Refusal       *Error `protobuf:"bytes,12,opt,name=refusal,proto3" json:"refusal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -472,6 +474,13 @@ func (x *GroupSend) GetOldest() bool {
 func (x *GroupSend) GetSignature() []byte {
 	if x != nil {
 		return x.Signature
+	}
+	return nil
+}
+
+func (x *GroupSend) GetRefusal() *Error {
+	if x != nil {
+		return x.Refusal
 	}
 	return nil
 }
@@ -2567,7 +2576,7 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05first\x18\x01 \x01(\x04R\x05first\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x10\n" +
 	"\x03seq\x18\x03 \x01(\x04R\x03seq\x12&\n" +
-	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\"\xb9\x02\n" +
+	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\"\xe1\x02\n" +
 	"\tGroupSend\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12*\n" +
 	"\x06origin\x18\x02 \x01(\v2\x12.baton.GroupOriginR\x06origin\x12\x14\n" +
@@ -2580,7 +2589,8 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x06report\x18\t \x01(\bR\x06report\x12\x16\n" +
 	"\x06oldest\x18\n" +
 	" \x01(\bR\x06oldest\x12\x1c\n" +
-	"\tsignature\x18\v \x01(\fR\tsignatureB\t\n" +
+	"\tsignature\x18\v \x01(\fR\tsignature\x12&\n" +
+	"\arefusal\x18\f \x01(\v2\f.baton.ErrorR\arefusalB\t\n" +
 	"\a_expect\"\x96\x02\n" +
 	"\tGroupSent\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12/\n" +
@@ -2773,50 +2783,51 @@ var file_baton_group_proto_depIdxs = []int32{
 	0,  // 0: baton.GroupBlock.kind:type_name -> baton.GroupBlock.Kind
 	31, // 1: baton.GroupOutcome.refusal:type_name -> baton.Error
 	2,  // 2: baton.GroupSend.origin:type_name -> baton.GroupOrigin
-	3,  // 3: baton.GroupSent.outcomes:type_name -> baton.GroupOutcome
-	31, // 4: baton.GroupSent.error:type_name -> baton.Error
-	31, // 5: baton.GroupSent.unstored:type_name -> baton.Error
-	2,  // 6: baton.GroupSent.origin:type_name -> baton.GroupOrigin
-	2,  // 7: baton.GroupChange.origin:type_name -> baton.GroupOrigin
-	19, // 8: baton.GroupChange.create:type_name -> baton.GroupChange.Create
-	20, // 9: baton.GroupChange.invite:type_name -> baton.GroupChange.Invite
-	21, // 10: baton.GroupChange.join:type_name -> baton.GroupChange.Join
-	22, // 11: baton.GroupChange.leave:type_name -> baton.GroupChange.Leave
-	23, // 12: baton.GroupChange.delete:type_name -> baton.GroupChange.Delete
-	8,  // 13: baton.GroupMark.cursor:type_name -> baton.GroupCursor
-	24, // 14: baton.GroupListing.groups:type_name -> baton.GroupListing.Group
-	25, // 15: baton.GroupListing.members:type_name -> baton.GroupListing.Member
-	7,  // 16: baton.GroupFrame.change:type_name -> baton.GroupChange
-	4,  // 17: baton.GroupFrame.send:type_name -> baton.GroupSend
-	5,  // 18: baton.GroupFrame.sent:type_name -> baton.GroupSent
-	28, // 19: baton.GroupFrame.page:type_name -> baton.GroupFrame.Page
-	9,  // 20: baton.GroupFrame.mark:type_name -> baton.GroupMark
-	10, // 21: baton.GroupFrame.query:type_name -> baton.GroupQuery
-	11, // 22: baton.GroupFrame.listing:type_name -> baton.GroupListing
-	11, // 23: baton.GroupFrame.presence:type_name -> baton.GroupListing
-	26, // 24: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
-	27, // 25: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
-	8,  // 26: baton.GroupFrame.open:type_name -> baton.GroupCursor
-	8,  // 27: baton.GroupFrame.fetch:type_name -> baton.GroupCursor
-	29, // 28: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
-	7,  // 29: baton.GroupCommand.change:type_name -> baton.GroupChange
-	4,  // 30: baton.GroupCommand.send:type_name -> baton.GroupSend
-	9,  // 31: baton.GroupCommand.mark:type_name -> baton.GroupMark
-	8,  // 32: baton.GroupCommand.provide:type_name -> baton.GroupCursor
-	6,  // 33: baton.GroupRecord.retention:type_name -> baton.GroupRetention
-	30, // 34: baton.GroupMember.spans:type_name -> baton.GroupMember.Span
-	3,  // 35: baton.GroupStream.outcomes:type_name -> baton.GroupOutcome
-	6,  // 36: baton.GroupChange.Create.retention:type_name -> baton.GroupRetention
-	15, // 37: baton.GroupListing.Group.record:type_name -> baton.GroupRecord
-	8,  // 38: baton.GroupFrame.Read.cursor:type_name -> baton.GroupCursor
-	12, // 39: baton.GroupFrame.Page.start:type_name -> baton.GroupStart
-	1,  // 40: baton.GroupFrame.Page.blocks:type_name -> baton.GroupBlock
-	31, // 41: baton.GroupFrame.Page.error:type_name -> baton.Error
-	42, // [42:42] is the sub-list for method output_type
-	42, // [42:42] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	31, // 3: baton.GroupSend.refusal:type_name -> baton.Error
+	3,  // 4: baton.GroupSent.outcomes:type_name -> baton.GroupOutcome
+	31, // 5: baton.GroupSent.error:type_name -> baton.Error
+	31, // 6: baton.GroupSent.unstored:type_name -> baton.Error
+	2,  // 7: baton.GroupSent.origin:type_name -> baton.GroupOrigin
+	2,  // 8: baton.GroupChange.origin:type_name -> baton.GroupOrigin
+	19, // 9: baton.GroupChange.create:type_name -> baton.GroupChange.Create
+	20, // 10: baton.GroupChange.invite:type_name -> baton.GroupChange.Invite
+	21, // 11: baton.GroupChange.join:type_name -> baton.GroupChange.Join
+	22, // 12: baton.GroupChange.leave:type_name -> baton.GroupChange.Leave
+	23, // 13: baton.GroupChange.delete:type_name -> baton.GroupChange.Delete
+	8,  // 14: baton.GroupMark.cursor:type_name -> baton.GroupCursor
+	24, // 15: baton.GroupListing.groups:type_name -> baton.GroupListing.Group
+	25, // 16: baton.GroupListing.members:type_name -> baton.GroupListing.Member
+	7,  // 17: baton.GroupFrame.change:type_name -> baton.GroupChange
+	4,  // 18: baton.GroupFrame.send:type_name -> baton.GroupSend
+	5,  // 19: baton.GroupFrame.sent:type_name -> baton.GroupSent
+	28, // 20: baton.GroupFrame.page:type_name -> baton.GroupFrame.Page
+	9,  // 21: baton.GroupFrame.mark:type_name -> baton.GroupMark
+	10, // 22: baton.GroupFrame.query:type_name -> baton.GroupQuery
+	11, // 23: baton.GroupFrame.listing:type_name -> baton.GroupListing
+	11, // 24: baton.GroupFrame.presence:type_name -> baton.GroupListing
+	26, // 25: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
+	27, // 26: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
+	8,  // 27: baton.GroupFrame.open:type_name -> baton.GroupCursor
+	8,  // 28: baton.GroupFrame.fetch:type_name -> baton.GroupCursor
+	29, // 29: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
+	7,  // 30: baton.GroupCommand.change:type_name -> baton.GroupChange
+	4,  // 31: baton.GroupCommand.send:type_name -> baton.GroupSend
+	9,  // 32: baton.GroupCommand.mark:type_name -> baton.GroupMark
+	8,  // 33: baton.GroupCommand.provide:type_name -> baton.GroupCursor
+	6,  // 34: baton.GroupRecord.retention:type_name -> baton.GroupRetention
+	30, // 35: baton.GroupMember.spans:type_name -> baton.GroupMember.Span
+	3,  // 36: baton.GroupStream.outcomes:type_name -> baton.GroupOutcome
+	6,  // 37: baton.GroupChange.Create.retention:type_name -> baton.GroupRetention
+	15, // 38: baton.GroupListing.Group.record:type_name -> baton.GroupRecord
+	8,  // 39: baton.GroupFrame.Read.cursor:type_name -> baton.GroupCursor
+	12, // 40: baton.GroupFrame.Page.start:type_name -> baton.GroupStart
+	1,  // 41: baton.GroupFrame.Page.blocks:type_name -> baton.GroupBlock
+	31, // 42: baton.GroupFrame.Page.error:type_name -> baton.Error
+	43, // [43:43] is the sub-list for method output_type
+	43, // [43:43] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_baton_group_proto_init() }

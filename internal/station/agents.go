@@ -12,7 +12,7 @@ type agents struct{ dock *dock.Dock }
 
 func newAgents(s *Station) (*agents, error) {
 	return &agents{dock.New(dock.Config{
-		Site: s.Self.Name, Pin: s.Self.Pin, Space: s.DB.Local(), Hubs: s.uplink.bulk.Call, Locks: s.locksFor, Log: s.Log,
+		Site: s.Self.Name, Pin: s.Self.Pin, Space: s.DB.Local(), Hubs: s.uplink.bulk.Call, Locks: s.locksFor, Room: s.room, Log: s.Log,
 	})}, nil
 }
 

@@ -34,6 +34,12 @@ func (s *Station) serveClient(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer s.directory.leave(c)
+	leave, err := s.accounts.open(c)
+	if err != nil {
+		c.Fail(err)
+		return
+	}
+	defer leave()
 	c.Trust()
 	c.Send(welcome(c.identity()))
 

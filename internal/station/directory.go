@@ -24,7 +24,8 @@ type directory struct {
 // caller is a client or worker that has proved who it is.
 type caller struct {
 	*wire.Peer
-	id atomic.Pointer[proto.Identity]
+	id      atomic.Pointer[proto.Identity]
+	account *account
 	// bearer is the public half of the bearer key that it showed, if it did not log in.
 	bearer []byte
 }
@@ -126,7 +127,7 @@ func (d *directory) enter(peer *wire.Peer, name string, proves func(key []byte) 
 	if err := identity.Current(id, name, key); err != nil {
 		return nil, err
 	}
-	c := &caller{Peer: peer}
+	c := &caller{Peer: peer, account: newAccount()}
 	d.add(c, id)
 	return c, nil
 }

@@ -51,6 +51,11 @@ func (c *groupClient) startReader(read *proto.GroupFrame_Read) {
 	case c.readers == nil:
 		c.readers = map[uint64]*reader{}
 	}
+	release, err := c.Charge(0)
+	if err != nil {
+		refuse(err)
+		return
+	}
 	ctx, stop := context.WithCancel(c.Context())
 	r := &reader{client: c, id: read.Id, cursor: c.own(read.Cursor), spent: make(chan struct{}, group.ReadWindow), stop: stop}
 	c.readers[r.id] = r
@@ -59,6 +64,7 @@ func (c *groupClient) startReader(read *proto.GroupFrame_Read) {
 		c.groups.readers.Store(r, nil)
 		defer c.groups.readers.Delete(r)
 		err := r.serve(ctx)
+		release()
 		c.mu.Lock()
 		delete(c.readers, r.id)
 		c.mu.Unlock()
@@ -94,7 +100,12 @@ func (r *reader) serve(ctx context.Context) error {
 
 // serveStay returns nil once it has sent the reader's own departure. Only the hubs know whether it has come back.
 func (r *reader) serveStay(ctx context.Context) error {
+	opening := r.client.account.opening
+	if !acquire(ctx, opening) {
+		return context.Cause(ctx)
+	}
 	opened, err := r.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Open{Open: r.cursor}})
+	<-opening
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ func (r *relay) accept(b *batch) {
 	c := b.client
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.cost >= relayBytes || c.batches >= group.LinkBatches || c.bytes >= group.LinkBytes {
+	if r.cost >= relayBytes || c.account.relayed >= userRelayBytes || c.batches >= group.LinkBatches || c.bytes >= group.LinkBytes {
 		c.Send((&proto.GroupSent{Ticket: b.ticket, Resend: true}).Frame())
 		return
 	}
@@ -71,6 +71,7 @@ func (r *relay) queue(b *batch) {
 func (r *relay) count(b *batch, sign int) {
 	if b.client != nil {
 		b.client.batches += sign
+		b.client.account.relayed += sign * costOf(b.send)
 		b.client.bytes += sign * len(b.send.Packed)
 	}
 	r.cost += sign * costOf(b.send)

@@ -102,6 +102,10 @@ func newSpool(s *Station, r *relay) (*spool, error) {
 
 // offer asks that a batch be stored.
 func (p *spool) offer(b *batch, count uint64) {
+	if err := p.station.room(); err != nil && p.station.DB.Stalled() { // run could not answer until there is room
+		b.client.Send((&proto.GroupSent{Ticket: b.ticket, Unstored: fault.Encode(err), Linked: p.relay.linked()}).Frame())
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.offered >= 4*group.RelayBytes { // the disk is behind
@@ -171,6 +175,9 @@ func (p *spool) take(tx kv.Txn, o offer) error {
 		if p.cost+costOf(o.send) > p.limit {
 			return fault.Full.Errorf("the spool of the station %s is full, with %d of %d bytes used; send the message again "+
 				"when the hubs are back, or at another station", p.station.Self.Name, p.cost, p.limit)
+		}
+		if err := p.station.room(); err != nil {
+			return err
 		}
 		o.send.Report = true
 		s = p.enter(p.lastSerial+1, o.send, o.last)

@@ -42,7 +42,7 @@ func TestStoppedReadersCostBoundedMemory(t *testing.T) {
 	for range stopped + 1 {
 		var near *wire.Conn
 		near, healthy = wire.Pipe()
-		c, far := &caller{Peer: wire.NewPeer(near, 1)}, healthy
+		c, far := &caller{Peer: wire.NewPeer(near, 1), account: newAccount()}, healthy
 		defer func() {
 			far.Close()
 			c.Close()

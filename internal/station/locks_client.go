@@ -23,6 +23,7 @@ type lockClient struct {
 func (l *locks) clientLinked(c *caller) wire.Handler {
 	return &lockClient{locks: l, client: c, caller: stationside.Caller{
 		Identity: c.identity().Name,
+		Rationed: c.identity().Role != proto.Role_ROLE_ADMIN,
 		Allow:    func(name string) error { return identity.Allow(c.identity(), identity.Lock, name) },
 	}}
 }

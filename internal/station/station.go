@@ -42,6 +42,7 @@ type Station struct {
 	Config
 	uplink    uplink
 	directory directory
+	accounts  accounts
 	workers   workerRoll
 	locks     *locks
 	groups    *groups

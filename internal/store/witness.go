@@ -81,6 +81,9 @@ func openWitness(disk vfs.FS, dir string, log *slog.Logger) (*witness, error) {
 	if err := disk.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
+	if err := syncDir(disk, disk.PathDir(dir)); err != nil {
+		return nil, err
+	}
 	path := disk.PathJoin(dir, witnessFile)
 	file, err := disk.OpenReadWrite(path, vfs.WriteCategoryUnspecified)
 	if err != nil {

@@ -22,10 +22,12 @@ const (
 	closeGrace   = time.Second                  // how long Close tries to deliver the last frames
 )
 
+var errNotReading = fault.Unavailable.Errorf("the peer has stopped reading")
+
 // transport moves packets. Its close unblocks read and write.
 type transport interface {
-	// read appends the next packet to buf, and calls progress as bytes arrive.
-	read(buf []byte, limit int, progress func()) ([]byte, error)
+	// read appends the next packet to buf, and tells progress how much has arrived.
+	read(buf []byte, limit int, progress func(bytes int) error) ([]byte, error)
 	write(packet []byte) error
 	close()
 }
@@ -43,10 +45,14 @@ type Conn struct {
 	packet, unread []byte
 	next           *proto.Frame
 	limit          int
+	arrived        int // of the packet that is being read, as far as the quota has counted it
+	quota          atomic.Pointer[Quota]
 	waiting        atomic.Int32 // pulses for which the reader has waited in vain, plus one; 0 if it is busy
 
 	mu      sync.Mutex
 	backlog []byte
+	unsent  int64         // the backlog, and what the writer has taken of it and not finished
+	stuck   int           // pulses since the writer last finished a packet
 	room    chan struct{} // if not nil, closed when the writer next takes the backlog
 	spoke   bool          // whether anything was sent since the last pulse
 	lastID  uint64
@@ -97,7 +103,7 @@ func (c *Conn) WaitForRoom(ctx context.Context) error {
 		c.mu.Lock()
 		if len(c.backlog) < roomyBacklog {
 			c.mu.Unlock()
-			return c.Err()
+			return c.waitForQuota(ctx)
 		}
 		if c.room == nil {
 			c.room = make(chan struct{})
@@ -120,14 +126,19 @@ func (c *Conn) queue(encoded []byte, frames ...*proto.Frame) (err error) {
 	if c.ctx.Err() != nil {
 		return nil
 	}
-	if len(c.backlog) > maxBacklog {
-		c.endLocked(fault.Unavailable.Errorf("the peer has stopped reading"))
+	if len(c.backlog) > maxBacklog || c.clogged(2*QuotaBytes) {
+		c.endLocked(errNotReading)
 		return nil
 	}
+	if c.unsent == 0 {
+		c.stuck = 0
+	}
+	before := len(c.backlog)
 	for i := 0; i < len(frames) && err == nil; i++ {
 		c.backlog, err = Append(c.backlog, frames[i])
 	}
 	c.backlog = append(c.backlog, encoded...)
+	c.countUnsent(len(c.backlog) - before)
 	c.spoke = true
 	select {
 	case c.wake <- struct{}{}:
@@ -195,9 +206,12 @@ func (c *Conn) writeLoop() {
 				c.broke(err)
 				break
 			}
-			rest = rest[n:]
+			if rest = rest[n:]; len(rest) > 0 {
+				c.wrote(0)
+			}
 		}
-		batch = reusable(batch)
+		c.wrote(len(batch))
+		batch = c.reusable(batch)
 	}
 	c.transport.close()
 	c.mu.Lock()
@@ -205,9 +219,18 @@ func (c *Conn) writeLoop() {
 	c.mu.Unlock()
 }
 
+// wrote notes that the peer is taking packets, and that so many bytes are no longer held.
+func (c *Conn) wrote(bytes int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stuck = 0
+	c.countUnsent(-bytes)
+}
+
 // reusable empties buf for its next use, or drops it if it is large and was mostly unused.
-func reusable(buf []byte) []byte {
-	if cap(buf) > keptBuffer && len(buf) < cap(buf)/8 {
+// Under a quota, which does not count idle buffers, it keeps none that is much larger than a packet's target.
+func (c *Conn) reusable(buf []byte) []byte {
+	if cap(buf) > keptBuffer && (len(buf) < cap(buf)/8 || (cap(buf) > 2*packetTarget && c.quota.Load() != nil)) {
 		return nil
 	}
 	return buf[:0]
@@ -230,6 +253,9 @@ func (c *Conn) checkPulse() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.spoke = false
+	if c.stuck++; c.stuck > stuckPulses && c.clogged(QuotaBytes) {
+		c.endLocked(errNotReading)
+	}
 	if c.ctx.Err() == nil {
 		c.timer.Reset(c.pulse)
 	}

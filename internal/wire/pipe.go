@@ -20,7 +20,7 @@ type pipe struct {
 	end    func()
 }
 
-func (p *pipe) read([]byte, int, func()) ([]byte, error) {
+func (p *pipe) read([]byte, int, func(int) error) ([]byte, error) {
 	select {
 	case packet := <-p.in:
 		return packet, nil

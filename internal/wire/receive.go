@@ -33,7 +33,14 @@ func (c *Conn) Receive() (*proto.Frame, error) {
 func (c *Conn) Peek() *proto.Frame {
 	if c.next == nil && len(c.unread) > 0 {
 		var err error
-		if c.next, c.unread, err = Next(c.unread); err != nil {
+		if c.quota.Load() != nil {
+			err = checkParts(c.unread)
+		}
+		if err == nil {
+			c.next, c.unread, err = Next(c.unread)
+		}
+		if err != nil {
+			c.unread = nil
 			c.Fail(err)
 		}
 	}
@@ -44,9 +51,15 @@ func (c *Conn) readPacket() {
 	if c.ctx.Err() != nil {
 		return
 	}
+	buf := c.reusable(c.packet)
+	c.packet, c.unread = nil, nil // so that a buffer which is not reused is freed during the wait
 	c.waiting.Store(1)
-	packet, err := c.transport.read(reusable(c.packet), c.limit, func() { c.waiting.Store(1) })
+	packet, err := c.transport.read(buf, c.limit, func(bytes int) error {
+		c.waiting.Store(1)
+		return c.countUnread(bytes)
+	})
 	c.waiting.Store(0)
+	_ = c.countUnread(0) // only more can be too much
 	if err != nil {
 		c.broke(err)
 		return
@@ -55,7 +68,12 @@ func (c *Conn) readPacket() {
 }
 
 // Trust lifts the small packet limit that an accepted link starts with. Only the receiver may call it.
-func (c *Conn) Trust() { c.limit = maxPacket }
+func (c *Conn) Trust() {
+	c.limit = maxPacket
+	if s, ok := c.transport.(*socket); ok {
+		vouch(s.raw)
+	}
+}
 
 // Serve passes frames to handle, in order, until the link ends, and says why it did.
 // While handle runs, nothing else arrives on the link, replies included.

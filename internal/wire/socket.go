@@ -115,13 +115,23 @@ func Accept(w http.ResponseWriter, r *http.Request, route Route) (*Conn, error) 
 	return c, nil
 }
 
-// AcceptStream takes the other end of DialStream.
+// AcceptStream takes the other end of DialStream, from a caller that has proved who it is.
 func AcceptStream(w http.ResponseWriter, r *http.Request) (net.Conn, error) {
 	ws, raw, err := accept(w, r)
 	if err != nil {
 		return nil, err
 	}
+	vouch(raw)
 	return newStream(ws, raw), nil
+}
+
+// Vouch says that a request's caller has proved who it is, so its connection will not be closed to make room for others.
+func Vouch(r *http.Request) { vouch(r.Context().Value(rawKey{})) }
+
+func vouch(conn any) {
+	if conn, ok := conn.(interface{ Known() }); ok {
+		conn.Known()
+	}
 }
 
 type rawKey struct{}
@@ -161,7 +171,7 @@ type socket struct {
 	raw net.Conn
 }
 
-func (s *socket) read(buf []byte, limit int, progress func()) ([]byte, error) {
+func (s *socket) read(buf []byte, limit int, progress func(int) error) ([]byte, error) {
 	s.ws.SetReadLimit(-1) // checked below, so that the peer is told in a frame
 	kind, r, err := s.ws.Reader(context.Background())
 	if err != nil {
@@ -182,7 +192,9 @@ func (s *socket) read(buf []byte, limit int, progress func()) ([]byte, error) {
 		case err != nil:
 			return nil, err
 		}
-		progress()
+		if err := progress(len(buf)); err != nil {
+			return nil, err
+		}
 	}
 }
 

@@ -102,7 +102,7 @@ type muted struct{ closed chan struct{} }
 
 func (m muted) write([]byte) error { return nil }
 func (m muted) close()             { close(m.closed) }
-func (m muted) read([]byte, int, func()) ([]byte, error) {
+func (m muted) read([]byte, int, func(int) error) ([]byte, error) {
 	<-m.closed
 	return nil, io.EOF
 }

@@ -101,6 +101,8 @@ func (s *Station) request(c *session, r *proto.LockRequest) {
 		s.recordRequest(c, r)
 	case len(c.lent) >= lock.MaxNames:
 		s.deny(c, r.Id, lock.TooMany())
+	case s.lent[c.identity] >= MaxLent:
+		s.deny(c, r.Id, overRation(c.identity))
 	case len(b.waiters) >= lock.MaxQueue:
 		s.deny(c, r.Id, lock.Crowded(b.Name))
 	default:
@@ -109,6 +111,7 @@ func (s *Station) request(c *session, r *proto.LockRequest) {
 			c.lent = map[uint64]*waiter{}
 		}
 		c.lent[r.Id] = w
+		s.countLent(c, 1)
 		b.waiters = slices.Insert(b.waiters, sort.Search(len(b.waiters), func(i int) bool { return b.waiters[i].since > w.since }), w)
 		if r.Try {
 			s.grant(b, w)
@@ -151,6 +154,9 @@ func (s *Station) release(c *session, r *proto.LockRelease) {
 
 func (s *Station) remove(w *waiter) {
 	b := w.baton
+	if w.session.lent[w.request.Id] == w {
+		s.countLent(w.session, -1)
+	}
 	delete(w.session.lent, w.request.Id)
 	if b.holder == w {
 		b.holder, b.used = nil, s.now.Awake

@@ -1,6 +1,7 @@
 package stationside
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,6 +24,7 @@ type sessionKey struct {
 type session struct {
 	sessionKey
 	identity string
+	rationed bool
 	ttl      time.Duration
 	link     Link // 0 once it is down
 
@@ -53,6 +55,8 @@ type message struct {
 // Caller is who is at the other end of a link.
 type Caller struct {
 	Identity string
+	// Rationed puts the identity under MaxSessions and MaxLent.
+	Rationed bool
 	// Allow returns an error unless the caller may use a lock.
 	Allow func(name string) error
 }
@@ -103,13 +107,13 @@ func (s *Station) Receive(now lock.Time, link Link, caller Caller, up *proto.Loc
 func (s *Station) open(link Link, caller Caller, sent int64, a *proto.LockAttach) error {
 	c := &session{
 		sessionKey: sessionKey{fmt.Sprintf("%s/%016x", caller.Identity, a.Instance), a.Number},
-		identity:   caller.Identity, ttl: time.Duration(a.Ttl), link: link,
+		identity:   caller.Identity, rationed: caller.Rationed, ttl: time.Duration(a.Ttl), link: link,
 		heard: sent, answered: sent, heardAt: s.now.Awake, recorded: len(a.Waits) > 0,
 	}
 	if old := s.links[link]; s.sessions[c.sessionKey] != nil || (old != nil && old.attach >= a.Number) { // rule 10
 		return nil
 	}
-	if err := lock.CheckTTL(c.ttl); err != nil {
+	if err := cmp.Or(lock.CheckTTL(c.ttl), s.checkSessions(caller)); err != nil {
 		return err
 	}
 	if len(a.Holds)+len(a.Waits) > lock.MaxNames {

@@ -53,6 +53,7 @@ type Station struct {
 	sessions map[sessionKey]*session
 	links    map[Link]*session
 	batons   map[string]*baton
+	lent     map[string]int // by rationed identity
 	dirty    []*baton
 	effects  Effects
 }

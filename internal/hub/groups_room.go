@@ -1,0 +1,28 @@
+package hub
+
+import (
+	"context"
+	"time"
+
+	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/group"
+	"github.com/baton/baton/internal/proto"
+)
+
+// putOffFor is how long a stored message waits before it asks for room again.
+const putOffFor = time.Second
+
+// makeDo is for a batch that the disks have no room for. It reports whether the batch should still enter the log.
+func (l *groupLink) makeDo(send *proto.GroupSend, full error) bool {
+	if !send.Report {
+		group.Refuse(send, full)
+		return true
+	}
+	// Its sender was told that it is stored, so it stays where it is. The station's window bounds these tasks.
+	l.Go(func(ctx context.Context) {
+		if bell.Sleep(ctx, putOffFor) {
+			l.Send((&proto.GroupSent{Ticket: send.Ticket, Resend: true}).Frame())
+		}
+	})
+	return false
+}
