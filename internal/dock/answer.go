@@ -94,6 +94,9 @@ func (d *Dock) submit(ctx context.Context, caller *proto.Identity, signed *proto
 	if err != nil {
 		return nil, err
 	}
+	if known := agent.Endorsed(owner); len(signed.Bearer) > 0 && known.Revision < caller.Revision && identity.FindBearerKey(known, signed.Bearer) == nil {
+		return nil, fault.Unavailable.Errorf("the hubs have yet to vouch for this bearer key to %s; check that station's link to them", d.Site)
+	}
 	body := &proto.AgentBody{Plan: signed, Owner: owner}
 	plan, err := agent.Open(body, d.Pin)
 	if err == nil {
