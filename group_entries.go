@@ -71,6 +71,10 @@ func Count(n uint64) ReadOption { return func(r *groupRead) { r.count = n } }
 // NoFollow stops at the entry that was the newest when the read began.
 func NoFollow() ReadOption { return func(r *groupRead) { r.noFollow = true } }
 
+// Started has the loop call f once, when the read has been accepted and before any entry.
+// Its argument stands for the place before the first entry, so a read that ends with none can be resumed with [After].
+func Started(f func(before Entry)) ReadOption { return func(r *groupRead) { r.started = f } }
+
 // Entries yields the group's entries in order, each once, through any outage or move. With no options it starts
 // after everything that was acknowledged before the loop began, and waits for more until ctx ends.
 // An error is the last thing that it yields. A slow loop delays nobody else.
@@ -107,6 +111,7 @@ type groupRead struct {
 	bookmark     *bookmark
 	begun, broke bool
 	last         uint64 // the newest entry when the read began
+	started      func(Entry)
 	yield        func(Entry, error) bool
 }
 
@@ -159,6 +164,9 @@ func (r *groupRead) take(ctx context.Context, page *proto.GroupFrame_Page) error
 	if start := page.Start; start != nil {
 		if !r.begun {
 			r.begun, r.last = true, start.Visible
+			if r.started != nil {
+				r.started(Entry{Incarnation: start.Incarnation, Seq: start.Next - 1, Last: start.Next - 1})
+			}
 		}
 		r.cursor.Incarnation, r.cursor.Next = start.Incarnation, start.Next
 	}
