@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
 	"slices"
@@ -25,6 +26,8 @@ type PortConfig struct {
 	BehindProxy bool
 	// PublicURL is where browsers reach the node.
 	PublicURL string
+	// Serving, if set, is shown the routes once they are all there.
+	Serving func(*http.ServeMux)
 }
 
 // Port is a bound port.
@@ -41,11 +44,12 @@ type Port struct {
 	operator    *tls.Certificate
 	public      *url.URL
 	behindProxy bool
+	serving     func(*http.ServeMux)
 }
 
 // Listen binds a port. A node does this first, so that a busy port wastes no token.
 func Listen(config PortConfig) (*Port, error) {
-	p := &Port{behindProxy: config.BehindProxy, Hosts: []string{"localhost", "127.0.0.1", "::1"}}
+	p := &Port{behindProxy: config.BehindProxy, serving: config.Serving, Hosts: []string{"localhost", "127.0.0.1", "::1"}}
 	listen, err := wire.ParseAddress(config.Listen)
 	if err != nil {
 		return nil, err

@@ -33,12 +33,12 @@ func (p *Port) Serve(ctx context.Context, self *Self, routes *http.ServeMux) err
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if !handlers.TryRLock() {
-				wire.Refuse(w, http.StatusServiceUnavailable, fault.Unavailable.Errorf("%s is stopping", self.Name))
+				wire.RefuseAny(w, r, http.StatusServiceUnavailable, fault.Unavailable.Errorf("%s is stopping", self.Name))
 				return
 			}
 			defer handlers.RUnlock()
 			if err := p.admit(r); err != nil {
-				wire.Refuse(w, http.StatusForbidden, err)
+				wire.RefuseAny(w, r, http.StatusForbidden, err)
 				return
 			}
 			routes.ServeHTTP(w, r)
@@ -49,6 +49,9 @@ func (p *Port) Serve(ctx context.Context, self *Self, routes *http.ServeMux) err
 		IdleTimeout:       time.Minute,
 		MaxHeaderBytes:    16 << 10,
 		ErrorLog:          slog.NewLogLogger(self.log.Handler(), slog.LevelDebug),
+	}
+	if p.serving != nil {
+		p.serving(routes)
 	}
 	listener := sortConnections(p.listener, p.tlsConfig(self), p.dns)
 	stop := context.AfterFunc(ctx, func() { _ = listener.Close() })

@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/login"
 	"github.com/baton/baton/internal/names"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/wire"
@@ -47,6 +48,35 @@ func (d *directory) through(key *identity.Creds) (*proto.Identity, error) {
 		return nil, err
 	}
 	return identity.Through(id, identity.Public(key.Key()), time.Now().UnixNano())
+}
+
+// runAPI runs the HTTP API until ctx ends, or a clean stop begins.
+func (s *Station) runAPI(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.leaving, cancel)()
+	return s.api.Run(ctx)
+}
+
+// linkBearer opens a client's link within the process. It lasts only as long as the key.
+func (s *Station) linkBearer(key *identity.Creds) (link *login.Link, serve func(), err error) {
+	d := &s.directory
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	id, err := d.through(key) // again, now that no update can pass unseen
+	if err != nil {
+		return nil, nil, err
+	}
+	theirs, ours := wire.Pipe()
+	c := &caller{Peer: wire.NewPeer(ours, maxClientCalls), bearer: identity.Public(key.Key())}
+	d.add(c, id)
+	return &login.Link{Conn: theirs, Address: s.Address, Station: s.Self.Name, Identity: id}, func() {
+		defer c.Close()
+		defer d.leave(c)
+		expiry := time.Unix(0, identity.Expiry(identity.FindBearerKey(id, c.bearer)))
+		defer time.AfterFunc(time.Until(expiry), func() { c.Fail(fault.Unidentified.Errorf("the bearer key has expired")) }).Stop()
+		s.serveCaller(c)
+	}, nil
 }
 
 // showKeys answers a client's look-up of an identity, which is how it lists bearer keys.

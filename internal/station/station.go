@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/internal/fleetlock"
+	"github.com/baton/baton/internal/httpapi"
 	"github.com/baton/baton/internal/node"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/web"
@@ -47,6 +48,7 @@ type Station struct {
 	locks     *locks
 	groups    *groups
 	agents    *agents
+	api       *httpapi.API
 
 	leaving context.Context // ends when a clean stop begins
 	leave   context.CancelFunc
@@ -59,6 +61,7 @@ func New(config Config) (*Station, error) {
 	s.directory.station = s
 	s.leaving, s.leave = context.WithCancel(context.Background())
 	s.locks = newLocks(s)
+	s.api = httpapi.New(httpapi.Station{Authenticate: s.authenticate, Link: s.linkBearer})
 	var err error
 	if s.groups, err = newGroups(s); err != nil {
 		return nil, err
@@ -74,13 +77,14 @@ func (s *Station) Routes(mux *http.ServeMux) {
 	mux.HandleFunc("GET "+wire.ClientRoute.Path, s.untilLeaving(s.serveClient))
 	mux.HandleFunc("GET "+wire.WorkerRoute.Path, s.serveWorker)
 	mux.HandleFunc(fleetlock.Path, s.serveFleetLock)
+	s.api.Routes(mux)
 	web.Routes(mux)
 }
 
 // Run works until ctx ends, or until the station cannot go on.
 func (s *Station) Run(ctx context.Context) error {
 	tasks, ctx := errgroup.WithContext(ctx)
-	for _, run := range []func(context.Context) error{s.keepLinked, s.locks.run, s.groups.run, s.agents.run} {
+	for _, run := range []func(context.Context) error{s.keepLinked, s.locks.run, s.groups.run, s.agents.run, s.runAPI} {
 		tasks.Go(func() error { return run(ctx) })
 	}
 	return tasks.Wait()
