@@ -2,6 +2,7 @@ package test
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -13,25 +14,57 @@ import (
 func TestTheReadmeWorksAsWritten(t *testing.T) {
 	t.Parallel()
 	needShell(t)
-	readme, err := os.ReadFile("../README.md")
+	blocks := shellBlocksOf(t, "../README.md")
+	if len(blocks) < 2 || blocks[0] != "go run ./cmd/baton serve\ngo test ./...\n" {
+		t.Fatalf("the README's first commands have changed: %q", blocks)
+	}
+	s := rig.NewShell(t)
+	s.Serve("serve", "--listen", rig.FreeAddress())
+	runAsWritten(s, strings.Replace(blocks[1], "go build ./cmd/baton", "ln -s $(command -v baton) baton", 1),
+		`^in the lift, with the fence \d+\n2\nthe lift is free\n1 lines, 6 words, 19 bytes\n$`)
+}
+
+// All of the page but its installation, at addresses that are free.
+func TestGettingStartedWorksAsWritten(t *testing.T) {
+	t.Parallel()
+	needShell(t)
+	blocks := shellBlocksOf(t, "../docs/getting-started.md")
+	if !strings.HasPrefix(blocks[0], "go install ./cmd/baton\n") {
+		t.Fatalf("the page's first commands have changed: %q", blocks[0])
+	}
+	free := map[string]string{}
+	script := regexp.MustCompile(`127\.0\.0\.1:\d+`).ReplaceAllStringFunc(strings.Join(blocks[1:], ""), func(address string) string {
+		if free[address] == "" {
+			free[address] = spareAddress(t)
+		}
+		return free[address]
+	})
+	runAsWritten(rig.NewShell(t), "trap '[ $? = 0 ] || { tail *.log >&2; kill -9 $(cat *.pid); }' EXIT\n"+script,
+		`(?s)^(ready \S+\n){7}NAME.*hub3.*south.*bench.*in the lift, with the fence \d+\nrefused\n2\n3\nthe lift is free\nthe door is open\n`+
+			`1 lines, 6 words, 19 bytes\nstill in service\nready \S+\nsaved first.backup.*\n$`)
+}
+
+// shellBlocksOf returns the shell commands of a page.
+func shellBlocksOf(t *testing.T, page string) (blocks []string) {
+	text, err := os.ReadFile(page)
 	if err != nil {
 		t.Fatal(err)
 	}
-	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(readme), -1)
-	if len(blocks) < 2 || blocks[0][1] != "go run ./cmd/baton serve\ngo test ./...\n" {
-		t.Fatalf("the README's first commands have changed: %q", blocks)
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(text), -1) {
+		blocks = append(blocks, block[1])
 	}
-	root := mustAbs(t, "..")
-	s := rig.NewShell(t)
-	s.Serve("serve", "--listen", rig.FreeAddress())
-	script := strings.NewReplacer(
-		"go build ./cmd/baton", "ln -s $(command -v baton) baton",
-		"go build -o ", "HOME=$REAL_HOME go build -C \"$ROOT\" -o \"$PWD\"/",
-	).Replace(blocks[1][1])
+	return blocks
+}
 
+// runAsWritten runs a page's commands as if in the checkout, but leaves their files in the shell's home.
+func runAsWritten(s rig.Shell, script, wantOutput string) {
+	root, err := filepath.Abs("..")
+	if err != nil {
+		s.T.Fatal(err)
+	}
+	script = strings.ReplaceAll(script, "go build -o ", `HOME=$REAL_HOME go build -C "$ROOT" -o "$PWD"/`)
 	p := s.With("ROOT="+root, "REAL_HOME="+os.Getenv("HOME")).Start("sh", "-ec", script)
-	want := regexp.MustCompile(`^in the lift, with the fence \d+\n2\nthe lift is free\n1 lines, 6 words, 19 bytes\n$`)
-	if code := p.Wait(); code != 0 || !want.MatchString(p.Stdout.String()) {
-		t.Errorf("exit code %d, after printing:\n%s", code, p.Stdout)
+	if code := p.Wait(); code != 0 || !regexp.MustCompile(wantOutput).MatchString(p.Stdout.String()) {
+		s.T.Errorf("exit code %d, after printing:\n%s", code, p.Stdout)
 	}
 }
