@@ -42,6 +42,7 @@ type Dock struct {
 	sites map[string]*proto.AgentSite
 	// The outbox has the parcels after confirmed, up to posted.
 	confirmed, posted uint64
+	endings           map[proto.AgentState]uint64
 }
 
 // Recover returns the dock of a site as it was on disk. Its workers are gone, and so are the attempts that they ran.

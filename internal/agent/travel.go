@@ -101,6 +101,7 @@ func (d *Dock) conclude(tx kv.Txn, now int64, t *trip) {
 	root := Root(t.Id)
 	if root == t.Id {
 		shelve(tx, t.AgentLeg)
+		d.countEnding(t.State)
 		return
 	}
 	if _, waits := d.absent[root]; !waits { // the whole agent has been cancelled

@@ -58,7 +58,9 @@ type Config struct {
 	Tick time.Duration
 	// Now is the wall clock; nil means time.Now.
 	Now func() time.Time
-	Log *slog.Logger
+	// Synced and Applied, if they are set, are told how long each write to the log and to the state took.
+	Synced, Applied func(time.Duration)
+	Log             *slog.Logger
 }
 
 func (c *Config) setDefaults() {
@@ -93,6 +95,7 @@ const (
 type Status struct {
 	Leader     uint64 // 0 if none is known
 	Term       uint64
+	Committed  uint64 // as far as it has been handed over for applying
 	Applied    uint64
 	FirstIndex uint64 // of the log
 	Voter      bool

@@ -244,6 +244,7 @@ func (l *loop) drainRaft() {
 				l.toWrite = append(l.toWrite, m)
 			case raft.LocalApplyThread:
 				l.toApply = append(l.toApply, m)
+				l.noteCommitted(m)
 			default:
 				l.route(m)
 			}
@@ -326,7 +327,7 @@ func (l *loop) startWrite() {
 		return
 	}
 	l.writeStarted = l.ticks
-	l.writer.start(func() (func(), error) { return func() { l.written(w) }, w.commit(l.cfg.DB) })
+	l.writer.start(timedJob(l.cfg.Synced, func() (func(), error) { return func() { l.written(w) }, w.commit(l.cfg.DB) }))
 }
 
 // written sends the acknowledgements and votes that were waiting for w to be durable.
@@ -348,7 +349,7 @@ func (l *loop) startApply() {
 	}
 	a := &application{Node: l.Node, applies: l.toApply, state: l.state}
 	l.toApply = nil
-	l.applier.start(func() (func(), error) { return func() { l.applied(a) }, a.run() })
+	l.applier.start(timedJob(l.cfg.Applied, func() (func(), error) { return func() { l.applied(a) }, a.run() }))
 }
 
 func (l *loop) applied(a *application) {

@@ -35,6 +35,8 @@ type Writer struct {
 	stamp int64
 	// Grown lists the incarnations whose readers must wake once the transaction is committed.
 	Grown []uint64
+	// Appended counts the new entries.
+	Appended uint64
 }
 
 // Begin returns a writer for a log entry with that stamp.
@@ -129,7 +131,7 @@ func (w *Writer) append(g group, block *proto.GroupBlock, count uint64) uint64 {
 	kv.Save(w.tx, blocks.Number(g.Id).Number(block.Last), block)
 	w.retain(g)
 	kv.Save(w.tx, g.ref.key(), g.GroupRecord)
-	w.Grown = append(w.Grown, g.Incarnation)
+	w.Grown, w.Appended = append(w.Grown, g.Incarnation), w.Appended+count
 	return block.First
 }
 

@@ -190,7 +190,10 @@ func (x *groups) apply(tx kv.Txn, stamp int64, c *proto.GroupCommand) any {
 }
 
 // grew has the readers of whatever w wrote to woken at the commit. Call it on the applying goroutine, when done with w.
-func (x *groups) grew(w *group.Writer) { x.grown = append(x.grown, w.Grown...) }
+func (x *groups) grew(w *group.Writer) {
+	x.grown = append(x.grown, w.Grown...)
+	x.hub.groupEntries.Add(w.Appended)
+}
 
 // committed is called on the applying goroutine once what was applied can be read.
 func (x *groups) committed() {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/consensus"
+	"github.com/baton/baton/internal/metrics"
 	"github.com/baton/baton/internal/node"
 	"github.com/baton/baton/internal/station"
 	"github.com/baton/baton/internal/store"
@@ -63,11 +64,14 @@ type hub struct {
 	identitiesChanged bell.Bell
 	inner             sync.WaitGroup // the hub's ends of the inside station's links
 	leaving           atomic.Bool
+
+	metrics      *metrics.Registry
+	groupEntries atomic.Uint64
 }
 
 // Serve runs a hub until ctx ends, and then stops it cleanly.
 func Serve(ctx context.Context, config Config) (err error) {
-	h := &hub{Config: config}
+	h := &hub{Config: config, metrics: metrics.New()}
 	if h.dir, err = store.OpenDir(config.Data, "hub"); err != nil {
 		return err
 	}
@@ -86,6 +90,8 @@ func Serve(ctx context.Context, config Config) (err error) {
 	h.addServices()
 	h.consensus, err = consensus.Start(consensus.Config{
 		Self: h.member, DB: h.db, Machine: h, Dial: h.dialConsensus, LogBytes: config.LogBytes, Log: config.Log,
+		Synced:  h.metrics.Durations("consensus_sync_seconds", "How long each synced write to the log took."),
+		Applied: h.metrics.Durations("consensus_apply_seconds", "How long each batch of entries took to apply."),
 	})
 	if err != nil {
 		return err
@@ -104,7 +110,7 @@ func (h *hub) run(asked context.Context) error {
 	}
 	inside, err := station.New(station.Config{
 		Self: h.self, Address: h.port.Address, Dir: h.dir, DB: h.db, Inside: true, Dial: h.dialSelf,
-		Slice: h.Slice, SpoolBytes: h.SpoolBytes, PagesURL: station.PagesURL(h.Port, h.port.Address), Log: h.Log,
+		Slice: h.Slice, SpoolBytes: h.SpoolBytes, PagesURL: station.PagesURL(h.Port, h.port.Address), Metrics: h.metrics, Log: h.Log,
 	})
 	if err != nil {
 		return err
@@ -112,6 +118,7 @@ func (h *hub) run(asked context.Context) error {
 	routes := http.NewServeMux()
 	inside.Routes(routes)
 	h.routes(routes)
+	h.metrics.Add(h.report)
 	h.port.Unready = func() error { return h.unready(inside) }
 
 	defer h.inner.Wait()

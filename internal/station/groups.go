@@ -101,6 +101,7 @@ func (c *groupClient) accept(send *proto.GroupSend) {
 		c.Send((&proto.GroupSent{Ticket: send.Ticket, Error: fault.Encode(err)}).Frame())
 		return
 	}
+	c.groups.station.counters.messages.Add(count)
 	// A copy, so that fields from a newer client take no room that is not counted.
 	o := send.Origin
 	b := &batch{client: c, ticket: send.Ticket, send: &proto.GroupSend{

@@ -53,6 +53,7 @@ func (l *locks) flush(now lock.Time) {
 	for _, send := range effects.Sends {
 		if conn := l.clients[send.Link]; conn != nil {
 			conn.Send(send.Down.Frame())
+			l.count(send)
 		}
 	}
 	for rest := effects.Proposals; len(rest) > 0 && l.hub != nil; {
@@ -62,6 +63,16 @@ func (l *locks) flush(now lock.Time) {
 		}
 		l.hub.Send((&proto.FeedFrame{Body: &proto.FeedFrame_Proposals_{Proposals: &proto.FeedFrame_Proposals{Commands: rest[:n]}}}).Frame())
 		rest = rest[n:]
+	}
+}
+
+func (l *locks) count(send stationside.Send) {
+	switch grant := send.Down.GetGrant(); {
+	case grant == nil:
+	case l.rules.Lent(send.Link, grant.Request):
+		l.station.counters.lentGrants.Add(1)
+	default:
+		l.station.counters.recordedGrants.Add(1)
 	}
 }
 
@@ -87,6 +98,7 @@ type feed struct {
 
 func (l *locks) hubLinked(link *wire.Peer) wire.Handler {
 	f := &feed{locks: l, link: link}
+	l.station.counters.hubLinks.Add(1)
 	l.step(func(now lock.Time) {
 		l.hub = link
 		f.follow()

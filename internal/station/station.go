@@ -12,6 +12,7 @@ import (
 
 	"github.com/baton/baton/internal/fleetlock"
 	"github.com/baton/baton/internal/httpapi"
+	"github.com/baton/baton/internal/metrics"
 	"github.com/baton/baton/internal/node"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/web"
@@ -35,7 +36,9 @@ type Config struct {
 	Slice time.Duration
 	// SpoolBytes bounds the stored messages that wait for the hubs; 0 means the default.
 	SpoolBytes int64
-	Log        *slog.Logger
+	// Metrics is shown at /metrics, with the station's figures added; nil means a new registry.
+	Metrics *metrics.Registry
+	Log     *slog.Logger
 }
 
 // Station is a running station.
@@ -49,6 +52,8 @@ type Station struct {
 	groups    *groups
 	agents    *agents
 	api       *httpapi.API
+
+	counters counters
 
 	leaving context.Context // ends when a clean stop begins
 	leave   context.CancelFunc
@@ -69,6 +74,10 @@ func New(config Config) (*Station, error) {
 	if s.agents, err = newAgents(s); err != nil {
 		return nil, err
 	}
+	if s.Metrics == nil {
+		s.Metrics = metrics.New()
+	}
+	s.Metrics.Add(s.report)
 	return s, nil
 }
 
@@ -78,6 +87,7 @@ func (s *Station) Routes(mux *http.ServeMux) {
 	mux.HandleFunc("GET "+wire.WorkerRoute.Path, s.serveWorker)
 	mux.HandleFunc(fleetlock.Path, s.serveFleetLock)
 	s.api.Routes(mux)
+	mux.HandleFunc("GET /metrics", s.serveMetrics)
 	web.Routes(mux)
 }
 
