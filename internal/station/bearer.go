@@ -38,6 +38,9 @@ func (s *Station) authenticate(r *http.Request) (*proto.Identity, *identity.Cred
 			id, err = s.directory.through(key)
 		}
 	}
+	if err == nil {
+		wire.Vouch(r)
+	}
 	return id, key, err
 }
 
@@ -68,11 +71,19 @@ func (s *Station) linkBearer(key *identity.Creds) (link *login.Link, serve func(
 		return nil, nil, err
 	}
 	theirs, ours := wire.Pipe()
-	c := &caller{Peer: wire.NewPeer(ours, maxClientCalls), bearer: identity.Public(key.Key())}
+	c := &caller{Peer: wire.NewPeer(ours, maxClientCalls), account: newAccount(), bearer: identity.Public(key.Key())}
+	c.id.Store(id)
+	leave, err := s.accounts.open(c)
+	if err != nil {
+		theirs.Close()
+		ours.Close()
+		return nil, nil, err
+	}
 	d.add(c, id)
 	return &login.Link{Conn: theirs, Address: s.Address, Station: s.Self.Name, Identity: id}, func() {
 		defer c.Close()
 		defer d.leave(c)
+		defer leave()
 		expiry := time.Unix(0, identity.Expiry(identity.FindBearerKey(id, c.bearer)))
 		defer time.AfterFunc(time.Until(expiry), func() { c.Fail(fault.Unidentified.Errorf("the bearer key has expired")) }).Stop()
 		s.serveCaller(c)
