@@ -2,10 +2,13 @@
 package wan
 
 import (
+	"context"
 	"net"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/baton/baton/internal/bell"
 )
 
 // Link carries TCP connections from callers to some servers.
@@ -14,17 +17,19 @@ type Link struct {
 	Addresses []string
 	// Up and Down count the bytes that went to the servers and came back.
 	Up, Down atomic.Int64
+	// Ways, if it is set before Add, gives the two directions between a caller and a target, for faults that spare the others.
+	Ways func(caller net.Addr, target string) (up, down *Way)
 
 	delay     time.Duration
 	tasks     sync.WaitGroup
 	listeners []net.Listener
+	whole     Way // every connection takes it, so that one cut ends them all
 	mu        sync.Mutex
-	cut       bool
-	conns     map[net.Conn]bool
+	mend      func() // set while the link is cut
 }
 
 // New returns a link with a delay in each direction, which leads nowhere yet. Its owner must close it.
-func New(delay time.Duration) *Link { return &Link{delay: delay, conns: map[net.Conn]bool{}} }
+func New(delay time.Duration) *Link { return &Link{delay: delay} }
 
 // Add listens at an address, and carries its callers to target. It returns the address that it bound.
 // Only the link's owner may call it.
@@ -59,9 +64,8 @@ func (l *Link) Close() {
 func (l *Link) Cut() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.cut = true
-	for conn := range l.conns {
-		_ = conn.Close()
+	if l.mend == nil {
+		l.mend = l.whole.Cut()
 	}
 }
 
@@ -69,36 +73,43 @@ func (l *Link) Cut() {
 func (l *Link) Mend() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.cut = false
+	if l.mend != nil {
+		l.mend()
+		l.mend = nil
+	}
 }
 
 func (l *Link) connect(caller net.Conn, target string) {
 	defer caller.Close()
-	server, err := net.Dial("tcp", target)
+	up, down := new(Way), new(Way)
+	if l.Ways != nil {
+		up, down = l.Ways(caller.RemoteAddr(), target)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	for _, way := range []*Way{&l.whole, up, down} {
+		leave, open := way.enter(caller, cancel)
+		if !open {
+			return
+		}
+		defer leave()
+	}
+	up.await(ctx) // not even a refusal crosses a stall
+	server, err := new(net.Dialer).DialContext(ctx, "tcp", target)
 	if err != nil {
 		return
 	}
 	defer server.Close()
-	l.mu.Lock()
-	if l.cut {
-		l.mu.Unlock()
-		return
-	}
-	l.conns[caller], l.conns[server] = true, true
-	l.mu.Unlock()
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 
 	var both sync.WaitGroup
-	both.Go(func() { l.carry(caller, server, &l.Up) })
-	both.Go(func() { l.carry(server, caller, &l.Down) })
+	both.Go(func() { l.carry(ctx, caller, server, up, caller, &l.Up) })
+	both.Go(func() { l.carry(ctx, server, caller, down, caller, &l.Down) })
 	both.Wait()
-	l.mu.Lock()
-	delete(l.conns, caller)
-	delete(l.conns, server)
-	l.mu.Unlock()
 }
 
-// carry delays bytes without slowing them: many are on their way at once.
-func (l *Link) carry(from, to net.Conn, count *atomic.Int64) {
+// carry delays bytes without slowing them: many are on their way at once. The way knows the connection by its caller.
+func (l *Link) carry(ctx context.Context, from, to net.Conn, way *Way, caller net.Conn, count *atomic.Int64) {
 	type packet struct {
 		data []byte
 		due  time.Time
@@ -109,18 +120,25 @@ func (l *Link) carry(from, to net.Conn, count *atomic.Int64) {
 		buf := make([]byte, 32<<10)
 		for {
 			n, err := from.Read(buf)
-			flight <- packet{append([]byte{}, buf[:n]...), time.Now().Add(l.delay)}
+			flight <- packet{append([]byte{}, buf[:n]...), time.Now().Add(l.delay + time.Duration(way.delay.Load()))}
 			if err != nil {
 				return
 			}
 		}
 	})
 	for p := range flight {
-		time.Sleep(time.Until(p.due))
+		if wait := time.Until(p.due); wait > 0 {
+			bell.Sleep(ctx, wait)
+		}
+		if way.await(ctx); ctx.Err() != nil || way.silent(caller) {
+			continue
+		}
 		count.Add(int64(len(p.data)))
 		if _, err := to.Write(p.data); err != nil {
 			_ = from.Close()
 		}
 	}
-	_ = to.Close()
+	if !way.silent(caller) {
+		_ = to.Close()
+	}
 }
