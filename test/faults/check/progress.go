@@ -1,0 +1,153 @@
+package check
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/test/faults/history"
+)
+
+// Duties returns what a client must get done once the faults have stopped. A transient one runs no agents.
+func Duties(client string, transient bool) (duties []string) {
+	work := []string{"exclusive hold", "set", "shared hold", "counted hold", "kept hold", "write", "bid", "move", "read by cursor"}
+	for _, name := range history.Groups {
+		work = append(work, "message to "+name, "read of "+name)
+	}
+	if !transient {
+		work = append(work, "agent")
+	}
+	for _, what := range work {
+		duties = append(duties, client+"'s "+what)
+	}
+	return duties
+}
+
+// deed names the work that an event completes, if any.
+func deed(e history.Event) string {
+	switch {
+	case e.Kind != history.Held:
+	case e.Kept:
+		return "kept hold"
+	case e.Shared:
+		return "shared hold"
+	case e.Limit > 1:
+		return "counted hold"
+	case len(e.Names) > 1:
+		return "set"
+	default:
+		return "exclusive hold"
+	}
+	switch e.Kind {
+	case history.Wrote:
+		return "write"
+	case history.Bid:
+		return "bid"
+	case history.Moved:
+		return "move"
+	case history.Ordered:
+		return "message to " + e.Name
+	case history.Submitted:
+		return "agent"
+	case history.Exported:
+		return "auction"
+	case history.Read:
+		if e.Reader == history.CursorReader {
+			return "read by cursor"
+		}
+		return "read of " + e.Name
+	}
+	return ""
+}
+
+// Missing lists what has yet to happen since the faults stopped, at calm: each duty, begun and done since then, and the end
+// of all that was under way. So every message that was acknowledged must have been read, and every agent and auction have ended.
+func Missing(events []history.Event, calm time.Duration, duties []string) []string {
+	missing := map[string]bool{}
+	for _, duty := range duties {
+		missing[duty] = true
+	}
+	fresh, read := map[string]bool{}, map[string]bool{}
+	for _, e := range events {
+		done := e.At > calm
+		switch e.Kind {
+		case history.Held:
+			done = e.Asked > calm
+		case history.Sending:
+			fresh[e.ID] = done
+		case history.Stored, history.Ordered:
+			if done = fresh[e.ID]; !done && !read[e.ID] {
+				missing["the message "+e.ID] = true
+			}
+		case history.Read:
+			done, read[e.ID] = fresh[e.ID], true
+			delete(missing, "the message "+e.ID)
+		case history.Submitted:
+			if fresh[e.ID] = done; !done {
+				missing["the end of the agent "+e.ID] = true
+			}
+			done = false
+		case history.Ended:
+			if delete(missing, "the end of the agent "+e.ID); fresh[e.ID] {
+				delete(missing, e.Client+"'s agent")
+			}
+		case history.Opened:
+			if !done {
+				missing["the record of "+e.Name] = true
+			}
+		case history.Exported:
+			delete(missing, "the record of "+e.Name)
+		}
+		if done {
+			delete(missing, e.Client+"'s "+deed(e))
+		}
+	}
+	return slices.Sorted(maps.Keys(missing))
+}
+
+// Tally counts what was done before a time, by name.
+func Tally(events []history.Event, before time.Duration) map[string]int {
+	counts, counted := map[string]int{}, map[string]bool{}
+	for _, e := range events {
+		name := deed(e)
+		switch e.Kind {
+		case history.Held, history.Bid: // each is noted more than once
+			if counted[e.ID] {
+				continue
+			}
+			counted[e.ID] = true
+		case history.Ordered:
+			name = "message"
+		case history.Read:
+			name = "read"
+		case history.Stored:
+			name = "stored message"
+		case history.Lost:
+			name = "lost hold"
+		case history.Refused:
+			name = "fenced-off write"
+		}
+		if name != "" && e.At < before {
+			counts[name]++
+		}
+	}
+	return counts
+}
+
+// Coverage fails if some workload did too little under the faults for its check to mean anything: under one operation for each
+// 20 s. That is a small part of their pace, so that a busy machine passes.
+func Coverage(events []history.Event, calm, duration time.Duration) error {
+	counts, least := Tally(events, calm), int(duration/(20*time.Second))
+	var thin []string
+	for _, name := range []string{"exclusive hold", "set", "shared hold", "counted hold", "kept hold", "write", "message", "stored message", "read", "bid", "agent"} {
+		if counts[name] < least {
+			thin = append(thin, fmt.Sprintf("%s: %d", name, counts[name]))
+		}
+	}
+	if len(thin) > 0 {
+		return fmt.Errorf("each workload must do %d operations under the faults (%s)", least, strings.Join(thin, ", "))
+	}
+	return nil
+}

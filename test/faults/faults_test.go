@@ -1,0 +1,108 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/baton/baton/test/faults/check"
+)
+
+func TestSeedFixesTheSchedule(t *testing.T) {
+	if !reflect.DeepEqual(schedule(7, time.Hour), schedule(7, time.Hour)) {
+		t.Error("one seed gave two schedules")
+	}
+	if reflect.DeepEqual(schedule(7, time.Minute), schedule(8, time.Minute)) {
+		t.Error("two seeds gave one schedule")
+	}
+}
+
+func TestSchedulesHaveEveryKindAndKeepToTheAssumptions(t *testing.T) {
+	const duration = 2 * time.Minute
+	seats := append(full.all(), leader, follower)
+	for seed := range uint64(300) {
+		dealt := map[string]bool{}
+		for _, f := range schedule(seed, duration) {
+			dealt[f.Kind] = true
+			sleeper := slices.ContainsFunc(f.Targets, func(seat string) bool { return slices.Contains(sleepers, seat) })
+			switch {
+			case f.At+f.For > duration:
+				t.Errorf("seed %d: %v outlasts the run", seed, f)
+			case slices.ContainsFunc(slices.Concat(f.Targets, f.Peers), func(seat string) bool { return !slices.Contains(seats, seat) }):
+				t.Errorf("seed %d: %v names an unknown seat", seed, f)
+			case f.Kind == "drift" && f.Amount.Abs() > time.Second*2/100:
+				t.Errorf("seed %d: %v is past the documented bound", seed, f)
+			case f.Kind == "sleep" && !sleeper, f.Kind == "step" && sleeper && (f.Amount < 0 || f.For != 0):
+				t.Errorf("seed %d: %v could hide a sleep behind a step back", seed, f)
+			}
+		}
+		if len(dealt) != len(kinds) {
+			t.Errorf("seed %d deals only %v", seed, dealt)
+		}
+	}
+}
+
+func TestEveryCheckHasAPlantThatFitsTheSource(t *testing.T) {
+	names := []string{"progress", "exits"}
+	for _, k := range check.All {
+		names = append(names, k.Name)
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(plants, func(p plant) bool { return p.check == name }) {
+			t.Errorf("the check %s has no plant", name)
+		}
+	}
+	root, err := moduleRoot()
+	if err != nil {
+		t.Fatal(err)
+	}
+	sources, err := rewriteModule(root)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Without these, faults in the network and in clocks would touch nothing.
+	for file, want := range map[string]string{"internal/wire/socket.go": "skew.Dialer()", "lock_link.go": "skew.Now()"} {
+		if !strings.Contains(sources[filepath.Join(root, file)], want) {
+			t.Errorf("%s was not made to call %s", file, want)
+		}
+	}
+}
+
+func TestRewrite(t *testing.T) {
+	got, err := rewrite("p.go", `package p
+func f() {
+	c.SetDeadline(time.Now().Add(time.Until(t))) // time.Now
+	now, d := time.Now, &tls.Dialer{Config: config}
+}
+`)
+	want := fmt.Sprintf(`package p; import %q
+func f() {
+	c.SetDeadline(skew.True(skew.Now().Add(skew.Until(t)))) // time.Now
+	now, d := skew.Now, &tls.Dialer{NetDialer: skew.Dialer(), Config: config}
+}
+var _ time.Time
+`, skewPackage)
+	if err != nil || got != want {
+		t.Errorf("got %v and\n%s", err, got)
+	}
+}
+
+func TestStoreRefusesAnOlderFence(t *testing.T) {
+	s := new(store)
+	for _, step := range [][2]string{
+		{"fence=5", "0 true"}, {"fence=5&write=1", "1 true"}, {"fence=9", "1 true"}, {"fence=5&write=2", "1 false"}, {"fence=9&write=2", "2 true"},
+	} {
+		w := httptest.NewRecorder()
+		if s.ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/?"+step[0], nil)); w.Body.String() != step[1]+"\n" {
+			t.Errorf("%s gave %q, want %q", step[0], w.Body, step[1])
+		}
+	}
+}

@@ -1,0 +1,113 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/baton/baton"
+	"github.com/baton/baton/internal/bell"
+)
+
+// ask puts one request to one hub, as the admin.
+func (c *cluster) ask(ctx context.Context, hub *process, within time.Duration, request func(context.Context, *baton.Client) error) error {
+	ctx, cancel := context.WithTimeout(ctx, within)
+	defer cancel()
+	admin, err := c.dial(ctx, hub.machine)
+	if err != nil {
+		return err
+	}
+	defer admin.Close()
+	return request(ctx, admin)
+}
+
+// leader returns the seat of the hub that leads, or the first if no hub can say at once.
+func (c *cluster) leader(ctx context.Context) string {
+	for _, asked := range c.hubs {
+		var status baton.Status
+		_ = c.ask(ctx, c.seated(asked), 300*time.Millisecond, func(ctx context.Context, admin *baton.Client) (err error) { // the next may know
+			status, err = admin.Status(ctx)
+			return err
+		})
+		for _, seat := range c.hubs {
+			if slices.ContainsFunc(status.Nodes, func(n baton.Node) bool { return n.Leader && n.Name == c.seated(seat).name }) {
+				return seat
+			}
+		}
+	}
+	return c.hubs[0]
+}
+
+// insist repeats a request at each seated hub in turn, as an operator would, until one grants it.
+func (c *cluster) insist(request func(context.Context, *baton.Client) error) error {
+	for i := 0; ; i++ {
+		err := c.ask(c.ctx, c.seated(c.hubs[i%len(c.hubs)]), 5*time.Second, request)
+		if !errors.Is(err, baton.ErrUnavailable) && !errors.Is(err, baton.ErrConflict) && !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+		if !bell.Sleep(c.ctx, 200*time.Millisecond) {
+			return err
+		}
+	}
+}
+
+// replace gives a hub's seat to a new one. That takes a majority, so it goes on beside later faults for as long as it must.
+func replace(_ context.Context, b blow) {
+	b.replacements.Go(func() {
+		b.replacing.Lock()
+		defer b.replacing.Unlock()
+		if b.ctx.Err() != nil {
+			return
+		}
+		if err := b.replaceHub(b.Targets[0], b.Kind == "remove-add"); err != nil && b.ctx.Err() == nil {
+			b.find("errors", "replacing %s: %v", b.Targets[0], err)
+		}
+	})
+}
+
+// replaceHub removes a dead hub and then adds one, or adds one and then removes a hub that is running.
+func (c *cluster) replaceHub(seat string, dead bool) error {
+	old := c.seated(seat)
+	remove := func() error {
+		old.dismiss()
+		defer old.retire(syscall.SIGKILL)
+		return c.insist(func(ctx context.Context, admin *baton.Client) error { return admin.Revoke(ctx, old.name) })
+	}
+	if dead {
+		old.retire(syscall.SIGKILL)
+		if err := remove(); err != nil {
+			return err
+		}
+	}
+	name, token := fmt.Sprint(seat, c.replaced+2), ""
+	err := c.insist(func(ctx context.Context, admin *baton.Client) (err error) {
+		token, err = admin.CreateToken(ctx, baton.TokenConfig{Name: name, Role: "hub"})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var others []*machine
+	for _, s := range c.hubs {
+		others = append(others, c.seated(s).machine)
+	}
+	spare := c.hubMachines[slices.IndexFunc(c.hubMachines, func(m *machine) bool { return !slices.Contains(others, m) })]
+	next := c.seat(seat, name, spare)
+	c.serve(next, "hub", "--join", strings.Join(rotated(others, 0), ","), "--token", token)
+	if err = next.ready(c.ctx); err == nil && !dead {
+		err = remove()
+	}
+	if err == nil {
+		c.say("%s has replaced %s", name, old.name)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.replaced++
+	}
+	return err
+}

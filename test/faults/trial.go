@@ -1,0 +1,211 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/baton/baton"
+	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/test/faults/check"
+	"github.com/baton/baton/test/faults/history"
+)
+
+// finding is a breach of a promise.
+type finding struct{ check, text string }
+
+func (f finding) Error() string { return f.check + ": " + f.text }
+
+func (c *cluster) find(check, format string, args ...any) {
+	f := finding{check, fmt.Sprintf(format, args...)}
+	c.say("FOUND %v", f)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.findings = append(c.findings, f)
+}
+
+// trial is one run: faults, then calm, then the checks.
+func trial(ctx context.Context, s setting, seed uint64, duration time.Duration) error {
+	faults, idle := schedule(seed, duration), processorTime()
+	return withCluster(ctx, s, func(c *cluster) error {
+		c.say("seed %d: %d faults in %v, in %s", seed, len(faults), duration, c.dir)
+		c.inflict(ctx, faults, duration)
+		calm := history.Now()
+		c.say("the faults have stopped")
+		if c.settle(ctx, patience) {
+			c.say("everything has made progress")
+			c.retireAll(syscall.SIGKILL)
+		} else if ctx.Err() == nil {
+			c.describe(ctx)
+			c.retireAll(syscall.SIGQUIT)
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		load := float64(processorTime()-idle) / float64(time.Since(c.began))
+
+		events := c.read()
+		if err := check.Coverage(events, calm, duration); err != nil {
+			c.find("coverage", "%v", err)
+		}
+		inflicted := map[string]int{}
+		for _, f := range faults {
+			inflicted[f.Kind]++
+		}
+		c.say("faults: %s", listed(inflicted))
+		c.say("done under them: %s", listed(check.Tally(events, calm)))
+		c.say("%d events, with %.0f%% of one core", len(events), 100*load)
+		var failures []error
+		for _, f := range c.judge("") {
+			failures = append(failures, f)
+		}
+		if len(failures) > 0 {
+			failures = append(failures, fmt.Errorf("for the same schedule, use -seed %d -for %v", seed, duration))
+		}
+		return errors.Join(failures...)
+	})
+}
+
+func listed(counts map[string]int) string {
+	var items []string
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		items = append(items, fmt.Sprint(name, " ", counts[name]))
+	}
+	return strings.Join(items, ", ")
+}
+
+// processorTime is what the runner has used, with all of its children that have ended.
+func processorTime() (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var used syscall.Rusage
+		if syscall.Getrusage(who, &used) == nil {
+			total += time.Duration(used.Utime.Nano() + used.Stime.Nano())
+		}
+	}
+	return total
+}
+
+func (c *cluster) read() []history.Event {
+	events, err := c.events.Events()
+	if err != nil {
+		c.find("runner", "reading the history: %v", err)
+	}
+	return events
+}
+
+// settle waits for all that must happen once the faults have stopped. It gives up when nothing more has for a while.
+func (c *cluster) settle(ctx context.Context, while time.Duration) bool {
+	calm := history.Now()
+	var duties []string
+	for _, name := range c.clients {
+		duties = append(duties, check.Duties(name, name == transient)...)
+	}
+	audit, cancel := context.WithCancel(ctx)
+	defer cancel()
+	audited, events := make(chan struct{}), c.read()
+	c.chores.Go(func() {
+		defer close(audited)
+		c.auditAgents(audit, events)
+	})
+	var missing []string
+	for moved, told := time.Now(), time.Now(); time.Since(moved) < while; {
+		if !bell.Sleep(ctx, 500*time.Millisecond) {
+			return false
+		}
+		before := len(missing)
+		missing = check.Missing(c.read(), calm, duties)
+		select {
+		case <-audited:
+		default:
+			missing = append(missing, "the admin's look at each agent")
+		}
+		if c.replacing.TryLock() {
+			c.replacing.Unlock()
+		} else {
+			missing = append(missing, "the replacement of a hub")
+		}
+		if len(missing) == 0 {
+			return true
+		}
+		if len(missing) < before {
+			moved = time.Now()
+		}
+		if time.Since(told) > 10*time.Second {
+			told = time.Now()
+			c.say("waiting for %s", brief(missing))
+		}
+	}
+	c.find("progress", "after the faults, none of these came for %v: %s", while, brief(missing))
+	return false
+}
+
+func brief(items []string) string {
+	const shown = 20
+	if len(items) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+	}
+	return strings.Join(items, ", ")
+}
+
+// auditAgents asks for the result of every agent once more, now that its home has been through the later faults.
+func (c *cluster) auditAgents(ctx context.Context, events []history.Event) {
+	for _, e := range events {
+		if e.Kind != history.Submitted {
+			continue
+		}
+		switch result, err := c.admin.Wait(ctx, e.ID, baton.Follower{}); {
+		case result.State != "":
+			c.history.Add(history.Ending(result, err))
+		case ctx.Err() == nil:
+			c.find("agents", "the agent %s has no result: %v", e.ID, err)
+		}
+	}
+}
+
+// describe saves what the command line can tell of a cluster that is stuck.
+func (c *cluster) describe(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	var text []byte
+	for _, args := range [][]string{{"status"}, {"locks"}, {"agent", "list"}} {
+		args = append(args, "--creds", c.adminCreds(), "--station", strings.Join(rotated(c.hubMachines, 0), ","))
+		out, err := exec.CommandContext(ctx, filepath.Join(c.programs, "baton"), args...).CombinedOutput()
+		text = fmt.Appendf(text, "%s: %v\n%s\n", args[0], err, out)
+	}
+	if err := os.WriteFile(filepath.Join(c.dir, "stuck.txt"), text, 0o600); err != nil {
+		c.find("runner", "%v", err)
+	}
+}
+
+// judge returns all findings so far, with those of one check of the history, or with "" of each.
+func (c *cluster) judge(only string) []finding {
+	events := c.read()
+	for _, k := range check.All {
+		if only == "" || only == k.Name {
+			if err := k.Run(events); err != nil {
+				c.find(k.Name, "%v", err)
+			}
+		}
+	}
+	c.mu.Lock()
+	processes := slices.Clone(c.processes)
+	c.mu.Unlock()
+	for _, p := range processes {
+		if crash := p.crash(); crash != nil {
+			c.find("exits", "%s crashed: %s", p.name, crash)
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.findings)
+}
