@@ -39,7 +39,7 @@ func TestGettingStartedWorksAsWritten(t *testing.T) {
 		}
 		return free[address]
 	})
-	runAsWritten(rig.NewShell(t), "trap '[ $? = 0 ] || { tail *.log >&2; kill -9 $(cat *.pid); }' EXIT\n"+script,
+	runAsWritten(rig.NewShell(t).With("TMPDIR="+t.TempDir()), "trap '[ $? = 0 ] || { tail *.log >&2; kill -9 $(cat *.pid); }' EXIT\n"+script,
 		`(?s)^(ready \S+\n){7}NAME.*hub3.*south.*bench.*in the lift, with the fence \d+\nrefused\n2\n3\nthe lift is free\nthe door is open\n`+
 			`1 lines, 6 words, 19 bytes\nstill in service\nready \S+\nsaved first.backup.*\n$`)
 }

@@ -47,14 +47,14 @@ func (h *hub) serveBackup(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	peer.Go(func(ctx context.Context) {
-		if err := h.sendBackup(ctx, conn, f.GetIdentity().GetLogin(), nonce); err != nil {
+		if err := h.sendBackup(ctx, conn, f.GetIdentity().GetLogin(), nonce, func() { wire.Vouch(r) }); err != nil {
 			peer.Fail(err)
 		}
 	})
 	_ = peer.Serve(func(*proto.Frame) {}) // the caller closes the link when it has the end
 }
 
-func (h *hub) sendBackup(ctx context.Context, conn *wire.Conn, ask *proto.IdentityFrame_Login, nonce []byte) error {
+func (h *hub) sendBackup(ctx context.Context, conn *wire.Conn, ask *proto.IdentityFrame_Login, nonce []byte, admitted func()) error {
 	file := backup.NewWriter(pieces{ctx, conn})
 	err := h.read(ctx, func(r kv.Reader) error {
 		admin := identity.Find(r, ask.GetName())
@@ -64,6 +64,7 @@ func (h *hub) sendBackup(ctx context.Context, conn *wire.Conn, ask *proto.Identi
 		if err := identity.AllowAdmin(admin); err != nil {
 			return err
 		}
+		admitted()
 		h.Log.Info("sending a backup", "admin", admin.Name)
 		conn.Send((&proto.IdentityFrame{Body: &proto.IdentityFrame_Identity{Identity: admin}}).Frame())
 		return file.Add(consensus.Records(r))

@@ -6,7 +6,7 @@ import (
 )
 
 // epochKey holds the revision at the latest restore. Every identity that the hubs know has a higher one.
-var epochKey = kv.Table("identity/e")
+var epochKey = kv.Table("identity/epoch")
 
 // Restore is for a directory that has come from a backup, at the time stamp. It revokes every hub, and voids the
 // unused tokens, which may have been spent since. Stations may have copies from after the backup, so each identity gets

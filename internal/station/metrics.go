@@ -27,6 +27,7 @@ type counters struct {
 func (s *Station) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	switch _, err := s.Bearer(r); {
 	case err == nil:
+		wire.Vouch(r)
 		s.Metrics.ServeHTTP(w, r)
 	case errors.Is(err, fault.Unavailable):
 		wire.Refuse(w, http.StatusServiceUnavailable, err)
