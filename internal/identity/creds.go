@@ -67,8 +67,10 @@ func (c *Creds) checksum() uint32 {
 
 // Save writes the file, for its owner's eyes only.
 func (c *Creds) Save(path string) error {
-	checked := *c
-	checked.Check = c.checksum()
+	checked := struct {
+		*Creds
+		Check uint32 `json:"check"`
+	}{c, c.checksum()}
 	text, err := json.MarshalIndent(checked, "", "  ")
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)
