@@ -53,9 +53,10 @@ func isCurrency(word string) bool {
 }
 
 var (
-	// Spaces and apostrophes only ever separate thousands; 12,- is a whole amount.
-	plainer = strings.NewReplacer("\u00A0", " ", "\u202F", " ", "\u2009", " ", "'", " ", "’", " ", "\u2212", "-",
-		",--", ",0", ".--", ".0", ",-", ",0", ".-", ".0", ",–", ",0", ".–", ".0")
+	// Spaces and apostrophes only ever separate thousands.
+	plainer = strings.NewReplacer("\u00A0", " ", "\u202F", " ", "\u2009", " ", "'", " ", "’", " ", "\u2212", "-")
+	// 12,- is a whole amount.
+	noCents = regexp.MustCompile(`([.,])(--|-|–)([^0-9]*)$`)
 	spacer  = strings.NewReplacer(".", " ", ",", " ")
 	twoWays = regexp.MustCompile(`^[1-9][0-9]{0,2}[.,][0-9]{3}$`)
 	// Thousands, or India's lakhs and crores.
@@ -67,7 +68,7 @@ func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 
 // splitAmount parts the figures from what stands before and after them.
 func splitAmount(text string) (before, figures, after string) {
-	text = plainer.Replace(width.Fold.String(text))
+	text = noCents.ReplaceAllString(plainer.Replace(width.Fold.String(text)), "${1}0$3")
 	first, last := strings.IndexFunc(text, isDigit), strings.LastIndexFunc(text, isDigit)
 	if first < 0 {
 		return text, "", ""

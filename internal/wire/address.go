@@ -6,6 +6,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/baton/baton/internal/fault"
 )
@@ -21,8 +22,9 @@ func ParseAddress(text string) (string, error) {
 		host, port = strings.Trim(text, "[]"), DefaultPort
 	}
 	ip, _, _ := strings.Cut(host, "%")
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil || text == "" ||
-		(strings.ContainsAny(host, ":/ \t@?#") && net.ParseIP(ip) == nil) {
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil || text == "" || strings.ContainsAny(host, "[]") ||
+		strings.ContainsFunc(host, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) ||
+		(strings.ContainsAny(host, ":/@?#") && net.ParseIP(ip) == nil) {
 		return "", fault.Invalid.Errorf("%q is not an address; write HOST:PORT, as in 127.0.0.1:%s", text, DefaultPort)
 	}
 	return net.JoinHostPort(host, port), nil
