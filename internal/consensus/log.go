@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// tailBytes bounds the newest entries, which are kept in memory.
-	tailBytes = 8 << 20
+	// These bound the newest entries, which are kept in memory.
+	tailBytes   = 8 << 20
+	tailEntries = 2048
 	// entryCost is counted on top of an entry's data.
 	entryCost = 64
 )
@@ -126,7 +127,7 @@ func (g *raftLog) append(entries []*raftpb.Entry) {
 		}
 		g.last = index
 		g.tail = append(g.tail, e)
-		for g.size += entrySize(e); g.size > tailBytes; g.tail = g.tail[1:] {
+		for g.size += entrySize(e); g.size > tailBytes || len(g.tail) > tailEntries; g.tail = g.tail[1:] {
 			g.size -= entrySize(g.tail[0])
 			g.tail[0] = nil
 		}
