@@ -17,9 +17,10 @@ import (
 )
 
 func (s *Station) serveFleetLock(w http.ResponseWriter, r *http.Request) {
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(loginTimeout + 2*hubPatience)) // it fails only on a closed connection
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(loginTimeout)) // it fails only on a closed connection
 	q, err := fleetlock.Parse(r)
 	if err == nil {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // or its passing would end the request
 		err = s.fleetLock(r.Context(), q)
 	}
 	fleetlock.Answer(w, err)
