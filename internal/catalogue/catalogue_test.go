@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/fuzzing"
 )
 
 const (
@@ -238,10 +239,8 @@ func TestEbayHistories(t *testing.T) {
 }
 
 func FuzzReadLots(f *testing.F) {
-	for _, seed := range [][]byte{[]byte(commas), []byte(semicolons), encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), commas), sampleWorkbook()} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
+	seeds := [][]byte{[]byte(commas), []byte(semicolons), encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), commas), sampleWorkbook()}
+	fuzzing.Run(f, 800, seeds, func(t *testing.T, data []byte) {
 		lots, err := ReadLots(data, eur)
 		if (err == nil) == (len(lots) == 0) || err != nil && fault.CodeOf(err) == fault.Internal {
 			t.Fatalf("got %v, %v", lots, err)

@@ -1,0 +1,44 @@
+package agent
+
+import (
+	"bytes"
+	"maps"
+	"path/filepath"
+	"testing"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/fuzzing"
+)
+
+func FuzzFiles(f *testing.F) {
+	_, seed, _ := Files{"a.txt": []byte("one"), "dir/b..c": nil, "x/y/z": []byte("3")}.Pack()
+	fuzzing.Run(f, 2000, [][]byte{seed}, func(t *testing.T, data []byte) {
+		files, err := UnpackFiles(data)
+		if fuzzing.Refused(t, err, fault.Damaged, fault.Invalid) {
+			return
+		}
+		for name := range files {
+			if !filepath.IsLocal(name) {
+				t.Fatalf("%q leads out of the agent's directory", name)
+			}
+		}
+		_, packed, err := files.Pack()
+		if again, _ := UnpackFiles(packed); err != nil || !maps.EqualFunc(again, files, bytes.Equal) {
+			t.Fatalf("%q come back as %q, %v", files, again, err)
+		}
+	})
+}
+
+func FuzzID(f *testing.F) {
+	id := NewID(make([]byte, IDBytes), "lab.east@1")
+	fuzzing.Run(f, 2000, []string{id, cloneID(id, 3)}, func(t *testing.T, text []byte) {
+		home, err := Home(string(text))
+		if fuzzing.Refused(t, err, fault.Invalid) {
+			return
+		}
+		root := Root(string(text))
+		if again, err := Home(root); err != nil || again != home || homeOf(root) != home || Root(cloneID(root, 0)) != root || bytes.Contains(text, []byte{0}) {
+			t.Fatalf("its home is %q and its root %q, whose home is %q, %v", home, root, again, err)
+		}
+	})
+}
