@@ -43,6 +43,7 @@ func (h *hub) answerConsole(link *stationLink, f *proto.Frame) {
 
 func (h *hub) view(ctx context.Context, caller string, look *proto.ConsoleLook) (*proto.ConsoleView, error) {
 	v := new(proto.ConsoleView)
+	var locks *hubside.Page
 	// Groups are read before their readers, so that one which keeps up never seems to lag.
 	err := h.read(ctx, func(r kv.Reader) error {
 		id := identity.Find(r, caller)
@@ -55,6 +56,7 @@ func (h *hub) view(ctx context.Context, caller string, look *proto.ConsoleLook) 
 		v.Time = time.Now().UnixNano()
 		if look.Locks != nil {
 			v.Locks, v.MoreLocks = hubside.Batons(r, *look.Locks, shownLocks)
+			locks = hubside.List(r, &proto.LockQuery_List{Prefix: *look.Locks}, func(string) bool { return true }, v.Time)
 		}
 		if look.Groups != nil {
 			v.Groups, v.MoreGroups = group.Overview(r, *look.Groups, shownGroups)
@@ -68,28 +70,26 @@ func (h *hub) view(ctx context.Context, caller string, look *proto.ConsoleLook) 
 	if err != nil {
 		return nil, err
 	}
-	var (
-		parts               sync.WaitGroup
-		statusErr, locksErr error
-	)
-	parts.Go(func() { v.Status, statusErr = h.status(ctx, false) })
+	var parts sync.WaitGroup
+	parts.Go(func() { v.Status, err = h.status(ctx, true) })
 	parts.Go(func() { v.Sites = h.surveySites(ctx, look, true) })
-	if len(v.Locks) > 0 {
-		var listing *proto.LockQuery_Listing
-		listing, locksErr = h.locks.list(ctx, &proto.LockQuery_List{Prefix: *look.Locks, Identity: caller})
-		addParties(v, listing)
+	if locks != nil {
+		addParties(v, h.locks.complete(ctx, locks))
 	}
-	parts.Wait()
-	if err := cmp.Or(statusErr, locksErr); err != nil {
+	if parts.Wait(); err != nil {
 		return nil, err
 	}
 	addReaders(v)
+	bound(v)
+	return v, nil
+}
+
+func bound(v *proto.ConsoleView) {
 	fit(&v.Status.Nodes, shownNodes, &v.MoreNodes)
 	fit(&v.Locks, shownLocks, &v.MoreLocks)
 	fit(&v.Groups, shownGroups, &v.MoreGroups)
 	fit(&v.Identities, shownIdentities, &v.MoreIdentities)
 	fit(&v.Tokens, shownIdentities, &v.MoreTokens)
-	return v, nil
 }
 
 // fit cuts a list to a length and to shownBytes, and sets more if that loses anything.
@@ -118,6 +118,9 @@ func addParties(v *proto.ConsoleView, listing *proto.LockQuery_Listing) {
 		case p.Unknown:
 			l.Unreachable = append(l.Unreachable, p.Station)
 		case p.Fence != 0:
+			if l.LentTo != "" { // the baton may have moved on since the hubs were read
+				l.LentTo = p.Station
+			}
 			if l.HolderCount++; l.HolderCount <= shownParties {
 				l.Holders = append(l.Holders, p)
 			}

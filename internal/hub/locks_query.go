@@ -57,6 +57,11 @@ func (l *locks) list(ctx context.Context, q *proto.LockQuery_List) (*proto.LockQ
 	if err != nil {
 		return nil, err
 	}
+	return l.complete(ctx, page), nil
+}
+
+// complete adds to a page what only the stations know.
+func (l *locks) complete(ctx context.Context, page *hubside.Page) *proto.LockQuery_Listing {
 	ctx, cancel := context.WithTimeout(ctx, surveyPatience)
 	defer cancel()
 	reports := make([]*proto.LockQuery_Report, len(page.Surveys))
@@ -79,7 +84,7 @@ func (l *locks) list(ctx context.Context, q *proto.LockQuery_List) (*proto.LockQ
 		page.Add(survey, reports[i])
 	}
 	page.Sort()
-	return page.LockQuery_Listing, nil
+	return page.LockQuery_Listing
 }
 
 func surveyFrame(survey *proto.LockQuery_Survey) *proto.Frame {

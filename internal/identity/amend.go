@@ -27,6 +27,8 @@ func Amended(r kv.Reader, admin string, a *proto.Amendment) (*proto.Identity, er
 		return nil, fault.NotFound.Errorf("there is no identity named %q; see `baton identity list`", a.Name)
 	case a.GetRevoke() && a.Name == admin:
 		return nil, fault.Conflict.Errorf("an admin cannot revoke itself, so that one always remains; have another do it")
+	case a.GetRevoke() && r.Get(consoles.Text(a.Name).Text(admin)) != nil:
+		return nil, fault.Conflict.Errorf("a console cannot revoke the admin whose link it came from, so that one always remains; have another do it")
 	case a.GetRevoke():
 		id.Revoked, id.BearerKeys = true, nil
 		return id, nil

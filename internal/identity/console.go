@@ -43,7 +43,7 @@ func revokeConsoles(tx kv.Txn, admin string) {
 		tx.Delete(vouchers.Bytes(tx.Get(table.Text(name))))
 		tx.Delete(table.Text(name))
 		if id := Find(tx, name); id != nil && !id.Revoked {
-			id.Revoked = true
+			id.Revoked, id.BearerKeys = true, nil
 			Change(tx, id)
 		}
 	}

@@ -629,9 +629,11 @@ func (x *ConsoleView) GetTime() int64 {
 
 // ConsoleDemo is the state of `baton demo`, which alone answers for it.
 type ConsoleDemo struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Switches      []*ConsoleDemo_Switch  `protobuf:"bytes,1,rep,name=switches,proto3" json:"switches,omitempty"`
-	Checks        []*ConsoleDemo_Check   `protobuf:"bytes,2,rep,name=checks,proto3" json:"checks,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Switches []*ConsoleDemo_Switch  `protobuf:"bytes,1,rep,name=switches,proto3" json:"switches,omitempty"`
+	Checks   []*ConsoleDemo_Check   `protobuf:"bytes,2,rep,name=checks,proto3" json:"checks,omitempty"`
+	// The latest word from the auction.
+	Sale          string `protobuf:"bytes,3,opt,name=sale,proto3" json:"sale,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -678,6 +680,13 @@ func (x *ConsoleDemo) GetChecks() []*ConsoleDemo_Check {
 		return x.Checks
 	}
 	return nil
+}
+
+func (x *ConsoleDemo) GetSale() string {
+	if x != nil {
+		return x.Sale
+	}
+	return ""
 }
 
 // ConsoleFrame is an admin's call, or its answer.
@@ -840,9 +849,11 @@ func (*ConsoleFrame_Demo) isConsoleFrame_Body() {}
 
 // Switch kills a hub or cuts a site off, or undoes that. With no node it only asks for the state.
 type ConsoleDemo_Switch struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
-	Broken        bool                   `protobuf:"varint,2,opt,name=broken,proto3" json:"broken,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Node   string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Broken bool                   `protobuf:"varint,2,opt,name=broken,proto3" json:"broken,omitempty"`
+	// Set by the demo.
+	Hub           bool `protobuf:"varint,3,opt,name=hub,proto3" json:"hub,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -887,6 +898,13 @@ func (x *ConsoleDemo_Switch) GetNode() string {
 func (x *ConsoleDemo_Switch) GetBroken() bool {
 	if x != nil {
 		return x.Broken
+	}
+	return false
+}
+
+func (x *ConsoleDemo_Switch) GetHub() bool {
+	if x != nil {
+		return x.Hub
 	}
 	return false
 }
@@ -1023,13 +1041,15 @@ const file_baton_console_proto_rawDesc = "" +
 	" \x01(\bR\x0emoreIdentities\x12\x1f\n" +
 	"\vmore_tokens\x18\v \x01(\bR\n" +
 	"moreTokens\x12\x12\n" +
-	"\x04time\x18\f \x01(\x03R\x04time\"\xfb\x01\n" +
+	"\x04time\x18\f \x01(\x03R\x04time\"\xa1\x02\n" +
 	"\vConsoleDemo\x125\n" +
 	"\bswitches\x18\x01 \x03(\v2\x19.baton.ConsoleDemo.SwitchR\bswitches\x120\n" +
-	"\x06checks\x18\x02 \x03(\v2\x18.baton.ConsoleDemo.CheckR\x06checks\x1a4\n" +
+	"\x06checks\x18\x02 \x03(\v2\x18.baton.ConsoleDemo.CheckR\x06checks\x12\x12\n" +
+	"\x04sale\x18\x03 \x01(\tR\x04sale\x1aF\n" +
 	"\x06Switch\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
-	"\x06broken\x18\x02 \x01(\bR\x06broken\x1aM\n" +
+	"\x06broken\x18\x02 \x01(\bR\x06broken\x12\x10\n" +
+	"\x03hub\x18\x03 \x01(\bR\x03hub\x1aM\n" +
 	"\x05Check\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x16\n" +

@@ -1,4 +1,4 @@
-// Package browser tests the JavaScript client and the auction pages in headless Chromium.
+// Package browser tests the JavaScript client, the console and the auction pages in headless Chromium.
 package browser
 
 import (

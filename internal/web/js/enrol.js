@@ -54,11 +54,16 @@ export async function enrolWithLink(link, {name = '', contact = '', station} = {
   });
 }
 
+/** @param {string} text */
+export function parseToken(text) {
+  // The last four bytes are a checksum. A token that is wrong in a way that still parses is refused by the hubs.
+  return parseSecret('token', () => decode('Token', fromBase64URL(text.trim().replace(/^baton1_/, '')).slice(0, -4)));
+}
+
 /** Makes a key and spends a token from `baton token create` on it. @param {string} text @param {{station?: string | URL}} [options] */
 export async function enrolWithToken(text, {station} = {}) {
   await checkBrowser();
-  // The last four bytes are a checksum. A token that is wrong in a way that still parses is refused by the hubs.
-  const {pin, secret} = parseSecret('token', () => decode('Token', fromBase64URL(text.trim().replace(/^baton1_/, '')).slice(0, -4)));
+  const {pin, secret} = parseToken(text);
   const once = await keyFromSeed(secret);
   return enrolKey({id: toBase64URL(once.publicKey), pin, auction: '', staff: false}, async ({publicKey: key}) =>
     spend(station, {identity: {enrol: {tokenKey: once.publicKey, key, signature: await sign(once, 'baton enrol', pin, key)}}}));

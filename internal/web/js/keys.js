@@ -19,7 +19,7 @@ import {BatonError, required} from './error.js';
 /** Throws an error that says what to do if this browser cannot sign. */
 export async function checkBrowser() {
   if (!isSecureContext) {
-    throw new BatonError('insecure', 'this page is not on HTTPS. Browsers make the key that signs your bids only on HTTPS or on localhost');
+    throw new BatonError('insecure', 'this page is not on HTTPS. Browsers make the key that signs for you only on HTTPS or on localhost');
   }
   await newKey().catch(() => {
     throw new BatonError('unsupported', 'this browser cannot make an Ed25519 signing key; update it, or open the link in another');
@@ -78,6 +78,9 @@ export async function savedCredentials() {
   const all = await stored((store) => store.getAll());
   return all.filter((c) => c.name).sort((a, b) => b.saved - a.saved);
 }
+
+/** Destroys a key. @param {Credentials} credentials */
+export const forget = (credentials) => stored((store) => store.delete(credentials.id));
 
 /**
  * Enrols a key once. It is on disk before the cluster hears of it, and another try, in any tab, uses the same one.

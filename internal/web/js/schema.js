@@ -7,7 +7,7 @@
 /** @typedef {{id: string, logOffset: bigint, noWait: boolean}} AgentAskFollow */
 /** @typedef {{ask?: AgentAsk, answer?: AgentAnswer}} AgentFrame */
 /** @typedef {'agent_state_queued' | 'agent_state_running' | 'agent_state_moving' | 'agent_state_done' | 'agent_state_failed' | 'agent_state_timed_out' | 'agent_state_cancelled' | 'agent_state_lost'} AgentState */
-/** @typedef {{id: string, name: string, owner: string, state: AgentState, urgency: number, arrived: bigint, ended: bigint, step: string, site: string, why: string, position: number, attempts: number, exitCode: number, route: AgentVisit[], clones: AgentStatus[]}} AgentStatus */
+/** @typedef {{id: string, name: string, owner: string, state: AgentState, urgency: number, arrived: bigint, ended: bigint, step: string, site: string, why: string, position: number, exitCode: number, route: AgentVisit[], clones: AgentStatus[]}} AgentStatus */
 /** @typedef {{step: string, site: string, worker: string, state: AgentState, started: bigint, took: bigint}} AgentVisit */
 /** @typedef {{name: string, revoke?: boolean}} Amendment */
 /** @typedef {{auction: string, incarnation: bigint, nonce: Bytes, bearer: boolean, bid?: AuctionActBid, join?: AuctionActPlain, leave?: AuctionActPlain, create?: AuctionActCreate, start?: AuctionActStart, pause?: AuctionActPlain, resume?: AuctionActPlain, close?: AuctionActClose, add?: AuctionActAdd, edit?: AuctionActEdit, withdraw?: string, extend?: AuctionActExtend, void?: AuctionActVoid, invite?: AuctionActInvite, remove?: string, link?: AuctionActLink, unlink?: AuctionActUnlink, delete?: AuctionActPlain}} AuctionAct */
@@ -55,13 +55,14 @@
 /** @typedef {'english' | 'sealed' | 'vickrey' | 'reverse'} AuctionTermsKind */
 /** @typedef {{at: bigint, after: bigint}} AuctionTime */
 /** @typedef {{outcome: string, reason: string, price: bigint, paddle: bigint}} AuctionVerdict */
+/** @typedef {{label: string}} BearerKey */
 /** @typedef {{blob?: WireBlob, offset: bigint, data: Bytes}} BlobChunk */
 /** @typedef {{put?: BlobChunk, seal?: WireBlob, progress?: BlobProgress, get?: BlobChunk, data?: Bytes}} BlobFrame */
 /** @typedef {{received: bigint, stored: boolean}} BlobProgress */
 /** @typedef {{order?: Signed}} ClusterFrame */
-/** @typedef {{switches: ConsoleDemoSwitch[], checks: ConsoleDemoCheck[]}} ConsoleDemo */
+/** @typedef {{switches: ConsoleDemoSwitch[], checks: ConsoleDemoCheck[], sale: string}} ConsoleDemo */
 /** @typedef {{claim: string, detail: string, failed: boolean}} ConsoleDemoCheck */
-/** @typedef {{node: string, broken: boolean}} ConsoleDemoSwitch */
+/** @typedef {{node: string, broken: boolean, hub: boolean}} ConsoleDemoSwitch */
 /** @typedef {{caller: string, look?: ConsoleLook, survey?: ConsoleLook, view?: ConsoleView, pagesUrl?: string, flip?: ConsoleDemoSwitch, demo?: ConsoleDemo}} ConsoleFrame */
 /** @typedef {{realm: string, name: string, incarnation: bigint, owner: string, first: bigint, last: bigint, bytes: bigint, readers: ConsoleReader[], moreReaders: boolean}} ConsoleGroup */
 /** @typedef {{name: string, lentTo: string, limit: number, holders: LockParty[], holderCount: number, waiters: LockParty[], waiterCount: number, unreachable: string[]}} ConsoleLock */
@@ -79,12 +80,12 @@
 /** @typedef {{id: bigint, start?: GroupStart, blocks: GroupBlock[], error?: WireError}} GroupFramePage */
 /** @typedef {{id: bigint, cursor?: GroupCursor}} GroupFrameRead */
 /** @typedef {{incarnation: bigint, next: bigint}} GroupStart */
-/** @typedef {{name: string, role: Role, rights: string[], revoked: boolean}} Identity */
+/** @typedef {{name: string, role: Role, rights: string[], revoked: boolean, bearerKeys: BearerKey[]}} Identity */
 /** @typedef {{challenge?: IdentityFrameChallenge, login?: IdentityFrameLogin, enrol?: Enrol, identity?: Identity}} IdentityFrame */
 /** @typedef {{station: string, nonce: Bytes}} IdentityFrameChallenge */
 /** @typedef {{name: string, signature: Bytes}} IdentityFrameLogin */
 /** @typedef {{fence: bigint, identity: string, owner: string, station: string, shared: boolean, age: bigint, away: boolean}} LockParty */
-/** @typedef {{name: string, role: Role, address: string, version: string, leader: boolean, voter: boolean, up: boolean}} Node */
+/** @typedef {{name: string, role: Role, address: string, version: string, site: string, leader: boolean, voter: boolean, up: boolean}} Node */
 /** @typedef {{id: Bytes, createToken?: Voucher, withdrawToken?: Bytes, amend?: Amendment}} Order */
 /** @typedef {'role_none' | 'role_admin' | 'role_user' | 'role_hub' | 'role_station' | 'role_worker' | 'role_resolver'} Role */
 /** @typedef {{signer: string, payload: Bytes, signature: Bytes, bearer: Bytes}} Signed */
@@ -104,7 +105,7 @@ export const messages = {
   AgentAsk: {site: [1, 'string'], follow: [5, 'AgentAskFollow', 'optional'], show: [8, 'string', 'optional']},
   AgentAskFollow: {id: [1, 'string'], logOffset: [2, 'uint64'], noWait: [4, 'bool']},
   AgentFrame: {ask: [1, 'AgentAsk', 'optional'], answer: [2, 'AgentAnswer', 'optional']},
-  AgentStatus: {id: [1, 'string'], name: [2, 'string'], owner: [3, 'string'], state: [4, 'AgentState'], urgency: [5, 'uint32'], arrived: [6, 'int64'], ended: [7, 'int64'], step: [8, 'string'], site: [9, 'string'], why: [10, 'string'], position: [11, 'uint32'], attempts: [13, 'uint32'], exitCode: [14, 'uint32'], route: [15, 'AgentVisit', 'repeated'], clones: [16, 'AgentStatus', 'repeated']},
+  AgentStatus: {id: [1, 'string'], name: [2, 'string'], owner: [3, 'string'], state: [4, 'AgentState'], urgency: [5, 'uint32'], arrived: [6, 'int64'], ended: [7, 'int64'], step: [8, 'string'], site: [9, 'string'], why: [10, 'string'], position: [11, 'uint32'], exitCode: [14, 'uint32'], route: [15, 'AgentVisit', 'repeated'], clones: [16, 'AgentStatus', 'repeated']},
   AgentVisit: {step: [1, 'string'], site: [2, 'string'], worker: [3, 'string'], state: [4, 'AgentState'], started: [5, 'int64'], took: [6, 'int64']},
   Amendment: {name: [1, 'string'], revoke: [4, 'bool', 'optional']},
   AuctionAct: {auction: [1, 'string'], incarnation: [2, 'uint64'], nonce: [3, 'bytes'], bearer: [22, 'bool'], bid: [4, 'AuctionActBid', 'optional'], join: [5, 'AuctionActPlain', 'optional'], leave: [6, 'AuctionActPlain', 'optional'], create: [7, 'AuctionActCreate', 'optional'], start: [8, 'AuctionActStart', 'optional'], pause: [9, 'AuctionActPlain', 'optional'], resume: [10, 'AuctionActPlain', 'optional'], close: [11, 'AuctionActClose', 'optional'], add: [12, 'AuctionActAdd', 'optional'], edit: [13, 'AuctionActEdit', 'optional'], withdraw: [14, 'string', 'optional'], extend: [15, 'AuctionActExtend', 'optional'], void: [16, 'AuctionActVoid', 'optional'], invite: [17, 'AuctionActInvite', 'optional'], remove: [18, 'string', 'optional'], link: [19, 'AuctionActLink', 'optional'], unlink: [20, 'AuctionActUnlink', 'optional'], delete: [21, 'AuctionActPlain', 'optional']},
@@ -146,13 +147,14 @@ export const messages = {
   AuctionTermsIncrement: {from: [1, 'int64'], step: [2, 'int64']},
   AuctionTime: {at: [1, 'int64'], after: [2, 'int64']},
   AuctionVerdict: {outcome: [1, 'string'], reason: [2, 'string'], price: [3, 'int64'], paddle: [4, 'uint64']},
+  BearerKey: {label: [2, 'string']},
   BlobChunk: {blob: [1, 'WireBlob', 'optional'], offset: [2, 'uint64'], data: [3, 'bytes']},
   BlobFrame: {put: [1, 'BlobChunk', 'optional'], seal: [2, 'WireBlob', 'optional'], progress: [3, 'BlobProgress', 'optional'], get: [4, 'BlobChunk', 'optional'], data: [5, 'bytes', 'optional']},
   BlobProgress: {received: [1, 'uint64'], stored: [2, 'bool']},
   ClusterFrame: {order: [3, 'Signed', 'optional']},
-  ConsoleDemo: {switches: [1, 'ConsoleDemoSwitch', 'repeated'], checks: [2, 'ConsoleDemoCheck', 'repeated']},
+  ConsoleDemo: {switches: [1, 'ConsoleDemoSwitch', 'repeated'], checks: [2, 'ConsoleDemoCheck', 'repeated'], sale: [3, 'string']},
   ConsoleDemoCheck: {claim: [1, 'string'], detail: [2, 'string'], failed: [3, 'bool']},
-  ConsoleDemoSwitch: {node: [1, 'string'], broken: [2, 'bool']},
+  ConsoleDemoSwitch: {node: [1, 'string'], broken: [2, 'bool'], hub: [3, 'bool']},
   ConsoleFrame: {caller: [1, 'string'], look: [2, 'ConsoleLook', 'optional'], survey: [3, 'ConsoleLook', 'optional'], view: [4, 'ConsoleView', 'optional'], pagesUrl: [5, 'string', 'optional'], flip: [6, 'ConsoleDemoSwitch', 'optional'], demo: [7, 'ConsoleDemo', 'optional']},
   ConsoleGroup: {realm: [1, 'string'], name: [2, 'string'], incarnation: [3, 'uint64'], owner: [4, 'string'], first: [5, 'uint64'], last: [6, 'uint64'], bytes: [7, 'uint64'], readers: [8, 'ConsoleReader', 'repeated'], moreReaders: [9, 'bool']},
   ConsoleLock: {name: [1, 'string'], lentTo: [2, 'string'], limit: [3, 'uint32'], holders: [4, 'LockParty', 'repeated'], holderCount: [5, 'uint32'], waiters: [6, 'LockParty', 'repeated'], waiterCount: [7, 'uint32'], unreachable: [8, 'string', 'repeated']},
@@ -169,12 +171,12 @@ export const messages = {
   GroupFramePage: {id: [1, 'uint64'], start: [2, 'GroupStart', 'optional'], blocks: [3, 'GroupBlock', 'repeated'], error: [4, 'WireError', 'optional']},
   GroupFrameRead: {id: [1, 'uint64'], cursor: [2, 'GroupCursor', 'optional']},
   GroupStart: {incarnation: [1, 'uint64'], next: [2, 'uint64']},
-  Identity: {name: [1, 'string'], role: [2, 'Role'], rights: [4, 'string', 'repeated'], revoked: [5, 'bool']},
+  Identity: {name: [1, 'string'], role: [2, 'Role'], rights: [4, 'string', 'repeated'], revoked: [5, 'bool'], bearerKeys: [7, 'BearerKey', 'repeated']},
   IdentityFrame: {challenge: [1, 'IdentityFrameChallenge', 'optional'], login: [2, 'IdentityFrameLogin', 'optional'], enrol: [3, 'Enrol', 'optional'], identity: [4, 'Identity', 'optional']},
   IdentityFrameChallenge: {station: [1, 'string'], nonce: [2, 'bytes']},
   IdentityFrameLogin: {name: [1, 'string'], signature: [2, 'bytes']},
   LockParty: {fence: [2, 'uint64'], identity: [3, 'string'], owner: [4, 'string'], station: [5, 'string'], shared: [6, 'bool'], age: [9, 'int64'], away: [11, 'bool']},
-  Node: {name: [1, 'string'], role: [2, 'Role'], address: [3, 'string'], version: [4, 'string'], leader: [7, 'bool'], voter: [8, 'bool'], up: [9, 'bool']},
+  Node: {name: [1, 'string'], role: [2, 'Role'], address: [3, 'string'], version: [4, 'string'], site: [6, 'string'], leader: [7, 'bool'], voter: [8, 'bool'], up: [9, 'bool']},
   Order: {id: [1, 'bytes'], createToken: [2, 'Voucher', 'optional'], withdrawToken: [41, 'bytes', 'optional'], amend: [14, 'Amendment', 'optional']},
   Signed: {signer: [1, 'string'], payload: [2, 'bytes'], signature: [3, 'bytes'], bearer: [4, 'bytes']},
   Status: {nodes: [1, 'Node', 'repeated'], entries: [3, 'uint64']},

@@ -1,0 +1,141 @@
+/** @import {Client} from '../js/client.js' */
+/** @import {Draft} from '../js/codec.js' */
+/** @import {Tab} from './main.js' */
+/** @import {AgentAsk, AgentStatus, ConsoleView} from '../js/schema.js' */
+/** @import {Watch} from './watch.js' */
+import {BatonError, required} from '../js/error.js';
+import {agentName, agentsOf, badge, count, duration, empty, explain, isLive, noMatch, table, word} from './parts.js';
+import {h} from './patch.js';
+import {Poll} from './watch.js';
+
+const LOG_KEPT = 64 << 10;
+const SHOWN = 100;
+
+/** @param {string} state */
+function stateBadge(state, text = word(state)) {
+  return badge(text, {running: 'agent', moving: 'agent', queued: '', done: 'good', cancelled: 'warn'}[word(state)] ?? 'bad');
+}
+
+/** One agent's route and log, which its home keeps. */
+class Follower {
+  /** @type {AgentStatus | undefined} */ status;
+  log = '';
+  trimmed = false;
+  failure = '';
+  #offset = 0n;
+  #decoder = new TextDecoder();
+
+  /** @param {Client} client @param {string} id @param {() => void} changed */
+  constructor(client, id, changed) {
+    this.id = id;
+    /** @param {Draft<AgentAsk>} question */
+    const ask = async (question) => {
+      const reply = await (await client.link()).call({agent: {ask: {...question, site: id.slice(id.indexOf('@') + 1)}}});
+      const answer = required(reply.agent?.answer);
+      if (answer.error) throw new BatonError(answer.error.code, answer.error.message);
+      return answer;
+    };
+    this.poll = new Poll(async () => {
+      try {
+        [this.status] = (await ask({show: id})).agents;
+        this.#append(required((await ask({follow: {id, logOffset: this.#offset, noWait: true}})).news).log);
+        this.failure = '';
+      } catch (error) {
+        this.failure = explain(error);
+      }
+      changed();
+    });
+  }
+
+  /** @param {Uint8Array} piece */
+  #append(piece) {
+    const whole = this.log + this.#decoder.decode(piece, {stream: true});
+    this.#offset += BigInt(piece.length);
+    this.log = whole.slice(-LOG_KEPT);
+    this.trimmed ||= whole.length > LOG_KEPT;
+    if (piece.length >= 16 << 10) this.poll.hurry(); // there may be much more
+  }
+}
+
+/** @param {AgentStatus} agent */
+function route(agent) {
+  const stops = agent.route.map((visit) => h('li', {'data-state': word(visit.state)},
+    h('strong', visit.site), stateBadge(visit.state), h('small', [visit.step, visit.worker, visit.took ? duration(visit.took) : ''].filter(Boolean).join(' · '))));
+  if (isLive(agent) && word(agent.route.at(-1)?.state ?? '') !== 'running') {
+    stops.push(h('li', {'data-state': 'running'}, h('strong', agent.site), stateBadge(agent.state), h('small', agent.step)));
+  }
+  return stops.length ? h('ol.route', stops) : h('p.soft', 'It never started.');
+}
+
+/** @param {Follower | undefined} follower */
+function detail(follower) {
+  if (!follower) return empty('Choose an agent', 'Its route and its log appear here.');
+  const {status} = follower;
+  return h('section.card.detail', {id: 'agent', 'data-key': follower.id, tabindex: '-1', 'aria-label': 'The chosen agent'},
+    status && h('header', h('h3', agentName(status)), stateBadge(status.state)),
+    h('code', follower.id),
+    follower.failure && h('p', {'data-tone': 'bad'}, follower.failure),
+    status && [
+      h('p.soft', `Sent by ${status.owner}, with urgency ${status.urgency}.`, status.exitCode > 0 && ` It exited with ${status.exitCode}.`), status.why && h('p', status.why),
+      h('h4', 'Route'), route(status),
+      ...status.clones.flatMap((clone) => [h('h4', `Clone: ${clone.step}`), route(clone)]),
+      h('h4', follower.trimmed ? 'The end of its log' : 'Log'),
+      follower.log ? h('div.log', {tabindex: '0', role: 'region', 'aria-label': 'Log'}, h('pre', follower.log)) : h('p.soft', 'It has logged nothing.'),
+    ]);
+}
+
+/** Running agents come first, then each site's queue in its order, then the latest to end. @param {AgentStatus} a @param {AgentStatus} b */
+function inOrder(a, b) {
+  /** @param {AgentStatus} agent */
+  const rank = (agent) => ({running: 0, moving: 0, queued: 1}[word(agent.state)] ?? 2);
+  return rank(a) - rank(b) || (isLive(a) ? a.site.localeCompare(b.site) || a.position - b.position || Number(a.arrived - b.arrived) : Number(b.ended - a.ended));
+}
+
+/** @param {ConsoleView} view */
+function workers(view) {
+  return h('ul.tiles', view.sites.filter((site) => site.workers.length).map((site) => {
+    const sum = (/** @type {(w: typeof site.workers[0]) => number} */ of) => site.workers.reduce((total, worker) => total + of(worker), 0);
+    return h('li.card', {'data-key': site.name}, h('strong', site.name),
+      h('span.soft', `${sum((w) => w.running)} of ${count(sum((w) => w.offer?.slots ?? 0), 'slot')} busy, ${sum((w) => w.waiting)} queued`,
+        site.workerCount > site.workers.length && `, at ${site.workers.length} of its ${site.workerCount} workers`));
+  }));
+}
+
+/** @param {Watch} watch @param {() => void} render @returns {Tab} */
+export function agentsTab(watch, render) {
+  /** @type {Follower | undefined} */
+  let follower;
+  /** @param {string} [id] */
+  function choose(id) {
+    follower?.poll.stop();
+    follower = id ? new Follower(watch.client, id, render) : undefined;
+    if (!id) return;
+    render();
+    document.getElementById('agent')?.focus();
+  }
+  /** @param {AgentStatus} agent @param {bigint} now */
+  const row = (agent, now) => ({
+    key: agent.id,
+    cells: [
+      h('button.link', {onclick: () => choose(agent.id), 'aria-pressed': String(agent.id === follower?.id)}, agentName(agent)),
+      stateBadge(agent.state, agent.position ? `queued, ${agent.position}` : undefined), agent.site, agent.owner, String(agent.urgency),
+      isLive(agent) ? `sent ${duration(now - agent.arrived)} ago` : `ended ${duration(now - agent.ended)} ago`,
+    ],
+  });
+  return {
+    title: 'Agents',
+    about: 'What runs at each site, what waits for a slot, and what has ended lately.',
+    look: () => ({}),
+    left: choose,
+    render(view, prefix) {
+      const agents = agentsOf(view).filter((agent) => [agentName(agent), agent.id].some((name) => name.startsWith(prefix))).sort(inOrder);
+      if (!agents.length && !follower) {
+        return [workers(view), prefix ? noMatch('recent agent', prefix) : empty('No agent has run', 'An agent is a program that waits its turn for a worker. Send one:', 'baton run program.wasm')];
+      }
+      const more = agents.length > SHOWN || view.sites.some((site) => site.moreAgents);
+      return [workers(view), h('div.split', detail(follower), h('section.card.listing.roll',
+        table(['Agent', 'State', 'Site', 'Owner', 'Urgency', 'When'], agents.slice(0, SHOWN).map((agent) => row(agent, view.time))),
+        more && h('p.note', 'There are more; “baton agent list” has them.')))];
+    },
+  };
+}

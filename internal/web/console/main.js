@@ -1,0 +1,134 @@
+// The console's frame: its tabs, its theme, and whether what it shows is current.
+
+/** @import {Child} from './patch.js' */
+/** @import {ConsoleLook, ConsoleView} from '../js/schema.js' */
+import {button, element, input, show, write} from '../auction/dom.js';
+import {Client} from '../js/client.js';
+import {hasCode} from '../js/error.js';
+import {forget} from '../js/keys.js';
+import {accessTab} from './access.js';
+import {agentsTab} from './agents.js';
+import {attempt, confirmed} from './ask.js';
+import {hasToken, signIn, turnAway} from './door.js';
+import {groupsTab} from './groups.js';
+import {locksTab} from './locks.js';
+import {mapTab} from './map.js';
+import {clock, explain} from './parts.js';
+import {h, patch} from './patch.js';
+import {Watch} from './watch.js';
+
+/**
+ * @typedef {object} Tab
+ * @property {string} title
+ * @property {string} [about] is shown under the title, beside the filter. A tab without it has neither
+ * @property {(prefix: string) => ConsoleLook} look
+ * @property {(view: ConsoleView, prefix: string) => Child[]} render
+ * @property {() => Child[]} [blind] is shown if the hubs have never answered
+ * @property {() => void} [rendered]
+ * @property {() => void} [left]
+ */
+
+function offerThemes() {
+  const themes = ['auto', 'light', 'dark'];
+  /** @param {string | null} theme */
+  const use = (theme) => {
+    document.documentElement.dataset.theme = themes.find((t) => t === theme) ?? 'auto';
+    write('theme', `Theme: ${document.documentElement.dataset.theme}`);
+  };
+  use(localStorage.getItem('baton theme'));
+  button('theme').onclick = () => {
+    const next = themes[(themes.indexOf(document.documentElement.dataset.theme ?? '') + 1) % themes.length];
+    use(next);
+    localStorage.setItem('baton theme', next);
+  };
+}
+
+/** @param {HTMLAnchorElement[]} links */
+function offerShortcuts(links) {
+  addEventListener('keydown', (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || (event.target instanceof Element && event.target.closest('input, dialog'))) return;
+    const link = links[Number(event.key) - 1];
+    if (!link && event.key !== '/') return;
+    event.preventDefault();
+    (link ?? input('filter')).focus();
+    link?.click();
+  });
+}
+
+/** @param {Watch} watch */
+function showHealth(watch) {
+  const {state, why} = watch.health;
+  write('pulse', state, state === 'Live' ? 'good' : why ? 'bad' : 'warn');
+  const since = watch.latest ? ` What you see is from ${clock(watch.latest.at)}.` : '';
+  write('trouble', why && `${why}${since} The console resumes by itself.`, 'warn');
+  element('view').classList.toggle('stale', Boolean(why));
+}
+
+/** @param {Client} client */
+function run(client) {
+  const watch = new Watch(client), filter = input('filter'), links = [...document.querySelectorAll('nav a')].filter((a) => a instanceof HTMLAnchorElement);
+  /** @type {Map<string, Tab>} */
+  const tabs = new Map([['#map', mapTab(watch)], ['#locks', locksTab], ['#groups', groupsTab], ['#agents', agentsTab(watch, render)], ['#access', accessTab(watch)]]);
+  /** @type {Tab | undefined} */
+  let tab;
+
+  function render() {
+    if (client.error || !tab) return;
+    showHealth(watch);
+    // Any view has the nodes. With the hubs out of reach the last one will do for the map, which has the demo's controls.
+    const view = watch.view ?? (!tab.about && watch.health.why ? watch.latest?.view : undefined);
+    if (view) {
+      patch(element('view'), tab.render(view, filter.value));
+      tab.rendered?.();
+    } else if (watch.health.why && tab.blind) {
+      patch(element('view'), tab.blind());
+    }
+  }
+
+  function route() {
+    const hash = tabs.has(location.hash) ? location.hash : '#map';
+    tab?.left?.();
+    tab = /** @type {Tab} */ (tabs.get(hash));
+    for (const link of links) link.ariaCurrent = link.hash === hash ? 'page' : null;
+    document.title = `${tab.title} · Baton console`;
+    write('title', tab.title);
+    write('about', tab.about ?? '');
+    write('failure', '');
+    show('heading', tab.about);
+    show('new-token', hash === '#access');
+    watch.lookAt(tab.look(filter.value = ''));
+    patch(element('view'), [h('p.note', 'Asking the hubs…')]);
+    render();
+  }
+
+  filter.oninput = () => watch.lookAt(tab?.look(filter.value) ?? {});
+  watch.addEventListener('change', render);
+  addEventListener('resize', render);
+  addEventListener('hashchange', route);
+  setInterval(() => watch.health.why ? render() : showHealth(watch), 500);
+  offerShortcuts(links);
+  client.addEventListener('status', () => {
+    if (!client.error) return;
+    tab?.left?.();
+    patch(element('view'), []);
+    if (hasCode(client.error, 'closed')) turnAway('You have signed out.');
+    else if (hasCode(client.error, 'unauthenticated')) turnAway('This browser has been signed out: its identity was revoked, or a newer link was opened elsewhere.');
+    else turnAway(explain(client.error));
+  });
+  button('leave').title = `Signed in as ${client.credentials.name}`;
+  button('leave').onclick = () => attempt(async () => {
+    if (!await confirmed('Sign out', 'this browser', 'Its key is destroyed, and you will need a new link to come back.')) return;
+    await forget(client.credentials);
+    client.close();
+  });
+  show('door', false);
+  show('app', true);
+  route();
+}
+
+addEventListener('hashchange', () => hasToken() && location.reload()); // a link pasted over this page's address does not load it again
+const credentials = await signIn();
+if (credentials) {
+  offerThemes();
+  run(new Client(credentials));
+}

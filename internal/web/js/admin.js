@@ -1,0 +1,44 @@
+// An admin's orders. Each is signed once, so the hubs carry it out once however often it is sent.
+
+/** @import {Client} from './client.js' */
+/** @import {Draft} from './codec.js' */
+/** @import {Bytes, Order, Role} from './schema.js' */
+import {concat, random, toBase64URL} from './bytes.js';
+import {encode} from './codec.js';
+import {keyFromSeed, sign} from './keys.js';
+
+/** @param {Client} client @param {Draft<Order>} body */
+async function order(client, body) {
+  const {name, pin, key} = client.credentials;
+  const payload = encode('Order', {...body, id: random(16)});
+  await client.call({cluster: {order: {signer: name, payload, signature: await sign(key, 'baton order', pin, name, payload)}}});
+}
+
+/** Returns the IEEE CRC-32 of data, high byte first. @param {Bytes} data */
+function checksum(data) {
+  let crc = ~0;
+  for (const byte of data) {
+    crc ^= byte;
+    for (let bit = 0; bit < 8; bit++) crc = crc >>> 1 ^ (crc & 1) * 0xedb88320;
+  }
+  return Uint8Array.from([24, 16, 8, 0], (shift) => ~crc >>> shift);
+}
+
+/**
+ * Returns a token like those of `baton token create`. Its secret never leaves this browser.
+ * @param {Client} client
+ * @param {{name: string, role: Role, rights: string[], seconds: number, addresses: string[]}} terms
+ */
+export async function createToken(client, {name, role, rights, seconds, addresses}) {
+  const secret = random(32);
+  const tokenKey = (await keyFromSeed(secret)).publicKey;
+  await order(client, {createToken: {name, role, rights, tokenKey, lifetime: BigInt(seconds) * 1_000_000_000n}});
+  const body = encode('Token', {name, role, addresses, pin: client.credentials.pin, secret});
+  return `baton1_${toBase64URL(concat([body, checksum(body)]))}`;
+}
+
+/** Makes a token that has not been used useless. @param {Client} client @param {Bytes} tokenKey */
+export const withdrawToken = (client, tokenKey) => order(client, {withdrawToken: tokenKey});
+
+/** Shuts an identity out. @param {Client} client @param {string} name */
+export const revoke = (client, name) => order(client, {amend: {name, revoke: true}});
