@@ -71,6 +71,7 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
+		{"Trying it:", a.demoCommands()},
 		{"Locks:", []*cobra.Command{a.lockCommand(), a.unlockCommand(), a.locksCommand(), a.limitCommand(), a.fleetlockCommand(), a.guardCommand()}},
 		{"Groups:", a.groupCommands()},
 		{"Auctions:", []*cobra.Command{a.auctionCommand()}},

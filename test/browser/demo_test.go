@@ -1,0 +1,86 @@
+package browser
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/baton/baton/test/rig"
+)
+
+func TestConsoleOfTheDemo(t *testing.T) {
+	t.Parallel()
+	chromium := findChromium(t)
+	demo := rig.NewShell(t).With("TMPDIR="+t.TempDir()).Start("baton", "demo")
+	s := open(t, launch(t, chromium, nil), desktop, printedLink(t, demo, demo.Stdout))
+	const whole = "e.querySelectorAll('.hub:not([data-state=down]), .site[data-state=up]').length === 6 && e.querySelector('[data-state=leader]')"
+	s.until(".map", whole+" && e.querySelectorAll('.uplink[data-state=live]').length === 3 && e.querySelectorAll('.slots').length === 3")
+	s.until(".activity", "/robot-\\d moved/.test(e.innerText) && e.innerText.includes('Baton lift moved') && e.innerText.includes('Agent tour moved')")
+	s.sees(".sale", "leads at")
+	if *shots != "" {
+		s.until(".checks", "!/\\b0 /.test(e.innerText)")
+	}
+	s.lookAround("map")
+	if *shots != "" { // the picture for the README, at a moment when much is going on and nothing is in flight
+		s.resize(desktop, "dark")
+		s.until(".map", `e.querySelector('.baton') && e.querySelector('[data-state=waits]') && e.querySelectorAll('.agent').length > 3 &&
+			[...e.querySelectorAll('.clients')].every((list) => list.children.length > 1) && e.querySelector('.site:has(.baton) [data-state=holds]') &&
+			document.getAnimations().every((a) => a instanceof CSSAnimation) && Object.defineProperty(document, 'hidden', {value: true, configurable: true})`)
+		s.look("console")
+		s.eval("delete document.hidden")
+	}
+
+	s.keys("2")
+	s.until("#view", "e.innerText.includes('baton at') && e.innerText.includes('holds') && e.innerText.includes('waits, 1')")
+	s.lookAround("locks")
+	s.keys("3")
+	s.until("#view", "/archivist[^]*behind[^]*robot-\\d\\s+reading at/.test(e.innerText)")
+	s.lookAround("groups")
+	s.keys("4")
+	s.sees("#title", "Agents")
+	s.fill("#filter", "tour")
+	s.until(".roll", "!e.innerText.includes('stocktake')")
+	s.enterOn(".roll button")
+	s.until("#agent", "['airport', 'depot', 'harbour'].every((site) => ['.route', '.log'].every((part) => e.querySelector(part)?.innerText.includes(site)))")
+	s.lookAround("agents")
+	s.keys("5")
+	s.sees("#identities", "robot-1")
+	s.lookAround("access")
+
+	// The console's link goes to the first hub that is alive.
+	s.keys("1")
+	s.enterOn("[aria-label='Kill hub-1']")
+	s.enterOn("[aria-label='Cut off depot']")
+	s.sees(".site[data-state=down]", "cut off")
+	s.until(".map", "e.querySelector('[data-state=leader]') && e.querySelector('.hub[data-state=down]').innerText.includes('killed')")
+	s.sees("#pulse", "Live")
+	s.lookAround("broken")
+	s.enterOn("[aria-label='Mend depot']")
+
+	// The map changes shape as it likes, so a button is found and pressed in one step.
+	click := func(label string) { s.until("[aria-label='"+label+"']", "(e.click(), true)") }
+	click("Kill hub-2")
+	click("Kill hub-3")
+	s.until(".hubs", "e.innerText.match(/killed/g).length === 3")
+	s.sees("#pulse", "Stale")
+	s.look("console-stale")
+	if !testing.Short() { // a page that is loaded now has never seen the cluster
+		s.do(chromedp.Reload())
+		s.sees(".tiles", "hub-1")
+		s.look("console-blind")
+	}
+	for _, hub := range []string{"hub-1", "hub-2", "hub-3"} {
+		click("Start " + hub)
+		s.until("[aria-label='Kill "+hub+"']", "true")
+	}
+	s.until(".map", whole)
+	s.sees("#pulse", "Live")
+	s.until(".checks", "e.querySelectorAll('[data-tone=good]').length === 4")
+
+	demo.Signal(os.Interrupt)
+	if code := demo.Wait(); code != 0 || strings.Count(demo.Stdout.String(), "\nok ") != 4 || strings.Contains(demo.Stdout.String(), "FAILED") {
+		t.Errorf("exit code %d, after printing:\n%s", code, demo.Stdout)
+	}
+}
