@@ -154,7 +154,7 @@ func agentLog(c *call, _ none) error {
 		return err
 	}
 	c.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	follow := flag != nil && *flag
+	follow := flag != nil && *flag && c.r.Method != http.MethodHead
 	if follow {
 		c.watchdog.Stop()
 		if _, err := (live{c}).Write(nil); err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -125,7 +126,7 @@ func (c *call) readOptions() (options []baton.ReadOption, err error) {
 	follow, err := c.flag("follow")
 	if err != nil {
 		return nil, err
-	} else if follow != nil && !*follow {
+	} else if (follow != nil && !*follow) || c.r.Method == http.MethodHead {
 		options = append(options, baton.NoFollow())
 	}
 	if id := c.r.Header.Get("Last-Event-ID"); id != "" {
