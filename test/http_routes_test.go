@@ -34,6 +34,13 @@ var openRoutes = []string{
 	"GET /auction/{$}", "GET /auction/desk", "GET /auction/{file}", "POST /auction/qr",
 }
 
+// withoutRights has the routes that give something other than 403 to a good key with no rights.
+var withoutRights = map[string]int{
+	fleetlock.Path: http.StatusUnauthorized, // it takes no bearer key
+	"/v1/":         http.StatusNotFound,     // it only says that there is no such route
+	"GET /metrics": http.StatusOK,           // it needs a key, and no right
+}
+
 // patternsOf returns all that a mux serves. It has no method for that, so this reads its index.
 func patternsOf(mux *http.ServeMux) []string {
 	found := map[string]bool{}
@@ -164,11 +171,11 @@ func (o outsiders) knock(address, pattern string) {
 	for wrong, key := range o.keys {
 		c.key = key
 		want := http.StatusUnauthorized
-		if wrong == "insufficient" { // FleetLock takes no bearer key, and /v1/ only says that there is no such route
-			want = cmp.Or(map[string]int{fleetlock.Path: want, "/v1/": http.StatusNotFound}[pattern], http.StatusForbidden)
+		if wrong == "insufficient" {
+			want = cmp.Or(withoutRights[pattern], http.StatusForbidden)
 		}
 		if a := c.try(rig.Context(o), request, body); a.status != want {
-			o.Errorf("%s gives a key that is %s %v; want %d", pattern, wrong, a, want)
+			o.Errorf("%s gives a key that is %s %d %.300s; want %d", pattern, wrong, a.status, a.text, want)
 		}
 	}
 }

@@ -26,7 +26,7 @@ func TestABodyIsReadHoweverItWasSaved(t *testing.T) {
 
 func TestABadBodyIsRefusedByName(t *testing.T) {
 	for body, want := range map[string]string{
-		`{"nmae": "a"}`:        `the field "nmae" is not known; this route takes name, service,`,
+		`{"nick": "a"}`:        `the field "nick" is not known; this route takes name, service,`,
 		`{"args": "a"}`:        `"args" must be an array`,
 		`{"args": [1]}`:        `"args" must be a string`,
 		`{"retries": 1.5}`:     `"retries" must be a whole number`,
