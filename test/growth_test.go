@@ -32,7 +32,7 @@ func startSteadyLoad(t *testing.T, clients ...*baton.Client) *steadyLoad {
 		stopping atomic.Bool
 		inside   atomic.Int32
 	)
-	ctx := rig.Context(t)
+	ctx := t.Context() // goesOn bounds each wait
 	l := &steadyLoad{t: t, sent: make([]atomic.Int64, len(clients)), stop: func() {
 		stopping.Store(true)
 		loops.Wait()

@@ -259,6 +259,8 @@ func (l *loop) route(m *raftpb.Message) {
 	switch {
 	case m.GetTo() == l.cfg.Self.ID:
 		l.step(m)
+	case m.GetType() == raftpb.MsgReadIndex && m.GetFrom() != l.cfg.Self.ID:
+		// A former leader would pass it on, and the new one refuse the stream as false. Its sender asks again.
 	case m.GetType() == raftpb.MsgSnap:
 		l.startSnapshot(m)
 	case !l.peers.send(m) && m.GetType() == raftpb.MsgApp:
