@@ -269,7 +269,7 @@ func (c *cluster) startClient(ctx context.Context, i int, name string) error {
 	}
 	args := []string{
 		filepath.Join(c.programs, "client"), "-name", name, "-creds", creds, "-history", c.events.Path, "-store", c.store,
-		"-sites", strings.Join(c.sites, ","), "-ttl", fmt.Sprint(2+i*3/2, "s"), "-haste", fmt.Sprint(c.haste),
+		"-sites", strings.Join(c.sites, ","), "-ttl", fmt.Sprint(2+i, "s"), "-haste", fmt.Sprint(c.haste),
 	}
 	if name == transient {
 		args, stations = append(args, "-transient"), append(stations, c.hubMachines...)

@@ -133,6 +133,10 @@ func (d dealer) draw(kind string) fault {
 	return f
 }
 
+// orphanLife is for how long one hub must lead to free the locks of clients that died with their stations.
+// Without such a lull, the locks would stand idle for the rest of a run.
+const orphanLife = 10 * time.Second
+
 // schedule deals every kind of fault before it repeats any. They overlap, in waves, with lulls in which the clients catch up.
 func schedule(seed uint64, duration time.Duration) (faults []fault) {
 	d := dealer{rand.New(rand.NewPCG(seed, 0))}
@@ -148,7 +152,10 @@ func schedule(seed uint64, duration time.Duration) (faults []fault) {
 			if f.At, f.For, deck = at, min(f.For, duration-at), deck[1:]; at < duration {
 				faults = append(faults, f)
 			}
-			end, at = max(end, at+f.For), at+between(d.Rand, 0, 2*time.Second)
+			if end = max(end, at+f.For); f.Kind == "kill-all" {
+				end += orphanLife
+			}
+			at += between(d.Rand, 0, 2*time.Second)
 		}
 		at = max(at, end) + between(d.Rand, 500*time.Millisecond, 4*time.Second)
 	}

@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/test/faults/check"
@@ -159,16 +161,23 @@ func brief(items []string) string {
 
 // auditAgents asks for the result of every agent once more, now that its home has been through the later faults.
 func (c *cluster) auditAgents(ctx context.Context, events []history.Event) {
+	var waits errgroup.Group
+	waits.SetLimit(8)
 	for _, e := range events {
 		if e.Kind != history.Submitted {
 			continue
 		}
-		switch result, err := c.admin.Wait(ctx, e.ID, baton.Follower{}); {
-		case result.State != "":
+		waits.Go(func() error {
+			result, err := c.admin.Wait(ctx, e.ID, baton.Follower{})
+			if result.State == "" {
+				return fmt.Errorf("the agent %s has no result: %w", e.ID, err)
+			}
 			c.history.Add(history.Ending(result, err))
-		case ctx.Err() == nil:
-			c.find("agents", "the agent %s has no result: %v", e.ID, err)
-		}
+			return nil
+		})
+	}
+	if err := waits.Wait(); err != nil && ctx.Err() == nil {
+		c.find("agents", "%v", err)
 	}
 }
 

@@ -14,28 +14,36 @@ import (
 	"github.com/baton/baton/test/faults/history"
 )
 
+// The longest that holds last.
+const brief, long = 80 * time.Millisecond, 3 * time.Second
+
 // door is a lent lock that guards the store.
 func (c *client) door(ctx context.Context) error {
-	return c.turn(ctx, []string{"door"}, history.Mode{}, func(hold *baton.Hold, linger func()) error {
+	return c.turn(ctx, []string{"door"}, history.Mode{}, brief, func(hold *baton.Hold, linger func()) error {
 		return c.increment(hold.Fence(), linger, func() bool { return hold.Remaining() > 0 })
 	})
 }
 
 // lift is taken alone, and in sets with every other kind of exclusive hold.
 func (c *client) lift(ctx context.Context) error {
-	return c.turn(ctx, pick([][]string{{"lift"}, {"lift"}, {"lift"}, {"lift", "door"}, {"lift", "book"}, {"lift", "lane"}}), history.Mode{}, nil)
+	return c.turn(ctx, pick([][]string{{"lift"}, {"lift"}, {"lift"}, {"lift", "door"}, {"lift", "book"}, {"lift", "lane"}}), history.Mode{}, brief, nil)
+}
+
+// hall is held nearly all the time, so that most faults find a holder and a waiter.
+func (c *client) hall(ctx context.Context) error {
+	return c.turn(ctx, []string{pick([]string{"hall1", "hall2"})}, history.Mode{}, long, nil)
 }
 
 func (c *client) book(ctx context.Context) error {
-	return c.turn(ctx, []string{"book"}, history.Mode{Shared: !oneIn(4)}, nil)
+	return c.turn(ctx, []string{"book"}, history.Mode{Shared: !oneIn(4)}, long/6, nil)
 }
 
 func (c *client) pool(ctx context.Context) error {
-	return c.turn(ctx, []string{"pool"}, history.Mode{Limit: 2}, nil)
+	return c.turn(ctx, []string{"pool"}, history.Mode{Limit: 2}, long/3, nil)
 }
 
 // turn waits for some locks, or tries them, or gives up early, and holds them for a while.
-func (c *client) turn(ctx context.Context, names []string, mode history.Mode, work func(hold *baton.Hold, linger func()) error) error {
+func (c *client) turn(ctx context.Context, names []string, mode history.Mode, most time.Duration, work func(hold *baton.Hold, linger func()) error) error {
 	var (
 		options []baton.LockOption
 		allowed = []error{context.DeadlineExceeded}
@@ -73,7 +81,7 @@ func (c *client) turn(ctx context.Context, names []string, mode history.Mode, wo
 		return left > 0
 	}
 	linger := func() {
-		end := history.Now() + holdTime(mode)
+		end := history.Now() + rand.N(most)
 		for note() && history.Now() < end && bell.Sleep(ctx, min(end-history.Now(), 200*time.Millisecond)) {
 		}
 	}
@@ -88,17 +96,6 @@ func (c *client) turn(ctx context.Context, names []string, mode history.Mode, wo
 		c.Add(history.Event{Kind: history.Lost, ID: held.ID})
 	}
 	return errors.Join(err, excuse(released, baton.ErrLost))
-}
-
-// holdTime is mostly short, and now and then long enough to span a fault. Holds that may overlap last longer, so that they do.
-func holdTime(mode history.Mode) time.Duration {
-	switch {
-	case oneIn(60):
-		return rand.N(3 * time.Second)
-	case mode != history.Mode{}:
-		return rand.N(time.Second)
-	}
-	return rand.N(80 * time.Millisecond)
 }
 
 // lane takes a kept hold. An earlier life may have left one, or a request, which this one resumes or unlocks.
@@ -122,7 +119,7 @@ func (c *client) lane() func(context.Context) error {
 			return err
 		}
 		c.Add(held)
-		if bell.Sleep(ctx, holdTime(history.Mode{})); oneIn(4) {
+		if bell.Sleep(ctx, rand.N(brief)); oneIn(4) {
 			again, err := c.LockKept(ctx, owner, names)
 			if err != nil {
 				return err

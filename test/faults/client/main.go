@@ -91,6 +91,7 @@ func (c *client) live() (err error) {
 		every(400*time.Millisecond, "the door", c.door)
 	}
 	every(600*time.Millisecond, "the lift", c.lift)
+	every(time.Second, "a hall", c.hall)
 	every(time.Second, "the book", c.book)
 	every(time.Second, "the pool", c.pool)
 	every(2*time.Second, "the lane", c.lane())
