@@ -92,11 +92,21 @@ func (p *process) await(l *life) {
 	defer p.mu.Unlock()
 	switch status := l.ProcessState.Sys().(syscall.WaitStatus); {
 	case l.dismissed:
+	case !l.termed && status.ExitStatus() == noHubs && !p.enrolled(): // a new node does not wait out a long outage
+		p.start()
 	case !l.termed:
 		p.cluster.find("exits", "%s ended by itself (%v): %s", p.name, l.ProcessState, p.lastWords())
 	case status.ExitStatus() != 0 && status.Signal() != syscall.SIGTERM: // the signal may come before its handler
 		p.cluster.find("exits", "%s did not stop cleanly on SIGTERM (%v): %s", p.name, l.ProcessState, p.lastWords())
 	}
+}
+
+// noHubs is the exit code for no station or no hubs.
+const noHubs = 75
+
+func (p *process) enrolled() bool {
+	_, err := os.Stat(filepath.Join(p.cluster.dir, p.name, "node.creds"))
+	return err == nil
 }
 
 // crash returns the line with which the log reports a crash, in any life, or nil.
