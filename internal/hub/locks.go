@@ -60,36 +60,38 @@ func (l *locks) propose(ctx context.Context, c *proto.LockCommand) (any, error) 
 	return l.hub.propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_Lock{Lock: c}})
 }
 
-// watch has the leader end the leases at stations that have gone silent.
+// watch times the stations that have gone silent, and has the leader end the leases there.
 func (l *locks) watch(ctx context.Context) error {
+	var watch hubside.Watch
+	start := time.Now()
+	look := func(r kv.Reader) []*proto.LockCommand { return watch.Look(r, time.Since(start)) }
 	for ctx.Err() == nil {
 		changed := l.hub.consensus.Changed()
-		if status := l.hub.consensus.Status(); status.Leader != l.hub.member.ID {
+		if status := l.hub.consensus.Status(); status.Leader == 0 {
 			bell.Wait(ctx, changed)
-		} else if err := l.watchTerm(ctx, status.Term); err != nil {
+		} else if err := l.watchTerm(ctx, status, look); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *locks) watchTerm(ctx context.Context, term uint64) error {
+func (l *locks) watchTerm(ctx context.Context, term consensus.Status, look func(kv.Reader) []*proto.LockCommand) error {
 	ctx, cancel := context.WithCancel(ctx) // so that this term's proposals are not passed on to the next leader
 	defer cancel()
-	var watch hubside.Watch
-	for start := time.Now(); bell.Sleep(ctx, hubside.LookEvery); {
-		if status := l.hub.consensus.Status(); status.Leader != l.hub.member.ID || status.Term != term {
+	for bell.Sleep(ctx, hubside.LookEvery) {
+		if status := l.hub.consensus.Status(); status.Leader != term.Leader || status.Term != term.Term {
 			break
 		}
 		var commands []*proto.LockCommand
 		err := l.hub.db.State().View(func(r kv.Reader) error {
-			commands = watch.Look(r, time.Since(start))
+			commands = look(r)
 			return nil
 		})
 		if err != nil {
 			return err
 		}
-		if len(commands) > 0 {
+		if len(commands) > 0 && term.Leader == l.hub.member.ID {
 			if err := l.submit(ctx, commands); err != nil {
 				l.hub.Log.Debug("could not propose expiries", "cause", err)
 			}

@@ -18,6 +18,7 @@ type hub struct {
 	state     *kv.Memory
 	stamp     int64
 	leader    *machine
+	follower  *machine // the next leader
 	terms     int
 	inbox     []proposal
 	downUntil time.Duration // there is no majority before this
@@ -35,6 +36,7 @@ type proposal struct {
 
 func newHub(w *world) *hub {
 	h := &hub{world: w, state: new(kv.Memory)}
+	h.follow()
 	h.elect()
 	return h
 }
@@ -44,19 +46,29 @@ func (h *hub) elect() {
 	if h.leader != nil {
 		h.leader.dead = true
 	}
-	h.terms++
-	h.leader = h.boot(fmt.Sprint("leader", h.terms))
-	h.watch(h.leader, h.state)
+	h.leader = h.follower
+	h.follow()
 }
 
-// watch runs a leader's timers on its view of the state.
+// follow starts the hub that will lead the next term.
+func (h *hub) follow() {
+	h.terms++
+	h.follower = h.boot(fmt.Sprint("leader", h.terms))
+	h.watch(h.follower, h.state)
+}
+
+// watch runs a hub's timers on its view of the state.
 func (h *hub) watch(m *machine, view kv.Reader) {
 	var (
 		watch hubside.Watch
 		look  func()
 	)
 	look = func() {
-		h.propose(proposals(watch.Look(view, m.read().Awake))...)
+		if m != h.follower {
+			h.propose(proposals(watch.Look(view, m.read().Awake))...)
+		} else if h.now >= h.downUntil {
+			watch.Look(view, m.read().Awake)
+		}
 		m.later(h.look, look)
 	}
 	m.later(h.look, look)

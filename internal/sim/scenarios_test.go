@@ -129,6 +129,18 @@ func TestPausedLeaderExpiresNobody(t *testing.T) {
 	}
 }
 
+func TestElectionsDoNotProlongADeadLease(t *testing.T) {
+	s := newStage(t, 1)
+	k := s.holder(0, want("lift"))
+	next := s.waiter(1, want("lift"))
+	k.client.crash(false)
+	s.stations[0].freeze(time.Hour, false)
+	for i := range 20 { // each hub follows for one term and leads the next, which together outlast the leases
+		s.after(time.Duration(i)*lock.StationLease, s.hub.elect)
+	}
+	s.expectWithin(next, 2*lock.StationLease+ttl)
+}
+
 func TestElectionDisturbsNoHolder(t *testing.T) {
 	s := newStage(t, 1)
 	k := s.holder(0, want("lift"))

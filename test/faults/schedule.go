@@ -133,7 +133,7 @@ func (d dealer) draw(kind string) fault {
 	return f
 }
 
-// orphanLife is for how long one hub must lead to free the locks of clients that died with their stations.
+// orphanLife is for how long the hubs must stay up to free the locks of clients that died with their stations.
 // Without such a lull, the locks would stand idle for the rest of a run.
 const orphanLife = 10 * time.Second
 

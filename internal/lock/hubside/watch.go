@@ -9,21 +9,23 @@ import (
 )
 
 const (
-	// LookEvery is how often the leader should call Look.
+	// LookEvery is how often a hub should call Look, while the hubs have a leader.
 	LookEvery = 200 * time.Millisecond
 	// runLife is how long a silent run's feed can still be resumed.
 	runLife = time.Minute
-	// pause is a gap between looks that means the leader itself was not running.
+	// pause is a gap between looks that means this hub was not running, or the hubs had no leader.
 	pause = 2 * time.Second
 	// maxExpiries bounds the commands of one look.
 	maxExpiries = 1024
 )
 
-// Watch is the leader's timers for runs that have gone silent (rule 4). Each term starts with the zero value.
-// It times only what it has itself seen standing still, so it can be late but never early.
+// Watch is a hub's timers for runs that have gone silent (rule 4). Followers keep them too, so that elections cannot put
+// an expiry off for ever. It times only what it has itself seen standing still, so it can be late but never early.
 type Watch struct {
 	runs map[uint64]silence
 	last time.Duration
+	// paused is the sum of the pauses, which count against nobody: renewals may have been waiting to be applied.
+	paused time.Duration
 }
 
 type silence struct {
@@ -31,14 +33,15 @@ type silence struct {
 	since time.Duration
 }
 
-// Look returns the commands that end what has been silent for too long.
+// Look returns the commands that end what has been silent for too long, for a leader to propose.
 // Now is a reading of the monotonic clock from after r was opened.
 func (w *Watch) Look(r kv.Reader, now time.Duration) []*proto.LockCommand {
 	before := w.runs
-	if now-w.last > pause { // renewals may be waiting to be applied
-		before = nil
+	if gap := now - w.last; gap > pause {
+		w.paused += gap
 	}
 	w.runs, w.last = map[uint64]silence{}, now
+	now -= w.paused
 	var commands []*proto.LockCommand
 	for run := range Runs(r) {
 		s := before[run.Id]
