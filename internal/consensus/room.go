@@ -24,7 +24,7 @@ func (n *Node) Room() error {
 	if len(short) == 0 || 2*(voters-len(short)) > voters {
 		return nil
 	}
-	return fault.Full.Errorf("the disk is full or nearly full on the hubs %s; free some space there, or delete groups", strings.Join(short, ", "))
+	return fault.Full.Errorf("too many hubs have a full or nearly full disk (%s); free some space there, or delete groups", strings.Join(short, ", "))
 }
 
 // roomReport is the body of a roomFrame.

@@ -16,7 +16,10 @@ import (
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/fuzzing"
 	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/node"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/wire"
 	"github.com/baton/baton/test/rig"
 )
 
@@ -143,6 +146,60 @@ func FuzzClientFrames(f *testing.F) {
 		newest, err = owner.Group("other").Publish(ctx, nil, baton.Expect(newest))
 		if need(t, err); again != fence {
 			t.Errorf("the owner's fence has gone from %d to %d", fence, again)
+		}
+	})
+}
+
+// FuzzNodeFrames has a station or a worker with a true certificate do the same. They are trusted with their own
+// site's work, but nothing that they send may stop a hub, as a command that the log cannot apply would.
+func FuzzNodeFrames(f *testing.F) {
+	c := newCluster(f, 1, 0)
+	hub, owner := c.servers[0], c.dial("", c.servers[0])
+	enrol := func(role proto.Role) *node.Self {
+		name := identity.RoleName(role)
+		dir, err := store.OpenDir(f.TempDir(), name)
+		need(f, err)
+		defer dir.Close()
+		self, err := node.Load(rig.Context(f), dir, role, node.Joining{Addresses: []string{hub.address}, Token: c.token(name, name)}, c.log(name))
+		need(f, err)
+		need(f, self.Certify(rig.Context(f), nil, self.AskCluster))
+		return self
+	}
+	station, worker := enrol(proto.Role_ROLE_STATION), enrol(proto.Role_ROLE_WORKER)
+	links := []struct {
+		self  *node.Self
+		route wire.Route
+		kinds []string
+	}{
+		{station, wire.ControlRoute, []string{"feed", "feed", "feed", "lock_query", "identity", "cluster", "auction"}},
+		{station, wire.BulkRoute, []string{"group", "group", "agent", "agent", "blob", "auction", "console"}},
+		{worker, wire.WorkerRoute, []string{"agent", "agent", "blob"}},
+	}
+	fuzzing.Run(f, 150, fuzzing.Choices(30, 1000), func(t *testing.T, choices []byte) {
+		ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+		defer cancel()
+		x := &fuzzing.Filler{
+			Choices: choices, Words: []string{"own", "station", "station", "admin", "", "all", "own\x00", "0000000000000000@station"},
+			Numbers: []uint64{uint64(2 * time.Second), uint64(time.Now().UnixNano())},
+		}
+		kind := links[x.Choose(len(links))]
+		for range 3 { // since most links are soon ended
+			conn, err := wire.Dial(ctx, hub.address, kind.route, kind.self.DialConfig(node.AnyHub))
+			need(t, err)
+			for id := range uint64(1 + x.Choose(12)) {
+				frame := &proto.Frame{Id: (1 + id) << 32}
+				x.Set(frame, kind.kinds[x.Choose(len(kind.kinds))])
+				conn.Send(frame)
+			}
+			_, _ = conn.CallOnce(ctx, new(proto.Frame)) // it is refused, once the others have been read
+		}
+		served := make(chan error, 1)
+		go func() { served <- owner.SetLimit(ctx, "pace", 1) }()
+		select {
+		case err := <-served:
+			need(t, err)
+		case <-hub.ended:
+			t.Fatalf("the hub has stopped: %v", hub.err)
 		}
 	})
 }
