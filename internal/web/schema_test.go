@@ -24,7 +24,7 @@ var used = map[string]string{
 	"BearerKey":       "label",
 	"Token":           "name role addresses pin secret",
 	"Voucher":         "name role rights token_key lifetime expires",
-	"Order":           "id create_token withdraw_token amend",
+	"Order":           "id made create_token withdraw_token amend",
 	"Amendment":       "name revoke",
 	"ClusterFrame":    "order",
 	"Status":          "nodes entries",

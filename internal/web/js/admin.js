@@ -10,7 +10,7 @@ import {keyFromSeed, sign} from './keys.js';
 /** @param {Client} client @param {Draft<Order>} body */
 async function order(client, body) {
   const {name, pin, key} = client.credentials;
-  const payload = encode('Order', {...body, id: random(16)});
+  const payload = encode('Order', {...body, id: random(16), made: BigInt(Date.now()) * 1_000_000n});
   await client.call({cluster: {order: {signer: name, payload, signature: await sign(key, 'baton order', pin, name, payload)}}});
 }
 

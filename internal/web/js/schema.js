@@ -86,7 +86,7 @@
 /** @typedef {{name: string, signature: Bytes}} IdentityFrameLogin */
 /** @typedef {{fence: bigint, identity: string, owner: string, station: string, shared: boolean, age: bigint, away: boolean}} LockParty */
 /** @typedef {{name: string, role: Role, address: string, version: string, site: string, leader: boolean, voter: boolean, up: boolean}} Node */
-/** @typedef {{id: Bytes, createToken?: Voucher, withdrawToken?: Bytes, amend?: Amendment}} Order */
+/** @typedef {{id: Bytes, made: bigint, createToken?: Voucher, withdrawToken?: Bytes, amend?: Amendment}} Order */
 /** @typedef {'role_none' | 'role_admin' | 'role_user' | 'role_hub' | 'role_station' | 'role_worker' | 'role_resolver'} Role */
 /** @typedef {{signer: string, payload: Bytes, signature: Bytes, bearer: Bytes}} Signed */
 /** @typedef {{nodes: Node[], entries: bigint}} Status */
@@ -177,7 +177,7 @@ export const messages = {
   IdentityFrameLogin: {name: [1, 'string'], signature: [2, 'bytes']},
   LockParty: {fence: [2, 'uint64'], identity: [3, 'string'], owner: [4, 'string'], station: [5, 'string'], shared: [6, 'bool'], age: [9, 'int64'], away: [11, 'bool']},
   Node: {name: [1, 'string'], role: [2, 'Role'], address: [3, 'string'], version: [4, 'string'], site: [6, 'string'], leader: [7, 'bool'], voter: [8, 'bool'], up: [9, 'bool']},
-  Order: {id: [1, 'bytes'], createToken: [2, 'Voucher', 'optional'], withdrawToken: [41, 'bytes', 'optional'], amend: [14, 'Amendment', 'optional']},
+  Order: {id: [1, 'bytes'], made: [50, 'int64'], createToken: [2, 'Voucher', 'optional'], withdrawToken: [41, 'bytes', 'optional'], amend: [14, 'Amendment', 'optional']},
   Signed: {signer: [1, 'string'], payload: [2, 'bytes'], signature: [3, 'bytes'], bearer: [4, 'bytes']},
   Status: {nodes: [1, 'Node', 'repeated'], entries: [3, 'uint64']},
   Token: {name: [1, 'string'], role: [2, 'Role'], addresses: [3, 'string', 'repeated'], pin: [4, 'bytes'], secret: [5, 'bytes']},
