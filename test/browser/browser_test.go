@@ -131,8 +131,13 @@ func (s *screen) eval(body string) string {
 func (s *screen) resize(to size, scheme string) {
 	s.t.Helper()
 	s.do(chromedp.EmulateViewport(to.width, to.height))
+	s.prefer(scheme, "reduce") // with no GPU, animation takes most of a processor
+}
+
+func (s *screen) prefer(scheme, motion string) {
+	s.t.Helper()
 	_, err := chromedp.Call(s.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}, {Name: "prefers-reduced-motion", Value: motion}},
 	})
 	s.check(err)
 }

@@ -11,6 +11,9 @@ import (
 )
 
 func TestConsoleOfTheDemo(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs nine servers and a browser at once; the demo's own tests run in a short pass too")
+	}
 	t.Parallel()
 	chromium := findChromium(t)
 	demo := rig.NewShell(t).With("TMPDIR="+t.TempDir()).Start("baton", "demo")
@@ -18,16 +21,24 @@ func TestConsoleOfTheDemo(t *testing.T) {
 	const whole = "e.querySelectorAll('.hub:not([data-state=down]), .site[data-state=up]').length === 6 && e.querySelector('[data-state=leader]')"
 	s.until(".map", whole+" && e.querySelectorAll('.uplink[data-state=live]').length === 3 && e.querySelectorAll('.slots').length === 3")
 	s.until(".activity", "/robot-\\d moved/.test(e.innerText) && e.innerText.includes('Baton lift moved') && e.innerText.includes('Agent tour moved')")
+	s.prefer("light", "no-preference")
+	s.eval(`const animate = Element.prototype.animate;
+		Element.prototype.animate = function (stops, timing) {
+			if (this.matches('.baton') && stops.length > 2) document.body.dataset.flown = 'by a hub';
+			return animate.call(this, stops, timing);
+		}`)
+	s.until("body", "e.dataset.flown")
+	s.prefer("light", "reduce")
 	s.sees(".sale", "leads at")
 	if *shots != "" {
 		s.until(".checks", "!/\\b0 /.test(e.innerText)")
 	}
 	s.lookAround("map")
-	if *shots != "" { // the picture for the README, at a moment when much is going on and nothing is in flight
+	if *shots != "" { // the picture for the README, at a moment when much is going on
 		s.resize(desktop, "dark")
 		s.until(".map", `e.querySelector('.baton') && e.querySelector('[data-state=waits]') && e.querySelectorAll('.agent').length > 3 &&
 			[...e.querySelectorAll('.clients')].every((list) => list.children.length > 1) && e.querySelector('.site:has(.baton) [data-state=holds]') &&
-			document.getAnimations().every((a) => a instanceof CSSAnimation) && Object.defineProperty(document, 'hidden', {value: true, configurable: true})`)
+			e.querySelectorAll('[data-key^=robot]').length === 5 && Object.defineProperty(document, 'hidden', {value: true, configurable: true})`)
 		s.look("console")
 		s.eval("delete document.hidden")
 	}
@@ -66,11 +77,9 @@ func TestConsoleOfTheDemo(t *testing.T) {
 	s.until(".hubs", "e.innerText.match(/killed/g).length === 3")
 	s.sees("#pulse", "Stale")
 	s.look("console-stale")
-	if !testing.Short() { // a page that is loaded now has never seen the cluster
-		s.do(chromedp.Reload())
-		s.sees(".tiles", "hub-1")
-		s.look("console-blind")
-	}
+	s.do(chromedp.Reload()) // a page that is loaded now has never seen the cluster
+	s.sees(".tiles", "hub-1")
+	s.look("console-blind")
 	for _, hub := range []string{"hub-1", "hub-2", "hub-3"} {
 		click("Start " + hub)
 		s.until("[aria-label='Kill "+hub+"']", "true")

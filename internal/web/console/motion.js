@@ -6,8 +6,8 @@ import {h, patch} from './patch.js';
 /** @typedef {{from: string, to: string, kind: 'peer' | 'uplink', state: 'idle' | 'live' | 'broken'}} Wire */
 
 const calm = matchMedia('(prefers-reduced-motion: reduce)');
-/** A baton is at no station while the hubs pass it on, so a place is remembered for a while. */
-const MEMORY = 3000;
+/** A baton is at no station while the hubs pass it on, so a place is remembered for this many updates. */
+const MEMORY = 8;
 
 /** Returns where an element rests in the map, even while it is flying. @param {HTMLElement} element @param {HTMLElement} map @returns {Box} */
 function boxOf(element, map) {
@@ -38,6 +38,7 @@ function course(wire, from, to) {
 export class Motion {
   /** @type {Map<string, {box: Box, place: string, seen: number}>} */ #last = new Map();
   #width = 0;
+  #updates = 0;
 
   /** @param {HTMLElement} map @param {Wire[]} wires */
   update(map, wires) {
@@ -51,7 +52,7 @@ export class Motion {
     /** @param {string} place */
     const hubOf = (place) => nodes.get(wires.find((wire) => wire.kind === 'uplink' && wire.from === place)?.to ?? '');
 
-    const now = performance.now(), done = new Set();
+    const now = ++this.#updates, done = new Set();
     for (const [key, {seen}] of this.#last) if (now - seen > MEMORY) this.#last.delete(key);
     const movers = marked(map, 'data-moves').map(([key, element]) => ({key, element, place: element.closest('[data-node]')?.getAttribute('data-node') ?? ''}));
     // A client that is at two stations is followed at the one where it was.

@@ -99,7 +99,7 @@ export class Watch extends EventTarget {
       this.#failure = '';
       this.#fresh = performance.now();
     } catch (error) {
-      this.#failure = explain(error);
+      this.#failure = hasCode(error, 'unavailable') ? '' : explain(error); // how a link broke helps nobody here
     }
     this.#changed();
   }
