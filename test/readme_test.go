@@ -39,7 +39,7 @@ func TestGettingStartedWorksAsWritten(t *testing.T) {
 		}
 		return free[address]
 	})
-	runAsWritten(rig.NewShell(t).With("TMPDIR="+t.TempDir()), "trap '[ $? = 0 ] || { tail *.log >&2; kill -9 $(cat *.pid); }' EXIT\n"+script,
+	runAsWritten(rig.NewShell(t), "trap '[ $? = 0 ] || { tail *.log >&2; kill -9 $(cat *.pid); }' EXIT\n"+script,
 		`(?s)^(ready \S+\n){7}NAME.*hub3.*south.*bench.*in the lift, with the fence \d+\nrefused\n2\n3\nthe lift is free\nthe door is open\n`+
 			`1 lines, 6 words, 19 bytes\nstill in service\nready \S+\nsaved first.backup.*\n$`)
 }
@@ -63,7 +63,17 @@ func runAsWritten(s rig.Shell, script, wantOutput string) {
 		s.T.Fatal(err)
 	}
 	script = strings.ReplaceAll(script, "go build -o ", `HOME=$REAL_HOME go build -C "$ROOT" -o "$PWD"/`)
-	p := s.With("ROOT="+root, "REAL_HOME="+os.Getenv("HOME")).Start("sh", "-ec", script)
+	s = s.With("ROOT="+root, "REAL_HOME="+os.Getenv("HOME"), "TMPDIR="+s.T.TempDir())
+	p := s.Start("sh", "-ec", script)
+	defer func() {
+		if p.Running() { // it is about to be killed, which would leave the servers that it has started
+			_ = s.Command("sh", "-c", `kill -9 $(cat "$TMPDIR"/*/*.pid)`).Run()
+		}
+	}()
+	for p.Running() { // a page has many steps, and each may take its time
+		printed := len(p.Stdout.String())
+		rig.Until(s.T, "the commands go on", func() bool { return !p.Running() || len(p.Stdout.String()) > printed })
+	}
 	if code := p.Wait(); code != 0 || !regexp.MustCompile(wantOutput).MatchString(p.Stdout.String()) {
 		s.T.Errorf("exit code %d, after printing:\n%s", code, p.Stdout)
 	}
