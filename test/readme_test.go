@@ -26,6 +26,9 @@ func TestTheReadmeWorksAsWritten(t *testing.T) {
 
 // All of the page but its installation, at addresses that are free.
 func TestGettingStartedWorksAsWritten(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts seven servers, and compiles a large module as the README's test does")
+	}
 	t.Parallel()
 	needShell(t)
 	blocks := shellBlocksOf(t, "../docs/getting-started.md")
