@@ -230,10 +230,10 @@ func (p *process) ready(ctx context.Context) error {
 
 func (c *cluster) adminCreds() string { return filepath.Join(c.dir, c.hubs[0], "admin.creds") }
 
-// dial connects the admin to the first of some hubs that answers, past the proxies.
-func (c *cluster) dial(ctx context.Context, hubs ...*machine) (*baton.Client, error) {
+// dial connects the admin to the first of some servers that answers, past the proxies.
+func (c *cluster) dial(ctx context.Context, servers ...*machine) (*baton.Client, error) {
 	config := baton.Config{Creds: c.adminCreds()}
-	for _, m := range hubs {
+	for _, m := range servers {
 		config.Stations = append(config.Stations, m.direct)
 	}
 	return baton.Dial(ctx, config)

@@ -117,7 +117,13 @@ func (c *cluster) settle(ctx context.Context, while time.Duration) bool {
 	audited, events := make(chan struct{}), c.read()
 	c.chores.Go(func() {
 		defer close(audited)
-		c.auditAgents(audit, events)
+		var sites errgroup.Group
+		for _, site := range c.sites {
+			sites.Go(func() error { return c.auditAgents(audit, site, events) })
+		}
+		if err := sites.Wait(); err != nil && audit.Err() == nil {
+			c.find("agents", "%v", err)
+		}
 	})
 	var missing []string
 	for moved, told := time.Now(), time.Now(); time.Since(moved) < while; {
@@ -159,26 +165,26 @@ func brief(items []string) string {
 	return strings.Join(items, ", ")
 }
 
-// auditAgents asks for the result of every agent once more, now that its home has been through the later faults.
-func (c *cluster) auditAgents(ctx context.Context, events []history.Event) {
-	var waits errgroup.Group
-	waits.SetLimit(8)
+// auditAgents asks a site for the result of each of its agents once more, now that it has been through the later faults.
+func (c *cluster) auditAgents(ctx context.Context, site string, events []history.Event) error {
+	admin, err := c.dial(ctx, c.seated(site).machine)
+	for errors.Is(err, baton.ErrUnavailable) && bell.Sleep(ctx, 200*time.Millisecond) {
+		admin, err = c.dial(ctx, c.seated(site).machine)
+	}
+	if err != nil {
+		return err
+	}
+	defer admin.Close()
 	for _, e := range events {
-		if e.Kind != history.Submitted {
-			continue
-		}
-		waits.Go(func() error {
-			result, err := c.admin.Wait(ctx, e.ID, baton.Follower{})
+		if e.Kind == history.Submitted && strings.HasSuffix(e.ID, "@"+site) {
+			result, err := admin.Wait(ctx, e.ID, baton.Follower{})
 			if result.State == "" {
 				return fmt.Errorf("the agent %s has no result: %w", e.ID, err)
 			}
 			c.history.Add(history.Ending(result, err))
-			return nil
-		})
+		}
 	}
-	if err := waits.Wait(); err != nil && ctx.Err() == nil {
-		c.find("agents", "%v", err)
-	}
+	return nil
 }
 
 // describe saves what the command line can tell of a cluster that is stuck.

@@ -3,12 +3,15 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strconv"
 	"sync"
 	"time"
@@ -57,6 +60,10 @@ func (c *client) plan(shape string) baton.Agent {
 		return baton.Step{Name: name, Service: "step", Args: []string{name, shape}, Site: pick(c.sites), Once: shape == history.Once}
 	}
 	agent := baton.Agent{Steps: []baton.Step{step("a")}}
+	if oneIn(4) { // too large to ride in a parcel, so that faults find it on its way
+		luggage := bytes.Repeat([]byte(c.newID()), rand.N(40_000))
+		agent.Files = map[string][]byte{hashOf(luggage): luggage}
+	}
 	switch shape {
 	case history.Locked:
 		agent.Steps[0].Locks = []string{"door"}
@@ -87,11 +94,30 @@ func (c *client) follow(ctx context.Context, id string) error {
 	return nil
 }
 
+func hashOf(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
+
+// checkLuggage checks that each file which came with an agent is still named by its hash.
+func checkLuggage(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	files, err := os.ReadDir(dir)
+	for _, file := range files {
+		if data, err := os.ReadFile(filepath.Join(dir, file.Name())); err != nil || hashOf(data) != file.Name() {
+			return errors.Join(err, fmt.Errorf("the file %s has changed", file.Name()))
+		}
+	}
+	return err
+}
+
 // step is the program of every agent. Its arguments are its name and the agent's shape.
 func (c *client) step(args []string) error {
 	name, shape := args[0], args[1]
 	c.Add(history.Event{Kind: history.Ran, ID: os.Getenv("BATON_AGENT"), Name: name})
 	if _, err := io.Copy(os.Stdout, os.Stdin); err != nil {
+		return err
+	}
+	if err := checkLuggage(os.Getenv("BATON_IN")); err != nil {
 		return err
 	}
 	fmt.Println(name, os.Getenv("BATON_SITE"), rand.Uint64()) // so that no two attempts have the same output
