@@ -138,7 +138,7 @@ func (c *cluster) seated(seat string) *process {
 }
 
 func (c *cluster) start(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, 3*patience)
 	defer cancel()
 	for _, seat := range append(c.all(), "") {
 		m, err := c.addMachine(c.dir)

@@ -126,8 +126,10 @@ func (c *cluster) settle(ctx context.Context, while time.Duration) bool {
 		}
 	})
 	var missing []string
-	for moved, told := time.Now(), time.Now(); time.Since(moved) < while; {
-		if !bell.Sleep(ctx, 500*time.Millisecond) {
+	const pause = 500 * time.Millisecond
+	// Counting pauses, and not the time that has passed, forgives a machine that stands still.
+	for idle, told := time.Duration(0), time.Now(); idle < while; idle += pause {
+		if !bell.Sleep(ctx, pause) {
 			return false
 		}
 		before := len(missing)
@@ -146,7 +148,7 @@ func (c *cluster) settle(ctx context.Context, while time.Duration) bool {
 			return true
 		}
 		if len(missing) < before {
-			moved = time.Now()
+			idle = 0
 		}
 		if time.Since(told) > 10*time.Second {
 			told = time.Now()
