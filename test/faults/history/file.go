@@ -24,7 +24,7 @@ func Now() time.Duration {
 
 // Writer appends one life of a client to a history. It is safe for concurrent use.
 type Writer struct {
-	*os.File
+	file   *os.File
 	Client string
 	Life   int
 }
@@ -45,12 +45,15 @@ func (w *Writer) Add(e Event) {
 	}
 	line, err := json.Marshal(e)
 	if err == nil { // SIGKILL can cut a write short, so each starts a line of its own
-		_, err = w.Write(append(append([]byte{'\n'}, line...), '\n'))
+		_, err = w.file.Write(append(append([]byte{'\n'}, line...), '\n'))
 	}
 	if err != nil {
 		panic(err)
 	}
 }
+
+// Close ends the writing.
+func (w *Writer) Close() error { return w.file.Close() }
 
 // Reader follows a history as it grows.
 type Reader struct {

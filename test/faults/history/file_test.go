@@ -15,7 +15,7 @@ func TestAWriteThatWasCutShortCostsNoOtherEvent(t *testing.T) {
 	}
 	defer w.Close()
 	w.Add(Event{Kind: Started})
-	if _, err := w.WriteString("\n{\"kind\":\"he"); err != nil {
+	if _, err := w.file.WriteString("\n{\"kind\":\"he"); err != nil {
 		t.Fatal(err)
 	}
 	if events, err := r.Events(); err != nil || len(events) != 1 {
