@@ -147,18 +147,27 @@ func (l *loop) nextBatch(class Class) []byte {
 	return nil
 }
 
-// stamp returns the latest time that a majority of the voters' clocks have reached.
-func (l *loop) stamp() int64 {
-	var clocks []int64
-	for _, m := range l.state.roster.members {
-		if m.ID == l.cfg.Self.ID {
-			clocks = append(clocks, l.cfg.Now().UnixNano())
-		} else if m.Voter {
-			clocks = append(clocks, l.peers.clock(m.ID))
+func (l *loop) stamp() int64 { return l.majorityTime(l.state.roster.members) }
+
+// majorityTime returns the latest time that a majority of the voters' clocks have reached, or math.MinInt64 if too few are known.
+func (n *Node) majorityTime(members []Member) int64 {
+	clocks := []int64{n.cfg.Now().UnixNano()}
+	for _, m := range members {
+		if m.Voter && m.ID != n.cfg.Self.ID {
+			clocks = append(clocks, n.peers.clock(m.ID))
 		}
 	}
 	slices.Sort(clocks)
 	return clocks[(len(clocks)-1)/2]
+}
+
+// Time returns about the stamp that an entry would get now, in Unix nanoseconds. What waits for the log's time should go by
+// this, since the hub's own clock may be wrong. Until it has heard from a majority, that clock is all it has.
+func (n *Node) Time() int64 {
+	if agreed := n.majorityTime(n.roster.Load().members); agreed != math.MinInt64 {
+		return agreed
+	}
+	return n.cfg.Now().UnixNano()
 }
 
 func (l *loop) proposeChange(batch []byte) {

@@ -286,6 +286,18 @@ func TestStampFollowsTheMedianClock(t *testing.T) {
 	c.await("the stamp follows two clocks", func() bool { return c.propose(leader, "z").stamp > last+year/2 })
 }
 
+func TestTimeIgnoresOneWrongClock(t *testing.T) {
+	var skews [4]atomic.Int64
+	c := newCluster(t, 3, func(h *hub, cfg *Config) {
+		cfg.Now = func() time.Time { return time.Now().Add(time.Duration(skews[h.self.ID].Load())) }
+	})
+	leader, _ := c.roles()
+	for _, skew := range []time.Duration{-24 * time.Hour, 24 * time.Hour} {
+		skews[leader.self.ID].Store(int64(skew))
+		c.await("the leader goes by the others' clocks", func() bool { return time.Until(time.Unix(0, leader.Time())).Abs() < time.Hour })
+	}
+}
+
 func TestUrgentOvertakesBulk(t *testing.T) {
 	for _, from := range []string{"leader", "follower"} {
 		t.Run(from, func(t *testing.T) {

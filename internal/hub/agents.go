@@ -49,7 +49,7 @@ func newAgents(h *hub) *agents {
 // run does the service's own work once the hub votes. An error stops the hub.
 func (x *agents) run(ctx context.Context) error {
 	tasks, ctx := errgroup.WithContext(ctx)
-	tasks.Go(func() error { return repeat(ctx, blobSweepInterval, x.asLeader(dueBlobSweep)) })
+	tasks.Go(func() error { return repeat(ctx, blobSweepInterval, x.asLeader(x.hub.dueBlobSweep)) })
 	tasks.Go(func() error { return repeat(ctx, removalInterval, x.asLeader(dueRemoval)) })
 	return tasks.Wait()
 }

@@ -154,7 +154,7 @@ func (x *auctions) tick(ctx context.Context, until int64) error {
 	return err
 }
 
-// run has the leader propose a tick when its clock says that a lot is due. The log's time decides what closes.
+// run has the leader propose a tick when most hubs' clocks say that a lot is due. The log's time decides what closes.
 func (x *auctions) run(ctx context.Context) error {
 	for pause := time.Duration(0); bell.Sleep(ctx, pause); {
 		pause = clockInterval
@@ -167,7 +167,7 @@ func (x *auctions) run(ctx context.Context) error {
 			next = auction.Next(r)
 			return nil
 		})
-		switch now := time.Now().UnixNano(); {
+		switch now := x.hub.consensus.Time(); {
 		case err != nil:
 			return err
 		case next.Due == 0:

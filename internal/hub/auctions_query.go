@@ -3,7 +3,6 @@ package hub
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/baton/baton/internal/auction"
 	"github.com/baton/baton/internal/catalogue"
@@ -44,7 +43,7 @@ func (x *auctions) show(v auction.Viewer, call, reply *proto.AuctionFrame) error
 	case *proto.AuctionFrame_Look_:
 		snapshot, err := v.Look(body.Look)
 		if err == nil {
-			snapshot.Now = time.Now().UnixNano()
+			snapshot.Now = x.hub.consensus.Time()
 		}
 		reply.Body = &proto.AuctionFrame_Snapshot{Snapshot: snapshot}
 		return err

@@ -62,9 +62,9 @@ func (x *agents) proposeBlob(ctx context.Context, c *proto.BlobCommand) (*proto.
 	return progress, err
 }
 
-// dueBlobSweep returns a sweep if this hub's clock says that one is due. The log's time decides what goes.
-func dueBlobSweep(r kv.Reader) *proto.Command {
-	if !blob.Due(r, time.Now().UnixNano()) {
+// dueBlobSweep returns a sweep if most hubs' clocks say that one is due. The log's time decides what goes.
+func (h *hub) dueBlobSweep(r kv.Reader) *proto.Command {
+	if !blob.Due(r, h.consensus.Time()) {
 		return nil
 	}
 	return &proto.Command{Body: &proto.Command_Blob{Blob: &proto.BlobCommand{Body: &proto.BlobCommand_Sweep{Sweep: true}}}}

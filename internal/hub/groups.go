@@ -43,7 +43,7 @@ func (x *groups) trimWhenDue(ctx context.Context) error {
 	for busy := false; busy || bell.Sleep(ctx, 500*time.Millisecond); {
 		due := false
 		err := h.db.State().View(func(r kv.Reader) error {
-			due = h.consensus.Status().Leader == h.member.ID && group.TrimDue(r, time.Now().UnixNano())
+			due = h.consensus.Status().Leader == h.member.ID && group.TrimDue(r, h.consensus.Time())
 			return nil
 		})
 		if err != nil {
