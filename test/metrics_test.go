@@ -72,7 +72,7 @@ func TestMetricsMoveWithWork(t *testing.T) {
 	needShell(t)
 	c := rig.NewCluster(t, rig.Layout{Hubs: 1, Stations: 1, Workers: 1, WorkerFlags: []string{"--slots", "1", "--service", "nap=sleep 600"}})
 	hub, site := c.Hubs[0], c.Stations[0]
-	key := c.Run("key", "create", "--allow", "lock:none")
+	key := c.Run("key", "create", "--allow", "metrics:*")
 	expect := func(p *rig.Process, want map[string]float64) {
 		t.Helper()
 		for name, value := range want {

@@ -16,6 +16,8 @@ const (
 	Group   = "group"
 	Auction = "auction"
 	Agent   = "agent"
+	// Metrics has the names of hubs and stations for its patterns.
+	Metrics = "metrics"
 )
 
 const maxRights = 256
@@ -30,8 +32,8 @@ func CheckRights(rights []string) error {
 	}
 	for _, right := range rights {
 		service, pattern, ok := strings.Cut(right, ":")
-		if !ok || !slices.Contains([]string{Lock, Group, Auction, Agent}, service) {
-			return fault.Invalid.Errorf("%q is not a right; write lock:, group:, auction: or agent: and then a pattern, as in lock:lift/*", right)
+		if !ok || !slices.Contains([]string{Lock, Group, Auction, Agent, Metrics}, service) {
+			return fault.Invalid.Errorf("%q is not a right; write lock:, group:, auction:, agent: or metrics: and then a pattern, as in lock:lift/*", right)
 		}
 		if err := names.Check(service, pattern); err != nil {
 			return fault.Invalid.Errorf("in the right %q, %w", right, err)

@@ -23,12 +23,16 @@ type counters struct {
 	hubLinks, lentGrants, recordedGrants, messages atomic.Uint64
 }
 
-// serveMetrics takes any bearer key, whatever its rights: the figures name no lock, group or client.
 func (s *Station) serveMetrics(w http.ResponseWriter, r *http.Request) {
-	switch _, err := s.Bearer(r); {
+	id, err := s.Bearer(r)
+	if err == nil {
+		err = identity.Allow(id, identity.Metrics, s.Self.Name)
+	}
+	switch {
 	case err == nil:
-		wire.Vouch(r)
 		s.Metrics.ServeHTTP(w, r)
+	case errors.Is(err, fault.Denied):
+		wire.Refuse(w, http.StatusForbidden, err)
 	case errors.Is(err, fault.Unavailable):
 		wire.Refuse(w, http.StatusServiceUnavailable, err)
 	default:
