@@ -8,6 +8,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -143,6 +144,8 @@ func (a *app) importBids(ctx context.Context, s sale, path string, exact bool) e
 	defer giveUp(nil)
 	silence := time.AfterFunc(2*auctionPatience, func() { giveUp(fault.Unavailable.Errorf("the hubs have stopped answering")) })
 	defer silence.Stop()
+	var shown atomic.Int64
+	defer a.untilOutput(func() string { return fmt.Sprintf("%d of %d bids have answers", shown.Load(), len(bids)) })()
 	answered, refused := 0, 0
 	for v, err := range s.BidAll(ctx, bids) {
 		if silence.Stop(); err != nil && (answered > 0 || errors.Is(err, fault.Unavailable)) {
@@ -156,7 +159,7 @@ func (a *app) importBids(ctx context.Context, s sale, path string, exact bool) e
 		if err := a.printImported(s.verdictJSON(rows[answered].Row, bids[answered], v), v.Message); err != nil {
 			return err
 		}
-		answered++
+		answered = int(shown.Add(1))
 		silence.Reset(2 * auctionPatience)
 	}
 	a.notify("%d of %d bids were accepted, and %d refused", answered-refused, answered, refused)

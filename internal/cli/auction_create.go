@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -112,7 +114,10 @@ func (a *app) readLots(ctx context.Context, auction *baton.Auction, money baton.
 		return nil, err
 	}
 	lots, sent := make([]baton.Lot, len(rows)), uploads{}
+	var done atomic.Int64
+	defer a.progress(func() string { return fmt.Sprintf("sending the pictures of lot %d of %d", done.Load(), len(rows)) })()
 	for i, row := range rows {
+		done.Add(1)
 		lots[i] = baton.Lot{
 			ID: row.ID, Title: row.Title, Description: row.Description,
 			LowEstimate: row.LowEstimate, HighEstimate: row.HighEstimate, Start: row.Start, Reserve: row.Reserve, BuyNow: row.BuyNow,

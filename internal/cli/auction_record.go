@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -38,6 +39,7 @@ func (a *app) auctionExportCommand() *cobra.Command {
 		Example: "  baton auction export gala > gala.record",
 		Args:    arguments(1, 1),
 		RunE: a.inAuction(transferPatience, func(ctx context.Context, s sale, _ []string) error {
+			defer a.untilOutput(func() string { return "exporting" })()
 			out := bufio.NewWriter(a.stdout)
 			if err := errors.Join(s.Export(ctx, out), out.Flush()); err != nil {
 				return err
@@ -99,8 +101,9 @@ func (a *app) verifyAuction(path, cluster string, receiptPaths []string) (err er
 		return fault.Invalid.Errorf("cannot read the record: %w", err)
 	}
 	defer record.Close()
-	v, err := baton.VerifyAuction(record, cluster, receipts...)
-	if errors.Is(err, fault.WrongCluster) {
+	count := a.newByteCount(context.Background(), "checked")
+	v, err := baton.VerifyAuction(io.TeeReader(record, count), cluster, receipts...)
+	if count.stop(); errors.Is(err, fault.WrongCluster) {
 		return withExitCode(1, err)
 	} else if err != nil {
 		return err

@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/backup"
@@ -54,7 +52,7 @@ func (a *app) saveBackup(ctx context.Context, path string, write func(io.Writer)
 		taken, err = write(io.MultiWriter(file, count))
 		return err
 	})
-	if count.clear(); err != nil {
+	if count.stop(); err != nil {
 		return err
 	}
 	return a.print(fmt.Sprintf("saved %s: %d bytes, as of %s", path, size, exactTime(taken)),
@@ -62,32 +60,3 @@ func (a *app) saveBackup(ctx context.Context, path string, write func(io.Writer)
 }
 
 func exactTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
-
-// byteCount shows on a terminal how much has been written to it. A write fails once ctx has ended.
-type byteCount struct {
-	ctx      context.Context
-	terminal io.Writer
-	verb     string
-	bytes    int64
-	due      time.Time
-}
-
-const byteCountEvery = 200 * time.Millisecond
-
-func (a *app) newByteCount(ctx context.Context, verb string) *byteCount {
-	c := &byteCount{ctx: ctx, terminal: io.Discard, verb: verb, due: time.Now().Add(byteCountEvery)}
-	if f, ok := a.stderr.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
-		c.terminal = f
-	}
-	return c
-}
-
-func (c *byteCount) Write(b []byte) (int, error) {
-	if c.bytes += int64(len(b)); time.Now().After(c.due) {
-		c.due = time.Now().Add(byteCountEvery)
-		fmt.Fprintf(c.terminal, "\r%s %.1f MiB", c.verb, float64(c.bytes)/(1<<20))
-	}
-	return len(b), c.ctx.Err()
-}
-
-func (c *byteCount) clear() { fmt.Fprint(c.terminal, "\r\x1b[K") }

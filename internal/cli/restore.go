@@ -53,7 +53,7 @@ longer if the backup has a lease with a longer TTL. Give --lock-delay if you kno
 			count := a.newByteCount(cmd.Context(), "read")
 			config.File, config.FileName, config.Log = io.TeeReader(file, count), args[0], a.logger(new(serverFlags))
 			done, err := hub.Restore(config)
-			if count.clear(); err != nil {
+			if count.stop(); err != nil {
 				return err
 			}
 			return a.reportRestoration(config.Data, done)

@@ -92,8 +92,13 @@ func addOutFlag(flags *pflag.FlagSet, out *string) {
 }
 
 func (a *app) follower() baton.Follower {
-	return baton.Follower{Log: a.stderr, Notify: func(text string) { a.notify("%s", text) }}
+	return baton.Follower{Log: agentLog{a}, Notify: func(text string) { a.notify("%s", text) }}
 }
+
+// agentLog writes to whatever standard error is by then, so that it ends a line of progress.
+type agentLog struct{ app *app }
+
+func (l agentLog) Write(b []byte) (int, error) { return l.app.stderr.Write(b) }
 
 // agent returns what the command line describes, but for its input.
 func (f *runFlags) agent(args []string, flags *pflag.FlagSet) (job baton.Agent, err error) {
@@ -212,7 +217,9 @@ func (a *app) collect(out string, wait func() (baton.Result, error)) error {
 			return fault.Invalid.Errorf("cannot use --out: %w", err)
 		}
 	}
+	stop := a.untilOutput(func() string { return "waiting for the agent" })
 	result, err := wait()
+	stop()
 	if result.State == "" {
 		return err
 	}
