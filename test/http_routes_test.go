@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -38,7 +39,6 @@ var openRoutes = []string{
 var withoutRights = map[string]int{
 	fleetlock.Path: http.StatusUnauthorized, // it takes no bearer key
 	"/v1/":         http.StatusNotFound,     // it only says that there is no such route
-	"GET /metrics": http.StatusOK,           // it needs a key, and no right
 }
 
 // patternsOf returns all that a mux serves. It has no method for that, so this reads its index.
@@ -102,8 +102,10 @@ func TestEveryRouteRefusesOutsiders(t *testing.T) {
 		return station.Serve(ctx, station.ServerConfig{Data: filepath.Join(dir, "site"), Port: port, Join: join, Log: log, Ready: ready})
 	})
 
+	released, err := os.ReadFile("release1/routes.txt")
+	auctionOK(t, err)
 	for address, patterns := range map[string][]string{hubAddress: hubRoutes, stationAddress: stationRoutes} {
-		for _, known := range append(slices.Clip(openRoutes), "POST /v1/holds", "GET "+wire.ClientRoute.Path, fleetlock.Path) {
+		for _, known := range append(strings.Split(strings.TrimSpace(string(released)), "\n"), openRoutes...) {
 			if !slices.Contains(patterns, known) {
 				t.Errorf("%s is not among %q", known, patterns)
 			}

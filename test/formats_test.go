@@ -1,0 +1,205 @@
+package test
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/baton/baton"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/test/rig"
+)
+
+var keepFormat = flag.Bool("keep-format", false, "save a sample of the current format in testdata, if there is none")
+
+// sample is a directory with the data of a hub, a station, a worker, a resolver and a client, and the files that users keep.
+// Its keys are good for nothing else. A sample that has been released is never changed.
+type sample struct {
+	rig.Shell
+	sampleFacts
+}
+
+// sampleFacts are what differs from one sample to the next.
+type sampleFacts struct{ Fence, Agent, BearerKey string }
+
+var (
+	sampleFiles = []string{"hub1", "depot", "bench", "east", "outbox", "ann.creds", "bob.creds", "backup", "record", "receipt", "facts.json"}
+	sampleInput = strings.Repeat("too long to travel with the plan\n", 600)
+)
+
+func newSample(t *testing.T) *sample {
+	needShell(t)
+	sh := rig.NewShell(t)
+	return &sample{Shell: sh.With("BATON_CREDS=" + filepath.Join(sh.Home, "hub1", "admin.creds"))}
+}
+
+func (s *sample) path(name string) string { return filepath.Join(s.Home, name) }
+
+func (s *sample) serve(role, name string, flags ...string) *rig.Process {
+	s.T.Helper()
+	return s.Serve(slices.Concat([]string{role, "--data", s.path(name)}, flags)...)
+}
+
+func (s *sample) must(err error) {
+	s.T.Helper()
+	if err != nil {
+		s.T.Fatal(err)
+	}
+}
+
+func (s *sample) dialAnn(station *rig.Process) *baton.Client {
+	c, err := baton.Dial(rig.Context(s.T), baton.Config{Stations: rig.Addresses(station), Creds: s.path("ann.creds"), StateDir: s.path("outbox")})
+	s.must(err)
+	return c
+}
+
+// write fills the sample, and leaves work unfinished wherever it can wait.
+func (s *sample) write() {
+	hub := s.serve("hub", "hub1", "--name", "hub1", "--listen", rig.FreeAddress())
+	admin := s.At(hub)
+	token := func(name, role string, flags ...string) string {
+		return admin.Run(append([]string{"token", "create", name, "--role", role}, flags...)...)
+	}
+	station := s.serve("station", "depot", "--listen", rig.FreeAddress(), "--join", hub.Address, "--token", token("depot", "station"))
+	worker := s.serve("worker", "bench", "--join", station.Address, "--token", token("bench", "worker"))
+	resolver := s.serve("resolver", "east", "--listen", rig.FreeAddress(), "--zone", "east", "--join", hub.Address, "--token", token("east", "resolver"))
+	admin.Run("login", token("ann", "user", "--allow", "lock:lift/*", "--allow", "group:*", "--allow", "auction:*", "--allow", "agent:cat"), "--creds", "ann.creds")
+	admin.Run("login", token("bob", "user"), "--creds", "bob.creds")
+	admin.Run("identity", "revoke", "bob")
+	ann := s.At(station).With("BATON_CREDS=" + s.path("ann.creds"))
+	s.BearerKey = ann.Run("key", "create")
+
+	s.Fence = ann.Run("lock", "--keep", "--owner", "robot", "lift/1")
+	admin.Run("limit", "lift/2", "2")
+	ann.Run("group", "create", "ops")
+	ann.Run("pub", "ops", "first", "--key", "one")
+	ann.Run("pub", "ops", "second")
+	ann.Run("sub", "ops", "--from", "1", "--cursor", "reader", "--count", "1")
+	admin.Run("send", "ann", "hello")
+	rig.Restart(hub) // so that it has tables as well as a log
+
+	s.must(os.WriteFile(s.path("lots.csv"), []byte("lot,title,start\n1,Vase,10\n2,Clock,20\n"), 0o600))
+	admin.Run("auction", "create", "gala", "--lots", "lots.csv")
+	admin.Run("auction", "start", "gala")
+	ann.Run("auction", "join", "gala")
+	ann.Run("auction", "bid", "gala", "1", "50", "--receipt", "receipt")
+	ann.Run("auction", "bid", "gala", "2", "70")
+	admin.Run("auction", "close", "gala", "1")
+	admin.Run("auction", "create", "fete", "--lots", "lots.csv")
+	admin.Run("auction", "start", "fete")
+	admin.Run("auction", "bid", "fete", "1", "30", "--for", "Room")
+	admin.Run("auction", "close", "fete")
+	s.must(os.WriteFile(s.path("record"), []byte(admin.Run("auction", "export", "fete")+"\n"), 0o600))
+	s.Agent = strings.TrimSpace(ann.Try(sampleInput, "run", "--detach", "--service", "cat").Stdout)
+	admin.Run("backup", "backup")
+
+	hub.Kill()
+	ann.Run("pub", "ops", "spooled", "--stored")
+	client := s.dialAnn(station)
+	for _, p := range []*rig.Process{station, worker, resolver} {
+		p.Kill()
+	}
+	_, err := client.Group("ops").PublishAsync(rig.Context(s.T), []byte("unsent"))
+	if s.must(err); client.Close() == nil {
+		s.T.Fatal("a message was sent with no station")
+	}
+	facts, err := json.Marshal(s.sampleFacts)
+	s.must(err)
+	s.must(os.WriteFile(s.path("facts.json"), append(facts, '\n'), 0o600))
+}
+
+// check starts every server on the sample, and finds all that write left.
+func (s *sample) check() {
+	facts, err := os.ReadFile(s.path("facts.json"))
+	s.must(err)
+	s.must(json.Unmarshal(facts, &s.sampleFacts))
+	want := func(what, got, text string) {
+		s.T.Helper()
+		if !strings.Contains(got, text) {
+			s.T.Errorf("%s: want %.100q in %.300q", what, text, got)
+		}
+	}
+	dns := spareAddress(s.T)
+	hub := s.serve("hub", "hub1", "--listen", rig.FreeAddress(), "--resolver", dns)
+	s.serve("resolver", "east", "--listen", dns, "--zone", "east", "--join", hub.Address)
+	station := s.serve("station", "depot", "--listen", rig.FreeAddress(), "--join", hub.Address)
+	s.serve("worker", "bench", "--join", station.Address, "--service", "cat=cat")
+	admin, ann := s.At(hub), s.At(station).With("BATON_CREDS="+s.path("ann.creds"))
+	rig.Until(s.T, "the resolver lists the hub", func() bool {
+		hubs, _ := lookUpHubs("udp", dns) // it is asked again
+		return slices.Contains(hubs, "0 "+hub.Address)
+	})
+
+	ann.Fails(77, "lock:door", "lock", "door", "true")
+	admin.Fails(77, "revoked", "status", "--creds", "bob.creds")
+	request, err := http.NewRequest(http.MethodGet, "http://"+station.Address+"/v1/locks", nil)
+	s.must(err)
+	request.Header.Set("Authorization", "Bearer "+s.BearerKey)
+	response, err := http.DefaultClient.Do(request)
+	s.must(err)
+	s.must(response.Body.Close())
+	want("the bearer key", response.Status, "200")
+
+	want("the kept hold", ann.Run("lock", "--keep", "--owner", "robot", "lift/1"), s.Fence)
+	ann.Run("unlock", "--owner", "robot", "lift/1")
+	old, _ := strconv.ParseUint(s.Fence, 10, 64)
+	if next, _ := strconv.ParseUint(ann.Run("lock", "lift/1", "-c", "echo $BATON_FENCE"), 10, 64); old == 0 || next <= old {
+		s.T.Errorf("the fence %d came after %d", next, old)
+	}
+	ann.Run("lock", "--keep", "--owner", "one", "lift/2")
+	ann.Run("lock", "--keep", "--owner", "two", "-n", "lift/2")
+
+	want("the spool", ann.Run("sub", "ops", "--from", "1", "--count", "3"), "first\nsecond\nspooled")
+	s.must(s.dialAnn(station).Close())
+	want("the key and the outbox", ann.Run("pub", "ops", "first", "--key", "one")+" "+ann.Run("sub", "ops", "--from", "1", "--count", "4"), "2 first\nsecond\nspooled\nunsent")
+	want("the cursor", ann.Run("sub", "ops", "--cursor", "reader", "--count", "1"), "second")
+	want("the inbox", ann.Run("inbox", "--no-follow"), "hello")
+
+	admin.Run("auction", "bid", "gala", "2", "60", "--for", "Room")
+	admin.Run("auction", "close", "gala")
+	want("the results", admin.Run("auction", "results", "gala"), "1,Vase,sold,ann,10.00,1\n2,Clock,sold,ann,61.00,2")
+	s.must(os.WriteFile(s.path("gala"), []byte(admin.Run("auction", "export", "gala")+"\n"), 0o600))
+	admin.Run("auction", "verify", "gala", "--receipt", "receipt")
+	admin.Run("auction", "verify", "record")
+	want("the agent", ann.Run("agent", "wait", s.Agent)+"\n", sampleInput)
+
+	s.Run("restore", "backup", "--data", "restored")
+	restored := s.At(s.serve("hub", "restored", "--listen", rig.FreeAddress()))
+	want("the backup", restored.Run("sub", "ops", "--creds", "ann.creds", "--from", "1", "--no-follow"), "first\nsecond")
+}
+
+func samplePath(format int) string { return filepath.Join("testdata", fmt.Sprint("format", format)) }
+
+func TestDataOfEveryFormatOpensWhole(t *testing.T) {
+	t.Parallel()
+	if *keepFormat {
+		keepSample(t)
+	}
+	for format := 1; format <= store.Format; format++ {
+		t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
+			s := newSample(t)
+			s.must(os.CopyFS(s.Home, os.DirFS(samplePath(format))))
+			s.check()
+		})
+	}
+}
+
+func keepSample(t *testing.T) {
+	s, to := newSample(t), samplePath(store.Format)
+	s.must(os.Mkdir(to, 0o777))
+	s.write()
+	for _, name := range sampleFiles {
+		if data, err := os.ReadFile(s.path(name)); err == nil {
+			s.must(os.WriteFile(filepath.Join(to, name), data, 0o666))
+		} else {
+			s.must(os.CopyFS(filepath.Join(to, name), os.DirFS(s.path(name))))
+		}
+	}
+}
