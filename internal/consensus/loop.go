@@ -26,6 +26,7 @@ type loop struct {
 	leader, term uint64
 	ticks        int
 	leading      *leadership // nil unless this hub leads
+	acknowledged position    // the last that was sent since a heartbeat
 
 	writer, applier  worker
 	toWrite, toApply []*raftpb.Message
@@ -179,6 +180,7 @@ func (l *loop) tick() {
 func (l *loop) receive(m *raftpb.Message) {
 	switch m.GetType() {
 	case raftpb.MsgHeartbeat:
+		l.acknowledged = position{}
 		// A heartbeat commits no more than this hub has said that it synced.
 		if m.GetTerm() >= l.term && m.GetCommit() > l.log.last {
 			l.stop(damaged(l.cfg.DB, fmt.Errorf("its log ends at entry %d, but it had acknowledged entry %d", l.log.last, m.GetCommit())))
@@ -263,9 +265,17 @@ func (l *loop) route(m *raftpb.Message) {
 		// A former leader would pass it on, and the new one refuse the stream as false. Its sender asks again.
 	case m.GetType() == raftpb.MsgSnap:
 		l.startSnapshot(m)
+	case m.GetType() == raftpb.MsgAppResp && !m.GetReject() && !l.acknowledges(position{m.GetIndex(), m.GetTerm()}):
 	case !l.peers.send(m) && m.GetType() == raftpb.MsgApp:
 		l.raft.ReportUnreachable(m.GetTo())
 	}
+}
+
+// acknowledges reports whether an acknowledgement is news. Raft also answers the append that only tells of a commit,
+// which is one message in six when entries come singly. A heartbeat makes it news again, in case it was lost.
+func (l *loop) acknowledges(p position) (news bool) {
+	news, l.acknowledged = p != l.acknowledged, p
+	return news
 }
 
 func (l *loop) noteLeader() {

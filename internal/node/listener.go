@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/wire"
 )
 
 const tlsHandshakeByte = 0x16
@@ -30,7 +31,7 @@ type sorter struct {
 func sortConnections(listener net.Listener, config *tls.Config, dns *diverted) net.Listener {
 	limit := connectionLimit(fileHandles())
 	strangers := &lobby{limit: min(maxStrangers, limit/2)}
-	s := &sorter{Listener: netutil.LimitListener(listener, limit), config: config, sorted: make(chan net.Conn), dns: dns}
+	s := &sorter{Listener: netutil.LimitListener(quickListener{listener}, limit), config: config, sorted: make(chan net.Conn), dns: dns}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.tasks.Go(func() {
 		defer s.stop()
@@ -89,6 +90,13 @@ func (s *sorter) Close() error {
 	err := s.Listener.Close()
 	s.tasks.Wait()
 	return err
+}
+
+type quickListener struct{ net.Listener }
+
+func (l quickListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	return wire.Quick(conn), err
 }
 
 // peeked is a connection whose first bytes have been read already.

@@ -71,11 +71,15 @@ func DialStream(ctx context.Context, address string, route Route, config *tls.Co
 func dial(ctx context.Context, address string, route Route, config *tls.Config) (*websocket.Conn, net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	conn, err := (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", address)
+	raw, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, nil, dialError(address, err)
 	}
-	raw := conn.(*tls.Conn).NetConn()
+	conn := tls.Client(Quick(raw), config)
+	if err := conn.HandshakeContext(ctx); err != nil {
+		_ = raw.Close()
+		return nil, nil, dialError(address, err)
+	}
 	ws, response, err := websocket.Dial(ctx, "wss://"+address+route.Path, &websocket.DialOptions{ //nolint:bodyclose // Dial closes it
 		Subprotocols: []string{Protocol},
 		HTTPClient: &http.Client{Transport: &http.Transport{
