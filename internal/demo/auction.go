@@ -44,7 +44,7 @@ func (c *cast) sell(ctx, show context.Context) error {
 	for i, bidder := range c.bidders {
 		bidders.Go(func() (err error) {
 			if receipts[i], err = c.compete(bidding, show, bidder, auction.Name()); bidding.Err() != nil {
-				return nil
+				return nil //nolint:nilerr // the hammer has cut the bidder short
 			}
 			return err
 		})

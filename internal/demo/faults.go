@@ -14,7 +14,7 @@ import (
 // been seen to work without it, so on a slow machine, or with a short time, it takes longer than it was given.
 func (d *demo) injectFaults(ctx context.Context) error {
 	start := time.Now()
-	at := func(percent time.Duration) { bell.Sleep(ctx, time.Until(start.Add(d.For/100*percent))) }
+	at := func(percent int64) { bell.Sleep(ctx, time.Until(start.Add(time.Duration(int64(d.For)/100*percent)))) }
 
 	at(10)
 	leader, err := d.awaitLeader(ctx, "")
