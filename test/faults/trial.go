@@ -117,12 +117,13 @@ func (c *cluster) settle(ctx context.Context, while time.Duration) bool {
 	audited, events := make(chan struct{}), c.read()
 	c.chores.Go(func() {
 		defer close(audited)
-		var sites errgroup.Group
+		var audits errgroup.Group
 		for _, site := range c.sites {
-			sites.Go(func() error { return c.auditAgents(audit, site, events) })
+			audits.Go(func() error { return c.auditAgents(audit, site, events) })
 		}
-		if err := sites.Wait(); err != nil && audit.Err() == nil {
-			c.find("agents", "%v", err)
+		audits.Go(func() error { return c.auditGroups(audit) })
+		if err := audits.Wait(); err != nil && audit.Err() == nil {
+			c.find("errors", "%v", err)
 		}
 	})
 	var missing []string
@@ -137,7 +138,7 @@ func (c *cluster) settle(ctx context.Context, while time.Duration) bool {
 		select {
 		case <-audited:
 		default:
-			missing = append(missing, "the admin's look at each agent")
+			missing = append(missing, "the admin's look at each agent and entry")
 		}
 		if c.replacing.TryLock() {
 			c.replacing.Unlock()
@@ -184,6 +185,20 @@ func (c *cluster) auditAgents(ctx context.Context, site string, events []history
 				return fmt.Errorf("the agent %s has no result: %w", e.ID, err)
 			}
 			c.history.Add(history.Ending(result, err))
+		}
+	}
+	return nil
+}
+
+// auditGroups reads each group once more from the hubs' disks.
+func (c *cluster) auditGroups(ctx context.Context) error {
+	reader := fmt.Sprint("audit at ", history.Now())
+	for _, name := range history.Groups {
+		for entry, err := range c.admin.Group(name).Entries(ctx, baton.From(1), baton.NoFollow()) {
+			if err != nil {
+				return fmt.Errorf("reading %s: %w", name, err)
+			}
+			c.history.Add(history.Reading(name, reader, entry))
 		}
 	}
 	return nil

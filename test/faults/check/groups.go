@@ -26,9 +26,8 @@ func logs(events []history.Event) map[string]map[uint64]string {
 func order(events []history.Event) error {
 	type reader struct {
 		group, client, name string
-		life                int
 	}
-	groups, reached := logs(events), map[reader]uint64{}
+	groups, reached, latest := logs(events), map[reader]uint64{}, map[reader]history.Event{}
 	for _, e := range events {
 		if e.Kind != history.Read {
 			continue
@@ -36,14 +35,12 @@ func order(events []history.Event) error {
 		if other := groups[e.Name][e.Number]; other != e.ID {
 			return fmt.Errorf("entry %d of %s was read both as %q and as %q", e.Number, e.Name, e.ID, other)
 		}
-		r := reader{e.Name, e.Client, e.Reader, e.Life}
-		if e.Reader == history.CursorReader {
-			r.life = 0
+		r := reader{e.Name, e.Client, e.Reader}
+		last, mayRepeat := latest[r], e.Reader == history.CursorReader || latest[r].Life != e.Life
+		if e.Number > reached[r]+1 || (e.Number != last.Number+1 && !mayRepeat) {
+			return fmt.Errorf("the %s reader of %s got entry %d of %s after entry %d", e.Reader, e.Client, e.Number, e.Name, last.Number)
 		}
-		if last := reached[r]; e.Number > last+1 || (e.Number <= last && e.Reader != history.CursorReader) {
-			return fmt.Errorf("the %s reader of %s got entry %d of %s after entry %d", e.Reader, e.Client, e.Number, e.Name, last)
-		}
-		reached[r] = max(reached[r], e.Number)
+		reached[r], latest[r] = max(reached[r], e.Number), e
 	}
 	return nil
 }

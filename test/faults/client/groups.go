@@ -4,8 +4,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -68,11 +71,16 @@ func (c *client) await(ctx context.Context, pending *baton.Pending, e history.Ev
 	return err
 }
 
-// resumingReader starts each life at the first entry, and each later read behind the last.
+// resumingReader starts each read behind the last, and each life a little before where the last had got to.
 func (c *client) resumingReader(name string) func(context.Context) error {
-	from := baton.From(1)
+	const overlap = 100
+	path := c.Writer.Client + "." + name
+	text, _ := os.ReadFile(path)
+	reached, _ := strconv.ParseUint(string(text), 10, 64) // with no whole file, it starts at the first entry
+	from := baton.From(reached - min(reached, overlap))
 	return func(ctx context.Context) error {
-		return c.read(ctx, name, history.ResumingReader, func(e baton.Entry) { from = baton.After(e) }, from)
+		err := c.read(ctx, name, history.ResumingReader, func(e baton.Entry) { from, reached = baton.After(e), e.Seq }, from)
+		return errors.Join(err, os.WriteFile(path, fmt.Append(nil, reached), 0o600))
 	}
 }
 
@@ -81,15 +89,14 @@ func (c *client) readByCursor(ctx context.Context) error {
 }
 
 func (c *client) read(ctx context.Context, name, reader string, seen func(baton.Entry), options ...baton.ReadOption) error {
-	for entry, err := range c.Group(name).Entries(ctx, append(options, baton.Count(1+rand.N[uint64](500)))...) {
+	for entry, err := range c.Group(name).Entries(ctx, append(options, baton.Count(1+rand.N[uint64](100)))...) {
 		if err != nil {
 			if reader == history.CursorReader && strings.Contains(err.Error(), "was not saved") {
 				return nil
 			}
 			return err
 		}
-		id, _, _ := strings.Cut(string(entry.Data), " ")
-		c.Add(history.Event{Kind: history.Read, Name: name, Reader: reader, Number: entry.Seq, ID: id})
+		c.Add(history.Reading(name, reader, entry))
 		seen(entry)
 	}
 	return nil

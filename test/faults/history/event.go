@@ -3,6 +3,7 @@
 package history
 
 import (
+	"strings"
 	"time"
 
 	"github.com/baton/baton"
@@ -86,11 +87,17 @@ func Ending(result baton.Result, err error) Event {
 	return e
 }
 
+// Reading records an entry of a group. A message starts with its id and a space.
+func Reading(group, reader string, entry baton.Entry) Event {
+	id, _, _ := strings.Cut(string(entry.Data), " ")
+	return Event{Kind: Read, Name: group, Reader: reader, Number: entry.Seq, ID: id}
+}
+
 // The readers.
 const (
 	// CursorReader resumes under a named cursor, in every life of its client. It may repeat entries, and skips none.
 	CursorReader = "cursor"
-	// ResumingReader resumes after its last entry, and neither repeats nor skips any within a life.
+	// ResumingReader resumes after its last entry, and skips none. It repeats some only when a life begins.
 	ResumingReader = "resuming"
 )
 
