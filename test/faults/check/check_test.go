@@ -48,6 +48,7 @@ func TestExclusion(t *testing.T) {
 	var turns events
 	for i := range time.Duration(window) {
 		turns = append(turns, held(fmt.Sprint(i), 1, 10*i, 10*i+5, alone))
+		turns[i].Asked = 10 * (i - 2)
 	}
 	judge(t, exclusion, []example{
 		{"in turn", events{first, releasing("a", 20), second}, ""},
