@@ -12,6 +12,7 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -120,14 +121,17 @@ func rewrite(path, source string) (string, error) {
 	var edits []edit
 	insert := func(at token.Pos, text string) { edits = append(edits, edit{at, at, text}) }
 	text := func(n ast.Node) string { return source[files.Position(n.Pos()).Offset:files.Position(n.End()).Offset] }
-	keepImport := ""
+	keepImports := map[string]bool{} // by a type of each
 	ast.Inspect(file, func(n ast.Node) bool {
 		switch n := n.(type) {
 		case *ast.SelectorExpr:
 			if slices.Contains([]string{"time.Now", "time.Since", "time.Until"}, text(n)) {
-				edits, keepImport = append(edits, edit{n.X.Pos(), n.X.End(), "skew"}), "var _ time.Time\n"
+				edits, keepImports["time.Time"] = append(edits, edit{n.X.Pos(), n.X.End(), "skew"}), true
 			}
 		case *ast.CallExpr:
+			if text(n) == "new(net.Dialer)" {
+				edits, keepImports["net.Dialer"] = append(edits, edit{n.Pos(), n.End(), "skew.Dialer()"}), true
+			}
 			if f, ok := n.Fun.(*ast.SelectorExpr); ok {
 				if i, takes := deadlineArgument[f.Sel.Name]; takes && i < len(n.Args) {
 					insert(n.Args[i].Pos(), "skew.True(")
@@ -148,7 +152,10 @@ func rewrite(path, source string) (string, error) {
 	for _, e := range slices.Backward(edits) {
 		source = source[:files.Position(e.from).Offset] + e.text + source[files.Position(e.to).Offset:]
 	}
-	return source + keepImport, nil
+	for _, name := range slices.Sorted(maps.Keys(keepImports)) {
+		source += "var _ " + name + "\n"
+	}
+	return source, nil
 }
 
 // deadlineArgument says which argument of each of these calls is a time for the runtime's timers.

@@ -80,14 +80,15 @@ func TestRewrite(t *testing.T) {
 	got, err := rewrite("p.go", `package p
 func f() {
 	c.SetDeadline(time.Now().Add(time.Until(t))) // time.Now
-	now, d := time.Now, &tls.Dialer{Config: config}
+	now, d, e := time.Now, &tls.Dialer{Config: config}, new(net.Dialer)
 }
 `)
 	want := fmt.Sprintf(`package p; import %q
 func f() {
 	c.SetDeadline(skew.True(skew.Now().Add(skew.Until(t)))) // time.Now
-	now, d := skew.Now, &tls.Dialer{NetDialer: skew.Dialer(), Config: config}
+	now, d, e := skew.Now, &tls.Dialer{NetDialer: skew.Dialer(), Config: config}, skew.Dialer()
 }
+var _ net.Dialer
 var _ time.Time
 `, skewPackage)
 	if err != nil || got != want {

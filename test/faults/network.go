@@ -7,7 +7,9 @@ import (
 	"math/rand/v2"
 	"net"
 	"path/filepath"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/baton/baton/internal/wan"
 	"github.com/baton/baton/test/faults/skew"
@@ -27,6 +29,8 @@ type network struct {
 	link     *wan.Link
 	subnet   string
 	machines int
+	// strangers counts the callers from no machine, whose links no fault would touch.
+	strangers atomic.Int64
 
 	mu   sync.Mutex
 	ways map[[2]string]*wan.Way // by sender and receiver
@@ -36,6 +40,9 @@ func newNetwork() *network {
 	n := &network{link: wan.New(0), subnet: fmt.Sprintf("127.%d.%d.", 251+rand.N(4), rand.N(256)), ways: map[[2]string]*wan.Way{}}
 	n.link.Ways = func(caller net.Addr, target string) (up, down *wan.Way) {
 		from := caller.(*net.TCPAddr).IP.String()
+		if !strings.HasPrefix(from, n.subnet) {
+			n.strangers.Add(1)
+		}
 		to, _, _ := net.SplitHostPort(target) // addMachine made it
 		return n.way(from, to), n.way(to, from)
 	}

@@ -60,6 +60,9 @@ func trial(ctx context.Context, s setting, seed uint64, duration time.Duration) 
 		if err := check.Coverage(events, calm, duration); err != nil {
 			c.find("coverage", "%v", err)
 		}
+		if n := c.strangers.Load(); n > 0 {
+			c.find("coverage", "%d connections escaped the faults, since they came from no known address; see how rewrite, in build.go, finds dialers", n)
+		}
 		inflicted := map[string]int{}
 		for _, f := range faults {
 			inflicted[f.Kind]++
@@ -209,8 +212,12 @@ func (c *cluster) describe(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	var text []byte
+	var hubs []string
+	for _, m := range c.hubMachines {
+		hubs = append(hubs, m.direct)
+	}
 	for _, args := range [][]string{{"status"}, {"locks"}, {"agent", "list"}} {
-		args = append(args, "--creds", c.adminCreds(), "--station", strings.Join(rotated(c.hubMachines, 0), ","))
+		args = append(args, "--creds", c.adminCreds(), "--station", strings.Join(hubs, ","))
 		out, err := exec.CommandContext(ctx, filepath.Join(c.programs, "baton"), args...).CombinedOutput()
 		text = fmt.Appendf(text, "%s: %v\n%s\n", args[0], err, out)
 	}
