@@ -65,7 +65,7 @@ func (c *cluster) churn(n int, stays *baton.Client, guest string) {
 	t, name := c.t, fmt.Sprint("churn/", n)
 	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
 	defer cancel()
-	goes := c.connect(baton.Config{Creds: guest, TTL: 2 * time.Second}, c.servers[n%len(c.servers)])
+	goes := c.connect(baton.Config{Creds: guest}, c.servers[n%len(c.servers)])
 	defer goes.Close()
 
 	need(t, takeATurn(ctx, stays, name), takeATurn(ctx, goes, name))
@@ -109,10 +109,10 @@ func (c *cluster) churn(n int, stays *baton.Client, guest string) {
 
 // It is not parallel, since it counts what the whole process holds.
 func TestChurnLeavesNothingBehind(t *testing.T) {
-	const warmUp, slack = 12, 8
-	rounds := 60
-	if testing.Short() {
-		rounds = 2 * slack
+	const slack = 8
+	warmUp, rounds := 12, 60
+	if testing.Short() { // enough for the race detector to see each kind of churn
+		warmUp, rounds = 4, 2
 	}
 	c := newCluster(t, 3, 1, func(c *cluster) {
 		c.logBytes = 1 << 20

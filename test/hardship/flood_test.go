@@ -88,8 +88,11 @@ func (s *siege) calls(links, each int, refused *refusals, call func(n int) *prot
 		l := mustLink(s.t, s.eve, s.site, nil)
 		for j := range each {
 			running.Go(func() {
-				_, err := l.Call(s.ctx, call(i*each+j))
-				refused.note(err)
+				for again := true; again; {
+					reply, err := l.Call(s.ctx, call(i*each+j))
+					refused.note(err)
+					again = reply.GetLockQuery() != nil // the hubs answer an observer after a while, even with no news
+				}
 			})
 		}
 	}
@@ -104,9 +107,9 @@ func TestAFloodFromOneIdentityIsRefused(t *testing.T) {
 		run   func(*siege)
 	}{
 		{"connections", true, floodOfConnections},
-		{"calls", false, floodOfCalls},
+		{"calls", true, floodOfCalls},
 		{"large calls", true, floodOfLargeCalls},
-		{"waits", false, floodOfWaits},
+		{"waits", true, floodOfWaits},
 		{"subscriptions", true, floodOfSubscriptions},
 		{"unfinished packets", true, floodOfUnfinishedPackets},
 		{"answers never read", true, floodOfUnreadAnswers},
@@ -201,6 +204,9 @@ func floodOfUploads(s *siege) {
 
 // The hubs are away, so every message waits at the station.
 func TestAFloodOfMessagesLeavesRoomForOthers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is too slow under the race detector")
+	}
 	t.Parallel()
 	s := newSiege(t)
 	ann := s.dial(s.ann, s.site)
@@ -428,7 +434,7 @@ func TestInputPastEachLimitIsRefused(t *testing.T) {
 		}
 		l := mustLink(t, s.admin, s.site, heard)
 		if test.frame.GetLockUp().GetRequest() != nil {
-			l.Send(attach(uint64(time.Now().UnixNano()), lock.MinTTL))
+			l.Send(attach(uint64(time.Now().UnixNano()), lock.DefaultTTL))
 		}
 		reply, err := l.Call(ctx, test.frame)
 		heard(reply)

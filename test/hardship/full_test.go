@@ -131,6 +131,9 @@ func TestNearlyFullHubsRefuseGrowthAndServeTheRest(t *testing.T) {
 }
 
 func TestFullHubsWaitAndThenGoOn(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is too slow under the race detector")
+	}
 	t.Parallel()
 	c := newCluster(t, 3, 0)
 	client := c.dial("", c.servers[0])
@@ -143,9 +146,7 @@ func TestFullHubsWaitAndThenGoOn(t *testing.T) {
 	}
 	leave(1, c.servers[:2]...)
 	_, outcome := w.send()
-	if !testing.Short() { // a request waits for several seconds before it fails
-		wantError(t, client.Group("new").Create(w.ctx, baton.GroupConfig{}), baton.ErrUnavailable, "")
-	}
+	wantError(t, client.Group("new").Create(w.ctx, baton.GroupConfig{}), baton.ErrUnavailable, "")
 	rig.Until(t, "the disk has filled", func() bool { return c.servers[0].disk.free.Load() == 0 || c.servers[1].disk.free.Load() == 0 })
 
 	leave(diskSize, c.servers...)

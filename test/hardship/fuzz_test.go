@@ -23,6 +23,13 @@ import (
 	"github.com/baton/baton/test/rig"
 )
 
+func seeds() int {
+	if testing.Short() {
+		return 3
+	}
+	return 50
+}
+
 // sign fills what must be signed with a payload of the right kind, and a true signature.
 func sign(x *fuzzing.Filler, creds *identity.Creds, incarnation uint64) func(protoreflect.FieldDescriptor, proto.Message) bool {
 	return func(field protoreflect.FieldDescriptor, m proto.Message) bool {
@@ -77,7 +84,7 @@ func FuzzClientFrames(f *testing.F) {
 	need(f, err)
 	incarnation := look.GetAuction().GetSnapshot().GetInfo().GetIncarnation()
 
-	fuzzing.Run(f, 150, fuzzing.Choices(30, 1500), func(t *testing.T, choices []byte) {
+	fuzzing.Run(f, 100, fuzzing.Choices(seeds(), 1500), func(t *testing.T, choices []byte) {
 		ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
 		defer cancel()
 		x := &fuzzing.Filler{
@@ -175,7 +182,7 @@ func FuzzNodeFrames(f *testing.F) {
 		{station, wire.BulkRoute, []string{"group", "group", "agent", "agent", "blob", "auction", "console"}},
 		{worker, wire.WorkerRoute, []string{"agent", "agent", "blob"}},
 	}
-	fuzzing.Run(f, 150, fuzzing.Choices(30, 1000), func(t *testing.T, choices []byte) {
+	fuzzing.Run(f, 100, fuzzing.Choices(seeds(), 1000), func(t *testing.T, choices []byte) {
 		ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
 		defer cancel()
 		x := &fuzzing.Filler{

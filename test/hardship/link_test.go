@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/login"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/test/rig"
 )
 
 // link is a client's link without the library, which would keep its caller within the limits.
@@ -26,7 +27,13 @@ func openLink(t testing.TB, credsPath string, at *server, handle func(*proto.Fra
 		return nil, err
 	}
 	l := &link{creds: creds}
-	if l.Link, err = login.Dial(t.Context(), at.address, creds); err != nil {
+	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	defer cancel()
+	err = persist(ctx, func() (err error) {
+		l.Link, err = login.Dial(ctx, at.address, creds)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	l.receiver.Go(func() {

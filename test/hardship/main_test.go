@@ -38,8 +38,10 @@ func TestMain(m *testing.M) {
 	case len(os.Args) > 1 && os.Args[1] == wrapper.GuardCommand:
 		wrapper.Guard(os.Stdin)
 	default:
-		if err := flag.Set("test.parallel", "8"); err != nil { // they mostly wait for elections and timers
-			panic(err)
+		if !rig.Racing() { // they mostly wait for elections and timers, unless the race detector slows them
+			if err := flag.Set("test.parallel", "8"); err != nil {
+				panic(err)
+			}
 		}
 		m.Run()
 	}
@@ -203,8 +205,12 @@ func (c *cluster) token(name, role string, rights ...string) string {
 	c.t.Helper()
 	admin := c.connect(baton.Config{}, c.servers[0])
 	defer admin.Close()
-	token, err := admin.CreateToken(rig.Context(c.t), baton.TokenConfig{Name: name, Role: role, Allow: rights})
-	need(c.t, err)
+	var token string
+	ctx := rig.Context(c.t)
+	need(c.t, persist(ctx, func() (err error) {
+		token, err = admin.CreateToken(ctx, baton.TokenConfig{Name: name, Role: role, Allow: rights})
+		return err
+	}))
 	return token
 }
 
@@ -239,7 +245,7 @@ func collect[T any](items iter.Seq2[T, error]) (all []T, err error) {
 	return all, nil
 }
 
-// persist repeats a request for as long as the hubs have no leader.
+// persist repeats a request for as long as it is not answered, as while the hubs have no leader.
 func persist(ctx context.Context, try func() error) error {
 	for {
 		if err := try(); !errors.Is(err, baton.ErrUnavailable) || ctx.Err() != nil {

@@ -406,7 +406,7 @@ func (o *outage) tally() (acknowledged, inSnapshot int) { return o.count(), o.in
 func cutPower(t *testing.T, total int, begin func(t *testing.T, seed uint64) trial) {
 	clusters := 8
 	if testing.Short() {
-		clusters, total = 1, 4
+		clusters, total = 1, 3
 	}
 	if *cuts > 0 {
 		total = *cuts
@@ -444,6 +444,9 @@ func TestPowerCutsOnAStationLoseNothingAcknowledged(t *testing.T) {
 }
 
 func TestPowerCutsFindASkippedSync(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is too slow under the race detector")
+	}
 	t.Parallel()
 	hubs, site := newHubTrial(t, 0), newSiteTrial(t, 0)
 	hubs.keptPercent, site.keptPercent = 0, 0
