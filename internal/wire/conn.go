@@ -81,20 +81,17 @@ func (c *Conn) Err() error { return context.Cause(c.ctx) }
 // Send queues frames and never blocks. It is for traffic that something else bounds, such as a window.
 // If the link has ended they are dropped, as they might be by the network.
 func (c *Conn) Send(frames ...*proto.Frame) {
-	if err := c.queue(nil, frames...); err != nil {
+	if err := c.queue(frames...); err != nil {
 		c.Fail(err)
 	}
 }
-
-// SendEncoded is Send for frames that Append has encoded, perhaps once for many links.
-func (c *Conn) SendEncoded(frames []byte) { _ = c.queue(frames) } // only encoding can fail
 
 // SendWait is Send for bulk data: it first waits until the backlog is short.
 func (c *Conn) SendWait(ctx context.Context, f *proto.Frame) error {
 	if err := c.WaitForRoom(ctx); err != nil {
 		return err
 	}
-	return c.queue(nil, f)
+	return c.queue(f)
 }
 
 // WaitForRoom waits until the backlog is short.
@@ -120,7 +117,7 @@ func (c *Conn) WaitForRoom(ctx context.Context) error {
 	}
 }
 
-func (c *Conn) queue(encoded []byte, frames ...*proto.Frame) (err error) {
+func (c *Conn) queue(frames ...*proto.Frame) (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.ctx.Err() != nil {
@@ -137,7 +134,6 @@ func (c *Conn) queue(encoded []byte, frames ...*proto.Frame) (err error) {
 	for i := 0; i < len(frames) && err == nil; i++ {
 		c.backlog, err = Append(c.backlog, frames[i])
 	}
-	c.backlog = append(c.backlog, encoded...)
 	c.countUnsent(len(c.backlog) - before)
 	c.spoke = true
 	select {

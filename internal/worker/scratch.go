@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -56,7 +57,7 @@ func empty(dir string) bool {
 	}
 	defer f.Close()
 	_, err = f.Readdirnames(1)
-	return err == io.EOF
+	return errors.Is(err, io.EOF)
 }
 
 // clear removes a scratch directory, even if a service has made parts of it read-only.
