@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -169,5 +171,40 @@ func BenchmarkGroupHubMemory(b *testing.B) {
 		b.ReportMetric(early, "MiB-at-100k")
 		b.ReportMetric(late, "MiB-at-1M")
 		b.ReportMetric(late/early, "ratio")
+	}
+}
+
+// BenchmarkFloodMemory measures a station whose hubs are away, while one user offers it 64 MiB of messages and then 640.
+func BenchmarkFloodMemory(b *testing.B) {
+	for b.Loop() {
+		c := rig.NewCluster(b, rig.Layout{Hubs: 1, Stations: 1})
+		eve, station, message := baton.Config{Creds: c.User("eve")}, c.Stations[0], make([]byte, 1<<20)
+		var senders []*baton.Client
+		for range 160 {
+			senders = append(senders, c.Dial(eve, station))
+		}
+		createGroup(b, senders[0])
+		c.Hubs[0].Kill()
+		flood := func(senders []*baton.Client) (peak float64) {
+			for _, sender := range slices.Repeat(senders, 4) {
+				if _, err := sender.Group("ops").PublishAsync(rig.Context(b), message); err != nil {
+					b.Fatal(err)
+				}
+			}
+			for range 100 {
+				time.Sleep(50 * time.Millisecond)
+				peak = max(peak, groupMemory(b, station))
+			}
+			return peak
+		}
+		small, large := flood(senders[:16]), flood(senders[16:])
+		b.ReportMetric(small, "MiB-at-64")
+		b.ReportMetric(large, "MiB-at-640")
+		b.ReportMetric(large/small, "ratio")
+		var closing sync.WaitGroup
+		for _, sender := range senders {
+			closing.Go(func() { _ = sender.Close() }) // each waits in vain for its messages
+		}
+		closing.Wait()
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+	"golang.org/x/sync/errgroup"
 	"github.com/coder/websocket"
 
 	"github.com/baton/baton"
@@ -54,13 +55,13 @@ func newSiege(t *testing.T) *siege {
 // othersAreServed has a new client use each service.
 func (s *siege) othersAreServed() {
 	s.t.Helper()
-	ann := s.connect(baton.Config{Creds: s.ann}, s.site)
+	ann, ctx := s.connect(baton.Config{Creds: s.ann}, s.site), rig.Context(s.t) // however long the flood took to raise
 	defer ann.Close()
-	_, publishErr := ann.Group("ann").Publish(s.ctx, []byte("hello"))
-	_, readErr := history(s.ctx, ann.Group("ann"))
-	_, statusErr := ann.Status(s.ctx)
-	_, submitErr := ann.Submit(s.ctx, baton.Agent{Service: "echo", Input: noise(1, inputSize)})
-	need(s.t, takeATurn(s.ctx, ann, "ann"), publishErr, readErr, statusErr, submitErr)
+	_, publishErr := ann.Group("ann").Publish(ctx, []byte("hello"))
+	_, readErr := history(ctx, ann.Group("ann"))
+	_, statusErr := ann.Status(ctx)
+	_, submitErr := ann.Submit(ctx, baton.Agent{Service: "echo", Input: noise(1, inputSize)})
+	need(s.t, takeATurn(ctx, ann, "ann"), publishErr, readErr, statusErr, submitErr)
 }
 
 // refusals counts the errors of one kind and wording.
@@ -128,9 +129,18 @@ func TestAFloodFromOneIdentityIsRefused(t *testing.T) {
 }
 
 func floodOfConnections(s *siege) {
+	var dialling errgroup.Group
+	dialling.SetLimit(16)
 	for range station.MaxUserLinks {
-		mustLink(s.t, s.eve, s.site, nil)
+		dialling.Go(func() error {
+			l, err := openLink(s.t, s.eve, s.site, nil)
+			if err == nil {
+				s.t.Cleanup(l.close)
+			}
+			return err
+		})
 	}
+	need(s.t, dialling.Wait())
 	_, err := openLink(s.t, s.eve, s.site, nil)
 	wantError(s.t, err, fault.Full, "1024 connections")
 }
