@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/baton/baton/internal/blob"
 	"github.com/baton/baton/internal/fault"
@@ -173,11 +174,13 @@ func SplitDir(dir string) (name, guest string) {
 	return name, path.Join("/", cmp.Or(guest, name))
 }
 
-var dirName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,62}$`)
+var dirName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`) // a counted repeat would slow every start of the program
+
+const maxDirName = 63
 
 // CheckDir returns an error unless a directory can have this name.
 func CheckDir(name string) error {
-	if !dirName.MatchString(name) {
+	if !dirName.MatchString(name) || utf8.RuneCountInString(name) > maxDirName {
 		return fault.Invalid.Errorf("%.100q is not a directory's name; use letters, digits, - and _, as in the worker's --dir NAME=PATH", name)
 	}
 	return nil

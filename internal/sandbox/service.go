@@ -20,6 +20,8 @@ const (
 	strayPatience = time.Second
 )
 
+var pieces = sync.Pool{New: func() any { return new([pieceSize]byte) }}
+
 // RunService runs a native command in dir, with the step's arguments after its own and only the step's variables.
 // The command has a process group to itself, all of which is dead by the time that RunService returns.
 func (p *Pool) RunService(ctx context.Context, g Guest, command []string, dir string) Result {
@@ -106,7 +108,9 @@ func (s *service) attend(w *watch) {
 	)
 	drain := func(pipe *os.File, take func([]byte) error) {
 		defer closeFiles(pipe)
-		for buffer := make([]byte, pieceSize); ; {
+		piece := pieces.Get().(*[pieceSize]byte)
+		defer pieces.Put(piece)
+		for buffer := piece[:]; ; {
 			if over.Load() {
 				_ = pipe.SetReadDeadline(time.Now().Add(strayPatience)) // where pipes have none, the read waits
 			}

@@ -6,38 +6,37 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/identity"
 )
 
-// scratch is the directory of one attempt.
+// scratch starts the paths of one attempt's directories. They have no parent of their own, which would cost as much again.
 type scratch string
 
-func (s scratch) in() string   { return filepath.Join(string(s), "in") }
-func (s scratch) out() string  { return filepath.Join(string(s), "out") }
-func (s scratch) work() string { return filepath.Join(string(s), "work") }
+func (s scratch) in() string   { return string(s) + ".in" }
+func (s scratch) out() string  { return string(s) + ".out" }
+func (s scratch) work() string { return string(s) + ".work" }
 
 // spareScratch is how many unused directories are kept. Making and removing one costs more than a small module's run.
 const spareScratch = 64
 
-// newScratch returns a directory that holds only an empty output directory.
+// newScratch returns paths of which only the output directory exists, and that is empty.
 func (w *worker) newScratch() (scratch, error) {
 	select {
 	case dir := <-w.spare:
 		return dir, nil
 	default:
 	}
-	temp, err := os.MkdirTemp(w.scratch, "")
-	if err == nil {
-		if err = os.Mkdir(scratch(temp).out(), 0o777); err == nil {
-			return scratch(temp), nil
-		}
-		w.clear(temp)
+	dir := scratch(filepath.Join(w.scratch, strconv.FormatUint(identity.RandomNumber(), 36)))
+	if err := os.Mkdir(dir.out(), 0o777); err != nil {
+		return "", fault.CannotRun.Errorf("the worker cannot make a scratch directory: %w", err)
 	}
-	return "", fault.CannotRun.Errorf("the worker cannot make a scratch directory: %w", err)
+	return dir, nil
 }
 
-// discard removes a directory, unless it is as good as new and there is room to keep it.
+// discard removes an attempt's directories, unless they are as good as new and there is room to keep them.
 func (w *worker) discard(dir scratch, unused bool) {
 	if unused {
 		select {
@@ -46,7 +45,9 @@ func (w *worker) discard(dir scratch, unused bool) {
 		default:
 		}
 	}
-	w.clear(string(dir))
+	for _, path := range []string{dir.in(), dir.out(), dir.work()} {
+		w.clear(path)
+	}
 }
 
 // empty reports whether a directory is known to hold nothing.
