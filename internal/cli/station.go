@@ -1,10 +1,16 @@
 package cli
 
 import (
+	"os"
+	"runtime/debug"
+
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/internal/station"
 )
+
+// stationGCPercent keeps a station small. Its heap is mostly idle links, which Go would by default allow twice the room.
+const stationGCPercent = 33
 
 func (a *app) stationCommand() *cobra.Command {
 	var f serverFlags
@@ -22,6 +28,9 @@ all their addresses. With --resolver in place of --join, it finds them by itself
 			join, err := f.joining()
 			if err != nil {
 				return err
+			}
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(stationGCPercent)
 			}
 			return station.Serve(cmd.Context(), station.ServerConfig{
 				Data: f.data, Port: f.port, Join: join, Slice: f.slice, SpoolBytes: f.spool, Log: a.logger(&f), Ready: a.ready,

@@ -39,7 +39,7 @@ type Conn struct {
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
 	wake      chan struct{} // tells the writer that there is a backlog
-	stopped   chan struct{} // closed when the writer has ended
+	stopped   chan struct{} // closed when the link has ended, and its last frames have left
 	pulse     time.Duration
 
 	packet, unread []byte
@@ -55,6 +55,8 @@ type Conn struct {
 	stuck   int           // pulses since the writer last finished a packet
 	room    chan struct{} // if not nil, closed when the writer next takes the backlog
 	spoke   bool          // whether anything was sent since the last pulse
+	writing bool          // whether there is a writer
+	resting bool          // whether the link was quiet for the last pulse, and has been since
 	lastID  uint64
 	calls   map[uint64]chan *proto.Frame
 	timer   *time.Timer
@@ -68,7 +70,6 @@ func newConn(t transport, pulse time.Duration) *Conn {
 		c.timer = time.AfterFunc(pulse, c.checkPulse)
 		c.mu.Unlock()
 	}
-	go c.writeLoop()
 	return c
 }
 
@@ -135,12 +136,29 @@ func (c *Conn) queue(frames ...*proto.Frame) (err error) {
 		c.backlog, err = Append(c.backlog, frames[i])
 	}
 	c.countUnsent(len(c.backlog) - before)
-	c.spoke = true
+	c.spoke, c.resting = true, false
+	c.stir()
+	return err
+}
+
+// stir wakes the writer, or starts one. The mutex is held.
+func (c *Conn) stir() {
+	if !c.writing {
+		c.writing = true
+		go c.writeLoop()
+	}
 	select {
 	case c.wake <- struct{}{}:
 	default:
 	}
-	return err
+}
+
+// retire reports whether the writer may end for now, which spares an idle link its stack.
+func (c *Conn) retire() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.writing = !c.resting || len(c.backlog) > 0 || c.ctx.Err() != nil
+	return !c.writing
 }
 
 // Fail ends the link, and tells the peer why. It does not block.
@@ -170,6 +188,7 @@ func (c *Conn) endLocked(cause error) {
 		c.timer.Stop()
 	}
 	c.timer = time.AfterFunc(closeGrace, c.transport.close)
+	c.stir()
 }
 
 func (c *Conn) broke(err error) {
@@ -181,7 +200,6 @@ func (c *Conn) broke(err error) {
 }
 
 func (c *Conn) writeLoop() {
-	defer close(c.stopped)
 	var batch []byte
 	for last := false; !last; {
 		select {
@@ -207,8 +225,11 @@ func (c *Conn) writeLoop() {
 			}
 		}
 		c.wrote(len(batch))
-		batch = c.reusable(batch)
+		if batch = c.reusable(batch); c.retire() {
+			return
+		}
 	}
+	defer close(c.stopped)
 	c.transport.close()
 	c.mu.Lock()
 	c.timer.Stop()
@@ -248,7 +269,9 @@ func (c *Conn) checkPulse() {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.spoke = false
+	if c.spoke, c.resting = false, quiet; quiet && c.writing {
+		c.stir()
+	}
 	if c.stuck++; c.stuck > stuckPulses && c.clogged(QuotaBytes) {
 		c.endLocked(errNotReading)
 	}

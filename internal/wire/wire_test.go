@@ -132,6 +132,27 @@ func TestASilentLinkEndsAndAQuietOneDoesNot(t *testing.T) {
 	})
 }
 
+func TestAQuietLinkKeepsNoWriterAndStillCarriesFrames(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ab, closed := make(chan []byte, 100), make(chan struct{})
+		c := newConn(&pipe{nil, ab, closed, func() {}}, time.Second)
+		for range 2 {
+			c.Send(carrying([]byte("hello")))
+			time.Sleep(2*time.Second + time.Millisecond)
+			c.mu.Lock()
+			writing := c.writing
+			c.mu.Unlock()
+			if writing || len(ab) != 2 || !bytes.Contains(<-ab, []byte("hello")) || len(<-ab) != 1 {
+				t.Fatalf("after a frame and a pulse, %d packets are left, and writing is %v", len(ab), writing)
+			}
+		}
+		c.Fail(fault.Closed.Errorf("goodbye"))
+		if c.Close(); len(ab) != 1 || !bytes.Contains(<-ab, []byte("goodbye")) {
+			t.Error("the last words were not sent")
+		}
+	})
+}
+
 func TestAddresses(t *testing.T) {
 	got, err := ParseAddresses("depot, 10.0.0.1:80,", "::1,[::1]:9,:0")
 	if want := "depot:7400 10.0.0.1:80 [::1]:7400 [::1]:9 :0"; err != nil || strings.Join(got, " ") != want {
