@@ -64,7 +64,7 @@ func (q *Quota) leave() {
 	}
 }
 
-// countUnread records how much has arrived of the packet that is being read.
+// countUnread records how much has arrived of the packet that is being read. It counts until its frames have been handled.
 func (c *Conn) countUnread(bytes int) error {
 	q := c.quota.Load()
 	if bytes <= keptBuffer {

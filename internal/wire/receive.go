@@ -26,6 +26,7 @@ func (c *Conn) Receive() (*proto.Frame, error) {
 			return f, nil
 		}
 	}
+	_ = c.countUnread(0)
 	return nil, c.Err()
 }
 
@@ -52,6 +53,7 @@ func (c *Conn) readPacket() {
 		return
 	}
 	buf := c.reusable(c.packet)
+	_ = c.countUnread(0)          // only more can be too much
 	c.packet, c.unread = nil, nil // so that a buffer which is not reused is freed during the wait
 	c.waiting.Store(1)
 	packet, err := c.transport.read(buf, c.limit, func(bytes int) error {
@@ -59,7 +61,6 @@ func (c *Conn) readPacket() {
 		return c.countUnread(bytes)
 	})
 	c.waiting.Store(0)
-	_ = c.countUnread(0) // only more can be too much
 	if err != nil {
 		c.broke(err)
 		return
