@@ -19,8 +19,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
-	"golang.org/x/sync/errgroup"
 	"github.com/coder/websocket"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/agent"
