@@ -203,9 +203,9 @@ func floodOfUploads(s *siege) {
 	refused := &refusals{text: "16 requests are under way"}
 	held := make(chan struct{})
 	stall := func(errorfs.Op) { <-held }
-	s.site.disk.watch.Store(&stall) // so that none ends before the rest have come
 	defer close(held)
 	s.calls(1, 24, refused, func(n int) *proto.Frame {
+		s.site.disk.watch.Store(&stall) // so that none ends before the rest have come; not sooner, since a login needs the disk
 		put := &proto.BlobChunk{Blob: &proto.Blob{Hash: noise(n, 32), Size: blob.MaxSize}, Data: noise(n, blob.ChunkSize)}
 		return (&proto.AgentAsk{Body: &proto.AgentAsk_Blob{Blob: &proto.BlobFrame{Body: &proto.BlobFrame_Put{Put: put}}}}).Frame()
 	})
