@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/net/netutil"
-
 	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/wire"
 )
@@ -31,13 +29,14 @@ type sorter struct {
 func sortConnections(listener net.Listener, config *tls.Config, dns *diverted) net.Listener {
 	limit := connectionLimit(fileHandles())
 	strangers := &lobby{limit: min(maxStrangers, limit/2)}
-	s := &sorter{Listener: netutil.LimitListener(quickListener{listener}, limit), config: config, sorted: make(chan net.Conn), dns: dns}
+	s := &sorter{Listener: listener, config: config, sorted: make(chan net.Conn), dns: dns}
 	s.ctx, s.stop = context.WithCancel(context.Background())
+	open := make(chan struct{}, limit)
 	s.tasks.Go(func() {
 		defer s.stop()
 		var backoff bell.Backoff
 		for {
-			conn, err := s.Listener.Accept()
+			conn, err := s.acceptWithin(open)
 			if err == nil {
 				admitted, ok := strangers.admit(s.ctx, conn)
 				if !ok {
@@ -92,11 +91,33 @@ func (s *sorter) Close() error {
 	return err
 }
 
-type quickListener struct{ net.Listener }
+// acceptWithin accepts a connection once open, which has a token for each, has room.
+func (s *sorter) acceptWithin(open chan struct{}) (net.Conn, error) {
+	select {
+	case open <- struct{}{}:
+	case <-s.ctx.Done():
+		return nil, net.ErrClosed
+	}
+	conn, err := s.Listener.Accept()
+	if err != nil {
+		<-open
+		return nil, err
+	}
+	return &counted{Conn: wire.Tune(conn), open: open}, nil
+}
 
-func (l quickListener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	return wire.Quick(conn), err
+// counted is a connection that has a token until it is closed.
+type counted struct {
+	net.Conn
+	open   chan struct{}
+	closed sync.Once
+}
+
+func (c *counted) NetConn() net.Conn { return c.Conn }
+
+func (c *counted) Close() error {
+	defer c.closed.Do(func() { <-c.open })
+	return c.Conn.Close()
 }
 
 // peeked is a connection whose first bytes have been read already.

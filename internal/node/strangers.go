@@ -79,6 +79,8 @@ func (s *stranger) leave() bool {
 // Known is how package wire says that the caller has proved who it is.
 func (s *stranger) Known() { s.leave() }
 
+func (s *stranger) NetConn() net.Conn { return s.Conn }
+
 func (s *stranger) Close() error {
 	s.leave()
 	return s.Conn.Close()

@@ -1,6 +1,8 @@
 package node
 
 import (
+	"context"
+	"errors"
 	"math"
 	"net"
 	"testing"
@@ -32,4 +34,36 @@ func TestConnectionsLeaveHandlesForTheDatabase(t *testing.T) {
 			t.Errorf("%d handles allow %d connections, want %d", handles, got, want)
 		}
 	}
+}
+
+func TestAPortTakesNoMoreThanItsLimit(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	for range 2 {
+		conn, err := net.Dial("tcp", listener.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+	}
+	open := make(chan struct{}, 1)
+	s := &sorter{Listener: listener, ctx: t.Context()}
+	first, err := s.acceptWithin(open)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ended, end := context.WithCancel(t.Context())
+	end()
+	if _, err := (&sorter{Listener: listener, ctx: ended}).acceptWithin(open); !errors.Is(err, net.ErrClosed) {
+		t.Errorf("a full port gave %v", err)
+	}
+	_, _ = first.Close(), first.Close()
+	second, err := s.acceptWithin(open)
+	if err != nil || len(open) != 1 {
+		t.Fatalf("after a close, got %v with %d open", err, len(open))
+	}
+	_ = second.Close()
 }

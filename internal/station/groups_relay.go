@@ -39,11 +39,19 @@ type batch struct {
 
 // accept takes a client's batch, or tells it to send again later.
 func (r *relay) accept(b *batch) {
+	var staged *wire.Conn
+	defer func() { staged.Flush() }()
 	c := b.client
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.cost >= relayBytes || c.account.relayed >= userRelayBytes || c.batches >= group.LinkBatches || c.bytes >= group.LinkBytes {
 		c.Send((&proto.GroupSent{Ticket: b.ticket, Resend: true}).Frame())
+		return
+	}
+	if r.cost == 0 && r.hub != nil { // with nothing else under way, it goes at once
+		r.count(b, 1)
+		staged = r.hub
+		staged.Stage(r.launch(b))
 		return
 	}
 	r.queue(b)
@@ -81,14 +89,21 @@ func (r *relay) flush() {
 	for r.hub != nil && len(r.waiting) > 0 && len(r.flying) < group.RelayBatches && r.flyingBytes < group.RelayBytes {
 		b := r.waiting[0]
 		r.waiting[0], r.waiting = nil, r.waiting[1:]
-		r.lastTicket++
-		b.send.Ticket, r.flying[r.lastTicket] = r.lastTicket, b
-		r.flyingBytes += len(b.send.Packed)
-		r.hub.Send(b.send.Frame())
+		r.hub.Send(r.launch(b))
 	}
 }
 
+// launch counts a batch as flying, and returns its frame.
+func (r *relay) launch(b *batch) *proto.Frame {
+	r.lastTicket++
+	b.send.Ticket, r.flying[r.lastTicket] = r.lastTicket, b
+	r.flyingBytes += len(b.send.Packed)
+	return b.send.Frame()
+}
+
 func (r *relay) answer(sent *proto.GroupSent) {
+	var staged *wire.Conn
+	defer func() { staged.Flush() }()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	b := r.flying[sent.Ticket]
@@ -98,10 +113,14 @@ func (r *relay) answer(sent *proto.GroupSent) {
 	delete(r.flying, sent.Ticket)
 	r.flyingBytes -= len(b.send.Packed)
 	r.count(b, -1)
-	if sent.Ticket = b.ticket; b.client != nil {
-		b.client.Send(sent.Frame())
-	} else {
+	switch sent.Ticket = b.ticket; {
+	case b.client == nil:
 		b.done(sent)
+	case r.cost == 0:
+		staged = b.client.Conn
+		staged.Stage(sent.Frame())
+	default:
+		b.client.Send(sent.Frame())
 	}
 	r.flush()
 }

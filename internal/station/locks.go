@@ -1,6 +1,7 @@
 package station
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -41,20 +42,29 @@ func newLocks(s *Station) *locks {
 
 // step gives the rules some input, and carries out its effects.
 func (l *locks) step(input func(now lock.Time)) {
+	var staged *wire.Conn
+	defer func() { staged.Flush() }()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.clock.At(time.Now())
 	input(now)
-	l.flush(now)
+	staged = l.flush(now)
 }
 
-func (l *locks) flush(now lock.Time) {
+// flush returns the first link that it sent on, or nil. The caller flushes that once it has let go of the mutex.
+func (l *locks) flush(now lock.Time) (staged *wire.Conn) {
 	effects := l.rules.Flush(now)
 	for _, send := range effects.Sends {
-		if conn := l.clients[send.Link]; conn != nil {
-			conn.Send(send.Down.Frame())
-			l.count(send)
+		conn := l.clients[send.Link]
+		if conn == nil {
+			continue
 		}
+		if staged = cmp.Or(staged, conn); conn == staged {
+			conn.Stage(send.Down.Frame())
+		} else {
+			conn.Send(send.Down.Frame())
+		}
+		l.count(send)
 	}
 	for rest := effects.Proposals; len(rest) > 0 && l.hub != nil; {
 		n := 1
@@ -64,6 +74,7 @@ func (l *locks) flush(now lock.Time) {
 		l.hub.Send((&proto.FeedFrame{Body: &proto.FeedFrame_Proposals_{Proposals: &proto.FeedFrame_Proposals{Commands: rest[:n]}}}).Frame())
 		rest = rest[n:]
 	}
+	return staged
 }
 
 func (l *locks) count(send stationside.Send) {

@@ -37,6 +37,11 @@ func (c *lockClient) Handle(f *proto.Frame) {
 		}
 		return
 	}
+	c.receive(f.GetLockUp()).Flush()
+}
+
+// receive returns a link to flush, or nil.
+func (c *lockClient) receive(up *proto.LockUp) *wire.Conn {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.link == 0 {
@@ -44,12 +49,13 @@ func (c *lockClient) Handle(f *proto.Frame) {
 		c.link, c.clients[c.lastLink] = c.lastLink, c.client.Conn
 	}
 	now := c.clock.At(time.Now())
-	if err := c.rules.Receive(now, c.link, c.caller, f.GetLockUp()); err != nil {
+	if err := c.rules.Receive(now, c.link, c.caller, up); err != nil {
 		c.client.Fail(err)
 	}
-	if c.client.Peek().GetLockUp() == nil { // messages that came together take effect together
-		c.flush(now)
+	if c.client.Peek().GetLockUp() != nil { // messages that came together take effect together
+		return nil
 	}
+	return c.flush(now)
 }
 
 func (c *lockClient) Close() {

@@ -49,6 +49,8 @@ type Conn struct {
 	quota          atomic.Pointer[Quota]
 	waiting        atomic.Int32 // pulses for which the reader has waited in vain, plus one; 0 if it is busy
 
+	pen sync.Mutex // held while a backlog is taken and written
+
 	mu      sync.Mutex
 	backlog []byte
 	unsent  int64         // the backlog, and what the writer has taken of it and not finished
@@ -82,7 +84,7 @@ func (c *Conn) Err() error { return context.Cause(c.ctx) }
 // Send queues frames and never blocks. It is for traffic that something else bounds, such as a window.
 // If the link has ended they are dropped, as they might be by the network.
 func (c *Conn) Send(frames ...*proto.Frame) {
-	if err := c.queue(frames...); err != nil {
+	if err := c.queue(true, frames...); err != nil {
 		c.Fail(err)
 	}
 }
@@ -92,7 +94,7 @@ func (c *Conn) SendWait(ctx context.Context, f *proto.Frame) error {
 	if err := c.WaitForRoom(ctx); err != nil {
 		return err
 	}
-	return c.queue(f)
+	return c.queue(true, f)
 }
 
 // WaitForRoom waits until the backlog is short.
@@ -118,7 +120,7 @@ func (c *Conn) WaitForRoom(ctx context.Context) error {
 	}
 }
 
-func (c *Conn) queue(frames ...*proto.Frame) (err error) {
+func (c *Conn) queue(stir bool, frames ...*proto.Frame) (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.ctx.Err() != nil {
@@ -136,8 +138,9 @@ func (c *Conn) queue(frames ...*proto.Frame) (err error) {
 		c.backlog, err = Append(c.backlog, frames[i])
 	}
 	c.countUnsent(len(c.backlog) - before)
-	c.spoke, c.resting = true, false
-	c.stir()
+	if c.spoke, c.resting = true, false; stir {
+		c.stir()
+	}
 	return err
 }
 
@@ -207,6 +210,7 @@ func (c *Conn) writeLoop() {
 		case <-c.ctx.Done():
 			last = true
 		}
+		c.pen.Lock()
 		c.mu.Lock()
 		batch, c.backlog = c.backlog, batch[:0]
 		if c.room != nil {
@@ -224,6 +228,7 @@ func (c *Conn) writeLoop() {
 				c.wrote(0)
 			}
 		}
+		c.pen.Unlock()
 		c.wrote(len(batch))
 		if batch = c.reusable(batch); c.retire() {
 			return

@@ -10,11 +10,11 @@ import (
 	"unsafe"
 )
 
-// Quick returns a TCP connection whose reads and writes do not tell Go's scheduler that they are system calls.
+// quicken returns a TCP connection whose reads and writes do not tell Go's scheduler that they are system calls.
 //
 // They never block, since the socket does not. The usual way wakes the runtime's monitor thread whenever the process
 // has been idle, which is before each turn of a lock, and that costs more than the call itself.
-func Quick(conn net.Conn) net.Conn {
+func quicken(conn net.Conn) net.Conn {
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		if raw, err := tcp.SyscallConn(); err == nil {
 			return quick{tcp, raw}
@@ -72,4 +72,13 @@ func (q quick) Write(b []byte) (written int, err error) {
 		written += n
 	}
 	return written, err
+}
+
+// writeNow writes as much of b as the socket has room for. A failure is left for the next write to find.
+func writeNow(conn net.Conn, b []byte) (written int) {
+	if q, ok := conn.(quick); ok {
+		once := func(try func(uintptr) bool) error { return q.raw.Control(func(fd uintptr) { try(fd) }) }
+		written, _ = q.move("write", syscall.SYS_WRITE, once, b)
+	}
+	return written
 }

@@ -138,7 +138,7 @@ func (c *Conn) Reply(request, answer *proto.Frame, err error) {
 		return
 	}
 	if err == nil {
-		err = c.queue(&proto.Frame{ReplyTo: request.Id, Body: answer.GetBody()})
+		err = c.queue(true, &proto.Frame{ReplyTo: request.Id, Body: answer.GetBody()})
 	}
 	if err != nil {
 		c.Send(&proto.Frame{ReplyTo: request.Id, Error: fault.Encode(err)})

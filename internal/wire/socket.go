@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bufio"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -56,7 +57,7 @@ func Dial(ctx context.Context, address string, route Route, config *tls.Config) 
 	if err != nil {
 		return nil, err
 	}
-	return newConn(&socket{ws, raw}, route.pulse), nil
+	return newConn(newSocket(ws, raw), route.pulse), nil
 }
 
 // DialStream opens a plain stream of bytes.
@@ -75,7 +76,8 @@ func dial(ctx context.Context, address string, route Route, config *tls.Config) 
 	if err != nil {
 		return nil, nil, dialError(address, err)
 	}
-	conn := tls.Client(Quick(raw), config)
+	raw = Tune(raw)
+	conn := tls.Client(raw, config)
 	if err := conn.HandshakeContext(ctx); err != nil {
 		_ = raw.Close()
 		return nil, nil, dialError(address, err)
@@ -114,7 +116,7 @@ func Accept(w http.ResponseWriter, r *http.Request, route Route) (*Conn, error) 
 	if err != nil {
 		return nil, err
 	}
-	c := newConn(&socket{ws, raw}, route.pulse)
+	c := newConn(newSocket(ws, raw), route.pulse)
 	c.limit = strangerPacket
 	return c, nil
 }
@@ -156,7 +158,7 @@ func accept(w http.ResponseWriter, r *http.Request) (*websocket.Conn, net.Conn, 
 		return nil, nil, err
 	}
 	// The server has checked Origin already, for every route.
-	ws, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{Protocol}, InsecureSkipVerify: true})
+	ws, err := websocket.Accept(lean{w}, r, &websocket.AcceptOptions{Subprotocols: []string{Protocol}, InsecureSkipVerify: true})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -169,60 +171,14 @@ func Refuse(w http.ResponseWriter, status int, err error) {
 	http.Error(w, err.Error(), status)
 }
 
-// socket is a transport over a WebSocket.
-type socket struct {
-	ws  *websocket.Conn
-	raw net.Conn
-}
+// lean gives a link small buffers in place of the server's. TLS has its own, and an idle client would keep these for nothing.
+type lean struct{ http.ResponseWriter }
 
-func (s *socket) read(buf []byte, limit int, progress func(int) error) ([]byte, error) {
-	s.ws.SetReadLimit(-1) // checked below, so that the peer is told in a frame
-	kind, r, err := s.ws.Reader(context.Background())
-	if err != nil {
-		return nil, err
+func (w lean) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	const leanBuffer = 512
+	conn, buffers, err := http.NewResponseController(w.ResponseWriter).Hijack()
+	if err == nil && buffers.Reader.Buffered() == 0 { // in place, since the server keeps its pointers while the handler runs
+		*buffers.Reader, *buffers.Writer = *bufio.NewReaderSize(conn, leanBuffer), *bufio.NewWriterSize(conn, leanBuffer)
 	}
-	if kind != websocket.MessageBinary {
-		return nil, fault.Protocol.Errorf("malformed frame: a link takes binary messages, not text")
-	}
-	for {
-		buf = slices.Grow(buf, 512)
-		n, err := r.Read(buf[len(buf):min(cap(buf), len(buf)+keptBuffer)])
-		buf = buf[:len(buf)+n]
-		switch {
-		case len(buf) > limit:
-			return nil, fault.Protocol.Errorf("malformed frame: the packet is longer than %d bytes", limit)
-		case err == io.EOF: // a wrapped EOF is a broken link, not the end of a message
-			return buf, nil
-		case err != nil:
-			return nil, err
-		}
-		if err := progress(len(buf)); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func (s *socket) write(packet []byte) error {
-	return s.ws.Write(context.Background(), websocket.MessageBinary, packet)
-}
-
-// close skips the goodbyes of WebSocket and TLS, which would wait for a peer that may be gone.
-func (s *socket) close() {
-	_ = s.raw.Close()
-	_ = s.ws.CloseNow()
-}
-
-type stream struct {
-	net.Conn
-	socket socket
-}
-
-func newStream(ws *websocket.Conn, raw net.Conn) net.Conn {
-	return &stream{websocket.NetConn(context.Background(), ws, websocket.MessageBinary), socket{ws, raw}}
-}
-
-func (s *stream) Close() error {
-	s.socket.close()
-	_ = s.Conn.Close() // stops its timers; it can only report that the socket is closed
-	return nil
+	return conn, buffers, err
 }
