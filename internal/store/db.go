@@ -12,13 +12,19 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/kv"
 )
 
-const dbDir = "db"
+const (
+	dbDir = "db"
+	// Pebble takes its memtables out of the cache's room, and a busy node has two.
+	memTableBytes = 16 << 20
+	cacheBytes    = 32<<20 + 2*memTableBytes
+)
 
 // DB is a node's database.
 type DB struct {
@@ -72,8 +78,10 @@ func open(ctx context.Context, disk vfs.FS, path string, log *slog.Logger, stop 
 	db.options = &pebble.Options{
 		FS:                    db.FS,
 		FormatMajorVersion:    pebble.FormatValueSeparation, // named, so that a newer Pebble does not change it
-		CacheSize:             32 << 20,
-		MemTableSize:          16 << 20,
+		CacheSize:             cacheBytes,
+		MemTableSize:          memTableBytes,
+		L0CompactionThreshold: 8, // twice the default, so that each message is rewritten less often
+		L0StopWritesThreshold: 24,
 		FlushDelayDeleteRange: 10 * time.Second, // so that a large deletion frees its space even if little else is written
 		Logger:                logger{log, stop},
 		EventListener: &pebble.EventListener{
@@ -81,6 +89,9 @@ func open(ctx context.Context, disk vfs.FS, path string, log *slog.Logger, stop 
 		},
 	}
 	db.options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	// New tables are soon rewritten, so only the later levels are compressed. Each level takes after the one before it.
+	db.options.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
+	db.options.Levels[1].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression }
 	db.options.EnsureDefaults()
 	if db.Pebble, err = pebble.Open(path, db.options); err != nil {
 		return nil, errors.Join(db.explainOpen(err), db.witness.file.Close())

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -81,5 +82,32 @@ func TestADamagedRecordFailsTheWholeUpdate(t *testing.T) {
 			}
 			return nil
 		})
+	}
+}
+
+// Pebble takes its memtables out of the cache's room. If they fill it, each read goes to a file.
+func TestABusyDatabaseStillCachesBlocks(t *testing.T) {
+	db := openInMemory(t)
+	for i := range uint64(3 * memTableBytes >> 16) {
+		err := db.Local().Update(NoSync, func(tx kv.Txn) error {
+			tx.Set(kv.Key("k").Number(i), make([]byte, 1<<16))
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := db.Pebble.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	// Old memtables are given back in the background.
+	for deadline := time.Now().Add(time.Minute); db.Pebble.Metrics().BlockCache.Size < 1<<16; time.Sleep(time.Millisecond) {
+		err := db.Local().View(func(r kv.Reader) error {
+			r.Get(kv.Key("k").Number(7))
+			return nil
+		})
+		if err != nil || time.Now().After(deadline) {
+			t.Fatalf("a block that was read is not in the cache (%v)", err)
+		}
 	}
 }
