@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"os"
-	"runtime/debug"
-
 	"github.com/spf13/cobra"
 
+	"github.com/baton/baton/internal/heap"
 	"github.com/baton/baton/internal/station"
 )
 
@@ -29,9 +27,7 @@ all their addresses. With --resolver in place of --join, it finds them by itself
 			if err != nil {
 				return err
 			}
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(stationGCPercent)
-			}
+			heap.Pace(stationGCPercent)
 			return station.Serve(cmd.Context(), station.ServerConfig{
 				Data: f.data, Port: f.port, Join: join, Slice: f.slice, SpoolBytes: f.spool, Log: a.logger(&f), Ready: a.ready,
 			})

@@ -21,6 +21,7 @@ import (
 
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/heap"
 	"github.com/baton/baton/internal/lock"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/sandbox"
@@ -171,6 +172,7 @@ It dials the station, and needs no open port. If it dies, its agents run again o
 				return err
 			}
 			config.Log = a.logger(&f)
+			heap.Pace(heap.Usual)
 			return worker.Serve(cmd.Context(), worker.ServerConfig{Config: config, Data: f.data, Join: join, Port: f.port, Ready: a.ready})
 		},
 	}
