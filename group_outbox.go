@@ -30,8 +30,8 @@ func (g *groups) add(ctx context.Context, ref group.Ref, m group.Message, p *Pen
 		case g.closing:
 			return errClosed
 		case !g.outbox.Full():
-			g.outbox.Add(time.Now().UnixNano(), ref, m, p)
 			g.moved = time.Now()
+			g.outbox.Add(g.moved.UnixNano(), ref, m, p)
 			g.nudge()
 			return nil
 		case m.Store && g.outbox.Crowded() && time.Since(g.moved) >= stallPatience:

@@ -3,6 +3,7 @@ package baton
 import (
 	"bytes"
 	"context"
+	"sync"
 
 	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/group"
@@ -65,13 +66,15 @@ func (g *Group) PublishAsync(ctx context.Context, data []byte, options ...Publis
 	}
 	m := group.Message{Data: bytes.Clone(data)}
 	for _, option := range options {
-		if err := option(&m); err != nil {
+		changed := m // so that a message with no options stays off the heap
+		if err := option(&changed); err != nil {
 			return nil, err
 		}
+		m = changed
 	}
-	p := &Pending{first: answer{done: make(chan struct{})}}
+	p := new(Pending)
 	if p.ordered = &p.first; m.Store {
-		p.ordered = &answer{done: make(chan struct{})}
+		p.ordered = new(answer)
 	}
 	if err := g.client.groups.add(ctx, g.ref, m, p); err != nil {
 		return nil, err
@@ -86,7 +89,7 @@ type Pending struct {
 }
 
 // Done is closed once Wait would not block.
-func (p *Pending) Done() <-chan struct{} { return p.first.done }
+func (p *Pending) Done() <-chan struct{} { return p.first.done() }
 
 // Wait returns the message's sequence number, or why it has none. If ctx ends first, Wait can be called again.
 // With [Stored], it returns 0 and no error if that is all that is known so far.
@@ -102,30 +105,45 @@ func (p *Pending) finish(seq uint64, err error) {
 	p.ordered.give(seq, err)
 }
 
+// answer is given once. It has a channel only if somebody has to wait, which in a pipeline few do.
 type answer struct {
-	done chan struct{}
-	seq  uint64
-	err  error
+	mu    sync.Mutex
+	given bool
+	ready chan struct{}
+	seq   uint64
+	err   error
 }
 
-func (a *answer) given() bool {
-	select {
-	case <-a.done:
-		return true
-	default:
-		return false
+func (a *answer) done() <-chan struct{} {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.ready == nil {
+		if a.ready = make(chan struct{}); a.given {
+			close(a.ready)
+		}
 	}
+	return a.ready
+}
+
+func (a *answer) isGiven() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.given
 }
 
 func (a *answer) give(seq uint64, err error) {
-	if !a.given() {
-		a.seq, a.err = seq, err
-		close(a.done)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.given {
+		return
+	}
+	if a.given, a.seq, a.err = true, seq, err; a.ready != nil {
+		close(a.ready)
 	}
 }
 
 func (a *answer) wait(ctx context.Context) (uint64, error) {
-	if !a.given() && !bell.Wait(ctx, a.done) { // an answer outranks an ended context
+	if !a.isGiven() && !bell.Wait(ctx, a.done()) { // an answer outranks an ended context
 		return 0, context.Cause(ctx)
 	}
 	return a.seq, a.err

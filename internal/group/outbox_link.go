@@ -3,6 +3,8 @@ package group
 import (
 	"slices"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/proto"
 )
@@ -24,6 +26,10 @@ const (
 	batchBytes = 64 << 10
 	// streamBatches may be on their way to the hubs for one stream. Later messages wait and go together, so batching needs no timer.
 	streamBatches = 16
+	// Once eagerBatches and eagerMessages are on their way, a batch must hold a quarter as much as they do.
+	// So a busy sender's batches are few and even. It costs a steady one up to a quarter of a round trip.
+	eagerBatches  = 4
+	eagerMessages = 256
 )
 
 // The lanes. Each has a window of its own, so that batches which wait for the hubs cannot keep others from the spool.
@@ -58,10 +64,16 @@ func (s *outStream[T]) ready(lane int) (first, last uint64) {
 	switch flights := s.lanes[lane].flights; {
 	case lane == toSpool && flights == 0:
 		return first, s.spoolTo
-	case lane == toHubs && flights < streamBatches && s.spoolTo <= s.confirmed:
+	case lane == toHubs && flights < streamBatches && s.spoolTo <= s.confirmed && (flights < eagerBatches || s.gathered(first)):
 		return first, s.last()
 	}
 	return first, 0
+}
+
+// gathered reports whether the messages from first onwards are worth a batch.
+func (s *outStream[T]) gathered(first uint64) bool {
+	flying, waiting := first-1-s.confirmed, s.last()+1-first
+	return flying < eagerMessages || 4*waiting >= flying
 }
 
 func (o *Outbox[T]) offerTurn(s *outStream[T]) {
@@ -103,12 +115,18 @@ func (s *outStream[T]) batch(first, limit uint64) (send *proto.GroupSend, last u
 	head := s.at(first)
 	send = &proto.GroupSend{Origin: s.origin, First: first, Confirmed: s.confirmed, Expect: head.Expect, Key: head.Key}
 	alone := func(m *message[T]) bool { return m.Expect != nil || m.Key != "" }
+	size := 0
 	for n := first; n <= limit; n++ {
 		m := s.at(n)
-		if n > first && (alone(head) || alone(m) || m.inherited != head.inherited || len(send.Packed)+len(m.Data) > batchBytes) {
+		if n > first && (alone(head) || alone(m) || m.inherited != head.inherited || size+len(m.Data) > batchBytes) {
 			break
 		}
-		send.Packed, send.Report, last = Pack(send.Packed, m.Data), send.Report || m.Store || m.inherited, n
+		size, last = size+protowire.SizeBytes(len(m.Data)), n
+	}
+	send.Packed = make([]byte, 0, size)
+	for n := first; n <= last; n++ {
+		m := s.at(n)
+		send.Packed, send.Report = Pack(send.Packed, m.Data), send.Report || m.Store || m.inherited
 	}
 	return send, last
 }

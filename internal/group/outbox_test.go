@@ -137,9 +137,27 @@ func TestAnOutboxBatchesAndPushesBack(t *testing.T) {
 			}
 			batches, bytes = batches+1, bytes+len(send.Packed)
 		}
-		if s.Len() > Window || s.Len()*size > windowBytes || batches == 0 || batches > streamBatches || (size <= 100 && bytes != s.Len()*(size+1)) {
+		if s.Len() > Window || s.Len()*size > windowBytes || batches == 0 || batches > streamBatches || (size <= 100 && 5*bytes < 4*s.Len()*(size+1)) {
 			t.Errorf("size %d: it took %d messages, and sent %d bytes in %d batches", size, s.Len(), bytes, batches)
 		}
+	}
+}
+
+func TestOnlyABusySenderWaitsToFillABatch(t *testing.T) {
+	s := newSender(newHubs(t), "ann")
+	sends := func(messages int) bool {
+		for range messages {
+			s.Add(0, ops, Message{}, "")
+		}
+		return s.Next() != nil
+	}
+	for i := range 10 {
+		if !sends(1) {
+			t.Fatalf("message %d of a short burst was held back", i+1)
+		}
+	}
+	if !sends(390) || sends(99) || !sends(1) {
+		t.Error("with 400 messages on their way, the next batch must go at 100 and no sooner")
 	}
 }
 
