@@ -94,7 +94,9 @@ func (d *Dock) Started(tx kv.Txn, now int64, at WorkerID, attempt *proto.AgentAt
 		leg.Route = append(leg.Route[max(0, len(leg.Route)+1-keptVisits):], visit)
 		kv.Save(tx, legs.Text(a.id), leg)
 	}
-	d.changed(a.id)
+	if homeOf(a.id) != d.site { // it is news to a visitor's home, but not to a follower
+		d.changed(a.id)
+	}
 }
 
 // Returned records that a worker has given back an attempt that it had not started.

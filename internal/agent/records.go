@@ -108,8 +108,11 @@ func removeLeg(tx kv.Txn, now int64, id string) {
 // shelve lists an agent that has ended, with about how many bytes it takes.
 func shelve(tx kv.Txn, leg *proto.AgentLeg) {
 	weight := kv.Number(tx, logSizes.Text(leg.Id))
-	for _, id := range append(cloneIDs(leg), leg.Id) {
-		part := LoadLeg(tx, id)
+	parts := []*proto.AgentLeg{leg}
+	for _, id := range cloneIDs(leg) {
+		parts = append(parts, LoadLeg(tx, id))
+	}
+	for _, part := range parts {
 		weight += uint64(proto.Size(part)) + part.GetOutcome().GetOutput().GetSize() + part.GetOutcome().GetFiles().GetSize()
 	}
 	kv.SetNumber(tx, ended.Number(uint64(leg.Home.Ended)).Prefix(leg.Id), weight)

@@ -1,7 +1,6 @@
 package dock
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -57,20 +56,6 @@ func (d *Dock) answer(ctx context.Context, caller *proto.Identity, ask *proto.Ag
 			return nil, wire.Unexpected()
 		}
 	})
-}
-
-// endorsement returns the authority's word for an identity. It asks the hubs only if the dock's copy is older than known.
-func (d *Dock) endorsement(ctx context.Context, known *proto.Identity) (*proto.Endorsement, error) {
-	find := func(r kv.Reader) *proto.Endorsement { return agent.FindEndorsement(r, known.Name) }
-	e, err := look(d, find)
-	if err != nil || (e != nil && agent.Endorsed(e).Revision >= known.Revision) {
-		return e, err
-	}
-	_ = d.refresh(ctx) // an older word for the same key will do
-	if e, err = look(d, find); err == nil && (e == nil || (known.Key != nil && !bytes.Equal(agent.Endorsed(e).Key, known.Key))) {
-		err = fault.Unavailable.Errorf("the hubs have yet to vouch for the key of %s to %s; check that station's link to them", known.Name, d.Site)
-	}
-	return e, err
 }
 
 // transfer lets anyone who knows a blob's hash read it, and anyone who may run some agent write one.

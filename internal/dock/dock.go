@@ -47,10 +47,13 @@ type Dock struct {
 	requests   chan request
 	stopped    chan struct{}
 	lastWorker atomic.Uint64
+	// endorsements are those that have been read since mail last came, by name.
+	endorsements atomic.Pointer[sync.Map]
 
 	// These are for the goroutine that applies the rules, and so for requests.
 	rules   *agent.Dock
 	cache   kv.Cache
+	mailed  bool // in the transaction under way
 	workers map[agent.WorkerID]*workerLink
 	// unreported are the visitors whose homes have news to hear.
 	unreported map[string]struct{}
@@ -67,11 +70,13 @@ type request struct {
 
 // New returns a dock. Requests wait until Run is called.
 func New(config Config) *Dock {
-	return &Dock{
+	d := &Dock{
 		Config: config, requests: make(chan request, maxBatch), stopped: make(chan struct{}),
 		workers: map[agent.WorkerID]*workerLink{}, unreported: map[string]struct{}{},
 		parcels: make(chan struct{}, 1), sightings: make(chan struct{}, 1),
 	}
+	d.endorsements.Store(new(sync.Map))
+	return d
 }
 
 // Run works until ctx ends or the disk fails.
@@ -127,6 +132,10 @@ func (d *Dock) commit(batch []request) error {
 	})
 	if err != nil {
 		return err
+	}
+	if d.mailed {
+		d.mailed = false
+		d.endorsements.Store(new(sync.Map))
 	}
 	effects := d.rules.Flush()
 	for _, order := range effects.Orders {

@@ -124,6 +124,7 @@ func (d *Dock) collect(ctx context.Context, glance bool) (*proto.AgentMail, erro
 	}
 	return do(d, func(tx kv.Txn, now int64) (*proto.AgentMail, error) {
 		d.rules.Receive(tx, now, mail)
+		d.mailed = true
 		return mail, nil
 	})
 }

@@ -1674,7 +1674,9 @@ type SandboxEvent struct {
 	//	*SandboxEvent_Output
 	//	*SandboxEvent_Log
 	//	*SandboxEvent_Ended
-	Body          isSandboxEvent_Body `protobuf_oneof:"body"`
+	Body isSandboxEvent_Body `protobuf_oneof:"body"`
+	// With ended: the guest made no file or directory in any mount.
+	MadeNothing   bool `protobuf:"varint,5,opt,name=made_nothing,json=madeNothing,proto3" json:"made_nothing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1750,6 +1752,13 @@ func (x *SandboxEvent) GetEnded() *AgentOutcome {
 		}
 	}
 	return nil
+}
+
+func (x *SandboxEvent) GetMadeNothing() bool {
+	if x != nil {
+		return x.MadeNothing
+	}
+	return false
 }
 
 type isSandboxEvent_Body interface {
@@ -2196,12 +2205,13 @@ const file_baton_agent_proto_rawDesc = "" +
 	"\x04code\x18\x01 \x01(\fR\x04code\x12$\n" +
 	"\x04step\x18\x02 \x01(\v2\x10.baton.AgentStepR\x04step\x12\x14\n" +
 	"\x05input\x18\x03 \x01(\fR\x05input\x12+\n" +
-	"\x06mounts\x18\x04 \x03(\v2\x13.baton.SandboxMountR\x06mounts\"\x8d\x01\n" +
+	"\x06mounts\x18\x04 \x03(\v2\x13.baton.SandboxMountR\x06mounts\"\xb0\x01\n" +
 	"\fSandboxEvent\x12\x1a\n" +
 	"\astarted\x18\x01 \x01(\bH\x00R\astarted\x12\x18\n" +
 	"\x06output\x18\x02 \x01(\fH\x00R\x06output\x12\x12\n" +
 	"\x03log\x18\x03 \x01(\fH\x00R\x03log\x12+\n" +
-	"\x05ended\x18\x04 \x01(\v2\x13.baton.AgentOutcomeH\x00R\x05endedB\x06\n" +
+	"\x05ended\x18\x04 \x01(\v2\x13.baton.AgentOutcomeH\x00R\x05ended\x12!\n" +
+	"\fmade_nothing\x18\x05 \x01(\bR\vmadeNothingB\x06\n" +
 	"\x04body*b\n" +
 	"\rAgentDispatch\x12\x19\n" +
 	"\x15AGENT_DISPATCH_RETURN\x10\x00\x12\x1c\n" +

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -30,26 +31,61 @@ var errQuota = fault.TooLarge.Errorf("the agent was stopped: it wrote too much t
 type mount struct {
 	wasm.UnimplementedFS
 	*proto.SandboxMount
-	root  *os.Root
-	spent uint64
+	opened *os.Root
+	made   bool
+	spent  uint64
 }
 
-// mountAll returns a guest's files. Call unmount even if it fails.
-func mountAll(list []*proto.SandboxMount) (config wazero.FSConfig, unmount func(), err error) {
-	var roots []*os.Root
-	config, unmount = wazero.NewFSConfig(), func() {
-		for _, root := range roots {
-			_ = root.Close() // it was only read
+// mounts are a guest's files.
+type mounts []*mount
+
+// mountAll must be followed by close, even if it fails. The worker's own directories, which have quotas, are opened only if they are used.
+func mountAll(list []*proto.SandboxMount) (all mounts, err error) {
+	for _, wanted := range list {
+		m := &mount{SandboxMount: wanted}
+		if all = append(all, m); m.Quota == 0 && err == nil {
+			err = m.open()
 		}
 	}
-	for _, m := range list {
-		root, err := os.OpenRoot(string(m.Host))
-		if err != nil {
-			return nil, unmount, fault.CannotRun.Errorf("the worker cannot open the directory for %s (%w); check its --dir", m.Guest, errors.Unwrap(err))
-		}
-		roots, config = append(roots, root), config.(sysfs.FSConfig).WithSysFSMount(&mount{SandboxMount: m, root: root}, m.Guest)
+	return all, err
+}
+
+func (all mounts) config() wazero.FSConfig {
+	config := wazero.NewFSConfig()
+	for _, m := range all {
+		config = config.(sysfs.FSConfig).WithSysFSMount(m, m.Guest)
 	}
-	return config, unmount, nil
+	return config
+}
+
+// madeNothing reports whether the guest has made no file or directory.
+func (all mounts) madeNothing() bool {
+	return !slices.ContainsFunc(all, func(m *mount) bool { return m.made })
+}
+
+func (all mounts) close() {
+	for _, m := range all {
+		if m.opened != nil {
+			_ = m.opened.Close() // it was only read
+		}
+	}
+}
+
+func (m *mount) open() (err error) {
+	if m.opened, err = os.OpenRoot(string(m.Host)); err != nil {
+		return fault.CannotRun.Errorf("the worker cannot open the directory for %s (%w); check its --dir", m.Guest, errors.Unwrap(err))
+	}
+	return nil
+}
+
+// root stops the guest if the directory cannot be opened, as spend does.
+func (m *mount) root() *os.Root {
+	if m.opened == nil {
+		if err := m.open(); err != nil {
+			panic(err)
+		}
+	}
+	return m.opened
 }
 
 // errno is EACCES for an error that has no number, as when a path leads out of the root.
@@ -98,8 +134,8 @@ func (m *mount) OpenFile(name string, oflag wasm.Oflag, _ fs.FileMode) (wasm.Fil
 			flags |= ours
 		}
 	}
-	name = cmp.Or(name, ".")
-	info, err := m.root.Stat(name)
+	name, m.made = cmp.Or(name, "."), m.made || oflag&wasm.O_CREAT != 0
+	info, err := m.root().Stat(name)
 	switch {
 	case flags != 0 && !m.Writable:
 		return nil, wasm.EROFS
@@ -112,7 +148,7 @@ func (m *mount) OpenFile(name string, oflag wasm.Oflag, _ fs.FileMode) (wasm.Fil
 	case !info.IsDir() && !info.Mode().IsRegular():
 		return nil, wasm.EACCES
 	}
-	f, err := m.root.OpenFile(name, flags, 0o666)
+	f, err := m.root().OpenFile(name, flags, 0o666)
 	if err != nil {
 		return nil, errno(err)
 	}
@@ -120,35 +156,36 @@ func (m *mount) OpenFile(name string, oflag wasm.Oflag, _ fs.FileMode) (wasm.Fil
 }
 
 func (m *mount) Stat(name string) (sys.Stat_t, wasm.Errno) {
-	return stat(m.root.Stat(cmp.Or(name, ".")))
+	return stat(m.root().Stat(cmp.Or(name, ".")))
 }
 
 func (m *mount) Lstat(name string) (sys.Stat_t, wasm.Errno) {
-	return stat(m.root.Lstat(cmp.Or(name, ".")))
+	return stat(m.root().Lstat(cmp.Or(name, ".")))
 }
 
 func (m *mount) Readlink(name string) (string, wasm.Errno) {
-	target, err := m.root.Readlink(name)
+	target, err := m.root().Readlink(name)
 	return filepath.ToSlash(target), errno(err)
 }
 
 func (m *mount) Mkdir(name string, _ fs.FileMode) wasm.Errno {
+	m.made = true
 	m.spend(entryCost)
-	return m.change(func() error { return m.root.Mkdir(name, 0o777) })
+	return m.change(func() error { return m.root().Mkdir(name, 0o777) })
 }
 
 func (m *mount) Rename(from, to string) wasm.Errno {
-	return m.change(func() error { return m.root.Rename(from, to) })
+	return m.change(func() error { return m.root().Rename(from, to) })
 }
 
 func (m *mount) Rmdir(name string) wasm.Errno  { return m.remove(name, true, wasm.ENOTDIR) }
 func (m *mount) Unlink(name string) wasm.Errno { return m.remove(name, false, wasm.EISDIR) }
 
 func (m *mount) remove(name string, dir bool, otherwise wasm.Errno) wasm.Errno {
-	if info, err := m.root.Lstat(name); err == nil && info.IsDir() != dir {
+	if info, err := m.root().Lstat(name); err == nil && info.IsDir() != dir {
 		return otherwise
 	}
-	return m.change(func() error { return m.root.Remove(name) })
+	return m.change(func() error { return m.root().Remove(name) })
 }
 
 func (m *mount) Utimens(name string, accessed, modified int64) wasm.Errno {
@@ -158,7 +195,7 @@ func (m *mount) Utimens(name string, accessed, modified int64) wasm.Errno {
 		}
 		return time.Unix(0, nanoseconds)
 	}
-	return m.change(func() error { return m.root.Chtimes(name, moment(accessed), moment(modified)) })
+	return m.change(func() error { return m.root().Chtimes(name, moment(accessed), moment(modified)) })
 }
 
 // file is an open file or directory of a mount.

@@ -46,6 +46,8 @@ type Result struct {
 	Outcome *proto.AgentOutcome
 	Output  []byte
 	Took    time.Duration
+	// MadeNothing is set if a module is known to have made no file or directory.
+	MadeNothing bool
 }
 
 // Guest is one run of a module or a service.
@@ -199,6 +201,7 @@ func (c *child) converse(w *watch) (*proto.AgentOutcome, error) {
 			log.Reset()
 		}
 		if last {
+			w.madeNothing = err == nil && event.MadeNothing
 			return event.GetEnded(), err
 		}
 	}

@@ -8,13 +8,18 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/baton/baton/internal/heap"
 )
 
 // Self returns the path of this program. It stays right after the file has been replaced by an upgrade.
 func Self() (string, error) { return "/proc/self/exe", nil }
 
 // prepare asks the kernel, should memory run out, to kill this child before its worker.
-func prepare() { _ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) } // it is only advice
+func prepare() {
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) // it is only advice
+	heap.Pace(heap.Usual)
+}
 
 // stayResponsive has nothing to do, since a child needs to do nothing to die with its worker.
 func stayResponsive() (undo func()) { return func() {} }

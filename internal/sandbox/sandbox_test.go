@@ -119,7 +119,7 @@ func TestAMountStopsAGuestAtItsQuota(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer root.Close()
-			m := &mount{SandboxMount: &proto.SandboxMount{Writable: true, Quota: quota}, root: root}
+			m := &mount{SandboxMount: &proto.SandboxMount{Writable: true, Quota: quota}, opened: root}
 			f, _ := m.OpenFile("first", wasm.O_CREAT|wasm.O_WRONLY, 0)
 			defer f.Close()
 			done := 0
@@ -132,6 +132,31 @@ func TestAMountStopsAGuestAtItsQuota(t *testing.T) {
 				write(m, f, done)
 			}
 		})
+	}
+}
+
+func TestAMountKnowsWhetherAnythingWasMade(t *testing.T) {
+	open := func(name string, flags wasm.Oflag) func(*mount) {
+		return func(m *mount) {
+			if f, failure := m.OpenFile(name, flags, 0); failure == 0 {
+				_ = f.Close()
+			}
+		}
+	}
+	for name, act := range map[string]func(*mount){
+		"nothing":   func(*mount) {},
+		"a listing": open(".", wasm.O_DIRECTORY),
+		"a miss":    open("absent", wasm.O_RDWR),
+		"a file":    open("new", wasm.O_CREAT),
+		"a folder":  func(m *mount) { _ = m.Mkdir("new", 0) },
+	} {
+		dir := t.TempDir()
+		all, err := mountAll([]*proto.SandboxMount{{Host: []byte(dir), Writable: true, Quota: 1 << 20}})
+		act(all[0])
+		all.close()
+		if entries, _ := os.ReadDir(dir); err != nil || all.madeNothing() != (len(entries) == 0) {
+			t.Errorf("%s left %d entries, and the mount says that nothing was made: %v (%v)", name, len(entries), all.madeNothing(), err)
+		}
 	}
 }
 

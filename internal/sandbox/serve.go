@@ -30,8 +30,7 @@ func Serve(in io.Reader, out io.Writer) error {
 	go func() { // nothing can stop a guest but the end of the process
 		var cache programs
 		for order := range orders {
-			outcome := run(&cache, order, out)
-			_ = send(out, &proto.SandboxEvent{Body: &proto.SandboxEvent_Ended{Ended: outcome}}) // if the parent is gone, in ends too
+			_ = send(out, carryOut(&cache, order, out)) // if the parent is gone, in ends too
 		}
 	}()
 	defer close(orders)
@@ -46,13 +45,21 @@ func Serve(in io.Reader, out io.Writer) error {
 	}
 }
 
-func run(cache *programs, order *proto.SandboxOrder, out io.Writer) *proto.AgentOutcome {
-	p, err := cache.load(string(order.Code))
+// carryOut runs a guest, and returns its last event.
+func carryOut(cache *programs, order *proto.SandboxOrder, out io.Writer) *proto.SandboxEvent {
+	files, err := mountAll(order.Mounts)
+	defer files.close()
+	ended := new(proto.SandboxEvent_Ended)
 	if err != nil {
-		return failure(err)
+		ended.Ended = failure(err)
+	} else {
+		ended.Ended = run(cache, order, files, out)
 	}
-	mounts, unmount, err := mountAll(order.Mounts)
-	defer unmount()
+	return &proto.SandboxEvent{Body: ended, MadeNothing: files.madeNothing()}
+}
+
+func run(cache *programs, order *proto.SandboxOrder, files mounts, out io.Writer) *proto.AgentOutcome {
+	p, err := cache.load(string(order.Code))
 	if err == nil {
 		err = send(out, &proto.SandboxEvent{Body: &proto.SandboxEvent_Started{Started: true}})
 	}
@@ -62,7 +69,7 @@ func run(cache *programs, order *proto.SandboxOrder, out io.Writer) *proto.Agent
 	defer stayResponsive()()
 	m := &memory{limit: order.Step.GetMemory()}
 	defer m.Free()
-	err = p.execute(m, configure(order, out).WithFSConfig(mounts))
+	err = p.execute(m, configure(order, out).WithFSConfig(files.config()))
 
 	exit, exited := errors.AsType[*sys.ExitError](err)
 	outcome := &proto.AgentOutcome{State: proto.AgentState_AGENT_STATE_FAILED, ExitCode: trapCode}

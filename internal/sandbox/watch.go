@@ -32,11 +32,12 @@ type watch struct {
 	finished chan struct{}
 	looker   sync.WaitGroup
 
-	since   time.Time
-	took    time.Duration
-	timeout *time.Timer
-	output  bytes.Buffer
-	logged  int
+	since       time.Time
+	took        time.Duration
+	timeout     *time.Timer
+	output      bytes.Buffer
+	logged      int
+	madeNothing bool
 }
 
 func lapsed(hold wrapper.Hold) error {
@@ -96,7 +97,7 @@ func (w *watch) end() error {
 }
 
 func (w *watch) result(outcome *proto.AgentOutcome) Result {
-	return Result{Outcome: outcome, Output: w.output.Bytes(), Took: w.took}
+	return Result{Outcome: outcome, Output: w.output.Bytes(), Took: w.took, MadeNothing: w.madeNothing}
 }
 
 func (w *watch) print(data []byte) (err error) {

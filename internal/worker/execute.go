@@ -60,7 +60,7 @@ func (a *attempt) execute(report *proto.AgentFrame_Finished) error {
 		a.hold.release()
 	}
 	report.Outcome, report.Took = result.Outcome, int64(result.Took)
-	if empty(dir.out()) {
+	if (result.MadeNothing && a.Leg.Files == nil && len(a.Leg.Results) == 0) || empty(dir.out()) {
 		unused = a.step.Module != nil && a.plan.Files == nil // a process that left a service may still know the paths
 	} else if err := a.gather(dir, report); err != nil && result.Outcome.State == proto.AgentState_AGENT_STATE_DONE {
 		return fault.CodeOf(err).Errorf("the step's files cannot be kept: %w", err)
