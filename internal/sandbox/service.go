@@ -39,7 +39,7 @@ func (p *Pool) RunService(ctx context.Context, g Guest, command []string, dir st
 	}
 	defer p.putGuard(guard)
 	tether(cmd, guard.group)
-	s, err := startService(cmd)
+	s, err := startService(cmd, len(g.Input) > 0)
 	if err != nil {
 		return Result{Outcome: failure(fault.CannotRun.Errorf("the worker cannot start the service %s: %w", g.Step.Service, err))}
 	}
@@ -79,13 +79,21 @@ type service struct {
 }
 
 // startService makes its own pipes, since those of package exec would wait for the command's children.
-func startService(cmd *exec.Cmd) (*service, error) {
-	stdin, feed, inErr := os.Pipe()
+// A command that is not fed reads the null device.
+func startService(cmd *exec.Cmd, fed bool) (*service, error) {
+	var (
+		stdin, feed *os.File
+		inErr       error
+	)
+	if fed {
+		stdin, feed, inErr = os.Pipe()
+		cmd.Stdin = stdin
+	}
 	output, stdout, outErr := os.Pipe()
 	log, stderr, logErr := os.Pipe()
 	defer closeFiles(stdin, stdout, stderr)
 	s, err := &service{stdin: feed, stdout: output, stderr: log}, cmp.Or(inErr, outErr, logErr)
-	if cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr; err == nil {
+	if cmd.Stdout, cmd.Stderr = stdout, stderr; err == nil {
 		s.exited, err = launch(cmd)
 	}
 	if err != nil {
@@ -96,7 +104,7 @@ func startService(cmd *exec.Cmd) (*service, error) {
 
 func closeFiles(files ...*os.File) {
 	for _, f := range files {
-		_ = f.Close() // nothing is buffered
+		_ = f.Close() // nothing is buffered, and it may be nil
 	}
 }
 
@@ -119,10 +127,12 @@ func (s *service) attend(w *watch) {
 			}
 		}
 	}
-	streams.Go(func() {
-		_, _ = s.stdin.Write(w.Input) // a command need not read its input
-		closeFiles(s.stdin)
-	})
+	if s.stdin != nil {
+		streams.Go(func() {
+			_, _ = s.stdin.Write(w.Input) // a command need not read its input
+			closeFiles(s.stdin)
+		})
+	}
 	streams.Go(func() { drain(s.stdout, w.print) })
 	streams.Go(func() { drain(s.stderr, w.log) })
 	<-s.exited

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"unicode/utf8"
 
 	"github.com/baton/baton/guest"
@@ -60,10 +61,12 @@ func (a *attempt) execute(report *proto.AgentFrame_Finished) error {
 		a.hold.release()
 	}
 	report.Outcome, report.Took = result.Outcome, int64(result.Took)
-	if (result.MadeNothing && a.Leg.Files == nil && len(a.Leg.Results) == 0) || empty(dir.out()) {
-		unused = a.step.Module != nil && a.plan.Files == nil // a process that left a service may still know the paths
-	} else if err := a.gather(dir, report); err != nil && result.Outcome.State == proto.AgentState_AGENT_STATE_DONE {
-		return fault.CodeOf(err).Errorf("the step's files cannot be kept: %w", err)
+	// A service's directories are never used again, since a process that has left it may still know them.
+	unused = result.MadeNothing && a.plan.Files == nil && a.Leg.Files == nil && len(a.Leg.Results) == 0
+	if !unused && syscall.Rmdir(dir.out()) != nil { // which fails unless it is empty
+		if err := a.gather(dir, report); err != nil && result.Outcome.State == proto.AgentState_AGENT_STATE_DONE {
+			return fault.CodeOf(err).Errorf("the step's files cannot be kept: %w", err)
+		}
 	}
 	report.Outcome.Output = blob.Pack(result.Output)
 	if err := a.leave(report.Outcome.Output, result.Output); err != nil {

@@ -1,8 +1,6 @@
 package worker
 
 import (
-	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -48,17 +46,6 @@ func (w *worker) discard(dir scratch, unused bool) {
 	for _, path := range []string{dir.in(), dir.out(), dir.work()} {
 		w.clear(path)
 	}
-}
-
-// empty reports whether a directory is known to hold nothing.
-func empty(dir string) bool {
-	f, err := os.Open(dir)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	_, err = f.Readdirnames(1)
-	return errors.Is(err, io.EOF)
 }
 
 // clear removes a scratch directory, even if a service has made parts of it read-only.
