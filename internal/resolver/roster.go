@@ -97,6 +97,7 @@ func (r *roster) admit(self *node.Self, role proto.Role, serve func(w http.Respo
 			wire.Refuse(w, http.StatusForbidden, err)
 			return
 		}
+		wire.Vouch(request)
 		var guard sync.WaitGroup
 		defer guard.Wait()
 		ctx, cancel := context.WithCancel(request.Context())

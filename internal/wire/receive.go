@@ -150,11 +150,18 @@ func Unexpected() error {
 	return fault.Protocol.Errorf("this kind of frame is not understood here; the peer may be a newer baton")
 }
 
+// OnlyCalls receives on a link that is used for nothing but calls. The function that it returns closes the link.
+func (c *Conn) OnlyCalls() (done func()) {
+	var receiver sync.WaitGroup
+	receiver.Go(func() { _ = c.Serve(func(*proto.Frame) {}) }) // Call reports why it ended
+	return func() {
+		c.Close()
+		receiver.Wait()
+	}
+}
+
 // CallOnce makes one call on a link that nobody is receiving from, and closes it.
 func (c *Conn) CallOnce(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
-	var receiver sync.WaitGroup
-	defer receiver.Wait()
-	defer c.Close()
-	receiver.Go(func() { _ = c.Serve(func(*proto.Frame) {}) }) // Call reports why it ended
+	defer c.OnlyCalls()()
 	return c.Call(ctx, f)
 }

@@ -79,6 +79,7 @@ func (t *tray) serve(self *node.Self) http.HandlerFunc {
 		if self.Caller(w, r, proto.Role_ROLE_WORKER) == nil {
 			return
 		}
+		wire.Vouch(r)
 		conn, err := wire.Accept(w, r, wire.HandoffRoute)
 		if err != nil {
 			return
@@ -122,9 +123,6 @@ func (w *worker) takeOver(ctx context.Context, from string, b *proto.Blob) ([]by
 	if err != nil {
 		return nil, err
 	}
-	var receiver sync.WaitGroup
-	defer receiver.Wait()
-	defer conn.Close()
-	receiver.Go(func() { _ = conn.Serve(func(*proto.Frame) {}) }) // a call reports why it ended
+	defer conn.OnlyCalls()()
 	return blob.Fetch(ctx, conn.Call, b)
 }
