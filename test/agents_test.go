@@ -173,22 +173,3 @@ func TestServeAloneRunsAgents(t *testing.T) {
 		t.Errorf("the client sent %d bytes; want at most %d", sent, most)
 	}
 }
-
-// BenchmarkEmptyAgents reports agents that were accepted, run and collected, with 64 under way at a time.
-func BenchmarkEmptyAgents(b *testing.B) {
-	c := rig.NewCluster(b, rig.Layout{Hubs: 1, Stations: 1, Workers: 1})
-	client, empty := c.Dial(baton.Config{}, c.Stations[0]), baton.Agent{Module: tiny.Module{}.Bytes()}
-	window := make(chan struct{}, 64)
-	var runs sync.WaitGroup
-	for b.Loop() {
-		window <- struct{}{}
-		runs.Go(func() {
-			if _, err := client.Run(b.Context(), empty); err != nil {
-				b.Error(err)
-			}
-			<-window
-		})
-	}
-	b.ReportMetric(float64(b.N-len(window))/b.Elapsed().Seconds(), "agents/s")
-	runs.Wait()
-}

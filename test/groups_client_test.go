@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"sync"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -162,36 +161,5 @@ func TestGroupCrossesTheWANOnceAndWaitsForNoReader(t *testing.T) {
 	}
 	if fetched := c.Links[0].Down.Load() - live; fetched < size || fetched > count*size/2 {
 		t.Errorf("the stalled reader took %d bytes from the hub; it should need only the oldest messages", fetched)
-	}
-}
-
-// BenchmarkGroupPublish sends 128-byte messages through a station to three hubs.
-func BenchmarkGroupPublish(b *testing.B) {
-	for _, run := range []struct{ flying, readers int }{{1024, 0}, {1, 0}, {1024, 100}} {
-		b.Run(fmt.Sprintf("flying=%d/readers=%d", run.flying, run.readers), func(b *testing.B) {
-			c := rig.NewCluster(b, groupLayout)
-			g, message := createGroup(b, c.Dial(baton.Config{}, c.Stations[0])), make([]byte, 128)
-			var readers sync.WaitGroup
-			for range run.readers {
-				entries := c.Dial(baton.Config{}, c.Stations[1]).Group("ops").Entries(rig.Context(b), baton.From(2))
-				readers.Go(func() {
-					for e, err := range entries {
-						if err != nil {
-							b.Error(err)
-						}
-						if e.Seq > uint64(b.N) {
-							return
-						}
-					}
-				})
-			}
-			b.ResetTimer()
-			if err := publishMany(b, g, b.N, run.flying, func(int) []byte { return message }); err != nil {
-				b.Error(err)
-			}
-			readers.Wait()
-			b.StopTimer()
-			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "messages/s")
-		})
 	}
 }

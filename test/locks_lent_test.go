@@ -129,26 +129,3 @@ func TestATurnCostsThreeLocalMessages(t *testing.T) {
 		t.Errorf("%d turns took %d log entries, of which at most %d are renewals; want fewer than one per 100 turns", turns, entries, renewals)
 	}
 }
-
-// BenchmarkTurns has 32 clients take turns on one lock, 20 ms from the hubs.
-// Recorded is the same work with a TTL too long for lending, so that each hand-over crosses the WAN.
-func BenchmarkTurns(b *testing.B) {
-	c := rig.NewCluster(b, wan)
-	var recorded []*baton.Client
-	for range 32 {
-		recorded = append(recorded, c.Dial(baton.Config{TTL: 2 * time.Minute}, c.Stations[0]))
-	}
-	for _, work := range []struct {
-		name    string
-		clients []*baton.Client
-	}{{"lent", dialMany(c, 32, c.Stations[0])}, {"lent-two-sites", dialMany(c, 32, c.Stations...)}, {"recorded", recorded}} {
-		b.Run(work.name, func(b *testing.B) {
-			before := c.Status().LogEntries
-			b.ResetTimer()
-			contend(b, work.clients, b.N)
-			b.StopTimer()
-			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "turns/s")
-			b.ReportMetric(float64(c.Status().LogEntries-before)*100/float64(b.N), "entries/100turns")
-		})
-	}
-}

@@ -112,18 +112,6 @@ func (w *Writer) post(to Ref, kind proto.GroupBlock_Kind, about Ref, sender stri
 	w.append(w.provide(to), &proto.GroupBlock{Kind: kind, Sender: sender, Realm: about.Realm, Group: about.Name, Packed: Pack(nil, text)}, 1)
 }
 
-// IsMember reports whether who has joined a group, and has not left it.
-func IsMember(r kv.Reader, ref Ref, who string) bool {
-	g, err := find(r, ref, 0)
-	return err == nil && g.member(r, who).joined() != 0
-}
-
-// IsInvited reports whether who has an invitation that they have not yet accepted or declined.
-func IsInvited(r kv.Reader, ref Ref, who string) bool {
-	g, err := find(r, ref, 0)
-	return err == nil && g.member(r, who).Invited
-}
-
 // Members yields a group's members in order of name.
 func Members(r kv.Reader, ref Ref) iter.Seq[string] {
 	return func(yield func(string) bool) {
