@@ -17,21 +17,24 @@ const (
 	goMinimum = 4 << 20
 )
 
-// Pace lets garbage grow to so many percent of what is live, or else to 16 MiB. It does nothing if GOGC is set.
+// Pace lets garbage grow to so many percent of what is live, or else to about 16 MiB. It does nothing if GOGC is set.
 func Pace(percent int) {
 	if os.Getenv("GOGC") == "" {
-		repace(percent)
+		repace(pace{least: percent})
 	}
 }
 
-// repace runs again after each collection.
-func repace(percent int) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(percentFor(live[0].Value.Uint64()+live[1].Value.Uint64(), percent))
-	runtime.AddCleanup(new(*int), repace, percent)
-}
+type pace struct{ least, present int }
 
-func percentFor(live uint64, least int) int {
-	return max(least, int(100*leastRoom/max(live, goMinimum)))
+// repace runs again after each collection. A change stops the world, so it goes in coarse steps.
+func repace(p pace) {
+	const step = 25
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	metrics.Read(samples)
+	live := max(samples[0].Value.Uint64()+samples[1].Value.Uint64(), goMinimum)
+	if percent := max(p.least, int(100*leastRoom/live)/step*step); percent != p.present {
+		p.present = percent
+		debug.SetGCPercent(percent)
+	}
+	runtime.AddCleanup(new(*int), repace, p)
 }
