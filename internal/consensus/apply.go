@@ -39,6 +39,7 @@ func (a *application) run() error {
 		}
 	}
 	err := a.cfg.DB.State().Update(durability, func(tx kv.Txn) error {
+		tx = a.cache.Through(tx)
 		for e := range entriesOf(a.applies) {
 			if err := a.apply(tx, e); err != nil {
 				return fmt.Errorf("applying log entry %d: %w", e.GetIndex(), err)

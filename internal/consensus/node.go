@@ -11,6 +11,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/kv"
 )
 
 var errClosed = fault.Closed.Errorf("this hub is shutting down")
@@ -26,6 +27,7 @@ type Node struct {
 	outbox outbox
 	peers  peers
 	roster atomic.Pointer[roster] // as last applied
+	cache  kv.Cache               // of the state; for the applying goroutine alone, whose first failure stops the node
 
 	// Input of the loop.
 	inbox     chan *raftpb.Message

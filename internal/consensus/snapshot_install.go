@@ -148,6 +148,7 @@ func (l *loop) startInstall() {
 // install replaces the state and the log in one atomic, durable step. It runs on the applying goroutine.
 func (n *Node) install(r *received, hard hardState) error {
 	db, at := n.cfg.DB, r.state.applied
+	n.cache = kv.Cache{}
 	log, err := db.Replace(db.Log())
 	if err == nil {
 		err = errors.Join(log.Set(cutKey, numbers(at.index, at.term)), log.Set(hardKey, hard.encode()), log.Close())

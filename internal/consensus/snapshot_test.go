@@ -68,6 +68,23 @@ func TestCatchUpBySnapshot(t *testing.T) {
 	c.checkKept(want)
 }
 
+func TestARunningHubAppliesToTheSnapshotAndNotToWhatItHad(t *testing.T) {
+	c := newCluster(t, 3, smallLog)
+	leader, followers := c.roles()
+	behind := followers[0]
+	c.propose(behind, "early")
+	restored := behind.machine.restored.Load()
+	c.isolate(behind)
+	for index := leader.Status().Applied + 10; min(leader.Status().FirstIndex, followers[1].Status().FirstIndex) <= index; {
+		c.fill(leader, fmt.Sprint("fill", leader.Status().Applied, "-"), 10, 2000)
+	}
+	c.heal()
+	c.await("a snapshot is installed", func() bool { return behind.machine.restored.Load() > restored })
+	if got, places := c.propose(behind, "late").place, c.agreed(); got != uint64(len(places)) {
+		t.Errorf("the last of %d commands got the place %d", len(places), got)
+	}
+}
+
 func TestCutKeepsATail(t *testing.T) {
 	c := newCluster(t, 1, smallLog)
 	h := c.hubs[0]

@@ -20,7 +20,7 @@ func (c *Cache) keep(key Key, value []byte) {
 		return
 	}
 	if c.young == nil || len(c.young) >= cachedKeys {
-		c.young, c.old = make(map[string][]byte, cachedKeys), c.young
+		c.young, c.old = make(map[string][]byte, len(c.young)), c.young
 	}
 	c.young[string(key)] = value
 }
