@@ -91,6 +91,7 @@ func (g *groups) sendBatch(ctx context.Context) bool {
 	if conn != nil && !rewound {
 		send = g.outbox.Next()
 	}
+	alone := g.outbox.Len() == 1
 	if send != nil || g.file.urgent {
 		err = g.syncState()
 	}
@@ -107,7 +108,15 @@ func (g *groups) sendBatch(ctx context.Context) bool {
 		group.Sign(send, g.client.creds.Key(), g.client.creds.Pin)
 	}
 	// Waiting for room keeps lock traffic from queueing behind a whole window. If the link has ended, the next one starts again.
-	return conn.SendWait(ctx, send.Frame()) == nil
+	if !alone {
+		return conn.SendWait(ctx, send.Frame()) == nil
+	}
+	if conn.WaitForRoom(ctx) != nil {
+		return false
+	}
+	conn.Stage(send.Frame())
+	conn.Flush()
+	return true
 }
 
 func (g *groups) answer(sent *proto.GroupSent) {
