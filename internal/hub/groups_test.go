@@ -15,16 +15,20 @@ import (
 	"github.com/baton/baton/internal/store"
 )
 
-// TestGroupHistoryStaysOnDisk leaves out the store's caches, which have fixed sizes and are not on Go's heap.
+// TestGroupHistoryStaysOnDisk measures with the database closed. Its caches are bounded, but how full they are depends on timing.
 func TestGroupHistoryStaysOnDisk(t *testing.T) {
-	db, err := store.OpenDB(vfs.Default, t.TempDir(), slog.New(slog.DiscardHandler))
-	if err != nil {
-		t.Fatal(err)
+	dir, h := t.TempDir(), &hub{self: &node.Self{Creds: new(identity.Creds)}}
+	open := func() {
+		var err error
+		if h.db, err = store.OpenDB(vfs.Default, dir, slog.New(slog.DiscardHandler)); err != nil {
+			t.Fatal(err)
+		}
 	}
-	defer db.Close()
-	x := newGroups(&hub{db: db, self: &node.Self{Creds: new(identity.Creds)}})
+	open()
+	defer func() { _ = h.db.Close() }()
+	x := newGroups(h)
 	update := func(write func(tx kv.Txn) error) {
-		if err := db.State().Update(store.NoSync, write); err != nil {
+		if err := h.db.State().Update(store.NoSync, write); err != nil {
 			t.Fatal(err)
 		}
 		x.committed()
@@ -49,8 +53,15 @@ func TestGroupHistoryStaysOnDisk(t *testing.T) {
 				return nil
 			})
 		}
+		if err := h.db.Close(); err != nil {
+			t.Fatal(err)
+		}
+		h.db = nil
+		defer open()
+		defer runtime.KeepAlive(x)
 		var stats runtime.MemStats
 		runtime.GC()
+		runtime.GC() // the first only moves pooled objects aside
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
