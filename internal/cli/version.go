@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/baton/baton/internal/cluster"
+	"github.com/baton/baton/internal/ruleset"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/version"
 	"github.com/baton/baton/internal/wire"
@@ -19,8 +19,8 @@ func (a *app) versionCommand() *cobra.Command {
 		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			return a.print(
-				fmt.Sprintf("baton %s (protocol %s, format %d, rules %d)", version.String(), wire.Protocol, store.Format, cluster.Rules),
-				map[string]any{"version": version.String(), "protocol": wire.Protocol, "format": store.Format, "rules": cluster.Rules},
+				fmt.Sprintf("baton %s (protocol %s, format %d, rules %d)", version.String(), wire.Protocol, store.Format, ruleset.Latest),
+				map[string]any{"version": version.String(), "protocol": wire.Protocol, "format": store.Format, "rules": ruleset.Latest},
 			)
 		},
 	}

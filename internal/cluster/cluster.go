@@ -1,4 +1,4 @@
-// Package cluster holds the hubs' records of the cluster itself: its nodes, its rules version and its admins' orders.
+// Package cluster holds the hubs' records of the cluster itself: its nodes and its admins' orders.
 package cluster
 
 import (
@@ -11,30 +11,11 @@ import (
 	"github.com/baton/baton/internal/proto"
 )
 
-// Rules is the highest version of the state's rules that this program can apply.
-// Code that changes what a command does must ask RulesInForce, so that all hubs change at the same entry.
-const Rules = 1
-
 var (
 	nodes  = kv.Table("cluster/n") // name → Node
 	orders = kv.Table("cluster/o") // id → OrderOutcome
 	aged   = kv.Table("cluster/t") // when it was made, id → id
-	rules  = kv.Table("cluster/r")
 )
-
-// Found stores a new cluster's rules version.
-func Found(tx kv.Txn) { kv.SetNumber(tx, rules, Rules) }
-
-// RulesInForce returns the cluster's rules version.
-func RulesInForce(r kv.Reader) uint32 { return uint32(kv.Number(r, rules)) }
-
-// CheckRules returns an error if this program is too old for a rules version.
-func CheckRules(version uint32) error {
-	if version > Rules {
-		return fault.Invalid.Errorf("the cluster is on rules version %d, and this baton knows up to %d; run a newer baton", version, Rules)
-	}
-	return nil
-}
 
 // SharedRules returns the highest rules version that all the named hubs have announced.
 func SharedRules(r kv.Reader, hubs []string) uint32 {
@@ -45,14 +26,6 @@ func SharedRules(r kv.Reader, hubs []string) uint32 {
 		}
 	}
 	return lowest
-}
-
-// RaiseRules puts a version in force. It fails if this program could not go on applying the log.
-func RaiseRules(tx kv.Txn, version uint32) error {
-	if version > RulesInForce(tx) {
-		kv.SetNumber(tx, rules, uint64(version))
-	}
-	return CheckRules(version)
 }
 
 // Announce records what a node says of itself.

@@ -13,19 +13,12 @@ import (
 
 func TestRulesRiseOnlyToWhatEveryHubKnows(t *testing.T) {
 	var state kv.Memory
-	Found(&state)
-	Announce(&state, &proto.Node{Name: "new", Rules: Rules + 1})
-	Announce(&state, &proto.Node{Name: "old", Rules: Rules})
-	for want, hubs := range map[uint32][]string{Rules + 1: {"new"}, Rules: {"new", "old"}, 0: {"new", "silent"}} {
+	Announce(&state, &proto.Node{Name: "new", Rules: 2})
+	Announce(&state, &proto.Node{Name: "old", Rules: 1})
+	for want, hubs := range map[uint32][]string{2: {"new"}, 1: {"new", "old"}, 0: {"new", "silent"}} {
 		if got := SharedRules(&state, hubs); got != want {
 			t.Errorf("%v share version %d, want %d", hubs, got, want)
 		}
-	}
-	if err := RaiseRules(&state, Rules-1); err != nil || RulesInForce(&state) != Rules {
-		t.Errorf("a late repeat left version %d (%v)", RulesInForce(&state), err)
-	}
-	if err := RaiseRules(&state, Rules+1); err == nil {
-		t.Error("this program went on under rules that it does not know")
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/lock/hubside"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/ruleset"
 	"github.com/baton/baton/internal/wire"
 )
 
@@ -56,7 +57,7 @@ func (h *hub) announce(ctx context.Context, station string, said *proto.Node) er
 		case n.Name != station:
 			return fault.Denied.Errorf("the station %s cannot speak for %q", station, n.Name)
 		case n.Role == proto.Role_ROLE_HUB: // only the station inside has a hub's name
-			n.Rules = cluster.Rules
+			n.Rules = ruleset.Latest
 		}
 		news = news && !proto.Equal(old, n)
 		return nil
@@ -71,7 +72,7 @@ func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 	status := new(proto.Status)
 	err := h.read(ctx, func(r kv.Reader) error {
 		hubs := h.consensus.Status()
-		status.Rules, status.Entries = cluster.RulesInForce(r), hubs.Applied
+		status.Rules, status.Entries = ruleset.InForce(r), hubs.Applied
 		up := hubside.LiveStations(r)
 		for _, m := range hubs.Members {
 			status.Nodes = append(status.Nodes, &proto.Node{
@@ -110,7 +111,7 @@ func (h *hub) raiseRules(ctx context.Context) error {
 			hubs = append(hubs, m.Name)
 		}
 		err := h.db.State().View(func(r kv.Reader) error {
-			shared, inForce = cluster.SharedRules(r, hubs), cluster.RulesInForce(r)
+			shared, inForce = cluster.SharedRules(r, hubs), ruleset.InForce(r)
 			return nil
 		})
 		if err != nil {

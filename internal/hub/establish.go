@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/cluster"
 	"github.com/baton/baton/internal/consensus"
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
@@ -18,6 +17,7 @@ import (
 	"github.com/baton/baton/internal/names"
 	"github.com/baton/baton/internal/node"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/ruleset"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/wire"
 )
@@ -100,8 +100,7 @@ func (h *hub) found() error {
 	h.Log.Info("founding a cluster", "cluster", identity.ShortPin(identity.Pin(authority)), "admin", h.dir.Path(identity.AdminFile))
 	return consensus.Found(h.db, consensus.Member{ID: h.member.ID, Name: h.Name, Address: h.port.Address, Voter: true}, func(tx kv.Txn) error {
 		identity.Found(tx, authority, first...)
-		cluster.Found(tx)
-		return nil
+		return ruleset.Raise(tx, ruleset.Latest)
 	})
 }
 

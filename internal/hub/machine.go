@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/lock/hubside"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/ruleset"
 	"github.com/baton/baton/internal/wire"
 )
 
@@ -48,7 +49,7 @@ func (h *hub) Apply(tx kv.Txn, stamp int64, commands [][]byte) ([]any, error) {
 		case *proto.Command_Announce:
 			cluster.Announce(tx, body.Announce)
 		case *proto.Command_RaiseRules:
-			if err := cluster.RaiseRules(tx, body.RaiseRules); err != nil {
+			if err := ruleset.Raise(tx, body.RaiseRules); err != nil {
 				return nil, err
 			}
 		default: // skipping it would leave this hub with a state of its own
@@ -118,7 +119,7 @@ func (h *hub) Restored() error {
 }
 
 func (h *hub) checkRules() error {
-	return h.db.State().View(func(r kv.Reader) error { return cluster.CheckRules(cluster.RulesInForce(r)) })
+	return h.db.State().View(func(r kv.Reader) error { return ruleset.Check(ruleset.InForce(r)) })
 }
 
 // hubPatience bounds a request that needs a majority. It is shorter than a station's, so that this hub's reason is heard.
