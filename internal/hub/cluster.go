@@ -96,13 +96,14 @@ func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 	return status, err
 }
 
+// rulesCheckEvery bounds how long a cluster stays on older rules than all of its hubs know.
+const rulesCheckEvery = 200 * time.Millisecond
+
 // raiseRules has the leader put a newer rules version in force once every hub can apply it.
+// It returns when the version is the highest that this program knows, since a version never falls.
 func (h *hub) raiseRules(ctx context.Context) error {
-	for bell.Sleep(ctx, 5*time.Second) {
+	for bell.Sleep(ctx, rulesCheckEvery) {
 		status := h.consensus.Status()
-		if status.Leader != h.member.ID {
-			continue
-		}
 		var (
 			hubs            []string
 			shared, inForce uint32
@@ -114,10 +115,10 @@ func (h *hub) raiseRules(ctx context.Context) error {
 			shared, inForce = cluster.SharedRules(r, hubs), ruleset.InForce(r)
 			return nil
 		})
-		if err != nil {
+		if err != nil || inForce >= ruleset.Latest {
 			return err
 		}
-		if shared > inForce {
+		if shared > inForce && status.Leader == h.member.ID {
 			_, err := h.propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_RaiseRules{RaiseRules: shared}})
 			h.Log.Info("raising the rules version", "to", shared, "error", err)
 		}
