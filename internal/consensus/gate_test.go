@@ -2,7 +2,6 @@ package consensus
 
 import (
 	"context"
-	"strings"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
@@ -40,7 +39,7 @@ func (c *cluster) holdApply(h *hub) *gate {
 func (c *cluster) holdSync(h *hub) *gate {
 	g := c.newGate()
 	h.onDisk.Store(new(func(op errorfs.Op) {
-		if (op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData) && strings.HasSuffix(op.Path, ".log") {
+		if syncsLog(op) {
 			g.pass()
 		}
 	}))

@@ -28,6 +28,9 @@ type loop struct {
 	leading      *leadership // nil unless this hub leads
 	acknowledged position    // the last that was sent since a heartbeat
 
+	held     []*raftpb.Message // until the term and vote are synced
+	directed bool              // the outbox knows of this leader and term
+
 	writer, applier  worker
 	toWrite, toApply []*raftpb.Message
 	writeStarted     int       // the tick at which the writer began its job
@@ -159,7 +162,10 @@ func (l *loop) campaignIfAlone() {
 
 func (l *loop) tick() {
 	l.ticks++
-	l.raft.Tick()
+	// Nobody can answer what has not been sent, so the wait for this hub's own disk does not count.
+	if l.termSynced() {
+		l.raft.Tick()
+	}
 	l.campaignIfAlone()
 	if l.ticks%electionTicks == 0 {
 		l.askLeader()
@@ -221,6 +227,7 @@ func (l *loop) step(m *raftpb.Message) {
 func (l *loop) advance() {
 	for {
 		l.drainRaft()
+		l.release()
 		l.propose()
 		l.finishReads()
 		l.startRead()
@@ -240,15 +247,18 @@ func (l *loop) drainRaft() {
 		if ready.SoftState != nil || ready.HardState != nil {
 			l.noteLeader()
 		}
+		synced := l.termSynced()
 		for _, m := range ready.Messages {
-			switch m.GetTo() {
-			case raft.LocalAppendThread:
+			switch {
+			case m.GetTo() == raft.LocalAppendThread:
 				l.toWrite = append(l.toWrite, m)
-			case raft.LocalApplyThread:
+			case m.GetTo() == raft.LocalApplyThread:
 				l.toApply = append(l.toApply, m)
 				l.noteCommitted(m)
-			default:
+			case synced:
 				l.route(m)
+			default:
+				l.hold(m)
 			}
 		}
 		for _, answer := range ready.ReadStates {
@@ -284,17 +294,20 @@ func (l *loop) noteLeader() {
 		return
 	}
 	lost := l.leader != raft.None
+	if status.GetTerm() != l.term {
+		l.held = nil // they belong to a term that is over
+	}
 	l.leader, l.term = status.Lead, status.GetTerm()
 	if l.leading != nil {
 		l.leading.end()
 		l.leading = nil
 	}
-	name, carriers := l.peers.carriers(l.leader)
+	name, _ := l.peers.carriers(l.leader)
 	if l.leader == l.cfg.Self.ID {
 		l.leading = newLeadership(l.ctx)
-		name, carriers = l.cfg.Self.Name, [classes]chan<- struct{}{l.wake, l.wake, l.wake}
+		name = l.cfg.Self.Name
 	}
-	l.outbox.direct(l.leader, l.term, carriers)
+	l.suspendOutbox()
 	l.askLeader()
 	l.publish(func(s *Status) { s.Leader, s.Term = l.leader, l.term })
 	if l.leader != raft.None {
