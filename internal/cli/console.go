@@ -46,9 +46,10 @@ browsers signed in, give each a --screen.`,
 }
 
 // offerConsole prints a console link for the hub that is serving from a data directory, if its admin's credentials are there.
+// Whoever opens the link is an admin, so it goes only to a terminal, and is not even made for a log.
 func (a *app) offerConsole(ctx context.Context, data string, log *slog.Logger) {
 	creds := filepath.Join(data, identity.AdminFile)
-	if _, err := os.Stat(creds); err != nil {
+	if _, err := os.Stat(creds); err != nil || !a.logsToTerminal() {
 		log.Info("for a link to the console, run `baton console` as an admin")
 		return
 	}
@@ -57,7 +58,7 @@ func (a *app) offerConsole(ctx context.Context, data string, log *slog.Logger) {
 	case err != nil:
 		log.Warn("no link to the console could be made; run `baton console` as an admin", "cause", err)
 	case a.json:
-		log.Info("the console is open", "url", link)
+		slog.New(slog.NewJSONHandler(a.stderr, nil)).Info("the console is open", "url", link) // the usual log would hide the token
 	default:
 		a.notify("open the console within %.0f minutes, or run `baton console` for another link:\n  %s", baton.DefaultConsoleLinkLife.Minutes(), link)
 	}

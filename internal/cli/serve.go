@@ -23,7 +23,8 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: `Run a hub and a worker in one process. It is a whole cluster, and others can join it later.
 
 Without --data it keeps its state in this user's configuration directory, where the other commands
-find its admin's credentials by themselves. It prints a link to the web console on standard error.`,
+find its admin's credentials by themselves. If standard error is a terminal, it prints a link to the
+web console there.`,
 		Example: "  baton serve",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
@@ -53,6 +54,6 @@ find its admin's credentials by themselves. It prints a link to the web console 
 	}
 	f.add(cmd.Flags())
 	w.add(cmd.Flags())
-	cmd.Flags().BoolVar(&noLink, "no-console-link", false, "print no link to the console, as when others can read the log")
+	cmd.Flags().BoolVar(&noLink, "no-console-link", false, "print no link to the console, even to a terminal")
 	return cmd
 }

@@ -3,8 +3,12 @@ package cli
 import (
 	"fmt"
 	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/baton/baton/internal/fault"
@@ -12,6 +16,20 @@ import (
 	"github.com/baton/baton/internal/station"
 	"github.com/baton/baton/internal/wire"
 )
+
+// serverCommands returns the commands that run a node. Each outlasts SIGHUP, which renewal hooks and log rotation
+// send to ask for a reload. A node has nothing to reload: it reads --tls-cert as it needs it, and opens no log.
+func (a *app) serverCommands() []*cobra.Command {
+	commands := []*cobra.Command{a.serveCommand(), a.hubCommand(), a.stationCommand(), a.workerCommand(), a.resolverCommand()}
+	for _, cmd := range commands {
+		run := cmd.RunE
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // signal.Ignore would be inherited by agents' services
+			return run(cmd, args)
+		}
+	}
+	return commands
+}
 
 // serverFlags are those that servers share.
 type serverFlags struct {
@@ -44,7 +62,7 @@ func (f *serverFlags) addPort(flags *pflag.FlagSet) {
 func (f *serverFlags) addStation(flags *pflag.FlagSet) {
 	f.addPort(flags)
 	flags.StringSliceVar(&f.resolvers, "resolver", nil, "this zone's resolvers, which know where the hubs are, as `ADDR[,ADDR...]`")
-	flags.StringVar(&f.port.TLSCert, "tls-cert", "", "certificate `FILE` to show browsers and other HTTPS callers")
+	flags.StringVar(&f.port.TLSCert, "tls-cert", "", "certificate `FILE` to show browsers and other HTTPS callers; a renewed one is used at once")
 	flags.StringVar(&f.port.TLSKey, "tls-key", "", "key `FILE` of --tls-cert")
 	flags.BoolVar(&f.port.BehindProxy, "behind-proxy", false, "take plain HTTP from a proxy on another machine")
 	flags.StringVar(&f.port.PublicURL, "public-url", "", "`URL` at which browsers reach this node")
@@ -71,9 +89,9 @@ func (a *app) logger(f *serverFlags) *slog.Logger {
 		options.Level = slog.LevelDebug
 	}
 	if a.json {
-		return slog.New(slog.NewJSONHandler(a.stderr, options))
+		return slog.New(slog.NewJSONHandler(discreetWriter{a.stderr}, options))
 	}
-	return slog.New(slog.NewTextHandler(a.stderr, options))
+	return slog.New(slog.NewTextHandler(discreetWriter{a.stderr}, options))
 }
 
 // ready prints the line that scripts wait for. It is the same with --json.
