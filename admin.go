@@ -71,7 +71,7 @@ type TokenConfig struct {
 const maxTokenAddresses = 8
 
 // CreateToken makes a token that enrols one identity, once. It needs an admin.
-// A token for a name that exists replaces that identity's key and rights when it is used.
+// A token for a name that exists replaces that identity's key when it is used, and its rights only if Allow lists some.
 func (c *Client) CreateToken(ctx context.Context, config TokenConfig) (string, error) {
 	role, err := identity.ParseRole(config.Role)
 	if err != nil {

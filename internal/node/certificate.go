@@ -8,6 +8,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/baton/baton/internal/bell"
@@ -57,15 +58,10 @@ func (s *Self) Certify(ctx context.Context, hosts []string, certify Certifier) e
 	}
 }
 
-// KeepCertified renews the certificate once a third of its life has passed, or if it lacks a host, until ctx ends.
+// KeepCertified renews the certificate whenever it is due, until ctx ends.
 func (s *Self) KeepCertified(ctx context.Context, hosts []string, certify Certifier) {
 	for {
-		leaf := s.certificate.Load().Leaf
-		due := time.Until(leaf.NotAfter) < identity.CertificateLife*2/3
-		for _, host := range hosts {
-			due = due || leaf.VerifyHostname(host) != nil
-		}
-		if due {
+		if leaf := s.certificate.Load().Leaf; renewalDue(leaf, hosts, time.Now()) {
 			if err := s.renew(ctx, hosts, certify); err != nil && ctx.Err() == nil {
 				s.log.Warn("could not renew the certificate, and will try again", "expires", leaf.NotAfter, "cause", err)
 			}
@@ -74,6 +70,13 @@ func (s *Self) KeepCertified(ctx context.Context, hosts []string, certify Certif
 			return
 		}
 	}
+}
+
+// renewalDue reports whether a third of a certificate's life has passed, or ordinary HTTPS callers would refuse it:
+// for lacking a host, or for a start in the future, which a hub with a fast clock gives it.
+func renewalDue(leaf *x509.Certificate, hosts []string, now time.Time) bool {
+	lacks := func(host string) bool { return leaf.VerifyHostname(host) != nil }
+	return leaf.NotAfter.Sub(now) < identity.CertificateLife*2/3 || now.Before(leaf.NotBefore) || slices.ContainsFunc(hosts, lacks)
 }
 
 func (s *Self) renew(ctx context.Context, hosts []string, certify Certifier) error {

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"crypto/tls"
 	"errors"
 	"net"
 	"net/http"
@@ -11,7 +10,6 @@ import (
 	"syscall"
 
 	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/files"
 	"github.com/baton/baton/internal/wire"
 )
 
@@ -41,7 +39,7 @@ type Port struct {
 
 	listener    net.Listener
 	dns         *diverted
-	operator    *tls.Certificate
+	operator    *operatorCertificate
 	public      *url.URL
 	behindProxy bool
 	serving     func(*http.ServeMux)
@@ -58,11 +56,8 @@ func Listen(config PortConfig) (*Port, error) {
 		return nil, err
 	}
 	p.listener, err = net.Listen("tcp", listen)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fault.Busy.Errorf("the address %s is already in use; stop what is listening there, or choose another with --listen", listen)
-	}
 	if err != nil {
-		return nil, fault.Invalid.Errorf("cannot listen on %s: %w", listen, err)
+		return nil, listenError(listen, err)
 	}
 	p.Bound = p.listener.Addr().String()
 	if p.Address == "" {
@@ -80,6 +75,18 @@ func Listen(config PortConfig) (*Port, error) {
 	return p, nil
 }
 
+// listenError tells what only the operator can put right from what may pass by itself, for which a supervisor should try again.
+func listenError(address string, cause error) error {
+	switch {
+	case errors.Is(cause, syscall.EADDRINUSE):
+		return fault.Busy.Errorf("the address %s is already in use; stop what is listening there, or choose another with --listen", address)
+	case errors.Is(cause, os.ErrPermission):
+		return fault.Invalid.Errorf("cannot listen on %s: %w; on Linux, a port below 1024 needs CAP_NET_BIND_SERVICE", address, cause)
+	default: // as at boot, before the interface has its address or names can be looked up
+		return fault.Unavailable.Errorf("cannot listen on %s: %w; check that this machine has that address, or start again once it has", address, cause)
+	}
+}
+
 func (p *Port) configure(config PortConfig) (err error) {
 	if config.Advertise != "" {
 		if p.Address, err = wire.ParseAddress(config.Advertise); err != nil {
@@ -87,9 +94,8 @@ func (p *Port) configure(config PortConfig) (err error) {
 		}
 	}
 	if config.PublicURL != "" {
-		p.public, err = url.Parse(config.PublicURL)
-		if err != nil || p.public.Host == "" || (p.public.Scheme != "https" && p.public.Scheme != "http") {
-			return fault.Invalid.Errorf("--public-url %q is not a URL such as https://baton.example.org", config.PublicURL)
+		if p.public, err = ParsePublicURL(config.PublicURL); err != nil {
+			return err
 		}
 		p.addHost(p.public.Hostname())
 	}
@@ -100,27 +106,13 @@ func (p *Port) configure(config PortConfig) (err error) {
 		return fault.Usage.Errorf("give both --tls-cert and --tls-key, or neither")
 	}
 	if config.TLSCert != "" {
-		p.operator, err = loadKeyPair(config.TLSCert, config.TLSKey)
+		p.operator, err = loadOperatorCertificate(config.TLSCert, config.TLSKey)
 	}
 	return err
 }
 
-func loadKeyPair(certFile, keyFile string) (*tls.Certificate, error) {
-	var pair tls.Certificate
-	chain, certErr := files.ReadText(certFile)
-	key, keyErr := files.ReadText(keyFile)
-	err := errors.Join(certErr, keyErr)
-	if err == nil {
-		pair, err = tls.X509KeyPair(chain, key)
-	}
-	if err != nil {
-		return nil, fault.Invalid.Errorf("cannot use --tls-cert %s with --tls-key %s: %w", certFile, keyFile, err)
-	}
-	return &pair, nil
-}
-
 func (p *Port) addHost(host string) {
-	if host != "" && !slices.Contains(p.Hosts, host) {
+	if host = hostName(host); host != "" && !slices.Contains(p.Hosts, host) {
 		p.Hosts = append(p.Hosts, host)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -81,7 +80,7 @@ func (p *Port) tlsConfig(self *Self) *tls.Config {
 		SessionTicketsDisabled: true,
 		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 			if p.operator != nil && hello.ServerName != identity.ClientServerName && hello.ServerName != identity.NodeServerName {
-				return p.operator, nil
+				return p.operator.current(self.log), nil
 			}
 			return self.currentCertificate()
 		},
@@ -104,16 +103,12 @@ func (p *Port) admit(r *http.Request) error {
 		if !p.behindProxy && !net.ParseIP(remote).IsLoopback() {
 			return fault.Denied.Errorf("plain HTTP is served only on loopback or with --behind-proxy; use https")
 		}
-		if host := strings.ToLower((&url.URL{Host: r.Host}).Hostname()); !slices.Contains(p.Hosts, host) {
+		if host := (&url.URL{Host: r.Host}).Hostname(); !slices.Contains(p.Hosts, hostName(host)) {
 			return fault.Denied.Errorf("this server is not %q; start it with --public-url if it should be", host)
 		}
 	}
-	if origin := r.Header.Get("Origin"); origin != "" {
-		u, err := url.Parse(origin)
-		public := err == nil && p.public != nil && u.Scheme == p.public.Scheme && strings.EqualFold(u.Host, p.public.Host)
-		if !public && (err != nil || !strings.EqualFold(u.Host, r.Host)) {
-			return fault.Denied.Errorf("pages from %q may not call this server", origin)
-		}
+	if origin := r.Header.Get("Origin"); origin != "" && !p.ownOrigin(origin, r.Host) {
+		return fault.Denied.Errorf("pages from %q may not call this server", origin)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package station
 
 import (
 	"context"
-	"strings"
 
 	"github.com/baton/baton/internal/node"
 	"github.com/baton/baton/internal/proto"
@@ -14,14 +13,13 @@ const smallAct = 2 << 10
 
 // PagesURL returns where browsers reach a node that others know by address, with no slash at the end.
 func PagesURL(port node.PortConfig, address string) string {
-	switch {
-	case port.PublicURL != "":
-		return strings.TrimRight(port.PublicURL, "/")
-	case port.TLSCert != "":
-		return "https://" + address
-	default:
-		return "http://" + address
+	if public, err := node.ParsePublicURL(port.PublicURL); err == nil { // a bad one has stopped the node already
+		return public.String()
 	}
+	if port.TLSCert != "" {
+		return "https://" + address
+	}
+	return "http://" + address
 }
 
 // relayAuction passes a client's call to the hubs, which decide everything. A bid never waits behind a picture.
