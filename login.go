@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"strings"
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
@@ -19,12 +20,22 @@ type Enrolment struct {
 	Moved string
 }
 
+var errLinkForBrowser = fault.Invalid.Errorf("that is not a token but a link, or the end of one; open it in a browser, " +
+	"or ask an admin for a token from `baton token create`")
+
 // Login makes a key, enrols it with a token, and saves it with the stations' addresses.
-// The file is config.Creds, or else BATON_CREDS, or else this user's login. The addresses default to the token's.
+// The file is config.Creds, or else BATON_CREDS, or else this user's login. It enrols at config.Stations, or else
+// BATON_STATION, or else the token's addresses. Those that it was given are saved first, and the token's after them.
 func Login(ctx context.Context, token string, config Config) (Enrolment, error) {
+	if strings.Contains(token, "://") {
+		return Enrolment{}, errLinkForBrowser
+	}
 	t, err := identity.ParseToken(token)
 	if err != nil {
 		return Enrolment{}, err
+	}
+	if t.Name == "" { // the end of a console link, whose browser learns its name from the hubs
+		return Enrolment{}, errLinkForBrowser
 	}
 	e := Enrolment{Name: t.Name, Role: identity.RoleName(t.Role), Creds: cmp.Or(config.Creds, os.Getenv("BATON_CREDS"))}
 	if identity.IsNode(t.Role) {

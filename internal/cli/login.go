@@ -12,7 +12,8 @@ func (a *app) loginCommand() *cobra.Command {
 		Short: "Make a key, and enrol it with a token",
 		Long: `Make a key, enrol it with a token, and save it with the stations' addresses.
 
-Without --creds it becomes this user's login, which the other commands then use.`,
+Without --creds it becomes this user's login, which the other commands then use. With --station it
+enrols there, and saves those addresses ahead of the token's.`,
 		Example: "  baton login baton1_... --creds robot-7.creds",
 		Args:    arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -18,7 +18,8 @@ func (a *app) tokenCommand() *cobra.Command {
 		Long: `Print a token that enrols one identity, once. It needs an admin.
 
 A user may lock, and create and take part in groups and auctions, but not run agents. --allow replaces
-those rights. A token for a name that exists replaces that identity's key and rights when it is used.`,
+those rights. A token for a name that exists replaces that identity's key when it is used; its rights stay
+as they are unless you give --allow.`,
 		Example: `  baton token create depot --role station
   baton token create robot-7 --role user --allow 'lock:lift/*' --allow group:ops`,
 		Args: arguments(1, 1),

@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/names"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/ruleset"
 )
 
 // The directory's tables. The hubs hold all of them; a station mirrors the first three.
@@ -109,7 +110,8 @@ func CheckVoucher(v *proto.Voucher) error {
 	return CheckRights(v.Rights)
 }
 
-// CreateToken records the hubs' half of a token. A token for a name that exists gives it a new key and new rights.
+// CreateToken records the hubs' half of a token. A token for a name that exists gives it a new key,
+// and new rights only if the token lists some.
 func CreateToken(tx kv.Txn, stamp int64, v *proto.Voucher) error {
 	if err := CheckVoucher(v); err != nil {
 		return err
@@ -129,6 +131,9 @@ func CreateToken(tx kv.Txn, stamp int64, v *proto.Voucher) error {
 	}
 	if v.Role == proto.Role_ROLE_USER && len(v.Rights) == 0 {
 		stored.Rights = DefaultRights()
+		if old != nil && ruleset.Has(tx, 2) {
+			stored.Rights = old.Rights // they cannot go stale, since any change to the identity voids the token
+		}
 	}
 	kv.Save(tx, vouchers.Bytes(v.TokenKey), stored)
 	retire(tx, stamp, stored.Expires, v.TokenKey)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/files"
@@ -19,13 +20,20 @@ import (
 const PendingSuffix = ".new"
 
 // Enrol makes a key, spends a token on it at one of the addresses, and saves the credentials at path.
+// They list those addresses, and then the token's others.
 //
 // The key is on disk before the token is spent, and a second try uses the same one, so a crash or a lost
 // answer does not waste the token. Another identity's file at path is kept: moved says where.
 func Enrol(ctx context.Context, token *proto.Token, addresses []string, path string) (creds *identity.Creds, moved string, err error) {
 	pending := path + PendingSuffix
+	saved := slices.Clone(addresses)
+	for _, address := range token.Addresses {
+		if !slices.Contains(saved, address) {
+			saved = append(saved, address)
+		}
+	}
 	creds = &identity.Creds{
-		Name: token.Name, Role: identity.RoleName(token.Role), Addresses: addresses, Pin: token.Pin, Seed: identity.NewKey().Seed(),
+		Name: token.Name, Role: identity.RoleName(token.Role), Addresses: saved, Pin: token.Pin, Seed: identity.NewKey().Seed(),
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return nil, "", fault.Invalid.Errorf("%s is a directory; name a file for the credentials", path)
