@@ -70,7 +70,7 @@ func (x AuctionTerms_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AuctionTerms_Kind.Descriptor instead.
 func (AuctionTerms_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{4, 0}
+	return file_baton_auction_proto_rawDescGZIP(), []int{7, 0}
 }
 
 type AuctionInfo_State int32
@@ -122,7 +122,7 @@ func (x AuctionInfo_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AuctionInfo_State.Descriptor instead.
 func (AuctionInfo_State) EnumDescriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{8, 0}
+	return file_baton_auction_proto_rawDescGZIP(), []int{13, 0}
 }
 
 type AuctionStanding_Status int32
@@ -174,7 +174,7 @@ func (x AuctionStanding_Status) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AuctionStanding_Status.Descriptor instead.
 func (AuctionStanding_Status) EnumDescriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{9, 0}
+	return file_baton_auction_proto_rawDescGZIP(), []int{14, 0}
 }
 
 type AuctionSeat_Kind int32
@@ -225,7 +225,7 @@ func (x AuctionSeat_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AuctionSeat_Kind.Descriptor instead.
 func (AuctionSeat_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{11, 0}
+	return file_baton_auction_proto_rawDescGZIP(), []int{16, 0}
 }
 
 type AuctionEvent_Kind int32
@@ -248,6 +248,9 @@ const (
 	AuctionEvent_EXTENDED   AuctionEvent_Kind = 10
 	AuctionEvent_LOT_CLOSED AuctionEvent_Kind = 11
 	AuctionEvent_WITHDRAWN  AuctionEvent_Kind = 12
+	AuctionEvent_REOPENED   AuctionEvent_Kind = 13
+	// An admin has given the auction a new owner. It has info, and no standing.
+	AuctionEvent_OWNER AuctionEvent_Kind = 14
 )
 
 // Enum value maps for AuctionEvent_Kind.
@@ -266,6 +269,8 @@ var (
 		10: "EXTENDED",
 		11: "LOT_CLOSED",
 		12: "WITHDRAWN",
+		13: "REOPENED",
+		14: "OWNER",
 	}
 	AuctionEvent_Kind_value = map[string]int32{
 		"UNKNOWN":    0,
@@ -281,6 +286,8 @@ var (
 		"EXTENDED":   10,
 		"LOT_CLOSED": 11,
 		"WITHDRAWN":  12,
+		"REOPENED":   13,
+		"OWNER":      14,
 	}
 )
 
@@ -308,7 +315,7 @@ func (x AuctionEvent_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AuctionEvent_Kind.Descriptor instead.
 func (AuctionEvent_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{14, 0}
+	return file_baton_auction_proto_rawDescGZIP(), []int{19, 0}
 }
 
 type AuctionLink_Kind int32
@@ -360,7 +367,7 @@ func (x AuctionLink_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AuctionLink_Kind.Descriptor instead.
 func (AuctionLink_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{17, 0}
+	return file_baton_auction_proto_rawDescGZIP(), []int{22, 0}
 }
 
 type AuctionFrame struct {
@@ -393,6 +400,8 @@ type AuctionFrame struct {
 	//	*AuctionFrame_Enrol
 	//	*AuctionFrame_Results
 	//	*AuctionFrame_Sheet
+	//	*AuctionFrame_IfVoided
+	//	*AuctionFrame_Forecast
 	Body          isAuctionFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -636,6 +645,24 @@ func (x *AuctionFrame) GetSheet() *AuctionSheet {
 	return nil
 }
 
+func (x *AuctionFrame) GetIfVoided() uint64 {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionFrame_IfVoided); ok {
+			return x.IfVoided
+		}
+	}
+	return 0
+}
+
+func (x *AuctionFrame) GetForecast() *AuctionForecast {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionFrame_Forecast); ok {
+			return x.Forecast
+		}
+	}
+	return nil
+}
+
 type isAuctionFrame_Body interface {
 	isAuctionFrame_Body()
 }
@@ -683,7 +710,7 @@ type AuctionFrame_SeatPage_ struct {
 }
 
 type AuctionFrame_List_ struct {
-	// The auctions that the caller is in or may join, after this name. Answered with auctions.
+	// The auctions that the caller is in or may join, or for an admin all, after this name. Answered with auctions.
 	List string `protobuf:"bytes,14,opt,name=list,proto3,oneof"`
 }
 
@@ -729,6 +756,15 @@ type AuctionFrame_Sheet struct {
 	Sheet *AuctionSheet `protobuf:"bytes,23,opt,name=sheet,proto3,oneof"`
 }
 
+type AuctionFrame_IfVoided struct {
+	// What voiding this bid would make of its lot, for staff. It changes nothing, and is answered with forecast.
+	IfVoided uint64 `protobuf:"varint,24,opt,name=if_voided,json=ifVoided,proto3,oneof"`
+}
+
+type AuctionFrame_Forecast struct {
+	Forecast *AuctionForecast `protobuf:"bytes,25,opt,name=forecast,proto3,oneof"`
+}
+
 func (*AuctionFrame_Act) isAuctionFrame_Body() {}
 
 func (*AuctionFrame_Outcome) isAuctionFrame_Body() {}
@@ -769,6 +805,243 @@ func (*AuctionFrame_Results) isAuctionFrame_Body() {}
 
 func (*AuctionFrame_Sheet) isAuctionFrame_Body() {}
 
+func (*AuctionFrame_IfVoided) isAuctionFrame_Body() {}
+
+func (*AuctionFrame_Forecast) isAuctionFrame_Body() {}
+
+// AuctionRuling is what has become of a lot, or will.
+type AuctionRuling struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Status AuctionStanding_Status `protobuf:"varint,1,opt,name=status,proto3,enum=baton.AuctionStanding_Status" json:"status,omitempty"`
+	// These two are for a lot that is sold. In what an act expects, a paddle of 0 means any.
+	Paddle        uint64 `protobuf:"varint,2,opt,name=paddle,proto3" json:"paddle,omitempty"`
+	Price         int64  `protobuf:"varint,3,opt,name=price,proto3" json:"price,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionRuling) Reset() {
+	*x = AuctionRuling{}
+	mi := &file_baton_auction_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionRuling) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionRuling) ProtoMessage() {}
+
+func (x *AuctionRuling) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionRuling.ProtoReflect.Descriptor instead.
+func (*AuctionRuling) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *AuctionRuling) GetStatus() AuctionStanding_Status {
+	if x != nil {
+		return x.Status
+	}
+	return AuctionStanding_OPEN
+}
+
+func (x *AuctionRuling) GetPaddle() uint64 {
+	if x != nil {
+		return x.Paddle
+	}
+	return 0
+}
+
+func (x *AuctionRuling) GetPrice() int64 {
+	if x != nil {
+		return x.Price
+	}
+	return 0
+}
+
+// AuctionForecast is a lot before and after a void.
+type AuctionForecast struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Lot    string                 `protobuf:"bytes,1,opt,name=lot,proto3" json:"lot,omitempty"`
+	Before *AuctionRuling         `protobuf:"bytes,2,opt,name=before,proto3" json:"before,omitempty"`
+	After  *AuctionRuling         `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	// What staff call the buyer after it.
+	Buyer         string `protobuf:"bytes,4,opt,name=buyer,proto3" json:"buyer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionForecast) Reset() {
+	*x = AuctionForecast{}
+	mi := &file_baton_auction_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionForecast) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionForecast) ProtoMessage() {}
+
+func (x *AuctionForecast) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionForecast.ProtoReflect.Descriptor instead.
+func (*AuctionForecast) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *AuctionForecast) GetLot() string {
+	if x != nil {
+		return x.Lot
+	}
+	return ""
+}
+
+func (x *AuctionForecast) GetBefore() *AuctionRuling {
+	if x != nil {
+		return x.Before
+	}
+	return nil
+}
+
+func (x *AuctionForecast) GetAfter() *AuctionRuling {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *AuctionForecast) GetBuyer() string {
+	if x != nil {
+		return x.Buyer
+	}
+	return ""
+}
+
+// AuctionOrder is what an admin may do to any auction, without reading it. It is the body of an Order.
+type AuctionOrder struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Auction string                 `protobuf:"bytes,1,opt,name=auction,proto3" json:"auction,omitempty"`
+	// 0 means whichever has the name now.
+	Incarnation uint64 `protobuf:"varint,2,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	// Types that are valid to be assigned to Body:
+	//
+	//	*AuctionOrder_Delete
+	//	*AuctionOrder_Owner
+	Body          isAuctionOrder_Body `protobuf_oneof:"body"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionOrder) Reset() {
+	*x = AuctionOrder{}
+	mi := &file_baton_auction_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionOrder) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionOrder) ProtoMessage() {}
+
+func (x *AuctionOrder) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionOrder.ProtoReflect.Descriptor instead.
+func (*AuctionOrder) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *AuctionOrder) GetAuction() string {
+	if x != nil {
+		return x.Auction
+	}
+	return ""
+}
+
+func (x *AuctionOrder) GetIncarnation() uint64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
+}
+
+func (x *AuctionOrder) GetBody() isAuctionOrder_Body {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *AuctionOrder) GetDelete() *AuctionAct_Plain {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionOrder_Delete); ok {
+			return x.Delete
+		}
+	}
+	return nil
+}
+
+func (x *AuctionOrder) GetOwner() string {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionOrder_Owner); ok {
+			return x.Owner
+		}
+	}
+	return ""
+}
+
+type isAuctionOrder_Body interface {
+	isAuctionOrder_Body()
+}
+
+type AuctionOrder_Delete struct {
+	Delete *AuctionAct_Plain `protobuf:"bytes,3,opt,name=delete,proto3,oneof"`
+}
+
+type AuctionOrder_Owner struct {
+	// The new owner's name.
+	Owner string `protobuf:"bytes,4,opt,name=owner,proto3,oneof"`
+}
+
+func (*AuctionOrder_Delete) isAuctionOrder_Body() {}
+
+func (*AuctionOrder_Owner) isAuctionOrder_Body() {}
+
 // AuctionSheet is a part of a CSV file. The parts are joined as they are; the first has the header.
 type AuctionSheet struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -780,7 +1053,7 @@ type AuctionSheet struct {
 
 func (x *AuctionSheet) Reset() {
 	*x = AuctionSheet{}
-	mi := &file_baton_auction_proto_msgTypes[1]
+	mi := &file_baton_auction_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -792,7 +1065,7 @@ func (x *AuctionSheet) String() string {
 func (*AuctionSheet) ProtoMessage() {}
 
 func (x *AuctionSheet) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[1]
+	mi := &file_baton_auction_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -805,7 +1078,7 @@ func (x *AuctionSheet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionSheet.ProtoReflect.Descriptor instead.
 func (*AuctionSheet) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{1}
+	return file_baton_auction_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *AuctionSheet) GetCsv() []byte {
@@ -852,6 +1125,8 @@ type AuctionAct struct {
 	//	*AuctionAct_Link_
 	//	*AuctionAct_Unlink_
 	//	*AuctionAct_Delete
+	//	*AuctionAct_Confirmed_
+	//	*AuctionAct_Reopen
 	Body          isAuctionAct_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -859,7 +1134,7 @@ type AuctionAct struct {
 
 func (x *AuctionAct) Reset() {
 	*x = AuctionAct{}
-	mi := &file_baton_auction_proto_msgTypes[2]
+	mi := &file_baton_auction_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -871,7 +1146,7 @@ func (x *AuctionAct) String() string {
 func (*AuctionAct) ProtoMessage() {}
 
 func (x *AuctionAct) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[2]
+	mi := &file_baton_auction_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -884,7 +1159,7 @@ func (x *AuctionAct) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct.ProtoReflect.Descriptor instead.
 func (*AuctionAct) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{2}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AuctionAct) GetAuction() string {
@@ -1084,6 +1359,24 @@ func (x *AuctionAct) GetDelete() *AuctionAct_Plain {
 	return nil
 }
 
+func (x *AuctionAct) GetConfirmed() *AuctionAct_Confirmed {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionAct_Confirmed_); ok {
+			return x.Confirmed
+		}
+	}
+	return nil
+}
+
+func (x *AuctionAct) GetReopen() string {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionAct_Reopen); ok {
+			return x.Reopen
+		}
+	}
+	return ""
+}
+
 type isAuctionAct_Body interface {
 	isAuctionAct_Body()
 }
@@ -1164,6 +1457,16 @@ type AuctionAct_Delete struct {
 	Delete *AuctionAct_Plain `protobuf:"bytes,21,opt,name=delete,proto3,oneof"`
 }
 
+type AuctionAct_Confirmed_ struct {
+	// These two are for staff, and need version 2 of the cluster's rules.
+	Confirmed *AuctionAct_Confirmed `protobuf:"bytes,23,opt,name=confirmed,proto3,oneof"`
+}
+
+type AuctionAct_Reopen struct {
+	// A lot that has been sold or passed.
+	Reopen string `protobuf:"bytes,24,opt,name=reopen,proto3,oneof"`
+}
+
 func (*AuctionAct_Bid_) isAuctionAct_Body() {}
 
 func (*AuctionAct_Join) isAuctionAct_Body() {}
@@ -1200,6 +1503,10 @@ func (*AuctionAct_Unlink_) isAuctionAct_Body() {}
 
 func (*AuctionAct_Delete) isAuctionAct_Body() {}
 
+func (*AuctionAct_Confirmed_) isAuctionAct_Body() {}
+
+func (*AuctionAct_Reopen) isAuctionAct_Body() {}
+
 // AuctionTime is a moment or a duration: at most one is set.
 type AuctionTime struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1211,7 +1518,7 @@ type AuctionTime struct {
 
 func (x *AuctionTime) Reset() {
 	*x = AuctionTime{}
-	mi := &file_baton_auction_proto_msgTypes[3]
+	mi := &file_baton_auction_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1223,7 +1530,7 @@ func (x *AuctionTime) String() string {
 func (*AuctionTime) ProtoMessage() {}
 
 func (x *AuctionTime) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[3]
+	mi := &file_baton_auction_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1236,7 +1543,7 @@ func (x *AuctionTime) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionTime.ProtoReflect.Descriptor instead.
 func (*AuctionTime) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{3}
+	return file_baton_auction_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *AuctionTime) GetAt() int64 {
@@ -1276,7 +1583,7 @@ type AuctionTerms struct {
 
 func (x *AuctionTerms) Reset() {
 	*x = AuctionTerms{}
-	mi := &file_baton_auction_proto_msgTypes[4]
+	mi := &file_baton_auction_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1288,7 +1595,7 @@ func (x *AuctionTerms) String() string {
 func (*AuctionTerms) ProtoMessage() {}
 
 func (x *AuctionTerms) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[4]
+	mi := &file_baton_auction_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1301,7 +1608,7 @@ func (x *AuctionTerms) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionTerms.ProtoReflect.Descriptor instead.
 func (*AuctionTerms) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{4}
+	return file_baton_auction_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *AuctionTerms) GetKind() AuctionTerms_Kind {
@@ -1386,7 +1693,7 @@ type AuctionPicture struct {
 
 func (x *AuctionPicture) Reset() {
 	*x = AuctionPicture{}
-	mi := &file_baton_auction_proto_msgTypes[5]
+	mi := &file_baton_auction_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1398,7 +1705,7 @@ func (x *AuctionPicture) String() string {
 func (*AuctionPicture) ProtoMessage() {}
 
 func (x *AuctionPicture) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[5]
+	mi := &file_baton_auction_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1411,7 +1718,7 @@ func (x *AuctionPicture) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionPicture.ProtoReflect.Descriptor instead.
 func (*AuctionPicture) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{5}
+	return file_baton_auction_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AuctionPicture) GetBlob() *Blob {
@@ -1449,7 +1756,7 @@ type AuctionLot struct {
 
 func (x *AuctionLot) Reset() {
 	*x = AuctionLot{}
-	mi := &file_baton_auction_proto_msgTypes[6]
+	mi := &file_baton_auction_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1461,7 +1768,7 @@ func (x *AuctionLot) String() string {
 func (*AuctionLot) ProtoMessage() {}
 
 func (x *AuctionLot) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[6]
+	mi := &file_baton_auction_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1474,7 +1781,7 @@ func (x *AuctionLot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionLot.ProtoReflect.Descriptor instead.
 func (*AuctionLot) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{6}
+	return file_baton_auction_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *AuctionLot) GetId() string {
@@ -1551,14 +1858,16 @@ type AuctionCatalogue struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Lots  []*AuctionLot          `protobuf:"bytes,1,rep,name=lots,proto3" json:"lots,omitempty"`
 	// Only in the answer to parse.
-	Next          uint64 `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"`
+	Next uint64 `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"`
+	// Only in the answer to parse.
+	Reading       *AuctionReading `protobuf:"bytes,3,opt,name=reading,proto3" json:"reading,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionCatalogue) Reset() {
 	*x = AuctionCatalogue{}
-	mi := &file_baton_auction_proto_msgTypes[7]
+	mi := &file_baton_auction_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1570,7 +1879,7 @@ func (x *AuctionCatalogue) String() string {
 func (*AuctionCatalogue) ProtoMessage() {}
 
 func (x *AuctionCatalogue) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[7]
+	mi := &file_baton_auction_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1583,7 +1892,7 @@ func (x *AuctionCatalogue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionCatalogue.ProtoReflect.Descriptor instead.
 func (*AuctionCatalogue) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{7}
+	return file_baton_auction_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *AuctionCatalogue) GetLots() []*AuctionLot {
@@ -1600,6 +1909,157 @@ func (x *AuctionCatalogue) GetNext() uint64 {
 	return 0
 }
 
+func (x *AuctionCatalogue) GetReading() *AuctionReading {
+	if x != nil {
+		return x.Reading
+	}
+	return nil
+}
+
+// AuctionChoices settles what a spreadsheet leaves open.
+type AuctionChoices struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each as for `baton auction create --column`: "start=column F", or "start=none".
+	Columns []string `protobuf:"bytes,1,rep,name=columns,proto3" json:"columns,omitempty"`
+	// If not 0, the lots are numbered from this.
+	FirstNumber uint64 `protobuf:"varint,2,opt,name=first_number,json=firstNumber,proto3" json:"first_number,omitempty"`
+	// "skip" or "read". If it is empty, hidden rows are a problem.
+	HiddenRows    string `protobuf:"bytes,3,opt,name=hidden_rows,json=hiddenRows,proto3" json:"hidden_rows,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionChoices) Reset() {
+	*x = AuctionChoices{}
+	mi := &file_baton_auction_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionChoices) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionChoices) ProtoMessage() {}
+
+func (x *AuctionChoices) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionChoices.ProtoReflect.Descriptor instead.
+func (*AuctionChoices) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *AuctionChoices) GetColumns() []string {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
+func (x *AuctionChoices) GetFirstNumber() uint64 {
+	if x != nil {
+		return x.FirstNumber
+	}
+	return 0
+}
+
+func (x *AuctionChoices) GetHiddenRows() string {
+	if x != nil {
+		return x.HiddenRows
+	}
+	return ""
+}
+
+// AuctionReading is how a spreadsheet was read.
+type AuctionReading struct {
+	state   protoimpl.MessageState   `protogen:"open.v1"`
+	Columns []*AuctionReading_Column `protobuf:"bytes,1,rep,name=columns,proto3" json:"columns,omitempty"`
+	// The meanings for which a column, or none, must be chosen.
+	Open       []string `protobuf:"bytes,2,rep,name=open,proto3" json:"open,omitempty"`
+	HiddenRows uint64   `protobuf:"varint,3,opt,name=hidden_rows,json=hiddenRows,proto3" json:"hidden_rows,omitempty"`
+	// Why there are no lots.
+	Problem string `protobuf:"bytes,4,opt,name=problem,proto3" json:"problem,omitempty"`
+	// What the user should know of the lots that were read.
+	Notes         []string `protobuf:"bytes,5,rep,name=notes,proto3" json:"notes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionReading) Reset() {
+	*x = AuctionReading{}
+	mi := &file_baton_auction_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionReading) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionReading) ProtoMessage() {}
+
+func (x *AuctionReading) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionReading.ProtoReflect.Descriptor instead.
+func (*AuctionReading) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *AuctionReading) GetColumns() []*AuctionReading_Column {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
+func (x *AuctionReading) GetOpen() []string {
+	if x != nil {
+		return x.Open
+	}
+	return nil
+}
+
+func (x *AuctionReading) GetHiddenRows() uint64 {
+	if x != nil {
+		return x.HiddenRows
+	}
+	return 0
+}
+
+func (x *AuctionReading) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
+func (x *AuctionReading) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
 type AuctionInfo struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	Name        string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -1610,14 +2070,18 @@ type AuctionInfo struct {
 	Lots        uint64                 `protobuf:"varint,6,opt,name=lots,proto3" json:"lots,omitempty"`
 	OpenLots    uint64                 `protobuf:"varint,7,opt,name=open_lots,json=openLots,proto3" json:"open_lots,omitempty"`
 	// While it is paused, when the clocks stopped: a lot has closes - paused_at left.
-	PausedAt      int64 `protobuf:"varint,8,opt,name=paused_at,json=pausedAt,proto3" json:"paused_at,omitempty"`
+	PausedAt int64 `protobuf:"varint,8,opt,name=paused_at,json=pausedAt,proto3" json:"paused_at,omitempty"`
+	// The format that its record needs, if that is above 1.
+	RecordFormat uint32 `protobuf:"varint,9,opt,name=record_format,json=recordFormat,proto3" json:"record_format,omitempty"`
+	// The size of its events, record and pictures. It is only in a list, for staff and admins.
+	Bytes         uint64 `protobuf:"varint,10,opt,name=bytes,proto3" json:"bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionInfo) Reset() {
 	*x = AuctionInfo{}
-	mi := &file_baton_auction_proto_msgTypes[8]
+	mi := &file_baton_auction_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1629,7 +2093,7 @@ func (x *AuctionInfo) String() string {
 func (*AuctionInfo) ProtoMessage() {}
 
 func (x *AuctionInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[8]
+	mi := &file_baton_auction_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1642,7 +2106,7 @@ func (x *AuctionInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionInfo.ProtoReflect.Descriptor instead.
 func (*AuctionInfo) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{8}
+	return file_baton_auction_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AuctionInfo) GetName() string {
@@ -1701,6 +2165,20 @@ func (x *AuctionInfo) GetPausedAt() int64 {
 	return 0
 }
 
+func (x *AuctionInfo) GetRecordFormat() uint32 {
+	if x != nil {
+		return x.RecordFormat
+	}
+	return 0
+}
+
+func (x *AuctionInfo) GetBytes() uint64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
 // AuctionStanding is what every member may know of a lot's bidding.
 type AuctionStanding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1729,7 +2207,7 @@ type AuctionStanding struct {
 
 func (x *AuctionStanding) Reset() {
 	*x = AuctionStanding{}
-	mi := &file_baton_auction_proto_msgTypes[9]
+	mi := &file_baton_auction_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1741,7 +2219,7 @@ func (x *AuctionStanding) String() string {
 func (*AuctionStanding) ProtoMessage() {}
 
 func (x *AuctionStanding) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[9]
+	mi := &file_baton_auction_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1754,7 +2232,7 @@ func (x *AuctionStanding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionStanding.ProtoReflect.Descriptor instead.
 func (*AuctionStanding) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{9}
+	return file_baton_auction_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AuctionStanding) GetLot() string {
@@ -1839,15 +2317,17 @@ type AuctionLotView struct {
 	Lot      *AuctionLot            `protobuf:"bytes,1,opt,name=lot,proto3" json:"lot,omitempty"`
 	Standing *AuctionStanding       `protobuf:"bytes,2,opt,name=standing,proto3" json:"standing,omitempty"`
 	// The caller's own maximum or sealed bid, if has_bid. They lead, or have won, if the leader is their paddle.
-	MyAmount      int64 `protobuf:"varint,3,opt,name=my_amount,json=myAmount,proto3" json:"my_amount,omitempty"`
-	HasBid        bool  `protobuf:"varint,4,opt,name=has_bid,json=hasBid,proto3" json:"has_bid,omitempty"`
+	MyAmount int64 `protobuf:"varint,3,opt,name=my_amount,json=myAmount,proto3" json:"my_amount,omitempty"`
+	HasBid   bool  `protobuf:"varint,4,opt,name=has_bid,json=hasBid,proto3" json:"has_bid,omitempty"`
+	// The last of the caller's bids on it to have been voided.
+	MyVoided      *AuctionBidView `protobuf:"bytes,5,opt,name=my_voided,json=myVoided,proto3" json:"my_voided,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionLotView) Reset() {
 	*x = AuctionLotView{}
-	mi := &file_baton_auction_proto_msgTypes[10]
+	mi := &file_baton_auction_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1859,7 +2339,7 @@ func (x *AuctionLotView) String() string {
 func (*AuctionLotView) ProtoMessage() {}
 
 func (x *AuctionLotView) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[10]
+	mi := &file_baton_auction_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1872,7 +2352,7 @@ func (x *AuctionLotView) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionLotView.ProtoReflect.Descriptor instead.
 func (*AuctionLotView) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{10}
+	return file_baton_auction_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AuctionLotView) GetLot() *AuctionLot {
@@ -1903,6 +2383,13 @@ func (x *AuctionLotView) GetHasBid() bool {
 	return false
 }
 
+func (x *AuctionLotView) GetMyVoided() *AuctionBidView {
+	if x != nil {
+		return x.MyVoided
+	}
+	return nil
+}
+
 // AuctionSeat is a bidder or a member of staff.
 type AuctionSeat struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1924,7 +2411,7 @@ type AuctionSeat struct {
 
 func (x *AuctionSeat) Reset() {
 	*x = AuctionSeat{}
-	mi := &file_baton_auction_proto_msgTypes[11]
+	mi := &file_baton_auction_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1936,7 +2423,7 @@ func (x *AuctionSeat) String() string {
 func (*AuctionSeat) ProtoMessage() {}
 
 func (x *AuctionSeat) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[11]
+	mi := &file_baton_auction_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1949,7 +2436,7 @@ func (x *AuctionSeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionSeat.ProtoReflect.Descriptor instead.
 func (*AuctionSeat) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{11}
+	return file_baton_auction_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AuctionSeat) GetPaddle() uint64 {
@@ -2022,13 +2509,15 @@ type AuctionSnapshot struct {
 	Now int64 `protobuf:"varint,6,opt,name=now,proto3" json:"now,omitempty"`
 	// The incarnation of that group. It differs from the auction's own only after a restore from a backup.
 	GroupIncarnation uint64 `protobuf:"varint,7,opt,name=group_incarnation,json=groupIncarnation,proto3" json:"group_incarnation,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The hubs take the acts confirmed and reopen. They do not until all of them have been upgraded.
+	Confirms      bool `protobuf:"varint,8,opt,name=confirms,proto3" json:"confirms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionSnapshot) Reset() {
 	*x = AuctionSnapshot{}
-	mi := &file_baton_auction_proto_msgTypes[12]
+	mi := &file_baton_auction_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2040,7 +2529,7 @@ func (x *AuctionSnapshot) String() string {
 func (*AuctionSnapshot) ProtoMessage() {}
 
 func (x *AuctionSnapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[12]
+	mi := &file_baton_auction_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2053,7 +2542,7 @@ func (x *AuctionSnapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionSnapshot.ProtoReflect.Descriptor instead.
 func (*AuctionSnapshot) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{12}
+	return file_baton_auction_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AuctionSnapshot) GetInfo() *AuctionInfo {
@@ -2105,6 +2594,13 @@ func (x *AuctionSnapshot) GetGroupIncarnation() uint64 {
 	return 0
 }
 
+func (x *AuctionSnapshot) GetConfirms() bool {
+	if x != nil {
+		return x.Confirms
+	}
+	return false
+}
+
 type AuctionBidView struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -2121,14 +2617,16 @@ type AuctionBidView struct {
 	Floor  bool `protobuf:"varint,8,opt,name=floor,proto3" json:"floor,omitempty"`
 	Voided bool `protobuf:"varint,9,opt,name=voided,proto3" json:"voided,omitempty"`
 	// In an english auction, the price that it brought about.
-	Price         int64 `protobuf:"varint,10,opt,name=price,proto3" json:"price,omitempty"`
+	Price int64 `protobuf:"varint,10,opt,name=price,proto3" json:"price,omitempty"`
+	// Why it was voided. It is shown to its bidder and to staff.
+	Why           string `protobuf:"bytes,11,opt,name=why,proto3" json:"why,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionBidView) Reset() {
 	*x = AuctionBidView{}
-	mi := &file_baton_auction_proto_msgTypes[13]
+	mi := &file_baton_auction_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2140,7 +2638,7 @@ func (x *AuctionBidView) String() string {
 func (*AuctionBidView) ProtoMessage() {}
 
 func (x *AuctionBidView) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[13]
+	mi := &file_baton_auction_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2153,7 +2651,7 @@ func (x *AuctionBidView) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionBidView.ProtoReflect.Descriptor instead.
 func (*AuctionBidView) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{13}
+	return file_baton_auction_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *AuctionBidView) GetId() uint64 {
@@ -2226,6 +2724,13 @@ func (x *AuctionBidView) GetPrice() int64 {
 	return 0
 }
 
+func (x *AuctionBidView) GetWhy() string {
+	if x != nil {
+		return x.Why
+	}
+	return ""
+}
+
 // AuctionEvent is a message in the auction's group.
 type AuctionEvent struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -2242,7 +2747,7 @@ type AuctionEvent struct {
 
 func (x *AuctionEvent) Reset() {
 	*x = AuctionEvent{}
-	mi := &file_baton_auction_proto_msgTypes[14]
+	mi := &file_baton_auction_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2254,7 +2759,7 @@ func (x *AuctionEvent) String() string {
 func (*AuctionEvent) ProtoMessage() {}
 
 func (x *AuctionEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[14]
+	mi := &file_baton_auction_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2267,7 +2772,7 @@ func (x *AuctionEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionEvent.ProtoReflect.Descriptor instead.
 func (*AuctionEvent) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{14}
+	return file_baton_auction_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *AuctionEvent) GetKind() AuctionEvent_Kind {
@@ -2330,7 +2835,7 @@ type AuctionVerdict struct {
 
 func (x *AuctionVerdict) Reset() {
 	*x = AuctionVerdict{}
-	mi := &file_baton_auction_proto_msgTypes[15]
+	mi := &file_baton_auction_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2342,7 +2847,7 @@ func (x *AuctionVerdict) String() string {
 func (*AuctionVerdict) ProtoMessage() {}
 
 func (x *AuctionVerdict) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[15]
+	mi := &file_baton_auction_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2355,7 +2860,7 @@ func (x *AuctionVerdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionVerdict.ProtoReflect.Descriptor instead.
 func (*AuctionVerdict) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{15}
+	return file_baton_auction_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *AuctionVerdict) GetOutcome() string {
@@ -2408,7 +2913,7 @@ type AuctionOutcome struct {
 
 func (x *AuctionOutcome) Reset() {
 	*x = AuctionOutcome{}
-	mi := &file_baton_auction_proto_msgTypes[16]
+	mi := &file_baton_auction_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2420,7 +2925,7 @@ func (x *AuctionOutcome) String() string {
 func (*AuctionOutcome) ProtoMessage() {}
 
 func (x *AuctionOutcome) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[16]
+	mi := &file_baton_auction_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2433,7 +2938,7 @@ func (x *AuctionOutcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionOutcome.ProtoReflect.Descriptor instead.
 func (*AuctionOutcome) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{16}
+	return file_baton_auction_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AuctionOutcome) GetError() *Error {
@@ -2505,15 +3010,17 @@ type AuctionLink struct {
 	Auction string                 `protobuf:"bytes,1,opt,name=auction,proto3" json:"auction,omitempty"`
 	Pin     []byte                 `protobuf:"bytes,2,opt,name=pin,proto3" json:"pin,omitempty"`
 	// The seed of the link's Ed25519 key.
-	Secret        []byte           `protobuf:"bytes,3,opt,name=secret,proto3" json:"secret,omitempty"`
-	Kind          AuctionLink_Kind `protobuf:"varint,4,opt,name=kind,proto3,enum=baton.AuctionLink_Kind" json:"kind,omitempty"`
+	Secret []byte           `protobuf:"bytes,3,opt,name=secret,proto3" json:"secret,omitempty"`
+	Kind   AuctionLink_Kind `protobuf:"varint,4,opt,name=kind,proto3,enum=baton.AuctionLink_Kind" json:"kind,omitempty"`
+	// For REKEY, the guest's, so that a page can say what the link will do. The hubs do not go by it.
+	Paddle        uint64 `protobuf:"varint,5,opt,name=paddle,proto3" json:"paddle,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionLink) Reset() {
 	*x = AuctionLink{}
-	mi := &file_baton_auction_proto_msgTypes[17]
+	mi := &file_baton_auction_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2525,7 +3032,7 @@ func (x *AuctionLink) String() string {
 func (*AuctionLink) ProtoMessage() {}
 
 func (x *AuctionLink) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[17]
+	mi := &file_baton_auction_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2538,7 +3045,7 @@ func (x *AuctionLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionLink.ProtoReflect.Descriptor instead.
 func (*AuctionLink) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{17}
+	return file_baton_auction_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AuctionLink) GetAuction() string {
@@ -2569,6 +3076,13 @@ func (x *AuctionLink) GetKind() AuctionLink_Kind {
 	return AuctionLink_GUESTS
 }
 
+func (x *AuctionLink) GetPaddle() uint64 {
+	if x != nil {
+		return x.Paddle
+	}
+	return 0
+}
+
 type AuctionEnrol struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The public halves of the link's key and of the new one.
@@ -2585,7 +3099,7 @@ type AuctionEnrol struct {
 
 func (x *AuctionEnrol) Reset() {
 	*x = AuctionEnrol{}
-	mi := &file_baton_auction_proto_msgTypes[18]
+	mi := &file_baton_auction_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2597,7 +3111,7 @@ func (x *AuctionEnrol) String() string {
 func (*AuctionEnrol) ProtoMessage() {}
 
 func (x *AuctionEnrol) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[18]
+	mi := &file_baton_auction_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2610,7 +3124,7 @@ func (x *AuctionEnrol) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionEnrol.ProtoReflect.Descriptor instead.
 func (*AuctionEnrol) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{18}
+	return file_baton_auction_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *AuctionEnrol) GetLinkKey() []byte {
@@ -2662,7 +3176,7 @@ type AuctionProof struct {
 
 func (x *AuctionProof) Reset() {
 	*x = AuctionProof{}
-	mi := &file_baton_auction_proto_msgTypes[19]
+	mi := &file_baton_auction_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2674,7 +3188,7 @@ func (x *AuctionProof) String() string {
 func (*AuctionProof) ProtoMessage() {}
 
 func (x *AuctionProof) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[19]
+	mi := &file_baton_auction_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2687,7 +3201,7 @@ func (x *AuctionProof) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionProof.ProtoReflect.Descriptor instead.
 func (*AuctionProof) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{19}
+	return file_baton_auction_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *AuctionProof) GetMark() *Signed {
@@ -2720,7 +3234,7 @@ type AuctionMark struct {
 
 func (x *AuctionMark) Reset() {
 	*x = AuctionMark{}
-	mi := &file_baton_auction_proto_msgTypes[20]
+	mi := &file_baton_auction_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2732,7 +3246,7 @@ func (x *AuctionMark) String() string {
 func (*AuctionMark) ProtoMessage() {}
 
 func (x *AuctionMark) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[20]
+	mi := &file_baton_auction_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2745,7 +3259,7 @@ func (x *AuctionMark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionMark.ProtoReflect.Descriptor instead.
 func (*AuctionMark) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{20}
+	return file_baton_auction_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *AuctionMark) GetAuction() string {
@@ -2790,7 +3304,7 @@ func (x *AuctionMark) GetFinal() bool {
 	return false
 }
 
-// AuctionStep is one link in the record's chain: an act, a guest's key, or the passing of time.
+// AuctionStep is one link in the record's chain: an act, an admin's order, a guest's key, or the passing of time.
 type AuctionStep struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Number uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
@@ -2806,14 +3320,16 @@ type AuctionStep struct {
 	Incarnation uint64 `protobuf:"varint,9,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	Hash        []byte `protobuf:"bytes,10,opt,name=hash,proto3" json:"hash,omitempty"`
 	// The hubs were restored from a backup that was taken at this step's time, which pauses the auction.
-	Restored      bool `protobuf:"varint,11,opt,name=restored,proto3" json:"restored,omitempty"`
+	Restored bool `protobuf:"varint,11,opt,name=restored,proto3" json:"restored,omitempty"`
+	// An admin made this identity the owner. Then act is that admin's Order, and not an AuctionAct.
+	Owner         string `protobuf:"bytes,12,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionStep) Reset() {
 	*x = AuctionStep{}
-	mi := &file_baton_auction_proto_msgTypes[21]
+	mi := &file_baton_auction_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2825,7 +3341,7 @@ func (x *AuctionStep) String() string {
 func (*AuctionStep) ProtoMessage() {}
 
 func (x *AuctionStep) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[21]
+	mi := &file_baton_auction_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2838,7 +3354,7 @@ func (x *AuctionStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionStep.ProtoReflect.Descriptor instead.
 func (*AuctionStep) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{21}
+	return file_baton_auction_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *AuctionStep) GetNumber() uint64 {
@@ -2918,6 +3434,13 @@ func (x *AuctionStep) GetRestored() bool {
 	return false
 }
 
+func (x *AuctionStep) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
 // Look asks for the auction, the caller's seat, and a page of lots in catalogue order.
 // One who may join but has not gets no lots.
 type AuctionFrame_Look struct {
@@ -2935,7 +3458,7 @@ type AuctionFrame_Look struct {
 
 func (x *AuctionFrame_Look) Reset() {
 	*x = AuctionFrame_Look{}
-	mi := &file_baton_auction_proto_msgTypes[22]
+	mi := &file_baton_auction_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2947,7 +3470,7 @@ func (x *AuctionFrame_Look) String() string {
 func (*AuctionFrame_Look) ProtoMessage() {}
 
 func (x *AuctionFrame_Look) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[22]
+	mi := &file_baton_auction_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3003,7 +3526,7 @@ type AuctionFrame_Bids struct {
 
 func (x *AuctionFrame_Bids) Reset() {
 	*x = AuctionFrame_Bids{}
-	mi := &file_baton_auction_proto_msgTypes[23]
+	mi := &file_baton_auction_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3015,7 +3538,7 @@ func (x *AuctionFrame_Bids) String() string {
 func (*AuctionFrame_Bids) ProtoMessage() {}
 
 func (x *AuctionFrame_Bids) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[23]
+	mi := &file_baton_auction_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3057,7 +3580,7 @@ type AuctionFrame_Seats struct {
 
 func (x *AuctionFrame_Seats) Reset() {
 	*x = AuctionFrame_Seats{}
-	mi := &file_baton_auction_proto_msgTypes[24]
+	mi := &file_baton_auction_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3069,7 +3592,7 @@ func (x *AuctionFrame_Seats) String() string {
 func (*AuctionFrame_Seats) ProtoMessage() {}
 
 func (x *AuctionFrame_Seats) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[24]
+	mi := &file_baton_auction_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3106,14 +3629,16 @@ type AuctionFrame_Parse struct {
 	// Uploaded before, or with its data inside if it has at most 16 KiB.
 	File *Blob `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
 	// The next of the page before, or 0.
-	From          uint64 `protobuf:"varint,2,opt,name=from,proto3" json:"from,omitempty"`
+	From uint64 `protobuf:"varint,2,opt,name=from,proto3" json:"from,omitempty"`
+	// With this, even if it is empty, a spreadsheet whose header was found is refused in reading.problem, and not by an error.
+	Choices       *AuctionChoices `protobuf:"bytes,3,opt,name=choices,proto3" json:"choices,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionFrame_Parse) Reset() {
 	*x = AuctionFrame_Parse{}
-	mi := &file_baton_auction_proto_msgTypes[25]
+	mi := &file_baton_auction_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3125,7 +3650,7 @@ func (x *AuctionFrame_Parse) String() string {
 func (*AuctionFrame_Parse) ProtoMessage() {}
 
 func (x *AuctionFrame_Parse) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[25]
+	mi := &file_baton_auction_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3155,6 +3680,13 @@ func (x *AuctionFrame_Parse) GetFrom() uint64 {
 	return 0
 }
 
+func (x *AuctionFrame_Parse) GetChoices() *AuctionChoices {
+	if x != nil {
+		return x.Choices
+	}
+	return nil
+}
+
 type AuctionFrame_Batch struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Acts          []*Signed              `protobuf:"bytes,1,rep,name=acts,proto3" json:"acts,omitempty"`
@@ -3164,7 +3696,7 @@ type AuctionFrame_Batch struct {
 
 func (x *AuctionFrame_Batch) Reset() {
 	*x = AuctionFrame_Batch{}
-	mi := &file_baton_auction_proto_msgTypes[26]
+	mi := &file_baton_auction_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3176,7 +3708,7 @@ func (x *AuctionFrame_Batch) String() string {
 func (*AuctionFrame_Batch) ProtoMessage() {}
 
 func (x *AuctionFrame_Batch) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[26]
+	mi := &file_baton_auction_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3208,7 +3740,7 @@ type AuctionFrame_Outcomes struct {
 
 func (x *AuctionFrame_Outcomes) Reset() {
 	*x = AuctionFrame_Outcomes{}
-	mi := &file_baton_auction_proto_msgTypes[27]
+	mi := &file_baton_auction_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3220,7 +3752,7 @@ func (x *AuctionFrame_Outcomes) String() string {
 func (*AuctionFrame_Outcomes) ProtoMessage() {}
 
 func (x *AuctionFrame_Outcomes) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[27]
+	mi := &file_baton_auction_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3254,7 +3786,7 @@ type AuctionFrame_List struct {
 
 func (x *AuctionFrame_List) Reset() {
 	*x = AuctionFrame_List{}
-	mi := &file_baton_auction_proto_msgTypes[28]
+	mi := &file_baton_auction_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3266,7 +3798,7 @@ func (x *AuctionFrame_List) String() string {
 func (*AuctionFrame_List) ProtoMessage() {}
 
 func (x *AuctionFrame_List) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[28]
+	mi := &file_baton_auction_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3307,7 +3839,7 @@ type AuctionFrame_BidPage struct {
 
 func (x *AuctionFrame_BidPage) Reset() {
 	*x = AuctionFrame_BidPage{}
-	mi := &file_baton_auction_proto_msgTypes[29]
+	mi := &file_baton_auction_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3319,7 +3851,7 @@ func (x *AuctionFrame_BidPage) String() string {
 func (*AuctionFrame_BidPage) ProtoMessage() {}
 
 func (x *AuctionFrame_BidPage) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[29]
+	mi := &file_baton_auction_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3359,7 +3891,7 @@ type AuctionFrame_SeatPage struct {
 
 func (x *AuctionFrame_SeatPage) Reset() {
 	*x = AuctionFrame_SeatPage{}
-	mi := &file_baton_auction_proto_msgTypes[30]
+	mi := &file_baton_auction_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3371,7 +3903,7 @@ func (x *AuctionFrame_SeatPage) String() string {
 func (*AuctionFrame_SeatPage) ProtoMessage() {}
 
 func (x *AuctionFrame_SeatPage) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[30]
+	mi := &file_baton_auction_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3413,7 +3945,7 @@ type AuctionFrame_RecordPage struct {
 
 func (x *AuctionFrame_RecordPage) Reset() {
 	*x = AuctionFrame_RecordPage{}
-	mi := &file_baton_auction_proto_msgTypes[31]
+	mi := &file_baton_auction_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3425,7 +3957,7 @@ func (x *AuctionFrame_RecordPage) String() string {
 func (*AuctionFrame_RecordPage) ProtoMessage() {}
 
 func (x *AuctionFrame_RecordPage) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[31]
+	mi := &file_baton_auction_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3474,7 +4006,7 @@ type AuctionAct_Create struct {
 
 func (x *AuctionAct_Create) Reset() {
 	*x = AuctionAct_Create{}
-	mi := &file_baton_auction_proto_msgTypes[32]
+	mi := &file_baton_auction_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3486,7 +4018,7 @@ func (x *AuctionAct_Create) String() string {
 func (*AuctionAct_Create) ProtoMessage() {}
 
 func (x *AuctionAct_Create) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[32]
+	mi := &file_baton_auction_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3499,7 +4031,7 @@ func (x *AuctionAct_Create) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Create.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Create) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{2, 0}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 0}
 }
 
 func (x *AuctionAct_Create) GetTerms() *AuctionTerms {
@@ -3544,7 +4076,7 @@ type AuctionAct_Add struct {
 
 func (x *AuctionAct_Add) Reset() {
 	*x = AuctionAct_Add{}
-	mi := &file_baton_auction_proto_msgTypes[33]
+	mi := &file_baton_auction_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3556,7 +4088,7 @@ func (x *AuctionAct_Add) String() string {
 func (*AuctionAct_Add) ProtoMessage() {}
 
 func (x *AuctionAct_Add) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[33]
+	mi := &file_baton_auction_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3569,7 +4101,7 @@ func (x *AuctionAct_Add) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Add.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Add) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{2, 1}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 1}
 }
 
 func (x *AuctionAct_Add) GetLots() []*AuctionLot {
@@ -3612,7 +4144,7 @@ type AuctionAct_Edit struct {
 
 func (x *AuctionAct_Edit) Reset() {
 	*x = AuctionAct_Edit{}
-	mi := &file_baton_auction_proto_msgTypes[34]
+	mi := &file_baton_auction_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3624,7 +4156,7 @@ func (x *AuctionAct_Edit) String() string {
 func (*AuctionAct_Edit) ProtoMessage() {}
 
 func (x *AuctionAct_Edit) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[34]
+	mi := &file_baton_auction_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3637,7 +4169,7 @@ func (x *AuctionAct_Edit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Edit.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Edit) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{2, 2}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 2}
 }
 
 func (x *AuctionAct_Edit) GetLot() string {
@@ -3714,7 +4246,7 @@ type AuctionAct_Extend struct {
 
 func (x *AuctionAct_Extend) Reset() {
 	*x = AuctionAct_Extend{}
-	mi := &file_baton_auction_proto_msgTypes[35]
+	mi := &file_baton_auction_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3726,7 +4258,7 @@ func (x *AuctionAct_Extend) String() string {
 func (*AuctionAct_Extend) ProtoMessage() {}
 
 func (x *AuctionAct_Extend) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[35]
+	mi := &file_baton_auction_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3739,7 +4271,7 @@ func (x *AuctionAct_Extend) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Extend.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Extend) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{2, 3}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 3}
 }
 
 func (x *AuctionAct_Extend) GetLot() string {
@@ -3770,7 +4302,7 @@ type AuctionAct_Bid struct {
 
 func (x *AuctionAct_Bid) Reset() {
 	*x = AuctionAct_Bid{}
-	mi := &file_baton_auction_proto_msgTypes[36]
+	mi := &file_baton_auction_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3782,7 +4314,7 @@ func (x *AuctionAct_Bid) String() string {
 func (*AuctionAct_Bid) ProtoMessage() {}
 
 func (x *AuctionAct_Bid) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[36]
+	mi := &file_baton_auction_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3795,7 +4327,7 @@ func (x *AuctionAct_Bid) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Bid.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Bid) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{2, 4}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 4}
 }
 
 func (x *AuctionAct_Bid) GetLot() string {
@@ -3836,7 +4368,7 @@ type AuctionAct_Void struct {
 
 func (x *AuctionAct_Void) Reset() {
 	*x = AuctionAct_Void{}
-	mi := &file_baton_auction_proto_msgTypes[37]
+	mi := &file_baton_auction_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3848,7 +4380,7 @@ func (x *AuctionAct_Void) String() string {
 func (*AuctionAct_Void) ProtoMessage() {}
 
 func (x *AuctionAct_Void) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[37]
+	mi := &file_baton_auction_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3861,7 +4393,7 @@ func (x *AuctionAct_Void) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Void.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Void) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{2, 5}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 5}
 }
 
 func (x *AuctionAct_Void) GetBid() uint64 {
@@ -3889,7 +4421,7 @@ type AuctionAct_Invite struct {
 
 func (x *AuctionAct_Invite) Reset() {
 	*x = AuctionAct_Invite{}
-	mi := &file_baton_auction_proto_msgTypes[38]
+	mi := &file_baton_auction_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3901,7 +4433,7 @@ func (x *AuctionAct_Invite) String() string {
 func (*AuctionAct_Invite) ProtoMessage() {}
 
 func (x *AuctionAct_Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[38]
+	mi := &file_baton_auction_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3914,7 +4446,7 @@ func (x *AuctionAct_Invite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Invite.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Invite) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{2, 6}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 6}
 }
 
 func (x *AuctionAct_Invite) GetNames() []string {
@@ -3944,7 +4476,7 @@ type AuctionAct_Link struct {
 
 func (x *AuctionAct_Link) Reset() {
 	*x = AuctionAct_Link{}
-	mi := &file_baton_auction_proto_msgTypes[39]
+	mi := &file_baton_auction_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3956,7 +4488,7 @@ func (x *AuctionAct_Link) String() string {
 func (*AuctionAct_Link) ProtoMessage() {}
 
 func (x *AuctionAct_Link) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[39]
+	mi := &file_baton_auction_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3969,7 +4501,7 @@ func (x *AuctionAct_Link) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Link.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Link) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{2, 7}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 7}
 }
 
 func (x *AuctionAct_Link) GetKey() []byte {
@@ -4003,7 +4535,7 @@ type AuctionAct_Unlink struct {
 
 func (x *AuctionAct_Unlink) Reset() {
 	*x = AuctionAct_Unlink{}
-	mi := &file_baton_auction_proto_msgTypes[40]
+	mi := &file_baton_auction_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4015,7 +4547,7 @@ func (x *AuctionAct_Unlink) String() string {
 func (*AuctionAct_Unlink) ProtoMessage() {}
 
 func (x *AuctionAct_Unlink) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[40]
+	mi := &file_baton_auction_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4028,7 +4560,7 @@ func (x *AuctionAct_Unlink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Unlink.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Unlink) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{2, 8}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 8}
 }
 
 func (x *AuctionAct_Unlink) GetKey() []byte {
@@ -4048,7 +4580,7 @@ type AuctionAct_Start struct {
 
 func (x *AuctionAct_Start) Reset() {
 	*x = AuctionAct_Start{}
-	mi := &file_baton_auction_proto_msgTypes[41]
+	mi := &file_baton_auction_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4060,7 +4592,7 @@ func (x *AuctionAct_Start) String() string {
 func (*AuctionAct_Start) ProtoMessage() {}
 
 func (x *AuctionAct_Start) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[41]
+	mi := &file_baton_auction_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4073,7 +4605,7 @@ func (x *AuctionAct_Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Start.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Start) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{2, 9}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 9}
 }
 
 func (x *AuctionAct_Start) GetCloses() *AuctionTime {
@@ -4094,7 +4626,7 @@ type AuctionAct_Close struct {
 
 func (x *AuctionAct_Close) Reset() {
 	*x = AuctionAct_Close{}
-	mi := &file_baton_auction_proto_msgTypes[42]
+	mi := &file_baton_auction_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4106,7 +4638,7 @@ func (x *AuctionAct_Close) String() string {
 func (*AuctionAct_Close) ProtoMessage() {}
 
 func (x *AuctionAct_Close) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[42]
+	mi := &file_baton_auction_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4119,7 +4651,7 @@ func (x *AuctionAct_Close) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Close.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Close) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{2, 10}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 10}
 }
 
 func (x *AuctionAct_Close) GetLot() string {
@@ -4129,6 +4661,124 @@ func (x *AuctionAct_Close) GetLot() string {
 	return ""
 }
 
+// Confirmed is a deed with what its signer saw when they agreed to it. It is refused if that no longer holds.
+// It is an act of its own so that a hub which cannot check it refuses it too.
+type AuctionAct_Confirmed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Deed:
+	//
+	//	*AuctionAct_Confirmed_Close
+	//	*AuctionAct_Confirmed_Void
+	//	*AuctionAct_Confirmed_Withdraw
+	Deed isAuctionAct_Confirmed_Deed `protobuf_oneof:"deed"`
+	// What must become of the lot. It is for a void, or for closing one lot of an english auction.
+	Expect *AuctionRuling `protobuf:"bytes,4,opt,name=expect,proto3" json:"expect,omitempty"`
+	// If not 0, the last time at which it may be taken.
+	Until         int64 `protobuf:"varint,5,opt,name=until,proto3" json:"until,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionAct_Confirmed) Reset() {
+	*x = AuctionAct_Confirmed{}
+	mi := &file_baton_auction_proto_msgTypes[48]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionAct_Confirmed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionAct_Confirmed) ProtoMessage() {}
+
+func (x *AuctionAct_Confirmed) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[48]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionAct_Confirmed.ProtoReflect.Descriptor instead.
+func (*AuctionAct_Confirmed) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 11}
+}
+
+func (x *AuctionAct_Confirmed) GetDeed() isAuctionAct_Confirmed_Deed {
+	if x != nil {
+		return x.Deed
+	}
+	return nil
+}
+
+func (x *AuctionAct_Confirmed) GetClose() *AuctionAct_Close {
+	if x != nil {
+		if x, ok := x.Deed.(*AuctionAct_Confirmed_Close); ok {
+			return x.Close
+		}
+	}
+	return nil
+}
+
+func (x *AuctionAct_Confirmed) GetVoid() *AuctionAct_Void {
+	if x != nil {
+		if x, ok := x.Deed.(*AuctionAct_Confirmed_Void); ok {
+			return x.Void
+		}
+	}
+	return nil
+}
+
+func (x *AuctionAct_Confirmed) GetWithdraw() string {
+	if x != nil {
+		if x, ok := x.Deed.(*AuctionAct_Confirmed_Withdraw); ok {
+			return x.Withdraw
+		}
+	}
+	return ""
+}
+
+func (x *AuctionAct_Confirmed) GetExpect() *AuctionRuling {
+	if x != nil {
+		return x.Expect
+	}
+	return nil
+}
+
+func (x *AuctionAct_Confirmed) GetUntil() int64 {
+	if x != nil {
+		return x.Until
+	}
+	return 0
+}
+
+type isAuctionAct_Confirmed_Deed interface {
+	isAuctionAct_Confirmed_Deed()
+}
+
+type AuctionAct_Confirmed_Close struct {
+	Close *AuctionAct_Close `protobuf:"bytes,1,opt,name=close,proto3,oneof"`
+}
+
+type AuctionAct_Confirmed_Void struct {
+	Void *AuctionAct_Void `protobuf:"bytes,2,opt,name=void,proto3,oneof"`
+}
+
+type AuctionAct_Confirmed_Withdraw struct {
+	Withdraw string `protobuf:"bytes,3,opt,name=withdraw,proto3,oneof"`
+}
+
+func (*AuctionAct_Confirmed_Close) isAuctionAct_Confirmed_Deed() {}
+
+func (*AuctionAct_Confirmed_Void) isAuctionAct_Confirmed_Deed() {}
+
+func (*AuctionAct_Confirmed_Withdraw) isAuctionAct_Confirmed_Deed() {}
+
 type AuctionAct_Plain struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -4137,7 +4787,7 @@ type AuctionAct_Plain struct {
 
 func (x *AuctionAct_Plain) Reset() {
 	*x = AuctionAct_Plain{}
-	mi := &file_baton_auction_proto_msgTypes[43]
+	mi := &file_baton_auction_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4149,7 +4799,7 @@ func (x *AuctionAct_Plain) String() string {
 func (*AuctionAct_Plain) ProtoMessage() {}
 
 func (x *AuctionAct_Plain) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[43]
+	mi := &file_baton_auction_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4162,7 +4812,7 @@ func (x *AuctionAct_Plain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Plain.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Plain) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{2, 11}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 12}
 }
 
 // Increment applies to amounts from `from` up to the next row's.
@@ -4176,7 +4826,7 @@ type AuctionTerms_Increment struct {
 
 func (x *AuctionTerms_Increment) Reset() {
 	*x = AuctionTerms_Increment{}
-	mi := &file_baton_auction_proto_msgTypes[44]
+	mi := &file_baton_auction_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4188,7 +4838,7 @@ func (x *AuctionTerms_Increment) String() string {
 func (*AuctionTerms_Increment) ProtoMessage() {}
 
 func (x *AuctionTerms_Increment) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[44]
+	mi := &file_baton_auction_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4201,7 +4851,7 @@ func (x *AuctionTerms_Increment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionTerms_Increment.ProtoReflect.Descriptor instead.
 func (*AuctionTerms_Increment) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{4, 0}
+	return file_baton_auction_proto_rawDescGZIP(), []int{7, 0}
 }
 
 func (x *AuctionTerms_Increment) GetFrom() int64 {
@@ -4218,6 +4868,76 @@ func (x *AuctionTerms_Increment) GetStep() int64 {
 	return 0
 }
 
+type AuctionReading_Column struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Letters string                 `protobuf:"bytes,1,opt,name=letters,proto3" json:"letters,omitempty"`
+	Header  string                 `protobuf:"bytes,2,opt,name=header,proto3" json:"header,omitempty"`
+	// Its first value.
+	Sample string `protobuf:"bytes,3,opt,name=sample,proto3" json:"sample,omitempty"`
+	// Such as "start". Empty if the column is not read.
+	Meaning       string `protobuf:"bytes,4,opt,name=meaning,proto3" json:"meaning,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionReading_Column) Reset() {
+	*x = AuctionReading_Column{}
+	mi := &file_baton_auction_proto_msgTypes[51]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionReading_Column) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionReading_Column) ProtoMessage() {}
+
+func (x *AuctionReading_Column) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[51]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionReading_Column.ProtoReflect.Descriptor instead.
+func (*AuctionReading_Column) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{12, 0}
+}
+
+func (x *AuctionReading_Column) GetLetters() string {
+	if x != nil {
+		return x.Letters
+	}
+	return ""
+}
+
+func (x *AuctionReading_Column) GetHeader() string {
+	if x != nil {
+		return x.Header
+	}
+	return ""
+}
+
+func (x *AuctionReading_Column) GetSample() string {
+	if x != nil {
+		return x.Sample
+	}
+	return ""
+}
+
+func (x *AuctionReading_Column) GetMeaning() string {
+	if x != nil {
+		return x.Meaning
+	}
+	return ""
+}
+
 type AuctionStep_Guest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -4228,7 +4948,7 @@ type AuctionStep_Guest struct {
 
 func (x *AuctionStep_Guest) Reset() {
 	*x = AuctionStep_Guest{}
-	mi := &file_baton_auction_proto_msgTypes[45]
+	mi := &file_baton_auction_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4240,7 +4960,7 @@ func (x *AuctionStep_Guest) String() string {
 func (*AuctionStep_Guest) ProtoMessage() {}
 
 func (x *AuctionStep_Guest) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[45]
+	mi := &file_baton_auction_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4253,7 +4973,7 @@ func (x *AuctionStep_Guest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionStep_Guest.ProtoReflect.Descriptor instead.
 func (*AuctionStep_Guest) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{21, 0}
+	return file_baton_auction_proto_rawDescGZIP(), []int{26, 0}
 }
 
 func (x *AuctionStep_Guest) GetName() string {
@@ -4281,7 +5001,7 @@ type AuctionStep_Tick struct {
 
 func (x *AuctionStep_Tick) Reset() {
 	*x = AuctionStep_Tick{}
-	mi := &file_baton_auction_proto_msgTypes[46]
+	mi := &file_baton_auction_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4293,7 +5013,7 @@ func (x *AuctionStep_Tick) String() string {
 func (*AuctionStep_Tick) ProtoMessage() {}
 
 func (x *AuctionStep_Tick) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[46]
+	mi := &file_baton_auction_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4306,7 +5026,7 @@ func (x *AuctionStep_Tick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionStep_Tick.ProtoReflect.Descriptor instead.
 func (*AuctionStep_Tick) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{21, 1}
+	return file_baton_auction_proto_rawDescGZIP(), []int{26, 1}
 }
 
 func (x *AuctionStep_Tick) GetUntil() int64 {
@@ -4327,7 +5047,7 @@ var File_baton_auction_proto protoreflect.FileDescriptor
 
 const file_baton_auction_proto_rawDesc = "" +
 	"\n" +
-	"\x13baton/auction.proto\x12\x05baton\x1a\x10baton/blob.proto\x1a\x11baton/error.proto\x1a\x14baton/identity.proto\"\xe0\r\n" +
+	"\x13baton/auction.proto\x12\x05baton\x1a\x10baton/blob.proto\x1a\x11baton/error.proto\x1a\x14baton/identity.proto\"\xe6\x0e\n" +
 	"\fAuctionFrame\x12\x18\n" +
 	"\aauction\x18\x01 \x01(\tR\aauction\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x04R\vincarnation\x12\x16\n" +
@@ -4353,7 +5073,9 @@ const file_baton_auction_proto_rawDesc = "" +
 	"recordPage\x12+\n" +
 	"\x05enrol\x18\x15 \x01(\v2\x13.baton.AuctionEnrolH\x00R\x05enrol\x12\x1a\n" +
 	"\aresults\x18\x16 \x01(\x04H\x00R\aresults\x12+\n" +
-	"\x05sheet\x18\x17 \x01(\v2\x13.baton.AuctionSheetH\x00R\x05sheet\x1a[\n" +
+	"\x05sheet\x18\x17 \x01(\v2\x13.baton.AuctionSheetH\x00R\x05sheet\x12\x1d\n" +
+	"\tif_voided\x18\x18 \x01(\x04H\x00R\bifVoided\x124\n" +
+	"\bforecast\x18\x19 \x01(\v2\x16.baton.AuctionForecastH\x00R\bforecast\x1a[\n" +
 	"\x04Look\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x04R\x04from\x12\x10\n" +
 	"\x03lot\x18\x02 \x01(\tR\x03lot\x12\x17\n" +
@@ -4364,10 +5086,11 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x04from\x18\x02 \x01(\x04R\x04from\x1a1\n" +
 	"\x05Seats\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x04R\x04from\x12\x14\n" +
-	"\x05limit\x18\x02 \x01(\rR\x05limit\x1a<\n" +
+	"\x05limit\x18\x02 \x01(\rR\x05limit\x1am\n" +
 	"\x05Parse\x12\x1f\n" +
 	"\x04file\x18\x01 \x01(\v2\v.baton.BlobR\x04file\x12\x12\n" +
-	"\x04from\x18\x02 \x01(\x04R\x04from\x1a*\n" +
+	"\x04from\x18\x02 \x01(\x04R\x04from\x12/\n" +
+	"\achoices\x18\x03 \x01(\v2\x15.baton.AuctionChoicesR\achoices\x1a*\n" +
 	"\x05Batch\x12!\n" +
 	"\x04acts\x18\x01 \x03(\v2\r.baton.SignedR\x04acts\x1a=\n" +
 	"\bOutcomes\x121\n" +
@@ -4386,10 +5109,25 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x05steps\x18\x01 \x03(\v2\x12.baton.AuctionStepR\x05steps\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\x04R\x04next\x12'\n" +
 	"\x04head\x18\x03 \x01(\v2\x13.baton.AuctionProofR\x04headB\x06\n" +
+	"\x04body\"t\n" +
+	"\rAuctionRuling\x125\n" +
+	"\x06status\x18\x01 \x01(\x0e2\x1d.baton.AuctionStanding.StatusR\x06status\x12\x16\n" +
+	"\x06paddle\x18\x02 \x01(\x04R\x06paddle\x12\x14\n" +
+	"\x05price\x18\x03 \x01(\x03R\x05price\"\x93\x01\n" +
+	"\x0fAuctionForecast\x12\x10\n" +
+	"\x03lot\x18\x01 \x01(\tR\x03lot\x12,\n" +
+	"\x06before\x18\x02 \x01(\v2\x14.baton.AuctionRulingR\x06before\x12*\n" +
+	"\x05after\x18\x03 \x01(\v2\x14.baton.AuctionRulingR\x05after\x12\x14\n" +
+	"\x05buyer\x18\x04 \x01(\tR\x05buyer\"\x9d\x01\n" +
+	"\fAuctionOrder\x12\x18\n" +
+	"\aauction\x18\x01 \x01(\tR\aauction\x12 \n" +
+	"\vincarnation\x18\x02 \x01(\x04R\vincarnation\x121\n" +
+	"\x06delete\x18\x03 \x01(\v2\x17.baton.AuctionAct.PlainH\x00R\x06delete\x12\x16\n" +
+	"\x05owner\x18\x04 \x01(\tH\x00R\x05ownerB\x06\n" +
 	"\x04body\"4\n" +
 	"\fAuctionSheet\x12\x10\n" +
 	"\x03csv\x18\x01 \x01(\fR\x03csv\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\x04R\x04next\"\xce\x10\n" +
+	"\x04next\x18\x02 \x01(\x04R\x04next\"\xfc\x12\n" +
 	"\n" +
 	"AuctionAct\x12\x18\n" +
 	"\aauction\x18\x01 \x01(\tR\aauction\x12 \n" +
@@ -4414,7 +5152,9 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x06remove\x18\x12 \x01(\tH\x00R\x06remove\x12,\n" +
 	"\x04link\x18\x13 \x01(\v2\x16.baton.AuctionAct.LinkH\x00R\x04link\x122\n" +
 	"\x06unlink\x18\x14 \x01(\v2\x18.baton.AuctionAct.UnlinkH\x00R\x06unlink\x121\n" +
-	"\x06delete\x18\x15 \x01(\v2\x17.baton.AuctionAct.PlainH\x00R\x06delete\x1a\x8e\x01\n" +
+	"\x06delete\x18\x15 \x01(\v2\x17.baton.AuctionAct.PlainH\x00R\x06delete\x12;\n" +
+	"\tconfirmed\x18\x17 \x01(\v2\x1b.baton.AuctionAct.ConfirmedH\x00R\tconfirmed\x12\x18\n" +
+	"\x06reopen\x18\x18 \x01(\tH\x00R\x06reopen\x1a\x8e\x01\n" +
 	"\x06Create\x12)\n" +
 	"\x05terms\x18\x01 \x01(\v2\x13.baton.AuctionTermsR\x05terms\x12'\n" +
 	"\x03add\x18\x02 \x01(\v2\x15.baton.AuctionAct.AddR\x03add\x12\x16\n" +
@@ -4466,7 +5206,14 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x05Start\x12*\n" +
 	"\x06closes\x18\x01 \x01(\v2\x12.baton.AuctionTimeR\x06closes\x1a\x19\n" +
 	"\x05Close\x12\x10\n" +
-	"\x03lot\x18\x01 \x01(\tR\x03lot\x1a\a\n" +
+	"\x03lot\x18\x01 \x01(\tR\x03lot\x1a\xd4\x01\n" +
+	"\tConfirmed\x12/\n" +
+	"\x05close\x18\x01 \x01(\v2\x17.baton.AuctionAct.CloseH\x00R\x05close\x12,\n" +
+	"\x04void\x18\x02 \x01(\v2\x16.baton.AuctionAct.VoidH\x00R\x04void\x12\x1c\n" +
+	"\bwithdraw\x18\x03 \x01(\tH\x00R\bwithdraw\x12,\n" +
+	"\x06expect\x18\x04 \x01(\v2\x14.baton.AuctionRulingR\x06expect\x12\x14\n" +
+	"\x05until\x18\x05 \x01(\x03R\x05untilB\x06\n" +
+	"\x04deed\x1a\a\n" +
 	"\x05PlainB\x06\n" +
 	"\x04body\"3\n" +
 	"\vAuctionTime\x12\x0e\n" +
@@ -4513,10 +5260,28 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\abuy_now\x18\b \x01(\x03R\x06buyNow\x121\n" +
 	"\bpictures\x18\t \x03(\v2\x15.baton.AuctionPictureR\bpictures\x12#\n" +
 	"\rpicture_files\x18\n" +
-	" \x03(\tR\fpictureFiles\"M\n" +
+	" \x03(\tR\fpictureFiles\"~\n" +
 	"\x10AuctionCatalogue\x12%\n" +
 	"\x04lots\x18\x01 \x03(\v2\x11.baton.AuctionLotR\x04lots\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\x04R\x04next\"\xbb\x02\n" +
+	"\x04next\x18\x02 \x01(\x04R\x04next\x12/\n" +
+	"\areading\x18\x03 \x01(\v2\x15.baton.AuctionReadingR\areading\"n\n" +
+	"\x0eAuctionChoices\x12\x18\n" +
+	"\acolumns\x18\x01 \x03(\tR\acolumns\x12!\n" +
+	"\ffirst_number\x18\x02 \x01(\x04R\vfirstNumber\x12\x1f\n" +
+	"\vhidden_rows\x18\x03 \x01(\tR\n" +
+	"hiddenRows\"\x9b\x02\n" +
+	"\x0eAuctionReading\x126\n" +
+	"\acolumns\x18\x01 \x03(\v2\x1c.baton.AuctionReading.ColumnR\acolumns\x12\x12\n" +
+	"\x04open\x18\x02 \x03(\tR\x04open\x12\x1f\n" +
+	"\vhidden_rows\x18\x03 \x01(\x04R\n" +
+	"hiddenRows\x12\x18\n" +
+	"\aproblem\x18\x04 \x01(\tR\aproblem\x12\x14\n" +
+	"\x05notes\x18\x05 \x03(\tR\x05notes\x1al\n" +
+	"\x06Column\x12\x18\n" +
+	"\aletters\x18\x01 \x01(\tR\aletters\x12\x16\n" +
+	"\x06header\x18\x02 \x01(\tR\x06header\x12\x16\n" +
+	"\x06sample\x18\x03 \x01(\tR\x06sample\x12\x18\n" +
+	"\ameaning\x18\x04 \x01(\tR\ameaning\"\xf6\x02\n" +
 	"\vAuctionInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x04R\vincarnation\x12\x14\n" +
@@ -4525,7 +5290,10 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x05state\x18\x05 \x01(\x0e2\x18.baton.AuctionInfo.StateR\x05state\x12\x12\n" +
 	"\x04lots\x18\x06 \x01(\x04R\x04lots\x12\x1b\n" +
 	"\topen_lots\x18\a \x01(\x04R\bopenLots\x12\x1b\n" +
-	"\tpaused_at\x18\b \x01(\x03R\bpausedAt\"7\n" +
+	"\tpaused_at\x18\b \x01(\x03R\bpausedAt\x12#\n" +
+	"\rrecord_format\x18\t \x01(\rR\frecordFormat\x12\x14\n" +
+	"\x05bytes\x18\n" +
+	" \x01(\x04R\x05bytes\"7\n" +
 	"\x05State\x12\t\n" +
 	"\x05READY\x10\x00\x12\v\n" +
 	"\aRUNNING\x10\x01\x12\n" +
@@ -4551,12 +5319,13 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x04SOLD\x10\x01\x12\n" +
 	"\n" +
 	"\x06UNSOLD\x10\x02\x12\r\n" +
-	"\tWITHDRAWN\x10\x03\"\x9f\x01\n" +
+	"\tWITHDRAWN\x10\x03\"\xd3\x01\n" +
 	"\x0eAuctionLotView\x12#\n" +
 	"\x03lot\x18\x01 \x01(\v2\x11.baton.AuctionLotR\x03lot\x122\n" +
 	"\bstanding\x18\x02 \x01(\v2\x16.baton.AuctionStandingR\bstanding\x12\x1b\n" +
 	"\tmy_amount\x18\x03 \x01(\x03R\bmyAmount\x12\x17\n" +
-	"\ahas_bid\x18\x04 \x01(\bR\x06hasBid\"\x8b\x02\n" +
+	"\ahas_bid\x18\x04 \x01(\bR\x06hasBid\x122\n" +
+	"\tmy_voided\x18\x05 \x01(\v2\x15.baton.AuctionBidViewR\bmyVoided\"\x8b\x02\n" +
 	"\vAuctionSeat\x12\x16\n" +
 	"\x06paddle\x18\x01 \x01(\x04R\x06paddle\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12+\n" +
@@ -4570,7 +5339,7 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x04Kind\x12\b\n" +
 	"\x04USER\x10\x00\x12\t\n" +
 	"\x05GUEST\x10\x01\x12\t\n" +
-	"\x05FLOOR\x10\x02\"\x81\x02\n" +
+	"\x05FLOOR\x10\x02\"\x9d\x02\n" +
 	"\x0fAuctionSnapshot\x12&\n" +
 	"\x04info\x18\x01 \x01(\v2\x12.baton.AuctionInfoR\x04info\x12&\n" +
 	"\x04seat\x18\x02 \x01(\v2\x12.baton.AuctionSeatR\x04seat\x12)\n" +
@@ -4578,7 +5347,8 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\bnext_lot\x18\x04 \x01(\x04R\anextLot\x12\x19\n" +
 	"\bnext_seq\x18\x05 \x01(\x04R\anextSeq\x12\x10\n" +
 	"\x03now\x18\x06 \x01(\x03R\x03now\x12+\n" +
-	"\x11group_incarnation\x18\a \x01(\x04R\x10groupIncarnation\"\xf5\x01\n" +
+	"\x11group_incarnation\x18\a \x01(\x04R\x10groupIncarnation\x12\x1a\n" +
+	"\bconfirms\x18\b \x01(\bR\bconfirms\"\x87\x02\n" +
 	"\x0eAuctionBidView\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x16\n" +
@@ -4591,14 +5361,15 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x05floor\x18\b \x01(\bR\x05floor\x12\x16\n" +
 	"\x06voided\x18\t \x01(\bR\x06voided\x12\x14\n" +
 	"\x05price\x18\n" +
-	" \x01(\x03R\x05price\"\x97\x03\n" +
+	" \x01(\x03R\x05price\x12\x10\n" +
+	"\x03why\x18\v \x01(\tR\x03why\"\xb0\x03\n" +
 	"\fAuctionEvent\x12,\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x18.baton.AuctionEvent.KindR\x04kind\x12&\n" +
 	"\x04info\x18\x02 \x01(\v2\x12.baton.AuctionInfoR\x04info\x122\n" +
 	"\bstanding\x18\x03 \x01(\v2\x16.baton.AuctionStandingR\bstanding\x12#\n" +
 	"\x03lot\x18\x04 \x01(\v2\x11.baton.AuctionLotR\x03lot\x12\x10\n" +
 	"\x03bid\x18\x05 \x01(\x04R\x03bid\x12\x16\n" +
-	"\x06paddle\x18\x06 \x01(\x04R\x06paddle\"\xad\x01\n" +
+	"\x06paddle\x18\x06 \x01(\x04R\x06paddle\"\xc6\x01\n" +
 	"\x04Kind\x12\v\n" +
 	"\aUNKNOWN\x10\x00\x12\v\n" +
 	"\aSTARTED\x10\x01\x12\n" +
@@ -4618,7 +5389,9 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x12\x0e\n" +
 	"\n" +
 	"LOT_CLOSED\x10\v\x12\r\n" +
-	"\tWITHDRAWN\x10\f\"p\n" +
+	"\tWITHDRAWN\x10\f\x12\f\n" +
+	"\bREOPENED\x10\r\x12\t\n" +
+	"\x05OWNER\x10\x0e\"p\n" +
 	"\x0eAuctionVerdict\x12\x18\n" +
 	"\aoutcome\x18\x01 \x01(\tR\aoutcome\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x14\n" +
@@ -4633,12 +5406,13 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\amessage\x18\x06 \x01(\tR\amessage\x122\n" +
 	"\bstanding\x18\a \x01(\v2\x16.baton.AuctionStandingR\bstanding\x12-\n" +
 	"\areceipt\x18\b \x01(\v2\x13.baton.AuctionProofR\areceipt\x12\x19\n" +
-	"\bbase_url\x18\t \x01(\tR\abaseUrl\"\xa7\x01\n" +
+	"\bbase_url\x18\t \x01(\tR\abaseUrl\"\xbf\x01\n" +
 	"\vAuctionLink\x12\x18\n" +
 	"\aauction\x18\x01 \x01(\tR\aauction\x12\x10\n" +
 	"\x03pin\x18\x02 \x01(\fR\x03pin\x12\x16\n" +
 	"\x06secret\x18\x03 \x01(\fR\x06secret\x12+\n" +
-	"\x04kind\x18\x04 \x01(\x0e2\x17.baton.AuctionLink.KindR\x04kind\"'\n" +
+	"\x04kind\x18\x04 \x01(\x0e2\x17.baton.AuctionLink.KindR\x04kind\x12\x16\n" +
+	"\x06paddle\x18\x05 \x01(\x04R\x06paddle\"'\n" +
 	"\x04Kind\x12\n" +
 	"\n" +
 	"\x06GUESTS\x10\x00\x12\b\n" +
@@ -4659,7 +5433,7 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x04step\x18\x03 \x01(\x04R\x04step\x12\x12\n" +
 	"\x04time\x18\x04 \x01(\x03R\x04time\x12\x12\n" +
 	"\x04hash\x18\x05 \x01(\fR\x04hash\x12\x14\n" +
-	"\x05final\x18\x06 \x01(\bR\x05final\"\xcb\x03\n" +
+	"\x05final\x18\x06 \x01(\bR\x05final\"\xe1\x03\n" +
 	"\vAuctionStep\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x1f\n" +
@@ -4672,7 +5446,8 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\vincarnation\x18\t \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04hash\x18\n" +
 	" \x01(\fR\x04hash\x12\x1a\n" +
-	"\brestored\x18\v \x01(\bR\brestored\x1a1\n" +
+	"\brestored\x18\v \x01(\bR\brestored\x12\x14\n" +
+	"\x05owner\x18\f \x01(\tR\x05owner\x1a1\n" +
 	"\x05Guest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05staff\x18\x02 \x01(\bR\x05staff\x1a4\n" +
@@ -4693,7 +5468,7 @@ func file_baton_auction_proto_rawDescGZIP() []byte {
 }
 
 var file_baton_auction_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_baton_auction_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
+var file_baton_auction_proto_msgTypes = make([]protoimpl.MessageInfo, 54)
 var file_baton_auction_proto_goTypes = []any{
 	(AuctionTerms_Kind)(0),          // 0: baton.AuctionTerms.Kind
 	(AuctionInfo_State)(0),          // 1: baton.AuctionInfo.State
@@ -4702,142 +5477,162 @@ var file_baton_auction_proto_goTypes = []any{
 	(AuctionEvent_Kind)(0),          // 4: baton.AuctionEvent.Kind
 	(AuctionLink_Kind)(0),           // 5: baton.AuctionLink.Kind
 	(*AuctionFrame)(nil),            // 6: baton.AuctionFrame
-	(*AuctionSheet)(nil),            // 7: baton.AuctionSheet
-	(*AuctionAct)(nil),              // 8: baton.AuctionAct
-	(*AuctionTime)(nil),             // 9: baton.AuctionTime
-	(*AuctionTerms)(nil),            // 10: baton.AuctionTerms
-	(*AuctionPicture)(nil),          // 11: baton.AuctionPicture
-	(*AuctionLot)(nil),              // 12: baton.AuctionLot
-	(*AuctionCatalogue)(nil),        // 13: baton.AuctionCatalogue
-	(*AuctionInfo)(nil),             // 14: baton.AuctionInfo
-	(*AuctionStanding)(nil),         // 15: baton.AuctionStanding
-	(*AuctionLotView)(nil),          // 16: baton.AuctionLotView
-	(*AuctionSeat)(nil),             // 17: baton.AuctionSeat
-	(*AuctionSnapshot)(nil),         // 18: baton.AuctionSnapshot
-	(*AuctionBidView)(nil),          // 19: baton.AuctionBidView
-	(*AuctionEvent)(nil),            // 20: baton.AuctionEvent
-	(*AuctionVerdict)(nil),          // 21: baton.AuctionVerdict
-	(*AuctionOutcome)(nil),          // 22: baton.AuctionOutcome
-	(*AuctionLink)(nil),             // 23: baton.AuctionLink
-	(*AuctionEnrol)(nil),            // 24: baton.AuctionEnrol
-	(*AuctionProof)(nil),            // 25: baton.AuctionProof
-	(*AuctionMark)(nil),             // 26: baton.AuctionMark
-	(*AuctionStep)(nil),             // 27: baton.AuctionStep
-	(*AuctionFrame_Look)(nil),       // 28: baton.AuctionFrame.Look
-	(*AuctionFrame_Bids)(nil),       // 29: baton.AuctionFrame.Bids
-	(*AuctionFrame_Seats)(nil),      // 30: baton.AuctionFrame.Seats
-	(*AuctionFrame_Parse)(nil),      // 31: baton.AuctionFrame.Parse
-	(*AuctionFrame_Batch)(nil),      // 32: baton.AuctionFrame.Batch
-	(*AuctionFrame_Outcomes)(nil),   // 33: baton.AuctionFrame.Outcomes
-	(*AuctionFrame_List)(nil),       // 34: baton.AuctionFrame.List
-	(*AuctionFrame_BidPage)(nil),    // 35: baton.AuctionFrame.BidPage
-	(*AuctionFrame_SeatPage)(nil),   // 36: baton.AuctionFrame.SeatPage
-	(*AuctionFrame_RecordPage)(nil), // 37: baton.AuctionFrame.RecordPage
-	(*AuctionAct_Create)(nil),       // 38: baton.AuctionAct.Create
-	(*AuctionAct_Add)(nil),          // 39: baton.AuctionAct.Add
-	(*AuctionAct_Edit)(nil),         // 40: baton.AuctionAct.Edit
-	(*AuctionAct_Extend)(nil),       // 41: baton.AuctionAct.Extend
-	(*AuctionAct_Bid)(nil),          // 42: baton.AuctionAct.Bid
-	(*AuctionAct_Void)(nil),         // 43: baton.AuctionAct.Void
-	(*AuctionAct_Invite)(nil),       // 44: baton.AuctionAct.Invite
-	(*AuctionAct_Link)(nil),         // 45: baton.AuctionAct.Link
-	(*AuctionAct_Unlink)(nil),       // 46: baton.AuctionAct.Unlink
-	(*AuctionAct_Start)(nil),        // 47: baton.AuctionAct.Start
-	(*AuctionAct_Close)(nil),        // 48: baton.AuctionAct.Close
-	(*AuctionAct_Plain)(nil),        // 49: baton.AuctionAct.Plain
-	(*AuctionTerms_Increment)(nil),  // 50: baton.AuctionTerms.Increment
-	(*AuctionStep_Guest)(nil),       // 51: baton.AuctionStep.Guest
-	(*AuctionStep_Tick)(nil),        // 52: baton.AuctionStep.Tick
-	(*Signed)(nil),                  // 53: baton.Signed
-	(*BlobFrame)(nil),               // 54: baton.BlobFrame
-	(*Blob)(nil),                    // 55: baton.Blob
-	(*Error)(nil),                   // 56: baton.Error
+	(*AuctionRuling)(nil),           // 7: baton.AuctionRuling
+	(*AuctionForecast)(nil),         // 8: baton.AuctionForecast
+	(*AuctionOrder)(nil),            // 9: baton.AuctionOrder
+	(*AuctionSheet)(nil),            // 10: baton.AuctionSheet
+	(*AuctionAct)(nil),              // 11: baton.AuctionAct
+	(*AuctionTime)(nil),             // 12: baton.AuctionTime
+	(*AuctionTerms)(nil),            // 13: baton.AuctionTerms
+	(*AuctionPicture)(nil),          // 14: baton.AuctionPicture
+	(*AuctionLot)(nil),              // 15: baton.AuctionLot
+	(*AuctionCatalogue)(nil),        // 16: baton.AuctionCatalogue
+	(*AuctionChoices)(nil),          // 17: baton.AuctionChoices
+	(*AuctionReading)(nil),          // 18: baton.AuctionReading
+	(*AuctionInfo)(nil),             // 19: baton.AuctionInfo
+	(*AuctionStanding)(nil),         // 20: baton.AuctionStanding
+	(*AuctionLotView)(nil),          // 21: baton.AuctionLotView
+	(*AuctionSeat)(nil),             // 22: baton.AuctionSeat
+	(*AuctionSnapshot)(nil),         // 23: baton.AuctionSnapshot
+	(*AuctionBidView)(nil),          // 24: baton.AuctionBidView
+	(*AuctionEvent)(nil),            // 25: baton.AuctionEvent
+	(*AuctionVerdict)(nil),          // 26: baton.AuctionVerdict
+	(*AuctionOutcome)(nil),          // 27: baton.AuctionOutcome
+	(*AuctionLink)(nil),             // 28: baton.AuctionLink
+	(*AuctionEnrol)(nil),            // 29: baton.AuctionEnrol
+	(*AuctionProof)(nil),            // 30: baton.AuctionProof
+	(*AuctionMark)(nil),             // 31: baton.AuctionMark
+	(*AuctionStep)(nil),             // 32: baton.AuctionStep
+	(*AuctionFrame_Look)(nil),       // 33: baton.AuctionFrame.Look
+	(*AuctionFrame_Bids)(nil),       // 34: baton.AuctionFrame.Bids
+	(*AuctionFrame_Seats)(nil),      // 35: baton.AuctionFrame.Seats
+	(*AuctionFrame_Parse)(nil),      // 36: baton.AuctionFrame.Parse
+	(*AuctionFrame_Batch)(nil),      // 37: baton.AuctionFrame.Batch
+	(*AuctionFrame_Outcomes)(nil),   // 38: baton.AuctionFrame.Outcomes
+	(*AuctionFrame_List)(nil),       // 39: baton.AuctionFrame.List
+	(*AuctionFrame_BidPage)(nil),    // 40: baton.AuctionFrame.BidPage
+	(*AuctionFrame_SeatPage)(nil),   // 41: baton.AuctionFrame.SeatPage
+	(*AuctionFrame_RecordPage)(nil), // 42: baton.AuctionFrame.RecordPage
+	(*AuctionAct_Create)(nil),       // 43: baton.AuctionAct.Create
+	(*AuctionAct_Add)(nil),          // 44: baton.AuctionAct.Add
+	(*AuctionAct_Edit)(nil),         // 45: baton.AuctionAct.Edit
+	(*AuctionAct_Extend)(nil),       // 46: baton.AuctionAct.Extend
+	(*AuctionAct_Bid)(nil),          // 47: baton.AuctionAct.Bid
+	(*AuctionAct_Void)(nil),         // 48: baton.AuctionAct.Void
+	(*AuctionAct_Invite)(nil),       // 49: baton.AuctionAct.Invite
+	(*AuctionAct_Link)(nil),         // 50: baton.AuctionAct.Link
+	(*AuctionAct_Unlink)(nil),       // 51: baton.AuctionAct.Unlink
+	(*AuctionAct_Start)(nil),        // 52: baton.AuctionAct.Start
+	(*AuctionAct_Close)(nil),        // 53: baton.AuctionAct.Close
+	(*AuctionAct_Confirmed)(nil),    // 54: baton.AuctionAct.Confirmed
+	(*AuctionAct_Plain)(nil),        // 55: baton.AuctionAct.Plain
+	(*AuctionTerms_Increment)(nil),  // 56: baton.AuctionTerms.Increment
+	(*AuctionReading_Column)(nil),   // 57: baton.AuctionReading.Column
+	(*AuctionStep_Guest)(nil),       // 58: baton.AuctionStep.Guest
+	(*AuctionStep_Tick)(nil),        // 59: baton.AuctionStep.Tick
+	(*Signed)(nil),                  // 60: baton.Signed
+	(*BlobFrame)(nil),               // 61: baton.BlobFrame
+	(*Blob)(nil),                    // 62: baton.Blob
+	(*Error)(nil),                   // 63: baton.Error
 }
 var file_baton_auction_proto_depIdxs = []int32{
-	53, // 0: baton.AuctionFrame.act:type_name -> baton.Signed
-	22, // 1: baton.AuctionFrame.outcome:type_name -> baton.AuctionOutcome
-	32, // 2: baton.AuctionFrame.batch:type_name -> baton.AuctionFrame.Batch
-	33, // 3: baton.AuctionFrame.outcomes:type_name -> baton.AuctionFrame.Outcomes
-	28, // 4: baton.AuctionFrame.look:type_name -> baton.AuctionFrame.Look
-	18, // 5: baton.AuctionFrame.snapshot:type_name -> baton.AuctionSnapshot
-	29, // 6: baton.AuctionFrame.bids:type_name -> baton.AuctionFrame.Bids
-	35, // 7: baton.AuctionFrame.bid_page:type_name -> baton.AuctionFrame.BidPage
-	30, // 8: baton.AuctionFrame.seats:type_name -> baton.AuctionFrame.Seats
-	36, // 9: baton.AuctionFrame.seat_page:type_name -> baton.AuctionFrame.SeatPage
-	34, // 10: baton.AuctionFrame.auctions:type_name -> baton.AuctionFrame.List
-	54, // 11: baton.AuctionFrame.blob:type_name -> baton.BlobFrame
-	31, // 12: baton.AuctionFrame.parse:type_name -> baton.AuctionFrame.Parse
-	13, // 13: baton.AuctionFrame.catalogue:type_name -> baton.AuctionCatalogue
-	37, // 14: baton.AuctionFrame.record_page:type_name -> baton.AuctionFrame.RecordPage
-	24, // 15: baton.AuctionFrame.enrol:type_name -> baton.AuctionEnrol
-	7,  // 16: baton.AuctionFrame.sheet:type_name -> baton.AuctionSheet
-	42, // 17: baton.AuctionAct.bid:type_name -> baton.AuctionAct.Bid
-	49, // 18: baton.AuctionAct.join:type_name -> baton.AuctionAct.Plain
-	49, // 19: baton.AuctionAct.leave:type_name -> baton.AuctionAct.Plain
-	38, // 20: baton.AuctionAct.create:type_name -> baton.AuctionAct.Create
-	47, // 21: baton.AuctionAct.start:type_name -> baton.AuctionAct.Start
-	49, // 22: baton.AuctionAct.pause:type_name -> baton.AuctionAct.Plain
-	49, // 23: baton.AuctionAct.resume:type_name -> baton.AuctionAct.Plain
-	48, // 24: baton.AuctionAct.close:type_name -> baton.AuctionAct.Close
-	39, // 25: baton.AuctionAct.add:type_name -> baton.AuctionAct.Add
-	40, // 26: baton.AuctionAct.edit:type_name -> baton.AuctionAct.Edit
-	41, // 27: baton.AuctionAct.extend:type_name -> baton.AuctionAct.Extend
-	43, // 28: baton.AuctionAct.void:type_name -> baton.AuctionAct.Void
-	44, // 29: baton.AuctionAct.invite:type_name -> baton.AuctionAct.Invite
-	45, // 30: baton.AuctionAct.link:type_name -> baton.AuctionAct.Link
-	46, // 31: baton.AuctionAct.unlink:type_name -> baton.AuctionAct.Unlink
-	49, // 32: baton.AuctionAct.delete:type_name -> baton.AuctionAct.Plain
-	0,  // 33: baton.AuctionTerms.kind:type_name -> baton.AuctionTerms.Kind
-	50, // 34: baton.AuctionTerms.increments:type_name -> baton.AuctionTerms.Increment
-	9,  // 35: baton.AuctionTerms.closes:type_name -> baton.AuctionTime
-	55, // 36: baton.AuctionPicture.blob:type_name -> baton.Blob
-	11, // 37: baton.AuctionLot.pictures:type_name -> baton.AuctionPicture
-	12, // 38: baton.AuctionCatalogue.lots:type_name -> baton.AuctionLot
-	10, // 39: baton.AuctionInfo.terms:type_name -> baton.AuctionTerms
-	1,  // 40: baton.AuctionInfo.state:type_name -> baton.AuctionInfo.State
-	2,  // 41: baton.AuctionStanding.status:type_name -> baton.AuctionStanding.Status
-	12, // 42: baton.AuctionLotView.lot:type_name -> baton.AuctionLot
-	15, // 43: baton.AuctionLotView.standing:type_name -> baton.AuctionStanding
-	3,  // 44: baton.AuctionSeat.kind:type_name -> baton.AuctionSeat.Kind
-	14, // 45: baton.AuctionSnapshot.info:type_name -> baton.AuctionInfo
-	17, // 46: baton.AuctionSnapshot.seat:type_name -> baton.AuctionSeat
-	16, // 47: baton.AuctionSnapshot.lots:type_name -> baton.AuctionLotView
-	4,  // 48: baton.AuctionEvent.kind:type_name -> baton.AuctionEvent.Kind
-	14, // 49: baton.AuctionEvent.info:type_name -> baton.AuctionInfo
-	15, // 50: baton.AuctionEvent.standing:type_name -> baton.AuctionStanding
-	12, // 51: baton.AuctionEvent.lot:type_name -> baton.AuctionLot
-	56, // 52: baton.AuctionOutcome.error:type_name -> baton.Error
-	21, // 53: baton.AuctionOutcome.verdict:type_name -> baton.AuctionVerdict
-	15, // 54: baton.AuctionOutcome.standing:type_name -> baton.AuctionStanding
-	25, // 55: baton.AuctionOutcome.receipt:type_name -> baton.AuctionProof
-	5,  // 56: baton.AuctionLink.kind:type_name -> baton.AuctionLink.Kind
-	53, // 57: baton.AuctionProof.mark:type_name -> baton.Signed
-	53, // 58: baton.AuctionStep.act:type_name -> baton.Signed
-	51, // 59: baton.AuctionStep.guest:type_name -> baton.AuctionStep.Guest
-	52, // 60: baton.AuctionStep.tick:type_name -> baton.AuctionStep.Tick
-	21, // 61: baton.AuctionStep.verdict:type_name -> baton.AuctionVerdict
-	55, // 62: baton.AuctionFrame.Parse.file:type_name -> baton.Blob
-	53, // 63: baton.AuctionFrame.Batch.acts:type_name -> baton.Signed
-	22, // 64: baton.AuctionFrame.Outcomes.outcomes:type_name -> baton.AuctionOutcome
-	14, // 65: baton.AuctionFrame.List.auctions:type_name -> baton.AuctionInfo
-	19, // 66: baton.AuctionFrame.BidPage.bids:type_name -> baton.AuctionBidView
-	17, // 67: baton.AuctionFrame.SeatPage.seats:type_name -> baton.AuctionSeat
-	27, // 68: baton.AuctionFrame.RecordPage.steps:type_name -> baton.AuctionStep
-	25, // 69: baton.AuctionFrame.RecordPage.head:type_name -> baton.AuctionProof
-	10, // 70: baton.AuctionAct.Create.terms:type_name -> baton.AuctionTerms
-	39, // 71: baton.AuctionAct.Create.add:type_name -> baton.AuctionAct.Add
-	12, // 72: baton.AuctionAct.Add.lots:type_name -> baton.AuctionLot
-	55, // 73: baton.AuctionAct.Add.catalogue:type_name -> baton.Blob
-	9,  // 74: baton.AuctionAct.Add.closes:type_name -> baton.AuctionTime
-	11, // 75: baton.AuctionAct.Edit.pictures:type_name -> baton.AuctionPicture
-	9,  // 76: baton.AuctionAct.Extend.closes:type_name -> baton.AuctionTime
-	5,  // 77: baton.AuctionAct.Link.kind:type_name -> baton.AuctionLink.Kind
-	9,  // 78: baton.AuctionAct.Start.closes:type_name -> baton.AuctionTime
-	79, // [79:79] is the sub-list for method output_type
-	79, // [79:79] is the sub-list for method input_type
-	79, // [79:79] is the sub-list for extension type_name
-	79, // [79:79] is the sub-list for extension extendee
-	0,  // [0:79] is the sub-list for field type_name
+	60, // 0: baton.AuctionFrame.act:type_name -> baton.Signed
+	27, // 1: baton.AuctionFrame.outcome:type_name -> baton.AuctionOutcome
+	37, // 2: baton.AuctionFrame.batch:type_name -> baton.AuctionFrame.Batch
+	38, // 3: baton.AuctionFrame.outcomes:type_name -> baton.AuctionFrame.Outcomes
+	33, // 4: baton.AuctionFrame.look:type_name -> baton.AuctionFrame.Look
+	23, // 5: baton.AuctionFrame.snapshot:type_name -> baton.AuctionSnapshot
+	34, // 6: baton.AuctionFrame.bids:type_name -> baton.AuctionFrame.Bids
+	40, // 7: baton.AuctionFrame.bid_page:type_name -> baton.AuctionFrame.BidPage
+	35, // 8: baton.AuctionFrame.seats:type_name -> baton.AuctionFrame.Seats
+	41, // 9: baton.AuctionFrame.seat_page:type_name -> baton.AuctionFrame.SeatPage
+	39, // 10: baton.AuctionFrame.auctions:type_name -> baton.AuctionFrame.List
+	61, // 11: baton.AuctionFrame.blob:type_name -> baton.BlobFrame
+	36, // 12: baton.AuctionFrame.parse:type_name -> baton.AuctionFrame.Parse
+	16, // 13: baton.AuctionFrame.catalogue:type_name -> baton.AuctionCatalogue
+	42, // 14: baton.AuctionFrame.record_page:type_name -> baton.AuctionFrame.RecordPage
+	29, // 15: baton.AuctionFrame.enrol:type_name -> baton.AuctionEnrol
+	10, // 16: baton.AuctionFrame.sheet:type_name -> baton.AuctionSheet
+	8,  // 17: baton.AuctionFrame.forecast:type_name -> baton.AuctionForecast
+	2,  // 18: baton.AuctionRuling.status:type_name -> baton.AuctionStanding.Status
+	7,  // 19: baton.AuctionForecast.before:type_name -> baton.AuctionRuling
+	7,  // 20: baton.AuctionForecast.after:type_name -> baton.AuctionRuling
+	55, // 21: baton.AuctionOrder.delete:type_name -> baton.AuctionAct.Plain
+	47, // 22: baton.AuctionAct.bid:type_name -> baton.AuctionAct.Bid
+	55, // 23: baton.AuctionAct.join:type_name -> baton.AuctionAct.Plain
+	55, // 24: baton.AuctionAct.leave:type_name -> baton.AuctionAct.Plain
+	43, // 25: baton.AuctionAct.create:type_name -> baton.AuctionAct.Create
+	52, // 26: baton.AuctionAct.start:type_name -> baton.AuctionAct.Start
+	55, // 27: baton.AuctionAct.pause:type_name -> baton.AuctionAct.Plain
+	55, // 28: baton.AuctionAct.resume:type_name -> baton.AuctionAct.Plain
+	53, // 29: baton.AuctionAct.close:type_name -> baton.AuctionAct.Close
+	44, // 30: baton.AuctionAct.add:type_name -> baton.AuctionAct.Add
+	45, // 31: baton.AuctionAct.edit:type_name -> baton.AuctionAct.Edit
+	46, // 32: baton.AuctionAct.extend:type_name -> baton.AuctionAct.Extend
+	48, // 33: baton.AuctionAct.void:type_name -> baton.AuctionAct.Void
+	49, // 34: baton.AuctionAct.invite:type_name -> baton.AuctionAct.Invite
+	50, // 35: baton.AuctionAct.link:type_name -> baton.AuctionAct.Link
+	51, // 36: baton.AuctionAct.unlink:type_name -> baton.AuctionAct.Unlink
+	55, // 37: baton.AuctionAct.delete:type_name -> baton.AuctionAct.Plain
+	54, // 38: baton.AuctionAct.confirmed:type_name -> baton.AuctionAct.Confirmed
+	0,  // 39: baton.AuctionTerms.kind:type_name -> baton.AuctionTerms.Kind
+	56, // 40: baton.AuctionTerms.increments:type_name -> baton.AuctionTerms.Increment
+	12, // 41: baton.AuctionTerms.closes:type_name -> baton.AuctionTime
+	62, // 42: baton.AuctionPicture.blob:type_name -> baton.Blob
+	14, // 43: baton.AuctionLot.pictures:type_name -> baton.AuctionPicture
+	15, // 44: baton.AuctionCatalogue.lots:type_name -> baton.AuctionLot
+	18, // 45: baton.AuctionCatalogue.reading:type_name -> baton.AuctionReading
+	57, // 46: baton.AuctionReading.columns:type_name -> baton.AuctionReading.Column
+	13, // 47: baton.AuctionInfo.terms:type_name -> baton.AuctionTerms
+	1,  // 48: baton.AuctionInfo.state:type_name -> baton.AuctionInfo.State
+	2,  // 49: baton.AuctionStanding.status:type_name -> baton.AuctionStanding.Status
+	15, // 50: baton.AuctionLotView.lot:type_name -> baton.AuctionLot
+	20, // 51: baton.AuctionLotView.standing:type_name -> baton.AuctionStanding
+	24, // 52: baton.AuctionLotView.my_voided:type_name -> baton.AuctionBidView
+	3,  // 53: baton.AuctionSeat.kind:type_name -> baton.AuctionSeat.Kind
+	19, // 54: baton.AuctionSnapshot.info:type_name -> baton.AuctionInfo
+	22, // 55: baton.AuctionSnapshot.seat:type_name -> baton.AuctionSeat
+	21, // 56: baton.AuctionSnapshot.lots:type_name -> baton.AuctionLotView
+	4,  // 57: baton.AuctionEvent.kind:type_name -> baton.AuctionEvent.Kind
+	19, // 58: baton.AuctionEvent.info:type_name -> baton.AuctionInfo
+	20, // 59: baton.AuctionEvent.standing:type_name -> baton.AuctionStanding
+	15, // 60: baton.AuctionEvent.lot:type_name -> baton.AuctionLot
+	63, // 61: baton.AuctionOutcome.error:type_name -> baton.Error
+	26, // 62: baton.AuctionOutcome.verdict:type_name -> baton.AuctionVerdict
+	20, // 63: baton.AuctionOutcome.standing:type_name -> baton.AuctionStanding
+	30, // 64: baton.AuctionOutcome.receipt:type_name -> baton.AuctionProof
+	5,  // 65: baton.AuctionLink.kind:type_name -> baton.AuctionLink.Kind
+	60, // 66: baton.AuctionProof.mark:type_name -> baton.Signed
+	60, // 67: baton.AuctionStep.act:type_name -> baton.Signed
+	58, // 68: baton.AuctionStep.guest:type_name -> baton.AuctionStep.Guest
+	59, // 69: baton.AuctionStep.tick:type_name -> baton.AuctionStep.Tick
+	26, // 70: baton.AuctionStep.verdict:type_name -> baton.AuctionVerdict
+	62, // 71: baton.AuctionFrame.Parse.file:type_name -> baton.Blob
+	17, // 72: baton.AuctionFrame.Parse.choices:type_name -> baton.AuctionChoices
+	60, // 73: baton.AuctionFrame.Batch.acts:type_name -> baton.Signed
+	27, // 74: baton.AuctionFrame.Outcomes.outcomes:type_name -> baton.AuctionOutcome
+	19, // 75: baton.AuctionFrame.List.auctions:type_name -> baton.AuctionInfo
+	24, // 76: baton.AuctionFrame.BidPage.bids:type_name -> baton.AuctionBidView
+	22, // 77: baton.AuctionFrame.SeatPage.seats:type_name -> baton.AuctionSeat
+	32, // 78: baton.AuctionFrame.RecordPage.steps:type_name -> baton.AuctionStep
+	30, // 79: baton.AuctionFrame.RecordPage.head:type_name -> baton.AuctionProof
+	13, // 80: baton.AuctionAct.Create.terms:type_name -> baton.AuctionTerms
+	44, // 81: baton.AuctionAct.Create.add:type_name -> baton.AuctionAct.Add
+	15, // 82: baton.AuctionAct.Add.lots:type_name -> baton.AuctionLot
+	62, // 83: baton.AuctionAct.Add.catalogue:type_name -> baton.Blob
+	12, // 84: baton.AuctionAct.Add.closes:type_name -> baton.AuctionTime
+	14, // 85: baton.AuctionAct.Edit.pictures:type_name -> baton.AuctionPicture
+	12, // 86: baton.AuctionAct.Extend.closes:type_name -> baton.AuctionTime
+	5,  // 87: baton.AuctionAct.Link.kind:type_name -> baton.AuctionLink.Kind
+	12, // 88: baton.AuctionAct.Start.closes:type_name -> baton.AuctionTime
+	53, // 89: baton.AuctionAct.Confirmed.close:type_name -> baton.AuctionAct.Close
+	48, // 90: baton.AuctionAct.Confirmed.void:type_name -> baton.AuctionAct.Void
+	7,  // 91: baton.AuctionAct.Confirmed.expect:type_name -> baton.AuctionRuling
+	92, // [92:92] is the sub-list for method output_type
+	92, // [92:92] is the sub-list for method input_type
+	92, // [92:92] is the sub-list for extension type_name
+	92, // [92:92] is the sub-list for extension extendee
+	0,  // [0:92] is the sub-list for field type_name
 }
 
 func init() { file_baton_auction_proto_init() }
@@ -4869,8 +5664,14 @@ func file_baton_auction_proto_init() {
 		(*AuctionFrame_Enrol)(nil),
 		(*AuctionFrame_Results)(nil),
 		(*AuctionFrame_Sheet)(nil),
+		(*AuctionFrame_IfVoided)(nil),
+		(*AuctionFrame_Forecast)(nil),
 	}
-	file_baton_auction_proto_msgTypes[2].OneofWrappers = []any{
+	file_baton_auction_proto_msgTypes[3].OneofWrappers = []any{
+		(*AuctionOrder_Delete)(nil),
+		(*AuctionOrder_Owner)(nil),
+	}
+	file_baton_auction_proto_msgTypes[5].OneofWrappers = []any{
 		(*AuctionAct_Bid_)(nil),
 		(*AuctionAct_Join)(nil),
 		(*AuctionAct_Leave)(nil),
@@ -4889,15 +5690,22 @@ func file_baton_auction_proto_init() {
 		(*AuctionAct_Link_)(nil),
 		(*AuctionAct_Unlink_)(nil),
 		(*AuctionAct_Delete)(nil),
+		(*AuctionAct_Confirmed_)(nil),
+		(*AuctionAct_Reopen)(nil),
 	}
-	file_baton_auction_proto_msgTypes[34].OneofWrappers = []any{}
+	file_baton_auction_proto_msgTypes[39].OneofWrappers = []any{}
+	file_baton_auction_proto_msgTypes[48].OneofWrappers = []any{
+		(*AuctionAct_Confirmed_Close)(nil),
+		(*AuctionAct_Confirmed_Void)(nil),
+		(*AuctionAct_Confirmed_Withdraw)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_auction_proto_rawDesc), len(file_baton_auction_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   47,
+			NumMessages:   54,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

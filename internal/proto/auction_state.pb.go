@@ -143,7 +143,9 @@ type AuctionState struct {
 	Seats      uint64 `protobuf:"varint,12,opt,name=seats,proto3" json:"seats,omitempty"`
 	// The key, among those of open lots, of the last that was closed in its turn. No lot is ever put before it,
 	// so a search starts there, and does not wade through the store's marks for what has been deleted.
-	Swept         []byte `protobuf:"bytes,13,opt,name=swept,proto3" json:"swept,omitempty"`
+	Swept []byte `protobuf:"bytes,13,opt,name=swept,proto3" json:"swept,omitempty"`
+	// The size of the record and of the blobs that it names. It is kept from version 2 of the cluster's rules.
+	Bytes         uint64 `protobuf:"varint,14,opt,name=bytes,proto3" json:"bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -267,6 +269,13 @@ func (x *AuctionState) GetSwept() []byte {
 		return x.Swept
 	}
 	return nil
+}
+
+func (x *AuctionState) GetBytes() uint64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
 }
 
 type AuctionLotState struct {
@@ -597,7 +606,7 @@ const file_baton_auction_state_proto_rawDesc = "" +
 	"\x05Clock\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12\x14\n" +
 	"\x05until\x18\x02 \x01(\x03R\x05untilB\x06\n" +
-	"\x04body\"\xcd\x02\n" +
+	"\x04body\"\xe3\x02\n" +
 	"\fAuctionState\x12&\n" +
 	"\x04info\x18\x01 \x01(\v2\x12.baton.AuctionInfoR\x04info\x12\x14\n" +
 	"\x05rules\x18\x02 \x01(\rR\x05rules\x12\x14\n" +
@@ -613,7 +622,8 @@ const file_baton_auction_state_proto_rawDesc = "" +
 	"\vnext_paddle\x18\v \x01(\x04R\n" +
 	"nextPaddle\x12\x14\n" +
 	"\x05seats\x18\f \x01(\x04R\x05seats\x12\x14\n" +
-	"\x05swept\x18\r \x01(\fR\x05swept\"\xa5\x02\n" +
+	"\x05swept\x18\r \x01(\fR\x05swept\x12\x14\n" +
+	"\x05bytes\x18\x0e \x01(\x04R\x05bytes\"\xa5\x02\n" +
 	"\x0fAuctionLotState\x12#\n" +
 	"\x03lot\x18\x01 \x01(\v2\x11.baton.AuctionLotR\x03lot\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +

@@ -1,6 +1,6 @@
 /** @import {Client} from './client.js' */
 /** @import {Draft} from './codec.js' */
-/** @import {AuctionAct, AuctionFrame, AuctionFrameLook, AuctionLinkKind, AuctionLot, AuctionPicture, AuctionProof, Bytes, WireBlob} from './schema.js' */
+/** @import {AuctionAct, AuctionChoices, AuctionFrame, AuctionFrameLook, AuctionLinkKind, AuctionLot, AuctionPicture, AuctionProof, Bytes, WireBlob} from './schema.js' */
 import {concat, random, sha256, toBase64, toBase64URL} from './bytes.js';
 import {encode} from './codec.js';
 import {BatonError, required} from './error.js';
@@ -99,6 +99,13 @@ export class Auction {
   async parse(data) {
     const file = await this.#pack(data);
     return (await this.#pages((from) => ({parse: {file, from}}), (a) => a.catalogue)).flatMap((page) => page.lots);
+  }
+
+  /** Reads a spreadsheet, and changes nothing. If it is refused, there are no lots and the reading says why. For staff. @param {Bytes} data @param {Draft<AuctionChoices>} [choices] */
+  async readSheet(data, choices = {}) {
+    const file = await this.#pack(data);
+    const pages = await this.#pages((from) => ({parse: {file, from, choices}}), (a) => a.catalogue);
+    return {lots: pages.flatMap((page) => page.lots), reading: pages[0].reading};
   }
 
   /** Adds all of the lots or none. For staff. @param {Draft<AuctionLot>[]} lots */
