@@ -28,11 +28,13 @@ type Config struct {
 	// TTL is how long the client's holds and waits outlast its silence: 2 s to 1 h, by default 15 s.
 	TTL time.Duration
 	// StateDir is where the client keeps each message until it is ordered, so that the next client with that
-	// directory sends what this one could not. One client at a time may use it; never copy it. The default is none.
+	// directory sends what this one could not. One client at a time may use it. The default is none.
 	StateDir string
-	// StateIfPossible lets the client do without its StateDir if that is in use or cannot be written.
+	// StateIfPossible lets clients share a StateDir, and lets one do without it if it cannot be written.
 	// It also makes the default the path of the credentials with ".state" added.
 	StateIfPossible bool
+	// Offline lets Dial succeed when no station answers. The client goes on trying, and queues messages meanwhile.
+	Offline bool
 }
 
 // Client is a connection to a cluster. It is safe for concurrent use.
@@ -57,8 +59,8 @@ type Client struct {
 	closing sync.Once
 }
 
-// Dial connects to the first station that answers. It fails if none does; after that, the client reconnects by itself.
-// The context bounds only the call.
+// Dial connects to the first station that answers. It fails if none does, unless the client may start offline.
+// After that, the client reconnects by itself. The context bounds only the call.
 func Dial(ctx context.Context, config Config) (*Client, error) {
 	c := &Client{credsPath: config.Creds, inside: login.InsideOf(ctx)}
 	if err := c.configure(config); err != nil {
@@ -98,13 +100,26 @@ func (c *Client) start(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	link, err := c.dialAny(ctx)
-	if err != nil {
+	switch {
+	case err == nil:
+		c.adopt(link)
+	case config.Offline && fault.CodeOf(err) == fault.Unavailable && ctx.Err() == nil:
+		c.roamer.current = brokenLink(err)
+	default:
 		return err
 	}
-	c.adopt(link)
 	c.tasks.Go(c.roam)
 	c.tasks.Go(c.locks.run)
 	return nil
+}
+
+// brokenLink stands for a first link that could not be made, so that the client roams as after any other break.
+func brokenLink(reason error) *login.Link {
+	near, far := wire.Pipe()
+	near.Fail(reason)
+	far.Close()
+	near.Close()
+	return &login.Link{Conn: near}
 }
 
 // stations returns the addresses that were given, or else those in the environment, or else the saved ones.
