@@ -1,64 +1,35 @@
 package catalogue
 
 import (
-	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/currency"
 	"golang.org/x/text/width"
 
 	"github.com/baton/baton/internal/fault"
 )
 
-// Money is an auction's currency.
-type Money struct {
-	Code     string // ISO 4217, as in USD
-	Decimals int    // digits of the minor unit
-}
-
 // ParseAmount reads a typed amount, such as 177.50, $1,200 or 1.200,50 €, as minor units.
+//
+// The pages have the same reader, in internal/web/js/amount.js. Both are held to testdata/amounts.json.
 func ParseAmount(text string, m Money) (int64, error) {
 	return cell{text: clean(text)}.amount(m, m.customaryMark())
 }
 
-// customaryMark is the decimal mark of everyone who uses the currency, or 0 if they differ.
-func (m Money) customaryMark() byte {
-	if slices.Contains(strings.Fields("USD GBP AUD NZD JPY CNY HKD SGD TWD KRW INR ILS MXN PHP THB MYR KWD BHD OMR JOD"), m.Code) {
-		return '.'
-	}
-	return 0
-}
-
-// otherSigns are in daily use, but not in Unicode's tables.
-var otherSigns = map[string]string{"CHF": "Fr SFr", "USD": "US$", "CAD": "C$", "AUD": "AU$", "SGD": "S$", "INR": "Rs", "JPY": "円", "CNY": "元 RMB", "EUR": "Euro Euros"}
-
-// isCalled reports whether unit is this currency's code or one of its signs.
-func (m Money) isCalled(unit string) bool {
-	signs := append(strings.Fields(otherSigns[m.Code]), m.Code)
-	if iso, err := currency.ParseISO(m.Code); err == nil {
-		signs = append(signs, fmt.Sprint(currency.Symbol(iso)), fmt.Sprint(currency.NarrowSymbol(iso)))
-	}
-	unit = strings.TrimSuffix(width.Fold.String(unit), ".")
-	return slices.ContainsFunc(signs, func(sign string) bool { return strings.EqualFold(sign, unit) })
-}
-
-func isCurrency(word string) bool {
-	_, err := currency.ParseISO(word)
-	return err == nil || strings.ContainsFunc(word, func(r rune) bool { return unicode.Is(unicode.Sc, r) })
-}
-
 var (
 	// Spaces and apostrophes only ever separate thousands.
-	plainer = strings.NewReplacer("\u00A0", " ", "\u202F", " ", "\u2009", " ", "'", " ", "’", " ", "\u2212", "-")
-	// 12,- is a whole amount.
-	noCents = regexp.MustCompile(`([.,])(--|-|–)([^0-9]*)$`)
-	spacer  = strings.NewReplacer(".", " ", ",", " ")
-	twoWays = regexp.MustCompile(`^[1-9][0-9]{0,2}[.,][0-9]{3}$`)
+	plainer = strings.NewReplacer("\u00A0", " ", "\u202F", " ", "\u2009", " ", "'", " ", "’", " ", "\u2212", "-", "٫", ".", "٬", " ")
+	// 12,- is a whole amount, as are Sweden's 12:- and India's 12/-.
+	noCents = regexp.MustCompile(`^([^0-9]*)([0-9][0-9 .,]*)(?:([.,])|[:/])(?:--|-|–|—)([^0-9]*)$`)
+	// In 120€50 the sign stands for the decimal mark.
+	signInside = regexp.MustCompile(`^([0-9][0-9 .,]*?) ?([^0-9 .,]+) ?([0-9]+)$`)
+	spacer     = strings.NewReplacer(".", " ", ",", " ")
+	twoWays    = regexp.MustCompile(`^[1-9][0-9]{0,2}[.,][0-9]{3}$`)
+	// 1200,000 has three decimals, or lacks a comma.
+	halfGrouped = regexp.MustCompile(`^[1-9][0-9]{3,}[.,][0-9]{3}$`)
 	// Thousands, or India's lakhs and crores.
 	grouped  = regexp.MustCompile(`^([0-9]*|[1-9][0-9]{0,2}( [0-9]{3})+|[1-9][0-9]?( [0-9]{2})+ [0-9]{3})$`)
 	notMoney = regexp.MustCompile(`[%/:]|[0-9]-|[0-9]\.[0-9]{1,2}\.[0-9]|-[A-Za-z]|[A-Za-z]-[0-9]|TRUE|FALSE`)
@@ -66,9 +37,33 @@ var (
 
 func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 
+func digitsOf(figures string) string { return strings.ReplaceAll(spacer.Replace(figures), " ", "") }
+
+// plainFigures writes digits, spaces and signs in one way, whichever keyboard they came from.
+func plainFigures(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case '٠' <= r && r <= '٩': // Arabic
+			return '0' + r - '٠'
+		case '۰' <= r && r <= '۹': // Persian
+			return '0' + r - '۰'
+		case unicode.Is(unicode.Bidi_Control, r):
+			return -1
+		}
+		return r
+	}, plainer.Replace(width.Fold.String(text)))
+}
+
 // splitAmount parts the figures from what stands before and after them.
 func splitAmount(text string) (before, figures, after string) {
-	text = noCents.ReplaceAllString(plainer.Replace(width.Fold.String(text)), "${1}0$3")
+	text = plainFigures(text)
+	if parts := noCents.FindStringSubmatch(text); parts != nil {
+		whole := spacer.Replace(parts[2])
+		if mark := parts[3]; mark != "" {
+			whole += mark + "0"
+		}
+		text = parts[1] + whole + parts[4]
+	}
 	first, last := strings.IndexFunc(text, isDigit), strings.LastIndexFunc(text, isDigit)
 	if first < 0 {
 		return text, "", ""
@@ -79,7 +74,11 @@ func splitAmount(text string) (before, figures, after string) {
 			first--
 		}
 	}
-	return strings.TrimSpace(text[:first]), text[first : last+1], strings.TrimSpace(text[last+1:])
+	before, figures, after = text[:first], text[first:last+1], text[last+1:]
+	if strings.HasPrefix(after, ".") || strings.HasPrefix(after, ",") { // as in 80.
+		after = after[1:]
+	}
+	return strings.TrimSpace(before), figures, strings.TrimSpace(after)
 }
 
 // markOf returns the decimal mark that figures prove, or 0 if they have none or can be read two ways.
@@ -103,6 +102,13 @@ func (c cell) amount(m Money, mark byte) (int64, error) {
 		return 0, fault.Invalid.Errorf("the amount is empty; write one like %s", m.example())
 	}
 	before, figures, after := splitAmount(c.text)
+	if parts := signInside.FindStringSubmatch(plainFigures(c.text)); parts != nil && c.stored == "" && m.isCalled(parts[2]) {
+		if len(parts[3]) != m.Decimals {
+			return refuse("is ambiguous; write an amount like %s", m.example())
+		}
+		// The added zeros keep the decimals from looking like thousands.
+		figures = spacer.Replace(parts[1]) + "." + parts[3] + "000"
+	}
 	if c.stored != "" {
 		if notMoney.MatchString(c.text) {
 			return refuse("is not an amount; format the cell as a number, and check its value")
@@ -126,10 +132,12 @@ func (c cell) amount(m Money, mark byte) (int64, error) {
 	switch {
 	case c.stored != "":
 		mark = '.'
+	case m.Decimals < 3 && halfGrouped.MatchString(figures) && markOf(figures) != mark:
+		return refuse("is ambiguous; write %s, or use at most %d decimals", digitsOf(figures), m.Decimals)
 	case !twoWays.MatchString(figures):
 		mark = markOf(figures)
 	case mark == 0 || m.Decimals < 3 && strings.IndexByte(figures, mark) >= 0:
-		thousands := strings.ReplaceAll(spacer.Replace(figures), " ", "")
+		thousands := digitsOf(figures)
 		if m.Decimals < 3 {
 			return refuse("is ambiguous: it has too many decimals for %s, unless it means %s; write that, or use at most %d decimals", m.Code, thousands, m.Decimals)
 		}
@@ -148,8 +156,4 @@ func (c cell) amount(m Money, mark byte) (int64, error) {
 		return refuse("is too large for an amount")
 	}
 	return amount, nil
-}
-
-func (m Money) example() string {
-	return strings.TrimSuffix("1250."+strings.Repeat("0", m.Decimals), ".")
 }

@@ -57,22 +57,6 @@ func TestClientAndEdges(t *testing.T) {
 		}
 	})
 
-	t.Run("amounts are exact", func(t *testing.T) {
-		s := open(t, b, phone, base+"/auction/")
-		for _, c := range [][3]string{
-			{"'USD', 2, 'en-US'", "$1,200", "$1,200"}, {"'USD', 2, 'en-US'", "12,5", "$12.50"}, {"'USD', 2, 'en-US'", "1.200", "invalid"},
-			{"'USD', 2, 'en-US'", "9999999999999.99", "$9,999,999,999,999.99"}, {"'USD', 2, 'en-US'", "-5", "invalid"},
-			{"'USD', 2, 'en-US'", "1e3", "invalid"}, {"'USD', 2, 'en-US'", "€5", "invalid"}, {"'USD', 2, 'en-US'", ".", "invalid"},
-			{"'EUR', 2, 'de'", "1.200,05", "1.200,05\u00a0€"}, {"'EUR', 2, 'de'", "1,200", "invalid"},
-			{"'JPY', 0, 'en-US'", "１２００", "¥1,200"}, {"'JPY', 0, 'en-US'", "1.5", "invalid"},
-		} {
-			if got := s.eval(fmt.Sprintf(`const money = new (await import('/js/baton.js')).Money(%s);
-				try { return money.format(money.parse(%q)) } catch (e) { return e.code }`, c[0], c[1])); got != c[2] {
-				t.Errorf("%s, %q: got %q, want %q", c[0], c[1], got, c[2])
-			}
-		}
-	})
-
 	t.Run("an app logs in with a token, and outlasts a silent link", func(t *testing.T) {
 		owner := owner
 		owner.T = t

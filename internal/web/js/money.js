@@ -1,4 +1,4 @@
-import {BatonError} from './error.js';
+import {readAmount} from './amount.js';
 
 /** Writes and reads amounts, which are BigInt counts of a currency's minor unit. None passes through a float. */
 export class Money {
@@ -28,20 +28,8 @@ export class Money {
     return this.#format.format(/** @type {`${number}`} */ (this.plain(amount, '.')));
   }
 
-  /** Reads a typed amount, with either decimal mark. The locale decides a form like 1,200. It never rounds. @param {string} text */
+  /** Reads a typed amount, or throws. The locale decides a form like 1,200. It never rounds. @param {string} text */
   parse(text) {
-    const figures = text.normalize('NFKC').replace(this.sign.normalize('NFKC'), '').replace(this.code, '').trim();
-    for (const mark of this.#mark === '.' ? '.,' : ',.') {
-      const match = new RegExp(`^(\\d*|[1-9]\\d{0,2}(?:[ '’${mark === '.' ? ',' : '.'}]\\d{3})+)(?:[${mark}](\\d*))?$`).exec(figures);
-      if (!match || !/\d/.test(figures)) continue;
-      const [, whole, fraction = ''] = match;
-      if (fraction.length > this.decimals) {
-        throw new BatonError('invalid', `${text.trim()} has too many decimals; ${this.code} has ${this.decimals || 'none'}`);
-      }
-      const amount = BigInt(whole.replace(/\D/g, '') + fraction.padEnd(this.decimals, '0'));
-      if (amount > 10n ** 15n) throw new BatonError('invalid', `${text.trim()} is too large`);
-      return amount;
-    }
-    throw new BatonError('invalid', `type the amount in figures, like ${this.plain(12550n)}`);
+    return readAmount(text, {code: this.code, decimals: this.decimals, sign: this.sign, mark: this.#mark});
   }
 }
