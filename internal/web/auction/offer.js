@@ -4,6 +4,7 @@
 /** @import {AuctionProof} from '../js/schema.js' */
 /** @import {Tone} from './dom.js' */
 import {receiptFile} from '../js/baton.js';
+import {selectOnEntry} from './amount-field.js';
 import {button, download, element, input, onSubmit, show, write} from './dom.js';
 import {sentence} from './words.js';
 
@@ -18,7 +19,7 @@ export class Offer {
   /** @type {Lot | undefined} */ lot;
   /** The amount being confirmed. It does not follow the price: what is signed is what was read. @type {bigint | undefined} */
   #checking;
-  /** Whether the bidder has set the amount. Until then it follows the next bid. */
+  /** Whether the bidder has entered the field or set the amount. Until then it follows the next bid. */
   #touched = false;
   /** @type {Map<Lot, bigint>} */ #unanswered = new Map();
   /** The last answer for each lot, and the standing that it speaks of. @type {Map<Lot, {text: string, tone: Tone, version?: bigint}>} */
@@ -35,7 +36,11 @@ export class Offer {
       this.#touched = true;
       changed();
     };
-    input('amount').onfocus = () => input('amount').select();
+    // Rewriting the field would drop its selection, and what is typed next would be added to the new amount.
+    input('amount').onfocus = () => {
+      this.#touched = true;
+    };
+    selectOnEntry(input('amount'));
     button('less').onclick = () => this.#nudge(false);
     button('raise').onclick = () => this.#nudge(true);
     button('buy').onclick = () => this.#check(this.lot?.buyNow);
@@ -85,6 +90,7 @@ export class Offer {
     if (!this.#touched && input('amount').value !== text) input('amount').value = text;
     const amount = this.#typed();
     write('bid', amount === undefined ? 'Bid' : `${this.#sale.isMine(lot) ? 'Raise to' : 'Bid'} ${money.format(amount)}`);
+    button('less').disabled = button('raise').disabled = !this.#stepFrom(lot);
     show('buy', lot.buyNow > lot.standing.price);
     write('buy', `Buy now for ${money.format(lot.buyNow)}`);
     for (const id of ['bid', 'buy', 'confirm']) button(id).disabled = !ready || this.sending;
@@ -123,13 +129,20 @@ export class Offer {
     }
   }
 
+  /** Returns the amount that plus and minus start from. It is zero in a reverse lot with no ceiling, until something is typed. @param {Lot} lot */
+  #stepFrom(lot) {
+    return this.#typed() ?? this.#suggestion(lot);
+  }
+
   /** @param {boolean} up */
   #nudge(up) {
     if (!this.lot) return;
-    const sale = this.#sale, from = this.#typed() ?? this.#suggestion(this.lot);
+    const sale = this.#sale, from = this.#stepFrom(this.lot);
     const floor = {english: this.#suggestion(this.lot), reverse: 0n}[String(sale.terms.kind)] ?? this.lot.standing.nextBid;
-    const to = up ? from + sale.step(from) : from - sale.step(from - 1n);
-    input('amount').value = sale.money.plain(to > floor ? to : floor);
+    const stepped = up ? from + sale.step(from) : from - sale.step(from - 1n);
+    const to = stepped > floor ? stepped : floor;
+    if (to === 0n) return; // an offer to work for nothing has to be typed
+    input('amount').value = sale.money.plain(to);
     this.#touched = true;
     this.#changed();
   }
