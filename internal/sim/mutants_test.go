@@ -107,6 +107,9 @@ var mutants = []mutant{
 	{"14 request outlives an unlock", "progress orphan leftover", []patch{
 		{"hubside/pass.go", "return pass.Number <=", "return !BROKEN && pass.Number <="},
 	}},
+	{"17 parted attach leaves out its holds", twoHolders, []patch{
+		{"stationside/parted.go", "sent := c.pending.Attach", "sent := c.pending.Attach\nif BROKEN { sent = proto.Clone(sent); sent.Holds = nil }"},
+	}},
 }
 
 // buildMutants builds this package's tests over rules that have every patch. $MUTANT chooses which take effect.

@@ -13,14 +13,14 @@ const (
 	MaxLent     = 32768
 )
 
-// checkSessions returns an error if the caller may not attach one more client.
-func (s *Station) checkSessions(caller Caller) error {
+// checkSessions returns an error if the caller may not attach a client. One that is here already does not count against itself.
+func (s *Station) checkSessions(caller Caller, client string) error {
 	if !caller.Rationed || len(s.sessions) < MaxSessions {
 		return nil
 	}
 	count, prefix := 0, caller.Identity+"/"
 	for key := range s.sessions {
-		if len(key.client) == len(prefix)+16 && strings.HasPrefix(key.client, prefix) {
+		if key.client != client && len(key.client) == len(prefix)+16 && strings.HasPrefix(key.client, prefix) {
 			count++
 		}
 	}

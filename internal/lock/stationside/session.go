@@ -113,7 +113,7 @@ func (s *Station) open(link Link, caller Caller, sent int64, a *proto.LockAttach
 	if old := s.links[link]; s.sessions[c.sessionKey] != nil || (old != nil && old.attach >= a.Number) { // rule 10
 		return nil
 	}
-	if err := cmp.Or(lock.CheckTTL(c.ttl), s.checkSessions(caller)); err != nil {
+	if err := cmp.Or(lock.CheckTTL(c.ttl), s.checkSessions(caller, c.client)); err != nil {
 		return err
 	}
 	if len(a.Holds)+len(a.Waits) > lock.MaxNames {
@@ -136,6 +136,7 @@ func (s *Station) open(link Link, caller Caller, sent int64, a *proto.LockAttach
 	})
 	c.pending = &proto.LockCommand_Attach{Client: c.client, Identity: caller.Identity, Attach: a}
 	s.Closed(s.now, link)
+	s.dropParted(c.client, c.attach)
 	s.sessions[c.sessionKey], s.links[link] = c, c
 	s.repeat(c)
 	return nil
@@ -150,8 +151,8 @@ func (s *Station) Closed(now lock.Time, link Link) {
 	}
 	delete(s.links, link)
 	c.link = 0
-	if c.pending != nil { // if the log has it all the same, the feed will say so
-		delete(s.sessions, c.sessionKey)
+	if c.pending != nil {
+		s.part(c)
 		return
 	}
 	s.touchLent(c)
@@ -184,6 +185,9 @@ func (s *Station) attached(event *proto.FeedEvent) *session {
 	if c == nil { // its link went down first, and it must still be expired
 		c = &session{sessionKey: key, ttl: time.Duration(event.Ttl), heardAt: s.now.Awake}
 		s.sessions[key] = c
+	}
+	s.unpart(c)
+	if c.link == 0 {
 		s.relay(c, &proto.LockCommand_Relay{Body: &proto.LockCommand_Relay_Away{Away: true}})
 	}
 	c.pending = nil
@@ -234,6 +238,7 @@ func (s *Station) forget(c *session, why *proto.LockDetached) {
 	for _, id := range slices.Sorted(maps.Keys(c.lent)) {
 		s.remove(c.lent[id])
 	}
+	s.unpart(c)
 	delete(s.sessions, c.sessionKey)
 	delete(s.links, c.link)
 }

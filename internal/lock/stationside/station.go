@@ -52,6 +52,7 @@ type Station struct {
 
 	sessions map[sessionKey]*session
 	links    map[Link]*session
+	parted   map[string]*session // by client; each is in sessions too
 	batons   map[string]*baton
 	lent     map[string]int // by rationed identity
 	dirty    []*baton
@@ -60,7 +61,9 @@ type Station struct {
 
 // New returns a station that has no run yet.
 func New(slice time.Duration) *Station {
-	return &Station{slice: slice, sessions: map[sessionKey]*session{}, links: map[Link]*session{}, batons: map[string]*baton{}}
+	return &Station{
+		slice: slice, sessions: map[sessionKey]*session{}, links: map[Link]*session{}, parted: map[string]*session{}, batons: map[string]*baton{},
+	}
 }
 
 // Position returns the current run, or 0, and the last batch of its feed that has been applied.
@@ -81,13 +84,20 @@ func (s *Station) Start(now lock.Time, run uint64) {
 }
 
 // Stop ends the run, with all of its batons. Its clients attach again, and so carry their holds to the hubs (rule 5).
+// Those that have parted cannot, so the next run takes over their attaches (rule 17).
 func (s *Station) Stop() {
 	for _, c := range s.sessionsWhere(func(*session) bool { return true }) {
 		s.send(c, &proto.LockDown{Body: &proto.LockDown_Detached{Detached: &proto.LockDetached{Number: c.attach}}})
+		if c.pending != nil && c.link != 0 {
+			s.Closed(s.now, c.link)
+		}
 	}
-	sends, leaving := s.effects.Sends, s.leaving
+	sends, leaving, parted := s.effects.Sends, s.leaving, s.parted
 	*s = *New(s.slice)
-	s.effects.Sends, s.leaving = sends, leaving
+	s.effects.Sends, s.leaving, s.parted = sends, leaving, parted
+	for _, c := range parted {
+		s.sessions[c.sessionKey] = c
+	}
 }
 
 // Repeat proposes again all that has had no outcome, as after a move to another hub.
@@ -104,7 +114,9 @@ func (s *Station) Repeat(now lock.Time) {
 
 // Tick renews the run, expires silent clients, and repeats proposals (rule 7).
 func (s *Station) Tick(now lock.Time) {
-	if s.now = now; s.run == 0 {
+	s.now = now
+	s.expireParted()
+	if s.run == 0 {
 		return
 	}
 	if now.Elapsed >= s.renewAt {
