@@ -33,9 +33,11 @@ type Node struct {
 	// For a worker, its station.
 	Site string `protobuf:"bytes,6,opt,name=site,proto3" json:"site,omitempty"`
 	// Filled in for a status report only.
-	Leader        bool `protobuf:"varint,7,opt,name=leader,proto3" json:"leader,omitempty"`
-	Voter         bool `protobuf:"varint,8,opt,name=voter,proto3" json:"voter,omitempty"`
-	Up            bool `protobuf:"varint,9,opt,name=up,proto3" json:"up,omitempty"`
+	Leader bool `protobuf:"varint,7,opt,name=leader,proto3" json:"leader,omitempty"`
+	Voter  bool `protobuf:"varint,8,opt,name=voter,proto3" json:"voter,omitempty"`
+	Up     bool `protobuf:"varint,9,opt,name=up,proto3" json:"up,omitempty"`
+	// For a hub: its disk is full, or nearly so.
+	DiskLow       bool `protobuf:"varint,10,opt,name=disk_low,json=diskLow,proto3" json:"disk_low,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -133,12 +135,21 @@ func (x *Node) GetUp() bool {
 	return false
 }
 
+func (x *Node) GetDiskLow() bool {
+	if x != nil {
+		return x.DiskLow
+	}
+	return false
+}
+
 type Status struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Nodes []*Node                `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	Rules uint32                 `protobuf:"varint,2,opt,name=rules,proto3" json:"rules,omitempty"`
 	// How many entries the hubs' log has had.
-	Entries       uint64 `protobuf:"varint,3,opt,name=entries,proto3" json:"entries,omitempty"`
+	Entries uint64 `protobuf:"varint,3,opt,name=entries,proto3" json:"entries,omitempty"`
+	// As in Hindrance.
+	QuietFor      int64 `protobuf:"varint,4,opt,name=quiet_for,json=quietFor,proto3" json:"quiet_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -190,6 +201,13 @@ func (x *Status) GetRules() uint32 {
 func (x *Status) GetEntries() uint64 {
 	if x != nil {
 		return x.Entries
+	}
+	return 0
+}
+
+func (x *Status) GetQuietFor() int64 {
+	if x != nil {
+		return x.QuietFor
 	}
 	return 0
 }
@@ -448,6 +466,7 @@ type ClusterFrame struct {
 	//	*ClusterFrame_Join_
 	//	*ClusterFrame_IdentitiesAfter
 	//	*ClusterFrame_Backup
+	//	*ClusterFrame_Hindrance
 	Body          isClusterFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -553,6 +572,15 @@ func (x *ClusterFrame) GetBackup() []byte {
 	return nil
 }
 
+func (x *ClusterFrame) GetHindrance() *Hindrance {
+	if x != nil {
+		if x, ok := x.Body.(*ClusterFrame_Hindrance); ok {
+			return x.Hindrance
+		}
+	}
+	return nil
+}
+
 type isClusterFrame_Body interface {
 	isClusterFrame_Body()
 }
@@ -587,6 +615,11 @@ type ClusterFrame_Backup struct {
 	Backup []byte `protobuf:"bytes,30,opt,name=backup,proto3,oneof"`
 }
 
+type ClusterFrame_Hindrance struct {
+	// From a station to each client that uses locks.
+	Hindrance *Hindrance `protobuf:"bytes,45,opt,name=hindrance,proto3,oneof"`
+}
+
 func (*ClusterFrame_AskStatus_) isClusterFrame_Body() {}
 
 func (*ClusterFrame_Status) isClusterFrame_Body() {}
@@ -600,6 +633,8 @@ func (*ClusterFrame_Join_) isClusterFrame_Body() {}
 func (*ClusterFrame_IdentitiesAfter) isClusterFrame_Body() {}
 
 func (*ClusterFrame_Backup) isClusterFrame_Body() {}
+
+func (*ClusterFrame_Hindrance) isClusterFrame_Body() {}
 
 type ClusterFrame_AskStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -703,7 +738,7 @@ var File_baton_cluster_proto protoreflect.FileDescriptor
 
 const file_baton_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x13baton/cluster.proto\x12\x05baton\x1a\x11baton/error.proto\x1a\x14baton/identity.proto\x1a\x16baton/lock_query.proto\"\xd7\x01\n" +
+	"\x13baton/cluster.proto\x12\x05baton\x1a\x11baton/error.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\"\xf2\x01\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\x04role\x18\x02 \x01(\x0e2\v.baton.RoleR\x04role\x12\x18\n" +
@@ -713,11 +748,14 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x04site\x18\x06 \x01(\tR\x04site\x12\x16\n" +
 	"\x06leader\x18\a \x01(\bR\x06leader\x12\x14\n" +
 	"\x05voter\x18\b \x01(\bR\x05voter\x12\x0e\n" +
-	"\x02up\x18\t \x01(\bR\x02up\"[\n" +
+	"\x02up\x18\t \x01(\bR\x02up\x12\x19\n" +
+	"\bdisk_low\x18\n" +
+	" \x01(\bR\adiskLow\"x\n" +
 	"\x06Status\x12!\n" +
 	"\x05nodes\x18\x01 \x03(\v2\v.baton.NodeR\x05nodes\x12\x14\n" +
 	"\x05rules\x18\x02 \x01(\rR\x05rules\x12\x18\n" +
-	"\aentries\x18\x03 \x01(\x04R\aentries\"\xa7\x03\n" +
+	"\aentries\x18\x03 \x01(\x04R\aentries\x12\x1b\n" +
+	"\tquiet_for\x18\x04 \x01(\x03R\bquietFor\"\xa7\x03\n" +
 	"\x05Order\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04made\x182 \x01(\x03R\x04made\x123\n" +
@@ -731,7 +769,7 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x03key\x18\x1e \x01(\v2\x10.baton.KeyChangeH\x00R\x03keyB\x06\n" +
 	"\x04body\"2\n" +
 	"\fOrderOutcome\x12\"\n" +
-	"\x05error\x18\x01 \x01(\v2\f.baton.ErrorR\x05error\"\xa1\x03\n" +
+	"\x05error\x18\x01 \x01(\v2\f.baton.ErrorR\x05error\"\xd3\x03\n" +
 	"\fClusterFrame\x12>\n" +
 	"\n" +
 	"ask_status\x18\x01 \x01(\v2\x1d.baton.ClusterFrame.AskStatusH\x00R\taskStatus\x12'\n" +
@@ -740,7 +778,8 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\bannounce\x18\x04 \x01(\v2\v.baton.NodeH\x00R\bannounce\x12.\n" +
 	"\x04join\x18\x05 \x01(\v2\x18.baton.ClusterFrame.JoinH\x00R\x04join\x12+\n" +
 	"\x10identities_after\x18\x0f \x01(\tH\x00R\x0fidentitiesAfter\x12\x18\n" +
-	"\x06backup\x18\x1e \x01(\fH\x00R\x06backup\x1a%\n" +
+	"\x06backup\x18\x1e \x01(\fH\x00R\x06backup\x120\n" +
+	"\thindrance\x18- \x01(\v2\x10.baton.HindranceH\x00R\thindrance\x1a%\n" +
 	"\tAskStatus\x12\x18\n" +
 	"\aworkers\x18\x01 \x01(\bR\aworkers\x1a0\n" +
 	"\x04Join\x12\x0e\n" +
@@ -777,6 +816,7 @@ var file_baton_cluster_proto_goTypes = []any{
 	(*KeyChange)(nil),              // 12: baton.KeyChange
 	(*Error)(nil),                  // 13: baton.Error
 	(*Signed)(nil),                 // 14: baton.Signed
+	(*Hindrance)(nil),              // 15: baton.Hindrance
 }
 var file_baton_cluster_proto_depIdxs = []int32{
 	7,  // 0: baton.Node.role:type_name -> baton.Role
@@ -793,11 +833,12 @@ var file_baton_cluster_proto_depIdxs = []int32{
 	14, // 11: baton.ClusterFrame.order:type_name -> baton.Signed
 	0,  // 12: baton.ClusterFrame.announce:type_name -> baton.Node
 	6,  // 13: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	15, // 14: baton.ClusterFrame.hindrance:type_name -> baton.Hindrance
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_baton_cluster_proto_init() }
@@ -807,6 +848,7 @@ func file_baton_cluster_proto_init() {
 	}
 	file_baton_error_proto_init()
 	file_baton_identity_proto_init()
+	file_baton_lock_proto_init()
 	file_baton_lock_query_proto_init()
 	file_baton_cluster_proto_msgTypes[2].OneofWrappers = []any{
 		(*Order_CreateToken)(nil),
@@ -826,6 +868,7 @@ func file_baton_cluster_proto_init() {
 		(*ClusterFrame_Join_)(nil),
 		(*ClusterFrame_IdentitiesAfter)(nil),
 		(*ClusterFrame_Backup)(nil),
+		(*ClusterFrame_Hindrance)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -682,6 +682,7 @@ type FeedFrame struct {
 	//	*FeedFrame_Proposals_
 	//	*FeedFrame_Part_
 	//	*FeedFrame_Ended
+	//	*FeedFrame_Hindrance
 	Body          isFeedFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -760,6 +761,15 @@ func (x *FeedFrame) GetEnded() uint64 {
 	return 0
 }
 
+func (x *FeedFrame) GetHindrance() *Hindrance {
+	if x != nil {
+		if x, ok := x.Body.(*FeedFrame_Hindrance); ok {
+			return x.Hindrance
+		}
+	}
+	return nil
+}
+
 type isFeedFrame_Body interface {
 	isFeedFrame_Body()
 }
@@ -781,6 +791,10 @@ type FeedFrame_Ended struct {
 	Ended uint64 `protobuf:"varint,4,opt,name=ended,proto3,oneof"`
 }
 
+type FeedFrame_Hindrance struct {
+	Hindrance *Hindrance `protobuf:"bytes,5,opt,name=hindrance,proto3,oneof"`
+}
+
 func (*FeedFrame_Follow_) isFeedFrame_Body() {}
 
 func (*FeedFrame_Proposals_) isFeedFrame_Body() {}
@@ -788,6 +802,8 @@ func (*FeedFrame_Proposals_) isFeedFrame_Body() {}
 func (*FeedFrame_Part_) isFeedFrame_Body() {}
 
 func (*FeedFrame_Ended) isFeedFrame_Body() {}
+
+func (*FeedFrame_Hindrance) isFeedFrame_Body() {}
 
 type LockCommand_Renew struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1230,9 +1246,11 @@ func (x *LockCommand_Busy) GetProbe() uint64 {
 
 // Follow asks for a run's batches after one. With run 0 it starts a run; the reply is a Follow that names it.
 type FeedFrame_Follow struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Run           uint64                 `protobuf:"varint,1,opt,name=run,proto3" json:"run,omitempty"`
-	After         uint64                 `protobuf:"varint,2,opt,name=after,proto3" json:"after,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Run   uint64                 `protobuf:"varint,1,opt,name=run,proto3" json:"run,omitempty"`
+	After uint64                 `protobuf:"varint,2,opt,name=after,proto3" json:"after,omitempty"`
+	// Whether the station understands a Hindrance.
+	Hindrances    bool `protobuf:"varint,3,opt,name=hindrances,proto3" json:"hindrances,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1279,6 +1297,13 @@ func (x *FeedFrame_Follow) GetAfter() uint64 {
 		return x.After
 	}
 	return 0
+}
+
+func (x *FeedFrame_Follow) GetHindrances() bool {
+	if x != nil {
+		return x.Hindrances
+	}
+	return false
 }
 
 type FeedFrame_Proposals struct {
@@ -1457,15 +1482,19 @@ const file_baton_feed_proto_rawDesc = "" +
 	"\tFeedBatch\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x04R\x03run\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12(\n" +
-	"\x06events\x18\x03 \x03(\v2\x10.baton.FeedEventR\x06events\"\xe6\x02\n" +
+	"\x06events\x18\x03 \x03(\v2\x10.baton.FeedEventR\x06events\"\xb8\x03\n" +
 	"\tFeedFrame\x121\n" +
 	"\x06follow\x18\x01 \x01(\v2\x17.baton.FeedFrame.FollowH\x00R\x06follow\x12:\n" +
 	"\tproposals\x18\x02 \x01(\v2\x1a.baton.FeedFrame.ProposalsH\x00R\tproposals\x12+\n" +
 	"\x04part\x18\x03 \x01(\v2\x15.baton.FeedFrame.PartH\x00R\x04part\x12\x16\n" +
-	"\x05ended\x18\x04 \x01(\x04H\x00R\x05ended\x1a0\n" +
+	"\x05ended\x18\x04 \x01(\x04H\x00R\x05ended\x120\n" +
+	"\thindrance\x18\x05 \x01(\v2\x10.baton.HindranceH\x00R\thindrance\x1aP\n" +
 	"\x06Follow\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x04R\x03run\x12\x14\n" +
-	"\x05after\x18\x02 \x01(\x04R\x05after\x1a;\n" +
+	"\x05after\x18\x02 \x01(\x04R\x05after\x12\x1e\n" +
+	"\n" +
+	"hindrances\x18\x03 \x01(\bR\n" +
+	"hindrances\x1a;\n" +
 	"\tProposals\x12.\n" +
 	"\bcommands\x18\x01 \x03(\v2\x12.baton.LockCommandR\bcommands\x1a.\n" +
 	"\x04Part\x12\x12\n" +
@@ -1506,10 +1535,11 @@ var file_baton_feed_proto_goTypes = []any{
 	(*LockDetached)(nil),        // 16: baton.LockDetached
 	(*LockGrant)(nil),           // 17: baton.LockGrant
 	(*LockDenial)(nil),          // 18: baton.LockDenial
-	(*LockAttach)(nil),          // 19: baton.LockAttach
-	(*LockRequest)(nil),         // 20: baton.LockRequest
-	(*LockRelease)(nil),         // 21: baton.LockRelease
-	(*LockHold)(nil),            // 22: baton.LockHold
+	(*Hindrance)(nil),           // 19: baton.Hindrance
+	(*LockAttach)(nil),          // 20: baton.LockAttach
+	(*LockRequest)(nil),         // 21: baton.LockRequest
+	(*LockRelease)(nil),         // 22: baton.LockRelease
+	(*LockHold)(nil),            // 23: baton.LockHold
 }
 var file_baton_feed_proto_depIdxs = []int32{
 	6,  // 0: baton.LockCommand.renew:type_name -> baton.LockCommand.Renew
@@ -1528,16 +1558,17 @@ var file_baton_feed_proto_depIdxs = []int32{
 	12, // 13: baton.FeedFrame.follow:type_name -> baton.FeedFrame.Follow
 	13, // 14: baton.FeedFrame.proposals:type_name -> baton.FeedFrame.Proposals
 	14, // 15: baton.FeedFrame.part:type_name -> baton.FeedFrame.Part
-	19, // 16: baton.LockCommand.Attach.attach:type_name -> baton.LockAttach
-	20, // 17: baton.LockCommand.Relay.request:type_name -> baton.LockRequest
-	21, // 18: baton.LockCommand.Relay.release:type_name -> baton.LockRelease
-	22, // 19: baton.LockCommand.Relay.record:type_name -> baton.LockHold
-	0,  // 20: baton.FeedFrame.Proposals.commands:type_name -> baton.LockCommand
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	19, // 16: baton.FeedFrame.hindrance:type_name -> baton.Hindrance
+	20, // 17: baton.LockCommand.Attach.attach:type_name -> baton.LockAttach
+	21, // 18: baton.LockCommand.Relay.request:type_name -> baton.LockRequest
+	22, // 19: baton.LockCommand.Relay.release:type_name -> baton.LockRelease
+	23, // 20: baton.LockCommand.Relay.record:type_name -> baton.LockHold
+	0,  // 21: baton.FeedFrame.Proposals.commands:type_name -> baton.LockCommand
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_baton_feed_proto_init() }
@@ -1573,6 +1604,7 @@ func file_baton_feed_proto_init() {
 		(*FeedFrame_Proposals_)(nil),
 		(*FeedFrame_Part_)(nil),
 		(*FeedFrame_Ended)(nil),
+		(*FeedFrame_Hindrance)(nil),
 	}
 	file_baton_feed_proto_msgTypes[8].OneofWrappers = []any{
 		(*LockCommand_Relay_Request)(nil),

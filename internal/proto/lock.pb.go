@@ -905,6 +905,62 @@ func (*LockDown_Attached) isLockDown_Body() {}
 
 func (*LockDown_Detached) isLockDown_Body() {}
 
+// Hindrance says why hubs that are within reach do not serve. It is repeated while it lasts; an empty one ends it.
+// It only explains failures, and decides nothing.
+type Hindrance struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How much longer no lock is granted, after a restore.
+	QuietFor int64 `protobuf:"varint,1,opt,name=quiet_for,json=quietFor,proto3" json:"quiet_for,omitempty"`
+	// Which disks are full, as a sentence.
+	Full          string `protobuf:"bytes,2,opt,name=full,proto3" json:"full,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Hindrance) Reset() {
+	*x = Hindrance{}
+	mi := &file_baton_lock_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Hindrance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Hindrance) ProtoMessage() {}
+
+func (x *Hindrance) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_lock_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Hindrance.ProtoReflect.Descriptor instead.
+func (*Hindrance) Descriptor() ([]byte, []int) {
+	return file_baton_lock_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Hindrance) GetQuietFor() int64 {
+	if x != nil {
+		return x.QuietFor
+	}
+	return 0
+}
+
+func (x *Hindrance) GetFull() string {
+	if x != nil {
+		return x.Full
+	}
+	return ""
+}
+
 var File_baton_lock_proto protoreflect.FileDescriptor
 
 const file_baton_lock_proto_rawDesc = "" +
@@ -971,7 +1027,10 @@ const file_baton_lock_proto_rawDesc = "" +
 	"\x06denial\x18\x03 \x01(\v2\x11.baton.LockDenialH\x00R\x06denial\x121\n" +
 	"\battached\x18\x04 \x01(\v2\x13.baton.LockAttachedH\x00R\battached\x121\n" +
 	"\bdetached\x18\x05 \x01(\v2\x13.baton.LockDetachedH\x00R\bdetachedB\x06\n" +
-	"\x04bodyB/Z-github.com/baton/baton/internal/protob\x06proto3"
+	"\x04body\"<\n" +
+	"\tHindrance\x12\x1b\n" +
+	"\tquiet_for\x18\x01 \x01(\x03R\bquietFor\x12\x12\n" +
+	"\x04full\x18\x02 \x01(\tR\x04fullB/Z-github.com/baton/baton/internal/protob\x06proto3"
 
 var (
 	file_baton_lock_proto_rawDescOnce sync.Once
@@ -985,7 +1044,7 @@ func file_baton_lock_proto_rawDescGZIP() []byte {
 	return file_baton_lock_proto_rawDescData
 }
 
-var file_baton_lock_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_baton_lock_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_baton_lock_proto_goTypes = []any{
 	(*LockRequest)(nil),  // 0: baton.LockRequest
 	(*LockPass)(nil),     // 1: baton.LockPass
@@ -998,12 +1057,13 @@ var file_baton_lock_proto_goTypes = []any{
 	(*LockDetached)(nil), // 8: baton.LockDetached
 	(*LockUp)(nil),       // 9: baton.LockUp
 	(*LockDown)(nil),     // 10: baton.LockDown
-	(*Error)(nil),        // 11: baton.Error
+	(*Hindrance)(nil),    // 11: baton.Hindrance
+	(*Error)(nil),        // 12: baton.Error
 }
 var file_baton_lock_proto_depIdxs = []int32{
 	1,  // 0: baton.LockRequest.pass:type_name -> baton.LockPass
 	0,  // 1: baton.LockHold.request:type_name -> baton.LockRequest
-	11, // 2: baton.LockDenial.error:type_name -> baton.Error
+	12, // 2: baton.LockDenial.error:type_name -> baton.Error
 	1,  // 3: baton.LockDenial.pass:type_name -> baton.LockPass
 	2,  // 4: baton.LockAttach.holds:type_name -> baton.LockHold
 	0,  // 5: baton.LockAttach.waits:type_name -> baton.LockRequest
@@ -1045,7 +1105,7 @@ func file_baton_lock_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_lock_proto_rawDesc), len(file_baton_lock_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
