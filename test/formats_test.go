@@ -1,3 +1,5 @@
+//go:build unix
+
 package test
 
 import (
@@ -11,8 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
-	"github.com/baton/baton"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/test/rig"
 )
@@ -54,10 +56,16 @@ func (s *sample) must(err error) {
 	}
 }
 
-func (s *sample) dialAnn(station *rig.Process) *baton.Client {
-	c, err := baton.Dial(rig.Context(s.T), baton.Config{Stations: rig.Addresses(station), Creds: s.path("ann.creds"), StateDir: s.path("outbox")})
+// annState is where ann's commands keep their outbox. A saved sample has it under the name "outbox".
+const annState = "ann.creds.state"
+
+func (s *sample) inOutbox(text string) bool {
+	files, err := filepath.Glob(filepath.Join(s.path(annState), "outbox-*"))
 	s.must(err)
-	return c
+	return slices.ContainsFunc(files, func(file string) bool {
+		data, _ := os.ReadFile(file) // it is read again
+		return strings.Contains(string(data), text)
+	})
 }
 
 // write fills the sample, and leaves work unfinished wherever it can wait.
@@ -102,14 +110,12 @@ func (s *sample) write() {
 
 	hub.Kill()
 	ann.Run("pub", "ops", "spooled", "--stored")
-	client := s.dialAnn(station)
-	for _, p := range []*rig.Process{station, worker, resolver} {
+	sender := ann.Start("baton", "pub", "ops", "unsent")
+	rig.Until(s.T, "the message is in the outbox", func() bool { return s.inOutbox("unsent") })
+	for _, p := range []*rig.Process{sender, station, worker, resolver} {
 		p.Kill()
 	}
-	_, err := client.Group("ops").PublishAsync(rig.Context(s.T), []byte("unsent"))
-	if s.must(err); client.Close() == nil {
-		s.T.Fatal("a message was sent with no station")
-	}
+	s.must(os.Rename(s.path(annState), s.path("outbox")))
 	facts, err := json.Marshal(s.sampleFacts)
 	s.must(err)
 	s.must(os.WriteFile(s.path("facts.json"), append(facts, '\n'), 0o600))
@@ -120,6 +126,7 @@ func (s *sample) check() {
 	facts, err := os.ReadFile(s.path("facts.json"))
 	s.must(err)
 	s.must(json.Unmarshal(facts, &s.sampleFacts))
+	s.must(os.Rename(s.path("outbox"), s.path(annState)))
 	want := func(what, got, text string) {
 		s.T.Helper()
 		if !strings.Contains(got, text) {
@@ -157,10 +164,10 @@ func (s *sample) check() {
 	ann.Run("lock", "--keep", "--owner", "two", "-n", "lift/2")
 
 	want("the spool", ann.Run("sub", "ops", "--from", "1", "--count", "3"), "first\nsecond\nspooled")
-	s.must(s.dialAnn(station).Close())
 	want("the key and the outbox", ann.Run("pub", "ops", "first", "--key", "one")+" "+ann.Run("sub", "ops", "--from", "1", "--count", "4"), "2 first\nsecond\nspooled\nunsent")
 	want("the cursor", ann.Run("sub", "ops", "--cursor", "reader", "--count", "1"), "second")
 	want("the inbox", ann.Run("inbox", "--no-follow"), "hello")
+	ann.Run("send", "admin", "she could send then, and so she can now")
 
 	admin.Run("auction", "bid", "gala", "2", "60", "--for", "Room")
 	admin.Run("auction", "close", "gala")
@@ -177,6 +184,16 @@ func (s *sample) check() {
 
 func samplePath(format int) string { return filepath.Join("testdata", fmt.Sprint("format", format)) }
 
+// writtenAt returns when the sample was made: the time of the first step in its auction's record.
+func (s *sample) writtenAt() time.Time {
+	record, err := os.ReadFile(s.path("record"))
+	s.must(err)
+	var step struct{ Time time.Time }
+	s.must(json.Unmarshal([]byte(strings.Split(string(record), "\n")[1]), &step))
+	return step.Time
+}
+
+// A sample holds keys, senders, results and certificates, which all expire. So it is opened on the day that it was made.
 func TestDataOfEveryFormatOpensWhole(t *testing.T) {
 	t.Parallel()
 	if *keepFormat {
@@ -186,6 +203,7 @@ func TestDataOfEveryFormatOpensWhole(t *testing.T) {
 		t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
 			s := newSample(t)
 			s.must(os.CopyFS(s.Home, os.DirFS(samplePath(format))))
+			s.Shell = withClockAt(s.Shell, s.writtenAt().Add(time.Minute))
 			s.check()
 		})
 	}

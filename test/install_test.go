@@ -16,7 +16,7 @@ import (
 )
 
 // offline runs a build tool, with the user's caches and no network.
-func offline(t *testing.T, dir string, env []string, command ...string) string {
+func offline(t testing.TB, dir string, env []string, command ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	var stderr bytes.Buffer

@@ -3,17 +3,15 @@
 package main
 
 import (
-	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/baton/baton/test/faults/check"
+	"github.com/baton/baton/test/faults/overlay"
 )
 
 func TestSeedFixesTheSchedule(t *testing.T) {
@@ -60,39 +58,8 @@ func TestEveryCheckHasAPlantThatFitsTheSource(t *testing.T) {
 			t.Errorf("the check %s has no plant", name)
 		}
 	}
-	root, err := moduleRoot()
-	if err != nil {
-		t.Fatal(err)
-	}
-	sources, err := rewriteModule(root)
-	if err != nil {
-		t.Fatal(err)
-	}
-	// Without these, faults in the network and in clocks would touch nothing.
-	for file, want := range map[string]string{"internal/wire/socket.go": "skew.Dialer()", "lock_link.go": "skew.Now()"} {
-		if !strings.Contains(sources[filepath.Join(root, file)], want) {
-			t.Errorf("%s was not made to call %s", file, want)
-		}
-	}
-}
-
-func TestRewrite(t *testing.T) {
-	got, err := rewrite("p.go", `package p
-func f() {
-	c.SetDeadline(time.Now().Add(time.Until(t))) // time.Now
-	now, d, e := time.Now, &tls.Dialer{Config: config}, new(net.Dialer)
-}
-`)
-	want := fmt.Sprintf(`package p; import %q
-func f() {
-	c.SetDeadline(skew.True(skew.Now().Add(skew.Until(t)))) // time.Now
-	now, d, e := skew.Now, &tls.Dialer{NetDialer: skew.Dialer(), Config: config}, skew.Dialer()
-}
-var _ net.Dialer
-var _ time.Time
-`, skewPackage)
-	if err != nil || got != want {
-		t.Errorf("got %v and\n%s", err, got)
+	if _, err := overlay.Write(t.TempDir(), plantEdits()...); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -25,6 +25,8 @@ type Layout struct {
 	Delay time.Duration
 
 	HubFlags, StationFlags, WorkerFlags []string
+	// Program is the build that the servers and the shell run, if that is not Binary.
+	Program string
 }
 
 // Full is three hubs, two stations and a worker.
@@ -44,7 +46,7 @@ type Cluster struct {
 // NewCluster starts a cluster. Its nodes are hub1, hub2, ..., site1, site2, ... and worker1, worker2, ...
 func NewCluster(t testing.TB, layout Layout) *Cluster {
 	t.Helper()
-	c := &Cluster{Shell: NewShell(t), layout: layout}
+	c := &Cluster{Shell: NewShell(t).Using(layout.Program), layout: layout}
 	c.Admin = filepath.Join(c.Home, "hub1", "admin.creds")
 	c.Shell = c.With("BATON_CREDS=" + c.Admin)
 	c.Hubs = append(c.Hubs, c.serve("hub", "hub1", slices.Concat([]string{"--listen", FreeAddress(), "--name", "hub1"}, layout.HubFlags)))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 )
 
 // Process is a command that runs in the background until it ends or the test does.
@@ -106,6 +107,17 @@ func Restart(servers ...*Process) {
 	}
 }
 
+// Upgrade stops a server with SIGTERM, which it must take well, and starts Binary in its place.
+func (p *Process) Upgrade() {
+	p.shell.T.Helper()
+	p.Signal(syscall.SIGTERM)
+	if code := p.Wait(); code != 0 {
+		p.shell.T.Fatalf("the server stopped with exit code %d", code)
+	}
+	p.shell = p.shell.Using(Binary)
+	Restart(p)
+}
+
 // Running reports whether the process has yet to end.
 func (p *Process) Running() bool {
 	select {
@@ -128,10 +140,13 @@ func (p *Process) Kill() {
 	<-p.done
 }
 
-// Wait returns the exit code once the process has ended.
+// Wait returns the exit code once the process has ended. As in a shell, that is 128 plus the signal that killed it.
 func (p *Process) Wait() int {
 	p.shell.T.Helper()
 	Until(p.shell.T, "the process ends", func() bool { return !p.Running() })
+	if status := p.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+		return 128 + int(status.Signal())
+	}
 	return p.cmd.ProcessState.ExitCode()
 }
 

@@ -3,6 +3,7 @@ package rig
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -85,6 +86,8 @@ type Shell struct {
 	Home string
 	// Env is added to an environment that has no BATON_ variables, and has the program on its PATH.
 	Env []string
+	// Program is the path of what "baton" runs, if that is not Binary.
+	Program string
 }
 
 // NewShell returns a shell for a new user.
@@ -122,10 +125,17 @@ func (s Shell) At(nodes ...*Process) Shell {
 	return s.With("BATON_STATION=" + strings.Join(Addresses(nodes...), ","))
 }
 
+// Using returns the shell with another build as its "baton". The file must have that name too, for scripts.
+func (s Shell) Using(program string) Shell {
+	s.Program = program
+	return s
+}
+
 // Command returns a command that is killed when the test ends. The program "baton" is the one under test.
 func (s Shell) Command(program string, args ...string) *exec.Cmd {
+	baton := cmp.Or(s.Program, Binary)
 	if program == "baton" {
-		program = Binary
+		program = baton
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 4*Patience)
 	s.T.Cleanup(cancel)
@@ -134,7 +144,7 @@ func (s Shell) Command(program string, args ...string) *exec.Cmd {
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "BATON_") })
 	cmd.Env = slices.Concat(cmd.Env, []string{
 		"HOME=" + s.Home, "XDG_CONFIG_HOME=", "AppData=" + s.Home, "GORACE=halt_on_error=1 atexit_sleep_ms=0",
-		"PATH=" + filepath.Dir(Binary) + string(os.PathListSeparator) + os.Getenv("PATH"),
+		"PATH=" + filepath.Dir(baton) + string(os.PathListSeparator) + os.Getenv("PATH"),
 	}, s.Env)
 	return cmd
 }

@@ -1,7 +1,7 @@
-//go:build linux
+//go:build unix
 
 // Package skew gives a process a clock and an address of its own, as if it had a machine to itself.
-// Only the fault runner's build of the product imports it, in place of the clock of package time.
+// Only a build over package overlay's sources imports it, in place of the clock of package time.
 package skew
 
 import (

@@ -1,0 +1,40 @@
+//go:build unix
+
+package test
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/baton/baton/test/faults/overlay"
+	"github.com/baton/baton/test/faults/skew"
+	"github.com/baton/baton/test/rig"
+)
+
+// withClockAt returns a shell whose baton programs share a wall clock, which is set to a time now and runs on from there.
+func withClockAt(sh rig.Shell, now time.Time) rig.Shell {
+	t := sh.T
+	t.Helper()
+	program := buildWithSkew(t)
+	clock := filepath.Join(t.TempDir(), "clock")
+	knobs, err := skew.Map(clock)
+	if err != nil {
+		t.Fatal(err)
+	}
+	knobs.Offset.Store(int64(time.Until(now)))
+	return sh.Using(program).With(skew.ClockVariable + "=" + clock)
+}
+
+// buildWithSkew returns a build of baton that reads its clock through package skew.
+func buildWithSkew(t testing.TB) string {
+	t.Helper()
+	dir := t.TempDir()
+	index, err := overlay.Write(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	program := filepath.Join(dir, "baton")
+	offline(t, "..", nil, "go", "build", "-overlay", index, "-o", program, "./cmd/baton")
+	return program
+}
