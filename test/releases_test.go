@@ -12,12 +12,17 @@ import (
 func TestAProgramOfTheFirstReleaseStillWorks(t *testing.T) {
 	t.Parallel()
 	needShell(t)
-	c := rig.NewCluster(t, rig.Layout{Hubs: 1})
-	c.AddWorker(c.Hubs[0], "--service", "cat=cat")
-	program := filepath.Join(c.Home, "release1")
+	program := filepath.Join(t.TempDir(), "release1")
 	if out, err := exec.Command("go", "build", "-o", program, "./release1").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
+	checkRelease1(t, program)
+}
+
+// checkRelease1 runs a build of test/release1 against today's servers.
+func checkRelease1(t *testing.T, program string) {
+	c := rig.NewCluster(t, rig.Layout{Hubs: 1})
+	c.AddWorker(c.Hubs[0], "--service", "cat=cat")
 	want, err := os.ReadFile("release1/output.txt")
 	if err != nil {
 		t.Fatal(err)
