@@ -11,10 +11,10 @@ import (
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental"
-	wasi "github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/sandbox/wasi"
 )
 
 const (
@@ -30,6 +30,7 @@ type program struct {
 	size     int
 	cache    wazero.CompilationCache
 	runtime  wazero.Runtime
+	host     *wasi.Host
 	compiled wazero.CompiledModule
 }
 
@@ -91,7 +92,7 @@ func compile(dir string, module []byte) (*program, error) {
 	ctx := experimental.WithCompilationWorkers(context.Background(), min(runtime.GOMAXPROCS(0), 4))
 	p := &program{dir: dir, size: len(module), cache: cache}
 	p.runtime = wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfig().WithCompilationCache(cache))
-	if _, err = wasi.Instantiate(ctx, p.runtime); err == nil {
+	if p.host, err = wasi.Instantiate(ctx, p.runtime); err == nil {
 		p.compiled, err = p.runtime.CompileModule(ctx, module)
 	}
 	if err != nil {

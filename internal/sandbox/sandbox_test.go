@@ -8,12 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
-
-	wasm "github.com/tetratelabs/wazero/experimental/sys"
 
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/blob"
@@ -99,64 +96,6 @@ func TestEachEndHasItsTrueReasonAndHarmsNoOtherGuest(t *testing.T) {
 			}
 			prints(t, pool, next, "fine")
 		})
-	}
-}
-
-func TestAMountStopsAGuestAtItsQuota(t *testing.T) {
-	const quota = 4 * entryCost
-	for name, write := range map[string]func(m *mount, f wasm.File, n int){
-		"write":       func(_ *mount, f wasm.File, _ int) { _, _ = f.Write(make([]byte, entryCost)) },
-		"overwrite":   func(_ *mount, f wasm.File, _ int) { _, _ = f.Pwrite(make([]byte, entryCost), 0) },
-		"directories": func(m *mount, _ wasm.File, n int) { _ = m.Mkdir(strconv.Itoa(n), 0) },
-		"empty files": func(m *mount, _ wasm.File, n int) {
-			f, _ := m.OpenFile(strconv.Itoa(n), wasm.O_CREAT|wasm.O_WRONLY, 0)
-			_ = f.Close()
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			root, err := os.OpenRoot(t.TempDir())
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer root.Close()
-			m := &mount{SandboxMount: &proto.SandboxMount{Writable: true, Quota: quota}, opened: root}
-			f, _ := m.OpenFile("first", wasm.O_CREAT|wasm.O_WRONLY, 0)
-			defer f.Close()
-			done := 0
-			defer func() {
-				if cause, _ := recover().(error); !errors.Is(cause, errQuota) || done != 3 {
-					t.Errorf("stopped after %d writes by %v", done, cause)
-				}
-			}()
-			for ; done < 10; done++ {
-				write(m, f, done)
-			}
-		})
-	}
-}
-
-func TestAMountKnowsWhetherAnythingWasMade(t *testing.T) {
-	open := func(name string, flags wasm.Oflag) func(*mount) {
-		return func(m *mount) {
-			if f, failure := m.OpenFile(name, flags, 0); failure == 0 {
-				_ = f.Close()
-			}
-		}
-	}
-	for name, act := range map[string]func(*mount){
-		"nothing":   func(*mount) {},
-		"a listing": open(".", wasm.O_DIRECTORY),
-		"a miss":    open("absent", wasm.O_RDWR),
-		"a file":    open("new", wasm.O_CREAT),
-		"a folder":  func(m *mount) { _ = m.Mkdir("new", 0) },
-	} {
-		dir := t.TempDir()
-		all, err := mountAll([]*proto.SandboxMount{{Host: []byte(dir), Writable: true, Quota: 1 << 20}})
-		act(all[0])
-		all.close()
-		if entries, _ := os.ReadDir(dir); err != nil || all.madeNothing() != (len(entries) == 0) {
-			t.Errorf("%s left %d entries, and the mount says that nothing was made: %v (%v)", name, len(entries), all.madeNothing(), err)
-		}
 	}
 }
 

@@ -2,14 +2,12 @@ package sandbox
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental"
@@ -17,6 +15,7 @@ import (
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/sandbox/wasi"
 )
 
 // trapCode is the exit code of a guest that trapped. It is that of a native program that aborts.
@@ -47,18 +46,18 @@ func Serve(in io.Reader, out io.Writer) error {
 
 // carryOut runs a guest, and returns its last event.
 func carryOut(cache *programs, order *proto.SandboxOrder, out io.Writer) *proto.SandboxEvent {
-	files, err := mountAll(order.Mounts)
-	defer files.close()
+	files, err := wasi.Mount(order.Mounts)
+	defer files.Close()
 	ended := new(proto.SandboxEvent_Ended)
 	if err != nil {
 		ended.Ended = failure(err)
 	} else {
 		ended.Ended = run(cache, order, files, out)
 	}
-	return &proto.SandboxEvent{Body: ended, MadeNothing: files.madeNothing()}
+	return &proto.SandboxEvent{Body: ended, MadeNothing: files.MadeNothing()}
 }
 
-func run(cache *programs, order *proto.SandboxOrder, files mounts, out io.Writer) *proto.AgentOutcome {
+func run(cache *programs, order *proto.SandboxOrder, files wasi.Mounts, out io.Writer) *proto.AgentOutcome {
 	p, err := cache.load(string(order.Code))
 	if err == nil {
 		err = send(out, &proto.SandboxEvent{Body: &proto.SandboxEvent_Started{Started: true}})
@@ -69,7 +68,9 @@ func run(cache *programs, order *proto.SandboxOrder, files mounts, out io.Writer
 	defer stayResponsive()()
 	m := &memory{limit: order.Step.GetMemory()}
 	defer m.Free()
-	err = p.execute(m, configure(order, out).WithFSConfig(files.config()))
+	p.host.Begin(order.Input, stream{out, false}, stream{out, true}, files)
+	defer p.host.End()
+	err = p.execute(m, configure(order))
 
 	exit, exited := errors.AsType[*sys.ExitError](err)
 	outcome := &proto.AgentOutcome{State: proto.AgentState_AGENT_STATE_FAILED, ExitCode: trapCode}
@@ -78,8 +79,8 @@ func run(cache *programs, order *proto.SandboxOrder, files mounts, out io.Writer
 		return &proto.AgentOutcome{State: proto.AgentState_AGENT_STATE_DONE}
 	case exited:
 		outcome.ExitCode = exit.ExitCode()
-	case errors.Is(err, errQuota):
-		outcome = failure(errQuota)
+	case errors.Is(err, wasi.ErrQuota):
+		outcome = failure(wasi.ErrQuota)
 	case errors.Is(err, fault.CannotRun):
 		outcome = failure(err)
 	default:
@@ -111,15 +112,14 @@ func (p *program) execute(m *memory, config wazero.ModuleConfig) (err error) {
 	return err
 }
 
-// configure gives a guest its arguments, its streams, real time and real randomness, and nothing else.
-func configure(order *proto.SandboxOrder, out io.Writer) wazero.ModuleConfig {
+// configure gives a guest its arguments, its variables, real time and real randomness, and nothing else.
+func configure(order *proto.SandboxOrder) wazero.ModuleConfig {
 	args := []string{order.Step.GetName()}
 	for _, arg := range order.Step.GetArgs() {
 		args = append(args, string(arg))
 	}
 	config := wazero.NewModuleConfig().WithName("").WithStartFunctions().WithArgs(args...).
-		WithSysWalltime().WithSysNanotime().WithNanosleep(func(ns int64) { time.Sleep(time.Duration(ns)) }).WithRandSource(rand.Reader).
-		WithStdin(bytes.NewReader(order.Input)).WithStdout(stream{out, false}).WithStderr(stream{out, true})
+		WithSysWalltime().WithNanotime(wasi.Nanotime, 1).WithRandSource(rand.Reader)
 	for _, variable := range order.Step.GetEnv() {
 		name, value, _ := strings.Cut(string(variable), "=")
 		config = config.WithEnv(name, value)
