@@ -36,12 +36,15 @@ type Agent struct {
 	Steps    []Step
 	Dispatch Dispatch
 	// Merge follows the steps of [Clone] dispatch. Its input has a line of JSON for each; see package guest.
+	// It runs however the clones ended, but if one did not succeed the agent fails, unless the merge is Partial.
 	Merge *Step
 
 	// Input is the first state, of up to 16 MiB.
 	Input []byte
 	// Files are contents by relative path, of up to 64 MiB in all. Every step can read them in /in.
 	Files map[string][]byte
+	// Executable names those of Files that a service may run.
+	Executable []string
 	// Urgency is from 0 to 100, as in new(80), and by default 50. Higher runs sooner.
 	Urgency *int
 	// Key, if set, makes a repeat with the same credentials at the same station yield the same agent, while the station
@@ -85,6 +88,8 @@ type Step struct {
 	Retries int
 	// Once reports it as lost, and does not run it again, if its worker or its locks are lost while it runs.
 	Once bool
+	// Partial is for a merge that accepts partial results: the agent ends as the merge does, however its clones ended.
+	Partial bool
 }
 
 // Dispatch is how an agent's steps are run.
@@ -130,6 +135,8 @@ func (a *Agent) steps() ([]Step, error) {
 	switch {
 	case (a.Dispatch == Clone) != (a.Merge != nil):
 		return nil, fault.Invalid.Errorf("clone dispatch needs a merge, and no other dispatch has one")
+	case slices.ContainsFunc(steps, func(s Step) bool { return s.Partial }):
+		return nil, fault.Invalid.Errorf("only a merge can accept partial results")
 	case len(steps) == 0:
 		own.Name = cmp.Or(a.Name, a.Service, "agent")
 		steps = []Step{own}
@@ -143,16 +150,32 @@ func (a *Agent) steps() ([]Step, error) {
 	return steps, nil
 }
 
+// Check returns the error that [Client.Submit] would for a malformed agent, or one that passes a limit.
+// Only a station can tell whether its sites exist, and whether its owner has the rights.
+func (a *Agent) Check() error {
+	_, _, err := a.plan()
+	return err
+}
+
+func (a *Agent) packFiles() (*proto.Blob, []byte, error) {
+	files, err := agent.JoinFiles(a.Files, a.Executable)
+	if err != nil {
+		return nil, nil, err
+	}
+	return files.Pack()
+}
+
 // plan returns what the owner signs, but for its id, and the values that it names, by hash.
 func (a *Agent) plan() (*proto.AgentPlan, map[string][]byte, error) {
 	urgency := *cmp.Or(a.Urgency, new(agent.DefaultUrgency))
 	steps, stepsErr := a.steps()
 	dispatch, dispatchErr := agent.ParseDispatch(string(cmp.Or(a.Dispatch, Return)))
-	packed, files, filesErr := agent.Files(a.Files).Pack()
+	packed, files, filesErr := a.packFiles()
 	if err := cmp.Or(agent.CheckUrgency(urgency), dispatchErr, stepsErr, filesErr); err != nil {
 		return nil, nil, err
 	}
 	plan := &proto.AgentPlan{Input: blob.Pack(a.Input), Files: packed, Urgency: uint32(urgency), Dispatch: dispatch}
+	plan.NeedsEveryClone = a.Merge != nil && !a.Merge.Partial
 	values := map[string][]byte{string(plan.Input.Hash): a.Input, string(packed.GetHash()): files}
 	for i, s := range steps {
 		if len(steps) > 1 {

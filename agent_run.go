@@ -28,7 +28,10 @@ type Result struct {
 	// Output is what the last step wrote to standard output, and Files what the steps left in /out.
 	Output []byte
 	Files  map[string][]byte
-	// ExitCode is the last program's own, or 134 if it trapped, or 128 plus the signal that ended it, or else 0.
+	// Executable names those of Files that were executable. A file's name need not be UTF-8.
+	Executable []string
+	// ExitCode is the last program's own, or 134 if it trapped, or 128 plus the signal that ended it,
+	// or 1 if a merge succeeded without a clone that it needs, or else 0.
 	ExitCode int
 	// Attempts counts the times that a step was started, apart from clones.
 	Attempts int
@@ -192,13 +195,15 @@ func (r *agentRun) wait(ctx context.Context) (Result, error) {
 	if result.Output, err = blob.Fetch(ctx, r.blobs, outcome.Output); err != nil {
 		return result, err
 	}
-	files, err := blob.Fetch(ctx, r.blobs, outcome.Files)
-	if err == nil {
-		result.Files, err = agent.UnpackFiles(files)
-	}
+	packed, err := blob.Fetch(ctx, r.blobs, outcome.Files)
 	if err != nil {
 		return result, err
 	}
+	files, err := agent.UnpackFiles(packed)
+	if err != nil {
+		return result, err
+	}
+	result.Files, result.Executable = files.Split()
 	result.State, result.ExitCode, result.Attempts = agent.StateName(outcome.State), int(outcome.ExitCode), int(news.Attempts)
 	if outcome.Error == nil && outcome.State != proto.AgentState_AGENT_STATE_DONE {
 		return result, fault.Failed.Errorf("the agent exited with code %d; see its log", outcome.ExitCode)

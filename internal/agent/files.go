@@ -1,14 +1,12 @@
 package agent
 
 import (
-	"cmp"
-	"io"
+	"fmt"
 	"io/fs"
 	"maps"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/baton/baton/internal/blob"
 	"github.com/baton/baton/internal/fault"
@@ -21,8 +19,43 @@ const (
 	MaxFileBytes = blob.MaxSize
 )
 
-// Files are contents by relative path, with forward slashes.
-type Files map[string][]byte
+// File is what an agent carries of a file.
+type File struct {
+	Data       []byte
+	Executable bool
+}
+
+// Files are by relative path, with forward slashes. A path need not be UTF-8.
+type Files map[string]File
+
+// JoinFiles returns the files that have these contents, of which some are executable.
+func JoinFiles(contents map[string][]byte, executable []string) (Files, error) {
+	f := Files{}
+	for name, data := range contents {
+		f[name] = File{Data: data}
+	}
+	for _, name := range executable {
+		data, found := contents[name]
+		if !found {
+			return nil, fault.Invalid.Errorf("%.300q is to be executable, but is not among the agent's files", name)
+		}
+		f[name] = File{Data: data, Executable: true}
+	}
+	return f, nil
+}
+
+// Split reverses JoinFiles.
+func (f Files) Split() (contents map[string][]byte, executable []string) {
+	contents = map[string][]byte{}
+	for name, file := range f {
+		contents[name] = file.Data
+		if file.Executable {
+			executable = append(executable, name)
+		}
+	}
+	slices.Sort(executable)
+	return contents, executable
+}
 
 // TooManyFiles is the error for files that pass the limits.
 func TooManyFiles() error {
@@ -30,10 +63,52 @@ func TooManyFiles() error {
 }
 
 func checkPath(name string) error {
-	if _, err := filepath.Localize(name); err != nil || name == "." {
-		return fault.Invalid.Errorf("%.300q cannot be the path of an agent's file; use a relative one in UTF-8, with no ..", name)
+	if !fs.ValidPath(strings.ToValidUTF8(name, "_")) || name == "." || strings.Contains(name, "\x00") {
+		return fault.Invalid.Errorf("%.300q cannot be the path of an agent's file; use a relative one, with no ..", name)
 	}
 	return nil
+}
+
+// WithTextPaths returns the same files for a place that takes only UTF-8, such as JSON. See textPaths.
+func WithTextPaths[F any](files map[string]F) map[string]F {
+	renamed := make(map[string]F, len(files))
+	for name, text := range textPaths(files) {
+		renamed[text] = files[name]
+	}
+	return renamed
+}
+
+// textPaths gives each path one of its own in UTF-8: itself, or else with each stray byte written as in %E9.
+func textPaths[F any](files map[string]F) map[string]string {
+	texts, taken := map[string]string{}, map[string]bool{}
+	for name := range files {
+		taken[name] = true
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		text := name
+		if !utf8.ValidString(name) {
+			text = escapeStrayBytes(name)
+			for taken[text] {
+				text += "_"
+			}
+		}
+		texts[name], taken[text] = text, true
+	}
+	return texts
+}
+
+func escapeStrayBytes(name string) string {
+	var text strings.Builder
+	for name != "" {
+		r, size := utf8.DecodeRuneInString(name)
+		if r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&text, "%%%02X", name[0])
+		} else {
+			text.WriteRune(r)
+		}
+		name = name[size:]
+	}
+	return text.String()
 }
 
 // Pack returns the files as one value, and its name. Both are nil if there are none.
@@ -41,12 +116,16 @@ func (f Files) Pack() (*proto.Blob, []byte, error) {
 	if len(f) == 0 {
 		return nil, nil, nil
 	}
-	all := new(proto.AgentFiles)
+	all, texts := new(proto.AgentFiles), textPaths(f)
 	for _, name := range slices.Sorted(maps.Keys(f)) {
 		if err := checkPath(name); err != nil {
 			return nil, nil, err
 		}
-		all.Files = append(all.Files, &proto.AgentFiles_File{Path: name, Data: f[name]})
+		file := &proto.AgentFiles_File{Path: texts[name], Data: f[name].Data, Executable: f[name].Executable}
+		if file.Path != name {
+			file.RawPath = []byte(name)
+		}
+		all.Files = append(all.Files, file)
 	}
 	if len(f) > MaxFiles || proto.Size(all) > MaxFileBytes {
 		return nil, nil, TooManyFiles()
@@ -63,51 +142,14 @@ func UnpackFiles(data []byte) (Files, error) {
 	}
 	f := Files{}
 	for _, file := range all.Files {
-		if err := checkPath(file.Path); err != nil {
+		name := file.Path
+		if len(file.RawPath) > 0 {
+			name = string(file.RawPath)
+		}
+		if err := checkPath(name); err != nil {
 			return nil, err
 		}
-		f[file.Path] = file.Data
+		f[name] = File{Data: file.Data, Executable: file.Executable}
 	}
 	return f, nil
-}
-
-// Read adds a file, or each regular file in a directory, under its path in the file system. It follows no link below that.
-func (f Files) Read(from fs.FS, name string) error {
-	room := int64(MaxFileBytes)
-	for _, data := range f {
-		room -= int64(len(data))
-	}
-	return fs.WalkDir(from, name, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return err
-		}
-		file, err := from.Open(name)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		f[name], err = io.ReadAll(io.LimitReader(file, room+1))
-		if room -= int64(len(f[name])); room < 0 || len(f) > MaxFiles {
-			return TooManyFiles()
-		}
-		return err
-	})
-}
-
-// Write puts the files in a directory, which it creates. No link leads it outside.
-func (f Files) Write(dir string) error {
-	if err := os.MkdirAll(dir, 0o777); err != nil || len(f) == 0 {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for name, data := range f {
-		if err := cmp.Or(root.MkdirAll(path.Dir(name), 0o777), root.WriteFile(name, data, 0o666)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func FuzzFiles(f *testing.F) {
-	_, seed, _ := Files{"a.txt": []byte("one"), "dir/b..c": nil, "x/y/z": []byte("3")}.Pack()
+	_, seed, _ := Files{"a.txt": {Data: []byte("one")}, "dir/b..c": {}, "x/y/\xff": {Executable: true}}.Pack()
 	fuzzing.Run(f, 2000, [][]byte{seed}, func(t *testing.T, data []byte) {
 		files, err := UnpackFiles(data)
 		if fuzzing.Refused(t, err, fault.Damaged, fault.Invalid) {
@@ -23,11 +23,13 @@ func FuzzFiles(f *testing.F) {
 			}
 		}
 		_, packed, err := files.Pack()
-		if again, _ := UnpackFiles(packed); err != nil || !maps.EqualFunc(again, files, bytes.Equal) {
-			t.Fatalf("%q come back as %q, %v", files, again, err)
+		if again, _ := UnpackFiles(packed); err != nil || !maps.EqualFunc(again, files, sameFile) {
+			t.Fatalf("%#v come back as %#v, %v", files, again, err)
 		}
 	})
 }
+
+func sameFile(a, b File) bool { return bytes.Equal(a.Data, b.Data) && a.Executable == b.Executable }
 
 func FuzzID(f *testing.F) {
 	id := NewID(make([]byte, IDBytes), "lab.east@1")

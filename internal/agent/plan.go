@@ -44,8 +44,8 @@ const Wasm = "wasm"
 
 // Open returns the plan in a body, if it is well formed, its owner signed it, and the cluster says that the owner may run it.
 func Open(body *proto.AgentBody, pin []byte) (*proto.AgentPlan, error) {
-	if size := len(body.GetPlan().GetPayload()); size > maxPlan {
-		return nil, fault.TooLarge.Errorf("the plan has %d bytes; the limit is %d KiB", size, maxPlan>>10)
+	if err := checkPlanSize(len(body.GetPlan().GetPayload())); err != nil {
+		return nil, err
 	}
 	plan := new(proto.AgentPlan)
 	owner, err := unseal(body.GetPlan(), body.GetOwner(), identity.ForAgent, pin, plan)
@@ -59,6 +59,13 @@ func Open(body *proto.AgentBody, pin []byte) (*proto.AgentPlan, error) {
 		return nil, err
 	}
 	return plan, Allow(owner, plan)
+}
+
+func checkPlanSize(size int) error {
+	if size > maxPlan {
+		return fault.TooLarge.Errorf("the plan has %d bytes; the limit is %d KiB", size, maxPlan>>10)
+	}
+	return nil
 }
 
 // Allow returns an error unless the owner has the right to every program and lock in a plan.
@@ -100,7 +107,7 @@ func CheckUrgency(urgency int) error {
 func CheckPlan(p *proto.AgentPlan) error {
 	switch {
 	case len(p.Steps) < 1 || len(p.Steps) > MaxSteps:
-		return fault.Invalid.Errorf("the plan has %d steps; it needs from 1 to %d", len(p.Steps), MaxSteps)
+		return fault.Invalid.Errorf("the plan has %d steps; it needs from 1 to %d, counting any merge", len(p.Steps), MaxSteps)
 	case proto.AgentDispatch_name[int32(p.Dispatch)] == "":
 		return fault.Invalid.Errorf("the plan's dispatch is unknown here; run a newer baton")
 	case p.Dispatch == proto.AgentDispatch_AGENT_DISPATCH_CLONE && len(p.Steps) < 2:
@@ -114,7 +121,7 @@ func CheckPlan(p *proto.AgentPlan) error {
 			return fault.Invalid.Errorf("two steps are named %q; give each a name of its own", step.Name)
 		}
 	}
-	return err
+	return cmp.Or(err, checkPlanSize(proto.Size(p)))
 }
 
 // checkBlobs passes over those that are nil.

@@ -115,6 +115,8 @@ func (d *Dock) status(r kv.Reader, leg *proto.AgentLeg, o outlook) *proto.AgentS
 		Position: o.position, Start: o.start,
 	}
 	switch {
+	case leg.State == proto.AgentState_AGENT_STATE_DONE:
+		s.Why = shortfall(r, leg)
 	case leg.Outcome != nil:
 		s.Why = Explain(leg.Outcome)
 	case home.GetClonesLeft() > 0:

@@ -93,6 +93,7 @@ func (d *Dock) proceed(tx kv.Txn, now int64, t *trip) {
 
 // conclude records a leg's final state at its home.
 func (d *Dock) conclude(tx kv.Txn, now int64, t *trip) {
+	t.requireClones(tx)
 	t.Outcome.Files = cmp.Or(t.Outcome.Files, t.Files) // what earlier steps wrote is not lost with a later one
 	t.State, t.Home.Ended, t.Home.Away, t.Home.Obstacle = t.Outcome.State, now, "", ""
 	t.Input, t.Files, t.Results, t.Code = nil, nil, nil, nil

@@ -59,7 +59,8 @@ func FuzzPlan(f *testing.F) {
 		if err := os.WriteFile(path, data, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		job, err := readPlan(path, baton.Step{})
+		var job baton.Agent
+		err := readPlan(&job, path, baton.Step{})
 		if fuzzing.Refused(t, err, fault.Invalid, fault.TooLarge, fault.CannotRun, fault.Usage) {
 			if !strings.Contains(err.Error(), "plan") {
 				t.Fatalf("the error names no file: %v", err)

@@ -64,14 +64,13 @@ cannot be run. Ctrl-C cancels it. With a plan, the flags of a step are defaults 
 			if len(args) == 0 && f.step.Service == "" {
 				return arguments(1, -1)(cmd, args)
 			}
-			job, err := f.agent(args, cmd.Flags())
+			job, err := f.agent(args, cmd.Flags(), a.follower())
 			if err != nil {
 				return err
 			}
 			if f.check {
 				return a.printPlan(job)
 			}
-			job.Log, job.Notify = a.follower().Log, a.follower().Notify
 			return a.connected(func(ctx context.Context, c *baton.Client, _ []string) error { return a.run(ctx, c, job, &f) })(cmd, args)
 		},
 	}
@@ -101,7 +100,8 @@ type agentLog struct{ app *app }
 func (l agentLog) Write(b []byte) (int, error) { return l.app.stderr.Write(b) }
 
 // agent returns what the command line describes, but for its input.
-func (f *runFlags) agent(args []string, flags *pflag.FlagSet) (job baton.Agent, err error) {
+func (f *runFlags) agent(args []string, flags *pflag.FlagSet, follower baton.Follower) (job baton.Agent, err error) {
+	job.Log, job.Notify = follower.Log, follower.Notify
 	step := f.step
 	switch {
 	case f.detach && f.out != "":
@@ -116,7 +116,7 @@ func (f *runFlags) agent(args []string, flags *pflag.FlagSet) (job baton.Agent, 
 	case len(args) > 1:
 		return job, fault.Usage.Errorf("a plan takes no arguments; put them in a step's args, or pass them with --env")
 	default:
-		job, err = readPlan(args[0], step)
+		err = readPlan(&job, args[0], step)
 	}
 	if job.Name = cmp.Or(f.name, job.Name); job.Urgency == nil || flags.Changed("urgency") {
 		job.Urgency = &f.urgency
@@ -127,35 +127,6 @@ func (f *runFlags) agent(args []string, flags *pflag.FlagSet) (job baton.Agent, 
 		}
 	}
 	return job, err
-}
-
-// addInput adds a file or a directory to an agent's files, under the last element of its path.
-func addInput(job *baton.Agent, path string) error {
-	name, err := filepath.Abs(path)
-	target, found := "", agent.Files{}
-	if err == nil {
-		target, err = filepath.EvalSymlinks(name)
-	}
-	if err == nil {
-		err = found.Read(os.DirFS(filepath.Dir(target)), filepath.Base(target))
-	}
-	if err == nil && len(found) == 0 {
-		err = errors.New("it is neither a regular file nor a directory that has one")
-	}
-	if err != nil {
-		return fault.Invalid.Errorf("cannot send %s along: %w", path, err)
-	}
-	if job.Files == nil {
-		job.Files = map[string][]byte{}
-	}
-	for within, data := range found {
-		within = filepath.Base(name) + strings.TrimPrefix(within, filepath.Base(target))
-		if _, twice := job.Files[within]; twice {
-			return fault.Invalid.Errorf("two files would be %s/%s; rename one, or send their directories", agent.InDir, within)
-		}
-		job.Files[within] = data
-	}
-	return nil
 }
 
 func (a *app) run(ctx context.Context, c *baton.Client, job baton.Agent, f *runFlags) (err error) {
@@ -227,7 +198,7 @@ func (a *app) collect(out string, wait func() (baton.Result, error)) error {
 		return err
 	}
 	if out != "" {
-		if err := agent.Files(result.Files).Write(out); err != nil {
+		if err := saveFiles(result, out); err != nil {
 			return fmt.Errorf("cannot save the agent's files: %w; try `baton agent wait %s --out DIR`", err, result.ID)
 		}
 	} else if len(result.Files) > 0 {
@@ -257,7 +228,7 @@ func (a *app) printResult(result baton.Result) error {
 	}
 	object := map[string]any{"id": result.ID, "state": result.State, "exit_code": result.ExitCode, "attempts": result.Attempts}
 	if len(result.Files) > 0 {
-		object["files"] = slices.Sorted(maps.Keys(result.Files))
+		object["files"] = slices.Sorted(maps.Keys(agent.WithTextPaths(result.Files)))
 	}
 	return a.print("", withOutput(object, result.Output))
 }

@@ -26,6 +26,8 @@ import (
 var (
 	planKeys = []string{"name", "dispatch", "urgency", "in", "step", "merge"}
 	stepKeys = []string{"name", "wasm", "service", "args", "site", "label", "dir", "env", "lock", "cost", "timeout", "memory", "retries", "once"}
+	// mergeKeys are those of a merge.
+	mergeKeys = append(slices.Clip(stepKeys), "partial")
 )
 
 // planFile is a plan in TOML that is being read.
@@ -37,19 +39,19 @@ type planFile struct {
 	modules  map[string][]byte
 }
 
-// readPlan returns the agent that a file describes. Its steps start from defaults, and its paths from its own directory.
-func readPlan(path string, defaults baton.Step) (job baton.Agent, err error) {
+// readPlan fills in the agent that a file describes. Its steps start from defaults, and its paths from its own directory.
+func readPlan(job *baton.Agent, path string, defaults baton.Step) error {
 	text, err := files.ReadText(path)
 	if err != nil {
-		return job, fault.CannotRun.Errorf("cannot read the plan: %w", err)
+		return fault.CannotRun.Errorf("cannot read the plan: %w", err)
 	}
 	var plan map[string]any
 	if err := toml.Unmarshal(text, &plan); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, column := syntax.Position()
-			return job, fault.Invalid.Errorf("%s, line %d, column %d: %s%s", path, line, column, strings.TrimPrefix(err.Error(), "toml: "), syntaxHint(text, line))
+			return fault.Invalid.Errorf("%s, line %d, column %d: %s%s", path, line, column, strings.TrimPrefix(err.Error(), "toml: "), syntaxHint(text, line))
 		}
-		return job, fault.Invalid.Errorf("%s: %w", path, err)
+		return fault.Invalid.Errorf("%s: %w", path, err)
 	}
 	p := &planFile{path: path, lines: keyLines(text), defaults: defaults, modules: map[string][]byte{}}
 	job.Name = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
@@ -58,19 +60,19 @@ func readPlan(path string, defaults baton.Step) (job baton.Agent, err error) {
 		if key == "merge" {
 			mergeAt = at
 		}
-		return p.set(&job, key, at, value)
+		return p.set(job, key, at, value)
 	})
 	switch {
 	case err != nil:
-		return job, err
+		return err
 	case len(job.Steps) == 0:
-		return job, fault.Invalid.Errorf("%s has no steps; start each with a line that says [[step]]", path)
+		return fault.Invalid.Errorf("%s has no steps; start each with a line that says [[step]]", path)
 	case job.Merge != nil && job.Dispatch != baton.Clone:
-		return job, p.errorAt(mergeAt, errors.New(`only clones are merged; put dispatch = "clone" at the top, or make this a [[step]]`))
+		return p.errorAt(mergeAt, errors.New(`only clones are merged; put dispatch = "clone" at the top, or make this a [[step]]`))
 	case job.Merge == nil && job.Dispatch == baton.Clone:
-		return job, p.errorAt("dispatch", errors.New("clones need a [merge] step, which gets their results"))
+		return p.errorAt("dispatch", errors.New("clones need a [merge] step, which gets their results"))
 	}
-	return job, nil
+	return nil
 }
 
 // syntaxHint names the usual slips of those who type TOML.
@@ -161,6 +163,8 @@ func (p *planFile) each(at string, table map[string]any, known []string, visit f
 		switch {
 		case !slices.Contains(known, key) && at != "" && slices.Contains(planKeys, key):
 			err = fmt.Errorf("%s belongs to the whole plan; move it above the first [[step]]", typed)
+		case !slices.Contains(known, key) && key == "partial":
+			err = fmt.Errorf("%s belongs to the merge; move it below [merge]", typed)
 		case !slices.Contains(known, key):
 			err = fmt.Errorf("%q is not a key here; use %s", typed, strings.Join(known, ", "))
 		case seen[key] != "":
@@ -256,7 +260,14 @@ func (p *planFile) setSteps(job *baton.Agent, key, at string, value any) error {
 		if !ok || (key == "merge" && i > 0) {
 			return p.errorAt(at, errors.New("write [[step]] on a line above each step's keys, and [merge] above those of the one merge"))
 		}
-		step, err := p.step(at, table)
+		if i == agent.MaxSteps {
+			return p.errorAt(at, fmt.Errorf("the plan has %d steps; the limit is %d", len(tables), agent.MaxSteps))
+		}
+		known := stepKeys
+		if key == "merge" {
+			known = mergeKeys
+		}
+		step, err := p.step(at, table, known)
 		if key == "merge" {
 			step.Name, job.Merge = cmp.Or(step.Name, key), &step
 		} else {
@@ -275,13 +286,14 @@ func (p *planFile) setSteps(job *baton.Agent, key, at string, value any) error {
 	return nil
 }
 
-func (p *planFile) step(at string, table map[string]any) (baton.Step, error) {
+func (p *planFile) step(at string, table map[string]any, known []string) (baton.Step, error) {
 	step, flags := p.defaults, pflag.NewFlagSet("", pflag.ContinueOnError)
 	addStepFlags(flags, &step)
 	flags.StringVar(&step.Name, "name", "", "")
 	flags.StringArrayVar(&step.Args, "args", nil, "")
+	flags.BoolVar(&step.Partial, "partial", false, "")
 	wasm := flags.String("wasm", "", "")
-	err := p.each(at, table, stepKeys, func(key, _ string, value any) error {
+	err := p.each(at, table, known, func(key, _ string, value any) error {
 		flag := flags.Lookup(key)
 		list, repeats := flag.Value.(pflag.SliceValue)
 		values, err := words(key, value, !repeats)
@@ -300,7 +312,7 @@ func (p *planFile) step(at string, table map[string]any) (baton.Step, error) {
 			err = flag.Value.Set(strings.TrimSpace(values[0]))
 		}
 		if _, number := errors.AsType[*strconv.NumError](err); number {
-			err = fmt.Errorf("write %s", map[bool]string{true: "true or false", false: "a whole number"}[key == "once"])
+			err = fmt.Errorf("write %s", map[bool]string{true: "true or false", false: "a whole number"}[flag.Value.Type() == "bool"])
 		}
 		if err != nil {
 			return fmt.Errorf("%s cannot be %q; %w", key, values[0], err)
@@ -329,8 +341,11 @@ func (p *planFile) module(path string) (module []byte, err error) {
 	return p.modules[path], err
 }
 
-// printPlan prints an agent's steps, each with all that is set in it.
+// printPlan prints an agent's steps, each with all that is set in it. It refuses what running it would.
 func (a *app) printPlan(job baton.Agent) error {
+	if err := job.Check(); err != nil {
+		return err
+	}
 	steps := slices.Clip(job.Steps)
 	if job.Merge != nil {
 		steps = append(steps, *job.Merge)
@@ -339,12 +354,10 @@ func (a *app) printPlan(job baton.Agent) error {
 	lines := []string{fmt.Sprintf("%s dispatch, urgency %d, %d files", dispatch, *job.Urgency, len(job.Files))}
 	var objects []map[string]string
 	for _, s := range steps {
-		if err := s.Check(); err != nil {
-			return err
-		}
 		flags, line, object := pflag.NewFlagSet("", pflag.ContinueOnError), s.Name+":", map[string]string{"name": s.Name}
 		addStepFlags(flags, &s)
 		flags.StringArrayVar(&s.Args, "args", s.Args, "")
+		flags.Bool("partial", s.Partial, "")
 		flags.Int("wasm-bytes", len(s.Module), "")
 		flags.VisitAll(func(f *pflag.Flag) {
 			if value := f.Value.String(); !slices.Contains([]string{"", "0", "[]", "false"}, value) {

@@ -196,9 +196,11 @@ type AgentPlan struct {
 	Dispatch AgentDispatch `protobuf:"varint,5,opt,name=dispatch,proto3,enum=baton.AgentDispatch" json:"dispatch,omitempty"`
 	Name     string        `protobuf:"bytes,6,opt,name=name,proto3" json:"name,omitempty"`
 	// An AgentFiles, which every step can read.
-	Files         *Blob `protobuf:"bytes,7,opt,name=files,proto3" json:"files,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Files *Blob `protobuf:"bytes,7,opt,name=files,proto3" json:"files,omitempty"`
+	// The agent fails unless every clone succeeds. A plan that was signed without this ends as its merge does.
+	NeedsEveryClone bool `protobuf:"varint,8,opt,name=needs_every_clone,json=needsEveryClone,proto3" json:"needs_every_clone,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *AgentPlan) Reset() {
@@ -278,6 +280,13 @@ func (x *AgentPlan) GetFiles() *Blob {
 		return x.Files
 	}
 	return nil
+}
+
+func (x *AgentPlan) GetNeedsEveryClone() bool {
+	if x != nil {
+		return x.NeedsEveryClone
+	}
+	return false
 }
 
 type AgentStep struct {
@@ -1793,8 +1802,11 @@ func (*SandboxEvent_Ended) isSandboxEvent_Body() {}
 type AgentFiles_File struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Relative, with forward slashes.
-	Path          string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	Data          []byte `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Data []byte `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	// The true path, if that is not UTF-8. Then path is an escaped form, for a program that does not know this field.
+	RawPath       []byte `protobuf:"bytes,3,opt,name=raw_path,json=rawPath,proto3" json:"raw_path,omitempty"`
+	Executable    bool   `protobuf:"varint,4,opt,name=executable,proto3" json:"executable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1841,6 +1853,20 @@ func (x *AgentFiles_File) GetData() []byte {
 		return x.Data
 	}
 	return nil
+}
+
+func (x *AgentFiles_File) GetRawPath() []byte {
+	if x != nil {
+		return x.RawPath
+	}
+	return nil
+}
+
+func (x *AgentFiles_File) GetExecutable() bool {
+	if x != nil {
+		return x.Executable
+	}
+	return false
 }
 
 type AgentLeg_Result struct {
@@ -2055,7 +2081,7 @@ var File_baton_agent_proto protoreflect.FileDescriptor
 
 const file_baton_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/agent.proto\x12\x05baton\x1a\x10baton/blob.proto\x1a\x11baton/error.proto\x1a\x14baton/identity.proto\"\xe9\x01\n" +
+	"\x11baton/agent.proto\x12\x05baton\x1a\x10baton/blob.proto\x1a\x11baton/error.proto\x1a\x14baton/identity.proto\"\x95\x02\n" +
 	"\tAgentPlan\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12&\n" +
 	"\x05steps\x18\x02 \x03(\v2\x10.baton.AgentStepR\x05steps\x12!\n" +
@@ -2063,7 +2089,8 @@ const file_baton_agent_proto_rawDesc = "" +
 	"\aurgency\x18\x04 \x01(\rR\aurgency\x120\n" +
 	"\bdispatch\x18\x05 \x01(\x0e2\x14.baton.AgentDispatchR\bdispatch\x12\x12\n" +
 	"\x04name\x18\x06 \x01(\tR\x04name\x12!\n" +
-	"\x05files\x18\a \x01(\v2\v.baton.BlobR\x05files\"\xce\x02\n" +
+	"\x05files\x18\a \x01(\v2\v.baton.BlobR\x05files\x12*\n" +
+	"\x11needs_every_clone\x18\b \x01(\bR\x0fneedsEveryClone\"\xce\x02\n" +
 	"\tAgentStep\x12#\n" +
 	"\x06module\x18\x01 \x01(\v2\v.baton.BlobR\x06module\x12\x18\n" +
 	"\aservice\x18\b \x01(\tR\aservice\x12\x12\n" +
@@ -2079,13 +2106,17 @@ const file_baton_agent_proto_rawDesc = "" +
 	"\atimeout\x18\x06 \x01(\x03R\atimeout\x12\x16\n" +
 	"\x06memory\x18\a \x01(\x04R\x06memory\x12\x18\n" +
 	"\aretries\x18\r \x01(\rR\aretries\x12\x12\n" +
-	"\x04once\x18\x0e \x01(\bR\x04once\"j\n" +
+	"\x04once\x18\x0e \x01(\bR\x04once\"\xa5\x01\n" +
 	"\n" +
 	"AgentFiles\x12,\n" +
-	"\x05files\x18\x01 \x03(\v2\x16.baton.AgentFiles.FileR\x05files\x1a.\n" +
+	"\x05files\x18\x01 \x03(\v2\x16.baton.AgentFiles.FileR\x05files\x1ai\n" +
 	"\x04File\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\"e\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\x12\x19\n" +
+	"\braw_path\x18\x03 \x01(\fR\arawPath\x12\x1e\n" +
+	"\n" +
+	"executable\x18\x04 \x01(\bR\n" +
+	"executable\"e\n" +
 	"\vEndorsement\x12\x1a\n" +
 	"\bidentity\x18\x01 \x01(\fR\bidentity\x12\x1c\n" +
 	"\tauthority\x18\x02 \x01(\fR\tauthority\x12\x1c\n" +

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode/utf8"
@@ -64,8 +65,8 @@ func (a *attempt) execute(report *proto.AgentFrame_Finished) error {
 	// A service's directories are never used again, since a process that has left it may still know them.
 	unused = result.MadeNothing && a.plan.Files == nil && a.Leg.Files == nil && len(a.Leg.Results) == 0
 	if !unused && syscall.Rmdir(dir.out()) != nil { // which fails unless it is empty
-		if err := a.gather(dir, report); err != nil && result.Outcome.State == proto.AgentState_AGENT_STATE_DONE {
-			return fault.CodeOf(err).Errorf("the step's files cannot be kept: %w", err)
+		if err := a.gather(dir, report); err != nil {
+			a.missFiles(report, err)
 		}
 	}
 	report.Outcome.Output = blob.Pack(result.Output)
@@ -115,6 +116,7 @@ func (a *attempt) mergeInput(dir scratch) ([]byte, error) {
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)
 	encoder.SetEscapeHTML(false)
+	folders := folders(a.plan.Steps[:len(a.Leg.Results)])
 	for i, clone := range a.Leg.Results {
 		outcome := clone.GetOutcome()
 		result := guest.Result{
@@ -126,7 +128,7 @@ func (a *attempt) mergeInput(dir scratch) ([]byte, error) {
 			result.Text, result.Base64 = "", output
 		}
 		if err == nil && outcome.GetFiles() != nil {
-			err = a.unpack(outcome.Files, filepath.Join(dir.out(), folder(result.Step)))
+			err = a.unpack(outcome.Files, filepath.Join(dir.out(), folders[i]))
 		}
 		if err = cmp.Or(err, encoder.Encode(result)); err != nil {
 			return nil, err
@@ -140,12 +142,25 @@ func (a *attempt) mergeInput(dir scratch) ([]byte, error) {
 
 var notInNames = regexp.MustCompile(`[^\pL\pN_]`)
 
-// folder returns a step's name as one element of a path.
-func folder(step string) string {
-	if filepath.IsLocal(step) && step != "." && !strings.ContainsAny(step, `/\`) {
-		return step
+// folders returns a different element of a path for each step: its name, if that can be one.
+func folders(steps []*proto.AgentStep) []string {
+	list := make([]string, len(steps))
+	for i, step := range steps {
+		if filepath.IsLocal(step.Name) && step.Name != "." && !strings.ContainsAny(step.Name, `/\`) {
+			list[i] = step.Name
+		}
 	}
-	return notInNames.ReplaceAllString(step, "_") + "_"
+	for i, step := range steps {
+		if list[i] != "" {
+			continue
+		}
+		name := notInNames.ReplaceAllString(step.Name, "_") + "_"
+		for slices.Contains(list, name) {
+			name += "_"
+		}
+		list[i] = name
+	}
+	return list
 }
 
 // equip gives a step its variables and its directories.
@@ -180,29 +195,44 @@ func (a *attempt) equip(g *sandbox.Guest, dir scratch) {
 }
 
 // gather takes the step's choice of site from its output directory, and leaves the other files at the dock.
+// A file that cannot be read is an error, but does not cost the rest.
 func (a *attempt) gather(dir scratch, report *proto.AgentFrame_Finished) error {
-	root, err := os.OpenRoot(dir.out())
+	tree, err := agent.ReadTree(dir.out())
 	if err != nil {
 		return err
 	}
-	defer root.Close()
-	all := agent.Files{}
-	if err := all.Read(root.FS(), "."); err != nil {
-		return err
+	if note := tree.LeftOutNote(agent.OutDir); note != "" {
+		a.note(note)
 	}
-	site := all[guest.NextFile]
-	if again, chosen := all[guest.AgainFile]; chosen {
-		site, report.Again = again, true
+	site := tree.Files[guest.NextFile].Data
+	if again, chosen := tree.Files[guest.AgainFile]; chosen {
+		site, report.Again = again.Data, true
 	}
 	report.Next = strings.ToValidUTF8(string(bytes.TrimSpace(site[:min(len(site), 2*names.MaxBytes)])), "\uFFFD")
-	delete(all, guest.NextFile)
-	delete(all, guest.AgainFile)
-	packed, data, err := all.Pack()
-	if err == nil {
-		err = a.leave(packed, data)
+	delete(tree.Files, guest.NextFile)
+	delete(tree.Files, guest.AgainFile)
+	packed, data, err := tree.Files.Pack()
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		report.Outcome.Files = packed
+	if err := a.leave(packed, data); err != nil {
+		return err
 	}
-	return err
+	report.Outcome.Files = packed
+	return tree.Unreadable
+}
+
+// missFiles fails a step whose files were not all kept. One that has failed already keeps its own reason.
+func (a *attempt) missFiles(report *proto.AgentFrame_Finished, cause error) {
+	err := fault.CodeOf(cause).Errorf("the step's files cannot all be kept: %w", cause)
+	if report.Outcome.State != proto.AgentState_AGENT_STATE_DONE {
+		a.note(err.Error())
+		return
+	}
+	report.Outcome.State, report.Outcome.Error = proto.AgentState_AGENT_STATE_FAILED, fault.Encode(err)
+}
+
+// note adds a line of the worker's own to the log.
+func (a *attempt) note(text string) {
+	_, _ = fmt.Fprintf(a, "baton: %s\n", text) // it fails only if nobody wants the result any more
 }
