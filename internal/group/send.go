@@ -8,6 +8,7 @@ import (
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/names"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/ruleset"
 )
 
 const (
@@ -72,6 +73,12 @@ func (w *Writer) Send(send *proto.GroupSend, pin []byte) *proto.GroupSent {
 		return sent
 	}
 	s, err := loadStream(w.tx, w.stamp, send.Origin)
+	if err == nil && ruleset.Has(w.tx, 2) {
+		if sent.Resend = w.overtakes(send); sent.Resend {
+			return sent
+		}
+		s.skipLost(send)
+	}
 	if err == nil && send.First > s.Last+1 {
 		if sent.Resend = !send.Oldest && send.Confirmed <= s.Last; sent.Resend {
 			return sent
@@ -85,6 +92,12 @@ func (w *Writer) Send(send *proto.GroupSend, pin []byte) *proto.GroupSent {
 	}
 	s.confirm(send.Confirmed)
 	last := send.First + count - 1
+	if send.First <= s.Last && ruleset.Has(w.tx, 2) {
+		if counter := w.firstDifferent(s, send, last); counter != 0 {
+			return w.diverge(s, send, counter, last)
+		}
+		w.reportRepeats(s, send, last)
+	}
 	if last > s.Last {
 		packed, fresh := skip(send.Packed, s.Last+1-send.First), last-s.Last
 		var seq uint64
@@ -100,6 +113,9 @@ func (w *Writer) Send(send *proto.GroupSend, pin []byte) *proto.GroupSent {
 			w.report(send, packed, fresh, refusal)
 		}
 		s.record(fresh, seq, refusal)
+	}
+	if send.Report && ruleset.Has(w.tx, 2) {
+		s.Reported = max(s.Reported, last)
 	}
 	s.save(w.tx, w.stamp)
 	sent.Outcomes = s.outcomes(send.First, last)
@@ -132,8 +148,8 @@ func (w *Writer) target(s stream, send *proto.GroupSend, pin []byte) (group, err
 	if ref.builtIn() {
 		w.provide(ref)
 	}
-	g, err := find(w.tx, ref, s.Incarnation)
-	if err == nil {
+	g, err := w.intended(s, send)
+	if err == nil && s.Incarnation == 0 {
 		s.Incarnation = g.Incarnation
 	}
 	return g, err
@@ -156,13 +172,4 @@ func (w *Writer) publish(g group, send *proto.GroupSend, packed []byte, count ui
 	seq = w.append(g, &proto.GroupBlock{Sender: who, Packed: packed}, count)
 	w.remember(g, send, seq)
 	return seq, nil
-}
-
-// report returns refused messages to their sender's inbox, if nobody may be waiting for the answer.
-func (w *Writer) report(send *proto.GroupSend, packed []byte, count uint64, refusal error) {
-	if o := send.Origin; send.Report {
-		w.append(w.provide(Inbox(o.Sender)), &proto.GroupBlock{
-			Kind: proto.GroupBlock_REFUSED, Sender: o.Sender, Realm: o.Realm, Group: o.Group, Reason: fault.Encode(refusal).Message, Packed: packed,
-		}, count)
-	}
 }

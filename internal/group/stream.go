@@ -90,20 +90,25 @@ func (s stream) confirm(counter uint64) {
 	s.Outcomes = slices.DeleteFunc(s.Outcomes, func(o *proto.GroupOutcome) bool { return o.Last <= counter })
 }
 
-// outcomes returns those that cover any of the counters first to last.
+// outcomes returns those of the counters first to last, and of no others: a copy of the sender would take them for its own.
 func (s stream) outcomes(first, last uint64) (found []*proto.GroupOutcome) {
 	known := s.Last + 1
 	if len(s.Outcomes) > 0 {
 		known = s.Outcomes[0].First
 	}
-	if first < known { // mostly a late copy, whose sender has stopped listening for these
+	if first < known && first <= last { // mostly a late copy, whose sender has stopped listening for these
 		lost := fault.Conflict.Errorf("this message was answered before, and the answer is no longer kept; read the group to see it")
 		found = append(found, &proto.GroupOutcome{First: first, Last: min(last, known-1), Refusal: fault.Encode(lost)})
 	}
 	for _, o := range s.Outcomes {
-		if o.Last >= first && o.First <= last {
-			found = append(found, o)
+		part := &proto.GroupOutcome{First: max(o.First, first), Last: min(o.Last, last), Refusal: o.Refusal}
+		if part.First > part.Last {
+			continue
 		}
+		if o.Refusal == nil {
+			part.Seq = seqOf(o, part.First)
+		}
+		found = append(found, part)
 	}
 	return found
 }

@@ -110,6 +110,9 @@ func (l *groupLink) Handle(f *proto.Frame) {
 		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return l.groups.fetch(ctx, body.Fetch) })
 	case *proto.GroupFrame_Watch_:
 		l.watches.start(body.Watch.Incarnation, body.Watch.Next)
+	case *proto.GroupFrame_Clock:
+		now := &proto.GroupFrame_Clock{Clock: l.groups.hub.consensus.Time()}
+		l.Reply(f, (&proto.GroupFrame{Body: now}).Frame(), nil)
 	case *proto.GroupFrame_Unwatch:
 		l.watches.stop(body.Unwatch)
 	default:

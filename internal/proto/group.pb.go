@@ -366,7 +366,18 @@ type GroupSend struct {
 	// An admin's, on a batch for "all".
 	Signature []byte `protobuf:"bytes,11,opt,name=signature,proto3" json:"signature,omitempty"`
 	// Set by a hub that has emptied the messages: why those that are new are refused.
-	Refusal       *Error `protobuf:"bytes,12,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	Refusal *Error `protobuf:"bytes,12,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	// When its oldest message was handed in, in Unix nanoseconds, or 0 if that is not known. It is by the sender's clock
+	// in an outbox's file, by the station's in a spool, and by the hubs' once a station has sent it.
+	Written int64 `protobuf:"varint,13,opt,name=written,proto3" json:"written,omitempty"`
+	// From a client, whose clock nobody trusts: how long ago that was, in nanoseconds.
+	Waited int64 `protobuf:"varint,14,opt,name=waited,proto3" json:"waited,omitempty"`
+	// Set by the station on a spooled batch: it must follow this one, which is another instance's and still has no answer.
+	After *GroupPlace `protobuf:"bytes,15,opt,name=after,proto3" json:"after,omitempty"`
+	// The sender is there, and understands GroupSent.diverged.
+	Movable bool `protobuf:"varint,16,opt,name=movable,proto3" json:"movable,omitempty"`
+	// In an outbox's file: the station whose spool has taken all of the stream's messages.
+	SpooledAt     string `protobuf:"bytes,17,opt,name=spooled_at,json=spooledAt,proto3" json:"spooled_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -485,6 +496,102 @@ func (x *GroupSend) GetRefusal() *Error {
 	return nil
 }
 
+func (x *GroupSend) GetWritten() int64 {
+	if x != nil {
+		return x.Written
+	}
+	return 0
+}
+
+func (x *GroupSend) GetWaited() int64 {
+	if x != nil {
+		return x.Waited
+	}
+	return 0
+}
+
+func (x *GroupSend) GetAfter() *GroupPlace {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *GroupSend) GetMovable() bool {
+	if x != nil {
+		return x.Movable
+	}
+	return false
+}
+
+func (x *GroupSend) GetSpooledAt() string {
+	if x != nil {
+		return x.SpooledAt
+	}
+	return ""
+}
+
+// GroupPlace is a counter of one of a sender's instances.
+type GroupPlace struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Birth         int64                  `protobuf:"varint,1,opt,name=birth,proto3" json:"birth,omitempty"`
+	Nonce         uint64                 `protobuf:"fixed64,2,opt,name=nonce,proto3" json:"nonce,omitempty"`
+	Counter       uint64                 `protobuf:"varint,3,opt,name=counter,proto3" json:"counter,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupPlace) Reset() {
+	*x = GroupPlace{}
+	mi := &file_baton_group_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupPlace) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupPlace) ProtoMessage() {}
+
+func (x *GroupPlace) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupPlace.ProtoReflect.Descriptor instead.
+func (*GroupPlace) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *GroupPlace) GetBirth() int64 {
+	if x != nil {
+		return x.Birth
+	}
+	return 0
+}
+
+func (x *GroupPlace) GetNonce() uint64 {
+	if x != nil {
+		return x.Nonce
+	}
+	return 0
+}
+
+func (x *GroupPlace) GetCounter() uint64 {
+	if x != nil {
+		return x.Counter
+	}
+	return 0
+}
+
 type GroupSent struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Ticket   uint64                 `protobuf:"varint,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
@@ -499,14 +606,16 @@ type GroupSent struct {
 	// With stored: the station has a link to a hub, so outcomes should follow.
 	Linked bool `protobuf:"varint,7,opt,name=linked,proto3" json:"linked,omitempty"`
 	// In place of a ticket, when these are the outcomes of a spooled batch.
-	Origin        *GroupOrigin `protobuf:"bytes,8,opt,name=origin,proto3" json:"origin,omitempty"`
+	Origin *GroupOrigin `protobuf:"bytes,8,opt,name=origin,proto3" json:"origin,omitempty"`
+	// A copy of the sender has used this counter for another message. Send from there on as a new instance.
+	Diverged      uint64 `protobuf:"varint,9,opt,name=diverged,proto3" json:"diverged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupSent) Reset() {
 	*x = GroupSent{}
-	mi := &file_baton_group_proto_msgTypes[4]
+	mi := &file_baton_group_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -518,7 +627,7 @@ func (x *GroupSent) String() string {
 func (*GroupSent) ProtoMessage() {}
 
 func (x *GroupSent) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[4]
+	mi := &file_baton_group_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -531,7 +640,7 @@ func (x *GroupSent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupSent.ProtoReflect.Descriptor instead.
 func (*GroupSent) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{4}
+	return file_baton_group_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GroupSent) GetTicket() uint64 {
@@ -590,6 +699,13 @@ func (x *GroupSent) GetOrigin() *GroupOrigin {
 	return nil
 }
 
+func (x *GroupSent) GetDiverged() uint64 {
+	if x != nil {
+		return x.Diverged
+	}
+	return 0
+}
+
 // GroupRetention bounds what a group keeps. 0 is no bound.
 type GroupRetention struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -603,7 +719,7 @@ type GroupRetention struct {
 
 func (x *GroupRetention) Reset() {
 	*x = GroupRetention{}
-	mi := &file_baton_group_proto_msgTypes[5]
+	mi := &file_baton_group_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -615,7 +731,7 @@ func (x *GroupRetention) String() string {
 func (*GroupRetention) ProtoMessage() {}
 
 func (x *GroupRetention) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[5]
+	mi := &file_baton_group_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -628,7 +744,7 @@ func (x *GroupRetention) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupRetention.ProtoReflect.Descriptor instead.
 func (*GroupRetention) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{5}
+	return file_baton_group_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GroupRetention) GetAge() int64 {
@@ -672,7 +788,7 @@ type GroupChange struct {
 
 func (x *GroupChange) Reset() {
 	*x = GroupChange{}
-	mi := &file_baton_group_proto_msgTypes[6]
+	mi := &file_baton_group_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -684,7 +800,7 @@ func (x *GroupChange) String() string {
 func (*GroupChange) ProtoMessage() {}
 
 func (x *GroupChange) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[6]
+	mi := &file_baton_group_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -697,7 +813,7 @@ func (x *GroupChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange.ProtoReflect.Descriptor instead.
 func (*GroupChange) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{6}
+	return file_baton_group_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GroupChange) GetOrigin() *GroupOrigin {
@@ -841,7 +957,7 @@ type GroupCursor struct {
 
 func (x *GroupCursor) Reset() {
 	*x = GroupCursor{}
-	mi := &file_baton_group_proto_msgTypes[7]
+	mi := &file_baton_group_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -853,7 +969,7 @@ func (x *GroupCursor) String() string {
 func (*GroupCursor) ProtoMessage() {}
 
 func (x *GroupCursor) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[7]
+	mi := &file_baton_group_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -866,7 +982,7 @@ func (x *GroupCursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupCursor.ProtoReflect.Descriptor instead.
 func (*GroupCursor) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{7}
+	return file_baton_group_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GroupCursor) GetGroup() string {
@@ -917,7 +1033,7 @@ type GroupMark struct {
 
 func (x *GroupMark) Reset() {
 	*x = GroupMark{}
-	mi := &file_baton_group_proto_msgTypes[8]
+	mi := &file_baton_group_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -929,7 +1045,7 @@ func (x *GroupMark) String() string {
 func (*GroupMark) ProtoMessage() {}
 
 func (x *GroupMark) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[8]
+	mi := &file_baton_group_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -942,7 +1058,7 @@ func (x *GroupMark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupMark.ProtoReflect.Descriptor instead.
 func (*GroupMark) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{8}
+	return file_baton_group_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GroupMark) GetName() string {
@@ -980,7 +1096,7 @@ type GroupQuery struct {
 
 func (x *GroupQuery) Reset() {
 	*x = GroupQuery{}
-	mi := &file_baton_group_proto_msgTypes[9]
+	mi := &file_baton_group_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +1108,7 @@ func (x *GroupQuery) String() string {
 func (*GroupQuery) ProtoMessage() {}
 
 func (x *GroupQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[9]
+	mi := &file_baton_group_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +1121,7 @@ func (x *GroupQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupQuery.ProtoReflect.Descriptor instead.
 func (*GroupQuery) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{9}
+	return file_baton_group_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GroupQuery) GetReader() string {
@@ -1041,7 +1157,7 @@ type GroupListing struct {
 
 func (x *GroupListing) Reset() {
 	*x = GroupListing{}
-	mi := &file_baton_group_proto_msgTypes[10]
+	mi := &file_baton_group_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1053,7 +1169,7 @@ func (x *GroupListing) String() string {
 func (*GroupListing) ProtoMessage() {}
 
 func (x *GroupListing) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[10]
+	mi := &file_baton_group_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1066,7 +1182,7 @@ func (x *GroupListing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupListing.ProtoReflect.Descriptor instead.
 func (*GroupListing) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{10}
+	return file_baton_group_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GroupListing) GetGroups() []*GroupListing_Group {
@@ -1106,7 +1222,7 @@ type GroupStart struct {
 
 func (x *GroupStart) Reset() {
 	*x = GroupStart{}
-	mi := &file_baton_group_proto_msgTypes[11]
+	mi := &file_baton_group_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1118,7 +1234,7 @@ func (x *GroupStart) String() string {
 func (*GroupStart) ProtoMessage() {}
 
 func (x *GroupStart) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[11]
+	mi := &file_baton_group_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1131,7 +1247,7 @@ func (x *GroupStart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupStart.ProtoReflect.Descriptor instead.
 func (*GroupStart) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{11}
+	return file_baton_group_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GroupStart) GetIncarnation() uint64 {
@@ -1188,6 +1304,7 @@ type GroupFrame struct {
 	//	*GroupFrame_Fetch
 	//	*GroupFrame_Watch_
 	//	*GroupFrame_Unwatch
+	//	*GroupFrame_Clock
 	Body          isGroupFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1195,7 +1312,7 @@ type GroupFrame struct {
 
 func (x *GroupFrame) Reset() {
 	*x = GroupFrame{}
-	mi := &file_baton_group_proto_msgTypes[12]
+	mi := &file_baton_group_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1207,7 +1324,7 @@ func (x *GroupFrame) String() string {
 func (*GroupFrame) ProtoMessage() {}
 
 func (x *GroupFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[12]
+	mi := &file_baton_group_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1220,7 +1337,7 @@ func (x *GroupFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame.ProtoReflect.Descriptor instead.
 func (*GroupFrame) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{12}
+	return file_baton_group_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GroupFrame) GetBody() isGroupFrame_Body {
@@ -1365,6 +1482,15 @@ func (x *GroupFrame) GetUnwatch() uint64 {
 	return 0
 }
 
+func (x *GroupFrame) GetClock() int64 {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Clock); ok {
+			return x.Clock
+		}
+	}
+	return 0
+}
+
 type isGroupFrame_Body interface {
 	isGroupFrame_Body()
 }
@@ -1433,6 +1559,11 @@ type GroupFrame_Unwatch struct {
 	Unwatch uint64 `protobuf:"varint,11,opt,name=unwatch,proto3,oneof"`
 }
 
+type GroupFrame_Clock struct {
+	// A call, whose answer has the log's time in Unix nanoseconds.
+	Clock int64 `protobuf:"varint,16,opt,name=clock,proto3,oneof"`
+}
+
 func (*GroupFrame_Change) isGroupFrame_Body() {}
 
 func (*GroupFrame_Send) isGroupFrame_Body() {}
@@ -1463,6 +1594,8 @@ func (*GroupFrame_Watch_) isGroupFrame_Body() {}
 
 func (*GroupFrame_Unwatch) isGroupFrame_Body() {}
 
+func (*GroupFrame_Clock) isGroupFrame_Body() {}
+
 type GroupCommand struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Body:
@@ -1479,7 +1612,7 @@ type GroupCommand struct {
 
 func (x *GroupCommand) Reset() {
 	*x = GroupCommand{}
-	mi := &file_baton_group_proto_msgTypes[13]
+	mi := &file_baton_group_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1491,7 +1624,7 @@ func (x *GroupCommand) String() string {
 func (*GroupCommand) ProtoMessage() {}
 
 func (x *GroupCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[13]
+	mi := &file_baton_group_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1504,7 +1637,7 @@ func (x *GroupCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupCommand.ProtoReflect.Descriptor instead.
 func (*GroupCommand) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{13}
+	return file_baton_group_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GroupCommand) GetBody() isGroupCommand_Body {
@@ -1617,7 +1750,7 @@ type GroupRecord struct {
 
 func (x *GroupRecord) Reset() {
 	*x = GroupRecord{}
-	mi := &file_baton_group_proto_msgTypes[14]
+	mi := &file_baton_group_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1629,7 +1762,7 @@ func (x *GroupRecord) String() string {
 func (*GroupRecord) ProtoMessage() {}
 
 func (x *GroupRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[14]
+	mi := &file_baton_group_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1642,7 +1775,7 @@ func (x *GroupRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupRecord.ProtoReflect.Descriptor instead.
 func (*GroupRecord) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{14}
+	return file_baton_group_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GroupRecord) GetIncarnation() uint64 {
@@ -1727,7 +1860,7 @@ type GroupKey struct {
 
 func (x *GroupKey) Reset() {
 	*x = GroupKey{}
-	mi := &file_baton_group_proto_msgTypes[15]
+	mi := &file_baton_group_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1739,7 +1872,7 @@ func (x *GroupKey) String() string {
 func (*GroupKey) ProtoMessage() {}
 
 func (x *GroupKey) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[15]
+	mi := &file_baton_group_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1752,7 +1885,7 @@ func (x *GroupKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupKey.ProtoReflect.Descriptor instead.
 func (*GroupKey) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{15}
+	return file_baton_group_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GroupKey) GetSeq() uint64 {
@@ -1787,7 +1920,7 @@ type GroupMember struct {
 
 func (x *GroupMember) Reset() {
 	*x = GroupMember{}
-	mi := &file_baton_group_proto_msgTypes[16]
+	mi := &file_baton_group_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1799,7 +1932,7 @@ func (x *GroupMember) String() string {
 func (*GroupMember) ProtoMessage() {}
 
 func (x *GroupMember) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[16]
+	mi := &file_baton_group_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1812,7 +1945,7 @@ func (x *GroupMember) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupMember.ProtoReflect.Descriptor instead.
 func (*GroupMember) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{16}
+	return file_baton_group_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GroupMember) GetSpans() []*GroupMember_Span {
@@ -1832,20 +1965,24 @@ func (x *GroupMember) GetInvited() bool {
 // GroupStream is the hubs' memory of an origin.
 type GroupStream struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The first incarnation that the stream reached. It can reach no other.
+	// The first incarnation that the stream reached. It can reach no other, except with stored messages after a restore.
 	Incarnation uint64 `protobuf:"varint,1,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	// The last counter taken.
 	Last uint64 `protobuf:"varint,2,opt,name=last,proto3" json:"last,omitempty"`
 	Used int64  `protobuf:"varint,3,opt,name=used,proto3" json:"used,omitempty"`
 	// Those that the sender has not confirmed, in order.
-	Outcomes      []*GroupOutcome `protobuf:"bytes,4,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
+	Outcomes []*GroupOutcome `protobuf:"bytes,4,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
+	// The refusals up to this counter have gone to an inbox.
+	Reported uint64 `protobuf:"varint,5,opt,name=reported,proto3" json:"reported,omitempty"`
+	// Two senders have given one of its counters to different messages.
+	Diverged      bool `protobuf:"varint,6,opt,name=diverged,proto3" json:"diverged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupStream) Reset() {
 	*x = GroupStream{}
-	mi := &file_baton_group_proto_msgTypes[17]
+	mi := &file_baton_group_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1857,7 +1994,7 @@ func (x *GroupStream) String() string {
 func (*GroupStream) ProtoMessage() {}
 
 func (x *GroupStream) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[17]
+	mi := &file_baton_group_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1870,7 +2007,7 @@ func (x *GroupStream) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupStream.ProtoReflect.Descriptor instead.
 func (*GroupStream) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{17}
+	return file_baton_group_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GroupStream) GetIncarnation() uint64 {
@@ -1901,6 +2038,20 @@ func (x *GroupStream) GetOutcomes() []*GroupOutcome {
 	return nil
 }
 
+func (x *GroupStream) GetReported() uint64 {
+	if x != nil {
+		return x.Reported
+	}
+	return 0
+}
+
+func (x *GroupStream) GetDiverged() bool {
+	if x != nil {
+		return x.Diverged
+	}
+	return false
+}
+
 type GroupChange_Create struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Open          bool                   `protobuf:"varint,1,opt,name=open,proto3" json:"open,omitempty"`
@@ -1912,7 +2063,7 @@ type GroupChange_Create struct {
 
 func (x *GroupChange_Create) Reset() {
 	*x = GroupChange_Create{}
-	mi := &file_baton_group_proto_msgTypes[18]
+	mi := &file_baton_group_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1924,7 +2075,7 @@ func (x *GroupChange_Create) String() string {
 func (*GroupChange_Create) ProtoMessage() {}
 
 func (x *GroupChange_Create) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[18]
+	mi := &file_baton_group_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1937,7 +2088,7 @@ func (x *GroupChange_Create) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Create.ProtoReflect.Descriptor instead.
 func (*GroupChange_Create) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{6, 0}
+	return file_baton_group_proto_rawDescGZIP(), []int{7, 0}
 }
 
 func (x *GroupChange_Create) GetOpen() bool {
@@ -1970,7 +2121,7 @@ type GroupChange_Invite struct {
 
 func (x *GroupChange_Invite) Reset() {
 	*x = GroupChange_Invite{}
-	mi := &file_baton_group_proto_msgTypes[19]
+	mi := &file_baton_group_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1982,7 +2133,7 @@ func (x *GroupChange_Invite) String() string {
 func (*GroupChange_Invite) ProtoMessage() {}
 
 func (x *GroupChange_Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[19]
+	mi := &file_baton_group_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1995,7 +2146,7 @@ func (x *GroupChange_Invite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Invite.ProtoReflect.Descriptor instead.
 func (*GroupChange_Invite) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{6, 1}
+	return file_baton_group_proto_rawDescGZIP(), []int{7, 1}
 }
 
 func (x *GroupChange_Invite) GetNames() []string {
@@ -2013,7 +2164,7 @@ type GroupChange_Join struct {
 
 func (x *GroupChange_Join) Reset() {
 	*x = GroupChange_Join{}
-	mi := &file_baton_group_proto_msgTypes[20]
+	mi := &file_baton_group_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2025,7 +2176,7 @@ func (x *GroupChange_Join) String() string {
 func (*GroupChange_Join) ProtoMessage() {}
 
 func (x *GroupChange_Join) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[20]
+	mi := &file_baton_group_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2038,7 +2189,7 @@ func (x *GroupChange_Join) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Join.ProtoReflect.Descriptor instead.
 func (*GroupChange_Join) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{6, 2}
+	return file_baton_group_proto_rawDescGZIP(), []int{7, 2}
 }
 
 type GroupChange_Leave struct {
@@ -2049,7 +2200,7 @@ type GroupChange_Leave struct {
 
 func (x *GroupChange_Leave) Reset() {
 	*x = GroupChange_Leave{}
-	mi := &file_baton_group_proto_msgTypes[21]
+	mi := &file_baton_group_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2061,7 +2212,7 @@ func (x *GroupChange_Leave) String() string {
 func (*GroupChange_Leave) ProtoMessage() {}
 
 func (x *GroupChange_Leave) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[21]
+	mi := &file_baton_group_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2074,7 +2225,7 @@ func (x *GroupChange_Leave) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Leave.ProtoReflect.Descriptor instead.
 func (*GroupChange_Leave) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{6, 3}
+	return file_baton_group_proto_rawDescGZIP(), []int{7, 3}
 }
 
 type GroupChange_Delete struct {
@@ -2085,7 +2236,7 @@ type GroupChange_Delete struct {
 
 func (x *GroupChange_Delete) Reset() {
 	*x = GroupChange_Delete{}
-	mi := &file_baton_group_proto_msgTypes[22]
+	mi := &file_baton_group_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2097,7 +2248,7 @@ func (x *GroupChange_Delete) String() string {
 func (*GroupChange_Delete) ProtoMessage() {}
 
 func (x *GroupChange_Delete) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[22]
+	mi := &file_baton_group_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2110,7 +2261,7 @@ func (x *GroupChange_Delete) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Delete.ProtoReflect.Descriptor instead.
 func (*GroupChange_Delete) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{6, 4}
+	return file_baton_group_proto_rawDescGZIP(), []int{7, 4}
 }
 
 type GroupListing_Group struct {
@@ -2125,7 +2276,7 @@ type GroupListing_Group struct {
 
 func (x *GroupListing_Group) Reset() {
 	*x = GroupListing_Group{}
-	mi := &file_baton_group_proto_msgTypes[23]
+	mi := &file_baton_group_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2137,7 +2288,7 @@ func (x *GroupListing_Group) String() string {
 func (*GroupListing_Group) ProtoMessage() {}
 
 func (x *GroupListing_Group) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[23]
+	mi := &file_baton_group_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2150,7 +2301,7 @@ func (x *GroupListing_Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupListing_Group.ProtoReflect.Descriptor instead.
 func (*GroupListing_Group) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{10, 0}
+	return file_baton_group_proto_rawDescGZIP(), []int{11, 0}
 }
 
 func (x *GroupListing_Group) GetName() string {
@@ -2195,7 +2346,7 @@ type GroupListing_Member struct {
 
 func (x *GroupListing_Member) Reset() {
 	*x = GroupListing_Member{}
-	mi := &file_baton_group_proto_msgTypes[24]
+	mi := &file_baton_group_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2207,7 +2358,7 @@ func (x *GroupListing_Member) String() string {
 func (*GroupListing_Member) ProtoMessage() {}
 
 func (x *GroupListing_Member) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[24]
+	mi := &file_baton_group_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2220,7 +2371,7 @@ func (x *GroupListing_Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupListing_Member.ProtoReflect.Descriptor instead.
 func (*GroupListing_Member) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{10, 1}
+	return file_baton_group_proto_rawDescGZIP(), []int{11, 1}
 }
 
 func (x *GroupListing_Member) GetName() string {
@@ -2262,7 +2413,7 @@ type GroupFrame_Read struct {
 
 func (x *GroupFrame_Read) Reset() {
 	*x = GroupFrame_Read{}
-	mi := &file_baton_group_proto_msgTypes[25]
+	mi := &file_baton_group_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2274,7 +2425,7 @@ func (x *GroupFrame_Read) String() string {
 func (*GroupFrame_Read) ProtoMessage() {}
 
 func (x *GroupFrame_Read) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[25]
+	mi := &file_baton_group_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2287,7 +2438,7 @@ func (x *GroupFrame_Read) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame_Read.ProtoReflect.Descriptor instead.
 func (*GroupFrame_Read) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{12, 0}
+	return file_baton_group_proto_rawDescGZIP(), []int{13, 0}
 }
 
 func (x *GroupFrame_Read) GetId() uint64 {
@@ -2315,7 +2466,7 @@ type GroupFrame_Credit struct {
 
 func (x *GroupFrame_Credit) Reset() {
 	*x = GroupFrame_Credit{}
-	mi := &file_baton_group_proto_msgTypes[26]
+	mi := &file_baton_group_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2327,7 +2478,7 @@ func (x *GroupFrame_Credit) String() string {
 func (*GroupFrame_Credit) ProtoMessage() {}
 
 func (x *GroupFrame_Credit) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[26]
+	mi := &file_baton_group_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2340,7 +2491,7 @@ func (x *GroupFrame_Credit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame_Credit.ProtoReflect.Descriptor instead.
 func (*GroupFrame_Credit) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{12, 1}
+	return file_baton_group_proto_rawDescGZIP(), []int{13, 1}
 }
 
 func (x *GroupFrame_Credit) GetId() uint64 {
@@ -2371,7 +2522,7 @@ type GroupFrame_Page struct {
 
 func (x *GroupFrame_Page) Reset() {
 	*x = GroupFrame_Page{}
-	mi := &file_baton_group_proto_msgTypes[27]
+	mi := &file_baton_group_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2383,7 +2534,7 @@ func (x *GroupFrame_Page) String() string {
 func (*GroupFrame_Page) ProtoMessage() {}
 
 func (x *GroupFrame_Page) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[27]
+	mi := &file_baton_group_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2396,7 +2547,7 @@ func (x *GroupFrame_Page) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame_Page.ProtoReflect.Descriptor instead.
 func (*GroupFrame_Page) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{12, 2}
+	return file_baton_group_proto_rawDescGZIP(), []int{13, 2}
 }
 
 func (x *GroupFrame_Page) GetId() uint64 {
@@ -2438,7 +2589,7 @@ type GroupFrame_Watch struct {
 
 func (x *GroupFrame_Watch) Reset() {
 	*x = GroupFrame_Watch{}
-	mi := &file_baton_group_proto_msgTypes[28]
+	mi := &file_baton_group_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2450,7 +2601,7 @@ func (x *GroupFrame_Watch) String() string {
 func (*GroupFrame_Watch) ProtoMessage() {}
 
 func (x *GroupFrame_Watch) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[28]
+	mi := &file_baton_group_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2463,7 +2614,7 @@ func (x *GroupFrame_Watch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame_Watch.ProtoReflect.Descriptor instead.
 func (*GroupFrame_Watch) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{12, 3}
+	return file_baton_group_proto_rawDescGZIP(), []int{13, 3}
 }
 
 func (x *GroupFrame_Watch) GetIncarnation() uint64 {
@@ -2492,7 +2643,7 @@ type GroupMember_Span struct {
 
 func (x *GroupMember_Span) Reset() {
 	*x = GroupMember_Span{}
-	mi := &file_baton_group_proto_msgTypes[29]
+	mi := &file_baton_group_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2504,7 +2655,7 @@ func (x *GroupMember_Span) String() string {
 func (*GroupMember_Span) ProtoMessage() {}
 
 func (x *GroupMember_Span) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[29]
+	mi := &file_baton_group_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2517,7 +2668,7 @@ func (x *GroupMember_Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupMember_Span.ProtoReflect.Descriptor instead.
 func (*GroupMember_Span) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{16, 0}
+	return file_baton_group_proto_rawDescGZIP(), []int{17, 0}
 }
 
 func (x *GroupMember_Span) GetJoined() uint64 {
@@ -2576,7 +2727,7 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05first\x18\x01 \x01(\x04R\x05first\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x10\n" +
 	"\x03seq\x18\x03 \x01(\x04R\x03seq\x12&\n" +
-	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\"\xe1\x02\n" +
+	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\"\xf5\x03\n" +
 	"\tGroupSend\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12*\n" +
 	"\x06origin\x18\x02 \x01(\v2\x12.baton.GroupOriginR\x06origin\x12\x14\n" +
@@ -2590,8 +2741,19 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x06oldest\x18\n" +
 	" \x01(\bR\x06oldest\x12\x1c\n" +
 	"\tsignature\x18\v \x01(\fR\tsignature\x12&\n" +
-	"\arefusal\x18\f \x01(\v2\f.baton.ErrorR\arefusalB\t\n" +
-	"\a_expect\"\x96\x02\n" +
+	"\arefusal\x18\f \x01(\v2\f.baton.ErrorR\arefusal\x12\x18\n" +
+	"\awritten\x18\r \x01(\x03R\awritten\x12\x16\n" +
+	"\x06waited\x18\x0e \x01(\x03R\x06waited\x12'\n" +
+	"\x05after\x18\x0f \x01(\v2\x11.baton.GroupPlaceR\x05after\x12\x18\n" +
+	"\amovable\x18\x10 \x01(\bR\amovable\x12\x1d\n" +
+	"\n" +
+	"spooled_at\x18\x11 \x01(\tR\tspooledAtB\t\n" +
+	"\a_expect\"R\n" +
+	"\n" +
+	"GroupPlace\x12\x14\n" +
+	"\x05birth\x18\x01 \x01(\x03R\x05birth\x12\x14\n" +
+	"\x05nonce\x18\x02 \x01(\x06R\x05nonce\x12\x18\n" +
+	"\acounter\x18\x03 \x01(\x04R\acounter\"\xb2\x02\n" +
 	"\tGroupSent\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12/\n" +
 	"\boutcomes\x18\x02 \x03(\v2\x13.baton.GroupOutcomeR\boutcomes\x12\x16\n" +
@@ -2600,7 +2762,8 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x06stored\x18\x05 \x01(\bR\x06stored\x12(\n" +
 	"\bunstored\x18\x06 \x01(\v2\f.baton.ErrorR\bunstored\x12\x16\n" +
 	"\x06linked\x18\a \x01(\bR\x06linked\x12*\n" +
-	"\x06origin\x18\b \x01(\v2\x12.baton.GroupOriginR\x06origin\"N\n" +
+	"\x06origin\x18\b \x01(\v2\x12.baton.GroupOriginR\x06origin\x12\x1a\n" +
+	"\bdiverged\x18\t \x01(\x04R\bdiverged\"N\n" +
 	"\x0eGroupRetention\x12\x10\n" +
 	"\x03age\x18\x01 \x01(\x03R\x03age\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x04R\x05count\x12\x14\n" +
@@ -2661,7 +2824,7 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x04next\x18\x02 \x01(\x04R\x04next\x12\x12\n" +
 	"\x04last\x18\x03 \x01(\x04R\x04last\x12\x14\n" +
 	"\x05first\x18\x04 \x01(\x04R\x05first\x12\x18\n" +
-	"\avisible\x18\x05 \x01(\x04R\avisible\"\xd6\a\n" +
+	"\avisible\x18\x05 \x01(\x04R\avisible\"\xee\a\n" +
 	"\n" +
 	"GroupFrame\x12,\n" +
 	"\x06change\x18\x01 \x01(\v2\x12.baton.GroupChangeH\x00R\x06change\x12&\n" +
@@ -2679,7 +2842,8 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05fetch\x18\t \x01(\v2\x12.baton.GroupCursorH\x00R\x05fetch\x12/\n" +
 	"\x05watch\x18\n" +
 	" \x01(\v2\x17.baton.GroupFrame.WatchH\x00R\x05watch\x12\x1a\n" +
-	"\aunwatch\x18\v \x01(\x04H\x00R\aunwatch\x1aB\n" +
+	"\aunwatch\x18\v \x01(\x04H\x00R\aunwatch\x12\x16\n" +
+	"\x05clock\x18\x10 \x01(\x03H\x00R\x05clock\x1aB\n" +
 	"\x04Read\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12*\n" +
 	"\x06cursor\x18\x02 \x01(\v2\x12.baton.GroupCursorR\x06cursor\x1a.\n" +
@@ -2724,12 +2888,14 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x04Span\x12\x16\n" +
 	"\x06joined\x18\x01 \x01(\x04R\x06joined\x12\x12\n" +
 	"\x04left\x18\x02 \x01(\x04R\x04left\x12\x1b\n" +
-	"\tleft_time\x18\x03 \x01(\x03R\bleftTime\"\x88\x01\n" +
+	"\tleft_time\x18\x03 \x01(\x03R\bleftTime\"\xc0\x01\n" +
 	"\vGroupStream\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x12\n" +
 	"\x04used\x18\x03 \x01(\x03R\x04used\x12/\n" +
-	"\boutcomes\x18\x04 \x03(\v2\x13.baton.GroupOutcomeR\boutcomesB/Z-github.com/baton/baton/internal/protob\x06proto3"
+	"\boutcomes\x18\x04 \x03(\v2\x13.baton.GroupOutcomeR\boutcomes\x12\x1a\n" +
+	"\breported\x18\x05 \x01(\x04R\breported\x12\x1a\n" +
+	"\bdiverged\x18\x06 \x01(\bR\bdivergedB/Z-github.com/baton/baton/internal/protob\x06proto3"
 
 var (
 	file_baton_group_proto_rawDescOnce sync.Once
@@ -2744,90 +2910,92 @@ func file_baton_group_proto_rawDescGZIP() []byte {
 }
 
 var file_baton_group_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_baton_group_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_baton_group_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_baton_group_proto_goTypes = []any{
 	(GroupBlock_Kind)(0),        // 0: baton.GroupBlock.Kind
 	(*GroupBlock)(nil),          // 1: baton.GroupBlock
 	(*GroupOrigin)(nil),         // 2: baton.GroupOrigin
 	(*GroupOutcome)(nil),        // 3: baton.GroupOutcome
 	(*GroupSend)(nil),           // 4: baton.GroupSend
-	(*GroupSent)(nil),           // 5: baton.GroupSent
-	(*GroupRetention)(nil),      // 6: baton.GroupRetention
-	(*GroupChange)(nil),         // 7: baton.GroupChange
-	(*GroupCursor)(nil),         // 8: baton.GroupCursor
-	(*GroupMark)(nil),           // 9: baton.GroupMark
-	(*GroupQuery)(nil),          // 10: baton.GroupQuery
-	(*GroupListing)(nil),        // 11: baton.GroupListing
-	(*GroupStart)(nil),          // 12: baton.GroupStart
-	(*GroupFrame)(nil),          // 13: baton.GroupFrame
-	(*GroupCommand)(nil),        // 14: baton.GroupCommand
-	(*GroupRecord)(nil),         // 15: baton.GroupRecord
-	(*GroupKey)(nil),            // 16: baton.GroupKey
-	(*GroupMember)(nil),         // 17: baton.GroupMember
-	(*GroupStream)(nil),         // 18: baton.GroupStream
-	(*GroupChange_Create)(nil),  // 19: baton.GroupChange.Create
-	(*GroupChange_Invite)(nil),  // 20: baton.GroupChange.Invite
-	(*GroupChange_Join)(nil),    // 21: baton.GroupChange.Join
-	(*GroupChange_Leave)(nil),   // 22: baton.GroupChange.Leave
-	(*GroupChange_Delete)(nil),  // 23: baton.GroupChange.Delete
-	(*GroupListing_Group)(nil),  // 24: baton.GroupListing.Group
-	(*GroupListing_Member)(nil), // 25: baton.GroupListing.Member
-	(*GroupFrame_Read)(nil),     // 26: baton.GroupFrame.Read
-	(*GroupFrame_Credit)(nil),   // 27: baton.GroupFrame.Credit
-	(*GroupFrame_Page)(nil),     // 28: baton.GroupFrame.Page
-	(*GroupFrame_Watch)(nil),    // 29: baton.GroupFrame.Watch
-	(*GroupMember_Span)(nil),    // 30: baton.GroupMember.Span
-	(*Error)(nil),               // 31: baton.Error
+	(*GroupPlace)(nil),          // 5: baton.GroupPlace
+	(*GroupSent)(nil),           // 6: baton.GroupSent
+	(*GroupRetention)(nil),      // 7: baton.GroupRetention
+	(*GroupChange)(nil),         // 8: baton.GroupChange
+	(*GroupCursor)(nil),         // 9: baton.GroupCursor
+	(*GroupMark)(nil),           // 10: baton.GroupMark
+	(*GroupQuery)(nil),          // 11: baton.GroupQuery
+	(*GroupListing)(nil),        // 12: baton.GroupListing
+	(*GroupStart)(nil),          // 13: baton.GroupStart
+	(*GroupFrame)(nil),          // 14: baton.GroupFrame
+	(*GroupCommand)(nil),        // 15: baton.GroupCommand
+	(*GroupRecord)(nil),         // 16: baton.GroupRecord
+	(*GroupKey)(nil),            // 17: baton.GroupKey
+	(*GroupMember)(nil),         // 18: baton.GroupMember
+	(*GroupStream)(nil),         // 19: baton.GroupStream
+	(*GroupChange_Create)(nil),  // 20: baton.GroupChange.Create
+	(*GroupChange_Invite)(nil),  // 21: baton.GroupChange.Invite
+	(*GroupChange_Join)(nil),    // 22: baton.GroupChange.Join
+	(*GroupChange_Leave)(nil),   // 23: baton.GroupChange.Leave
+	(*GroupChange_Delete)(nil),  // 24: baton.GroupChange.Delete
+	(*GroupListing_Group)(nil),  // 25: baton.GroupListing.Group
+	(*GroupListing_Member)(nil), // 26: baton.GroupListing.Member
+	(*GroupFrame_Read)(nil),     // 27: baton.GroupFrame.Read
+	(*GroupFrame_Credit)(nil),   // 28: baton.GroupFrame.Credit
+	(*GroupFrame_Page)(nil),     // 29: baton.GroupFrame.Page
+	(*GroupFrame_Watch)(nil),    // 30: baton.GroupFrame.Watch
+	(*GroupMember_Span)(nil),    // 31: baton.GroupMember.Span
+	(*Error)(nil),               // 32: baton.Error
 }
 var file_baton_group_proto_depIdxs = []int32{
 	0,  // 0: baton.GroupBlock.kind:type_name -> baton.GroupBlock.Kind
-	31, // 1: baton.GroupOutcome.refusal:type_name -> baton.Error
+	32, // 1: baton.GroupOutcome.refusal:type_name -> baton.Error
 	2,  // 2: baton.GroupSend.origin:type_name -> baton.GroupOrigin
-	31, // 3: baton.GroupSend.refusal:type_name -> baton.Error
-	3,  // 4: baton.GroupSent.outcomes:type_name -> baton.GroupOutcome
-	31, // 5: baton.GroupSent.error:type_name -> baton.Error
-	31, // 6: baton.GroupSent.unstored:type_name -> baton.Error
-	2,  // 7: baton.GroupSent.origin:type_name -> baton.GroupOrigin
-	2,  // 8: baton.GroupChange.origin:type_name -> baton.GroupOrigin
-	19, // 9: baton.GroupChange.create:type_name -> baton.GroupChange.Create
-	20, // 10: baton.GroupChange.invite:type_name -> baton.GroupChange.Invite
-	21, // 11: baton.GroupChange.join:type_name -> baton.GroupChange.Join
-	22, // 12: baton.GroupChange.leave:type_name -> baton.GroupChange.Leave
-	23, // 13: baton.GroupChange.delete:type_name -> baton.GroupChange.Delete
-	8,  // 14: baton.GroupMark.cursor:type_name -> baton.GroupCursor
-	24, // 15: baton.GroupListing.groups:type_name -> baton.GroupListing.Group
-	25, // 16: baton.GroupListing.members:type_name -> baton.GroupListing.Member
-	7,  // 17: baton.GroupFrame.change:type_name -> baton.GroupChange
-	4,  // 18: baton.GroupFrame.send:type_name -> baton.GroupSend
-	5,  // 19: baton.GroupFrame.sent:type_name -> baton.GroupSent
-	28, // 20: baton.GroupFrame.page:type_name -> baton.GroupFrame.Page
-	9,  // 21: baton.GroupFrame.mark:type_name -> baton.GroupMark
-	10, // 22: baton.GroupFrame.query:type_name -> baton.GroupQuery
-	11, // 23: baton.GroupFrame.listing:type_name -> baton.GroupListing
-	11, // 24: baton.GroupFrame.presence:type_name -> baton.GroupListing
-	26, // 25: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
-	27, // 26: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
-	8,  // 27: baton.GroupFrame.open:type_name -> baton.GroupCursor
-	8,  // 28: baton.GroupFrame.fetch:type_name -> baton.GroupCursor
-	29, // 29: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
-	7,  // 30: baton.GroupCommand.change:type_name -> baton.GroupChange
-	4,  // 31: baton.GroupCommand.send:type_name -> baton.GroupSend
-	9,  // 32: baton.GroupCommand.mark:type_name -> baton.GroupMark
-	8,  // 33: baton.GroupCommand.provide:type_name -> baton.GroupCursor
-	6,  // 34: baton.GroupRecord.retention:type_name -> baton.GroupRetention
-	30, // 35: baton.GroupMember.spans:type_name -> baton.GroupMember.Span
-	3,  // 36: baton.GroupStream.outcomes:type_name -> baton.GroupOutcome
-	6,  // 37: baton.GroupChange.Create.retention:type_name -> baton.GroupRetention
-	15, // 38: baton.GroupListing.Group.record:type_name -> baton.GroupRecord
-	8,  // 39: baton.GroupFrame.Read.cursor:type_name -> baton.GroupCursor
-	12, // 40: baton.GroupFrame.Page.start:type_name -> baton.GroupStart
-	1,  // 41: baton.GroupFrame.Page.blocks:type_name -> baton.GroupBlock
-	31, // 42: baton.GroupFrame.Page.error:type_name -> baton.Error
-	43, // [43:43] is the sub-list for method output_type
-	43, // [43:43] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	32, // 3: baton.GroupSend.refusal:type_name -> baton.Error
+	5,  // 4: baton.GroupSend.after:type_name -> baton.GroupPlace
+	3,  // 5: baton.GroupSent.outcomes:type_name -> baton.GroupOutcome
+	32, // 6: baton.GroupSent.error:type_name -> baton.Error
+	32, // 7: baton.GroupSent.unstored:type_name -> baton.Error
+	2,  // 8: baton.GroupSent.origin:type_name -> baton.GroupOrigin
+	2,  // 9: baton.GroupChange.origin:type_name -> baton.GroupOrigin
+	20, // 10: baton.GroupChange.create:type_name -> baton.GroupChange.Create
+	21, // 11: baton.GroupChange.invite:type_name -> baton.GroupChange.Invite
+	22, // 12: baton.GroupChange.join:type_name -> baton.GroupChange.Join
+	23, // 13: baton.GroupChange.leave:type_name -> baton.GroupChange.Leave
+	24, // 14: baton.GroupChange.delete:type_name -> baton.GroupChange.Delete
+	9,  // 15: baton.GroupMark.cursor:type_name -> baton.GroupCursor
+	25, // 16: baton.GroupListing.groups:type_name -> baton.GroupListing.Group
+	26, // 17: baton.GroupListing.members:type_name -> baton.GroupListing.Member
+	8,  // 18: baton.GroupFrame.change:type_name -> baton.GroupChange
+	4,  // 19: baton.GroupFrame.send:type_name -> baton.GroupSend
+	6,  // 20: baton.GroupFrame.sent:type_name -> baton.GroupSent
+	29, // 21: baton.GroupFrame.page:type_name -> baton.GroupFrame.Page
+	10, // 22: baton.GroupFrame.mark:type_name -> baton.GroupMark
+	11, // 23: baton.GroupFrame.query:type_name -> baton.GroupQuery
+	12, // 24: baton.GroupFrame.listing:type_name -> baton.GroupListing
+	12, // 25: baton.GroupFrame.presence:type_name -> baton.GroupListing
+	27, // 26: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
+	28, // 27: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
+	9,  // 28: baton.GroupFrame.open:type_name -> baton.GroupCursor
+	9,  // 29: baton.GroupFrame.fetch:type_name -> baton.GroupCursor
+	30, // 30: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
+	8,  // 31: baton.GroupCommand.change:type_name -> baton.GroupChange
+	4,  // 32: baton.GroupCommand.send:type_name -> baton.GroupSend
+	10, // 33: baton.GroupCommand.mark:type_name -> baton.GroupMark
+	9,  // 34: baton.GroupCommand.provide:type_name -> baton.GroupCursor
+	7,  // 35: baton.GroupRecord.retention:type_name -> baton.GroupRetention
+	31, // 36: baton.GroupMember.spans:type_name -> baton.GroupMember.Span
+	3,  // 37: baton.GroupStream.outcomes:type_name -> baton.GroupOutcome
+	7,  // 38: baton.GroupChange.Create.retention:type_name -> baton.GroupRetention
+	16, // 39: baton.GroupListing.Group.record:type_name -> baton.GroupRecord
+	9,  // 40: baton.GroupFrame.Read.cursor:type_name -> baton.GroupCursor
+	13, // 41: baton.GroupFrame.Page.start:type_name -> baton.GroupStart
+	1,  // 42: baton.GroupFrame.Page.blocks:type_name -> baton.GroupBlock
+	32, // 43: baton.GroupFrame.Page.error:type_name -> baton.Error
+	44, // [44:44] is the sub-list for method output_type
+	44, // [44:44] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_baton_group_proto_init() }
@@ -2837,7 +3005,7 @@ func file_baton_group_proto_init() {
 	}
 	file_baton_error_proto_init()
 	file_baton_group_proto_msgTypes[3].OneofWrappers = []any{}
-	file_baton_group_proto_msgTypes[6].OneofWrappers = []any{
+	file_baton_group_proto_msgTypes[7].OneofWrappers = []any{
 		(*GroupChange_Create_)(nil),
 		(*GroupChange_Invite_)(nil),
 		(*GroupChange_Join_)(nil),
@@ -2846,7 +3014,7 @@ func file_baton_group_proto_init() {
 		(*GroupChange_Delete_)(nil),
 		(*GroupChange_Forget)(nil),
 	}
-	file_baton_group_proto_msgTypes[12].OneofWrappers = []any{
+	file_baton_group_proto_msgTypes[13].OneofWrappers = []any{
 		(*GroupFrame_Change)(nil),
 		(*GroupFrame_Send)(nil),
 		(*GroupFrame_Sent)(nil),
@@ -2862,8 +3030,9 @@ func file_baton_group_proto_init() {
 		(*GroupFrame_Fetch)(nil),
 		(*GroupFrame_Watch_)(nil),
 		(*GroupFrame_Unwatch)(nil),
+		(*GroupFrame_Clock)(nil),
 	}
-	file_baton_group_proto_msgTypes[13].OneofWrappers = []any{
+	file_baton_group_proto_msgTypes[14].OneofWrappers = []any{
 		(*GroupCommand_Change)(nil),
 		(*GroupCommand_Send)(nil),
 		(*GroupCommand_Mark)(nil),
@@ -2876,7 +3045,7 @@ func file_baton_group_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_group_proto_rawDesc), len(file_baton_group_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   30,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -3,6 +3,7 @@ package station
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/group"
@@ -108,6 +109,7 @@ func (c *groupClient) accept(send *proto.GroupSend) {
 		Origin: &proto.GroupOrigin{Realm: o.Realm, Group: o.Group, Sender: o.Sender, Birth: o.Birth, Nonce: o.Nonce},
 		First:  send.First, Confirmed: send.Confirmed, Packed: send.Packed,
 		Expect: send.Expect, Key: send.Key, Report: send.Report, Signature: send.Signature,
+		Movable: send.Movable, Written: time.Now().UnixNano() - max(send.Waited, 0),
 	}}
 	if send.Store {
 		c.groups.spool.offer(b, count)
@@ -131,7 +133,7 @@ type groupHub struct {
 // hubLinked is called for each new bulk link, before its first frame and after the last one's handler has closed.
 func (x *groups) hubLinked(hub *wire.Peer) wire.Handler {
 	x.fanout.link(hub.Conn)
-	x.relay.link(hub.Conn)
+	hub.Go(func(ctx context.Context) { x.relay.serve(ctx, hub.Conn) })
 	return groupHub{hub, x}
 }
 
@@ -161,4 +163,4 @@ func (x *groups) present(asked *proto.GroupListing) *proto.GroupListing {
 	return here
 }
 
-func (h groupHub) Close() { h.groups.relay.link(nil) }
+func (h groupHub) Close() {}

@@ -27,6 +27,8 @@ type relay struct {
 	flyingBytes int
 	cost        int // of waiting and flying
 	lastTicket  uint64
+	// ahead is how far the log's time is ahead of this machine's clock, in nanoseconds.
+	ahead int64
 }
 
 // batch comes from a client, or else from the spool.
@@ -35,6 +37,8 @@ type batch struct {
 	client *groupClient
 	ticket uint64 // on the client's link
 	done   func(*proto.GroupSent)
+	// shifted is what has been added to send.Written, to bring it to the log's time.
+	shifted int64
 }
 
 // accept takes a client's batch, or tells it to send again later.
@@ -98,6 +102,10 @@ func (r *relay) launch(b *batch) *proto.Frame {
 	r.lastTicket++
 	b.send.Ticket, r.flying[r.lastTicket] = r.lastTicket, b
 	r.flyingBytes += len(b.send.Packed)
+	if b.send.Written != 0 {
+		b.send.Written += r.ahead - b.shifted
+		b.shifted = r.ahead
+	}
 	return b.send.Frame()
 }
 

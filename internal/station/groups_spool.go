@@ -35,13 +35,12 @@ type spool struct {
 	answered []delivery
 
 	// The rest belongs to run.
-	entries       []spoolEntry // by serial number
-	streams       map[streamID]*spoolStream
-	cost, limit   int
-	lastSerial    uint64
-	delivered     uint64 // the last serial number that the relay has been given in this round
-	flying, bytes int    // of those, the unanswered
-	again         bool   // a hub did not take one, so a new round starts once all are answered
+	entries     []spoolEntry // by serial number
+	streams     map[streamID]*spoolStream
+	routes      map[routeID]*route
+	cost, limit int
+	lastSerial  uint64
+	courier
 }
 
 type offer struct {
@@ -49,21 +48,17 @@ type offer struct {
 	last uint64 // counter
 }
 
-type delivery struct {
-	serial uint64
-	sent   *proto.GroupSent
-}
-
 type streamID struct {
-	sender string
-	ref    group.Ref
-	birth  int64
-	nonce  uint64
+	routeID
+	birth int64
+	nonce uint64
 }
 
 type spoolStream struct {
 	origin  *proto.GroupOrigin
+	route   *route
 	entries []spoolEntry
+	highest uint64 // counter
 	// listeners offered its batches, and get their outcomes if they are still here.
 	listeners []*groupClient
 }
@@ -74,13 +69,15 @@ type spoolEntry struct {
 	cost                int
 }
 
-func idOf(o *proto.GroupOrigin) streamID { return streamID{o.Sender, group.RefOf(o), o.Birth, o.Nonce} }
+func idOf(o *proto.GroupOrigin) streamID {
+	return streamID{routeID{o.Sender, group.RefOf(o)}, o.Birth, o.Nonce}
+}
 
 func costOf(send *proto.GroupSend) int { return len(send.Packed) + batchCost }
 
 func newSpool(s *Station, r *relay) (*spool, error) {
 	p := &spool{
-		station: s, relay: r, wake: make(chan struct{}, 1), streams: map[streamID]*spoolStream{},
+		station: s, relay: r, wake: make(chan struct{}, 1), streams: map[streamID]*spoolStream{}, routes: map[routeID]*route{},
 		limit: int(cmp.Or(s.SpoolBytes, DefaultSpoolBytes)),
 	}
 	return p, s.DB.Local().View(func(r kv.Reader) error {
@@ -148,10 +145,15 @@ func (p *spool) store(offers []offer) error {
 	if len(offers) == 0 {
 		return nil
 	}
-	refusals := make([]error, len(offers))
+	answers := make([]*proto.GroupSent, len(offers))
 	err := p.station.DB.Local().Update(store.Sync, func(tx kv.Txn) error {
 		for i, o := range offers {
-			refusals[i] = p.take(tx, o)
+			if counter := p.firstDifferent(tx, o); counter != 0 {
+				answers[i] = group.Diverged(o.send, counter)
+				continue
+			}
+			refusal := p.take(tx, o)
+			answers[i] = &proto.GroupSent{Stored: refusal == nil, Unstored: fault.Encode(refusal)}
 		}
 		return nil
 	})
@@ -160,7 +162,8 @@ func (p *spool) store(offers []offer) error {
 	}
 	linked := p.relay.linked()
 	for i, o := range offers {
-		o.client.Send((&proto.GroupSent{Ticket: o.ticket, Stored: refusals[i] == nil, Unstored: fault.Encode(refusals[i]), Linked: linked}).Frame())
+		answers[i].Ticket, answers[i].Linked = o.ticket, linked
+		o.client.Send(answers[i].Frame())
 	}
 	return nil
 }
@@ -179,12 +182,35 @@ func (p *spool) take(tx kv.Txn, o offer) error {
 		if err := p.station.room(); err != nil {
 			return err
 		}
-		o.send.Report = true
+		o.send.Report, o.send.Movable = true, false        // by the time that the hubs answer, its sender may have gone
+		if _, err := group.CheckSend(o.send); err != nil { // as the next start will, now that the station has added to it
+			return err
+		}
 		s = p.enter(p.lastSerial+1, o.send, o.last)
 		kv.Save(tx, spooled.Number(p.lastSerial), o.send)
 	}
 	s.listeners = append(slices.DeleteFunc(s.listeners, func(c *groupClient) bool { return c == o.client || c.Err() != nil }), o.client)
 	return nil
+}
+
+// firstDifferent returns the first counter of an offer under which the spool has another message, or 0.
+func (p *spool) firstDifferent(r kv.Reader, o offer) uint64 {
+	s := p.streams[idOf(o.send.Origin)]
+	if s == nil || o.send.First > s.highest {
+		return 0
+	}
+	for _, e := range s.entries {
+		if e.first > o.last || e.last < o.send.First {
+			continue
+		}
+		// If the record is lost, deliver says so.
+		if had := kv.Load[proto.GroupSend](r, spooled.Number(e.serial)); had != nil {
+			if counter := group.FirstDifference(had, o.send); counter != 0 {
+				return counter
+			}
+		}
+	}
+	return 0
 }
 
 // has reports whether all those counters are in batches that are still to be answered.
@@ -198,15 +224,35 @@ func (s *spoolStream) has(first, last uint64) bool {
 }
 
 func (p *spool) enter(serial uint64, send *proto.GroupSend, last uint64) *spoolStream {
-	s := p.streams[idOf(send.Origin)]
-	if s == nil {
-		s = &spoolStream{origin: send.Origin}
-		p.streams[idOf(send.Origin)] = s
+	id := idOf(send.Origin)
+	if p.routes[id.routeID] == nil {
+		p.routes[id.routeID] = new(route)
 	}
+	if p.streams[id] == nil {
+		p.streams[id] = &spoolStream{origin: send.Origin, route: p.routes[id.routeID]}
+	}
+	s := p.streams[id]
 	e := spoolEntry{s, serial, send.First, last, costOf(send)}
-	p.entries, s.entries = append(p.entries, e), append(s.entries, e)
+	p.entries = append(p.entries, e)
+	s.entries = append(s.entries, e)
+	s.route.entries = append(s.route.entries, e)
+	s.highest = max(s.highest, last)
 	p.lastSerial, p.cost = serial, p.cost+e.cost
 	return s
+}
+
+// drop forgets a batch that the hubs have answered.
+func (p *spool) drop(tx kv.Txn, e spoolEntry) {
+	s, id := e.stream, idOf(e.stream.origin)
+	tx.Delete(spooled.Number(e.serial))
+	p.cost -= e.cost
+	p.entries = without(p.entries, e.serial)
+	if s.entries = without(s.entries, e.serial); len(s.entries) == 0 {
+		delete(p.streams, id)
+	}
+	if s.route.entries = without(s.route.entries, e.serial); len(s.route.entries) == 0 {
+		delete(p.routes, id.routeID)
+	}
 }
 
 // position returns the index of the first entry with at least that serial number.
@@ -220,57 +266,4 @@ func without(entries []spoolEntry, serial uint64) []spoolEntry {
 	copy(entries[1:], entries[:position(entries, serial)])
 	entries[0] = spoolEntry{}
 	return entries[1:]
-}
-
-// deliver hands batches to the relay, within the window of one client.
-func (p *spool) deliver() error {
-	if p.again && p.flying == 0 {
-		p.again, p.delivered = false, 0
-	}
-	return p.station.DB.Local().View(func(r kv.Reader) error {
-		for i := position(p.entries, p.delivered+1); i < len(p.entries) && !p.again && p.flying < group.LinkBatches && p.bytes < group.LinkBytes; i++ {
-			e := p.entries[i]
-			send := kv.Load[proto.GroupSend](r, spooled.Number(e.serial))
-			if send == nil {
-				return fault.Damaged.Errorf("the spool has lost its record %d", e.serial)
-			}
-			send.Oldest = e.stream.entries[0].serial == e.serial
-			p.delivered, p.flying, p.bytes = e.serial, p.flying+1, p.bytes+e.cost
-			p.relay.carry(send, func(sent *proto.GroupSent) {
-				p.mu.Lock()
-				defer p.mu.Unlock()
-				p.answered = append(p.answered, delivery{e.serial, sent})
-				p.nudge()
-			})
-		}
-		return nil
-	})
-}
-
-// settle drops the batches that the hubs have answered. If a crash brings some back, they are only repeats.
-func (p *spool) settle(answered []delivery) error {
-	if len(answered) == 0 {
-		return nil
-	}
-	return p.station.DB.Local().Update(store.NoSync, func(tx kv.Txn) error {
-		for _, d := range answered {
-			e := p.entries[position(p.entries, d.serial)]
-			p.flying, p.bytes = p.flying-1, p.bytes-e.cost
-			if d.sent.Resend {
-				p.again = true
-				continue
-			}
-			s := e.stream
-			tx.Delete(spooled.Number(e.serial))
-			p.entries, s.entries, p.cost = without(p.entries, e.serial), without(s.entries, e.serial), p.cost-e.cost
-			if len(s.entries) == 0 {
-				delete(p.streams, idOf(s.origin))
-			}
-			d.sent.Ticket, d.sent.Origin = 0, s.origin
-			for _, c := range s.listeners {
-				c.Send(d.sent.Frame())
-			}
-		}
-		return nil
-	})
 }
