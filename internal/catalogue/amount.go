@@ -101,6 +101,9 @@ func (c cell) amount(m Money, mark byte) (int64, error) {
 	if !c.isFilled() {
 		return 0, fault.Invalid.Errorf("the amount is empty; write one like %s", m.example())
 	}
+	if c.isDate {
+		return refuse("is not an amount but a date; format the cell as a number, and type the amount again")
+	}
 	before, figures, after := splitAmount(c.text)
 	if parts := signInside.FindStringSubmatch(plainFigures(c.text)); parts != nil && c.stored == "" && m.isCalled(parts[2]) {
 		if len(parts[3]) != m.Decimals {

@@ -43,6 +43,16 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+// withNoChoices is a reader as a first try uses it.
+func withNoChoices[T any](read func([]byte, Money, Choices) ([]T, Reading, error)) func([]byte, Money) ([]T, error) {
+	return func(data []byte, m Money) ([]T, error) {
+		rows, _, err := read(data, m, Choices{})
+		return rows, err
+	}
+}
+
+var readLots, readBids, readSteps = withNoChoices(ReadLots), withNoChoices(ReadBids), withNoChoices(ReadSteps)
+
 func encoded(e encoding.Encoding, text string) []byte {
 	return must(e.NewEncoder().Bytes([]byte(text)))
 }
@@ -53,7 +63,7 @@ type styled struct {
 	format string
 }
 
-func workbook(sheets ...[][]any) []byte {
+func xlsx(sheets ...[][]any) []byte {
 	book := excelize.NewFile()
 	for n, rows := range sheets {
 		name := fmt.Sprint("Sheet", n+1)
@@ -73,7 +83,7 @@ func workbook(sheets ...[][]any) []byte {
 }
 
 func sampleWorkbook() []byte {
-	return workbook([][]any{{"Notes for the porters"}}, [][]any{
+	return xlsx([][]any{{"Notes for the porters"}}, [][]any{
 		{"Spring sale"},
 		{},
 		{"Lot #", "Name", "Description", "LowEst", "HighEst", "Start", "Reserve", "Buy now", "Image", "Image 2"},
@@ -96,20 +106,18 @@ func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 		"exponent":        {[]byte(strings.ReplaceAll(commas, "177.50", "1.7750E+02")), [2]int{2, 3}},
 		"Windows-1252":    {encoded(charmap.Windows1252, semicolons), [2]int{4, 6}},
 		"UTF-16":          {encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), tabs), [2]int{4, 6}},
-		"bare UTF-16LE":   {encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), tabs), [2]int{4, 6}},
-		"bare UTF-16BE":   {encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), tabs), [2]int{4, 6}},
 		"xlsx":            {sampleWorkbook(), [2]int{4, 5}},
 	} {
 		want := []Lot{sample[0], sample[1]}
 		want[0].Row, want[1].Row = c.rows[0], c.rows[1]
-		if got, err := ReadLots(c.data, eur); !reflect.DeepEqual(got, want) {
+		if got, err := readLots(c.data, eur); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
 }
 
 func TestRefusedCatalogues(t *testing.T) {
-	priced := func(start any) string { return string(workbook([][]any{{"Lot", "Start"}, {1, start}})) }
+	priced := func(start any) string { return string(xlsx([][]any{{"Lot", "Start"}, {1, start}})) }
 	sheet := [][]any{{"Lot", "Title"}, {1, "Vase"}}
 	for _, c := range [][2]string{
 		{"", "the file is empty"},
@@ -121,7 +129,9 @@ func TestRefusedCatalogues(t *testing.T) {
 		{"Lot,Start (cents)\n1,2\n", "amounts must be in USD"},
 		{"Lot,Start,Currency\n1,2,GBP\n", `row 2, column C (Currency): "GBP" is not`},
 		{"Lot,Title\n27A,a\n\n27a,b\n", `row 4, column A (Lot): lot "27a" is also on row 2`},
-		{"Lot,Title\n,Vase\n", "row 2, column A (Lot): the lot name is empty"},
+		{"Lot,Title\n,Vase\n", "the lot column, A (Lot), is empty"},
+		{"Lot,Title\n1,Jug\n,Vase\n", "row 3, column A (Lot): the lot name is empty"},
+		{"Lot,Title\n1,Jug\n-,Vase\n", `row 3, column A (Lot): "-" names no lot`},
 		{"Lot,Title\n1,Vase\nPrinted on Monday\n", "row 3, column B (Title)"},
 		{"Lot,Start\n1,1,200\n", "row 2, column C: the row has more cells"},
 		{"Lot,Start\n1,5\n2,10.005\n", `row 3, column B (Start): "10.005"`},
@@ -133,7 +143,9 @@ func TestRefusedCatalogues(t *testing.T) {
 		{"Lot,Low,High\n1,20,10\n", "row 2, column C (High): the high estimate is below"},
 		{"Lot,Title\n1,\"Vase\n2,Jug\n", "row 2, column B: a quote opens"},
 		{"Lot,Title\n1,\"Vase\n2,\"Jug\"\n", "row 2, column B: a quote opens"},
-		{"Lot,Title\n1,Café crème\n2,Caf\xe9\n", "line 3 is not UTF-8"},
+		{"Lot,Title\n1,Café crème\n2,Caf\xe9\n", "line 3 is not in the encoding"},
+		{"\uFEFFLot,Title\n1,Caf\xe9\n", "line 2 is not in the encoding"},
+		{string(encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), commas)), "save it again as CSV UTF-8"},
 		{"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "not a spreadsheet"},
 		{"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1", "save it as .xlsx"},
 		{priced(5)[:500], "cannot read the workbook"},
@@ -146,9 +158,9 @@ func TestRefusedCatalogues(t *testing.T) {
 		{priced(styled{45000, "dd.mm.yyyy"}), "not an amount"},
 		{priced(styled{0.5, "0%"}), "not an amount"},
 		{priced(true), "not an amount"},
-		{string(workbook(sheet, sheet)), `sheets "Sheet1" and "Sheet2" both hold lots`},
+		{string(xlsx(sheet, sheet)), `sheets "Sheet1" and "Sheet2" both hold lots`},
 	} {
-		if lots, err := ReadLots([]byte(c[0]), usd); lots != nil || !errors.Is(err, fault.Invalid) || !strings.Contains(err.Error(), c[1]) {
+		if lots, err := readLots([]byte(c[0]), usd); lots != nil || !errors.Is(err, fault.Invalid) || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("%.60q: got %v, %v; want %q", c[0], lots, err, c[1])
 		}
 	}
@@ -159,7 +171,7 @@ func TestCurrencyFormatsOfWorkbooks(t *testing.T) {
 		"General", "@", "#,##0", `"$"#,##0.00_);[Red]\("$"#,##0.00\)`, `[$$-409]#,##0.00;[RED]\-[$$-409]#,##0.00`, `#,##0.00\ [$USD]`,
 		`_("$"* #,##0.00_);_("$"* \(#,##0.00\);_("$"* "-"??_);_(@_)`, `_-* #,##0.00_-;\-* #,##0.00_-;_-* "-"??_-;_-@_-`,
 	} {
-		lots, err := ReadLots(workbook([][]any{{"Lot", "Start", "Reserve"}, {1, styled{1234.5, format}, styled{0, format}}}), usd)
+		lots, err := readLots(xlsx([][]any{{"Lot", "Start", "Reserve"}, {1, styled{1234.5, format}, styled{0, format}}}), usd)
 		if err != nil || lots[0].Start != 123450 || lots[0].Reserve != 0 {
 			t.Errorf("%s: got %v, %v", format, lots, err)
 		}
@@ -171,35 +183,35 @@ func TestLimits(t *testing.T) {
 	for i := range MaxLots {
 		text = fmt.Appendf(text, "%d,x\n", i)
 	}
-	if lots, err := ReadLots(text, usd); len(lots) != MaxLots {
+	if lots, err := readLots(text, usd); len(lots) != MaxLots {
 		t.Errorf("got %d lots, %v", len(lots), err)
 	}
-	if _, err := ReadLots(append(text, "last,x"...), usd); !errors.Is(err, fault.TooLarge) {
+	if _, err := readLots(append(text, "last,x"...), usd); !errors.Is(err, fault.TooLarge) {
 		t.Errorf("one lot too many: %v", err)
 	}
 	var swollen bytes.Buffer
 	archive := zip.NewWriter(&swollen)
 	must(archive.CreateRaw(&zip.FileHeader{Name: "xl/workbook.xml", Method: zip.Deflate, UncompressedSize64: maxUnzipped + 1}))
 	must(0, archive.Close())
-	if _, err := ReadLots(swollen.Bytes(), usd); err == nil || !strings.Contains(err.Error(), "unzip size exceeds") {
+	if _, err := readLots(swollen.Bytes(), usd); err == nil || !strings.Contains(err.Error(), "unzip size exceeds") {
 		t.Errorf("a workbook too large to unzip: %v", err)
 	}
 }
 
 func TestBidsAndSteps(t *testing.T) {
-	bids, err := ReadBids([]byte("Paddle\tName\tLot\tMax bid\n=\"007\"\tAnn\t27A\t$1,200\n"), usd)
+	bids, err := readBids([]byte("Paddle\tName\tLot\tMax bid\n=\"007\"\tAnn\t27A\t$1,200\n"), usd)
 	if want := []Bid{{2, "27A", "007", 120000}}; !reflect.DeepEqual(bids, want) {
 		t.Errorf("got %v, %v", bids, err)
 	}
-	if _, err := ReadBids([]byte("lot,bidder,amount\n1,ann,\n"), usd); err == nil || !strings.Contains(err.Error(), "row 2, column C (amount)") {
+	if _, err := readBids([]byte("lot,bidder,amount\n1,ann,\n"), usd); err == nil || !strings.Contains(err.Error(), "row 2, column C (amount)") {
 		t.Errorf("a bid with no amount: %v", err)
 	}
-	steps, err := ReadSteps([]byte("From;To;Increment\n0;99,99;0,50\n100;;5\n"), eur)
+	steps, err := readSteps([]byte("From;To;Increment\n0;99,99;0,50\n100;;5\n"), eur)
 	if want := []Step{{0, 50}, {10000, 500}}; !reflect.DeepEqual(steps, want) {
 		t.Errorf("got %v, %v", steps, err)
 	}
 	for text, want := range map[string]string{"from,step\n5,1\n5,2\n": "row 3, column A", "from,step\n0,0\n": "row 2, column B"} {
-		if _, err := ReadSteps([]byte(text), usd); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := readSteps([]byte(text), usd); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
@@ -215,7 +227,7 @@ func TestExportedTextIsNoFormulaAndReadsBack(t *testing.T) {
 		}
 		var file bytes.Buffer
 		must(0, csv.NewWriter(&file).WriteAll([][]string{{"lot", "title"}, {Cell(text), Cell(text)}}))
-		if lots, err := ReadLots(file.Bytes(), usd); err != nil || lots[0].ID != text || lots[0].Title != text {
+		if lots, err := readLots(file.Bytes(), usd); err != nil || lots[0].ID != text || lots[0].Title != text {
 			t.Errorf("%q read back as %v, %v", text, lots, err)
 		}
 	}
@@ -230,10 +242,10 @@ func TestEbayHistories(t *testing.T) {
 	if err != nil {
 		t.Skip("the eBay histories are not part of the repository:", err)
 	}
-	if lots, err := ReadLots(data, usd); len(lots) != 479 || lots[0].Start != 9900 {
+	if lots, err := readLots(data, usd); len(lots) != 479 || lots[0].Start != 9900 {
 		t.Errorf("got %d lots, %v", len(lots), err)
 	}
-	if bids, err := ReadBids(must(os.ReadFile(dir+"ebay-bids.csv")), usd); len(bids) != 7870 || bids[0].Amount != 17500 {
+	if bids, err := readBids(must(os.ReadFile(dir+"ebay-bids.csv")), usd); len(bids) != 7870 || bids[0].Amount != 17500 {
 		t.Errorf("got %d bids, %v", len(bids), err)
 	}
 }
@@ -241,7 +253,7 @@ func TestEbayHistories(t *testing.T) {
 func FuzzReadLots(f *testing.F) {
 	seeds := [][]byte{[]byte(commas), []byte(semicolons), encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), commas), sampleWorkbook()}
 	fuzzing.Run(f, 800, seeds, func(t *testing.T, data []byte) {
-		lots, err := ReadLots(data, eur)
+		lots, err := readLots(data, eur)
 		if (err == nil) == (len(lots) == 0) || err != nil && fault.CodeOf(err) == fault.Internal {
 			t.Fatalf("got %v, %v", lots, err)
 		}

@@ -42,8 +42,10 @@ func (m Money) isCalled(unit string) bool {
 
 func isCurrency(word string) bool {
 	_, err := currency.ParseISO(word)
-	return err == nil || strings.ContainsFunc(word, func(r rune) bool { return unicode.Is(unicode.Sc, r) })
+	return err == nil || strings.ContainsFunc(word, isSign)
 }
+
+func isSign(r rune) bool { return unicode.Is(unicode.Sc, r) }
 
 func (m Money) example() string {
 	return strings.TrimSuffix("1250."+strings.Repeat("0", m.Decimals), ".")

@@ -34,14 +34,14 @@ func FuzzAmount(f *testing.F) {
 
 func FuzzReadBidsAndSteps(f *testing.F) {
 	fuzzing.Run(f, 600, []string{"lot,bidder,amount\n1,ann,\"1,200.50\"\n2,bob,7\n", "from;step\r\n0;1\r\n100;5,50\r\n"}, func(t *testing.T, data []byte) {
-		bids, err := ReadBids(data, eur)
+		bids, err := readBids(data, eur)
 		if fuzzing.Refused(t, err, fault.Invalid, fault.TooLarge) && len(bids) > 0 {
 			t.Fatalf("a refused file gives %+v", bids)
 		}
 		if slices.ContainsFunc(bids, func(b Bid) bool { return b.Lot == "" || b.Amount < 0 }) {
 			t.Fatalf("got %+v", bids)
 		}
-		steps, err := ReadSteps(data, eur)
+		steps, err := readSteps(data, eur)
 		if fuzzing.Refused(t, err, fault.Invalid, fault.TooLarge) && len(steps) > 0 {
 			t.Fatalf("a refused file gives %+v", steps)
 		}

@@ -2,13 +2,11 @@ package catalogue
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/net/html/charset"
 
 	"github.com/baton/baton/internal/fault"
 )
@@ -23,7 +21,11 @@ func openText(data []byte, l *layout) (*table, error) {
 	}
 	text = strings.TrimRight(newlines.Replace(text), "\x1A\x00")
 	if before, _, found := strings.Cut(text, "\x00"); found {
-		return nil, fault.Invalid.Errorf("line %d has a NUL byte, so this is damaged or not a spreadsheet; save it again as CSV or .xlsx", strings.Count(before, "\n")+1)
+		return nil, fault.Invalid.Errorf("line %d has a NUL byte, so this is damaged, in a rare encoding or not a spreadsheet; save it again as CSV UTF-8 or .xlsx", strings.Count(before, "\n")+1)
+	}
+	// A replacement character that the file itself has is text like any other.
+	if i := strings.IndexRune(text, utf8.RuneError); i >= 0 && !utf8.Valid(data) {
+		return nil, fault.Invalid.Errorf("line %d is not in the encoding of the rest of the file; retype its accents and signs, and save as CSV UTF-8", strings.Count(text[:i], "\n")+1)
 	}
 	if clean(text) == "" {
 		return nil, fault.Invalid.Errorf("the file is empty; it needs a header, such as: %s", l.example)
@@ -45,53 +47,17 @@ func openText(data []byte, l *layout) (*table, error) {
 	return t, nil
 }
 
+// decode leaves the encoding to the library: a byte-order mark's, or UTF-8, or Windows-1252.
 func decode(data []byte) (string, error) {
-	var from encoding.Encoding
-	starts := func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }
-	// In UTF-16, every other byte of a header is zero.
-	head := bytes.TrimRight(data[:min(len(data), 200)], "\x00")
-	wide := bytes.Count(head, []byte{0}) > len(head)/4
-	switch {
-	case starts("\xFF\xFE\x00\x00"), starts("\x00\x00\xFE\xFF"):
-		from = utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
-	case starts("\xFF\xFE"), starts("\xFE\xFF"), wide && bytes.IndexByte(head, 0)%2 == 1:
-		from = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case wide:
-		from = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case utf8.Valid(data):
-		return strings.TrimPrefix(string(data), "\uFEFF"), nil
-	default:
-		if line := strayLine(data); line > 0 {
-			return "", fault.Invalid.Errorf("line %d is not UTF-8, as the rest of the file is; retype its accents and signs, and save again", line)
-		}
-		from = charmap.Windows1252
-	}
-	text, err := from.NewDecoder().Bytes(data)
+	// It looks at only 1,024 bytes, and a catalogue's first accent may come later. So show it the line from there.
+	start := max(0, bytes.IndexFunc(data, func(r rune) bool { return r >= utf8.RuneSelf }))
+	line, _, _ := bytes.Cut(data[start:], []byte("\n"))
+	encoding, _, _ := charset.DetermineEncoding(slices.Concat(line, []byte("\n")), "")
+	text, err := encoding.NewDecoder().Bytes(data)
 	if err != nil {
 		return "", fault.Invalid.Errorf("cannot decode the file (%v); save it as CSV UTF-8", err)
 	}
-	return string(text), nil
-}
-
-// strayLine returns the first line with a bad byte in a file that is mostly UTF-8, or 0 if it is not.
-// Such a file, read as Windows-1252, would have every good accent garbled.
-func strayLine(data []byte) int {
-	var good, bad, first int
-	for i := 0; i < len(data); {
-		r, size := utf8.DecodeRune(data[i:])
-		if size > 1 {
-			good++
-		} else if r == utf8.RuneError {
-			if bad++; bad == 1 {
-				first = i
-			}
-		}
-		i += size
-	}
-	if good < bad && !bytes.HasPrefix(data, []byte("\uFEFF")) {
-		return 0
-	}
-	return bytes.Count(data[:first], []byte("\n")) + 1
+	return strings.TrimPrefix(string(text), "\uFEFF"), nil
 }
 
 // split returns up to limit filled rows, and with an error, those before it.

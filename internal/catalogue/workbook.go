@@ -2,9 +2,13 @@ package catalogue
 
 import (
 	"bytes"
-	"math"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"path"
 	"regexp"
-	"strconv"
+	"slices"
+	"strings"
 
 	"github.com/xuri/excelize/v2"
 
@@ -33,77 +37,157 @@ func openWorkbook(data []byte, l *layout) (best *table, err error) {
 	if len(book.GetSheetList()) == 0 {
 		return nil, unreadable("it has no .xlsx sheets")
 	}
-	best, bestName, budget := &table{}, "", maxCells
+	w, err := newWorkbook(book)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	var sheets []sheet
 	for _, name := range book.GetSheetList() {
 		if visible, err := book.GetSheetVisible(name); err != nil || !visible {
 			continue
 		}
-		rows, err := readSheet(book, name, &budget)
-		if budget < 0 {
-			return nil, errCells
+		rows, err := w.readSheet(name)
+		if errors.Is(err, errCells) {
+			return nil, err
 		} else if err != nil {
-			return nil, unreadable(err)
+			return nil, unreadable(fmt.Sprintf("sheet %q: %v", name, err))
 		}
-		t := newTable(rows, l)
-		if t.usable() && best.usable() && t.score == best.score {
-			return nil, fault.Invalid.Errorf("sheets %q and %q both hold %s; put them on one sheet, or hide the other", bestName, name, l.what)
-		}
-		if t.beats(best) {
-			best, bestName = t, name
+		if len(rows) > 0 {
+			sheets = append(sheets, sheet{name, newTable(rows, l)})
 		}
 	}
-	return best, nil
+	return bestSheet(sheets)
 }
 
-// readSheet walks the sheet twice in step, for each cell as it is shown and as it is stored.
-func readSheet(book *excelize.File, name string, budget *int) (rows []row, err error) {
-	shown, err := book.Rows(name)
+type sheet struct {
+	name string
+	*table
+}
+
+// bestSheet returns the sheet whose header fits best, unless another would be lost by that.
+func bestSheet(sheets []sheet) (*table, error) {
+	best := sheet{table: &table{}}
+	for _, s := range sheets {
+		if s.beats(best.table) {
+			best = s
+		}
+	}
+	for _, s := range sheets {
+		if s != best && best.score > 0 && s.rivals(best.table) {
+			return nil, fault.Invalid.Errorf("sheets %q and %q both hold %s; put them on one sheet, or hide the other", best.name, s.name, s.layout.what)
+		}
+	}
+	if len(sheets) > 1 {
+		best.note("of %d sheets, only %q was read", len(sheets), best.name)
+	}
+	return best.table, nil
+}
+
+// rivals reports whether t holds the same kind of rows as best, if with fewer columns.
+func (t *table) rivals(best *table) bool {
+	if len(t.rows) == 0 || t.missing != nil && t.missing != best.missing {
+		return false
+	}
+	if t.score == best.score {
+		return true
+	}
+	namesPrice := slices.ContainsFunc(t.layout.columns(), func(c *column) bool {
+		return c.money && slices.ContainsFunc(headings(t.header), c.isNamedBy)
+	})
+	return t.score > 1 && namesPrice
+}
+
+// workbook is an open file, with what its sheets share.
+type workbook struct {
+	*excelize.File
+	parts        map[string]string // each sheet's place in the archive, by its name
+	uncalculated bool              // the program that made it asks for every formula to be worked out
+	dateStyles   map[int]bool      // those that have been looked up
+	budget       int               // of cells
+}
+
+func newWorkbook(book *excelize.File) (*workbook, error) {
+	w := &workbook{File: book, parts: map[string]string{}, dateStyles: map[int]bool{}, budget: maxCells}
+	calculation, err := book.GetCalcProps()
 	if err != nil {
 		return nil, err
 	}
-	defer shown.Close()
-	stored, err := book.Rows(name)
+	w.uncalculated = calculation.FullCalcOnLoad != nil && *calculation.FullCalcOnLoad
+	w.escapeAmpersands("xl/sharedStrings.xml")
+
+	// The library keeps the places of the sheets to itself, so follow the archive's links to them.
+	links, err := w.links("")
 	if err != nil {
 		return nil, err
 	}
-	defer stored.Close()
-	for number := 1; *budget >= 0 && shown.Next() && stored.Next(); number++ {
-		texts, err := shown.Columns()
-		if err != nil {
-			return nil, err
-		}
-		values, err := stored.Columns(excelize.Options{RawCellValue: true})
-		if err != nil {
-			return nil, err
-		}
-		r := row{number: number, cells: make([]cell, max(len(texts), len(values)))}
-		*budget -= len(r.cells) + 1
-		for i, text := range texts {
-			r.cells[i].text = clean(newlines.Replace(text))
-		}
-		for i, value := range values {
-			r.cells[i].stored = storedNumber(value)
-		}
-		if r.filled() > 0 {
-			rows = append(rows, r)
-		}
+	i := slices.IndexFunc(links, func(l link) bool { return strings.HasSuffix(l.Type, "/officeDocument") })
+	if i < 0 {
+		return nil, errors.New("it has no list of sheets")
 	}
-	return rows, shown.Error()
+	if links, err = w.links(links[i].Target); err != nil {
+		return nil, err
+	}
+	targets := map[string]string{}
+	for _, l := range links {
+		targets[l.ID] = l.Target
+	}
+	for _, s := range book.WorkBook.Sheets.Sheet {
+		w.parts[s.Name] = targets[s.ID]
+	}
+	return w, nil
 }
 
-// A workbook stores no number with a zero at the end of its fraction, so 1.200 is text.
-var storedForm = regexp.MustCompile(`^-?[0-9]+((\.[0-9]*[1-9])?|(\.[0-9]+)?[eE][-+]?[0-9]+)$`)
+// link leads from one part of the archive to another.
+type link struct {
+	ID     string `xml:"Id,attr"`
+	Type   string `xml:"Type,attr"`
+	Target string `xml:"Target,attr"`
+}
 
-// storedNumber returns value to the 15 digits that a spreadsheet keeps, or "" if it is text.
-// The digits beyond are the noise of binary fractions: 19.99 is stored as 19.989999999999998.
-func storedNumber(value string) string {
-	if !storedForm.MatchString(value) {
-		return ""
+// links returns a part's links, with targets that start at the top of the archive.
+func (w *workbook) links(part string) ([]link, error) {
+	dir, file := path.Split(part)
+	var list struct {
+		Links []link `xml:"Relationship"`
 	}
-	f, err := strconv.ParseFloat(value, 64)
-	if err != nil || math.Abs(f) >= 1e15 {
-		return ""
+	if err := w.decoder(dir + "_rels/" + file + ".rels").Decode(&list); err != nil {
+		return nil, err
 	}
-	f, _ = strconv.ParseFloat(strconv.FormatFloat(f, 'e', 14, 64), 64)
-	return strconv.FormatFloat(f, 'f', -1, 64)
+	for i, l := range list.Links {
+		target, absolute := strings.CutPrefix(strings.ReplaceAll(l.Target, `\`, "/"), "/")
+		if !absolute {
+			target = dir + target
+		}
+		list.Links[i].Target = path.Clean(target)
+	}
+	return list.Links, nil
+}
+
+func (w *workbook) part(name string) []byte {
+	value, _ := w.Pkg.Load(name)
+	data, _ := value.([]byte)
+	return data
+}
+
+func (w *workbook) decoder(part string) *xml.Decoder {
+	decoder := xml.NewDecoder(bytes.NewReader(w.part(part)))
+	decoder.CharsetReader = w.CharsetReader
+	return decoder
+}
+
+// ampersand matches each &, with the rest of its escape if it has one.
+var ampersand = regexp.MustCompile(`&(?:(?:amp|lt|gt|quot|apos|#[0-9]+|#x[0-9a-fA-F]+);)?`)
+
+// escapeAmpersands mends a part from a program that wrote "B&B" into its XML as it stood.
+func (w *workbook) escapeAmpersands(part string) {
+	data := w.part(part)
+	if !bytes.Contains(data, []byte("&")) || bytes.Contains(data, []byte("<![CDATA[")) { // where a bare & is right
+		return
+	}
+	w.Pkg.Store(part, ampersand.ReplaceAllFunc(data, func(match []byte) []byte {
+		if len(match) == 1 {
+			return []byte("&amp;")
+		}
+		return match
+	}))
 }

@@ -111,7 +111,10 @@ func (a *app) bid(ctx context.Context, s sale, bid baton.Bid, path string) error
 }
 
 func (a *app) auctionImportCommand() *cobra.Command {
-	var exact bool
+	var (
+		exact bool
+		file  sheet
+	)
 	cmd := &cobra.Command{
 		Use:   "import NAME FILE [--exact]",
 		Short: "Enter a clerk's floor and absentee bids from a spreadsheet",
@@ -119,17 +122,22 @@ func (a *app) auctionImportCommand() *cobra.Command {
 If the file cannot be read, none is entered. The exit code is 0 once every row has an answer, even a refusal.`,
 		Example: "  baton auction import gala absentee.xlsx",
 		Args:    arguments(2, 2),
-		RunE:    a.inAuction(0, func(ctx context.Context, s sale, args []string) error { return a.importBids(ctx, s, args[0], exact) }),
+		RunE: a.inAuction(0, func(ctx context.Context, s sale, args []string) error {
+			file.path = args[0]
+			return a.importBids(ctx, s, file, exact)
+		}),
 	}
 	cmd.Flags().BoolVar(&exact, "exact", false, "take the amounts as exact bids, not as maximums")
+	file.addFlags(cmd.Flags(), "amount")
 	return cmd
 }
 
-func (a *app) importBids(ctx context.Context, s sale, path string, exact bool) error {
+func (a *app) importBids(ctx context.Context, s sale, file sheet, exact bool) error {
+	path := file.path
 	if path == "" {
 		return fault.Usage.Errorf("name the file of bids")
 	}
-	rows, err := readSheet(path, s.info.Currency, catalogue.ReadBids)
+	rows, err := readSheet(a, file, s.info.Currency, catalogue.ReadBids)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync/atomic"
 	"time"
 
@@ -16,8 +15,9 @@ import (
 )
 
 type createFlags struct {
-	config                      baton.AuctionConfig
-	lots, steps, images, closes string
+	config                baton.AuctionConfig
+	lots                  sheet
+	steps, images, closes string
 }
 
 func (a *app) auctionCreateCommand() *cobra.Command {
@@ -29,6 +29,7 @@ func (a *app) auctionCreateCommand() *cobra.Command {
 With no --closes, lots close by the hammer. With no lots at the start, it stays open for lots that are added later.`,
 		Example: `  baton auction create gala --lots lots.xlsx --images photos --closes "2030-06-01 21:30" --stagger 20s --soft-close 2m
   baton auction create tender --lots lots.csv --kind vickrey --currency EUR --invite acme,globex
+  baton auction create fete --lots donated.csv --number-lots --column start='Bids from'
   baton auction create tasks --kind reverse --closes 2s`,
 		Args: arguments(1, 1),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, args []string) error {
@@ -36,7 +37,7 @@ With no --closes, lots close by the hammer. With no lots at the start, it stays 
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.lots, "lots", "", "catalogue `FILE`")
+	f.lots.addCatalogueFlags(flags)
 	flags.StringVar((*string)(&f.config.Kind), "kind", "english", "`KIND` of auction: english, sealed, vickrey or reverse")
 	flags.StringVar(&f.config.Currency, "currency", "USD", "currency `CODE`")
 	flags.StringVar(&f.closes, "closes", "", "the first lot's closing `TIME`, or a duration from the start")
@@ -62,7 +63,7 @@ func (a *app) createAuction(ctx context.Context, c *baton.Client, name string, f
 	if config.Closes, err = parseClosing(f.closes, time.Now()); err != nil {
 		return err
 	}
-	steps, err := readSheet(f.steps, money, catalogue.ReadSteps)
+	steps, err := readSheet(a, sheet{path: f.steps}, money, catalogue.ReadSteps)
 	if err != nil {
 		return err
 	}
@@ -78,6 +79,9 @@ func (a *app) createAuction(ctx context.Context, c *baton.Client, name string, f
 	}
 	ctx, cancel = patient(ctx, transferPatience)
 	defer cancel()
+	if f.lots.numberLots {
+		f.lots.choices.FirstNumber = 1
+	}
 	if config.Lots, err = a.readLots(ctx, auction, money, f.lots, f.images); err != nil {
 		return err
 	}
@@ -87,29 +91,13 @@ func (a *app) createAuction(ctx context.Context, c *baton.Client, name string, f
 	return a.printDone(name, "created")
 }
 
-// readSheet reads a spreadsheet's rows. With no path there are none.
-func readSheet[Row any](path string, money baton.Currency, read func([]byte, catalogue.Money) ([]Row, error)) ([]Row, error) {
-	if path == "" {
-		return nil, nil
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fault.Invalid.Errorf("cannot read the spreadsheet: %w", err)
-	}
-	rows, err := read(data, catalogue.Money(money))
-	if err != nil {
-		return nil, fault.CodeOf(err).Errorf("%s: %w", path, err)
-	}
-	return rows, nil
-}
-
 // readLots reads a catalogue, and uploads its pictures.
-func (a *app) readLots(ctx context.Context, auction *baton.Auction, money baton.Currency, path, images string) ([]baton.Lot, error) {
-	rows, err := readSheet(path, money, catalogue.ReadLots)
+func (a *app) readLots(ctx context.Context, auction *baton.Auction, money baton.Currency, file sheet, images string) ([]baton.Lot, error) {
+	rows, err := readSheet(a, file, money, catalogue.ReadLots)
 	if err != nil {
 		return nil, err
 	}
-	files, err := a.findPictures(rows, path, images)
+	files, err := a.findPictures(rows, file.path, images)
 	if err != nil {
 		return nil, err
 	}

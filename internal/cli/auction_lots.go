@@ -56,7 +56,10 @@ func orZero[T any](p *T) (value T) {
 }
 
 func (a *app) auctionAddCommand() *cobra.Command {
-	var sheet, images, closes string
+	var (
+		file           sheet
+		images, closes string
+	)
 	cmd := &cobra.Command{
 		Use:   "add NAME {LOT [TITLE] | --lots FILE} [flags]",
 		Short: "Add a lot, or a catalogue of them, even to a running auction",
@@ -74,16 +77,24 @@ func (a *app) auctionAddCommand() *cobra.Command {
 		switch {
 		case err != nil:
 			return err
-		case sheet != "" && len(args) == 0 && reflect.ValueOf(e).IsZero():
-			lots, err := a.readLots(ctx, s.Auction, s.info.Currency, sheet, images)
+		case file.path != "" && len(args) == 0 && reflect.ValueOf(e).IsZero():
+			if file.numberLots {
+				if file.choices.FirstNumber, err = nextLotNumber(ctx, s.Auction); err != nil {
+					return err
+				}
+			}
+			lots, err := a.readLots(ctx, s.Auction, s.info.Currency, file, images)
 			if err != nil {
 				return err
 			}
 			return s.Add(ctx, closing, lots...)
-		case sheet != "" || images != "" || len(args) == 0 || (len(args) == 2 && e.Title != nil):
+		case file.path != "" || images != "" || len(args) == 0 || (len(args) == 2 && e.Title != nil):
 			return fault.Usage.Errorf("give either one lot, with its title and prices, or --lots FILE; see `baton auction add --help`")
 		case len(args) == 2:
 			e.Title = &args[1]
+		}
+		if err := file.checkUnused(); err != nil {
+			return err
 		}
 		return s.Add(ctx, closing, baton.Lot{
 			ID: strings.TrimSpace(args[0]), Title: orZero(e.Title), Description: orZero(e.Description), Pictures: e.Pictures,
@@ -92,7 +103,7 @@ func (a *app) auctionAddCommand() *cobra.Command {
 		})
 	})
 	addLotFlags(cmd.Flags())
-	cmd.Flags().StringVar(&sheet, "lots", "", "catalogue `FILE`")
+	file.addCatalogueFlags(cmd.Flags())
 	cmd.Flags().StringVar(&images, "images", "", "`DIR` of the catalogue's pictures")
 	cmd.Flags().StringVar(&closes, "closes", "", "closing `TIME` or duration, if not by the auction's terms")
 	return cmd

@@ -2,7 +2,6 @@ package hub
 
 import (
 	"context"
-	"slices"
 
 	"github.com/baton/baton/internal/auction"
 	"github.com/baton/baton/internal/catalogue"
@@ -82,48 +81,4 @@ func (x *auctions) upload(ctx context.Context, call *proto.AuctionFrame) (*proto
 	}
 	reply, err := x.hub.agents.answerBlob(ctx, call.Caller, call.GetBlob())
 	return (&proto.AuctionFrame{Body: &proto.AuctionFrame_Blob{Blob: reply.GetBlob()}}).Frame(), err
-}
-
-// parse reads a spreadsheet for a browser, which has no reader of its own.
-func (x *auctions) parse(ctx context.Context, call *proto.AuctionFrame) (*proto.Frame, error) {
-	select {
-	case x.parsing <- struct{}{}:
-		defer func() { <-x.parsing }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	var (
-		file  []byte
-		terms *proto.AuctionTerms
-	)
-	err := x.hub.read(ctx, func(r kv.Reader) error {
-		v, err := auction.View(r, call.Caller, call.Auction, call.Incarnation)
-		if err == nil {
-			terms, err = v.Info.Terms, v.Staff()
-		}
-		if err == nil {
-			file, err = auction.ReadBlob(r, call.GetParse().File)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	rows, err := catalogue.ReadLots(file, catalogue.Money{Code: terms.Currency, Decimals: int(terms.Decimals)})
-	if err != nil {
-		return nil, err
-	}
-	lots := make([]*proto.AuctionLot, len(rows))
-	for i, row := range rows {
-		lots[i] = &proto.AuctionLot{
-			Id: row.ID, Title: row.Title, Description: row.Description, PictureFiles: row.Images,
-			LowEstimate: row.LowEstimate, HighEstimate: row.HighEstimate, Start: row.Start, Reserve: row.Reserve, BuyNow: row.BuyNow,
-		}
-	}
-	from, page := min(call.GetParse().From, uint64(len(lots))), new(proto.AuctionCatalogue)
-	var next *proto.AuctionLot
-	if page.Lots, next = auction.Fill(slices.Values(lots[from:])); next != nil {
-		page.Next = from + uint64(len(page.Lots))
-	}
-	return (&proto.AuctionFrame{Body: &proto.AuctionFrame_Catalogue{Catalogue: page}}).Frame(), auction.CheckLots(terms.Kind, lots)
 }

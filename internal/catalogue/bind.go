@@ -1,0 +1,173 @@
+package catalogue
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// sampled is how many of a column's values show what it holds.
+const sampled = 200
+
+// bind drops the rows that are not data, places the columns, and settles the decimal mark.
+func (t *table) bind(m Money) error {
+	t.money, t.headings, t.index = m, headings(t.header), map[*column]int{}
+	// A printed list repeats its header on each page, and may have ruled lines.
+	t.rows = slices.DeleteFunc(t.rows, func(r row) bool { return r.isRule() || slices.Equal(r.cells, t.header.cells) })
+	t.passOverHiddenRows()
+	if len(t.rows) == 0 {
+		return nil
+	}
+	t.sample()
+	err := t.place()
+	t.reading.Columns = t.listColumns()
+	if err != nil {
+		return err
+	}
+	t.rows = slices.DeleteFunc(t.rows, t.isBlank)
+	if last := len(t.rows) - 1; last >= 0 && t.isTotal(t.rows[last]) {
+		t.rows = t.rows[:last]
+	}
+	t.mark = t.decimalMark()
+	return cmp.Or(t.checkUnits(), t.doubts())
+}
+
+func (t *table) passOverHiddenRows() {
+	for _, r := range t.rows {
+		if r.hidden {
+			t.reading.HiddenRows++
+		}
+	}
+	if t.reading.HiddenRows > 0 && t.layout.choices.HiddenRows == "skip" {
+		t.rows = slices.DeleteFunc(t.rows, row.isHidden)
+		t.note("left out %s", plural(t.reading.HiddenRows, "hidden row"))
+	}
+}
+
+// sample keeps the first values of each column.
+func (t *table) sample() {
+	t.samples = map[int][]cell{}
+	for _, r := range t.rows {
+		for place, value := range r.cells {
+			if t.delimiter != 0 && place >= len(t.header.cells) {
+				break // record.check refuses the row
+			}
+			if value.isFilled() && !value.saysNone() && len(t.samples[place]) < sampled {
+				t.samples[place] = append(t.samples[place], value)
+			}
+		}
+	}
+}
+
+func (t *table) isEmpty(place int) bool { return len(t.samples[place]) == 0 }
+
+// place gives each meaning the column that the user chose, or else the one whose header names it.
+// It goes on after a fault, so that the reading shows all that is clear.
+func (t *table) place() (first error) {
+	refuse := func(c *column, err error) {
+		t.reading.Open = append(t.reading.Open, c.meaning)
+		first = cmp.Or(first, err)
+	}
+	free := slices.Clone(t.headings)
+	for _, c := range t.layout.columns() {
+		if which := t.layout.chosen[c]; which == "" || which == none {
+			continue
+		}
+		place, err := t.findChosen(c)
+		if err != nil {
+			refuse(c, err)
+			continue
+		}
+		t.index[c] = place
+		if place < len(free) {
+			free[place] = heading{}
+		}
+	}
+	for _, c := range t.layout.columns() {
+		if t.layout.chosen[c] != "" {
+			continue
+		}
+		switch places := c.find(free, t.isEmpty); {
+		case len(places) == 1:
+			t.index[c] = places[0]
+		case len(places) > 1:
+			refuse(c, t.fault(t.header.number, places[1], "column %s means the same; choose one of them", letters(places[0])))
+		}
+	}
+	for place, h := range free {
+		if imageHeader.MatchString(h.name) {
+			t.pictures = append(t.pictures, place)
+		}
+	}
+	return first
+}
+
+// checkUnits refuses a header such as "Start (cents)".
+func (t *table) checkUnits() error {
+	for _, c := range t.layout.columns() {
+		place, ok := t.index[c]
+		if !ok || !c.money {
+			continue
+		}
+		for _, note := range parseHeading(t.header.at(place).text).notes {
+			if isScale(note) || isCurrency(note) && !t.money.isCalled(note) {
+				return t.fault(t.header.number, place, "amounts must be in %s, the auction's currency; convert them, and correct the header", t.money.Code)
+			}
+		}
+	}
+	return nil
+}
+
+func isScale(note string) bool {
+	return slices.Contains([]string{"cents", "pence", "k", "000", "000s", "thousands", "millions"}, strings.ToLower(note))
+}
+
+// isBlank reports whether r has nothing but formulas with no saved value, in columns that are not read.
+func (t *table) isBlank(r row) bool {
+	if slices.ContainsFunc(r.cells, func(c cell) bool { return c.isFilled() && c.flaw != unsavedFormula }) {
+		return false
+	}
+	return !slices.ContainsFunc(slices.Collect(maps.Values(t.index)), func(place int) bool { return r.at(place).isFilled() })
+}
+
+// isTotal reports whether r holds the word Total and, in the other known columns, only amounts.
+func (t *table) isTotal(r row) bool {
+	var words []cell
+	for c, place := range t.index {
+		if value := r.at(place); value.text != "" && !c.money {
+			words = append(words, value)
+		}
+	}
+	if len(words) == 0 { // the word may be in a column that is not read
+		return slices.ContainsFunc(r.cells, cell.saysTotal)
+	}
+	return len(words) == 1 && words[0].saysTotal()
+}
+
+// decimalMark goes by the amounts that can be read only one way, and failing those, by custom.
+func (t *table) decimalMark() byte {
+	shown := map[byte]bool{}
+	for c, i := range t.index {
+		if !c.money {
+			continue
+		}
+		for _, r := range t.rows {
+			if value := r.at(i); value.stored == "" {
+				_, figures, _ := splitAmount(value.text)
+				shown[markOf(figures)] = true
+			}
+		}
+	}
+	switch {
+	case shown['.'] && shown[',']:
+		return 0
+	case shown[',']:
+		return ','
+	case shown['.'], t.delimiter == ',':
+		return '.'
+	case t.delimiter == ';':
+		return 0
+	}
+	return t.money.customaryMark()
+}

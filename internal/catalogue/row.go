@@ -1,0 +1,86 @@
+package catalogue
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+type cell struct {
+	text   string // as shown
+	stored string // a workbook's number, which its format may round or decorate
+	isDate bool   // the number's format is that of a date or a time
+	flaw   string // why a workbook's cell has no value that can be trusted
+}
+
+const unsavedFormula = "the formula has no saved value; open the workbook in a spreadsheet, recalculate it, and save it"
+
+func (c cell) isFilled() bool { return c.text != "" || c.stored != "" || c.flaw != "" }
+
+// isDashes reports whether c is a stroke, such as - or =====, and not a value.
+func (c cell) isDashes() bool {
+	isStroke := func(r rune) bool { return unicode.Is(unicode.Dash, r) || strings.ContainsRune("_=*:+ ─", r) }
+	return c.text != "" && c.stored == "" && strings.TrimFunc(unguard(c.text), isStroke) == ""
+}
+
+// saysNone reports whether c is a way to write that there is no value.
+// A workbook's number is a value even if its format shows a dash, or nothing.
+func (c cell) saysNone() bool {
+	if c.stored != "" || c.flaw != "" {
+		return false
+	}
+	switch strings.ToLower(c.text) {
+	case "", "n/a", "na", "none", "null", "no reserve":
+		return true
+	}
+	return strings.TrimFunc(unguard(c.text), func(r rune) bool { return unicode.Is(unicode.Dash, r) }) == ""
+}
+
+func (c cell) saysTotal() bool {
+	return slices.Contains([]string{"total", "totals", "subtotal", "grandtotal", "sum"}, parseHeading(c.text).name)
+}
+
+// clean removes what nobody sees, and makes text that looks equal compare equal.
+func clean(text string) string {
+	text = strings.ReplaceAll(text, "\u00A0", " ")
+	return norm.NFC.String(strings.TrimFunc(text, func(r rune) bool {
+		return unicode.IsSpace(r) || r == '\uFEFF' || r == '\u200B' || unicode.Is(unicode.Bidi_Control, r)
+	}))
+}
+
+type row struct {
+	number int
+	cells  []cell
+	hidden bool
+}
+
+func (r row) isHidden() bool { return r.hidden }
+
+// isRule reports whether r is a line drawn with dashes.
+func (r row) isRule() bool {
+	return !slices.ContainsFunc(r.cells, func(c cell) bool { return c.isFilled() && !c.isDashes() })
+}
+
+func (r row) at(i int) cell {
+	if i < len(r.cells) {
+		return r.cells[i]
+	}
+	return cell{}
+}
+
+func (r row) filled() (n int) {
+	for _, c := range r.cells {
+		if c.isFilled() {
+			n++
+		}
+	}
+	return n
+}
+
+func (r row) hasFigures() bool {
+	return slices.ContainsFunc(r.cells, func(c cell) bool {
+		return c.stored != "" || c.text != "" && strings.Trim(c.text, "0123456789., ") == ""
+	})
+}
