@@ -1,8 +1,9 @@
 // Adding lots at the desk. The station reads the spreadsheet, and nothing changes until the auctioneer has seen what it read.
 
 /** @import {Sale} from '../js/sale.js' */
-/** @import {AuctionLot} from '../js/schema.js' */
+/** @import {AuctionLot, Bytes} from '../js/schema.js' */
 import {reporting} from './ask.js';
+import {Chooser} from './columns.js';
 import {button, dialog, element, input, make, write} from './dom.js';
 import {count, sentence} from './words.js';
 
@@ -33,45 +34,73 @@ async function shrink(file) {
 const bytesOf = async (file) => new Uint8Array(await file.arrayBuffer());
 
 /** @param {Sale} sale */
-export function offerUpload({auction, money}) {
+export function offerUpload(sale) {
+  const {auction, money} = sale;
+  /** @type {{name: string, data: Bytes} | undefined} */ let source;
   /** @type {AuctionLot[]} */ let lots = [];
+  /** @type {string[]} */ let notes = [];
   const sheet = input('catalogue-file'), pictures = input('catalogue-pictures'), add = button('catalogue-add');
   const chosenPictures = () => new Map([...pictures.files ?? []].map((file) => [baseName(file.name), file]));
 
   /** Holds the form still while work runs. @param {() => Promise<void>} work */
   const locked = (work) => reporting('catalogue-note', async () => {
-    sheet.disabled = pictures.disabled = add.disabled = true;
+    sheet.disabled = pictures.disabled = add.disabled = element('catalogue-choices').inert = true;
     await work().finally(() => {
-      sheet.disabled = pictures.disabled = false;
+      sheet.disabled = pictures.disabled = element('catalogue-choices').inert = false;
       add.disabled = !lots.length;
     });
   });
 
+  const chooser = new Chooser(sale, locked(read));
+
   function preview() {
     element('catalogue-preview').replaceChildren(...lots.slice(0, PREVIEW).map((lot) =>
-      make('li', '', make('div', '', `Lot ${lot.id}: ${lot.title}`), make('b', '', money.format(lot.start)))));
+      make('li', '', make('div', '', `Lot ${lot.id}: ${lot.title}`), make('b', '', lot.start ? money.format(lot.start) : 'No start price'))));
     write(add, lots.length ? `Add ${count(lots.length, 'lot')}` : 'Add lots');
     if (!lots.length) return;
     const chosen = chosenPictures(), missing = [...new Set(lots.flatMap((lot) => lot.pictureFiles))].filter((name) => !chosen.has(baseName(name)));
-    const lacking = missing.length ? ` Not chosen yet, and so left out: ${count(missing.length, 'picture')}, such as ${missing[0]}.` : '';
-    write('catalogue-note', `Read ${count(lots.length, 'lot')}.${lacking}`, lacking ? 'warn' : 'good');
+    const warnings = notes.map(sentence);
+    if (missing.length) warnings.push(`Not chosen yet, and so left out: ${count(missing.length, 'picture')}, such as ${missing[0]}.`);
+    write('catalogue-note', [`Read ${count(lots.length, 'lot')} from ${source?.name}.`, ...warnings].join(' '), warnings.length ? 'warn' : 'good');
+  }
+
+  /** Has the spreadsheet read, with the choices made so far. */
+  async function read() {
+    lots = [];
+    preview();
+    write('catalogue-note', source ? 'Reading…' : '');
+    if (!source) return;
+    /** @param {unknown} why */
+    const refuse = (why) => write('catalogue-note', `Nothing was added from ${source?.name}. ${sentence(why)}`, 'bad');
+    try {
+      const answer = await auction.readSheet(source.data, chooser.choices);
+      chooser.render(answer.reading);
+      lots = answer.lots;
+      notes = answer.reading?.notes ?? [];
+      preview();
+      if (answer.reading?.problem) refuse(answer.reading.problem);
+    } catch (error) {
+      refuse(error);
+    }
+  }
+
+  async function forget() {
+    source = undefined;
+    chooser.clear();
+    await read();
   }
 
   button('open-catalogue').onclick = button('first-catalogue').onclick = () => dialog('catalogue').showModal();
   pictures.onchange = preview;
+  sheet.onclick = () => {
+    sheet.value = ''; // or else choosing the corrected file, which has the same name, would do nothing
+  };
   sheet.onchange = locked(async () => {
     const file = sheet.files?.[0];
-    lots = [];
-    preview();
-    write('catalogue-note', file ? 'Reading…' : '');
+    await forget();
     if (!file) return;
-    try {
-      lots = await auction.parse(await bytesOf(file));
-      preview();
-    } catch (error) {
-      sheet.value = ''; // or else choosing the corrected file, which has the same name, would do nothing
-      write('catalogue-note', `Nothing was added from ${file.name}. ${sentence(error)}`, 'bad');
-    }
+    source = {name: file.name, data: await bytesOf(file)};
+    await read();
   });
   add.onclick = locked(async () => {
     const chosen = chosenPictures(), uploaded = new Map(), finished = [];
@@ -87,10 +116,8 @@ export function offerUpload({auction, money}) {
     }
     await auction.add(finished);
     write('verdict', `Added ${count(lots.length, 'lot')}.`, 'good');
-    lots = [];
     sheet.value = pictures.value = '';
-    preview();
-    write('catalogue-note', '');
+    await forget();
     dialog('catalogue').close();
   });
 }
