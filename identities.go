@@ -2,6 +2,7 @@ package baton
 
 import (
 	"context"
+	"errors"
 
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/names"
@@ -14,6 +15,8 @@ type Identity struct {
 	// Rights are a user's. An admin has all.
 	Rights  []string
 	Revoked bool
+	// Suspended is set for an admin that is shut out after a restore, until [Client.Confirm].
+	Suspended bool
 }
 
 // Identities lists every identity, by name. It needs an admin.
@@ -25,7 +28,9 @@ func (c *Client) Identities(ctx context.Context) (list []Identity, err error) {
 			return list, err
 		}
 		for _, id := range page {
-			list = append(list, Identity{id.Name, identity.RoleName(id.Role), id.Rights, id.Revoked})
+			list = append(list, Identity{
+				Name: id.Name, Role: identity.RoleName(id.Role), Rights: id.Rights, Revoked: id.Revoked && !id.Suspended, Suspended: id.Suspended,
+			})
 		}
 	}
 }
@@ -42,8 +47,26 @@ func (c *Client) Deny(ctx context.Context, name, pattern string) error {
 }
 
 // Revoke shuts an identity out, and closes its connections. It needs an admin. A hub is also removed from the cluster.
+//
+// A hub or station that is in reach first sends its clients elsewhere, and hands over its stored messages and agents.
+// If ctx ends during that, call Revoke again to finish. For one that is in the wrong hands, use [Client.RevokeNow].
 func (c *Client) Revoke(ctx context.Context, name string) error {
-	return c.amend(ctx, &proto.Amendment{Name: name, Body: &proto.Amendment_Revoke{Revoke: true}})
+	for {
+		err := c.amend(ctx, &proto.Amendment{Name: name, Body: &proto.Amendment_Revoke{Revoke: true}})
+		if !errors.Is(err, ErrBusy) { // the hubs say so after some seconds of a hand-over
+			return err
+		}
+	}
+}
+
+// RevokeNow is [Client.Revoke] with no hand-over. A hub's or station's stored messages and agents are lost with it.
+func (c *Client) RevokeNow(ctx context.Context, name string) error {
+	return c.amend(ctx, &proto.Amendment{Name: name, Now: true, Body: &proto.Amendment_Revoke{Revoke: true}})
+}
+
+// Confirm lets in an admin that a restore has suspended. It needs an admin.
+func (c *Client) Confirm(ctx context.Context, name string) error {
+	return c.amend(ctx, &proto.Amendment{Name: name, Body: &proto.Amendment_Confirm{Confirm: true}})
 }
 
 func (c *Client) amend(ctx context.Context, a *proto.Amendment) error {

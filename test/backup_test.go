@@ -174,6 +174,9 @@ func TestALostMajorityIsRecoveredFromASurvivor(t *testing.T) {
 	rescuer.Run("backup", "last.backup", "--data", survivor.Dir)
 	rescuer.Run("restore", "last.backup", "--data", "hub3", "--name", "hub3", "--lock-delay", "0")
 	restored := rescuer.Serve("hub", "--data", "hub3", "--listen", leader.Address)
+	c.At(restored).Fails(77, "has been suspended", "status")
+	rescuer = c.With("BATON_CREDS=" + filepath.Join(c.Home, "hub3", "admin.creds"))
+	rescuer.Run("identity", "confirm", "admin")
 	if got := c.At(site).Run("sub", "ops", "--from", "1", "--no-follow"); got != "last words" {
 		t.Errorf("the group has %q", got)
 	}
@@ -182,7 +185,6 @@ func TestALostMajorityIsRecoveredFromASurvivor(t *testing.T) {
 	}
 
 	// With no admin's credentials at hand, the restore made another admin, who can add hubs.
-	rescuer = c.With("BATON_CREDS=" + filepath.Join(c.Home, "hub3", "admin.creds"))
 	rescuer.Serve("hub", "--data", "hub4", "--listen", rig.FreeAddress(), "--join", restored.Address, "--token", rescuer.Run("token", "create", "hub4", "--role", "hub"))
 	if status := rescuer.Run("status"); strings.Contains(status, "hub1") || strings.Contains(status, "hub2") || !strings.Contains(status, "hub4") {
 		t.Errorf("the status is\n%s", status)

@@ -47,6 +47,7 @@ type live struct {
 	needs     []string // sorted
 	attempt   uint32   // the one that is running, or else the next
 	at        *worker  // nil if no worker suits it
+	atHome    bool     // it is no visitor
 	started   bool
 	since     int64   // when it started
 	blocked   bool    // it waits for locks, and so for no slot
@@ -82,6 +83,8 @@ type dispatcher struct {
 	unplaced map[string]*live
 	workers  []*worker // in order of arrival
 	effects  Effects
+	// closing stops all placing, whatever the workers offer.
+	closing bool
 }
 
 // needs returns, in order, the flags of a worker that has these things.
@@ -181,7 +184,7 @@ func (d *dispatcher) changed(id string) { d.effects.Changed = append(d.effects.C
 // place gives an agent that no worker holds to the one that suits it best.
 func (d *dispatcher) place(a *live) {
 	for _, w := range d.workers {
-		if w.suits(a.needs) && (a.at == nil || w.before(a.at, a.Cost)) {
+		if !d.closing && w.suits(a.needs) && (a.at == nil || w.before(a.at, a.Cost)) {
 			a.at = w
 		}
 	}

@@ -43,6 +43,10 @@ type Dock struct {
 	// The outbox has the parcels after confirmed, up to posted.
 	confirmed, posted uint64
 	endings           map[proto.AgentState]uint64
+	// heir is set once the dock has closed. It then has no live or absent leg, and only hands over what is on its disk.
+	heir string
+	// closingSince is when it was first asked to hand over in this run.
+	closingSince int64
 }
 
 // Recover returns the dock of a site as it was on disk. Its workers are gone, and so are the attempts that they ran.
@@ -53,6 +57,10 @@ func Recover(tx kv.Txn, now int64, site string, pin []byte, random uint64) *Dock
 		dispatcher: dispatcher{agents: map[string]*live{}, unplaced: map[string]*live{}},
 	}
 	d.recoverPost(tx, random)
+	if d.heir = string(tx.Get(chosenHeir)); d.heir != "" {
+		d.closing = true
+		return d
+	}
 	var interrupted []*trip
 	for key := range tx.Scan(bodies, bodies.End()) {
 		t := loadTrip(tx, string(key[len(bodies):len(key)-1]))
@@ -193,10 +201,7 @@ func (d *Dock) Cancel(tx kv.Txn, now int64, caller *proto.Identity, id string) e
 
 func (d *Dock) cancel(tx kv.Txn, now int64, t *trip, by string) {
 	if a := d.agents[t.Id]; a != nil {
-		if a.at != nil {
-			d.order(Stop, a)
-		}
-		d.dequeue(a)
+		d.stop(a)
 	}
 	t.endVisit(proto.AgentState_AGENT_STATE_CANCELLED, 0)
 	t.Outcome = Failure(proto.AgentState_AGENT_STATE_CANCELLED, fault.Cancelled.Errorf("%s cancelled the agent", by))
@@ -241,7 +246,7 @@ func (d *Dock) urge(tx kv.Txn, now int64, t *trip, urgency uint32) {
 func (d *Dock) enqueue(t *trip) {
 	step := t.step()
 	a := &live{
-		Ticket: NewTicket(t.AgentLeg, step), id: t.Id, owner: t.Owner, attempt: t.Attempts + 1,
+		Ticket: NewTicket(t.AgentLeg, step), id: t.Id, owner: t.Owner, attempt: t.Attempts + 1, atHome: t.Home != nil,
 		needs: needs(step.Labels, []string{step.Service}, step.Dirs),
 	}
 	d.agents[a.id] = a

@@ -66,20 +66,30 @@ func CheckSites(r kv.Reader, here string, plan *proto.AgentPlan) error {
 
 // Luggage returns the blobs that must be at hand before a parcel is.
 func Luggage(p *proto.AgentParcel) []*proto.Blob {
-	move := p.GetMove()
-	return slices.DeleteFunc(slices.Concat(move.GetLeg().GetCode(), belongings(move.GetLeg()), []*proto.Blob{move.GetLog()}), blob.Inline)
+	leg, log := contents(p)
+	return slices.DeleteFunc(slices.Concat(leg.GetCode(), belongings(leg), []*proto.Blob{log}), blob.Inline)
+}
+
+// contents returns the leg and the log that a parcel carries, if any.
+func contents(p *proto.AgentParcel) (*proto.AgentLeg, *proto.Blob) {
+	if bequest := p.GetBequest(); bequest != nil {
+		return bequest.Leg, bequest.Log
+	}
+	return p.GetMove().GetLeg(), p.GetMove().GetLog()
 }
 
 // Pin keeps a parcel's luggage until Unpin.
 func Pin(tx kv.Txn, p *proto.AgentParcel) {
-	pinLeg(tx, p.GetMove().GetLeg())
-	blob.Pin(tx, p.GetMove().GetLog())
+	leg, log := contents(p)
+	pinLeg(tx, leg)
+	blob.Pin(tx, log)
 }
 
 // Unpin reverses Pin.
 func Unpin(tx kv.Txn, now int64, p *proto.AgentParcel) {
-	unpinLeg(tx, now, p.GetMove().GetLeg())
-	blob.Unpin(tx, p.GetMove().GetLog(), now)
+	leg, log := contents(p)
+	unpinLeg(tx, now, leg)
+	blob.Unpin(tx, log, now)
 }
 
 // Batch returns the first parcels of a range.
@@ -150,17 +160,27 @@ func (d *Dock) Receive(tx kv.Txn, now int64, mail *proto.AgentMail) {
 		}
 	}
 	for _, p := range mail.Parcels {
-		if p.Number <= at.Mail {
+		if p.Number <= at.Mail || d.heir != "" { // the hubs pass on to the heir what this dock has not taken
 			continue
 		}
 		at.Mail, d.effects.Post = p.Number, true
 		switch move := p.GetMove(); {
 		case p.GetNotice() != nil:
-			d.heed(tx, now, p.GetNotice())
+			if !d.IsHome(tx, p.GetNotice().Id) {
+				d.heed(tx, now, p.GetNotice())
+			}
+		case p.GetRestored():
+			d.queryAll(tx)
+		case p.GetUnknown() != nil:
+			d.giveUp(tx, now, p.GetUnknown())
+		case p.GetExpected() != nil:
+			d.disown(tx, p.GetExpected())
+		case p.GetBequest() != nil:
+			d.inherit(tx, now, p.GetBequest())
 		case p.GetSighting() != nil:
 			d.Sighted(tx, p.GetSighting())
 		case move.GetLeg() == nil:
-		case homeOf(move.Leg.Id) == d.site:
+		case d.IsHome(tx, move.Leg.Id):
 			d.comeHome(tx, now, move)
 		default:
 			d.welcome(tx, now, move)

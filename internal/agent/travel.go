@@ -41,7 +41,7 @@ func (t *trip) note(tx kv.Txn, format string, args ...any) {
 
 // logOf names the log that a leg writes to here. At home, clones share their agent's.
 func (d *Dock) logOf(id string) string {
-	if homeOf(id) == d.site {
+	if d.agents[id].atHome {
 		return Root(id)
 	}
 	return id
@@ -75,6 +75,7 @@ func (d *Dock) aim(t *trip, step uint32, chosen string) {
 func (d *Dock) proceed(tx kv.Txn, now int64, t *trip) {
 	delete(d.absent, t.Id)
 	d.changed(t.Id)
+	d.rehome(t)
 	switch t.State = proto.AgentState_AGENT_STATE_QUEUED; {
 	case t.Outcome != nil && t.Home != nil:
 		d.conclude(tx, now, t)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -31,32 +32,74 @@ func (a *app) identityCommand() *cobra.Command {
 		Args:    arguments(2, 2),
 		RunE:    a.connected(func(ctx context.Context, c *baton.Client, args []string) error { return c.Deny(ctx, args[0], args[1]) }),
 	}, &cobra.Command{
+		Use:     "confirm NAME",
+		Short:   "Let in an admin that a restore has suspended",
+		Example: "  baton identity confirm ann",
+		Args:    arguments(1, 1),
+		RunE:    a.connected(func(ctx context.Context, c *baton.Client, args []string) error { return c.Confirm(ctx, args[0]) }),
+	}, a.revokeCommand())
+}
+
+// handOverNotice is how long revoking takes before the command says why.
+const handOverNotice = 2 * time.Second
+
+func (a *app) revokeCommand() *cobra.Command {
+	var now bool
+	cmd := &cobra.Command{
 		Use:   "revoke NAME",
 		Short: "Shut an identity out; a hub is also removed from the cluster",
 		Long: `Shut an identity out, and close its connections. Its leased holds expire, and its kept ones stay.
 
+A hub or station that is in reach first sends its clients elsewhere, and hands over its stored messages
+and agents. For one that has been stolen, give --now, which asks nothing of it.
+
 A hub is also removed from the cluster, unless those that are up would then be no majority.`,
-		Example: "  baton identity revoke robot-7",
-		Args:    arguments(1, 1),
-		RunE:    a.connected(revoke),
-	})
+		Example: `  baton identity revoke robot-7
+  baton identity revoke depot --now`,
+		Args: arguments(1, 1),
+		RunE: a.connected(func(ctx context.Context, c *baton.Client, args []string) error {
+			name := args[0]
+			isSite, err := moveAwayFrom(ctx, c, name)
+			if err != nil {
+				return err
+			}
+			if now {
+				return c.RevokeNow(ctx, name)
+			}
+			if isSite {
+				notice := time.AfterFunc(handOverNotice, func() {
+					a.notify("waiting for %s to hand over its stored messages and agents; to shut it out without them, run this with --now", name)
+				})
+				defer notice.Stop()
+			}
+			return c.Revoke(ctx, name)
+		}),
+	}
+	cmd.Flags().BoolVar(&now, "now", false, "shut a hub or station out at once, and lose its stored messages and agents")
+	return cmd
 }
 
-// revoke first moves to another hub if it is to remove one, since a hub cannot remove itself, and the client may be
-// at that one or at a station that is. If there is no other to move to, the hubs say what is wrong.
-func revoke(ctx context.Context, c *baton.Client, args []string) error {
+// moveAwayFrom moves the client to a node that can see the removal of the named one through, and reports whether that
+// is a hub or station. A hub cannot remove itself, and the client may be at that hub or at a station that is linked
+// to it. If there is nowhere to move to, the hubs say what is wrong.
+func moveAwayFrom(ctx context.Context, c *baton.Client, name string) (isSite bool, err error) {
 	status, err := c.Status(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
-	if slices.ContainsFunc(status.Nodes, func(n baton.Node) bool { return n.Role == "hub" && n.Name == args[0] }) {
-		for _, n := range status.Nodes {
-			if n.Role == "hub" && n.Name != args[0] && n.Up && n.Voter && c.MoveTo(ctx, n.Address) == nil {
-				break
-			}
+	i := slices.IndexFunc(status.Nodes, func(n baton.Node) bool { return n.Name == name && (n.Role == "hub" || n.Role == "station") })
+	if i < 0 {
+		return false, nil
+	}
+	if at, _ := c.Station(); status.Nodes[i].Role == "station" && at != name {
+		return true, nil
+	}
+	for _, n := range status.Nodes {
+		if n.Role == "hub" && n.Name != name && n.Up && n.Voter && c.MoveTo(ctx, n.Address) == nil {
+			break
 		}
 	}
-	return c.Revoke(ctx, args[0])
+	return true, nil
 }
 
 func (a *app) listIdentities(ctx context.Context, c *baton.Client, _ []string) error {
@@ -70,10 +113,11 @@ func (a *app) listIdentities(ctx context.Context, c *baton.Client, _ []string) e
 		if id.Revoked {
 			rights = "revoked"
 		}
-		rows[i] = row{
-			id.Name + "\t" + id.Role + "\t" + rights,
-			map[string]any{"name": id.Name, "role": id.Role, "rights": append([]string{}, id.Rights...), "revoked": id.Revoked},
+		object := map[string]any{"name": id.Name, "role": id.Role, "rights": append([]string{}, id.Rights...), "revoked": id.Revoked}
+		if id.Suspended {
+			rights, object["suspended"] = "suspended", true
 		}
+		rows[i] = row{id.Name + "\t" + id.Role + "\t" + rights, object}
 	}
 	return a.printTable("NAME\tROLE\tRIGHTS", rows)
 }

@@ -30,6 +30,9 @@ func (a *app) restoreCommand() *cobra.Command {
 Leases end, unused tokens are void, running auctions pause, and fences go on above all earlier ones.
 It lists the kept holds, identities and agents, which may have changed since the backup was taken.
 
+Every admin but you is suspended until you run "baton identity confirm NAME". What a station has seen
+revoked or narrowed since the backup holds again once that station reaches the new hub.
+
 Old holders may still be at work, so no lock is granted until their leases must have run out: for 20 s, or
 longer if the backup has a lease with a longer TTL. Give --lock-delay if you know better.`,
 		Example: `  baton restore monday.backup --data hub4
@@ -91,6 +94,11 @@ func (a *app) reportRestoration(data string, done hub.Restoration) error {
 	}
 	for _, id := range done.Identities {
 		role := identity.RoleName(id.Role)
+		if id.Suspended {
+			add("identity", id.Name, "admin, suspended; if you still trust it, run `baton identity confirm`",
+				map[string]any{"role": role, "rights": []string{}, "suspended": true})
+			continue
+		}
 		add("identity", id.Name, strings.Join(append([]string{role}, id.Rights...), " "), map[string]any{"role": role, "rights": append([]string{}, id.Rights...)})
 	}
 	for _, c := range done.KeptHolds {
@@ -108,7 +116,7 @@ func (a *app) reportRestoration(data string, done hub.Restoration) error {
 	}
 	a.notify("restored; unused tokens made void: %d", done.VoidedTokens)
 	if done.NewAdmin {
-		a.notify("no admin's credentials were at hand, so %s is for a new admin, %s; the old ones still work too", adminFile, done.Admin)
+		a.notify("no admin's credentials were at hand, so %s is for a new admin, %s, which can confirm the old ones", adminFile, done.Admin)
 	}
 	if wait := time.Until(done.QuietUntil).Round(time.Second); wait > 0 {
 		a.notify("no lock will be granted for %v, so that old holders' leases can run out", wait)

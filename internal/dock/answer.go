@@ -36,7 +36,7 @@ func (d *Dock) answer(ctx context.Context, caller *proto.Identity, ask *proto.Ag
 	case *proto.AgentAsk_Sites:
 		_ = d.refresh(ctx) // a site that is cut off tells what it last heard
 	}
-	return do(d, func(tx kv.Txn, now int64) (*proto.AgentAnswer, error) {
+	return whileOpen(d, func(tx kv.Txn, now int64) (*proto.AgentAnswer, error) {
 		switch body := ask.Body.(type) {
 		case *proto.AgentAsk_Cancel:
 			return nil, d.rules.Cancel(tx, now, caller, body.Cancel)
@@ -99,9 +99,9 @@ func (d *Dock) submit(ctx context.Context, caller *proto.Identity, signed *proto
 		missing, err := d.rules.Submit(tx, now, body, plan)
 		return &proto.AgentAnswer{Missing: missing}, err
 	}
-	answer, err := do(d, accept)
+	answer, err := whileOpen(d, accept)
 	if errors.Is(err, fault.NotFound) && d.refresh(ctx) == nil { // the site may be new
-		return do(d, accept)
+		return whileOpen(d, accept)
 	}
 	return answer, err
 }
@@ -111,7 +111,7 @@ func (d *Dock) follow(ctx context.Context, caller *proto.Identity, f *proto.Agen
 	defer stop()
 	var overdue <-chan time.Time
 	for patient := true; ; {
-		news, err := do(d, func(tx kv.Txn, _ int64) (*proto.AgentAnswer_News, error) { return d.rules.News(tx, caller, f) })
+		news, err := whileOpen(d, func(tx kv.Txn, _ int64) (*proto.AgentAnswer_News, error) { return d.rules.News(tx, caller, f) })
 		if err != nil {
 			return nil, err
 		}

@@ -123,10 +123,18 @@ func (d *Dock) applyRules(ctx context.Context) error {
 }
 
 func (d *Dock) commit(batch []request) error {
+	var effects agent.Effects
 	err := d.Space.Update(store.Sync, func(tx kv.Txn) error {
 		tx, now := d.cache.Through(tx), time.Now().UnixNano()
 		for _, r := range batch {
 			r.apply(tx, now)
+		}
+		effects = d.rules.Flush()
+		for _, id := range effects.Changed {
+			if !d.rules.IsHome(tx, id) {
+				d.unreported[id] = struct{}{}
+				nudge(d.sightings)
+			}
 		}
 		return nil
 	})
@@ -137,7 +145,6 @@ func (d *Dock) commit(batch []request) error {
 		d.mailed = false
 		d.endorsements.Store(new(sync.Map))
 	}
-	effects := d.rules.Flush()
 	for _, order := range effects.Orders {
 		if w := d.workers[order.Worker]; w != nil {
 			w.post(order)
@@ -145,10 +152,7 @@ func (d *Dock) commit(batch []request) error {
 	}
 	d.followers.Ring(effects.Changed...)
 	for _, id := range effects.Changed {
-		if home, _ := agent.Home(id); home != d.Site {
-			d.unreported[id] = struct{}{}
-			nudge(d.sightings)
-		} else if root := agent.Root(id); root != id {
+		if root := agent.Root(id); root != id {
 			d.followers.Ring(root)
 		}
 	}

@@ -109,7 +109,7 @@ func (d *Dock) refresh(ctx context.Context) error {
 }
 
 func (d *Dock) collect(ctx context.Context, glance bool) (*proto.AgentMail, error) {
-	at, err := do(d, func(tx kv.Txn, _ int64) (*proto.AgentCursor, error) { return agent.Cursor(tx), nil })
+	at, err := whileOpen(d, func(tx kv.Txn, _ int64) (*proto.AgentCursor, error) { return agent.Cursor(tx), nil })
 	if err != nil {
 		return nil, err
 	}

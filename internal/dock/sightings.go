@@ -85,7 +85,7 @@ func (d *Dock) gather(r kv.Reader, known map[string]heard) map[string][]*proto.A
 }
 
 func (d *Dock) sighted(sightings []*proto.AgentSighting) (*proto.AgentAnswer, error) {
-	return do(d, func(tx kv.Txn, _ int64) (*proto.AgentAnswer, error) {
+	return whileOpen(d, func(tx kv.Txn, _ int64) (*proto.AgentAnswer, error) {
 		answer := new(proto.AgentAnswer)
 		for _, s := range sightings {
 			answer.Logged = append(answer.Logged, d.rules.Sighted(tx, s))

@@ -192,6 +192,9 @@ func (x *agents) awaitMail(ctx context.Context, site string, at *proto.AgentCurs
 func (x *agents) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, error) {
 	ctx, cancel := context.WithTimeout(ctx, hubPatience)
 	defer cancel()
+	if err := x.redirect(ask); err != nil {
+		return nil, err
+	}
 	reply, err := x.relayHere(ctx, ask)
 	if err != nil {
 		reply, err = x.hub.askOtherHubs(ctx, ask.Frame())
@@ -200,17 +203,40 @@ func (x *agents) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, 
 		return reply, nil
 	}
 	return nil, x.hub.read(ctx, func(r kv.Reader) error {
-		if names.Check("site", ask.Site) != nil || !agent.IsSite(identity.Find(r, ask.Site)) {
+		if names.Check("site", ask.Site) != nil || !agent.IsSite(identity.Find(r, addressee(r, ask))) {
 			return agent.NoSite(ask.Site)
 		}
 		return fault.Unavailable.Errorf("the station %s is not answering the hubs; check it with `baton status`", ask.Site)
 	})
 }
 
+// redirect readdresses a request about an agent whose home has been removed.
+func (x *agents) redirect(ask *proto.AgentAsk) error {
+	return x.hub.db.State().View(func(r kv.Reader) error {
+		ask.Site = addressee(r, ask)
+		return nil
+	})
+}
+
+// addressee returns the site that can answer a request. A removed site's heir answers for its agents, but not for the site itself.
+func addressee(r kv.Reader, ask *proto.AgentAsk) string {
+	switch ask.Body.(type) {
+	case *proto.AgentAsk_Follow_, *proto.AgentAsk_Cancel, *proto.AgentAsk_Urgency_, *proto.AgentAsk_Show, *proto.AgentAsk_Blob, *proto.AgentAsk_Sightings_:
+		return custody.Successor(r, ask.Site)
+	default:
+		return ask.Site
+	}
+}
+
 // relayHere passes a request to a dock that is linked to this hub.
 func (x *agents) relayHere(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, error) {
+	return x.callHere(ctx, ask.Site, ask.Frame())
+}
+
+// callHere makes a call to a station that is linked to this hub.
+func (x *agents) callHere(ctx context.Context, site string, f *proto.Frame) (*proto.Frame, error) {
 	x.mu.Lock()
-	link := x.docks[ask.Site]
+	link := x.docks[site]
 	x.mu.Unlock()
 	if link == nil {
 		return nil, fault.Unavailable.Errorf("that station is not linked to the hub %s", x.hub.self.Name)
@@ -218,5 +244,5 @@ func (x *agents) relayHere(ctx context.Context, ask *proto.AgentAsk) (*proto.Fra
 	// A link that is dead but not yet known to be must leave time to try the other hubs.
 	ctx, cancel := context.WithTimeout(ctx, hubPatience*2/3)
 	defer cancel()
-	return link.relays.Call(ctx, ask.Frame())
+	return link.relays.Call(ctx, f)
 }

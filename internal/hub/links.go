@@ -23,6 +23,9 @@ const maxStationCalls = 4096
 type stationLink struct {
 	*wire.Peer
 	name string
+	// mayOverwrite is closed, through upheld, once the hubs have what the station knew of identities before a restore.
+	mayOverwrite chan struct{}
+	upheld       sync.Once
 }
 
 func (h *hub) routes(mux *http.ServeMux) {
@@ -73,7 +76,7 @@ func (h *hub) accept(route wire.Route, role proto.Role, serve func(*wire.Conn, w
 }
 
 func (h *hub) serveStation(conn *wire.Conn, route wire.Route, name string) {
-	link := &stationLink{wire.NewPeer(conn, maxStationCalls), name}
+	link := &stationLink{Peer: wire.NewPeer(conn, maxStationCalls), name: name, mayOverwrite: make(chan struct{})}
 	defer link.Close()
 	var err error
 	if route == wire.ControlRoute {
@@ -99,6 +102,9 @@ func (h *hub) serveControl(link *stationLink) error {
 			h.handleIdentity(link, f)
 		case *proto.Frame_Cluster:
 			link.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+				if err := h.prepareAmendment(ctx, link.name, f.GetCluster().GetOrder()); err != nil {
+					return nil, err
+				}
 				return h.answerCluster(ctx, link.name, f.GetCluster())
 			})
 		default:
@@ -140,6 +146,9 @@ func (h *hub) servePeer(conn *wire.Conn, _ wire.Route, name string) {
 			}
 			if ask := f.GetAgent().GetAsk(); ask != nil {
 				return h.agents.relayHere(ctx, ask)
+			}
+			if ask := f.GetIdentity().GetHandOver(); ask != nil {
+				return h.agents.callHere(ctx, ask.Site, handOverFrame(ask))
 			}
 			if survey := f.GetLockQuery().GetSurvey(); survey != nil {
 				return h.locks.surveyHere(ctx, survey)

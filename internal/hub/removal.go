@@ -2,14 +2,55 @@ package hub
 
 import (
 	"context"
+	"time"
 
+	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/cluster"
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/lock/hubside"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/ruleset"
 )
+
+// prepareAmendment does what must come before an order, if there is one, goes into the log. Via is the station that it came through.
+func (h *hub) prepareAmendment(ctx context.Context, via string, signed *proto.Signed) error {
+	if signed == nil {
+		return nil
+	}
+	var leaving string
+	err := h.read(ctx, func(r kv.Reader) error {
+		order, err := cluster.CheckOrder(r, h.self.Pin, signed)
+		if err != nil {
+			return err
+		}
+		amendment := order.GetAmend()
+		if amendment.GetConfirm() {
+			return ruleset.Require(r, 2, "confirming an admin")
+		}
+		if !amendment.GetRevoke() || amendment.Now || !ruleset.Has(r, 2) || !cluster.IsPending(r, time.Now().UnixNano(), order) {
+			return nil
+		}
+		// A hand-over cannot be undone, so whatever would refuse the order is tried first.
+		id := identity.Find(r, amendment.Name)
+		if !agent.IsSite(id) {
+			return nil
+		}
+		leaving = id.Name
+		if id.Role == proto.Role_ROLE_HUB {
+			return h.checkRemoval(id.Name, hubside.LiveStations(r))
+		}
+		if id.Name == via {
+			return fault.Conflict.Errorf("this request came through %s, which is to close its links; give --station the address of another", via)
+		}
+		return nil
+	})
+	if err != nil || leaving == "" {
+		return err
+	}
+	return h.awaitHandOver(ctx, leaving)
+}
 
 // removeIfRevoked takes a hub out of the consensus if this order will revoke it.
 // That comes first, so that a revoked hub never has a vote.

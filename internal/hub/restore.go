@@ -26,6 +26,7 @@ import (
 	"github.com/baton/baton/internal/names"
 	"github.com/baton/baton/internal/node"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/ruleset"
 	"github.com/baton/baton/internal/store"
 )
 
@@ -46,7 +47,7 @@ type RestoreConfig struct {
 	Name string
 	// Quiet is how long to grant no lock. If it is nil, the leases in the backup decide.
 	Quiet *time.Duration
-	// Admin, if it is a current admin's, becomes admin.creds. Otherwise there is a new admin, beside the old ones.
+	// Admin, if it is a current admin's, becomes admin.creds. Otherwise there is a new admin. All others are suspended.
 	Admin *identity.Creds
 	Log   *slog.Logger
 }
@@ -152,17 +153,26 @@ func (h *hub) beginEpoch(tx kv.Txn, config RestoreConfig) (done Restoration, err
 			"since new fences start from it", done.Taken.UTC().Format(time.RFC3339))
 	}
 	stamp := max(taken, time.Now().UnixNano())
+	// Only this hub is left, so nothing holds the rules back, and what follows relies on the latest.
+	proved := identity.GivesProofs(tx)
+	if err := ruleset.Raise(tx, ruleset.Latest); err != nil {
+		return done, err
+	}
+	pin := identity.Pin(authority)
+	if done.NewAdmin = !isAdmin(tx, pin, config.Admin); !done.NewAdmin {
+		done.Admin = config.Admin.Name
+	}
 	quiet := hubside.LongestTrust(tx)
 	if config.Quiet != nil {
 		quiet = *config.Quiet
 	}
 	done.QuietUntil = time.Unix(0, stamp).Add(quiet)
 	done.KeptHolds = hubside.Restore(tx, stamp, quiet)
-	done.Identities, done.FormerHubs, done.VoidedTokens = identity.Restore(tx, stamp)
+	done.Identities, done.FormerHubs, done.VoidedTokens = identity.Restore(tx, stamp, done.Admin, proved)
 	groups := group.Begin(tx, stamp)
 	groups.Reincarnate()
 	done.PausedAuctions = auction.Restore(tx, taken, groups)
-	done.Agents = custody.Away(tx)
+	done.Agents = custody.Restore(tx, stamp)
 
 	if done.Hub = config.Name; done.Hub == "" {
 		done.Hub = freeName(tx, "restored")
@@ -173,9 +183,8 @@ func (h *hub) beginEpoch(tx kv.Txn, config RestoreConfig) (done Restoration, err
 	if identity.Find(tx, done.Hub) != nil {
 		return done, fault.Exists.Errorf("the name %s is taken in the backup, and a restored hub needs a new one; choose another with --name", done.Hub)
 	}
-	pin := identity.Pin(authority)
 	self, admin := enrolHere(tx, pin, done.Hub, proto.Role_ROLE_HUB), config.Admin
-	if done.NewAdmin = !isAdmin(tx, pin, admin); done.NewAdmin {
+	if done.NewAdmin {
 		admin = enrolHere(tx, pin, freeName(tx, adminName), proto.Role_ROLE_ADMIN)
 	}
 	done.Admin = admin.Name

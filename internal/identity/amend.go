@@ -7,6 +7,7 @@ import (
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/ruleset"
 )
 
 // Page returns up to limit identities whose names come after one, by name.
@@ -30,7 +31,10 @@ func Amended(r kv.Reader, admin string, a *proto.Amendment) (*proto.Identity, er
 	case a.GetRevoke() && r.Get(consoles.Text(a.Name).Text(admin)) != nil:
 		return nil, fault.Conflict.Errorf("a console cannot revoke the admin whose link it came from, so that one always remains; have another do it")
 	case a.GetRevoke():
-		id.Revoked, id.BearerKeys = true, nil
+		revoke(id)
+		return id, nil
+	case a.GetConfirm() && !isGone(id) && ruleset.Has(r, 2):
+		id.Revoked, id.Suspended = false, false
 		return id, nil
 	case id.Revoked:
 		return nil, fault.Conflict.Errorf("%s has been revoked; enrol it again with a new token", id.Name)
@@ -49,6 +53,14 @@ func Amended(r kv.Reader, admin string, a *proto.Amendment) (*proto.Identity, er
 		return nil, fault.Protocol.Errorf("this change to an identity is not understood here; the client may be a newer baton")
 	}
 }
+
+// revoke shuts an identity out until it is enrolled again.
+func revoke(id *proto.Identity) {
+	id.Revoked, id.Suspended, id.BearerKeys = true, false, nil
+}
+
+// isGone reports whether an identity has been revoked, as against suspended.
+func isGone(id *proto.Identity) bool { return id.Revoked && !id.Suspended }
 
 // deny takes away every right that lies within a pattern. Rights only allow, so it cannot cut a hole in a wider one.
 func deny(id *proto.Identity, pattern string) error {

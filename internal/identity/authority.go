@@ -19,11 +19,11 @@ import (
 const CertificateLife = 90 * 24 * time.Hour
 
 // NewAuthority makes the certificate authority of a new cluster.
-func NewAuthority(now time.Time) (*proto.Authority, error) {
+func NewAuthority(time.Time) (*proto.Authority, error) {
 	key := NewKey()
 	template := &x509.Certificate{
 		Subject:               pkix.Name{CommonName: "Baton cluster " + ShortPin(pinOf(Public(key)))},
-		NotBefore:             now.Add(-24 * time.Hour),
+		NotBefore:             time.Unix(0, 0),                                  // it is never renewed, so it must not depend on the founder's clock
 		NotAfter:              time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC), // X.509's word for never
 		KeyUsage:              x509.KeyUsageCertSign,
 		BasicConstraintsValid: true,

@@ -82,6 +82,8 @@ func FindBearerKey(id *proto.Identity, public []byte) *proto.BearerKey {
 func Through(id *proto.Identity, public []byte, now int64) (*proto.Identity, error) {
 	k := FindBearerKey(id, public)
 	switch {
+	case id.GetSuspended():
+		return nil, suspended(id.Name)
 	case id.GetRevoked():
 		return nil, revoked(id.Name)
 	case k == nil:

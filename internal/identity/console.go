@@ -42,8 +42,8 @@ func revokeConsoles(tx kv.Txn, admin string) {
 	for _, name := range names {
 		tx.Delete(vouchers.Bytes(tx.Get(table.Text(name))))
 		tx.Delete(table.Text(name))
-		if id := Find(tx, name); id != nil && !id.Revoked {
-			id.Revoked, id.BearerKeys = true, nil
+		if id := Find(tx, name); id != nil && !isGone(id) {
+			revoke(id)
 			Change(tx, id)
 		}
 	}

@@ -3,6 +3,7 @@ package identity
 import (
 	"bytes"
 	"crypto/ed25519"
+	"iter"
 	"math"
 	"time"
 
@@ -38,11 +39,18 @@ func Find(r kv.Reader, name string) *proto.Identity {
 	return kv.Load[proto.Identity](r, identities.Text(name))
 }
 
+// All returns every identity, by name.
+func All(r kv.Reader) iter.Seq[*proto.Identity] {
+	return kv.Records[proto.Identity](r, identities, identities.End())
+}
+
 // Current returns an error unless id, the result of looking for name, may connect with key.
 func Current(id *proto.Identity, name string, key []byte) error {
 	switch {
 	case id == nil:
 		return fault.Unidentified.Errorf("this cluster has no identity named %q; enrol with a token", name)
+	case id.Suspended:
+		return suspended(name)
 	case id.Revoked:
 		return revoked(name)
 	case !bytes.Equal(id.Key, key):
@@ -53,6 +61,9 @@ func Current(id *proto.Identity, name string, key []byte) error {
 
 // Revision returns the revision of the latest change.
 func Revision(r kv.Reader) uint64 { return kv.Number(r, lastRevision) }
+
+// PageSize identities fit in a frame even if each has as many rights as it may.
+const PageSize = 16
 
 // Since returns up to limit identities that changed after a revision, oldest change first.
 func Since(r kv.Reader, revision uint64, limit int) []*proto.Identity {

@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
 )
@@ -8,19 +9,25 @@ import (
 // epochKey holds the revision at the latest restore. Every identity that the hubs know has a higher one.
 var epochKey = kv.Table("identity/epoch")
 
-// Restore is for a directory that has come from a backup, at the time stamp. It revokes every hub, and voids the
-// unused tokens, which may have been spent since. Stations may have copies from after the backup, so each identity gets
-// a revision above any of those. It returns the identities that are left, the hubs, and the number of tokens.
-func Restore(tx kv.Txn, stamp int64) (left []*proto.Identity, hubs []string, voided int) {
+// Restore is for a directory that has come from a backup, at the time stamp. It revokes every hub, suspends every
+// admin but the one named, and voids the unused tokens, which may have been spent since. Stations may have copies
+// from after the backup, so each identity gets a revision above any of those. Proved says that all such copies have
+// a proof. It returns the identities that are left, the hubs, and the number of tokens.
+func Restore(tx kv.Txn, stamp int64, admin string, proved bool) (left []*proto.Identity, hubs []string, voided int) {
 	epoch := max(Revision(tx), uint64(stamp))
+	kv.Save(tx, lostRevisions.Number(epoch), &proto.LostRevisions{After: Revision(tx), Epoch: epoch, Proved: proved})
 	kv.SetNumber(tx, epochKey, epoch)
 	SetRevision(tx, epoch)
-	for id := range kv.Records[proto.Identity](tx, identities, identities.End()) {
+	for id := range All(tx) {
 		switch {
-		case id.Revoked:
+		case isGone(id):
 		case id.Role == proto.Role_ROLE_HUB:
 			id.Revoked, hubs = true, append(hubs, id.Name)
 		default:
+			kv.Save(tx, asRestored.Number(epoch).Text(id.Name), id)
+			if id.Role == proto.Role_ROLE_ADMIN && id.Name != admin {
+				id.Revoked, id.Suspended = true, true
+			}
 			left = append(left, id)
 		}
 		Change(tx, id)
@@ -32,6 +39,11 @@ func Restore(tx kv.Txn, stamp int64) (left []*proto.Identity, hubs []string, voi
 		}
 	}
 	return left, hubs, voided
+}
+
+func suspended(name string) error {
+	return fault.Unidentified.Errorf("the admin %s has been suspended since the cluster was restored from a backup; "+
+		"ask the admin who restored it to run `baton identity confirm %s`", name, name)
 }
 
 // EpochAfter returns the revision at the latest restore if page, from Since, reaches the latest change. Otherwise it is 0.
@@ -47,7 +59,8 @@ func EpochAfter(r kv.Reader, page []*proto.Identity) uint64 {
 func Undo(tx kv.Txn, epoch uint64) (undone []*proto.Identity) {
 	for key, name := range tx.Scan(byRevision, byRevision.Number(epoch)) {
 		if id := Find(tx, string(name)); id != nil {
-			id.Revoked, undone = true, append(undone, id)
+			revoke(id)
+			undone = append(undone, id)
 			kv.Save(tx, identities.Text(id.Name), id)
 		}
 		tx.Delete(key)

@@ -170,6 +170,11 @@ type AgentParcel struct {
 	//	*AgentParcel_Move_
 	//	*AgentParcel_Notice
 	//	*AgentParcel_Sighting
+	//	*AgentParcel_Restored
+	//	*AgentParcel_Query_
+	//	*AgentParcel_Unknown
+	//	*AgentParcel_Expected
+	//	*AgentParcel_Bequest_
 	Body          isAgentParcel_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -246,6 +251,51 @@ func (x *AgentParcel) GetSighting() *AgentSighting {
 	return nil
 }
 
+func (x *AgentParcel) GetRestored() bool {
+	if x != nil {
+		if x, ok := x.Body.(*AgentParcel_Restored); ok {
+			return x.Restored
+		}
+	}
+	return false
+}
+
+func (x *AgentParcel) GetQuery() *AgentParcel_Query {
+	if x != nil {
+		if x, ok := x.Body.(*AgentParcel_Query_); ok {
+			return x.Query
+		}
+	}
+	return nil
+}
+
+func (x *AgentParcel) GetUnknown() *AgentParcel_Query {
+	if x != nil {
+		if x, ok := x.Body.(*AgentParcel_Unknown); ok {
+			return x.Unknown
+		}
+	}
+	return nil
+}
+
+func (x *AgentParcel) GetExpected() *AgentParcel_Query {
+	if x != nil {
+		if x, ok := x.Body.(*AgentParcel_Expected); ok {
+			return x.Expected
+		}
+	}
+	return nil
+}
+
+func (x *AgentParcel) GetBequest() *AgentParcel_Bequest {
+	if x != nil {
+		if x, ok := x.Body.(*AgentParcel_Bequest_); ok {
+			return x.Bequest
+		}
+	}
+	return nil
+}
+
 type isAgentParcel_Body interface {
 	isAgentParcel_Body()
 }
@@ -262,11 +312,45 @@ type AgentParcel_Sighting struct {
 	Sighting *AgentSighting `protobuf:"bytes,4,opt,name=sighting,proto3,oneof"`
 }
 
+type AgentParcel_Restored struct {
+	// To every dock: the hubs have come from a backup, so ask them about each leg that is away or visiting.
+	Restored bool `protobuf:"varint,5,opt,name=restored,proto3,oneof"`
+}
+
+type AgentParcel_Query_ struct {
+	// From a dock: that question.
+	Query *AgentParcel_Query `protobuf:"bytes,6,opt,name=query,proto3,oneof"`
+}
+
+type AgentParcel_Unknown struct {
+	// The answer, if the backup does not bear the dock out.
+	Unknown *AgentParcel_Query `protobuf:"bytes,7,opt,name=unknown,proto3,oneof"`
+}
+
+type AgentParcel_Expected struct {
+	// To any other dock: by the backup, it has the leg.
+	Expected *AgentParcel_Query `protobuf:"bytes,8,opt,name=expected,proto3,oneof"`
+}
+
+type AgentParcel_Bequest_ struct {
+	Bequest *AgentParcel_Bequest `protobuf:"bytes,9,opt,name=bequest,proto3,oneof"`
+}
+
 func (*AgentParcel_Move_) isAgentParcel_Body() {}
 
 func (*AgentParcel_Notice) isAgentParcel_Body() {}
 
 func (*AgentParcel_Sighting) isAgentParcel_Body() {}
+
+func (*AgentParcel_Restored) isAgentParcel_Body() {}
+
+func (*AgentParcel_Query_) isAgentParcel_Body() {}
+
+func (*AgentParcel_Unknown) isAgentParcel_Body() {}
+
+func (*AgentParcel_Expected) isAgentParcel_Body() {}
+
+func (*AgentParcel_Bequest_) isAgentParcel_Body() {}
 
 // AgentCommand is all that a dock has to tell the hubs.
 type AgentCommand struct {
@@ -360,11 +444,13 @@ func (x *AgentCommand) GetAbandon() bool {
 
 // AgentCustody is the hubs' record of a leg that is away from home.
 type AgentCustody struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Holder        string                 `protobuf:"bytes,2,opt,name=holder,proto3" json:"holder,omitempty"`
-	Hop           uint32                 `protobuf:"varint,3,opt,name=hop,proto3" json:"hop,omitempty"`
-	Notice        *AgentNotice           `protobuf:"bytes,4,opt,name=notice,proto3" json:"notice,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Id     string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Holder string                 `protobuf:"bytes,2,opt,name=holder,proto3" json:"holder,omitempty"`
+	Hop    uint32                 `protobuf:"varint,3,opt,name=hop,proto3" json:"hop,omitempty"`
+	Notice *AgentNotice           `protobuf:"bytes,4,opt,name=notice,proto3" json:"notice,omitempty"`
+	// The dock that is its home now, if that is not the one in its id.
+	Heir          string `protobuf:"bytes,5,opt,name=heir,proto3" json:"heir,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -427,6 +513,13 @@ func (x *AgentCustody) GetNotice() *AgentNotice {
 	return nil
 }
 
+func (x *AgentCustody) GetHeir() string {
+	if x != nil {
+		return x.Heir
+	}
+	return ""
+}
+
 // AgentMailbox is the hubs' record of a dock.
 type AgentMailbox struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -434,10 +527,13 @@ type AgentMailbox struct {
 	Dock        uint64                 `protobuf:"varint,2,opt,name=dock,proto3" json:"dock,omitempty"`
 	FormerDocks []uint64               `protobuf:"varint,3,rep,packed,name=former_docks,json=formerDocks,proto3" json:"former_docks,omitempty"`
 	// The number of the last parcel from it and of the last for it, and how many it has yet to take.
-	Sent          uint64 `protobuf:"varint,4,opt,name=sent,proto3" json:"sent,omitempty"`
-	Last          uint64 `protobuf:"varint,5,opt,name=last,proto3" json:"last,omitempty"`
-	Waiting       uint64 `protobuf:"varint,6,opt,name=waiting,proto3" json:"waiting,omitempty"`
-	Abandoned     bool   `protobuf:"varint,7,opt,name=abandoned,proto3" json:"abandoned,omitempty"`
+	Sent      uint64 `protobuf:"varint,4,opt,name=sent,proto3" json:"sent,omitempty"`
+	Last      uint64 `protobuf:"varint,5,opt,name=last,proto3" json:"last,omitempty"`
+	Waiting   uint64 `protobuf:"varint,6,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	Abandoned bool   `protobuf:"varint,7,opt,name=abandoned,proto3" json:"abandoned,omitempty"`
+	// Where it has handed its agents over to, and the number of the last of them in that dock's mailbox.
+	Heir          string `protobuf:"bytes,8,opt,name=heir,proto3" json:"heir,omitempty"`
+	LastBequest   uint64 `protobuf:"varint,9,opt,name=last_bequest,json=lastBequest,proto3" json:"last_bequest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -519,6 +615,20 @@ func (x *AgentMailbox) GetAbandoned() bool {
 		return x.Abandoned
 	}
 	return false
+}
+
+func (x *AgentMailbox) GetHeir() string {
+	if x != nil {
+		return x.Heir
+	}
+	return ""
+}
+
+func (x *AgentMailbox) GetLastBequest() uint64 {
+	if x != nil {
+		return x.LastBequest
+	}
+	return 0
 }
 
 // AgentCursor says what a dock has had from the hubs.
@@ -731,6 +841,147 @@ func (x *AgentParcel_Move) GetLog() *Blob {
 	return nil
 }
 
+// Query names a leg that a restore may have lost track of.
+type AgentParcel_Query struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// From the hubs: how often it had moved, by their record.
+	Hop uint32 `protobuf:"varint,2,opt,name=hop,proto3" json:"hop,omitempty"`
+	// From its home: whether it is away, and the parcel that it left in. The answer repeats them.
+	Away          bool   `protobuf:"varint,3,opt,name=away,proto3" json:"away,omitempty"`
+	Parcel        uint64 `protobuf:"varint,4,opt,name=parcel,proto3" json:"parcel,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentParcel_Query) Reset() {
+	*x = AgentParcel_Query{}
+	mi := &file_baton_agent_post_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentParcel_Query) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentParcel_Query) ProtoMessage() {}
+
+func (x *AgentParcel_Query) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_post_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentParcel_Query.ProtoReflect.Descriptor instead.
+func (*AgentParcel_Query) Descriptor() ([]byte, []int) {
+	return file_baton_agent_post_proto_rawDescGZIP(), []int{2, 1}
+}
+
+func (x *AgentParcel_Query) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *AgentParcel_Query) GetHop() uint32 {
+	if x != nil {
+		return x.Hop
+	}
+	return 0
+}
+
+func (x *AgentParcel_Query) GetAway() bool {
+	if x != nil {
+		return x.Away
+	}
+	return false
+}
+
+func (x *AgentParcel_Query) GetParcel() uint64 {
+	if x != nil {
+		return x.Parcel
+	}
+	return 0
+}
+
+// Bequest makes another dock the home of a leg, since its own is leaving the cluster.
+type AgentParcel_Bequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Heir  string                 `protobuf:"bytes,1,opt,name=heir,proto3" json:"heir,omitempty"`
+	Leg   *AgentLeg              `protobuf:"bytes,2,opt,name=leg,proto3" json:"leg,omitempty"`
+	// Not for a leg that has ended.
+	Body          *AgentBody `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`
+	Log           *Blob      `protobuf:"bytes,4,opt,name=log,proto3" json:"log,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentParcel_Bequest) Reset() {
+	*x = AgentParcel_Bequest{}
+	mi := &file_baton_agent_post_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentParcel_Bequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentParcel_Bequest) ProtoMessage() {}
+
+func (x *AgentParcel_Bequest) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_post_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentParcel_Bequest.ProtoReflect.Descriptor instead.
+func (*AgentParcel_Bequest) Descriptor() ([]byte, []int) {
+	return file_baton_agent_post_proto_rawDescGZIP(), []int{2, 2}
+}
+
+func (x *AgentParcel_Bequest) GetHeir() string {
+	if x != nil {
+		return x.Heir
+	}
+	return ""
+}
+
+func (x *AgentParcel_Bequest) GetLeg() *AgentLeg {
+	if x != nil {
+		return x.Leg
+	}
+	return nil
+}
+
+func (x *AgentParcel_Bequest) GetBody() *AgentBody {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *AgentParcel_Bequest) GetLog() *Blob {
+	if x != nil {
+		return x.Log
+	}
+	return nil
+}
+
 var File_baton_agent_post_proto protoreflect.FileDescriptor
 
 const file_baton_agent_post_proto_rawDesc = "" +
@@ -746,14 +997,29 @@ const file_baton_agent_post_proto_rawDesc = "" +
 	"\bobstacle\x18\x03 \x01(\tR\bobstacle\x12\x1d\n" +
 	"\n" +
 	"log_offset\x18\x04 \x01(\x04R\tlogOffset\x12\x10\n" +
-	"\x03log\x18\x05 \x01(\fR\x03log\"\xbe\x02\n" +
+	"\x03log\x18\x05 \x01(\fR\x03log\"\x93\x06\n" +
 	"\vAgentParcel\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12-\n" +
 	"\x04move\x18\x02 \x01(\v2\x17.baton.AgentParcel.MoveH\x00R\x04move\x12,\n" +
 	"\x06notice\x18\x03 \x01(\v2\x12.baton.AgentNoticeH\x00R\x06notice\x122\n" +
-	"\bsighting\x18\x04 \x01(\v2\x14.baton.AgentSightingH\x00R\bsighting\x1a~\n" +
+	"\bsighting\x18\x04 \x01(\v2\x14.baton.AgentSightingH\x00R\bsighting\x12\x1c\n" +
+	"\brestored\x18\x05 \x01(\bH\x00R\brestored\x120\n" +
+	"\x05query\x18\x06 \x01(\v2\x18.baton.AgentParcel.QueryH\x00R\x05query\x124\n" +
+	"\aunknown\x18\a \x01(\v2\x18.baton.AgentParcel.QueryH\x00R\aunknown\x126\n" +
+	"\bexpected\x18\b \x01(\v2\x18.baton.AgentParcel.QueryH\x00R\bexpected\x126\n" +
+	"\abequest\x18\t \x01(\v2\x1a.baton.AgentParcel.BequestH\x00R\abequest\x1a~\n" +
 	"\x04Move\x12\x0e\n" +
 	"\x02to\x18\x01 \x01(\tR\x02to\x12!\n" +
+	"\x03leg\x18\x02 \x01(\v2\x0f.baton.AgentLegR\x03leg\x12$\n" +
+	"\x04body\x18\x03 \x01(\v2\x10.baton.AgentBodyR\x04body\x12\x1d\n" +
+	"\x03log\x18\x04 \x01(\v2\v.baton.BlobR\x03log\x1aU\n" +
+	"\x05Query\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
+	"\x03hop\x18\x02 \x01(\rR\x03hop\x12\x12\n" +
+	"\x04away\x18\x03 \x01(\bR\x04away\x12\x16\n" +
+	"\x06parcel\x18\x04 \x01(\x04R\x06parcel\x1a\x85\x01\n" +
+	"\aBequest\x12\x12\n" +
+	"\x04heir\x18\x01 \x01(\tR\x04heir\x12!\n" +
 	"\x03leg\x18\x02 \x01(\v2\x0f.baton.AgentLegR\x03leg\x12$\n" +
 	"\x04body\x18\x03 \x01(\v2\x10.baton.AgentBodyR\x04body\x12\x1d\n" +
 	"\x03log\x18\x04 \x01(\v2\v.baton.BlobR\x03logB\x06\n" +
@@ -764,12 +1030,13 @@ const file_baton_agent_post_proto_rawDesc = "" +
 	"\aparcels\x18\x03 \x03(\v2\x12.baton.AgentParcelR\aparcels\x12\x14\n" +
 	"\x05taken\x18\x04 \x01(\x04R\x05taken\x12*\n" +
 	"\apublish\x18\x05 \x01(\v2\x10.baton.AgentSiteR\apublish\x12\x18\n" +
-	"\aabandon\x18\x06 \x01(\bR\aabandon\"t\n" +
+	"\aabandon\x18\x06 \x01(\bR\aabandon\"\x88\x01\n" +
 	"\fAgentCustody\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06holder\x18\x02 \x01(\tR\x06holder\x12\x10\n" +
 	"\x03hop\x18\x03 \x01(\rR\x03hop\x12*\n" +
-	"\x06notice\x18\x04 \x01(\v2\x12.baton.AgentNoticeR\x06notice\"\xb9\x01\n" +
+	"\x06notice\x18\x04 \x01(\v2\x12.baton.AgentNoticeR\x06notice\x12\x12\n" +
+	"\x04heir\x18\x05 \x01(\tR\x04heir\"\xf0\x01\n" +
 	"\fAgentMailbox\x12\x12\n" +
 	"\x04site\x18\x01 \x01(\tR\x04site\x12\x12\n" +
 	"\x04dock\x18\x02 \x01(\x04R\x04dock\x12!\n" +
@@ -777,7 +1044,9 @@ const file_baton_agent_post_proto_rawDesc = "" +
 	"\x04sent\x18\x04 \x01(\x04R\x04sent\x12\x12\n" +
 	"\x04last\x18\x05 \x01(\x04R\x04last\x12\x18\n" +
 	"\awaiting\x18\x06 \x01(\x04R\awaiting\x12\x1c\n" +
-	"\tabandoned\x18\a \x01(\bR\tabandoned\"\x83\x01\n" +
+	"\tabandoned\x18\a \x01(\bR\tabandoned\x12\x12\n" +
+	"\x04heir\x18\b \x01(\tR\x04heir\x12!\n" +
+	"\flast_bequest\x18\t \x01(\x04R\vlastBequest\"\x83\x01\n" +
 	"\vAgentCursor\x12\x12\n" +
 	"\x04dock\x18\x01 \x01(\x04R\x04dock\x12\x12\n" +
 	"\x04mail\x18\x02 \x01(\x04R\x04mail\x12\x14\n" +
@@ -805,42 +1074,51 @@ func file_baton_agent_post_proto_rawDescGZIP() []byte {
 	return file_baton_agent_post_proto_rawDescData
 }
 
-var file_baton_agent_post_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_baton_agent_post_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_baton_agent_post_proto_goTypes = []any{
-	(*AgentNotice)(nil),      // 0: baton.AgentNotice
-	(*AgentSighting)(nil),    // 1: baton.AgentSighting
-	(*AgentParcel)(nil),      // 2: baton.AgentParcel
-	(*AgentCommand)(nil),     // 3: baton.AgentCommand
-	(*AgentCustody)(nil),     // 4: baton.AgentCustody
-	(*AgentMailbox)(nil),     // 5: baton.AgentMailbox
-	(*AgentCursor)(nil),      // 6: baton.AgentCursor
-	(*AgentMail)(nil),        // 7: baton.AgentMail
-	(*AgentParcel_Move)(nil), // 8: baton.AgentParcel.Move
-	(*AgentLeg)(nil),         // 9: baton.AgentLeg
-	(*AgentSite)(nil),        // 10: baton.AgentSite
-	(*Endorsement)(nil),      // 11: baton.Endorsement
-	(*AgentBody)(nil),        // 12: baton.AgentBody
-	(*Blob)(nil),             // 13: baton.Blob
+	(*AgentNotice)(nil),         // 0: baton.AgentNotice
+	(*AgentSighting)(nil),       // 1: baton.AgentSighting
+	(*AgentParcel)(nil),         // 2: baton.AgentParcel
+	(*AgentCommand)(nil),        // 3: baton.AgentCommand
+	(*AgentCustody)(nil),        // 4: baton.AgentCustody
+	(*AgentMailbox)(nil),        // 5: baton.AgentMailbox
+	(*AgentCursor)(nil),         // 6: baton.AgentCursor
+	(*AgentMail)(nil),           // 7: baton.AgentMail
+	(*AgentParcel_Move)(nil),    // 8: baton.AgentParcel.Move
+	(*AgentParcel_Query)(nil),   // 9: baton.AgentParcel.Query
+	(*AgentParcel_Bequest)(nil), // 10: baton.AgentParcel.Bequest
+	(*AgentLeg)(nil),            // 11: baton.AgentLeg
+	(*AgentSite)(nil),           // 12: baton.AgentSite
+	(*Endorsement)(nil),         // 13: baton.Endorsement
+	(*AgentBody)(nil),           // 14: baton.AgentBody
+	(*Blob)(nil),                // 15: baton.Blob
 }
 var file_baton_agent_post_proto_depIdxs = []int32{
-	9,  // 0: baton.AgentSighting.leg:type_name -> baton.AgentLeg
+	11, // 0: baton.AgentSighting.leg:type_name -> baton.AgentLeg
 	8,  // 1: baton.AgentParcel.move:type_name -> baton.AgentParcel.Move
 	0,  // 2: baton.AgentParcel.notice:type_name -> baton.AgentNotice
 	1,  // 3: baton.AgentParcel.sighting:type_name -> baton.AgentSighting
-	2,  // 4: baton.AgentCommand.parcels:type_name -> baton.AgentParcel
-	10, // 5: baton.AgentCommand.publish:type_name -> baton.AgentSite
-	0,  // 6: baton.AgentCustody.notice:type_name -> baton.AgentNotice
-	2,  // 7: baton.AgentMail.parcels:type_name -> baton.AgentParcel
-	10, // 8: baton.AgentMail.sites:type_name -> baton.AgentSite
-	11, // 9: baton.AgentMail.identities:type_name -> baton.Endorsement
-	9,  // 10: baton.AgentParcel.Move.leg:type_name -> baton.AgentLeg
-	12, // 11: baton.AgentParcel.Move.body:type_name -> baton.AgentBody
-	13, // 12: baton.AgentParcel.Move.log:type_name -> baton.Blob
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	9,  // 4: baton.AgentParcel.query:type_name -> baton.AgentParcel.Query
+	9,  // 5: baton.AgentParcel.unknown:type_name -> baton.AgentParcel.Query
+	9,  // 6: baton.AgentParcel.expected:type_name -> baton.AgentParcel.Query
+	10, // 7: baton.AgentParcel.bequest:type_name -> baton.AgentParcel.Bequest
+	2,  // 8: baton.AgentCommand.parcels:type_name -> baton.AgentParcel
+	12, // 9: baton.AgentCommand.publish:type_name -> baton.AgentSite
+	0,  // 10: baton.AgentCustody.notice:type_name -> baton.AgentNotice
+	2,  // 11: baton.AgentMail.parcels:type_name -> baton.AgentParcel
+	12, // 12: baton.AgentMail.sites:type_name -> baton.AgentSite
+	13, // 13: baton.AgentMail.identities:type_name -> baton.Endorsement
+	11, // 14: baton.AgentParcel.Move.leg:type_name -> baton.AgentLeg
+	14, // 15: baton.AgentParcel.Move.body:type_name -> baton.AgentBody
+	15, // 16: baton.AgentParcel.Move.log:type_name -> baton.Blob
+	11, // 17: baton.AgentParcel.Bequest.leg:type_name -> baton.AgentLeg
+	14, // 18: baton.AgentParcel.Bequest.body:type_name -> baton.AgentBody
+	15, // 19: baton.AgentParcel.Bequest.log:type_name -> baton.Blob
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_baton_agent_post_proto_init() }
@@ -854,6 +1132,11 @@ func file_baton_agent_post_proto_init() {
 		(*AgentParcel_Move_)(nil),
 		(*AgentParcel_Notice)(nil),
 		(*AgentParcel_Sighting)(nil),
+		(*AgentParcel_Restored)(nil),
+		(*AgentParcel_Query_)(nil),
+		(*AgentParcel_Unknown)(nil),
+		(*AgentParcel_Expected)(nil),
+		(*AgentParcel_Bequest_)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -861,7 +1144,7 @@ func file_baton_agent_post_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_agent_post_proto_rawDesc), len(file_baton_agent_post_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

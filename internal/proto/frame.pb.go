@@ -313,6 +313,7 @@ type Command struct {
 	//	*Command_Announce
 	//	*Command_RaiseRules
 	//	*Command_Auction
+	//	*Command_Uphold
 	Body          isCommand_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -443,6 +444,15 @@ func (x *Command) GetAuction() *AuctionCommand {
 	return nil
 }
 
+func (x *Command) GetUphold() *IdentityFrame_Directory {
+	if x != nil {
+		if x, ok := x.Body.(*Command_Uphold); ok {
+			return x.Uphold
+		}
+	}
+	return nil
+}
+
 type isCommand_Body interface {
 	isCommand_Body()
 }
@@ -483,6 +493,11 @@ type Command_Auction struct {
 	Auction *AuctionCommand `protobuf:"bytes,15,opt,name=auction,proto3,oneof"`
 }
 
+type Command_Uphold struct {
+	// A station's copies of identities, from after the backup that the cluster was restored from.
+	Uphold *IdentityFrame_Directory `protobuf:"bytes,30,opt,name=uphold,proto3,oneof"`
+}
+
 func (*Command_Lock) isCommand_Body() {}
 
 func (*Command_Group) isCommand_Body() {}
@@ -500,6 +515,8 @@ func (*Command_Announce) isCommand_Body() {}
 func (*Command_RaiseRules) isCommand_Body() {}
 
 func (*Command_Auction) isCommand_Body() {}
+
+func (*Command_Uphold) isCommand_Body() {}
 
 var File_baton_frame_proto protoreflect.FileDescriptor
 
@@ -525,7 +542,7 @@ const file_baton_frame_proto_rawDesc = "" +
 	"\aauction\x18\x0f \x01(\v2\x13.baton.AuctionFrameH\x00R\aauction\x12/\n" +
 	"\aconsole\x18( \x01(\v2\x13.baton.ConsoleFrameH\x00R\aconsole\x122\n" +
 	"\bresolver\x18\x14 \x01(\v2\x14.baton.ResolverFrameH\x00R\bresolverB\x06\n" +
-	"\x04body\"\xa3\x03\n" +
+	"\x04body\"\xdd\x03\n" +
 	"\aCommand\x12\x14\n" +
 	"\x05shard\x18\x01 \x01(\rR\x05shard\x12(\n" +
 	"\x04lock\x18\x02 \x01(\v2\x12.baton.LockCommandH\x00R\x04lock\x12+\n" +
@@ -537,7 +554,8 @@ const file_baton_frame_proto_rawDesc = "" +
 	"\bannounce\x18\a \x01(\v2\v.baton.NodeH\x00R\bannounce\x12!\n" +
 	"\vraise_rules\x18\b \x01(\rH\x00R\n" +
 	"raiseRules\x121\n" +
-	"\aauction\x18\x0f \x01(\v2\x15.baton.AuctionCommandH\x00R\aauctionB\x06\n" +
+	"\aauction\x18\x0f \x01(\v2\x15.baton.AuctionCommandH\x00R\aauction\x128\n" +
+	"\x06uphold\x18\x1e \x01(\v2\x1e.baton.IdentityFrame.DirectoryH\x00R\x06upholdB\x06\n" +
 	"\x04bodyB/Z-github.com/baton/baton/internal/protob\x06proto3"
 
 var (
@@ -554,29 +572,30 @@ func file_baton_frame_proto_rawDescGZIP() []byte {
 
 var file_baton_frame_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_baton_frame_proto_goTypes = []any{
-	(*Frame)(nil),          // 0: baton.Frame
-	(*Command)(nil),        // 1: baton.Command
-	(*Error)(nil),          // 2: baton.Error
-	(*LockUp)(nil),         // 3: baton.LockUp
-	(*LockDown)(nil),       // 4: baton.LockDown
-	(*FeedFrame)(nil),      // 5: baton.FeedFrame
-	(*GroupFrame)(nil),     // 6: baton.GroupFrame
-	(*AgentFrame)(nil),     // 7: baton.AgentFrame
-	(*BlobFrame)(nil),      // 8: baton.BlobFrame
-	(*IdentityFrame)(nil),  // 9: baton.IdentityFrame
-	(*ClusterFrame)(nil),   // 10: baton.ClusterFrame
-	(*LockQuery)(nil),      // 11: baton.LockQuery
-	(*AuctionFrame)(nil),   // 12: baton.AuctionFrame
-	(*ConsoleFrame)(nil),   // 13: baton.ConsoleFrame
-	(*ResolverFrame)(nil),  // 14: baton.ResolverFrame
-	(*LockCommand)(nil),    // 15: baton.LockCommand
-	(*GroupCommand)(nil),   // 16: baton.GroupCommand
-	(*BlobCommand)(nil),    // 17: baton.BlobCommand
-	(*AgentCommand)(nil),   // 18: baton.AgentCommand
-	(*Enrol)(nil),          // 19: baton.Enrol
-	(*Signed)(nil),         // 20: baton.Signed
-	(*Node)(nil),           // 21: baton.Node
-	(*AuctionCommand)(nil), // 22: baton.AuctionCommand
+	(*Frame)(nil),                   // 0: baton.Frame
+	(*Command)(nil),                 // 1: baton.Command
+	(*Error)(nil),                   // 2: baton.Error
+	(*LockUp)(nil),                  // 3: baton.LockUp
+	(*LockDown)(nil),                // 4: baton.LockDown
+	(*FeedFrame)(nil),               // 5: baton.FeedFrame
+	(*GroupFrame)(nil),              // 6: baton.GroupFrame
+	(*AgentFrame)(nil),              // 7: baton.AgentFrame
+	(*BlobFrame)(nil),               // 8: baton.BlobFrame
+	(*IdentityFrame)(nil),           // 9: baton.IdentityFrame
+	(*ClusterFrame)(nil),            // 10: baton.ClusterFrame
+	(*LockQuery)(nil),               // 11: baton.LockQuery
+	(*AuctionFrame)(nil),            // 12: baton.AuctionFrame
+	(*ConsoleFrame)(nil),            // 13: baton.ConsoleFrame
+	(*ResolverFrame)(nil),           // 14: baton.ResolverFrame
+	(*LockCommand)(nil),             // 15: baton.LockCommand
+	(*GroupCommand)(nil),            // 16: baton.GroupCommand
+	(*BlobCommand)(nil),             // 17: baton.BlobCommand
+	(*AgentCommand)(nil),            // 18: baton.AgentCommand
+	(*Enrol)(nil),                   // 19: baton.Enrol
+	(*Signed)(nil),                  // 20: baton.Signed
+	(*Node)(nil),                    // 21: baton.Node
+	(*AuctionCommand)(nil),          // 22: baton.AuctionCommand
+	(*IdentityFrame_Directory)(nil), // 23: baton.IdentityFrame.Directory
 }
 var file_baton_frame_proto_depIdxs = []int32{
 	2,  // 0: baton.Frame.error:type_name -> baton.Error
@@ -600,11 +619,12 @@ var file_baton_frame_proto_depIdxs = []int32{
 	20, // 18: baton.Command.order:type_name -> baton.Signed
 	21, // 19: baton.Command.announce:type_name -> baton.Node
 	22, // 20: baton.Command.auction:type_name -> baton.AuctionCommand
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	23, // 21: baton.Command.uphold:type_name -> baton.IdentityFrame.Directory
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_baton_frame_proto_init() }
@@ -650,6 +670,7 @@ func file_baton_frame_proto_init() {
 		(*Command_Announce)(nil),
 		(*Command_RaiseRules)(nil),
 		(*Command_Auction)(nil),
+		(*Command_Uphold)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

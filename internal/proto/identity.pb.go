@@ -91,8 +91,13 @@ type Identity struct {
 	Rights  []string               `protobuf:"bytes,4,rep,name=rights,proto3" json:"rights,omitempty"`
 	Revoked bool                   `protobuf:"varint,5,opt,name=revoked,proto3" json:"revoked,omitempty"`
 	// Rises with every change to any identity, so that a station can ask for what it lacks.
-	Revision      uint64       `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
-	BearerKeys    []*BearerKey `protobuf:"bytes,7,rep,name=bearer_keys,json=bearerKeys,proto3" json:"bearer_keys,omitempty"`
+	Revision   uint64       `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	BearerKeys []*BearerKey `protobuf:"bytes,7,rep,name=bearer_keys,json=bearerKeys,proto3" json:"bearer_keys,omitempty"`
+	// An admin that waits to be confirmed after a restore. It is marked as revoked too, so every program shuts it out.
+	Suspended bool `protobuf:"varint,20,opt,name=suspended,proto3" json:"suspended,omitempty"`
+	// In a station's copy only: the authority's signature of the rest. With it the station can prove, after a
+	// restore, what the hubs had told it.
+	Proof         []byte `protobuf:"bytes,21,opt,name=proof,proto3" json:"proof,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -176,6 +181,82 @@ func (x *Identity) GetBearerKeys() []*BearerKey {
 	return nil
 }
 
+func (x *Identity) GetSuspended() bool {
+	if x != nil {
+		return x.Suspended
+	}
+	return false
+}
+
+func (x *Identity) GetProof() []byte {
+	if x != nil {
+		return x.Proof
+	}
+	return nil
+}
+
+// LostRevisions are those that a restore skipped: the ones above after, up to the epoch.
+type LostRevisions struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	After uint64                 `protobuf:"varint,1,opt,name=after,proto3" json:"after,omitempty"`
+	Epoch uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// Whether every copy of such a revision has a proof.
+	Proved        bool `protobuf:"varint,3,opt,name=proved,proto3" json:"proved,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LostRevisions) Reset() {
+	*x = LostRevisions{}
+	mi := &file_baton_identity_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LostRevisions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LostRevisions) ProtoMessage() {}
+
+func (x *LostRevisions) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_identity_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LostRevisions.ProtoReflect.Descriptor instead.
+func (*LostRevisions) Descriptor() ([]byte, []int) {
+	return file_baton_identity_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *LostRevisions) GetAfter() uint64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
+func (x *LostRevisions) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *LostRevisions) GetProved() bool {
+	if x != nil {
+		return x.Proved
+	}
+	return false
+}
+
 // BearerKey is the cluster's record of a secret that HTTP callers show. The secret is the seed of an Ed25519 key.
 type BearerKey struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -195,7 +276,7 @@ type BearerKey struct {
 
 func (x *BearerKey) Reset() {
 	*x = BearerKey{}
-	mi := &file_baton_identity_proto_msgTypes[1]
+	mi := &file_baton_identity_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -207,7 +288,7 @@ func (x *BearerKey) String() string {
 func (*BearerKey) ProtoMessage() {}
 
 func (x *BearerKey) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[1]
+	mi := &file_baton_identity_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -220,7 +301,7 @@ func (x *BearerKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BearerKey.ProtoReflect.Descriptor instead.
 func (*BearerKey) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{1}
+	return file_baton_identity_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *BearerKey) GetHash() []byte {
@@ -280,7 +361,7 @@ type KeyChange struct {
 
 func (x *KeyChange) Reset() {
 	*x = KeyChange{}
-	mi := &file_baton_identity_proto_msgTypes[2]
+	mi := &file_baton_identity_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -292,7 +373,7 @@ func (x *KeyChange) String() string {
 func (*KeyChange) ProtoMessage() {}
 
 func (x *KeyChange) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[2]
+	mi := &file_baton_identity_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -305,7 +386,7 @@ func (x *KeyChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyChange.ProtoReflect.Descriptor instead.
 func (*KeyChange) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{2}
+	return file_baton_identity_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *KeyChange) GetName() string {
@@ -366,14 +447,17 @@ type Amendment struct {
 	//	*Amendment_Allow
 	//	*Amendment_Deny
 	//	*Amendment_Revoke
-	Body          isAmendment_Body `protobuf_oneof:"body"`
+	//	*Amendment_Confirm
+	Body isAmendment_Body `protobuf_oneof:"body"`
+	// With revoke: do not let a hub or station hand anything over first.
+	Now           bool `protobuf:"varint,21,opt,name=now,proto3" json:"now,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Amendment) Reset() {
 	*x = Amendment{}
-	mi := &file_baton_identity_proto_msgTypes[3]
+	mi := &file_baton_identity_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -385,7 +469,7 @@ func (x *Amendment) String() string {
 func (*Amendment) ProtoMessage() {}
 
 func (x *Amendment) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[3]
+	mi := &file_baton_identity_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -398,7 +482,7 @@ func (x *Amendment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Amendment.ProtoReflect.Descriptor instead.
 func (*Amendment) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{3}
+	return file_baton_identity_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Amendment) GetName() string {
@@ -442,6 +526,22 @@ func (x *Amendment) GetRevoke() bool {
 	return false
 }
 
+func (x *Amendment) GetConfirm() bool {
+	if x != nil {
+		if x, ok := x.Body.(*Amendment_Confirm); ok {
+			return x.Confirm
+		}
+	}
+	return false
+}
+
+func (x *Amendment) GetNow() bool {
+	if x != nil {
+		return x.Now
+	}
+	return false
+}
+
 type isAmendment_Body interface {
 	isAmendment_Body()
 }
@@ -458,11 +558,18 @@ type Amendment_Revoke struct {
 	Revoke bool `protobuf:"varint,4,opt,name=revoke,proto3,oneof"`
 }
 
+type Amendment_Confirm struct {
+	// Ends a suspension.
+	Confirm bool `protobuf:"varint,20,opt,name=confirm,proto3,oneof"`
+}
+
 func (*Amendment_Allow) isAmendment_Body() {}
 
 func (*Amendment_Deny) isAmendment_Body() {}
 
 func (*Amendment_Revoke) isAmendment_Body() {}
+
+func (*Amendment_Confirm) isAmendment_Body() {}
 
 // Token is what an operator hands over. Its secret never crosses a link.
 type Token struct {
@@ -478,7 +585,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_baton_identity_proto_msgTypes[4]
+	mi := &file_baton_identity_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -490,7 +597,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[4]
+	mi := &file_baton_identity_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -503,7 +610,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{4}
+	return file_baton_identity_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Token) GetName() string {
@@ -561,7 +668,7 @@ type Voucher struct {
 
 func (x *Voucher) Reset() {
 	*x = Voucher{}
-	mi := &file_baton_identity_proto_msgTypes[5]
+	mi := &file_baton_identity_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -573,7 +680,7 @@ func (x *Voucher) String() string {
 func (*Voucher) ProtoMessage() {}
 
 func (x *Voucher) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[5]
+	mi := &file_baton_identity_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -586,7 +693,7 @@ func (x *Voucher) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Voucher.ProtoReflect.Descriptor instead.
 func (*Voucher) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{5}
+	return file_baton_identity_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Voucher) GetName() string {
@@ -657,7 +764,7 @@ type Enrol struct {
 
 func (x *Enrol) Reset() {
 	*x = Enrol{}
-	mi := &file_baton_identity_proto_msgTypes[6]
+	mi := &file_baton_identity_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -669,7 +776,7 @@ func (x *Enrol) String() string {
 func (*Enrol) ProtoMessage() {}
 
 func (x *Enrol) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[6]
+	mi := &file_baton_identity_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -682,7 +789,7 @@ func (x *Enrol) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Enrol.ProtoReflect.Descriptor instead.
 func (*Enrol) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{6}
+	return file_baton_identity_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Enrol) GetTokenKey() []byte {
@@ -717,7 +824,7 @@ type Authority struct {
 
 func (x *Authority) Reset() {
 	*x = Authority{}
-	mi := &file_baton_identity_proto_msgTypes[7]
+	mi := &file_baton_identity_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -729,7 +836,7 @@ func (x *Authority) String() string {
 func (*Authority) ProtoMessage() {}
 
 func (x *Authority) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[7]
+	mi := &file_baton_identity_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -742,7 +849,7 @@ func (x *Authority) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Authority.ProtoReflect.Descriptor instead.
 func (*Authority) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{7}
+	return file_baton_identity_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Authority) GetCertificate() []byte {
@@ -773,7 +880,7 @@ type Signed struct {
 
 func (x *Signed) Reset() {
 	*x = Signed{}
-	mi := &file_baton_identity_proto_msgTypes[8]
+	mi := &file_baton_identity_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -785,7 +892,7 @@ func (x *Signed) String() string {
 func (*Signed) ProtoMessage() {}
 
 func (x *Signed) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[8]
+	mi := &file_baton_identity_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -798,7 +905,7 @@ func (x *Signed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Signed.ProtoReflect.Descriptor instead.
 func (*Signed) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{8}
+	return file_baton_identity_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Signed) GetSigner() string {
@@ -842,6 +949,9 @@ type IdentityFrame struct {
 	//	*IdentityFrame_Follow
 	//	*IdentityFrame_Directory_
 	//	*IdentityFrame_LookUp
+	//	*IdentityFrame_CopiesAfter
+	//	*IdentityFrame_HandOver_
+	//	*IdentityFrame_Ready
 	Body          isIdentityFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -849,7 +959,7 @@ type IdentityFrame struct {
 
 func (x *IdentityFrame) Reset() {
 	*x = IdentityFrame{}
-	mi := &file_baton_identity_proto_msgTypes[9]
+	mi := &file_baton_identity_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -861,7 +971,7 @@ func (x *IdentityFrame) String() string {
 func (*IdentityFrame) ProtoMessage() {}
 
 func (x *IdentityFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[9]
+	mi := &file_baton_identity_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -874,7 +984,7 @@ func (x *IdentityFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentityFrame.ProtoReflect.Descriptor instead.
 func (*IdentityFrame) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{9}
+	return file_baton_identity_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *IdentityFrame) GetBody() isIdentityFrame_Body {
@@ -965,6 +1075,33 @@ func (x *IdentityFrame) GetLookUp() string {
 	return ""
 }
 
+func (x *IdentityFrame) GetCopiesAfter() uint64 {
+	if x != nil {
+		if x, ok := x.Body.(*IdentityFrame_CopiesAfter); ok {
+			return x.CopiesAfter
+		}
+	}
+	return 0
+}
+
+func (x *IdentityFrame) GetHandOver() *IdentityFrame_HandOver {
+	if x != nil {
+		if x, ok := x.Body.(*IdentityFrame_HandOver_); ok {
+			return x.HandOver
+		}
+	}
+	return nil
+}
+
+func (x *IdentityFrame) GetReady() bool {
+	if x != nil {
+		if x, ok := x.Body.(*IdentityFrame_Ready); ok {
+			return x.Ready
+		}
+	}
+	return false
+}
+
 type isIdentityFrame_Body interface {
 	isIdentityFrame_Body()
 }
@@ -1008,6 +1145,20 @@ type IdentityFrame_LookUp struct {
 	LookUp string `protobuf:"bytes,9,opt,name=look_up,json=lookUp,proto3,oneof"`
 }
 
+type IdentityFrame_CopiesAfter struct {
+	// After a restore, a hub asks a station for a page of its copies above this revision.
+	CopiesAfter uint64 `protobuf:"varint,20,opt,name=copies_after,json=copiesAfter,proto3,oneof"`
+}
+
+type IdentityFrame_HandOver_ struct {
+	HandOver *IdentityFrame_HandOver `protobuf:"bytes,21,opt,name=hand_over,json=handOver,proto3,oneof"`
+}
+
+type IdentityFrame_Ready struct {
+	// The answer to that: whether all has been handed over, or whether the site can take agents.
+	Ready bool `protobuf:"varint,22,opt,name=ready,proto3,oneof"`
+}
+
 func (*IdentityFrame_Challenge_) isIdentityFrame_Body() {}
 
 func (*IdentityFrame_Login_) isIdentityFrame_Body() {}
@@ -1026,6 +1177,12 @@ func (*IdentityFrame_Directory_) isIdentityFrame_Body() {}
 
 func (*IdentityFrame_LookUp) isIdentityFrame_Body() {}
 
+func (*IdentityFrame_CopiesAfter) isIdentityFrame_Body() {}
+
+func (*IdentityFrame_HandOver_) isIdentityFrame_Body() {}
+
+func (*IdentityFrame_Ready) isIdentityFrame_Body() {}
+
 // Challenge opens a client's link.
 type IdentityFrame_Challenge struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1037,7 +1194,7 @@ type IdentityFrame_Challenge struct {
 
 func (x *IdentityFrame_Challenge) Reset() {
 	*x = IdentityFrame_Challenge{}
-	mi := &file_baton_identity_proto_msgTypes[10]
+	mi := &file_baton_identity_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1049,7 +1206,7 @@ func (x *IdentityFrame_Challenge) String() string {
 func (*IdentityFrame_Challenge) ProtoMessage() {}
 
 func (x *IdentityFrame_Challenge) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[10]
+	mi := &file_baton_identity_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1062,7 +1219,7 @@ func (x *IdentityFrame_Challenge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentityFrame_Challenge.ProtoReflect.Descriptor instead.
 func (*IdentityFrame_Challenge) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{9, 0}
+	return file_baton_identity_proto_rawDescGZIP(), []int{10, 0}
 }
 
 func (x *IdentityFrame_Challenge) GetStation() string {
@@ -1089,7 +1246,7 @@ type IdentityFrame_Login struct {
 
 func (x *IdentityFrame_Login) Reset() {
 	*x = IdentityFrame_Login{}
-	mi := &file_baton_identity_proto_msgTypes[11]
+	mi := &file_baton_identity_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1101,7 +1258,7 @@ func (x *IdentityFrame_Login) String() string {
 func (*IdentityFrame_Login) ProtoMessage() {}
 
 func (x *IdentityFrame_Login) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[11]
+	mi := &file_baton_identity_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1114,7 +1271,7 @@ func (x *IdentityFrame_Login) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentityFrame_Login.ProtoReflect.Descriptor instead.
 func (*IdentityFrame_Login) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{9, 1}
+	return file_baton_identity_proto_rawDescGZIP(), []int{10, 1}
 }
 
 func (x *IdentityFrame_Login) GetName() string {
@@ -1143,7 +1300,7 @@ type IdentityFrame_Certify struct {
 
 func (x *IdentityFrame_Certify) Reset() {
 	*x = IdentityFrame_Certify{}
-	mi := &file_baton_identity_proto_msgTypes[12]
+	mi := &file_baton_identity_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1155,7 +1312,7 @@ func (x *IdentityFrame_Certify) String() string {
 func (*IdentityFrame_Certify) ProtoMessage() {}
 
 func (x *IdentityFrame_Certify) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[12]
+	mi := &file_baton_identity_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1168,7 +1325,7 @@ func (x *IdentityFrame_Certify) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentityFrame_Certify.ProtoReflect.Descriptor instead.
 func (*IdentityFrame_Certify) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{9, 2}
+	return file_baton_identity_proto_rawDescGZIP(), []int{10, 2}
 }
 
 func (x *IdentityFrame_Certify) GetName() string {
@@ -1197,7 +1354,7 @@ type IdentityFrame_Directory struct {
 
 func (x *IdentityFrame_Directory) Reset() {
 	*x = IdentityFrame_Directory{}
-	mi := &file_baton_identity_proto_msgTypes[13]
+	mi := &file_baton_identity_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1209,7 +1366,7 @@ func (x *IdentityFrame_Directory) String() string {
 func (*IdentityFrame_Directory) ProtoMessage() {}
 
 func (x *IdentityFrame_Directory) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_identity_proto_msgTypes[13]
+	mi := &file_baton_identity_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1222,7 +1379,7 @@ func (x *IdentityFrame_Directory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentityFrame_Directory.ProtoReflect.Descriptor instead.
 func (*IdentityFrame_Directory) Descriptor() ([]byte, []int) {
-	return file_baton_identity_proto_rawDescGZIP(), []int{9, 3}
+	return file_baton_identity_proto_rawDescGZIP(), []int{10, 3}
 }
 
 func (x *IdentityFrame_Directory) GetIdentities() []*Identity {
@@ -1239,11 +1396,65 @@ func (x *IdentityFrame_Directory) GetEpoch() uint64 {
 	return 0
 }
 
+// HandOver is a hub's request of a site that is to be removed, or of one that might take its agents.
+type IdentityFrame_HandOver struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Site  string                 `protobuf:"bytes,1,opt,name=site,proto3" json:"site,omitempty"`
+	// Where its agents are to go. With none, the question is only whether this site can take another's.
+	Heir          string `protobuf:"bytes,2,opt,name=heir,proto3" json:"heir,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IdentityFrame_HandOver) Reset() {
+	*x = IdentityFrame_HandOver{}
+	mi := &file_baton_identity_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IdentityFrame_HandOver) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IdentityFrame_HandOver) ProtoMessage() {}
+
+func (x *IdentityFrame_HandOver) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_identity_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IdentityFrame_HandOver.ProtoReflect.Descriptor instead.
+func (*IdentityFrame_HandOver) Descriptor() ([]byte, []int) {
+	return file_baton_identity_proto_rawDescGZIP(), []int{10, 4}
+}
+
+func (x *IdentityFrame_HandOver) GetSite() string {
+	if x != nil {
+		return x.Site
+	}
+	return ""
+}
+
+func (x *IdentityFrame_HandOver) GetHeir() string {
+	if x != nil {
+		return x.Heir
+	}
+	return ""
+}
+
 var File_baton_identity_proto protoreflect.FileDescriptor
 
 const file_baton_identity_proto_rawDesc = "" +
 	"\n" +
-	"\x14baton/identity.proto\x12\x05baton\"\xd2\x01\n" +
+	"\x14baton/identity.proto\x12\x05baton\"\x86\x02\n" +
 	"\bIdentity\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\x04role\x18\x02 \x01(\x0e2\v.baton.RoleR\x04role\x12\x10\n" +
@@ -1252,7 +1463,13 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\arevoked\x18\x05 \x01(\bR\arevoked\x12\x1a\n" +
 	"\brevision\x18\x06 \x01(\x04R\brevision\x121\n" +
 	"\vbearer_keys\x18\a \x03(\v2\x10.baton.BearerKeyR\n" +
-	"bearerKeys\"\x9d\x01\n" +
+	"bearerKeys\x12\x1c\n" +
+	"\tsuspended\x18\x14 \x01(\bR\tsuspended\x12\x14\n" +
+	"\x05proof\x18\x15 \x01(\fR\x05proof\"S\n" +
+	"\rLostRevisions\x12\x14\n" +
+	"\x05after\x18\x01 \x01(\x04R\x05after\x12\x14\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x16\n" +
+	"\x06proved\x18\x03 \x01(\bR\x06proved\"\x9d\x01\n" +
 	"\tBearerKey\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\fR\x04hash\x12\x14\n" +
 	"\x05label\x18\x02 \x01(\tR\x05label\x12\x16\n" +
@@ -1264,12 +1481,14 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x06create\x18\x02 \x01(\v2\x10.baton.BearerKeyH\x00R\x06create\x12\x18\n" +
 	"\x06revoke\x18\x03 \x01(\tH\x00R\x06revokeB\x06\n" +
-	"\x04body\"o\n" +
+	"\x04body\"\x9d\x01\n" +
 	"\tAmendment\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x05allow\x18\x02 \x01(\tH\x00R\x05allow\x12\x14\n" +
 	"\x04deny\x18\x03 \x01(\tH\x00R\x04deny\x12\x18\n" +
-	"\x06revoke\x18\x04 \x01(\bH\x00R\x06revokeB\x06\n" +
+	"\x06revoke\x18\x04 \x01(\bH\x00R\x06revoke\x12\x1a\n" +
+	"\aconfirm\x18\x14 \x01(\bH\x00R\aconfirm\x12\x10\n" +
+	"\x03now\x18\x15 \x01(\bR\x03nowB\x06\n" +
 	"\x04body\"\x84\x01\n" +
 	"\x05Token\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
@@ -1297,7 +1516,7 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\x06signer\x18\x01 \x01(\tR\x06signer\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12\x1c\n" +
 	"\tsignature\x18\x03 \x01(\fR\tsignature\x12\x16\n" +
-	"\x06bearer\x18\x04 \x01(\fR\x06bearer\"\xb4\x05\n" +
+	"\x06bearer\x18\x04 \x01(\fR\x06bearer\"\xe3\x06\n" +
 	"\rIdentityFrame\x12>\n" +
 	"\tchallenge\x18\x01 \x01(\v2\x1e.baton.IdentityFrame.ChallengeH\x00R\tchallenge\x122\n" +
 	"\x05login\x18\x02 \x01(\v2\x1a.baton.IdentityFrame.LoginH\x00R\x05login\x12$\n" +
@@ -1307,7 +1526,10 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\vcertificate\x18\x06 \x01(\fH\x00R\vcertificate\x12\x18\n" +
 	"\x06follow\x18\a \x01(\x04H\x00R\x06follow\x12>\n" +
 	"\tdirectory\x18\b \x01(\v2\x1e.baton.IdentityFrame.DirectoryH\x00R\tdirectory\x12\x19\n" +
-	"\alook_up\x18\t \x01(\tH\x00R\x06lookUp\x1a;\n" +
+	"\alook_up\x18\t \x01(\tH\x00R\x06lookUp\x12#\n" +
+	"\fcopies_after\x18\x14 \x01(\x04H\x00R\vcopiesAfter\x12<\n" +
+	"\thand_over\x18\x15 \x01(\v2\x1d.baton.IdentityFrame.HandOverH\x00R\bhandOver\x12\x16\n" +
+	"\x05ready\x18\x16 \x01(\bH\x00R\x05ready\x1a;\n" +
 	"\tChallenge\x12\x18\n" +
 	"\astation\x18\x01 \x01(\tR\astation\x12\x14\n" +
 	"\x05nonce\x18\x02 \x01(\fR\x05nonce\x1a9\n" +
@@ -1321,7 +1543,10 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\n" +
 	"identities\x18\x01 \x03(\v2\x0f.baton.IdentityR\n" +
 	"identities\x12\x14\n" +
-	"\x05epoch\x18\x1e \x01(\x04R\x05epochB\x06\n" +
+	"\x05epoch\x18\x1e \x01(\x04R\x05epoch\x1a2\n" +
+	"\bHandOver\x12\x12\n" +
+	"\x04site\x18\x01 \x01(\tR\x04site\x12\x12\n" +
+	"\x04heir\x18\x02 \x01(\tR\x04heirB\x06\n" +
 	"\x04body*x\n" +
 	"\x04Role\x12\r\n" +
 	"\tROLE_NONE\x10\x00\x12\x0e\n" +
@@ -1346,42 +1571,45 @@ func file_baton_identity_proto_rawDescGZIP() []byte {
 }
 
 var file_baton_identity_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_baton_identity_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_baton_identity_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_baton_identity_proto_goTypes = []any{
 	(Role)(0),                       // 0: baton.Role
 	(*Identity)(nil),                // 1: baton.Identity
-	(*BearerKey)(nil),               // 2: baton.BearerKey
-	(*KeyChange)(nil),               // 3: baton.KeyChange
-	(*Amendment)(nil),               // 4: baton.Amendment
-	(*Token)(nil),                   // 5: baton.Token
-	(*Voucher)(nil),                 // 6: baton.Voucher
-	(*Enrol)(nil),                   // 7: baton.Enrol
-	(*Authority)(nil),               // 8: baton.Authority
-	(*Signed)(nil),                  // 9: baton.Signed
-	(*IdentityFrame)(nil),           // 10: baton.IdentityFrame
-	(*IdentityFrame_Challenge)(nil), // 11: baton.IdentityFrame.Challenge
-	(*IdentityFrame_Login)(nil),     // 12: baton.IdentityFrame.Login
-	(*IdentityFrame_Certify)(nil),   // 13: baton.IdentityFrame.Certify
-	(*IdentityFrame_Directory)(nil), // 14: baton.IdentityFrame.Directory
+	(*LostRevisions)(nil),           // 2: baton.LostRevisions
+	(*BearerKey)(nil),               // 3: baton.BearerKey
+	(*KeyChange)(nil),               // 4: baton.KeyChange
+	(*Amendment)(nil),               // 5: baton.Amendment
+	(*Token)(nil),                   // 6: baton.Token
+	(*Voucher)(nil),                 // 7: baton.Voucher
+	(*Enrol)(nil),                   // 8: baton.Enrol
+	(*Authority)(nil),               // 9: baton.Authority
+	(*Signed)(nil),                  // 10: baton.Signed
+	(*IdentityFrame)(nil),           // 11: baton.IdentityFrame
+	(*IdentityFrame_Challenge)(nil), // 12: baton.IdentityFrame.Challenge
+	(*IdentityFrame_Login)(nil),     // 13: baton.IdentityFrame.Login
+	(*IdentityFrame_Certify)(nil),   // 14: baton.IdentityFrame.Certify
+	(*IdentityFrame_Directory)(nil), // 15: baton.IdentityFrame.Directory
+	(*IdentityFrame_HandOver)(nil),  // 16: baton.IdentityFrame.HandOver
 }
 var file_baton_identity_proto_depIdxs = []int32{
 	0,  // 0: baton.Identity.role:type_name -> baton.Role
-	2,  // 1: baton.Identity.bearer_keys:type_name -> baton.BearerKey
-	2,  // 2: baton.KeyChange.create:type_name -> baton.BearerKey
+	3,  // 1: baton.Identity.bearer_keys:type_name -> baton.BearerKey
+	3,  // 2: baton.KeyChange.create:type_name -> baton.BearerKey
 	0,  // 3: baton.Token.role:type_name -> baton.Role
 	0,  // 4: baton.Voucher.role:type_name -> baton.Role
-	11, // 5: baton.IdentityFrame.challenge:type_name -> baton.IdentityFrame.Challenge
-	12, // 6: baton.IdentityFrame.login:type_name -> baton.IdentityFrame.Login
-	7,  // 7: baton.IdentityFrame.enrol:type_name -> baton.Enrol
+	12, // 5: baton.IdentityFrame.challenge:type_name -> baton.IdentityFrame.Challenge
+	13, // 6: baton.IdentityFrame.login:type_name -> baton.IdentityFrame.Login
+	8,  // 7: baton.IdentityFrame.enrol:type_name -> baton.Enrol
 	1,  // 8: baton.IdentityFrame.identity:type_name -> baton.Identity
-	13, // 9: baton.IdentityFrame.certify:type_name -> baton.IdentityFrame.Certify
-	14, // 10: baton.IdentityFrame.directory:type_name -> baton.IdentityFrame.Directory
-	1,  // 11: baton.IdentityFrame.Directory.identities:type_name -> baton.Identity
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	14, // 9: baton.IdentityFrame.certify:type_name -> baton.IdentityFrame.Certify
+	15, // 10: baton.IdentityFrame.directory:type_name -> baton.IdentityFrame.Directory
+	16, // 11: baton.IdentityFrame.hand_over:type_name -> baton.IdentityFrame.HandOver
+	1,  // 12: baton.IdentityFrame.Directory.identities:type_name -> baton.Identity
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_baton_identity_proto_init() }
@@ -1389,16 +1617,17 @@ func file_baton_identity_proto_init() {
 	if File_baton_identity_proto != nil {
 		return
 	}
-	file_baton_identity_proto_msgTypes[2].OneofWrappers = []any{
+	file_baton_identity_proto_msgTypes[3].OneofWrappers = []any{
 		(*KeyChange_Create)(nil),
 		(*KeyChange_Revoke)(nil),
 	}
-	file_baton_identity_proto_msgTypes[3].OneofWrappers = []any{
+	file_baton_identity_proto_msgTypes[4].OneofWrappers = []any{
 		(*Amendment_Allow)(nil),
 		(*Amendment_Deny)(nil),
 		(*Amendment_Revoke)(nil),
+		(*Amendment_Confirm)(nil),
 	}
-	file_baton_identity_proto_msgTypes[9].OneofWrappers = []any{
+	file_baton_identity_proto_msgTypes[10].OneofWrappers = []any{
 		(*IdentityFrame_Challenge_)(nil),
 		(*IdentityFrame_Login_)(nil),
 		(*IdentityFrame_Enrol)(nil),
@@ -1408,6 +1637,9 @@ func file_baton_identity_proto_init() {
 		(*IdentityFrame_Follow)(nil),
 		(*IdentityFrame_Directory_)(nil),
 		(*IdentityFrame_LookUp)(nil),
+		(*IdentityFrame_CopiesAfter)(nil),
+		(*IdentityFrame_HandOver_)(nil),
+		(*IdentityFrame_Ready)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1415,7 +1647,7 @@ func file_baton_identity_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_identity_proto_rawDesc), len(file_baton_identity_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

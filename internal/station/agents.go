@@ -2,16 +2,21 @@ package station
 
 import (
 	"context"
+	"sync"
 
 	"github.com/baton/baton/internal/dock"
 	"github.com/baton/baton/internal/wire"
 )
 
 // agents is the station's side of that service: it leads clients, workers and the hubs to its dock.
-type agents struct{ dock *dock.Dock }
+type agents struct {
+	dock *dock.Dock
+	// sendAway is for the first request to hand over.
+	sendAway sync.Once
+}
 
 func newAgents(s *Station) (*agents, error) {
-	return &agents{dock.New(dock.Config{
+	return &agents{dock: dock.New(dock.Config{
 		Site: s.Self.Name, Pin: s.Self.Pin, Space: s.DB.Local(), Hubs: s.uplink.bulk.Call, Locks: s.locksFor, Room: s.room, Log: s.Log,
 	})}, nil
 }

@@ -7,7 +7,25 @@ import (
 	"github.com/baton/baton/internal/node"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/wire"
 )
+
+// answer carries out a hub's request.
+func (d *directory) answer(f *proto.IdentityFrame) (*proto.Frame, error) {
+	switch body := f.Body.(type) {
+	case *proto.IdentityFrame_Directory_:
+		return nil, d.follow(body.Directory)
+	case *proto.IdentityFrame_CopiesAfter:
+		page := new(proto.IdentityFrame_Directory)
+		err := d.station.DB.Local().View(func(r kv.Reader) error {
+			page.Identities = identity.Since(r, body.CopiesAfter, identity.PageSize)
+			return nil
+		})
+		return (&proto.IdentityFrame{Body: &proto.IdentityFrame_Directory_{Directory: page}}).Frame(), err
+	default:
+		return nil, wire.Unexpected()
+	}
+}
 
 // follow takes the next page of the hubs' directory, and shuts out the identities that a restore has undone.
 func (d *directory) follow(page *proto.IdentityFrame_Directory) error {

@@ -122,6 +122,8 @@ func (s *Station) serveHub(ctx context.Context, control, bulk *wire.Peer) error 
 				groups.Handle(f)
 			} else if f.GetConsole() != nil {
 				s.answerSurvey(bulk, f)
+			} else if f.GetIdentity().GetHandOver() != nil {
+				s.answerHandOver(bulk, f)
 			} else {
 				agents.Handle(f)
 			}
@@ -139,8 +141,9 @@ func (s *Station) serveHub(ctx context.Context, control, bulk *wire.Peer) error 
 		switch {
 		case f.GetFeed() != nil, f.GetLockQuery() != nil:
 			feed.Handle(f)
-		case f.GetIdentity().GetDirectory() != nil:
-			control.Reply(f, nil, s.directory.follow(f.GetIdentity().GetDirectory()))
+		case f.GetIdentity() != nil:
+			reply, err := s.directory.answer(f.GetIdentity())
+			control.Reply(f, reply, err)
 		default:
 			control.Reply(f, nil, wire.Unexpected())
 		}

@@ -3,6 +3,7 @@
 //
 // Invariants: a dock's parcels take effect once each, in their order. A leg with no record here is in its home's
 // custody. Custody changes only by a move from the holder, or when the holder is given up; it never times out.
+// A leg's home is the dock in its id, until that dock is removed and bequeaths it to another.
 package custody
 
 import (
@@ -16,6 +17,7 @@ import (
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/names"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/ruleset"
 )
 
 // endorsementPage identities fit in a frame beside the parcels, even if each has as many rights as it may.
@@ -49,6 +51,7 @@ func Apply(tx kv.Txn, now int64, c *proto.AgentCommand, changes *Changes) error 
 	switch {
 	case c.Abandon:
 		if due(tx, box) {
+			e.forward(box)
 			e.abandon(c.Site, "was removed from the cluster")
 			e.change(c.Site, func(b *proto.AgentMailbox) { b.Abandoned = true })
 		}
@@ -99,11 +102,15 @@ func (e entry) publish(name string, site *proto.AgentSite) {
 
 // pass takes one parcel from a dock. One that the dock had no right to send is dropped.
 func (e entry) pass(from string, p *proto.AgentParcel) error {
-	move, notice := p.GetMove(), p.GetNotice()
-	id := cmp.Or(move.GetLeg().GetId(), notice.GetId())
-	home, _ := agent.Home(id) // "" if the id is malformed, which is no sender's name
-	held := cmp.Or(kv.Load[proto.AgentCustody](e.tx, holders.Text(id)), &proto.AgentCustody{Id: id, Holder: home})
+	move, notice, query, bequest := p.GetMove(), p.GetNotice(), p.GetQuery(), p.GetBequest()
+	id := cmp.Or(move.GetLeg().GetId(), notice.GetId(), query.GetId(), bequest.GetLeg().GetId())
+	held := e.custodyOf(id, from)
+	home := homeOf(held)
 	switch {
+	case query != nil && ruleset.Has(e.tx, 2):
+		e.answer(from, held, query)
+	case bequest != nil && (from == home || bequest.Leg == nil) && ruleset.Has(e.tx, 2):
+		return e.bequeath(from, p)
 	case notice != nil && from == home && held.Holder != home:
 		held.Notice = notice
 		kv.Save(e.tx, holders.Text(id), held)
@@ -114,12 +121,40 @@ func (e entry) pass(from string, p *proto.AgentParcel) error {
 	return nil
 }
 
-func (e entry) move(held *proto.AgentCustody, home string, p *proto.AgentParcel) error {
-	move := p.GetMove()
+// custodyOf returns the record of a leg that a dock speaks of. If there is none, the leg is at its home.
+func (e entry) custodyOf(id, from string) *proto.AgentCustody {
+	if held := kv.Load[proto.AgentCustody](e.tx, holders.Text(id)); held != nil {
+		return held
+	}
+	home, _ := agent.Home(id) // "" if the id is malformed, which is no sender's name
+	if e.tx.Get(inherited.Text(from).Text(home)) != nil {
+		return &proto.AgentCustody{Id: id, Holder: from, Heir: from}
+	}
+	return &proto.AgentCustody{Id: id, Holder: home}
+}
+
+// homeOf returns the dock that keeps a leg's result.
+func homeOf(held *proto.AgentCustody) string {
+	home, _ := agent.Home(held.Id)
+	return cmp.Or(held.Heir, home)
+}
+
+func (e entry) checkLuggage(p *proto.AgentParcel) error {
 	for _, b := range agent.Luggage(p) {
 		if !blob.Has(e.tx, b) {
 			return fault.NotFound.Errorf("the hubs lack the blob %x; upload it again", b.GetHash())
 		}
+	}
+	return nil
+}
+
+func (e entry) move(held *proto.AgentCustody, home string, p *proto.AgentParcel) error {
+	if err := e.checkLuggage(p); err != nil {
+		return err
+	}
+	move := p.GetMove()
+	if first, _ := agent.Home(held.Id); move.To == first { // other docks know a leg's home only from its id
+		move.To = home
 	}
 	// A leg that cannot go on goes home, which always has room for its own. So no mailbox holds up another.
 	var refusal error
@@ -180,7 +215,7 @@ func (e entry) abandon(site, why string) {
 	e.discard(site, mailbox(e.tx, site).Last)
 	e.publish(site, new(proto.AgentSite))
 	for held := range kv.Records[proto.AgentCustody](e.tx, holders, holders.End()) {
-		if home, err := agent.Home(held.Id); err == nil && held.Holder == site {
+		if home := homeOf(held); home != "" && held.Holder == site {
 			lost := agent.Failure(proto.AgentState_AGENT_STATE_LOST, fault.Lost.Errorf("the station %s %s while it had the agent; run it again", site, why))
 			e.deliver(home, &proto.AgentParcel{Body: &proto.AgentParcel_Move_{Move: &proto.AgentParcel_Move{
 				To: home, Leg: &proto.AgentLeg{Id: held.Id, Hop: held.Hop + 1, Outcome: lost},

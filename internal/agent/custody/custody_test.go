@@ -14,6 +14,7 @@ import (
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/ruleset"
 )
 
 var siteNames = []string{"a", "b", "c"}
@@ -54,6 +55,9 @@ func newWorld(t *testing.T, seed uint64) *world {
 	w.creds = &identity.Creds{Name: "ann", Seed: make([]byte, 32), Pin: identity.Pin(authority)}
 	w.owner = &proto.Identity{Name: "ann", Role: proto.Role_ROLE_USER, Key: identity.Public(w.creds.Key()), Rights: []string{"agent:*"}}
 	identity.Found(w.hubs, authority, w.owner)
+	if err := ruleset.Raise(w.hubs, ruleset.Latest); err != nil {
+		t.Fatal(err)
+	}
 	for _, name := range siteNames {
 		identity.Found(w.hubs, authority, &proto.Identity{Name: name, Role: proto.Role_ROLE_STATION})
 		w.sites = append(w.sites, &site{name: name, disk: new(kv.Memory)})
@@ -166,7 +170,9 @@ func (w *world) collect(s *site) bool {
 	return proto.Size(mail) > 0
 }
 
-func (w *world) home(id string) *site { return w.sites[slices.Index(siteNames, id[len(id)-1:])] }
+func (w *world) site(name string) *site { return w.sites[slices.Index(siteNames, name)] }
+
+func (w *world) home(id string) *site { return w.site(Successor(w.hubs, id[len(id)-1:])) }
 
 // check gives the workers their orders, and checks that no leg is at two of them and that no final state has changed.
 func (w *world) check() {
@@ -187,7 +193,7 @@ func (w *world) check() {
 		}
 	}
 	for _, plan := range w.plans {
-		if leg := agent.LoadLeg(w.home(plan.Id).disk, plan.Id); leg != nil { // or else it has expired
+		if leg := agent.LoadLeg(w.home(plan.Id).disk, plan.Id); leg.GetHome() != nil { // or else it has expired, or is on its way to an heir
 			if old := w.outcomes[plan.Id]; old != nil && !proto.Equal(old, leg.Outcome) {
 				w.t.Fatalf("%s changed from %v to %v", plan.Id, old, leg.Outcome)
 			}

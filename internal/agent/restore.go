@@ -1,0 +1,59 @@
+package agent
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/kv"
+	"github.com/baton/baton/internal/proto"
+)
+
+// Hubs that have come from a backup know nothing of later moves, and would drop the next move of such a leg.
+// So the docks and the hubs compare what they know. Each question and answer is a parcel, and so takes its
+// turn behind any move that is still on its way.
+
+func lostInRestore() *proto.AgentOutcome {
+	return Failure(proto.AgentState_AGENT_STATE_LOST,
+		fault.Lost.Errorf("the agent changed sites after the backup that the hubs were restored from; check what it did, and run it again"))
+}
+
+// queryAll asks the hubs about each unfinished leg that is away from here, or has come from elsewhere.
+func (d *Dock) queryAll(tx kv.Txn) {
+	ids := slices.AppendSeq(slices.Collect(maps.Keys(d.absent)), maps.Keys(d.agents))
+	slices.Sort(ids)
+	for _, id := range ids {
+		home := LoadLeg(tx, id).GetHome()
+		query := &proto.AgentParcel_Query{Id: id, Away: home.GetAway() != "", Parcel: home.GetParcel()}
+		if query.Away || homeOf(id) != d.site {
+			d.post(tx, &proto.AgentParcel{Body: &proto.AgentParcel_Query_{Query: query}})
+		}
+	}
+}
+
+// giveUp ends a leg whose last move the hubs know nothing of, unless it has come home since this dock asked.
+func (d *Dock) giveUp(tx kv.Txn, now int64, query *proto.AgentParcel_Query) {
+	if LoadBody(tx, query.Id) == nil {
+		return
+	}
+	t := loadTrip(tx, query.Id)
+	if t == nil || (query.Away && (t.Home.GetAway() == "" || t.Home.Parcel != query.Parcel)) {
+		return
+	}
+	if a := d.agents[t.Id]; a != nil {
+		d.stop(a)
+	}
+	t.endVisit(proto.AgentState_AGENT_STATE_LOST, 0)
+	t.Outcome = lostInRestore()
+	d.proceed(tx, now, t)
+}
+
+// disown sends word home of a leg that the hubs expect here, if it has left. If its own move is still to
+// be committed, that comes first, and the hubs drop this one.
+func (d *Dock) disown(tx kv.Txn, expected *proto.AgentParcel_Query) {
+	if LoadLeg(tx, expected.Id) != nil {
+		return
+	}
+	lost := &proto.AgentLeg{Id: expected.Id, Hop: expected.Hop + 1, Outcome: lostInRestore()}
+	d.post(tx, &proto.AgentParcel{Body: &proto.AgentParcel_Move_{Move: &proto.AgentParcel_Move{To: homeOf(expected.Id), Leg: lost}}})
+}
