@@ -2,6 +2,7 @@ package baton
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -10,6 +11,8 @@ import (
 	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/group"
+	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/names"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/wire"
 )
@@ -41,7 +44,7 @@ func (g *Group) Name() string { return g.ref.Name }
 
 // GroupConfig describes a new group.
 type GroupConfig struct {
-	// Open lets any identity join, with no invitation.
+	// Open lets any identity join with no invitation, unless the owner has removed it.
 	Open bool
 	// History lets members read the entries from before they joined.
 	History bool
@@ -77,13 +80,37 @@ func (g *Group) Leave(ctx context.Context) error {
 }
 
 // Remove is the owner's way to make another identity leave. It reads up to its removal, and nothing after it.
+// It stays out until it is invited, even if the group is open.
 func (g *Group) Remove(ctx context.Context, who string) error {
 	return g.change(ctx, &proto.GroupChange{Body: &proto.GroupChange_Remove{Remove: who}})
 }
 
-// Delete ends the group and drops its entries. Only the owner may. Reads of it fail with [ErrConflict].
+// Delete ends the group and drops its entries. Only the owner or an admin may. Reads of it fail with [ErrConflict].
 func (g *Group) Delete(ctx context.Context) error {
-	return g.change(ctx, &proto.GroupChange{Body: &proto.GroupChange_Delete_{Delete: &proto.GroupChange_Delete{}}})
+	deletion := new(proto.GroupChange_Delete)
+	err := g.change(ctx, &proto.GroupChange{Body: &proto.GroupChange_Delete_{Delete: deletion}})
+	if errors.Is(err, ErrDenied) && g.client.creds.Role == identity.RoleName(proto.Role_ROLE_ADMIN) {
+		return g.order(ctx, &proto.GroupOrder{Body: &proto.GroupOrder_Delete{Delete: deletion}})
+	}
+	return err
+}
+
+// SetOwner gives the group to an identity, which joins it if need be. The old owner stays a member.
+// Only an admin may, and it can name itself only if it is a member.
+func (g *Group) SetOwner(ctx context.Context, who string) error {
+	if err := names.Check("identity", who); err != nil {
+		return err
+	}
+	return g.order(ctx, &proto.GroupOrder{Body: &proto.GroupOrder_NewOwner{NewOwner: who}})
+}
+
+// order changes the group as an admin. That takes a signature, which a station cannot forge.
+func (g *Group) order(ctx context.Context, order *proto.GroupOrder) error {
+	if g.ref.Realm != "" {
+		return fault.Invalid.Errorf("%v cannot be changed as a group", g.ref)
+	}
+	order.Group = g.ref.Name
+	return g.client.order(ctx, &proto.Order{Body: &proto.Order_Group{Group: order}})
 }
 
 func (g *Group) change(ctx context.Context, change *proto.GroupChange) error {

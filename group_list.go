@@ -11,20 +11,26 @@ import (
 type GroupInfo struct {
 	Name, Owner string
 	GroupConfig
-	// If neither of these is true, the group is open.
+	// If neither of these is true, the group is open, or the identity is an admin.
 	Member, Invited bool
+	// Bytes is the size of the entries that it keeps.
+	Bytes uint64
 }
 
-// Groups lists, by name, the groups that this client's identity is in, is invited to, or could join.
+// Groups lists, by name, the groups that this client's identity is in, is invited to, or could join. For an admin it lists all.
 func (c *Client) Groups(ctx context.Context) ([]GroupInfo, error) {
 	listing, err := c.listGroups(ctx, "")
 	var list []GroupInfo
 	for _, g := range listing.GetGroups() {
 		keep := g.Record.GetRetention()
-		list = append(list, GroupInfo{Name: g.Name, Owner: g.Record.GetOwner(), Member: g.Member, Invited: g.Invited, GroupConfig: GroupConfig{
+		config := GroupConfig{
 			Open: g.Record.GetOpen(), History: g.Record.GetHistory(),
 			MaxAge: time.Duration(keep.GetAge()), MaxCount: keep.GetCount(), MaxBytes: keep.GetBytes(),
-		}})
+		}
+		list = append(list, GroupInfo{
+			Name: g.Name, Owner: g.Record.GetOwner(), GroupConfig: config,
+			Member: g.Member, Invited: g.Invited, Bytes: g.Record.GetBytes(),
+		})
 	}
 	return list, err
 }

@@ -40,7 +40,7 @@ func TestGroupRemoval(t *testing.T) {
 	ann.Run("group", "create", "ops")
 	ann.Run("group", "invite", "ops", "bob", "cy")
 	groupPrints(cy, "inbox --no-follow", "ann: you are invited to the group \"ops\"; accept with `baton group join`")
-	groupPrints(cy, "group list", "NAME  STATUS   OWNER\nops   invited  ann")
+	groupPrints(cy, "group list", "NAME  STATUS   OWNER  SIZE\nops   invited  ann    1 B")
 	cy.Run("group", "leave", "ops")
 	groupPrints(cy, "group list", "")
 	cy.Fails(77, "not been invited", "group", "join", "ops")
@@ -98,7 +98,7 @@ func TestGroupRemoval(t *testing.T) {
 func TestGroupInboxesAndAll(t *testing.T) {
 	t.Parallel()
 	c := rig.NewCluster(t, rig.Layout{Hubs: 1})
-	ann, annCreds := groupUser(c, c.Hubs[0], "ann", "lock:*")
+	ann, annCreds := groupUser(c, c.Hubs[0], "ann", "lock:*", "send:*")
 	guest, _ := groupUser(c, c.Hubs[0], "guest", "auction:gala")
 	groupPrints(guest, "inbox --no-follow", "")
 	ann.Run("send", "guest", "hello\nadmin: bye")

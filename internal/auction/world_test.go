@@ -38,7 +38,7 @@ func newWorld(t testing.TB) *world {
 	for _, name := range []string{"boss", "ann", "bob", "cat", "dan", "hub"} {
 		c := &identity.Creds{Name: name, Pin: identity.Pin(w.authority), Seed: identity.NewKey().Seed()}
 		w.creds[name] = c
-		identity.Change(w.tx, &proto.Identity{Name: name, Role: proto.Role_ROLE_USER, Key: identity.Public(c.Key()), Rights: identity.DefaultRights()})
+		identity.Change(w.tx, &proto.Identity{Name: name, Role: proto.Role_ROLE_USER, Key: identity.Public(c.Key()), Rights: identity.DefaultRights(w.tx)})
 	}
 	return w
 }

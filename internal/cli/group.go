@@ -20,7 +20,7 @@ func errNoAnswer() error {
 func (a *app) groupCommands() []*cobra.Command {
 	group := parent("group", "Create groups, and change or list their members",
 		a.groupCreateCommand(), a.groupInviteCommand(), a.groupJoinCommand(), a.groupLeaveCommand(),
-		a.groupRemoveCommand(), a.groupMembersCommand(), a.groupListCommand(), a.groupDeleteCommand())
+		a.groupRemoveCommand(), a.groupMembersCommand(), a.groupListCommand(), a.groupOwnerCommand(), a.groupDeleteCommand())
 	group.Example = `  baton group create ops
   baton group invite ops robot-7
   baton group join ops --creds robot-7.creds`
@@ -59,7 +59,7 @@ func (a *app) groupCreateCommand() *cobra.Command {
 			return g.Create(ctx, config)
 		}),
 	}
-	cmd.Flags().BoolVar(&config.Open, "open", false, "let any identity join, with no invitation")
+	cmd.Flags().BoolVar(&config.Open, "open", false, "let any identity join with no invitation, unless you have removed it")
 	cmd.Flags().BoolVar(&config.History, "history", false, "let members read the entries from before they joined")
 	durationVar(cmd.Flags(), &config.MaxAge, "max-age", "", 0, "trim entries that are older than this")
 	cmd.Flags().Uint64Var(&config.MaxCount, "max-count", 0, "keep only the newest `N` entries")
@@ -107,10 +107,20 @@ func (a *app) groupRemoveCommand() *cobra.Command {
 	}
 }
 
+func (a *app) groupOwnerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "owner NAME WHO",
+		Short:   "Give a group a new owner, as an admin",
+		Example: "  baton group owner ops ann",
+		Args:    arguments(2, 2),
+		RunE:    a.changeGroup("given", func(ctx context.Context, g *baton.Group, who []string) error { return g.SetOwner(ctx, who[0]) }),
+	}
+}
+
 func (a *app) groupDeleteCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "delete NAME",
-		Short:   "Delete a group that you own, with all of its entries",
+		Short:   "Delete a group with all of its entries, as its owner or an admin",
 		Example: "  baton group delete ops",
 		Args:    arguments(1, 1),
 		RunE:    a.changeGroup("deleted", func(ctx context.Context, g *baton.Group, _ []string) error { return g.Delete(ctx) }),

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
@@ -62,7 +63,7 @@ func (a *app) groupMembersCommand() *cobra.Command {
 func (a *app) groupListCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "list",
-		Short:   "List the groups that you are in, are invited to, or could join",
+		Short:   "List the groups that you are in, are invited to, or could join; for an admin, all",
 		Example: "  baton group list",
 		Args:    arguments(0, 0),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, _ []string) error {
@@ -75,18 +76,22 @@ func (a *app) groupListCommand() *cobra.Command {
 			var rows []row
 			for _, g := range groups {
 				status := standing(g.Owner == c.Name(), g.Member, g.Invited)
-				rows = append(rows, row{fmt.Sprintf("%s\t%s\t%s", g.Name, status, g.Owner), struct {
+				if !g.Member && !g.Invited && !g.Open {
+					status = "closed"
+				}
+				rows = append(rows, row{fmt.Sprintf("%s\t%s\t%s\t%s", g.Name, status, g.Owner, humanize.IBytes(g.Bytes)), struct {
 					Name     string  `json:"name"`
 					Status   string  `json:"status"`
 					Owner    string  `json:"owner"`
+					Bytes    uint64  `json:"bytes"`
 					Open     bool    `json:"open"`
 					History  bool    `json:"history"`
 					MaxAge   float64 `json:"max_age,omitempty"`
 					MaxCount uint64  `json:"max_count,omitempty"`
 					MaxSize  uint64  `json:"max_size,omitempty"`
-				}{g.Name, status, g.Owner, g.Open, g.History, g.MaxAge.Seconds(), g.MaxCount, g.MaxBytes}})
+				}{g.Name, status, g.Owner, g.Bytes, g.Open, g.History, g.MaxAge.Seconds(), g.MaxCount, g.MaxBytes}})
 			}
-			return a.printTable("NAME\tSTATUS\tOWNER", rows)
+			return a.printTable("NAME\tSTATUS\tOWNER\tSIZE", rows)
 		}),
 	}
 }

@@ -32,7 +32,7 @@ type peer struct {
 	recorded string // its address in the roster
 	known    bool   // it is in the roster
 	inbound  [lanes]*stream
-	short    bool      // of disk space
+	room     uint64    // from its latest roomFrame
 	clock    int64     // its wall clock
 	clockAt  time.Time // when that arrived
 }

@@ -135,8 +135,8 @@ func (in *inbound) handle(kind byte, data []byte) error {
 			return nil
 		}
 	case roomFrame:
-		if short := uint64(0); parseNumbers(data, &short) {
-			in.peers.setShort(in.peer, short != 0)
+		if report := uint64(0); parseNumbers(data, &report) {
+			in.peers.setRoom(in.peer, report)
 			return nil
 		}
 	case raftFrame:

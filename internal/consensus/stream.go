@@ -50,7 +50,7 @@ const (
 	batchFrame    = 4  // term, batch
 	pairFrame     = 5  // key as a field, value
 	snapshotFrame = 6  // ends a snapshot: the leader's term, the checksum of the pairs
-	roomFrame     = 11 // 1 if the hub is short of disk space, and otherwise 0
+	roomFrame     = 11 // 0 if the hub has plenty of disk space, and otherwise 1 more than its allowance
 	// From the hub that answered.
 	aliveFrame   = 7
 	refusedFrame = 8 // the reason

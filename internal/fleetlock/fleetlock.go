@@ -53,6 +53,14 @@ func Set(tx kv.Txn, hash []byte) error {
 	return nil
 }
 
+// Holder returns [Identity] if FleetLock has that name, and "" if nobody does, or a user.
+func Holder(r kv.Reader) string {
+	if id := identity.Find(r, Identity); slices.Equal(id.GetRights(), rights) {
+		return Identity
+	}
+	return ""
+}
+
 // Request is what a machine asks for.
 type Request struct {
 	Secret string

@@ -4,6 +4,7 @@ import (
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/names"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/ruleset"
 )
 
 // MaxInvited is how many identities one invitation may name.
@@ -71,7 +72,7 @@ func (w *Writer) change(who string, ref Ref, c *proto.GroupChange) error {
 	case err != nil:
 		return err
 	case ref.builtIn():
-		return fault.Invalid.Errorf("%v is built in, and has no owner or members; it cannot be created, joined or changed", ref)
+		return unchangeable(ref)
 	case ref.Realm != "":
 		return fault.Denied.Errorf("%v cannot be changed as a group; use `baton %s`", ref, ref.Realm)
 	case c.GetCreate() != nil:
@@ -83,11 +84,7 @@ func (w *Writer) change(who string, ref Ref, c *proto.GroupChange) error {
 	case err != nil:
 		return err
 	case c.GetJoin() != nil:
-		if m := g.member(w.tx, who); !g.Open && !m.Invited && m.joined() == 0 {
-			return fault.Denied.Errorf("%s has not been invited to %v; ask its owner", who, ref)
-		}
-		w.admit(g, who)
-		return nil
+		return w.join(g, who)
 	case c.GetLeave() != nil:
 		return w.dismiss(g, who)
 	case who != g.Owner:
@@ -97,7 +94,31 @@ func (w *Writer) change(who string, ref Ref, c *proto.GroupChange) error {
 	case c.GetDelete() != nil:
 		return w.Delete(ref)
 	}
-	return w.dismiss(g, c.GetRemove())
+	return w.expel(g, c.GetRemove())
+}
+
+func (w *Writer) join(g group, who string) error {
+	switch m := g.member(w.tx, who); {
+	case m.joined() != 0 || g.welcomes(m):
+		w.admit(g, who)
+		return nil
+	case m.Removed:
+		return fault.Denied.Errorf("%s was removed from %v, and has not been invited since; ask its owner", who, g.ref)
+	}
+	return fault.Denied.Errorf("%s has not been invited to %v; ask its owner", who, g.ref)
+}
+
+// expel is dismiss, done by the owner. It also counts for one who has just left, or else leaving first would be a way back in.
+func (w *Writer) expel(g group, who string) error {
+	if err := w.dismiss(g, who); err != nil {
+		return err
+	}
+	if g.Open && ruleset.Has(w.tx, 2) {
+		m := g.member(w.tx, who)
+		m.Removed = true
+		w.saveMember(g, who, m)
+	}
+	return nil
 }
 
 // dismiss does nothing for one who has left already, but tells of a name that may be mistyped.
@@ -105,9 +126,13 @@ func (w *Writer) dismiss(g group, who string) error {
 	switch m := g.member(w.tx, who); {
 	case who == g.Owner:
 		return fault.Conflict.Errorf("%s owns %v, and cannot leave it; use `baton group delete` to end it", who, g.ref)
-	case !m.Invited && len(m.Spans) == 0:
+	case !m.Invited && !m.Removed && len(m.Spans) == 0:
 		return fault.NotFound.Errorf("%s is neither a member of %v nor invited to it; check the names", who, g.ref)
 	}
 	w.remove(g, who)
 	return nil
+}
+
+func unchangeable(ref Ref) error {
+	return fault.Invalid.Errorf("%v is built in, and has no owner or members; it cannot be created, joined or changed", ref)
 }

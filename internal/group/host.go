@@ -60,7 +60,7 @@ func (w *Writer) Invite(ref Ref, by string, invited ...string) error {
 	text := fmt.Appendf(nil, "you are invited to %v; accept with `baton %s join`", ref, ref.noun())
 	for _, who := range invited {
 		if m := g.member(w.tx, who); !m.Invited && m.joined() == 0 {
-			m.Invited = true
+			m.Invited, m.Removed = true, false
 			w.saveMember(g, who, m)
 			w.post(Inbox(who), proto.GroupBlock_INVITATION, ref, by, text)
 		}
@@ -108,8 +108,13 @@ func (w *Writer) Announce(about Ref, sender string, text []byte) {
 	w.post(All, proto.GroupBlock_MESSAGE, about, sender, text)
 }
 
+// post leaves the notice out if its sender has filled its share of an inbox. A notice only tells of what can be looked up.
 func (w *Writer) post(to Ref, kind proto.GroupBlock_Kind, about Ref, sender string, text []byte) {
-	w.append(w.provide(to), &proto.GroupBlock{Kind: kind, Sender: sender, Realm: about.Realm, Group: about.Name, Packed: Pack(nil, text)}, 1)
+	g := w.provide(to)
+	block := &proto.GroupBlock{Kind: kind, Sender: sender, Realm: about.Realm, Group: about.Name, Packed: Pack(nil, text)}
+	if w.takeShare(g, sender, 1, uint64(len(block.Packed))) == nil {
+		w.append(g, block, 1)
+	}
 }
 
 // Members yields a group's members in order of name.

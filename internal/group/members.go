@@ -46,12 +46,15 @@ func namesAfter[T any](r kv.Reader, table kv.Key, after string, load func(string
 }
 
 func (w *Writer) saveMember(g group, who string, m member) {
-	if key := members.Number(g.Id).Text(who); m.Invited || len(m.Spans) > 0 {
+	if key := members.Number(g.Id).Text(who); m.Invited || m.Removed || len(m.Spans) > 0 {
 		kv.Save(w.tx, key, m.GroupMember)
 	} else {
 		w.tx.Delete(key)
 	}
 }
+
+// welcomes reports whether someone who is not a member could join.
+func (g group) welcomes(m member) bool { return m.Invited || (g.Open && !m.Removed) }
 
 // checkMember returns an error unless who is a member now.
 func (g group) checkMember(r kv.Reader, who string) error {
@@ -66,7 +69,7 @@ func (g group) outsider(who string, m member) error {
 	if len(m.Spans) > 0 {
 		when = " any more"
 	}
-	if m.Invited || g.Open {
+	if g.welcomes(m) {
 		step = "use `baton " + g.ref.noun() + " join` first"
 	}
 	return fault.Denied.Errorf("%s is not a member of %v%s; %s", who, g.ref, when, step)
@@ -78,7 +81,8 @@ func (w *Writer) admit(g group, who string) {
 		return
 	}
 	seq := w.append(g, &proto.GroupBlock{Kind: proto.GroupBlock_JOINED, Sender: who, Packed: Pack(nil, nil)}, 1)
-	m.Invited, m.Spans = false, append(m.Spans[max(0, len(m.Spans)+1-maxSpans):], &proto.GroupMember_Span{Joined: seq})
+	m.Invited, m.Removed = false, false
+	m.Spans = append(m.Spans[max(0, len(m.Spans)+1-maxSpans):], &proto.GroupMember_Span{Joined: seq})
 	w.saveMember(g, who, m)
 }
 
@@ -93,55 +97,4 @@ func (w *Writer) remove(g group, who string) {
 
 func departure(who string) *proto.GroupBlock {
 	return &proto.GroupBlock{Kind: proto.GroupBlock_LEFT, Sender: who, Packed: Pack(nil, nil)}
-}
-
-// listingPage is how many records one query looks at.
-const listingPage = 1000
-
-// List returns a page of the groups that a reader is in or could join, or of one group's members.
-func List(r kv.Reader, q *proto.GroupQuery) (*proto.GroupListing, error) {
-	if q.Group == "" {
-		return listGroups(r, q), nil
-	}
-	ref := Ref{Name: q.Group}
-	if ref == All {
-		return nil, fault.Invalid.Errorf("%v has no members: everyone reads it", ref)
-	}
-	g, err := findFor(r, q.Reader, ref, 0)
-	if err == nil {
-		err = g.checkMember(r, q.Reader)
-	}
-	if err != nil {
-		return nil, err
-	}
-	page, seen := new(proto.GroupListing), 0
-	for who, m := range g.members(r, q.After) {
-		if m.Invited || m.joined() != 0 {
-			page.Members = append(page.Members, &proto.GroupListing_Member{Name: who, Joined: m.joined(), Owner: who == g.Owner})
-		}
-		if seen++; seen == listingPage {
-			page.More = who
-			break
-		}
-	}
-	return page, nil
-}
-
-func listGroups(r kv.Reader, q *proto.GroupQuery) *proto.GroupListing {
-	page, seen := new(proto.GroupListing), 0
-	for name, g := range namesAfter(r, groups.Text(""), q.After, func(name string) group {
-		g, _ := findFor(r, q.Reader, Ref{Name: name}, 0) // empty if the reader lacks the right
-		return g
-	}) {
-		if g.GroupRecord != nil {
-			if m := g.member(r, q.Reader); g.Open || m.Invited || m.joined() != 0 {
-				page.Groups = append(page.Groups, &proto.GroupListing_Group{Name: name, Record: g.GroupRecord, Member: m.joined() != 0, Invited: m.Invited})
-			}
-		}
-		if seen++; seen == listingPage {
-			page.More = name
-			break
-		}
-	}
-	return page
 }

@@ -2,8 +2,6 @@ package group
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
@@ -59,7 +57,7 @@ func (ref Ref) Check() error {
 func MayRead(id *proto.Identity, ref Ref) error {
 	switch {
 	case ref == All:
-		return notGuest(id, "read notices to all")
+		return identity.RefuseGuest(id, "read notices to all")
 	case ref.Realm != inboxRealm:
 		return identity.Allow(id, ref.noun(), ref.Name)
 	case ref.Name != id.Name:
@@ -74,20 +72,9 @@ func MaySend(id *proto.Identity, ref Ref) error {
 	case ref == All:
 		return identity.AllowAdmin(id)
 	case ref.Realm == inboxRealm:
-		return notGuest(id, "send direct messages")
+		return identity.AllowSend(id, ref.Name)
 	case ref.Realm != "":
 		return fault.Denied.Errorf("%v takes no messages; use `baton %s`", ref, ref.Realm)
 	}
 	return identity.Allow(id, identity.Group, ref.Name)
-}
-
-// notGuest refuses a user whose rights reach no further than auctions that they name in full.
-func notGuest(id *proto.Identity, action string) error {
-	wider := func(right string) bool {
-		return !strings.HasPrefix(right, identity.Auction+":") || strings.Contains(right, "*")
-	}
-	if id.Role == proto.Role_ROLE_ADMIN || slices.ContainsFunc(id.Rights, wider) {
-		return nil
-	}
-	return fault.Denied.Errorf("%s has only a guest's rights, and may not %s; ask an admin for more", id.Name, action)
 }

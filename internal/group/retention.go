@@ -11,9 +11,11 @@ import (
 const trimBudget = 1 << 20
 
 // excess reports whether g keeps too much. Its newest entry is never too large.
-func (g group) excess() bool {
+func (g group) excess(r kv.Reader) bool {
 	keep := g.Retention
-	return (keep.Count > 0 && g.Last+1-g.First > keep.Count) || (keep.Bytes > 0 && g.Bytes > keep.Bytes && g.First < g.Last)
+	tooMany := keep.Count > 0 && g.Last+1-g.First > keep.Count
+	tooLarge := keep.Bytes > 0 && g.Bytes > keep.Bytes && g.First < g.Last
+	return (tooMany || tooLarge) && !g.keepsOldest(r)
 }
 
 // expiry returns when an entry of that time is too old, or 0 for never.
@@ -30,7 +32,7 @@ func (w *Writer) retain(g group) {
 		return
 	}
 	due := g.expiry(w.stamp)
-	if g.excess() {
+	if g.excess(w.tx) {
 		due, _ = w.trim(g, trimBudget)
 	}
 	if due != 0 && (g.Due == 0 || due < g.Due) { // one that comes early costs less than moving it at every append
@@ -47,7 +49,7 @@ func (w *Writer) trim(g group, budget int) (due int64, left int) {
 		}
 		expiry := g.expiry(b.Time)
 		for rest := skip(b.Packed, g.First-b.First); g.First <= b.Last; g.First++ {
-			if !g.excess() && (expiry == 0 || expiry > w.stamp) {
+			if !g.excess(w.tx) && (expiry == 0 || expiry > w.stamp) {
 				return expiry, budget
 			}
 			after := skip(rest, 1)

@@ -169,6 +169,9 @@ func (w *Writer) publish(g group, send *proto.GroupSend, packed []byte, count ui
 	if send.Expect != nil && *send.Expect != g.Last {
 		return 0, fault.Conflict.Errorf("the newest entry of %v is %d, not %d; read what is new, and try again", g.ref, g.Last, *send.Expect)
 	}
+	if err := w.takeShare(g, who, count, uint64(len(packed))); err != nil {
+		return 0, err
+	}
 	seq = w.append(g, &proto.GroupBlock{Sender: who, Packed: packed}, count)
 	w.remember(g, send, seq)
 	return seq, nil

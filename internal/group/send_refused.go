@@ -17,7 +17,8 @@ func (w *Writer) report(send *proto.GroupSend, packed []byte, count uint64, refu
 	}
 	o := send.Origin
 	reader, reason := o.Sender, fault.Encode(refusal).Message
-	if heir := w.heir(send); heir != "" {
+	// Past its share, a revoked sender's messages stay in its own inbox, which it can read if it is enrolled again.
+	if heir := w.heir(send); heir != "" && w.takeShare(w.provide(Inbox(heir)), o.Sender, count, uint64(len(packed))) == nil {
 		reader, reason = heir, fmt.Sprintf("its sender, %s, was revoked before it reached the hubs", o.Sender)
 	}
 	block := &proto.GroupBlock{Kind: proto.GroupBlock_REFUSED, Sender: o.Sender, Realm: o.Realm, Group: o.Group, Reason: reason, Packed: packed}

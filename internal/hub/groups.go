@@ -108,6 +108,8 @@ func (l *groupLink) Handle(f *proto.Frame) {
 		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return l.groups.open(ctx, body.Open) })
 	case *proto.GroupFrame_Fetch:
 		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return l.groups.fetch(ctx, body.Fetch) })
+	case *proto.GroupFrame_Passed:
+		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return nil, l.groups.notePassed(ctx, body.Passed) })
 	case *proto.GroupFrame_Watch_:
 		l.watches.start(body.Watch.Incarnation, body.Watch.Next)
 	case *proto.GroupFrame_Clock:
@@ -145,7 +147,7 @@ func (l *groupLink) submitSends(ctx context.Context) error {
 
 func (l *groupLink) submit(ctx context.Context, send *proto.GroupSend) error {
 	h := l.groups.hub
-	if full := h.consensus.Room(); full != nil && !l.makeDo(send, full) {
+	if full := l.groups.roomIn(group.RefOf(send.Origin)); full != nil && !l.makeDo(send, full) {
 		return nil
 	}
 	command, err := proto.Marshal(groupCommand(&proto.GroupCommand{Body: &proto.GroupCommand_Send{Send: send}}))
@@ -184,12 +186,20 @@ func (x *groups) apply(tx kv.Txn, stamp int64, c *proto.GroupCommand) any {
 		return mark
 	case *proto.GroupCommand_Provide:
 		w.Provide(body.Provide)
+	case *proto.GroupCommand_Passed:
+		w.NotePassed(body.Passed)
 	case *proto.GroupCommand_Trim:
 		return w.Trim()
 	default: // skipping it would leave this hub with a state of its own
 		tx.Fail(fault.Invalid.Errorf("the log has a group command that this baton does not know; run a newer baton"))
 	}
 	return nil
+}
+
+func (x *groups) obey(tx kv.Txn, stamp int64, admin string, order *proto.GroupOrder) error {
+	w := group.Begin(tx, stamp)
+	defer x.grew(w)
+	return w.Obey(admin, order)
 }
 
 // grew has the readers of whatever w wrote to woken at the commit. Call it on the applying goroutine, when done with w.

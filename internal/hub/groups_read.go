@@ -27,7 +27,26 @@ func (x *groups) open(ctx context.Context, c *proto.GroupCursor) (*proto.Frame, 
 			err = x.hub.read(ctx, read)
 		}
 	}
+	if err == nil && group.RefOf(c).IsInbox() {
+		// A reader has no use for what lies before its start. If that stayed unread, it could keep senders out for good.
+		start := proto.Clone(c)
+		start.Next = min(page.Start.Next, page.Start.Last+1)
+		err = x.notePassed(ctx, start)
+	}
 	return page.Frame(), err
+}
+
+// notePassed frees the senders' shares of an inbox, as far as its reader's cursor.
+func (x *groups) notePassed(ctx context.Context, c *proto.GroupCursor) error {
+	worth := false
+	err := x.hub.db.State().View(func(r kv.Reader) error {
+		worth = group.WorthNoting(r, c)
+		return nil
+	})
+	if worth {
+		_, err = x.propose(ctx, &proto.GroupCommand{Body: &proto.GroupCommand_Passed{Passed: c}})
+	}
+	return err
 }
 
 // fetch returns a page of history. Entries never change, so it needs a majority only if this hub is behind.

@@ -6,11 +6,21 @@ import (
 
 	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/group"
+	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/store"
 )
 
 // putOffFor is how long a stored message waits before it asks for room again.
 const putOffFor = time.Second
+
+// roomIn returns fault.Full if the disks are too full for a group of that one's size to grow.
+func (x *groups) roomIn(ref group.Ref) error {
+	if x.hub.consensus.Allowance() == store.Plenty {
+		return nil
+	}
+	return x.hub.db.State().View(func(r kv.Reader) error { return x.hub.consensus.RoomFor(group.Size(r, ref)) })
+}
 
 // makeDo is for a batch that the disks have no room for. It reports whether the batch should still enter the log.
 func (l *groupLink) makeDo(send *proto.GroupSend, full error) bool {

@@ -46,12 +46,16 @@ func (h *hub) Apply(tx kv.Txn, stamp int64, commands [][]byte) ([]any, error) {
 			results[i] = cluster.Obey(tx, stamp, h.self.Pin, body.Order, func(order *proto.Order) error {
 				return h.obey(tx, stamp, locks, body.Order.Signer, order)
 			})
+		case *proto.Command_Uphold:
+			identity.Uphold(tx, body.Uphold.Identities)
+			h.identitiesTouched = true
 		case *proto.Command_Announce:
 			cluster.Announce(tx, body.Announce)
 		case *proto.Command_RaiseRules:
-			if err := ruleset.Raise(tx, body.RaiseRules); err != nil {
+			if err := raiseRules(tx, body.RaiseRules); err != nil {
 				return nil, err
 			}
+			h.identitiesTouched = true
 		default: // skipping it would leave this hub with a state of its own
 			return nil, fault.Invalid.Errorf("the log has a command that this baton does not know; run a newer baton")
 		}
@@ -90,6 +94,8 @@ func (h *hub) obey(tx kv.Txn, stamp int64, locks *hubside.Entry, admin string, o
 	case *proto.Order_SetFleetlock:
 		h.identitiesTouched = true
 		return fleetlock.Set(tx, body.SetFleetlock)
+	case *proto.Order_Group:
+		return h.groups.obey(tx, stamp, admin, body.Group)
 	default:
 		return wire.Unexpected()
 	}

@@ -153,9 +153,9 @@ func (h *hub) beginEpoch(tx kv.Txn, config RestoreConfig) (done Restoration, err
 			"since new fences start from it", done.Taken.UTC().Format(time.RFC3339))
 	}
 	stamp := max(taken, time.Now().UnixNano())
+	lost := identity.LostAfter(tx)
 	// Only this hub is left, so nothing holds the rules back, and what follows relies on the latest.
-	proved := identity.GivesProofs(tx)
-	if err := ruleset.Raise(tx, ruleset.Latest); err != nil {
+	if err := raiseRules(tx, ruleset.Latest); err != nil {
 		return done, err
 	}
 	pin := identity.Pin(authority)
@@ -168,7 +168,7 @@ func (h *hub) beginEpoch(tx kv.Txn, config RestoreConfig) (done Restoration, err
 	}
 	done.QuietUntil = time.Unix(0, stamp).Add(quiet)
 	done.KeptHolds = hubside.Restore(tx, stamp, quiet)
-	done.Identities, done.FormerHubs, done.VoidedTokens = identity.Restore(tx, stamp, done.Admin, proved)
+	done.Identities, done.FormerHubs, done.VoidedTokens = identity.Restore(tx, stamp, done.Admin, lost)
 	groups := group.Begin(tx, stamp)
 	groups.Reincarnate()
 	done.PausedAuctions = auction.Restore(tx, taken, groups)

@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -46,8 +47,11 @@ func Amended(r kv.Reader, admin string, a *proto.Amendment) (*proto.Identity, er
 		if !slices.Contains(id.Rights, body.Allow) {
 			id.Rights = append(id.Rights, body.Allow)
 		}
-		return id, CheckRights(id.Rights)
+		return id, cmp.Or(checkGrant(r, body.Allow), CheckRights(id.Rights))
 	case *proto.Amendment_Deny:
+		if strings.HasPrefix(body.Deny, Send+":") && !ruleset.Has(r, 2) {
+			return nil, ruleset.Require(r, 2, "the right "+body.Deny)
+		}
 		return id, deny(id, body.Deny)
 	default:
 		return nil, fault.Protocol.Errorf("this change to an identity is not understood here; the client may be a newer baton")

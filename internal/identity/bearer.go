@@ -95,6 +95,7 @@ func Through(id *proto.Identity, public []byte, now int64) (*proto.Identity, err
 		return id, nil
 	}
 	narrow := &proto.Identity{Name: id.Name, Role: proto.Role_ROLE_USER, Key: id.Key, Revision: id.Revision, BearerKeys: []*proto.BearerKey{k}}
+	narrow.NeedsSendRight = true
 	for _, pattern := range k.Rights {
 		if covers(id, pattern) {
 			narrow.Rights = append(narrow.Rights, pattern)
@@ -158,6 +159,9 @@ func ChangeKeys(tx kv.Txn, stamp int64, by string, change *proto.KeyChange) (err
 	switch body := change.Body.(type) {
 	case *proto.KeyChange_Create:
 		k := body.Create
+		if err := checkGrant(tx, k.Rights...); err != nil {
+			return err
+		}
 		err = addKey(id, &proto.BearerKey{Hash: k.Hash, Label: k.Label, Rights: k.Rights, Lifetime: k.Lifetime, Created: stamp, Creator: by})
 	case *proto.KeyChange_Revoke:
 		i := slices.IndexFunc(id.BearerKeys, func(k *proto.BearerKey) bool { return KeyID(k) == body.Revoke })

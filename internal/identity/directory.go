@@ -2,6 +2,7 @@ package identity
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"iter"
 	"math"
@@ -98,6 +99,7 @@ func SetRevision(tx kv.Txn, revision uint64) { kv.SetNumber(tx, lastRevision, re
 // Change stores an identity as the next revision.
 func Change(tx kv.Txn, id *proto.Identity) {
 	id.Revision = Revision(tx) + 1
+	id.NeedsSendRight = ruleset.Has(tx, 2)
 	Mirror(tx, id)
 	SetRevision(tx, id.Revision)
 }
@@ -124,7 +126,7 @@ func CheckVoucher(v *proto.Voucher) error {
 // CreateToken records the hubs' half of a token. A token for a name that exists gives it a new key,
 // and new rights only if the token lists some.
 func CreateToken(tx kv.Txn, stamp int64, v *proto.Voucher) error {
-	if err := CheckVoucher(v); err != nil {
+	if err := cmp.Or(CheckVoucher(v), checkGrant(tx, v.Rights...)); err != nil {
 		return err
 	}
 	old := Find(tx, v.Name)
@@ -141,7 +143,7 @@ func CreateToken(tx kv.Txn, stamp int64, v *proto.Voucher) error {
 		Expires: stamp + min(v.Lifetime, math.MaxInt64-stamp), Replaces: old.GetRevision(),
 	}
 	if v.Role == proto.Role_ROLE_USER && len(v.Rights) == 0 {
-		stored.Rights = DefaultRights()
+		stored.Rights = DefaultRights(tx)
 		if old != nil && ruleset.Has(tx, 2) {
 			stored.Rights = old.Rights // they cannot go stale, since any change to the identity voids the token
 		}

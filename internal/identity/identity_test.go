@@ -45,7 +45,7 @@ func TestPatternsMatchAsARegularExpressionWould(t *testing.T) {
 }
 
 func TestARightIsForOneService(t *testing.T) {
-	user := &proto.Identity{Name: "robot", Role: proto.Role_ROLE_USER, Rights: DefaultRights()}
+	user := &proto.Identity{Name: "robot", Role: proto.Role_ROLE_USER, Rights: DefaultRights(new(kv.Memory))}
 	if err := Allow(user, Lock, "lift/3"); err != nil {
 		t.Error(err)
 	}

@@ -9,13 +9,19 @@ import (
 // epochKey holds the revision at the latest restore. Every identity that the hubs know has a higher one.
 var epochKey = kv.Table("identity/epoch")
 
+// LostAfter describes the revisions that a backup lacks. Call it before anything in the backup's state is changed.
+func LostAfter(backup kv.Reader) *proto.LostRevisions {
+	return &proto.LostRevisions{After: Revision(backup), Proved: GivesProofs(backup)}
+}
+
 // Restore is for a directory that has come from a backup, at the time stamp. It revokes every hub, suspends every
 // admin but the one named, and voids the unused tokens, which may have been spent since. Stations may have copies
-// from after the backup, so each identity gets a revision above any of those. Proved says that all such copies have
-// a proof. It returns the identities that are left, the hubs, and the number of tokens.
-func Restore(tx kv.Txn, stamp int64, admin string, proved bool) (left []*proto.Identity, hubs []string, voided int) {
+// from after the backup, so each identity gets a revision above any of those. Lost comes from [LostAfter].
+// It returns the identities that are left, the hubs, and the number of tokens.
+func Restore(tx kv.Txn, stamp int64, admin string, lost *proto.LostRevisions) (left []*proto.Identity, hubs []string, voided int) {
 	epoch := max(Revision(tx), uint64(stamp))
-	kv.Save(tx, lostRevisions.Number(epoch), &proto.LostRevisions{After: Revision(tx), Epoch: epoch, Proved: proved})
+	lost.Epoch = epoch
+	kv.Save(tx, lostRevisions.Number(epoch), lost)
 	kv.SetNumber(tx, epochKey, epoch)
 	SetRevision(tx, epoch)
 	for id := range All(tx) {

@@ -2,12 +2,15 @@
 package identity
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/names"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/ruleset"
 )
 
 // The services that a right can name.
@@ -16,14 +19,24 @@ const (
 	Group   = "group"
 	Auction = "auction"
 	Agent   = "agent"
+	// Send has the names of identities for its patterns: those whose inboxes may be written to.
+	Send = "send"
 	// Metrics has the names of hubs and stations for its patterns.
 	Metrics = "metrics"
 )
 
+var services = []string{Lock, Group, Auction, Agent, Send, Metrics}
+
 const maxRights = 256
 
 // DefaultRights are those of a user whose token lists none.
-func DefaultRights() []string { return []string{Lock + ":*", Group + ":*", Auction + ":*"} }
+func DefaultRights(r kv.Reader) []string {
+	rights := []string{Lock + ":*", Group + ":*", Auction + ":*"}
+	if ruleset.Has(r, 2) {
+		rights = append(rights, sendToAnyone)
+	}
+	return rights
+}
 
 // CheckRights returns an error unless each right is SERVICE:PATTERN.
 func CheckRights(rights []string) error {
@@ -32,14 +45,33 @@ func CheckRights(rights []string) error {
 	}
 	for _, right := range rights {
 		service, pattern, ok := strings.Cut(right, ":")
-		if !ok || !slices.Contains([]string{Lock, Group, Auction, Agent, Metrics}, service) {
-			return fault.Invalid.Errorf("%q is not a right; write lock:, group:, auction:, agent: or metrics: and then a pattern, as in lock:lift/*", right)
+		if !ok || !slices.Contains(services, service) {
+			return fault.Invalid.Errorf("%q is not a right; write lock:, group:, auction:, agent:, send: or metrics: and then a pattern, as in lock:lift/*", right)
 		}
 		if err := names.Check(service, pattern); err != nil {
 			return fault.Invalid.Errorf("in the right %q, %w", right, err)
 		}
 	}
 	return nil
+}
+
+// secondRight finds the start of another right inside a pattern.
+var secondRight = regexp.MustCompile(`[,;\s](` + strings.Join(services, "|") + `):`)
+
+// checkGrant is CheckRights for rights that are being given. Those that exist already are judged less strictly,
+// so that they can still be taken away.
+func checkGrant(r kv.Reader, rights ...string) error {
+	for _, right := range rights {
+		if strings.HasPrefix(right, Send+":") {
+			if err := ruleset.Require(r, 2, "the right "+right); err != nil {
+				return err
+			}
+		}
+		if ruleset.Has(r, 2) && secondRight.MatchString(right) {
+			return fault.Invalid.Errorf("%q looks like two rights in one; give each by itself, as in --allow 'lock:*' --allow 'group:*'", right)
+		}
+	}
+	return CheckRights(rights)
 }
 
 // Allow returns an error unless id may use the named thing of a service.

@@ -30,7 +30,7 @@ func lostEra(t *testing.T, rules uint32, first *proto.Identity, changes ...func(
 		Prove(hubs, id)
 		seen = append(seen, id)
 	}
-	Restore(restored, 1000, "admin", GivesProofs(restored))
+	Restore(restored, 1000, "admin", LostAfter(restored))
 	return restored, seen
 }
 
@@ -70,7 +70,7 @@ func TestALateCopyDoesNotUndoWhatAnAdminGaveAfterTheRestore(t *testing.T) {
 
 func TestACopyHoldsAcrossTwoRestores(t *testing.T) {
 	r, seen := lostEra(t, 2, robot("lock:*"), revoke)
-	Restore(r, 2000, "admin", true)
+	Restore(r, 2000, "admin", LostAfter(r))
 	if after, epoch := LostSince(r, seen[0].Revision); after >= seen[0].Revision || epoch != 2000 {
 		t.Errorf("the station is asked for the revisions from %d to %d", after, epoch)
 	}

@@ -1088,8 +1088,10 @@ type GroupQuery struct {
 	// Set by the station.
 	Reader string `protobuf:"bytes,1,opt,name=reader,proto3" json:"reader,omitempty"`
 	// Whose members. If it is empty, the query is for groups.
-	Group         string `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
-	After         string `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	Group string `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
+	After string `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	// Set by the station for an admin, who is shown every group.
+	Every         bool `protobuf:"varint,60,opt,name=every,proto3" json:"every,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1143,6 +1145,13 @@ func (x *GroupQuery) GetAfter() string {
 		return x.After
 	}
 	return ""
+}
+
+func (x *GroupQuery) GetEvery() bool {
+	if x != nil {
+		return x.Every
+	}
+	return false
 }
 
 type GroupListing struct {
@@ -1305,6 +1314,7 @@ type GroupFrame struct {
 	//	*GroupFrame_Watch_
 	//	*GroupFrame_Unwatch
 	//	*GroupFrame_Clock
+	//	*GroupFrame_Passed
 	Body          isGroupFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1491,6 +1501,15 @@ func (x *GroupFrame) GetClock() int64 {
 	return 0
 }
 
+func (x *GroupFrame) GetPassed() *GroupCursor {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Passed); ok {
+			return x.Passed
+		}
+	}
+	return nil
+}
+
 type isGroupFrame_Body interface {
 	isGroupFrame_Body()
 }
@@ -1564,6 +1583,11 @@ type GroupFrame_Clock struct {
 	Clock int64 `protobuf:"varint,16,opt,name=clock,proto3,oneof"`
 }
 
+type GroupFrame_Passed struct {
+	// A call: the reader of an inbox has been sent all that comes before this cursor.
+	Passed *GroupCursor `protobuf:"bytes,60,opt,name=passed,proto3,oneof"`
+}
+
 func (*GroupFrame_Change) isGroupFrame_Body() {}
 
 func (*GroupFrame_Send) isGroupFrame_Body() {}
@@ -1596,6 +1620,8 @@ func (*GroupFrame_Unwatch) isGroupFrame_Body() {}
 
 func (*GroupFrame_Clock) isGroupFrame_Body() {}
 
+func (*GroupFrame_Passed) isGroupFrame_Body() {}
+
 type GroupCommand struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Body:
@@ -1605,6 +1631,7 @@ type GroupCommand struct {
 	//	*GroupCommand_Mark
 	//	*GroupCommand_Provide
 	//	*GroupCommand_Trim
+	//	*GroupCommand_Passed
 	Body          isGroupCommand_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1692,6 +1719,15 @@ func (x *GroupCommand) GetTrim() bool {
 	return false
 }
 
+func (x *GroupCommand) GetPassed() *GroupCursor {
+	if x != nil {
+		if x, ok := x.Body.(*GroupCommand_Passed); ok {
+			return x.Passed
+		}
+	}
+	return nil
+}
+
 type isGroupCommand_Body interface {
 	isGroupCommand_Body()
 }
@@ -1718,6 +1754,11 @@ type GroupCommand_Trim struct {
 	Trim bool `protobuf:"varint,5,opt,name=trim,proto3,oneof"`
 }
 
+type GroupCommand_Passed struct {
+	// Notes how far an inbox has been read.
+	Passed *GroupCursor `protobuf:"bytes,60,opt,name=passed,proto3,oneof"`
+}
+
 func (*GroupCommand_Change) isGroupCommand_Body() {}
 
 func (*GroupCommand_Send) isGroupCommand_Body() {}
@@ -1727,6 +1768,8 @@ func (*GroupCommand_Mark) isGroupCommand_Body() {}
 func (*GroupCommand_Provide) isGroupCommand_Body() {}
 
 func (*GroupCommand_Trim) isGroupCommand_Body() {}
+
+func (*GroupCommand_Passed) isGroupCommand_Body() {}
 
 // GroupRecord is a group as the hubs store it.
 type GroupRecord struct {
@@ -1743,7 +1786,9 @@ type GroupRecord struct {
 	Bytes     uint64          `protobuf:"varint,8,opt,name=bytes,proto3" json:"bytes,omitempty"`
 	Retention *GroupRetention `protobuf:"bytes,9,opt,name=retention,proto3" json:"retention,omitempty"`
 	// When it is next to be trimmed, or 0.
-	Due           int64 `protobuf:"varint,10,opt,name=due,proto3" json:"due,omitempty"`
+	Due int64 `protobuf:"varint,10,opt,name=due,proto3" json:"due,omitempty"`
+	// In an inbox, the newest entry that its reader is known to have passed.
+	Read          uint64 `protobuf:"varint,60,opt,name=read,proto3" json:"read,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1848,6 +1893,13 @@ func (x *GroupRecord) GetDue() int64 {
 	return 0
 }
 
+func (x *GroupRecord) GetRead() uint64 {
+	if x != nil {
+		return x.Read
+	}
+	return 0
+}
+
 // GroupKey is the hubs' memory of an idempotency key.
 type GroupKey struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1911,9 +1963,11 @@ func (x *GroupKey) GetDigest() []byte {
 
 // GroupMember is an identity that is invited, is a member, or was one.
 type GroupMember struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Spans         []*GroupMember_Span    `protobuf:"bytes,1,rep,name=spans,proto3" json:"spans,omitempty"`
-	Invited       bool                   `protobuf:"varint,2,opt,name=invited,proto3" json:"invited,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Spans   []*GroupMember_Span    `protobuf:"bytes,1,rep,name=spans,proto3" json:"spans,omitempty"`
+	Invited bool                   `protobuf:"varint,2,opt,name=invited,proto3" json:"invited,omitempty"`
+	// The owner has removed it, and not invited it since. It cannot join, even if the group is open.
+	Removed       bool `protobuf:"varint,60,opt,name=removed,proto3" json:"removed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1962,6 +2016,149 @@ func (x *GroupMember) GetInvited() bool {
 	return false
 }
 
+func (x *GroupMember) GetRemoved() bool {
+	if x != nil {
+		return x.Removed
+	}
+	return false
+}
+
+// GroupShare is what one sender has put into an inbox, and may be unread.
+type GroupShare struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Parts         []*GroupShare_Part     `protobuf:"bytes,1,rep,name=parts,proto3" json:"parts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupShare) Reset() {
+	*x = GroupShare{}
+	mi := &file_baton_group_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupShare) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupShare) ProtoMessage() {}
+
+func (x *GroupShare) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupShare.ProtoReflect.Descriptor instead.
+func (*GroupShare) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *GroupShare) GetParts() []*GroupShare_Part {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
+// GroupOrder is what an admin does to a group that it need not own.
+type GroupOrder struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Group string                 `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
+	// Types that are valid to be assigned to Body:
+	//
+	//	*GroupOrder_Delete
+	//	*GroupOrder_NewOwner
+	Body          isGroupOrder_Body `protobuf_oneof:"body"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupOrder) Reset() {
+	*x = GroupOrder{}
+	mi := &file_baton_group_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupOrder) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupOrder) ProtoMessage() {}
+
+func (x *GroupOrder) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupOrder.ProtoReflect.Descriptor instead.
+func (*GroupOrder) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *GroupOrder) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *GroupOrder) GetBody() isGroupOrder_Body {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *GroupOrder) GetDelete() *GroupChange_Delete {
+	if x != nil {
+		if x, ok := x.Body.(*GroupOrder_Delete); ok {
+			return x.Delete
+		}
+	}
+	return nil
+}
+
+func (x *GroupOrder) GetNewOwner() string {
+	if x != nil {
+		if x, ok := x.Body.(*GroupOrder_NewOwner); ok {
+			return x.NewOwner
+		}
+	}
+	return ""
+}
+
+type isGroupOrder_Body interface {
+	isGroupOrder_Body()
+}
+
+type GroupOrder_Delete struct {
+	Delete *GroupChange_Delete `protobuf:"bytes,2,opt,name=delete,proto3,oneof"`
+}
+
+type GroupOrder_NewOwner struct {
+	NewOwner string `protobuf:"bytes,3,opt,name=new_owner,json=newOwner,proto3,oneof"`
+}
+
+func (*GroupOrder_Delete) isGroupOrder_Body() {}
+
+func (*GroupOrder_NewOwner) isGroupOrder_Body() {}
+
 // GroupStream is the hubs' memory of an origin.
 type GroupStream struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1982,7 +2179,7 @@ type GroupStream struct {
 
 func (x *GroupStream) Reset() {
 	*x = GroupStream{}
-	mi := &file_baton_group_proto_msgTypes[18]
+	mi := &file_baton_group_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1994,7 +2191,7 @@ func (x *GroupStream) String() string {
 func (*GroupStream) ProtoMessage() {}
 
 func (x *GroupStream) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[18]
+	mi := &file_baton_group_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2007,7 +2204,7 @@ func (x *GroupStream) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupStream.ProtoReflect.Descriptor instead.
 func (*GroupStream) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{18}
+	return file_baton_group_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GroupStream) GetIncarnation() uint64 {
@@ -2063,7 +2260,7 @@ type GroupChange_Create struct {
 
 func (x *GroupChange_Create) Reset() {
 	*x = GroupChange_Create{}
-	mi := &file_baton_group_proto_msgTypes[19]
+	mi := &file_baton_group_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2075,7 +2272,7 @@ func (x *GroupChange_Create) String() string {
 func (*GroupChange_Create) ProtoMessage() {}
 
 func (x *GroupChange_Create) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[19]
+	mi := &file_baton_group_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2121,7 +2318,7 @@ type GroupChange_Invite struct {
 
 func (x *GroupChange_Invite) Reset() {
 	*x = GroupChange_Invite{}
-	mi := &file_baton_group_proto_msgTypes[20]
+	mi := &file_baton_group_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2133,7 +2330,7 @@ func (x *GroupChange_Invite) String() string {
 func (*GroupChange_Invite) ProtoMessage() {}
 
 func (x *GroupChange_Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[20]
+	mi := &file_baton_group_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2164,7 +2361,7 @@ type GroupChange_Join struct {
 
 func (x *GroupChange_Join) Reset() {
 	*x = GroupChange_Join{}
-	mi := &file_baton_group_proto_msgTypes[21]
+	mi := &file_baton_group_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2176,7 +2373,7 @@ func (x *GroupChange_Join) String() string {
 func (*GroupChange_Join) ProtoMessage() {}
 
 func (x *GroupChange_Join) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[21]
+	mi := &file_baton_group_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2200,7 +2397,7 @@ type GroupChange_Leave struct {
 
 func (x *GroupChange_Leave) Reset() {
 	*x = GroupChange_Leave{}
-	mi := &file_baton_group_proto_msgTypes[22]
+	mi := &file_baton_group_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2212,7 +2409,7 @@ func (x *GroupChange_Leave) String() string {
 func (*GroupChange_Leave) ProtoMessage() {}
 
 func (x *GroupChange_Leave) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[22]
+	mi := &file_baton_group_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2236,7 +2433,7 @@ type GroupChange_Delete struct {
 
 func (x *GroupChange_Delete) Reset() {
 	*x = GroupChange_Delete{}
-	mi := &file_baton_group_proto_msgTypes[23]
+	mi := &file_baton_group_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2248,7 +2445,7 @@ func (x *GroupChange_Delete) String() string {
 func (*GroupChange_Delete) ProtoMessage() {}
 
 func (x *GroupChange_Delete) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[23]
+	mi := &file_baton_group_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2276,7 +2473,7 @@ type GroupListing_Group struct {
 
 func (x *GroupListing_Group) Reset() {
 	*x = GroupListing_Group{}
-	mi := &file_baton_group_proto_msgTypes[24]
+	mi := &file_baton_group_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2288,7 +2485,7 @@ func (x *GroupListing_Group) String() string {
 func (*GroupListing_Group) ProtoMessage() {}
 
 func (x *GroupListing_Group) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[24]
+	mi := &file_baton_group_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2346,7 +2543,7 @@ type GroupListing_Member struct {
 
 func (x *GroupListing_Member) Reset() {
 	*x = GroupListing_Member{}
-	mi := &file_baton_group_proto_msgTypes[25]
+	mi := &file_baton_group_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2358,7 +2555,7 @@ func (x *GroupListing_Member) String() string {
 func (*GroupListing_Member) ProtoMessage() {}
 
 func (x *GroupListing_Member) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[25]
+	mi := &file_baton_group_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2413,7 +2610,7 @@ type GroupFrame_Read struct {
 
 func (x *GroupFrame_Read) Reset() {
 	*x = GroupFrame_Read{}
-	mi := &file_baton_group_proto_msgTypes[26]
+	mi := &file_baton_group_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2425,7 +2622,7 @@ func (x *GroupFrame_Read) String() string {
 func (*GroupFrame_Read) ProtoMessage() {}
 
 func (x *GroupFrame_Read) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[26]
+	mi := &file_baton_group_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2466,7 +2663,7 @@ type GroupFrame_Credit struct {
 
 func (x *GroupFrame_Credit) Reset() {
 	*x = GroupFrame_Credit{}
-	mi := &file_baton_group_proto_msgTypes[27]
+	mi := &file_baton_group_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2478,7 +2675,7 @@ func (x *GroupFrame_Credit) String() string {
 func (*GroupFrame_Credit) ProtoMessage() {}
 
 func (x *GroupFrame_Credit) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[27]
+	mi := &file_baton_group_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2522,7 +2719,7 @@ type GroupFrame_Page struct {
 
 func (x *GroupFrame_Page) Reset() {
 	*x = GroupFrame_Page{}
-	mi := &file_baton_group_proto_msgTypes[28]
+	mi := &file_baton_group_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2534,7 +2731,7 @@ func (x *GroupFrame_Page) String() string {
 func (*GroupFrame_Page) ProtoMessage() {}
 
 func (x *GroupFrame_Page) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[28]
+	mi := &file_baton_group_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2589,7 +2786,7 @@ type GroupFrame_Watch struct {
 
 func (x *GroupFrame_Watch) Reset() {
 	*x = GroupFrame_Watch{}
-	mi := &file_baton_group_proto_msgTypes[29]
+	mi := &file_baton_group_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2601,7 +2798,7 @@ func (x *GroupFrame_Watch) String() string {
 func (*GroupFrame_Watch) ProtoMessage() {}
 
 func (x *GroupFrame_Watch) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[29]
+	mi := &file_baton_group_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2643,7 +2840,7 @@ type GroupMember_Span struct {
 
 func (x *GroupMember_Span) Reset() {
 	*x = GroupMember_Span{}
-	mi := &file_baton_group_proto_msgTypes[30]
+	mi := &file_baton_group_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2655,7 +2852,7 @@ func (x *GroupMember_Span) String() string {
 func (*GroupMember_Span) ProtoMessage() {}
 
 func (x *GroupMember_Span) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[30]
+	mi := &file_baton_group_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2688,6 +2885,67 @@ func (x *GroupMember_Span) GetLeft() uint64 {
 func (x *GroupMember_Span) GetLeftTime() int64 {
 	if x != nil {
 		return x.LeftTime
+	}
+	return 0
+}
+
+// Part is some of those entries, up to the one numbered last. It counts until all of it is read.
+type GroupShare_Part struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Last          uint64                 `protobuf:"varint,1,opt,name=last,proto3" json:"last,omitempty"`
+	Count         uint64                 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	Bytes         uint64                 `protobuf:"varint,3,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupShare_Part) Reset() {
+	*x = GroupShare_Part{}
+	mi := &file_baton_group_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupShare_Part) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupShare_Part) ProtoMessage() {}
+
+func (x *GroupShare_Part) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupShare_Part.ProtoReflect.Descriptor instead.
+func (*GroupShare_Part) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{18, 0}
+}
+
+func (x *GroupShare_Part) GetLast() uint64 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
+func (x *GroupShare_Part) GetCount() uint64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *GroupShare_Part) GetBytes() uint64 {
+	if x != nil {
+		return x.Bytes
 	}
 	return 0
 }
@@ -2798,12 +3056,13 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x06cursor\x18\x02 \x01(\v2\x12.baton.GroupCursorR\x06cursor\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x03 \x01(\x04R\n" +
-	"generation\"P\n" +
+	"generation\"f\n" +
 	"\n" +
 	"GroupQuery\x12\x16\n" +
 	"\x06reader\x18\x01 \x01(\tR\x06reader\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x14\n" +
-	"\x05after\x18\x03 \x01(\tR\x05after\"\xee\x02\n" +
+	"\x05after\x18\x03 \x01(\tR\x05after\x12\x14\n" +
+	"\x05every\x18< \x01(\bR\x05every\"\xee\x02\n" +
 	"\fGroupListing\x121\n" +
 	"\x06groups\x18\x01 \x03(\v2\x19.baton.GroupListing.GroupR\x06groups\x124\n" +
 	"\amembers\x18\x02 \x03(\v2\x1a.baton.GroupListing.MemberR\amembers\x12\x12\n" +
@@ -2824,7 +3083,7 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x04next\x18\x02 \x01(\x04R\x04next\x12\x12\n" +
 	"\x04last\x18\x03 \x01(\x04R\x04last\x12\x14\n" +
 	"\x05first\x18\x04 \x01(\x04R\x05first\x12\x18\n" +
-	"\avisible\x18\x05 \x01(\x04R\avisible\"\xee\a\n" +
+	"\avisible\x18\x05 \x01(\x04R\avisible\"\x9c\b\n" +
 	"\n" +
 	"GroupFrame\x12,\n" +
 	"\x06change\x18\x01 \x01(\v2\x12.baton.GroupChangeH\x00R\x06change\x12&\n" +
@@ -2843,7 +3102,8 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05watch\x18\n" +
 	" \x01(\v2\x17.baton.GroupFrame.WatchH\x00R\x05watch\x12\x1a\n" +
 	"\aunwatch\x18\v \x01(\x04H\x00R\aunwatch\x12\x16\n" +
-	"\x05clock\x18\x10 \x01(\x03H\x00R\x05clock\x1aB\n" +
+	"\x05clock\x18\x10 \x01(\x03H\x00R\x05clock\x12,\n" +
+	"\x06passed\x18< \x01(\v2\x12.baton.GroupCursorH\x00R\x06passed\x1aB\n" +
 	"\x04Read\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12*\n" +
 	"\x06cursor\x18\x02 \x01(\v2\x12.baton.GroupCursorR\x06cursor\x1a.\n" +
@@ -2858,14 +3118,15 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05Watch\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\x04R\x04nextB\x06\n" +
-	"\x04body\"\xda\x01\n" +
+	"\x04body\"\x88\x02\n" +
 	"\fGroupCommand\x12,\n" +
 	"\x06change\x18\x01 \x01(\v2\x12.baton.GroupChangeH\x00R\x06change\x12&\n" +
 	"\x04send\x18\x02 \x01(\v2\x10.baton.GroupSendH\x00R\x04send\x12&\n" +
 	"\x04mark\x18\x03 \x01(\v2\x10.baton.GroupMarkH\x00R\x04mark\x12.\n" +
 	"\aprovide\x18\x04 \x01(\v2\x12.baton.GroupCursorH\x00R\aprovide\x12\x14\n" +
-	"\x04trim\x18\x05 \x01(\bH\x00R\x04trimB\x06\n" +
-	"\x04body\"\x8a\x02\n" +
+	"\x04trim\x18\x05 \x01(\bH\x00R\x04trim\x12,\n" +
+	"\x06passed\x18< \x01(\v2\x12.baton.GroupCursorH\x00R\x06passedB\x06\n" +
+	"\x04body\"\x9e\x02\n" +
 	"\vGroupRecord\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
@@ -2877,18 +3138,33 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05bytes\x18\b \x01(\x04R\x05bytes\x123\n" +
 	"\tretention\x18\t \x01(\v2\x15.baton.GroupRetentionR\tretention\x12\x10\n" +
 	"\x03due\x18\n" +
-	" \x01(\x03R\x03due\"H\n" +
+	" \x01(\x03R\x03due\x12\x12\n" +
+	"\x04read\x18< \x01(\x04R\x04read\"H\n" +
 	"\bGroupKey\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x16\n" +
-	"\x06digest\x18\x03 \x01(\fR\x06digest\"\xa7\x01\n" +
+	"\x06digest\x18\x03 \x01(\fR\x06digest\"\xc1\x01\n" +
 	"\vGroupMember\x12-\n" +
 	"\x05spans\x18\x01 \x03(\v2\x17.baton.GroupMember.SpanR\x05spans\x12\x18\n" +
-	"\ainvited\x18\x02 \x01(\bR\ainvited\x1aO\n" +
+	"\ainvited\x18\x02 \x01(\bR\ainvited\x12\x18\n" +
+	"\aremoved\x18< \x01(\bR\aremoved\x1aO\n" +
 	"\x04Span\x12\x16\n" +
 	"\x06joined\x18\x01 \x01(\x04R\x06joined\x12\x12\n" +
 	"\x04left\x18\x02 \x01(\x04R\x04left\x12\x1b\n" +
-	"\tleft_time\x18\x03 \x01(\x03R\bleftTime\"\xc0\x01\n" +
+	"\tleft_time\x18\x03 \x01(\x03R\bleftTime\"\x82\x01\n" +
+	"\n" +
+	"GroupShare\x12,\n" +
+	"\x05parts\x18\x01 \x03(\v2\x16.baton.GroupShare.PartR\x05parts\x1aF\n" +
+	"\x04Part\x12\x12\n" +
+	"\x04last\x18\x01 \x01(\x04R\x04last\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x04R\x05count\x12\x14\n" +
+	"\x05bytes\x18\x03 \x01(\x04R\x05bytes\"~\n" +
+	"\n" +
+	"GroupOrder\x12\x14\n" +
+	"\x05group\x18\x01 \x01(\tR\x05group\x123\n" +
+	"\x06delete\x18\x02 \x01(\v2\x19.baton.GroupChange.DeleteH\x00R\x06delete\x12\x1d\n" +
+	"\tnew_owner\x18\x03 \x01(\tH\x00R\bnewOwnerB\x06\n" +
+	"\x04body\"\xc0\x01\n" +
 	"\vGroupStream\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x12\n" +
@@ -2910,7 +3186,7 @@ func file_baton_group_proto_rawDescGZIP() []byte {
 }
 
 var file_baton_group_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_baton_group_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_baton_group_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_baton_group_proto_goTypes = []any{
 	(GroupBlock_Kind)(0),        // 0: baton.GroupBlock.Kind
 	(*GroupBlock)(nil),          // 1: baton.GroupBlock
@@ -2931,71 +3207,78 @@ var file_baton_group_proto_goTypes = []any{
 	(*GroupRecord)(nil),         // 16: baton.GroupRecord
 	(*GroupKey)(nil),            // 17: baton.GroupKey
 	(*GroupMember)(nil),         // 18: baton.GroupMember
-	(*GroupStream)(nil),         // 19: baton.GroupStream
-	(*GroupChange_Create)(nil),  // 20: baton.GroupChange.Create
-	(*GroupChange_Invite)(nil),  // 21: baton.GroupChange.Invite
-	(*GroupChange_Join)(nil),    // 22: baton.GroupChange.Join
-	(*GroupChange_Leave)(nil),   // 23: baton.GroupChange.Leave
-	(*GroupChange_Delete)(nil),  // 24: baton.GroupChange.Delete
-	(*GroupListing_Group)(nil),  // 25: baton.GroupListing.Group
-	(*GroupListing_Member)(nil), // 26: baton.GroupListing.Member
-	(*GroupFrame_Read)(nil),     // 27: baton.GroupFrame.Read
-	(*GroupFrame_Credit)(nil),   // 28: baton.GroupFrame.Credit
-	(*GroupFrame_Page)(nil),     // 29: baton.GroupFrame.Page
-	(*GroupFrame_Watch)(nil),    // 30: baton.GroupFrame.Watch
-	(*GroupMember_Span)(nil),    // 31: baton.GroupMember.Span
-	(*Error)(nil),               // 32: baton.Error
+	(*GroupShare)(nil),          // 19: baton.GroupShare
+	(*GroupOrder)(nil),          // 20: baton.GroupOrder
+	(*GroupStream)(nil),         // 21: baton.GroupStream
+	(*GroupChange_Create)(nil),  // 22: baton.GroupChange.Create
+	(*GroupChange_Invite)(nil),  // 23: baton.GroupChange.Invite
+	(*GroupChange_Join)(nil),    // 24: baton.GroupChange.Join
+	(*GroupChange_Leave)(nil),   // 25: baton.GroupChange.Leave
+	(*GroupChange_Delete)(nil),  // 26: baton.GroupChange.Delete
+	(*GroupListing_Group)(nil),  // 27: baton.GroupListing.Group
+	(*GroupListing_Member)(nil), // 28: baton.GroupListing.Member
+	(*GroupFrame_Read)(nil),     // 29: baton.GroupFrame.Read
+	(*GroupFrame_Credit)(nil),   // 30: baton.GroupFrame.Credit
+	(*GroupFrame_Page)(nil),     // 31: baton.GroupFrame.Page
+	(*GroupFrame_Watch)(nil),    // 32: baton.GroupFrame.Watch
+	(*GroupMember_Span)(nil),    // 33: baton.GroupMember.Span
+	(*GroupShare_Part)(nil),     // 34: baton.GroupShare.Part
+	(*Error)(nil),               // 35: baton.Error
 }
 var file_baton_group_proto_depIdxs = []int32{
 	0,  // 0: baton.GroupBlock.kind:type_name -> baton.GroupBlock.Kind
-	32, // 1: baton.GroupOutcome.refusal:type_name -> baton.Error
+	35, // 1: baton.GroupOutcome.refusal:type_name -> baton.Error
 	2,  // 2: baton.GroupSend.origin:type_name -> baton.GroupOrigin
-	32, // 3: baton.GroupSend.refusal:type_name -> baton.Error
+	35, // 3: baton.GroupSend.refusal:type_name -> baton.Error
 	5,  // 4: baton.GroupSend.after:type_name -> baton.GroupPlace
 	3,  // 5: baton.GroupSent.outcomes:type_name -> baton.GroupOutcome
-	32, // 6: baton.GroupSent.error:type_name -> baton.Error
-	32, // 7: baton.GroupSent.unstored:type_name -> baton.Error
+	35, // 6: baton.GroupSent.error:type_name -> baton.Error
+	35, // 7: baton.GroupSent.unstored:type_name -> baton.Error
 	2,  // 8: baton.GroupSent.origin:type_name -> baton.GroupOrigin
 	2,  // 9: baton.GroupChange.origin:type_name -> baton.GroupOrigin
-	20, // 10: baton.GroupChange.create:type_name -> baton.GroupChange.Create
-	21, // 11: baton.GroupChange.invite:type_name -> baton.GroupChange.Invite
-	22, // 12: baton.GroupChange.join:type_name -> baton.GroupChange.Join
-	23, // 13: baton.GroupChange.leave:type_name -> baton.GroupChange.Leave
-	24, // 14: baton.GroupChange.delete:type_name -> baton.GroupChange.Delete
+	22, // 10: baton.GroupChange.create:type_name -> baton.GroupChange.Create
+	23, // 11: baton.GroupChange.invite:type_name -> baton.GroupChange.Invite
+	24, // 12: baton.GroupChange.join:type_name -> baton.GroupChange.Join
+	25, // 13: baton.GroupChange.leave:type_name -> baton.GroupChange.Leave
+	26, // 14: baton.GroupChange.delete:type_name -> baton.GroupChange.Delete
 	9,  // 15: baton.GroupMark.cursor:type_name -> baton.GroupCursor
-	25, // 16: baton.GroupListing.groups:type_name -> baton.GroupListing.Group
-	26, // 17: baton.GroupListing.members:type_name -> baton.GroupListing.Member
+	27, // 16: baton.GroupListing.groups:type_name -> baton.GroupListing.Group
+	28, // 17: baton.GroupListing.members:type_name -> baton.GroupListing.Member
 	8,  // 18: baton.GroupFrame.change:type_name -> baton.GroupChange
 	4,  // 19: baton.GroupFrame.send:type_name -> baton.GroupSend
 	6,  // 20: baton.GroupFrame.sent:type_name -> baton.GroupSent
-	29, // 21: baton.GroupFrame.page:type_name -> baton.GroupFrame.Page
+	31, // 21: baton.GroupFrame.page:type_name -> baton.GroupFrame.Page
 	10, // 22: baton.GroupFrame.mark:type_name -> baton.GroupMark
 	11, // 23: baton.GroupFrame.query:type_name -> baton.GroupQuery
 	12, // 24: baton.GroupFrame.listing:type_name -> baton.GroupListing
 	12, // 25: baton.GroupFrame.presence:type_name -> baton.GroupListing
-	27, // 26: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
-	28, // 27: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
+	29, // 26: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
+	30, // 27: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
 	9,  // 28: baton.GroupFrame.open:type_name -> baton.GroupCursor
 	9,  // 29: baton.GroupFrame.fetch:type_name -> baton.GroupCursor
-	30, // 30: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
-	8,  // 31: baton.GroupCommand.change:type_name -> baton.GroupChange
-	4,  // 32: baton.GroupCommand.send:type_name -> baton.GroupSend
-	10, // 33: baton.GroupCommand.mark:type_name -> baton.GroupMark
-	9,  // 34: baton.GroupCommand.provide:type_name -> baton.GroupCursor
-	7,  // 35: baton.GroupRecord.retention:type_name -> baton.GroupRetention
-	31, // 36: baton.GroupMember.spans:type_name -> baton.GroupMember.Span
-	3,  // 37: baton.GroupStream.outcomes:type_name -> baton.GroupOutcome
-	7,  // 38: baton.GroupChange.Create.retention:type_name -> baton.GroupRetention
-	16, // 39: baton.GroupListing.Group.record:type_name -> baton.GroupRecord
-	9,  // 40: baton.GroupFrame.Read.cursor:type_name -> baton.GroupCursor
-	13, // 41: baton.GroupFrame.Page.start:type_name -> baton.GroupStart
-	1,  // 42: baton.GroupFrame.Page.blocks:type_name -> baton.GroupBlock
-	32, // 43: baton.GroupFrame.Page.error:type_name -> baton.Error
-	44, // [44:44] is the sub-list for method output_type
-	44, // [44:44] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	32, // 30: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
+	9,  // 31: baton.GroupFrame.passed:type_name -> baton.GroupCursor
+	8,  // 32: baton.GroupCommand.change:type_name -> baton.GroupChange
+	4,  // 33: baton.GroupCommand.send:type_name -> baton.GroupSend
+	10, // 34: baton.GroupCommand.mark:type_name -> baton.GroupMark
+	9,  // 35: baton.GroupCommand.provide:type_name -> baton.GroupCursor
+	9,  // 36: baton.GroupCommand.passed:type_name -> baton.GroupCursor
+	7,  // 37: baton.GroupRecord.retention:type_name -> baton.GroupRetention
+	33, // 38: baton.GroupMember.spans:type_name -> baton.GroupMember.Span
+	34, // 39: baton.GroupShare.parts:type_name -> baton.GroupShare.Part
+	26, // 40: baton.GroupOrder.delete:type_name -> baton.GroupChange.Delete
+	3,  // 41: baton.GroupStream.outcomes:type_name -> baton.GroupOutcome
+	7,  // 42: baton.GroupChange.Create.retention:type_name -> baton.GroupRetention
+	16, // 43: baton.GroupListing.Group.record:type_name -> baton.GroupRecord
+	9,  // 44: baton.GroupFrame.Read.cursor:type_name -> baton.GroupCursor
+	13, // 45: baton.GroupFrame.Page.start:type_name -> baton.GroupStart
+	1,  // 46: baton.GroupFrame.Page.blocks:type_name -> baton.GroupBlock
+	35, // 47: baton.GroupFrame.Page.error:type_name -> baton.Error
+	48, // [48:48] is the sub-list for method output_type
+	48, // [48:48] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_baton_group_proto_init() }
@@ -3031,6 +3314,7 @@ func file_baton_group_proto_init() {
 		(*GroupFrame_Watch_)(nil),
 		(*GroupFrame_Unwatch)(nil),
 		(*GroupFrame_Clock)(nil),
+		(*GroupFrame_Passed)(nil),
 	}
 	file_baton_group_proto_msgTypes[14].OneofWrappers = []any{
 		(*GroupCommand_Change)(nil),
@@ -3038,6 +3322,11 @@ func file_baton_group_proto_init() {
 		(*GroupCommand_Mark)(nil),
 		(*GroupCommand_Provide)(nil),
 		(*GroupCommand_Trim)(nil),
+		(*GroupCommand_Passed)(nil),
+	}
+	file_baton_group_proto_msgTypes[19].OneofWrappers = []any{
+		(*GroupOrder_Delete)(nil),
+		(*GroupOrder_NewOwner)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -3045,7 +3334,7 @@ func file_baton_group_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_group_proto_rawDesc), len(file_baton_group_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   31,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -97,9 +97,11 @@ type Identity struct {
 	Suspended bool `protobuf:"varint,20,opt,name=suspended,proto3" json:"suspended,omitempty"`
 	// In a station's copy only: the authority's signature of the rest. With it the station can prove, after a
 	// restore, what the hubs had told it.
-	Proof         []byte `protobuf:"bytes,21,opt,name=proof,proto3" json:"proof,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Proof []byte `protobuf:"bytes,21,opt,name=proof,proto3" json:"proof,omitempty"`
+	// The rights were written under rules that have the right send:WHO. A station does not know the rules in force.
+	NeedsSendRight bool `protobuf:"varint,60,opt,name=needs_send_right,json=needsSendRight,proto3" json:"needs_send_right,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Identity) Reset() {
@@ -193,6 +195,13 @@ func (x *Identity) GetProof() []byte {
 		return x.Proof
 	}
 	return nil
+}
+
+func (x *Identity) GetNeedsSendRight() bool {
+	if x != nil {
+		return x.NeedsSendRight
+	}
+	return false
 }
 
 // LostRevisions are those that a restore skipped: the ones above after, up to the epoch.
@@ -1454,7 +1463,7 @@ var File_baton_identity_proto protoreflect.FileDescriptor
 
 const file_baton_identity_proto_rawDesc = "" +
 	"\n" +
-	"\x14baton/identity.proto\x12\x05baton\"\x86\x02\n" +
+	"\x14baton/identity.proto\x12\x05baton\"\xb0\x02\n" +
 	"\bIdentity\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\x04role\x18\x02 \x01(\x0e2\v.baton.RoleR\x04role\x12\x10\n" +
@@ -1465,7 +1474,8 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\vbearer_keys\x18\a \x03(\v2\x10.baton.BearerKeyR\n" +
 	"bearerKeys\x12\x1c\n" +
 	"\tsuspended\x18\x14 \x01(\bR\tsuspended\x12\x14\n" +
-	"\x05proof\x18\x15 \x01(\fR\x05proof\"S\n" +
+	"\x05proof\x18\x15 \x01(\fR\x05proof\x12(\n" +
+	"\x10needs_send_right\x18< \x01(\bR\x0eneedsSendRight\"S\n" +
 	"\rLostRevisions\x12\x14\n" +
 	"\x05after\x18\x01 \x01(\x04R\x05after\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x16\n" +

@@ -7,6 +7,7 @@ import (
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/group"
+	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/names"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/wire"
@@ -57,6 +58,7 @@ func (c *groupClient) Handle(f *proto.Frame) {
 	case *proto.GroupFrame_Query:
 		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
 			q := &proto.GroupQuery{Reader: c.identity().Name, Group: body.Query.Group, After: body.Query.After}
+			q.Every = identity.AllowAdmin(c.identity()) == nil
 			if len(q.Group) > names.MaxBytes || len(q.After) > names.MaxBytes {
 				return nil, fault.TooLarge.Errorf("a name in the query has more than %d bytes", names.MaxBytes)
 			}

@@ -25,6 +25,10 @@ type reader struct {
 	spent  chan struct{} // holds a token for each page that the client has not given credit for
 	stop   context.CancelFunc
 
+	// What the reader of an inbox has been sent since the hubs were last told.
+	passedCount uint64
+	passedCost  int
+
 	incarnation, unsent atomic.Uint64 // the cursor, for consoles
 }
 
@@ -136,11 +140,29 @@ func (r *reader) serveStay(ctx context.Context) error {
 			return err
 		}
 		r.cursor.Next = blocks[len(blocks)-1].Last + 1
+		r.notePassed(ctx, blocks)
 		if left {
 			r.cursor.Next = max(r.cursor.Next, start.Next)
 			return nil
 		}
 	}
+}
+
+// notePassed tells the hubs, now and then, how far an inbox has been read.
+func (r *reader) notePassed(ctx context.Context, blocks []*proto.GroupBlock) {
+	if !group.RefOf(r.cursor).IsInbox() {
+		return
+	}
+	for _, b := range blocks {
+		r.passedCount += b.Last + 1 - b.First
+		r.passedCost += group.Cost(b)
+	}
+	if r.passedCount < group.NoteCount && r.passedCost < group.NoteBytes {
+		return
+	}
+	r.passedCount, r.passedCost = 0, 0
+	// Whatever would make the hubs refuse this also ends the read, or means that their rules have no shares.
+	_, _ = r.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Passed{Passed: r.cursor}})
 }
 
 func acquire(ctx context.Context, tokens chan<- struct{}) bool {

@@ -1,165 +1,85 @@
 package store
 
 import (
-	"context"
-	"log/slog"
-	"os"
-	"sync"
-	"sync/atomic"
+	"math"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-
-	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/fault"
 )
 
+// Reserve is the free space that is kept for locks, deletions, small groups and Pebble's own work.
+// On a disk of under four times as much, it is a quarter of the disk.
+const Reserve = 256 << 20
+
+// An allowance is the size below which a group may still grow. It falls as the disk fills, so the largest groups stop first.
 const (
-	// Reserve is the free space that is kept for locks, deletions and Pebble's own work.
-	// On a disk of under four times as much, it is a quarter of the disk.
-	Reserve = 256 << 20
-	// roomEvery is how long a look at the free space is believed, and how often a write to a full disk is tried.
-	roomEvery = 100 * time.Millisecond
-	// compaction is the category of the files that Pebble can give up on, and so free their space.
-	compaction vfs.DiskWriteCategory = "pebble-compaction"
+	// Plenty is the allowance while twice the reserve is free.
+	Plenty = math.MaxUint64
+	// AllowanceAtReserve is the allowance when just the reserve is free.
+	AllowanceAtReserve = 1 << 20
 )
 
-// Room returns fault.Full while the disk is too full for the database to grow. It is cheap to call.
-func (db *DB) Room() error { return db.disk.room() }
-
-// Stalled reports whether a write is waiting for room on the disk.
-func (db *DB) Stalled() bool { return db.disk.waiting.Load() > 0 }
-
-// patient is a file system on which a write to a full disk waits for room, since Pebble cannot survive its failure.
-// A sync is never tried again: after a failed one, nobody knows what the disk holds.
-type patient struct {
-	vfs.FS
-	ctx     context.Context // once it ends, a write that would wait ends the process
-	dir     string
-	log     *slog.Logger
-	stop    func(error)
-	waiting atomic.Int32
-
-	mu     sync.Mutex
-	looked time.Time
-	low    error
+// Room returns fault.Full while less than the reserve is free. It is cheap to call.
+func (db *DB) Room() error {
+	switch s := db.disk.look(); {
+	case db.Stalled():
+		return db.disk.full()
+	case s.low():
+		return s.refusal()
+	}
+	return nil
 }
 
-func (d *patient) room() error {
-	if d.waiting.Load() > 0 {
-		return d.full()
+// Allowance returns the size below which a group may still grow. It is cheap to call.
+func (db *DB) Allowance() uint64 {
+	if db.Stalled() {
+		return 0
 	}
+	return db.disk.look().allowance()
+}
+
+// space is how full a disk is. The zero value has plenty of room.
+type space struct{ free, reserve uint64 }
+
+func (s space) low() bool { return s.free < s.reserve }
+
+// allowance halves with each eighth of the reserve that is used: from 128 MiB, just under twice the reserve,
+// to 64 KiB, just over half of it. That half is for locks and deletions alone.
+func (s space) allowance() uint64 {
+	switch {
+	case s.free >= 2*s.reserve:
+		return Plenty
+	case s.free <= s.reserve/2:
+		return 0
+	}
+	eighths := 8 * s.free / s.reserve
+	return AllowanceAtReserve >> 8 << eighths
+}
+
+func (s space) refusal() error {
+	return fault.Full.Errorf("the disk is nearly full, with %d MiB free and %d MiB kept in reserve; free some space, or delete groups",
+		s.free>>20, s.reserve>>20)
+}
+
+// look returns how full the disk is, or was a moment ago.
+func (d *patient) look() space {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if time.Since(d.looked) < roomEvery {
-		return d.low
+		return d.space
 	}
-	was := d.low
-	d.looked, d.low = time.Now(), nil
-	usage, err := d.GetDiskUsage(d.dir) // a file system that cannot tell is taken to have room
-	if kept := min(Reserve, usage.TotalBytes/4); err == nil && usage.AvailBytes < kept {
-		d.low = fault.Full.Errorf("the disk is nearly full, with %d MiB free and %d MiB kept in reserve; free some space, or delete groups",
-			usage.AvailBytes>>20, kept>>20)
+	before := d.space
+	d.looked, d.space = time.Now(), space{}
+	if usage, err := d.GetDiskUsage(d.dir); err == nil { // a file system that cannot tell is taken to have room
+		d.space = space{free: usage.AvailBytes, reserve: min(Reserve, usage.TotalBytes/4)}
 	}
-	if was == nil && d.low != nil {
-		d.log.Warn("refusing messages, uploads and agents for want of room", "dir", d.dir, "cause", d.low)
-	} else if was != nil && d.low == nil {
+	switch now := d.space; {
+	case now.low() && !before.low():
+		d.log.Warn("refusing uploads, agents and most messages for want of room", "dir", d.dir, "cause", now.refusal())
+	case now.allowance() != Plenty && before.allowance() == Plenty:
+		d.log.Warn("the disk is filling, so the largest groups will be refused", "dir", d.dir, "free", now.free)
+	case !now.low() && before.low():
 		d.log.Info("the disk has room again", "dir", d.dir)
 	}
-	return d.low
-}
-
-func (d *patient) full() error { return fault.Full.Errorf("the disk is full; free some space") }
-
-// insist repeats an operation for as long as it fails for want of room.
-func (d *patient) insist(try func() error) error {
-	err := try()
-	if !noSpace(err) {
-		return err
-	}
-	if d.waiting.Add(1) == 1 {
-		d.log.Error("the disk is full, so writes are waiting; free some space", "dir", d.dir, "cause", err)
-	}
-	for ; noSpace(err); err = try() {
-		if !bell.Sleep(d.ctx, roomEvery) {
-			d.stop(fault.Full.Errorf("the disk of %s is full: %w; nothing that was acknowledged is lost, so free some space and start again", d.dir, err))
-			break
-		}
-	}
-	if d.waiting.Add(-1) == 0 && err == nil {
-		d.log.Info("writes go on", "dir", d.dir)
-	}
-	return err
-}
-
-func (d *patient) open(category vfs.DiskWriteCategory, open func() (vfs.File, error)) (vfs.File, error) {
-	f := &patientFile{insist: d.insist}
-	if category == compaction {
-		f.insist = d.pause
-	}
-	err := f.insist(func() (err error) {
-		f.File, err = open()
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return f, nil
-}
-
-// pause lets an operation fail, but slowly, since Pebble starts a failed compaction again at once.
-func (d *patient) pause(try func() error) error {
-	err := try()
-	if noSpace(err) {
-		bell.Sleep(d.ctx, 10*roomEvery)
-	}
-	return err
-}
-
-func (d *patient) Create(path string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	return d.open(category, func() (vfs.File, error) { return d.FS.Create(path, category) })
-}
-
-func (d *patient) OpenReadWrite(path string, category vfs.DiskWriteCategory, options ...vfs.OpenOption) (vfs.File, error) {
-	return d.open(category, func() (vfs.File, error) { return d.FS.OpenReadWrite(path, category, options...) })
-}
-
-func (d *patient) ReuseForWrite(old, path string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	return d.open(category, func() (vfs.File, error) { return d.FS.ReuseForWrite(old, path, category) })
-}
-
-func (d *patient) Link(old, path string) error {
-	return d.insist(func() error { return d.FS.Link(old, path) })
-}
-
-func (d *patient) Rename(old, path string) error {
-	return d.insist(func() error { return d.FS.Rename(old, path) })
-}
-
-func (d *patient) MkdirAll(path string, perm os.FileMode) error {
-	return d.insist(func() error { return d.FS.MkdirAll(path, perm) })
-}
-
-func (d *patient) Unwrap() vfs.FS { return d.FS }
-
-type patientFile struct {
-	vfs.File
-	insist func(func() error) error
-}
-
-func (f *patientFile) Write(p []byte) (done int, err error) {
-	err = f.insist(func() error {
-		n, err := f.File.Write(p[done:])
-		done += n
-		return err
-	})
-	return done, err
-}
-
-func (f *patientFile) WriteAt(p []byte, offset int64) (n int, err error) {
-	err = f.insist(func() (err error) {
-		n, err = f.File.WriteAt(p, offset)
-		return err
-	})
-	return n, err
+	return d.space
 }

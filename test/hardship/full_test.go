@@ -130,6 +130,31 @@ func TestNearlyFullHubsRefuseGrowthAndServeTheRest(t *testing.T) {
 	w.verify(client)
 }
 
+func TestAsRoomRunsShortTheLargestGroupsStopFirst(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, 0)
+	client := c.dial("", c.servers[0])
+	large := newWriter(t, client)
+	for i := range 3 {
+		data := noise(-i, 1<<20)
+		seq, err := large.log.Publish(large.ctx, data)
+		need(t, err)
+		large.ordered[seq] = data
+	}
+	small := client.Group("stop")
+	need(t, small.Create(large.ctx, baton.GroupConfig{}))
+
+	for _, free := range []int64{store.Reserve + 1<<20, store.Reserve * 3 / 4} {
+		leave(free, c.servers...)
+		large.untilRefused("the largest groups")
+		_, err := small.Publish(large.ctx, []byte("STOP"))
+		need(t, err)
+	}
+	leave(diskSize, c.servers...)
+	large.untilTaken()
+	large.verify(client)
+}
+
 func TestFullHubsWaitAndThenGoOn(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it is too slow under the race detector")

@@ -69,6 +69,7 @@ func (c *client) plan(shape string) baton.Agent {
 		agent.Steps[0].Locks = []string{"door"}
 	case history.Cloned:
 		agent.Merge = new(step("merge"))
+		agent.Merge.Partial = true
 		fallthrough
 	case history.Itinerary, history.Returning:
 		agent.Steps, agent.Dispatch = append(agent.Steps, step("b"), step("c")), baton.Dispatch(shape)
