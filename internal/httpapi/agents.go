@@ -201,7 +201,7 @@ func agentResult(c *call, _ none) (out agentOutcome, err error) {
 	if r.State == "" {
 		return out, err
 	}
-	out = agentOutcome{ID: r.ID, State: r.State, ExitCode: &r.ExitCode, Attempts: r.Attempts, Files: r.Files}
+	out = agentOutcome{ID: r.ID, State: r.State, ExitCode: &r.ExitCode, Attempts: r.Attempts, Files: agent.WithTextPaths(r.Files)}
 	if out.Output, out.OutputBase64 = textOr(r.Output); err != nil {
 		out.Failure = wire.ProblemOf(err).Error
 	}
