@@ -18,7 +18,7 @@ type Node struct {
 	Role string
 	// Address is where a hub or station is reached, and where a worker called from.
 	Address string
-	// Version is the build that a hub or station runs.
+	// Version is the build that the node runs.
 	Version string
 	// Site is a worker's station.
 	Site string
@@ -26,6 +26,8 @@ type Node struct {
 	Up bool
 	// Leader and Voter are for hubs. One that is not a voter is still catching up.
 	Leader, Voter bool
+	// DiskLow says that a hub's disk is full, or so nearly full that it takes on no more.
+	DiskLow bool
 }
 
 // Status describes a cluster.
@@ -36,6 +38,8 @@ type Status struct {
 	Rules int
 	// LogEntries counts the entries that the hubs have ever committed.
 	LogEntries uint64
+	// LocksDelayedFor is how much longer no lock is granted after a restore, or 0.
+	LocksDelayedFor time.Duration
 }
 
 // Status asks the hubs about the cluster.
@@ -43,11 +47,11 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	ask := &proto.ClusterFrame{Body: &proto.ClusterFrame_AskStatus_{AskStatus: &proto.ClusterFrame_AskStatus{}}}
 	reply, err := c.call(ctx, ask.Frame())
 	s := reply.GetCluster().GetStatus()
-	status := Status{Rules: int(s.GetRules()), LogEntries: s.GetEntries()}
+	status := Status{Rules: int(s.GetRules()), LogEntries: s.GetEntries(), LocksDelayedFor: time.Duration(s.GetQuietFor())}
 	for _, n := range s.GetNodes() {
 		status.Nodes = append(status.Nodes, Node{
 			Name: n.Name, Role: identity.RoleName(n.Role), Address: n.Address, Version: n.Version, Site: n.Site,
-			Up: n.Up, Leader: n.Leader, Voter: n.Voter,
+			Up: n.Up, Leader: n.Leader, Voter: n.Voter, DiskLow: n.DiskLow,
 		})
 	}
 	return status, err

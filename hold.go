@@ -51,6 +51,7 @@ func (h *Hold) Remaining() (left time.Duration) {
 }
 
 // Release ends the hold, and does not wait for the network. It is harmless to repeat.
+// Once a station has the release it delivers it, even if the hubs are out of reach until after the client has closed.
 // It returns an error that matches [ErrLost] if the hold had been lost, so that work under it may have overlapped another's.
 func (h *Hold) Release() error {
 	h.locks.step(func(now lock.Time) {

@@ -44,6 +44,7 @@ func GiveUpAfter(d time.Duration) LockOption { return func(o *lockOptions) { o.g
 // Lock waits for its turn on a lock. Locks are not re-entrant: two calls on one client exclude each other.
 //
 // The context bounds only the wait. If it ends while no station is answering, the error also matches [ErrUnavailable].
+// If it runs out while a restore holds grants back, the error also matches [ErrBusy], and says how long is left.
 func (c *Client) Lock(ctx context.Context, name string, options ...LockOption) (*Hold, error) {
 	return c.LockAll(ctx, []string{name}, options...)
 }
@@ -143,13 +144,20 @@ func (l *locks) awaitOutcome(ctx context.Context, h *Hold, giveUp time.Duration)
 		case <-check:
 		}
 		if l.look(func(now lock.Time) { wait = giveUp - l.rules.Unheard(now) }); wait <= 0 {
-			return unanswered(giveUp)
+			return l.unanswered(giveUp)
 		}
 	}
 }
 
-func unanswered(d time.Duration) error {
-	return fault.Unavailable.Errorf("no station with a majority of hubs behind it has answered for %v; check them with `baton status`", d.Round(time.Millisecond))
+// unanswered explains a silence of d. It blames an outage only if no station has given another cause.
+func (l *locks) unanswered(d time.Duration) error {
+	var refusal error
+	l.look(func(lock.Time) { refusal = l.refusal })
+	if refusal != nil {
+		return fault.Unavailable.Errorf("no station has taken this client: %w", refusal)
+	}
+	return l.hindrance.Explain(fault.Unavailable.Errorf(
+		"no station with a majority of hubs behind it has answered for %v; check them with `baton status`", d.Round(time.Millisecond)))
 }
 
 // outage is how long a silence must be before a wait that ran out is blamed on it.
@@ -181,7 +189,10 @@ func (l *locks) withdraw(h *Hold, r *proto.LockRequest, cause error) (*Hold, err
 			strings.Join(r.Names, ","), cause, r.Owner)
 	}
 	if unheard > outage && !errors.Is(cause, fault.Unavailable) && !errors.Is(cause, context.Canceled) {
-		return nil, fault.Unavailable.Errorf("%w: %w", cause, unanswered(unheard))
+		return nil, fault.Unavailable.Errorf("%w: %w", cause, l.unanswered(unheard))
+	}
+	if quiet := l.hindrance.Quiet(); quiet != nil && errors.Is(cause, context.DeadlineExceeded) {
+		return nil, fault.Busy.Errorf("%w (%w)", quiet, cause)
 	}
 	return nil, cause
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/hindrance"
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/lock"
 	"github.com/baton/baton/internal/lock/clientside"
@@ -21,6 +22,8 @@ type locks struct {
 	ttl     time.Duration
 	stepped bell.Bell
 	wake    chan struct{} // tells run that there is something to time
+	// hindrance is the station's word on why the hubs do not serve.
+	hindrance hindrance.Latest
 
 	mu      sync.Mutex
 	clock   lock.Clock
@@ -29,6 +32,7 @@ type locks struct {
 	holds   map[clientside.Ticket]*Hold
 	dormant bool  // run is waiting for wake
 	ended   error // why there can be no more requests
+	refusal error // why a station turned the client away, if none has answered since
 }
 
 func newLocks(c *Client, config Config) (*locks, error) {
@@ -133,6 +137,20 @@ func (l *locks) leave(ctx context.Context) {
 		l.step(l.rules.Leave)
 		_ = l.await(ctx, func(now lock.Time) bool { return !l.rules.Leased(now) || hopeless(now) })
 	}
+	// A station that is cut off keeps the releases until the hubs are back, but the client may be between two links just now.
+	handOver, cancel := context.WithTimeout(context.WithoutCancel(ctx), closePatience/2)
+	defer cancel()
+	_ = l.await(handOver, func(now lock.Time) bool {
+		linked := l.conn != nil && l.conn.Err() == nil
+		return linked || !l.rules.Leased(now) || l.rules.Trust(now) <= 0
+	})
+}
+
+// turnedAway notes why a link ended or could not be made, if a station refused it. The mutex is held.
+func (l *locks) turnedAway(reason error) {
+	if code := fault.CodeOf(reason); code == fault.Full || code == fault.Denied {
+		l.refusal = reason
+	}
 }
 
 // lockLink is the locks' part of one link. It is ignored once there is a newer one.
@@ -151,17 +169,29 @@ func (l *locks) linked(conn *wire.Conn) wire.Handler {
 
 func (l lockLink) Handle(f *proto.Frame) {
 	l.step(func(now lock.Time) {
-		if l.conn == l.own {
-			l.rules.Receive(now, f.GetLockDown())
+		if l.conn != l.own {
+			return
+		}
+		if report := f.GetCluster().GetHindrance(); report != nil {
+			l.hindrance.Set(report)
+		} else if down := f.GetLockDown(); down != nil {
+			l.refusal = nil
+			l.rules.Receive(now, down)
 		}
 	})
 }
 
 func (l lockLink) Close() {
 	l.step(func(now lock.Time) {
-		if l.conn == l.own {
-			l.conn = nil
-			l.rules.Unlinked(now)
+		if l.conn != l.own {
+			return
 		}
+		reason := l.own.Err()
+		l.turnedAway(reason)
+		if fault.CodeOf(reason) == fault.Full {
+			l.rules.Refused(now, reason)
+		}
+		l.conn = nil
+		l.rules.Unlinked(now)
 	})
 }

@@ -101,7 +101,7 @@ func (c *Client) adopt(link *login.Link) (old *login.Link) {
 			switch f.Body.(type) {
 			case *proto.Frame_Group:
 				groups.Handle(f)
-			case *proto.Frame_LockDown:
+			case *proto.Frame_LockDown, *proto.Frame_Cluster:
 				locks.Handle(f)
 			}
 		})
@@ -150,6 +150,8 @@ func (c *Client) roam() {
 			arrived = time.Now()
 		case errors.Is(err, fault.Unidentified):
 			c.end(err)
+		default:
+			c.locks.step(func(lock.Time) { c.locks.turnedAway(err) })
 		}
 	}
 }

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,14 +24,14 @@ func (a *app) statusCommand() *cobra.Command {
 			}
 			rows := make([]row, len(status.Nodes))
 			for i, n := range status.Nodes {
-				rows[i] = nodeRow(n)
+				rows[i] = nodeRow(n, status.LocksDelayedFor)
 			}
-			return a.printTable("NAME\tROLE\tADDRESS\tSTATE", rows)
+			return a.printTable("NAME\tROLE\tADDRESS\tSTATE\tVERSION", rows)
 		}),
 	}
 }
 
-func nodeRow(n baton.Node) row {
+func nodeRow(n baton.Node, locksDelayedFor time.Duration) row {
 	object := struct {
 		Name    string `json:"name"`
 		Role    string `json:"role"`
@@ -39,9 +41,13 @@ func nodeRow(n baton.Node) row {
 		Voter   *bool  `json:"voter,omitempty"`
 		Site    string `json:"site,omitempty"`
 		Version string `json:"version,omitempty"`
-	}{Name: n.Name, Role: n.Role, Address: n.Address, Up: n.Up, Site: n.Site, Version: n.Version}
+		DiskLow bool   `json:"disk_low,omitempty"`
+		// LocksDelayedFor is in seconds.
+		LocksDelayedFor float64 `json:"locks_delayed_for,omitempty"`
+	}{Name: n.Name, Role: n.Role, Address: n.Address, Up: n.Up, Site: n.Site, Version: n.Version, DiskLow: n.DiskLow}
 	if n.Role == "hub" {
 		object.Leader, object.Voter = &n.Leader, &n.Voter
+		object.LocksDelayedFor = locksDelayedFor.Seconds()
 	}
 	state := "up"
 	switch {
@@ -54,5 +60,11 @@ func nodeRow(n baton.Node) row {
 	case n.Site != "":
 		state = "up, at " + n.Site
 	}
-	return row{fmt.Sprintf("%s\t%s\t%s\t%s", n.Name, n.Role, n.Address, state), object}
+	if n.DiskLow {
+		state += ", disk full or nearly so"
+	}
+	if object.LocksDelayedFor > 0 {
+		state += fmt.Sprintf(", restored: no locks for another %v", locksDelayedFor)
+	}
+	return row{fmt.Sprintf("%s\t%s\t%s\t%s\t%s", n.Name, n.Role, n.Address, state, cmp.Or(n.Version, "-")), object}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/baton/baton/docs"
 	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/hindrance"
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/login"
 	"github.com/baton/baton/internal/proto"
@@ -26,6 +27,9 @@ import (
 
 // Station is what the API needs of the station that serves it.
 type Station struct {
+	Name string
+	// Hindrance says why the hubs do not answer, if the station knows.
+	Hindrance *hindrance.Latest
 	// Authenticate returns a request's bearer key, and its identity with the rights that the key leaves it.
 	Authenticate func(*http.Request) (*proto.Identity, *identity.Creds, error)
 	// Link opens a client's link, which ends with the key. The caller must run serve, which returns once the link has ended.
@@ -35,6 +39,7 @@ type Station struct {
 // API serves the routes while it runs.
 type API struct {
 	station Station
+	life    string // tells this process from the station's earlier ones
 	memory  *semaphore.Weighted
 	tasks   sync.WaitGroup // added to only while running, under mu
 
@@ -48,7 +53,7 @@ type API struct {
 // New returns an API that answers once it is run.
 func New(station Station) *API {
 	return &API{
-		station: station, memory: semaphore.NewWeighted(stationBytes),
+		station: station, life: randomWord()[:10], memory: semaphore.NewWeighted(stationBytes),
 		accounts: map[string]*account{}, holds: map[string]*hold{}, attempts: map[attempt]*hold{},
 	}
 }

@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"reflect"
 	"strings"
@@ -53,7 +52,7 @@ func (a *API) join(key *identity.Creds, idempotencyKey string, ask acquisition) 
 		return nil, err
 	}
 	ctx, end := context.WithCancel(context.Background())
-	h := &hold{id: strings.ToLower(rand.Text()), owner: key.Name, attempt: at, ask: ask, end: end, decided: make(chan struct{}), callers: 1}
+	h := &hold{id: a.newHoldID(), owner: key.Name, attempt: at, ask: ask, end: end, decided: make(chan struct{}), callers: 1}
 	if a.holds[h.id] = h; idempotencyKey != "" {
 		a.attempts[at] = h
 	}
@@ -138,7 +137,7 @@ func (ask acquisition) acquire(ctx context.Context, s *session) (*baton.Hold, er
 		defer cancel()
 	}
 	held, err := client.LockAll(ctx, ask.Names, options...)
-	if errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, fault.Unavailable) {
+	if errors.Is(err, context.DeadlineExceeded) && fault.CodeOf(err) == fault.Internal { // one with a code names its own cause
 		err = fault.Busy.Errorf("%s was not granted within %v; ask again, or wait longer", strings.Join(ask.Names, ","), time.Duration(*ask.Wait))
 	}
 	return held, err

@@ -86,7 +86,7 @@ type releaseJSON struct {
 func release(c *call, _ none) (releaseJSON, error) {
 	h := c.api.find(c.id.Name, c.r.PathValue("id"))
 	if h == nil {
-		return releaseJSON{}, nil
+		return releaseJSON{}, c.api.checkOwnHold(c.r.PathValue("id"))
 	}
 	if err := c.allow(identity.Lock, h.ask.Names...); err != nil {
 		return releaseJSON{}, err

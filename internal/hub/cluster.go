@@ -73,6 +73,7 @@ func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 	err := h.read(ctx, func(r kv.Reader) error {
 		hubs := h.consensus.Status()
 		status.Rules, status.Entries = ruleset.InForce(r), hubs.Applied
+		status.QuietFor = int64(quietFor(r))
 		up := hubside.LiveStations(r)
 		for _, m := range hubs.Members {
 			status.Nodes = append(status.Nodes, &proto.Node{

@@ -18,6 +18,8 @@ type feed struct {
 	*locks
 	link *stationLink
 	stop context.CancelFunc // of the task that sends batches
+	// reporting says that the station is being told of hindrances.
+	reporting bool
 }
 
 func (l *locks) stationLinked(link *stationLink) wire.Handler {
@@ -36,6 +38,10 @@ func (f *feed) Handle(frame *proto.Frame) {
 			f.link.Fail(f.hub.noMajority(err))
 		}
 	case *proto.FeedFrame_Follow_:
+		if body.Follow.Hindrances && !f.reporting {
+			f.reporting = true
+			f.hub.reportHindrances(f.link)
+		}
 		if body.Follow.Run == 0 {
 			f.link.Answer(frame, f.startRun)
 			return

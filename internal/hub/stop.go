@@ -28,6 +28,10 @@ func (h *hub) unready(inside *station.Station) error {
 	switch status := h.consensus.Status(); {
 	case h.leaving.Load():
 		return fault.Unavailable.Errorf("stopping")
+	case h.db.Room() != nil: // first, since it can be the cause of the others
+		return fault.Unavailable.Errorf("disk full: this hub's disk is full, or nearly so")
+	case h.consensus.Room() != nil:
+		return fault.Unavailable.Errorf("disk full: the other hubs' disks are full, or nearly so")
 	case !status.Voter:
 		return fault.Unavailable.Errorf("joining: this hub does not vote yet")
 	case !slices.ContainsFunc(status.Members, func(m consensus.Member) bool { return m.ID == status.Leader }):

@@ -48,7 +48,7 @@ func (s *Station) fleetLock(ctx context.Context, q fleetlock.Request) error {
 
 	ctx, cancel := context.WithTimeout(ctx, hubPatience)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { machine.Fail(s.noHubs()) })()
+	defer context.AfterFunc(ctx, func() { machine.Fail(s.hindrance.Explain(s.noHubs())) })()
 	locks := s.locks.clientLinked(c)
 	defer locks.Close()
 	return askOnce(machine, locks, &proto.LockRequest{Names: []string{q.Lock}, Owner: q.Owner, Try: true})
@@ -76,7 +76,7 @@ func askOnce(link *wire.Conn, locks wire.Handler, r *proto.LockRequest) error {
 			return outcome
 		}
 		var f *proto.Frame
-		if f, err = link.Receive(); err == nil {
+		if f, err = link.Receive(); err == nil && f.GetLockDown() != nil {
 			rules.Receive(clock.At(time.Now()), f.GetLockDown())
 		}
 	}

@@ -34,6 +34,8 @@ type locks struct {
 	hub      *wire.Peer // the control link, or nil
 	clients  map[stationside.Link]*wire.Conn
 	lastLink stationside.Link
+	// clientsHindered says that clients may have been told of a hindrance, and not yet of its end.
+	clientsHindered bool
 }
 
 func newLocks(s *Station) *locks {
@@ -59,6 +61,7 @@ func (l *locks) flush(now lock.Time) (staged *wire.Conn) {
 		if conn == nil {
 			continue
 		}
+		l.explainDenial(send.Down.GetDenial())
 		if staged = cmp.Or(staged, conn); conn == staged {
 			conn.Stage(send.Down.Frame())
 		} else {
@@ -123,7 +126,7 @@ func (f *feed) Close() { f.step(func(lock.Time) { f.hub = nil }) }
 // follow resumes the current run's feed, or starts a run. The lock is held.
 func (f *feed) follow() {
 	run, fed := f.rules.Position()
-	ask := (&proto.FeedFrame{Body: &proto.FeedFrame_Follow_{Follow: &proto.FeedFrame_Follow{Run: run, After: fed}}}).Frame()
+	ask := (&proto.FeedFrame{Body: &proto.FeedFrame_Follow_{Follow: &proto.FeedFrame_Follow{Run: run, After: fed, Hindrances: true}}}).Frame()
 	if run != 0 {
 		f.link.Send(ask)
 		return
@@ -163,6 +166,8 @@ func (f *feed) Handle(frame *proto.Frame) {
 			f.apply(f.parts)
 			f.parts = nil
 		}
+	case *proto.FeedFrame_Hindrance:
+		f.hindered(body.Hindrance)
 	case *proto.FeedFrame_Ended:
 		f.step(func(lock.Time) { f.restart(body.Ended, fault.NotFound.Errorf("the hubs have ended it")) })
 	default:

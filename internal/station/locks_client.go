@@ -44,11 +44,15 @@ func (c *lockClient) Handle(f *proto.Frame) {
 func (c *lockClient) receive(up *proto.LockUp) *wire.Conn {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	now := c.clock.At(time.Now())
 	if c.link == 0 {
 		c.lastLink++
 		c.link, c.clients[c.lastLink] = c.lastLink, c.client.Conn
+		if report := c.lockHindrance(now); report != nil {
+			c.clientsHindered = true
+			tellHindrance(c.client.Conn, report)
+		}
 	}
-	now := c.clock.At(time.Now())
 	if err := c.rules.Receive(now, c.link, c.caller, up); err != nil {
 		c.client.Fail(err)
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/internal/fleetlock"
+	"github.com/baton/baton/internal/hindrance"
 	"github.com/baton/baton/internal/httpapi"
 	"github.com/baton/baton/internal/metrics"
 	"github.com/baton/baton/internal/node"
@@ -45,6 +46,7 @@ type Config struct {
 type Station struct {
 	Config
 	uplink    uplink
+	hindrance hindrance.Latest // as its hub reports it
 	directory directory
 	accounts  accounts
 	workers   workerRoll
@@ -66,7 +68,7 @@ func New(config Config) (*Station, error) {
 	s.directory.station = s
 	s.leaving, s.leave = context.WithCancel(context.Background())
 	s.locks = newLocks(s)
-	s.api = httpapi.New(httpapi.Station{Authenticate: s.authenticate, Link: s.linkBearer})
+	s.api = httpapi.New(httpapi.Station{Name: config.Self.Name, Hindrance: &s.hindrance, Authenticate: s.authenticate, Link: s.linkBearer})
 	var err error
 	if s.groups, err = newGroups(s); err != nil {
 		return nil, err

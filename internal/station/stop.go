@@ -58,6 +58,15 @@ func (s *Station) Unready() error {
 	if s.leaving.Err() != nil {
 		return fault.Unavailable.Errorf("stopping")
 	}
+	report := s.hindrance.Get()
+	switch {
+	case s.DB.Room() != nil:
+		return fault.Unavailable.Errorf("disk full: this node's disk is full, or nearly so")
+	case report.GetFull() != "":
+		return fault.Unavailable.Errorf("disk full: the hubs' disks are full, or nearly so")
+	case report.GetQuietFor() != 0:
+		return fault.Unavailable.Errorf("restored: no lock is granted for another %v", time.Duration(report.QuietFor))
+	}
 	l := s.locks
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -32,7 +32,8 @@ func (s *Station) serveWorker(w http.ResponseWriter, r *http.Request) {
 	}
 	defer s.directory.leave(c)
 	c.Trust()
-	defer s.workers.arrive(&proto.Node{Name: certified.Name, Role: certified.Role, Address: r.RemoteAddr, Site: s.Self.Name})()
+	worker := &proto.Node{Name: certified.Name, Role: certified.Role, Address: r.RemoteAddr, Site: s.Self.Name, Version: wire.CallerVersion(r)}
+	defer s.workers.arrive(worker)()
 	s.work(r.Context(), peer, certified.Name)
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/version"
 )
 
 // Protocol is the version that both ends agree on, as a WebSocket subprotocol.
@@ -60,6 +61,18 @@ func Dial(ctx context.Context, address string, route Route, config *tls.Config) 
 	return newConn(newSocket(ws, raw), route.pulse), nil
 }
 
+// versionHeader names the build of the program that dials.
+const versionHeader = "Baton-Version"
+
+// CallerVersion returns the build that the caller of a link says it runs, or "". It is short, and safe to print.
+func CallerVersion(r *http.Request) string {
+	said := r.Header.Get(versionHeader)
+	if len(said) > 100 || strings.ContainsFunc(said, func(c rune) bool { return c < ' ' || c > '~' }) {
+		return ""
+	}
+	return said
+}
+
 // DialStream opens a plain stream of bytes.
 func DialStream(ctx context.Context, address string, route Route, config *tls.Config) (net.Conn, error) {
 	ws, raw, err := dial(ctx, address, route, config)
@@ -84,6 +97,7 @@ func dial(ctx context.Context, address string, route Route, config *tls.Config) 
 	}
 	ws, response, err := websocket.Dial(ctx, "wss://"+address+route.Path, &websocket.DialOptions{ //nolint:bodyclose // Dial closes it
 		Subprotocols: []string{Protocol},
+		HTTPHeader:   http.Header{versionHeader: {version.String()}},
 		HTTPClient: &http.Client{Transport: &http.Transport{
 			DialTLSContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil },
 		}},

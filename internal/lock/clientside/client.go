@@ -56,6 +56,8 @@ type Client struct {
 	leaving bool
 	// leasedUntil is when the hubs will have ended the lease anyway, if the client says no more.
 	leasedUntil time.Duration
+	// leasedBefore is what that was before the latest attach.
+	leasedBefore time.Duration
 
 	trustedUntil time.Duration
 	beatAt       time.Duration
@@ -75,7 +77,8 @@ type request struct {
 	ticket    Ticket
 	began     time.Duration
 	sent      bool
-	cancelled bool // only a kept request stays after that
+	attach    uint64 // the one under which it was first sent
+	cancelled bool   // only a kept request stays after that
 
 	fence, lease uint64
 	granted      time.Duration
@@ -164,7 +167,7 @@ func (c *Client) ask(q *request) {
 	case q.cancelled:
 		c.send(&proto.LockUp{Body: &proto.LockUp_Release{Release: &proto.LockRelease{Request: q.Id, Owner: q.Owner, Name: q.Names[0]}}})
 	default:
-		q.sent = true
+		q.sent, q.attach = true, cmp.Or(q.attach, c.attach)
 		c.send(&proto.LockUp{Body: &proto.LockUp_Request{Request: c.describe(q)}})
 	}
 }

@@ -35,6 +35,21 @@ func (c *Client) Unlinked(now lock.Time) {
 	c.reattach()
 }
 
+// Refused says that the station has closed the link in use because it has no room. Call Unlinked next.
+// If that was its answer to an attach, the requests that only it has seen fail. The others may be in a queue, and wait on.
+func (c *Client) Refused(now lock.Time, reason error) {
+	c.advance(now)
+	if c.phase != attaching {
+		return
+	}
+	c.leasedUntil = c.leasedBefore
+	for _, q := range c.inOrder() {
+		if q.attach == c.attach {
+			c.finish(q, 0, reason)
+		}
+	}
+}
+
 // reattach lists all that the client holds and awaits, if the hubs could have anything to learn from that.
 func (c *Client) reattach() {
 	if c.Idle() && c.now >= c.leasedUntil {
@@ -46,6 +61,7 @@ func (c *Client) reattach() {
 		return
 	}
 	c.attach++
+	c.leasedBefore = c.leasedUntil
 	a := &proto.LockAttach{Instance: c.instance, Number: c.attach, Ttl: int64(c.ttl)}
 	var unlisted []*request
 	for _, q := range c.inOrder() {
