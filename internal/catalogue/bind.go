@@ -2,7 +2,6 @@ package catalogue
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -53,7 +52,7 @@ func (t *table) sample() {
 			if t.delimiter != 0 && place >= len(t.header.cells) {
 				break // record.check refuses the row
 			}
-			if value.isFilled() && !value.saysNone() && len(t.samples[place]) < sampled {
+			if value.isFilled() && len(t.samples[place]) < sampled && !value.saysNone() {
 				t.samples[place] = append(t.samples[place], value)
 			}
 		}
@@ -123,12 +122,19 @@ func isScale(note string) bool {
 	return slices.Contains([]string{"cents", "pence", "k", "000", "000s", "thousands", "millions"}, strings.ToLower(note))
 }
 
-// isBlank reports whether r has nothing but formulas with no saved value, in columns that are not read.
+// isBlank reports whether r is no item, although it has something in the columns that are not read.
 func (t *table) isBlank(r row) bool {
-	if slices.ContainsFunc(r.cells, func(c cell) bool { return c.isFilled() && c.flaw != unsavedFormula }) {
-		return false
+	dashes := false
+	for _, place := range t.index {
+		value := r.at(place)
+		if value.isFilled() && !value.isDashes() {
+			return false
+		}
+		dashes = dashes || value.isDashes()
 	}
-	return !slices.ContainsFunc(slices.Collect(maps.Values(t.index)), func(place int) bool { return r.at(place).isFilled() })
+	// A template may have formulas far below its last item.
+	onlyFormulas := !slices.ContainsFunc(r.cells, func(c cell) bool { return c.isFilled() && c.flaw != unsavedFormula })
+	return dashes || onlyFormulas
 }
 
 // isTotal reports whether r holds the word Total and, in the other known columns, only amounts.

@@ -64,13 +64,16 @@ func ReadLots(data []byte, m Money, choices Choices) ([]Lot, Reading, error) {
 	if len(unpriced) > 0 && len(unpriced) < len(lots) {
 		reading.Notes = append(reading.Notes, fmt.Sprintf("no start price for %s, the first on row %d", plural(len(unpriced), "lot"), unpriced[0].Row))
 	}
+	if len(lots) > 0 && !slices.ContainsFunc(lots, func(lot Lot) bool { return lot.Title != "" }) {
+		reading.Notes = append(reading.Notes, "no lot has a title")
+	}
 	return lots, reading, err
 }
 
 // ReadBids reads bids, in the file's order.
 func ReadBids(data []byte, m Money, choices Choices) ([]Bid, Reading, error) {
 	return read(data, m, bidsLayout, choices, func(r *record) Bid {
-		return Bid{Row: r.number, Lot: r.name(lotColumn), Bidder: r.name(bidderColumn), Amount: r.needAmount(amountColumn)}
+		return Bid{Row: r.number, Lot: r.name(lotColumn), Bidder: r.bidder(), Amount: r.needAmount(amountColumn)}
 	})
 }
 

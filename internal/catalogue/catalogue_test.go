@@ -189,6 +189,9 @@ func TestLimits(t *testing.T) {
 	if _, err := readLots(append(text, "last,x"...), usd); !errors.Is(err, fault.TooLarge) {
 		t.Errorf("one lot too many: %v", err)
 	}
+	if _, err := readLots([]byte("Lot,Title\n1,Vase"+strings.Repeat(",", maxColumns)), usd); !errors.Is(err, fault.TooLarge) {
+		t.Errorf("too many columns: %v", err)
+	}
 	var swollen bytes.Buffer
 	archive := zip.NewWriter(&swollen)
 	must(archive.CreateRaw(&zip.FileHeader{Name: "xl/workbook.xml", Method: zip.Deflate, UncompressedSize64: maxUnzipped + 1}))
@@ -201,6 +204,10 @@ func TestLimits(t *testing.T) {
 func TestBidsAndSteps(t *testing.T) {
 	bids, err := readBids([]byte("Paddle\tName\tLot\tMax bid\n=\"007\"\tAnn\t27A\t$1,200\n"), usd)
 	if want := []Bid{{2, "27A", "007", 120000}}; !reflect.DeepEqual(bids, want) {
+		t.Errorf("got %v, %v", bids, err)
+	}
+	bids, err = readBids([]byte("Item #,Bidder #,Bid\n7,41.0,20.0\n"), usd)
+	if want := []Bid{{2, "7", "41", 2000}}; !reflect.DeepEqual(bids, want) {
 		t.Errorf("got %v, %v", bids, err)
 	}
 	if _, err := readBids([]byte("lot,bidder,amount\n1,ann,\n"), usd); err == nil || !strings.Contains(err.Error(), "row 2, column C (amount)") {

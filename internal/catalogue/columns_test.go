@@ -37,6 +37,7 @@ func TestColumnsThatAreClear(t *testing.T) {
 		{"no,Number,Title,Start\n,7,Vase,40", Choices{}, "7 Vase 4000"},
 		{"Lot,Title,Start,Starting bid\n7,Vase,,40", Choices{}, "7 Vase 4000"},
 		{"Lot,Title,Start\n-,,-\n7,Vase,40\n=====,———,___\n8,Jug,--", Choices{}, "7 Vase 4000; 8 Jug 0"},
+		{"Lot,Title,Start,Paid\n-,,-,0\n7,Vase,40,0", Choices{}, "7 Vase 4000"},
 		{"| Lot | Title | Start |\n|---|:---|---:|\n| 7 | Vase | 40 |", Choices{}, "7 Vase 4000"},
 
 		{"Lot,Title,Value,Bids from\n7,Vase,90,40", choosing("start=bids  FROM"), "7 Vase 4000"},
@@ -64,6 +65,7 @@ func TestColumnsThatAreInDoubt(t *testing.T) {
 	}{
 		{"Lot,Title,Value,Bids from\n7,Vase,90,40", Choices{}, "start", "no start price was read, but it could be column C (Value) or D (Bids from)"},
 		{"Lot,Title,Ask\n7,Vase,tbd\n8,Jug,from $25\n9,Rug,ask Ann", Choices{}, "start", "column C (Ask)"},
+		{"Lot,Title,Ask,Or\n7,Vase,1.2E+03,about 25", Choices{}, "start", "column C (Ask) or D (Or)"},
 		{"Lot,Title,\n7,Vase,40", Choices{}, "start", "could be column C"},
 		{"Lot,Title,Start,Agreed\n7,Vase,-,40", Choices{}, "start", "column D (Agreed)"},
 		{"Lot,Title,Price,First bid\n7,Vase,90,40", Choices{}, "start", "the start price could be column C (Price) or D (First bid)"},
@@ -97,6 +99,10 @@ func TestAReadingShowsEachColumn(t *testing.T) {
 	}
 	_, reading, _ = ReadLots([]byte("Lot,Title,Start\n7,Vase,40\n8,Jug,"), usd, Choices{})
 	if want := []string{"no start price for 1 lot, the first on row 3"}; !slices.Equal(reading.Notes, want) {
+		t.Errorf("got %q", reading.Notes)
+	}
+	_, reading, _ = ReadLots([]byte("Lot,Description,Start\n7,A blue vase,40"), usd, Choices{})
+	if want := []string{"no lot has a title"}; !slices.Equal(reading.Notes, want) {
 		t.Errorf("got %q", reading.Notes)
 	}
 }

@@ -85,19 +85,21 @@ func (t *table) unread() []int {
 func (t *table) couldHold(c *column, place int) bool {
 	fitting := 0
 	for _, value := range t.samples[place] {
-		isAmount := value.looksLikeAmount(t.money)
-		isWords := !isAmount && strings.ContainsFunc(value.text, unicode.IsLetter)
-		if value.flaw == unsavedFormula || c.money && isAmount || !c.money && isWords {
+		if value.flaw == unsavedFormula || c.money && value.looksLikeAmount() || !c.money && value.looksLikeWords() {
 			fitting++
 		}
 	}
 	return 4*fitting >= len(t.samples[place])
 }
 
-// looksLikeAmount is lenient: it takes any currency, either decimal mark, and a remark as in "from $25".
-func (c cell) looksLikeAmount(m Money) bool {
+func (c cell) looksLikeWords() bool {
+	return c.stored == "" && !scientific.MatchString(c.text) && strings.ContainsFunc(c.text, unicode.IsLetter)
+}
+
+// looksLikeAmount is lenient: it takes any currency, either decimal mark, and a remark as in "about 25".
+func (c cell) looksLikeAmount() bool {
 	const longest = 30
-	if c.stored != "" {
+	if c.stored != "" || scientific.MatchString(c.text) {
 		return !c.isDate
 	}
 	if len(c.text) > longest {
@@ -110,9 +112,8 @@ func (c cell) looksLikeAmount(m Money) bool {
 	if strings.ContainsFunc(c.text, isSign) {
 		return true
 	}
-	unit := strings.TrimSpace(before + after)
 	isNumber := strings.TrimFunc(digitsOf(figures), isDigit) == ""
-	return isNumber && (unit == "" || m.isCalled(unit) || isCurrency(unit))
+	return isNumber && len(strings.Fields(before+" "+after)) <= 1
 }
 
 func plural(n int, noun string) string {

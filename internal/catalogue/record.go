@@ -45,8 +45,8 @@ func (r *record) cell(c *column) cell {
 // trusted returns a cell, and refuses the row if it has a flaw.
 func (r *record) trusted(place int) cell {
 	value := r.at(place)
-	if value.flaw != "" && r.err == nil {
-		r.err = r.fault(r.number, place, "%s", value.flaw)
+	if value.flaw != noFlaw && r.err == nil {
+		r.err = r.fault(r.number, place, "%s", value.complaint())
 	}
 	return value
 }
@@ -62,6 +62,11 @@ func (r *record) name(c *column) string {
 	}
 	return name
 }
+
+// Programs write paddle 41 as 41.0, which would be taken for a new bidder's name.
+var wholeNumber = regexp.MustCompile(`^([0-9]+)[.,]0+$`)
+
+func (r *record) bidder() string { return wholeNumber.ReplaceAllString(r.name(bidderColumn), "$1") }
 
 // lotNumber returns the row's own number or, if the lots are being numbered, the next after so many lots.
 func (r *record) lotNumber(before int) string {

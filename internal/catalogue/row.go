@@ -1,6 +1,7 @@
 package catalogue
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -12,30 +13,50 @@ type cell struct {
 	text   string // as shown
 	stored string // a workbook's number, which its format may round or decorate
 	isDate bool   // the number's format is that of a date or a time
-	flaw   string // why a workbook's cell has no value that can be trusted
+	flaw   flaw
 }
 
-const unsavedFormula = "the formula has no saved value; open the workbook in a spreadsheet, recalculate it, and save it"
+// flaw is why a workbook's cell has no value that can be trusted.
+type flaw uint8
 
-func (c cell) isFilled() bool { return c.text != "" || c.stored != "" || c.flaw != "" }
+const (
+	noFlaw flaw = iota
+	unsavedFormula
+	errorValue
+	lostText
+)
+
+// complaint says what is wrong with a cell that has a flaw, and what to do.
+func (c cell) complaint() string {
+	switch c.flaw {
+	case unsavedFormula:
+		return "the formula has no saved value; open the workbook in a spreadsheet, recalculate it, and save it"
+	case errorValue:
+		return fmt.Sprintf("the cell holds the error %.20q; correct it", c.text)
+	default:
+		return "the workbook has lost the cell's text; type it again"
+	}
+}
+
+func (c cell) isFilled() bool { return c.text != "" || c.stored != "" || c.flaw != noFlaw }
 
 // isDashes reports whether c is a stroke, such as - or =====, and not a value.
 func (c cell) isDashes() bool {
 	isStroke := func(r rune) bool { return unicode.Is(unicode.Dash, r) || strings.ContainsRune("_=*:+ ─", r) }
-	return c.text != "" && c.stored == "" && strings.TrimFunc(unguard(c.text), isStroke) == ""
+	return c.text != "" && c.stored == "" && strings.TrimFunc(strings.TrimPrefix(c.text, "'"), isStroke) == ""
 }
 
 // saysNone reports whether c is a way to write that there is no value.
 // A workbook's number is a value even if its format shows a dash, or nothing.
 func (c cell) saysNone() bool {
-	if c.stored != "" || c.flaw != "" {
+	if c.stored != "" || c.flaw != noFlaw {
 		return false
 	}
 	switch strings.ToLower(c.text) {
 	case "", "n/a", "na", "none", "null", "no reserve":
 		return true
 	}
-	return strings.TrimFunc(unguard(c.text), func(r rune) bool { return unicode.Is(unicode.Dash, r) }) == ""
+	return strings.TrimFunc(strings.TrimPrefix(c.text, "'"), func(r rune) bool { return unicode.Is(unicode.Dash, r) }) == ""
 }
 
 func (c cell) saysTotal() bool {

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	headerWithin = 50         // filled rows
+	headerWithin = 50 // filled rows
+	maxColumns   = excelize.MaxColumns
 	maxCells     = 10_000_000 // bounds memory, whatever the shape of the sheet
 )
 

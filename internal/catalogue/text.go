@@ -77,6 +77,9 @@ func split(text string, delimiter byte, limit int) (rows []row, err error) {
 			if cells++; cells > maxCells {
 				return rows, errCells
 			}
+			if len(r.cells) == maxColumns {
+				return rows, fault.TooLarge.Errorf("row %d has more than %d columns; put each item on a line of its own", number, maxColumns)
+			}
 			r.cells = append(r.cells, cell{text: clean(value)})
 			more = rest != "" && rest[0] == delimiter
 			text = rest[min(1, len(rest)):]

@@ -62,7 +62,7 @@ func (w *workbook) show(name string, rows []row) error {
 		}
 		for place, text := range texts[:min(len(texts), len(rows[0].cells))] {
 			c := &rows[0].cells[place]
-			if text = clean(newlines.Replace(text)); text != "" && c.isFilled() && c.flaw == "" {
+			if text = clean(newlines.Replace(text)); text != "" && c.isFilled() && c.flaw == noFlaw {
 				c.text = text
 			}
 		}
@@ -199,11 +199,11 @@ func (w *workbook) cell(x xmlCell) cell {
 	case "d":
 		return cell{text: value, isDate: true}
 	case "e":
-		return cell{text: value, flaw: fmt.Sprintf("the cell holds the error %.20q; correct it", value)}
+		return cell{text: value, flaw: errorValue}
 	case "s":
 		i, err := strconv.Atoi(strings.TrimSpace(value))
 		if err != nil || i < 0 || i >= len(w.SharedStrings.SI) {
-			return cell{flaw: "the workbook has lost the cell's text; type it again"}
+			return cell{flaw: lostText}
 		}
 		value = w.SharedStrings.SI[i].String()
 	}
