@@ -45,6 +45,7 @@ type outage struct {
 	dark         bool       // answers no longer count, since the disks have been copied
 	acknowledged int
 	inSnapshot   int
+	inElection   int
 }
 
 // told records an answer, unless it came after the power went.
@@ -192,7 +193,8 @@ func turn(ctx context.Context, ann *baton.Client) (fence uint64, err error) {
 	return ann.LockKept(ctx, "taker", []string{"turn"})
 }
 
-// round starts the hubs, checks them, and cuts their power again. In every third, one of them is taking a snapshot.
+// round starts the hubs, checks them, and cuts their power again.
+// Of every three rounds, one ends in an election with stalled syncs, and one while a hub is taking a snapshot.
 func (x *hubTrial) round(n int, planted bool) error {
 	first, late := x.servers, []*server(nil)
 	if n%3 == 2 {
@@ -200,7 +202,8 @@ func (x *hubTrial) round(n int, planted bool) error {
 		first, late = slices.Delete(slices.Clone(first), i, i+1), first[i:i+1]
 	}
 	x.start(first...)
-	ann := x.connect(baton.Config{Creds: x.ann, TTL: 2 * time.Second}, first[x.rng.IntN(len(first))])
+	preferred := x.rng.IntN(len(first))
+	ann := x.connect(baton.Config{Creds: x.ann, TTL: 2 * time.Second}, slices.Concat(first[preferred:], first[:preferred])...)
 	if err := x.check(ann); err != nil {
 		return errors.Join(err, ann.Close())
 	}
@@ -228,7 +231,21 @@ func (x *hubTrial) round(n int, planted bool) error {
 		}
 		x.inSnapshot++
 	}
-	x.strike(operations, func(op errorfs.Op) bool { return armed.Load() && counts(op) }, meanwhile, x.loads(ann, n)...)
+	election := &stalledElection{hubTrial: x}
+	if n%3 == 1 {
+		operations = 1
+		meanwhile = func() {
+			enough(2)
+			election.begin(ann)
+			armed.Store(true)
+			election.end()
+		}
+		x.inElection++
+	}
+	x.strike(operations, func(op errorfs.Op) bool {
+		election.delay(op)
+		return armed.Load() && counts(op)
+	}, meanwhile, x.loads(ann, n)...)
 	_ = ann.Close() // what it had not been told does not count
 	x.restore()
 	return nil
@@ -279,9 +296,12 @@ func (x *hubTrial) check(ann *baton.Client) error {
 // finish also checks the fences of lent locks, which can be taken only once their leases have run out.
 func (x *hubTrial) finish() error {
 	x.start(x.servers...)
-	ann := x.dial(x.ann, x.servers...)
-	if err := x.check(ann); err != nil {
-		return err
+	var ann *baton.Client
+	for _, s := range x.servers { // each answers from its own copy of the state
+		ann = x.dial(x.ann, s)
+		if err := x.check(ann); err != nil {
+			return fmt.Errorf("at %s: %w", s.name, err)
+		}
 	}
 	for name, highest := range x.fences {
 		if name != "turn" {
@@ -397,10 +417,12 @@ func (x *siteTrial) finish() error {
 type trial interface {
 	round(n int, planted bool) error
 	finish() error
-	tally() (acknowledged, inSnapshot int)
+	tally() (acknowledged, inSnapshot, inElection int)
 }
 
-func (o *outage) tally() (acknowledged, inSnapshot int) { return o.count(), o.inSnapshot }
+func (o *outage) tally() (acknowledged, inSnapshot, inElection int) {
+	return o.count(), o.inSnapshot, o.inElection
+}
 
 // cutPower shares the cuts among several clusters, since each mostly waits for elections.
 func cutPower(t *testing.T, total int, begin func(t *testing.T, seed uint64) trial) {
@@ -412,8 +434,8 @@ func cutPower(t *testing.T, total int, begin func(t *testing.T, seed uint64) tri
 		total = *cuts
 	}
 	var (
-		acknowledged, inSnapshot atomic.Int64
-		all                      sync.WaitGroup
+		acknowledged, inSnapshot, inElection atomic.Int64
+		all                                  sync.WaitGroup
 	)
 	for seed := range uint64(clusters) {
 		all.Go(func() {
@@ -423,14 +445,16 @@ func cutPower(t *testing.T, total int, begin func(t *testing.T, seed uint64) tri
 					need(t, x.round(n, false))
 				}
 				need(t, x.finish())
-				answers, snapshots := x.tally()
+				answers, snapshots, elections := x.tally()
 				acknowledged.Add(int64(answers))
 				inSnapshot.Add(int64(snapshots))
+				inElection.Add(int64(elections))
 			})
 		})
 	}
 	all.Wait()
-	t.Logf("%d cuts, %d of them around a snapshot; %d answers were checked", total/clusters*clusters, inSnapshot.Load(), acknowledged.Load())
+	t.Logf("%d cuts, %d of them around a snapshot and %d in an election; %d answers were checked",
+		total/clusters*clusters, inSnapshot.Load(), inElection.Load(), acknowledged.Load())
 }
 
 func TestPowerCutsOnAllHubsLoseNothingAcknowledged(t *testing.T) {
