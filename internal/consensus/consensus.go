@@ -17,6 +17,7 @@ const (
 	defaultLogBytes = 64 << 20
 	defaultTick     = 50 * time.Millisecond
 	// electionTicks is the least silence that starts an election. The most is twice this.
+	// Between distant hubs, both are longer.
 	electionTicks = 10
 )
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"time"
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
@@ -12,18 +13,11 @@ import (
 	"github.com/baton/baton/internal/proto"
 )
 
-// The leader takes no more of a class while this many of its bytes are in the log and not yet applied.
-// The bulk window, plus one batch, is all that an urgent command can find ahead of it.
-const (
-	urgentWindow = 4 << 20
-	bulkWindow   = 1 << 20
-)
-
 // silentTicks is how long a silent follower may hold the log back, or a stalled disk the leadership.
 const silentTicks = 10 * electionTicks
 
 // forwardedBatches bounds what waits at the leader. A full channel stops the stream that feeds it.
-var forwardedBatches = [classes]int{Urgent: 64, Bulk: 2, membership: 8}
+var forwardedBatches = [classes]int{Urgent: 64, Bulk: 8, membership: 8}
 
 // leadership is what a hub keeps for one term as leader.
 type leadership struct {
@@ -31,9 +25,17 @@ type leadership struct {
 	end       context.CancelFunc
 	followers map[uint64]*follower
 
-	unapplied []load        // one for each entry of this term that is not yet applied
-	load      load          // their sum
+	unapplied []proposal // one for each entry of this term that is not yet applied
+	load      load       // their sum
+	bulk      bulkWindow
 	ownTurn   [classes]bool // whether this hub's submissions were tried last
+}
+
+// proposal is an entry on its way.
+type proposal struct {
+	load     load
+	at       time.Time
+	bulkUsed int // of the window, with this entry
 }
 
 // load is bytes of each class.
@@ -42,7 +44,7 @@ type load [classes]int
 type follower struct {
 	heard int // the tick of its last message
 
-	// A learner has caught up if it reaches goal, the commit index at tick goalSet, within an election timeout.
+	// A learner has caught up if it reaches goal, the commit index at tick goalSet, within the time that it has to answer.
 	goal    uint64
 	goalSet int
 
@@ -53,24 +55,28 @@ type follower struct {
 
 func newLeadership(ctx context.Context) *leadership {
 	// Raft's own first entry counts as a change: no other is allowed until that is applied.
-	d := &leadership{followers: map[uint64]*follower{}}
+	d := &leadership{followers: map[uint64]*follower{}, bulk: bulkWindow{bytes: minBulkWindow}}
 	d.ctx, d.end = context.WithCancel(ctx)
 	d.proposed(load{membership: 1})
 	return d
 }
 
 func (d *leadership) proposed(entry load) {
-	d.unapplied = append(d.unapplied, entry)
 	for class, bytes := range entry {
 		d.load[class] += bytes
 	}
+	d.unapplied = append(d.unapplied, proposal{load: entry, at: time.Now(), bulkUsed: min(d.load[Bulk], d.bulk.limit())})
 }
 
 func (d *leadership) applied() {
-	for class, bytes := range d.unapplied[0] {
+	oldest := d.unapplied[0]
+	d.unapplied = d.unapplied[1:]
+	for class, bytes := range oldest.load {
 		d.load[class] -= bytes
 	}
-	d.unapplied = d.unapplied[1:]
+	if oldest.load[Bulk] > 0 {
+		d.bulk.observe(oldest.bulkUsed, time.Since(oldest.at))
+	}
 }
 
 func (d *leadership) follower(id uint64) *follower {
@@ -82,7 +88,7 @@ func (d *leadership) follower(id uint64) *follower {
 
 func (d *leadership) heardFrom(id uint64, tick int) { d.follower(id).heard = tick }
 
-// propose packs the waiting commands into one entry.
+// propose packs the waiting commands into entries.
 func (l *loop) propose() {
 	d := l.leading
 	if d == nil {
@@ -98,13 +104,29 @@ func (l *loop) propose() {
 	if l.writer.busy || l.transferring() {
 		return
 	}
+	for l.proposeEntry() {
+	}
+	if d.load[membership] == 0 {
+		if data := l.nextBatch(membership); data != nil {
+			l.proposeChange(data)
+		}
+	}
+}
+
+// proposeEntry makes one entry of the urgent commands that wait, and a piece of the bulk.
+// It reports whether there may be more.
+func (l *loop) proposeEntry() (more bool) {
 	var (
+		d     = l.leading
 		parts = [][]byte{nil}
 		entry load
 	)
-	for class, window := range [...]int{Urgent: urgentWindow, Bulk: bulkWindow} {
-		for d.load[class]+entry[class] < window {
-			data := l.nextBatch(Class(class))
+	window := d.bulk.limit()
+	piece := window / piecesPerWindow
+	room := load{Urgent: urgentWindow - d.load[Urgent], Bulk: min(window-d.load[Bulk], piece)}
+	for _, class := range []Class{Urgent, Bulk} {
+		for entry[class] < room[class] {
+			data := l.nextBatch(class)
 			if data == nil {
 				break
 			}
@@ -112,17 +134,15 @@ func (l *loop) propose() {
 			entry[class] += len(data)
 		}
 	}
-	if len(parts) > 1 {
-		parts[0] = appendEntryHeader(nil, l.stamp())
-		if l.raft.Propose(slices.Concat(parts...)) == nil {
-			d.proposed(entry)
-		}
+	if len(parts) == 1 {
+		return false
 	}
-	if d.load[membership] == 0 {
-		if data := l.nextBatch(membership); data != nil {
-			l.proposeChange(data)
-		}
+	parts[0] = appendEntryHeader(nil, l.stamp())
+	if l.raft.Propose(slices.Concat(parts...)) != nil {
+		return false
 	}
+	d.proposed(entry)
+	return entry[Bulk] >= piece
 }
 
 func (l *loop) transferring() bool { return l.raft.BasicStatus().LeadTransferee != raft.None }
@@ -202,7 +222,9 @@ func (l *loop) transfer() {
 	}
 }
 
-func (l *loop) answers(id uint64) bool { return l.ticks-l.leading.follower(id).heard <= electionTicks }
+func (l *loop) answers(id uint64) bool {
+	return l.ticks-l.leading.follower(id).heard <= l.patienceWith(id)
+}
 
 // watchFollowers promotes a learner that has caught up, and ends holds on the log.
 func (l *loop) watchFollowers() {
@@ -219,7 +241,7 @@ func (l *loop) watchFollowers() {
 				f.hold = 0
 			}
 		}
-		if f.goal == 0 || l.ticks-f.goalSet >= electionTicks {
+		if f.goal == 0 || l.ticks-f.goalSet >= l.patienceWith(id) {
 			f.goal, f.goalSet = commit, l.ticks
 		}
 	})

@@ -25,6 +25,7 @@ type loop struct {
 	state        state // as far as Raft has been told that it is applied
 	leader, term uint64
 	ticks        int
+	election     electionClock
 	leading      *leadership // nil unless this hub leads
 	acknowledged position    // the last that was sent since a heartbeat
 
@@ -162,15 +163,13 @@ func (l *loop) campaignIfAlone() {
 
 func (l *loop) tick() {
 	l.ticks++
-	// Nobody can answer what has not been sent, so the wait for this hub's own disk does not count.
-	if l.termSynced() {
-		l.raft.Tick()
-	}
+	l.tickRaft()
 	l.campaignIfAlone()
 	if l.ticks%electionTicks == 0 {
 		l.askLeader()
 	}
-	for _, s := range l.outbox.tick() {
+	patience := max(l.electionTimeout(), l.patienceWith(l.leader))
+	for _, s := range l.outbox.tick(patience) {
 		s.finish(nil, l.gaveUp(s.ctx))
 	}
 	l.recordAddress()
@@ -196,6 +195,13 @@ func (l *loop) receive(m *raftpb.Message) {
 		if l.forgotten() {
 			return
 		}
+		if m.GetType() == raftpb.MsgPreVote {
+			l.election.noteRival(m)
+		}
+	case raftpb.MsgPreVoteResp:
+		if l.election.yielded && !m.GetReject() {
+			return
+		}
 	case raftpb.MsgApp:
 		if len(l.toWrite) >= maxWaitingWrites {
 			return
@@ -205,6 +211,9 @@ func (l *loop) receive(m *raftpb.Message) {
 		l.leading.heardFrom(m.GetFrom(), l.ticks)
 	}
 	l.step(m)
+	if m.GetType() == raftpb.MsgHeartbeatResp {
+		l.drainRaft() // it may have caused a probe, which the next message could make look like any other append
+	}
 }
 
 // forgotten is called when another hub takes this one for a voter. A hub is promoted only once it has
@@ -268,6 +277,12 @@ func (l *loop) drainRaft() {
 }
 
 func (l *loop) route(m *raftpb.Message) {
+	switch m.GetType() {
+	case raftpb.MsgApp:
+		l.lighten(m)
+	case raftpb.MsgPreVote:
+		l.election.noteStanding(m)
+	}
 	switch {
 	case m.GetTo() == l.cfg.Self.ID:
 		l.step(m)
@@ -306,6 +321,8 @@ func (l *loop) noteLeader() {
 	if l.leader == l.cfg.Self.ID {
 		l.leading = newLeadership(l.ctx)
 		name = l.cfg.Self.Name
+	} else if l.leader != raft.None {
+		l.election.followed = l.leader
 	}
 	l.suspendOutbox()
 	l.askLeader()

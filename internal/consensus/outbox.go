@@ -11,10 +11,11 @@ const (
 	pendingBytes = 8 << 20
 	// submissionCost is counted on top of a submission's bytes, so that tiny ones are bounded too.
 	submissionCost = 128
-	// batchBytes is the size at which a batch is full.
-	batchBytes = 256 << 10
-	// Submissions are sent again after resendTicks with no result. The wait doubles, up to maxResendDoublings times.
-	resendTicks        = 4 * electionTicks
+	// batchBytes is the size at which a batch is full. One of bulk is smaller, since it may overrun the leader's window.
+	batchBytes     = 256 << 10
+	bulkBatchBytes = minBulkWindow
+	// Submissions are sent again after so many election timeouts with no result. The wait doubles, up to maxResendDoublings times.
+	resendTimeouts     = 4
 	maxResendDoublings = 4
 )
 
@@ -122,8 +123,12 @@ func (o *outbox) pull(class Class, leader uint64, wake chan<- struct{}) (batch, 
 	}
 	o.carriers[class] = wake
 	q := &o.queues[class]
+	full := batchBytes
+	if class == Bulk {
+		full = bulkBatchBytes
+	}
 	start, count, size := q.taken, 0, 0
-	for ; q.taken < len(q.pending) && size < batchBytes && (class != membership || count == 0); q.taken++ {
+	for ; q.taken < len(q.pending) && size < full && (class != membership || count == 0); q.taken++ {
 		if s := q.pending[q.taken]; s.body != nil {
 			count++
 			size += binary.MaxVarintLen64 + len(s.body)
@@ -167,14 +172,15 @@ func (o *outbox) deliver(outcomes []outcome) {
 }
 
 // tick sends stalled submissions again, and removes and returns those whose context has ended.
-func (o *outbox) tick() []submission {
+// timeout is an election timeout, in ticks.
+func (o *outbox) tick(timeout int) []submission {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for class := range classes {
 		q := &o.queues[class]
 		if q.taken == 0 {
 			q.stalled = 0
-		} else if q.stalled++; q.stalled >= resendTicks<<min(q.resends, maxResendDoublings) {
+		} else if q.stalled++; q.stalled >= resendTimeouts*timeout<<min(q.resends, maxResendDoublings) {
 			q.taken, q.stalled = 0, 0
 			q.resends++
 			signal(o.carriers[class])

@@ -320,7 +320,7 @@ func TestUrgentOvertakesBulk(t *testing.T) {
 			c.await("the urgent command is applied", func() bool { return c.places(follower)["urgent"] != 0 })
 			g.open()
 			bulk.Wait()
-			if ahead := c.agreed()["urgent"] - 2; ahead*size > bulkWindow+size {
+			if ahead := c.agreed()["urgent"] - 2; ahead*size > maxBulkWindow+size {
 				t.Errorf("%d of %d bulk commands went first", ahead, count)
 			}
 		})

@@ -3,6 +3,7 @@ package consensus
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/raft/v3/raftpb"
@@ -22,6 +23,8 @@ type sender struct {
 	lane   lane
 	wake   chan struct{}
 	redial chan struct{}
+
+	current atomic.Pointer[stream] // nil between streams
 
 	queueMu sync.Mutex
 	queue   []*raftpb.Message
@@ -64,7 +67,9 @@ func (s *sender) run() {
 		out, err := s.dial(ctx, to, s.lane)
 		if err == nil {
 			pause = s.cfg.Tick
+			s.current.Store(out)
 			err = out.close(s.pump(out))
+			s.current.Store(nil)
 		}
 		s.cfg.Log.Debug("no stream to a hub", "hub", to.Name, "address", to.Address, "lane", s.lane, "cause", err)
 		s.take(false)
@@ -93,7 +98,9 @@ func (s *sender) pump(out *stream) error {
 		select {
 		case <-s.wake:
 		case <-ticker.C:
-			if err := out.write(clockFrame, numbers(uint64(s.cfg.Now().UnixNano()))); err != nil {
+			clock := numbers(uint64(s.cfg.Now().UnixNano()))
+			out.watch.start(clock)
+			if err := out.write(clockFrame, clock); err != nil {
 				return err
 			}
 			if s.lane == controlLane {

@@ -132,6 +132,9 @@ func (in *inbound) handle(kind byte, data []byte) error {
 	case clockFrame:
 		if clock := uint64(0); parseNumbers(data, &clock) {
 			in.noteClock(int64(clock))
+			if in.lane == controlLane {
+				in.answer(aliveFrame, string(data)) // by which the other hub measures the round trip
+			}
 			return nil
 		}
 	case roomFrame:

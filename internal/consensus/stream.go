@@ -52,7 +52,7 @@ const (
 	snapshotFrame = 6  // ends a snapshot: the leader's term, the checksum of the pairs
 	roomFrame     = 11 // 0 if the hub has plenty of disk space, and otherwise 1 more than its allowance
 	// From the hub that answered.
-	aliveFrame   = 7
+	aliveFrame   = 7 // empty, or the echo of a clock frame on the control lane
 	refusedFrame = 8 // the reason
 	removedFrame = 9
 	takenFrame   = 10 // the snapshot is installed, or was not needed
@@ -67,6 +67,7 @@ type stream struct {
 	wg     sync.WaitGroup
 	r      *bufio.Reader
 	w      *bufio.Writer
+	watch  stopwatch // at the end that dialled
 }
 
 // newStream owns conn, and closes it when ctx ends.
@@ -167,6 +168,7 @@ func (n *Node) dial(ctx context.Context, to Member, l lane) (*stream, error) {
 		cancel()
 	})
 	hello := &proto.RaftHello{Version: streamVersion, From: n.cfg.Self.record(), To: to.ID, Lane: uint32(l), Clock: n.cfg.Now().UnixNano()}
+	s.watch.start(nil)
 	if err := errors.Join(s.writeMessage(helloFrame, hello), s.w.Flush()); err != nil {
 		return nil, s.close(err)
 	}
@@ -190,6 +192,7 @@ func (n *Node) readAnswer(s *stream) error {
 	case err != nil:
 		return err
 	case kind == aliveFrame:
+		s.watch.stop(data)
 		return nil
 	case kind == takenFrame:
 		return errTaken

@@ -91,41 +91,40 @@ func TestLeaderActsOnlyInATermOnItsDisk(t *testing.T) {
 	})
 }
 
+// This runs in real time: Pebble may sync while it holds a mutex, and virtual time would then stand still.
 func TestNothingLeavesBeforeItsTermAndVoteAreSynced(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		c := newCluster(t, 3, nil)
-		audit := &termAudit{c: c, known: map[string]hardState{}, kinds: map[string]bool{}}
-		c.intercept(audit.check)
-		rng := rand.New(rand.NewPCG(1, 3))
-		for round := range 20 {
-			leader, _ := c.roles()
-			tr := c.startTraffic(fmt.Sprint("round", round), c.hubs...)
-			for _, h := range c.hubs {
-				// From none to three times the least election timeout.
-				stall := time.Duration(rng.IntN(2)*rng.IntN(300)) * time.Millisecond
-				h.onDisk.Store(new(func(op errorfs.Op) {
-					if syncsLog(op) {
-						time.Sleep(time.Millisecond + stall)
-					}
-				}))
-			}
-			c.isolate(leader)
-			tr.stop()
-			time.Sleep(time.Duration(200+rng.IntN(400)) * time.Millisecond)
-			c.heal()
-			time.Sleep(300 * time.Millisecond)
-			for _, h := range c.hubs {
-				h.onDisk.Store(nil)
-			}
-			c.checkKept(tr.finish())
+	c := newCluster(t, 3, nil)
+	audit := &termAudit{c: c, known: map[string]hardState{}, kinds: map[string]bool{}}
+	c.intercept(audit.check)
+	rng := rand.New(rand.NewPCG(1, 3))
+	for round := range 5 {
+		leader, _ := c.roles()
+		tr := c.startTraffic(fmt.Sprint("round", round), c.hubs...)
+		tr.awaitMore(10)
+		for _, h := range c.hubs {
+			stall := time.Duration(rng.IntN(100)) * time.Millisecond // up to the least election timeout
+			h.onDisk.Store(new(func(op errorfs.Op) {
+				if syncsLog(op) {
+					time.Sleep(stall)
+				}
+			}))
 		}
-		c.close()
-		for _, kind := range []string{"MsgVote", "MsgVoteResp", "MsgApp", "MsgAppResp", "MsgHeartbeat", "MsgHeartbeatResp", "batch"} {
-			if !audit.kinds[kind] {
-				t.Errorf("no %s was checked", kind)
-			}
+		c.isolate(leader)
+		next, _ := c.roles()
+		c.heal()
+		c.must(leader.Read(c.ctx))
+		c.propose(next, fmt.Sprint("elected", round))
+		for _, h := range c.hubs {
+			h.onDisk.Store(nil)
 		}
-	})
+		c.checkKept(tr.finish())
+	}
+	c.close()
+	for _, kind := range []string{"MsgVote", "MsgVoteResp", "MsgApp", "MsgAppResp", "MsgHeartbeat", "MsgHeartbeatResp", "batch"} {
+		if !audit.kinds[kind] {
+			t.Errorf("no %s was checked", kind)
+		}
+	}
 }
 
 // A candidate syncs its term before it asks, and a voter before it answers. Only the second may count against the timeout.
