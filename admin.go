@@ -3,7 +3,9 @@ package baton
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/baton/baton/internal/cluster"
@@ -55,6 +57,16 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 		})
 	}
 	return status, err
+}
+
+// Explain adds the cause to an error that says that the hubs have not answered, if the station has given one,
+// such as a full disk. It asks nobody. It is for a wait that the caller's own context ended; other errors name their cause.
+func (c *Client) Explain(err error) error {
+	full := c.locks.hindrance.Get().GetFull()
+	if err == nil || full == "" || strings.Contains(err.Error(), full) {
+		return err
+	}
+	return fmt.Errorf("%w; %s", err, full)
 }
 
 // DefaultTokenLife is how long a token can be used, unless its maker says otherwise.

@@ -79,6 +79,7 @@ func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 			status.Nodes = append(status.Nodes, &proto.Node{
 				Name: m.Name, Role: proto.Role_ROLE_HUB, Address: m.Address, Version: cluster.FindNode(r, m.Name).GetVersion(),
 				Leader: m.ID == hubs.Leader, Voter: m.Voter, Up: up[m.Name] || m.ID == hubs.Leader || m.ID == h.member.ID,
+				DiskLow: h.consensus.Short(m.ID),
 			})
 		}
 		for _, n := range cluster.Nodes(r) {

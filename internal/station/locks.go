@@ -34,12 +34,14 @@ type locks struct {
 	hub      *wire.Peer // the control link, or nil
 	clients  map[stationside.Link]*wire.Conn
 	lastLink stationside.Link
-	// clientsHindered says that clients may have been told of a hindrance, and not yet of its end.
-	clientsHindered bool
+	callers  map[*lockClient]bool // every client, whether it has used locks or not
 }
 
 func newLocks(s *Station) *locks {
-	return &locks{station: s, started: make(chan struct{}), rules: stationside.New(s.Slice), clients: map[stationside.Link]*wire.Conn{}}
+	return &locks{
+		station: s, started: make(chan struct{}), rules: stationside.New(s.Slice),
+		clients: map[stationside.Link]*wire.Conn{}, callers: map[*lockClient]bool{},
+	}
 }
 
 // step gives the rules some input, and carries out its effects.

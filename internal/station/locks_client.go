@@ -15,17 +15,23 @@ import (
 // lockClient is the locks' part of one client's link.
 type lockClient struct {
 	*locks
-	client *caller
-	caller stationside.Caller
-	link   stationside.Link // 0 until it first uses locks
+	client   *caller
+	caller   stationside.Caller
+	link     stationside.Link // 0 until it first uses locks
+	hindered bool             // it has been told of a hindrance, and not yet of its end
 }
 
 func (l *locks) clientLinked(c *caller) wire.Handler {
-	return &lockClient{locks: l, client: c, caller: stationside.Caller{
+	client := &lockClient{locks: l, client: c, caller: stationside.Caller{
 		Identity: c.identity().Name,
 		Rationed: c.identity().Role != proto.Role_ROLE_ADMIN,
 		Allow:    func(name string) error { return identity.Allow(c.identity(), identity.Lock, name) },
 	}}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.callers[client] = true
+	client.tellHindrance(l.clock.At(time.Now()))
+	return client
 }
 
 func (c *lockClient) Handle(f *proto.Frame) {
@@ -48,10 +54,7 @@ func (c *lockClient) receive(up *proto.LockUp) *wire.Conn {
 	if c.link == 0 {
 		c.lastLink++
 		c.link, c.clients[c.lastLink] = c.lastLink, c.client.Conn
-		if report := c.lockHindrance(now); report != nil {
-			c.clientsHindered = true
-			tellHindrance(c.client.Conn, report)
-		}
+		c.tellHindrance(now)
 	}
 	if err := c.rules.Receive(now, c.link, c.caller, up); err != nil {
 		c.client.Fail(err)
@@ -63,12 +66,13 @@ func (c *lockClient) receive(up *proto.LockUp) *wire.Conn {
 }
 
 func (c *lockClient) Close() {
-	if c.link != 0 {
-		c.step(func(now lock.Time) {
+	c.step(func(now lock.Time) {
+		delete(c.callers, c)
+		if c.link != 0 {
 			delete(c.clients, c.link)
 			c.rules.Closed(now, c.link)
-		})
-	}
+		}
+	})
 }
 
 // vet checks a query, and marks it with who is asking.

@@ -4,39 +4,33 @@ import (
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/lock"
 	"github.com/baton/baton/internal/proto"
-	"github.com/baton/baton/internal/wire"
 )
 
-// hindered takes a hub's report, and passes it on to the clients that use locks.
+// hindered takes a hub's report, and passes it on to the clients.
 func (l *locks) hindered(report *proto.Hindrance) {
 	l.step(func(now lock.Time) {
 		l.station.hindrance.Set(report)
-		news := l.lockHindrance(now)
-		if news == nil && !l.clientsHindered {
-			return
-		}
-		l.clientsHindered = news != nil
-		for _, conn := range l.clients {
-			tellHindrance(conn, news)
+		for c := range l.callers {
+			c.tellHindrance(now)
 		}
 	})
 }
 
-// lockHindrance returns the hubs' report if it keeps locks from being granted, or nil. A disk that is only nearly full does not.
-func (l *locks) lockHindrance(now lock.Time) *proto.Hindrance {
-	report := l.station.hindrance.Get()
-	if report.GetQuietFor() == 0 && l.rules.Leased(now) {
-		return nil
+// tellHindrance sends the hubs' report to a client that it may keep waiting, and later an empty one. The mutex is held.
+// A restore holds back only locks. A disk that is nearly full keeps nobody waiting, since the hubs can still refuse.
+func (c *lockClient) tellHindrance(now lock.Time) {
+	report := c.station.hindrance.Get()
+	quiet := report.GetQuietFor() != 0 && c.link != 0
+	stalled := report.GetFull() != "" && !c.rules.Leased(now)
+	switch {
+	case quiet || stalled:
+		c.hindered = true
+	case c.hindered:
+		c.hindered, report = false, new(proto.Hindrance)
+	default:
+		return
 	}
-	return report
-}
-
-// tellHindrance sends a client a report. With nil, it says that there is no hindrance any more.
-func tellHindrance(client *wire.Conn, report *proto.Hindrance) {
-	if report == nil {
-		report = new(proto.Hindrance)
-	}
-	client.Send((&proto.ClusterFrame{Body: &proto.ClusterFrame_Hindrance{Hindrance: report}}).Frame())
+	c.client.Send((&proto.ClusterFrame{Body: &proto.ClusterFrame_Hindrance{Hindrance: report}}).Frame())
 }
 
 // explainDenial corrects the answer to a try after a restore. The rules say of any try that must wait that its lock is held.
