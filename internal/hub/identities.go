@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/baton/baton/internal/bell"
@@ -13,12 +14,18 @@ import (
 	"github.com/baton/baton/internal/wire"
 )
 
-// directoryPage identities fit in a frame even if each has as many rights as it may.
-const directoryPage = 16
+const directoryPage = identity.PageSize
 
 func (h *hub) handleIdentity(link *stationLink, f *proto.Frame) {
 	if follow, ok := f.GetIdentity().Body.(*proto.IdentityFrame_Follow); ok {
-		link.Go(func(ctx context.Context) { link.Fail(h.sendDirectory(ctx, link, follow.Follow)) })
+		link.Go(func(ctx context.Context) {
+			err := h.upholdCopies(ctx, link, follow.Follow)
+			if err == nil {
+				link.upheld.Do(func() { close(link.mayOverwrite) })
+				err = h.sendDirectory(ctx, link, follow.Follow)
+			}
+			link.Fail(err)
+		})
 		return
 	}
 	link.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
@@ -28,10 +35,7 @@ func (h *hub) handleIdentity(link *stationLink, f *proto.Frame) {
 		)
 		switch body := f.GetIdentity().Body.(type) {
 		case *proto.IdentityFrame_LookUp:
-			err = h.read(ctx, func(r kv.Reader) error {
-				id = identity.Find(r, body.LookUp)
-				return identity.Current(id, body.LookUp, id.GetKey())
-			})
+			id, err = h.lookUp(ctx, link, body.LookUp)
 		case *proto.IdentityFrame_Enrol:
 			id, err = h.enrol(ctx, body.Enrol)
 		case *proto.IdentityFrame_Certify_:
@@ -43,6 +47,74 @@ func (h *hub) handleIdentity(link *stationLink, f *proto.Frame) {
 	})
 }
 
+// lookUp returns an identity that may connect, for a station to store.
+func (h *hub) lookUp(ctx context.Context, link *stationLink, name string) (id *proto.Identity, err error) {
+	if !bell.Wait(ctx, link.mayOverwrite) {
+		return nil, context.Cause(ctx)
+	}
+	err = h.read(ctx, func(r kv.Reader) error {
+		id = identity.Find(r, name)
+		if err := identity.Current(id, name, id.GetKey()); err != nil {
+			return err
+		}
+		identity.Prove(r, id)
+		return nil
+	})
+	return id, err
+}
+
+// upholdCopies learns what a station, whose copy is whole up to a revision, saw after the backup that the cluster was
+// restored from. That comes before the station is sent any identity, which would overwrite what it knows.
+func (h *hub) upholdCopies(ctx context.Context, link *stationLink, revision uint64) error {
+	var after, epoch uint64
+	err := h.db.State().View(func(r kv.Reader) error {
+		after, epoch = identity.LostSince(r, revision)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for after < epoch {
+		reply, err := link.Call(ctx, (&proto.IdentityFrame{Body: &proto.IdentityFrame_CopiesAfter{CopiesAfter: after}}).Frame())
+		if errors.Is(err, fault.Protocol) {
+			h.Log.Warn("a station is too old to say which identities were revoked after the backup", "station", link.name)
+			return nil
+		}
+		copies := reply.GetIdentity().GetDirectory().GetIdentities()
+		if err != nil || len(copies) == 0 {
+			return err
+		}
+		if err := h.uphold(ctx, link.name, copies); err != nil {
+			return err
+		}
+		after = max(after+1, copies[len(copies)-1].Revision)
+	}
+	return nil
+}
+
+// uphold proposes those of a station's copies that take something away.
+func (h *hub) uphold(ctx context.Context, station string, copies []*proto.Identity) error {
+	news := new(proto.IdentityFrame_Directory)
+	err := h.read(ctx, func(r kv.Reader) error {
+		for _, seen := range copies {
+			if identity.IsNews(r, seen) {
+				news.Identities = append(news.Identities, seen)
+			}
+		}
+		return nil
+	})
+	if err != nil || len(news.Identities) == 0 {
+		return err
+	}
+	if _, err := h.propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_Uphold{Uphold: news}}); err != nil {
+		return err
+	}
+	for _, seen := range news.Identities {
+		h.Log.Info("an identity was revoked, replaced or narrowed after the backup, and that holds", "identity", seen.Name, "seen_by", station)
+	}
+	return nil
+}
+
 // sendDirectory keeps a station's copy of the identities current, until it fails or ctx ends.
 func (h *hub) sendDirectory(ctx context.Context, link *stationLink, revision uint64) error {
 	for {
@@ -51,6 +123,7 @@ func (h *hub) sendDirectory(ctx context.Context, link *stationLink, revision uin
 		err := h.db.State().View(func(r kv.Reader) error {
 			page.Identities = identity.Since(r, revision, directoryPage)
 			page.Epoch = identity.EpochAfter(r, page.Identities)
+			identity.Prove(r, page.Identities...)
 			return nil
 		})
 		switch {

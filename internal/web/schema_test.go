@@ -20,7 +20,7 @@ var update = flag.Bool("update", false, "rewrite js/schema.js")
 var used = map[string]string{
 	"Frame":           "id reply_to error group identity auction agent cluster console",
 	"IdentityFrame":   "challenge login enrol identity",
-	"Identity":        "name role rights revoked bearer_keys",
+	"Identity":        "name role rights revoked suspended bearer_keys",
 	"BearerKey":       "label",
 	"Token":           "name role addresses pin secret",
 	"Voucher":         "name role rights token_key lifetime expires",

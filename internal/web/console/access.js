@@ -83,7 +83,7 @@ export function accessTab(watch) {
 
   /** @param {Identity} identity */
   function identityRow(identity) {
-    const {name, role, revoked} = identity, keys = identity.bearerKeys.length, own = name === client.credentials.name;
+    const {name, role, revoked, suspended} = identity, keys = identity.bearerKeys.length, own = name === client.credentials.name;
     const maker = `${client.credentials.name}/`.startsWith(`${name}/console/`);
     const consequence = {
       hub: 'The hub is removed from the cluster for good.',
@@ -92,8 +92,8 @@ export function accessTab(watch) {
     return {
       key: name,
       cells: [person(name), word(role), [rightsOf(identity), keys > 0 && h('span.soft', ` · ${count(keys, 'bearer key')}`)],
-        revoked ? badge('revoked', 'bad') : badge(own ? 'this browser' : maker ? 'you' : 'enrolled', own || maker ? 'accent' : 'good'),
-        !revoked && !own && !maker && action('Revoke', name, consequence, () => revoke(client, name))],
+        revoked ? badge(suspended ? 'suspended' : 'revoked', 'bad') : badge(own ? 'this browser' : maker ? 'you' : 'enrolled', own || maker ? 'accent' : 'good'),
+        (!revoked || suspended) && !own && !maker && action('Revoke', name, consequence, () => revoke(client, name))],
     };
   }
 

@@ -5,6 +5,7 @@
 /** @import {Bytes, Order, Role} from './schema.js' */
 import {concat, random, toBase64URL} from './bytes.js';
 import {encode} from './codec.js';
+import {hasCode} from './error.js';
 import {keyFromSeed, sign} from './keys.js';
 
 /** @param {Client} client @param {Draft<Order>} body */
@@ -41,4 +42,12 @@ export async function createToken(client, {name, role, rights, seconds, addresse
 export const withdrawToken = (client, tokenKey) => order(client, {withdrawToken: tokenKey});
 
 /** Shuts an identity out. @param {Client} client @param {string} name */
-export const revoke = (client, name) => order(client, {amend: {name, revoke: true}});
+export async function revoke(client, name) {
+  for (;;) {
+    try {
+      return await order(client, {amend: {name, revoke: true}});
+    } catch (error) {
+      if (!hasCode(error, 'busy')) throw error; // busy says that a hub or station is still handing over
+    }
+  }
+}

@@ -85,7 +85,7 @@
 /** @typedef {{id: bigint, start?: GroupStart, blocks: GroupBlock[], error?: WireError}} GroupFramePage */
 /** @typedef {{id: bigint, cursor?: GroupCursor}} GroupFrameRead */
 /** @typedef {{incarnation: bigint, next: bigint}} GroupStart */
-/** @typedef {{name: string, role: Role, rights: string[], revoked: boolean, bearerKeys: BearerKey[]}} Identity */
+/** @typedef {{name: string, role: Role, rights: string[], revoked: boolean, bearerKeys: BearerKey[], suspended: boolean}} Identity */
 /** @typedef {{challenge?: IdentityFrameChallenge, login?: IdentityFrameLogin, enrol?: Enrol, identity?: Identity}} IdentityFrame */
 /** @typedef {{station: string, nonce: Bytes}} IdentityFrameChallenge */
 /** @typedef {{name: string, signature: Bytes}} IdentityFrameLogin */
@@ -181,7 +181,7 @@ export const messages = {
   GroupFramePage: {id: [1, 'uint64'], start: [2, 'GroupStart', 'optional'], blocks: [3, 'GroupBlock', 'repeated'], error: [4, 'WireError', 'optional']},
   GroupFrameRead: {id: [1, 'uint64'], cursor: [2, 'GroupCursor', 'optional']},
   GroupStart: {incarnation: [1, 'uint64'], next: [2, 'uint64']},
-  Identity: {name: [1, 'string'], role: [2, 'Role'], rights: [4, 'string', 'repeated'], revoked: [5, 'bool'], bearerKeys: [7, 'BearerKey', 'repeated']},
+  Identity: {name: [1, 'string'], role: [2, 'Role'], rights: [4, 'string', 'repeated'], revoked: [5, 'bool'], bearerKeys: [7, 'BearerKey', 'repeated'], suspended: [20, 'bool']},
   IdentityFrame: {challenge: [1, 'IdentityFrameChallenge', 'optional'], login: [2, 'IdentityFrameLogin', 'optional'], enrol: [3, 'Enrol', 'optional'], identity: [4, 'Identity', 'optional']},
   IdentityFrameChallenge: {station: [1, 'string'], nonce: [2, 'bytes']},
   IdentityFrameLogin: {name: [1, 'string'], signature: [2, 'bytes']},
