@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -42,10 +43,46 @@ func damagedFile(path string, cause error) error {
 	return fault.Damaged.Errorf("%s is damaged: %w", path, cause)
 }
 
-// explainOpen says why Pebble could not open the database. Whatever the system did not refuse is damage.
+// explainRefusal adds the next step to an error that comes from the system, and leaves any other alone.
+func explainRefusal(err error) error {
+	if refusal, refused := errors.AsType[*diskError](err); refused {
+		return diskFailed(refusal)
+	}
+	return err
+}
+
+// explainTable says why Pebble takes a table for damaged. It may only have been unable to read it.
+func explainTable(path string, err error) error {
+	if refusal, refused := errors.AsType[*diskError](err); refused {
+		return diskFailed(refusal)
+	}
+	return damagedFile(path, err)
+}
+
+// backgroundFailed is told of a failed flush, compaction or count. Pebble would try it again for ever,
+// while the writes that depend on it hang.
+func (db *DB) backgroundFailed(err error) {
+	_, refused := errors.AsType[*diskError](err)
+	switch {
+	case noSpace(err), errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
+		// Room and file descriptors come back, and a flood of callers must not be able to stop the node.
+		db.disk.log.Warn("the database will try some of its work again", "dir", db.Path, "cause", err.Error())
+	case refused:
+		db.disk.stop(explainRefusal(err))
+	case pebble.IsCorruptionError(err):
+		db.disk.stop(fault.Damaged.Errorf("the database in %s is damaged: %w", db.Path, err))
+	default:
+		db.disk.stop(fmt.Errorf("the database in %s has failed: %w", db.Path, err))
+	}
+}
+
+// explainOpen says why Pebble could not open the database. It is damage only if the system refused nothing.
 func (db *DB) explainOpen(err error) error {
-	if _, refused := errors.AsType[*fs.PathError](err); refused && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("opening the database in %s: %w", db.Path, err)
+	if refusal := db.watchful.refusal.Load(); refusal != nil {
+		if !errors.Is(err, refusal) {
+			return diskFailed(fmt.Errorf("%w (%s)", refusal, err.Error()))
+		}
+		return diskFailed(refusal)
 	}
 	names, _ := db.FS.List(db.Path) // without them, the error names only the directory
 	for _, name := range names {

@@ -35,6 +35,7 @@ type DB struct {
 
 	options   *pebble.Options
 	disk      *patient
+	watchful  *watchful
 	witness   *witness
 	stopScrub context.CancelFunc
 	scrubber  sync.WaitGroup
@@ -71,8 +72,9 @@ func exit(log *slog.Logger, cause error) {
 
 func open(ctx context.Context, disk vfs.FS, path string, log *slog.Logger, stop func(cause error)) (_ *DB, err error) {
 	db := &DB{Path: path, disk: &patient{FS: disk, ctx: ctx, dir: path, log: log, stop: stop}}
-	if db.witness, err = openWitness(db.disk, path, log); err != nil {
-		return nil, err
+	db.watchful = &watchful{FS: db.disk, stop: stop}
+	if db.witness, err = openWitness(db.watchful, path, log); err != nil {
+		return nil, explainRefusal(err)
 	}
 	db.FS = db.witness
 	db.options = &pebble.Options{
@@ -85,7 +87,8 @@ func open(ctx context.Context, disk vfs.FS, path string, log *slog.Logger, stop 
 		FlushDelayDeleteRange: 10 * time.Second, // so that a large deletion frees its space even if little else is written
 		Logger:                logger{log, stop},
 		EventListener: &pebble.EventListener{
-			DataCorruption: func(info pebble.DataCorruptionInfo) { stop(damagedFile(info.Path, info.Details)) },
+			DataCorruption:  func(info pebble.DataCorruptionInfo) { stop(explainTable(info.Path, info.Details)) },
+			BackgroundError: db.backgroundFailed,
 		},
 	}
 	db.options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)

@@ -66,7 +66,8 @@ func checkOurs(path string) error {
 	if _, err := os.Stat(filepath.Join(path, dbDir)); err != nil {
 		return nil //nolint:nilerr // no database, so nothing to misread
 	}
-	if _, err := os.Stat(filepath.Join(path, formatFile)); err != nil {
+	// Any other failure shows when the file is read.
+	if _, err := os.Stat(filepath.Join(path, formatFile)); errors.Is(err, fs.ErrNotExist) {
 		return fault.Damaged.Errorf("%s has a %s folder but no %s file, so it is damaged or not Baton's; choose another with --data", path, dbDir, formatFile)
 	}
 	return nil

@@ -25,7 +25,7 @@ const (
 func (db *DB) Stalled() bool { return db.disk.waiting.Load() > 0 }
 
 // patient is a file system on which a write to a full disk waits for room, since Pebble cannot survive its failure.
-// A sync is never tried again: after a failed one, nobody knows what the disk holds.
+// A sync is never tried again.
 type patient struct {
 	vfs.FS
 	ctx     context.Context // once it ends, a write that would wait ends the process
@@ -108,6 +108,15 @@ func (d *patient) Rename(old, path string) error {
 
 func (d *patient) MkdirAll(path string, perm os.FileMode) error {
 	return d.insist(func() error { return d.FS.MkdirAll(path, perm) })
+}
+
+// GetDiskUsage makes every failure one that Pebble passes over. It needs the figure only to pace its deletions.
+func (d *patient) GetDiskUsage(path string) (vfs.DiskUsage, error) {
+	usage, err := d.FS.GetDiskUsage(path)
+	if err != nil {
+		return usage, vfs.ErrUnsupported
+	}
+	return usage, nil
 }
 
 func (d *patient) Unwrap() vfs.FS { return d.FS }

@@ -85,7 +85,7 @@ func openWitness(disk vfs.FS, dir string, log *slog.Logger) (*witness, error) {
 		return nil, err
 	}
 	path := disk.PathJoin(dir, witnessFile)
-	file, err := disk.OpenReadWrite(path, vfs.WriteCategoryUnspecified)
+	file, err := disk.OpenReadWrite(path, writeAheadLog) // a failure of this file fails the log too
 	if err != nil {
 		return nil, err
 	}
