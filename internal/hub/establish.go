@@ -48,7 +48,7 @@ func (h *hub) establish(ctx context.Context) error {
 		if err := errors.Join(login.Confirm(h.dir.Path(identity.AdminFile)), login.Confirm(h.dir.Path(node.CredsFile))); err != nil {
 			return err
 		}
-		if _, err := os.Stat(h.dir.Path(node.CredsFile)); err != nil {
+		if _, err := os.Stat(h.dir.Path(node.CredsFile)); errors.Is(err, fs.ErrNotExist) {
 			return fault.Damaged.Errorf("this hub has lost its key: %w; put the file back, or rebuild the hub as a new member", err)
 		}
 		if err := h.checkRules(); err != nil {

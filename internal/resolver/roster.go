@@ -31,10 +31,10 @@ type roster struct {
 func loadRoster(path string) (*roster, error) {
 	r := &roster{path: path, known: new(proto.Roster)}
 	data, err := os.ReadFile(path)
-	if err == nil {
-		err = proto.Unmarshal(data, r.known)
-	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if err := proto.Unmarshal(data, r.known); err != nil {
 		return nil, fault.Damaged.Errorf("cannot read %s: %w; delete it, and the hubs will send it again", path, err)
 	}
 	return r, nil
