@@ -111,7 +111,7 @@ func upheld(r kv.Reader, seen *proto.Identity) (key kv.Key, restored, id *proto.
 
 	kept := seen.Rights
 	if !proven { // the copy is from before sending needed a right, so that one has not been taken away
-		kept = append(slices.Clone(kept), "send:*")
+		kept = WithSend(kept)
 	}
 	id.Rights = narrowed(id.Rights, restored.Rights, kept)
 	restored.Rights = narrowed(restored.Rights, restored.Rights, kept)

@@ -46,9 +46,14 @@ func (u *uplink) report(err error) {
 
 // askHubs makes a call that is safe to repeat, on link, which is the uplink's control or bulk.
 func (s *Station) askHubs(ctx context.Context, link *wire.Current, f *proto.Frame) (*proto.Frame, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, hubPatience, s.noHubs())
+	silence := s.noHubs()
+	ctx, cancel := context.WithTimeoutCause(ctx, hubPatience, silence)
 	defer cancel()
-	return link.Call(ctx, f)
+	reply, err := link.Call(ctx, f)
+	if errors.Is(err, silence) {
+		err = s.hindrance.Explain(err)
+	}
+	return reply, err
 }
 
 func (s *Station) noHubs() error {
