@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -16,6 +15,9 @@ import (
 
 	"github.com/baton/baton/internal/fault"
 )
+
+// maxDepth bounds the work of reading a tree, since each path is resolved from its top.
+const maxDepth = 256
 
 // Tree is what was found in a directory.
 type Tree struct {
@@ -47,6 +49,9 @@ func ReadTree(dir string) (*Tree, error) {
 
 // addDir does its own walking, since package io/fs refuses a name that is not UTF-8.
 func (t *Tree) addDir(name string) error {
+	if strings.Count(name, "/") >= maxDepth {
+		return fault.TooLarge.Errorf("an agent carries directories up to %d deep, and %.100q goes deeper; put it in an archive", maxDepth, name)
+	}
 	dir, err := t.root.Open(name)
 	if err != nil {
 		return err
@@ -73,10 +78,7 @@ func (t *Tree) add(name string) error {
 	if info.IsDir() {
 		return t.addDir(name)
 	}
-	if info.Mode()&fs.ModeSymlink != 0 {
-		info, err = t.root.Stat(name)
-	}
-	if err != nil || !info.Mode().IsRegular() {
+	if !info.Mode().IsRegular() && !t.leadsToFile(name) {
 		t.LeftOut = append(t.LeftOut, name)
 		return nil
 	}
@@ -90,6 +92,12 @@ func (t *Tree) add(name string) error {
 		return TooManyFiles()
 	}
 	return nil
+}
+
+// leadsToFile reports whether a link leads to a regular file within the tree.
+func (t *Tree) leadsToFile(link string) bool {
+	info, err := t.root.Stat(link)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // LeftOutNote says in a sentence what was left out of a directory that users know by this name. It is empty if nothing was.

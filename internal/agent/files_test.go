@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/baton/baton/internal/fault"
@@ -95,6 +96,18 @@ func TestATreeHasCopiesForLinksWithinItAndNamesTheRest(t *testing.T) {
 	want := Files{"file": {Data: []byte("text")}, "near": {Data: []byte("text")}}
 	if !reflect.DeepEqual(tree.Files, want) || !slices.Equal(tree.LeftOut, []string{"absolute", "loop", "self", "up"}) {
 		t.Errorf("got %+v", tree)
+	}
+}
+
+func TestATreeThatIsTooDeepIsRefused(t *testing.T) {
+	needLinux(t)
+	dir := t.TempDir()
+	must(t, os.MkdirAll(filepath.Join(dir, strings.Repeat("d/", maxDepth)), 0o700))
+	_, err := ReadTree(dir)
+	must(t, err)
+	must(t, os.MkdirAll(filepath.Join(dir, strings.Repeat("d/", maxDepth+1)), 0o700))
+	if _, err := ReadTree(dir); !errors.Is(err, fault.TooLarge) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -47,14 +47,12 @@ func Serve(in io.Reader, out io.Writer) error {
 // carryOut runs a guest, and returns its last event.
 func carryOut(cache *programs, order *proto.SandboxOrder, out io.Writer) *proto.SandboxEvent {
 	files, err := wasi.Mount(order.Mounts)
-	defer files.Close()
-	ended := new(proto.SandboxEvent_Ended)
 	if err != nil {
-		ended.Ended = failure(err)
-	} else {
-		ended.Ended = run(cache, order, files, out)
+		return &proto.SandboxEvent{Body: &proto.SandboxEvent_Ended{Ended: failure(err)}, MadeNothing: true}
 	}
-	return &proto.SandboxEvent{Body: ended, MadeNothing: files.MadeNothing()}
+	defer files.Close()
+	outcome := run(cache, order, files, out)
+	return &proto.SandboxEvent{Body: &proto.SandboxEvent_Ended{Ended: outcome}, MadeNothing: files.MadeNothing()}
 }
 
 func run(cache *programs, order *proto.SandboxOrder, files wasi.Mounts, out io.Writer) *proto.AgentOutcome {

@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 )
 
@@ -32,10 +33,24 @@ func Instantiate(ctx context.Context, runtime wazero.Runtime) (*Host, error) {
 	builder := runtime.NewHostModuleBuilder(ModuleName)
 	wasi_snapshot_preview1.NewFunctionExporter().ExportFunctions(builder)
 	for name, function := range h.functions() {
-		builder.NewFunctionBuilder().WithFunc(function).Export(name)
+		bind(builder.NewFunctionBuilder(), function).Export(name)
 	}
 	_, err := builder.Instantiate(ctx)
 	return h, err
+}
+
+// bind has wazero call a function by reflection, unless it has the signature of fd_read and fd_write.
+// Those are called most, and reflection costs as much as a small write.
+func bind(builder wazero.HostFunctionBuilder, function any) wazero.HostFunctionBuilder {
+	frequent, ok := function.(func(context.Context, api.Module, uint32, uint32, uint32, uint32) errno)
+	if !ok {
+		return builder.WithFunc(function)
+	}
+	call := func(ctx context.Context, m api.Module, stack []uint64) {
+		stack[0] = uint64(frequent(ctx, m, uint32(stack[0]), uint32(stack[1]), uint32(stack[2]), uint32(stack[3])))
+	}
+	const i32 = api.ValueTypeI32
+	return builder.WithGoModuleFunction(api.GoModuleFunc(call), []api.ValueType{i32, i32, i32, i32}, []api.ValueType{i32})
 }
 
 // functions are all those of WASI that take a descriptor.

@@ -27,7 +27,7 @@ type mount struct {
 // Mounts are a guest's files.
 type Mounts []*mount
 
-// Mount must be followed by Close, even if it fails. The worker's own directories, which have quotas, are opened only if they are used.
+// Mount opens directories for a guest. The worker's own directories, which have quotas, are opened only if they are used.
 func Mount(list []*proto.SandboxMount) (Mounts, error) {
 	var all Mounts
 	for _, wanted := range list {
@@ -37,7 +37,8 @@ func Mount(list []*proto.SandboxMount) (Mounts, error) {
 			continue
 		}
 		if err := m.open(); err != nil {
-			return all, err
+			all.Close()
+			return nil, err
 		}
 	}
 	return all, nil
