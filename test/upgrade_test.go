@@ -74,7 +74,10 @@ func TestUpgradeFromTheLastRelease(t *testing.T) {
 
 // checkRollingUpgrade follows docs/operations.md, while a user with the old program and one with the new keep every service busy.
 func checkRollingUpgrade(t *testing.T, old string) {
-	c := rig.NewCluster(t, rig.Layout{Hubs: 3, Stations: 2, Workers: 1, WorkerFlags: []string{"--service", "cat=cat"}, Program: old})
+	c := rig.NewCluster(t, rig.Layout{Hubs: 3, Stations: 2, Program: old})
+	for _, station := range c.Stations { // an agent waits for a worker at whichever site its client has roamed to
+		c.AddWorker(station, "--service", "cat=cat")
+	}
 	admin := c.At(c.Stations...)
 	auctionFile(t, c.Home, "lots.csv", "lot,title,start\nold,Vase,10\nnew,Clock,10\n")
 	admin.Run("group", "create", "ops", "--open", "--history")
