@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -171,15 +172,35 @@ func (a *Auction) call(ctx context.Context, f *proto.AuctionFrame) (*proto.Aucti
 }
 
 func (c *Client) callAuctions(ctx context.Context, f *proto.AuctionFrame) (*proto.AuctionFrame, error) {
+	reply, err := c.persist(ctx, f.Frame(), stores(f))
+	return reply.GetAuction(), err
+}
+
+// stores reports whether a request puts lots or pictures on the hubs' disks.
+func stores(f *proto.AuctionFrame) bool {
+	var act proto.AuctionAct
+	if proto.Unmarshal(f.GetAct().GetPayload(), &act) != nil {
+		return false
+	}
+	return f.GetBlob().GetPut() != nil || act.GetCreate() != nil || act.GetAdd() != nil || act.GetEdit() != nil
+}
+
+// persist repeats a call through an outage, or a crowded link. For a call that stores much, "full" is final,
+// since it is then the disk, which may stay full.
+func (c *Client) persist(ctx context.Context, f *proto.Frame, storing bool) (*proto.Frame, error) {
 	for backoff := (bell.Backoff{}); ; {
-		reply, err := c.call(ctx, f.Frame())
-		crowded := errors.Is(err, fault.Full) && f.GetBlob().GetPut() == nil // for a chunk it is the disk, which may stay full
+		reply, err := c.call(ctx, f)
+		crowded := errors.Is(err, fault.Full) && !storing
 		if !errors.Is(err, fault.Unavailable) && !crowded {
-			return reply.GetAuction(), err
+			return reply, err
 		}
-		if !backoff.Sleep(ctx) {
-			return nil, context.Cause(ctx)
+		if backoff.Sleep(ctx) {
+			continue
 		}
+		if crowded {
+			return nil, fmt.Errorf("%w; the last try was turned away: %s", context.Cause(ctx), err.Error())
+		}
+		return nil, context.Cause(ctx)
 	}
 }
 

@@ -3,11 +3,13 @@ package baton
 import (
 	"context"
 	"crypto/ed25519"
+	"errors"
 
 	"github.com/baton/baton/internal/auction"
 	"github.com/baton/baton/internal/bell"
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/names"
 	"github.com/baton/baton/internal/proto"
 )
 
@@ -29,13 +31,24 @@ func (a *Auction) Resume(ctx context.Context) error {
 	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Resume{Resume: &proto.AuctionAct_Plain{}}})
 }
 
-// Hammer closes one lot now.
+// Hammer closes one lot now, and sells it to whoever leads at that moment. To sell only to a bid that you have seen, use [Auction.HammerIf].
 func (a *Auction) Hammer(ctx context.Context, lot string) error {
 	if lot == "" {
-		return fault.Invalid.Errorf("the lot name is empty")
+		return errNoLot
 	}
 	return a.close(ctx, lot)
 }
+
+// Reopen takes back a wrong hammer, until the auction closes. The lot's bids stand, and a timed lot gets at least two minutes.
+// It fails for a lot that was withdrawn or bought outright, and for one whose sealed bids have been opened.
+func (a *Auction) Reopen(ctx context.Context, lot string) error {
+	if lot == "" {
+		return errNoLot
+	}
+	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Reopen{Reopen: lot}})
+}
+
+var errNoLot = fault.Invalid.Errorf("the lot name is empty")
 
 // Close ends all bidding at once and for good, and waits until every lot has its result.
 func (a *Auction) Close(ctx context.Context) error {
@@ -57,13 +70,40 @@ func (a *Auction) close(ctx context.Context, lot string) error {
 	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Close_{Close: &proto.AuctionAct_Close{Lot: lot}}})
 }
 
-// Delete erases the auction, with its record, its pictures and its guests. Only the owner may.
+// Delete erases the auction, with its record, its pictures and its guests. Only the owner and admins may.
 func (a *Auction) Delete(ctx context.Context) error {
-	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Delete{Delete: &proto.AuctionAct_Plain{}}})
+	// An owner's act needs no admin's right, and works while the hubs are being upgraded.
+	err := a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Delete{Delete: &proto.AuctionAct_Plain{}}})
+	if !errors.Is(err, fault.Denied) || a.client.creds.Role != identity.RoleName(proto.Role_ROLE_ADMIN) {
+		return err
+	}
+	return a.order(ctx, &proto.AuctionOrder{Body: &proto.AuctionOrder_Delete{Delete: &proto.AuctionAct_Plain{}}})
+}
+
+// SetOwner gives the auction to a user, and leaves its former owner as a bidder. It needs an admin, who need not be able
+// to read the auction, and can name itself only if it is a clerk already.
+func (a *Auction) SetOwner(ctx context.Context, who string) error {
+	if err := names.Check("identity", who); err != nil {
+		return err
+	}
+	return a.order(ctx, &proto.AuctionOrder{Body: &proto.AuctionOrder_Owner{Owner: who}})
+}
+
+func (a *Auction) order(ctx context.Context, order *proto.AuctionOrder) error {
+	if err := auction.CheckName(a.name); err != nil {
+		return err
+	}
+	order.Auction, order.Incarnation = a.name, a.incarnation.Load()
+	f, err := a.client.seal(&proto.Order{Body: &proto.Order_Auction{Auction: order}})
+	if err != nil {
+		return err
+	}
+	_, err = a.client.persist(ctx, f, false)
+	return inDoubt(ctx, err)
 }
 
 // Void strikes out an accepted bid, and works out its lot again from those that remain, even if the lot has closed.
-// It fails once the auction has closed.
+// It fails once the auction has closed. [Auction.ForecastVoid] says who would then be the buyer.
 func (a *Auction) Void(ctx context.Context, bid uint64, why string) error {
 	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Void_{Void: &proto.AuctionAct_Void{Bid: bid, Why: why}}})
 }
@@ -106,7 +146,7 @@ func (a *Auction) link(ctx context.Context, kind proto.AuctionLink_Kind, paddle 
 	if err != nil {
 		return "", err
 	}
-	return auction.FormatLink(outcome.BaseUrl, &proto.AuctionLink{Auction: a.name, Pin: a.client.creds.Pin, Secret: key.Seed(), Kind: kind})
+	return auction.FormatLink(outcome.BaseUrl, &proto.AuctionLink{Auction: a.name, Pin: a.client.creds.Pin, Secret: key.Seed(), Kind: kind, Paddle: paddle})
 }
 
 // RevokeLink stops a link from working. Those who have used it stay.

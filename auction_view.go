@@ -19,6 +19,8 @@ type AuctionInfo struct {
 	Lots, OpenLots int
 	// SignedOnly is as in [AuctionConfig].
 	SignedOnly bool
+	// Bytes is the size of its events, record and pictures. It is from [Client.Auctions] only, and for its staff and admins.
+	Bytes uint64
 
 	// The rest is from [Auction.Info] only, and for a member.
 
@@ -35,7 +37,7 @@ func decodeInfo(i *proto.AuctionInfo) AuctionInfo {
 	return AuctionInfo{
 		Name: i.GetName(), Owner: i.GetOwner(), Kind: AuctionKind(auction.Word(terms.GetKind())), State: auction.Word(i.GetState()),
 		Currency: Currency{terms.GetCurrency(), int(terms.GetDecimals())}, Lots: int(i.GetLots()), OpenLots: int(i.GetOpenLots()),
-		SignedOnly: terms.GetSignedOnly(),
+		SignedOnly: terms.GetSignedOnly(), Bytes: i.GetBytes(),
 	}
 }
 
@@ -117,7 +119,7 @@ func paged[M, T any](decode func(M) T, fetch func(from uint64) ([]M, uint64, err
 	}
 }
 
-// Auctions returns the auctions that this identity is in or may join, by name.
+// Auctions returns the auctions that this identity is in or may join, by name. An admin gets every one.
 func (c *Client) Auctions(ctx context.Context) (all []AuctionInfo, err error) {
 	for after, more := "", true; more; {
 		reply, err := c.callAuctions(ctx, &proto.AuctionFrame{Body: &proto.AuctionFrame_List_{List: after}})
@@ -199,12 +201,14 @@ type PastBid struct {
 	Price int64
 	// Floor says that a clerk entered it.
 	Exact, Floor, Voided bool
+	// Why is the reason for which it was voided. It is shown to its bidder and to staff.
+	Why string
 }
 
 // Bids yields a lot's history, oldest first. In the sealed kinds a bidder gets only their own.
 func (a *Auction) Bids(ctx context.Context, lot string) iter.Seq2[PastBid, error] {
 	return paged(func(b *proto.AuctionBidView) PastBid {
-		return PastBid{b.Id, time.Unix(0, b.Time), b.Paddle, b.Bidder, b.Amount, b.HasAmount, b.Price, b.Exact, b.Floor, b.Voided}
+		return PastBid{b.Id, time.Unix(0, b.Time), b.Paddle, b.Bidder, b.Amount, b.HasAmount, b.Price, b.Exact, b.Floor, b.Voided, b.Why}
 	}, func(from uint64) ([]*proto.AuctionBidView, uint64, error) {
 		reply, err := a.call(ctx, &proto.AuctionFrame{Body: &proto.AuctionFrame_Bids_{Bids: &proto.AuctionFrame_Bids{Lot: lot, From: from}}})
 		return reply.GetBidPage().GetBids(), reply.GetBidPage().GetNext(), err

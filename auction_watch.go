@@ -21,6 +21,8 @@ const (
 	EventClosed  EventKind = "closed"
 	// EventCatalogue stands for more than 100 lots that were added at once. Read them with [Auction.Lots].
 	EventCatalogue EventKind = "catalogue"
+	// EventOwner says that an admin has given the auction a new owner, whom [Auction.Info] names.
+	EventOwner EventKind = "owner"
 )
 
 // The events of one lot.
@@ -33,6 +35,8 @@ const (
 	EventExtended  EventKind = "extended"
 	EventLotClosed EventKind = "lot_closed"
 	EventWithdrawn EventKind = "withdrawn"
+	// EventReopened takes back a lot's result.
+	EventReopened EventKind = "reopened"
 )
 
 // AuctionEvent is one thing that all members learn, in the same order.

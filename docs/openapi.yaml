@@ -58,9 +58,10 @@ paths:
       operationId: release
       tags: [locks]
       summary: End a hold, at the station that granted it
+      description: Another station answers 409, and names the right one. A station that has restarted since the grant answers 410, and the lock is free once the hold's ttl has passed.
       parameters: [{$ref: "#/components/parameters/Id"}]
       responses:
-        "200": {description: The station has no such hold now., content: {application/json: {schema: {$ref: "#/components/schemas/Release"}}}}
+        "200": {description: "The hold has ended, now or earlier.", content: {application/json: {schema: {$ref: "#/components/schemas/Release"}}}}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/groups:
@@ -438,6 +439,7 @@ components:
         state: {type: string, enum: [ready, running, paused, closed]}
         lots: {type: integer}
         open_lots: {type: integer}
+        bytes: {type: integer, description: "The size of its events, record and pictures. Only in the list, for its staff and admins."}
         signed_only: {type: boolean, description: It refuses bids by bearer key.}
         paddle: {type: integer, description: "The caller's, for a member. Not in a list."}
         next_seq: {type: integer, description: "The first event that this does not reflect, for from. Not in a list."}
@@ -496,7 +498,7 @@ components:
         time: {$ref: "#/components/schemas/Time"}
         kind:
           type: string
-          description: started, paused, resumed, closed, catalogue, added, edited, bid, voided, extended, lot_closed or withdrawn. Pass over any other.
+          description: started, paused, resumed, closed, catalogue, owner, added, edited, bid, voided, extended, lot_closed, reopened or withdrawn. Pass over any other.
         lot: {$ref: "#/components/schemas/Lot", description: "Its standing, and its details if it was added or edited."}
         bid: {type: integer}
         paddle: {type: integer}

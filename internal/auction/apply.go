@@ -28,7 +28,7 @@ type Result struct {
 	// Late, if it is not 0, is the stamp at which the next act could not be decided. Have the clock reach that time,
 	// and propose the rest again.
 	Late int64
-	// Guest is the identity that an enrolment gave, unless it failed with Err.
+	// Guest is the identity that an enrolment gave, unless it failed with Err. An order fails with Err too.
 	Guest *proto.Identity
 	Err   error
 	// IdentitiesChanged says that stations have something to learn.
@@ -119,6 +119,9 @@ func Vet(r kv.Reader, pin []byte, caller string, acts []*proto.Signed) ([]byte, 
 		if err != nil {
 			return nil, err
 		}
+		if err := checkRules(r, act); err != nil {
+			return nil, err
+		}
 		if act.Bearer != (len(signed.Bearer) > 0) { // the record goes by what was signed
 			return nil, fault.Denied.Errorf("the act does not say truly whether a bearer key signed it")
 		}
@@ -168,6 +171,9 @@ func (h *host) answer(signed *proto.Signed, key []byte) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
+	if err := checkRules(h.tx, act); err != nil { // an older hub would not understand it, and would store nothing
+		return Answer{}, err
+	}
 	var v view
 	outcome := recall(h.tx, signed, act)
 	if act.GetCreate() == nil {
@@ -205,7 +211,11 @@ func (h *host) take(v view, m move, outcome *proto.AuctionOutcome) (err error) {
 	}
 	switch body := act.Body.(type) {
 	case *proto.AuctionAct_Delete:
-		return h.delete(v, who)
+		if err := v.owner(who, "delete it"); err != nil {
+			return err
+		}
+		h.delete(v)
+		return nil
 	case *proto.AuctionAct_Link_:
 		return h.link(v, who, body.Link)
 	case *proto.AuctionAct_Unlink_:
@@ -232,6 +242,9 @@ func (h *host) take(v view, m move, outcome *proto.AuctionOutcome) (err error) {
 		return err
 	}
 	h.keep(v, blobs)
+	if void := deedOf(act).GetVoid(); void != nil {
+		h.keepReason(v, void)
+	}
 	outcome.Incarnation, outcome.Step = v.Info.Incarnation, m.Number
 	outcome.Verdict, outcome.Message, outcome.Standing = m.Verdict, told.message, told.standing
 	return nil
@@ -283,10 +296,11 @@ func (h *host) advance(v view, m move) (effects, error) {
 		return told, err
 	}
 	name := v.Info.Name
-	kv.Save(h.tx, states.Text(name), v.AuctionState)
 	if m.Number != 0 {
 		kv.Save(h.tx, v.part(stepsPart).Number(m.Number), m.AuctionStep)
+		v.grow(uint64(proto.Size(m.AuctionStep)))
 	}
+	kv.Save(h.tx, states.Text(name), v.AuctionState)
 	if after := v.wakeKey(); !bytes.Equal(before, after) {
 		if before != nil {
 			h.tx.Delete(before)
@@ -314,10 +328,7 @@ func (h *host) advance(v view, m move) (effects, error) {
 	return told, nil
 }
 
-func (h *host) delete(v view, who string) error {
-	if err := v.owner(who, "delete it"); err != nil {
-		return err
-	}
+func (h *host) delete(v view) {
 	h.dropLinks(v)
 	for seat := range v.seats(0) {
 		if id := identity.Find(h.tx, seat.Name); seat.Kind == proto.AuctionSeat_GUEST && id != nil && !id.Revoked {
@@ -335,7 +346,6 @@ func (h *host) delete(v view, who string) error {
 	h.tx.DeleteRange(all, all.End())
 	h.tx.Delete(states.Text(v.Info.Name))
 	h.must(h.groups.Delete(ref(v.Info.Name)))
-	return nil
 }
 
 // wakeKey returns the auction's place among those that wait for a time, or nil.

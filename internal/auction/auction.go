@@ -70,6 +70,7 @@ const (
 	linksPart    = "k" // a link's key → nothing
 	enrolledPart = "e" // a link's key, a guest's key → identity
 	contactsPart = "c" // paddle → AuctionSeat, with what a guest gave
+	voidsPart    = "x" // lot's number, paddle → the last of that bidder's bids to have been voided
 )
 
 // view reads one auction.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
 )
@@ -88,7 +87,7 @@ func (s *sale) accept(l *lot, b *proto.AuctionBidView) (outcome, message string)
 		s.place(l, b)
 		b.Price = l.Price
 	}
-	kv.Save(s.tx, s.part(bidsPart).Number(l.Number).Number(b.Id), b)
+	kv.Save(s.tx, s.bidKey(l, b.Id), b)
 	kv.SetNumber(s.tx, s.part(bidLotsPart).Number(b.Id), l.Number)
 	kv.SetNumber(s.tx, s.amountKey(l, b.Paddle), uint64(b.Amount))
 	s.announceBid(proto.AuctionEvent_BID, l, b)
@@ -119,53 +118,6 @@ func (s *sale) announceBid(kind proto.AuctionEvent_Kind, l *lot, b *proto.Auctio
 	if event.Bid = b.Id; s.english() {
 		event.Paddle = b.Paddle
 	}
-}
-
-// void strikes out a bid, and works the lot out again from the accepted bids that remain.
-func (s *sale) void(void *proto.AuctionAct_Void) error {
-	l := s.lotAt(kv.Number(s.tx, s.part(bidLotsPart).Number(void.Bid)))
-	if l == nil {
-		return fault.NotFound.Errorf("the auction %q has no accepted bid %d; see `baton auction bids`", s.Info.Name, void.Bid)
-	}
-	key := s.part(bidsPart).Number(l.Number).Number(void.Bid)
-	struck := kv.Load[proto.AuctionBidView](s.tx, key)
-	if struck == nil || struck.Voided {
-		return fault.Conflict.Errorf("bid %d has been voided already", void.Bid)
-	}
-	struck.Voided = true
-	kv.Save(s.tx, key, struck)
-
-	wasBought, former := bought(l), l.Leader
-	l.Bids--
-	l.Leader, l.Price, l.Maximum, l.Second = 0, 0, 0, 0
-	s.tx.Delete(s.amountKey(l, struck.Paddle))
-	for b := range s.bids(l, 0) {
-		if !b.Voided && s.english() {
-			s.place(l, b)
-		}
-		if !b.Voided && b.Paddle == struck.Paddle {
-			kv.SetNumber(s.tx, s.amountKey(l, b.Paddle), uint64(b.Amount))
-		}
-	}
-	switch {
-	case l.Status == proto.AuctionStanding_OPEN || l.Status == proto.AuctionStanding_WITHDRAWN:
-	case wasBought && !bought(l) && l.Due > s.clock():
-		l.Status = proto.AuctionStanding_OPEN
-		s.Info.OpenLots++
-		s.schedule(l, l.Due)
-	default:
-		l.Status = s.result(l)
-	}
-	s.announceBid(proto.AuctionEvent_VOIDED, l, struck)
-	s.tell(struck.Paddle, "your bid %d on lot %q has been voided: %s", struck.Id, l.Lot.Id, void.Why)
-	switch {
-	case l.Leader == former:
-	case l.Status == proto.AuctionStanding_SOLD:
-		s.tellWinner(l)
-	case l.Status == proto.AuctionStanding_OPEN:
-		s.tell(l.Leader, "a bid has been voided, so you lead on lot %q at %s", l.Lot.Id, s.money(l.Price))
-	}
-	return nil
 }
 
 func (s *sale) tellWinner(l *lot) {

@@ -74,11 +74,16 @@ func (h *host) gather(act *proto.AuctionAct) (lots []*proto.AuctionLot, blobs []
 
 // keep pins blobs for the life of the auction.
 func (h *host) keep(v view, blobs []*proto.AuctionPicture) {
+	before := v.Bytes
 	for _, p := range blobs {
 		if key := v.part(blobsPart).Bytes(p.Blob.Hash); h.tx.Get(key) == nil {
 			blob.Pin(h.tx, p.Blob)
 			kv.Save(h.tx, key, p)
+			v.grow(p.Blob.Size)
 		}
+	}
+	if v.Bytes != before {
+		kv.Save(h.tx, states.Text(v.Info.Name), v.AuctionState)
 	}
 }
 

@@ -68,7 +68,7 @@ func Check(act *proto.AuctionAct) error {
 	}
 	switch body := act.Body.(type) {
 	case nil:
-		return fault.Protocol.Errorf("this act is not understood here; the client may be a newer baton")
+		return errNotUnderstood()
 	case *proto.AuctionAct_Bid_:
 		return CheckBid(body.Bid)
 	case *proto.AuctionAct_Create_:
@@ -84,10 +84,9 @@ func Check(act *proto.AuctionAct) error {
 		}
 		return checkTime(body.Extend.Closes)
 	case *proto.AuctionAct_Void_:
-		if strings.TrimSpace(body.Void.Why) == "" {
-			return fault.Invalid.Errorf("a bid is voided with a reason, for the record; give one with --why")
-		}
-		return checkText("the reason", body.Void.Why, maxTitle)
+		return checkVoid(body.Void)
+	case *proto.AuctionAct_Confirmed_:
+		return checkConfirmed(body.Confirmed)
 	case *proto.AuctionAct_Invite_:
 		return checkNames(body.Invite.Names)
 	case *proto.AuctionAct_Link_:
@@ -96,6 +95,17 @@ func Check(act *proto.AuctionAct) error {
 		}
 	}
 	return nil
+}
+
+func errNotUnderstood() error {
+	return fault.Protocol.Errorf("this act is not understood here; the client may be a newer baton")
+}
+
+func checkVoid(void *proto.AuctionAct_Void) error {
+	if strings.TrimSpace(void.Why) == "" {
+		return fault.Invalid.Errorf("a bid is voided with a reason, for the record; give one with --why")
+	}
+	return checkText("the reason", void.Why, maxTitle)
 }
 
 // CheckBid returns an error if a bid is malformed.

@@ -20,11 +20,13 @@ const (
 )
 
 // clock returns the auction's own time, which counts from its origin and stands still in a pause.
-func (s *sale) clock() int64 {
-	if s.Info.State == proto.AuctionInfo_PAUSED {
-		return s.Info.PausedAt - s.Origin
+func (s *sale) clock() int64 { return s.clockAt(s.now) }
+
+func (v view) clockAt(now int64) int64 {
+	if v.Info.State == proto.AuctionInfo_PAUSED {
+		return v.Info.PausedAt - v.Origin
 	}
-	return s.now - s.Origin
+	return now - v.Origin
 }
 
 func timed(t *proto.AuctionTime) bool { return t.GetAt() != 0 || t.GetAfter() != 0 }

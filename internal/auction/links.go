@@ -116,6 +116,15 @@ func (h *host) dropLinks(v view) {
 	}
 }
 
+// dropOnceLinks ends the links that work once, which are those to the desk and to a guest's paddle.
+func (h *host) dropOnceLinks(v view) {
+	for key := range v.links() {
+		if kv.Load[proto.AuctionLinkState](h.tx, links.Bytes(key)).GetExpires() != 0 {
+			h.dropLink(v, key)
+		}
+	}
+}
+
 func (h *host) dropLink(v view, key []byte) {
 	h.tx.Delete(links.Bytes(key))
 	h.tx.Delete(v.part(linksPart).Bytes(key))

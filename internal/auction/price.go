@@ -104,10 +104,10 @@ func (v view) bids(l *lot, from uint64) iter.Seq[*proto.AuctionBidView] {
 }
 
 // unseal finds the winner and the price of a lot of a sealed kind. It leaves no leader if the reserve is not met.
-func (v view) unseal(l *lot) {
+func (v view) unseal(l *lot, without uint64) {
 	latest := map[uint64]*proto.AuctionBidView{}
 	for b := range v.bids(l, 0) {
-		if !b.Voided {
+		if !b.Voided && b.Id != without {
 			latest[b.Paddle] = b
 		}
 	}
@@ -132,9 +132,12 @@ func (v view) unseal(l *lot) {
 }
 
 // result returns what becomes of a lot that closes now.
-func (v view) result(l *lot) proto.AuctionStanding_Status {
+func (v view) result(l *lot) proto.AuctionStanding_Status { return v.resultWithout(l, 0) }
+
+// resultWithout is result, with one sealed bid left out. No bid has the id 0.
+func (v view) resultWithout(l *lot, bid uint64) proto.AuctionStanding_Status {
 	if !v.english() {
-		v.unseal(l)
+		v.unseal(l, bid)
 	}
 	if l.Leader == 0 || (v.english() && l.Maximum < l.Lot.Reserve) {
 		return proto.AuctionStanding_UNSOLD

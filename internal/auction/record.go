@@ -10,8 +10,9 @@ import (
 	"github.com/baton/baton/internal/proto"
 )
 
-// recordFormat is the version of an exported record: a header, every step, every lot's result, and the signed head.
-const recordFormat = 1
+// recordFormat is the latest version of an exported record: a header, every step, every lot's result, and the signed head.
+// Version 2 adds confirmed acts, reopenings and new owners. A record that has none of them is written as version 1.
+const recordFormat = 2
 
 // The kinds of line that are not steps.
 const (
@@ -51,6 +52,8 @@ type line struct {
 	Bids     uint64 `json:"bids,omitempty"`
 	Voids    uint64 `json:"voids,omitempty"`
 	Why      string `json:"why,omitempty"`
+	Expects  string `json:"expects,omitempty"`
+	Owner    string `json:"owner,omitempty"`
 	Guest    string `json:"guest,omitempty"`
 	Staff    bool   `json:"staff,omitempty"`
 	Until    int64  `json:"until,omitempty,string"`
@@ -65,7 +68,8 @@ type line struct {
 }
 
 func headerOf(info *proto.AuctionInfo, pin []byte) line {
-	return line{Kind: headerLine, Format: recordFormat, Auction: info.Name, Cluster: hex.EncodeToString(pin), Currency: info.Terms.Currency}
+	format := max(1, int(info.RecordFormat))
+	return line{Kind: headerLine, Format: format, Auction: info.Name, Cluster: hex.EncodeToString(pin), Currency: info.Terms.Currency}
 }
 
 // optional writes an amount, or nothing for none.
@@ -82,7 +86,10 @@ func lineOf(m move, catalogue []byte, terms *proto.AuctionTerms) line {
 		Signer: m.Act.GetSigner(), Key: m.Key, Payload: m.Act.GetPayload(), Signature: m.Act.GetSignature(),
 		Catalogue: catalogue, Hash: hex.EncodeToString(m.Hash),
 	}
+	a := deedOf(m.act)
 	switch {
+	case m.Owner != "":
+		l.Kind, l.Owner = ownerLine, m.Owner
 	case m.Guest != nil:
 		l.Kind, l.Guest, l.Staff = "guest", m.Guest.Name, m.Guest.Staff
 	case m.Restored:
@@ -90,11 +97,14 @@ func lineOf(m move, catalogue []byte, terms *proto.AuctionTerms) line {
 	case m.Tick != nil:
 		l.Kind, l.Until, l.Outage = "tick", m.Tick.Until, m.Tick.Outage
 	default:
-		act := m.act.ProtoReflect()
+		act := a.ProtoReflect()
 		l.Kind = string(act.WhichOneof(act.Descriptor().Oneofs().ByName("body")).Name())
 	}
-	a := m.act // it has one body, so at most one of these is not empty
-	l.Lot = a.GetBid().GetLot() + a.GetClose().GetLot() + a.GetEdit().GetLot() + a.GetExtend().GetLot() + a.GetWithdraw()
+	if expected := m.act.GetConfirmed().GetExpect(); expected != nil {
+		l.Expects = describe(expected, terms)
+	}
+	// An act has one body, so at most one of these is not empty.
+	l.Lot = a.GetBid().GetLot() + a.GetClose().GetLot() + a.GetEdit().GetLot() + a.GetExtend().GetLot() + a.GetWithdraw() + a.GetReopen()
 	l.Bidder, l.Voids, l.Why = a.GetRemove(), a.GetVoid().GetBid(), a.GetVoid().GetWhy()
 	if bid, v := a.GetBid(), m.Verdict; bid != nil {
 		if l.Bidder, l.SignedBy = bid.Bidder, "clerk"; bid.Bidder == "" {
@@ -145,7 +155,7 @@ func NewExporter(w io.Writer, info *proto.AuctionInfo, pin []byte) (*Exporter, e
 // Step writes a step, with the catalogue that it names if it has one.
 func (e *Exporter) Step(step *proto.AuctionStep, fetch func(*proto.Blob) ([]byte, error)) (err error) {
 	m := move{AuctionStep: step}
-	if step.Act != nil {
+	if step.Act != nil && step.Owner == "" {
 		if m.act, err = Decode(step.Act); err != nil {
 			return err
 		}

@@ -54,6 +54,8 @@ func judge(tx kv.Txn, state *proto.AuctionState, m move) (effects, error) {
 		err = s.obey(m)
 	case m.Guest != nil:
 		err = s.welcome(m.Guest)
+	case m.Owner != "":
+		err = s.changeOwner(m.Act.Signer, m.Owner)
 	case m.Restored:
 		err = s.interrupt()
 	case m.Tick != nil && s.ending():
@@ -67,6 +69,9 @@ func judge(tx kv.Txn, state *proto.AuctionState, m move) (effects, error) {
 		m.Number = s.step
 		m.Hash = chain(state.Hash, m.AuctionStep)
 		state.Steps, state.Time, state.Hash = m.Number, m.Time, m.Hash
+		if m.Owner != "" || m.act.GetConfirmed() != nil || m.act.GetReopen() != "" {
+			state.Info.RecordFormat = recordFormat
+		}
 	}
 	return s.effects, err
 }
@@ -77,6 +82,9 @@ func chain(before []byte, s *proto.AuctionStep) []byte {
 	numbers := fmt.Sprintln(s.Number, s.Time, s.Rules, s.Incarnation, s.Guest.GetStaff(), s.Tick.GetUntil(), s.Tick.GetOutage(), v.GetPrice(), v.GetPaddle())
 	if s.Restored {
 		numbers += restoredLine
+	}
+	if s.Owner != "" {
+		numbers += ownerLine + " " + s.Owner
 	}
 	return digest(before, []byte(numbers), s.Key, []byte(s.Act.GetSigner()), s.Act.GetPayload(), s.Act.GetSignature(),
 		[]byte(s.Guest.GetName()), []byte(v.GetOutcome()), []byte(v.GetReason()))
@@ -136,6 +144,12 @@ func (s *sale) obey(m move) (err error) {
 	if _, err := s.staff(who); err != nil {
 		return err
 	}
+	if confirmed := m.act.GetConfirmed(); confirmed != nil {
+		if err := s.confirm(confirmed); err != nil {
+			return err
+		}
+		m.act = deedOf(m.act)
+	}
 	switch body := m.act.Body.(type) {
 	case *proto.AuctionAct_Invite_:
 		return s.invite(who, body.Invite)
@@ -164,6 +178,8 @@ func (s *sale) obey(m move) (err error) {
 		return s.extend(body.Extend)
 	case *proto.AuctionAct_Void_:
 		return s.void(body.Void)
+	case *proto.AuctionAct_Reopen:
+		return s.reopen(body.Reopen)
 	default:
 		return fault.Protocol.Errorf("that act has no place in an auction's record")
 	}

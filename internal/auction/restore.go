@@ -18,11 +18,7 @@ func Restore(tx kv.Txn, taken int64, groups *group.Writer) (paused []string) {
 	tx.Delete(lastTerm) // terms start again
 	for state := range kv.Records[proto.AuctionState](tx, states, states.End()) {
 		v := view{state, tx}
-		for key := range v.links() {
-			if kv.Load[proto.AuctionLinkState](tx, links.Bytes(key)).GetExpires() != 0 {
-				h.dropLink(v, key)
-			}
-		}
+		h.dropOnceLinks(v)
 		if v.interruptible() {
 			_, err := h.advance(v, move{AuctionStep: &proto.AuctionStep{Time: taken, Restored: true}})
 			h.must(err)

@@ -137,6 +137,10 @@ func (r *replay) move(l line) (m move, err error) {
 		return m, nil
 	}
 	m.Act = &proto.Signed{Signer: l.Signer, Payload: l.Payload, Signature: l.Signature}
+	if l.Kind == ownerLine {
+		m.Owner, err = r.heir(m.Act, l.Key)
+		return m, err
+	}
 	if !identity.Verify(l.Key, l.Signature, ForAct, r.pin, []byte(l.Signer), l.Payload) {
 		return m, errors.New("its signature does not match")
 	}
@@ -155,6 +159,25 @@ func (r *replay) move(l line) (m move, err error) {
 	r.store.Set(seen, nil)
 	m.lots, err = lotsOf(m.act, l.Catalogue)
 	return m, err
+}
+
+// heir returns whom an admin's order makes the owner. That its signer was an admin is the hubs' word.
+func (r *replay) heir(signed *proto.Signed, key []byte) (string, error) {
+	var sealed proto.Order
+	if identity.Unseal(signed, key, identity.ForOrder, r.pin, &sealed) != nil {
+		return "", errors.New("its signature does not match")
+	}
+	order, seen := sealed.GetAuction(), lasting.Bytes(actID(signed))
+	switch {
+	case order.GetOwner() == "":
+		return "", errors.New("what was signed names no owner")
+	case order.Auction != r.view.Info.GetName() || (order.Incarnation != 0 && order.Incarnation != r.view.Info.GetIncarnation()):
+		return "", errors.New("it was signed for another auction")
+	case r.store.Get(seen) != nil:
+		return "", errors.New("it repeats an earlier step")
+	}
+	r.store.Set(seen, nil)
+	return order.GetOwner(), nil
 }
 
 func (r *replay) step() error {

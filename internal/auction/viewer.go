@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/ruleset"
 )
 
 const (
@@ -52,12 +53,21 @@ func View(r kv.Reader, who, name string, incarnation uint64) (Viewer, error) {
 	return Viewer{view: v, who: who}, v.mayJoin(who)
 }
 
-// List returns a page of the auctions that an identity can view, after a name.
+// List returns a page of the auctions that an identity can view, after a name. An admin gets the others too, in outline.
 func List(r kv.Reader, who, after string) *proto.AuctionFrame_List {
 	page, size := new(proto.AuctionFrame_List), 0
+	id := identity.Find(r, who)
+	admin := id != nil && identity.AllowAdmin(id) == nil
 	for state := range kv.Records[proto.AuctionState](r, states.Text(after).End(), states.End()) {
-		if _, err := View(r, who, state.Info.Name, 0); err != nil {
+		v, hidden := View(r, who, state.Info.Name, 0)
+		if hidden != nil && !admin {
 			continue
+		}
+		if terms := state.Info.Terms; hidden != nil {
+			state.Info.Terms = &proto.AuctionTerms{Kind: terms.Kind, Currency: terms.Currency, Decimals: terms.Decimals, SignedOnly: terms.SignedOnly}
+		}
+		if admin || v.seat.GetStaff() {
+			state.Info.Bytes = view{state, r}.size()
 		}
 		if page.More = size >= PageBytes; page.More {
 			break
@@ -113,7 +123,7 @@ func Label(seat *proto.AuctionSeat) string {
 
 // Look returns a page of the auction as it stands.
 func (v Viewer) Look(look *proto.AuctionFrame_Look) (*proto.AuctionSnapshot, error) {
-	snapshot := &proto.AuctionSnapshot{Info: v.Info, Seat: v.seat}
+	snapshot := &proto.AuctionSnapshot{Info: v.Info, Seat: v.seat, Confirms: ruleset.Has(v.r, 2)}
 	if v.seat == nil {
 		return snapshot, nil
 	}
@@ -143,7 +153,7 @@ func (v Viewer) Look(look *proto.AuctionFrame_Look) (*proto.AuctionSnapshot, err
 }
 
 func (v Viewer) show(l *lot, brief bool) *proto.AuctionLotView {
-	shown := &proto.AuctionLotView{Lot: public(l.Lot), Standing: v.standing(l)}
+	shown := &proto.AuctionLotView{Lot: public(l.Lot), Standing: v.standing(l), MyVoided: v.lastVoided(l)}
 	if brief {
 		shown.Lot.Description, shown.Lot.Pictures = "", nil
 	}
@@ -176,6 +186,8 @@ func (v Viewer) Bids(ask *proto.AuctionFrame_Bids) (*proto.AuctionFrame_BidPage,
 		}
 		if v.seat.Staff {
 			b.Bidder = v.label(b.Paddle)
+		} else if !mine {
+			b.Why = ""
 		}
 		if mine || v.seat.Staff || v.english() {
 			page.Bids = append(page.Bids, b)

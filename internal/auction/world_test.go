@@ -14,6 +14,7 @@ import (
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/ruleset"
 )
 
 const second = int64(time.Second)
@@ -30,6 +31,21 @@ type world struct {
 }
 
 func newWorld(t testing.TB) *world {
+	w := olderWorld(t)
+	w.upgrade()
+	return w
+}
+
+// upgrade does what the hubs do once all of them know version 2 of the cluster's rules.
+func (w *world) upgrade() {
+	if err := ruleset.Raise(w.tx, 2); err != nil {
+		w.Fatal(err)
+	}
+	CountSizes(w.tx)
+}
+
+// olderWorld is a cluster that still has a hub of the first release.
+func olderWorld(t testing.TB) *world {
 	w := &world{TB: t, tx: newScratch(), now: time.Now().UnixNano(), term: 1, creds: map[string]*identity.Creds{}}
 	var err error
 	if w.authority, err = identity.NewAuthority(time.Now()); err != nil {

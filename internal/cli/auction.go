@@ -30,7 +30,7 @@ func (a *app) auctionCommand() *cobra.Command {
 		a.plainAuctionCommand("leave", "left", "Leave an auction; your bids stand", (*baton.Auction).Leave),
 		a.plainAuctionCommand("pause", "paused", "Stop the bidding and the clocks", (*baton.Auction).Pause),
 		a.plainAuctionCommand("resume", "resumed", "Go on after a pause", (*baton.Auction).Resume),
-		a.plainAuctionCommand("delete", "deleted", "Erase an auction, with its record and its guests", (*baton.Auction).Delete),
+		a.auctionDeleteCommand(), a.auctionOwnerCommand(), a.auctionReopenCommand(),
 		a.auctionStartCommand(), a.auctionCloseCommand(), a.auctionInviteCommand(), a.auctionRemoveCommand(), a.auctionDeskCommand(),
 		a.auctionAddCommand(), a.auctionEditCommand(), a.auctionWithdrawCommand(), a.auctionExtendCommand(),
 		a.auctionBidCommand(), a.auctionImportCommand(), a.auctionVoidCommand(),
@@ -106,22 +106,6 @@ func (a *app) auctionStartCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&closes, "closes", "", "replace the first lot's closing time with this `TIME` or duration")
 	return cmd
-}
-
-func (a *app) auctionCloseCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "close NAME [LOT]",
-		Short: "Bring the hammer down on one lot, or close every lot and the auction for good",
-		Example: `  baton auction close gala 27A
-  baton auction close gala`,
-		Args: arguments(1, 2),
-		RunE: a.changeAuction("closed", 4*auctionPatience, func(ctx context.Context, s sale, lot []string) error {
-			if len(lot) == 0 {
-				return s.Close(ctx)
-			}
-			return s.Hammer(ctx, lot[0])
-		}),
-	}
 }
 
 // oneLine keeps users' text in its cell of a table, and from giving orders to a terminal.

@@ -185,25 +185,3 @@ func (a *app) printImported(v verdictJSON, message string) error {
 	_, err := io.WriteString(a.stdout, harmless(fmt.Sprintf("row %d: %s by %s for lot %s is refused (%s): %s\n", v.Row, v.Amount, v.Bidder, v.Lot, v.Reason, message)))
 	return err
 }
-
-func (a *app) auctionVoidCommand() *cobra.Command {
-	var why string
-	cmd := &cobra.Command{
-		Use:     "void NAME BID --why TEXT",
-		Short:   "Strike out a bid, and work out its lot's price again",
-		Example: `  baton auction void gala 58 --why "typed 5000 for 500"`,
-		Args:    arguments(2, 2),
-		RunE: a.changeAuction("voided", auctionPatience, func(ctx context.Context, s sale, args []string) error {
-			id, err := strconv.ParseUint(strings.TrimSpace(args[0]), 10, 64)
-			switch {
-			case err != nil:
-				return fault.Invalid.Errorf("%q is not a bid's id, which is a number; see `baton auction bids`", args[0])
-			case why == "":
-				return fault.Usage.Errorf("give a reason for the record, with --why TEXT")
-			}
-			return s.Void(ctx, id, why)
-		}),
-	}
-	cmd.Flags().StringVar(&why, "why", "", "the reason, as `TEXT` for the record and the bidder")
-	return cmd
-}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
@@ -14,7 +15,7 @@ import (
 
 func (a *app) auctionListCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "list", Short: "List the auctions that you are in or may join", Example: "  baton auction list", Args: arguments(0, 0),
+		Use: "list", Short: "List the auctions that you are in or may join; an admin sees all", Example: "  baton auction list", Args: arguments(0, 0),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, _ []string) error {
 			ctx, cancel := patient(ctx, auctionPatience)
 			defer cancel()
@@ -24,12 +25,17 @@ func (a *app) auctionListCommand() *cobra.Command {
 			}
 			var rows []row
 			for _, i := range auctions {
-				rows = append(rows, row{
-					fmt.Sprintf("%s\t%s\t%s\t%s\t%d\t%d\t%s", i.Name, i.Kind, i.Currency.Code, i.State, i.Lots, i.OpenLots, i.Owner),
-					map[string]any{"name": i.Name, "kind": i.Kind, "currency": i.Currency.Code, "state": i.State, "lots": i.Lots, "open_lots": i.OpenLots, "owner": i.Owner},
-				})
+				object := map[string]any{
+					"name": i.Name, "kind": i.Kind, "currency": i.Currency.Code, "state": i.State,
+					"lots": i.Lots, "open_lots": i.OpenLots, "owner": i.Owner,
+				}
+				size := "" // a bidder is not told
+				if i.Bytes != 0 {
+					object["bytes"], size = i.Bytes, humanize.IBytes(i.Bytes)
+				}
+				rows = append(rows, row{cells(i.Name, i.Kind, i.Currency.Code, i.State, i.Lots, i.OpenLots, i.Owner, size), object})
 			}
-			return a.printTable("NAME\tKIND\tCURRENCY\tSTATE\tLOTS\tOPEN\tOWNER", rows)
+			return a.printTable("NAME\tKIND\tCURRENCY\tSTATE\tLOTS\tOPEN\tOWNER\tSIZE", rows)
 		}),
 	}
 }
@@ -127,7 +133,8 @@ func (a *app) auctionBidsCommand() *cobra.Command {
 					Exact  bool      `json:"exact,omitempty"`
 					Floor  bool      `json:"floor,omitempty"`
 					Voided bool      `json:"voided,omitempty"`
-				}{ID: b.ID, Time: b.Time.UTC(), Paddle: b.Paddle, Bidder: b.Bidder, Exact: b.Exact, Floor: b.Floor, Voided: b.Voided}
+					Why    string    `json:"why,omitempty"`
+				}{ID: b.ID, Time: b.Time.UTC(), Paddle: b.Paddle, Bidder: b.Bidder, Exact: b.Exact, Floor: b.Floor, Voided: b.Voided, Why: b.Why}
 				if b.HasAmount {
 					o.Amount = s.info.Currency.Format(b.Amount)
 				}
@@ -137,6 +144,9 @@ func (a *app) auctionBidsCommand() *cobra.Command {
 				status := "stands"
 				if b.Voided {
 					status = "voided"
+				}
+				if b.Why != "" {
+					status += ": " + b.Why
 				}
 				rows = append(rows, row{cells(o.ID, localTime(b.Time), o.Paddle, o.Bidder, o.Amount, o.Price, status), o})
 			}
@@ -192,8 +202,11 @@ func (a *app) printEvent(s sale, e baton.AuctionEvent) error {
 		Paddle uint64 `json:"paddle,omitempty"`
 	}{Seq: e.Seq, Time: e.Time.UTC(), Kind: e.Kind, Bid: e.Bid, Paddle: e.Paddle}
 	text := "auction " + string(e.Kind)
-	if e.Kind == baton.EventCatalogue {
+	switch e.Kind {
+	case baton.EventCatalogue:
 		text = "lots added"
+	case baton.EventOwner:
+		text = "auction given to a new owner"
 	}
 	if st := e.Standing; st.Lot != "" {
 		object.lotJSON = s.lotJSON(baton.LotView{Lot: e.Lot, Standing: st})

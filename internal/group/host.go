@@ -42,6 +42,7 @@ func (w *Writer) Delete(ref Ref) error {
 	w.erase(members.Number(g.Id))
 	w.tx.Delete(refs.Number(g.Incarnation))
 	w.tx.Delete(ref.key())
+	w.noteDeletion(ref)
 	w.Grown = append(w.Grown, g.Incarnation)
 	return nil
 }

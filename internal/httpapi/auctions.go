@@ -62,10 +62,11 @@ type auctionJSON struct {
 	SignedOnly bool              `json:"signed_only"`
 	Paddle     uint64            `json:"paddle,omitempty"`
 	NextSeq    uint64            `json:"next_seq,omitempty"`
+	Bytes      uint64            `json:"bytes,omitempty"`
 }
 
 func auctionOf(i baton.AuctionInfo) auctionJSON {
-	return auctionJSON{i.Name, i.Owner, i.Kind, i.Currency.Code, i.State, i.Lots, i.OpenLots, i.SignedOnly, i.Paddle, i.NextSeq}
+	return auctionJSON{i.Name, i.Owner, i.Kind, i.Currency.Code, i.State, i.Lots, i.OpenLots, i.SignedOnly, i.Paddle, i.NextSeq, i.Bytes}
 }
 
 func listAuctions(c *call, _ none) (auctionList, error) {

@@ -13,6 +13,9 @@ import (
 	"github.com/baton/baton/internal/group"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/ruleset"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/wire"
 )
 
 const (
@@ -43,6 +46,18 @@ func (x *auctions) apply(tx kv.Txn, stamp int64, c *proto.AuctionCommand) auctio
 	return result
 }
 
+// obey carries out an admin's order, whose signature has been checked.
+func (x *auctions) obey(tx kv.Txn, stamp int64, signed *proto.Signed, order *proto.AuctionOrder) error {
+	if !ruleset.Has(tx, 2) { // an older hub proposed it, and stores this outcome
+		return wire.Unexpected()
+	}
+	w := group.Begin(tx, stamp)
+	defer x.hub.groups.grew(w)
+	result := auction.Obey(tx, stamp, w, signed, order)
+	x.hub.identitiesTouched = x.hub.identitiesTouched || result.IdentitiesChanged
+	return result.Err
+}
+
 func (x *auctions) propose(ctx context.Context, class consensus.Class, c *proto.AuctionCommand) (auction.Result, error) {
 	value, err := x.hub.propose(ctx, class, &proto.Command{Body: &proto.Command_Auction{Auction: c}})
 	result, _ := value.(auction.Result)
@@ -64,6 +79,8 @@ func (x *auctions) handle(link *stationLink, f *proto.Frame) {
 			return (&proto.AuctionFrame{Body: &proto.AuctionFrame_Outcomes_{Outcomes: &proto.AuctionFrame_Outcomes{Outcomes: outcomes}}}).Frame(), err
 		case *proto.AuctionFrame_Enrol:
 			return x.enrol(ctx, body.Enrol)
+		case *proto.AuctionFrame_IfVoided:
+			return x.forecast(ctx, call)
 		default:
 			return x.query(ctx, call)
 		}
@@ -81,8 +98,10 @@ func (x *auctions) view(ctx context.Context, look func(kv.Reader) error) error {
 func (x *auctions) act(ctx context.Context, caller string, acts []*proto.Signed) (outcomes []*proto.AuctionOutcome, err error) {
 	var key []byte
 	err = x.view(ctx, func(r kv.Reader) (err error) {
-		key, err = auction.Vet(r, x.hub.self.Pin, caller, acts)
-		return err
+		if key, err = auction.Vet(r, x.hub.self.Pin, caller, acts); err != nil {
+			return err
+		}
+		return x.roomForActs(r, acts)
 	})
 	if err != nil {
 		return nil, err
@@ -112,6 +131,19 @@ func (x *auctions) act(ctx context.Context, caller string, acts []*proto.Signed)
 	return outcomes, nil
 }
 
+// roomForActs returns fault.Full if acts would add to an auction that is too large to grow on the hubs' disks.
+func (x *auctions) roomForActs(r kv.Reader, acts []*proto.Signed) error {
+	if x.hub.consensus.Allowance() == store.Plenty {
+		return nil
+	}
+	for name := range auction.Growing(r, acts) {
+		if err := x.hub.consensus.RoomFor(auction.Size(r, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (x *auctions) enrol(ctx context.Context, e *proto.AuctionEnrol) (*proto.Frame, error) {
 	if err := x.view(ctx, func(r kv.Reader) error { return auction.VetEnrol(r, x.hub.self.Pin, e) }); err != nil {
 		return nil, err
@@ -121,6 +153,23 @@ func (x *auctions) enrol(ctx context.Context, e *proto.AuctionEnrol) (*proto.Fra
 		return nil, err
 	}
 	return (&proto.IdentityFrame{Body: &proto.IdentityFrame_Identity{Identity: result.Guest}}).Frame(), result.Err
+}
+
+// forecast says what a void would do. Until the hubs can hold a void to that, it answers as an older hub does.
+func (x *auctions) forecast(ctx context.Context, call *proto.AuctionFrame) (*proto.Frame, error) {
+	var forecast *proto.AuctionForecast
+	err := x.hub.read(ctx, func(r kv.Reader) error {
+		if err := ruleset.Require(r, 2, "foretelling a void"); err != nil {
+			return fault.Protocol.Errorf("%s", err.Error())
+		}
+		v, err := auction.View(r, call.Caller, call.Auction, call.Incarnation)
+		if err != nil {
+			return err
+		}
+		forecast, err = v.IfVoided(call.GetIfVoided(), x.hub.consensus.Time())
+		return err
+	})
+	return (&proto.AuctionFrame{Body: &proto.AuctionFrame_Forecast{Forecast: forecast}}).Frame(), err
 }
 
 // prove signs a mark that has been committed.

@@ -4,9 +4,11 @@ import (
 	"context"
 
 	"github.com/baton/baton/internal/auction"
+	"github.com/baton/baton/internal/blob"
 	"github.com/baton/baton/internal/catalogue"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/wire"
 )
 
@@ -76,7 +78,17 @@ func (x *auctions) show(v auction.Viewer, call, reply *proto.AuctionFrame) error
 
 // upload takes a chunk from an auction's staff, or from someone who could create it.
 func (x *auctions) upload(ctx context.Context, call *proto.AuctionFrame) (*proto.Frame, error) {
-	if err := x.view(ctx, func(r kv.Reader) error { return auction.MayUpload(r, call.Caller, call.Auction) }); err != nil {
+	err := x.view(ctx, func(r kv.Reader) error {
+		if err := auction.MayUpload(r, call.Caller, call.Auction); err != nil {
+			return err
+		}
+		put := call.GetBlob().GetPut()
+		if put == nil || x.hub.consensus.Allowance() == store.Plenty {
+			return nil
+		}
+		return x.hub.consensus.RoomFor(auction.Size(r, call.Auction) + min(put.Blob.GetSize(), blob.MaxSize))
+	})
+	if err != nil {
 		return nil, err
 	}
 	reply, err := x.hub.agents.answerBlob(ctx, call.Caller, call.GetBlob())

@@ -44,7 +44,7 @@ func (h *hub) Apply(tx kv.Txn, stamp int64, commands [][]byte) ([]any, error) {
 			results[i] = h.applyEnrol(tx, stamp, body.Enrol)
 		case *proto.Command_Order:
 			results[i] = cluster.Obey(tx, stamp, h.self.Pin, body.Order, func(order *proto.Order) error {
-				return h.obey(tx, stamp, locks, body.Order.Signer, order)
+				return h.obey(tx, stamp, locks, body.Order, order)
 			})
 		case *proto.Command_Uphold:
 			identity.Uphold(tx, body.Uphold.Identities)
@@ -73,7 +73,8 @@ func (h *hub) applyEnrol(tx kv.Txn, stamp int64, e *proto.Enrol) any {
 	return id
 }
 
-func (h *hub) obey(tx kv.Txn, stamp int64, locks *hubside.Entry, admin string, order *proto.Order) error {
+func (h *hub) obey(tx kv.Txn, stamp int64, locks *hubside.Entry, signed *proto.Signed, order *proto.Order) error {
+	admin := signed.Signer
 	switch body := order.Body.(type) {
 	case *proto.Order_CreateToken:
 		return identity.CreateToken(tx, stamp, body.CreateToken)
@@ -96,6 +97,8 @@ func (h *hub) obey(tx kv.Txn, stamp int64, locks *hubside.Entry, admin string, o
 		return fleetlock.Set(tx, body.SetFleetlock)
 	case *proto.Order_Group:
 		return h.groups.obey(tx, stamp, admin, body.Group)
+	case *proto.Order_Auction:
+		return h.auctions.obey(tx, stamp, signed, body.Auction)
 	default:
 		return wire.Unexpected()
 	}

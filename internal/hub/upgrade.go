@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"github.com/baton/baton/internal/auction"
 	"github.com/baton/baton/internal/fleetlock"
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/kv"
@@ -16,6 +17,7 @@ func raiseRules(tx kv.Txn, version uint32) error {
 	}
 	if before < 2 && version >= 2 {
 		identity.GrantSend(tx, fleetlock.Holder(tx))
+		auction.CountSizes(tx)
 	}
 	return nil
 }

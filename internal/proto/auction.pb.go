@@ -4670,6 +4670,7 @@ type AuctionAct_Confirmed struct {
 	//	*AuctionAct_Confirmed_Close
 	//	*AuctionAct_Confirmed_Void
 	//	*AuctionAct_Confirmed_Withdraw
+	//	*AuctionAct_Confirmed_Reopen
 	Deed isAuctionAct_Confirmed_Deed `protobuf_oneof:"deed"`
 	// What must become of the lot. It is for a void, or for closing one lot of an english auction.
 	Expect *AuctionRuling `protobuf:"bytes,4,opt,name=expect,proto3" json:"expect,omitempty"`
@@ -4743,6 +4744,15 @@ func (x *AuctionAct_Confirmed) GetWithdraw() string {
 	return ""
 }
 
+func (x *AuctionAct_Confirmed) GetReopen() string {
+	if x != nil {
+		if x, ok := x.Deed.(*AuctionAct_Confirmed_Reopen); ok {
+			return x.Reopen
+		}
+	}
+	return ""
+}
+
 func (x *AuctionAct_Confirmed) GetExpect() *AuctionRuling {
 	if x != nil {
 		return x.Expect
@@ -4773,11 +4783,17 @@ type AuctionAct_Confirmed_Withdraw struct {
 	Withdraw string `protobuf:"bytes,3,opt,name=withdraw,proto3,oneof"`
 }
 
+type AuctionAct_Confirmed_Reopen struct {
+	Reopen string `protobuf:"bytes,6,opt,name=reopen,proto3,oneof"`
+}
+
 func (*AuctionAct_Confirmed_Close) isAuctionAct_Confirmed_Deed() {}
 
 func (*AuctionAct_Confirmed_Void) isAuctionAct_Confirmed_Deed() {}
 
 func (*AuctionAct_Confirmed_Withdraw) isAuctionAct_Confirmed_Deed() {}
+
+func (*AuctionAct_Confirmed_Reopen) isAuctionAct_Confirmed_Deed() {}
 
 type AuctionAct_Plain struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -5127,7 +5143,7 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x04body\"4\n" +
 	"\fAuctionSheet\x12\x10\n" +
 	"\x03csv\x18\x01 \x01(\fR\x03csv\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\x04R\x04next\"\xfc\x12\n" +
+	"\x04next\x18\x02 \x01(\x04R\x04next\"\x96\x13\n" +
 	"\n" +
 	"AuctionAct\x12\x18\n" +
 	"\aauction\x18\x01 \x01(\tR\aauction\x12 \n" +
@@ -5206,11 +5222,12 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x05Start\x12*\n" +
 	"\x06closes\x18\x01 \x01(\v2\x12.baton.AuctionTimeR\x06closes\x1a\x19\n" +
 	"\x05Close\x12\x10\n" +
-	"\x03lot\x18\x01 \x01(\tR\x03lot\x1a\xd4\x01\n" +
+	"\x03lot\x18\x01 \x01(\tR\x03lot\x1a\xee\x01\n" +
 	"\tConfirmed\x12/\n" +
 	"\x05close\x18\x01 \x01(\v2\x17.baton.AuctionAct.CloseH\x00R\x05close\x12,\n" +
 	"\x04void\x18\x02 \x01(\v2\x16.baton.AuctionAct.VoidH\x00R\x04void\x12\x1c\n" +
-	"\bwithdraw\x18\x03 \x01(\tH\x00R\bwithdraw\x12,\n" +
+	"\bwithdraw\x18\x03 \x01(\tH\x00R\bwithdraw\x12\x18\n" +
+	"\x06reopen\x18\x06 \x01(\tH\x00R\x06reopen\x12,\n" +
 	"\x06expect\x18\x04 \x01(\v2\x14.baton.AuctionRulingR\x06expect\x12\x14\n" +
 	"\x05until\x18\x05 \x01(\x03R\x05untilB\x06\n" +
 	"\x04deed\x1a\a\n" +
@@ -5698,6 +5715,7 @@ func file_baton_auction_proto_init() {
 		(*AuctionAct_Confirmed_Close)(nil),
 		(*AuctionAct_Confirmed_Void)(nil),
 		(*AuctionAct_Confirmed_Withdraw)(nil),
+		(*AuctionAct_Confirmed_Reopen)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

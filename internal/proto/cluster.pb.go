@@ -230,6 +230,7 @@ type Order struct {
 	//	*Order_Amend
 	//	*Order_Key
 	//	*Order_Group
+	//	*Order_Auction
 	Body          isOrder_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -367,6 +368,15 @@ func (x *Order) GetGroup() *GroupOrder {
 	return nil
 }
 
+func (x *Order) GetAuction() *AuctionOrder {
+	if x != nil {
+		if x, ok := x.Body.(*Order_Auction); ok {
+			return x.Auction
+		}
+	}
+	return nil
+}
+
 type isOrder_Body interface {
 	isOrder_Body()
 }
@@ -409,6 +419,10 @@ type Order_Group struct {
 	Group *GroupOrder `protobuf:"bytes,60,opt,name=group,proto3,oneof"`
 }
 
+type Order_Auction struct {
+	Auction *AuctionOrder `protobuf:"bytes,61,opt,name=auction,proto3,oneof"`
+}
+
 func (*Order_CreateToken) isOrder_Body() {}
 
 func (*Order_CreateConsoleToken) isOrder_Body() {}
@@ -426,6 +440,8 @@ func (*Order_Amend) isOrder_Body() {}
 func (*Order_Key) isOrder_Body() {}
 
 func (*Order_Group) isOrder_Body() {}
+
+func (*Order_Auction) isOrder_Body() {}
 
 type OrderOutcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -754,7 +770,7 @@ var File_baton_cluster_proto protoreflect.FileDescriptor
 
 const file_baton_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x13baton/cluster.proto\x12\x05baton\x1a\x11baton/error.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\"\xf2\x01\n" +
+	"\x13baton/cluster.proto\x12\x05baton\x1a\x13baton/auction.proto\x1a\x11baton/error.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\"\xf2\x01\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\x04role\x18\x02 \x01(\x0e2\v.baton.RoleR\x04role\x12\x18\n" +
@@ -771,7 +787,7 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x05nodes\x18\x01 \x03(\v2\v.baton.NodeR\x05nodes\x12\x14\n" +
 	"\x05rules\x18\x02 \x01(\rR\x05rules\x12\x18\n" +
 	"\aentries\x18\x03 \x01(\x04R\aentries\x12\x1b\n" +
-	"\tquiet_for\x18\x04 \x01(\x03R\bquietFor\"\xd2\x03\n" +
+	"\tquiet_for\x18\x04 \x01(\x03R\bquietFor\"\x83\x04\n" +
 	"\x05Order\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04made\x182 \x01(\x03R\x04made\x123\n" +
@@ -783,7 +799,8 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\rset_fleetlock\x18\x0f \x01(\fH\x00R\fsetFleetlock\x12(\n" +
 	"\x05amend\x18\x0e \x01(\v2\x10.baton.AmendmentH\x00R\x05amend\x12$\n" +
 	"\x03key\x18\x1e \x01(\v2\x10.baton.KeyChangeH\x00R\x03key\x12)\n" +
-	"\x05group\x18< \x01(\v2\x11.baton.GroupOrderH\x00R\x05groupB\x06\n" +
+	"\x05group\x18< \x01(\v2\x11.baton.GroupOrderH\x00R\x05group\x12/\n" +
+	"\aauction\x18= \x01(\v2\x13.baton.AuctionOrderH\x00R\aauctionB\x06\n" +
 	"\x04body\"2\n" +
 	"\fOrderOutcome\x12\"\n" +
 	"\x05error\x18\x01 \x01(\v2\f.baton.ErrorR\x05error\"\xd3\x03\n" +
@@ -832,9 +849,10 @@ var file_baton_cluster_proto_goTypes = []any{
 	(*Amendment)(nil),              // 11: baton.Amendment
 	(*KeyChange)(nil),              // 12: baton.KeyChange
 	(*GroupOrder)(nil),             // 13: baton.GroupOrder
-	(*Error)(nil),                  // 14: baton.Error
-	(*Signed)(nil),                 // 15: baton.Signed
-	(*Hindrance)(nil),              // 16: baton.Hindrance
+	(*AuctionOrder)(nil),           // 14: baton.AuctionOrder
+	(*Error)(nil),                  // 15: baton.Error
+	(*Signed)(nil),                 // 16: baton.Signed
+	(*Hindrance)(nil),              // 17: baton.Hindrance
 }
 var file_baton_cluster_proto_depIdxs = []int32{
 	7,  // 0: baton.Node.role:type_name -> baton.Role
@@ -846,18 +864,19 @@ var file_baton_cluster_proto_depIdxs = []int32{
 	11, // 6: baton.Order.amend:type_name -> baton.Amendment
 	12, // 7: baton.Order.key:type_name -> baton.KeyChange
 	13, // 8: baton.Order.group:type_name -> baton.GroupOrder
-	14, // 9: baton.OrderOutcome.error:type_name -> baton.Error
-	5,  // 10: baton.ClusterFrame.ask_status:type_name -> baton.ClusterFrame.AskStatus
-	1,  // 11: baton.ClusterFrame.status:type_name -> baton.Status
-	15, // 12: baton.ClusterFrame.order:type_name -> baton.Signed
-	0,  // 13: baton.ClusterFrame.announce:type_name -> baton.Node
-	6,  // 14: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
-	16, // 15: baton.ClusterFrame.hindrance:type_name -> baton.Hindrance
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	14, // 9: baton.Order.auction:type_name -> baton.AuctionOrder
+	15, // 10: baton.OrderOutcome.error:type_name -> baton.Error
+	5,  // 11: baton.ClusterFrame.ask_status:type_name -> baton.ClusterFrame.AskStatus
+	1,  // 12: baton.ClusterFrame.status:type_name -> baton.Status
+	16, // 13: baton.ClusterFrame.order:type_name -> baton.Signed
+	0,  // 14: baton.ClusterFrame.announce:type_name -> baton.Node
+	6,  // 15: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
+	17, // 16: baton.ClusterFrame.hindrance:type_name -> baton.Hindrance
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_baton_cluster_proto_init() }
@@ -865,6 +884,7 @@ func file_baton_cluster_proto_init() {
 	if File_baton_cluster_proto != nil {
 		return
 	}
+	file_baton_auction_proto_init()
 	file_baton_error_proto_init()
 	file_baton_group_proto_init()
 	file_baton_identity_proto_init()
@@ -880,6 +900,7 @@ func file_baton_cluster_proto_init() {
 		(*Order_Amend)(nil),
 		(*Order_Key)(nil),
 		(*Order_Group)(nil),
+		(*Order_Auction)(nil),
 	}
 	file_baton_cluster_proto_msgTypes[4].OneofWrappers = []any{
 		(*ClusterFrame_AskStatus_)(nil),
