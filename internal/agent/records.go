@@ -140,7 +140,8 @@ func Sweep(tx kv.Txn, now int64) (more bool) {
 		kv.SetNumber(tx, kept, total)
 	}
 	blob.Sweep(tx, now)
-	return removed == sweepBatch || blob.Due(tx, now)
+	moreArrivals := sweepArrivals(tx, now)
+	return removed == sweepBatch || moreArrivals || blob.Due(tx, now)
 }
 
 // appendLog keeps the first MaxLog bytes of a log.

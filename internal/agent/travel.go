@@ -165,6 +165,9 @@ func (d *Dock) comeHome(tx kv.Txn, now int64, move *proto.AgentParcel_Move) {
 	if t == nil || t.Home.Away == "" {
 		return
 	}
+	if back.Owner != "" && back.Hop < t.Hop { // restored hubs have taken an old move again, and the leg has gone on since
+		move, back = new(proto.AgentParcel_Move), &proto.AgentLeg{Hop: t.Hop, Outcome: lostInRestore()}
+	}
 	d.hear(tx, t, 0, blob.Value(tx, move.Log))
 	t.Home.Away, t.Home.Obstacle, t.Hop, t.Outcome = "", "", back.Hop, back.Outcome
 	switch {
@@ -195,6 +198,10 @@ func (d *Dock) hear(tx kv.Txn, t *trip, offset uint64, piece []byte) {
 func (d *Dock) welcome(tx kv.Txn, now int64, move *proto.AgentParcel_Move) {
 	t := &trip{AgentLeg: move.Leg, body: move.Body}
 	if LoadLeg(tx, t.Id) != nil { // the hubs have been restored from a backup
+		return
+	}
+	if !noteArrival(tx, now, t.AgentLeg) { // restored hubs have taken an old move again, and the step has run
+		d.disown(tx, &proto.AgentParcel_Query{Id: t.Id, Hop: t.Hop})
 		return
 	}
 	t.Home, t.Handoff = nil, ""

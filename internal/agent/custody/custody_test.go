@@ -44,6 +44,8 @@ type world struct {
 
 	plans    []*proto.AgentPlan
 	outcomes map[string]*proto.AgentOutcome
+	// finished has each step that a worker has run to its end.
+	finished map[string]bool
 }
 
 func newWorld(t *testing.T, seed uint64) *world {
@@ -52,6 +54,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 		t.Fatal(err)
 	}
 	w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)), hubs: new(kv.Memory), outcomes: map[string]*proto.AgentOutcome{}}
+	w.finished = map[string]bool{}
 	w.creds = &identity.Creds{Name: "ann", Seed: make([]byte, 32), Pin: identity.Pin(authority)}
 	w.owner = &proto.Identity{Name: "ann", Role: proto.Role_ROLE_USER, Key: identity.Public(w.creds.Key()), Rights: []string{"agent:*"}}
 	identity.Found(w.hubs, authority, w.owner)
@@ -122,6 +125,11 @@ func (w *world) work(s *site) bool {
 		return true
 	}
 	leg := agent.LoadLeg(s.disk, attempt.Id)
+	step := leg.Id + " " + leg.StepName
+	if w.finished[step] {
+		w.t.Fatalf("the step %s has run twice", step)
+	}
+	w.finished[step] = true
 	state := w.value(s, leg.Input)
 	for _, result := range leg.Results {
 		state += "(" + w.value(s, result.Outcome.Output) + ")"
@@ -305,7 +313,7 @@ func (w *world) wantNothingLeft() {
 	for _, disk := range disks {
 		for agent.Sweep(disk, w.now+10*int64(agent.Retention)) || agent.Sweep(disk, w.now+20*int64(agent.Retention)) {
 		}
-		for _, table := range []string{"custody/h", "custody/p", "blob/u", "agent/b", "agent/r", "agent/l", "agent/z", "agent/o", "agent/n"} {
+		for _, table := range []string{"custody/h", "custody/p", "blob/u", "agent/b", "agent/r", "agent/l", "agent/z", "agent/o", "agent/n", "agent/v", "agent/w"} {
 			for key := range disk.Scan(kv.Table(table), kv.Table(table).End()) {
 				w.t.Fatalf("%q is left", key)
 			}

@@ -20,9 +20,9 @@ func TestEveryAgentEndsAfterARestore(t *testing.T) {
 			for range 150 {
 				w.step()
 			}
-			for _, s := range w.sites { // a move whose answer died with the hubs would be made twice
-				w.send(s, true)
-			}
+			deaf := w.sites[seed%3] // the hubs' last answers to it are lost, so it sends those moves again
+			w.send(deaf, false)
+			w.settle(deaf)
 			w.hubs, w.now = backup, w.now+1000
 			Restore(w.hubs, w.now)
 			w.settle()
