@@ -9,14 +9,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/guard"
 	"github.com/baton/baton/internal/version"
 )
 
@@ -25,17 +24,23 @@ type app struct {
 	stdin          *os.File
 	stdout, stderr io.Writer
 	// client holds --station and --creds. A command may set its other fields before it dials.
-	client baton.Config
-	json   bool
-	// interrupts gets SIGINT and SIGTERM. The first one ends the command's context.
-	interrupts chan os.Signal
+	client     baton.Config
+	json       bool
+	interrupts *interrupts
 }
 
-// Main runs a command line and returns its exit code.
+// Main runs a command line and returns its exit code, unless it ends the process by a signal.
 func Main(args []string) int {
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, interrupts: make(chan os.Signal, 1)}
-	ctx, stop := a.watchInterrupts()
+	if len(args) == 1 && args[0] == guard.Command { // it has its own ways with signals
+		guard.Serve(os.Stdin)
+		return 0
+	}
+	ctx, interrupts, stop := watchInterrupts()
 	defer stop()
+	a := &app{
+		stdin: os.Stdin, stdout: newOutput(os.Stdout, interrupts.came), stderr: newOutput(os.Stderr, interrupts.came),
+		interrupts: interrupts,
+	}
 	root := a.root()
 	root.SetArgs(args)
 	started := false
@@ -47,7 +52,14 @@ func Main(args []string) int {
 	if cause := context.Cause(ctx); cause != nil && errors.Is(err, context.Canceled) {
 		err = cause
 	}
-	return a.report(err)
+	code := a.report(err)
+	if exit, ok := errors.AsType[signalExit](err); ok {
+		return exit.die()
+	}
+	if signal := interrupts.fatal(); signal != 0 {
+		return signalExit{signal: signal}.die()
+	}
+	return code
 }
 
 func (a *app) root() *cobra.Command {
@@ -72,11 +84,11 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Trying it:", a.demoCommands()},
-		{"Locks:", []*cobra.Command{a.lockCommand(), a.unlockCommand(), a.locksCommand(), a.limitCommand(), a.fleetlockCommand(), a.guardCommand()}},
+		{"Locks:", []*cobra.Command{a.lockCommand(), a.unlockCommand(), a.locksCommand(), a.limitCommand(), a.fleetlockCommand()}},
 		{"Groups:", a.groupCommands()},
 		{"Auctions:", []*cobra.Command{a.auctionCommand()}},
 		{"Agents:", a.agentCommands()},
-		{"Servers:", []*cobra.Command{a.serveCommand(), a.hubCommand(), a.stationCommand(), a.workerCommand(), a.resolverCommand()}},
+		{"Servers:", a.untilStopped(a.serverCommands()...)},
 		{"Cluster:", []*cobra.Command{a.tokenCommand(), a.loginCommand(), a.identityCommand(), a.keyCommand(), a.caCommand(), a.statusCommand(), a.benchCommand(), a.backupCommand(), a.restoreCommand(), a.consoleCommand(), a.versionCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -119,26 +131,6 @@ func markStart(cmd *cobra.Command, started *bool) {
 	}
 	for _, child := range cmd.Commands() {
 		markStart(child, started)
-	}
-}
-
-// watchInterrupts returns a context that the first SIGINT or SIGTERM ends. The second ends the process.
-func (a *app) watchInterrupts() (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signal.Notify(a.interrupts, os.Interrupt, syscall.SIGTERM)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		defer signal.Stop(a.interrupts)
-		select {
-		case s := <-a.interrupts:
-			cancel(exitCode(128 + int(s.(syscall.Signal))))
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, func() {
-		cancel(nil)
-		<-done
 	}
 }
 

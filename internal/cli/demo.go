@@ -30,7 +30,7 @@ func (a *app) demoCommands() []*cobra.Command {
 			return demo.Step(cmd.Context(), a.stdin, a.stdout, a.stderr)
 		},
 	}
-	return []*cobra.Command{a.demoCommand(), node, step}
+	return append(a.untilStopped(a.demoCommand(), node), step)
 }
 
 func (a *app) demoCommand() *cobra.Command {

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"syscall"
 
 	"github.com/baton/baton/internal/fault"
 )
@@ -11,6 +12,15 @@ import (
 type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// signalExit is an error that ends the process by a signal, and prints nothing.
+type signalExit struct {
+	signal syscall.Signal
+	// wholeJob sends the signal to the rest of this process's group too.
+	wholeJob bool
+}
+
+func (e signalExit) Error() string { return "stopped by a signal: " + e.signal.String() }
 
 // withExitCode returns an error that prints as err and exits with code.
 func withExitCode(code int, err error) error { return explainedExit{err, code} }
@@ -43,7 +53,10 @@ func (a *app) report(err error) int {
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
 	}
-	a.notify("%v", err)
+	if exit, ok := errors.AsType[signalExit](err); ok {
+		return 128 + int(exit.signal)
+	}
+	a.notify("%s", hideSecrets(err.Error()))
 	if exit, ok := errors.AsType[explainedExit](err); ok {
 		return exit.code
 	}

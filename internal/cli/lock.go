@@ -27,10 +27,10 @@ type lockFlags struct {
 	name string
 	argv []string
 
-	noWait, shared, keep      bool
-	wait                      time.Duration
-	busyCode, limit, priority int
-	script, owner             string
+	noWait, shared, keep, verbose bool
+	wait                          time.Duration
+	busyCode, limit, priority     int
+	script, owner                 string
 }
 
 func (a *app) lockCommand() *cobra.Command {
@@ -40,8 +40,8 @@ func (a *app) lockCommand() *cobra.Command {
 		Short: "Run a command while holding a lock",
 		Long: `Run a command while holding a lock, or all of a set. The short flags are those of flock(1).
 
-The command gets the fence in BATON_FENCE, and its exit code is passed on. If the hold comes into doubt, its
-process group gets TERM and then KILL before anyone else can be granted, and the exit code is 76.
+The command gets the fence in BATON_FENCE, and its exit code is passed on. If the hold comes into doubt, it
+and its descendants get TERM and then KILL before anyone else can be granted, and the exit code is 76.
 
 With --keep there is no command: the fence is printed, and the hold lasts until "baton unlock".`,
 		Example: `  baton lock deploy -- ./deploy.sh
@@ -59,7 +59,7 @@ With --keep there is no command: the fence is printed, and the hold lasts until 
 				return err
 			}
 			defer command.Close()
-			return a.connected(func(ctx context.Context, c *baton.Client, _ []string) error { return f.run(ctx, c, command) })(cmd, args)
+			return a.connected(func(ctx context.Context, c *baton.Client, _ []string) error { return a.runLocked(ctx, c, &f, command) })(cmd, args)
 		},
 	}
 	flags := cmd.Flags()
@@ -71,11 +71,12 @@ With --keep there is no command: the fence is printed, and the hold lasts until 
 	flags.BoolVarP(&f.noWait, "nonblock", "n", false, "fail if the lock is held or has waiters")
 	durationVar(flags, &f.wait, "wait", "w", 0, "fail if the lock is not had within this time")
 	flags.BoolVarP(&f.shared, "shared", "s", false, "overlap with other shared holds")
-	flags.BoolFuncP("exclusive", "x", "overlap with nobody (the default)", func(value string) error {
-		exclusive, err := strconv.ParseBool(value)
-		f.shared = f.shared && !exclusive
-		return err
-	})
+	flags.BoolFuncP("exclusive", "x", "overlap with nobody (the default); also -e", f.setExclusive)
+	flags.BoolFuncP("exclusive-e", "e", "", f.setExclusive) // a flag can have only one letter
+	flags.Lookup("exclusive-e").Hidden = true
+	flags.BoolP("close", "o", false, "changes nothing: what the command leaves running never holds the lock")
+	flags.BoolP("no-fork", "F", false, "changes nothing: baton stays to renew the lease, and passes signals on")
+	flags.BoolVar(&f.verbose, "verbose", false, "say how long the lock took to get")
 	flags.IntVarP(&f.busyCode, "conflict-exit-code", "E", 1, "exit `CODE` when -n or -w fails")
 	flags.StringVarP(&f.script, "command", "c", "", "run this `TEXT` with the shell")
 	durationVar(flags, &a.client.TTL, "ttl", "", lock.DefaultTTL, "how long the hold outlasts silence, from 2s to 1h")
@@ -86,6 +87,12 @@ With --keep there is no command: the fence is printed, and the hold lasts until 
 	ttl := flags.Lookup("ttl")
 	ttl.Value = checked{ttl.Value, func() error { return lock.CheckTTL(a.client.TTL) }}
 	return cmd
+}
+
+func (f *lockFlags) setExclusive(value string) error {
+	exclusive, err := strconv.ParseBool(value)
+	f.shared = f.shared && !exclusive
+	return err
 }
 
 // parse takes the name, then any more flags, then the command.
@@ -161,7 +168,8 @@ func (f *lockFlags) acquire(ctx context.Context, take func(context.Context, []st
 	}
 }
 
-func (f *lockFlags) run(ctx context.Context, c *baton.Client, command *wrapper.Command) error {
+func (a *app) runLocked(ctx context.Context, c *baton.Client, f *lockFlags, command *wrapper.Command) error {
+	asked := time.Now()
 	var hold *baton.Hold
 	err := f.acquire(ctx, func(ctx context.Context, names []string, options []baton.LockOption) (err error) {
 		hold, err = c.LockAll(ctx, names, options...)
@@ -170,10 +178,21 @@ func (f *lockFlags) run(ctx context.Context, c *baton.Client, command *wrapper.C
 	if err != nil {
 		return err
 	}
-	code, err := command.Run(ctx, hold, append(os.Environ(), "BATON_FENCE="+strconv.FormatUint(hold.Fence(), 10)))
+	if f.verbose {
+		a.notify("getting the lock took %.6f seconds; running %s", time.Since(asked).Seconds(), f.argv[0])
+	}
+	a.interrupts.leaveToCommand() // which gets the signals, and may take any time over them
+	end, err := command.Run(ctx, hold, append(os.Environ(), "BATON_FENCE="+strconv.FormatUint(hold.Fence(), 10)))
+	if !end.Warned {
+		a.interrupts.takeBack()
+	}
 	_ = hold.Release() // Run has reported any loss while the command ran
-	if err == nil && code != 0 {
-		return exitCode(code)
+	switch {
+	case end.Signal != 0:
+		a.report(err)
+		return signalExit{signal: end.Signal, wholeJob: end.Typed}
+	case err == nil && end.Code != 0:
+		return exitCode(end.Code)
 	}
 	return err
 }
@@ -187,8 +206,4 @@ func (a *app) keep(ctx context.Context, c *baton.Client, f *lockFlags) error {
 		text := strconv.FormatUint(fence, 10)
 		return a.print(text, map[string]string{"name": f.name, "owner": f.owner, "fence": text})
 	})
-}
-
-func (a *app) guardCommand() *cobra.Command {
-	return &cobra.Command{Use: wrapper.GuardCommand, Hidden: true, Run: func(*cobra.Command, []string) { wrapper.Guard(a.stdin) }}
 }

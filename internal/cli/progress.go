@@ -4,12 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/term"
 
 	"github.com/baton/baton/internal/bell"
 )
@@ -23,7 +20,7 @@ const (
 // progress shows a line of status while work goes on, if standard error is a terminal.
 // Call stop before anything else is printed. It may be called again.
 func (a *app) progress(status func() string) (stop func()) {
-	if f, ok := a.stderr.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) {
+	if !isTerminal(a.stderr) {
 		return func() {}
 	}
 	return showProgress(a.stderr, status)
@@ -81,7 +78,7 @@ func (w afterProgress) Write(b []byte) (int, error) {
 func (a *app) untilOutput(status func() string) (stop func()) {
 	stdout, stderr, erase := a.stdout, a.stderr, a.progress(status)
 	a.stderr = afterProgress{stderr, erase}
-	if f, ok := stdout.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+	if isTerminal(stdout) {
 		a.stdout = afterProgress{stdout, erase}
 	}
 	return func() {

@@ -2,10 +2,7 @@ package cli
 
 import (
 	"io"
-	"os"
 	"regexp"
-
-	"golang.org/x/term"
 )
 
 // secretWord matches a token or a bearer key. An error can quote one that was given in the wrong place, such as in --join.
@@ -25,7 +22,4 @@ func (w discreetWriter) Write(line []byte) (int, error) {
 }
 
 // logsToTerminal reports whether a person is watching standard error. Anything else may be kept, and read by others.
-func (a *app) logsToTerminal() bool {
-	file, ok := a.stderr.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
+func (a *app) logsToTerminal() bool { return isTerminal(a.stderr) }

@@ -3,14 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/fault"
@@ -115,8 +113,7 @@ func (a *app) sub(ctx context.Context, g *baton.Group, f *subFlags) error {
 		}
 	})
 	defer silence.Stop()
-	file, ok := a.stdout.(*os.File)
-	terminal := ok && term.IsTerminal(int(file.Fd()))
+	terminal := isTerminal(a.stdout)
 
 	for entry, err := range g.Entries(ctx, f.options()...) {
 		silence.Stop() // output that blocks is no outage

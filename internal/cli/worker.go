@@ -21,13 +21,13 @@ import (
 
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/guard"
 	"github.com/baton/baton/internal/heap"
 	"github.com/baton/baton/internal/lock"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/sandbox"
 	"github.com/baton/baton/internal/station"
 	"github.com/baton/baton/internal/worker"
-	"github.com/baton/baton/internal/wrapper"
 )
 
 // slots is a flag that reads M or MIN-MAX.
@@ -89,7 +89,7 @@ func (f *workerFlags) config() (worker.Config, error) {
 	}
 	return worker.Config{
 		Offer: offer, Dirs: dirs, Services: services, AllowEnv: f.allowEnv, LockTTL: f.lockTTL,
-		Sandbox: []string{self, sandboxName}, Guard: []string{self, wrapper.GuardCommand},
+		Sandbox: []string{self, sandboxName}, Guard: []string{self, guard.Command},
 	}, cmp.Or(ruleErr, dirsErr, servicesErr, selfErr, lock.CheckTTL(f.lockTTL), agent.CheckOffer(offer))
 }
 

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"runtime"
 	"sync"
 	"time"
 
@@ -32,7 +31,7 @@ const (
 type Pool struct {
 	// Command starts a process that calls Serve.
 	Command []string
-	// Guard starts a process that calls wrapper.Guard.
+	// Guard starts a process that calls guard.Serve.
 	Guard []string
 
 	mu   sync.Mutex
@@ -134,34 +133,6 @@ func (p *Pool) take(code string) (*child, error) {
 	}
 	p.mu.Unlock()
 	return startChild(p.Command)
-}
-
-// takeGuard returns the guard of a group that a service can join. Starting one costs more than many a service.
-func (p *Pool) takeGuard(hold wrapper.Hold) (*guard, error) {
-	if hold != nil || runtime.GOOS != "linux" { // elsewhere a dead leader may not keep its group
-		return startGuard(p.Guard, 0, hold)
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for len(p.guards) > 0 {
-		g := p.guards[len(p.guards)-1]
-		if p.guards = p.guards[:len(p.guards)-1]; g.tell() {
-			return g, nil
-		}
-		g.dismiss()
-	}
-	return startLastingGuard(p.Guard)
-}
-
-// putGuard takes back a guard whose group has been killed.
-func (p *Pool) putGuard(g *guard) {
-	if !g.lasting() {
-		g.dismiss()
-		return
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.guards = append(p.guards, g)
 }
 
 // Close ends the children. No guest may be running.

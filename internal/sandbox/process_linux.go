@@ -4,10 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strconv"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/baton/baton/internal/heap"
 )
@@ -33,23 +30,8 @@ func resident(pid int) uint64 {
 	return pages * uint64(os.Getpagesize())
 }
 
-// groupResident returns the bytes of memory that the members of a process group use, apart from its leader.
-func groupResident(group int) (total uint64) {
-	processes, _ := os.ReadDir("/proc") // without it, nothing is known
-	for _, p := range processes {
-		if pid, err := strconv.Atoi(p.Name()); err == nil && pid != group {
-			if of, err := syscall.Getpgid(pid); err == nil && of == group {
-				total += resident(pid)
-			}
-		}
-	}
-	return total
-}
-
 // tether puts a process in a group, or in its own if that is 0, and has the kernel kill it when the worker dies.
 // Being in another group keeps a terminal's Ctrl-C from it.
 func tether(cmd *exec.Cmd, group int) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true, Pgid: group}
 }
-
-const guardClock = unix.CLOCK_BOOTTIME

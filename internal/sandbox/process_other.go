@@ -26,4 +26,4 @@ func stayResponsive() (undo func()) {
 // resident is unknown here, so only a guest's linear memory is limited.
 func resident(int) uint64 { return 0 }
 
-func groupResident(int) uint64 { return 0 }
+func (*streams) isFinishingFilter(int) bool { return false }

@@ -5,13 +5,9 @@ package sandbox
 import (
 	"os/exec"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
 // tether puts a process in a group, or in its own if that is 0. It dies with the worker by its guard, or by seeing its input end.
 func tether(cmd *exec.Cmd, group int) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
 }
-
-const guardClock = unix.CLOCK_MONOTONIC

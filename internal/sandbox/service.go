@@ -1,146 +1,205 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
-	"os"
-	"os/exec"
-	"sync"
-	"sync/atomic"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/baton/baton/internal/fault"
+	guards "github.com/baton/baton/internal/guard"
 	"github.com/baton/baton/internal/proto"
 )
 
 const (
-	// memoryLooks is how many looks pass between two counts of a service's memory, which read all of /proc.
+	// memoryLooks is how many looks pass between two counts of a service's memory, which read much of /proc.
 	memoryLooks = 5
-	// strayPatience is how long a process that has left the service's group may keep a silent pipe open.
-	strayPatience = time.Second
+	// stopGrace is how long a service has between TERM and KILL, if its hold lasts that long.
+	stopGrace = 5 * time.Second
+	// quietPatience is how long a process that a service has left behind may keep its output open and write nothing to it.
+	quietPatience = 3 * time.Second
 )
 
-var pieces = sync.Pool{New: func() any { return new([pieceSize]byte) }}
+// service is one run of a native command.
+type service struct {
+	*watch
+	job     *guards.Job
+	streams *streams
+	// stopped is closed once the watch has found a reason to stop the service, and looks no more.
+	stopped chan struct{}
+	looks   int
+}
 
 // RunService runs a native command in dir, with the step's arguments after its own and only the step's variables.
-// The command has a process group to itself, all of which is dead by the time that RunService returns.
+// The command and its descendants are gone by the time that RunService returns.
 func (p *Pool) RunService(ctx context.Context, g Guest, command []string, dir string) Result {
-	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Dir, cmd.Env = dir, []string{}
-	for _, arg := range g.Step.Args {
-		cmd.Args = append(cmd.Args, string(arg))
-	}
-	for _, variable := range g.Step.Env {
-		cmd.Env = append(cmd.Env, string(variable))
-	}
-	guard, err := p.takeGuard(g.Hold)
+	guard, err := p.takeGuard()
 	if err != nil {
 		return Result{Outcome: failure(err)}
 	}
-	defer p.putGuard(guard)
-	tether(cmd, guard.group)
-	s, err := startService(cmd, len(g.Input) > 0)
-	if err != nil {
-		return Result{Outcome: failure(fault.CannotRun.Errorf("the worker cannot start the service %s: %w", g.Step.Service, err))}
+	guard.assign(g.Hold)
+	s := &service{watch: &watch{Guest: g, guard: guard}, stopped: make(chan struct{})}
+	if err := s.start(command, dir); err != nil {
+		p.putGuard(guard)
+		return Result{Outcome: failure(err)}
 	}
-	looks := 0
-	w := &watch{Guest: g, guard: guard}
-	w.kill = func() {
-		guard.killGroup()
-		_ = cmd.Process.Kill() // in case it has left the group
+	s.kill = func() { close(s.stopped) }
+	s.memory = s.checkMemory
+	s.begin(ctx)
+	s.started()
+	s.streams.carry(s.watch)
+
+	abandoned := s.awaitOutput()
+	gone := s.finish()
+	s.streams.finish()
+	if abandoned {
+		_ = s.log([]byte("baton: the service left a process that kept its output open but wrote no more; it was stopped\n")) // a failure stops the watch
 	}
-	w.memory = func() error {
-		if looks++; g.Step.Memory > 0 && looks%memoryLooks == 0 && groupResident(guard.group) > g.Step.Memory {
-			return outOfMemory(g.Step.Memory)
-		}
+	outcome := s.outcome(s.end())
+	if gone {
+		p.putGuard(guard)
+	} else {
+		guard.dismiss()
+	}
+	return s.result(outcome)
+}
+
+func (s *service) start(command []string, dir string) error {
+	program := guards.Program{Path: command[0], Args: slices.Clone(command), Dir: dir, Env: []string{}, Deadline: s.guard.deadline}
+	for _, arg := range s.Step.Args {
+		program.Args = append(program.Args, string(arg))
+	}
+	for _, variable := range s.Step.Env {
+		program.Env = append(program.Env, string(variable))
+	}
+	streams, theirs, err := openStreams(len(s.Input) > 0)
+	if err == nil {
+		s.job, err = s.guard.Start(program, theirs)
+	}
+	closeFiles(theirs.Stdin, theirs.Stdout, theirs.Stderr)
+	if err == nil {
+		s.streams = streams
 		return nil
 	}
-	w.begin(ctx)
-	w.started()
-	s.attend(w)
-
-	outcome := &proto.AgentOutcome{State: proto.AgentState_AGENT_STATE_FAILED, ExitCode: uint32(cmd.ProcessState.ExitCode())}
-	switch cause, signal := w.end(), signalOf(cmd.ProcessState); {
-	case cause != nil:
-		outcome = failure(cause)
-	case signal != 0:
-		outcome = failure(fault.Crashed.Errorf("the service %s was ended by a %s", g.Step.Service, cmd.ProcessState))
-		outcome.ExitCode = uint32(128 + signal)
-	case outcome.ExitCode == 0:
-		outcome.State = proto.AgentState_AGENT_STATE_DONE
+	streams.close()
+	if errors.Is(err, guards.ErrLate) {
+		return lapsed(s.Hold)
 	}
-	return w.result(outcome)
+	return fault.CannotRun.Errorf("the worker cannot start the service %s: %s: %w", s.Step.Service, command[0], err)
 }
 
-// service is a running command, and the worker's ends of its standard files.
-type service struct {
-	stdin, stdout, stderr *os.File
-	exited                <-chan struct{}
+func (s *service) checkMemory() error {
+	if s.looks++; s.Step.Memory == 0 || s.looks%memoryLooks != 0 {
+		return nil
+	}
+	var total uint64
+	for _, pid := range s.job.Processes() {
+		total += resident(pid)
+	}
+	if total > s.Step.Memory {
+		return outOfMemory(s.Step.Memory)
+	}
+	return nil
 }
 
-// startService makes its own pipes, since those of package exec would wait for the command's children.
-// A command that is not fed reads the null device.
-func startService(cmd *exec.Cmd, fed bool) (*service, error) {
-	var (
-		stdin, feed *os.File
-		inErr       error
-	)
-	if fed {
-		stdin, feed, inErr = os.Pipe()
-		cmd.Stdin = stdin
+// awaitOutput waits until the command has exited and its output has ended, or it is to be stopped.
+//
+// The output may still be passing through another process, such as tee. But it may also be held open for ever
+// by a helper that was started in the background. So awaitOutput reports true if it gave up on a silent one.
+func (s *service) awaitOutput() (abandoned bool) {
+	select {
+	case <-s.job.Exited:
+	case <-s.stopped:
+		return false
 	}
-	output, stdout, outErr := os.Pipe()
-	log, stderr, logErr := os.Pipe()
-	defer closeFiles(stdin, stdout, stderr)
-	s, err := &service{stdin: feed, stdout: output, stderr: log}, cmp.Or(inErr, outErr, logErr)
-	if cmd.Stdout, cmd.Stderr = stdout, stderr; err == nil {
-		s.exited, err = launch(cmd)
+	if s.job.IsGone() {
+		return false
 	}
-	if err != nil {
-		closeFiles(feed, output, log)
-	}
-	return s, err
-}
-
-func closeFiles(files ...*os.File) {
-	for _, f := range files {
-		_ = f.Close() // nothing is buffered, and it may be nil
-	}
-}
-
-// attend feeds the command and reads it until it has exited, and then kills what it has left behind.
-func (s *service) attend(w *watch) {
-	var (
-		streams sync.WaitGroup
-		over    atomic.Bool
-	)
-	drain := func(pipe *os.File, take func([]byte) error) {
-		defer closeFiles(pipe)
-		piece := pieces.Get().(*[pieceSize]byte)
-		defer pieces.Put(piece)
-		for buffer := piece[:]; ; {
-			if over.Load() {
-				_ = pipe.SetReadDeadline(time.Now().Add(strayPatience)) // where pipes have none, the read waits
-			}
-			if n, err := pipe.Read(buffer); err != nil || take(buffer[:n]) != nil || (over.Load() && w.ctx.Err() != nil) {
-				return
+	for quiet := time.NewTimer(quietPatience); ; quiet.Reset(quietPatience) {
+		select {
+		case <-s.streams.ended:
+			return false
+		case <-s.job.Gone:
+			return false
+		case <-s.stopped:
+			return false
+		case <-s.streams.printed:
+		case <-quiet.C:
+			if !slices.ContainsFunc(s.job.Processes(), s.streams.isFinishingFilter) {
+				return true
 			}
 		}
 	}
-	if s.stdin != nil {
-		streams.Go(func() {
-			_, _ = s.stdin.Write(w.Input) // a command need not read its input
-			closeFiles(s.stdin)
-		})
+}
+
+// finish ends what is left of the service, and reports whether all of it has gone. What cannot be killed,
+// such as a process of another user, is waited for as long as the step has locks that keep others out.
+func (s *service) finish() bool {
+	if s.job.IsGone() {
+		return true
 	}
-	streams.Go(func() { drain(s.stdout, w.print) })
-	streams.Go(func() { drain(s.stderr, w.log) })
-	<-s.exited
-	w.guard.killGroup()
-	closeFiles(s.stdin)
-	over.Store(true)
-	for _, pipe := range []*os.File{s.stdout, s.stderr} {
-		_ = pipe.SetReadDeadline(time.Now().Add(strayPatience)) // it may be closed
+	if s.timeout != nil { // the work is over, or is being stopped already
+		s.timeout.Stop()
 	}
-	streams.Wait()
+	if !s.isUrgent() {
+		s.job.Terminate()
+	}
+	killAt := time.Now().Add(stopGrace)
+	for {
+		if now := time.Now(); s.isUrgent() && now.Before(killAt) {
+			killAt = now
+		}
+		overdue := time.Since(killAt)
+		if overdue >= 0 {
+			s.job.Kill()
+		}
+		if overdue > guards.KillPatience && (s.Hold == nil || s.Hold.Remaining() == 0) {
+			return false
+		}
+		select {
+		case <-s.job.Gone:
+			return true
+		case <-time.After(lookEvery):
+		}
+	}
+}
+
+// isUrgent reports whether the service can be given no more time, since it has passed a limit or its hold is running out.
+// Once the watch has stopped looking, it also keeps the guard's deadline moving.
+func (s *service) isUrgent() bool {
+	select {
+	case <-s.stopped:
+	default:
+		return false
+	}
+	if s.Hold != nil && !s.guard.renew() {
+		return true
+	}
+	switch fault.CodeOf(context.Cause(s.ctx)) {
+	case fault.Lost, fault.Crashed, fault.TooLarge:
+		return true
+	default:
+		return s.checkMemory() != nil
+	}
+}
+
+// outcome says how the service ended. Cause is why it was stopped, if it was.
+func (s *service) outcome(cause error) *proto.AgentOutcome {
+	if cause != nil {
+		return failure(cause)
+	}
+	switch exit := s.job.Exit; {
+	case exit.Late:
+		return failure(lapsed(s.Hold))
+	case exit.Unguarded:
+		return failure(fault.Crashed.Errorf("the service %s was stopped, since the process that guards it was killed", s.Step.Service))
+	case exit.Signal != 0:
+		outcome := failure(fault.Crashed.Errorf("the service %s was ended by a signal: %v", s.Step.Service, exit.Signal))
+		outcome.ExitCode = uint32(exit.Code)
+		return outcome
+	case exit.Code != 0:
+		return &proto.AgentOutcome{State: proto.AgentState_AGENT_STATE_FAILED, ExitCode: uint32(exit.Code)}
+	default:
+		return &proto.AgentOutcome{State: proto.AgentState_AGENT_STATE_DONE}
+	}
 }

@@ -40,7 +40,7 @@ type Config struct {
 	Dirs     map[string]Dir
 	// LockTTL is the lease under which steps hold their locks.
 	LockTTL time.Duration
-	// Sandbox is a command that calls sandbox.Serve, and Guard one that calls wrapper.Guard.
+	// Sandbox is a command that calls sandbox.Serve, and Guard one that calls guard.Serve.
 	Sandbox, Guard []string
 	// Peers is for dialling other workers.
 	Peers *tls.Config

@@ -46,11 +46,13 @@ func (t *terminal) give(group int) bool {
 	return unix.IoctlSetPointerInt(int(t.file.Fd()), unix.TIOCSPGRP, group) == nil
 }
 
-// offer arranges for an interactive command to start in the foreground.
-func (t *terminal) offer(attr *syscall.SysProcAttr) {
+// offer returns the terminal if the command is interactive, and so should start in its foreground.
+func (t *terminal) offer() *os.File {
 	if t.heldBy(syscall.Getpgrp()) && term.IsTerminal(syscall.Stdin) && term.IsTerminal(syscall.Stdout) {
-		t.wanted, attr.Foreground, attr.Ctty = true, true, int(t.file.Fd())
+		t.wanted = true
+		return t.file
 	}
+	return nil
 }
 
 // recover undoes offer for a command that failed to start.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os/exec"
+	"syscall"
 	"time"
 
 	"github.com/baton/baton/internal/fault"
@@ -24,11 +25,24 @@ const lookEvery = 20 * time.Millisecond
 
 // Command is a program that is ready to run. Close it.
 type Command struct {
-	cmd *exec.Cmd
+	path string
+	argv []string
 	// With this much of the hold left the command is told to stop, and with this much it is killed.
 	// A healthy hold always has more than either: it is renewed each quarter of its TTL.
 	termAt, killAt time.Duration
 	platform
+}
+
+// Ending is how a command ended, and so how its wrapper should.
+type Ending struct {
+	Code int
+	// Warned is set if a signal that asks for an end was passed on to the command.
+	Warned bool
+	// Signal, if set, is what the wrapper should die by, so that whatever ran it knows that it was interrupted.
+	Signal syscall.Signal
+	// Typed is set if the signal came from the terminal while the command had that to itself.
+	// The rest of the wrapper's job, such as the script that runs it, has yet to hear of it.
+	Typed bool
 }
 
 // Prepare finds a program, so that a lock is not taken for one that cannot run. TTL is that of the coming hold.
@@ -37,7 +51,7 @@ func Prepare(argv []string, ttl time.Duration) (*Command, error) {
 	if err != nil && !errors.Is(err, exec.ErrDot) { // the user's own PATH may name the current directory
 		return nil, cannotRun(argv[0], err)
 	}
-	c := &Command{cmd: &exec.Cmd{Path: path, Args: argv}, termAt: min(ttl/4, 30*time.Second), killAt: min(ttl/20, time.Second)}
+	c := &Command{path: path, argv: argv, termAt: min(ttl/4, 30*time.Second), killAt: min(ttl/20, time.Second)}
 	return c, c.prepare()
 }
 
@@ -58,6 +72,3 @@ func stopped(hold Hold) error {
 	}
 	return fault.Lost.Errorf("the hold is lost: no station vouched for its lease in time; the command was stopped. To outlast longer outages, raise --ttl")
 }
-
-// GuardCommand is the argument with which this program must call Guard, and do nothing else.
-const GuardCommand = "lock-guard"

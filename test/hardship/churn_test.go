@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/baton/baton"
+	"github.com/baton/baton/internal/guard"
 	"github.com/baton/baton/internal/node"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/worker"
-	"github.com/baton/baton/internal/wrapper"
 	"github.com/baton/baton/test/rig"
 )
 
@@ -47,7 +47,7 @@ func (c *cluster) startWorker(at *server) {
 	config := worker.ServerConfig{
 		Config: worker.Config{
 			Offer:    &proto.WorkerOffer{Slots: 2, MinSlots: 2, MaxSlots: 2, Services: []string{"echo"}},
-			Services: map[string][]string{"echo": {self, echoCommand}}, Guard: []string{self, wrapper.GuardCommand},
+			Services: map[string][]string{"echo": {self, echoCommand}}, Guard: []string{self, guard.Command},
 			LockTTL: time.Minute, Log: c.log("worker"),
 		},
 		Data: c.t.TempDir(), Join: node.Joining{Addresses: []string{at.address}, Token: c.token("worker", "worker")}, Ready: func(string) {},

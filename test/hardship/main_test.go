@@ -18,11 +18,11 @@ import (
 	"testing"
 
 	"github.com/baton/baton"
+	"github.com/baton/baton/internal/guard"
 	"github.com/baton/baton/internal/hub"
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/node"
 	"github.com/baton/baton/internal/station"
-	"github.com/baton/baton/internal/wrapper"
 	"github.com/baton/baton/test/rig"
 )
 
@@ -35,8 +35,8 @@ func TestMain(m *testing.M) {
 		if _, err := io.Copy(os.Stdout, os.Stdin); err != nil {
 			os.Exit(1)
 		}
-	case len(os.Args) > 1 && os.Args[1] == wrapper.GuardCommand:
-		wrapper.Guard(os.Stdin)
+	case len(os.Args) > 1 && os.Args[1] == guard.Command:
+		guard.Serve(os.Stdin)
 	default:
 		if !rig.Racing() { // they mostly wait for elections and timers, unless the race detector slows them
 			if err := flag.Set("test.parallel", "8"); err != nil {

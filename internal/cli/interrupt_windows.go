@@ -1,0 +1,4 @@
+package cli
+
+// die returns the exit code that stands for the signal, since no process dies by one here.
+func (e signalExit) die() int { return 128 + int(e.signal) }
