@@ -76,7 +76,7 @@ func TestColumnsThatAreInDoubt(t *testing.T) {
 		{"Title,Start,no\nVase,40,", Choices{}, "lot", "no lot column"},
 		{"Title,Start,yes,no\nVase,40,3,1\nJug,5,2,2", Choices{}, "lot", "no lot column"},
 		{"Los;Bezeichnung;Startpreis\n7;Vase;40", Choices{}, "lot title start", "no lot column"},
-		{"Lot,Title,Start\n7,Vase,40", choosing("start=Strat"), "start", `the header has no "Strat"`},
+		{"Lot,Title,Start\n7,Vase,40", choosing("start=Ask"), "start", `the header has no "Ask"`},
 		{"Lot,Title,Start\n7,Vase,40", choosing("start=Z"), "start", `the header has no "Z"`},
 		{"Lot,Title,Bid,Bid\n7,Vase,40,50", choosing("start=Bid"), "start", "choose the start column by its letter"},
 		{"Lot,Title,Start\n7,Vase,40", choosing("lot=none"), "lot", "no lot column"},
