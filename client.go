@@ -146,7 +146,7 @@ func (c *Client) Close() (err error) {
 	c.closing.Do(func() {
 		ctx, cancel := context.WithTimeout(c.ctx, closePatience)
 		defer cancel()
-		err = c.groups.drain(ctx) // first, since a message may have been sent under a hold
+		err = c.Explain(c.groups.drain(ctx)) // first, since a message may have been sent under a hold
 		c.locks.leave(ctx)
 		c.end(errClosed)
 	})

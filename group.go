@@ -137,10 +137,12 @@ type groups struct {
 	outbox    group.Outbox[*Pending]
 	file      outboxFile
 	moved     time.Time // when the outbox last took a message
+	answered  time.Time // when one was last stored, ordered or refused
 	cutOff    bool      // the station has said that it has no link to a hub
 	rewound   bool      // a batch was not taken
 	closing   bool      // the outbox takes nothing more
 	abandoned int       // how many messages had no answer when the client ended
+	left      int       // how many were not ordered then
 	room      bell.Bell // rings at each answer
 
 	readers    sync.Map // subscription id → chan *proto.GroupFrame_Page
@@ -163,6 +165,7 @@ func (g *groups) linked(conn *wire.Conn) wire.Handler {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.conn, g.cutOff = conn, false
+	g.outbox.Station = g.client.roamer.current.Station // the caller holds the roamer's mutex
 	g.outbox.Relink()
 	g.nudge()
 	return groupLink{g, conn}

@@ -29,12 +29,13 @@ func (g *groups) add(ctx context.Context, ref group.Ref, m group.Message, p *Pen
 			return context.Cause(g.client.ctx)
 		case g.closing:
 			return errClosed
-		case !g.outbox.Full():
+		case !g.outbox.Full(), m.AtOnce && !g.outbox.Crowded():
 			g.moved = time.Now()
 			g.outbox.Add(g.moved.UnixNano(), ref, m, p)
+			p.noted = g.file.usable()
 			g.nudge()
 			return nil
-		case m.Store && g.outbox.Crowded() && time.Since(g.moved) >= stallPatience:
+		case m.AtOnce, m.Store && g.outbox.Crowded() && time.Since(g.moved) >= stallPatience:
 			return fault.Full.Errorf("the client's outbox is full, with %d messages in %d MiB that the hubs have not ordered; "+
 				"send this one again when they are back", g.outbox.Len(), g.outbox.Bytes()>>20)
 		}
@@ -68,14 +69,17 @@ func (g *groups) sendBatches() {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	fate := "may or may not have been ordered"
-	if err := g.closeState(); err != nil {
-		g.file.Journal = nil
-	} else if g.file.Journal != nil {
-		fate = "is kept on disk, for the next client with this state directory to send"
+	durable, cause := g.closeState(), context.Cause(ctx)
+	kept := fault.CodeOf(cause).Errorf("%w: %w", ErrKept, cause)
+	g.outbox.Finish = func(p *Pending, _ uint64, unknown error) {
+		if p.noted && durable {
+			p.finish(0, kept)
+		} else {
+			p.finish(0, unknown)
+		}
 	}
-	g.abandoned = g.outbox.Waiting()
-	g.outbox.Abandon(fault.CodeOf(context.Cause(ctx)).Errorf("the message %s: %w", fate, context.Cause(ctx)))
+	g.abandoned, g.left = g.outbox.Waiting(), g.outbox.Len()
+	g.outbox.Abandon(fault.CodeOf(cause).Errorf("the message may or may not have been ordered: %w", cause))
 	g.room.Ring()
 }
 
@@ -107,6 +111,7 @@ func (g *groups) sendBatch(ctx context.Context) bool {
 	case group.RefOf(send.Origin) == group.All:
 		group.Sign(send, g.client.creds.Key(), g.client.creds.Pin)
 	}
+	send.Waited, send.Written = time.Now().UnixNano()-send.Written, 0
 	// Waiting for room keeps lock traffic from queueing behind a whole window. If the link has ended, the next one starts again.
 	if !alone {
 		return conn.SendWait(ctx, send.Frame()) == nil
@@ -125,6 +130,9 @@ func (g *groups) answer(sent *proto.GroupSent) {
 	if g.outbox.Answer(sent) {
 		g.rewound = true
 	}
+	if sent.Stored || sent.Error != nil || len(sent.Outcomes) > 0 {
+		g.answered = time.Now()
+	}
 	if sent.Stored {
 		g.cutOff = !sent.Linked
 	} else if len(sent.Outcomes) > 0 {
@@ -142,18 +150,20 @@ func (g *groups) drain(ctx context.Context) error {
 	defer g.mu.Unlock()
 	g.closing = true
 	g.room.Ring()
-	for g.outbox.Waiting() > 0 && ctx.Err() == nil {
+	// A client that never had a link has nothing on its way, and leaves its messages to the next if it can.
+	hopeful := g.conn != nil || !g.file.usable()
+	for hopeful && g.outbox.Waiting() > 0 && ctx.Err() == nil {
 		g.awaitAnswer(ctx)
 	}
 	if left := g.outbox.Waiting() + g.abandoned; left > 0 {
 		step := "read the group to see which were ordered"
-		if g.file.Journal != nil {
+		if g.file.usable() {
 			step = "they are kept on disk, for the next client with this state directory to send"
 		}
 		return fault.Unavailable.Errorf("the client closed with no answer for %d of its messages; %s", left, step)
 	}
 	// What is left is stored or inherited. Its outcomes are worth a short wait, since the next process would send it again.
-	for g.file.Journal != nil && g.outbox.Len() > 0 && !g.cutOff && g.awaitAnswer(ctx) {
+	for hopeful && g.file.Journal != nil && g.outbox.Len() > 0 && !g.cutOff && g.awaitAnswer(ctx) {
 	}
 	return nil
 }

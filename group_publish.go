@@ -44,6 +44,15 @@ func Key(key string) PublishOption {
 	}
 }
 
+// AtOnce has the message queued at once, even past the 4,096 that await their answers. It is for a sender that cannot
+// wait out an outage, and leaves the rest to its StateDir. If the outbox is full, the error is [ErrFull].
+func AtOnce() PublishOption {
+	return func(m *group.Message) error {
+		m.AtOnce = true
+		return nil
+	}
+}
+
 // Publish appends a message, and returns its sequence number once a majority of the hubs has it on disk.
 // It waits out outages. If ctx ends first, the message may still be appended, but never twice.
 func (g *Group) Publish(ctx context.Context, data []byte, options ...PublishOption) (uint64, error) {
@@ -86,6 +95,7 @@ func (g *Group) PublishAsync(ctx context.Context, data []byte, options ...Publis
 type Pending struct {
 	first   answer
 	ordered *answer // the same as first, unless the message was to be stored
+	noted   bool    // it is in the outbox's file; guarded by the groups' mutex
 }
 
 // Done is closed once Wait would not block.
@@ -93,6 +103,7 @@ func (p *Pending) Done() <-chan struct{} { return p.first.done() }
 
 // Wait returns the message's sequence number, or why it has none. If ctx ends first, Wait can be called again.
 // With [Stored], it returns 0 and no error if that is all that is known so far.
+// If the client ends first, the error matches [ErrKept] if the next client with its StateDir will send the message.
 func (p *Pending) Wait(ctx context.Context) (uint64, error) { return p.first.wait(ctx) }
 
 // Ordered is Wait for the hubs' answer, even if the message was sent with [Stored].

@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"io"
 
@@ -12,6 +13,36 @@ import (
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/group"
 )
+
+// readAhead is how many lines may be read before they are asked for.
+const readAhead = 16
+
+// inputLine is a message, or the reason why a line is none. Its number is 0 if it came as an argument.
+type inputLine struct {
+	number int
+	data   []byte
+	err    error
+}
+
+// readLinesInto closes lines at the end of the input, or after a line that could not be read.
+func readLinesInto(ctx context.Context, input io.Reader, lines chan<- inputLine) {
+	reader := newLineReader(input)
+	for number := 1; ; number++ {
+		data, err := reader.next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		select {
+		case lines <- inputLine{number, bytes.Clone(data), err}:
+		case <-ctx.Done():
+			return
+		}
+		if err != nil && !errors.Is(err, fault.TooLarge) {
+			break
+		}
+	}
+	close(lines)
+}
 
 // lineReader reads messages from text, however it was saved, and yields each as soon as its line ends.
 type lineReader struct {

@@ -1,8 +1,6 @@
 package group
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/baton/baton/internal/fault"
@@ -10,9 +8,9 @@ import (
 )
 
 const (
-	// Window messages, or windowBytes, may await their first answer.
+	// Window messages, or WindowBytes, may await their first answer.
 	Window      = 4096
-	windowBytes = 8 << 20
+	WindowBytes = 8 << 20
 	// KeptMessages, or KeptBytes, may be in an outbox, counting those that are stored and not yet ordered.
 	KeptMessages = maxUnconfirmed
 	KeptBytes    = 64 << 20
@@ -20,12 +18,14 @@ const (
 	keptStreams = 2 * Window
 )
 
-// Message is what a sender hands in. The fields after Data are those of proto.GroupSend.
+// Message is what a sender hands in. Expect, Key and Store are those of proto.GroupSend.
 type Message struct {
 	Data   []byte
 	Expect *uint64
 	Key    string
 	Store  bool
+	// AtOnce is for whoever calls Add: the message may go past the window.
+	AtOnce bool
 }
 
 // Outbox is a sender's messages that have no outcome yet. T is whatever waits for one.
@@ -38,10 +38,12 @@ type Outbox[T any] struct {
 	Stored func(waiter T, err error)
 	// Note, if set, gets what Load needs. A note must be durable before any later batch is sent.
 	Note func(*proto.GroupSend)
+	// Station is the name of the one that the link goes to, if it is known. Set it before Relink.
+	Station string
 
-	streams       map[Ref]*outStream[T]
+	queues        map[Ref]*queue[T]
+	streams       map[instance]*outStream[T]
 	kept, waiting tally
-	inherited     int
 
 	lanes      [2]lane[T]
 	flights    map[uint64]flight[T] // by ticket
@@ -53,24 +55,41 @@ type tally struct{ count, bytes int }
 func (t *tally) add(sign, bytes int) { t.count, t.bytes = t.count+sign, t.bytes+sign*bytes }
 
 type outStream[T any] struct {
-	origin    *proto.GroupOrigin
+	origin *proto.GroupOrigin
+	queue  *queue[T]
+	// A sealed stream takes no more messages. An inherited one is from an earlier process, so they have no waiters.
+	sealed, inherited bool
+
 	used      int64
 	confirmed uint64
 	messages  []message[T] // messages[i] has the counter confirmed+1+i
 	// exposed is the last counter that may be at a station or a hub. Up to it, a counter's message can never change.
 	exposed uint64
+	// pinned is the last counter of a note that no other can replace any more. It counts as exposed.
+	pinned uint64
+	// diverged, unless it is 0, is a counter that a copy of this sender has used for another message.
+	diverged uint64
 	// spoolTo is the last counter that must go by the spool. Later ones wait for its outcome.
 	spoolTo uint64
-	round   int // rises when sending starts again from the oldest
-	lanes   [2]progress
+	// spooledAt is the last station whose spool took all of the messages. The stream is parked if it is inherited, and
+	// that is the present station.
+	spooledAt string
+	parked    bool
+	// cleared says that the spool has the messages of all earlier streams in the queue.
+	cleared bool
+	// stored is the last counter that the spool has taken, on the present link.
+	stored uint64
+
+	round int // rises when sending starts again from the oldest
+	lanes [2]progress
 }
 
 type message[T any] struct {
 	Message
-	waiter    T
-	inherited bool // from an earlier process, so it has no waiter
-	answered  bool // it is stored or finished, or nobody is waiting for that
-	finished  bool
+	waiter   T
+	written  int64
+	answered bool // it is stored or finished, or nobody is waiting for that
+	finished bool
 }
 
 func (s *outStream[T]) last() uint64 { return s.confirmed + uint64(len(s.messages)) }
@@ -83,64 +102,30 @@ func (o *Outbox[T]) Len() int { return o.kept.count }
 // Waiting returns how many messages that were added have had no answer at all.
 func (o *Outbox[T]) Waiting() int { return o.waiting.count }
 
-// Inherited returns how many of the messages were loaded.
-func (o *Outbox[T]) Inherited() int { return o.inherited }
-
 // Bytes returns the size of the messages.
 func (o *Outbox[T]) Bytes() int { return o.kept.bytes }
 
-// Full reports whether Add must wait.
+// Full reports whether a sender should wait before Add.
 func (o *Outbox[T]) Full() bool {
-	return o.waiting.count >= Window || o.waiting.bytes >= windowBytes || o.Crowded()
+	return o.waiting.count >= Window || o.waiting.bytes >= WindowBytes || o.Crowded()
 }
 
 // Crowded reports whether only the hubs can make room: a station's answers would not.
 func (o *Outbox[T]) Crowded() bool { return o.kept.count >= KeptMessages || o.kept.bytes >= KeptBytes }
 
-// Add queues a message, and keeps its data. The outbox must not be full.
+// Add queues a message, and keeps its data. The outbox must not be crowded.
 func (o *Outbox[T]) Add(now int64, ref Ref, m Message, waiter T) {
-	s := o.streams[ref]
-	// With nothing outstanding a new instance is safe, and the hubs may have forgotten the old one.
-	if s == nil || (len(s.messages) == 0 && now-s.used > day) {
-		if len(o.streams) >= keptStreams {
-			o.dropIdle()
-		}
-		s = o.open(o.NewOrigin(ref))
-	}
-	s.used = now
-	o.push(s, message[T]{Message: m, waiter: waiter})
+	s := o.newest(now, ref)
+	s.used, s.spooledAt = now, ""
+	o.push(s, message[T]{Message: m, waiter: waiter, written: now})
 	if m.Store {
+		if s.spoolTo <= s.confirmed {
+			o.spoolEarlier(s)
+		}
 		s.spoolTo = s.last()
 	}
 	o.noteFrom(s, s.last())
 	o.offerTurn(s)
-}
-
-func (o *Outbox[T]) open(origin *proto.GroupOrigin) *outStream[T] {
-	if o.streams == nil {
-		o.streams, o.flights = map[Ref]*outStream[T]{}, map[uint64]flight[T]{}
-	}
-	s := &outStream[T]{origin: origin}
-	o.streams[RefOf(origin)] = s
-	return s
-}
-
-// streamOf returns the stream of an origin, or nil if it has ended.
-func (o *Outbox[T]) streamOf(origin *proto.GroupOrigin) *outStream[T] {
-	if s := o.streams[RefOf(origin)]; s != nil && s.origin.Birth == origin.Birth && s.origin.Nonce == origin.Nonce {
-		return s
-	}
-	return nil
-}
-
-func (o *Outbox[T]) dropIdle() {
-	maps.DeleteFunc(o.streams, func(_ Ref, s *outStream[T]) bool { return len(s.messages) == 0 })
-}
-
-func (o *Outbox[T]) sorted() []*outStream[T] {
-	return slices.SortedFunc(maps.Values(o.streams), func(a, b *outStream[T]) int {
-		return cmp.Or(cmp.Compare(a.origin.Realm, b.origin.Realm), cmp.Compare(a.origin.Group, b.origin.Group))
-	})
 }
 
 func (o *Outbox[T]) push(s *outStream[T], m message[T]) {
@@ -152,9 +137,6 @@ func (o *Outbox[T]) count(m *message[T], sign int) {
 	o.kept.add(sign, len(m.Data))
 	if !m.answered {
 		o.waiting.add(sign, len(m.Data))
-	}
-	if m.inherited {
-		o.inherited += sign
 	}
 }
 
@@ -187,8 +169,9 @@ func (o *Outbox[T]) answer(m *message[T]) bool {
 	return true
 }
 
-func (o *Outbox[T]) finish(m *message[T], seq uint64, err error) {
-	if o.answer(m); !m.finished && !m.inherited {
+func (o *Outbox[T]) finish(s *outStream[T], counter, seq uint64, err error) {
+	m := s.at(counter)
+	if o.answer(m); !m.finished && !s.inherited {
 		o.Finish(m.waiter, seq, err)
 	}
 	m.finished = true
@@ -200,9 +183,9 @@ func (o *Outbox[T]) settle(s *outStream[T], outcomes []*proto.GroupOutcome) {
 		refusal = fault.Decode(outcome.Refusal)
 		for n := max(outcome.First, s.confirmed+1); n <= min(outcome.Last, s.exposed, s.last()); n++ {
 			if refusal != nil {
-				o.finish(s.at(n), 0, refusal)
+				o.finish(s, n, 0, refusal)
 			} else {
-				o.finish(s.at(n), seqOf(outcome, n), nil)
+				o.finish(s, n, seqOf(outcome, n), nil)
 			}
 		}
 	}
@@ -214,21 +197,21 @@ func (o *Outbox[T]) settle(s *outStream[T], outcomes []*proto.GroupOutcome) {
 		o.noteFrom(s, s.last()+1)
 	}
 	if fault.CodeOf(refusal) == fault.Conflict && len(s.messages) == 0 { // the stream's incarnation may have ended
-		o.end(s, refusal)
+		s.sealed = true
 	}
 }
 
 // end fails a stream's messages. The next one to its group starts a new instance.
 func (o *Outbox[T]) end(s *outStream[T], reason error) {
-	if o.streamOf(s.origin) != s {
+	s.sealed = true
+	if len(s.messages) == 0 {
 		return
 	}
 	for len(s.messages) > 0 {
-		o.finish(&s.messages[0], 0, reason)
+		o.finish(s, s.confirmed+1, 0, reason)
 		o.pop(s)
 	}
 	o.noteFrom(s, s.last()+1)
-	delete(o.streams, RefOf(s.origin))
 }
 
 // Abandon fails every message. It makes no notes, so those that are on disk stay there.

@@ -26,6 +26,7 @@ type roamer struct {
 
 func (r *roamer) relink(at int) {
 	r.at, r.up, r.down, r.offered = at, nil, nil, map[*proto.GroupSend]bool{}
+	r.outbox.Station = fmt.Sprint("site", at)
 	r.outbox.Relink()
 }
 
@@ -99,9 +100,9 @@ func TestOnceThroughCrashesAndSpools(t *testing.T) {
 				added++
 			case dice < 23:
 				r.relink(random.IntN(2))
-			case dice < 25:
+			case dice < 25+int(seed%3)*3:
 				r.restart()
-			case dice < 26:
+			case dice < 26+int(seed%3)*3:
 				r.notes = slices.Collect(r.outbox.Notes())
 			default:
 				r.step(random.IntN(5), random.IntN(5) == 0)

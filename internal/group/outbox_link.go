@@ -62,9 +62,10 @@ type flight[T any] struct {
 func (s *outStream[T]) ready(lane int) (first, last uint64) {
 	first = max(s.lanes[lane].sent, s.confirmed) + 1
 	switch flights := s.lanes[lane].flights; {
-	case lane == toSpool && flights == 0:
-		return first, s.spoolTo
-	case lane == toHubs && flights < streamBatches && s.spoolTo <= s.confirmed && (flights < eagerBatches || s.gathered(first)):
+	case s.diverged != 0:
+	case lane == toSpool && flights == 0 && (s.cleared || s.parked):
+		return first, min(s.spoolTo, s.last())
+	case lane == toHubs && s.leads() && flights < streamBatches && s.spoolTo <= s.confirmed && (flights < eagerBatches || s.gathered(first)):
 		return first, s.last()
 	}
 	return first, 0
@@ -110,15 +111,16 @@ func (o *Outbox[T]) Next() *proto.GroupSend {
 }
 
 // batch packs messages from first onwards, and returns the counter of the last that fits.
-// Inherited ones go apart from the others, since a spool may have them already.
 func (s *outStream[T]) batch(first, limit uint64) (send *proto.GroupSend, last uint64) {
 	head := s.at(first)
-	send = &proto.GroupSend{Origin: s.origin, First: first, Confirmed: s.confirmed, Expect: head.Expect, Key: head.Key}
+	send = &proto.GroupSend{
+		Origin: s.origin, First: first, Confirmed: s.confirmed, Expect: head.Expect, Key: head.Key, Written: head.written, Movable: true,
+	}
 	alone := func(m *message[T]) bool { return m.Expect != nil || m.Key != "" }
 	size := 0
 	for n := first; n <= limit; n++ {
 		m := s.at(n)
-		if n > first && (alone(head) || alone(m) || m.inherited != head.inherited || size+len(m.Data) > batchBytes) {
+		if n > first && (alone(head) || alone(m) || size+len(m.Data) > batchBytes) {
 			break
 		}
 		size, last = size+protowire.SizeBytes(len(m.Data)), n
@@ -126,7 +128,7 @@ func (s *outStream[T]) batch(first, limit uint64) (send *proto.GroupSend, last u
 	send.Packed = make([]byte, 0, size)
 	for n := first; n <= last; n++ {
 		m := s.at(n)
-		send.Packed, send.Report = Pack(send.Packed, m.Data), send.Report || m.Store || m.inherited
+		send.Packed, send.Report = Pack(send.Packed, m.Data), send.Report || m.Store || s.inherited
 	}
 	return send, last
 }
@@ -144,14 +146,19 @@ func (o *Outbox[T]) Answer(sent *proto.GroupSent) (rewound bool) {
 		return false
 	}
 	switch {
-	case sent.Error != nil:
-		o.end(s, fault.Decode(sent.Error))
-	case sent.Stored:
-		for n := max(f.first, s.confirmed+1); n <= min(f.last, s.last()); n++ {
-			if m := s.at(n); m.Store && o.answer(m) {
-				o.Stored(m.waiter, nil)
-			}
+	case sent.Error != nil && s.inherited:
+		// Only these have gone to an inbox. The others must be sent too, or nobody would ever hear of them.
+		if !flying {
+			f.last = s.stored
 		}
+		o.settle(s, []*proto.GroupOutcome{{First: f.first, Last: f.last, Refusal: sent.Error}})
+	case sent.Error != nil:
+		o.settle(s, sent.Outcomes)
+		o.end(s, fault.Decode(sent.Error))
+	case sent.Diverged != 0 && (s.diverged == 0 || sent.Diverged < s.diverged):
+		s.diverged = sent.Diverged
+	case sent.Stored && flying:
+		o.store(s, f)
 	case sent.Unstored != nil && flying:
 		o.withdraw(s, f, fault.Decode(sent.Unstored))
 	case sent.Resend && flying && f.lane == toSpool:
@@ -162,8 +169,26 @@ func (o *Outbox[T]) Answer(sent *proto.GroupSent) (rewound bool) {
 		s.round++
 	}
 	o.settle(s, sent.Outcomes)
+	if s.diverged != 0 && s.lanes[toSpool].flights+s.lanes[toHubs].flights == 0 {
+		o.move(s)
+	}
 	o.offerTurn(s)
+	o.advance(s.queue)
 	return rewound
+}
+
+// store follows a batch that the spool took.
+func (o *Outbox[T]) store(s *outStream[T], f flight[T]) {
+	for n := max(f.first, s.confirmed+1); n <= min(f.last, s.last()); n++ {
+		if m := s.at(n); m.Store && o.answer(m) {
+			o.Stored(m.waiter, nil)
+		}
+	}
+	s.stored = f.last
+	if s.stored == s.last() && s.spooledAt != o.Station {
+		s.spooledAt = o.Station
+		o.noteFrom(s, s.last()+1)
+	}
 }
 
 // unexpose follows a batch that the spool did not take.
@@ -174,11 +199,29 @@ func (s *outStream[T]) unexpose(f flight[T]) {
 	}
 }
 
-// withdraw answers every message that was waiting for the spool. Those that are nowhere else are refused for good,
-// and give their counters to later messages. The rest go on to the hubs.
+// withdraw follows a batch that the spool refused. What waited behind it cannot be stored either.
 func (o *Outbox[T]) withdraw(s *outStream[T], f flight[T], reason error) {
 	s.unexpose(f)
-	exposed := max(s.exposed, s.confirmed)
+	i := slices.Index(s.queue.streams, s)
+	if s.parked || i < 0 { // nothing waits behind it
+		s.spoolTo = 0
+		return
+	}
+	for _, later := range s.queue.streams[i:] {
+		if !later.parked {
+			o.giveUpSpool(later, reason)
+		}
+	}
+}
+
+// giveUpSpool answers every message of a stream that was waiting for the spool. Those that are nowhere else are refused
+// for good, and give their counters to later messages. The rest go on to the hubs.
+func (o *Outbox[T]) giveUpSpool(s *outStream[T], reason error) {
+	s.spoolTo = 0
+	if s.inherited {
+		return
+	}
+	exposed := max(s.exposed, s.pinned, s.confirmed)
 	for _, m := range o.truncate(s, exposed+1) {
 		if m.Store {
 			o.Finish(m.waiter, 0, reason)
@@ -186,27 +229,24 @@ func (o *Outbox[T]) withdraw(s *outStream[T], f flight[T], reason error) {
 			o.push(s, m)
 		}
 	}
-	o.noteFrom(s, exposed+1)
+	o.noteFrom(s, min(exposed, s.last())+1)
 	for i := range s.messages {
 		if m := &s.messages[i]; m.Store && o.answer(m) {
 			o.Stored(m.waiter, fault.Unavailable.Errorf("the message may still be ordered, since it was sent before a link broke, but %w", reason))
 		}
 	}
-	s.spoolTo = 0
 }
 
 // Relink starts every stream again, for a new link. The station may be another, with another spool.
 func (o *Outbox[T]) Relink() {
 	clear(o.flights)
 	o.lanes = [2]lane[T]{}
-	for _, s := range o.sorted() {
-		s.lanes, s.spoolTo = [2]progress{}, 0
-		for i, m := range slices.Backward(s.messages) {
-			if m.Store {
-				s.spoolTo = s.confirmed + 1 + uint64(i)
-				break
-			}
+	for _, q := range o.sortedQueues() {
+		for _, s := range q.streams {
+			s.lanes, s.stored = [2]progress{}, 0
+			s.diverged = 0 // it is found again, with the outcomes that the old link did not bring
+			s.parked = s.inherited && s.spooledAt != "" && s.spooledAt == o.Station
 		}
-		o.offerTurn(s)
+		o.plan(q)
 	}
 }

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"iter"
 
 	"github.com/baton/baton/internal/fault"
@@ -14,10 +15,11 @@ import (
 func (s *outStream[T]) notes(from uint64) iter.Seq[*proto.GroupSend] {
 	return func(yield func(*proto.GroupSend) bool) {
 		for n := from; n <= max(from, s.last()); n++ {
-			note := &proto.GroupSend{Origin: s.origin, First: n, Confirmed: s.confirmed}
+			note := &proto.GroupSend{Origin: s.origin, First: n, Confirmed: s.confirmed, SpooledAt: s.spooledAt}
 			if n <= s.last() {
 				m := s.at(n)
 				note.Packed, note.Expect, note.Key, note.Store = Pack(nil, m.Data), m.Expect, m.Key, m.Store
+				note.Written = m.written
 			}
 			if !yield(note) {
 				return
@@ -50,8 +52,7 @@ func (o *Outbox[T]) Notes() iter.Seq[*proto.GroupSend] {
 	}
 }
 
-// Load takes an earlier process's notes, in order, before any other use. Its instances go on where they have
-// messages left, so that new ones stay behind those. Call Relink afterwards.
+// Load takes an earlier process's notes, in order, before any other use. Call Relink afterwards.
 func (o *Outbox[T]) Load(note *proto.GroupSend) error {
 	if note.Origin == nil || note.First <= note.Confirmed {
 		return fault.Damaged.Errorf("a record names no place in a stream")
@@ -59,6 +60,7 @@ func (o *Outbox[T]) Load(note *proto.GroupSend) error {
 	s := o.streamOf(note.Origin)
 	if s == nil {
 		s = o.open(note.Origin)
+		s.sealed, s.inherited = true, true
 	}
 	for len(s.messages) > 0 && s.confirmed < note.Confirmed {
 		o.pop(s)
@@ -68,10 +70,42 @@ func (o *Outbox[T]) Load(note *proto.GroupSend) error {
 	}
 	o.truncate(s, note.First)
 	if data, _, ok := Unpack(note.Packed); ok {
-		o.push(s, message[T]{Message: Message{data, note.Expect, note.Key, note.Store}, inherited: true, answered: true})
+		m := Message{Data: data, Expect: note.Expect, Key: note.Key, Store: note.Store}
+		written := cmp.Or(note.Written, note.Origin.Birth) // an older client did not note it
+		o.push(s, message[T]{Message: m, written: written, answered: true})
 	}
-	if s.exposed = s.last(); len(s.messages) == 0 {
-		delete(o.streams, RefOf(note.Origin))
+	s.exposed, s.spooledAt = s.last(), note.SpooledAt
+	o.prune(s.queue)
+	return nil
+}
+
+// Adopt loads what another outbox has loaded, and notes it as its own. After a crash both may have a stream already.
+func (o *Outbox[T]) Adopt(other *Outbox[T]) error {
+	for _, s := range other.sorted() {
+		if len(s.messages) == 0 {
+			continue
+		}
+		from := s.confirmed + 1
+		if own := o.streamOf(s.origin); own != nil {
+			from = max(from, own.last()+1)
+		}
+		if from > s.last() {
+			continue
+		}
+		for note := range s.notes(from) {
+			if err := o.Load(note); err != nil {
+				return err
+			}
+			o.Note(note)
+		}
 	}
 	return nil
+}
+
+// StopNotes is for when no more notes can be kept. Those so far stand, so their messages can never be taken back.
+func (o *Outbox[T]) StopNotes() {
+	o.Note = nil
+	for _, s := range o.streams {
+		s.pinned = s.last()
+	}
 }

@@ -137,7 +137,7 @@ func TestAnOutboxBatchesAndPushesBack(t *testing.T) {
 			}
 			batches, bytes = batches+1, bytes+len(send.Packed)
 		}
-		if s.Len() > Window || s.Len()*size > windowBytes || batches == 0 || batches > streamBatches || (size <= 100 && 5*bytes < 4*s.Len()*(size+1)) {
+		if s.Len() > Window || s.Len()*size > WindowBytes || batches == 0 || batches > streamBatches || (size <= 100 && 5*bytes < 4*s.Len()*(size+1)) {
 			t.Errorf("size %d: it took %d messages, and sent %d bytes in %d batches", size, s.Len(), bytes, batches)
 		}
 	}

@@ -135,12 +135,6 @@ func (j *Journal) Rewrite(records iter.Seq[[]byte]) (err error) {
 	return err
 }
 
-// Remove deletes the file, which works on a full disk too. Only Close may follow.
-func (j *Journal) Remove() error {
-	_ = j.closeFile() // what it failed to write is being deleted
-	return os.Remove(j.path)
-}
-
 func (j *Journal) closeFile() (err error) {
 	if j.file != nil {
 		err, j.file = j.file.Close(), nil
