@@ -3,8 +3,30 @@
 import {button, dialog, input, show, write} from './dom.js';
 import {sentence} from './words.js';
 
-/** Resolves to the reason that was given, which is empty if none was asked for, or to undefined for no. @param {{title: string, text: string, yes: string, reason?: boolean}} question */
-export async function ask({title, text, yes, reason = false}) {
+/**
+ * @typedef {object} Question
+ * @property {string} title
+ * @property {string} text
+ * @property {string} yes
+ * @property {boolean} [reason] whether to ask for one
+ * @property {() => string} [warning] what has changed since it was asked, if anything
+ * @property {() => boolean} [blocked] whether it cannot be agreed to just now
+ */
+
+/** The question that is up. @type {Question | undefined} */
+let current;
+
+/** The question itself never changes while it is up, so that a yes is to the words that were read. */
+export function renderQuestion() {
+  write('ask-warning', current?.warning?.() ?? '', 'bad');
+  button('ask-yes').disabled = current?.blocked?.() ?? false;
+}
+
+/** Resolves to the reason that was given, which is empty if none was asked for, or to undefined for no. @param {Question} question */
+export async function ask(question) {
+  const {title, text, yes, reason = false} = question;
+  current = question;
+  renderQuestion();
   const box = dialog('ask'), why = input('ask-why');
   write('ask-title', title);
   write('ask-text', text);
@@ -18,6 +40,7 @@ export async function ask({title, text, yes, reason = false}) {
   box.showModal();
   (reason ? why : button('ask-yes')).focus();
   await new Promise((resolve) => box.addEventListener('close', resolve, {once: true}));
+  current = undefined;
   return box.returnValue === 'yes' ? why.value.trim() : undefined;
 }
 

@@ -5,6 +5,7 @@
 import {button, element, keepRendered, show, write} from './dom.js';
 import {enter} from './door.js';
 import {LotList, nextOpen} from './lots.js';
+import {News} from './news.js';
 import {Offer} from './offer.js';
 import {Pictures} from './pictures.js';
 import {clock, count, estimate, price, statuses, trouble} from './words.js';
@@ -19,16 +20,15 @@ function start(sale) {
   /** @type {Record<string, {name: string, has: (lot: Lot) => boolean, empty: string}>} */
   const tabs = {
     open: {name: 'Open', has: (lot) => lot.standing.status === 'open', empty: 'No lots are open.'},
-    mine: {name: 'My bids', has: (lot) => lot.myAmount !== undefined, empty: 'You have not bid yet.'},
+    mine: {name: 'My bids', has: (lot) => lot.myAmount !== undefined || Boolean(lot.myVoided), empty: 'You have not bid yet.'},
     won: {name: 'Won', has: (lot) => lot.standing.status === 'sold' && sale.isMine(lot), empty: 'You have not won a lot.'},
     all: {name: 'All', has: () => true, empty: 'The catalogue is not in yet.'},
   };
   let tab = sale.info.state === 'closed' ? 'won' : 'open';
-  /** News that has not been dismissed, oldest first. @type {Map<Lot, 'outbid' | 'won'>} */
-  const news = new Map();
   const pictures = new Pictures(sale.auction);
   const list = new LotList(sale, {choose, badge, render, pictures});
   const offer = new Offer(sale, render);
+  const news = new News(sale, (id) => offer.lot?.id === id && !document.hidden);
 
   /** @param {Lot} lot @returns {[string, Tone]} */
   function badge(lot) {
@@ -36,7 +36,7 @@ function start(sale) {
     if (status === 'sold' && sale.isMine(lot)) return ['You won', 'good'];
     if (status !== 'open') return [statuses[status], ''];
     if (sale.isMine(lot)) return belowReserve ? ['Leading, below reserve', 'warn'] : ['You’re leading', 'good'];
-    if (lot.myAmount === undefined) return ['', ''];
+    if (lot.myAmount === undefined) return lot.myVoided ? ['Bid voided', 'warn'] : ['', ''];
     return sale.terms.kind === 'english' ? ['Outbid', 'bad'] : ['Bid placed', 'good'];
   }
 
@@ -55,26 +55,22 @@ function start(sale) {
   }
 
   function renderNews() {
-    for (const [lot, kind] of news) {
-      if (sale.isMine(lot) !== (kind === 'won') || lot.myAmount === undefined) news.delete(lot); // it is no longer true
-    }
-    const [lot, kind] = [...news].at(-1) ?? [];
-    show('alert', lot);
-    document.title = (kind === 'outbid' && lot?.standing.status === 'open' ? 'Outbid! ' : '') + sale.auction.name;
-    if (!lot) return write('alert-text', '');
-    const amount = sale.money.format(lot.standing.price), open = lot.standing.status === 'open';
-    const text = kind === 'won' ? `You won lot ${lot.id} for ${amount}.` : open ? `Outbid on lot ${lot.id}: now ${amount}.` : `You did not win lot ${lot.id}.`;
-    element('alert').dataset.tone = kind === 'won' ? 'good' : open ? 'bad' : '';
-    write('alert-text', text + (news.size > 1 ? ` (${news.size - 1} more)` : ''));
-    write('alert-go', open ? 'Bid again' : 'View');
-    show('alert-go', lot !== offer.lot);
-    for (const id of ['alert-go', 'alert-close']) {
-      button(id).onclick = () => {
-        news.delete(lot);
-        if (id === 'alert-go') choose(lot);
-        else render();
-      };
-    }
+    const all = news.unread(), item = all.at(-1);
+    show('alert', item);
+    document.title = (all.some((each) => each.kind === 'outbid') ? 'Outbid! ' : '') + sale.auction.name;
+    if (!item) return write('alert-text', '');
+    element('alert').dataset.tone = item.tone;
+    write('alert-text', item.text + (all.length > 1 ? ` (${all.length - 1} more)` : ''));
+    write('alert-go', item.lot.standing.status === 'open' && !sale.isMine(item.lot) ? 'Bid again' : 'View');
+    show('alert-go', item.lot !== offer.lot);
+    button('alert-go').onclick = () => {
+      item.dismiss();
+      choose(item.lot);
+    };
+    button('alert-close').onclick = () => {
+      item.dismiss();
+      render();
+    };
   }
 
   /** @param {Lot} lot */
@@ -117,15 +113,6 @@ function start(sale) {
       render();
       element('search').scrollIntoView({block: 'end'});
     };
-  }
-  for (const kind of /** @type {const} */ (['outbid', 'won'])) {
-    sale.addEventListener(kind, (event) => {
-      const lot = /** @type {CustomEvent<Lot>} */ (event).detail;
-      news.delete(lot);
-      news.set(lot, kind);
-      // In a noisy room a phone is felt, not heard. Browsers allow it only once the page has been touched.
-      if (navigator.userActivation?.hasBeenActive) navigator.vibrate?.(kind === 'outbid' ? [200, 100, 200] : 100);
-    });
   }
   button('back').onclick = button('leave').onclick = () => history.back();
   button('next').onclick = () => {

@@ -2,13 +2,15 @@
 
 /** @import {Lot, Sale} from '../js/sale.js' */
 /** @import {Tone} from './dom.js' */
-import {ask, reporting} from './ask.js';
+import {selectOnEntry} from './amount-field.js';
+import {renderQuestion, reporting} from './ask.js';
 import {button, download, element, input, keepRendered, onSubmit, show, write} from './dom.js';
 import {enter} from './door.js';
 import {Guests} from './guests.js';
 import {Ledger} from './ledger.js';
 import {LotList, nextOpen} from './lots.js';
 import {Pictures} from './pictures.js';
+import {Rulings} from './rulings.js';
 import {offerUpload} from './upload.js';
 import {clock, count, estimate, price, sentence, statuses, trouble} from './words.js';
 
@@ -30,8 +32,8 @@ function badge({standing}) {
 function start(sale) {
   const {auction, money} = sale, english = sale.terms.kind === 'english';
   /** The lot on the block. @type {Lot | undefined} */ let lot;
-  /** The lot whose hammer is being confirmed. @type {Lot | undefined} */ let hammering;
-  const pictures = new Pictures(auction), guests = new Guests(sale), ledger = new Ledger(sale, guests);
+  const pictures = new Pictures(auction), guests = new Guests(sale), rulings = new Rulings(sale);
+  const ledger = new Ledger(sale, guests, rulings);
   const list = new LotList(sale, {choose, badge, render});
 
   /** @param {Lot | undefined} chosen */
@@ -44,12 +46,6 @@ function start(sale) {
     const row = list.button(chosen), pane = row?.closest('.scroll');
     // Not scrollIntoView, which on a narrow screen would move the page away from the hammer.
     if (row && pane) pane.scrollBy(0, overhang(row.getBoundingClientRect(), pane.getBoundingClientRect()));
-  }
-
-  /** What the hammer would do now. @param {Lot} which */
-  function ruling({id, standing}) {
-    if (!english) return `Close lot ${id} and open its ${count(standing.bids, 'bid')}`;
-    return standing.leader && !standing.belowReserve ? `Sell lot ${id} to paddle ${standing.leader} for ${money.format(standing.price)}` : `Pass lot ${id} unsold`;
   }
 
   /** @param {Lot} which */
@@ -73,7 +69,11 @@ function start(sale) {
     write('hammer-text', !open ? statuses[standing.status] : !english ? 'Close lot' : sells ? `Hammer at ${amount}` : 'Pass');
     button('hammer').disabled = !sale.live || !open || sale.info.state === 'ready';
     button('floor-send').disabled = !sale.live || !open || sale.info.state !== 'running';
+    const reopens = sale.confirms && (standing.status === 'sold' || standing.status === 'unsold') && sale.info.state !== 'closed';
+    show('withdraw', !reopens);
+    show('reopen', reopens);
     button('withdraw').disabled = !sale.live || !open;
+    button('reopen').disabled = !sale.live;
     input('floor-amount').placeholder = open && english ? money.plain(standing.nextBid) : '';
     ledger.render(which);
   }
@@ -81,7 +81,7 @@ function start(sale) {
   function render() {
     const state = states[sale.info.state], lots = [...sale.lots.values()], sold = lots.filter((each) => each.standing.status === 'sold');
     lot ??= nextOpen(sale) ?? lots.at(0);
-    write('status', ...trouble(sale) ?? ['', '']);
+    write('status', ...rulings.status(trouble(sale)));
     element('app').classList.toggle('stale', !sale.live);
     write('state', ...state.badge);
     write('run', state.button);
@@ -96,7 +96,7 @@ function start(sale) {
     show('stage', lot);
     show('ledger', lot);
     if (lot) renderLot(lot);
-    if (hammering) write('ask-title', `${ruling(hammering)}?`); // a bid may come while the question is up
+    renderQuestion();
   }
 
   /** @param {string} id @param {() => Promise<unknown>} work */
@@ -108,28 +108,17 @@ function start(sale) {
     const {act} = states[sale.info.state];
     if (act) await auction.act({[act]: {}});
   });
-  onPress('end', async () => {
-    const open = [...sale.lots.values()].filter((each) => each.standing.status === 'open').length;
-    const question = {title: 'End the sale?', text: `This closes the ${count(open, 'open lot')} as they stand. The sale cannot be started again.`, yes: 'End the sale'};
-    if (await ask(question) !== undefined) await auction.act({close: {}});
-  });
+  onPress('end', () => rulings.end());
   onPress('results', async () => download(`${auction.name}-results.csv`, await auction.results()));
   onPress('hammer', async () => {
-    const which = hammering = lot;
-    if (!which) return;
-    const answer = await ask({title: `${ruling(which)}?`, text: 'Bids are taken until the hammer falls.', yes: 'Hammer'});
-    hammering = undefined;
-    if (answer === undefined) return;
-    await auction.act({close: {lot: which.id}});
-    const standing = (await auction.look({lot: which.id, brief: true})).lots.at(0)?.standing;
+    const which = lot;
+    const result = which && await rulings.hammer(which);
+    if (!result) return;
     if (lot === which) choose(nextOpen(sale, which));
-    if (standing?.status === 'sold') write('verdict', `Lot ${which.id} sold to paddle ${standing.leader} for ${money.format(standing.price)}.`, 'good');
-    else write('verdict', `Lot ${which.id} was not sold.`);
+    write('verdict', ...result);
   });
-  onPress('withdraw', async () => {
-    const id = lot?.id;
-    if (await ask({title: `Withdraw lot ${id}?`, text: 'Nobody wins it, and it takes no more bids.', yes: 'Withdraw'}) !== undefined) await auction.act({withdraw: id});
-  });
+  onPress('withdraw', async () => lot && rulings.withdraw(lot));
+  onPress('reopen', async () => lot && rulings.reopen(lot));
   for (const [id, by] of /** @type {const} */ ([['previous', -1], ['next', 1]])) {
     button(id).onclick = () => {
       const lots = [...sale.lots.values()];
@@ -139,12 +128,12 @@ function start(sale) {
   onSubmit('floor', reporting('verdict', async () => {
     if (!lot) return;
     const field = input('floor-amount'), bidder = input('floor-bidder').value.trim(), maximum = input('floor-maximum');
-    const amount = money.parse(field.value);
+    const amount = money.parse(field.value), {id} = lot;
     write('verdict', 'Sending…');
-    const {verdict, message} = await sale.bid(lot.id, amount, {bidder, exact: english && !maximum.checked});
-    if (verdict.outcome === 'refused') return write('verdict', sentence(message), 'bad');
+    const {verdict, message} = await sale.bid(id, amount, {bidder, exact: english && !maximum.checked});
+    if (verdict.outcome === 'refused') return write('verdict', `The bid on lot ${id} was not taken. ${sentence(message)}`, 'bad');
     const beaten = verdict.outcome === 'outbid';
-    write('verdict', `Paddle ${verdict.paddle} bid ${money.format(amount)}${beaten ? ', and an earlier maximum beats it' : ''}.`, beaten ? 'warn' : 'good');
+    write('verdict', `Paddle ${verdict.paddle} bid ${money.format(amount)} on lot ${id}${beaten ? ', and an earlier maximum beats it' : ''}.`, beaten ? 'warn' : 'good');
     field.value = input('floor-bidder').value = '';
     maximum.checked = false;
     element('lot-title').focus({preventScroll: true}); // left in the field, H and Enter would bid for a bidder called h
@@ -153,6 +142,7 @@ function start(sale) {
   input('floor-bidder').oninput = () => {
     input('floor-amount').value ||= input('floor-amount').placeholder;
   };
+  selectOnEntry(input('floor-amount'));
   show('floor-kind', english);
   addEventListener('keydown', shortcut);
   offerUpload(sale);

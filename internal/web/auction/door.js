@@ -1,7 +1,7 @@
 // The way in to either page: from a link, or with a key that this browser already holds.
 
 /** @import {Credentials} from '../js/keys.js' */
-/** @import {AuctionLink} from '../js/schema.js' */
+/** @import {AuctionLink, AuctionSeat} from '../js/schema.js' */
 import {BatonError, Client, Sale, checkBrowser, enrolWithLink, parseLink, savedCredentials} from '../js/baton.js';
 import {hasCode} from '../js/error.js';
 import {button, element, input, makeButton, onSubmit, show, write} from './dom.js';
@@ -23,6 +23,7 @@ export async function enter(staff, start) {
     start(sale);
   } catch (error) {
     show('join', false);
+    show('door-choices', false);
     write('door-text', sentence(error) + (hasCode(error, 'insecure') ? ' Ask the organiser for a link that starts with https://.' : ''));
   }
 }
@@ -38,16 +39,37 @@ async function admit(staff) {
   const link = parseLink(fragment);
   if ((link.kind === 'desk') !== staff) throw new BatonError('invalid', 'this link is for the other auction page; open it just as it was given');
   write('door-title', link.auction);
-  if (link.kind === 'rekey') return open(await enrolWithLink(link));
+  const current = await resume(saved.find((c) => c.auction === link.auction && c.pin.join() === link.pin.join()));
   // One who scans another of the auction's codes keeps their paddle.
-  const known = saved.find((c) => c.auction === link.auction && c.pin.join() === link.pin.join());
+  if (link.kind !== 'rekey') return current ?? open(await join(link, staff));
+  if (current && !await wantsToSwap(current.seat, link)) return current;
+  const credentials = await enrolWithLink(link).finally(() => current?.auction.client.close());
+  return open(credentials);
+}
+
+/** Opens the sale with a key that this browser holds, if that still works. @param {Credentials | undefined} known */
+async function resume(known) {
   try {
-    if (known) return await open(known);
+    return known && await open(known);
   } catch (error) {
     // That key may be for an earlier auction of the same name.
-    if (!hasCode(error, 'unauthenticated', 'denied', 'not_found')) throw error;
+    if (hasCode(error, 'unauthenticated', 'denied', 'not_found')) return undefined;
+    throw error;
   }
-  return open(await join(link, staff));
+}
+
+/** Asks before a link for a new phone is spent in a browser that has a paddle already. @param {AuctionSeat} seat @param {AuctionLink} link @returns {Promise<boolean>} */
+async function wantsToSwap(seat, link) {
+  if (link.paddle === seat.paddle) return false;
+  const other = link.paddle ? `paddle ${link.paddle}` : 'another paddle'; // an older link does not say
+  write('door-text', `This phone is paddle ${seat.paddle}, ${seat.guestName}. The link is meant for the new phone of ${other}. `
+    + `If you use it here, this phone can no longer bid as paddle ${seat.paddle}, and the phone that has ${other} now stops.`);
+  show('door-choices', true);
+  return new Promise((resolve) => {
+    const keep = Object.assign(makeButton(`Keep paddle ${seat.paddle}`, () => resolve(false)), {id: 'door-keep', className: 'primary big'});
+    const swap = Object.assign(makeButton(`Change to ${other}`, () => resolve(true)), {id: 'door-swap', className: 'big'});
+    element('door-choices').replaceChildren(keep, swap);
+  });
 }
 
 /** @param {Credentials[]} saved newest first @param {boolean} staff @returns {Promise<Credentials>} */

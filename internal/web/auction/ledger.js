@@ -1,8 +1,9 @@
 /** @import {Lot, Sale} from '../js/sale.js' */
 /** @import {AuctionBidView} from '../js/schema.js' */
 /** @import {Guests} from './guests.js' */
-import {ask, reporting} from './ask.js';
-import {element, make, makeButton, show, write} from './dom.js';
+/** @import {Rulings} from './rulings.js' */
+import {reporting} from './ask.js';
+import {element, make, makeButton, show} from './dom.js';
 
 /** The bids on the lot on the block, newest first, each of which can be voided. */
 export class Ledger {
@@ -10,12 +11,14 @@ export class Ledger {
   #drawn = '';
   #sale;
   #guests;
+  #rulings;
   #refresh = reporting('verdict', () => this.#load());
 
-  /** @param {Sale} sale @param {Guests} guests */
-  constructor(sale, guests) {
+  /** @param {Sale} sale @param {Guests} guests @param {Rulings} rulings */
+  constructor(sale, guests, rulings) {
     this.#sale = sale;
     this.#guests = guests;
+    this.#rulings = rulings;
   }
 
   /** @param {Lot} lot */
@@ -46,17 +49,12 @@ export class Ledger {
 
   /** @param {AuctionBidView} bid */
   #row(bid) {
-    const {money, auction, terms} = this.#sale;
+    const {money, terms} = this.#sale;
     // An online bidder's maximum is hidden from the desk too, until the lot closes.
     const amount = bid.hasAmount ? `${bid.exact || terms.kind !== 'english' ? '' : 'up to '}${money.format(bid.amount)}` : bid.price ? `price to ${money.format(bid.price)}` : 'sealed';
     const time = new Date(Number(bid.time / 1_000_000n)).toLocaleTimeString();
-    const details = `${bid.floor ? 'floor' : 'online'} · ${time}`;
-    const cancel = makeButton('Void', reporting('verdict', async () => {
-      const why = await ask({title: `Void this bid by paddle ${bid.paddle}?`, text: 'The price and the leader are worked out again without it.', yes: 'Void the bid', reason: true});
-      if (why === undefined) return;
-      await auction.act({void: {bid: bid.id, why}});
-      write('verdict', `The bid by paddle ${bid.paddle} is void.`);
-    }));
+    const details = [bid.floor ? 'floor' : 'online', time, bid.why].filter(Boolean).join(' · ');
+    const cancel = makeButton('Void', reporting('verdict', () => this.#rulings.void(bid)));
     cancel.ariaLabel = `Void the bid by paddle ${bid.paddle}, ${amount}`;
     const text = make('div', '', make('b', '', `${bid.paddle} ${this.#guests.name(bid.paddle)}`), make('span', '', amount), make('span', 'hint', details));
     const row = make('li', bid.voided ? 'voided' : '', text, bid.voided ? make('span', 'badge', 'Voided') : cancel);

@@ -41,7 +41,9 @@ export function clock(sale, lot) {
 /** Returns what is wrong with the link, if anything. @param {Sale} sale @returns {[string, Tone] | undefined} */
 export function trouble(sale) {
   if (sale.error) return [`This page has stopped. ${sentence(sale.error)}`, 'bad'];
-  return sale.live ? undefined : ['Offline: prices may be out of date. Reconnecting…', 'warn'];
+  if (!sale.live) return ['Offline: prices may be out of date. Reconnecting…', 'warn'];
+  const {holdup} = sale.auction.client;
+  return holdup ? [`Still trying. ${sentence(holdup)}`, 'warn'] : undefined;
 }
 
 export const statuses = {open: '', sold: 'Sold', unsold: 'Not sold', withdrawn: 'Withdrawn'};

@@ -24,9 +24,9 @@ export class Auction {
     this.name = name;
   }
 
-  /** @param {Draft<AuctionFrame>} body */
-  async #call(body) {
-    return required((await this.client.call({auction: {auction: this.name, incarnation: this.incarnation, ...body}})).auction);
+  /** @param {Draft<AuctionFrame>} body @param {{storing?: boolean}} [options] */
+  async #call(body, options) {
+    return required((await this.client.call({auction: {auction: this.name, incarnation: this.incarnation, ...body}}, options)).auction);
   }
 
   /** Returns the auction, the caller's seat and a page of lots. @param {Draft<AuctionFrameLook>} [look] */
@@ -42,7 +42,13 @@ export class Auction {
     const {name: signer, pin, key} = this.client.credentials;
     const payload = encode('AuctionAct', {auction: this.name, incarnation: this.incarnation, nonce: random(16), ...body});
     const signature = await sign(key, 'baton auction', pin, signer, payload);
-    return required((await this.#call({act: {signer, payload, signature}})).outcome);
+    const storing = Boolean(body.create ?? body.add ?? body.edit);
+    return required((await this.#call({act: {signer, payload, signature}}, {storing})).outcome);
+  }
+
+  /** Returns what voiding a bid would make of its lot, and changes nothing. For staff. @param {bigint} bid */
+  async ifVoided(bid) {
+    return required((await this.#call({ifVoided: bid})).forecast);
   }
 
   /**
@@ -58,7 +64,7 @@ export class Auction {
   async link(kind = 'guests', paddle) {
     const secret = random(32);
     const {baseUrl} = await this.act({link: {key: (await keyFromSeed(secret)).publicKey, kind, paddle}});
-    const text = toBase64URL(encode('AuctionLink', {auction: this.name, pin: this.client.credentials.pin, secret, kind}));
+    const text = toBase64URL(encode('AuctionLink', {auction: this.name, pin: this.client.credentials.pin, secret, kind, paddle}));
     return {base: baseUrl, path: `/auction/${kind === 'desk' ? 'desk' : ''}#${text}`};
   }
 
@@ -125,7 +131,7 @@ export class Auction {
     const blob = {hash: await sha256(data), size: BigInt(data.length)};
     for (let offset = blob.size; ;) {
       const chunk = data.subarray(Number(offset), Number(offset) + CHUNK);
-      const answer = await this.#call({blob: chunk.length ? {put: {blob, offset, data: chunk}} : {seal: blob}});
+      const answer = await this.#call({blob: chunk.length ? {put: {blob, offset, data: chunk}} : {seal: blob}}, {storing: chunk.length > 0});
       const progress = required(answer.blob?.progress);
       if (progress.stored) return blob;
       offset = progress.received;

@@ -2,7 +2,7 @@
 /** @import {Credentials} from './keys.js' */
 /** @import {Frame} from './schema.js' */
 import {Auction} from './auction.js';
-import {BatonError, isPassing} from './error.js';
+import {BatonError, hasCode, isPassing} from './error.js';
 import {sign} from './keys.js';
 import {Link} from './link.js';
 
@@ -22,6 +22,8 @@ export class Client extends EventTarget {
   /** Why the client has stopped for good: it was closed, or the cluster refuses its key. @type {unknown} */
   error;
   /** @type {Link | undefined} */ #link;
+  /** Why the station is turning away each piece of work that is being tried again. @type {Map<unknown, unknown>} */
+  #holdups = new Map();
 
   /** @param {Credentials} credentials @param {{station?: string | URL}} [options] */
   constructor(credentials, {station} = {}) {
@@ -33,6 +35,11 @@ export class Client extends EventTarget {
   /** @param {string} name */
   auction(name = this.credentials.auction) {
     return new Auction(this, name);
+  }
+
+  /** Why a call is still waiting although the link works, such as a full disk or hubs that are out of reach. */
+  get holdup() {
+    return [...this.#holdups.values()].at(0);
   }
 
   close() {
@@ -51,22 +58,35 @@ export class Client extends EventTarget {
   /**
    * Runs work on a link, and again, on that link or the next, until it has a definite end.
    * @template T @param {(link: Link) => Promise<T>} work must be safe to repeat
+   * @param {(error: unknown) => boolean} [passes] whether an error is worth another try
    */
-  async retry(work) {
+  async retry(work, passes = isPassing) {
     for (let failures = 0; ; failures++) {
       const link = await this.link();
       try {
         return await work(link);
       } catch (error) {
-        if (!isPassing(error)) throw error;
+        if (!passes(error)) throw error;
       }
       if (!link.ended.aborted) await this.#rest(failures);
     }
   }
 
-  /** @param {Draft<Frame>} frame must be safe to repeat */
-  call(frame) {
-    return this.retry((link) => link.call(frame));
+  /**
+   * @param {Draft<Frame>} frame must be safe to repeat
+   * @param {{storing?: boolean}} [options] for a call that stores much, "full" is final: it is then the disk, which may stay full
+   */
+  async call(frame, {storing = false} = {}) {
+    /** @param {unknown} error */
+    const passes = (error) => {
+      this.#holdups.set(frame, error);
+      return storing ? hasCode(error, 'unavailable') : isPassing(error);
+    };
+    try {
+      return await this.retry((link) => link.call(frame), passes);
+    } finally {
+      this.#holdups.delete(frame);
+    }
   }
 
   /** Waits for a random time, so that a hall of phones does not come back at once. @param {number} failures */

@@ -1,22 +1,29 @@
 /** @import {Auction} from './auction.js' */
 /** @import {Link} from './link.js' */
-/** @import {AuctionEvent, AuctionLot, AuctionLotView, AuctionSnapshot, AuctionStanding} from './schema.js' */
+/** @import {AuctionBidView, AuctionEvent, AuctionLot, AuctionLotView, AuctionSnapshot, AuctionStanding} from './schema.js' */
 import {decode} from './codec.js';
 import {readMessages} from './entries.js';
 import {required} from './error.js';
 import {Money} from './money.js';
 
-/** A lot as this bidder sees it; myAmount is their own maximum or sealed bid. @typedef {AuctionLot & {standing: AuctionStanding, myAmount?: bigint}} Lot */
+/**
+ * A lot as this bidder sees it. myAmount is their own maximum or sealed bid, and myVoided the last of their bids to have been voided.
+ * @typedef {AuctionLot & {standing: AuctionStanding, myAmount?: bigint, myVoided?: AuctionBidView}} Lot
+ */
+/** A bid that this page has made. It has a refusal, in words, if it was not taken. @typedef {{lot: string, amount: bigint, refusal?: string}} Sent */
 
 /**
  * An auction as it stands, kept current through any outage.
  * It fires "change" after anything changes, and "outbid" and "won" with the lot as their detail.
+ * Around each bid it fires "sending" and "answered", with a Sent as their detail.
  */
 export class Sale extends EventTarget {
   /** In catalogue order. @type {Map<string, Lot>} */
   lots = new Map();
   /** Why it has stopped for good. @type {unknown} */
   error;
+  /** Whether the hubs take the acts confirmed and reopen. They do not until all of them have been upgraded. */
+  confirms = false;
   /** The link on which the lots were last read whole. @type {Link | undefined} */ #link;
   #clockAhead = 0;
 
@@ -54,10 +61,15 @@ export class Sale extends EventTarget {
     return !this.error && this.#link?.ended.aborted === false;
   }
 
+  /** The hubs' clock, in Unix milliseconds. */
+  get now() {
+    return Date.now() + this.#clockAhead;
+  }
+
   /** Returns the milliseconds that a lot has left by the hubs' clock, if it closes by time. @param {Lot} lot */
   timeLeft({standing}) {
     if (standing.status !== 'open' || !standing.closes) return undefined;
-    const now = this.info.state === 'paused' ? Number(this.info.pausedAt / 1_000_000n) : Date.now() + this.#clockAhead;
+    const now = this.info.state === 'paused' ? Number(this.info.pausedAt / 1_000_000n) : this.now;
     return Math.max(0, Number(standing.closes / 1_000_000n) - now);
   }
 
@@ -73,12 +85,26 @@ export class Sale extends EventTarget {
 
   /** Like Auction.bid, and the lot reflects the bid by the time that it returns. @type {Auction['bid']} */
   async bid(id, amount, options = {}) {
+    const sent = {lot: id, amount};
+    this.#tell('sending', sent);
+    try {
+      const outcome = await this.#bid(id, amount, options);
+      this.#tell('answered', {...sent, refusal: outcome.verdict.outcome === 'refused' ? outcome.message : undefined});
+      return outcome;
+    } catch (error) {
+      this.#tell('answered', {...sent, refusal: error instanceof Error ? error.message : String(error)});
+      throw error;
+    }
+  }
+
+  /** @type {Auction['bid']} */
+  async #bid(id, amount, options) {
     const outcome = await this.auction.bid(id, amount, options);
     const lot = this.lots.get(id);
     const {verdict, standing} = outcome;
     if (!lot || !standing) return outcome;
     const taken = verdict.outcome !== 'refused' && verdict.paddle === this.seat.paddle;
-    if (taken && (outcome.duplicate || standing.version < lot.standing.version)) await this.#reread(id); // it may have been voided since
+    if (taken && (outcome.duplicate || standing.version < lot.standing.version)) await this.reread(id); // it may have been voided since
     else if (taken) lot.myAmount = amount;
     if (standing.version > lot.standing.version) this.#stand(lot, standing);
     // The lead was taken and lost while the link was down, so no change of standing shows it.
@@ -87,7 +113,7 @@ export class Sale extends EventTarget {
     return outcome;
   }
 
-  /** @param {string} type @param {Lot} [detail] */
+  /** @param {string} type @param {Lot | Sent} [detail] */
   #tell(type, detail) {
     this.dispatchEvent(new CustomEvent(type, {detail}));
   }
@@ -110,8 +136,7 @@ export class Sale extends EventTarget {
   /** Returns a cursor at the first entry that the lots may not reflect. */
   async #load() {
     const first = await this.auction.look();
-    // The answer's time on the way makes the countdown late by that much; the hubs decide anyway.
-    this.#clockAhead = Number(first.now / 1_000_000n) - Date.now();
+    this.#noteHubs(first);
     this.seat = first.seat ?? this.seat;
     for (let page = first; ; page = await this.auction.look({from: page.nextLot})) {
       for (const view of page.lots) this.#take(view);
@@ -129,7 +154,7 @@ export class Sale extends EventTarget {
     // An event has nothing private: not a reserve, nor what a bid made elsewhere or a void leaves as this bidder's maximum.
     const mayBeMine = paddle === this.seat.paddle || (kind === 'voided' && lot?.myAmount !== undefined);
     if (mayBeMine || (entry && this.seat.staff)) {
-      await this.#reread(standing.lot);
+      await this.reread(standing.lot);
     } else if (entry) {
       if (lot) Object.assign(lot, entry);
       else this.lots.set(entry.id, {...entry, standing});
@@ -137,9 +162,18 @@ export class Sale extends EventTarget {
     if (lot) this.#stand(lot, standing);
   }
 
-  /** @param {string} lot */
-  async #reread(lot) {
-    for (const view of (await this.auction.look({lot})).lots) this.#take(view);
+  /** Reads one lot and the hubs' clock afresh, or with no lot only the clock. @param {string} [lot] */
+  async reread(lot) {
+    const snapshot = await this.auction.look({lot, noLots: !lot});
+    this.#noteHubs(snapshot);
+    for (const view of snapshot.lots) this.#take(view);
+  }
+
+  /** @param {AuctionSnapshot} snapshot */
+  #noteHubs({now, confirms}) {
+    // The answer's time on the way makes the countdown late by that much; the hubs decide anyway.
+    this.#clockAhead = Number(now / 1_000_000n) - Date.now();
+    this.confirms = confirms;
   }
 
   /** @param {AuctionLotView} view */
@@ -147,7 +181,10 @@ export class Sale extends EventTarget {
     const entry = required(view.lot), standing = required(view.standing);
     const lot = this.lots.get(entry.id) ?? {...entry, standing};
     this.lots.set(entry.id, Object.assign(lot, entry));
-    if (standing.version >= lot.standing.version) lot.myAmount = view.hasBid ? view.myAmount : undefined;
+    if (standing.version >= lot.standing.version) {
+      lot.myAmount = view.hasBid ? view.myAmount : undefined;
+      lot.myVoided = view.myVoided;
+    }
     this.#stand(lot, standing);
   }
 

@@ -14,7 +14,7 @@
 /** @typedef {{lots: AuctionLot[], catalogue?: WireBlob, closes?: AuctionTime}} AuctionActAdd */
 /** @typedef {{lot: string, amount: bigint, exact: boolean, bidder: string}} AuctionActBid */
 /** @typedef {{lot: string}} AuctionActClose */
-/** @typedef {{close?: AuctionActClose, void?: AuctionActVoid, withdraw?: string, expect?: AuctionRuling, until: bigint}} AuctionActConfirmed */
+/** @typedef {{close?: AuctionActClose, void?: AuctionActVoid, withdraw?: string, reopen?: string, expect?: AuctionRuling, until: bigint}} AuctionActConfirmed */
 /** @typedef {{terms?: AuctionTerms, add?: AuctionActAdd, clerks: string[], invited: string[]}} AuctionActCreate */
 /** @typedef {{lot: string, title?: string, description?: string, lowEstimate?: bigint, highEstimate?: bigint, start?: bigint, reserve?: bigint, buyNow?: bigint, pictures: AuctionPicture[]}} AuctionActEdit */
 /** @typedef {{lot: string, closes?: AuctionTime}} AuctionActExtend */
@@ -30,7 +30,8 @@
 /** @typedef {{linkKey: Bytes, key: Bytes, name: string, contact: string, signature: Bytes}} AuctionEnrol */
 /** @typedef {{kind: AuctionEventKind, info?: AuctionInfo, standing?: AuctionStanding, lot?: AuctionLot, bid: bigint, paddle: bigint}} AuctionEvent */
 /** @typedef {'unknown' | 'started' | 'paused' | 'resumed' | 'closed' | 'catalogue' | 'added' | 'edited' | 'bid' | 'voided' | 'extended' | 'lot_closed' | 'withdrawn' | 'reopened' | 'owner'} AuctionEventKind */
-/** @typedef {{auction: string, incarnation: bigint, act?: Signed, outcome?: AuctionOutcome, look?: AuctionFrameLook, snapshot?: AuctionSnapshot, bids?: AuctionFrameBids, bidPage?: AuctionFrameBidPage, seats?: AuctionFrameSeats, seatPage?: AuctionFrameSeatPage, blob?: BlobFrame, parse?: AuctionFrameParse, catalogue?: AuctionCatalogue, enrol?: AuctionEnrol, results?: bigint, sheet?: AuctionSheet}} AuctionFrame */
+/** @typedef {{lot: string, before?: AuctionRuling, after?: AuctionRuling, buyer: string}} AuctionForecast */
+/** @typedef {{auction: string, incarnation: bigint, act?: Signed, outcome?: AuctionOutcome, look?: AuctionFrameLook, snapshot?: AuctionSnapshot, bids?: AuctionFrameBids, bidPage?: AuctionFrameBidPage, seats?: AuctionFrameSeats, seatPage?: AuctionFrameSeatPage, blob?: BlobFrame, parse?: AuctionFrameParse, catalogue?: AuctionCatalogue, enrol?: AuctionEnrol, results?: bigint, sheet?: AuctionSheet, ifVoided?: bigint, forecast?: AuctionForecast}} AuctionFrame */
 /** @typedef {{bids: AuctionBidView[], next: bigint}} AuctionFrameBidPage */
 /** @typedef {{lot: string, from: bigint}} AuctionFrameBids */
 /** @typedef {{from: bigint, lot: string, noLots: boolean, brief: boolean}} AuctionFrameLook */
@@ -117,7 +118,7 @@ export const messages = {
   AuctionActAdd: {lots: [1, 'AuctionLot', 'repeated'], catalogue: [2, 'WireBlob', 'optional'], closes: [3, 'AuctionTime', 'optional']},
   AuctionActBid: {lot: [1, 'string'], amount: [2, 'int64'], exact: [3, 'bool'], bidder: [4, 'string']},
   AuctionActClose: {lot: [1, 'string']},
-  AuctionActConfirmed: {close: [1, 'AuctionActClose', 'optional'], void: [2, 'AuctionActVoid', 'optional'], withdraw: [3, 'string', 'optional'], expect: [4, 'AuctionRuling', 'optional'], until: [5, 'int64']},
+  AuctionActConfirmed: {close: [1, 'AuctionActClose', 'optional'], void: [2, 'AuctionActVoid', 'optional'], withdraw: [3, 'string', 'optional'], reopen: [6, 'string', 'optional'], expect: [4, 'AuctionRuling', 'optional'], until: [5, 'int64']},
   AuctionActCreate: {terms: [1, 'AuctionTerms', 'optional'], add: [2, 'AuctionActAdd', 'optional'], clerks: [3, 'string', 'repeated'], invited: [4, 'string', 'repeated']},
   AuctionActEdit: {lot: [1, 'string'], title: [2, 'string', 'optional'], description: [3, 'string', 'optional'], lowEstimate: [4, 'int64', 'optional'], highEstimate: [5, 'int64', 'optional'], start: [6, 'int64', 'optional'], reserve: [7, 'int64', 'optional'], buyNow: [8, 'int64', 'optional'], pictures: [9, 'AuctionPicture', 'repeated']},
   AuctionActExtend: {lot: [1, 'string'], closes: [2, 'AuctionTime', 'optional']},
@@ -132,7 +133,8 @@ export const messages = {
   AuctionChoices: {columns: [1, 'string', 'repeated'], firstNumber: [2, 'uint64'], hiddenRows: [3, 'string']},
   AuctionEnrol: {linkKey: [1, 'bytes'], key: [2, 'bytes'], name: [3, 'string'], contact: [4, 'string'], signature: [5, 'bytes']},
   AuctionEvent: {kind: [1, 'AuctionEventKind'], info: [2, 'AuctionInfo', 'optional'], standing: [3, 'AuctionStanding', 'optional'], lot: [4, 'AuctionLot', 'optional'], bid: [5, 'uint64'], paddle: [6, 'uint64']},
-  AuctionFrame: {auction: [1, 'string'], incarnation: [2, 'uint64'], act: [4, 'Signed', 'optional'], outcome: [5, 'AuctionOutcome', 'optional'], look: [8, 'AuctionFrameLook', 'optional'], snapshot: [9, 'AuctionSnapshot', 'optional'], bids: [10, 'AuctionFrameBids', 'optional'], bidPage: [11, 'AuctionFrameBidPage', 'optional'], seats: [12, 'AuctionFrameSeats', 'optional'], seatPage: [13, 'AuctionFrameSeatPage', 'optional'], blob: [16, 'BlobFrame', 'optional'], parse: [17, 'AuctionFrameParse', 'optional'], catalogue: [18, 'AuctionCatalogue', 'optional'], enrol: [21, 'AuctionEnrol', 'optional'], results: [22, 'uint64', 'optional'], sheet: [23, 'AuctionSheet', 'optional']},
+  AuctionForecast: {lot: [1, 'string'], before: [2, 'AuctionRuling', 'optional'], after: [3, 'AuctionRuling', 'optional'], buyer: [4, 'string']},
+  AuctionFrame: {auction: [1, 'string'], incarnation: [2, 'uint64'], act: [4, 'Signed', 'optional'], outcome: [5, 'AuctionOutcome', 'optional'], look: [8, 'AuctionFrameLook', 'optional'], snapshot: [9, 'AuctionSnapshot', 'optional'], bids: [10, 'AuctionFrameBids', 'optional'], bidPage: [11, 'AuctionFrameBidPage', 'optional'], seats: [12, 'AuctionFrameSeats', 'optional'], seatPage: [13, 'AuctionFrameSeatPage', 'optional'], blob: [16, 'BlobFrame', 'optional'], parse: [17, 'AuctionFrameParse', 'optional'], catalogue: [18, 'AuctionCatalogue', 'optional'], enrol: [21, 'AuctionEnrol', 'optional'], results: [22, 'uint64', 'optional'], sheet: [23, 'AuctionSheet', 'optional'], ifVoided: [24, 'uint64', 'optional'], forecast: [25, 'AuctionForecast', 'optional']},
   AuctionFrameBidPage: {bids: [1, 'AuctionBidView', 'repeated'], next: [2, 'uint64']},
   AuctionFrameBids: {lot: [1, 'string'], from: [2, 'uint64']},
   AuctionFrameLook: {from: [1, 'uint64'], lot: [2, 'string'], noLots: [3, 'bool'], brief: [4, 'bool']},
