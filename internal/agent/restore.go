@@ -16,25 +16,25 @@ import (
 // A dock that never heard that its move was committed sends it again, and restored hubs take it as new.
 // So each dock remembers its visitors, for as long as it does results.
 var (
-	arrivals       = kv.Table("agent/v") // id, hop → 1
-	arrivalsByTime = kv.Table("agent/w") // time, key in arrivals → that key
+	movesSeen   = kv.Table("agent/v") // id, hop → 1
+	movesByTime = kv.Table("agent/w") // time, key in movesSeen → that key
 )
 
 // noteArrival records a visitor's move, and reports whether it is new.
 func noteArrival(tx kv.Txn, now int64, leg *proto.AgentLeg) bool {
-	key := arrivals.Text(leg.Id).Number(uint64(leg.Hop))
+	key := movesSeen.Text(leg.Id).Number(uint64(leg.Hop))
 	if tx.Get(key) != nil {
 		return false
 	}
 	kv.SetNumber(tx, key, 1)
-	tx.Set(arrivalsByTime.Number(uint64(now)).Bytes(key), key)
+	tx.Set(movesByTime.Number(uint64(now)).Bytes(key), key)
 	return true
 }
 
 // sweepArrivals forgets some old moves, and reports whether there may be more.
 func sweepArrivals(tx kv.Txn, now int64) (more bool) {
 	removed := 0
-	for byTime, key := range tx.Scan(arrivalsByTime, arrivalsByTime.Number(uint64(max(0, now-int64(Retention))))) {
+	for byTime, key := range tx.Scan(movesByTime, movesByTime.Number(uint64(max(0, now-int64(Retention))))) {
 		tx.Delete(key)
 		tx.Delete(byTime)
 		if removed++; removed == sweepBatch {
