@@ -5,6 +5,7 @@ package group
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/kv"
@@ -37,22 +38,32 @@ func (w *Writer) noteDeletion(ref Ref) {
 // intended returns the group that a batch was written for, if it still exists.
 func (w *Writer) intended(s stream, send *proto.GroupSend) (group, error) {
 	ref := RefOf(send.Origin)
-	if !send.Report || !ruleset.Has(w.tx, 2) {
+	if !ruleset.Has(w.tx, 2) {
 		return find(w.tx, ref, s.Incarnation)
 	}
-	if s.Incarnation == 0 {
-		written := cmp.Or(send.Written, s.birth) // an older station does not say
-		if deleted := int64(kv.Number(w.tx, deletions.Bytes(ref.deletionID()))); deleted != 0 && written < deleted {
-			return group{}, fault.Conflict.Errorf("%v was deleted while this message was on its way", ref)
-		}
-		return find(w.tx, ref, 0)
+	if s.Incarnation == 0 && w.deletedSince(send) {
+		return group{}, fault.Conflict.Errorf("%v was deleted while this message was on its way", ref)
 	}
 	// A restore gives a group a new incarnation and leaves its id, while one that is made again has an id above every
 	// earlier incarnation. The number that a message expects may stand for another entry after a restore.
-	if g, err := find(w.tx, ref, 0); err == nil && g.Id <= s.Incarnation && send.Expect == nil {
+	if g, err := find(w.tx, ref, 0); err == nil && g.Id <= s.Incarnation && send.Report && send.Expect == nil {
 		return g, nil
 	}
 	return find(w.tx, ref, s.Incarnation)
+}
+
+// promptly is how soon a message must arrive, with its sender waiting, to count as written on arrival.
+// A station's idea of the log's time is a little off, and that must not cost the first message to a new group.
+const promptly = int64(time.Second)
+
+// deletedSince reports whether a group of that name has been deleted since a batch was written.
+func (w *Writer) deletedSince(send *proto.GroupSend) bool {
+	if !send.Report && (send.Written == 0 || w.stamp-send.Written < promptly) {
+		return false
+	}
+	written := cmp.Or(send.Written, send.Origin.Birth) // an older station does not say
+	deleted := int64(kv.Number(w.tx, deletions.Bytes(RefOf(send.Origin).deletionID())))
+	return deleted != 0 && written < deleted
 }
 
 // skipLost passes over the counters before a batch that nobody can send again. Hubs have answered those,
