@@ -61,3 +61,12 @@ func (ps *peers) roundTrip(id uint64) (time.Duration, bool) {
 	}
 	return out.watch.roundTrip(), true
 }
+
+// Farthest returns the longest round trip to another hub that is in reach.
+func (n *Node) Farthest() (longest time.Duration) {
+	for _, m := range n.roster.Load().members {
+		trip, _ := n.peers.roundTrip(m.ID)
+		longest = max(longest, trip)
+	}
+	return longest
+}

@@ -94,6 +94,9 @@ func TestTimersShrinkWithTheDistance(t *testing.T) {
 		c, w := newWANCluster(t, 3)
 		w.set(farTrip, 0)
 		time.Sleep(2 * settled)
+		if got := c.hubs[0].Farthest(); got != farTrip {
+			t.Errorf("the round trip is measured as %v", got)
+		}
 		w.set(0, 0)
 		// An election by the earlier timers would take longer.
 		if took := c.failovers(1)[0]; took >= electionTrips*farTrip {

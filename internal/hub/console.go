@@ -178,7 +178,7 @@ func (h *hub) surveySites(ctx context.Context, look *proto.ConsoleLook, otherHub
 	h.groups.eachLink(func(l *groupLink) { ask(sitePatience, h.self.Name, l.Call) })
 	for _, m := range h.consensus.Status().Members {
 		if otherHubs && m.ID != h.member.ID {
-			ask(2*sitePatience, m.Name, func(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
+			ask(2*sitePatience+h.reachTime(), m.Name, func(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
 				conn, err := wire.Dial(ctx, m.Address, wire.PeerRoute, h.dialConfig(m))
 				if err != nil {
 					return nil, err

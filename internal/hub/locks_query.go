@@ -62,7 +62,7 @@ func (l *locks) list(ctx context.Context, q *proto.LockQuery_List) (*proto.LockQ
 
 // complete adds to a page what only the stations know.
 func (l *locks) complete(ctx context.Context, page *hubside.Page) *proto.LockQuery_Listing {
-	ctx, cancel := context.WithTimeout(ctx, surveyPatience)
+	ctx, cancel := context.WithTimeout(ctx, surveyPatience+l.hub.reachTime())
 	defer cancel()
 	reports := make([]*proto.LockQuery_Report, len(page.Surveys))
 	var surveys errgroup.Group
