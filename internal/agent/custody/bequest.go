@@ -20,7 +20,7 @@ func (e entry) bequeath(home string, p *proto.AgentParcel) error {
 	}
 	heir := p.GetBequest().Heir
 	if names.Check("site", heir) != nil || heir == home {
-		return nil
+		return nil //nolint:nilerr // the parcel is dropped, or it would hold up the outbox for ever
 	}
 	heir = Successor(e.tx, heir)
 	var last uint64
