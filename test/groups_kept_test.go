@@ -87,6 +87,33 @@ func TestPubNamesTheFirstLineThatItCannotKeep(t *testing.T) {
 	groupHolds(t, c.Shell, "ops", numberedLines("", group.KeptMessages)+"\nend")
 }
 
+// The first line may get its answer while pub is closing. That must not pass for the success of those that it never read.
+func TestPubWithNoOutboxNeverLeavesLinesOutInSilence(t *testing.T) {
+	t.Parallel()
+	c := rig.NewCluster(t, rig.Layout{Hubs: 1})
+	c.Run("group", "create", "ops")
+	if err := os.WriteFile(c.Admin+".state", nil, 0o400); err != nil {
+		t.Fatal(err)
+	}
+	// A station that hangs up on the first try, and is there for the second.
+	gate := rig.NewGate(t, c.Hubs[0].Address)
+	gate.Up.On.Store(true)
+	pub := c.With("BATON_STATION="+gate.Address).Command("baton", "pub", "ops")
+	var stdout, stderr rig.Output
+	pub.Stdin, pub.Stdout, pub.Stderr = strings.NewReader("a\nb\nc"), &stdout, &stderr
+	if err := pub.Start(); err != nil {
+		t.Fatal(err)
+	}
+	rig.Until(t, "pub has dialled", func() bool { return gate.Up.Bytes.Load() > 0 })
+	gate.Reset()
+	_ = pub.Wait() // the exit code says it all
+	printed, code := strings.Count(stdout.String(), "\n"), pub.ProcessState.ExitCode()
+	namesTheRest := code == 74 && strings.Contains(stderr.String(), fmt.Sprintf("from line %d on was not kept", printed+1))
+	if sentAll := code == 0 && printed == 3; !sentAll && !namesTheRest {
+		t.Errorf("pub exited with %d, after %q and %q", code, stdout.String(), stderr.String())
+	}
+}
+
 func TestPubKeepsItsInputBesideAnotherClient(t *testing.T) {
 	t.Parallel()
 	c, ctx := rig.NewCluster(t, rig.Layout{Hubs: 1}), rig.Context(t)

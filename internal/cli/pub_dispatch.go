@@ -58,9 +58,6 @@ func (d *dispatch) run(ctx context.Context, input <-chan inputLine) error {
 		if d.ended && (d.stalled || !d.waiting()) {
 			return nil
 		}
-		if d.stalled && len(d.flying) > 0 && !d.client.KeepsState() { // whatever it went on to read would be lost
-			return nil
-		}
 		var answered <-chan struct{}
 		if len(d.flying) > 0 {
 			answered = d.flying[0].signal()
@@ -109,7 +106,7 @@ func (d *dispatch) checkStall() {
 
 // warnOfStall is for input that goes on, as from `tail -f`, and so may never come to an exit code.
 func (d *dispatch) warnOfStall() {
-	if d.stalled && !d.warned && len(d.flying) > 0 {
+	if d.stalled && !d.warned && len(d.flying) > 0 && d.client.KeepsState() {
 		d.warned = true
 		d.notify("keeping the input on disk for now: %v", d.silence())
 	}
@@ -128,6 +125,9 @@ func (d *dispatch) offer(ctx context.Context) {
 		if d.stalled {
 			d.stop(d.notKept(line.number, errors.New("--expect needs the number of the line before")))
 		}
+		return
+	case d.stalled && len(d.flying) > 0 && !d.client.KeepsState(): // whatever it went on to read would be lost
+		d.stop(d.notKept(line.number, fmt.Errorf("the outbox cannot be written (%w)", d.client.Backlog().Unkept)))
 		return
 	case !d.stalled && (len(d.flying) >= group.Window || d.flyingBytes >= group.WindowBytes):
 		return
