@@ -192,7 +192,7 @@ func (l *locks) withdraw(h *Hold, r *proto.LockRequest, cause error) (*Hold, err
 		return nil, fault.Unavailable.Errorf("%w: %w", cause, l.unanswered(unheard))
 	}
 	if quiet := l.hindrance.Quiet(); quiet != nil && errors.Is(cause, context.DeadlineExceeded) {
-		return nil, fault.Busy.Errorf("%w (%w)", quiet, cause)
+		return nil, fault.Busy.Errorf("%w%.0w", quiet, cause) // it matches the cause, without printing it
 	}
 	return nil, cause
 }
