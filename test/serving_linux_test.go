@@ -115,3 +115,25 @@ func TestTheSystemdUnitIsSound(t *testing.T) {
 		t.Errorf("systemd-analyze says (%v):\n%s", err, output)
 	}
 }
+
+func TestServersOutlastAHangup(t *testing.T) {
+	t.Parallel()
+	c := rig.NewCluster(t, rig.Layout{Hubs: 1, Stations: 1, Workers: 1})
+	for _, server := range c.Nodes() {
+		server.Signal(syscall.SIGHUP)
+	}
+	c.At(c.Stations[0]).Run("status")
+	for _, server := range c.Nodes() {
+		server.Signal(syscall.SIGTERM)
+		if code := server.Wait(); code != 0 {
+			t.Errorf("%s exited with %d", server.Name, code)
+		}
+	}
+}
+
+func TestATokenInTheWrongPlaceReachesNoLog(t *testing.T) {
+	t.Parallel()
+	c := rig.NewCluster(t, rig.Layout{Hubs: 1})
+	token := c.Run("token", "create", "depot", "--role", "station")
+	c.Fails(65, `"--token baton1_HIDDEN" is not an address`, "station", "--data", "depot", "--join", "--token "+token)
+}

@@ -76,6 +76,8 @@ func TestAFullHubIsNotTakenForAnOutage(t *testing.T) {
 		_, err := client.TryLock(rig.Context(t), "lift", baton.GiveUpAfter(time.Second))
 		return err != nil && strings.Contains(err.Error(), "full disk (hub1)")
 	})
+	_, err := client.CreateToken(rig.Context(t), baton.TokenConfig{Name: "ann", Role: "user"})
+	wantError(t, err, baton.ErrUnavailable, "full disk (hub1)")
 	sender := c.dial("", site) // it uses no lock
 	rig.Until(t, "a sender learns of the disk", func() bool {
 		return strings.Contains(sender.Explain(context.DeadlineExceeded).Error(), "full disk (hub1)")
