@@ -16,7 +16,7 @@ func TestAClerkChecksAndTakesBackAHammer(t *testing.T) {
 	clerk.Run("auction", "bid", "gala", "3", "100", "--for", "42", "--exact")
 	late := clerk.Run("auction", "bid", "gala", "3", "150", "--for", "Ann")
 
-	clerk.Fails(1, `lot "3" is still open: the hammer would now leave it sold to paddle 1001 for 102.50 USD`, "auction", "close", "gala", "3", "--expect", "100")
+	clerk.Fails(1, `lot "3" stays open: it would be sold to paddle 1001 for 102.50 USD`, "auction", "close", "gala", "3", "--expect", "100")
 	clerk.Fails(1, "not sold to paddle 42", "auction", "close", "gala", "3", "--expect", "102.50", "--paddle", "42")
 	clerk.Fails(1, "not unsold", "auction", "close", "gala", "3", "--expect", "unsold")
 	clerk.Fails(65, "--expect", "auction", "close", "gala", "3", "--expect", "")

@@ -80,7 +80,7 @@ func (s *sale) confirmHammer(id string, expected *proto.AuctionRuling) error {
 	tense := "has closed already: it is"
 	if l.Status == proto.AuctionStanding_OPEN {
 		l.Status = s.result(l)
-		tense = "is still open: the hammer would now leave it"
+		tense = "stays open: it would be"
 	}
 	if actual := rulingOf(l); !meets(actual, expected) {
 		return fault.Conflict.Errorf("lot %q %s %s, not %s", id, tense, s.describe(actual), s.describe(expected))

@@ -61,9 +61,12 @@ func Growing(r kv.Reader, acts []*proto.Signed) map[string]bool {
 			continue
 		}
 		switch act.Body.(type) {
-		case *proto.AuctionAct_Create_, *proto.AuctionAct_Add_, *proto.AuctionAct_Edit_,
-			*proto.AuctionAct_Bid_, *proto.AuctionAct_Join, *proto.AuctionAct_Invite_:
+		case *proto.AuctionAct_Add_, *proto.AuctionAct_Edit_, *proto.AuctionAct_Bid_, *proto.AuctionAct_Join, *proto.AuctionAct_Invite_:
 			growing[act.Auction] = true
+		case *proto.AuctionAct_Create_:
+			if len(addOf(act).GetLots()) > 0 { // a catalogue was let in when it was uploaded
+				growing[act.Auction] = true
+			}
 		}
 	}
 	return growing

@@ -6,6 +6,7 @@ import (
 	"github.com/baton/baton/internal/auction"
 	"github.com/baton/baton/internal/blob"
 	"github.com/baton/baton/internal/catalogue"
+	"github.com/baton/baton/internal/consensus"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/store"
@@ -34,17 +35,21 @@ func (x *auctions) query(ctx context.Context, call *proto.AuctionFrame) (*proto.
 		if err != nil {
 			return err
 		}
-		return x.show(v, call, reply)
+		return x.show(v, x.now(r), call, reply)
 	})
 	return reply.Frame(), err
 }
 
-func (x *auctions) show(v auction.Viewer, call, reply *proto.AuctionFrame) error {
+// now returns the time that an act would get. The log's time never goes back, so after a clock has been set back it is
+// ahead of the hubs' clocks, and a deadline worked out from those would have passed already.
+func (x *auctions) now(r kv.Reader) int64 { return max(x.hub.consensus.Time(), consensus.Stamp(r)) }
+
+func (x *auctions) show(v auction.Viewer, now int64, call, reply *proto.AuctionFrame) error {
 	switch body := call.Body.(type) {
 	case *proto.AuctionFrame_Look_:
 		snapshot, err := v.Look(body.Look)
 		if err == nil {
-			snapshot.Now = x.hub.consensus.Time()
+			snapshot.Now = now
 		}
 		reply.Body = &proto.AuctionFrame_Snapshot{Snapshot: snapshot}
 		return err

@@ -83,6 +83,7 @@ func TestTheDeskDoesOnlyWhatWasConfirmed(t *testing.T) {
 	desk.look("desk-hammer-overtaken")
 	desk.keys(kb.Enter)
 	desk.sees("#verdict", "The hammer on lot 3 was refused")
+	desk.until("#verdict", "e.getBoundingClientRect().bottom <= innerHeight")
 	desk.look("desk-hammer-refused")
 	h.wantStatus("3", baton.LotOpen)
 

@@ -51,7 +51,7 @@ export class Rulings {
       title: `${asked}?`,
       text: english ? 'If another bid gets in first, the hammer does not fall.' : 'Bids are taken until the hammer falls.',
       yes: 'Hammer',
-      warning: () => english && words() !== asked ? `The bidding has changed. Cancel, and the hammer will ask: ${words()}?` : '',
+      warning: () => english && words() !== asked ? `The bidding has changed, so this hammer will be refused. The next would ask: ${words()}?` : '',
     });
     if (answer === undefined) return undefined;
     await this.#send(`The hammer on lot ${lot.id}`, {close: {lot: lot.id}}, expect);
@@ -135,6 +135,7 @@ export class Rulings {
   /** Asks a question that cannot be agreed to while the prices on the page may be out of date. @param {Question} question */
   #ask(question) {
     const sale = this.#sale;
+    write('verdict', ''); // or the last deed's answer would be taken for this one's
     // This machine's clock may have been set since the page last heard the hubs'. A failure here shows in the status line.
     sale.reread().catch(() => {});
     return ask({
