@@ -129,6 +129,12 @@ func TestTheDeskDoesOnlyWhatWasConfirmed(t *testing.T) {
 	desk.sees("#hammer", "Hammer at $100")
 	h.wantStatus("3", baton.LotOpen)
 
+	// A typed amount replaces the asking price, which fills the field.
+	desk.fill("#floor-bidder", "7")
+	desk.press("#floor-amount")
+	desk.keys("80" + kb.Enter)
+	desk.sees("#verdict", "The bid on lot 3 was not taken. The bid is too low")
+
 	desk.press("#end")
 	desk.sees("#ask-text", "This sells 1 lot for $100 in all, and leaves 2 lots unsold")
 	desk.look("desk-end")
