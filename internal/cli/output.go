@@ -15,6 +15,8 @@ const (
 	// readerPatience is how long one piece of output may wait for its reader after a signal.
 	readerPatience = 500 * time.Millisecond
 	outputPiece    = 64 << 10
+	// roomLasts is how long a measure of room is trusted, since another process may write to the same pipe.
+	roomLasts = time.Millisecond
 )
 
 var errUnread = fmt.Errorf("nothing is reading the output: %w", context.Canceled)
@@ -31,6 +33,9 @@ type output struct {
 	pieces    chan []byte
 	results   chan writeResult
 	abandoned bool
+	// room is how many bytes the file can take without waiting, as of measured.
+	room     int
+	measured time.Time
 }
 
 type writeResult struct {
@@ -67,7 +72,11 @@ func (o *output) writePiece(data []byte) writeResult {
 	if o.abandoned {
 		return writeResult{err: errUnread}
 	}
-	if hasRoom(o.file, len(data)) { // asking costs far less than waking a goroutine for each line
+	// Handing each line to the other goroutine would double the cost of a long output.
+	if now := time.Now(); len(data) > o.room || now.Sub(o.measured) > roomLasts {
+		o.room, o.measured = roomIn(o.file), now
+	}
+	if o.room -= len(data); o.room >= 0 {
 		n, err := o.file.Write(data)
 		return writeResult{n, err}
 	}

@@ -2,5 +2,5 @@ package cli
 
 import "os"
 
-// hasRoom cannot tell here.
-func hasRoom(*os.File, int) bool { return false }
+// roomIn cannot tell here.
+func roomIn(*os.File) int { return 0 }
