@@ -97,9 +97,9 @@ func TestTimersShrinkWithTheDistance(t *testing.T) {
 		if got := c.hubs[0].Farthest(); got != farTrip {
 			t.Errorf("the round trip is measured as %v", got)
 		}
-		w.set(0, 0)
-		// An election by the earlier timers would take longer.
-		if took := c.failovers(1)[0]; took >= electionTrips*farTrip {
+		w.set(time.Millisecond, 0)
+		// Every election by the earlier timers would take longer.
+		if took := c.failovers(3)[1]; took >= electionTrips*farTrip {
 			t.Errorf("a new leader took %v", took)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"path"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -104,34 +105,58 @@ func TestATableThatCannotBeWrittenStopsTheNode(t *testing.T) {
 	}
 }
 
+// step names one operation in a way that does not depend on how Pebble's goroutines take turns.
+type step struct {
+	kind   errorfs.OpKind
+	path   string
+	number int // among those of that kind and path
+}
+
+// stepByStep returns a function for lifeOn that asks fails about each step, one at a time.
+func stepByStep(fails func(step) bool) func(errorfs.Op) error {
+	var mu sync.Mutex
+	counts := map[step]int{}
+	return func(op errorfs.Op) error {
+		mu.Lock()
+		defer mu.Unlock()
+		first := step{kind: op.Kind, path: op.Path}
+		counts[first]++
+		if fails(step{op.Kind, op.Path, counts[first]}) {
+			return syscall.EIO
+		}
+		return nil
+	}
+}
+
 func TestNoFailureOfTheDiskIsCalledDamage(t *testing.T) {
 	killed := killedDisk(t)
+	var steps []step
+	need(t, lifeOn(t, killed.CrashClone(vfs.CrashCloneCfg{}), stepByStep(func(s step) bool {
+		steps = append(steps, s)
+		return false
+	}), exercise))
 	reported := map[errorfs.OpKind]bool{}
-	for step := int32(1); ; step++ {
-		var (
-			count  atomic.Int32
-			failed atomic.Pointer[errorfs.Op]
-		)
+	for _, chosen := range steps {
+		var reached atomic.Bool
 		disk := killed.CrashClone(vfs.CrashCloneCfg{})
-		err := lifeOn(t, disk, func(op errorfs.Op) error {
-			if count.Add(1) != step {
-				return nil
+		err := lifeOn(t, disk, stepByStep(func(s step) bool {
+			if s == chosen {
+				reached.Store(true)
 			}
-			failed.Store(&op)
-			return syscall.EIO
-		}, exercise)
-		op := failed.Load()
-		if op == nil {
+			return s == chosen
+		}), exercise)
+		if !reached.Load() { // some of the work in the background is not done every time
 			need(t, err)
-			break
+			continue
 		}
-		what := fmt.Sprintf("step %d, an operation of kind %d on %s", step, op.Kind, op.Path)
+		op := errorfs.Op{Kind: chosen.kind, Path: chosen.path}
+		what := fmt.Sprintf("at %+v", chosen)
 		switch {
 		case errors.Is(err, fault.Damaged) || pebble.IsCorruptionError(err):
 			t.Errorf("%s: the failure is called damage: %v", what, err)
 		case err != nil && !strings.Contains(err.Error(), path.Base(op.Path)):
 			t.Errorf("%s: the error does not name the file: %v", what, err)
-		case err == nil && isSync(*op):
+		case err == nil && isSync(op):
 			t.Errorf("%s: the node goes on after a failed sync", what)
 		}
 		reported[op.Kind] = reported[op.Kind] || err != nil

@@ -34,6 +34,9 @@ func (e *diskError) Error() string {
 	if named, ok := errors.AsType[*fs.PathError](cause); ok && named.Path == e.path {
 		cause = named.Err
 	}
+	if named, ok := errors.AsType[*os.LinkError](cause); ok && named.New == e.path {
+		cause = named.Err
+	}
 	return fmt.Sprintf("cannot %s %s: %v", e.action, e.path, cause)
 }
 
