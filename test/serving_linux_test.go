@@ -7,7 +7,6 @@ import (
 	"encoding/pem"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -103,9 +102,7 @@ func TestAnAddressThatIsNotUpYetIsWorthAnotherTry(t *testing.T) {
 
 func TestTheSystemdUnitIsSound(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("systemd-analyze"); err != nil {
-		t.Skip("this test runs systemd-analyze, which is not installed")
-	}
+	needPrograms(t, "systemd-analyze")
 	unit, err := os.ReadFile("../deploy/baton.service")
 	auctionOK(t, err)
 	sh := rig.NewShell(t)

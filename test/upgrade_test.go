@@ -102,6 +102,9 @@ func checkRollingUpgrade(t *testing.T, old string) {
 		}
 		node.Upgrade()
 		awaitReadyz(t, node)
+		if i == 0 {
+			c.At(node).Using(rig.Binary).Fails(1, "upgrade every hub", "group", "owner", "ops", "new")
+		}
 		if i == len(c.Hubs)-1 {
 			rig.Until(t, "the new rules are in force", func() bool { return c.Status().Rules == ruleset.Latest })
 		}

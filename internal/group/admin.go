@@ -4,14 +4,10 @@ import (
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
-	"github.com/baton/baton/internal/ruleset"
 )
 
 // Obey carries out an order whose signature has been found to be an admin's.
 func (w *Writer) Obey(admin string, order *proto.GroupOrder) error {
-	if err := ruleset.Require(w.tx, 2, "changing a group as an admin"); err != nil {
-		return err
-	}
 	ref := Ref{Name: order.Group}
 	if err := ref.Check(); err != nil {
 		return err

@@ -1,7 +1,6 @@
 package group
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -102,8 +101,5 @@ func TestOlderHubsWouldAgree(t *testing.T) {
 	}
 	if h.inbox().Last != 17 || WorthNoting(h, annAt(17)) {
 		t.Error("an inbox has shares under rules version 1")
-	}
-	if err := h.writer().Obey("admin", &proto.GroupOrder{Group: "ops", Body: &proto.GroupOrder_NewOwner{NewOwner: "bob"}}); !errors.Is(err, fault.Conflict) {
-		t.Errorf("an admin's order: %v", err)
 	}
 }

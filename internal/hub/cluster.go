@@ -31,6 +31,9 @@ func (h *hub) answerCluster(ctx context.Context, station string, f *proto.Cluste
 		})
 		return (&proto.IdentityFrame{Body: &proto.IdentityFrame_Directory_{Directory: page}}).Frame(), err
 	case *proto.ClusterFrame_Order:
+		if err := h.requireRules(ctx, body.Order); err != nil {
+			return nil, err
+		}
 		if err := h.removeIfRevoked(ctx, body.Order); err != nil {
 			return nil, err
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/baton/baton/internal/group"
 	"github.com/baton/baton/internal/kv"
 	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/ruleset"
 	"github.com/baton/baton/internal/wire"
 )
 
@@ -197,6 +198,9 @@ func (x *groups) apply(tx kv.Txn, stamp int64, c *proto.GroupCommand) any {
 }
 
 func (x *groups) obey(tx kv.Txn, stamp int64, admin string, order *proto.GroupOrder) error {
+	if !ruleset.Has(tx, 2) { // an older hub proposed it, and stores this outcome
+		return wire.Unexpected()
+	}
 	w := group.Begin(tx, stamp)
 	defer x.grew(w)
 	return w.Obey(admin, order)

@@ -61,7 +61,7 @@ func (x *groups) locate(ctx context.Context, page *proto.GroupListing, otherHubs
 	x.eachLink(func(l *groupLink) { ask(presencePatience, l.Call) })
 	for _, m := range h.consensus.Status().Members {
 		if otherHubs && m.ID != h.member.ID {
-			ask(2*presencePatience, func(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
+			ask(2*presencePatience+h.reachTime(), func(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
 				conn, err := wire.Dial(ctx, m.Address, wire.PeerRoute, h.dialConfig(m))
 				if err != nil {
 					return nil, err

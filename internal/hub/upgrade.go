@@ -1,10 +1,13 @@
 package hub
 
 import (
+	"context"
+
 	"github.com/baton/baton/internal/auction"
 	"github.com/baton/baton/internal/fleetlock"
 	"github.com/baton/baton/internal/identity"
 	"github.com/baton/baton/internal/kv"
+	"github.com/baton/baton/internal/proto"
 	"github.com/baton/baton/internal/ruleset"
 )
 
@@ -20,4 +23,13 @@ func raiseRules(tx kv.Txn, version uint32) error {
 		auction.CountSizes(tx)
 	}
 	return nil
+}
+
+// requireRules refuses an order that some hub is too old to understand, before it enters the log.
+func (h *hub) requireRules(ctx context.Context, signed *proto.Signed) error {
+	order := new(proto.Order)
+	if proto.Unmarshal(signed.GetPayload(), order) != nil || (order.GetGroup() == nil && order.GetAuction() == nil) {
+		return nil //nolint:nilerr // whatever else is wrong with it is found with its signature
+	}
+	return h.read(ctx, func(r kv.Reader) error { return ruleset.Require(r, 2, "an admin's change to a group or an auction") })
 }
