@@ -112,11 +112,11 @@ func TestNearlyFullHubsRefuseGrowthAndServeTheRest(t *testing.T) {
 	client := c.dial("", c.servers[0])
 	w := newWriter(t, client)
 	need(t, client.Group("old").Create(w.ctx, baton.GroupConfig{}))
+	sale := client.Auction("sale")
+	need(t, sale.Create(w.ctx, baton.AuctionConfig{}))
 
 	leave(store.Reserve/2, c.servers[1:]...) // not the client's own hub, which must hear of it from the others
 	w.untilRefused("hub2, hub3")
-	sale := client.Auction("sale")
-	need(t, sale.Create(w.ctx, baton.AuctionConfig{}))
 	_, err := sale.Upload(w.ctx, append([]byte("\x89PNG\r\n\x1a\n"), noise(0, blob.ChunkSize)...))
 	wantError(t, err, baton.ErrFull, "free some space")
 	stored, outcome := w.send(baton.Stored())
