@@ -62,8 +62,9 @@ func (h *host) checkHeir(v view, admin, heir string) error {
 		return err
 	}
 	seat := v.seatOf(heir)
+	readsAll := present(seat) && seat.Staff
 	switch {
-	case heir == admin && !(present(seat) && seat.Staff):
+	case heir == admin && !readsAll:
 		return fault.Denied.Errorf("as the owner of the auction %q, %s could read its reserves, contacts and record, which an admin may not; give it to somebody else",
 			v.Info.Name, admin)
 	case seat.GetKind() == proto.AuctionSeat_GUEST:
