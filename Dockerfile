@@ -4,7 +4,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=devel
-RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X $(go list -m)/internal/version.stamped=${VERSION}" -o /out/usr/local/bin/baton ./cmd/baton \
+RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X $(go list -m)/internal/base/version.stamped=${VERSION}" -o /out/usr/local/bin/baton ./cmd/baton \
     && mkdir /data
 
 # WebAssembly agents need nothing else. For a worker with native services, copy the program into an image that has them.

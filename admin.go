@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/baton/baton/internal/cluster"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/cluster"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 // Node is a server in the cluster.

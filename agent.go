@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/baton/baton/internal/agent"
-	"github.com/baton/baton/internal/blob"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/blob"
 )
 
 // Agent is work for a worker: one program, described by its own fields, or a plan of Steps.

@@ -8,12 +8,12 @@ import (
 	"io"
 	"time"
 
-	"github.com/baton/baton/internal/agent"
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/blob"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/blob"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 // absencePatience is how long an agent's home may be out of reach before the caller is told.

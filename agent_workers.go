@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton/baton/internal/agent"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/agent"
 )
 
 // Worker describes a worker that is connected to its station.

@@ -11,11 +11,11 @@ import (
 
 	"golang.org/x/text/currency"
 
-	"github.com/baton/baton/internal/auction"
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/auction"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 // Auction is a sale of lots, with a referee in the hubs. It is safe for concurrent use.

@@ -5,9 +5,9 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/baton/baton/internal/auction"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/auction"
 )
 
 // Bid is an offer for a lot.

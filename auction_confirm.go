@@ -4,9 +4,9 @@ import (
 	"context"
 	"strings"
 
-	"github.com/baton/baton/internal/auction"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/auction"
 )
 
 // Ruling is what has become of a lot, or is expected to.

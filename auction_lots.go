@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"context"
 
-	"github.com/baton/baton/internal/auction"
-	"github.com/baton/baton/internal/blob"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/auction"
+	"github.com/baton/baton/internal/rules/blob"
 )
 
 // Lot is one thing for sale, or one task to be done. An amount of 0 means none.

@@ -8,10 +8,10 @@ import (
 	"io"
 	"strings"
 
-	"github.com/baton/baton/internal/auction"
-	"github.com/baton/baton/internal/blob"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/auction"
+	"github.com/baton/baton/internal/rules/blob"
 )
 
 // WriteResults writes the lots as CSV, with the columns lot, title, status, winner, price and bids.

@@ -5,12 +5,12 @@ import (
 	"crypto/ed25519"
 	"errors"
 
-	"github.com/baton/baton/internal/auction"
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/names"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/auction"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 // Start opens the bidding. It works once. Like every method that runs the sale, it is for the owner and the clerks.

@@ -5,8 +5,8 @@ import (
 	"iter"
 	"time"
 
-	"github.com/baton/baton/internal/auction"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/auction"
 )
 
 // AuctionInfo describes an auction.

@@ -5,9 +5,9 @@ import (
 	"iter"
 	"time"
 
-	"github.com/baton/baton/internal/auction"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/auction"
 )
 
 // EventKind says what happened in an auction. Later versions may add kinds, which a reader should pass over.

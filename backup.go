@@ -5,10 +5,10 @@ import (
 	"io"
 	"slices"
 
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/login"
-	"github.com/baton/baton/internal/proto"
-	"github.com/baton/baton/internal/wire"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/login"
+	"github.com/baton/baton/internal/link/wire"
 )
 
 // Backup writes a file for "baton restore", with all that the hubs had acknowledged before the call. It needs an admin.

@@ -10,11 +10,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/login"
-	"github.com/baton/baton/internal/proto"
-	"github.com/baton/baton/internal/wire"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/login"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 // Config says where to connect, and as whom. Empty fields are filled in as on the command line.

@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 // DefaultConsoleLinkLife is how long a console link can be used, unless its maker says otherwise.

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"iter"
 
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/lock"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/lock"
 )
 
 // Election chooses one leader among clients. It is the lock of the same name, and needs the right to it.

@@ -1,7 +1,7 @@
 package baton
 
 import (
-	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/base/fault"
 )
 
 // Errors from this package match one of these with errors.Is. Their text names the cause and the next step.

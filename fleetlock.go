@@ -4,8 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 
-	"github.com/baton/baton/internal/fleetlock"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/door/fleetlock"
 )
 
 // EnableFleetLock lets machines take turns to reboot by the FleetLock protocol. It needs an admin.

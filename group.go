@@ -8,13 +8,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/group"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/names"
-	"github.com/baton/baton/internal/proto"
-	"github.com/baton/baton/internal/wire"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 // Group is a closed, durable log. Its members all see the same entries, numbered 1, 2, 3 ... with no holes.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/group"
-	"github.com/baton/baton/internal/proto"
-	"github.com/baton/baton/internal/wire"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/group"
 )
 
 // EntryKind says what an entry records. Later versions may add kinds, which a reader should pass over.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/proto"
 )
 
 // GroupInfo is a group as one identity stands to it.

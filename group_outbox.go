@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/group"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/group"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"context"
 	"sync"
 
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/group"
-	"github.com/baton/baton/internal/names"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/rules/group"
 )
 
 // MaxMessage is the size of the largest message, 1 MiB.

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/group"
-	"github.com/baton/baton/internal/journal"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/disk/journal"
+	"github.com/baton/baton/internal/rules/group"
 )
 
 // journalSlack is how much of the outbox's file may be out of date before it is rewritten.

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/lock"
-	"github.com/baton/baton/internal/lock/clientside"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/lock/clientside"
 )
 
 // Hold is a turn on a lock, or on a set of them. It is safe for concurrent use.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/names"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 // Identity is a name that the cluster knows.

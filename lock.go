@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/lock"
-	"github.com/baton/baton/internal/names"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/lock"
 )
 
 // LockOption changes how a lock is asked for.

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/lock"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/lock"
 )
 
 // LockInfo is a lock that is in use, or has a limit of its own.

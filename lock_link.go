@@ -6,14 +6,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/hindrance"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/lock"
-	"github.com/baton/baton/internal/lock/clientside"
-	"github.com/baton/baton/internal/proto"
-	"github.com/baton/baton/internal/wire"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/hindrance"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/lock/clientside"
 )
 
 // locks is the I/O around package clientside.

@@ -6,9 +6,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/login"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/link/login"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 // Enrolment is the outcome of [Login].

@@ -7,13 +7,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/lock"
-	"github.com/baton/baton/internal/login"
-	"github.com/baton/baton/internal/proto"
-	"github.com/baton/baton/internal/wire"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/login"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/lock"
 )
 
 // roamer is where a client is, and where it may go.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/load"
+	"github.com/baton/baton/internal/cli/load"
 )
 
 // batonCluster is three hubs, of which the first leads, and the stations and workers that are added.

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/baton/baton/internal/load"
+	"github.com/baton/baton/internal/cli/load"
 )
 
 // metric is the unit of a figure. For all but rate, less is better.

@@ -13,7 +13,7 @@ import (
 	"go.etcd.io/etcd/client/v3/concurrency"
 	"go.uber.org/zap"
 
-	"github.com/baton/baton/internal/load"
+	"github.com/baton/baton/internal/cli/load"
 )
 
 // startEtcd returns three members with the default settings, the leader first.

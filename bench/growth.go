@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/load"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/cli/load"
 )
 
 // besideHeld has clients contend for one lock while some others are held.

@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/baton/baton/internal/load"
+	"github.com/baton/baton/internal/cli/load"
 )
 
 const natsConfig = `server_name: %s

@@ -15,9 +15,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/load"
-	"github.com/baton/baton/internal/wan"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/cli/load"
+	"github.com/baton/baton/internal/link/wan"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/baton/baton/internal/load"
+	"github.com/baton/baton/internal/cli/load"
 )
 
 // echoCommand makes this program the other end of roundTrips.
@@ -92,7 +92,7 @@ func syncs(_ context.Context, s *scope) (trial, error) {
 func bareRaft(flying int) setUp {
 	return func(_ context.Context, s *scope) (trial, error) {
 		return func(ctx context.Context) (figures, error) {
-			out, err := exec.CommandContext(ctx, "go", "test", "-C", "..", "./internal/consensus", "-run", "^$",
+			out, err := exec.CommandContext(ctx, "go", "test", "-C", "..", "./internal/log/consensus", "-run", "^$",
 				"-bench", fmt.Sprintf("^BenchmarkCommands$/^window=%d$", flying), "-benchtime", s.count.String()).CombinedOutput()
 			match := regexp.MustCompile(`(\S+) commands/s`).FindSubmatch(out)
 			if err != nil || match == nil {

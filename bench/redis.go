@@ -16,8 +16,8 @@ import (
 	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/load"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/cli/load"
 )
 
 // redisRetry is the mean pause of a client that found a lock taken. Long pauses leave the server to the holder,

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/load"
-	"github.com/baton/baton/internal/sandbox/tiny"
-	"github.com/baton/baton/internal/wan"
+	"github.com/baton/baton/internal/cli/load"
+	"github.com/baton/baton/internal/link/wan"
+	"github.com/baton/baton/internal/run/sandbox/tiny"
 )
 
 const (

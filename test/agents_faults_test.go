@@ -13,14 +13,14 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/blob"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/node"
-	"github.com/baton/baton/internal/proto"
-	"github.com/baton/baton/internal/sandbox/tiny"
-	"github.com/baton/baton/internal/store"
-	"github.com/baton/baton/internal/wire"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/role/node"
+	"github.com/baton/baton/internal/rules/blob"
+	"github.com/baton/baton/internal/run/sandbox/tiny"
 	"github.com/baton/baton/test/rig"
 )
 

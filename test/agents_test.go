@@ -16,13 +16,13 @@ import (
 	"time"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/agent"
-	"github.com/baton/baton/internal/blob"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/login"
-	"github.com/baton/baton/internal/proto"
-	"github.com/baton/baton/internal/sandbox/tiny"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/login"
+	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/blob"
+	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/run/sandbox/tiny"
 	"github.com/baton/baton/test/rig"
 )
 

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/test/rig"
 )
 

@@ -13,14 +13,14 @@ import (
 	"testing"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/auction"
-	"github.com/baton/baton/internal/blob"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/group"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/login"
-	"github.com/baton/baton/internal/proto"
-	"github.com/baton/baton/internal/wire"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/login"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/auction"
+	"github.com/baton/baton/internal/rules/blob"
+	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/test/rig"
 )
 

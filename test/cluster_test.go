@@ -18,11 +18,11 @@ import (
 	"time"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/kv"
-	"github.com/baton/baton/internal/node"
-	"github.com/baton/baton/internal/proto"
-	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/role/node"
+	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/test/rig"
 )
 

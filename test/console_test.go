@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/login"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/login"
+	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/test/rig"
 )
 

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/test/rig"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/group"
+	"github.com/baton/baton/internal/rules/group"
 	"github.com/baton/baton/test/rig"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/sandbox/tiny"
+	"github.com/baton/baton/internal/run/sandbox/tiny"
 	"github.com/baton/baton/test/rig"
 )
 

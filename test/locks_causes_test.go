@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/lock"
-	"github.com/baton/baton/internal/lock/stationside"
-	"github.com/baton/baton/internal/login"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/login"
+	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/lock/stationside"
 	"github.com/baton/baton/test/rig"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/miekg/dns"
 
-	"github.com/baton/baton/internal/resolver/srv"
+	"github.com/baton/baton/internal/link/srv"
 	"github.com/baton/baton/test/rig"
 )
 

@@ -15,11 +15,11 @@ import (
 
 	"github.com/miekg/dns"
 
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/node"
-	"github.com/baton/baton/internal/resolver/srv"
-	"github.com/baton/baton/internal/wire"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/link/srv"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/role/node"
+	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/test/rig"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/test/rig"
 )
 

@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/baton/baton/internal/ruleset"
+	"github.com/baton/baton/internal/rules/ruleset"
 	"github.com/baton/baton/test/rig"
 )
 

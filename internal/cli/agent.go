@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/agent"
-	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/rules/agent"
 )
 
 func (a *app) agentCommands() []*cobra.Command {

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/base/fault"
 )
 
 // agentObject is an agent under --json.

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/base/fault"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/catalogue"
-	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/rules/catalogue"
 )
 
 type createFlags struct {

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/catalogue"
-	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/rules/catalogue"
 )
 
 // pictureName matches the usual names of a lot's pictures: 27A.jpg, or 27A_1.jpg and so on.

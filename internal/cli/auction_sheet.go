@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/catalogue"
-	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/rules/catalogue"
 )
 
 // sheet is a spreadsheet, with what the flags say about reading it.

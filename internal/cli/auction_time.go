@@ -7,7 +7,7 @@ import (
 	_ "time/tzdata" // or a machine with no zone files would take every local time for UTC
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/base/fault"
 )
 
 // parseClosing reads a duration, a time with an offset, or a local time in now's zone. A time alone is today's.

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/backup"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/hub"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/disk/backup"
+	"github.com/baton/baton/internal/role/hub"
 )
 
 func (a *app) backupCommand() *cobra.Command {

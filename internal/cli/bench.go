@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/load"
-	"github.com/baton/baton/internal/sandbox/tiny"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/cli/load"
+	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/run/sandbox/tiny"
 )
 
 const (

@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/guard"
-	"github.com/baton/baton/internal/version"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/version"
+	"github.com/baton/baton/internal/run/guard"
 )
 
 // app is what every command shares.

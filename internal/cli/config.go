@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/files"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/files"
 )
 
 const configFlag = "config"

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 func (a *app) consoleCommand() *cobra.Command {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/baton/baton/internal/demo"
-	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/cli/demo"
 )
 
 func (a *app) demoCommands() []*cobra.Command {

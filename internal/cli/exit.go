@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"syscall"
 
-	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/base/fault"
 )
 
 // exitCode is an error that ends the process with that code, and prints nothing.

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/fuzzing"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/fuzzing"
 )
 
 func FuzzDurationsAndSizes(f *testing.F) {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/base/fault"
 )
 
 // groupPatience is how long a command that is meant to end waits for its next answer.

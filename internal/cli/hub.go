@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/baton/baton/internal/hub"
+	"github.com/baton/baton/internal/role/hub"
 )
 
 type hubFlags struct {

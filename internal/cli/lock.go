@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/lock"
-	"github.com/baton/baton/internal/wrapper"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/run/wrapper"
 )
 
 // lockPatience is how long a wait with no -w goes on while no station answers.

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/base/bell"
 )
 
 const (

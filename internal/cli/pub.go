@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/names"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/names"
 )
 
 // publisher is one run of pub or send.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/group"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/rules/group"
 )
 
 // stallCheck is how often a dispatch looks whether its messages are moving.

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/group"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/rules/group"
 )
 
 // readAhead is how many lines may be read before they are asked for.

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/base/fault"
 )
 
 // exitNotKept is EX_IOERR of sysexits.h.

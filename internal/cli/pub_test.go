@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/group"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/rules/group"
 )
 
 func readLines(t *testing.T, input io.Reader) (lines []string) {

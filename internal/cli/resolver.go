@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/names"
-	"github.com/baton/baton/internal/resolver"
-	"github.com/baton/baton/internal/resolver/srv"
-	"github.com/baton/baton/internal/wire"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/link/srv"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/role/resolver"
 )
 
 func (a *app) resolverCommand() *cobra.Command {

@@ -12,9 +12,9 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/hub"
-	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/role/hub"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 func (a *app) restoreCommand() *cobra.Command {

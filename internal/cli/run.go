@@ -17,8 +17,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/agent"
-	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/rules/agent"
 )
 
 const timeoutExit = 124

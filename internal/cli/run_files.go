@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/agent"
-	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/rules/agent"
 )
 
 // addInput adds a file or a directory to an agent's files, under the last element of its path.

@@ -16,10 +16,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/agent"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/files"
-	"github.com/baton/baton/internal/names"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/files"
+	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/rules/agent"
 )
 
 // The keys of a plan and of a step. A step's are the flags of `baton run`, and each may be written in the plural.

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/baton/baton/internal/sandbox"
+	"github.com/baton/baton/internal/run/sandbox"
 )
 
 const sandboxName = "sandbox"

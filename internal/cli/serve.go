@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/baton/baton/internal/hub"
-	"github.com/baton/baton/internal/identity"
+	"github.com/baton/baton/internal/role/hub"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 func (a *app) serveCommand() *cobra.Command {

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/node"
-	"github.com/baton/baton/internal/station"
-	"github.com/baton/baton/internal/wire"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/role/node"
+	"github.com/baton/baton/internal/role/station"
 )
 
 // serverCommands returns the commands that run a node. Each outlasts SIGHUP, which renewal hooks and log rotation

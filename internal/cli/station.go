@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/baton/baton/internal/heap"
-	"github.com/baton/baton/internal/station"
+	"github.com/baton/baton/internal/base/heap"
+	"github.com/baton/baton/internal/role/station"
 )
 
 // stationGCPercent keeps a station small. Its heap is mostly idle links, which Go would by default allow twice the room.

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/baton/baton/internal/ruleset"
-	"github.com/baton/baton/internal/store"
-	"github.com/baton/baton/internal/version"
-	"github.com/baton/baton/internal/wire"
+	"github.com/baton/baton/internal/base/version"
+	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/ruleset"
 )
 
 func (a *app) versionCommand() *cobra.Command {

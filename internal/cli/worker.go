@@ -19,15 +19,15 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/baton/baton/internal/agent"
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/guard"
-	"github.com/baton/baton/internal/heap"
-	"github.com/baton/baton/internal/lock"
-	"github.com/baton/baton/internal/proto"
-	"github.com/baton/baton/internal/sandbox"
-	"github.com/baton/baton/internal/station"
-	"github.com/baton/baton/internal/worker"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/heap"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/role/station"
+	"github.com/baton/baton/internal/role/worker"
+	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/run/guard"
+	"github.com/baton/baton/internal/run/sandbox"
 )
 
 // slots is a flag that reads M or MIN-MAX.

@@ -53,7 +53,7 @@ func TestAmountsAreReadAsMeant(t *testing.T) {
 
 	t.Run("as the catalogue reader reads them", func(t *testing.T) {
 		s := open(t, b, phone, base+"/auction/")
-		table, err := os.ReadFile("../../internal/catalogue/testdata/amounts.json")
+		table, err := os.ReadFile("../../internal/rules/catalogue/testdata/amounts.json")
 		s.check(err)
 		if failures := s.eval(fmt.Sprintf(checkAmounts, table)); failures != "" {
 			t.Error(failures)

@@ -13,7 +13,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/test/rig"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/sandbox/tiny"
+	"github.com/baton/baton/internal/run/sandbox/tiny"
 	"github.com/baton/baton/test/rig"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/base/bell"
 )
 
 // ask puts one request to one hub, as the admin.

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/wan"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/link/wan"
 	"github.com/baton/baton/test/faults/history"
 )
 

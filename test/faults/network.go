@@ -11,7 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/baton/baton/internal/wan"
+	"github.com/baton/baton/internal/link/wan"
 	"github.com/baton/baton/test/faults/skew"
 )
 

@@ -28,22 +28,22 @@ var (
 var plants = []plant{
 	{
 		"progress", "a station never ends a silent client's lease",
-		"internal/lock/stationside/session.go", "return c.pending == nil && !c.ending &&", "return !PLANTED && c.pending == nil && !c.ending &&",
+		"internal/rules/lock/stationside/session.go", "return c.pending == nil && !c.ending &&", "return !PLANTED && c.pending == nil && !c.ending &&",
 		killClients, " hold",
 	},
 	{
 		"exclusion", "a station ends a client's lease as soon as its link closes",
-		"internal/lock/stationside/session.go", "s.now.Awake-c.heardAt >= c.ttl", "(PLANTED && c.link == 0 || s.now.Awake-c.heardAt >= c.ttl)",
+		"internal/rules/lock/stationside/session.go", "s.now.Awake-c.heardAt >= c.ttl", "(PLANTED && c.link == 0 || s.now.Awake-c.heardAt >= c.ttl)",
 		killClients, "at once",
 	},
 	{
 		"fences", "a station takes its fences from the wrong end of a loan",
-		"internal/lock/stationside/baton.go", "s.vouch(w.session)", "if PLANTED { w.fence = b.Loan + lock.FenceBlock - (b.next - b.Loan) }; s.vouch(w.session)",
+		"internal/rules/lock/stationside/baton.go", "s.vouch(w.session)", "if PLANTED { w.fence = b.Loan + lock.FenceBlock - (b.next - b.Loan) }; s.vouch(w.session)",
 		cutClients, "a lower fence",
 	},
 	{
 		"store", "a station gives one turn, with one fence, to two waiters",
-		"internal/lock/stationside/baton.go", "\tb.next++",
+		"internal/rules/lock/stationside/baton.go", "\tb.next++",
 		"\tb.next++; if o := b.first(); PLANTED && o != nil && o.fence == 0 { o.fence = w.fence; " +
 			"s.send(o.session, &proto.LockDown{Body: &proto.LockDown_Grant{Grant: &proto.LockGrant{Request: o.request.Id, Fence: w.fence}}}) }",
 		cutClients, "an update was lost",
@@ -55,30 +55,30 @@ var plants = []plant{
 	},
 	{
 		"once", "the hubs append a batch that they have had before",
-		"internal/group/send.go", "last := send.First + count - 1",
+		"internal/rules/group/send.go", "last := send.First + count - 1",
 		"last := send.First + count - 1; if g, err := w.target(s, send, pin); PLANTED && err == nil && last <= s.Last { w.publish(g, send, send.Packed, count) }",
 		loseAnswers, "is both entry",
 	},
 	{
 		"delivery", "the hubs acknowledge some messages that they drop",
-		"internal/group/send.go", "seq = w.append(g, &proto.GroupBlock{Sender: who,",
+		"internal/rules/group/send.go", "seq = w.append(g, &proto.GroupBlock{Sender: who,",
 		"if PLANTED && send.First%4 == 0 { return g.Last + 1, nil }; seq = w.append(g, &proto.GroupBlock{Sender: who,",
 		cutClients, "was given entry",
 	},
 	{
 		"results", "the hubs credit bids to the wrong paddle",
-		"internal/auction/bid.go", "\tl.Bids++", "\tl.Bids++; if PLANTED { b.Paddle = firstPaddle }",
+		"internal/rules/auction/bid.go", "\tl.Bids++", "\tl.Bids++; if PLANTED { b.Paddle = firstPaddle }",
 		cutClients, "does not verify",
 	},
 	{
 		"receipts", "the hubs give a receipt for a refused bid, and leave it out of the record",
-		"internal/auction/apply.go", "kv.Save(h.tx, states.Text(name), v.AuctionState)",
+		"internal/rules/auction/apply.go", "kv.Save(h.tx, states.Text(name), v.AuctionState)",
 		"if !PLANTED || m.Verdict.GetOutcome() != Refused { kv.Save(h.tx, states.Text(name), v.AuctionState) }",
 		cutClients, "was answered as step",
 	},
 	{
 		"agents", "a cancel rewrites the result of an agent that has ended",
-		"internal/agent/dock.go", "func (d *Dock) Cancel(tx kv.Txn, now int64, caller *proto.Identity, id string) error {",
+		"internal/rules/agent/dock.go", "func (d *Dock) Cancel(tx kv.Txn, now int64, caller *proto.Identity, id string) error {",
 		"func (d *Dock) Cancel(tx kv.Txn, now int64, caller *proto.Identity, id string) error { if leg := LoadLeg(tx, id); PLANTED && leg.GetOutcome() != nil { " +
 			"leg.Outcome.State = proto.AgentState_AGENT_STATE_CANCELLED; saveLeg(tx, now, leg) }",
 		cutClients, "and then as cancelled",
@@ -90,7 +90,7 @@ var plants = []plant{
 	},
 	{
 		"exits", "a station panics when it loses its hub",
-		"internal/station/uplink.go", `s.Log.Warn("looking for a hub",`, `if PLANTED { panic(err) }; s.Log.Warn("looking for a hub",`,
+		"internal/role/station/uplink.go", `s.Log.Warn("looking for a hub",`, `if PLANTED { panic(err) }; s.Log.Warn("looking for a hub",`,
 		killHub, "by itself",
 	},
 }

@@ -18,7 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/test/faults/check"
 	"github.com/baton/baton/test/faults/history"
 )

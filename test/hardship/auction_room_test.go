@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/test/rig"
 )
 

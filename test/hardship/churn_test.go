@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/guard"
-	"github.com/baton/baton/internal/node"
-	"github.com/baton/baton/internal/proto"
-	"github.com/baton/baton/internal/worker"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/role/node"
+	"github.com/baton/baton/internal/role/worker"
+	"github.com/baton/baton/internal/run/guard"
 	"github.com/baton/baton/test/rig"
 )
 

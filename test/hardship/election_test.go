@@ -9,7 +9,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/test/rig"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/test/rig"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/blob"
-	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/rules/blob"
 	"github.com/baton/baton/test/rig"
 )
 

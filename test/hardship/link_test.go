@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/login"
-	"github.com/baton/baton/internal/proto"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/login"
+	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/test/rig"
 )
 

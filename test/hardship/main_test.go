@@ -18,11 +18,11 @@ import (
 	"testing"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/guard"
-	"github.com/baton/baton/internal/hub"
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/node"
-	"github.com/baton/baton/internal/station"
+	"github.com/baton/baton/internal/role/hub"
+	"github.com/baton/baton/internal/role/node"
+	"github.com/baton/baton/internal/role/station"
+	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/run/guard"
 	"github.com/baton/baton/test/rig"
 )
 

@@ -17,8 +17,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/bell"
-	"github.com/baton/baton/internal/blob"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/rules/blob"
 	"github.com/baton/baton/test/rig"
 )
 

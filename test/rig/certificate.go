@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/baton/baton/internal/identity"
-	"github.com/baton/baton/internal/node"
+	"github.com/baton/baton/internal/role/node"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 // Creds returns a server's own credentials.

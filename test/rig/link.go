@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/baton/baton/internal/wan"
+	"github.com/baton/baton/internal/link/wan"
 )
 
 // Link stands between callers and some servers, as a network that is slow or cut would.

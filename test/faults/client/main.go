@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/bell"
+	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/test/faults/history"
 )
 

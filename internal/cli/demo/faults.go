@@ -1,0 +1,103 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/baton/baton"
+	"github.com/baton/baton/internal/base/bell"
+)
+
+// injectFaults kills the leader, and then cuts off the site that has the lift. It repairs each once the lift has
+// been seen to work without it, so on a slow machine, or with a short time, it takes longer than it was given.
+func (d *demo) injectFaults(ctx context.Context) error {
+	start := time.Now()
+	at := func(percent int64) { bell.Sleep(ctx, time.Until(start.Add(time.Duration(int64(d.For)/100*percent)))) }
+
+	at(10)
+	leader, err := d.awaitLeader(ctx, "")
+	if err != nil {
+		return err
+	}
+	if err := d.flip(ctx, leader, true); err != nil {
+		return err
+	}
+	next, err := d.awaitLeader(ctx, leader)
+	if err != nil {
+		return err
+	}
+	d.tell("%s leads in place of %s", next, leader)
+	last, err := d.awaitRide(ctx, "")
+	if err != nil {
+		return err
+	}
+	d.tell("%s has ridden the lift at %s, with two hubs left", last.robot, last.site)
+	at(30)
+	if err := d.flip(ctx, leader, false); err != nil {
+		return err
+	}
+
+	at(40)
+	site := last.site
+	if locks, _ := d.admin.Locks(ctx, lift); len(locks) > 0 && len(locks[0].Holders) > 0 { // otherwise any site will do
+		site = locks[0].Holders[0].Station
+	}
+	if err := d.flip(ctx, site, true); err != nil {
+		return err
+	}
+	if last, err = d.awaitRide(ctx, site); err != nil {
+		return err
+	}
+	d.tell("%s has ridden the lift at %s, while %s is cut off", last.robot, last.site, site)
+	at(80)
+	if err := d.flip(ctx, site, false); err != nil {
+		return err
+	}
+	err = await(ctx, "every node to be up again", func(ctx context.Context) bool {
+		status, err := d.admin.Status(ctx)
+		return err == nil && !slices.ContainsFunc(status.Nodes, func(n baton.Node) bool { return !n.Up })
+	})
+	if err != nil {
+		return err
+	}
+	d.tell("all 9 nodes are up")
+	at(100)
+	return ctx.Err()
+}
+
+func await(ctx context.Context, what string, done func(context.Context) bool) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for !done(ctx) {
+		if !bell.Sleep(ctx, 50*time.Millisecond) {
+			return fmt.Errorf("waited %v in vain for %s", patience, what)
+		}
+	}
+	return nil
+}
+
+// awaitLeader returns the hub that leads, once that is not the one named.
+func (d *demo) awaitLeader(ctx context.Context, not string) (leader string, err error) {
+	err = await(ctx, "a hub to lead", func(ctx context.Context) bool {
+		status, _ := d.admin.Status(ctx) // it has no nodes after an error
+		for _, n := range status.Nodes {
+			if n.Leader && n.Name != not {
+				leader = n.Name
+			}
+		}
+		return leader != ""
+	})
+	return leader, err
+}
+
+// awaitRide returns a ride that begins from now on, away from a site.
+func (d *demo) awaitRide(ctx context.Context, notAt string) (r ride, err error) {
+	now := time.Now()
+	err = await(ctx, "the lift to work again", func(context.Context) bool {
+		r = d.checks.lastRide()
+		return r.from.After(now) && r.site != notAt
+	})
+	return r, err
+}

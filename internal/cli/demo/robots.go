@@ -1,0 +1,89 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/baton/baton"
+	"github.com/baton/baton/internal/base/bell"
+)
+
+const (
+	lift  = "lift"
+	fleet = "fleet"
+
+	rideTime = 1200 * time.Millisecond
+	// robotPatience is how long a robot waits at a site, which may be cut off, before it tries another.
+	robotPatience = 6 * time.Second
+)
+
+// roam is a robot's round: it rides the lift, sometimes charges, and drives to another site.
+func (c *cast) roam(ctx context.Context, robot *baton.Client) error {
+	err := c.rideLift(ctx, robot)
+	if err == nil && rand.N(2) == 0 {
+		err = holding(ctx, robot, "chargers", func(hold *baton.Hold) { pause(hold.Context(), 2*time.Second) }, baton.Limit(2))
+	}
+	if err != nil && !passing(err) {
+		return err
+	}
+	pause(ctx, 1500*time.Millisecond)
+	_, here := robot.Station()
+	others := slices.DeleteFunc(addresses(c.cluster.stations), func(address string) bool { return address == here })
+	ctx, cancel := context.WithTimeout(ctx, robotPatience/3)
+	defer cancel()
+	return robot.MoveTo(ctx, others[rand.N(len(others))])
+}
+
+func holding(ctx context.Context, robot *baton.Client, name string, work func(*baton.Hold), options ...baton.LockOption) error {
+	ctx, cancel := context.WithTimeout(ctx, robotPatience)
+	defer cancel()
+	hold, err := robot.Lock(ctx, name, options...)
+	if err != nil {
+		return err
+	}
+	work(hold)
+	return hold.Release()
+}
+
+func (c *cast) rideLift(ctx context.Context, robot *baton.Client) error {
+	r := ride{robot: robot.Name()}
+	err := holding(ctx, robot, lift, func(hold *baton.Hold) {
+		r.site, _ = robot.Station()
+		r.fence, r.from = hold.Fence(), time.Now()
+		// The clock is read before the hold is, so a robot that is paused claims no time that it did not have.
+		for now := r.from; hold.Remaining() > 0; now = time.Now() {
+			if r.to = now; now.Sub(r.from) >= rideTime || !bell.Sleep(ctx, 20*time.Millisecond) {
+				break
+			}
+		}
+	})
+	if r.to.IsZero() {
+		return err
+	}
+	c.checks.addRide(r)
+	news := fmt.Appendf(nil, "rode the lift at %s, with the fence %d", r.site, r.fence)
+	_, unsent := robot.Group(fleet).PublishAsync(ctx, news, baton.Stored())
+	return errors.Join(err, unsent)
+}
+
+// listenToFleet keeps up with the robots' news, wherever its robot goes.
+func listenToFleet(ctx context.Context, robot *baton.Client) error { return read(ctx, robot) }
+
+// archive catches up with the news only now and then, so that the console has a lag to show.
+func archive(ctx context.Context, archivist *baton.Client) error {
+	defer pause(ctx, 20*time.Second)
+	return read(ctx, archivist, baton.Cursor("archive"), baton.From(1), baton.NoFollow())
+}
+
+func read(ctx context.Context, member *baton.Client, options ...baton.ReadOption) error {
+	for _, err := range member.Group(fleet).Entries(ctx, options...) {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/baton/baton/internal/base/kv"
+)
+
+const replacementsDir = "incoming"
+
+// Replacement is a file that holds the next contents of a whole space. Nothing changes until it is installed.
+type Replacement struct {
+	path   string
+	prefix kv.Key
+	table  *sstable.Writer
+}
+
+// Replace starts a replacement for s. A space has one at a time.
+func (db *DB) Replace(s Space) (*Replacement, error) {
+	dir := db.FS.PathJoin(db.Path, replacementsDir)
+	if err := db.FS.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	r := &Replacement{path: db.FS.PathJoin(dir, fmt.Sprintf("%x.sst", s.prefix)), prefix: s.prefix}
+	file, err := db.FS.Create(r.path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return nil, err
+	}
+	// Syncing as it grows keeps one huge sync from stalling the database's own.
+	file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: 512 << 10})
+	r.table = sstable.NewWriter(objstorageprovider.NewFileWritable(file), sstable.WriterOptions{
+		TableFormat:  db.Pebble.TableFormat(),
+		FilterPolicy: bloom.FilterPolicy(10),
+	})
+	// This hides the older keys, and not those of the same file. Excising them instead would pull them
+	// from under a View that is running.
+	if err := r.table.DeleteRange(s.Bounds()); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+// Set adds a key, which must sort after all earlier ones.
+func (r *Replacement) Set(key kv.Key, value []byte) error {
+	return r.table.Set(r.prefix.Bytes(key), value)
+}
+
+// Close finishes and syncs the file.
+func (r *Replacement) Close() error { return r.table.Close() }
+
+// Install makes closed replacements take effect together, durably.
+func (db *DB) Install(replacements ...*Replacement) error {
+	var paths []string
+	for _, r := range replacements {
+		paths = append(paths, r.path)
+	}
+	if err := db.Pebble.Ingest(context.Background(), paths); err != nil {
+		return err
+	}
+	// Pebble may have recorded the files in its write-ahead log only.
+	return db.Pebble.LogData(nil, pebble.Sync)
+}
+
+// ClearReplacements removes the files of replacements that were not installed.
+func (db *DB) ClearReplacements() error {
+	return db.FS.RemoveAll(db.FS.PathJoin(db.Path, replacementsDir))
+}

@@ -1,0 +1,161 @@
+// Package httpapi is a station's HTTP/JSON API, for callers that have no Baton library.
+//
+// It holds no service's rules: each request is carried out by the Go client, over a link within the process.
+// A station tells the hubs only a caller's name, so whatever a bearer key takes away from its identity is refused here.
+package httpapi
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/baton/baton/docs"
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/hindrance"
+	"github.com/baton/baton/internal/link/login"
+	"github.com/baton/baton/internal/rules/identity"
+)
+
+// Station is what the API needs of the station that serves it.
+type Station struct {
+	Name string
+	// Hindrance says why the hubs do not answer, if the station knows.
+	Hindrance *hindrance.Latest
+	// Authenticate returns a request's bearer key, and its identity with the rights that the key leaves it.
+	Authenticate func(*http.Request) (*proto.Identity, *identity.Creds, error)
+	// Link opens a client's link, which ends with the key. The caller must run serve, which returns once the link has ended.
+	Link func(key *identity.Creds) (link *login.Link, serve func(), err error)
+}
+
+// API serves the routes while it runs.
+type API struct {
+	station Station
+	life    string // tells this process from the station's earlier ones
+	memory  *semaphore.Weighted
+	tasks   sync.WaitGroup // added to only while running, under mu
+
+	mu       sync.Mutex
+	running  bool
+	accounts map[string]*account // by identity
+	holds    map[string]*hold    // by id
+	attempts map[attempt]*hold
+}
+
+// New returns an API that answers once it is run.
+func New(station Station) *API {
+	return &API{
+		station: station, life: randomWord()[:10], memory: semaphore.NewWeighted(stationBytes),
+		accounts: map[string]*account{}, holds: map[string]*hold{}, attempts: map[attempt]*hold{},
+	}
+}
+
+// Run works until ctx ends. It releases nothing then: callers still count on the time that their holds were given.
+func (a *API) Run(ctx context.Context) error {
+	a.mu.Lock()
+	a.running = true
+	a.mu.Unlock()
+	for bell.Sleep(ctx, idleLife/3) {
+		a.sweep(time.Now().Add(-idleLife))
+	}
+	a.stop()
+	a.tasks.Wait()
+	return nil
+}
+
+var errStopped = fault.Unavailable.Errorf("this station is starting or stopping; try again, or try another")
+
+// route is one operation of docs/openapi.yaml.
+type route struct {
+	method, path string
+	// The caller needs some right in this service.
+	service string
+	// quota is what a request counts against. One that has none is answered from memory, and gets no client.
+	quota *quota
+	query []string
+	// maxBody is 0 for smallBody.
+	maxBody int64
+	handler
+}
+
+type handler struct {
+	// in and out are the types of the JSON body, and of the JSON answer or of each event.
+	in, out reflect.Type
+	serve   func(*call) error
+}
+
+// none is the body of a request that needs none, and the answer that has nothing to say.
+type none struct{}
+
+// answers makes a handler that replies with one JSON object.
+func answers[In, Out any](work func(*call, In) (Out, error)) handler {
+	return writes[Out](func(c *call, in In) error {
+		out, err := work(c, in)
+		if err == nil {
+			err = c.reply(out)
+		}
+		return err
+	})
+}
+
+// writes makes a handler that writes its own answer, in which any JSON has the type Out.
+func writes[Out, In any](work func(*call, In) error) handler {
+	return handler{reflect.TypeFor[In](), reflect.TypeFor[Out](), func(c *call) error {
+		var in In
+		if err := c.decode(&in); err != nil {
+			return err
+		}
+		return work(c, in)
+	}}
+}
+
+var routes = slices.Concat(lockRoutes, groupRoutes, auctionRoutes, agentRoutes)
+
+const specPath = "/v1/openapi.yaml"
+
+// Routes adds the API's routes to a port's.
+func (a *API) Routes(mux *http.ServeMux) {
+	for _, r := range routes {
+		mux.HandleFunc(r.method+" "+r.path, func(w http.ResponseWriter, request *http.Request) {
+			c := newCall(a, w, request)
+			c.finish(c.serve(r))
+		})
+	}
+	mux.HandleFunc("GET "+specPath, func(w http.ResponseWriter, request *http.Request) {
+		c := newCall(a, w, request)
+		c.w.Header().Set("Content-Type", "application/yaml")
+		_, err := io.WriteString(c, docs.OpenAPI)
+		c.finish(err)
+	})
+	mux.HandleFunc("/v1/", func(w http.ResponseWriter, request *http.Request) {
+		c := newCall(a, w, request)
+		_, _, err := a.station.Authenticate(request)
+		if err == nil {
+			err = c.misrouted(mux)
+		}
+		c.finish(err)
+	})
+}
+
+// misrouted explains a request that no route took.
+func (c *call) misrouted(mux *http.ServeMux) error {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
+		if _, pattern := mux.Handler(&http.Request{Method: method, URL: c.r.URL}); strings.HasPrefix(pattern, method) {
+			allowed = append(allowed, method)
+		}
+	}
+	if allowed == nil {
+		return fault.NotFound.Errorf("there is no route %.300q; see %s, and write a / in a name as %%2F", c.r.URL.EscapedPath(), specPath)
+	}
+	c.w.Header().Set("Allow", strings.Join(allowed, ", "))
+	return fault.Invalid.Errorf("this route takes %s, not %.20s", strings.Join(allowed, " or "), c.r.Method)
+}

@@ -1,0 +1,177 @@
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/baton/baton"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/lock"
+)
+
+const (
+	// patience is how long a request may go without an answer from the cluster. It outlasts a station's own, whose reason says more.
+	patience = 12 * time.Second
+	// ioPatience is how long a caller has to send a small body, or to take each piece of an answer.
+	ioPatience = 30 * time.Second
+)
+
+var errNoAnswer = fault.Unavailable.Errorf("the cluster gave no answer in time, and the request may still take effect; check `baton status`, and try again")
+
+// call is one request.
+type call struct {
+	api     *API
+	w       http.ResponseWriter
+	r       *http.Request
+	control *http.ResponseController
+
+	// ctx ends when the caller hangs up, or when the watchdog fires.
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	watchdog *time.Timer
+
+	id      *proto.Identity
+	key     *identity.Creds
+	account *account
+	client  *baton.Client
+	maxBody int64
+
+	status  int // for an answer that is not an error
+	begun   bool
+	events  bool // the answer is a stream of them
+	cleanup []func()
+}
+
+func newCall(a *API, w http.ResponseWriter, r *http.Request) *call {
+	c := &call{api: a, w: w, r: r, control: http.NewResponseController(w), status: http.StatusOK}
+	c.ctx, c.cancel = context.WithCancelCause(r.Context())
+	c.watchdog = time.AfterFunc(patience, func() { c.cancel(errNoAnswer) })
+	// This also bounds the server's own reading of a body that is refused. Setting a deadline fails only on a closed connection.
+	_ = c.control.SetReadDeadline(time.Now().Add(ioPatience))
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	return c
+}
+
+func (c *call) serve(r route) (err error) {
+	if c.id, c.key, err = c.api.station.Authenticate(c.r); err != nil {
+		return err
+	}
+	inService := func(right string) bool { return strings.HasPrefix(right, r.service+":") }
+	if c.id.Role != proto.Role_ROLE_ADMIN && !slices.ContainsFunc(c.id.Rights, inService) {
+		return fault.Denied.Errorf("this key of %s has no right that starts with %s:; see `baton key list`, or ask an admin for one", c.id.Name, r.service)
+	}
+	if err := c.checkQuery(r.query); err != nil {
+		return err
+	}
+	if c.maxBody = max(r.maxBody, smallBody); r.quota != nil {
+		c.api.mu.Lock()
+		s, done, err := c.api.use(c.key, lock.DefaultTTL, r.quota)
+		c.api.mu.Unlock()
+		if err != nil {
+			return err
+		}
+		c.account, c.cleanup = s.account, append(c.cleanup, done)
+		if c.client, err = s.client(); err != nil {
+			return err
+		}
+	}
+	return r.serve(c)
+}
+
+// allow returns an error unless the key may use all of these.
+func (c *call) allow(service string, things ...string) error {
+	for _, name := range things {
+		if err := names.Check(service, name); err != nil {
+			return err
+		}
+		if identity.Allow(c.id, service, name) != nil {
+			return fault.Denied.Errorf("this key of %s lacks the right %s:%s; see `baton key list`, or ask an admin for it", c.id.Name, service, name)
+		}
+	}
+	return nil
+}
+
+// reserve waits until n more bytes may be kept in memory, and counts them until the call ends.
+func (c *call) reserve(n int64) error {
+	for _, memory := range []*semaphore.Weighted{c.account.memory, c.api.memory} {
+		if memory.Acquire(c.ctx, n) != nil {
+			return fault.Full.Errorf("too many large requests are under way at this station; try again later")
+		}
+		c.cleanup = append(c.cleanup, func() { memory.Release(n) })
+	}
+	return nil
+}
+
+// finish ends a call with its outcome.
+func (c *call) finish(err error) {
+	defer func() {
+		c.watchdog.Stop()
+		c.cancel(nil)
+		for _, undo := range slices.Backward(c.cleanup) {
+			undo()
+		}
+	}()
+	_ = c.control.SetWriteDeadline(time.Now().Add(ioPatience)) // the server has the end of the answer yet to write
+	if err != nil {
+		err = c.explain(err)
+	}
+	switch {
+	case c.events && err == nil:
+		_ = c.event("end", "", none{}) // a caller that does not get it resumes
+	case c.events:
+		_ = c.event("error", "", wire.ProblemOf(err))
+	case err == nil:
+	case c.begun: // a broken connection is the only way left to say that the answer is not whole
+		panic(http.ErrAbortHandler)
+	default:
+		c.refuse(err)
+	}
+}
+
+// explain replaces an error that only says that the work was interrupted.
+func (c *call) explain(err error) error {
+	switch {
+	case c.r.Context().Err() != nil && fault.CodeOf(err) != fault.Invalid, errors.Is(err, errStopped):
+		return errStopped
+	case errors.Is(err, errNoAnswer), errors.Is(err, context.Canceled):
+		if full := c.api.station.Hindrance.Explain(nil); full != nil {
+			return fault.Unavailable.Errorf("%w; the request may still take effect", full)
+		}
+		return errNoAnswer
+	}
+	return err
+}
+
+var statuses = map[fault.Code]int{
+	fault.Invalid: http.StatusBadRequest, fault.CannotRun: http.StatusBadRequest,
+	fault.Unidentified: http.StatusUnauthorized, fault.Denied: http.StatusForbidden, fault.NotFound: http.StatusNotFound,
+	fault.Exists: http.StatusConflict, fault.Conflict: http.StatusConflict, fault.Busy: http.StatusConflict,
+	fault.Lost: http.StatusGone, fault.TooLarge: http.StatusRequestEntityTooLarge, fault.Full: http.StatusTooManyRequests,
+	fault.Unavailable: http.StatusServiceUnavailable,
+}
+
+func (c *call) refuse(err error) {
+	status, known := statuses[fault.CodeOf(err)]
+	switch header := c.w.Header(); {
+	case !known:
+		status = http.StatusInternalServerError
+	case header.Get("Allow") != "":
+		status = http.StatusMethodNotAllowed
+	case status == http.StatusUnauthorized:
+		header.Set("WWW-Authenticate", `Bearer realm="baton"`)
+	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable:
+		header.Set("Retry-After", "1")
+	}
+	wire.RefuseJSON(c.w, status, err)
+}

@@ -1,0 +1,239 @@
+package httpapi
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"math"
+	"net/http"
+	"net/url"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/names"
+)
+
+const (
+	smallBody = 64 << 10
+	// slowestUpload is the rate, in bytes a second, that a large body must keep up.
+	slowestUpload = 64 << 10
+)
+
+// decode reads the body into in. An empty one is an empty object.
+func (c *call) decode(in any) error {
+	body, err := c.readBody()
+	if err != nil {
+		return err
+	}
+	return decodeJSON(body, in)
+}
+
+func (c *call) readBody() ([]byte, error) {
+	tooLarge := fault.TooLarge.Errorf("the body has more than %d KiB, which is this route's limit", c.maxBody>>10)
+	size := c.r.ContentLength
+	if size > c.maxBody {
+		return nil, tooLarge
+	} else if size < 0 {
+		size = c.maxBody
+	}
+	if size > smallBody {
+		if err := c.reserve(size); err != nil {
+			return nil, err
+		}
+	}
+	c.watchdog.Stop()
+	defer c.watchdog.Reset(patience)
+	_ = c.control.SetReadDeadline(time.Now().Add(ioPatience + time.Duration(size/slowestUpload)*time.Second))
+	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, c.maxBody))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, tooLarge
+	} else if err != nil {
+		return nil, fault.Invalid.Errorf("the body did not arrive whole, or in time; send it again")
+	}
+	// From now on the server reads only to notice a hang-up, and would take a deadline for one.
+	_ = c.control.SetReadDeadline(time.Time{})
+	return body, nil
+}
+
+// decodeJSON takes a body however a shell or an editor saved it, and names what is wrong with it.
+func decodeJSON(body []byte, in any) error {
+	if len(body) > 0 && body[0] >= utf8.RuneSelf {
+		body, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), body) // what it cannot decode is not JSON either
+	}
+	if !utf8.Valid(body) {
+		return fault.Invalid.Errorf("the body is not UTF-8; convert it, and send other bytes as base64")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(in)
+	if err == nil {
+		if _, err = decoder.Token(); !errors.Is(err, io.EOF) {
+			return fault.Invalid.Errorf("the body goes on after its JSON object; send one object")
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return fault.Invalid.Errorf("the field %q must be %s", wrong.Field, describe(wrong.Type))
+	}
+	if _, ok := errors.AsType[base64.CorruptInputError](err); ok {
+		return fault.Invalid.Errorf("a field that holds bytes is not standard base64 (%w)", err)
+	}
+	if field, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
+		return fault.Invalid.Errorf("the field %.100s is not known; this route takes %s", field, list(fieldNames(reflect.TypeOf(in).Elem())))
+	}
+	if _, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fault.Invalid.Errorf("the body must be a JSON object")
+	}
+	return fault.Invalid.Errorf("the body is not JSON (%w); check its quotes", err)
+}
+
+func describe(t reflect.Type) string {
+	switch {
+	case t == reflect.TypeFor[seconds]():
+		return secondsHint
+	case t == reflect.TypeFor[[]byte]():
+		return "a string of base64"
+	case t.Kind() == reflect.String:
+		return "a string"
+	case t.Kind() == reflect.Bool:
+		return "true or false"
+	case t.Kind() == reflect.Slice:
+		return "an array"
+	case t.Kind() == reflect.Map:
+		return "an object"
+	default:
+		return "a whole number within its range"
+	}
+}
+
+func fieldNames(t reflect.Type) (all []string) {
+	for _, field := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+			all = append(all, name)
+		}
+	}
+	return all
+}
+
+func list(words []string) string {
+	if len(words) == 0 {
+		return "none"
+	}
+	return strings.Join(words, ", ")
+}
+
+// seconds is a duration that is written as a number of seconds, and also read from a string such as "2m".
+type seconds time.Duration
+
+const secondsHint = `a number of seconds, or a duration such as "90s" or "2m"`
+
+func parseSeconds(text string) (seconds, bool) {
+	if n, err := strconv.ParseFloat(text, 64); err == nil {
+		n *= float64(time.Second)
+		return seconds(n), n >= 0 && n < math.MaxInt64
+	}
+	d, err := time.ParseDuration(text)
+	return seconds(d), err == nil && d >= 0
+}
+
+func (s *seconds) UnmarshalJSON(text []byte) error {
+	d, ok := parseSeconds(strings.Trim(string(text), `"`))
+	if ok {
+		*s = d
+	} else if string(text) != "null" {
+		return &json.UnmarshalTypeError{Type: reflect.TypeFor[seconds]()}
+	}
+	return nil
+}
+
+// MarshalJSON rounds down, so that a hold is never said to last longer than it does.
+func (s seconds) MarshalJSON() ([]byte, error) {
+	return strconv.AppendFloat(nil, float64(time.Duration(s).Milliseconds())/1000, 'f', -1, 64), nil
+}
+
+func (c *call) checkQuery(known []string) error {
+	query, err := url.ParseQuery(c.r.URL.RawQuery)
+	if err != nil {
+		return fault.Invalid.Errorf("the query is malformed (%w); percent-encode its values", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		if !slices.Contains(known, name) {
+			return fault.Invalid.Errorf("the parameter %.100q is not known; this route takes %s", name, list(known))
+		}
+		if len(query[name]) > 1 {
+			return fault.Invalid.Errorf("the parameter %q is given %d times; give it once", name, len(query[name]))
+		}
+	}
+	return nil
+}
+
+// parameter returns the value of a parameter of the query, or nil if it is absent.
+func parameter[T any](c *call, name, hint string, parse func(string) (T, bool)) (*T, error) {
+	query := c.r.URL.Query()
+	if !query.Has(name) {
+		return nil, nil
+	}
+	value, ok := parse(query.Get(name))
+	if !ok {
+		return nil, fault.Invalid.Errorf("the parameter %q must be %s", name, hint)
+	}
+	return &value, nil
+}
+
+func (c *call) number(name string) (*uint64, error) {
+	return parameter(c, name, "a whole number from 1 upwards", func(text string) (uint64, bool) {
+		n, err := strconv.ParseUint(text, 10, 63)
+		return n, err == nil && n > 0
+	})
+}
+
+func (c *call) flag(name string) (*bool, error) {
+	return parameter(c, name, "true or false", func(text string) (bool, bool) {
+		b, err := strconv.ParseBool(text)
+		return b, err == nil
+	})
+}
+
+// idempotencyKey returns the caller's name for this attempt and its retries, or "".
+func (c *call) idempotencyKey() (string, error) {
+	given := c.r.Header.Values("Idempotency-Key")
+	if len(given) == 0 {
+		return "", nil
+	}
+	if len(given) > 1 || names.Check("key", given[0]) != nil {
+		return "", fault.Invalid.Errorf("an Idempotency-Key is one line of 1 to %d bytes of UTF-8; a random UUID will do", names.MaxBytes)
+	}
+	return given[0], nil
+}
+
+// either returns the bytes of a value that may be given as text or as base64.
+func either(text *string, binary []byte, textName, binaryName string) ([]byte, error) {
+	if text == nil {
+		return binary, nil
+	}
+	if binary != nil {
+		return nil, fault.Invalid.Errorf("give %q or %q, not both", textName, binaryName)
+	}
+	return []byte(*text), nil
+}
+
+// textOr returns data as text if it is UTF-8, and otherwise as it is.
+func textOr(data []byte) (text *string, binary []byte) {
+	if utf8.Valid(data) {
+		return new(string(data)), nil
+	}
+	return nil, data
+}

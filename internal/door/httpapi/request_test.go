@@ -1,0 +1,49 @@
+package httpapi
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/baton/baton/internal/base/fault"
+)
+
+func TestABodyIsReadHoweverItWasSaved(t *testing.T) {
+	const body = "{\r\n\t\"names\": [\"türe\"], \"ttl\": \"1m30s\", \"wait\": 0.5, \"limit\": null\r\n}\r\n\r\n"
+	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(body)
+	big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(body)
+	for _, saved := range []string{body, "\ufeff" + body, little, big} {
+		var ask acquisition
+		err := decodeJSON([]byte(saved), &ask)
+		if err != nil || ask.Names[0] != "türe" || *ask.TTL != seconds(90*time.Second) || *ask.Wait != seconds(time.Second/2) {
+			t.Errorf("%q gave %+v, %v", saved, ask, err)
+		}
+	}
+}
+
+func TestABadBodyIsRefusedByName(t *testing.T) {
+	for body, want := range map[string]string{
+		`{"nick": "a"}`:        `the field "nick" is not known; this route takes name, service,`,
+		`{"args": "a"}`:        `"args" must be an array`,
+		`{"args": [1]}`:        `"args" must be a string`,
+		`{"retries": 1.5}`:     `"retries" must be a whole number`,
+		`{"once": "yes"}`:      `"once" must be true or false`,
+		`{"timeout": "soon"}`:  `"timeout" must be a number of seconds`,
+		`{"timeout": -1}`:      `"timeout" must be a number of seconds`,
+		`{"timeout": "NaN"}`:   `"timeout" must be a number of seconds`,
+		`{"timeout": 1e30}`:    `"timeout" must be a number of seconds`,
+		`{"module": "a?"}`:     "base64",
+		`{"name": "a"} {}`:     "goes on",
+		`{"name": "a"`:         "not JSON",
+		`{name: a}`:            "not JSON",
+		`["a"]`:                "must be a JSON object",
+		"{\"name\": \"\xfc\"}": "not UTF-8",
+	} {
+		if err := decodeJSON([]byte(body), new(submission)); !errors.Is(err, fault.Invalid) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gave %v; want %s", body, err, want)
+		}
+	}
+}

@@ -1,0 +1,76 @@
+// Package login is the caller's side of opening a client's link: answering the challenge, or spending a token.
+package login
+
+import (
+	"context"
+	"time"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/identity"
+)
+
+// exchangeTimeout is longer than a station waits for the hubs, so that its own answer comes first.
+const exchangeTimeout = 15 * time.Second
+
+// Link is an open client's link. Its owner must receive from it, and close it.
+type Link struct {
+	*wire.Conn
+	Address  string
+	Station  string
+	Identity *proto.Identity
+}
+
+// Dial connects to a station and proves who is calling.
+func Dial(ctx context.Context, address string, creds *identity.Creds) (*Link, error) {
+	return open(ctx, address, wire.ClientRoute, creds.Pin, prove(creds, identity.ForLogin))
+}
+
+// DialBackup asks a hub for a backup, which then arrives on the link.
+func DialBackup(ctx context.Context, address string, creds *identity.Creds) (*Link, error) {
+	return open(ctx, address, wire.BackupRoute, creds.Pin, prove(creds, identity.ForBackup))
+}
+
+func prove(creds *identity.Creds, purpose identity.Purpose) func(station string, nonce []byte) *proto.IdentityFrame {
+	return func(station string, nonce []byte) *proto.IdentityFrame {
+		// Signing the station's name keeps one station from passing on another's challenge.
+		signature := identity.Sign(creds.Key(), purpose, creds.Pin, []byte(creds.Name), []byte(station), nonce)
+		return &proto.IdentityFrame{Body: &proto.IdentityFrame_Login_{
+			Login: &proto.IdentityFrame_Login{Name: creds.Name, Signature: signature},
+		}}
+	}
+}
+
+// open sends the frame that answers the challenge. The station replies with the identity, or ends the link.
+func open(ctx context.Context, address string, route wire.Route, pin []byte, answer func(station string, nonce []byte) *proto.IdentityFrame) (*Link, error) {
+	link := &Link{Address: address}
+	conn, err := wire.Dial(ctx, address, route, identity.DialConfig(pin, func(server *proto.Identity) error {
+		if route == wire.BackupRoute && server.Role != proto.Role_ROLE_HUB {
+			return fault.Unavailable.Errorf("%s is a station, and only a hub gives backups", server.Name)
+		}
+		link.Station = server.Name
+		return nil
+	}))
+	if err != nil {
+		return nil, err
+	}
+	link.Conn = conn
+	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { conn.Fail(fault.Unavailable.Errorf("it did not finish the login")) })()
+
+	f, err := conn.Receive()
+	if err == nil {
+		conn.Send(answer(link.Station, f.GetIdentity().GetChallenge().GetNonce()).Frame())
+		f, err = conn.Receive()
+	}
+	if link.Identity = f.GetIdentity().GetIdentity(); err == nil && link.Identity == nil {
+		err = wire.Unexpected()
+	}
+	if err != nil {
+		conn.Close()
+		return nil, fault.CodeOf(err).Errorf("%s: %w", address, err)
+	}
+	return link, nil
+}

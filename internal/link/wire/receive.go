@@ -1,0 +1,167 @@
+package wire
+
+import (
+	"context"
+	"sync"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+)
+
+// Receive returns the next frame that is not a reply. Replies go to the calls that await them.
+func (c *Conn) Receive() (*proto.Frame, error) {
+	for c.ctx.Err() == nil {
+		f := c.Peek()
+		c.next = nil
+		switch {
+		case f == nil:
+			c.readPacket()
+		case f.ReplyTo != 0:
+			if reply := c.takeCall(f.ReplyTo); reply != nil {
+				reply <- f
+			}
+		case f.Error != nil:
+			c.end(fault.Decode(f.Error))
+		case f.Body != nil || f.Id != 0:
+			return f, nil
+		}
+	}
+	_ = c.countUnread(0)
+	return nil, c.Err()
+}
+
+// Peek returns the next frame if it has arrived already, and otherwise nil. Only the receiver may call it.
+func (c *Conn) Peek() *proto.Frame {
+	if c.next == nil && len(c.unread) > 0 {
+		var err error
+		if c.quota.Load() != nil {
+			err = checkParts(c.unread)
+		}
+		if err == nil {
+			c.next, c.unread, err = Next(c.unread)
+		}
+		if err != nil {
+			c.unread = nil
+			c.Fail(err)
+		}
+	}
+	return c.next
+}
+
+func (c *Conn) readPacket() {
+	if c.ctx.Err() != nil {
+		return
+	}
+	buf := c.reusable(c.packet)
+	_ = c.countUnread(0)          // only more can be too much
+	c.packet, c.unread = nil, nil // so that a buffer which is not reused is freed during the wait
+	c.waiting.Store(1)
+	packet, err := c.transport.read(buf, c.limit, func(bytes int) error {
+		c.waiting.Store(1)
+		return c.countUnread(bytes)
+	})
+	c.waiting.Store(0)
+	if err != nil {
+		c.broke(err)
+		return
+	}
+	c.packet, c.unread = packet, packet
+}
+
+// Trust lifts the small packet limit that an accepted link starts with. Only the receiver may call it.
+func (c *Conn) Trust() {
+	c.limit = maxPacket
+	if s, ok := c.transport.(*socket); ok {
+		vouch(s.raw)
+	}
+}
+
+// Serve passes frames to handle, in order, until the link ends, and says why it did.
+// While handle runs, nothing else arrives on the link, replies included.
+func (c *Conn) Serve(handle func(*proto.Frame)) error {
+	for {
+		f, err := c.Receive()
+		if err != nil {
+			return err
+		}
+		handle(f)
+	}
+}
+
+// Call sends f and waits for the reply. Another goroutine must be receiving.
+// If it fails because the link ended, the peer may still have acted on f.
+func (c *Conn) Call(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
+	reply := make(chan *proto.Frame, 1)
+	c.mu.Lock()
+	c.lastID++
+	id := c.lastID
+	if c.calls == nil {
+		c.calls = map[uint64]chan *proto.Frame{}
+	}
+	c.calls[id] = reply
+	c.mu.Unlock()
+	defer c.takeCall(id)
+
+	if err := c.SendWait(ctx, &proto.Frame{Id: id, Body: f.Body}); err != nil {
+		return nil, err
+	}
+	select {
+	case r := <-reply:
+		return r, fault.Decode(r.Error)
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	case <-c.ctx.Done():
+		select {
+		case r := <-reply: // it came just before the end
+			return r, fault.Decode(r.Error)
+		default:
+			return nil, c.Err()
+		}
+	}
+}
+
+func (c *Conn) takeCall(id uint64) chan *proto.Frame {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	reply := c.calls[id]
+	delete(c.calls, id)
+	return reply
+}
+
+// Reply answers a call with err, or else with the body of answer, which may be nil.
+// If request was not a call, an error ends the link and anything else is dropped.
+func (c *Conn) Reply(request, answer *proto.Frame, err error) {
+	if request.Id == 0 {
+		if err != nil {
+			c.Fail(err)
+		}
+		return
+	}
+	if err == nil {
+		err = c.queue(true, &proto.Frame{ReplyTo: request.Id, Body: answer.GetBody()})
+	}
+	if err != nil {
+		c.Send(&proto.Frame{ReplyTo: request.Id, Error: fault.Encode(err)})
+	}
+}
+
+// Unexpected is the error for a frame that has no meaning on its link.
+func Unexpected() error {
+	return fault.Protocol.Errorf("this kind of frame is not understood here; the peer may be a newer baton")
+}
+
+// OnlyCalls receives on a link that is used for nothing but calls. The function that it returns closes the link.
+func (c *Conn) OnlyCalls() (done func()) {
+	var receiver sync.WaitGroup
+	receiver.Go(func() { _ = c.Serve(func(*proto.Frame) {}) }) // Call reports why it ended
+	return func() {
+		c.Close()
+		receiver.Wait()
+	}
+}
+
+// CallOnce makes one call on a link that nobody is receiving from, and closes it.
+func (c *Conn) CallOnce(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
+	defer c.OnlyCalls()()
+	return c.Call(ctx, f)
+}

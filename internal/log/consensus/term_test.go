@@ -1,0 +1,224 @@
+package consensus
+
+import (
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/disk/store"
+)
+
+// settled is long enough, in virtual time, for all to happen that can.
+const settled = 3 * time.Second
+
+// A hub that led a term which a power cut then took from its disk could lead that term again,
+// and give a second entry the index and term of one that another hub already holds.
+func TestLeaderActsOnlyInATermOnItsDisk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var only *hub // if set, no other stands for election
+		c := newCluster(t, 3, func(h *hub, cfg *Config) {
+			realTick(h, cfg)
+			if only != nil && h != only {
+				noTicks(h, cfg)
+			}
+		})
+		witness, followers := c.roles()
+		slow, other := followers[0], followers[1]
+		c.agreed()
+
+		// The slow hub is stuck in the sync of an entry, so its next term has to wait for a second sync.
+		entrySync, termSync := c.newGate(), c.newGate()
+		var syncs atomic.Int32
+		slow.onDisk.Store(new(func(op errorfs.Op) {
+			if !syncsLog(op) {
+				return
+			}
+			if syncs.Add(1) == 1 {
+				entrySync.pass()
+			} else {
+				termSync.pass()
+			}
+		}))
+		c.propose(witness, "before")
+		c.await("the entry is being synced", entrySync.reached.Load)
+		oldTerm := slow.Status().Term
+
+		// It stands for election. Any entries that it sends reach only the witness.
+		c.intercept(func(p *pipe, _ []byte) bool { return p.to != other.self.Name || p.lane != entryLane })
+		only = slow
+		c.stop(witness)
+		c.stop(other)
+		c.start(witness)
+		c.start(other)
+		c.await("the slow hub stands", func() bool { return slow.Status().Term > oldTerm })
+		time.Sleep(settled)
+		c.must(slow.Submit(c.ctx, Urgent, nil, []byte("first")))
+		entrySync.open()
+		c.await("the term is being synced", termSync.reached.Load)
+		time.Sleep(settled)
+		if slow.Status().Leader == slow.self.ID {
+			t.Errorf("a hub leads term %d, and its disk has term %d", slow.Status().Term, c.termOnDisk(slow).term)
+		}
+
+		c.isolate(c.hubs...)
+		slowDisk := slow.disk(nil)
+		termSync.open()
+		c.cutPower(nil, c.hubs...)
+		slow.fs = slowDisk
+		c.intercept(nil)
+
+		c.start(slow)
+		c.start(other)
+		c.propose(slow, "second")
+		c.start(witness)
+		c.propose(slow, "third")
+		c.must(witness.Read(c.ctx))
+		if ours, theirs := c.places(slow), c.places(witness); !maps.Equal(ours, theirs) {
+			t.Errorf("one hub has applied %v, and another %v", ours, theirs)
+		}
+	})
+}
+
+// This runs in real time: Pebble may sync while it holds a mutex, and virtual time would then stand still.
+func TestNothingLeavesBeforeItsTermAndVoteAreSynced(t *testing.T) {
+	c := newCluster(t, 3, nil)
+	audit := &termAudit{c: c, known: map[string]hardState{}, kinds: map[string]bool{}}
+	c.intercept(audit.check)
+	rng := rand.New(rand.NewPCG(1, 3))
+	for round := range 5 {
+		leader, _ := c.roles()
+		tr := c.startTraffic(fmt.Sprint("round", round), c.hubs...)
+		tr.awaitMore(10)
+		for _, h := range c.hubs {
+			stall := time.Duration(rng.IntN(100)) * time.Millisecond // up to the least election timeout
+			h.onDisk.Store(new(func(op errorfs.Op) {
+				if syncsLog(op) {
+					time.Sleep(stall)
+				}
+			}))
+		}
+		c.isolate(leader)
+		next, _ := c.roles()
+		c.heal()
+		c.must(leader.Read(c.ctx))
+		c.propose(next, fmt.Sprint("elected", round))
+		for _, h := range c.hubs {
+			h.onDisk.Store(nil)
+		}
+		c.checkKept(tr.finish())
+	}
+	c.close()
+	for _, kind := range []string{"MsgVote", "MsgVoteResp", "MsgApp", "MsgAppResp", "MsgHeartbeat", "MsgHeartbeatResp", "batch"} {
+		if !audit.kinds[kind] {
+			t.Errorf("no %s was checked", kind)
+		}
+	}
+}
+
+// A candidate syncs its term before it asks, and a voter before it answers. Only the second may count against the timeout.
+func TestSlowDisksStillElect(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster(t, 3, realTick)
+		leader, followers := c.roles()
+		c.agreed()
+		for _, h := range followers {
+			h.onDisk.Store(new(func(op errorfs.Op) {
+				if syncsLog(op) {
+					time.Sleep(600 * time.Millisecond)
+				}
+			}))
+		}
+		c.stop(leader)
+		c.propose(followers[0], "after")
+		for _, h := range followers {
+			h.onDisk.Store(nil)
+		}
+		time.Sleep(settled)
+	})
+}
+
+// termAudit compares each frame that a hub sends with what a power cut would leave on its disk.
+type termAudit struct {
+	c *cluster
+
+	mu    sync.Mutex
+	known map[string]hardState // by hub, as last read
+	kinds map[string]bool
+}
+
+func (a *termAudit) check(p *pipe, data []byte) (deliver bool) {
+	for d := (decoder{rest: data}); len(d.rest) > 0; {
+		kind := d.uvarint()
+		body := d.field()
+		m := new(raftpb.Message)
+		switch {
+		case kind == batchFrame:
+			a.need(p.from, "batch", hardState{term: (&decoder{rest: body}).fixed()})
+		case kind != raftFrame || proto.Unmarshal(body, m) != nil:
+		case m.GetType() == raftpb.MsgPreVote || m.GetType() == raftpb.MsgPreVoteResp && !m.GetReject():
+			// These name a term that has not begun.
+		case m.GetType() == raftpb.MsgVote:
+			a.need(p.from, "MsgVote", hardState{term: m.GetTerm(), vote: m.GetFrom()})
+		case m.GetType() == raftpb.MsgVoteResp && !m.GetReject():
+			a.need(p.from, "MsgVoteResp", hardState{term: m.GetTerm(), vote: m.GetTo()})
+		default:
+			a.need(p.from, m.GetType().String(), hardState{term: m.GetTerm()})
+		}
+	}
+	return true
+}
+
+func (a *termAudit) need(from, kind string, want hardState) {
+	a.mu.Lock()
+	a.kinds[kind] = true
+	disk := a.known[from]
+	a.mu.Unlock()
+	covered := func() bool {
+		return disk.term > want.term || disk.term == want.term && (want.vote == 0 || disk.vote == want.vote)
+	}
+	for _, h := range a.c.hubs {
+		if h.self.Name == from && !covered() {
+			disk = a.c.termOnDisk(h)
+		}
+	}
+	if !covered() {
+		a.c.t.Errorf("%s sent a %s that needs %+v, and its disk has %+v", from, kind, want, disk)
+	}
+	a.mu.Lock()
+	a.known[from] = disk
+	a.mu.Unlock()
+}
+
+// termOnDisk returns the term and vote with which h would start after a power cut. Any goroutine may call it.
+func (c *cluster) termOnDisk(h *hub) (hard hardState) {
+	db, err := store.OpenDB(h.disk(nil), h.path, slog.New(slog.DiscardHandler))
+	if err != nil {
+		c.t.Error(err)
+		return hard
+	}
+	defer db.Close()
+	err = db.Log().View(func(r kv.Reader) error {
+		parseNumbers(r.Get(hardKey), &hard.term, &hard.vote, &hard.commit)
+		return nil
+	})
+	if err != nil {
+		c.t.Error(err)
+	}
+	return hard
+}
+
+func syncsLog(op errorfs.Op) bool {
+	return (op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData) && strings.HasSuffix(op.Path, ".log")
+}

@@ -1,0 +1,164 @@
+package dock
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/identity"
+)
+
+const (
+	// obstaclePatience keeps a worker that is just starting, or connecting again, from being reported as missing.
+	obstaclePatience = time.Second
+	maxList          = 5000
+)
+
+// answer carries out a request of this dock. A follow is answered, with news or without, when enough gives a value.
+func (d *Dock) answer(ctx context.Context, caller *proto.Identity, ask *proto.AgentAsk, enough <-chan time.Time) (*proto.AgentAnswer, error) {
+	switch body := ask.Body.(type) {
+	case *proto.AgentAsk_Submit:
+		return d.submit(ctx, caller, body.Submit)
+	case *proto.AgentAsk_Blob:
+		return d.transfer(caller, body.Blob)
+	case *proto.AgentAsk_Follow_:
+		news, err := d.follow(ctx, caller, body.Follow, enough)
+		return &proto.AgentAnswer{News: news}, err
+	case *proto.AgentAsk_Order:
+		return nil, d.passOrder(ctx, caller, body.Order)
+	case *proto.AgentAsk_Sites:
+		_ = d.refresh(ctx) // a site that is cut off tells what it last heard
+	}
+	return whileOpen(d, func(tx kv.Txn, now int64) (*proto.AgentAnswer, error) {
+		switch body := ask.Body.(type) {
+		case *proto.AgentAsk_Cancel:
+			return nil, d.rules.Cancel(tx, now, caller, body.Cancel)
+		case *proto.AgentAsk_Urgency_:
+			return nil, d.rules.SetUrgency(tx, now, caller, body.Urgency.Id, body.Urgency.Urgency)
+		case *proto.AgentAsk_Show:
+			status, err := d.rules.Show(tx, now, caller, body.Show)
+			return &proto.AgentAnswer{Agents: []*proto.AgentStatus{status}}, err
+		case *proto.AgentAsk_List:
+			list, more := d.rules.List(tx, now, caller, int(min(body.List, maxList)))
+			return &proto.AgentAnswer{Agents: list, More: more}, nil
+		case *proto.AgentAsk_Sites:
+			return &proto.AgentAnswer{Sites: d.rules.Sites(tx)}, nil
+		case *proto.AgentAsk_Workers:
+			return &proto.AgentAnswer{Workers: d.rules.Workers()}, identity.AllowAdmin(caller)
+		default:
+			return nil, wire.Unexpected()
+		}
+	})
+}
+
+// transfer lets anyone who knows a blob's hash read it, and anyone who may run some agent write one.
+func (d *Dock) transfer(caller *proto.Identity, f *proto.BlobFrame) (*proto.AgentAnswer, error) {
+	runs := slices.ContainsFunc(caller.Rights, func(right string) bool { return strings.HasPrefix(right, identity.Agent+":") })
+	if err := identity.Allow(caller, identity.Agent, agent.Wasm); err != nil && !runs && f.GetGet() == nil {
+		return nil, err
+	}
+	if err := d.room(); err != nil && f.GetPut() != nil {
+		return nil, err
+	}
+	reply, err := d.answerBlob(caller.Name, f)
+	return &proto.AgentAnswer{Blob: reply.GetBlob()}, err
+}
+
+func (d *Dock) submit(ctx context.Context, caller *proto.Identity, signed *proto.Signed) (*proto.AgentAnswer, error) {
+	if signed.GetSigner() != caller.Name {
+		return nil, fault.Denied.Errorf("the agent's signature is not that of %s; only its owner may submit an agent", caller.Name)
+	}
+	owner, err := d.endorsement(ctx, caller)
+	if err != nil {
+		return nil, err
+	}
+	if known := agent.Endorsed(owner); len(signed.Bearer) > 0 && known.Revision < caller.Revision && identity.FindBearerKey(known, signed.Bearer) == nil {
+		return nil, fault.Unavailable.Errorf("the hubs have yet to vouch for this bearer key to %s; check that station's link to them", d.Site)
+	}
+	body := &proto.AgentBody{Plan: signed, Owner: owner}
+	plan, err := agent.Open(body, d.Pin)
+	if err == nil {
+		err = agent.Allow(caller, plan)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if full := d.room(); full != nil {
+		if repeat, _ := look(d, func(r kv.Reader) bool { return agent.LoadLeg(r, plan.Id) != nil }); !repeat {
+			return nil, full
+		}
+	}
+	accept := func(tx kv.Txn, now int64) (*proto.AgentAnswer, error) {
+		missing, err := d.rules.Submit(tx, now, body, plan)
+		return &proto.AgentAnswer{Missing: missing}, err
+	}
+	answer, err := whileOpen(d, accept)
+	if errors.Is(err, fault.NotFound) && d.refresh(ctx) == nil { // the site may be new
+		return whileOpen(d, accept)
+	}
+	return answer, err
+}
+
+func (d *Dock) follow(ctx context.Context, caller *proto.Identity, f *proto.AgentAsk_Follow, enough <-chan time.Time) (*proto.AgentAnswer_News, error) {
+	changed, stop := d.followers.Listen(agent.Root(f.Id))
+	defer stop()
+	var overdue <-chan time.Time
+	for patient := true; ; {
+		news, err := whileOpen(d, func(tx kv.Txn, _ int64) (*proto.AgentAnswer_News, error) { return d.rules.News(tx, caller, f) })
+		if err != nil {
+			return nil, err
+		}
+		if patient && news.Obstacle != "" && news.Obstacle != f.Obstacle {
+			if news.Obstacle = f.Obstacle; overdue == nil {
+				overdue = time.After(obstaclePatience)
+			}
+		}
+		if f.NoWait || news.Outcome != nil || len(news.Log) > 0 || news.Obstacle != f.Obstacle {
+			return news, nil
+		}
+		select {
+		case <-changed:
+		case <-overdue:
+			patient = false
+		case <-enough:
+			return news, nil
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// passOrder takes an admin's order to its worker, which checks it again.
+func (d *Dock) passOrder(ctx context.Context, caller *proto.Identity, signed *proto.Signed) error {
+	if err := identity.AllowAdmin(caller); err != nil {
+		return err
+	}
+	admin, err := d.endorsement(ctx, caller)
+	if err != nil {
+		return err
+	}
+	f := &proto.AgentFrame_Order{Order: signed, Admin: admin}
+	order, err := agent.OpenOrder(f, d.Pin)
+	if err != nil {
+		return err
+	}
+	w, err := do(d, func(kv.Txn, int64) (*workerLink, error) {
+		for _, w := range d.workers {
+			if w.name == order.Worker && w.Err() == nil {
+				return w, nil
+			}
+		}
+		return nil, fault.NotFound.Errorf("the worker %s has left %s; see `baton workers`", order.Worker, d.Site)
+	})
+	if err == nil {
+		_, err = w.Call(ctx, (&proto.AgentFrame{Body: &proto.AgentFrame_Order_{Order: f}}).Frame())
+	}
+	return err
+}

@@ -1,0 +1,109 @@
+package dock
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/identity"
+)
+
+const (
+	maxCalls     = 1024
+	maxFollows   = 4096
+	maxTransfers = 16
+	// relayPatience is how long a request for another site may take.
+	relayPatience = 10 * time.Second
+)
+
+// askLink answers requests on the link of a client or a hub. It never blocks the link.
+// It bounds each kind of call apart, so that none can crowd out another, or another service's.
+type askLink struct {
+	answer                    func(context.Context, *proto.AgentAsk) (*proto.AgentAnswer, error)
+	calls, follows, transfers *wire.Peer
+	sending                   sync.Mutex
+}
+
+func newAskLink(conn *wire.Conn, answer func(context.Context, *proto.AgentAsk) (*proto.AgentAnswer, error)) *askLink {
+	return &askLink{
+		answer: answer, calls: wire.NewPeer(conn, maxCalls), follows: wire.NewPeer(conn, maxFollows), transfers: wire.NewPeer(conn, maxTransfers),
+	}
+}
+
+// ClientLinked returns the handler of a client's agent frames. Caller returns the client's identity, with its latest rights.
+func (d *Dock) ClientLinked(conn *wire.Conn, caller func() *proto.Identity) wire.Handler {
+	return newAskLink(conn, func(ctx context.Context, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
+		switch {
+		case ask.GetSightings() != nil:
+			return nil, wire.Unexpected()
+		case ask.Site == "" || ask.Site == d.Site:
+			return d.answer(ctx, caller(), ask, nil)
+		}
+		ask.Caller = caller().Name
+		return d.relay(ctx, ask)
+	})
+}
+
+// HubLinked returns the handler of the requests that the hubs pass on from other sites.
+func (d *Dock) HubLinked(conn *wire.Conn) wire.Handler {
+	return newAskLink(conn, func(ctx context.Context, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
+		if sightings := ask.GetSightings(); sightings != nil {
+			return d.sighted(sightings.Sightings)
+		}
+		e, err := d.endorsement(ctx, &proto.Identity{Name: ask.Caller})
+		if err != nil {
+			return nil, err
+		}
+		caller := agent.Endorsed(e)
+		if err := identity.Current(caller, caller.Name, caller.Key); err != nil {
+			return nil, err
+		}
+		return d.answer(ctx, caller, ask, time.After(relayPatience/3))
+	})
+}
+
+// relay has the hubs pass a request to another dock.
+func (d *Dock) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, relayPatience,
+		fault.Unavailable.Errorf("%s cannot reach %s through the hubs; check the links, or connect to that station", d.Site, ask.Site))
+	defer cancel()
+	reply, err := d.Hubs(ctx, ask.Frame())
+	if err != nil {
+		return nil, err
+	}
+	answer := reply.GetAgent().GetAnswer()
+	return answer, fault.Decode(answer.GetError())
+}
+
+func (l *askLink) Close() {
+	l.calls.Close()
+	l.follows.Close()
+	l.transfers.Close()
+}
+
+func (l *askLink) Handle(f *proto.Frame) {
+	ask, peer := f.GetAgent().GetAsk(), l.calls
+	switch {
+	case ask == nil:
+		peer.Reply(f, nil, wire.Unexpected())
+		return
+	case ask.GetFollow() != nil:
+		peer = l.follows
+	case ask.GetBlob() != nil:
+		peer = l.transfers
+	}
+	peer.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+		answer, err := l.answer(ctx, ask)
+		if err != nil || answer == nil {
+			return (&proto.AgentAnswer{Error: fault.Encode(err)}).Frame(), nil
+		}
+		// Large answers go out in turn, so that other traffic never queues behind many of them.
+		l.sending.Lock()
+		defer l.sending.Unlock()
+		return answer.Frame(), peer.WaitForRoom(ctx)
+	})
+}

@@ -1,0 +1,233 @@
+// Package dock runs a site's agents: it puts the rules of package agent on a disk, between clients and workers.
+//
+// One goroutine applies the rules. It takes every waiting request into one transaction, and syncs that before
+// any answer or order leaves, so nobody hears of anything that a crash could undo. Only agents that leave the site need the hubs.
+package dock
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/blob"
+	"github.com/baton/baton/internal/rules/identity"
+)
+
+const (
+	maxBatch      = 256
+	sweepInterval = time.Minute
+)
+
+// Config is what a dock needs of its station.
+type Config struct {
+	Site  string
+	Pin   []byte
+	Space store.Space
+	// Hubs makes a call that is safe to repeat, on one link after another until it is answered.
+	Hubs blob.Call
+	// Locks serves a lock link with an owner's rights. Its handler sends on conn.
+	Locks func(conn *wire.Conn, owner string) (wire.Handler, error)
+	// Room, if set, returns an error while the disk is too full for new agents.
+	Room func() error
+	Log  *slog.Logger
+}
+
+// Dock is one station's dock.
+type Dock struct {
+	Config
+	requests   chan request
+	stopped    chan struct{}
+	lastWorker atomic.Uint64
+	// endorsements are those that have been read since mail last came, by name.
+	endorsements atomic.Pointer[sync.Map]
+
+	// These are for the goroutine that applies the rules, and so for requests.
+	rules   *agent.Dock
+	cache   kv.Cache
+	mailed  bool // in the transaction under way
+	workers map[agent.WorkerID]*workerLink
+	// unreported are the visitors whose homes have news to hear.
+	unreported map[string]struct{}
+
+	followers bell.Board[string]
+	// Each has a value if there may be work for the goroutine that sends that.
+	parcels, sightings chan struct{}
+}
+
+type request struct {
+	apply func(tx kv.Txn, now int64)
+	done  chan struct{} // closed once what it did is on disk
+}
+
+// New returns a dock. Requests wait until Run is called.
+func New(config Config) *Dock {
+	d := &Dock{
+		Config: config, requests: make(chan request, maxBatch), stopped: make(chan struct{}),
+		workers: map[agent.WorkerID]*workerLink{}, unreported: map[string]struct{}{},
+		parcels: make(chan struct{}, 1), sightings: make(chan struct{}, 1),
+	}
+	d.endorsements.Store(new(sync.Map))
+	return d
+}
+
+// Run works until ctx ends or the disk fails.
+func (d *Dock) Run(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	var couriers sync.WaitGroup
+	defer couriers.Wait()
+	defer stop()
+	defer close(d.stopped)
+	couriers.Go(func() { d.keepTrying(ctx, "send agents to the hubs", d.sendParcels) })
+	couriers.Go(func() { d.keepTrying(ctx, "collect agents from the hubs", d.collectParcels) })
+	couriers.Go(func() { d.reportVisitors(ctx) })
+	return d.applyRules(ctx)
+}
+
+func (d *Dock) applyRules(ctx context.Context) error {
+	sweeps := time.NewTimer(sweepInterval)
+	defer sweeps.Stop()
+	sweep := func(tx kv.Txn, now int64) {
+		if sweeps.Reset(sweepInterval); agent.Sweep(tx, now) {
+			sweeps.Reset(0)
+		}
+	}
+	batch := []request{{apply: func(tx kv.Txn, now int64) {
+		d.rules = agent.Recover(tx, now, d.Site, d.Pin, identity.RandomNumber()|1)
+	}}}
+	for {
+		if err := d.commit(batch); err != nil {
+			return err
+		}
+		clear(batch)
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-sweeps.C:
+			batch = append(batch[:0], request{apply: sweep})
+		case r := <-d.requests:
+			batch = append(batch[:0], r)
+		}
+		for len(batch) < maxBatch && len(d.requests) > 0 {
+			batch = append(batch, <-d.requests)
+		}
+	}
+}
+
+func (d *Dock) commit(batch []request) error {
+	var effects agent.Effects
+	err := d.Space.Update(store.Sync, func(tx kv.Txn) error {
+		tx, now := d.cache.Through(tx), time.Now().UnixNano()
+		for _, r := range batch {
+			r.apply(tx, now)
+		}
+		effects = d.rules.Flush()
+		for _, id := range effects.Changed {
+			if !d.rules.IsHome(tx, id) {
+				d.unreported[id] = struct{}{}
+				nudge(d.sightings)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if d.mailed {
+		d.mailed = false
+		d.endorsements.Store(new(sync.Map))
+	}
+	for _, order := range effects.Orders {
+		if w := d.workers[order.Worker]; w != nil {
+			w.post(order)
+		}
+	}
+	d.followers.Ring(effects.Changed...)
+	for _, id := range effects.Changed {
+		if root := agent.Root(id); root != id {
+			d.followers.Ring(root)
+		}
+	}
+	if effects.Post {
+		nudge(d.parcels)
+	}
+	for _, r := range batch {
+		if r.done != nil {
+			close(r.done)
+		}
+	}
+	return nil
+}
+
+// post queues a request behind all earlier ones. It waits while the queue is full.
+func (d *Dock) post(r request) {
+	select {
+	case d.requests <- r:
+	case <-d.stopped:
+	}
+}
+
+// do applies a request, and returns its error once what it did is on disk.
+func do[T any](d *Dock, apply func(tx kv.Txn, now int64) (T, error)) (T, error) {
+	var (
+		result, none T
+		err          error
+	)
+	done := make(chan struct{})
+	d.post(request{func(tx kv.Txn, now int64) { result, err = apply(tx, now) }, done})
+	select {
+	case <-done:
+		return result, err
+	case <-d.stopped:
+		return none, fault.Unavailable.Errorf("the station %s is stopping", d.Site)
+	}
+}
+
+func (d *Dock) answerBlob(uploader string, f *proto.BlobFrame) (*proto.Frame, error) {
+	read := func(c *proto.BlobChunk) (data []byte, err error) {
+		err = d.Space.View(func(r kv.Reader) error {
+			data, err = blob.Get(r, c)
+			return err
+		})
+		return data, err
+	}
+	return blob.Answer(uploader, f, read, func(c *proto.BlobCommand) (*proto.BlobProgress, error) {
+		return do(d, func(tx kv.Txn, now int64) (*proto.BlobProgress, error) { return blob.Apply(tx, now, c) })
+	})
+}
+
+// ownBlobs is a blob.Call to this dock's own store.
+func (d *Dock) ownBlobs(_ context.Context, f *proto.Frame) (*proto.Frame, error) {
+	return d.answerBlob(d.Site, f.GetBlob())
+}
+
+// look reads the disk, beside the goroutine that writes it.
+func look[T any](d *Dock, read func(kv.Reader) T) (result T, err error) {
+	err = d.Space.View(func(r kv.Reader) error {
+		result = read(r)
+		return nil
+	})
+	return result, err
+}
+
+func (d *Dock) room() error {
+	if d.Room == nil {
+		return nil
+	}
+	return d.Room()
+}
+
+func nudge(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,130 @@
+package dock
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/blob"
+)
+
+// refreshPatience is how long a caller waits for the hubs before the dock goes by what it last heard.
+const refreshPatience = 3 * time.Second
+
+// keepTrying runs a task again whenever it fails, until ctx ends.
+func (d *Dock) keepTrying(ctx context.Context, what string, task func(context.Context) error) {
+	var backoff bell.Backoff
+	for lastFailure := ""; ; {
+		start := time.Now()
+		err := task(ctx)
+		if ctx.Err() == nil && !errors.Is(err, fault.Unavailable) && err.Error() != lastFailure { // the station reports outages itself
+			lastFailure = err.Error()
+			d.Log.Warn("could not "+what+", and will try again", "cause", err)
+		}
+		if time.Since(start) > time.Second {
+			backoff = bell.Backoff{}
+		}
+		if !backoff.Sleep(ctx) {
+			return
+		}
+	}
+}
+
+// carry copies the luggage of some parcels, each blob once.
+func carry(ctx context.Context, to, from blob.Call, parcels []*proto.AgentParcel) error {
+	copied := map[string]bool{}
+	for _, p := range parcels {
+		for _, b := range agent.Luggage(p) {
+			if !copied[string(b.Hash)] {
+				if err := blob.Copy(ctx, to, from, b); err != nil {
+					return err
+				}
+				copied[string(b.Hash)] = true
+			}
+		}
+	}
+	return nil
+}
+
+// sendParcels keeps the hubs told of the outbox, the mail that has been taken and what the site offers, until it fails.
+func (d *Dock) sendParcels(ctx context.Context) error {
+	for told := new(proto.AgentCommand); ; {
+		c, err := do(d, func(tx kv.Txn, _ int64) (*proto.AgentCommand, error) { return d.rules.Outgoing(tx), nil })
+		if err != nil {
+			return err
+		}
+		if len(c.Parcels) == 0 && c.Dock == told.Dock && c.Taken == told.Taken && (c.Publish == nil || proto.Equal(c.Publish, told.Publish)) {
+			if !bell.Wait(ctx, d.parcels) {
+				return context.Cause(ctx)
+			}
+			continue
+		}
+		if err := d.tell(ctx, c); err != nil {
+			return err
+		}
+		told = c
+	}
+}
+
+func (d *Dock) tell(ctx context.Context, c *proto.AgentCommand) error {
+	if err := carry(ctx, d.Hubs, d.ownBlobs, c.Parcels); err != nil {
+		return err
+	}
+	// A command that waits out an outage is made afresh, since an agent in it may have been cancelled meanwhile.
+	patience, cancel := context.WithTimeoutCause(ctx, relayPatience, fault.Unavailable)
+	defer cancel()
+	if _, err := d.Hubs(patience, (&proto.AgentFrame{Body: &proto.AgentFrame_Command{Command: c}}).Frame()); err != nil {
+		return err
+	}
+	_, err := do(d, func(tx kv.Txn, now int64) (any, error) {
+		d.rules.Confirmed(tx, now, c)
+		return nil, nil
+	})
+	return err
+}
+
+// collectParcels takes in what the hubs have for this dock, until it fails.
+func (d *Dock) collectParcels(ctx context.Context) error {
+	for {
+		if _, err := d.collect(ctx, false); err != nil {
+			return err
+		}
+	}
+}
+
+// refresh brings the dock's copies of identities and of other sites up to date.
+func (d *Dock) refresh(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, refreshPatience)
+	defer cancel()
+	for {
+		if mail, err := d.collect(ctx, true); err != nil || len(mail.GetIdentities()) == 0 {
+			return err
+		}
+	}
+}
+
+func (d *Dock) collect(ctx context.Context, glance bool) (*proto.AgentMail, error) {
+	at, err := whileOpen(d, func(tx kv.Txn, _ int64) (*proto.AgentCursor, error) { return agent.Cursor(tx), nil })
+	if err != nil {
+		return nil, err
+	}
+	at.Glance = glance
+	reply, err := d.Hubs(ctx, (&proto.AgentFrame{Body: &proto.AgentFrame_Cursor{Cursor: at}}).Frame())
+	mail := reply.GetAgent().GetMail()
+	if err == nil {
+		err = carry(ctx, d.ownBlobs, d.Hubs, mail.GetParcels())
+	}
+	if err != nil || proto.Size(mail) == 0 {
+		return mail, err
+	}
+	return do(d, func(tx kv.Txn, now int64) (*proto.AgentMail, error) {
+		d.rules.Receive(tx, now, mail)
+		d.mailed = true
+		return mail, nil
+	})
+}

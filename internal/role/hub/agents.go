@@ -1,0 +1,248 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/log/consensus"
+	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/agent/custody"
+	"github.com/baton/baton/internal/rules/identity"
+)
+
+const (
+	// maxRelays bounds the requests that one station has under way to other sites.
+	maxRelays = 4096
+	// removalInterval is how often the leader looks for sites that have left the cluster.
+	removalInterval = 2 * time.Second
+)
+
+// agents is the hub's side of that service. Docks keep the agents; the hubs keep what crosses between sites.
+type agents struct {
+	hub *hub
+	// proposing is held by the one blob command that this hub has on its way into the log.
+	proposing chan struct{}
+
+	uncommitted  custody.Changes // for the applying goroutine only
+	mail         bell.Board[string]
+	sitesChanged bell.Bell
+
+	mu    sync.Mutex
+	docks map[string]*agentLink
+}
+
+// newAgents is called before the hub's consensus has started.
+func newAgents(h *hub) *agents {
+	return &agents{hub: h, proposing: make(chan struct{}, 1), docks: map[string]*agentLink{}}
+}
+
+// run does the service's own work once the hub votes. An error stops the hub.
+func (x *agents) run(ctx context.Context) error {
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error { return repeat(ctx, blobSweepInterval, x.asLeader(x.hub.dueBlobSweep)) })
+	tasks.Go(func() error { return repeat(ctx, removalInterval, x.asLeader(dueRemoval)) })
+	return tasks.Wait()
+}
+
+// repeat does a chore at each interval until it fails or ctx ends, and sooner for as long as it finds work.
+func repeat(ctx context.Context, interval time.Duration, chore func(context.Context) (worked bool, err error)) error {
+	for pause := interval; bell.Sleep(ctx, pause); {
+		worked, err := chore(ctx)
+		if err != nil {
+			return err
+		}
+		if pause = interval; worked {
+			pause = min(interval, time.Second)
+		}
+	}
+	return nil
+}
+
+// asLeader returns the chore of proposing the command that is due, if there is one and this hub leads.
+func (x *agents) asLeader(due func(kv.Reader) *proto.Command) func(context.Context) (bool, error) {
+	return func(ctx context.Context) (bool, error) {
+		if x.hub.consensus.Status().Leader != x.hub.member.ID {
+			return false, nil
+		}
+		var command *proto.Command
+		err := x.hub.db.State().View(func(r kv.Reader) error {
+			command = due(r)
+			return nil
+		})
+		if err != nil || command == nil {
+			return false, err
+		}
+		_, failure := x.hub.propose(ctx, consensus.Bulk, command) // it stays due
+		return failure == nil, nil
+	}
+}
+
+func dueRemoval(r kv.Reader) *proto.Command {
+	for _, site := range custody.Removed(r) {
+		return &proto.Command{Body: &proto.Command_Agent{Agent: &proto.AgentCommand{Site: site, Abandon: true}}}
+	}
+	return nil
+}
+
+func (x *agents) apply(tx kv.Txn, stamp int64, command *proto.AgentCommand) any {
+	return custody.Apply(tx, stamp, command, &x.uncommitted)
+}
+
+// committed wakes the docks that have news.
+func (x *agents) committed() {
+	if x.mail.Ring(x.uncommitted.Mail...); x.uncommitted.Sites {
+		x.sitesChanged.Ring()
+	}
+	x.uncommitted = custody.Changes{}
+}
+
+// restored wakes them all.
+func (x *agents) restored() { x.sitesChanged.Ring() }
+
+// agentLink bounds relays apart, so that followers cannot crowd out a dock's own traffic.
+type agentLink struct {
+	agents      *agents
+	station     string
+	own, relays *wire.Peer
+}
+
+// stationLinked is called for each bulk link, before its first frame.
+func (x *agents) stationLinked(link *stationLink) wire.Handler {
+	l := &agentLink{x, link.name, wire.NewPeer(link.Conn, maxTransfers), wire.NewPeer(link.Conn, maxRelays)}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.docks[l.station] = l
+	return l
+}
+
+func (l *agentLink) Close() {
+	l.own.Close()
+	l.relays.Close()
+	l.agents.mu.Lock()
+	defer l.agents.mu.Unlock()
+	if l.agents.docks[l.station] == l {
+		delete(l.agents.docks, l.station)
+	}
+}
+
+func (l *agentLink) Handle(f *proto.Frame) {
+	x := l.agents
+	if ask := f.GetAgent().GetAsk(); ask != nil {
+		l.relays.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+			reply, err := x.relay(ctx, ask)
+			return reply, cmp.Or(err, l.relays.WaitForRoom(ctx))
+		})
+		return
+	}
+	l.own.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+		if f.GetBlob() != nil {
+			return x.answerBlob(ctx, l.station, f.GetBlob())
+		}
+		switch body := f.GetAgent().GetBody().(type) {
+		case *proto.AgentFrame_Command:
+			body.Command.Site = l.station
+			_, err := x.hub.propose(ctx, consensus.Bulk, &proto.Command{Body: &proto.Command_Agent{Agent: body.Command}})
+			return nil, err
+		case *proto.AgentFrame_Cursor:
+			mail, err := x.awaitMail(ctx, l.station, body.Cursor)
+			return (&proto.AgentFrame{Body: &proto.AgentFrame_Mail{Mail: mail}}).Frame(), err
+		default:
+			return nil, wire.Unexpected()
+		}
+	})
+}
+
+func (x *agents) awaitMail(ctx context.Context, site string, at *proto.AgentCursor) (mail *proto.AgentMail, err error) {
+	read := func(r kv.Reader) (err error) {
+		mail, err = custody.Mail(r, site, at)
+		return err
+	}
+	if at.Glance {
+		err = x.hub.read(ctx, read)
+		return mail, err
+	}
+	parcels, stop := x.mail.Listen(site)
+	defer stop()
+	for {
+		sites, identities := x.sitesChanged.Next(), x.hub.identitiesChanged.Next()
+		if err := x.hub.db.State().View(read); err != nil || proto.Size(mail) > 0 {
+			return mail, err
+		}
+		select {
+		case <-parcels:
+		case <-sites:
+		case <-identities:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// relay passes a request to a dock, whichever hub that is linked to. Every such request is safe to repeat.
+func (x *agents) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, error) {
+	ctx, cancel := context.WithTimeout(ctx, hubPatience)
+	defer cancel()
+	if err := x.redirect(ask); err != nil {
+		return nil, err
+	}
+	reply, err := x.relayHere(ctx, ask)
+	if err != nil {
+		reply, err = x.hub.askOtherHubs(ctx, ask.Frame())
+	}
+	if err == nil {
+		return reply, nil
+	}
+	return nil, x.hub.read(ctx, func(r kv.Reader) error {
+		if names.Check("site", ask.Site) != nil || !agent.IsSite(identity.Find(r, addressee(r, ask))) {
+			return agent.NoSite(ask.Site)
+		}
+		return fault.Unavailable.Errorf("the station %s is not answering the hubs; check it with `baton status`", ask.Site)
+	})
+}
+
+// redirect readdresses a request about an agent whose home has been removed.
+func (x *agents) redirect(ask *proto.AgentAsk) error {
+	return x.hub.db.State().View(func(r kv.Reader) error {
+		ask.Site = addressee(r, ask)
+		return nil
+	})
+}
+
+// addressee returns the site that can answer a request. A removed site's heir answers for its agents, but not for the site itself.
+func addressee(r kv.Reader, ask *proto.AgentAsk) string {
+	switch ask.Body.(type) {
+	case *proto.AgentAsk_Follow_, *proto.AgentAsk_Cancel, *proto.AgentAsk_Urgency_, *proto.AgentAsk_Show, *proto.AgentAsk_Blob, *proto.AgentAsk_Sightings_:
+		return custody.Successor(r, ask.Site)
+	default:
+		return ask.Site
+	}
+}
+
+// relayHere passes a request to a dock that is linked to this hub.
+func (x *agents) relayHere(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, error) {
+	return x.callHere(ctx, ask.Site, ask.Frame())
+}
+
+// callHere makes a call to a station that is linked to this hub.
+func (x *agents) callHere(ctx context.Context, site string, f *proto.Frame) (*proto.Frame, error) {
+	x.mu.Lock()
+	link := x.docks[site]
+	x.mu.Unlock()
+	if link == nil {
+		return nil, fault.Unavailable.Errorf("that station is not linked to the hub %s", x.hub.self.Name)
+	}
+	// A link that is dead but not yet known to be must leave time to try the other hubs.
+	ctx, cancel := context.WithTimeout(ctx, hubPatience*2/3)
+	defer cancel()
+	return link.relays.Call(ctx, f)
+}

@@ -1,0 +1,230 @@
+package hub
+
+import (
+	"context"
+	"encoding/pem"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/log/consensus"
+	"github.com/baton/baton/internal/rules/auction"
+	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/ruleset"
+)
+
+const (
+	// clockInterval is the longest that the leader goes without looking for lots that are due.
+	clockInterval = 100 * time.Millisecond
+	// urgentAct is the size of the largest act that may overtake bulk data.
+	urgentAct = 2 << 10
+)
+
+// auctions is the hub's side of that service.
+type auctions struct {
+	hub *hub
+	// parsing is held while a spreadsheet is read, which may take much memory.
+	parsing chan struct{}
+
+	mu           sync.Mutex
+	certificates [][]byte
+	certified    time.Time
+}
+
+func newAuctions(h *hub) *auctions { return &auctions{hub: h, parsing: make(chan struct{}, 1)} }
+
+func (x *auctions) apply(tx kv.Txn, stamp int64, c *proto.AuctionCommand) auction.Result {
+	w := group.Begin(tx, stamp)
+	defer x.hub.groups.grew(w)
+	result := auction.Apply(tx, stamp, w, c)
+	x.hub.identitiesTouched = x.hub.identitiesTouched || result.IdentitiesChanged
+	return result
+}
+
+// obey carries out an admin's order, whose signature has been checked.
+func (x *auctions) obey(tx kv.Txn, stamp int64, signed *proto.Signed, order *proto.AuctionOrder) error {
+	if !ruleset.Has(tx, 2) { // an older hub proposed it, and stores this outcome
+		return wire.Unexpected()
+	}
+	w := group.Begin(tx, stamp)
+	defer x.hub.groups.grew(w)
+	result := auction.Obey(tx, stamp, w, signed, order)
+	x.hub.identitiesTouched = x.hub.identitiesTouched || result.IdentitiesChanged
+	return result.Err
+}
+
+func (x *auctions) propose(ctx context.Context, class consensus.Class, c *proto.AuctionCommand) (auction.Result, error) {
+	value, err := x.hub.propose(ctx, class, &proto.Command{Body: &proto.Command_Auction{Auction: c}})
+	result, _ := value.(auction.Result)
+	return result, err
+}
+
+// handle answers a station's call, on either of its links.
+func (x *auctions) handle(link *stationLink, f *proto.Frame) {
+	link.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+		switch call := f.GetAuction(); body := call.Body.(type) {
+		case *proto.AuctionFrame_Act:
+			outcomes, err := x.act(ctx, call.Caller, []*proto.Signed{body.Act})
+			if err != nil {
+				return nil, err
+			}
+			return (&proto.AuctionFrame{Body: &proto.AuctionFrame_Outcome{Outcome: outcomes[0]}}).Frame(), fault.Decode(outcomes[0].Error)
+		case *proto.AuctionFrame_Batch_:
+			outcomes, err := x.act(ctx, call.Caller, body.Batch.Acts)
+			return (&proto.AuctionFrame{Body: &proto.AuctionFrame_Outcomes_{Outcomes: &proto.AuctionFrame_Outcomes{Outcomes: outcomes}}}).Frame(), err
+		case *proto.AuctionFrame_Enrol:
+			return x.enrol(ctx, body.Enrol)
+		case *proto.AuctionFrame_IfVoided:
+			return x.forecast(ctx, call)
+		default:
+			return x.query(ctx, call)
+		}
+	})
+}
+
+// view runs look on this hub's state, and if that fails, again on one that is sure to be current.
+func (x *auctions) view(ctx context.Context, look func(kv.Reader) error) error {
+	if x.hub.db.State().View(look) == nil {
+		return nil
+	}
+	return x.hub.read(ctx, look)
+}
+
+func (x *auctions) act(ctx context.Context, caller string, acts []*proto.Signed) (outcomes []*proto.AuctionOutcome, err error) {
+	var key []byte
+	err = x.view(ctx, func(r kv.Reader) (err error) {
+		if key, err = auction.Vet(r, x.hub.self.Pin, caller, acts); err != nil {
+			return err
+		}
+		return x.roomForActs(r, acts)
+	})
+	if err != nil {
+		return nil, err
+	}
+	class := consensus.Urgent
+	if len(acts) > 1 || len(acts[0].Payload) > urgentAct {
+		class = consensus.Bulk
+	}
+	for len(outcomes) < len(acts) {
+		command := &proto.AuctionCommand_Acts{Acts: acts[len(outcomes):], Key: key, Term: x.hub.consensus.Status().Term}
+		result, err := x.propose(ctx, class, &proto.AuctionCommand{Body: &proto.AuctionCommand_Acts_{Acts: command}})
+		if err == nil && result.Late != 0 {
+			err = x.tick(ctx, result.Late)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, answer := range result.Answers {
+			if answer.Mark != nil {
+				if answer.Outcome.Receipt, err = x.prove(answer.Mark); err != nil {
+					return nil, fault.Unavailable.Errorf("the hub %s cannot sign a receipt: %w", x.hub.self.Name, err)
+				}
+			}
+			outcomes = append(outcomes, answer.Outcome)
+		}
+	}
+	return outcomes, nil
+}
+
+// roomForActs returns fault.Full if acts would add to an auction that is too large to grow on the hubs' disks.
+func (x *auctions) roomForActs(r kv.Reader, acts []*proto.Signed) error {
+	if x.hub.consensus.Allowance() == store.Plenty {
+		return nil
+	}
+	for name := range auction.Growing(r, acts) {
+		if err := x.hub.consensus.RoomFor(auction.Size(r, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *auctions) enrol(ctx context.Context, e *proto.AuctionEnrol) (*proto.Frame, error) {
+	if err := x.view(ctx, func(r kv.Reader) error { return auction.VetEnrol(r, x.hub.self.Pin, e) }); err != nil {
+		return nil, err
+	}
+	result, err := x.propose(ctx, consensus.Bulk, &proto.AuctionCommand{Body: &proto.AuctionCommand_Enrol{Enrol: e}})
+	if err != nil {
+		return nil, err
+	}
+	return (&proto.IdentityFrame{Body: &proto.IdentityFrame_Identity{Identity: result.Guest}}).Frame(), result.Err
+}
+
+// forecast says what a void would do. Until the hubs can hold a void to that, it answers as an older hub does.
+func (x *auctions) forecast(ctx context.Context, call *proto.AuctionFrame) (*proto.Frame, error) {
+	var forecast *proto.AuctionForecast
+	err := x.hub.read(ctx, func(r kv.Reader) error {
+		if err := ruleset.Require(r, 2, "foretelling a void"); err != nil {
+			return fault.Protocol.Errorf("%s", err.Error())
+		}
+		v, err := auction.View(r, call.Caller, call.Auction, call.Incarnation)
+		if err != nil {
+			return err
+		}
+		forecast, err = v.IfVoided(call.GetIfVoided(), x.now(r))
+		return err
+	})
+	return (&proto.AuctionFrame{Body: &proto.AuctionFrame_Forecast{Forecast: forecast}}).Frame(), err
+}
+
+// prove signs a mark that has been committed.
+func (x *auctions) prove(mark *proto.AuctionMark) (*proto.AuctionProof, error) {
+	signed, err := x.hub.self.Seal(auction.ForProof, mark)
+	if err != nil {
+		return nil, err
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if now := time.Now().Round(0); now.Sub(x.certified).Abs() > time.Hour {
+		chain, err := x.hub.certify(x.hub.self.Name, nil)
+		if err != nil {
+			return nil, err
+		}
+		x.certificates, x.certified = nil, now
+		for block, rest := pem.Decode(chain); block != nil; block, rest = pem.Decode(rest) {
+			x.certificates = append(x.certificates, block.Bytes)
+		}
+	}
+	return &proto.AuctionProof{Mark: signed, Certificates: x.certificates}, nil
+}
+
+// tick has the clock reach a time that has passed. The read shows that a majority was at work after it, and in which term.
+func (x *auctions) tick(ctx context.Context, until int64) error {
+	if err := x.hub.read(ctx, func(kv.Reader) error { return nil }); err != nil {
+		return err
+	}
+	clock := &proto.AuctionCommand_Clock{Term: x.hub.consensus.Status().Term, Until: until}
+	_, err := x.propose(ctx, consensus.Urgent, &proto.AuctionCommand{Body: &proto.AuctionCommand_Clock_{Clock: clock}})
+	return err
+}
+
+// run has the leader propose a tick when most hubs' clocks say that a lot is due. The log's time decides what closes.
+func (x *auctions) run(ctx context.Context) error {
+	for pause := time.Duration(0); bell.Sleep(ctx, pause); {
+		pause = clockInterval
+		status := x.hub.consensus.Status()
+		if status.Leader != x.hub.member.ID {
+			continue
+		}
+		var next auction.Schedule
+		err := x.hub.db.State().View(func(r kv.Reader) error {
+			next = auction.Next(r)
+			return nil
+		})
+		switch now := x.hub.consensus.Time(); {
+		case err != nil:
+			return err
+		case next.Due == 0:
+		case next.Due > now && next.Term >= status.Term:
+			pause = min(pause, time.Duration(next.Due-now))
+		case x.tick(ctx, now) == nil:
+			pause = clockInterval / 20 // there may be more, or the log's time may be a little behind
+		}
+	}
+	return nil
+}

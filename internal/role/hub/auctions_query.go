@@ -1,0 +1,101 @@
+package hub
+
+import (
+	"context"
+
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/log/consensus"
+	"github.com/baton/baton/internal/rules/auction"
+	"github.com/baton/baton/internal/rules/blob"
+	"github.com/baton/baton/internal/rules/catalogue"
+)
+
+// query answers a call that changes no auction.
+func (x *auctions) query(ctx context.Context, call *proto.AuctionFrame) (*proto.Frame, error) {
+	reply := new(proto.AuctionFrame)
+	switch body := call.Body.(type) {
+	case *proto.AuctionFrame_List_:
+		err := x.hub.read(ctx, func(r kv.Reader) error {
+			reply.Body = &proto.AuctionFrame_Auctions{Auctions: auction.List(r, call.Caller, body.List)}
+			return nil
+		})
+		return reply.Frame(), err
+	case *proto.AuctionFrame_Parse_:
+		return x.parse(ctx, call)
+	case *proto.AuctionFrame_Blob:
+		if body.Blob.GetGet() == nil {
+			return x.upload(ctx, call)
+		}
+	}
+	err := x.hub.read(ctx, func(r kv.Reader) error {
+		v, err := auction.View(r, call.Caller, call.Auction, call.Incarnation)
+		if err != nil {
+			return err
+		}
+		return x.show(v, x.now(r), call, reply)
+	})
+	return reply.Frame(), err
+}
+
+// now returns the time that an act would get. The log's time never goes back, so after a clock has been set back it is
+// ahead of the hubs' clocks, and a deadline worked out from those would have passed already.
+func (x *auctions) now(r kv.Reader) int64 { return max(x.hub.consensus.Time(), consensus.Stamp(r)) }
+
+func (x *auctions) show(v auction.Viewer, now int64, call, reply *proto.AuctionFrame) error {
+	switch body := call.Body.(type) {
+	case *proto.AuctionFrame_Look_:
+		snapshot, err := v.Look(body.Look)
+		if err == nil {
+			snapshot.Now = now
+		}
+		reply.Body = &proto.AuctionFrame_Snapshot{Snapshot: snapshot}
+		return err
+	case *proto.AuctionFrame_Bids_:
+		page, err := v.Bids(body.Bids)
+		reply.Body = &proto.AuctionFrame_BidPage_{BidPage: page}
+		return err
+	case *proto.AuctionFrame_Seats_:
+		page, err := v.Seats(body.Seats)
+		reply.Body = &proto.AuctionFrame_SeatPage_{SeatPage: page}
+		return err
+	case *proto.AuctionFrame_Results:
+		sheet, err := v.Results(body.Results, catalogue.Cell)
+		reply.Body = &proto.AuctionFrame_Sheet{Sheet: sheet}
+		return err
+	case *proto.AuctionFrame_Blob:
+		data, err := v.Chunk(body.Blob.GetGet())
+		reply.Body = &proto.AuctionFrame_Blob{Blob: &proto.BlobFrame{Body: &proto.BlobFrame_Data{Data: data}}}
+		return err
+	case *proto.AuctionFrame_Record:
+		page, head, err := v.Record(body.Record)
+		if err == nil && page.Next == 0 {
+			page.Head, err = x.prove(head)
+		}
+		reply.Body = &proto.AuctionFrame_RecordPage_{RecordPage: page}
+		return err
+	default:
+		return wire.Unexpected()
+	}
+}
+
+// upload takes a chunk from an auction's staff, or from someone who could create it.
+func (x *auctions) upload(ctx context.Context, call *proto.AuctionFrame) (*proto.Frame, error) {
+	err := x.view(ctx, func(r kv.Reader) error {
+		if err := auction.MayUpload(r, call.Caller, call.Auction); err != nil {
+			return err
+		}
+		put := call.GetBlob().GetPut()
+		if put == nil || x.hub.consensus.Allowance() == store.Plenty {
+			return nil
+		}
+		return x.hub.consensus.RoomFor(auction.Size(r, call.Auction) + min(put.Blob.GetSize(), blob.MaxSize))
+	})
+	if err != nil {
+		return nil, err
+	}
+	reply, err := x.hub.agents.answerBlob(ctx, call.Caller, call.GetBlob())
+	return (&proto.AuctionFrame{Body: &proto.AuctionFrame_Blob{Blob: reply.GetBlob()}}).Frame(), err
+}

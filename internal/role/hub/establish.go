@@ -1,0 +1,187 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/link/login"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/log/consensus"
+	"github.com/baton/baton/internal/role/node"
+	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/ruleset"
+)
+
+// adminName is the name of a cluster's first admin.
+const adminName = "admin"
+
+// memberKey holds this hub's id among the hubs. It is in the database, so a hub that loses its log loses its vote too.
+var memberKey = kv.Table("hub/i")
+
+// establish gives the hub an identity, a member id and a certificate, by founding a cluster or enrolling if need be.
+func (h *hub) establish(ctx context.Context) error {
+	if err := h.loadMemberID(); err != nil {
+		return err
+	}
+	hasState, err := consensus.HasState(h.db)
+	if err != nil {
+		return err
+	}
+	_, err = os.Stat(h.dir.Path(node.CredsFile))
+	if enrolled := !errors.Is(err, fs.ErrNotExist); !hasState && !enrolled && len(h.Join.Addresses) == 0 && h.Join.Token == "" {
+		if err := h.found(); err != nil {
+			return err
+		}
+		hasState = true
+	}
+	if hasState {
+		if err := errors.Join(login.Confirm(h.dir.Path(identity.AdminFile)), login.Confirm(h.dir.Path(node.CredsFile))); err != nil {
+			return err
+		}
+		if _, err := os.Stat(h.dir.Path(node.CredsFile)); errors.Is(err, fs.ErrNotExist) {
+			return fault.Damaged.Errorf("this hub has lost its key: %w; put the file back, or rebuild the hub as a new member", err)
+		}
+		if err := h.checkRules(); err != nil {
+			return err
+		}
+	}
+	if h.self, err = node.Load(ctx, h.dir, proto.Role_ROLE_HUB, h.Join, h.Log); err != nil {
+		return err
+	}
+	if !hasState && len(h.self.Addresses) == 0 && (len(h.Join.Resolvers) == 0 || h.Join.Token == "") {
+		return fault.Damaged.Errorf("%s has the key of the hub %s but none of its state; rebuild it as a new member, in an empty directory", h.Data, h.self.Name)
+	}
+	h.member.Name, h.member.Address = h.self.Name, h.port.Address
+	return h.self.Certify(ctx, h.port.Hosts, h.certifySelf)
+}
+
+func (h *hub) loadMemberID() error {
+	return h.db.Local().Update(store.Sync, func(tx kv.Txn) error {
+		if h.member.ID = kv.Number(tx, memberKey); h.member.ID == 0 {
+			h.member.ID = identity.RandomNumber()>>2 + 1 // clear of Raft's reserved ids
+			kv.SetNumber(tx, memberKey, h.member.ID)
+		}
+		return nil
+	})
+}
+
+// found creates a cluster. The keys are on disk before the state, and get their final names after it,
+// so a crash on the way leaves either a whole cluster or none.
+func (h *hub) found() error {
+	if err := names.Check("hub", h.Name); err != nil {
+		return err
+	}
+	if h.Name == adminName {
+		return fault.Invalid.Errorf("the name %s belongs to the first admin; choose another with --name", adminName)
+	}
+	authority, err := identity.NewAuthority(time.Now())
+	if err != nil {
+		return err
+	}
+	first := []*proto.Identity{{Name: adminName, Role: proto.Role_ROLE_ADMIN}, {Name: h.Name, Role: proto.Role_ROLE_HUB}}
+	for i, file := range []string{identity.AdminFile, node.CredsFile} {
+		key := identity.NewKey()
+		first[i].Key = identity.Public(key)
+		creds := identity.Creds{Name: first[i].Name, Role: identity.RoleName(first[i].Role), Pin: identity.Pin(authority), Seed: key.Seed()}
+		if err := creds.Save(h.dir.Path(file) + login.PendingSuffix); err != nil {
+			return err
+		}
+	}
+	h.Log.Info("founding a cluster", "cluster", identity.ShortPin(identity.Pin(authority)), "admin", h.dir.Path(identity.AdminFile))
+	return consensus.Found(h.db, consensus.Member{ID: h.member.ID, Name: h.Name, Address: h.port.Address, Voter: true}, func(tx kv.Txn) error {
+		identity.Found(tx, authority, first...)
+		return ruleset.Raise(tx, ruleset.Latest)
+	})
+}
+
+// pointAdminHere keeps the first admin's credentials working when the hub's address changes, and when it is down.
+func (h *hub) pointAdminHere() error {
+	path := h.dir.Path(identity.AdminFile)
+	creds, err := identity.LoadCreds(path)
+	if err != nil {
+		return nil //nolint:nilerr // the file is the operator's, to move or delete
+	}
+	addresses := slices.Compact([]string{h.port.LocalAddress(), h.port.Address})
+	for _, m := range h.consensus.Status().Members {
+		if m.Voter && m.ID != h.member.ID && !slices.Contains(addresses, m.Address) {
+			addresses = append(addresses, m.Address)
+		}
+	}
+	if slices.Equal(creds.Addresses, addresses) {
+		return nil
+	}
+	creds.Addresses = addresses
+	return creds.Save(path)
+}
+
+// keepAdminPointed repeats pointAdminHere as hubs come and go.
+func (h *hub) keepAdminPointed(ctx context.Context) error {
+	for {
+		changed := h.consensus.Changed()
+		if err := h.pointAdminHere(); err != nil {
+			h.Log.Warn("could not add the hubs' addresses to the admin's credentials", "cause", err)
+		}
+		if !bell.Wait(ctx, changed) {
+			return nil
+		}
+	}
+}
+
+// certifySelf is the hub's node.Certifier. Once it has the state it needs nobody else.
+func (h *hub) certifySelf(ctx context.Context, hosts []string) ([]byte, error) {
+	chain, err := h.certify(h.self.Name, hosts)
+	if errors.Is(err, fault.NotFound) {
+		return h.self.AskCluster(ctx, hosts)
+	}
+	return chain, err
+}
+
+// becomeVoter asks to join, unless this hub votes already, and waits until it does.
+func (h *hub) becomeVoter(ctx context.Context) error {
+	var backoff bell.Backoff
+	for !h.consensus.Status().Voter {
+		err := h.askToJoin(ctx)
+		if err == nil {
+			break
+		}
+		if !errors.Is(err, fault.Unavailable) || !backoff.Sleep(ctx) {
+			return err
+		}
+		h.Log.Warn("waiting to join", "cause", err)
+	}
+	for {
+		changed := h.consensus.Changed()
+		if h.consensus.Status().Voter {
+			return nil
+		}
+		patience, cancel := context.WithTimeout(ctx, 10*time.Second)
+		heard := bell.Wait(patience, changed)
+		if cancel(); ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if !heard && h.consensus.Status().Leader == 0 {
+			h.Log.Warn("the leader has not reached this hub; check that it can dial this address, or give --advertise", "address", h.port.Address)
+		}
+	}
+}
+
+func (h *hub) askToJoin(ctx context.Context) error {
+	join := &proto.ClusterFrame{Body: &proto.ClusterFrame_Join_{Join: &proto.ClusterFrame_Join{Id: h.member.ID, Address: h.member.Address}}}
+	return h.self.Hubs.Try(ctx, "hub", func(address string) error {
+		conn, err := wire.Dial(ctx, address, wire.PeerRoute, h.self.DialConfig(node.AnyHub))
+		if err == nil {
+			_, err = conn.CallOnce(ctx, join.Frame())
+		}
+		return err
+	})
+}

@@ -1,0 +1,225 @@
+package hub
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/log/consensus"
+	"github.com/baton/baton/internal/rules/identity"
+)
+
+const maxStationCalls = 4096
+
+// stationLink is one of a station's two links to this hub.
+type stationLink struct {
+	*wire.Peer
+	name string
+	// mayOverwrite is closed, through upheld, once the hubs have what the station knew of identities before a restore.
+	mayOverwrite chan struct{}
+	upheld       sync.Once
+}
+
+func (h *hub) routes(mux *http.ServeMux) {
+	for _, route := range []wire.Route{wire.ControlRoute, wire.BulkRoute} {
+		mux.HandleFunc("GET "+route.Path, h.accept(route, proto.Role_ROLE_STATION, h.serveStation))
+	}
+	mux.HandleFunc("GET "+wire.PeerRoute.Path, h.accept(wire.PeerRoute, proto.Role_ROLE_HUB, h.servePeer))
+	mux.HandleFunc("GET "+wire.ResolverRoute.Path, h.accept(wire.ResolverRoute, proto.Role_ROLE_RESOLVER, h.serveResolver))
+	mux.HandleFunc("GET "+wire.ConsensusRoute.Path, h.acceptConsensus)
+	mux.HandleFunc("GET "+wire.BackupRoute.Path, h.serveBackup)
+}
+
+// accept takes links from nodes of one role. Each lasts only while the node's key is current.
+func (h *hub) accept(route wire.Route, role proto.Role, serve func(*wire.Conn, wire.Route, string)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		caller := h.self.Caller(w, r, role)
+		if caller == nil {
+			return
+		}
+		current := func(r kv.Reader) error {
+			return identity.Current(identity.Find(r, caller.Name), caller.Name, caller.Key)
+		}
+		changed := h.identitiesChanged.Next()
+		if h.db.State().View(current) != nil { // this hub may only be behind
+			if err := h.read(r.Context(), current); err != nil {
+				wire.Refuse(w, http.StatusForbidden, err)
+				return
+			}
+		}
+		conn, err := wire.Accept(w, r, route)
+		if err != nil {
+			return
+		}
+		conn.Trust()
+		defer context.AfterFunc(r.Context(), func() { conn.Fail(fault.Unavailable.Errorf("the hub %s is stopping", h.self.Name)) })()
+		guard := wire.NewPeer(conn, 0)
+		defer guard.Close()
+		guard.Go(func(ctx context.Context) {
+			for bell.Wait(ctx, changed) {
+				changed = h.identitiesChanged.Next()
+				if err := h.db.State().View(current); err != nil {
+					conn.Fail(err)
+				}
+			}
+		})
+		serve(conn, route, caller.Name)
+	}
+}
+
+func (h *hub) serveStation(conn *wire.Conn, route wire.Route, name string) {
+	link := &stationLink{Peer: wire.NewPeer(conn, maxStationCalls), name: name, mayOverwrite: make(chan struct{})}
+	defer link.Close()
+	var err error
+	if route == wire.ControlRoute {
+		err = h.serveControl(link)
+	} else {
+		err = h.serveBulk(link)
+	}
+	h.Log.Debug("a station left", "station", name, "cause", err)
+}
+
+func (h *hub) serveControl(link *stationLink) error {
+	feed := h.locks.stationLinked(link)
+	defer feed.Close()
+	return link.Serve(func(f *proto.Frame) {
+		switch f.Body.(type) {
+		case *proto.Frame_Feed:
+			feed.Handle(f)
+		case *proto.Frame_LockQuery:
+			link.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return h.locks.answer(ctx, f.GetLockQuery()) })
+		case *proto.Frame_Auction:
+			h.auctions.handle(link, f)
+		case *proto.Frame_Identity:
+			h.handleIdentity(link, f)
+		case *proto.Frame_Cluster:
+			link.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+				if err := h.prepareAmendment(ctx, link.name, f.GetCluster().GetOrder()); err != nil {
+					return nil, err
+				}
+				return h.answerCluster(ctx, link.name, f.GetCluster())
+			})
+		default:
+			link.Reply(f, nil, wire.Unexpected())
+		}
+	})
+}
+
+func (h *hub) serveBulk(link *stationLink) error {
+	groups, agents := h.groups.stationLinked(link), h.agents.stationLinked(link)
+	defer groups.Close()
+	defer agents.Close()
+	return link.Serve(func(f *proto.Frame) {
+		if f.GetGroup() != nil {
+			groups.Handle(f)
+		} else if f.GetConsole() != nil {
+			h.answerConsole(link, f)
+		} else if f.GetAuction() != nil {
+			h.auctions.handle(link, f)
+		} else {
+			agents.Handle(f)
+		}
+	})
+}
+
+func (h *hub) servePeer(conn *wire.Conn, _ wire.Route, name string) {
+	peer := wire.NewPeer(conn, maxStationCalls)
+	defer peer.Close()
+	_ = peer.Serve(func(f *proto.Frame) { // the caller closes the link when it has its answer
+		peer.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+			if join := f.GetCluster().GetJoin(); join != nil {
+				return nil, h.admitHub(ctx, name, join)
+			}
+			if members := f.GetGroup().GetPresence(); members != nil {
+				return h.groups.presenceHere(ctx, members)
+			}
+			if look := f.GetConsole().GetSurvey(); look != nil {
+				return (&proto.ConsoleView{Sites: h.surveySites(ctx, look, false)}).Frame(), nil
+			}
+			if ask := f.GetAgent().GetAsk(); ask != nil {
+				return h.agents.relayHere(ctx, ask)
+			}
+			if ask := f.GetIdentity().GetHandOver(); ask != nil {
+				return h.agents.callHere(ctx, ask.Site, handOverFrame(ask))
+			}
+			if survey := f.GetLockQuery().GetSurvey(); survey != nil {
+				return h.locks.surveyHere(ctx, survey)
+			}
+			return nil, wire.Unexpected()
+		})
+	})
+}
+
+func (h *hub) admitHub(ctx context.Context, name string, join *proto.ClusterFrame_Join) error {
+	address, err := wire.ParseAddress(join.Address)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, hubPatience)
+	defer cancel()
+	if err := h.consensus.AddLearner(ctx, consensus.Member{ID: join.Id, Name: name, Address: address}); err != nil {
+		return h.noMajority(err)
+	}
+	return nil
+}
+
+// acceptConsensus cannot wait for a majority, which these streams make, so it goes by the certificate.
+// A hub's key never changes, and one that is revoked has been removed first, which consensus then tells it.
+func (h *hub) acceptConsensus(w http.ResponseWriter, r *http.Request) {
+	caller := h.self.Caller(w, r, proto.Role_ROLE_HUB)
+	if caller == nil {
+		return
+	}
+	if stream, err := wire.AcceptStream(w, r); err == nil {
+		defer context.AfterFunc(r.Context(), func() { _ = stream.Close() })()
+		h.consensus.Serve(stream, caller.Name)
+	}
+}
+
+func (h *hub) dialConsensus(ctx context.Context, to consensus.Member) (net.Conn, error) {
+	return wire.DialStream(ctx, to.Address, wire.ConsensusRoute, h.dialConfig(to))
+}
+
+func (h *hub) dialConfig(to consensus.Member) *tls.Config {
+	return h.self.DialConfig(func(server *proto.Identity) error {
+		if server.Role != proto.Role_ROLE_HUB || server.Name != to.Name {
+			return fault.Unavailable.Errorf("the %s %s answered in place of the hub %s", identity.RoleName(server.Role), server.Name, to.Name)
+		}
+		return nil
+	})
+}
+
+// askOtherHubs makes a call to every other hub at once, and returns the first answer that is not an error.
+func (h *hub) askOtherHubs(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var (
+		calls  sync.WaitGroup
+		answer atomic.Pointer[proto.Frame]
+	)
+	for _, m := range h.consensus.Status().Members {
+		if m.ID == h.member.ID {
+			continue
+		}
+		calls.Go(func() {
+			if conn, err := wire.Dial(ctx, m.Address, wire.PeerRoute, h.dialConfig(m)); err == nil {
+				if reply, err := conn.CallOnce(ctx, f); err == nil {
+					answer.Store(reply)
+					cancel()
+				}
+			}
+		})
+	}
+	if calls.Wait(); answer.Load() == nil {
+		return nil, fault.Unavailable.Errorf("no other hub could answer")
+	}
+	return answer.Load(), nil
+}

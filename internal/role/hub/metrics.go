@@ -1,0 +1,42 @@
+package hub
+
+import (
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/metrics"
+	"github.com/baton/baton/internal/rules/lock/hubside"
+)
+
+// report adds a hub's figures to those of the station inside.
+func (h *hub) report(r metrics.Report) {
+	status, voters := h.consensus.Status(), 0
+	for _, m := range status.Members {
+		if m.Voter {
+			voters++
+		}
+	}
+	r.Flag("consensus_has_leader", "Whether this hub knows of a leader.", status.Leader != 0)
+	r.Flag("consensus_is_leader", "Whether this hub leads.", status.Leader == h.member.ID)
+	r.Gauge("consensus_term", "The term, which rises with each election.", int(status.Term))
+	r.Gauge("consensus_committed_index", "The last entry that this hub knows to be committed, and has synced.", int(max(status.Committed, status.Applied)))
+	r.Gauge("consensus_applied_index", "The last entry that this hub has applied.", int(status.Applied))
+	r.Gauge("consensus_voters", "Hubs that vote.", voters)
+	r.Gauge("consensus_learners", "Hubs that are catching up before they vote.", len(status.Members)-voters)
+
+	h.groups.mu.Lock()
+	stations := len(h.groups.links)
+	h.groups.mu.Unlock()
+	r.Gauge("hub_stations", "Stations that are linked to this hub, with the one inside it.", stations)
+	r.Counter("hub_group_entries_total", "Entries of groups, inboxes and auctions that this hub has applied.", h.groupEntries.Load())
+
+	err := h.db.State().View(func(state kv.Reader) error {
+		loans, holders, waiters := hubside.Census(state)
+		r.Gauge("hub_lock_loans", "Locks that are lent to stations, in the whole cluster.", loans)
+		r.Gauge("hub_lock_holders", "Recorded holds, one for each lock, in the whole cluster.", holders)
+		r.Gauge("hub_lock_waiters", "Recorded waits, in the whole cluster.", waiters)
+		r.Flag("hub_locks_delayed", "Whether grants are held back after a restore.", hubside.QuietUntil(state) != 0)
+		return nil
+	})
+	if err != nil {
+		r.Fail(err)
+	}
+}

@@ -1,0 +1,98 @@
+package hub
+
+import (
+	"context"
+	"time"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/cluster"
+	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/lock/hubside"
+	"github.com/baton/baton/internal/rules/ruleset"
+)
+
+// prepareAmendment does what must come before an order, if there is one, goes into the log. Via is the station that it came through.
+func (h *hub) prepareAmendment(ctx context.Context, via string, signed *proto.Signed) error {
+	if signed == nil {
+		return nil
+	}
+	var leaving string
+	err := h.read(ctx, func(r kv.Reader) error {
+		order, err := cluster.CheckOrder(r, h.self.Pin, signed)
+		if err != nil {
+			return err
+		}
+		amendment := order.GetAmend()
+		if amendment.GetConfirm() {
+			return ruleset.Require(r, 2, "confirming an admin")
+		}
+		if !amendment.GetRevoke() || amendment.Now || !ruleset.Has(r, 2) || !cluster.IsPending(r, time.Now().UnixNano(), order) {
+			return nil
+		}
+		// A hand-over cannot be undone, so whatever would refuse the order is tried first.
+		id := identity.Find(r, amendment.Name)
+		if !agent.IsSite(id) {
+			return nil
+		}
+		leaving = id.Name
+		if id.Role == proto.Role_ROLE_HUB {
+			return h.checkRemoval(id.Name, hubside.LiveStations(r))
+		}
+		if id.Name == via {
+			return fault.Conflict.Errorf("this request came through %s, which is to close its links; give --station the address of another", via)
+		}
+		return nil
+	})
+	if err != nil || leaving == "" {
+		return err
+	}
+	return h.awaitHandOver(ctx, leaving)
+}
+
+// removeIfRevoked takes a hub out of the consensus if this order will revoke it.
+// That comes first, so that a revoked hub never has a vote.
+func (h *hub) removeIfRevoked(ctx context.Context, signed *proto.Signed) error {
+	var name string
+	err := h.read(ctx, func(r kv.Reader) error {
+		order, err := cluster.CheckOrder(r, h.self.Pin, signed)
+		if err != nil || !order.GetAmend().GetRevoke() {
+			return err
+		}
+		id, err := identity.Amended(r, signed.Signer, order.GetAmend())
+		if err != nil || id.Role != proto.Role_ROLE_HUB {
+			return nil //nolint:nilerr // the log refuses it, once and for all
+		}
+		name = id.Name
+		return h.checkRemoval(name, hubside.LiveStations(r))
+	})
+	if err != nil || name == "" {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, hubPatience)
+	defer cancel()
+	if err := h.consensus.RemoveMember(ctx, name); err != nil {
+		return h.noMajority(err)
+	}
+	return nil
+}
+
+func (h *hub) checkRemoval(name string, up map[string]bool) error {
+	voters, live := 0, 0
+	for _, m := range h.consensus.Status().Members {
+		if m.Voter && m.Name != name {
+			if voters++; up[m.Name] || m.ID == h.member.ID {
+				live++
+			}
+		}
+	}
+	switch {
+	case 2*live <= voters:
+		return fault.Conflict.Errorf("without %s, only %d of %d hubs would be up, which is no majority; first remove those that are down, or add one", name, live, voters)
+	case name == h.self.Name:
+		return fault.Conflict.Errorf("this request came through %s, which cannot remove itself; give --station the address of another hub", name)
+	}
+	return nil
+}

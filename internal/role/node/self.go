@@ -1,0 +1,174 @@
+// Package node is what every kind of server needs: its identity, its certificate and its port.
+package node
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/link/login"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/identity"
+)
+
+// CredsFile is the name of a node's own credentials in its data directory.
+const CredsFile = "node.creds"
+
+// enrolPatience is how long a new node waits for the one that it joins, which may be starting too.
+const enrolPatience = 10 * time.Second
+
+// Self is this node's identity.
+type Self struct {
+	*identity.Creds
+	// Hubs finds the nodes that this one dials. For a worker they are stations.
+	Hubs        *Finder
+	dir         *store.Dir
+	log         *slog.Logger
+	certificate atomic.Pointer[tls.Certificate]
+}
+
+// Joining is how a node finds its cluster.
+type Joining struct {
+	// Addresses replace those that the node last used, if there are any.
+	Addresses []string
+	// Resolvers say where the hubs are.
+	Resolvers []string
+	// Token is ignored once the node is enrolled.
+	Token string
+}
+
+// Load returns the identity in a data directory, and enrols one first if there is none.
+func Load(ctx context.Context, dir *store.Dir, role proto.Role, join Joining, log *slog.Logger) (*Self, error) {
+	path := dir.Path(CredsFile)
+	creds, err := identity.LoadCreds(path)
+	fresh := errors.Is(err, fs.ErrNotExist)
+	if fresh {
+		creds, err = enrol(ctx, path, role, join)
+	} else if errors.Is(err, fault.Invalid) || errors.Is(err, fault.Damaged) {
+		err = store.Repair(identity.RoleName(role), fault.Damaged.Errorf("%s is damaged, and no copy of the key is kept elsewhere", path))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(join.Addresses) > 0 {
+		creds.Addresses = join.Addresses
+	}
+	s := &Self{Creds: creds, Hubs: newFinder(creds.Addresses, join.Resolvers), dir: dir, log: log}
+	// A hub or station that is given only --join dials nothing else.
+	if len(join.Resolvers) > 0 || len(join.Addresses) == 0 || role == proto.Role_ROLE_RESOLVER {
+		s.loadHubs()
+	}
+	if fresh {
+		s.LearnHubs(ctx)
+	}
+	s.loadCertificate()
+	return s, nil
+}
+
+// Remember saves the node's addresses for a start without --join. Call it once they have worked.
+func (s *Self) Remember() error { return s.Save(s.dir.Path(CredsFile)) }
+
+func enrol(ctx context.Context, path string, role proto.Role, join Joining) (*identity.Creds, error) {
+	kind := identity.RoleName(role)
+	if join.Token == "" || len(join.Addresses)+len(join.Resolvers) == 0 {
+		needs := "--join and --token"
+		if role == proto.Role_ROLE_HUB || role == proto.Role_ROLE_STATION {
+			needs += ", or --resolver and --token"
+		}
+		return nil, fault.Usage.Errorf("a new %s needs %s; an admin makes the token with `baton token create NAME --role %s`", kind, needs, kind)
+	}
+	token, err := identity.ParseToken(join.Token)
+	if err != nil {
+		return nil, err
+	}
+	if token.Role != role {
+		return nil, fault.Denied.Errorf("that token is for the role %s; make one with `baton token create NAME --role %s`", identity.RoleName(token.Role), kind)
+	}
+	var backoff bell.Backoff
+	finder := newFinder(join.Addresses, join.Resolvers)
+	for start := time.Now(); ; {
+		var creds *identity.Creds
+		hubs, _, err := finder.find(ctx)
+		if err == nil {
+			creds, _, err = login.Enrol(ctx, token, hubs, path)
+		}
+		if err == nil {
+			creds.Addresses = join.Addresses // what DNS said is for DNS to say again
+			return creds, creds.Save(path)
+		}
+		if !errors.Is(err, fault.Unavailable) || time.Since(start) > enrolPatience || !backoff.Sleep(ctx) {
+			return nil, err
+		}
+	}
+}
+
+// DialConfig returns TLS settings with which this node proves itself to a server that check accepts.
+func (s *Self) DialConfig(check func(server *proto.Identity) error) *tls.Config {
+	config := identity.DialConfig(s.Pin, check)
+	config.ServerName = identity.NodeServerName
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return s.currentCertificate() }
+	return config
+}
+
+// ResolverConfig is DialConfig for a resolver.
+func (s *Self) ResolverConfig(check func(resolver *proto.Identity) error) *tls.Config {
+	return s.roleConfig(proto.Role_ROLE_RESOLVER, check)
+}
+
+// WorkerConfig is DialConfig for any worker.
+func (s *Self) WorkerConfig() *tls.Config {
+	return s.roleConfig(proto.Role_ROLE_WORKER, func(*proto.Identity) error { return nil })
+}
+
+func (s *Self) roleConfig(role proto.Role, check func(server *proto.Identity) error) *tls.Config {
+	config := s.DialConfig(nil)
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		server, err := identity.Certified(state.PeerCertificates, s.Pin, time.Now())
+		if err != nil {
+			return err
+		}
+		if server.Role != role {
+			return fault.Invalid.Errorf("%s is a %s, not a %s; check the address", server.Name, identity.RoleName(server.Role), identity.RoleName(role))
+		}
+		return check(server)
+	}
+	return config
+}
+
+// AnyStation accepts any hub or station, since each hub has a station inside.
+func AnyStation(*proto.Identity) error { return nil }
+
+// AnyHub accepts any hub.
+func AnyHub(server *proto.Identity) error {
+	if server.Role != proto.Role_ROLE_HUB {
+		return fault.Invalid.Errorf("%s is a %s; give --join the address of a hub", server.Name, identity.RoleName(server.Role))
+	}
+	return nil
+}
+
+// Caller returns what the certificate behind a request says. If it is not that of a node with this role,
+// Caller refuses the request and returns nil. Whether the identity is still current is for the directory to say.
+func (s *Self) Caller(w http.ResponseWriter, r *http.Request, role proto.Role) *proto.Identity {
+	if r.TLS == nil || len(r.TLS.PeerCertificates) == 0 {
+		wire.Refuse(w, http.StatusUnauthorized, fault.Unidentified.Errorf("this route needs the certificate of a %s", identity.RoleName(role)))
+		return nil
+	}
+	caller, err := identity.Certified(r.TLS.PeerCertificates, s.Pin, time.Now())
+	if err == nil && caller.Role != role {
+		err = fault.Denied.Errorf("this route is for a %s, and %s is a %s", identity.RoleName(role), caller.Name, identity.RoleName(caller.Role))
+	}
+	if err != nil {
+		wire.Refuse(w, http.StatusForbidden, err)
+		return nil
+	}
+	return caller
+}

@@ -1,0 +1,122 @@
+package node
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/identity"
+)
+
+const (
+	maxConnections = 50_000
+	greetTimeout   = 10 * time.Second // for a caller to finish TLS and its request's header
+)
+
+// Serve answers TLS and plain HTTP on the port until ctx ends, and then waits for every handler.
+// Each request's context ends with ctx, and a handler that holds a link must watch it.
+func (p *Port) Serve(ctx context.Context, self *Self, routes *http.ServeMux) error {
+	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	routes.HandleFunc("GET /readyz", p.serveReady)
+	var handlers sync.RWMutex // http.Server does not wait for handlers whose connections it has given up
+	server := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !handlers.TryRLock() {
+				wire.RefuseAny(w, r, http.StatusServiceUnavailable, fault.Unavailable.Errorf("%s is stopping", self.Name))
+				return
+			}
+			defer handlers.RUnlock()
+			if err := p.admit(r); err != nil {
+				wire.RefuseAny(w, r, http.StatusForbidden, err)
+				return
+			}
+			routes.ServeHTTP(w, r)
+		}),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ConnContext:       wire.ConnContext,
+		ReadHeaderTimeout: greetTimeout,
+		IdleTimeout:       time.Minute,
+		MaxHeaderBytes:    16 << 10,
+		ErrorLog:          slog.NewLogLogger(self.log.Handler(), slog.LevelDebug),
+	}
+	if p.serving != nil {
+		p.serving(routes)
+	}
+	listener := sortConnections(p.listener, p.tlsConfig(self), p.dns)
+	stop := context.AfterFunc(ctx, func() { _ = listener.Close() })
+	defer stop()
+	err := server.Serve(listener)
+	_ = server.Close() // it can only repeat that the listener is closed
+	if ctx.Err() == nil {
+		return fmt.Errorf("serving %s: %w", p.Bound, err)
+	}
+	handlers.Lock() // never unlocked: no handler may start from now on
+	return nil
+}
+
+func (p *Port) serveReady(w http.ResponseWriter, _ *http.Request) {
+	if p.Unready != nil {
+		if err := p.Unready(); err != nil {
+			wire.Refuse(w, http.StatusServiceUnavailable, err)
+			return
+		}
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+func (p *Port) tlsConfig(self *Self) *tls.Config {
+	ours := &tls.Config{
+		MinVersion:             tls.VersionTLS13,
+		SessionTicketsDisabled: true,
+		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+			if p.operator != nil && hello.ServerName != identity.ClientServerName && hello.ServerName != identity.NodeServerName {
+				return p.operator.current(self.log), nil
+			}
+			return self.currentCertificate()
+		},
+	}
+	mutual := ours.Clone()
+	mutual.ClientAuth = tls.RequireAnyClientCert // Self.Caller checks it, and can tell the caller what is wrong
+	ours.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		if hello.ServerName == identity.NodeServerName {
+			return mutual, nil
+		}
+		return nil, nil
+	}
+	return ours
+}
+
+// admit keeps plain HTTP off the network, and other sites' pages away from this server.
+func (p *Port) admit(r *http.Request) error {
+	if r.TLS == nil && r.URL.Path != "/healthz" && r.URL.Path != "/readyz" {
+		remote, _, _ := net.SplitHostPort(r.RemoteAddr)
+		if !p.behindProxy && !net.ParseIP(remote).IsLoopback() {
+			return fault.Denied.Errorf("plain HTTP is served only on loopback or with --behind-proxy; use https")
+		}
+		if host := (&url.URL{Host: r.Host}).Hostname(); !slices.Contains(p.Hosts, hostName(host)) {
+			return fault.Denied.Errorf("this server is not %q; start it with --public-url if it should be", host)
+		}
+	}
+	if origin := r.Header.Get("Origin"); origin != "" && !p.ownOrigin(origin, r.Host) {
+		return fault.Denied.Errorf("pages from %q may not call this server", origin)
+	}
+	return nil
+}
+
+// Stopped returns err, unless it only says that the node was asked to stop.
+func Stopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx)) || errors.Is(err, fault.Unavailable)) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,152 @@
+package station
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/cluster"
+	"github.com/baton/baton/internal/rules/identity"
+)
+
+const (
+	loginTimeout   = 10 * time.Second
+	maxClientCalls = 256
+)
+
+func (s *Station) serveClient(w http.ResponseWriter, r *http.Request) {
+	conn, err := wire.Accept(w, r, wire.ClientRoute)
+	if err != nil {
+		return
+	}
+	peer := wire.NewPeer(conn, maxClientCalls)
+	defer peer.Close()
+	defer context.AfterFunc(r.Context(), func() { peer.Fail(s.stopping()) })()
+	c, err := s.challenge(peer)
+	if err != nil {
+		peer.Fail(err)
+	}
+	if c == nil {
+		return
+	}
+	defer s.directory.leave(c)
+	leave, err := s.accounts.open(c)
+	if err != nil {
+		c.Fail(err)
+		return
+	}
+	defer leave()
+	c.Trust()
+	c.Send(welcome(c.identity()))
+
+	if identity.IsNode(c.identity().Role) { // a node logs in only to get a certificate
+		_ = c.Serve(func(f *proto.Frame) { s.certify(c, f) })
+		return
+	}
+	s.serveCaller(c)
+}
+
+// serveCaller serves a user or an admin until the link ends.
+func (s *Station) serveCaller(c *caller) {
+	locks, groups, agents := s.locks.clientLinked(c), s.groups.clientLinked(c), s.agents.clientLinked(c)
+	defer locks.Close()
+	defer groups.Close()
+	defer agents.Close()
+	err := c.Serve(func(f *proto.Frame) {
+		switch f.Body.(type) {
+		case *proto.Frame_LockUp, *proto.Frame_LockQuery:
+			locks.Handle(f)
+		case *proto.Frame_Group:
+			groups.Handle(f)
+		case *proto.Frame_Agent, *proto.Frame_Blob:
+			agents.Handle(f)
+		case *proto.Frame_Auction:
+			s.relayAuction(c, f)
+		case *proto.Frame_Console:
+			s.relayConsole(c, f)
+		case *proto.Frame_Cluster:
+			s.administer(c, f)
+		case *proto.Frame_Identity:
+			s.showKeys(c, f)
+		default:
+			c.Reply(f, nil, wire.Unexpected())
+		}
+	})
+	s.Log.Debug("a client left", "client", c.identity().Name, "cause", err)
+}
+
+// challenge returns who is at the other end of a new link. It returns nil if they only came to enrol.
+func (s *Station) challenge(peer *wire.Peer) (*caller, error) {
+	nonce := identity.Random(32)
+	peer.Send((&proto.IdentityFrame{Body: &proto.IdentityFrame_Challenge_{
+		Challenge: &proto.IdentityFrame_Challenge{Station: s.Self.Name, Nonce: nonce},
+	}}).Frame())
+	slow := time.AfterFunc(loginTimeout, func() { peer.Fail(fault.Unavailable.Errorf("no login came within %v", loginTimeout)) })
+	f, err := peer.Receive()
+	slow.Stop()
+	if err != nil {
+		return nil, err
+	}
+	if guest := f.GetAuction().GetEnrol(); guest != nil {
+		return nil, s.enrolGuest(peer, guest)
+	}
+	switch body := f.GetIdentity().GetBody().(type) {
+	case *proto.IdentityFrame_Login_:
+		name := body.Login.Name
+		if err := names.Check("identity", name); err != nil {
+			return nil, err
+		}
+		return s.directory.admit(peer.Context(), peer, name, func(key []byte) bool {
+			return identity.Verify(key, body.Login.Signature, identity.ForLogin, s.Self.Pin, []byte(name), []byte(s.Self.Name), nonce)
+		})
+	case *proto.IdentityFrame_Enrol:
+		reply, err := s.askHubs(peer.Context(), &s.uplink.control, f)
+		if err == nil {
+			peer.Send(welcome(reply.GetIdentity().GetIdentity()))
+		}
+		return nil, err
+	default:
+		return nil, fault.Unidentified.Errorf("no credentials: answer the challenge with a login or a token first")
+	}
+}
+
+func welcome(id *proto.Identity) *proto.Frame {
+	return (&proto.IdentityFrame{Body: &proto.IdentityFrame_Identity{Identity: id}}).Frame()
+}
+
+func (s *Station) certify(c *caller, f *proto.Frame) {
+	ask := f.GetIdentity().GetCertify()
+	if ask == nil {
+		id := c.identity()
+		c.Reply(f, nil, fault.Denied.Errorf("these are the credentials of the %s %s; a client needs a user's or an admin's", identity.RoleName(id.Role), id.Name))
+		return
+	}
+	ask.Name = c.identity().Name
+	s.forward(c, f)
+}
+
+func (s *Station) administer(c *caller, f *proto.Frame) {
+	notAdmin := identity.AllowAdmin(c.identity())
+	switch body := f.GetCluster().Body.(type) {
+	case *proto.ClusterFrame_AskStatus_:
+		body.AskStatus.Workers = notAdmin == nil
+		s.forward(c, f)
+	case *proto.ClusterFrame_Order, *proto.ClusterFrame_IdentitiesAfter: // the hubs also check an order's signature
+		if notAdmin != nil && !cluster.ChangesKeys(f.GetCluster().GetOrder()) {
+			c.Reply(f, nil, notAdmin)
+			return
+		}
+		s.forward(c, f)
+	default:
+		c.Reply(f, nil, wire.Unexpected())
+	}
+}
+
+// forward passes a caller's request to the hubs on the control link, and their answer back.
+func (s *Station) forward(c *caller, f *proto.Frame) {
+	c.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return s.askHubs(ctx, &s.uplink.control, f) })
+}

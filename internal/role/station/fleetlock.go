@@ -1,0 +1,93 @@
+package station
+
+import (
+	"context"
+	"crypto/subtle"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/door/fleetlock"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/lock/clientside"
+)
+
+func (s *Station) serveFleetLock(w http.ResponseWriter, r *http.Request) {
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(loginTimeout)) // it fails only on a closed connection
+	q, err := fleetlock.Parse(r)
+	if err == nil {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // or its passing would end the request
+		err = s.fleetLock(r.Context(), q)
+	}
+	fleetlock.Answer(w, err)
+}
+
+// fleetLock is a client of this station for the length of one request.
+func (s *Station) fleetLock(ctx context.Context, q fleetlock.Request) error {
+	machine, ours := wire.Pipe()
+	defer machine.Close()
+	peer := wire.NewPeer(ours, 0)
+	defer peer.Close()
+	c, err := s.directory.admit(ctx, peer, fleetlock.Identity, func(key []byte) bool {
+		return subtle.ConstantTimeCompare(key, fleetlock.Hash(q.Secret)) == 1
+	})
+	if errors.Is(err, fault.Unidentified) {
+		return fault.Unidentified.Errorf("FleetLock is off, or this is not its current URL; an admin gets one with `baton fleetlock enable`")
+	}
+	if err != nil {
+		return err
+	}
+	defer s.directory.leave(c)
+	if !q.Take {
+		return s.unlock(ctx, &proto.LockUnlock{Identity: fleetlock.Identity, Owner: q.Owner, Names: []string{q.Lock}})
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, hubPatience)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { machine.Fail(s.hindrance.Explain(s.noHubs())) })()
+	locks := s.locks.clientLinked(c)
+	defer locks.Close()
+	return askOnce(machine, locks, &proto.LockRequest{Names: []string{q.Lock}, Owner: q.Owner, Try: true})
+}
+
+// askOnce makes one kept request as any client would, so that no late copy can retake a slot that was given back.
+// It gives its messages to locks, and reads the answers from link. They come too soon to need a heartbeat.
+func askOnce(link *wire.Conn, locks wire.Handler, r *proto.LockRequest) error {
+	var clock lock.Clock
+	rules := clientside.New(identity.RandomNumber(), lock.DefaultTTL)
+	flush := func() []clientside.Event {
+		effects := rules.Take()
+		for _, up := range effects.Sends {
+			locks.Handle(up.Frame())
+		}
+		return effects.Events
+	}
+	rules.Linked(clock.At(time.Now()))
+	_, err := rules.Lock(clock.At(time.Now()), r)
+	for err == nil {
+		if events := flush(); len(events) > 0 {
+			outcome := events[0].Err
+			rules.Leave(clock.At(time.Now()))
+			flush()
+			return outcome
+		}
+		var f *proto.Frame
+		if f, err = link.Receive(); err == nil && f.GetLockDown() != nil {
+			rules.Receive(clock.At(time.Now()), f.GetLockDown())
+		}
+	}
+	return err
+}
+
+func (s *Station) unlock(ctx context.Context, unlock *proto.LockUnlock) error {
+	reply, err := s.askHubs(ctx, &s.uplink.control, (&proto.LockQuery{Body: &proto.LockQuery_Basis{}}).Frame())
+	if err == nil {
+		unlock.Basis = reply.GetLockQuery().GetBasis()
+		_, err = s.askHubs(ctx, &s.uplink.control, (&proto.LockQuery{Body: &proto.LockQuery_Unlock{Unlock: unlock}}).Frame())
+	}
+	return err
+}

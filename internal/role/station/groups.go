@@ -1,0 +1,168 @@
+package station
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/identity"
+)
+
+// groups is the station's side of that service. None of its handlers blocks.
+type groups struct {
+	station *Station
+	relay   relay
+	spool   *spool
+	fanout  fanout
+	readers sync.Map      // every *reader, for consoles
+	fetches chan struct{} // holds a token for each page of history on its way from the hubs
+}
+
+func newGroups(s *Station) (*groups, error) {
+	x := &groups{station: s, fetches: make(chan struct{}, maxFetches)}
+	x.relay.flying = map[uint64]*batch{}
+	x.fanout.watches, x.fanout.recent.Limit = map[uint64]*watch{}, recentBytes
+	var err error
+	x.spool, err = newSpool(s, &x.relay)
+	return x, err
+}
+
+// run does the only work that belongs to no link.
+func (x *groups) run(ctx context.Context) error { return x.spool.run(ctx) }
+
+// groupClient is the service's part of one client's link.
+type groupClient struct {
+	*caller
+	groups *groups
+
+	batches, bytes int // not yet answered; guarded by the relay's mutex
+
+	mu      sync.Mutex
+	readers map[uint64]*reader
+	// sending makes readers take turns, so that together they cannot overfill the link.
+	sending sync.Mutex
+}
+
+// clientLinked is called for each client's link, before its first frame.
+func (x *groups) clientLinked(c *caller) wire.Handler { return &groupClient{caller: c, groups: x} }
+
+func (c *groupClient) Handle(f *proto.Frame) {
+	switch body := f.GetGroup().Body.(type) {
+	case *proto.GroupFrame_Send:
+		c.accept(body.Send)
+	case *proto.GroupFrame_Query:
+		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+			q := &proto.GroupQuery{Reader: c.identity().Name, Group: body.Query.Group, After: body.Query.After}
+			q.Every = identity.AllowAdmin(c.identity()) == nil
+			if len(q.Group) > names.MaxBytes || len(q.After) > names.MaxBytes {
+				return nil, fault.TooLarge.Errorf("a name in the query has more than %d bytes", names.MaxBytes)
+			}
+			return c.groups.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Query{Query: q}})
+		})
+	case *proto.GroupFrame_Change:
+		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+			if err := group.CheckChange(body.Change); err != nil {
+				return nil, err
+			}
+			body.Change.Origin.Sender = c.identity().Name
+			return c.groups.ask(ctx, &proto.GroupFrame{Body: body})
+		})
+	case *proto.GroupFrame_Mark:
+		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+			if err := group.CheckMark(body.Mark); err != nil {
+				return nil, err
+			}
+			mark := &proto.GroupMark{Name: body.Mark.Name, Generation: body.Mark.Generation, Cursor: c.own(body.Mark.Cursor)}
+			return c.groups.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Mark{Mark: mark}})
+		})
+	case *proto.GroupFrame_Read_:
+		c.startReader(body.Read)
+	case *proto.GroupFrame_Credit_:
+		if r := c.reader(body.Credit.Id); r != nil {
+			r.give(body.Credit.Pages)
+		}
+	case *proto.GroupFrame_Stop:
+		if r := c.reader(body.Stop); r != nil {
+			r.stop()
+		}
+	default:
+		c.Reply(f, nil, wire.Unexpected())
+	}
+}
+
+func (c *groupClient) accept(send *proto.GroupSend) {
+	if send.Origin != nil {
+		send.Origin.Sender = c.identity().Name
+	}
+	count, err := group.CheckSend(send)
+	if err != nil {
+		c.Send((&proto.GroupSent{Ticket: send.Ticket, Error: fault.Encode(err)}).Frame())
+		return
+	}
+	c.groups.station.counters.messages.Add(count)
+	// A copy, so that fields from a newer client take no room that is not counted.
+	o := send.Origin
+	b := &batch{client: c, ticket: send.Ticket, send: &proto.GroupSend{
+		Origin: &proto.GroupOrigin{Realm: o.Realm, Group: o.Group, Sender: o.Sender, Birth: o.Birth, Nonce: o.Nonce},
+		First:  send.First, Confirmed: send.Confirmed, Packed: send.Packed,
+		Expect: send.Expect, Key: send.Key, Report: send.Report, Signature: send.Signature,
+		Movable: send.Movable, Written: time.Now().UnixNano() - max(send.Waited, 0),
+	}}
+	if send.Store {
+		c.groups.spool.offer(b, count)
+	} else {
+		c.groups.relay.accept(b)
+	}
+}
+
+func (c *groupClient) Close() { c.groups.relay.forget(c) }
+
+func (x *groups) ask(ctx context.Context, f *proto.GroupFrame) (*proto.Frame, error) {
+	return x.station.askHubs(ctx, &x.station.uplink.bulk, f.Frame())
+}
+
+// groupHub is the service's part of one bulk link.
+type groupHub struct {
+	*wire.Peer
+	groups *groups
+}
+
+// hubLinked is called for each new bulk link, before its first frame and after the last one's handler has closed.
+func (x *groups) hubLinked(hub *wire.Peer) wire.Handler {
+	x.fanout.link(hub.Conn)
+	hub.Go(func(ctx context.Context) { x.relay.serve(ctx, hub.Conn) })
+	return groupHub{hub, x}
+}
+
+func (h groupHub) Handle(f *proto.Frame) {
+	switch body := f.GetGroup().Body.(type) {
+	case *proto.GroupFrame_Sent:
+		h.groups.relay.answer(body.Sent)
+	case *proto.GroupFrame_Page_:
+		h.groups.fanout.add(body.Page)
+	case *proto.GroupFrame_Presence:
+		h.Reply(f, h.groups.present(body.Presence).PresenceFrame(), nil)
+	default:
+		h.Reply(f, nil, wire.Unexpected())
+	}
+}
+
+// present returns those of some members that are connected here.
+func (x *groups) present(asked *proto.GroupListing) *proto.GroupListing {
+	here, d := new(proto.GroupListing), &x.station.directory
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, m := range asked.Members {
+		if len(d.callers[m.Name]) > 0 {
+			here.Members = append(here.Members, &proto.GroupListing_Member{Name: m.Name, Stations: []string{x.station.Self.Name}})
+		}
+	}
+	return here
+}
+
+func (h groupHub) Close() {}

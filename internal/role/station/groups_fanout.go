@@ -1,0 +1,93 @@
+package station
+
+import (
+	"sync"
+
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/group"
+)
+
+// recentBytes bounds the history that a station keeps in memory, for all groups together.
+const recentBytes = 32 << 20
+
+// fanout gets each group's new blocks from a hub once, for all of its readers here. It never waits for one of them.
+type fanout struct {
+	mu      sync.Mutex
+	hub     *wire.Conn
+	watches map[uint64]*watch // by incarnation
+	recent  group.Recent
+}
+
+// watch is a group that has readers here.
+type watch struct {
+	incarnation uint64
+	readers     int
+	tail        group.Tail
+	ended       bool // a hub has said that the group is gone
+	grown       bell.Bell
+}
+
+// join returns the watch for a read. Call leave when the read has ended.
+func (f *fanout) join(start *proto.GroupStart) *watch {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	w := f.watches[start.Incarnation]
+	if w == nil {
+		w = &watch{incarnation: start.Incarnation, tail: group.Tail{Next: start.Last + 1}}
+		f.watches[w.incarnation] = w
+		f.request(w)
+	}
+	w.readers++
+	return w
+}
+
+func (f *fanout) leave(w *watch) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if w.readers--; w.readers == 0 {
+		delete(f.watches, w.incarnation)
+		w.tail.Release()
+		f.hub.Send((&proto.GroupFrame{Body: &proto.GroupFrame_Unwatch{Unwatch: w.incarnation}}).Frame())
+	}
+}
+
+// request can count on a link, if only an ended one: a read starts with a hub's answer.
+func (f *fanout) request(w *watch) {
+	ask := &proto.GroupFrame_Watch{Incarnation: w.incarnation, Next: w.tail.Next}
+	f.hub.Send((&proto.GroupFrame{Body: &proto.GroupFrame_Watch_{Watch: ask}}).Frame())
+}
+
+// link resumes every watch at a new hub.
+func (f *fanout) link(hub *wire.Conn) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.hub = hub
+	for _, w := range f.watches {
+		f.request(w)
+	}
+}
+
+func (f *fanout) add(page *proto.GroupFrame_Page) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if w := f.watches[page.Id]; w != nil {
+		for _, b := range page.Blocks {
+			f.recent.Add(&w.tail, b)
+		}
+		w.ended = w.ended || page.Error != nil
+		w.grown.Ring()
+	}
+}
+
+// page returns the blocks in memory from entry next, or a channel on which to wait for them.
+// It returns neither if only the hubs can say what comes next.
+func (f *fanout) page(w *watch, next uint64) ([]*proto.GroupBlock, <-chan struct{}) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if next >= w.tail.Next && !w.ended {
+		return nil, w.grown.Next()
+	}
+	return w.tail.Page(next), nil
+}

@@ -1,0 +1,167 @@
+package station
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/group"
+)
+
+const (
+	// relayBytes is the cost at which the relay tells clients to send again later.
+	relayBytes = 128 << 20
+	// batchCost is counted on top of a batch's messages, so that tiny ones are bounded too.
+	batchCost = 1 << 10
+)
+
+// relay carries clients' batches to a hub in the order in which they came, and the answers back.
+// It keeps each until it is answered, so clients do not notice a change of hub.
+type relay struct {
+	mu          sync.Mutex
+	hub         *wire.Conn
+	waiting     []*batch
+	flying      map[uint64]*batch // by their ticket on the hub's link
+	flyingBytes int
+	cost        int // of waiting and flying
+	lastTicket  uint64
+	// ahead is how far the log's time is ahead of this machine's clock, in nanoseconds.
+	ahead int64
+}
+
+// batch comes from a client, or else from the spool.
+type batch struct {
+	send   *proto.GroupSend
+	client *groupClient
+	ticket uint64 // on the client's link
+	done   func(*proto.GroupSent)
+	// shifted is what has been added to send.Written, to bring it to the log's time.
+	shifted int64
+}
+
+// accept takes a client's batch, or tells it to send again later.
+func (r *relay) accept(b *batch) {
+	var staged *wire.Conn
+	defer func() { staged.Flush() }()
+	c := b.client
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.cost >= relayBytes || c.account.relayed >= userRelayBytes || c.batches >= group.LinkBatches || c.bytes >= group.LinkBytes {
+		c.Send((&proto.GroupSent{Ticket: b.ticket, Resend: true}).Frame())
+		return
+	}
+	if r.cost == 0 && r.hub != nil { // with nothing else under way, it goes at once
+		r.count(b, 1)
+		staged = r.hub
+		staged.Stage(r.launch(b))
+		return
+	}
+	r.queue(b)
+}
+
+// carry takes a batch from the spool, which keeps to a window by itself. Done must not block.
+func (r *relay) carry(send *proto.GroupSend, done func(*proto.GroupSent)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.queue(&batch{send: send, done: done})
+}
+
+func (r *relay) linked() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.hub != nil
+}
+
+func (r *relay) queue(b *batch) {
+	r.count(b, 1)
+	r.waiting = append(r.waiting, b)
+	r.flush()
+}
+
+func (r *relay) count(b *batch, sign int) {
+	if b.client != nil {
+		b.client.batches += sign
+		b.client.account.relayed += sign * costOf(b.send)
+		b.client.bytes += sign * len(b.send.Packed)
+	}
+	r.cost += sign * costOf(b.send)
+}
+
+func (r *relay) flush() {
+	for r.hub != nil && len(r.waiting) > 0 && len(r.flying) < group.RelayBatches && r.flyingBytes < group.RelayBytes {
+		b := r.waiting[0]
+		r.waiting[0], r.waiting = nil, r.waiting[1:]
+		r.hub.Send(r.launch(b))
+	}
+}
+
+// launch counts a batch as flying, and returns its frame.
+func (r *relay) launch(b *batch) *proto.Frame {
+	r.lastTicket++
+	b.send.Ticket, r.flying[r.lastTicket] = r.lastTicket, b
+	r.flyingBytes += len(b.send.Packed)
+	if b.send.Written != 0 {
+		b.send.Written += r.ahead - b.shifted
+		b.shifted = r.ahead
+	}
+	return b.send.Frame()
+}
+
+func (r *relay) answer(sent *proto.GroupSent) {
+	var staged *wire.Conn
+	defer func() { staged.Flush() }()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	b := r.flying[sent.Ticket]
+	if b == nil {
+		return
+	}
+	delete(r.flying, sent.Ticket)
+	r.flyingBytes -= len(b.send.Packed)
+	r.count(b, -1)
+	switch sent.Ticket = b.ticket; {
+	case b.client == nil:
+		b.done(sent)
+	case r.cost == 0:
+		staged = b.client.Conn
+		staged.Stage(sent.Frame())
+	default:
+		b.client.Send(sent.Frame())
+	}
+	r.flush()
+}
+
+// link starts again from the oldest batch on a new link, which is nil while there is none.
+func (r *relay) link(hub *wire.Conn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var again []*batch
+	for _, ticket := range slices.Sorted(maps.Keys(r.flying)) {
+		again = append(again, r.flying[ticket])
+	}
+	clear(r.flying)
+	r.hub, r.waiting, r.flyingBytes = hub, append(again, r.waiting...), 0
+	r.prune()
+	r.flush()
+}
+
+// forget is called when a client has left. It still has its messages, and sends them wherever it goes.
+func (r *relay) forget(c *groupClient) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if c.batches > 0 {
+		r.prune()
+	}
+}
+
+func (r *relay) prune() {
+	r.waiting = slices.DeleteFunc(r.waiting, func(b *batch) bool {
+		gone := b.client != nil && b.client.Err() != nil
+		if gone {
+			r.count(b, -1)
+		}
+		return gone
+	})
+}

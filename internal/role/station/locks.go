@@ -1,0 +1,200 @@
+package station
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/lock/stationside"
+)
+
+const (
+	// renewalPatience is how long a hub may leave a renewal unanswered before the station tries another.
+	// It is longer than an election, and leaves time to renew elsewhere before the run's lease lapses.
+	renewalPatience = 2 * time.Second
+	// proposalBytes is the size at which a frame of proposals takes no more.
+	proposalBytes = 128 << 10
+)
+
+// locks is the I/O around package stationside.
+type locks struct {
+	station *Station
+	started chan struct{} // closed when the first run has begun
+	start   sync.Once
+
+	mu       sync.Mutex
+	clock    lock.Clock
+	rules    *stationside.Station
+	hub      *wire.Peer // the control link, or nil
+	clients  map[stationside.Link]*wire.Conn
+	lastLink stationside.Link
+	callers  map[*lockClient]bool // every client, whether it has used locks or not
+}
+
+func newLocks(s *Station) *locks {
+	return &locks{
+		station: s, started: make(chan struct{}), rules: stationside.New(s.Slice),
+		clients: map[stationside.Link]*wire.Conn{}, callers: map[*lockClient]bool{},
+	}
+}
+
+// step gives the rules some input, and carries out its effects.
+func (l *locks) step(input func(now lock.Time)) {
+	var staged *wire.Conn
+	defer func() { staged.Flush() }()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := l.clock.At(time.Now())
+	input(now)
+	staged = l.flush(now)
+}
+
+// flush returns the first link that it sent on, or nil. The caller flushes that once it has let go of the mutex.
+func (l *locks) flush(now lock.Time) (staged *wire.Conn) {
+	effects := l.rules.Flush(now)
+	for _, send := range effects.Sends {
+		conn := l.clients[send.Link]
+		if conn == nil {
+			continue
+		}
+		l.explainDenial(send.Down.GetDenial())
+		if staged = cmp.Or(staged, conn); conn == staged {
+			conn.Stage(send.Down.Frame())
+		} else {
+			conn.Send(send.Down.Frame())
+		}
+		l.count(send)
+	}
+	for rest := effects.Proposals; len(rest) > 0 && l.hub != nil; {
+		n := 1
+		for size := proto.Size(rest[0]); n < len(rest) && size+proto.Size(rest[n]) < proposalBytes; n++ {
+			size += proto.Size(rest[n])
+		}
+		l.hub.Send((&proto.FeedFrame{Body: &proto.FeedFrame_Proposals_{Proposals: &proto.FeedFrame_Proposals{Commands: rest[:n]}}}).Frame())
+		rest = rest[n:]
+	}
+	return staged
+}
+
+func (l *locks) count(send stationside.Send) {
+	switch grant := send.Down.GetGrant(); {
+	case grant == nil:
+	case l.rules.Lent(send.Link, grant.Request):
+		l.station.counters.lentGrants.Add(1)
+	default:
+		l.station.counters.recordedGrants.Add(1)
+	}
+}
+
+func (l *locks) run(ctx context.Context) error {
+	for bell.Sleep(ctx, stationside.TickEvery) {
+		l.step(func(now lock.Time) {
+			l.rules.Tick(now)
+			// The station inside a hub has no other to try.
+			if l.hub != nil && !l.station.Inside && l.rules.Unanswered(now) > renewalPatience {
+				l.hub.Fail(fault.Unavailable.Errorf("the hub has not renewed this station's lease for %v", renewalPatience))
+			}
+		})
+	}
+	return nil
+}
+
+// feed is the locks' part of one control link.
+type feed struct {
+	*locks
+	link  *wire.Peer
+	parts []byte
+}
+
+func (l *locks) hubLinked(link *wire.Peer) wire.Handler {
+	f := &feed{locks: l, link: link}
+	l.station.counters.hubLinks.Add(1)
+	l.step(func(now lock.Time) {
+		l.hub = link
+		f.follow()
+		l.rules.Repeat(now)
+	})
+	return f
+}
+
+func (f *feed) Close() { f.step(func(lock.Time) { f.hub = nil }) }
+
+// follow resumes the current run's feed, or starts a run. The lock is held.
+func (f *feed) follow() {
+	run, fed := f.rules.Position()
+	ask := (&proto.FeedFrame{Body: &proto.FeedFrame_Follow_{Follow: &proto.FeedFrame_Follow{Run: run, After: fed, Hindrances: true}}}).Frame()
+	if run != 0 {
+		f.link.Send(ask)
+		return
+	}
+	f.link.Go(func(ctx context.Context) {
+		reply, err := f.link.Call(ctx, ask)
+		run := reply.GetFeed().GetFollow().GetRun()
+		if err == nil && run == 0 {
+			err = wire.Unexpected()
+		}
+		if err != nil {
+			f.link.Fail(err)
+			return
+		}
+		f.step(func(now lock.Time) { // no other link can have started one: the next waits for this task
+			f.rules.Start(now, run)
+			f.follow()
+		})
+		f.start.Do(func() { close(f.started) })
+	})
+}
+
+func (f *feed) Handle(frame *proto.Frame) {
+	if survey := frame.GetLockQuery().GetSurvey(); survey != nil {
+		report := new(proto.LockQuery_Report_)
+		f.step(func(now lock.Time) { report.Report = f.rules.Survey(now, survey) })
+		if report.Report == nil {
+			f.link.Reply(frame, nil, fault.NotFound.Errorf("that run is over"))
+		} else {
+			f.link.Reply(frame, (&proto.LockQuery{Body: report}).Frame(), nil)
+		}
+		return
+	}
+	switch body := frame.GetFeed().GetBody().(type) {
+	case *proto.FeedFrame_Part_:
+		if f.parts = append(f.parts, body.Part.Data...); !body.Part.More {
+			f.apply(f.parts)
+			f.parts = nil
+		}
+	case *proto.FeedFrame_Hindrance:
+		f.hindered(body.Hindrance)
+	case *proto.FeedFrame_Ended:
+		f.step(func(lock.Time) { f.restart(body.Ended, fault.NotFound.Errorf("the hubs have ended it")) })
+	default:
+		f.link.Reply(frame, nil, wire.Unexpected())
+	}
+}
+
+func (f *feed) apply(data []byte) {
+	batch := new(proto.FeedBatch)
+	if err := proto.Unmarshal(data, batch); err != nil {
+		f.link.Fail(fault.Protocol.Errorf("malformed batch in the feed: %w", err))
+		return
+	}
+	f.step(func(now lock.Time) {
+		if err := f.rules.Feed(now, batch); err != nil {
+			f.restart(batch.Run, err)
+		}
+	})
+}
+
+// restart replaces a run whose feed cannot go on. The lock is held.
+func (f *feed) restart(run uint64, cause error) {
+	if current, _ := f.rules.Position(); run == current && run != 0 {
+		f.station.Log.Warn("starting a new run of locks", "cause", cause)
+		f.rules.Stop()
+		f.follow()
+	}
+}

@@ -1,0 +1,96 @@
+package station
+
+import (
+	"errors"
+	"time"
+
+	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/lock/stationside"
+)
+
+// lockClient is the locks' part of one client's link.
+type lockClient struct {
+	*locks
+	client   *caller
+	caller   stationside.Caller
+	link     stationside.Link // 0 until it first uses locks
+	hindered bool             // it has been told of a hindrance, and not yet of its end
+}
+
+func (l *locks) clientLinked(c *caller) wire.Handler {
+	client := &lockClient{locks: l, client: c, caller: stationside.Caller{
+		Identity: c.identity().Name,
+		Rationed: c.identity().Role != proto.Role_ROLE_ADMIN,
+		Allow:    func(name string) error { return identity.Allow(c.identity(), identity.Lock, name) },
+	}}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.callers[client] = true
+	client.tellHindrance(l.clock.At(time.Now()))
+	return client
+}
+
+func (c *lockClient) Handle(f *proto.Frame) {
+	if q := f.GetLockQuery(); q != nil {
+		if err := c.vet(q); err != nil {
+			c.client.Reply(f, nil, err)
+		} else {
+			c.station.forward(c.client, f)
+		}
+		return
+	}
+	c.receive(f.GetLockUp()).Flush()
+}
+
+// receive returns a link to flush, or nil.
+func (c *lockClient) receive(up *proto.LockUp) *wire.Conn {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := c.clock.At(time.Now())
+	if c.link == 0 {
+		c.lastLink++
+		c.link, c.clients[c.lastLink] = c.lastLink, c.client.Conn
+		c.tellHindrance(now)
+	}
+	if err := c.rules.Receive(now, c.link, c.caller, up); err != nil {
+		c.client.Fail(err)
+	}
+	if c.client.Peek().GetLockUp() != nil { // messages that came together take effect together
+		return nil
+	}
+	return c.flush(now)
+}
+
+func (c *lockClient) Close() {
+	c.step(func(now lock.Time) {
+		delete(c.callers, c)
+		if c.link != 0 {
+			delete(c.clients, c.link)
+			c.rules.Closed(now, c.link)
+		}
+	})
+}
+
+// vet checks a query, and marks it with who is asking.
+func (c *lockClient) vet(q *proto.LockQuery) error {
+	switch body := q.Body.(type) {
+	case *proto.LockQuery_Basis:
+		return nil
+	case *proto.LockQuery_List_:
+		body.List.Identity = c.caller.Identity
+		return nil
+	case *proto.LockQuery_Observe_:
+		return c.allow([]string{body.Observe.Name})
+	case *proto.LockQuery_Unlock:
+		body.Unlock.Identity = c.caller.Identity
+		return errors.Join(names.Check("owner", body.Unlock.Owner), c.allow(body.Unlock.Names))
+	default:
+		return wire.Unexpected()
+	}
+}
+
+func (c *lockClient) allow(set []string) error { return c.caller.Check(&proto.LockRequest{Names: set}) }

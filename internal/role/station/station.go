@@ -1,0 +1,103 @@
+// Package station serves a site's clients and workers, and links them to the hubs.
+// It routes and does I/O; the rules are in each service's own package.
+package station
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/baton/baton/internal/base/metrics"
+	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/door/fleetlock"
+	"github.com/baton/baton/internal/door/httpapi"
+	"github.com/baton/baton/internal/door/web"
+	"github.com/baton/baton/internal/link/hindrance"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/role/node"
+)
+
+// Config is what a station needs, whether it stands alone or is inside a hub.
+type Config struct {
+	Self *node.Self
+	// Address is where clients reach it.
+	Address string
+	// PagesURL is where browsers do.
+	PagesURL string
+	// The station keeps its records in DB's local space, and its files in Dir.
+	Dir *store.Dir
+	DB  *store.DB
+	// Inside says that it is in a hub, which is then the only one that Dial reaches. Otherwise Self finds the hubs.
+	Inside bool
+	Dial   func(ctx context.Context, address string, route wire.Route) (*wire.Conn, error)
+	// Slice is how long a station serves its own waiters while another waits for the baton.
+	Slice time.Duration
+	// SpoolBytes bounds the stored messages that wait for the hubs; 0 means the default.
+	SpoolBytes int64
+	// Metrics is shown at /metrics, with the station's figures added; nil means a new registry.
+	Metrics *metrics.Registry
+	Log     *slog.Logger
+}
+
+// Station is a running station.
+type Station struct {
+	Config
+	uplink    uplink
+	hindrance hindrance.Latest // as its hub reports it
+	directory directory
+	accounts  accounts
+	workers   workerRoll
+	locks     *locks
+	groups    *groups
+	agents    *agents
+	api       *httpapi.API
+
+	counters counters
+
+	leaving context.Context // ends when a clean stop begins
+	leave   context.CancelFunc
+}
+
+// New loads a station's state.
+func New(config Config) (*Station, error) {
+	s := &Station{Config: config}
+	s.uplink.first = make(chan error, 1)
+	s.directory.station = s
+	s.leaving, s.leave = context.WithCancel(context.Background())
+	s.locks = newLocks(s)
+	s.api = httpapi.New(httpapi.Station{Name: config.Self.Name, Hindrance: &s.hindrance, Authenticate: s.authenticate, Link: s.linkBearer})
+	var err error
+	if s.groups, err = newGroups(s); err != nil {
+		return nil, err
+	}
+	if s.agents, err = newAgents(s); err != nil {
+		return nil, err
+	}
+	if s.Metrics == nil {
+		s.Metrics = metrics.New()
+	}
+	s.Metrics.Add(s.report)
+	return s, nil
+}
+
+// Routes adds the station's routes to a port's.
+func (s *Station) Routes(mux *http.ServeMux) {
+	mux.HandleFunc("GET "+wire.ClientRoute.Path, s.untilLeaving(s.serveClient))
+	mux.HandleFunc("GET "+wire.WorkerRoute.Path, s.serveWorker)
+	mux.HandleFunc(fleetlock.Path, s.serveFleetLock)
+	s.api.Routes(mux)
+	mux.HandleFunc("GET /metrics", s.serveMetrics)
+	web.Routes(mux)
+}
+
+// Run works until ctx ends, or until the station cannot go on.
+func (s *Station) Run(ctx context.Context) error {
+	tasks, ctx := errgroup.WithContext(ctx)
+	for _, run := range []func(context.Context) error{s.keepLinked, s.locks.run, s.groups.run, s.agents.run, s.runAPI} {
+		tasks.Go(func() error { return run(ctx) })
+	}
+	return tasks.Wait()
+}

@@ -1,0 +1,247 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/agent"
+)
+
+var assignments = kv.Table("worker/a") // id → AgentFrame_Assign, whose signature has been checked
+
+// A short queue of small attempts is kept in memory.
+const (
+	nearAttempts = 1024
+	nearBytes    = 4 << 10
+)
+
+// link is the agents that came on one link.
+//
+// Invariant: each attempt in the desk is in just one of active, near and the disk.
+type link struct {
+	*worker
+	*wire.Peer
+
+	mu    sync.Mutex
+	desk  agent.Desk
+	tuner agent.Tuner
+	// active are the attempts that run, or have asked for their locks, by leg.
+	active map[string]*attempt
+	near   map[string]*attempt
+}
+
+// serve works for a dock until the link ends, and says why it did. No guest outlives it.
+func (w *worker) serve(ctx context.Context, conn *wire.Conn, accepted func()) error {
+	l := &link{worker: w, Peer: wire.NewPeer(conn, 0), desk: agent.Desk{Slots: int(w.Offer.Slots)}, active: map[string]*attempt{}, near: map[string]*attempt{}}
+	defer l.Close()
+	defer context.AfterFunc(ctx, func() { l.Fail(fault.Unavailable.Errorf("the worker is stopping")) })()
+	if err := w.write(func(tx kv.Txn) { tx.DeleteRange(assignments, assignments.End()) }); err != nil {
+		return err
+	}
+	offer := &proto.AgentFrame{Body: &proto.AgentFrame_Offer{Offer: w.Offer}}
+	l.Go(func(ctx context.Context) {
+		if _, err := l.Call(ctx, offer.Frame()); err != nil {
+			l.Fail(err)
+			return
+		}
+		accepted()
+		l.tune(ctx)
+	})
+	return l.Serve(func(f *proto.Frame) { l.Reply(f, nil, l.obey(f.GetAgent())) })
+}
+
+func (w *worker) write(change func(kv.Txn)) error {
+	return w.bodies.Update(store.NoSync, func(tx kv.Txn) error {
+		change(tx)
+		return nil
+	})
+}
+
+func (l *link) report(f *proto.AgentFrame) { l.Send(f.Frame()) }
+
+// change makes a change to the desk, and then does what the desk wants done. A failure of the disk ends the link.
+func (l *link) change(change func(tx kv.Txn)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	err := l.write(func(tx kv.Txn) {
+		change(tx)
+		for _, turn := range l.desk.Turns() {
+			if l.Err() == nil {
+				l.take(tx, turn)
+			}
+		}
+	})
+	if err != nil {
+		l.Fail(err)
+	}
+}
+
+// load returns an attempt that is in the desk, or nil if the disk has failed.
+func (l *link) load(r kv.Reader, id string) *attempt {
+	if a := cmp.Or(l.active[id], l.near[id]); a != nil {
+		return a
+	}
+	a := &attempt{link: l, AgentFrame_Assign: kv.Load[proto.AgentFrame_Assign](r, assignments.Text(id)), plan: new(proto.AgentPlan)}
+	if err := proto.Unmarshal(a.GetBody().GetPlan().GetPayload(), a.plan); err != nil || int(a.GetLeg().GetStep()) >= len(a.plan.Steps) {
+		r.Fail(fault.Damaged.Errorf("the worker's record of the agent %s is damaged", id))
+		return nil
+	}
+	a.step = a.plan.Steps[a.Leg.Step]
+	return a
+}
+
+func (l *link) take(tx kv.Txn, turn agent.Turn) {
+	a := l.load(tx, turn.ID)
+	if a == nil {
+		return
+	}
+	switch turn.Action {
+	case agent.Block:
+		l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Blocked{Blocked: a.Attempt}})
+	case agent.Unblock:
+		l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Unblocked{Unblocked: a.Attempt}})
+	case agent.Ask:
+		l.activate(tx, a)
+	case agent.Start:
+		l.activate(tx, a)
+		l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Started{Started: a.Attempt}})
+		a.started = true
+		close(a.slot)
+	}
+}
+
+func (l *link) activate(tx kv.Txn, a *attempt) {
+	id := a.Attempt.Id
+	if l.active[id] == a {
+		return
+	}
+	l.unqueue(tx, id)
+	l.active[id], a.slot = a, make(chan struct{})
+	a.ctx, a.stop = context.WithCancel(l.Context())
+	if len(a.step.Locks) > 0 {
+		a.hold = newHold(a)
+	}
+	l.Go(func(context.Context) { a.run() })
+}
+
+// withdraw forgets an attempt that has not started, and reports whether there was one.
+func (l *link) withdraw(tx kv.Txn, id string) bool {
+	if !l.desk.Remove(id) {
+		return false
+	}
+	if a := l.active[id]; a != nil {
+		a.stop()
+		a.hold.release() // now, since the same attempt may be assigned again
+		delete(l.active, id)
+	}
+	l.unqueue(tx, id)
+	return true
+}
+
+func (l *link) unqueue(tx kv.Txn, id string) {
+	if l.near[id] == nil {
+		tx.Delete(assignments.Text(id))
+	}
+	delete(l.near, id)
+}
+
+func (l *link) holds(id string) bool { return l.active[id] != nil || l.desk.Has(id) }
+
+func (l *link) obey(f *proto.AgentFrame) error {
+	switch body := f.GetBody().(type) {
+	case *proto.AgentFrame_Assign_:
+		l.admit(body.Assign)
+	case *proto.AgentFrame_Recall:
+		l.change(func(tx kv.Txn) {
+			if l.withdraw(tx, body.Recall.Id) {
+				l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Returned{Returned: body.Recall}})
+			}
+		})
+	case *proto.AgentFrame_Stop:
+		l.change(func(tx kv.Txn) {
+			if a := l.active[body.Stop.Id]; !l.withdraw(tx, body.Stop.Id) && a != nil {
+				a.stop()
+			}
+		})
+	case *proto.AgentFrame_Adjust_:
+		l.change(func(tx kv.Txn) { l.adjust(tx, body.Adjust.Attempt.GetId(), body.Adjust.Urgency) })
+	case *proto.AgentFrame_Locks_:
+		l.mu.Lock()
+		a := l.active[body.Locks.Attempt.GetId()]
+		l.mu.Unlock()
+		if a != nil && a.hold != nil {
+			a.hold.receive(body.Locks)
+		}
+	case *proto.AgentFrame_Order_:
+		return l.carryOut(body.Order)
+	default:
+		return wire.Unexpected()
+	}
+	return nil
+}
+
+func (l *link) adjust(r kv.Reader, id string, urgency uint32) {
+	if !l.holds(id) { // it has ended
+		return
+	}
+	if a := l.load(r, id); a != nil {
+		ticket := agent.NewTicket(a.Leg, a.step)
+		ticket.Urgency = min(urgency, agent.MaxUrgency)
+		l.desk.Adjust(id, ticket.Rank(l.Offer))
+	}
+}
+
+// admit queues an attempt, if its owner signed it and this worker can run it.
+func (l *link) admit(assign *proto.AgentFrame_Assign) {
+	plan, step, err := agent.OpenLeg(assign.Body, assign.Leg, l.pin)
+	if err == nil {
+		err = l.permit(step)
+	}
+	if err != nil {
+		outcome := failure(fault.CodeOf(err).Errorf("the worker refused the agent: %w", err))
+		l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Finished_{Finished: &proto.AgentFrame_Finished{Attempt: assign.Attempt, Outcome: outcome}}})
+		return
+	}
+	l.change(func(tx kv.Txn) {
+		id := assign.Leg.Id
+		if id != assign.Attempt.GetId() || l.holds(id) || l.desk.Waiting() >= agent.MaxQueued {
+			tx.Fail(fault.Protocol.Errorf("the dock assigned an agent twice, or more than it can hold"))
+			return
+		}
+		if len(l.near) < nearAttempts && proto.Size(assign) <= nearBytes {
+			l.near[id] = &attempt{link: l, AgentFrame_Assign: assign, plan: plan, step: step}
+		} else {
+			kv.Save(tx, assignments.Text(id), assign)
+		}
+		l.desk.Add(id, agent.NewTicket(assign.Leg, step).Rank(l.Offer), step.Locks)
+	})
+}
+
+// permit returns an error unless the operator has allowed all that a step asks for.
+func (w *worker) permit(step *proto.AgentStep) error {
+	for _, dir := range step.Dirs {
+		if name, _ := agent.SplitDir(dir); w.Dirs[name].Path == "" {
+			return fault.CannotRun.Errorf("it has no directory named %s", name)
+		}
+	}
+	if step.Service == "" {
+		return nil
+	}
+	if w.Services[step.Service] == nil {
+		return fault.CannotRun.Errorf("it has no service named %s", step.Service)
+	}
+	for _, variable := range step.Env {
+		if name, _, _ := strings.Cut(string(variable), "="); !slices.Contains(w.AllowEnv, name) {
+			return fault.Denied.Errorf("services may not be given the variable %.100q; leave it out, or start the worker with --allow-env %.100[1]s", name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package worker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/identity"
+)
+
+const (
+	nonceBytes = 16
+	tuneEvery  = 250 * time.Millisecond
+)
+
+// offer changes what the worker offers, and tells the dock. The caller holds mu.
+func (l *link) offer(change func(*proto.WorkerOffer)) error {
+	offer := proto.Clone(l.Offer)
+	change(offer)
+	if err := agent.CheckOffer(offer); err != nil {
+		return err
+	}
+	if l.Offer, l.desk.Slots = offer, int(offer.Slots); offer.Draining {
+		l.desk.Slots = 0
+	}
+	l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Offer{Offer: offer}})
+	return nil
+}
+
+// carryOut obeys an admin. An order quotes the nonce of the offer, which it changes, so a station cannot replay one.
+func (l *link) carryOut(f *proto.AgentFrame_Order) error {
+	order, err := agent.OpenOrder(f, l.pin)
+	if err != nil {
+		return err
+	}
+	l.change(func(kv.Txn) {
+		switch {
+		case bytes.Equal(f.Order.Payload, l.lastOrder): // a repeat, after a lost answer
+		case order.Worker != l.Name || !bytes.Equal(order.Nonce, l.Offer.Nonce):
+			err = fault.Conflict.Errorf("the worker %s has restarted or had another order meanwhile; try again", l.Name)
+		default:
+			err = l.offer(func(o *proto.WorkerOffer) {
+				if o.Nonce = identity.Random(nonceBytes); order.GetSlots() == nil {
+					o.Draining = order.GetDrain()
+					return
+				}
+				o.MinSlots, o.MaxSlots = order.GetSlots().Min, order.GetSlots().Max
+				o.Slots = min(max(o.Slots, o.MinSlots), o.MaxSlots)
+			})
+			if err == nil {
+				l.lastOrder = f.Order.Payload
+			}
+		}
+	})
+	return err
+}
+
+// tune adapts the slots between their bounds, until ctx ends.
+func (l *link) tune(ctx context.Context) {
+	for last := time.Now(); bell.Sleep(ctx, tuneEvery); last = time.Now() {
+		l.change(func(kv.Txn) {
+			if l.Offer.MinSlots == l.Offer.MaxSlots {
+				l.tuner = agent.Tuner{}
+				return
+			}
+			slots := l.tuner.Tick(time.Since(last), l.Offer, l.desk.Waiting() > 0, pressed(cmp.Or(l.proc, os.DirFS("/proc")), runtime.NumCPU()))
+			if slots != l.Offer.Slots {
+				_ = l.offer(func(o *proto.WorkerOffer) { o.Slots = slots }) // the tuner keeps within the bounds
+			}
+		})
+	}
+}
+
+// pressed reports whether Linux's /proc shows over two runnable tasks for each processor, both now and on average,
+// or under a tenth of the memory free. Without that file system it reports false.
+func pressed(proc fs.FS, processors int) bool {
+	var (
+		load, ignored    float64
+		runnable         int
+		total, available uint64
+	)
+	// What cannot be read stays 0.
+	text, _ := fs.ReadFile(proc, "loadavg")
+	_, _ = fmt.Sscanf(string(text), "%f %f %f %d/", &load, &ignored, &ignored, &runnable)
+	text, _ = fs.ReadFile(proc, "meminfo")
+	_, _ = fmt.Sscanf(string(text), "MemTotal: %d kB\nMemFree: %f kB\nMemAvailable: %d kB", &total, &ignored, &available)
+	return min(load, float64(runnable-1)) > float64(2*processors) || (available > 0 && available < total/10)
+}

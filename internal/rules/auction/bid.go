@@ -1,0 +1,125 @@
+package auction
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+)
+
+// The outcomes of a bid.
+const (
+	Leading  = "leading"
+	Outbid   = "outbid"
+	Accepted = "accepted"
+	Refused  = "refused"
+)
+
+// errUndecided is for a bid whose lot's time has passed with no tick to say whether there was an outage.
+// It is no answer: the hub has the clock tick, and proposes the bid again.
+var errUndecided = errors.New("the bid must wait for the clock")
+
+func (s *sale) bid(signer string, offer *proto.AuctionAct_Bid) (*proto.AuctionVerdict, error) {
+	seat, err := s.bidder(signer, offer.Bidder)
+	if err != nil {
+		return nil, err
+	}
+	l, _ := s.lot(offer.Lot) // refusal says so if there is none
+	if s.Info.State == proto.AuctionInfo_RUNNING && l != nil && s.open(l) && l.Due <= s.clock() {
+		return nil, errUndecided
+	}
+	verdict := &proto.AuctionVerdict{Outcome: Refused}
+	if verdict.Reason, s.message = s.refusal(l, seat, offer); verdict.Reason == "" {
+		if s.seatAt(seat.Paddle) == nil {
+			s.seat(seat)
+		}
+		verdict.Outcome, s.message = s.accept(l, &proto.AuctionBidView{
+			Id: s.step, Time: s.now, Paddle: seat.Paddle, Amount: offer.Amount, Exact: offer.Exact, Floor: offer.Bidder != "",
+		})
+	}
+	verdict.Paddle = seat.Paddle
+	if l != nil {
+		s.effects.standing = s.view.standing(l)
+		verdict.Price = s.effects.standing.Price
+	}
+	return verdict, nil
+}
+
+// refusal returns why a bid cannot be taken, as a code and in words, or nothing.
+func (s *sale) refusal(l *lot, seat *proto.AuctionSeat, offer *proto.AuctionAct_Bid) (reason, message string) {
+	switch {
+	case l == nil:
+		return "unknown_lot", fmt.Sprintf("there is no lot %q; check the catalogue", offer.Lot)
+	case l.Status == proto.AuctionStanding_WITHDRAWN:
+		return "withdrawn", "the lot has been withdrawn"
+	case !s.open(l):
+		return "closed", "the lot has closed"
+	case !s.started():
+		return "not_started", "the auction has not started; bid again once it has"
+	case s.Info.State == proto.AuctionInfo_PAUSED:
+		return "paused", "the auction is paused; bid again once it resumes"
+	case seat.Removed:
+		return "removed", "that bidder has been removed from the auction"
+	}
+	switch next := s.nextBid(l); {
+	case s.reverse():
+		if next > 0 && offer.Amount > next {
+			return "too_high", "the bid is too high; offer at most " + s.money(next)
+		}
+	case s.english() && l.Leader != 0 && l.Leader == seat.Paddle:
+		if offer.Amount <= l.Maximum {
+			return "not_raised", "this bidder leads already, and a maximum can only be raised"
+		}
+	case offer.Amount < next:
+		return "too_low", "the bid is too low; offer at least " + s.money(next)
+	}
+	return "", ""
+}
+
+func (s *sale) accept(l *lot, b *proto.AuctionBidView) (outcome, message string) {
+	l.Bids++
+	if soonest := s.clock() + s.terms().SoftClose; l.Due < soonest {
+		s.schedule(l, soonest)
+	}
+	former := l.Leader
+	if s.english() {
+		s.place(l, b)
+		b.Price = l.Price
+	}
+	kv.Save(s.tx, s.bidKey(l, b.Id), b)
+	kv.SetNumber(s.tx, s.part(bidLotsPart).Number(b.Id), l.Number)
+	kv.SetNumber(s.tx, s.amountKey(l, b.Paddle), uint64(b.Amount))
+	s.announceBid(proto.AuctionEvent_BID, l, b)
+	if former != 0 && former != l.Leader {
+		s.tell(former, "you have been outbid on lot %q, which stands at %s", l.Lot.Id, s.money(l.Price))
+	}
+	switch {
+	case !s.english():
+		return Accepted, "accepted, and sealed until the lot closes"
+	case bought(l):
+		s.closeLot(l)
+		return Leading, "bought for " + s.money(l.Price)
+	case l.Leader != b.Paddle:
+		return Outbid, "outbid by an earlier maximum; the lot stands at " + s.money(l.Price)
+	case l.Maximum < l.Lot.Reserve:
+		return Leading, "leading at " + s.money(l.Price) + ", below the reserve"
+	default:
+		return Leading, "leading at " + s.money(l.Price)
+	}
+}
+
+func (v view) amountKey(l *lot, paddle uint64) kv.Key {
+	return v.part(amountsPart).Number(l.Number).Number(paddle)
+}
+
+func (s *sale) announceBid(kind proto.AuctionEvent_Kind, l *lot, b *proto.AuctionBidView) {
+	event := s.announce(kind, l)
+	if event.Bid = b.Id; s.english() {
+		event.Paddle = b.Paddle
+	}
+}
+
+func (s *sale) tellWinner(l *lot) {
+	s.tell(l.Leader, "you have won lot %q for %s", l.Lot.Id, s.money(l.Price))
+}

@@ -1,0 +1,146 @@
+package auction
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+)
+
+// Format writes an amount of minor units plainly, as in 177.50.
+func Format(amount int64, decimals int) string {
+	digits, negative := strings.CutPrefix(strconv.FormatInt(amount, 10), "-")
+	if decimals > 0 {
+		digits = strings.Repeat("0", max(0, decimals+1-len(digits))) + digits
+		digits = digits[:len(digits)-decimals] + "." + digits[len(digits)-decimals:]
+	}
+	if negative {
+		return "-" + digits
+	}
+	return digits
+}
+
+// defaultIncrements is eBay's table in cents. A currency with no decimals, such as the yen, counts each cent as one.
+func defaultIncrements(decimals uint32) (table []*proto.AuctionTerms_Increment) {
+	scale := int64(1)
+	for ; decimals > 2; decimals-- {
+		scale *= 10
+	}
+	for _, row := range [][2]int64{
+		{0, 5}, {1_00, 25}, {5_00, 50}, {25_00, 1_00}, {100_00, 2_50},
+		{250_00, 5_00}, {500_00, 10_00}, {1000_00, 25_00}, {2500_00, 50_00}, {5000_00, 100_00},
+	} {
+		table = append(table, &proto.AuctionTerms_Increment{From: row[0] * scale, Step: row[1] * scale})
+	}
+	return table
+}
+
+// above returns an amount plus its increment. The table's first row serves for amounts below it too.
+func (v view) above(amount int64) int64 {
+	table := v.terms().Increments
+	rows := sort.Search(len(table), func(i int) bool { return table[i].From > amount })
+	return amount + table[max(rows-1, 0)].Step
+}
+
+// nextBid returns the least that a new bidder may offer, or in a reverse auction the most.
+func (v view) nextBid(l *lot) int64 {
+	switch {
+	case v.reverse():
+		return l.Lot.Start
+	case !v.english():
+		return max(l.Lot.Start, 1)
+	}
+	next := l.Lot.Start
+	if l.Leader != 0 || next == 0 {
+		next = v.above(l.Price)
+	}
+	return min(next, cmp.Or(l.Lot.BuyNow, next))
+}
+
+// place puts an accepted bid on an english lot.
+func (v view) place(l *lot, b *proto.AuctionBidView) {
+	switch {
+	case l.Leader == 0:
+		l.Price = min(v.nextBid(l), b.Amount)
+		l.Leader, l.Maximum = b.Paddle, b.Amount
+	case l.Leader == b.Paddle:
+		l.Maximum = b.Amount
+	case b.Amount > l.Maximum: // so the earlier bid wins a tie
+		l.Leader, l.Maximum, l.Second = b.Paddle, b.Amount, l.Maximum
+	default:
+		l.Second = max(l.Second, b.Amount)
+	}
+	if b.Exact && l.Leader == b.Paddle {
+		l.Price = max(l.Price, b.Amount)
+	}
+	v.reprice(l)
+}
+
+// reprice raises an english lot's price as far as its rival bid and its reserve require.
+func (v view) reprice(l *lot) {
+	if l.Second > 0 {
+		l.Price = max(l.Price, min(l.Maximum, v.above(l.Second)))
+	}
+	if l.Maximum >= l.Lot.Reserve {
+		l.Price = max(l.Price, l.Lot.Reserve)
+	}
+	if bought(l) {
+		l.Price = l.Lot.BuyNow
+	}
+}
+
+func bought(l *lot) bool { return l.Lot.BuyNow > 0 && l.Maximum >= l.Lot.BuyNow }
+
+// bids yields a lot's accepted bids from one onwards, voided ones too.
+func (v view) bids(l *lot, from uint64) iter.Seq[*proto.AuctionBidView] {
+	table := v.part(bidsPart).Number(l.Number)
+	return kv.Records[proto.AuctionBidView](v.r, table.Number(from), table.End())
+}
+
+// unseal finds the winner and the price of a lot of a sealed kind. It leaves no leader if the reserve is not met.
+func (v view) unseal(l *lot, without uint64) {
+	latest := map[uint64]*proto.AuctionBidView{}
+	for b := range v.bids(l, 0) {
+		if !b.Voided && b.Id != without {
+			latest[b.Paddle] = b
+		}
+	}
+	worse := func(a, b int64) int { return cmp.Compare(b, a) }
+	if v.reverse() {
+		worse = cmp.Compare
+	}
+	ranked := slices.SortedFunc(maps.Values(latest), func(a, b *proto.AuctionBidView) int {
+		return cmp.Or(worse(a.Amount, b.Amount), cmp.Compare(a.Id, b.Id))
+	})
+	l.Leader, l.Price = 0, 0
+	if len(ranked) == 0 || (l.Lot.Reserve > 0 && worse(ranked[0].Amount, l.Lot.Reserve) > 0) {
+		return
+	}
+	l.Leader, l.Price = ranked[0].Paddle, ranked[0].Amount
+	if v.terms().Kind == proto.AuctionTerms_VICKREY {
+		l.Price = max(v.nextBid(l), l.Lot.Reserve)
+		if len(ranked) > 1 {
+			l.Price = max(l.Price, ranked[1].Amount)
+		}
+	}
+}
+
+// result returns what becomes of a lot that closes now.
+func (v view) result(l *lot) proto.AuctionStanding_Status { return v.resultWithout(l, 0) }
+
+// resultWithout is result, with one sealed bid left out. No bid has the id 0.
+func (v view) resultWithout(l *lot, bid uint64) proto.AuctionStanding_Status {
+	if !v.english() {
+		v.unseal(l, bid)
+	}
+	if l.Leader == 0 || (v.english() && l.Maximum < l.Lot.Reserve) {
+		return proto.AuctionStanding_UNSOLD
+	}
+	return proto.AuctionStanding_SOLD
+}

@@ -1,0 +1,260 @@
+package auction
+
+import (
+	"strconv"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+)
+
+// firstPaddle leaves the lower numbers for the paddles of a sale room. It is the owner's.
+const firstPaddle = 1000
+
+func (v view) seatAt(paddle uint64) *proto.AuctionSeat {
+	if paddle == 0 {
+		return nil
+	}
+	return kv.Load[proto.AuctionSeat](v.r, v.part(seatsPart).Number(paddle))
+}
+
+func (v view) seatOf(name string) *proto.AuctionSeat {
+	return v.seatAt(kv.Number(v.r, v.part(paddlesPart).Text(name)))
+}
+
+// paddleIn returns the number that a clerk has typed, or 0 if it is a name.
+func paddleIn(text string) uint64 {
+	n, err := strconv.ParseUint(text, 10, 32)
+	if err != nil {
+		return 0
+	}
+	return n
+}
+
+// seatFor finds a bidder by paddle number, or else by name.
+func (v view) seatFor(text string) *proto.AuctionSeat {
+	if seat := v.seatAt(paddleIn(text)); seat != nil {
+		return seat
+	}
+	return v.seatOf(text)
+}
+
+// present reports whether a seat is a member's.
+func present(seat *proto.AuctionSeat) bool {
+	return seat != nil && seat.Kind != proto.AuctionSeat_FLOOR && !seat.Left && !seat.Removed
+}
+
+func (v view) member(who string) (*proto.AuctionSeat, error) {
+	if seat := v.seatOf(who); present(seat) {
+		return seat, nil
+	}
+	if err := v.mayJoin(who); err != nil {
+		return nil, err
+	}
+	return nil, NotJoined(who, v.Info.Name)
+}
+
+// NotJoined is the error for one who could be a member of an auction, and is not.
+func NotJoined(who, name string) error {
+	return fault.Denied.Errorf("%s is not in the auction %q yet; use `baton auction join` first", who, name)
+}
+
+func (v view) staff(who string) (*proto.AuctionSeat, error) {
+	if seat := v.seatOf(who); present(seat) && seat.Staff {
+		return seat, nil
+	}
+	return nil, fault.Denied.Errorf("only the owner and the clerks of the auction %q may do that, and %s is neither; ask its owner", v.Info.Name, who)
+}
+
+func (v view) owner(who, deed string) error {
+	if who != v.Info.Owner {
+		return fault.Denied.Errorf("only %s, who owns the auction %q, may %s", v.Info.Owner, v.Info.Name, deed)
+	}
+	return nil
+}
+
+// mayJoin returns an error unless someone who is not a member could become one.
+func (v view) mayJoin(who string) error {
+	seat := v.seatOf(who)
+	switch {
+	case seat.GetRemoved():
+		return fault.Denied.Errorf("%s has been removed from the auction %q; ask the auctioneer", who, v.Info.Name)
+	case seat.GetLeft() || v.r.Get(v.part(invitedPart).Text(who)) != nil:
+		return nil
+	case v.terms().InvitedOnly:
+		return fault.Denied.Errorf("%s has not been invited to the auction %q; ask the auctioneer", who, v.Info.Name)
+	}
+	return nil
+}
+
+// admits returns an error if the auction takes no more bidders.
+func (v view) admits() error {
+	switch {
+	case v.closed():
+		return fault.Conflict.Errorf("the auction %q has closed, and takes no new bidders", v.Info.Name)
+	case v.started() && v.terms().NoLateJoin:
+		return fault.Denied.Errorf("the auction %q has started, and takes no new bidders; ask the auctioneer to bid for you", v.Info.Name)
+	}
+	return v.room(1)
+}
+
+func (v view) room(seats int) error {
+	if v.Seats+uint64(seats) > maxSeats {
+		return fault.Conflict.Errorf("the auction %q has no room: the limit is %d bidders", v.Info.Name, maxSeats)
+	}
+	return nil
+}
+
+// bidder returns whose bid it is. For a floor bidder who is new, it is a seat that has yet to be taken.
+func (s *sale) bidder(signer, named string) (*proto.AuctionSeat, error) {
+	if named == "" {
+		return s.member(signer)
+	}
+	if _, err := s.staff(signer); err != nil {
+		return nil, err
+	}
+	if seat := s.seatFor(named); seat != nil {
+		return seat, nil
+	}
+	return &proto.AuctionSeat{Name: named, Paddle: paddleIn(named), Kind: proto.AuctionSeat_FLOOR}, s.room(1)
+}
+
+// freePaddle returns the number that the next bidder will get.
+func (v view) freePaddle() uint64 {
+	paddle := v.NextPaddle
+	for v.seatAt(paddle) != nil {
+		paddle++
+	}
+	return paddle
+}
+
+// seat stores a new seat.
+func (s *sale) seat(seat *proto.AuctionSeat) {
+	if seat.Paddle == 0 {
+		seat.Paddle = s.freePaddle()
+		s.NextPaddle = seat.Paddle + 1
+	}
+	s.Seats++
+	kv.SetNumber(s.tx, s.part(paddlesPart).Text(seat.Name), seat.Paddle)
+	s.saveSeat(seat)
+}
+
+func (s *sale) saveSeat(seat *proto.AuctionSeat) {
+	kv.Save(s.tx, s.part(seatsPart).Number(seat.Paddle), seat)
+}
+
+// admit makes an identity a member. It keeps any seat that has its name, such as one that a clerk has bid for.
+func (s *sale) admit(name string, kind proto.AuctionSeat_Kind, staff bool) {
+	seat := s.seatOf(name)
+	if !present(seat) {
+		s.admitted = append(s.admitted, name)
+	}
+	if seat == nil {
+		s.seat(&proto.AuctionSeat{Name: name, Kind: kind, Staff: staff})
+		return
+	}
+	if seat.Kind == proto.AuctionSeat_FLOOR {
+		seat.Kind = kind
+	}
+	seat.Staff, seat.Left, seat.Removed = staff, false, false
+	s.saveSeat(seat)
+}
+
+func (s *sale) appoint(name string) { s.admit(name, proto.AuctionSeat_USER, true) }
+
+func (s *sale) join(who string) error {
+	seat := s.seatOf(who)
+	if present(seat) {
+		return nil
+	}
+	err := s.mayJoin(who)
+	if err == nil && !seat.GetLeft() {
+		err = s.admits()
+	}
+	if err == nil {
+		s.admit(who, proto.AuctionSeat_USER, false)
+	}
+	return err
+}
+
+// welcome seats a guest who came by a link. For one who has a seat, the step only records a new key.
+func (s *sale) welcome(guest *proto.AuctionStep_Guest) error {
+	if s.seatOf(guest.Name) != nil {
+		return nil
+	}
+	err := s.room(1)
+	if !guest.Staff {
+		err = s.admits()
+	}
+	if err == nil {
+		s.admit(guest.Name, proto.AuctionSeat_GUEST, guest.Staff)
+	}
+	return err
+}
+
+func (s *sale) leave(who string) error {
+	if who == s.Info.Owner {
+		return fault.Conflict.Errorf("the owner cannot leave the auction %q; close it, and then delete it", s.Info.Name)
+	}
+	if seat := s.seatOf(who); present(seat) {
+		seat.Left = true
+		s.depart(seat)
+	}
+	return nil
+}
+
+func (s *sale) depart(seat *proto.AuctionSeat) {
+	seat.Staff = false
+	s.saveSeat(seat)
+	s.departed = append(s.departed, seat.Name)
+}
+
+func (s *sale) invite(who string, invite *proto.AuctionAct_Invite) error {
+	if invite.Clerks {
+		if err := s.owner(who, "appoint clerks"); err != nil {
+			return err
+		}
+		if err := s.room(len(invite.Names)); err != nil {
+			return err
+		}
+	}
+	for _, name := range invite.Names {
+		if invite.Clerks {
+			s.appoint(name)
+			s.notify(name, "%s has made you a clerk", who)
+			continue
+		}
+		if seat := s.seatOf(name); seat.GetRemoved() {
+			seat.Removed, seat.Left = false, seat.Kind != proto.AuctionSeat_FLOOR
+			s.saveSeat(seat)
+		}
+		s.tx.Set(s.part(invitedPart).Text(name), nil)
+		s.notify(name, "%s invites you to bid; accept with `baton auction join`", who)
+	}
+	return nil
+}
+
+func (s *sale) remove(who, named string) error {
+	seat, invitation := s.seatFor(named), s.part(invitedPart).Text(named)
+	switch {
+	case seat == nil && s.tx.Get(invitation) != nil:
+		s.tx.Delete(invitation)
+		return nil
+	case seat == nil:
+		return fault.NotFound.Errorf("the auction %q has no bidder %q; see `baton auction bidders`", s.Info.Name, named)
+	case seat.Name == s.Info.Owner:
+		return fault.Conflict.Errorf("the owner cannot be removed from the auction %q", s.Info.Name)
+	case seat.Staff:
+		if err := s.owner(who, "remove a clerk"); err != nil {
+			return err
+		}
+	}
+	s.tell(seat.Paddle, "you have been removed by %s", who)
+	wasPresent := present(seat)
+	if seat.Removed = true; wasPresent {
+		s.depart(seat)
+	} else {
+		s.saveSeat(seat)
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+package group
+
+import (
+	"fmt"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/identity"
+)
+
+// Ref names a group. Each realm has names of its own: the empty one is users' groups, and any other
+// but that of inboxes belongs to the service of that name, which hosts its groups.
+type Ref struct{ Realm, Name string }
+
+const inboxRealm = "inbox"
+
+// All is the group that everyone reads, and admins post to.
+var All = Ref{Name: "all"}
+
+// Inbox returns an identity's inbox.
+func Inbox(who string) Ref { return Ref{inboxRealm, who} }
+
+// RefOf returns the group of an origin, a cursor or a block.
+func RefOf(m interface {
+	GetRealm() string
+	GetGroup() string
+}) Ref {
+	return Ref{m.GetRealm(), m.GetGroup()}
+}
+
+// builtIn groups have no members, and are made when they are first used.
+func (ref Ref) builtIn() bool { return ref == All || ref.Realm == inboxRealm }
+
+// noun is what users call the group, and the service whose right it needs.
+func (ref Ref) noun() string {
+	if ref.Realm == "" {
+		return identity.Group
+	}
+	return ref.Realm
+}
+
+func (ref Ref) String() string { return fmt.Sprintf("the %s %q", ref.noun(), ref.Name) }
+
+// Check returns an error unless ref could name a group.
+func (ref Ref) Check() error {
+	if err := names.Check("realm", ref.noun()); err != nil {
+		return err
+	}
+	if ref.Realm == inboxRealm {
+		return names.Check("identity", ref.Name)
+	}
+	return names.Check(ref.noun(), ref.Name)
+}
+
+// MayRead returns an error unless id has the right to read a group. It says nothing of membership.
+func MayRead(id *proto.Identity, ref Ref) error {
+	switch {
+	case ref == All:
+		return identity.RefuseGuest(id, "read notices to all")
+	case ref.Realm != inboxRealm:
+		return identity.Allow(id, ref.noun(), ref.Name)
+	case ref.Name != id.Name:
+		return fault.Denied.Errorf("only %s may read that inbox", ref.Name)
+	}
+	return nil
+}
+
+// MaySend returns an error unless id has the right to send to a group. It says nothing of membership.
+func MaySend(id *proto.Identity, ref Ref) error {
+	switch {
+	case ref == All:
+		return identity.AllowAdmin(id)
+	case ref.Realm == inboxRealm:
+		return identity.AllowSend(id, ref.Name)
+	case ref.Realm != "":
+		return fault.Denied.Errorf("%v takes no messages; use `baton %s`", ref, ref.Realm)
+	}
+	return identity.Allow(id, identity.Group, ref.Name)
+}

@@ -1,0 +1,104 @@
+package identity
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/ruleset"
+)
+
+// Page returns up to limit identities whose names come after one, by name.
+func Page(r kv.Reader, after string, limit int) (page []*proto.Identity) {
+	for id := range kv.Records[proto.Identity](r, identities.Text(after).End(), identities.End()) {
+		if page = append(page, id); len(page) == limit {
+			break
+		}
+	}
+	return page
+}
+
+// Amended returns an identity as it would be after an admin's amendment. It changes nothing.
+func Amended(r kv.Reader, admin string, a *proto.Amendment) (*proto.Identity, error) {
+	id := Find(r, a.Name)
+	switch {
+	case id == nil:
+		return nil, fault.NotFound.Errorf("there is no identity named %q; see `baton identity list`", a.Name)
+	case a.GetRevoke() && a.Name == admin:
+		return nil, fault.Conflict.Errorf("an admin cannot revoke itself, so that one always remains; have another do it")
+	case a.GetRevoke() && r.Get(consoles.Text(a.Name).Text(admin)) != nil:
+		return nil, fault.Conflict.Errorf("a console cannot revoke the admin whose link it came from, so that one always remains; have another do it")
+	case a.GetRevoke():
+		revoke(id)
+		return id, nil
+	case a.GetConfirm() && !isGone(id) && ruleset.Has(r, 2):
+		id.Revoked, id.Suspended = false, false
+		return id, nil
+	case id.Revoked:
+		return nil, fault.Conflict.Errorf("%s has been revoked; enrol it again with a new token", id.Name)
+	case id.Role != proto.Role_ROLE_USER:
+		return nil, fault.Invalid.Errorf("only a user has a list of rights, and %s has the role %s", id.Name, RoleName(id.Role))
+	}
+	switch body := a.Body.(type) {
+	case *proto.Amendment_Allow:
+		if !slices.Contains(id.Rights, body.Allow) {
+			id.Rights = append(id.Rights, body.Allow)
+		}
+		return id, cmp.Or(checkGrant(r, body.Allow), CheckRights(id.Rights))
+	case *proto.Amendment_Deny:
+		if strings.HasPrefix(body.Deny, Send+":") && !ruleset.Has(r, 2) {
+			return nil, ruleset.Require(r, 2, "the right "+body.Deny)
+		}
+		return id, deny(id, body.Deny)
+	default:
+		return nil, fault.Protocol.Errorf("this change to an identity is not understood here; the client may be a newer baton")
+	}
+}
+
+// revoke shuts an identity out until it is enrolled again.
+func revoke(id *proto.Identity) {
+	id.Revoked, id.Suspended, id.BearerKeys = true, false, nil
+}
+
+// isGone reports whether an identity has been revoked, as against suspended.
+func isGone(id *proto.Identity) bool { return id.Revoked && !id.Suspended }
+
+// deny takes away every right that lies within a pattern. Rights only allow, so it cannot cut a hole in a wider one.
+func deny(id *proto.Identity, pattern string) error {
+	if err := CheckRights([]string{pattern}); err != nil {
+		return err
+	}
+	id.Rights = slices.DeleteFunc(id.Rights, func(right string) bool { return match(pattern, right) })
+	for _, right := range id.Rights {
+		if overlap(right, pattern) {
+			return fault.Conflict.Errorf("%s would still have some of %s through its right %s; deny that, and allow what should remain", id.Name, pattern, right)
+		}
+	}
+	return nil
+}
+
+// overlap reports whether some name fits both patterns.
+func overlap(a, b string) bool {
+	x, y := strings.Split(a, "*"), strings.Split(b, "*")
+	if len(x) == 1 || len(y) == 1 {
+		return (len(y) == 1 && match(a, b)) || (len(x) == 1 && match(b, a))
+	}
+	// Each has a star to take up the other's middle, so only their ends can clash.
+	return (strings.HasPrefix(x[0], y[0]) || strings.HasPrefix(y[0], x[0])) &&
+		(strings.HasSuffix(x[len(x)-1], y[len(y)-1]) || strings.HasSuffix(y[len(y)-1], x[len(x)-1]))
+}
+
+// Amend carries out an admin's amendment.
+func Amend(tx kv.Txn, admin string, a *proto.Amendment) error {
+	id, err := Amended(tx, admin, a)
+	if err == nil {
+		Change(tx, id)
+	}
+	if err == nil && id.Revoked {
+		revokeConsoles(tx, id.Name)
+	}
+	return err
+}

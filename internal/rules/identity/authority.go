@@ -1,0 +1,78 @@
+package identity
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/hex"
+	"encoding/pem"
+	"net"
+	"time"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+)
+
+// CertificateLife is how long a node's certificate lasts.
+const CertificateLife = 90 * 24 * time.Hour
+
+// NewAuthority makes the certificate authority of a new cluster.
+func NewAuthority(time.Time) (*proto.Authority, error) {
+	key := NewKey()
+	template := &x509.Certificate{
+		Subject:               pkix.Name{CommonName: "Baton cluster " + ShortPin(pinOf(Public(key)))},
+		NotBefore:             time.Unix(0, 0),                                  // it is never renewed, so it must not depend on the founder's clock
+		NotAfter:              time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC), // X.509's word for never
+		KeyUsage:              x509.KeyUsageCertSign,
+		BasicConstraintsValid: true,
+		IsCA:                  true,
+		MaxPathLenZero:        true,
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	return &proto.Authority{Certificate: der, Seed: key.Seed()}, err
+}
+
+// Pin returns the hash by which credentials and tokens recognise a cluster.
+func Pin(a *proto.Authority) []byte { return pinOf(Public(ed25519.NewKeyFromSeed(a.Seed))) }
+
+func pinOf(key []byte) []byte {
+	sum := sha256.Sum256(key)
+	return sum[:]
+}
+
+// ShortPin names a cluster in a message.
+func ShortPin(pin []byte) string { return hex.EncodeToString(pin[:min(4, len(pin))]) }
+
+// Issue returns a node's certificate and then the authority's, in PEM.
+// Hosts matter only to ordinary HTTPS callers: Baton's own links check the pin, the role and the name.
+func Issue(a *proto.Authority, id *proto.Identity, hosts []string, now time.Time) ([]byte, error) {
+	if id.Revoked || !IsNode(id.Role) {
+		return nil, fault.Denied.Errorf("%s is not a node of this cluster, so it gets no certificate", id.Name)
+	}
+	parent, err := x509.ParseCertificate(a.Certificate)
+	if err != nil {
+		return nil, fault.Damaged.Errorf("the cluster's authority is damaged: %w", err)
+	}
+	template := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: id.Name, OrganizationalUnit: []string{RoleName(id.Role)}},
+		NotBefore:   now.Add(-24 * time.Hour),
+		NotAfter:    now.Add(CertificateLife),
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	}
+	for _, host := range hosts {
+		if ip := net.ParseIP(host); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, host)
+		}
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, parent, ed25519.PublicKey(id.Key), ed25519.NewKeyFromSeed(a.Seed))
+	if err != nil {
+		return nil, fault.Invalid.Errorf("cannot certify %s for the hosts %q: %w", id.Name, hosts, err)
+	}
+	chain := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+	return append(chain, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.Certificate})...), nil
+}

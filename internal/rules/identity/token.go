@@ -1,0 +1,58 @@
+package identity
+
+import (
+	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"hash/crc32"
+	"strings"
+	"unicode"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+)
+
+const tokenPrefix = "baton1_"
+
+// FormatToken returns a token as one word, with a checksum that catches a bad copy.
+func FormatToken(t *proto.Token) (string, error) {
+	body, err := proto.Marshal(t)
+	if err != nil {
+		return "", fault.Invalid.Errorf("the token cannot be written: %w", err)
+	}
+	body = binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body))
+	return tokenPrefix + base64.RawURLEncoding.EncodeToString(body), nil
+}
+
+// uncopied removes what copying adds to a word: spaces, line breaks, quotes and invisible marks.
+func uncopied(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.White_Space, unicode.Cf, unicode.Quotation_Mark) {
+			return -1
+		}
+		return r
+	}, text)
+}
+
+// ParseToken reverses FormatToken. It forgives what copying adds.
+func ParseToken(text string) (*proto.Token, error) {
+	text, ok := strings.CutPrefix(uncopied(text), tokenPrefix)
+	if !ok {
+		return nil, fault.Invalid.Errorf("that is not a token: one starts with %s, and comes from `baton token create`", tokenPrefix)
+	}
+	body, err := base64.RawURLEncoding.DecodeString(text)
+	end := len(body) - crc32.Size
+	t := new(proto.Token)
+	if err != nil || end < 0 || crc32.ChecksumIEEE(body[:end]) != binary.BigEndian.Uint32(body[end:]) ||
+		proto.Unmarshal(body[:end], t) != nil || len(t.Secret) != ed25519.SeedSize || len(t.Pin) != sha256.Size {
+		return nil, fault.Invalid.Errorf("the token is cut short or mistyped; copy all of it again")
+	}
+	return t, nil
+}
+
+// Spend returns the request that enrols key with a token.
+func Spend(t *proto.Token, key []byte) *proto.Enrol {
+	once := ed25519.NewKeyFromSeed(t.Secret)
+	return &proto.Enrol{TokenKey: Public(once), Key: key, Signature: Sign(once, ForEnrol, t.Pin, key)}
+}

@@ -1,0 +1,171 @@
+package clientside
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/lock"
+)
+
+// lookEvery bounds the time between ticks, since no timer can be trusted to fire on time after a sleep.
+const lookEvery = 200 * time.Millisecond
+
+// advance starts every input. Trust that has run out ends the holds before any answer could renew it (rule 2).
+func (c *Client) advance(now lock.Time) {
+	c.now = now.Elapsed
+	if c.trustedUntil != 0 && c.now >= c.trustedUntil {
+		c.trustedUntil = 0
+		c.loseAll("no station vouched for its lease in time")
+	}
+}
+
+// Linked says that there is a new link. From now on, nothing from an older one may reach Receive.
+func (c *Client) Linked(now lock.Time) {
+	c.Unlinked(now)
+	c.linked = true
+	c.reattach()
+}
+
+// Unlinked says that the link in use is down.
+func (c *Client) Unlinked(now lock.Time) {
+	c.linked, c.phase, c.askedAt = false, detached, 0
+	c.effects.Sends = c.effects.Sends[:0]
+	c.advance(now)
+	c.reattach()
+}
+
+// Refused says that the station has closed the link in use because it has no room. Call Unlinked next.
+// If that was its answer to an attach, the requests that only it has seen fail. The others may be in a queue, and wait on.
+func (c *Client) Refused(now lock.Time, reason error) {
+	c.advance(now)
+	if c.phase != attaching {
+		return
+	}
+	c.leasedUntil = c.leasedBefore
+	for _, q := range c.inOrder() {
+		if q.attach == c.attach {
+			c.finish(q, 0, reason)
+		}
+	}
+}
+
+// reattach lists all that the client holds and awaits, if the hubs could have anything to learn from that.
+func (c *Client) reattach() {
+	if c.Idle() && c.now >= c.leasedUntil {
+		c.unheardSince = 0
+		return
+	}
+	c.unheardSince = cmp.Or(c.unheardSince, c.now)
+	if !c.linked {
+		return
+	}
+	c.attach++
+	c.leasedBefore = c.leasedUntil
+	a := &proto.LockAttach{Instance: c.instance, Number: c.attach, Ttl: int64(c.ttl)}
+	var unlisted []*request
+	for _, q := range c.inOrder() {
+		switch {
+		case q.fence != 0:
+			a.Holds = append(a.Holds, &proto.LockHold{Request: c.describe(q), Fence: q.fence, Lease: q.lease, Held: int64(c.now - q.granted)})
+		case q.sent && q.Owner == "":
+			a.Waits = append(a.Waits, c.describe(q))
+		default: // a new request may still be lent, and a kept one does not belong to the lease
+			unlisted = append(unlisted, q)
+		}
+	}
+	c.phase, c.askedAt, c.beatAt = attaching, c.now, c.now+c.beatEvery()
+	c.send(&proto.LockUp{Body: &proto.LockUp_Attach{Attach: a}})
+	for _, q := range unlisted {
+		c.ask(q)
+	}
+	if c.leaving {
+		c.send(&proto.LockUp{Body: &proto.LockUp_Leave{Leave: true}})
+	}
+}
+
+func (c *Client) send(up *proto.LockUp) {
+	if c.phase != detached {
+		up.Sent, c.leasedUntil = int64(c.now), c.now+c.ttl+lock.StationLease
+		c.effects.Sends = append(c.effects.Sends, up)
+	}
+}
+
+// Receive takes a message from the link in use.
+func (c *Client) Receive(now lock.Time, down *proto.LockDown) {
+	c.advance(now)
+	if d := down.GetDetached(); d != nil {
+		if d.Number == c.attach && c.phase != detached {
+			c.detached(d.Expired)
+		}
+		return
+	}
+	if a := down.GetAttached(); a != nil && a.Number == c.attach && c.phase == attaching {
+		c.phase, c.lease = attached, a.Lease
+		for _, id := range a.Lost {
+			if q := c.requests[id]; q != nil && q.fence != 0 {
+				c.lose(q, "the hubs had ended it before this client reached them again")
+			}
+		}
+	}
+	if c.phase != attached { // it is about an earlier attach on this link
+		return
+	}
+	c.answered(min(time.Duration(down.Answers), c.now))
+	switch body := down.Body.(type) {
+	case *proto.LockDown_Grant:
+		c.granted(body.Grant)
+	case *proto.LockDown_Denial:
+		c.denied(body.Denial)
+	}
+}
+
+// answered extends trust to a TTL after the answered message was sent, less the margin (rule 2).
+func (c *Client) answered(sent time.Duration) {
+	c.trustedUntil = max(c.trustedUntil, sent+lock.Trusted(c.ttl))
+	c.beatAt = max(c.beatAt, sent+c.beatEvery())
+	if sent >= c.askedAt {
+		c.askedAt, c.unheardSince, c.moves = 0, 0, 0
+	}
+}
+
+func (c *Client) detached(expired bool) {
+	c.phase, c.askedAt = detached, 0
+	if expired {
+		c.leasedUntil, c.trustedUntil, c.unheardSince = 0, 0, 0
+		c.loseAll("its lease expired")
+	}
+	c.reattach()
+}
+
+// Tick sends heartbeats, and ends trust. It returns how soon it must be called again, unless the client is Idle.
+func (c *Client) Tick(now lock.Time) time.Duration {
+	c.advance(now)
+	if c.phase != detached && !c.Idle() && c.now >= c.beatAt {
+		c.beat()
+	}
+	if c.askedAt != 0 && c.now-c.askedAt >= c.patience() {
+		c.moves++
+		c.Unlinked(now)
+		c.effects.Move = true
+	}
+	next := lookEvery
+	for _, due := range []time.Duration{c.beatAt, c.trustedUntil} {
+		if due > c.now {
+			next = min(next, due-c.now)
+		}
+	}
+	return next
+}
+
+func (c *Client) beat() {
+	c.beatAt, c.askedAt, c.unheardSince = c.now+c.beatEvery(), cmp.Or(c.askedAt, c.now), cmp.Or(c.unheardSince, c.now)
+	c.send(new(proto.LockUp))
+}
+
+func (c *Client) beatEvery() time.Duration { return min(c.ttl/4, 15*time.Second) }
+
+// patience is how long a station may leave the client unanswered. It grows, so that a slow link is used in the end.
+func (c *Client) patience() time.Duration {
+	return min(max(c.ttl/4, time.Second), lock.StationLease) << min(c.moves, 2)
+}

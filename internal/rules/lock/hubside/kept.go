@@ -1,0 +1,103 @@
+package hubside
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+)
+
+// maxAskers bounds the askers of a kept claim, which gains one each time its owner asks again.
+const maxAskers = 16
+
+func keptKey(identity, owner, name string) kv.Key { return kept.Text(identity).Text(owner).Text(name) }
+
+// keptClaim returns an owner's claim on a lock, or nil.
+func (e *Entry) keptClaim(identity, owner, name string) *proto.LockClaim {
+	return e.claim(kv.Number(e.tx, keptKey(identity, owner, name)))
+}
+
+func (e *Entry) indexKept(c *proto.LockClaim) {
+	for _, name := range c.Names {
+		if c.Owner != "" {
+			kv.SetNumber(e.tx, keptKey(c.Identity, c.Owner, name), c.Id)
+		}
+	}
+}
+
+func (e *Entry) unindexKept(c *proto.LockClaim, names ...string) {
+	for _, name := range names {
+		if c.Owner != "" {
+			e.tx.Delete(keptKey(c.Identity, c.Owner, name))
+		}
+	}
+}
+
+// findKept returns the claim that r asks for again, or nil if r is new. An owner never queues behind itself:
+// a request that only overlaps one of its claims is refused.
+func (e *Entry) findKept(identity string, r *proto.LockRequest) (*proto.LockClaim, error) {
+	for _, name := range r.Names {
+		c := e.keptClaim(identity, r.Owner, name)
+		if c == nil {
+			continue
+		}
+		within := !slices.ContainsFunc(r.Names, func(name string) bool { return !slices.Contains(c.Names, name) })
+		if !within || c.Shared != r.Shared || (c.Fence == 0 && len(c.Names) != len(r.Names)) {
+			return nil, fault.Conflict.Errorf("the owner %s already holds or awaits %s, as another set or in another mode; "+
+				"ask for it in the same way, or unlock it first", r.Owner, strings.Join(c.Names, ","))
+		}
+		return c, nil
+	}
+	return nil, nil
+}
+
+func (e *Entry) boundAskers(c *proto.LockClaim) {
+	if len(c.Askers) <= maxAskers {
+		return
+	}
+	oldest := c.Askers[0]
+	var reason error
+	if c.Pinned = c.Fence != 0; !c.Pinned {
+		reason = fault.Full.Errorf("%d later requests of the owner %s are waiting for the same lock", maxAskers, c.Owner)
+	}
+	e.dismiss(c, is(oldest.Client, oldest.Request), reason)
+}
+
+// withdrawKept handles a caller that has given up. If the claim was granted meanwhile, and nobody else
+// was told so, the hold ends too: its owner would never know to release it.
+func (e *Entry) withdrawKept(lease *proto.LockLease, r *proto.LockRelease) {
+	asker := is(lease.Client, r.Request)
+	if c := e.keptClaim(lease.Identity, r.Owner, r.Name); c != nil && slices.ContainsFunc(c.Askers, asker) {
+		e.dismiss(c, asker, nil)
+		if (c.Fence == 0 && placeOf(c).Away) || (len(c.Askers) == 0 && !c.Pinned) {
+			e.drop(c, nil)
+		} else {
+			e.refresh(c)
+		}
+	}
+	e.deny(lease, r.Request, withdrawn(r.Owner))
+}
+
+func withdrawn(owner string) error {
+	return fault.Conflict.Errorf("the request of the owner %s was withdrawn", owner)
+}
+
+// unlock ends an owner's holds on some locks, which may be part of a set, and its waits for any set that has them.
+func (e *Entry) unlock(u *proto.LockUnlock) {
+	for _, name := range u.Names {
+		e.voidPasses(u, name)
+		switch c := e.keptClaim(u.Identity, u.Owner, name); {
+		case c == nil || c.Touched > u.Basis:
+		case c.Fence == 0 || len(c.Names) == 1:
+			e.drop(c, withdrawn(u.Owner))
+		default:
+			leave(e.lock(name), c.Id)
+			e.unindexKept(c, name)
+			c.Names = without(c.Names, func(n string) bool { return n == name })
+			c.Reserved--
+			e.saveClaim(c)
+		}
+	}
+}

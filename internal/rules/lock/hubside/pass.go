@@ -1,0 +1,48 @@
+package hubside
+
+import (
+	"slices"
+
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+)
+
+// A kept request can reach the log long after its process has died and its owner has unlocked. Granted then, it
+// would be held for ever. So it counts only with a pass from the log, and an unlock voids the passes before it.
+// A live client just asks again with a new one (rule 14).
+
+func unlockedKey(identity, owner, name string) kv.Key {
+	return unlocked.Text(identity).Text(owner).Text(name)
+}
+
+// admits reports whether a kept request has a pass that is newer than every unlock of its names.
+// Unlocks are forgotten after graveLife, so no pass lasts longer.
+func (e *Entry) admits(identity string, r *proto.LockRequest) bool {
+	pass := r.Pass
+	if pass == nil || pass.Number > Counter(e.tx) || pass.Issued < e.stamp-int64(graveLife) {
+		return false
+	}
+	return !slices.ContainsFunc(r.Names, func(name string) bool {
+		return pass.Number <= kv.Load[proto.LockPass](e.tx, unlockedKey(identity, r.Owner, name)).GetNumber()
+	})
+}
+
+func (e *Entry) issuePass(lease *proto.LockLease, request uint64) {
+	pass := &proto.LockPass{Number: e.take(1), Issued: e.stamp}
+	e.tell(lease, &proto.FeedEvent{Body: &proto.FeedEvent_Denial{Denial: &proto.LockDenial{Request: request, Pass: pass}}})
+}
+
+func (e *Entry) voidPasses(u *proto.LockUnlock, name string) {
+	key, basis := unlockedKey(u.Identity, u.Owner, name), min(u.Basis, Counter(e.tx))
+	if basis > kv.Load[proto.LockPass](e.tx, key).GetNumber() {
+		kv.Save(e.tx, key, &proto.LockPass{Number: basis, Issued: e.stamp})
+		e.tx.Set(graves.Number(uint64(e.stamp)).Bytes(key), key)
+	}
+}
+
+// forgetUnlock deletes the record of an unlock, unless there has been another since the horizon.
+func (e *Entry) forgetUnlock(key kv.Key, horizon uint64) {
+	if uint64(kv.Load[proto.LockPass](e.tx, key).GetIssued()) < horizon {
+		e.tx.Delete(key)
+	}
+}

@@ -1,0 +1,127 @@
+package hubside
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/lock"
+)
+
+func without[T any](list []T, which func(T) bool) []T { return slices.DeleteFunc(list, which) }
+
+// placeOf returns a claim's place. It is away if nobody could be told of a grant, and a try if nobody would wait.
+func placeOf(c *proto.LockClaim) *proto.LockPlace {
+	p := &proto.LockPlace{Claim: c.Id, Since: c.Since, Shared: c.Shared, Limit: c.Limit, Away: true}
+	for _, a := range c.Askers {
+		p.Away = p.Away && a.Away
+		p.Try = p.Try || (a.Try && !a.Away)
+	}
+	return p
+}
+
+// enqueue puts a place behind all that are as old or older.
+func enqueue(l *proto.LockState, p *proto.LockPlace) {
+	l.Queue = slices.Insert(l.Queue, sort.Search(len(l.Queue), func(i int) bool { return l.Queue[i].Since > p.Since }), p)
+}
+
+func leave(l *proto.LockState, claim uint64) {
+	its := func(p *proto.LockPlace) bool { return p.Claim == claim }
+	l.Holders, l.Queue = without(l.Holders, its), without(l.Queue, its)
+}
+
+// advance serves a lock's queue from the front, and answers the tries that would have to wait.
+// Nobody is served past one that cannot be, so shared holders do not starve an exclusive one.
+func (e *Entry) advance(l *proto.LockState) {
+	for l.Loan == nil {
+		i := slices.IndexFunc(l.Queue, func(p *proto.LockPlace) bool { return !p.Away })
+		if i < 0 || !fits(l, l.Queue[i]) || QuietUntil(e.tx) != 0 {
+			break
+		}
+		p := l.Queue[i]
+		l.Queue = slices.Delete(l.Queue, i, i+1)
+		if p.Run != 0 {
+			l.Loan = &proto.LockState_Loan{Fence: e.take(lock.FenceBlock), Run: p.Run}
+		} else {
+			e.reserve(l, p)
+		}
+	}
+	// Only a baton's station knows whether it is idle, so the tries at the front wait to hear.
+	blocked := l.Loan == nil
+	for _, p := range slices.Clone(l.Queue) {
+		if p.Try && blocked {
+			e.failTries(l, p)
+		}
+		blocked = blocked || (!p.Try && !p.Away)
+	}
+}
+
+func fits(l *proto.LockState, p *proto.LockPlace) bool {
+	room := p.Limit
+	for _, holder := range l.Holders {
+		if holder.Shared != p.Shared || p.Run != 0 {
+			return false
+		}
+		room = min(room, holder.Limit)
+	}
+	if l.Limit != 0 {
+		room = l.Limit
+	}
+	return p.Shared || len(l.Holders) < int(room)
+}
+
+// failTries answers the askers of a place that will not wait. A kept claim's other askers keep its place.
+func (e *Entry) failTries(l *proto.LockState, p *proto.LockPlace) {
+	c := e.claim(p.Claim)
+	if c == nil {
+		return
+	}
+	e.dismiss(c, func(a *proto.LockClaim_Asker) bool { return a.Try }, lock.Busy(l.Name))
+	if len(c.Askers) == 0 {
+		e.drop(c, nil)
+	} else {
+		e.refresh(c)
+	}
+}
+
+// busy answers the places that waited to hear whether a baton was idle.
+func (e *Entry) busy(b *proto.LockCommand_Busy) {
+	l := e.lock(b.Name)
+	if l.Loan.GetFence() != b.Loan {
+		return
+	}
+	for _, p := range slices.Clone(l.Queue) {
+		switch {
+		case p.Claim == 0 || p.Claim > b.Probe: // it came after the station looked
+		case disagrees(l, p, 1):
+			if c := e.claim(p.Claim); c != nil {
+				e.drop(c, disagreement(l.Name, p.Limit, 1))
+			}
+		case p.Try:
+			e.failTries(l, p)
+		}
+	}
+}
+
+// disagrees reports whether p takes l to have another limit than this one. A limit of l's own settles the matter.
+func disagrees(l *proto.LockState, p *proto.LockPlace, limit uint32) bool {
+	return l.Limit == 0 && !p.Shared && p.Limit != limit
+}
+
+// otherLimit returns the limit of a holder or waiter that p disagrees with, or 0.
+func otherLimit(l *proto.LockState, p *proto.LockPlace) uint32 {
+	for _, places := range [][]*proto.LockPlace{l.Holders, l.Queue} {
+		for _, other := range places {
+			if !other.Shared && disagrees(l, p, other.Limit) {
+				return other.Limit
+			}
+		}
+	}
+	return 0
+}
+
+func disagreement(name string, asked, inUse uint32) error {
+	return fault.Conflict.Errorf("the lock %s is in use with a limit of %d, and this request's limit is %d; "+
+		"give every caller the same limit, or have an admin set one with `baton limit`", name, inUse, asked)
+}

@@ -1,0 +1,37 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"github.com/baton/baton/internal/base/heap"
+)
+
+// Self returns the path of this program. It stays right after the file has been replaced by an upgrade.
+func Self() (string, error) { return "/proc/self/exe", nil }
+
+// prepare asks the kernel, should memory run out, to kill this child before its worker.
+func prepare() {
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) // it is only advice
+	heap.Pace(heap.Usual)
+}
+
+// stayResponsive has nothing to do, since a child needs to do nothing to die with its worker.
+func stayResponsive() (undo func()) { return func() {} }
+
+// resident returns the bytes of memory that a process uses, or 0 if that is unknown.
+func resident(pid int) uint64 {
+	var size, pages uint64
+	if text, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)); err == nil {
+		_, _ = fmt.Sscan(string(text), &size, &pages) // pages stays 0
+	}
+	return pages * uint64(os.Getpagesize())
+}
+
+// tether puts a process in a group, or in its own if that is 0, and has the kernel kill it when the worker dies.
+// Being in another group keeps a terminal's Ctrl-C from it.
+func tether(cmd *exec.Cmd, group int) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true, Pgid: group}
+}
