@@ -12,6 +12,7 @@ import (
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/identity"
@@ -81,11 +82,11 @@ func (c *Client) configure(config Config) (err error) {
 		return nil
 	}
 	if c.credsPath == "" {
-		if c.credsPath, err = identity.FindCreds(); err != nil {
+		if c.credsPath, err = credentials.Find(); err != nil {
 			return err
 		}
 	}
-	if c.creds, err = identity.LoadCreds(c.credsPath); err != nil {
+	if c.creds, err = credentials.Load(c.credsPath); err != nil {
 		return err
 	}
 	c.roamer.stations, err = stations(config.Stations, c.creds.Addresses)

@@ -5,17 +5,17 @@ import (
 	"crypto/rand"
 
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/door/fleetlock"
+	"github.com/baton/baton/internal/rules/reboot"
 )
 
 // EnableFleetLock lets machines take turns to reboot by the FleetLock protocol. It needs an admin.
 // It returns the path of their URL at every station. The path holds a new secret, which replaces any earlier one.
 func (c *Client) EnableFleetLock(ctx context.Context) (path string, err error) {
 	secret := rand.Text()
-	if err := c.setFleetLock(ctx, fleetlock.Hash(secret)); err != nil {
+	if err := c.setFleetLock(ctx, reboot.Hash(secret)); err != nil {
 		return "", err
 	}
-	return fleetlock.Path + secret + "/", nil
+	return reboot.Path + secret + "/", nil
 }
 
 // DisableFleetLock turns FleetLock off. It needs an admin. Machines that hold a slot keep it.

@@ -14,6 +14,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/clientside"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -134,7 +135,7 @@ type groups struct {
 
 	mu        sync.Mutex
 	conn      *wire.Conn
-	outbox    group.Outbox[*Pending]
+	outbox    clientside.Outbox[*Pending]
 	file      outboxFile
 	moved     time.Time // when the outbox last took a message
 	answered  time.Time // when one was last stored, ordered or refused

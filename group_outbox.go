@@ -8,6 +8,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/clientside"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 )
 
 // add queues a message once there is room.
-func (g *groups) add(ctx context.Context, ref group.Ref, m group.Message, p *Pending) error {
+func (g *groups) add(ctx context.Context, ref group.Ref, m clientside.Message, p *Pending) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for {

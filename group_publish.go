@@ -8,20 +8,21 @@ import (
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/clientside"
 )
 
 // MaxMessage is the size of the largest message, 1 MiB.
 const MaxMessage = group.MaxMessage
 
 // PublishOption changes how a message is sent.
-type PublishOption func(*group.Message) error
+type PublishOption func(*clientside.Message) error
 
 // Stored has the answer come as soon as the station has the message on disk, with every earlier one to that group
 // which is not yet ordered. It works while the hubs are out of reach, and the sequence number is then 0.
 // The station delivers the message even if the client has gone; if the hubs refuse it, it goes to the sender's inbox.
 // With [ErrFull], there was no room and the message will never be ordered.
 func Stored() PublishOption {
-	return func(m *group.Message) error {
+	return func(m *clientside.Message) error {
 		m.Store = true
 		return nil
 	}
@@ -29,7 +30,7 @@ func Stored() PublishOption {
 
 // Expect appends the message only if seq is the group's newest entry, of any kind. Otherwise it fails with [ErrConflict].
 func Expect(seq uint64) PublishOption {
-	return func(m *group.Message) error {
+	return func(m *clientside.Message) error {
 		m.Expect = &seq
 		return nil
 	}
@@ -38,7 +39,7 @@ func Expect(seq uint64) PublishOption {
 // Key makes a message happen once, however often and from wherever this identity sends it within 24 hours.
 // A repeat gets the first one's number. Other data under the same key fails with [ErrConflict].
 func Key(key string) PublishOption {
-	return func(m *group.Message) error {
+	return func(m *clientside.Message) error {
 		m.Key = key
 		return names.Check("key", key)
 	}
@@ -47,7 +48,7 @@ func Key(key string) PublishOption {
 // AtOnce has the message queued at once, even past the 4,096 that await their answers. It is for a sender that cannot
 // wait out an outage, and leaves the rest to its StateDir. If the outbox is full, the error is [ErrFull].
 func AtOnce() PublishOption {
-	return func(m *group.Message) error {
+	return func(m *clientside.Message) error {
 		m.AtOnce = true
 		return nil
 	}
@@ -73,7 +74,7 @@ func (g *Group) PublishAsync(ctx context.Context, data []byte, options ...Publis
 	if err := group.CheckSize(len(data)); err != nil {
 		return nil, err
 	}
-	m := group.Message{Data: bytes.Clone(data)}
+	m := clientside.Message{Data: bytes.Clone(data)}
 	for _, option := range options {
 		changed := m // so that a message with no options stays off the heap
 		if err := option(&changed); err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/disk/journal"
-	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/clientside"
 )
 
 // journalSlack is how much of the outbox's file may be out of date before it is rewritten.
@@ -67,7 +67,7 @@ func (g *groups) openState(config Config) (err error) {
 	return nil
 }
 
-func openOutbox(path string, into *group.Outbox[*Pending]) (*journal.Journal, error) {
+func openOutbox(path string, into *clientside.Outbox[*Pending]) (*journal.Journal, error) {
 	return journal.Open(path, func(record []byte) error {
 		note := new(proto.GroupSend)
 		if err := proto.Unmarshal(record, note); err != nil {
@@ -101,7 +101,7 @@ func (g *groups) adoptOthers(first string) error {
 
 // adopt moves a file's messages to the client's own. If that fails they stay, for a later client to send again.
 func (g *groups) adopt(path string) error {
-	var left group.Outbox[*Pending]
+	var left clientside.Outbox[*Pending]
 	other, err := openOutbox(path, &left) // the client's own file is busy too
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/rules/identity"
 )
@@ -42,7 +43,7 @@ func Login(ctx context.Context, token string, config Config) (Enrolment, error) 
 		return Enrolment{}, fault.Denied.Errorf("that token is for a %s; give it to `baton %s --token`", e.Role, e.Role)
 	}
 	if e.Creds == "" {
-		if e.Creds, err = identity.LoginPath(); err != nil {
+		if e.Creds, err = credentials.LoginPath(); err != nil {
 			return Enrolment{}, err
 		}
 	}

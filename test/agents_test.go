@@ -18,6 +18,7 @@ import (
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/rules/agent"
 	"github.com/baton/baton/internal/rules/blob"
@@ -122,7 +123,7 @@ func TestAgentsRunOnACluster(t *testing.T) {
 	})
 
 	t.Run("forged signature", func(t *testing.T) {
-		creds, err := identity.LoadCreds(c.Admin)
+		creds, err := credentials.Load(c.Admin)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -145,7 +146,7 @@ func TestAgentsRunOnACluster(t *testing.T) {
 func TestServeAloneRunsAgents(t *testing.T) {
 	sh := rig.NewShell(t)
 	server := sh.Serve("serve", "--data", "data", "--listen", rig.FreeAddress())
-	creds := filepath.Join(sh.Home, "data", identity.AdminFile)
+	creds := filepath.Join(sh.Home, "data", credentials.AdminFile)
 	if got := sh.Run("run", "--creds", creds, saveModule(sh, "hello.wasm", tiny.Print("hello"))); got != "hello" {
 		t.Fatalf("got %q", got)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/auction"
@@ -34,7 +35,7 @@ type frameLog struct {
 }
 
 func (r auctionRoom) logFrames(t *testing.T, who string) (*frameLog, *identity.Creds) {
-	creds, err := identity.LoadCreds(r.creds[who])
+	creds, err := credentials.Load(r.creds[who])
 	auctionOK(t, err)
 	link, err := login.Dial(rig.Context(t), r.Hubs[0].Address, creds)
 	auctionOK(t, err)
@@ -145,7 +146,7 @@ func checkAuctionSecrets(t *testing.T, r auctionRoom) {
 func (r auctionRoom) openLink(t *testing.T, url, nickname string) error {
 	link, err := auction.ParseLink(url)
 	auctionOK(t, err)
-	conn, err := wire.Dial(rig.Context(t), r.Hubs[0].Address, wire.ClientRoute, identity.DialConfig(link.Pin, func(*proto.Identity) error { return nil }))
+	conn, err := wire.Dial(rig.Context(t), r.Hubs[0].Address, wire.ClientRoute, credentials.DialConfig(link.Pin, func(*proto.Identity) error { return nil }))
 	auctionOK(t, err)
 	defer conn.Close()
 	_, err = conn.Receive()
@@ -159,7 +160,7 @@ func (r auctionRoom) openLink(t *testing.T, url, nickname string) error {
 		return err
 	}
 	r.creds[nickname] = filepath.Join(r.Home, nickname)
-	return (&identity.Creds{Name: f.GetIdentity().GetIdentity().GetName(), Role: "user", Pin: link.Pin, Seed: key.Seed()}).Save(r.creds[nickname])
+	return credentials.Save(&identity.Creds{Name: f.GetIdentity().GetIdentity().GetName(), Role: "user", Pin: link.Pin, Seed: key.Seed()}, r.creds[nickname])
 }
 
 func checkAuctionGuests(t *testing.T, r auctionRoom) {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/login"
-	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/test/rig"
 )
 
@@ -124,7 +124,7 @@ func checkWhoMayBackUp(t *testing.T, c *rig.Cluster, userCreds string) {
 	if _, err := os.Stat(filepath.Join(c.Home, "refused")); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a refused backup left a file: %v", err)
 	}
-	station, err := identity.LoadCreds(filepath.Join(c.Stations[0].Dir, "node.creds"))
+	station, err := credentials.Load(filepath.Join(c.Stations[0].Dir, "node.creds"))
 	auctionOK(t, err)
 	if _, err := login.DialBackup(rig.Context(t), c.Hubs[0].Address, station); !errors.Is(err, fault.Denied) {
 		t.Errorf("a station that asks for a backup gets %v", err)

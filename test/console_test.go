@@ -14,6 +14,7 @@ import (
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/test/rig"
@@ -27,7 +28,7 @@ type consoleLink struct {
 
 func dialConsole(t testing.TB, address, credsPath string) consoleLink {
 	t.Helper()
-	creds, err := identity.LoadCreds(credsPath)
+	creds, err := credentials.Load(credsPath)
 	if err != nil {
 		t.Fatal(err)
 	}

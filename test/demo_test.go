@@ -18,6 +18,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/cli/demo"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/test/rig"
@@ -114,7 +115,7 @@ func TestDemoGuardsItsControlsAndLeavesNoChild(t *testing.T) {
 		dirs, err := os.ReadDir(tmp)
 		auctionOK(t, err)
 		for _, dir := range dirs {
-			if creds, err := identity.LoadCreds(filepath.Join(tmp, dir.Name(), pattern)); err == nil {
+			if creds, err := credentials.Load(filepath.Join(tmp, dir.Name(), pattern)); err == nil {
 				return creds
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/clientside"
 	"github.com/baton/baton/test/rig"
 )
 
@@ -73,8 +73,8 @@ func TestPubNamesTheFirstLineThatItCannotKeep(t *testing.T) {
 	c := rig.NewCluster(t, rig.Layout{Hubs: 1})
 	away := c.With("BATON_STATION=" + rig.FreeAddress())
 	c.Run("group", "create", "ops")
-	firstLost := fmt.Sprintf("from line %d on was not kept", group.KeptMessages+1)
-	pubExits(t, away, numberedLines("", group.KeptMessages+100), 74, firstLost, "pub", "ops")
+	firstLost := fmt.Sprintf("from line %d on was not kept", clientside.KeptMessages+1)
+	pubExits(t, away, numberedLines("", clientside.KeptMessages+100), 74, firstLost, "pub", "ops")
 	pubExits(t, away, "", 74, "the message was not kept", "pub", "ops", "more")
 	c.Run("pub", "ops", "end")
 
@@ -84,7 +84,7 @@ func TestPubNamesTheFirstLineThatItCannotKeep(t *testing.T) {
 		t.Fatal(err)
 	}
 	pubExits(t, away, "a\nb", 74, "from line 1 on was not kept", "pub", "ops")
-	groupHolds(t, c.Shell, "ops", numberedLines("", group.KeptMessages)+"\nend")
+	groupHolds(t, c.Shell, "ops", numberedLines("", clientside.KeptMessages)+"\nend")
 }
 
 // The first line may get its answer while pub is closing. That must not pass for the success of those that it never read.

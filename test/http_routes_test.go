@@ -20,12 +20,13 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/disk/store"
-	"github.com/baton/baton/internal/door/fleetlock"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/hub"
 	"github.com/baton/baton/internal/role/node"
 	"github.com/baton/baton/internal/role/station"
 	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/reboot"
 	"github.com/baton/baton/test/rig"
 )
 
@@ -37,8 +38,8 @@ var openRoutes = []string{
 
 // withoutRights has the routes that give something other than 403 to a good key with no rights.
 var withoutRights = map[string]int{
-	fleetlock.Path: http.StatusUnauthorized, // it takes no bearer key
-	"/v1/":         http.StatusNotFound,     // it only says that there is no such route
+	reboot.Path: http.StatusUnauthorized, // it takes no bearer key
+	"/v1/":      http.StatusNotFound,     // it only says that there is no such route
 }
 
 // patternsOf returns all that a mux serves. It has no method for that, so this reads its index.
@@ -94,7 +95,7 @@ func TestEveryRouteRefusesOutsiders(t *testing.T) {
 	hubAddress, hubRoutes := serveHere(t, func(ctx context.Context, port node.PortConfig, ready func(string)) error {
 		return hub.Serve(ctx, hub.Config{Data: filepath.Join(dir, "hub"), Name: "hub", Port: port, Log: log, Ready: ready})
 	})
-	c := &rig.Cluster{Shell: rig.NewShell(t), Admin: filepath.Join(dir, "hub", identity.AdminFile), Hubs: []*rig.Process{{Address: hubAddress}}}
+	c := &rig.Cluster{Shell: rig.NewShell(t), Admin: filepath.Join(dir, "hub", credentials.AdminFile), Hubs: []*rig.Process{{Address: hubAddress}}}
 	c.Shell = c.With("BATON_CREDS=" + c.Admin)
 	o := newOutsiders(t, c, log)
 	join := node.Joining{Addresses: []string{hubAddress}, Token: c.Run("token", "create", "site", "--role", "station")}
@@ -119,7 +120,7 @@ func TestEveryRouteRefusesOutsiders(t *testing.T) {
 func newOutsiders(t *testing.T, c *rig.Cluster, log *slog.Logger) outsiders {
 	ctx, admin := rig.Context(t), c.Dial(baton.Config{}, c.Hubs...)
 	load := func(path string) *identity.Creds {
-		creds, err := identity.LoadCreds(path)
+		creds, err := credentials.Load(path)
 		auctionOK(t, err)
 		return creds
 	}
@@ -154,7 +155,7 @@ func newOutsiders(t *testing.T, c *rig.Cluster, log *slog.Logger) outsiders {
 func (o outsiders) knock(address, pattern string) {
 	request := regexp.MustCompile(`{\w+(\.\.\.)?}`).ReplaceAllString(strings.TrimSuffix(pattern, "{$}"), "x")
 	c, body := httpCaller{T: o.T, address: address, key: o.adminKey}, ""
-	if pattern == fleetlock.Path {
+	if pattern == reboot.Path {
 		request, c, body = request+"guess/v1/pre-reboot", c.with("Fleet-Lock-Protocol", "true"), `{"client_params": {"id": "a", "group": "b"}}`
 	}
 	if strings.HasPrefix(request, "/") {
@@ -188,7 +189,7 @@ func (o outsiders) knockAtLink(address, path string) {
 			o.Errorf("%s gives %s %v", path, who, err)
 		}
 	}
-	anonymous := identity.DialConfig(o.admin.Pin, node.AnyStation)
+	anonymous := credentials.DialConfig(o.admin.Pin, node.AnyStation)
 	bearer, err := identity.ParseBearerKey(o.adminKey, o.admin.Pin)
 	auctionOK(o, err)
 	refused("no credentials", o.link(address, path, anonymous, nil, ""))

@@ -10,8 +10,8 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/login"
-	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock"
 	"github.com/baton/baton/internal/rules/lock/stationside"
 	"github.com/baton/baton/test/rig"
@@ -20,7 +20,7 @@ import (
 // abandonLeases leaves as many leases at a station as n clients would that were killed.
 func abandonLeases(t *testing.T, station *rig.Process, credsPath string, n uint64) {
 	t.Helper()
-	creds, err := identity.LoadCreds(credsPath)
+	creds, err := credentials.Load(credsPath)
 	auctionOK(t, err)
 	link, err := login.Dial(rig.Context(t), station.Address, creds)
 	auctionOK(t, err)

@@ -12,9 +12,9 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/node"
-	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/test/rig"
 )
 
@@ -37,7 +37,7 @@ func newTap(t *testing.T, station *rig.Process) *tap {
 			return
 		}
 		defer client.Close()
-		inner, err := wire.Dial(context.Background(), station.Address, wire.ClientRoute, identity.DialConfig(creds.Pin, node.AnyStation))
+		inner, err := wire.Dial(context.Background(), station.Address, wire.ClientRoute, credentials.DialConfig(creds.Pin, node.AnyStation))
 		if err != nil {
 			return
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/test/rig"
 )
 
@@ -34,7 +34,7 @@ func TestLoginAtOneStationKeepsTheOthers(t *testing.T) {
 	c := rig.NewCluster(t, rig.Layout{Hubs: 1, Stations: 2})
 	path := filepath.Join(c.Home, "robot.creds")
 	c.At(c.Stations[1]).Run("login", c.Run("token", "create", "robot", "--role", "user"), "--creds", path)
-	creds, err := identity.LoadCreds(path)
+	creds, err := credentials.Load(path)
 	auctionOK(t, err)
 	if want := rig.Addresses(c.Stations[1], c.Stations[0], c.Hubs[0]); !slices.Equal(creds.Addresses, want) {
 		t.Errorf("the addresses are %v, not %v", creds.Addresses, want)

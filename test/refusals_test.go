@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/node"
 	"github.com/baton/baton/internal/rules/identity"
@@ -37,12 +38,12 @@ func TestMistakesGetClearErrorsAndHarmNothing(t *testing.T) {
 	stranger.At(station).Fails(77, "no credentials", "lock", "--creds", "missing.creds", "lift", "true")
 	stranger.At(station).Fails(65, "not a credentials file", "status", "--creds", filepath.Join(hub.Dir, "FORMAT"))
 	stranger.At(station).Fails(77, "a client needs a user's", "status", "--creds", filepath.Join(station.Dir, node.CredsFile))
-	forged, err := identity.LoadCreds(c.Admin)
+	forged, err := credentials.Load(c.Admin)
 	if err != nil {
 		t.Fatal(err)
 	}
 	forged.Seed = identity.NewKey().Seed()
-	if err := forged.Save(filepath.Join(stranger.Home, "forged.creds")); err != nil {
+	if err := credentials.Save(forged, filepath.Join(stranger.Home, "forged.creds")); err != nil {
 		t.Fatal(err)
 	}
 	stranger.At(station).Fails(77, "not the current key of admin", "status", "--creds", "forged.creds")
@@ -155,12 +156,12 @@ func TestRoutesNeedTheRightCaller(t *testing.T) {
 	t.Parallel()
 	c := rig.NewCluster(t, rig.Layout{Hubs: 1, Stations: 1, Workers: 1})
 	hub := c.Hubs[0]
-	admin, err := identity.LoadCreds(c.Admin)
+	admin, err := credentials.Load(c.Admin)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, route := range []wire.Route{wire.ControlRoute, wire.BulkRoute, wire.WorkerRoute, wire.PeerRoute, wire.ConsensusRoute} {
-		if _, err := wire.Dial(rig.Context(t), hub.Address, route, identity.DialConfig(admin.Pin, node.AnyHub)); !errors.Is(err, fault.Unidentified) {
+		if _, err := wire.Dial(rig.Context(t), hub.Address, route, credentials.DialConfig(admin.Pin, node.AnyHub)); !errors.Is(err, fault.Unidentified) {
 			t.Errorf("%s with no certificate: %v", route.Path, err)
 		}
 	}
@@ -175,8 +176,8 @@ func TestRoutesNeedTheRightCaller(t *testing.T) {
 		{c.Workers[0], wire.ControlRoute, fault.Denied},
 		{foreign, wire.ConsensusRoute, fault.WrongCluster},
 	} {
-		config := identity.DialConfig(admin.Pin, node.AnyHub)
-		config.ServerName, config.Certificates = identity.NodeServerName, []tls.Certificate{rig.Certificate(t, try.as)}
+		config := credentials.DialConfig(admin.Pin, node.AnyHub)
+		config.ServerName, config.Certificates = credentials.NodeServerName, []tls.Certificate{rig.Certificate(t, try.as)}
 		if _, err := wire.Dial(rig.Context(t), hub.Address, try.route, config); !errors.Is(err, try.want) {
 			t.Errorf("%s as %s: got %v, want %v", try.route.Path, try.as.Name, err, try.want)
 		}

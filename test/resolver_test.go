@@ -16,10 +16,10 @@ import (
 	"github.com/miekg/dns"
 
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/srv"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/node"
-	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/test/rig"
 )
 
@@ -127,7 +127,7 @@ func TestResolversRefuseStrangers(t *testing.T) {
 	dialAs := func(caller *rig.Process, route wire.Route) error {
 		config := &tls.Config{InsecureSkipVerify: true}
 		if caller != nil {
-			config.ServerName, config.Certificates = identity.NodeServerName, []tls.Certificate{rig.Certificate(t, caller)}
+			config.ServerName, config.Certificates = credentials.NodeServerName, []tls.Certificate{rig.Certificate(t, caller)}
 		}
 		conn, err := wire.DialStream(rig.Context(t), where, route, config)
 		if err == nil {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
-	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/link/credentials"
 )
 
 func (a *app) auctionResultsCommand() *cobra.Command {
@@ -72,12 +72,12 @@ the record's own word is taken, and you must compare the fingerprint that is pri
 
 // ownCluster returns the fingerprint of the cluster that this user has credentials for, if they have any.
 func (a *app) ownCluster() (string, error) {
-	found, _ := identity.FindCreds() // having none is no error here
+	found, _ := credentials.Find() // having none is no error here
 	path := cmp.Or(a.client.Creds, found)
 	if path == "" {
 		return baton.AnyCluster, nil
 	}
-	creds, err := identity.LoadCreds(path)
+	creds, err := credentials.Load(path)
 	if err != nil {
 		return "", err
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
-	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/link/credentials"
 )
 
 func (a *app) consoleCommand() *cobra.Command {
@@ -48,7 +48,7 @@ browsers signed in, give each a --screen.`,
 // offerConsole prints a console link for the hub that is serving from a data directory, if its admin's credentials are there.
 // Whoever opens the link is an admin, so it goes only to a terminal, and is not even made for a log.
 func (a *app) offerConsole(ctx context.Context, data string, log *slog.Logger) {
-	creds := filepath.Join(data, identity.AdminFile)
+	creds := filepath.Join(data, credentials.AdminFile)
 	if _, err := os.Stat(creds); err != nil || !a.logsToTerminal() {
 		log.Info("for a link to the console, run `baton console` as an admin")
 		return
@@ -65,7 +65,7 @@ func (a *app) offerConsole(ctx context.Context, data string, log *slog.Logger) {
 }
 
 func ownConsoleLink(ctx context.Context, path string) (string, error) {
-	creds, err := identity.LoadCreds(path)
+	creds, err := credentials.Load(path)
 	if err != nil {
 		return "", err
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
-	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/clientside"
 )
 
 // stallCheck is how often a dispatch looks whether its messages are moving.
@@ -129,7 +129,7 @@ func (d *dispatch) offer(ctx context.Context) {
 	case d.stalled && len(d.flying) > 0 && !d.client.KeepsState(): // whatever it went on to read would be lost
 		d.stop(d.notKept(line.number, fmt.Errorf("the outbox cannot be written (%w)", d.client.Backlog().Unkept)))
 		return
-	case !d.stalled && (len(d.flying) >= group.Window || d.flyingBytes >= group.WindowBytes):
+	case !d.stalled && (len(d.flying) >= clientside.Window || d.flyingBytes >= clientside.WindowBytes):
 		return
 	}
 	var pending *baton.Pending

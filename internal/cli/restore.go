@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/role/hub"
 	"github.com/baton/baton/internal/rules/identity"
 )
@@ -72,15 +73,15 @@ longer if the backup has a lease with a longer TTL. Give --lock-delay if you kno
 // the usual one may have gone with the old cluster.
 func (a *app) credsAtHand() (*identity.Creds, error) {
 	if a.client.Creds != "" {
-		return identity.LoadCreds(a.client.Creds)
+		return credentials.Load(a.client.Creds)
 	}
-	path, _ := identity.FindCreds()
-	creds, _ := identity.LoadCreds(path)
+	path, _ := credentials.Find()
+	creds, _ := credentials.Load(path)
 	return creds, nil
 }
 
 func (a *app) reportRestoration(data string, done hub.Restoration) error {
-	adminFile := filepath.Join(data, identity.AdminFile)
+	adminFile := filepath.Join(data, credentials.AdminFile)
 	var rows []row
 	add := func(kind, name, detail string, object map[string]any) {
 		object["kind"], object["name"] = kind, name

@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/disk/filetree"
 	"github.com/baton/baton/internal/rules/agent"
 )
 
@@ -45,12 +46,12 @@ func readInput(from string, notify func(string)) (agent.Files, error) {
 	case err != nil:
 		return nil, err
 	case info.Mode().IsRegular():
-		file, err := agent.ReadFile(from)
+		file, err := filetree.ReadFile(from)
 		return agent.Files{base: file}, err
 	case !info.IsDir():
 		return nil, errNothingToSend
 	}
-	tree, err := agent.ReadTree(from)
+	tree, err := filetree.Read(from)
 	switch {
 	case err != nil:
 		return nil, err
@@ -75,5 +76,5 @@ func saveFiles(result baton.Result, dir string) error {
 	if err != nil {
 		return err
 	}
-	return files.Write(dir)
+	return filetree.Write(files, dir)
 }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/role/hub"
-	"github.com/baton/baton/internal/rules/identity"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -29,7 +29,7 @@ web console there.`,
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if f.data == "" {
-				if f.data, err = identity.ServeDir(); err != nil {
+				if f.data, err = credentials.ServeDir(); err != nil {
 					return err
 				}
 			}

@@ -55,13 +55,13 @@ var plants = []plant{
 	},
 	{
 		"once", "the hubs append a batch that they have had before",
-		"internal/rules/group/send.go", "last := send.First + count - 1",
+		"internal/rules/group/hubside/send.go", "last := send.First + count - 1",
 		"last := send.First + count - 1; if g, err := w.target(s, send, pin); PLANTED && err == nil && last <= s.Last { w.publish(g, send, send.Packed, count) }",
 		loseAnswers, "is both entry",
 	},
 	{
 		"delivery", "the hubs acknowledge some messages that they drop",
-		"internal/rules/group/send.go", "seq = w.append(g, &proto.GroupBlock{Sender: who,",
+		"internal/rules/group/hubside/send.go", "seq = w.append(g, &proto.GroupBlock{Sender: who,",
 		"if PLANTED && send.First%4 == 0 { return g.Last + 1, nil }; seq = w.append(g, &proto.GroupBlock{Sender: who,",
 		cutClients, "was given entry",
 	},
@@ -78,7 +78,7 @@ var plants = []plant{
 	},
 	{
 		"agents", "a cancel rewrites the result of an agent that has ended",
-		"internal/rules/agent/dock.go", "func (d *Dock) Cancel(tx kv.Txn, now int64, caller *proto.Identity, id string) error {",
+		"internal/rules/agent/stationside/dock.go", "func (d *Dock) Cancel(tx kv.Txn, now int64, caller *proto.Identity, id string) error {",
 		"func (d *Dock) Cancel(tx kv.Txn, now int64, caller *proto.Identity, id string) error { if leg := LoadLeg(tx, id); PLANTED && leg.GetOutcome() != nil { " +
 			"leg.Outcome.State = proto.AgentState_AGENT_STATE_CANCELLED; saveLeg(tx, now, leg) }",
 		cutClients, "and then as cancelled",

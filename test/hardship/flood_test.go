@@ -26,6 +26,7 @@ import (
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/station"
 	"github.com/baton/baton/internal/rules/agent"
@@ -246,9 +247,9 @@ func TestAFloodOfMessagesLeavesRoomForOthers(t *testing.T) {
 
 // socket opens a WebSocket on which the test decides each byte, and returns the challenge.
 func (s *siege) socket() (*websocket.Conn, *identity.Creds, []byte) {
-	creds, err := identity.LoadCreds(s.eve)
+	creds, err := credentials.Load(s.eve)
 	need(s.t, err)
-	transport := &http.Transport{TLSClientConfig: identity.DialConfig(creds.Pin, func(*proto.Identity) error { return nil })}
+	transport := &http.Transport{TLSClientConfig: credentials.DialConfig(creds.Pin, func(*proto.Identity) error { return nil })}
 	ws, _, err := websocket.Dial(s.ctx, "wss://"+s.site.address+wire.ClientRoute.Path, &websocket.DialOptions{ //nolint:bodyclose // Dial closes it
 		Subprotocols: []string{wire.Protocol}, HTTPClient: &http.Client{Transport: transport},
 	})
@@ -328,7 +329,7 @@ func TestSlowAndSilentStrangersAreDropped(t *testing.T) {
 	}
 	t.Parallel()
 	s := newSiege(t)
-	creds, err := identity.LoadCreds(s.eve)
+	creds, err := credentials.Load(s.eve)
 	need(t, err)
 	var dropped sync.WaitGroup
 	for name, say := range map[string]func(net.Conn) (net.Conn, string){
@@ -339,7 +340,7 @@ func TestSlowAndSilentStrangersAreDropped(t *testing.T) {
 			return c, "POST /fleetlock/x/v1/pre-reboot HTTP/1.1\r\nHost: localhost\r\nFleet-Lock-Protocol: true\r\nContent-Length: 99\r\n\r\n{"
 		},
 		"nothing after TLS": func(c net.Conn) (net.Conn, string) {
-			return tls.Client(c, identity.DialConfig(creds.Pin, func(*proto.Identity) error { return nil })), ""
+			return tls.Client(c, credentials.DialConfig(creds.Pin, func(*proto.Identity) error { return nil })), ""
 		},
 	} {
 		raw, err := net.Dial("tcp", s.site.address)
@@ -381,7 +382,7 @@ func TestInputPastEachLimitIsRefused(t *testing.T) {
 		}
 		return names
 	}
-	admin, err := identity.LoadCreds(s.admin)
+	admin, err := credentials.Load(s.admin)
 	need(t, err)
 	order := func(o *proto.Order) *proto.Frame {
 		o.Id = identity.Random(16)

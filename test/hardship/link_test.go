@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/test/rig"
@@ -22,7 +23,7 @@ type link struct {
 
 // openLink logs in. Frames that are not replies to Call go to handle, unless that is nil.
 func openLink(t testing.TB, credsPath string, at *server, handle func(*proto.Frame)) (*link, error) {
-	creds, err := identity.LoadCreds(credsPath)
+	creds, err := credentials.Load(credsPath)
 	if err != nil {
 		return nil, err
 	}

@@ -18,10 +18,10 @@ import (
 	"testing"
 
 	"github.com/baton/baton"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/role/hub"
 	"github.com/baton/baton/internal/role/node"
 	"github.com/baton/baton/internal/role/station"
-	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/run/guard"
 	"github.com/baton/baton/test/rig"
 )
@@ -79,7 +79,7 @@ func need(t testing.TB, errs ...error) {
 func newCluster(t testing.TB, hubs, stations int, adjust ...func(*cluster)) *cluster {
 	c := &cluster{t: t, home: t.TempDir()}
 	c.newDisk = func(data string) *disk { return newDisk(t, data) }
-	c.admin = filepath.Join(c.home, "hub1", identity.AdminFile)
+	c.admin = filepath.Join(c.home, "hub1", credentials.AdminFile)
 	for _, f := range adjust {
 		f(c)
 	}

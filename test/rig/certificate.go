@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/role/node"
 	"github.com/baton/baton/internal/rules/identity"
 )
@@ -14,7 +15,7 @@ import (
 // Creds returns a server's own credentials.
 func Creds(t testing.TB, server *Process) *identity.Creds {
 	t.Helper()
-	creds, err := identity.LoadCreds(filepath.Join(server.Dir, node.CredsFile))
+	creds, err := credentials.Load(filepath.Join(server.Dir, node.CredsFile))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/wan"
-	"github.com/baton/baton/internal/rules/identity"
 )
 
 const anyPort = "127.0.0.1:0"
@@ -72,7 +72,7 @@ func startingAt[T any](list []T, i int) []T {
 }
 
 func (c *cluster) adminCreds() string {
-	return filepath.Join(c.dir, c.hubs[0].name, identity.AdminFile)
+	return filepath.Join(c.dir, c.hubs[0].name, credentials.AdminFile)
 }
 
 // start runs a node, and waits until it is ready.

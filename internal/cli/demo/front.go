@@ -14,6 +14,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/door/web"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/identity"
 )
@@ -42,7 +43,7 @@ func listen(port int) (net.Listener, error) {
 
 // serveConsole serves until stop is called, which waits for every handler.
 func (d *demo) serveConsole(ctx context.Context, listener net.Listener) (stop func(), err error) {
-	creds, err := identity.LoadCreds(d.cluster.adminCreds())
+	creds, err := credentials.Load(d.cluster.adminCreds())
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +133,7 @@ func (f *front) relay(browser *wire.Peer) error {
 // dial prefers a hub. With all of them dead a station still checks logins, so that they can be brought back.
 func (f *front) dial(ctx context.Context) (conn *wire.Conn, at *node, err error) {
 	for _, at = range slices.Concat(f.cluster.hubs, f.cluster.stations) {
-		conn, err = wire.Dial(ctx, at.address, wire.ClientRoute, identity.DialConfig(f.pin, func(*proto.Identity) error { return nil }))
+		conn, err = wire.Dial(ctx, at.address, wire.ClientRoute, credentials.DialConfig(f.pin, func(*proto.Identity) error { return nil }))
 		if err == nil {
 			break
 		}

@@ -1,65 +1,19 @@
 // Package fleetlock maps FleetLock, the protocol by which Zincati and Flatcar machines take turns to reboot, onto kept holds.
-//
-// Every such hold belongs to one identity, whose key on record is the hash of the URL's secret.
-// Nobody can sign for a hash, so the secret is good for nothing else.
 package fleetlock
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/baton/baton/internal/base/fault"
-	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/names"
-	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/reboot"
 )
 
-const (
-	// Path starts every route. The secret follows.
-	Path = "/fleetlock/"
-	// Identity is the name that the holds are under.
-	Identity = "fleetlock"
-	// LockPrefix and a machine's group make its lock's name.
-	LockPrefix = "reboot/"
-
-	maxBody = 4 << 10
-)
-
-var rights = []string{identity.Lock + ":" + LockPrefix + "*"}
-
-// Hash returns what the hubs keep of a secret.
-func Hash(secret string) []byte {
-	sum := sha256.Sum256([]byte("baton fleetlock\x00" + secret))
-	return sum[:]
-}
-
-// Set makes the secret with this hash the only one, or with no hash turns FleetLock off. Holds stay as they are.
-func Set(tx kv.Txn, hash []byte) error {
-	old := identity.Find(tx, Identity)
-	switch {
-	case len(hash) != 0 && len(hash) != sha256.Size:
-		return fault.Invalid.Errorf("the hash of the secret is malformed")
-	case old != nil && !old.Revoked && !slices.Equal(old.Rights, rights):
-		return fault.Exists.Errorf("FleetLock needs the name %s, and another identity has it", Identity)
-	case old != nil || len(hash) != 0:
-		identity.Change(tx, &proto.Identity{Name: Identity, Role: proto.Role_ROLE_USER, Key: hash, Rights: rights, Revoked: len(hash) == 0})
-	}
-	return nil
-}
-
-// Holder returns [Identity] if FleetLock has that name, and "" if nobody does, or a user.
-func Holder(r kv.Reader) string {
-	if id := identity.Find(r, Identity); slices.Equal(id.GetRights(), rights) {
-		return Identity
-	}
-	return ""
-}
+const maxBody = 4 << 10
 
 // Request is what a machine asks for.
 type Request struct {
@@ -71,7 +25,7 @@ type Request struct {
 
 // Parse reads a request whose path starts with Path.
 func Parse(r *http.Request) (Request, error) {
-	secret, route, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, Path), "/")
+	secret, route, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, reboot.Path), "/")
 	q := Request{Secret: secret, Take: route == "v1/pre-reboot"}
 	switch {
 	case !q.Take && route != "v1/steady-state":
@@ -97,7 +51,7 @@ func Parse(r *http.Request) (Request, error) {
 	if err != nil || body.Params.ID == "" || body.Params.Group == "" {
 		return q, fault.Invalid.Errorf(`the body must be {"client_params":{"id":ID,"group":GROUP}}, with two strings that are not empty`)
 	}
-	q.Lock, q.Owner = LockPrefix+body.Params.Group, body.Params.ID
+	q.Lock, q.Owner = reboot.LockPrefix+body.Params.Group, body.Params.ID
 	if err := names.Check("machine's", q.Owner); err != nil {
 		return q, err
 	}

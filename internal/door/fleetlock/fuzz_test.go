@@ -12,11 +12,12 @@ import (
 	"github.com/baton/baton/internal/base/fuzzing"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/reboot"
 )
 
 func FuzzRequest(f *testing.F) {
 	parse := func(body []byte) (Request, error) {
-		r := httptest.NewRequest(http.MethodPost, Path+"secret/v1/pre-reboot", bytes.NewReader(body))
+		r := httptest.NewRequest(http.MethodPost, reboot.Path+"secret/v1/pre-reboot", bytes.NewReader(body))
 		r.Header.Set("Fleet-Lock-Protocol", "true")
 		return Parse(r)
 	}
@@ -30,7 +31,7 @@ func FuzzRequest(f *testing.F) {
 			return
 		}
 		// No body may reach a lock outside FleetLock's own, or make a request that the hubs would call malformed.
-		if err := lock.CheckRequest(&proto.LockRequest{Id: 1, Names: []string{q.Lock}, Owner: q.Owner, Try: true}); err != nil || !strings.HasPrefix(q.Lock, LockPrefix) {
+		if err := lock.CheckRequest(&proto.LockRequest{Id: 1, Names: []string{q.Lock}, Owner: q.Owner, Try: true}); err != nil || !strings.HasPrefix(q.Lock, reboot.LockPrefix) {
 			t.Fatalf("it passes as %+v (%v)", q, err)
 		}
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/files"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/identity"
 )
@@ -38,12 +39,12 @@ func Enrol(ctx context.Context, token *proto.Token, addresses []string, path str
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return nil, "", fault.Invalid.Errorf("%s is a directory; name a file for the credentials", path)
 	}
-	earlier, err := identity.LoadCreds(pending)
+	earlier, err := credentials.Load(pending)
 	retry := err == nil && same(earlier, creds)
 	if retry {
 		creds.Seed = earlier.Seed
 	}
-	if err := creds.Save(pending); err != nil {
+	if err := credentials.Save(creds, pending); err != nil {
 		return nil, "", err
 	}
 	spend := &proto.IdentityFrame{Body: &proto.IdentityFrame_Enrol{Enrol: identity.Spend(token, identity.Public(creds.Key()))}}
@@ -85,7 +86,7 @@ func setAside(path string, creds *identity.Creds) (string, error) {
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size() == 0) {
 		return "", nil
 	}
-	if old, err := identity.LoadCreds(path); err == nil && same(old, creds) {
+	if old, err := credentials.Load(path); err == nil && same(old, creds) {
 		return "", nil
 	}
 	aside, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".old-*")

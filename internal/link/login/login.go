@@ -7,6 +7,7 @@ import (
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/identity"
 )
@@ -45,7 +46,7 @@ func prove(creds *identity.Creds, purpose identity.Purpose) func(station string,
 // open sends the frame that answers the challenge. The station replies with the identity, or ends the link.
 func open(ctx context.Context, address string, route wire.Route, pin []byte, answer func(station string, nonce []byte) *proto.IdentityFrame) (*Link, error) {
 	link := &Link{Address: address}
-	conn, err := wire.Dial(ctx, address, route, identity.DialConfig(pin, func(server *proto.Identity) error {
+	conn, err := wire.Dial(ctx, address, route, credentials.DialConfig(pin, func(server *proto.Identity) error {
 		if route == wire.BackupRoute && server.Role != proto.Role_ROLE_HUB {
 			return fault.Unavailable.Errorf("%s is a station, and only a hub gives backups", server.Name)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/agent/stationside"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -91,7 +92,7 @@ func (d *Dock) submit(ctx context.Context, caller *proto.Identity, signed *proto
 		return nil, err
 	}
 	if full := d.room(); full != nil {
-		if repeat, _ := look(d, func(r kv.Reader) bool { return agent.LoadLeg(r, plan.Id) != nil }); !repeat {
+		if repeat, _ := look(d, func(r kv.Reader) bool { return stationside.LoadLeg(r, plan.Id) != nil }); !repeat {
 			return nil, full
 		}
 	}

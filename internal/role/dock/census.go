@@ -4,12 +4,12 @@ import (
 	"context"
 
 	"github.com/baton/baton/internal/base/kv"
-	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/agent/stationside"
 )
 
 // Census counts the dock's agents and workers, unless ctx ends first.
-func (d *Dock) Census(ctx context.Context) (agent.Census, bool) {
-	counted := make(chan agent.Census, 1)
+func (d *Dock) Census(ctx context.Context) (stationside.Census, bool) {
+	counted := make(chan stationside.Census, 1)
 	select {
 	case d.requests <- request{apply: func(kv.Txn, int64) { counted <- d.rules.Census() }}:
 	case <-ctx.Done():
@@ -18,6 +18,6 @@ func (d *Dock) Census(ctx context.Context) (agent.Census, bool) {
 	case c := <-counted:
 		return c, true
 	case <-ctx.Done():
-		return agent.Census{}, false
+		return stationside.Census{}, false
 	}
 }

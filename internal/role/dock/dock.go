@@ -18,6 +18,7 @@ import (
 	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/agent/stationside"
 	"github.com/baton/baton/internal/rules/blob"
 	"github.com/baton/baton/internal/rules/identity"
 )
@@ -51,10 +52,10 @@ type Dock struct {
 	endorsements atomic.Pointer[sync.Map]
 
 	// These are for the goroutine that applies the rules, and so for requests.
-	rules   *agent.Dock
+	rules   *stationside.Dock
 	cache   kv.Cache
 	mailed  bool // in the transaction under way
-	workers map[agent.WorkerID]*workerLink
+	workers map[stationside.WorkerID]*workerLink
 	// unreported are the visitors whose homes have news to hear.
 	unreported map[string]struct{}
 
@@ -72,7 +73,7 @@ type request struct {
 func New(config Config) *Dock {
 	d := &Dock{
 		Config: config, requests: make(chan request, maxBatch), stopped: make(chan struct{}),
-		workers: map[agent.WorkerID]*workerLink{}, unreported: map[string]struct{}{},
+		workers: map[stationside.WorkerID]*workerLink{}, unreported: map[string]struct{}{},
 		parcels: make(chan struct{}, 1), sightings: make(chan struct{}, 1),
 	}
 	d.endorsements.Store(new(sync.Map))
@@ -96,12 +97,12 @@ func (d *Dock) applyRules(ctx context.Context) error {
 	sweeps := time.NewTimer(sweepInterval)
 	defer sweeps.Stop()
 	sweep := func(tx kv.Txn, now int64) {
-		if sweeps.Reset(sweepInterval); agent.Sweep(tx, now) {
+		if sweeps.Reset(sweepInterval); stationside.Sweep(tx, now) {
 			sweeps.Reset(0)
 		}
 	}
 	batch := []request{{apply: func(tx kv.Txn, now int64) {
-		d.rules = agent.Recover(tx, now, d.Site, d.Pin, identity.RandomNumber()|1)
+		d.rules = stationside.Recover(tx, now, d.Site, d.Pin, identity.RandomNumber()|1)
 	}}}
 	for {
 		if err := d.commit(batch); err != nil {
@@ -123,7 +124,7 @@ func (d *Dock) applyRules(ctx context.Context) error {
 }
 
 func (d *Dock) commit(batch []request) error {
-	var effects agent.Effects
+	var effects stationside.Effects
 	err := d.Space.Update(store.Sync, func(tx kv.Txn) error {
 		tx, now := d.cache.Through(tx), time.Now().UnixNano()
 		for _, r := range batch {

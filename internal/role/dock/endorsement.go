@@ -8,6 +8,7 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/agent/stationside"
 )
 
 // endorsement returns the authority's word for an identity. It asks the hubs only if the dock's copy is older than known.
@@ -29,7 +30,7 @@ func (d *Dock) findEndorsement(name string) (*proto.Endorsement, error) {
 	if e, ok := remembered.Load(name); ok {
 		return e.(*proto.Endorsement), nil
 	}
-	e, err := look(d, func(r kv.Reader) *proto.Endorsement { return agent.FindEndorsement(r, name) })
+	e, err := look(d, func(r kv.Reader) *proto.Endorsement { return stationside.FindEndorsement(r, name) })
 	if e != nil && err == nil {
 		remembered.Store(name, e)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/agent/stationside"
 	"github.com/baton/baton/internal/rules/blob"
 )
 
@@ -109,7 +110,7 @@ func (d *Dock) refresh(ctx context.Context) error {
 }
 
 func (d *Dock) collect(ctx context.Context, glance bool) (*proto.AgentMail, error) {
-	at, err := whileOpen(d, func(tx kv.Txn, _ int64) (*proto.AgentCursor, error) { return agent.Cursor(tx), nil })
+	at, err := whileOpen(d, func(tx kv.Txn, _ int64) (*proto.AgentCursor, error) { return stationside.Cursor(tx), nil })
 	if err != nil {
 		return nil, err
 	}

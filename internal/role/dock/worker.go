@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/agent/stationside"
 )
 
 // maxOrders is room to assign and then stop every agent that a dock can hold.
@@ -17,11 +18,11 @@ const maxOrders = 2 * agent.MaxQueued
 type workerLink struct {
 	*wire.Peer
 	dock *Dock
-	id   agent.WorkerID
+	id   stationside.WorkerID
 	name string
 
 	mu     sync.Mutex
-	orders []agent.Order
+	orders []stationside.Order
 	posted chan struct{}
 
 	// locks are the lock links of its attempts, by leg. They are for the receiver alone.
@@ -30,7 +31,7 @@ type workerLink struct {
 
 // WorkerLinked returns the handler of a worker's link. The worker's agents go elsewhere when it closes.
 func (d *Dock) WorkerLinked(peer *wire.Peer, name string) wire.Handler {
-	w := &workerLink{Peer: peer, dock: d, id: agent.WorkerID(d.lastWorker.Add(1)), name: name, posted: make(chan struct{}, 1), locks: map[string]*lockLink{}}
+	w := &workerLink{Peer: peer, dock: d, id: stationside.WorkerID(d.lastWorker.Add(1)), name: name, posted: make(chan struct{}, 1), locks: map[string]*lockLink{}}
 	peer.Go(func(ctx context.Context) { peer.Fail(w.sendOrders(ctx)) })
 	return w
 }
@@ -110,7 +111,7 @@ func (w *workerLink) offer(offer *proto.WorkerOffer) error {
 	return nil
 }
 
-func (w *workerLink) post(order agent.Order) {
+func (w *workerLink) post(order stationside.Order) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.orders) == maxOrders {
@@ -141,18 +142,18 @@ func (w *workerLink) sendOrders(ctx context.Context) error {
 	}
 }
 
-func (w *workerLink) send(ctx context.Context, order agent.Order) error {
+func (w *workerLink) send(ctx context.Context, order stationside.Order) error {
 	attempt, f := &proto.AgentAttempt{Id: order.ID, Number: order.Attempt}, new(proto.AgentFrame)
 	switch order.Verb {
-	case agent.Recall:
+	case stationside.Recall:
 		f.Body = &proto.AgentFrame_Recall{Recall: attempt}
-	case agent.Stop:
+	case stationside.Stop:
 		f.Body = &proto.AgentFrame_Stop{Stop: attempt}
-	case agent.Adjust:
+	case stationside.Adjust:
 		f.Body = &proto.AgentFrame_Adjust_{Adjust: &proto.AgentFrame_Adjust{Attempt: attempt, Urgency: order.Urgency}}
-	case agent.Assign:
+	case stationside.Assign:
 		assign, err := look(w.dock, func(r kv.Reader) *proto.AgentFrame_Assign {
-			return &proto.AgentFrame_Assign{Attempt: attempt, Body: agent.LoadBody(r, order.ID), Leg: agent.LoadLeg(r, order.ID)}
+			return &proto.AgentFrame_Assign{Attempt: attempt, Body: stationside.LoadBody(r, order.ID), Leg: stationside.LoadLeg(r, order.ID)}
 		})
 		if err != nil || assign.Body == nil { // it has been cancelled since
 			return err

@@ -16,7 +16,7 @@ import (
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/log/consensus"
 	"github.com/baton/baton/internal/rules/agent"
-	"github.com/baton/baton/internal/rules/agent/custody"
+	"github.com/baton/baton/internal/rules/agent/hubside"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -33,7 +33,7 @@ type agents struct {
 	// proposing is held by the one blob command that this hub has on its way into the log.
 	proposing chan struct{}
 
-	uncommitted  custody.Changes // for the applying goroutine only
+	uncommitted  hubside.Changes // for the applying goroutine only
 	mail         bell.Board[string]
 	sitesChanged bell.Bell
 
@@ -88,14 +88,14 @@ func (x *agents) asLeader(due func(kv.Reader) *proto.Command) func(context.Conte
 }
 
 func dueRemoval(r kv.Reader) *proto.Command {
-	for _, site := range custody.Removed(r) {
+	for _, site := range hubside.Removed(r) {
 		return &proto.Command{Body: &proto.Command_Agent{Agent: &proto.AgentCommand{Site: site, Abandon: true}}}
 	}
 	return nil
 }
 
 func (x *agents) apply(tx kv.Txn, stamp int64, command *proto.AgentCommand) any {
-	return custody.Apply(tx, stamp, command, &x.uncommitted)
+	return hubside.Apply(tx, stamp, command, &x.uncommitted)
 }
 
 // committed wakes the docks that have news.
@@ -103,7 +103,7 @@ func (x *agents) committed() {
 	if x.mail.Ring(x.uncommitted.Mail...); x.uncommitted.Sites {
 		x.sitesChanged.Ring()
 	}
-	x.uncommitted = custody.Changes{}
+	x.uncommitted = hubside.Changes{}
 }
 
 // restored wakes them all.
@@ -164,7 +164,7 @@ func (l *agentLink) Handle(f *proto.Frame) {
 
 func (x *agents) awaitMail(ctx context.Context, site string, at *proto.AgentCursor) (mail *proto.AgentMail, err error) {
 	read := func(r kv.Reader) (err error) {
-		mail, err = custody.Mail(r, site, at)
+		mail, err = hubside.Mail(r, site, at)
 		return err
 	}
 	if at.Glance {
@@ -222,7 +222,7 @@ func (x *agents) redirect(ask *proto.AgentAsk) error {
 func addressee(r kv.Reader, ask *proto.AgentAsk) string {
 	switch ask.Body.(type) {
 	case *proto.AgentAsk_Follow_, *proto.AgentAsk_Cancel, *proto.AgentAsk_Urgency_, *proto.AgentAsk_Show, *proto.AgentAsk_Blob, *proto.AgentAsk_Sightings_:
-		return custody.Successor(r, ask.Site)
+		return hubside.Successor(r, ask.Site)
 	default:
 		return ask.Site
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/log/consensus"
 	"github.com/baton/baton/internal/rules/auction"
-	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
 
@@ -39,7 +39,7 @@ type auctions struct {
 func newAuctions(h *hub) *auctions { return &auctions{hub: h, parsing: make(chan struct{}, 1)} }
 
 func (x *auctions) apply(tx kv.Txn, stamp int64, c *proto.AuctionCommand) auction.Result {
-	w := group.Begin(tx, stamp)
+	w := hubside.Begin(tx, stamp)
 	defer x.hub.groups.grew(w)
 	result := auction.Apply(tx, stamp, w, c)
 	x.hub.identitiesTouched = x.hub.identitiesTouched || result.IdentitiesChanged
@@ -51,7 +51,7 @@ func (x *auctions) obey(tx kv.Txn, stamp int64, signed *proto.Signed, order *pro
 	if !ruleset.Has(tx, 2) { // an older hub proposed it, and stores this outcome
 		return wire.Unexpected()
 	}
-	w := group.Begin(tx, stamp)
+	w := hubside.Begin(tx, stamp)
 	defer x.hub.groups.grew(w)
 	result := auction.Obey(tx, stamp, w, signed, order)
 	x.hub.identitiesTouched = x.hub.identitiesTouched || result.IdentitiesChanged

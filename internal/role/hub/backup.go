@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/disk/backup"
 	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/log/consensus"
 	"github.com/baton/baton/internal/role/node"
@@ -114,7 +115,7 @@ func BackUpStopped(data string, to io.Writer, log *slog.Logger) (reaches time.Ti
 		return reaches, err
 	}
 	defer func() { err = errors.Join(err, h.db.Close()) }()
-	creds, err := identity.LoadCreds(h.dir.Path(node.CredsFile))
+	creds, err := credentials.Load(h.dir.Path(node.CredsFile))
 	if err == nil {
 		err = h.checkRules()
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
-	"github.com/baton/baton/internal/rules/group"
+	grouphub "github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock/hubside"
 )
@@ -59,7 +59,7 @@ func (h *hub) view(ctx context.Context, caller string, look *proto.ConsoleLook) 
 			locks = hubside.List(r, &proto.LockQuery_List{Prefix: *look.Locks}, func(string) bool { return true }, v.Time)
 		}
 		if look.Groups != nil {
-			v.Groups, v.MoreGroups = group.Overview(r, *look.Groups, shownGroups)
+			v.Groups, v.MoreGroups = grouphub.Overview(r, *look.Groups, shownGroups)
 		}
 		if look.Identities != nil {
 			v.Identities, v.MoreIdentities = identity.WithPrefix(r, *look.Identities, shownIdentities)

@@ -14,6 +14,7 @@ import (
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/log/consensus"
@@ -45,7 +46,7 @@ func (h *hub) establish(ctx context.Context) error {
 		hasState = true
 	}
 	if hasState {
-		if err := errors.Join(login.Confirm(h.dir.Path(identity.AdminFile)), login.Confirm(h.dir.Path(node.CredsFile))); err != nil {
+		if err := errors.Join(login.Confirm(h.dir.Path(credentials.AdminFile)), login.Confirm(h.dir.Path(node.CredsFile))); err != nil {
 			return err
 		}
 		if _, err := os.Stat(h.dir.Path(node.CredsFile)); errors.Is(err, fs.ErrNotExist) {
@@ -89,15 +90,15 @@ func (h *hub) found() error {
 		return err
 	}
 	first := []*proto.Identity{{Name: adminName, Role: proto.Role_ROLE_ADMIN}, {Name: h.Name, Role: proto.Role_ROLE_HUB}}
-	for i, file := range []string{identity.AdminFile, node.CredsFile} {
+	for i, file := range []string{credentials.AdminFile, node.CredsFile} {
 		key := identity.NewKey()
 		first[i].Key = identity.Public(key)
 		creds := identity.Creds{Name: first[i].Name, Role: identity.RoleName(first[i].Role), Pin: identity.Pin(authority), Seed: key.Seed()}
-		if err := creds.Save(h.dir.Path(file) + login.PendingSuffix); err != nil {
+		if err := credentials.Save(&creds, h.dir.Path(file)+login.PendingSuffix); err != nil {
 			return err
 		}
 	}
-	h.Log.Info("founding a cluster", "cluster", identity.ShortPin(identity.Pin(authority)), "admin", h.dir.Path(identity.AdminFile))
+	h.Log.Info("founding a cluster", "cluster", identity.ShortPin(identity.Pin(authority)), "admin", h.dir.Path(credentials.AdminFile))
 	return consensus.Found(h.db, consensus.Member{ID: h.member.ID, Name: h.Name, Address: h.port.Address, Voter: true}, func(tx kv.Txn) error {
 		identity.Found(tx, authority, first...)
 		return ruleset.Raise(tx, ruleset.Latest)
@@ -106,8 +107,8 @@ func (h *hub) found() error {
 
 // pointAdminHere keeps the first admin's credentials working when the hub's address changes, and when it is down.
 func (h *hub) pointAdminHere() error {
-	path := h.dir.Path(identity.AdminFile)
-	creds, err := identity.LoadCreds(path)
+	path := h.dir.Path(credentials.AdminFile)
+	creds, err := credentials.Load(path)
 	if err != nil {
 		return nil //nolint:nilerr // the file is the operator's, to move or delete
 	}
@@ -121,7 +122,7 @@ func (h *hub) pointAdminHere() error {
 		return nil
 	}
 	creds.Addresses = addresses
-	return creds.Save(path)
+	return credentials.Save(creds, path)
 }
 
 // keepAdminPointed repeats pointAdminHere as hubs come and go.

@@ -15,6 +15,7 @@ import (
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/log/consensus"
 	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
 
@@ -44,7 +45,7 @@ func (x *groups) trimWhenDue(ctx context.Context) error {
 	for busy := false; busy || bell.Sleep(ctx, 500*time.Millisecond); {
 		due := false
 		err := h.db.State().View(func(r kv.Reader) error {
-			due = h.consensus.Status().Leader == h.member.ID && group.TrimDue(r, h.consensus.Time())
+			due = h.consensus.Status().Leader == h.member.ID && hubside.TrimDue(r, h.consensus.Time())
 			return nil
 		})
 		if err != nil {
@@ -172,7 +173,7 @@ func (l *groupLink) submit(ctx context.Context, send *proto.GroupSend) error {
 }
 
 func (x *groups) apply(tx kv.Txn, stamp int64, c *proto.GroupCommand) any {
-	w := group.Begin(tx, stamp)
+	w := hubside.Begin(tx, stamp)
 	defer x.grew(w)
 	switch body := c.Body.(type) {
 	case *proto.GroupCommand_Send:
@@ -201,13 +202,13 @@ func (x *groups) obey(tx kv.Txn, stamp int64, admin string, order *proto.GroupOr
 	if !ruleset.Has(tx, 2) { // an older hub proposed it, and stores this outcome
 		return wire.Unexpected()
 	}
-	w := group.Begin(tx, stamp)
+	w := hubside.Begin(tx, stamp)
 	defer x.grew(w)
 	return w.Obey(admin, order)
 }
 
 // grew has the readers of whatever w wrote to woken at the commit. Call it on the applying goroutine, when done with w.
-func (x *groups) grew(w *group.Writer) {
+func (x *groups) grew(w *hubside.Writer) {
 	x.grown = append(x.grown, w.Grown...)
 	x.hub.groupEntries.Add(w.Appended)
 }

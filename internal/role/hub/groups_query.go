@@ -9,7 +9,7 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
-	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/hubside"
 )
 
 // presencePatience is how long a station has to say who is there. Another hub has twice that.
@@ -18,7 +18,7 @@ const presencePatience = 2 * time.Second
 func (x *groups) list(ctx context.Context, q *proto.GroupQuery) (*proto.Frame, error) {
 	var page *proto.GroupListing
 	err := x.hub.read(ctx, func(r kv.Reader) (err error) {
-		page, err = group.List(r, q)
+		page, err = hubside.List(r, q)
 		return err
 	})
 	if err == nil && len(page.Members) > 0 {

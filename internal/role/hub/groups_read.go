@@ -12,17 +12,18 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/hubside"
 )
 
 // open says where a read begins, in a state that has everything acknowledged before it.
 func (x *groups) open(ctx context.Context, c *proto.GroupCursor) (*proto.Frame, error) {
 	page := new(proto.GroupFrame_Page)
 	read := func(r kv.Reader) (err error) {
-		page.Start, err = group.Open(r, c)
+		page.Start, err = hubside.Open(r, c)
 		return err
 	}
 	err := x.hub.read(ctx, read)
-	if group.Unprovided(c, err) {
+	if hubside.Unprovided(c, err) {
 		if _, err = x.propose(ctx, &proto.GroupCommand{Body: &proto.GroupCommand_Provide{Provide: c}}); err == nil {
 			err = x.hub.read(ctx, read)
 		}
@@ -40,7 +41,7 @@ func (x *groups) open(ctx context.Context, c *proto.GroupCursor) (*proto.Frame, 
 func (x *groups) notePassed(ctx context.Context, c *proto.GroupCursor) error {
 	worth := false
 	err := x.hub.db.State().View(func(r kv.Reader) error {
-		worth = group.WorthNoting(r, c)
+		worth = hubside.WorthNoting(r, c)
 		return nil
 	})
 	if worth {
@@ -53,7 +54,7 @@ func (x *groups) notePassed(ctx context.Context, c *proto.GroupCursor) error {
 func (x *groups) fetch(ctx context.Context, c *proto.GroupCursor) (*proto.Frame, error) {
 	page := new(proto.GroupFrame_Page)
 	read := func(r kv.Reader) (err error) {
-		page.Blocks, err = group.Fetch(r, c)
+		page.Blocks, err = hubside.Fetch(r, c)
 		return err
 	}
 	err := x.hub.db.State().View(read)
@@ -136,7 +137,7 @@ func (l *groupLink) feedWatches(ctx context.Context) error {
 		}
 		page := &proto.GroupFrame_Page{Id: incarnation}
 		err := l.groups.hub.db.State().View(func(r kv.Reader) error {
-			blocks, full, ended := group.Page(r, incarnation, next)
+			blocks, full, ended := hubside.Page(r, incarnation, next)
 			if page.Blocks, page.Error = blocks, fault.Encode(ended); full {
 				l.watches.wake(incarnation)
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/hubside"
 )
 
 // putOffFor is how long a stored message waits before it asks for room again.
@@ -19,13 +20,13 @@ func (x *groups) roomIn(ref group.Ref) error {
 	if x.hub.consensus.Allowance() == store.Plenty {
 		return nil
 	}
-	return x.hub.db.State().View(func(r kv.Reader) error { return x.hub.consensus.RoomFor(group.Size(r, ref)) })
+	return x.hub.db.State().View(func(r kv.Reader) error { return x.hub.consensus.RoomFor(hubside.Size(r, ref)) })
 }
 
 // makeDo is for a batch that the disks have no room for. It reports whether the batch should still enter the log.
 func (l *groupLink) makeDo(send *proto.GroupSend, full error) bool {
 	if !send.Report {
-		group.Refuse(send, full)
+		hubside.Refuse(send, full)
 		return true
 	}
 	// Its sender was told that it is stored, so it stays where it is. The station's window bounds these tasks.

@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/role/node"
 	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -35,7 +36,7 @@ func TestGroupHistoryStaysOnDisk(t *testing.T) {
 	}
 	update(func(tx kv.Txn) error {
 		identity.Mirror(tx, &proto.Identity{Name: "ann", Role: proto.Role_ROLE_ADMIN, Revision: 1})
-		_, err := group.Begin(tx, 1).Create(group.Ref{Name: "ops"}, "ann", nil)
+		_, err := hubside.Begin(tx, 1).Create(group.Ref{Name: "ops"}, "ann", nil)
 		return err
 	})
 	const batch = 500

@@ -13,7 +13,7 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/agent"
-	"github.com/baton/baton/internal/rules/agent/custody"
+	agenthub "github.com/baton/baton/internal/rules/agent/hubside"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock/hubside"
 )
@@ -77,7 +77,7 @@ func (h *hub) awaitHeir(ctx context.Context, site string) error {
 	for {
 		waiting := false
 		err := h.read(ctx, func(r kv.Reader) error {
-			waiting = hubside.LiveStations(r)[custody.AwaitedHeir(r, site)]
+			waiting = hubside.LiveStations(r)[agenthub.AwaitedHeir(r, site)]
 			return nil
 		})
 		if ctx.Err() != nil {
@@ -92,10 +92,10 @@ func (h *hub) awaitHeir(ctx context.Context, site string) error {
 
 // heirCandidates returns the other sites that are up and have workers. Those that offer most of what this site does come first.
 func heirCandidates(r kv.Reader, site string) []string {
-	ours, up := custody.Offer(r, site), hubside.LiveStations(r)
+	ours, up := agenthub.Offer(r, site), hubside.LiveStations(r)
 	likeness := map[string]int{}
 	for name := range up {
-		theirs := custody.Offer(r, name)
+		theirs := agenthub.Offer(r, name)
 		if up[name] && name != site && theirs.GetOpen() && agent.IsSite(identity.Find(r, name)) {
 			likeness[name] = shared(ours.GetServices(), theirs.Services) + shared(ours.GetLabels(), theirs.Labels) + shared(ours.GetDirs(), theirs.Dirs)
 		}

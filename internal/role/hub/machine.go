@@ -7,12 +7,12 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/door/fleetlock"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/log/consensus"
 	"github.com/baton/baton/internal/rules/cluster"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock/hubside"
+	"github.com/baton/baton/internal/rules/reboot"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
 
@@ -94,7 +94,7 @@ func (h *hub) obey(tx kv.Txn, stamp int64, locks *hubside.Entry, signed *proto.S
 		return identity.ChangeKeys(tx, stamp, admin, body.Key)
 	case *proto.Order_SetFleetlock:
 		h.identitiesTouched = true
-		return fleetlock.Set(tx, body.SetFleetlock)
+		return reboot.Set(tx, body.SetFleetlock)
 	case *proto.Order_Group:
 		return h.groups.obey(tx, stamp, admin, body.Group)
 	case *proto.Order_Auction:

@@ -20,11 +20,12 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/disk/backup"
 	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/log/consensus"
 	"github.com/baton/baton/internal/role/node"
-	"github.com/baton/baton/internal/rules/agent/custody"
+	agenthub "github.com/baton/baton/internal/rules/agent/hubside"
 	"github.com/baton/baton/internal/rules/auction"
-	"github.com/baton/baton/internal/rules/group"
+	grouphub "github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock/hubside"
 	"github.com/baton/baton/internal/rules/ruleset"
@@ -90,7 +91,7 @@ func Restore(config RestoreConfig) (done Restoration, err error) {
 		return done, err
 	}
 	// A hub refuses a database that has no FORMAT, so a crash between these cannot pass for a cluster.
-	for _, name := range []string{"db", identity.AdminFile, node.CredsFile, "FORMAT"} {
+	for _, name := range []string{"db", credentials.AdminFile, node.CredsFile, "FORMAT"} {
 		if err := errors.Join(os.Rename(h.dir.Path(name), filepath.Join(config.Data, name)), files.SyncDir(config.Data)); err != nil {
 			return done, fmt.Errorf("%w; empty %s, and restore again", err, config.Data)
 		}
@@ -169,10 +170,10 @@ func (h *hub) beginEpoch(tx kv.Txn, config RestoreConfig) (done Restoration, err
 	done.QuietUntil = time.Unix(0, stamp).Add(quiet)
 	done.KeptHolds = hubside.Restore(tx, stamp, quiet)
 	done.Identities, done.FormerHubs, done.VoidedTokens = identity.Restore(tx, stamp, done.Admin, lost)
-	groups := group.Begin(tx, stamp)
+	groups := grouphub.Begin(tx, stamp)
 	groups.Reincarnate()
 	done.PausedAuctions = auction.Restore(tx, taken, groups)
-	done.Agents = custody.Restore(tx, stamp)
+	done.Agents = agenthub.Restore(tx, stamp)
 
 	if done.Hub = config.Name; done.Hub == "" {
 		done.Hub = freeName(tx, "restored")
@@ -189,7 +190,7 @@ func (h *hub) beginEpoch(tx kv.Txn, config RestoreConfig) (done Restoration, err
 	}
 	done.Admin = admin.Name
 	return done, errors.Join(
-		self.Save(h.dir.Path(node.CredsFile)), admin.Save(h.dir.Path(identity.AdminFile)),
+		credentials.Save(self, h.dir.Path(node.CredsFile)), credentials.Save(admin, h.dir.Path(credentials.AdminFile)),
 		consensus.Refound(tx, consensus.Member{ID: h.member.ID, Name: done.Hub}, stamp),
 	)
 }

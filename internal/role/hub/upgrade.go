@@ -5,9 +5,9 @@ import (
 
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/door/fleetlock"
 	"github.com/baton/baton/internal/rules/auction"
 	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/reboot"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
 
@@ -19,7 +19,7 @@ func raiseRules(tx kv.Txn, version uint32) error {
 		return err
 	}
 	if before < 2 && version >= 2 {
-		identity.GrantSend(tx, fleetlock.Holder(tx))
+		identity.GrantSend(tx, reboot.Holder(tx))
 		auction.CountSizes(tx)
 	}
 	return nil

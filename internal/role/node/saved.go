@@ -12,8 +12,8 @@ import (
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/files"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/wire"
-	"github.com/baton/baton/internal/rules/identity"
 )
 
 // HubsFile lists the hubs that a node last knew, one address to a line, in its data directory.
@@ -52,7 +52,7 @@ func (s *Self) SaveHubs(ctx context.Context, listed []string) {
 	var checks sync.WaitGroup
 	for i, address := range listed {
 		checks.Go(func() {
-			if !slices.Contains(old, address) && !Answers(ctx, address, identity.DialConfig(s.Pin, AnyHub)) {
+			if !slices.Contains(old, address) && !Answers(ctx, address, credentials.DialConfig(s.Pin, AnyHub)) {
 				proven[i] = ""
 			}
 		})

@@ -15,6 +15,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/identity"
@@ -49,7 +50,7 @@ type Joining struct {
 // Load returns the identity in a data directory, and enrols one first if there is none.
 func Load(ctx context.Context, dir *store.Dir, role proto.Role, join Joining, log *slog.Logger) (*Self, error) {
 	path := dir.Path(CredsFile)
-	creds, err := identity.LoadCreds(path)
+	creds, err := credentials.Load(path)
 	fresh := errors.Is(err, fs.ErrNotExist)
 	if fresh {
 		creds, err = enrol(ctx, path, role, join)
@@ -75,7 +76,7 @@ func Load(ctx context.Context, dir *store.Dir, role proto.Role, join Joining, lo
 }
 
 // Remember saves the node's addresses for a start without --join. Call it once they have worked.
-func (s *Self) Remember() error { return s.Save(s.dir.Path(CredsFile)) }
+func (s *Self) Remember() error { return credentials.Save(s.Creds, s.dir.Path(CredsFile)) }
 
 func enrol(ctx context.Context, path string, role proto.Role, join Joining) (*identity.Creds, error) {
 	kind := identity.RoleName(role)
@@ -103,7 +104,7 @@ func enrol(ctx context.Context, path string, role proto.Role, join Joining) (*id
 		}
 		if err == nil {
 			creds.Addresses = join.Addresses // what DNS said is for DNS to say again
-			return creds, creds.Save(path)
+			return creds, credentials.Save(creds, path)
 		}
 		if !errors.Is(err, fault.Unavailable) || time.Since(start) > enrolPatience || !backoff.Sleep(ctx) {
 			return nil, err
@@ -113,8 +114,8 @@ func enrol(ctx context.Context, path string, role proto.Role, join Joining) (*id
 
 // DialConfig returns TLS settings with which this node proves itself to a server that check accepts.
 func (s *Self) DialConfig(check func(server *proto.Identity) error) *tls.Config {
-	config := identity.DialConfig(s.Pin, check)
-	config.ServerName = identity.NodeServerName
+	config := credentials.DialConfig(s.Pin, check)
+	config.ServerName = credentials.NodeServerName
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return s.currentCertificate() }
 	return config
 }

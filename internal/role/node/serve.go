@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/wire"
-	"github.com/baton/baton/internal/rules/identity"
 )
 
 const (
@@ -79,7 +79,7 @@ func (p *Port) tlsConfig(self *Self) *tls.Config {
 		MinVersion:             tls.VersionTLS13,
 		SessionTicketsDisabled: true,
 		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-			if p.operator != nil && hello.ServerName != identity.ClientServerName && hello.ServerName != identity.NodeServerName {
+			if p.operator != nil && hello.ServerName != credentials.ClientServerName && hello.ServerName != credentials.NodeServerName {
 				return p.operator.current(self.log), nil
 			}
 			return self.currentCertificate()
@@ -88,7 +88,7 @@ func (p *Port) tlsConfig(self *Self) *tls.Config {
 	mutual := ours.Clone()
 	mutual.ClientAuth = tls.RequireAnyClientCert // Self.Caller checks it, and can tell the caller what is wrong
 	ours.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-		if hello.ServerName == identity.NodeServerName {
+		if hello.ServerName == credentials.NodeServerName {
 			return mutual, nil
 		}
 		return nil, nil

@@ -14,6 +14,7 @@ import (
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock"
 	"github.com/baton/baton/internal/rules/lock/clientside"
+	"github.com/baton/baton/internal/rules/reboot"
 )
 
 func (s *Station) serveFleetLock(w http.ResponseWriter, r *http.Request) {
@@ -32,8 +33,8 @@ func (s *Station) fleetLock(ctx context.Context, q fleetlock.Request) error {
 	defer machine.Close()
 	peer := wire.NewPeer(ours, 0)
 	defer peer.Close()
-	c, err := s.directory.admit(ctx, peer, fleetlock.Identity, func(key []byte) bool {
-		return subtle.ConstantTimeCompare(key, fleetlock.Hash(q.Secret)) == 1
+	c, err := s.directory.admit(ctx, peer, reboot.Identity, func(key []byte) bool {
+		return subtle.ConstantTimeCompare(key, reboot.Hash(q.Secret)) == 1
 	})
 	if errors.Is(err, fault.Unidentified) {
 		return fault.Unidentified.Errorf("FleetLock is off, or this is not its current URL; an admin gets one with `baton fleetlock enable`")
@@ -43,7 +44,7 @@ func (s *Station) fleetLock(ctx context.Context, q fleetlock.Request) error {
 	}
 	defer s.directory.leave(c)
 	if !q.Take {
-		return s.unlock(ctx, &proto.LockUnlock{Identity: fleetlock.Identity, Owner: q.Owner, Names: []string{q.Lock}})
+		return s.unlock(ctx, &proto.LockUnlock{Identity: reboot.Identity, Owner: q.Owner, Names: []string{q.Lock}})
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, hubPatience)

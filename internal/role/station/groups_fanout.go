@@ -6,7 +6,7 @@ import (
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
-	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/stationside"
 )
 
 // recentBytes bounds the history that a station keeps in memory, for all groups together.
@@ -17,14 +17,14 @@ type fanout struct {
 	mu      sync.Mutex
 	hub     *wire.Conn
 	watches map[uint64]*watch // by incarnation
-	recent  group.Recent
+	recent  stationside.Recent
 }
 
 // watch is a group that has readers here.
 type watch struct {
 	incarnation uint64
 	readers     int
-	tail        group.Tail
+	tail        stationside.Tail
 	ended       bool // a hub has said that the group is gone
 	grown       bell.Bell
 }
@@ -35,7 +35,7 @@ func (f *fanout) join(start *proto.GroupStart) *watch {
 	defer f.mu.Unlock()
 	w := f.watches[start.Incarnation]
 	if w == nil {
-		w = &watch{incarnation: start.Incarnation, tail: group.Tail{Next: start.Last + 1}}
+		w = &watch{incarnation: start.Incarnation, tail: stationside.Tail{Next: start.Last + 1}}
 		f.watches[w.incarnation] = w
 		f.request(w)
 	}

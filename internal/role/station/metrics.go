@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/agent/stationside"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -70,7 +71,7 @@ func (s *Station) report(r metrics.Report) {
 	}
 }
 
-func reportAgents(r metrics.Report, c agent.Census) {
+func reportAgents(r metrics.Report, c stationside.Census) {
 	const unfinished = "Unfinished agents and clones. One that is away is at another site, or waits for its clones."
 	r.Gauge("agents", unfinished, c.Queued, "state", "queued")
 	r.Gauge("agents", unfinished, c.Running, "state", "running")

@@ -12,12 +12,12 @@ import (
 
 	"github.com/baton/baton/internal/base/metrics"
 	"github.com/baton/baton/internal/disk/store"
-	"github.com/baton/baton/internal/door/fleetlock"
 	"github.com/baton/baton/internal/door/httpapi"
 	"github.com/baton/baton/internal/door/web"
 	"github.com/baton/baton/internal/link/hindrance"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/node"
+	"github.com/baton/baton/internal/rules/reboot"
 )
 
 // Config is what a station needs, whether it stands alone or is inside a hub.
@@ -87,7 +87,7 @@ func New(config Config) (*Station, error) {
 func (s *Station) Routes(mux *http.ServeMux) {
 	mux.HandleFunc("GET "+wire.ClientRoute.Path, s.untilLeaving(s.serveClient))
 	mux.HandleFunc("GET "+wire.WorkerRoute.Path, s.serveWorker)
-	mux.HandleFunc(fleetlock.Path, s.serveFleetLock)
+	mux.HandleFunc(reboot.Path, s.serveFleetLock)
 	s.api.Routes(mux)
 	mux.HandleFunc("GET /metrics", s.serveMetrics)
 	web.Routes(mux)

@@ -18,6 +18,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/disk/filetree"
 	"github.com/baton/baton/internal/rules/agent"
 	"github.com/baton/baton/internal/rules/blob"
 	"github.com/baton/baton/internal/run/sandbox"
@@ -108,7 +109,7 @@ func (a *attempt) unpack(packed *proto.Blob, into string) error {
 	if err != nil {
 		return err
 	}
-	return all.Write(into)
+	return filetree.Write(all, into)
 }
 
 // mergeInput returns a line for each clone, and puts each one's files in a directory named after its step.
@@ -197,7 +198,7 @@ func (a *attempt) equip(g *sandbox.Guest, dir scratch) {
 // gather takes the step's choice of site from its output directory, and leaves the other files at the dock.
 // A file that cannot be read is an error, but does not cost the rest.
 func (a *attempt) gather(dir scratch, report *proto.AgentFrame_Finished) error {
-	tree, err := agent.ReadTree(dir.out())
+	tree, err := filetree.Read(dir.out())
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/agent/workerside"
 )
 
 var assignments = kv.Table("worker/a") // id → AgentFrame_Assign, whose signature has been checked
@@ -31,8 +32,8 @@ type link struct {
 	*wire.Peer
 
 	mu    sync.Mutex
-	desk  agent.Desk
-	tuner agent.Tuner
+	desk  workerside.Desk
+	tuner workerside.Tuner
 	// active are the attempts that run, or have asked for their locks, by leg.
 	active map[string]*attempt
 	near   map[string]*attempt
@@ -40,7 +41,7 @@ type link struct {
 
 // serve works for a dock until the link ends, and says why it did. No guest outlives it.
 func (w *worker) serve(ctx context.Context, conn *wire.Conn, accepted func()) error {
-	l := &link{worker: w, Peer: wire.NewPeer(conn, 0), desk: agent.Desk{Slots: int(w.Offer.Slots)}, active: map[string]*attempt{}, near: map[string]*attempt{}}
+	l := &link{worker: w, Peer: wire.NewPeer(conn, 0), desk: workerside.Desk{Slots: int(w.Offer.Slots)}, active: map[string]*attempt{}, near: map[string]*attempt{}}
 	defer l.Close()
 	defer context.AfterFunc(ctx, func() { l.Fail(fault.Unavailable.Errorf("the worker is stopping")) })()
 	if err := w.write(func(tx kv.Txn) { tx.DeleteRange(assignments, assignments.End()) }); err != nil {
@@ -98,19 +99,19 @@ func (l *link) load(r kv.Reader, id string) *attempt {
 	return a
 }
 
-func (l *link) take(tx kv.Txn, turn agent.Turn) {
+func (l *link) take(tx kv.Txn, turn workerside.Turn) {
 	a := l.load(tx, turn.ID)
 	if a == nil {
 		return
 	}
 	switch turn.Action {
-	case agent.Block:
+	case workerside.Block:
 		l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Blocked{Blocked: a.Attempt}})
-	case agent.Unblock:
+	case workerside.Unblock:
 		l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Unblocked{Unblocked: a.Attempt}})
-	case agent.Ask:
+	case workerside.Ask:
 		l.activate(tx, a)
-	case agent.Start:
+	case workerside.Start:
 		l.activate(tx, a)
 		l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Started{Started: a.Attempt}})
 		a.started = true

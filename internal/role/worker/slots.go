@@ -15,6 +15,7 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/agent/workerside"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -70,7 +71,7 @@ func (l *link) tune(ctx context.Context) {
 	for last := time.Now(); bell.Sleep(ctx, tuneEvery); last = time.Now() {
 		l.change(func(kv.Txn) {
 			if l.Offer.MinSlots == l.Offer.MaxSlots {
-				l.tuner = agent.Tuner{}
+				l.tuner = workerside.Tuner{}
 				return
 			}
 			slots := l.tuner.Tick(time.Since(last), l.Offer, l.desk.Waiting() > 0, pressed(cmp.Or(l.proc, os.DirFS("/proc")), runtime.NumCPU()))

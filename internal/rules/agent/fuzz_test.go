@@ -33,13 +33,13 @@ func sameFile(a, b File) bool { return bytes.Equal(a.Data, b.Data) && a.Executab
 
 func FuzzID(f *testing.F) {
 	id := NewID(make([]byte, IDBytes), "lab.east@1")
-	fuzzing.Run(f, 2000, []string{id, cloneID(id, 3)}, func(t *testing.T, text []byte) {
+	fuzzing.Run(f, 2000, []string{id, CloneID(id, 3)}, func(t *testing.T, text []byte) {
 		home, err := Home(string(text))
 		if fuzzing.Refused(t, err, fault.Invalid) {
 			return
 		}
 		root := Root(string(text))
-		if again, err := Home(root); err != nil || again != home || homeOf(root) != home || Root(cloneID(root, 0)) != root || bytes.Contains(text, []byte{0}) {
+		if again, err := Home(root); err != nil || again != home || HomeOf(root) != home || Root(CloneID(root, 0)) != root || bytes.Contains(text, []byte{0}) {
 			t.Fatalf("its home is %q and its root %q, whose home is %q, %v", home, root, again, err)
 		}
 	})

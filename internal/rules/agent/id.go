@@ -15,8 +15,8 @@ const IDBytes = 8
 // NewID returns the id of an agent whose home is the named dock.
 func NewID(random []byte, home string) string { return hex.EncodeToString(random) + "@" + home }
 
-// cloneID returns the id of the clone that runs a step of an agent, as in 5f…c2.1@lab.
-func cloneID(id string, step uint32) string {
+// CloneID returns the id of the clone that runs a step of an agent, as in 5f…c2.1@lab.
+func CloneID(id string, step uint32) string {
 	return strings.Replace(id, "@", fmt.Sprintf(".%d@", step+1), 1)
 }
 
@@ -42,8 +42,8 @@ func badID(id string) error {
 	return fault.Invalid.Errorf("%.300q is not an agent's id; copy one whole from `baton agent list`", id)
 }
 
-// homeOf is Home for an id that has been checked.
-func homeOf(id string) string {
+// HomeOf is Home for an id that has been checked.
+func HomeOf(id string) string {
 	_, home, _ := strings.Cut(id, "@")
 	return home
 }

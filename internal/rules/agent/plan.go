@@ -1,10 +1,11 @@
-// Package agent holds the rules for agents: what a plan may say, the order of a worker's queue,
-// and what a dock does with each agent. Time comes in as an argument, and effects go out as values.
+// Package agent holds what every side knows of agents: what a plan may say, who signed it, and the order of a queue.
+// The rules of each side are in its subpackages. None of them does I/O.
 package agent
 
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -115,7 +116,7 @@ func CheckPlan(p *proto.AgentPlan) error {
 	case p.Input.GetSize() > MaxState:
 		return fault.TooLarge.Errorf("the input is larger than %d MiB, the limit of an agent's state; split it", MaxState>>20)
 	}
-	err := cmp.Or(CheckUrgency(int(p.Urgency)), names.Check("agent", p.Name), checkBlobs(p.Input, p.Files))
+	err := cmp.Or(CheckUrgency(int(p.Urgency)), names.Check("agent", p.Name), CheckBlobs(p.Input, p.Files))
 	for i, step := range p.Steps {
 		if err = cmp.Or(err, CheckStep(step)); slices.ContainsFunc(p.Steps[:i], func(s *proto.AgentStep) bool { return s.Name == step.Name }) {
 			return fault.Invalid.Errorf("two steps are named %q; give each a name of its own", step.Name)
@@ -124,8 +125,8 @@ func CheckPlan(p *proto.AgentPlan) error {
 	return cmp.Or(err, checkPlanSize(proto.Size(p)))
 }
 
-// checkBlobs passes over those that are nil.
-func checkBlobs(blobs ...*proto.Blob) (err error) {
+// CheckBlobs passes over those that are nil.
+func CheckBlobs(blobs ...*proto.Blob) (err error) {
 	for _, b := range blobs {
 		if b != nil {
 			err = cmp.Or(err, blob.Check(b))
@@ -148,7 +149,7 @@ func CheckStep(s *proto.AgentStep) error {
 	case s.Retries > MaxRetries:
 		return fault.Invalid.Errorf("the retries must be from 0 to %d", MaxRetries)
 	}
-	err := cmp.Or(checkWords(s), names.Check("step", s.Name), checkNames("label", s.Labels), checkDirs(s.Dirs), checkBlobs(s.Module))
+	err := cmp.Or(checkWords(s), names.Check("step", s.Name), checkNames("label", s.Labels), checkDirs(s.Dirs), CheckBlobs(s.Module))
 	if s.Service != "" {
 		err = cmp.Or(err, CheckService(s.Service))
 	}
@@ -255,4 +256,12 @@ func CheckModule(module []byte) error {
 // Failure returns the outcome of an agent that err ended.
 func Failure(state proto.AgentState, err error) *proto.AgentOutcome {
 	return &proto.AgentOutcome{State: state, Error: fault.Encode(err)}
+}
+
+// Explain says why an outcome is not a success.
+func Explain(o *proto.AgentOutcome) string {
+	if o.GetError() == nil && o.GetExitCode() != 0 {
+		return fmt.Sprintf("it exited with code %d", o.ExitCode)
+	}
+	return o.GetError().GetMessage()
 }

@@ -59,7 +59,7 @@ func NewTicket(leg *proto.AgentLeg, step *proto.AgentStep) Ticket {
 
 // Rank is a place in a queue. The lowest runs first.
 type Rank struct {
-	key, arrived int64
+	Key, Arrived int64
 }
 
 // Rank returns the ticket's place at a worker.
@@ -81,8 +81,8 @@ func (t Ticket) Rank(at *proto.WorkerOffer) Rank {
 	}
 }
 
-func (r Rank) compare(other Rank) int {
-	return cmp.Or(cmp.Compare(r.key, other.key), cmp.Compare(r.arrived, other.arrived))
+func (r Rank) Compare(other Rank) int {
+	return cmp.Or(cmp.Compare(r.Key, other.Key), cmp.Compare(r.Arrived, other.Arrived))
 }
 
 // Queue is a heap of ids by rank. Each change takes O(log n). The zero value is empty.
@@ -106,6 +106,9 @@ func (q *Queue) Put(id string, rank Rank) {
 
 // Has reports whether the id waits.
 func (q *Queue) Has(id string) bool { return q.heap.byID[id] != nil }
+
+// First returns the id that is next, and its rank. The queue must not be empty.
+func (q *Queue) First() (string, Rank) { return q.heap.items[0].id, q.heap.items[0].rank }
 
 // Take removes and returns the id that is next. The queue must not be empty.
 func (q *Queue) Take() string { return heap.Pop(&q.heap).(*item).id }
@@ -138,7 +141,7 @@ func (h *ranked) Less(i, j int) bool {
 	if a.rank == b.rank { // they have different homes
 		return a.id < b.id
 	}
-	return a.rank.compare(b.rank) < 0
+	return a.rank.Compare(b.rank) < 0
 }
 
 func (h *ranked) Swap(i, j int) {

@@ -58,7 +58,7 @@ func TestQueueAgreesWithAScan(t *testing.T) {
 			}
 			id = q.Take()
 			for other, rank := range model {
-				if rank.compare(model[id]) < 0 {
+				if rank.Compare(model[id]) < 0 {
 					t.Fatalf("step %d: took %s before %s", n, id, other)
 				}
 			}

@@ -4,7 +4,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -13,7 +13,7 @@ const ownerLine = "owner"
 
 // Obey carries out an admin's order, whose signature the caller has checked. Signed is that order as it came.
 // A refusal is the result's Err.
-func Obey(tx kv.Txn, stamp int64, groups *group.Writer, signed *proto.Signed, order *proto.AuctionOrder) Result {
+func Obey(tx kv.Txn, stamp int64, groups *hubside.Writer, signed *proto.Signed, order *proto.AuctionOrder) Result {
 	h := &host{tx: tx, stamp: stamp, groups: groups}
 	h.Err = h.obey(signed, order)
 	return h.Result

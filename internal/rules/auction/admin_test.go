@@ -8,7 +8,7 @@ import (
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -28,7 +28,7 @@ func (w *world) gives(heir string) error {
 	if err != nil {
 		w.Fatal(err)
 	}
-	return Obey(w.tx, w.now, group.Begin(w.tx, w.now), signed, order).Err
+	return Obey(w.tx, w.now, hubside.Begin(w.tx, w.now), signed, order).Err
 }
 
 func TestANewOwnerIsAStepOfTheRecord(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/blob"
 	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -45,12 +46,12 @@ type Answer struct {
 type host struct {
 	tx     kv.Txn
 	stamp  int64
-	groups *group.Writer
+	groups *hubside.Writer
 	Result
 }
 
 // Apply carries out a command of the hubs' log. Any command can be repeated.
-func Apply(tx kv.Txn, stamp int64, groups *group.Writer, c *proto.AuctionCommand) Result {
+func Apply(tx kv.Txn, stamp int64, groups *hubside.Writer, c *proto.AuctionCommand) Result {
 	h := &host{tx: tx, stamp: stamp, groups: groups}
 	switch body := c.Body.(type) {
 	case *proto.AuctionCommand_Acts_:

@@ -4,7 +4,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/hubside"
 )
 
 // restoredLine is the kind of the step that a restore adds to a record.
@@ -13,7 +13,7 @@ const restoredLine = "restored"
 // Restore is for a state that has come from a backup. It pauses each running auction as of the time when that was
 // taken, so that no lot closes for the time since, and returns their names. It also voids the links that work once,
 // which may have been used since.
-func Restore(tx kv.Txn, taken int64, groups *group.Writer) (paused []string) {
+func Restore(tx kv.Txn, taken int64, groups *hubside.Writer) (paused []string) {
 	h := &host{tx: tx, stamp: taken, groups: groups}
 	tx.Delete(lastTerm) // terms start again
 	for state := range kv.Records[proto.AuctionState](tx, states, states.End()) {

@@ -3,7 +3,7 @@ package auction
 import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
 
@@ -22,7 +22,7 @@ func (v view) size() uint64 {
 	if !ruleset.Has(v.r, 2) {
 		own = v.measure()
 	}
-	return own + group.Size(v.r, ref(v.Info.Name))
+	return own + hubside.Size(v.r, ref(v.Info.Name))
 }
 
 // measure adds up what AuctionState.Bytes counts.

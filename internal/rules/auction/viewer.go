@@ -11,7 +11,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
@@ -127,7 +127,7 @@ func (v Viewer) Look(look *proto.AuctionFrame_Look) (*proto.AuctionSnapshot, err
 	if v.seat == nil {
 		return snapshot, nil
 	}
-	start, err := group.Open(v.r, &proto.GroupCursor{Realm: Realm, Group: v.Info.Name, Reader: v.who})
+	start, err := hubside.Open(v.r, &proto.GroupCursor{Realm: Realm, Group: v.Info.Name, Reader: v.who})
 	if err != nil {
 		return nil, err
 	}

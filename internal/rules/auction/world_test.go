@@ -12,7 +12,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
@@ -77,7 +77,7 @@ func (w *world) create(terms *proto.AuctionTerms, lots ...*proto.AuctionLot) {
 }
 
 func (w *world) apply(c *proto.AuctionCommand) Result {
-	result := Apply(w.tx, w.now, group.Begin(w.tx, w.now), c)
+	result := Apply(w.tx, w.now, hubside.Begin(w.tx, w.now), c)
 	if w.tx.err != nil {
 		w.Fatal(w.tx.err)
 	}

@@ -33,8 +33,8 @@ func Unpack(packed []byte) (message, rest []byte, ok bool) {
 	return packed[n:end:end], packed[end:], true
 }
 
-// skip returns packed messages without the first n.
-func skip(packed []byte, n uint64) []byte {
+// Skip returns packed messages without the first n.
+func Skip(packed []byte, n uint64) []byte {
 	for range n {
 		_, packed, _ = Unpack(packed)
 	}

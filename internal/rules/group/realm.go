@@ -1,3 +1,5 @@
+// Package group holds what every side knows of closed, totally ordered groups: their names and rights, the form of a
+// batch, and the windows of the links. The rules of each side are in its subpackages. None of them does I/O.
 package group
 
 import (
@@ -13,13 +15,13 @@ import (
 // but that of inboxes belongs to the service of that name, which hosts its groups.
 type Ref struct{ Realm, Name string }
 
-const inboxRealm = "inbox"
+const InboxRealm = "inbox"
 
 // All is the group that everyone reads, and admins post to.
 var All = Ref{Name: "all"}
 
 // Inbox returns an identity's inbox.
-func Inbox(who string) Ref { return Ref{inboxRealm, who} }
+func Inbox(who string) Ref { return Ref{InboxRealm, who} }
 
 // RefOf returns the group of an origin, a cursor or a block.
 func RefOf(m interface {
@@ -29,28 +31,28 @@ func RefOf(m interface {
 	return Ref{m.GetRealm(), m.GetGroup()}
 }
 
-// builtIn groups have no members, and are made when they are first used.
-func (ref Ref) builtIn() bool { return ref == All || ref.Realm == inboxRealm }
+// BuiltIn groups have no members, and are made when they are first used.
+func (ref Ref) BuiltIn() bool { return ref == All || ref.Realm == InboxRealm }
 
-// noun is what users call the group, and the service whose right it needs.
-func (ref Ref) noun() string {
+// Noun is what users call the group, and the service whose right it needs.
+func (ref Ref) Noun() string {
 	if ref.Realm == "" {
 		return identity.Group
 	}
 	return ref.Realm
 }
 
-func (ref Ref) String() string { return fmt.Sprintf("the %s %q", ref.noun(), ref.Name) }
+func (ref Ref) String() string { return fmt.Sprintf("the %s %q", ref.Noun(), ref.Name) }
 
 // Check returns an error unless ref could name a group.
 func (ref Ref) Check() error {
-	if err := names.Check("realm", ref.noun()); err != nil {
+	if err := names.Check("realm", ref.Noun()); err != nil {
 		return err
 	}
-	if ref.Realm == inboxRealm {
+	if ref.Realm == InboxRealm {
 		return names.Check("identity", ref.Name)
 	}
-	return names.Check(ref.noun(), ref.Name)
+	return names.Check(ref.Noun(), ref.Name)
 }
 
 // MayRead returns an error unless id has the right to read a group. It says nothing of membership.
@@ -58,8 +60,8 @@ func MayRead(id *proto.Identity, ref Ref) error {
 	switch {
 	case ref == All:
 		return identity.RefuseGuest(id, "read notices to all")
-	case ref.Realm != inboxRealm:
-		return identity.Allow(id, ref.noun(), ref.Name)
+	case ref.Realm != InboxRealm:
+		return identity.Allow(id, ref.Noun(), ref.Name)
 	case ref.Name != id.Name:
 		return fault.Denied.Errorf("only %s may read that inbox", ref.Name)
 	}
@@ -71,10 +73,13 @@ func MaySend(id *proto.Identity, ref Ref) error {
 	switch {
 	case ref == All:
 		return identity.AllowAdmin(id)
-	case ref.Realm == inboxRealm:
+	case ref.Realm == InboxRealm:
 		return identity.AllowSend(id, ref.Name)
 	case ref.Realm != "":
 		return fault.Denied.Errorf("%v takes no messages; use `baton %s`", ref, ref.Realm)
 	}
 	return identity.Allow(id, identity.Group, ref.Name)
 }
+
+// IsInbox reports whether ref names an inbox.
+func (ref Ref) IsInbox() bool { return ref.Realm == InboxRealm }

@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/sha256"
@@ -75,4 +76,32 @@ func Issue(a *proto.Authority, id *proto.Identity, hosts []string, now time.Time
 	}
 	chain := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 	return append(chain, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.Certificate})...), nil
+}
+
+// Certified returns the name, role and key in a chain that the pinned authority issued.
+func Certified(chain []*x509.Certificate, pin []byte, now time.Time) (*proto.Identity, error) {
+	var theirs []byte
+	if len(chain) == 2 {
+		if key, ok := chain[1].PublicKey.(ed25519.PublicKey); ok {
+			theirs = pinOf(key)
+		}
+	}
+	if theirs == nil {
+		return nil, fault.WrongCluster.Errorf("that is not a node of a Baton cluster; check the address, and that no proxy ends TLS on the way")
+	}
+	if !bytes.Equal(theirs, pin) {
+		return nil, fault.WrongCluster.Errorf("wrong cluster: that node is in cluster %s, and the token or credentials are for cluster %s; check the address", ShortPin(theirs), ShortPin(pin))
+	}
+	leaf := chain[0]
+	key, ok := leaf.PublicKey.(ed25519.PublicKey)
+	if !ok || len(leaf.Subject.OrganizationalUnit) != 1 || leaf.CheckSignatureFrom(chain[1]) != nil {
+		return nil, fault.WrongCluster.Errorf("wrong cluster: cluster %s did not issue that node's certificate", ShortPin(pin))
+	}
+	// NotBefore is not checked: a device with no clock battery starts in the past, and must still connect.
+	if now.After(leaf.NotAfter) {
+		return nil, fault.Unavailable.Errorf("the certificate of %s expired on %s; check this machine's clock, and that the node can reach a hub to renew it",
+			leaf.Subject.CommonName, leaf.NotAfter.Format(time.DateOnly))
+	}
+	role, err := ParseRole(leaf.Subject.OrganizationalUnit[0])
+	return &proto.Identity{Name: leaf.Subject.CommonName, Role: role, Key: key}, err
 }

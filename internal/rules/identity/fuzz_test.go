@@ -1,12 +1,9 @@
 package identity
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/binary"
 	"hash/crc32"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -54,27 +51,6 @@ func FuzzBearerKey(f *testing.F) {
 			if err != nil || names.Check("identity", key.Name) != nil || !key.Bearer || again.Name != key.Name || !again.Key().Equal(key.Key()) {
 				t.Fatalf("%+v comes back as %+v, %v", key, again, err)
 			}
-		}
-	})
-}
-
-func FuzzCreds(f *testing.F) {
-	path := filepath.Join(f.TempDir(), "creds")
-	saved := &Creds{Name: "robot", Role: "user", Addresses: []string{"a:1"}, Pin: bytes.Repeat([]byte{7}, 32), Seed: bytes.Repeat([]byte{9}, 32)}
-	if err := saved.Save(path); err != nil {
-		f.Fatal(err)
-	}
-	text, _ := os.ReadFile(path)
-	fuzzing.Run(f, 1000, []string{string(text), "\ufeff" + strings.ReplaceAll(string(text), "\n", "\r\n")}, func(t *testing.T, data []byte) {
-		if err := os.WriteFile(path, data, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		c, err := LoadCreds(path)
-		if fuzzing.Refused(t, err, fault.Invalid, fault.Damaged, fault.Unidentified) {
-			return
-		}
-		if same := c.Key().Equal(saved.Key()) && c.Name == saved.Name && bytes.Equal(c.Pin, saved.Pin); !same && c.Check == saved.checksum() {
-			t.Fatalf("damage passes, as %+v", c)
 		}
 	})
 }

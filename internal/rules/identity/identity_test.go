@@ -5,14 +5,10 @@ import (
 	"encoding/pem"
 	"errors"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
@@ -141,25 +137,6 @@ func TestASignatureIsForOnePurposeInOneCluster(t *testing.T) {
 	} {
 		if !errors.Is(err, fault.Denied) {
 			t.Errorf("with another %s: %v", what, err)
-		}
-	}
-}
-
-func TestCredentialsReadHoweverTheyWereSaved(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "new", "robot.creds")
-	creds := &Creds{Name: "robôt", Pin: Random(32), Seed: NewKey().Seed()}
-	if err := creds.Save(path); err != nil {
-		t.Fatal(err)
-	}
-	clean, _ := os.ReadFile(path)
-	windows := strings.ReplaceAll(string(clean), "\n", "\r\n")
-	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
-	for _, text := range []string{string(clean), "\ufeff" + windows, wide} {
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if got, err := LoadCreds(path); err != nil || got.Name != creds.Name || !got.Key().Equal(creds.Key()) {
-			t.Errorf("%.20q: %v", text, err)
 		}
 	}
 }

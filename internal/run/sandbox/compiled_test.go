@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/disk/filetree"
 	"github.com/baton/baton/internal/rules/agent"
 )
 
@@ -25,7 +26,7 @@ func TestACompiledProgramWalksAMountFromItsTop(t *testing.T) {
 	}
 	data, out := t.TempDir(), t.TempDir()
 	files := agent.Files{"a": {Data: []byte("one")}, "deep/er/b": {Data: []byte("two")}}
-	if err := files.Write(data); err != nil {
+	if err := filetree.Write(files, data); err != nil {
 		t.Fatal(err)
 	}
 
@@ -34,7 +35,7 @@ func TestACompiledProgramWalksAMountFromItsTop(t *testing.T) {
 	g.Step.Name, g.Step.Memory, g.Log = "copytree", agent.DefaultMemory, &log
 	g.Mounts = []*proto.SandboxMount{{Host: []byte(data), Guest: "/data"}, {Host: []byte(out), Guest: "/out", Writable: true}}
 	outcome := newPool(t, "child").Run(t.Context(), g).Outcome
-	if copied, err := agent.ReadTree(out); err != nil || !reflect.DeepEqual(copied.Files, files) {
+	if copied, err := filetree.Read(out); err != nil || !reflect.DeepEqual(copied.Files, files) {
 		t.Errorf("it ended as %v, logged %q, and left %+v (%v)", outcome, log.String(), copied, err)
 	}
 }

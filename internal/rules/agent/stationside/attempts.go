@@ -1,0 +1,205 @@
+package stationside
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/lock"
+)
+
+// Offer adds a worker whose offer CheckOffer accepts, or changes its slots and whether it is draining.
+func (d *Dock) Offer(id WorkerID, name string, offer *proto.WorkerOffer) {
+	i := slices.IndexFunc(d.workers, func(w *worker) bool { return w.id == id })
+	if i < 0 {
+		i = len(d.workers)
+		d.workers = append(d.workers, &worker{
+			id: id, name: name, has: needs(offer.Labels, offer.Services, offer.Dirs), agents: map[string]*live{},
+			offer: &proto.WorkerOffer{Draining: true},
+		})
+	}
+	w := d.workers[i]
+	was := w.offer.Draining
+	if w.offer = offer; was == offer.Draining {
+		return
+	}
+	d.effects.Post = true
+	for _, a := range w.ranked(w.agents) {
+		if offer.Draining && !a.started && a.wanted == nil {
+			d.recall(a, w)
+		}
+	}
+	for _, a := range w.ranked(d.unplaced) { // the best first, since the first to come get the slots
+		d.place(a)
+		d.changed(a.id)
+	}
+}
+
+// Leave removes a worker, and finds its agents another.
+func (d *Dock) Leave(tx kv.Txn, now int64, id WorkerID) {
+	i := slices.IndexFunc(d.workers, func(w *worker) bool { return w.id == id })
+	if i < 0 {
+		return
+	}
+	w := d.workers[i]
+	d.workers, d.effects.Post = slices.Delete(d.workers, i, i+1), true
+	for _, a := range w.ranked(w.agents) {
+		if !a.started {
+			d.replace(a)
+		} else if t := loadTrip(tx, a.id); t != nil {
+			d.dequeue(a)
+			d.lose(tx, now, t, "its worker was lost")
+		}
+	}
+}
+
+func (d *Dock) replace(a *live) {
+	d.lift(a)
+	d.place(a)
+	d.changed(a.id)
+}
+
+// lose records that an attempt ended through no fault of its own, and runs the step again if it may.
+func (d *Dock) lose(tx kv.Txn, now int64, t *trip, why string) {
+	t.endVisit(proto.AgentState_AGENT_STATE_LOST, 0)
+	switch t.Losses++; {
+	case t.step().Once:
+		t.fail(proto.AgentState_AGENT_STATE_LOST, fault.Lost.Errorf("the step %s may run only once, and %s; check what it did at %s", t.StepName, why, d.site))
+	case t.Losses >= agent.MaxLosses:
+		t.fail(proto.AgentState_AGENT_STATE_LOST,
+			fault.Lost.Errorf("the step %s was cut short %d times, the last because %s; check the workers at %s, and run it again", t.StepName, agent.MaxLosses, why, d.site))
+	default:
+		t.note(tx, "the step %s will start again (attempt %d), since %s", t.StepName, t.Losses+t.Failures+1, why)
+	}
+	d.proceed(tx, now, t)
+}
+
+// Started records that an attempt has a slot. Like each report from a worker, it is dropped unless the attempt is current.
+func (d *Dock) Started(tx kv.Txn, now int64, at WorkerID, attempt *proto.AgentAttempt) {
+	a := d.held(at, attempt)
+	if a == nil || a.started {
+		return
+	}
+	a.settle()
+	a.started, a.since = true, now
+	if leg := LoadLeg(tx, a.id); leg != nil {
+		leg.State, leg.Attempts = proto.AgentState_AGENT_STATE_RUNNING, a.attempt
+		visit := &proto.AgentVisit{Step: leg.StepName, Site: d.site, Worker: a.at.name, State: leg.State, Started: now}
+		leg.Route = append(leg.Route[max(0, len(leg.Route)+1-keptVisits):], visit)
+		kv.Save(tx, legs.Text(a.id), leg)
+	}
+	if agent.HomeOf(a.id) != d.site { // it is news to a visitor's home, but not to a follower
+		d.changed(a.id)
+	}
+}
+
+// Returned records that a worker has given back an attempt that it had not started.
+func (d *Dock) Returned(at WorkerID, attempt *proto.AgentAttempt) {
+	if a := d.held(at, attempt); a != nil && !a.started {
+		d.replace(a)
+	}
+}
+
+// Blocked records that an attempt has begun or ceased to wait for its locks.
+func (d *Dock) Blocked(at WorkerID, attempt *proto.AgentAttempt, blocked bool) {
+	a := d.held(at, attempt)
+	if a == nil || a.started || a.wanted != nil {
+		return
+	}
+	a.settle()
+	if a.blocked = blocked; blocked {
+		a.at.blocked++
+	} else {
+		a.joinLine()
+	}
+	d.changed(a.id)
+}
+
+// Locks returns the set that a worker may take for an attempt, and whose rights it has for that.
+func (d *Dock) Locks(r kv.Reader, at WorkerID, attempt *proto.AgentAttempt) (owner string, set []string, err error) {
+	if d.held(at, attempt) != nil {
+		if t := loadTrip(r, attempt.Id); t != nil {
+			return t.Owner, lock.Set(t.step().Locks), nil
+		}
+	}
+	return "", nil, fault.NotFound.Errorf("that attempt is no longer this worker's")
+}
+
+// Log adds to an attempt's log.
+func (d *Dock) Log(tx kv.Txn, at WorkerID, log *proto.AgentFrame_Log) {
+	if a := d.held(at, log.Attempt); a != nil && a.started {
+		appendLog(tx, d.logOf(a.id), log.Data)
+		d.changed(a.id)
+	}
+}
+
+// Finished records how an attempt ended, and takes its leg on.
+func (d *Dock) Finished(tx kv.Txn, now int64, at WorkerID, f *proto.AgentFrame_Finished) {
+	a := d.held(at, f.Attempt)
+	if a == nil {
+		return
+	}
+	t, outcome := loadTrip(tx, a.id), f.Outcome
+	if t == nil {
+		return
+	}
+	if !outcome.GetState().Final() || outcome.Output.GetSize() > agent.MaxState || !stored(tx, outcome.Output, outcome.Files) {
+		outcome = agent.Failure(proto.AgentState_AGENT_STATE_FAILED, fault.Internal.Errorf("the worker's result is malformed or incomplete; check that worker, and run the agent again"))
+	}
+	if outcome.State == proto.AgentState_AGENT_STATE_DONE {
+		a.at.measure(a.Cost, time.Duration(max(0, f.Took)))
+		if t.plan.Dispatch == proto.AgentDispatch_AGENT_DISPATCH_ITINERARY {
+			t.Handoff = a.at.offer.Address
+		}
+	}
+	d.dequeue(a)
+	t.Attempts = a.attempt
+	t.endVisit(outcome.State, f.Took)
+	switch cause := fault.Decode(outcome.Error); {
+	case outcome.State == proto.AgentState_AGENT_STATE_LOST:
+		d.lose(tx, now, t, outcome.Error.GetMessage())
+		return
+	case outcome.State == proto.AgentState_AGENT_STATE_DONE:
+		d.advance(t, f)
+	case t.Failures < t.step().Retries && !errors.Is(cause, fault.CannotRun) && !errors.Is(cause, fault.Denied):
+		t.Failures++
+		t.note(tx, "the step %s will start again (retry %d of %d): %s", t.StepName, t.Failures, t.step().Retries, agent.Explain(outcome))
+	default:
+		if t.Outcome = outcome; len(t.plan.Steps) > 1 && agent.Root(t.Id) == t.Id {
+			t.note(tx, "the agent ends at its step %s, at %s: %s", t.StepName, d.site, agent.Explain(outcome))
+		}
+	}
+	if t.Outcome == nil && t.Home == nil && t.plan.Dispatch != proto.AgentDispatch_AGENT_DISPATCH_ITINERARY && outcome.State == proto.AgentState_AGENT_STATE_DONE {
+		d.depart(tx, now, t, agent.HomeOf(t.Id))
+		return
+	}
+	d.proceed(tx, now, t)
+}
+
+// advance takes a leg past a step that succeeded.
+func (d *Dock) advance(t *trip, f *proto.AgentFrame_Finished) {
+	t.Input, t.Files, t.Results, t.Failures, t.Losses = f.Outcome.Output, f.Outcome.Files, nil, 0, 0
+	next := t.Step + 1
+	if f.Again {
+		next = t.Step
+	} else if int(next) == len(t.plan.Steps) || t.plan.Dispatch == proto.AgentDispatch_AGENT_DISPATCH_CLONE {
+		t.Outcome = f.Outcome
+		return
+	}
+	switch {
+	case f.Next != "" && names.Check("site", f.Next) != nil:
+		t.fail(proto.AgentState_AGENT_STATE_FAILED, fault.Invalid.Errorf("the step %s chose %.100q, which is not a site's name", t.StepName, f.Next))
+	case t.Attempts >= agent.MaxAttempts:
+		t.fail(proto.AgentState_AGENT_STATE_FAILED, fault.TooLarge.Errorf("the agent has run %d times, which is the limit; check that it stops choosing to run again", agent.MaxAttempts))
+	case f.Again:
+		d.aim(t, next, cmp.Or(f.Next, d.site))
+	default:
+		d.aim(t, next, f.Next)
+	}
+}

@@ -1,0 +1,160 @@
+package stationside
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/agent"
+)
+
+var (
+	outbox       = kv.Table("agent/o") // number → AgentParcel
+	lastPosted   = kv.Table("agent/p")
+	cursor       = kv.Table("agent/c") // AgentCursor
+	knownSites   = kv.Table("agent/s") // name → AgentSite
+	endorsements = kv.Table("agent/i") // name → Endorsement
+)
+
+func (d *Dock) recoverPost(tx kv.Txn, random uint64) {
+	if Cursor(tx) == nil {
+		kv.Save(tx, cursor, &proto.AgentCursor{Dock: random})
+	}
+	d.posted = kv.Number(tx, lastPosted)
+	d.confirmed = d.posted
+	for parcel := range kv.Records[proto.AgentParcel](tx, outbox, outbox.End()) {
+		d.confirmed = parcel.Number - 1
+		break
+	}
+	for site := range kv.Records[proto.AgentSite](tx, knownSites, knownSites.End()) {
+		d.sites[site.Name] = site
+	}
+}
+
+// Cursor returns what a dock has had from the hubs.
+func Cursor(r kv.Reader) *proto.AgentCursor { return kv.Load[proto.AgentCursor](r, cursor) }
+
+// FindEndorsement returns a dock's latest copy of an identity, or nil.
+func FindEndorsement(r kv.Reader, name string) *proto.Endorsement {
+	return kv.Load[proto.Endorsement](r, endorsements.Text(name))
+}
+
+// CheckSites returns an error unless the dock of a site knows every other site that a plan names.
+func CheckSites(r kv.Reader, here string, plan *proto.AgentPlan) error {
+	for _, step := range plan.Steps {
+		if step.Site != "" && step.Site != here && !agent.IsSite(agent.Endorsed(FindEndorsement(r, step.Site))) {
+			return agent.NoSite(step.Site)
+		}
+	}
+	return nil
+}
+
+func (d *Dock) post(tx kv.Txn, p *proto.AgentParcel) {
+	d.posted++
+	p.Number, d.effects.Post = d.posted, true
+	agent.Pin(tx, p)
+	kv.Save(tx, outbox.Number(p.Number), p)
+	kv.SetNumber(tx, lastPosted, p.Number)
+}
+
+// withdraw empties a parcel that has not been confirmed. The hubs take each number once, so either the leg stays or it had gone.
+func (d *Dock) withdraw(tx kv.Txn, now int64, number uint64) {
+	if p := kv.Load[proto.AgentParcel](tx, outbox.Number(number)); p != nil {
+		agent.Unpin(tx, now, p)
+		kv.Save(tx, outbox.Number(number), &proto.AgentParcel{Number: number})
+	}
+}
+
+// Outgoing returns what there is to tell the hubs now.
+func (d *Dock) Outgoing(r kv.Reader) *proto.AgentCommand {
+	at := Cursor(r)
+	c := &proto.AgentCommand{Dock: at.GetDock(), Taken: at.GetMail(), Parcels: agent.Batch(r, outbox.Number(d.confirmed+1), outbox.End())}
+	if own := d.publication(); !proto.Equal(own, d.sites[d.site]) {
+		c.Publish = own
+	}
+	return c
+}
+
+// Confirmed records that the hubs have committed a command from Outgoing.
+func (d *Dock) Confirmed(tx kv.Txn, now int64, c *proto.AgentCommand) {
+	for _, sent := range c.Parcels {
+		if sent.Number > d.confirmed {
+			agent.Unpin(tx, now, kv.Load[proto.AgentParcel](tx, outbox.Number(sent.Number)))
+			tx.Delete(outbox.Number(sent.Number))
+			d.confirmed = sent.Number
+		}
+	}
+}
+
+// Receive takes in mail whose luggage is at hand. What it has had already, it passes over.
+func (d *Dock) Receive(tx kv.Txn, now int64, mail *proto.AgentMail) {
+	at := Cursor(tx)
+	if at == nil { // the transaction has failed
+		return
+	}
+	for _, e := range mail.Identities {
+		if id := agent.Endorsed(e); id.Revision > at.Identities {
+			at.Identities = id.Revision
+			kv.Save(tx, endorsements.Text(id.Name), e)
+		}
+	}
+	for _, site := range mail.Sites {
+		if site.Revision > at.Sites {
+			at.Sites, d.sites[site.Name], d.effects.Post = site.Revision, site, true
+			kv.Save(tx, knownSites.Text(site.Name), site)
+		}
+	}
+	for _, p := range mail.Parcels {
+		if p.Number <= at.Mail || d.heir != "" { // the hubs pass on to the heir what this dock has not taken
+			continue
+		}
+		at.Mail, d.effects.Post = p.Number, true
+		switch move := p.GetMove(); {
+		case p.GetNotice() != nil:
+			if !d.IsHome(tx, p.GetNotice().Id) {
+				d.heed(tx, now, p.GetNotice())
+			}
+		case p.GetRestored():
+			d.queryAll(tx)
+		case p.GetUnknown() != nil:
+			d.giveUp(tx, now, p.GetUnknown())
+		case p.GetExpected() != nil:
+			d.disown(tx, p.GetExpected())
+		case p.GetBequest() != nil:
+			d.inherit(tx, now, p.GetBequest())
+		case p.GetSighting() != nil:
+			d.Sighted(tx, p.GetSighting())
+		case move.GetLeg() == nil:
+		case d.IsHome(tx, move.Leg.Id):
+			d.comeHome(tx, now, move)
+		default:
+			d.welcome(tx, now, move)
+		}
+	}
+	kv.Save(tx, cursor, at)
+}
+
+// publication is what this dock's workers offer between them.
+func (d *Dock) publication() *proto.AgentSite {
+	site := &proto.AgentSite{Name: d.site, Revision: d.sites[d.site].GetRevision()}
+	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(append(a, b...)))) }
+	for _, w := range d.workers {
+		if o := w.offer; !o.Draining {
+			site.Open, site.Services, site.Labels, site.Dirs = true, union(site.Services, o.Services), union(site.Labels, o.Labels), union(site.Dirs, o.Dirs)
+		}
+	}
+	return site
+}
+
+// Sites returns what each dock offers, as far as this one knows, by name.
+func (d *Dock) Sites(r kv.Reader) []*proto.AgentSite {
+	sites := []*proto.AgentSite{d.publication()}
+	for name, site := range d.sites {
+		if name != d.site && agent.IsSite(agent.Endorsed(FindEndorsement(r, name))) {
+			sites = append(sites, site)
+		}
+	}
+	slices.SortFunc(sites, func(a, b *proto.AgentSite) int { return strings.Compare(a.Name, b.Name) })
+	return sites
+}

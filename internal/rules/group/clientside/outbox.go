@@ -1,0 +1,225 @@
+// Package clientside holds a sender's rules for groups: an outbox that gets each message ordered once. It does no I/O.
+package clientside
+
+import (
+	"slices"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/group"
+)
+
+const (
+	// Window messages, or WindowBytes, may await their first answer.
+	Window      = 4096
+	WindowBytes = 8 << 20
+	// KeptMessages, or KeptBytes, may be in an outbox, counting those that are stored and not yet ordered.
+	KeptMessages = group.MaxUnconfirmed
+	KeptBytes    = 64 << 20
+	// keptStreams is how many streams an outbox has before it drops the idle ones.
+	keptStreams = 2 * Window
+)
+
+// Message is what a sender hands in. Expect, Key and Store are those of proto.GroupSend.
+type Message struct {
+	Data   []byte
+	Expect *uint64
+	Key    string
+	Store  bool
+	// AtOnce is for whoever calls Add: the message may go past the window.
+	AtOnce bool
+}
+
+// Outbox is a sender's messages that have no outcome yet. T is whatever waits for one.
+type Outbox[T any] struct {
+	// NewOrigin makes an instance. Finish is called once for each message that was added.
+	NewOrigin func(group.Ref) *proto.GroupOrigin
+	Finish    func(waiter T, seq uint64, err error)
+	// Stored may be called before Finish, once, for a message that asked to be stored.
+	// An error means that it is not known to be, but cannot be taken back.
+	Stored func(waiter T, err error)
+	// Note, if set, gets what Load needs. A note must be durable before any later batch is sent.
+	Note func(*proto.GroupSend)
+	// Station is the name of the one that the link goes to, if it is known. Set it before Relink.
+	Station string
+
+	queues        map[group.Ref]*queue[T]
+	streams       map[instance]*outStream[T]
+	kept, waiting tally
+
+	lanes      [2]lane[T]
+	flights    map[uint64]flight[T] // by ticket
+	lastTicket uint64
+}
+
+type tally struct{ count, bytes int }
+
+func (t *tally) add(sign, bytes int) { t.count, t.bytes = t.count+sign, t.bytes+sign*bytes }
+
+type outStream[T any] struct {
+	origin *proto.GroupOrigin
+	queue  *queue[T]
+	// A sealed stream takes no more messages. An inherited one is from an earlier process, so they have no waiters.
+	sealed, inherited bool
+
+	used      int64
+	confirmed uint64
+	messages  []message[T] // messages[i] has the counter confirmed+1+i
+	// exposed is the last counter that may be at a station or a hub. Up to it, a counter's message can never change.
+	exposed uint64
+	// pinned is the last counter of a note that no other can replace any more. It counts as exposed.
+	pinned uint64
+	// diverged, unless it is 0, is a counter that a copy of this sender has used for another message.
+	diverged uint64
+	// spoolTo is the last counter that must go by the spool. Later ones wait for its outcome.
+	spoolTo uint64
+	// spooledAt is the last station whose spool took all of the messages. The stream is parked if it is inherited, and
+	// that is the present station.
+	spooledAt string
+	parked    bool
+	// cleared says that the spool has the messages of all earlier streams in the queue.
+	cleared bool
+	// stored is the last counter that the spool has taken, on the present link.
+	stored uint64
+
+	round int // rises when sending starts again from the oldest
+	lanes [2]progress
+}
+
+type message[T any] struct {
+	Message
+	waiter   T
+	written  int64
+	answered bool // it is stored or finished, or nobody is waiting for that
+	finished bool
+}
+
+func (s *outStream[T]) last() uint64 { return s.confirmed + uint64(len(s.messages)) }
+
+func (s *outStream[T]) at(counter uint64) *message[T] { return &s.messages[counter-s.confirmed-1] }
+
+// Len returns the number of messages.
+func (o *Outbox[T]) Len() int { return o.kept.count }
+
+// Waiting returns how many messages that were added have had no answer at all.
+func (o *Outbox[T]) Waiting() int { return o.waiting.count }
+
+// Bytes returns the size of the messages.
+func (o *Outbox[T]) Bytes() int { return o.kept.bytes }
+
+// Full reports whether a sender should wait before Add.
+func (o *Outbox[T]) Full() bool {
+	return o.waiting.count >= Window || o.waiting.bytes >= WindowBytes || o.Crowded()
+}
+
+// Crowded reports whether only the hubs can make room: a station's answers would not.
+func (o *Outbox[T]) Crowded() bool { return o.kept.count >= KeptMessages || o.kept.bytes >= KeptBytes }
+
+// Add queues a message, and keeps its data. The outbox must not be crowded.
+func (o *Outbox[T]) Add(now int64, ref group.Ref, m Message, waiter T) {
+	s := o.newest(now, ref)
+	s.used, s.spooledAt = now, ""
+	o.push(s, message[T]{Message: m, waiter: waiter, written: now})
+	if m.Store {
+		if s.spoolTo <= s.confirmed {
+			o.spoolEarlier(s)
+		}
+		s.spoolTo = s.last()
+	}
+	o.noteFrom(s, s.last())
+	o.offerTurn(s)
+}
+
+func (o *Outbox[T]) push(s *outStream[T], m message[T]) {
+	s.messages = append(s.messages, m)
+	o.count(&m, 1)
+}
+
+func (o *Outbox[T]) count(m *message[T], sign int) {
+	o.kept.add(sign, len(m.Data))
+	if !m.answered {
+		o.waiting.add(sign, len(m.Data))
+	}
+}
+
+func (o *Outbox[T]) pop(s *outStream[T]) {
+	o.count(&s.messages[0], -1)
+	s.messages[0] = message[T]{}
+	s.messages = s.messages[1:]
+	s.confirmed++
+}
+
+// truncate removes and returns the messages from a counter onwards.
+func (o *Outbox[T]) truncate(s *outStream[T], from uint64) []message[T] {
+	n := min(from, s.last()+1) - s.confirmed - 1
+	cut := slices.Clone(s.messages[n:])
+	clear(s.messages[n:])
+	s.messages = s.messages[:n]
+	for i := range cut {
+		o.count(&cut[i], -1)
+	}
+	return cut
+}
+
+// answer reports whether this is a message's first answer.
+func (o *Outbox[T]) answer(m *message[T]) bool {
+	if m.answered {
+		return false
+	}
+	m.answered = true
+	o.waiting.add(-1, len(m.Data))
+	return true
+}
+
+func (o *Outbox[T]) finish(s *outStream[T], counter, seq uint64, err error) {
+	m := s.at(counter)
+	if o.answer(m); !m.finished && !s.inherited {
+		o.Finish(m.waiter, seq, err)
+	}
+	m.finished = true
+}
+
+func (o *Outbox[T]) settle(s *outStream[T], outcomes []*proto.GroupOutcome) {
+	var refusal error
+	for _, outcome := range outcomes {
+		refusal = fault.Decode(outcome.Refusal)
+		for n := max(outcome.First, s.confirmed+1); n <= min(outcome.Last, s.exposed, s.last()); n++ {
+			if refusal != nil {
+				o.finish(s, n, 0, refusal)
+			} else {
+				o.finish(s, n, group.SeqOf(outcome, n), nil)
+			}
+		}
+	}
+	before := s.confirmed
+	for len(s.messages) > 0 && s.messages[0].finished {
+		o.pop(s)
+	}
+	if s.confirmed > before {
+		o.noteFrom(s, s.last()+1)
+	}
+	if fault.CodeOf(refusal) == fault.Conflict && len(s.messages) == 0 { // the stream's incarnation may have ended
+		s.sealed = true
+	}
+}
+
+// end fails a stream's messages. The next one to its group starts a new instance.
+func (o *Outbox[T]) end(s *outStream[T], reason error) {
+	s.sealed = true
+	if len(s.messages) == 0 {
+		return
+	}
+	for len(s.messages) > 0 {
+		o.finish(s, s.confirmed+1, 0, reason)
+		o.pop(s)
+	}
+	o.noteFrom(s, s.last()+1)
+}
+
+// Abandon fails every message. It makes no notes, so those that are on disk stay there.
+func (o *Outbox[T]) Abandon(reason error) {
+	o.Note = nil
+	for _, s := range o.sorted() {
+		o.end(s, reason)
+	}
+}

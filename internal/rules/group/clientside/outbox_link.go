@@ -1,0 +1,241 @@
+package clientside
+
+import (
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/group"
+)
+
+const (
+	// BatchBytes is the most that a batch of several messages holds.
+	BatchBytes = 64 << 10
+	// StreamBatches may be on their way to the hubs for one stream. Later messages wait and go together, so batching needs no timer.
+	StreamBatches = 16
+	// Once eagerBatches and eagerMessages are on their way, a batch must hold a quarter as much as they do.
+	// So a busy sender's batches are few and even. It costs a steady one up to a quarter of a round trip.
+	eagerBatches  = 4
+	eagerMessages = 256
+)
+
+// The lanes. Each has a window of its own, so that batches which wait for the hubs cannot keep others from the spool.
+const (
+	toSpool = iota
+	toHubs
+)
+
+type lane[T any] struct {
+	turns  []*outStream[T] // those that may have something to send
+	flying tally
+}
+
+// progress is a stream's part of a lane, on the present link.
+type progress struct {
+	sent    uint64 // the last counter
+	flights int
+	hasTurn bool
+}
+
+type flight[T any] struct {
+	stream             *outStream[T]
+	lane, round, bytes int
+	first, last        uint64 // counters
+	exposed            uint64 // the stream's, before this
+}
+
+// ready returns the counters that s could send in a lane. There are none if first > last.
+// Only one batch at a time goes to the spool, so that when it is refused nothing after it has been exposed.
+func (s *outStream[T]) ready(lane int) (first, last uint64) {
+	first = max(s.lanes[lane].sent, s.confirmed) + 1
+	switch flights := s.lanes[lane].flights; {
+	case s.diverged != 0:
+	case lane == toSpool && flights == 0 && (s.cleared || s.parked):
+		return first, min(s.spoolTo, s.last())
+	case lane == toHubs && s.leads() && flights < StreamBatches && s.spoolTo <= s.confirmed && (flights < eagerBatches || s.gathered(first)):
+		return first, s.last()
+	}
+	return first, 0
+}
+
+// gathered reports whether the messages from first onwards are worth a batch.
+func (s *outStream[T]) gathered(first uint64) bool {
+	flying, waiting := first-1-s.confirmed, s.last()+1-first
+	return flying < eagerMessages || 4*waiting >= flying
+}
+
+func (o *Outbox[T]) offerTurn(s *outStream[T]) {
+	for i := range o.lanes {
+		if first, last := s.ready(i); first <= last && !s.lanes[i].hasTurn {
+			s.lanes[i].hasTurn = true
+			o.lanes[i].turns = append(o.lanes[i].turns, s)
+		}
+	}
+}
+
+// Next returns a batch to send, or nil if there is none or the link's windows are full.
+func (o *Outbox[T]) Next() *proto.GroupSend {
+	for i := range o.lanes {
+		for l := &o.lanes[i]; len(l.turns) > 0 && l.flying.count < group.LinkBatches && l.flying.bytes < group.LinkBytes; {
+			s := l.turns[0]
+			l.turns, s.lanes[i].hasTurn = l.turns[1:], false
+			first, last := s.ready(i)
+			if first > last {
+				continue
+			}
+			send, last := s.batch(first, min(last, first+group.MaxBatchCount-1))
+			o.lastTicket++
+			send.Ticket, send.Store = o.lastTicket, i == toSpool
+			o.flights[send.Ticket] = flight[T]{s, i, s.round, len(send.Packed), first, last, s.exposed}
+			l.flying.add(1, len(send.Packed))
+			s.lanes[i].sent, s.exposed = last, max(s.exposed, last)
+			s.lanes[i].flights++
+			o.offerTurn(s)
+			return send
+		}
+	}
+	return nil
+}
+
+// batch packs messages from first onwards, and returns the counter of the last that fits.
+func (s *outStream[T]) batch(first, limit uint64) (send *proto.GroupSend, last uint64) {
+	head := s.at(first)
+	send = &proto.GroupSend{
+		Origin: s.origin, First: first, Confirmed: s.confirmed, Expect: head.Expect, Key: head.Key, Written: head.written, Movable: true,
+	}
+	alone := func(m *message[T]) bool { return m.Expect != nil || m.Key != "" }
+	size := 0
+	for n := first; n <= limit; n++ {
+		m := s.at(n)
+		if n > first && (alone(head) || alone(m) || size+len(m.Data) > BatchBytes) {
+			break
+		}
+		size, last = size+protowire.SizeBytes(len(m.Data)), n
+	}
+	send.Packed = make([]byte, 0, size)
+	for n := first; n <= last; n++ {
+		m := s.at(n)
+		send.Packed, send.Report = group.Pack(send.Packed, m.Data), send.Report || m.Store || s.inherited
+	}
+	return send, last
+}
+
+// Answer takes the answer to a batch, and reports whether its stream must start again.
+// One with a ticket from an earlier link is ignored.
+func (o *Outbox[T]) Answer(sent *proto.GroupSent) (rewound bool) {
+	f, flying := o.flights[sent.Ticket]
+	s := f.stream
+	if flying {
+		delete(o.flights, sent.Ticket)
+		o.lanes[f.lane].flying.add(-1, f.bytes)
+		s.lanes[f.lane].flights--
+	} else if s = o.streamOf(sent.Origin); s == nil {
+		return false
+	}
+	switch {
+	case sent.Error != nil && s.inherited:
+		// Only these have gone to an inbox. The others must be sent too, or nobody would ever hear of them.
+		if !flying {
+			f.last = s.stored
+		}
+		o.settle(s, []*proto.GroupOutcome{{First: f.first, Last: f.last, Refusal: sent.Error}})
+	case sent.Error != nil:
+		o.settle(s, sent.Outcomes)
+		o.end(s, fault.Decode(sent.Error))
+	case sent.Diverged != 0 && (s.diverged == 0 || sent.Diverged < s.diverged):
+		s.diverged = sent.Diverged
+	case sent.Stored && flying:
+		o.store(s, f)
+	case sent.Unstored != nil && flying:
+		o.withdraw(s, f, fault.Decode(sent.Unstored))
+	case sent.Resend && flying && f.lane == toSpool:
+		rewound = true
+		s.unexpose(f)
+	case sent.Resend && flying && f.round == s.round:
+		rewound, s.lanes[toHubs].sent = true, 0
+		s.round++
+	}
+	o.settle(s, sent.Outcomes)
+	if s.diverged != 0 && s.lanes[toSpool].flights+s.lanes[toHubs].flights == 0 {
+		o.move(s)
+	}
+	o.offerTurn(s)
+	o.advance(s.queue)
+	return rewound
+}
+
+// store follows a batch that the spool took.
+func (o *Outbox[T]) store(s *outStream[T], f flight[T]) {
+	for n := max(f.first, s.confirmed+1); n <= min(f.last, s.last()); n++ {
+		if m := s.at(n); m.Store && o.answer(m) {
+			o.Stored(m.waiter, nil)
+		}
+	}
+	s.stored = f.last
+	if s.stored == s.last() && s.spooledAt != o.Station {
+		s.spooledAt = o.Station
+		o.noteFrom(s, s.last()+1)
+	}
+}
+
+// unexpose follows a batch that the spool did not take.
+func (s *outStream[T]) unexpose(f flight[T]) {
+	s.lanes[toSpool].sent = f.first - 1
+	if f.last > f.exposed { // then its end has no outcome, so nothing else has been sent since
+		s.exposed = f.exposed
+	}
+}
+
+// withdraw follows a batch that the spool refused. What waited behind it cannot be stored either.
+func (o *Outbox[T]) withdraw(s *outStream[T], f flight[T], reason error) {
+	s.unexpose(f)
+	i := slices.Index(s.queue.streams, s)
+	if s.parked || i < 0 { // nothing waits behind it
+		s.spoolTo = 0
+		return
+	}
+	for _, later := range s.queue.streams[i:] {
+		if !later.parked {
+			o.giveUpSpool(later, reason)
+		}
+	}
+}
+
+// giveUpSpool answers every message of a stream that was waiting for the spool. Those that are nowhere else are refused
+// for good, and give their counters to later messages. The rest go on to the hubs.
+func (o *Outbox[T]) giveUpSpool(s *outStream[T], reason error) {
+	s.spoolTo = 0
+	if s.inherited {
+		return
+	}
+	exposed := max(s.exposed, s.pinned, s.confirmed)
+	for _, m := range o.truncate(s, exposed+1) {
+		if m.Store {
+			o.Finish(m.waiter, 0, reason)
+		} else {
+			o.push(s, m)
+		}
+	}
+	o.noteFrom(s, min(exposed, s.last())+1)
+	for i := range s.messages {
+		if m := &s.messages[i]; m.Store && o.answer(m) {
+			o.Stored(m.waiter, fault.Unavailable.Errorf("the message may still be ordered, since it was sent before a link broke, but %w", reason))
+		}
+	}
+}
+
+// Relink starts every stream again, for a new link. The station may be another, with another spool.
+func (o *Outbox[T]) Relink() {
+	clear(o.flights)
+	o.lanes = [2]lane[T]{}
+	for _, q := range o.sortedQueues() {
+		for _, s := range q.streams {
+			s.lanes, s.stored = [2]progress{}, 0
+			s.diverged = 0 // it is found again, with the outcomes that the old link did not bring
+			s.parked = s.inherited && s.spooledAt != "" && s.spooledAt == o.Station
+		}
+		o.plan(q)
+	}
+}

@@ -1,0 +1,92 @@
+package hubside
+
+// This file is about batches that reach the hubs late, from a spool or from an outbox on disk. Meanwhile their group
+// may have been deleted and made again, or the cluster restored from a backup.
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/ruleset"
+)
+
+var (
+	deletions       = kv.Table("group/del")   // realm, name → when a group of that name was last deleted
+	deletionsByTime = kv.Table("group/deltm") // time, realm, name → realm, name
+)
+
+func deletionID(ref group.Ref) kv.Key { return kv.Key(nil).Text(ref.Realm).Text(ref.Name) }
+
+// noteDeletion keeps messages that were written for a group from reaching a later one of that name.
+// The note may go after streamLife, since the hubs take no instance that is older and new to them.
+func (w *Writer) noteDeletion(ref group.Ref) {
+	if !ruleset.Has(w.tx, 2) {
+		return
+	}
+	id := deletionID(ref)
+	if earlier := kv.Number(w.tx, deletions.Bytes(id)); earlier != 0 {
+		w.tx.Delete(deletionsByTime.Number(earlier).Bytes(id))
+	}
+	sweep(w.tx, deletions, deletionsByTime, deletionsByTime.Number(uint64(max(w.stamp-streamLife, 0))))
+	kv.SetNumber(w.tx, deletions.Bytes(id), uint64(w.stamp))
+	w.tx.Set(deletionsByTime.Number(uint64(w.stamp)).Bytes(id), id)
+}
+
+// intended returns the group that a batch was written for, if it still exists.
+func (w *Writer) intended(s senderState, send *proto.GroupSend) (storedGroup, error) {
+	ref := group.RefOf(send.Origin)
+	if !ruleset.Has(w.tx, 2) {
+		return find(w.tx, ref, s.Incarnation)
+	}
+	if s.Incarnation == 0 && w.deletedSince(send) {
+		return storedGroup{}, fault.Conflict.Errorf("%v was deleted while this message was on its way", ref)
+	}
+	// A restore gives a group a new incarnation and leaves its id, while one that is made again has an id above every
+	// earlier incarnation. The number that a message expects may stand for another entry after a restore.
+	if g, err := find(w.tx, ref, 0); err == nil && g.Id <= s.Incarnation && send.Report && send.Expect == nil {
+		return g, nil
+	}
+	return find(w.tx, ref, s.Incarnation)
+}
+
+// promptly is how soon a message must arrive, with its sender waiting, to count as written on arrival.
+// A station's idea of the log's time is a little off, and that must not cost the first message to a new group.
+const promptly = int64(time.Second)
+
+// deletedSince reports whether a group of that name has been deleted since a batch was written.
+func (w *Writer) deletedSince(send *proto.GroupSend) bool {
+	if !send.Report && (send.Written == 0 || w.stamp-send.Written < promptly) {
+		return false
+	}
+	written := cmp.Or(send.Written, send.Origin.Birth) // an older station does not say
+	deleted := int64(kv.Number(w.tx, deletions.Bytes(deletionID(group.RefOf(send.Origin)))))
+	return deleted != 0 && written < deleted
+}
+
+// skipLost passes over the counters before a batch that nobody can send again. Hubs have answered those,
+// so it was after the backup that this state comes from. What still waits must not be lost with them.
+func (s senderState) skipLost(send *proto.GroupSend) {
+	answered := send.Confirmed
+	if send.Oldest {
+		answered = send.First - 1
+	}
+	// In a stream that has diverged, the counters before the batch were refused, and the other sender may yet use them.
+	if answered > s.Last && send.Report && send.Expect == nil && !s.Diverged {
+		s.Last, s.Outcomes = answered, nil
+	}
+}
+
+// overtakes reports whether a batch has come before one that it must follow.
+func (w *Writer) overtakes(send *proto.GroupSend) bool {
+	if send.After == nil {
+		return false
+	}
+	o := send.Origin
+	before := &proto.GroupOrigin{Realm: o.Realm, Group: o.Group, Sender: o.Sender, Birth: send.After.Birth, Nonce: send.After.Nonce}
+	earlier, _ := loadStream(w.tx, w.stamp, before) // if it is too old, its batch is refused and leaves the spool
+	return earlier.Last < send.After.Counter
+}

@@ -1,0 +1,63 @@
+package hubside
+
+// This file finds a reader for messages that are refused when their sender may have gone.
+
+import (
+	"fmt"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/ruleset"
+)
+
+// report puts refused messages in an inbox, if nobody may be waiting for the answer.
+func (w *Writer) report(send *proto.GroupSend, packed []byte, count uint64, refusal error) {
+	if !send.Report {
+		return
+	}
+	o := send.Origin
+	reader, reason := o.Sender, fault.Encode(refusal).Message
+	// Past its share, a revoked sender's messages stay in its own inbox, which it can read if it is enrolled again.
+	if heir := w.heir(send); heir != "" && w.takeShare(w.provide(group.Inbox(heir)), o.Sender, count, uint64(len(packed))) == nil {
+		reader, reason = heir, fmt.Sprintf("its sender, %s, was revoked before it reached the hubs", o.Sender)
+	}
+	block := &proto.GroupBlock{Kind: proto.GroupBlock_REFUSED, Sender: o.Sender, Realm: o.Realm, Group: o.Group, Reason: reason, Packed: packed}
+	w.append(w.provide(group.Inbox(reader)), block, count)
+}
+
+// heir returns who gets the refused messages of a sender that can no longer read its inbox: the owner of the group or
+// inbox that they were for. It returns "" if the sender can, or if there is no such person.
+func (w *Writer) heir(send *proto.GroupSend) string {
+	if !ruleset.Has(w.tx, 2) || checkUser(w.tx, send.Origin.Sender) == nil {
+		return ""
+	}
+	ref := group.RefOf(send.Origin)
+	owner := ref.Name
+	if ref.Realm != group.InboxRealm {
+		s, _ := loadStream(w.tx, w.stamp, send.Origin) // one that is too old still says what it reached
+		g, err := w.intended(s, send)
+		if err != nil { // the owner of a later group of that name must not read them
+			return ""
+		}
+		owner = g.Owner
+	}
+	if checkUser(w.tx, owner) != nil {
+		return ""
+	}
+	return owner
+}
+
+// reportRepeats reports messages that were refused when they first came, while their sender was waiting for the answer.
+// That sender never got it, since they have now come again from a spool or from a later process.
+func (w *Writer) reportRepeats(s senderState, send *proto.GroupSend, last uint64) {
+	for _, o := range s.Outcomes {
+		from, to := max(o.First, send.First, s.Reported+1), min(o.Last, last)
+		if o.Refusal == nil || from > to {
+			continue
+		}
+		packed := group.Skip(send.Packed, from-send.First)
+		after := group.Skip(packed, to+1-from)
+		w.report(send, packed[:len(packed)-len(after)], to+1-from, fault.Decode(o.Refusal))
+	}
+}

@@ -1,0 +1,68 @@
+package hubside
+
+// This file tells a repeat from a different message under a used counter. That comes from a copy of a sender: a cloned
+// machine, or an older client that goes on with the instance in a copied outbox.
+
+import (
+	"bytes"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/group"
+)
+
+// firstDifferent returns the first counter of a batch whose entry holds another message, or 0.
+// It compares with the group itself, so a batch that is no repeat costs nothing.
+func (w *Writer) firstDifferent(s senderState, send *proto.GroupSend, last uint64) uint64 {
+	g, err := find(w.tx, group.RefOf(send.Origin), 0)
+	if err != nil || g.Id > s.Incarnation || send.Refusal != nil { // the entries, or the messages, are gone
+		return 0
+	}
+	for _, o := range s.outcomes(send.First, min(last, s.Last)) {
+		if o.Refusal != nil {
+			continue
+		}
+		messages := group.Skip(send.Packed, o.First-send.First)
+		if seq := g.firstUnlike(w.tx, o.Seq, group.SeqOf(o, o.Last), messages); seq != 0 {
+			return o.First + (seq - o.Seq)
+		}
+	}
+	return 0
+}
+
+// firstUnlike compares the entries first to last with packed messages, and returns the first that differs, or 0.
+// It passes over those that have been trimmed.
+func (g storedGroup) firstUnlike(r kv.Reader, first, last uint64, messages []byte) uint64 {
+	table, seq := blocks.Number(g.Id), first
+	for b := range kv.Records[proto.GroupBlock](r, table.Number(first), table.End()) {
+		if b.First > last {
+			break
+		}
+		if b.First > seq {
+			messages, seq = group.Skip(messages, b.First-seq), b.First
+		}
+		entries := group.Skip(b.Packed, seq-b.First)
+		for ; seq <= min(last, b.Last); seq++ {
+			var entry, message []byte
+			entry, entries, _ = group.Unpack(entries)
+			message, messages, _ = group.Unpack(messages)
+			if !bytes.Equal(entry, message) {
+				return seq
+			}
+		}
+	}
+	return 0
+}
+
+// diverge answers a batch whose messages from a counter onwards are not those that the stream has. It takes none of them.
+func (w *Writer) diverge(s senderState, send *proto.GroupSend, counter, last uint64) *proto.GroupSent {
+	s.Diverged = true
+	s.save(w.tx, w.stamp)
+	sent := group.Diverged(send, counter)
+	sent.Outcomes = s.outcomes(send.First, counter-1)
+	if sent.Error != nil {
+		w.report(send, group.Skip(send.Packed, counter-send.First), last+1-counter, fault.Decode(sent.Error))
+	}
+	return sent
+}

@@ -1,0 +1,112 @@
+package hubside
+
+import (
+	"slices"
+	"time"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/group"
+)
+
+const (
+	day = int64(24 * time.Hour)
+	// streamLife is how long the hubs remember a stream that is not used.
+	streamLife = 30 * day
+	// sweepStep old streams or keys are deleted for each new one, so that they go faster than they come.
+	sweepStep = 4
+)
+
+// senderState is a loaded record, and its place in the tables.
+type senderState struct {
+	*proto.GroupStream
+	id    kv.Key
+	birth int64
+}
+
+// loadStream returns an origin's stream, which may be new.
+//
+// A stream counts as used no earlier than its birth. So any that has been forgotten is too old to be taken for new.
+func loadStream(r kv.Reader, stamp int64, o *proto.GroupOrigin) (senderState, error) {
+	s := senderState{id: kv.Key(nil).Text(o.Sender).Text(o.Realm).Text(o.Group).Number(uint64(o.Birth)).Number(o.Nonce), birth: o.Birth}
+	if s.GroupStream = kv.Load[proto.GroupStream](r, streams.Bytes(s.id)); s.GroupStream == nil {
+		s.GroupStream = new(proto.GroupStream)
+	}
+	if max(s.Used, s.birth) < stamp-streamLife {
+		return s, fault.Conflict.Errorf("by its own clock this sender has been silent for 30 days, so the hubs cannot tell "+
+			"whether this is a repeat; check its clock, and read %v before sending again", group.RefOf(o))
+	}
+	return s, nil
+}
+
+func (s senderState) save(tx kv.Txn, stamp int64) {
+	before := s.Used
+	s.Used = max(stamp, s.birth)
+	kv.Save(tx, streams.Bytes(s.id), s.GroupStream)
+	switch {
+	case before == 0:
+		sweep(tx, streams, streamsByDay, dayKey(stamp-streamLife))
+	case before/day == s.Used/day:
+		return
+	default:
+		tx.Delete(dayKey(before).Bytes(s.id))
+	}
+	tx.Set(dayKey(s.Used).Bytes(s.id), s.id)
+}
+
+func dayKey(stamp int64) kv.Key { return streamsByDay.Number(uint64(max(stamp, 0) / day)) }
+
+// sweep deletes a few of a table's records: those that its index lists before end.
+func sweep(tx kv.Txn, table, index, end kv.Key) {
+	swept := 0
+	for key, id := range tx.Scan(index, end) {
+		tx.Delete(table.Bytes(id))
+		tx.Delete(key)
+		if swept++; swept == sweepStep {
+			return
+		}
+	}
+}
+
+// record uses up the next count counters, which got the numbers from seq upwards or else a refusal.
+func (s senderState) record(count, seq uint64, refusal error) {
+	next := &proto.GroupOutcome{First: s.Last + 1, Last: s.Last + count, Seq: seq, Refusal: fault.Encode(refusal)}
+	s.Last = next.Last
+	if n := len(s.Outcomes); n > 0 {
+		prior := s.Outcomes[n-1]
+		if proto.Equal(prior.Refusal, next.Refusal) && (refusal != nil || group.SeqOf(prior, next.First) == seq) {
+			prior.Last = next.Last
+			return
+		}
+	}
+	s.Outcomes = append(s.Outcomes, next)
+}
+
+// confirm drops the outcomes that end at or before counter.
+func (s senderState) confirm(counter uint64) {
+	s.Outcomes = slices.DeleteFunc(s.Outcomes, func(o *proto.GroupOutcome) bool { return o.Last <= counter })
+}
+
+// outcomes returns those of the counters first to last, and of no others: a copy of the sender would take them for its own.
+func (s senderState) outcomes(first, last uint64) (found []*proto.GroupOutcome) {
+	known := s.Last + 1
+	if len(s.Outcomes) > 0 {
+		known = s.Outcomes[0].First
+	}
+	if first < known && first <= last { // mostly a late copy, whose sender has stopped listening for these
+		lost := fault.Conflict.Errorf("this message was answered before, and the answer is no longer kept; read the group to see it")
+		found = append(found, &proto.GroupOutcome{First: first, Last: min(last, known-1), Refusal: fault.Encode(lost)})
+	}
+	for _, o := range s.Outcomes {
+		part := &proto.GroupOutcome{First: max(o.First, first), Last: min(o.Last, last), Refusal: o.Refusal}
+		if part.First > part.Last {
+			continue
+		}
+		if o.Refusal == nil {
+			part.Seq = group.SeqOf(o, part.First)
+		}
+		found = append(found, part)
+	}
+	return found
+}

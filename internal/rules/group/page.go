@@ -1,0 +1,34 @@
+package group
+
+import (
+	"github.com/baton/baton/internal/base/proto"
+)
+
+const (
+	// PageBytes is the cost at which a page takes no more blocks.
+	PageBytes = 256 << 10
+	// ReadWindow is how many pages a subscription may be sent before it gives credit.
+	ReadWindow = 16
+)
+
+// Cost is about what a block takes in memory, and more than it takes in a frame.
+func Cost(b *proto.GroupBlock) int {
+	return len(b.Packed) + len(b.Sender) + len(b.Realm) + len(b.Group) + len(b.Reason) + 224
+}
+
+// UntilDeparture cuts blocks off after the one by which reader left, and reports whether there is one.
+func UntilDeparture(blocks []*proto.GroupBlock, reader string) ([]*proto.GroupBlock, bool) {
+	for i, b := range blocks {
+		if b.Kind == proto.GroupBlock_LEFT && b.Sender == reader {
+			return blocks[:i+1], true
+		}
+	}
+	return blocks, false
+}
+
+const (
+	// A reader's progress through an inbox is noted each time that it has passed this much. An entry of the log for each message
+	// would double the work, and a share is far larger than what goes unnoted.
+	NoteCount = 1000
+	NoteBytes = PageBytes
+)
