@@ -19,6 +19,7 @@ import (
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/cli"
 	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/wire"
@@ -93,14 +94,14 @@ func TestEveryRouteRefusesOutsiders(t *testing.T) {
 	t.Parallel()
 	dir, log := t.TempDir(), slog.New(slog.DiscardHandler)
 	hubAddress, hubRoutes := serveHere(t, func(ctx context.Context, port node.PortConfig, ready func(string)) error {
-		return hub.Serve(ctx, hub.Config{Data: filepath.Join(dir, "hub"), Name: "hub", Port: port, Log: log, Ready: ready})
+		return hub.Serve(ctx, hub.Config{Data: filepath.Join(dir, "hub"), Name: "hub", Port: port, Log: log, Doors: cli.Doors, Ready: ready})
 	})
 	c := &rig.Cluster{Shell: rig.NewShell(t), Admin: filepath.Join(dir, "hub", credentials.AdminFile), Hubs: []*rig.Process{{Address: hubAddress}}}
 	c.Shell = c.With("BATON_CREDS=" + c.Admin)
 	o := newOutsiders(t, c, log)
 	join := node.Joining{Addresses: []string{hubAddress}, Token: c.Run("token", "create", "site", "--role", "station")}
 	stationAddress, stationRoutes := serveHere(t, func(ctx context.Context, port node.PortConfig, ready func(string)) error {
-		return station.Serve(ctx, station.ServerConfig{Data: filepath.Join(dir, "site"), Port: port, Join: join, Log: log, Ready: ready})
+		return station.Serve(ctx, station.ServerConfig{Data: filepath.Join(dir, "site"), Port: port, Join: join, Log: log, Doors: cli.Doors, Ready: ready})
 	})
 
 	released, err := os.ReadFile("release1/routes.txt")

@@ -24,7 +24,7 @@ func (a *app) hubConfig(f *hubFlags) (hub.Config, error) {
 	join, err := f.joining()
 	return hub.Config{
 		Data: f.data, Port: f.port, Name: f.name, Join: join, Slice: f.slice, SpoolBytes: f.spool, LogBytes: f.logBytes,
-		Log: a.logger(&f.serverFlags), Ready: a.ready,
+		Log: a.logger(&f.serverFlags), Doors: Doors, Ready: a.ready,
 	}, err
 }
 

@@ -29,7 +29,7 @@ all their addresses. With --resolver in place of --join, it finds them by itself
 			}
 			heap.Pace(stationGCPercent)
 			return station.Serve(cmd.Context(), station.ServerConfig{
-				Data: f.data, Port: f.port, Join: join, Slice: f.slice, SpoolBytes: f.spool, Log: a.logger(&f), Ready: a.ready,
+				Data: f.data, Port: f.port, Join: join, Slice: f.slice, SpoolBytes: f.spool, Log: a.logger(&f), Doors: Doors, Ready: a.ready,
 			})
 		},
 	}

@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/baton/baton"
+	"github.com/baton/baton/internal/cli"
 	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/role/hub"
 	"github.com/baton/baton/internal/role/node"
@@ -131,10 +132,10 @@ func (c *cluster) start(servers ...*server) {
 			defer close(s.ended)
 			if s.role == "hub" {
 				s.err = hub.Serve(ctx, hub.Config{
-					Data: s.data, Disk: s.disk.orNil(), Port: port, Name: s.name, Join: s.join, LogBytes: c.logBytes, Log: c.log(s.name), Ready: ready,
+					Data: s.data, Disk: s.disk.orNil(), Port: port, Name: s.name, Join: s.join, LogBytes: c.logBytes, Log: c.log(s.name), Doors: cli.Doors, Ready: ready,
 				})
 			} else {
-				s.err = station.Serve(ctx, station.ServerConfig{Data: s.data, Disk: s.disk.orNil(), Port: port, Join: s.join, Log: c.log(s.name), Ready: ready})
+				s.err = station.Serve(ctx, station.ServerConfig{Data: s.data, Disk: s.disk.orNil(), Port: port, Join: s.join, Log: c.log(s.name), Doors: cli.Doors, Ready: ready})
 			}
 		}()
 	}

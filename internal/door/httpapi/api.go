@@ -20,20 +20,19 @@ import (
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/link/hindrance"
 	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
 // Station is what the API needs of the station that serves it.
-type Station struct {
-	Name string
+type Station interface {
+	Name() string
 	// Hindrance says why the hubs do not answer, if the station knows.
-	Hindrance *hindrance.Latest
+	Hindrance() error
 	// Authenticate returns a request's bearer key, and its identity with the rights that the key leaves it.
-	Authenticate func(*http.Request) (*proto.Identity, *identity.Creds, error)
-	// Link opens a client's link, which ends with the key. The caller must run serve, which returns once the link has ended.
-	Link func(key *identity.Creds) (link *login.Link, serve func(), err error)
+	Authenticate(*http.Request) (*proto.Identity, *identity.Creds, error)
+	// LinkKey opens a client's link, which ends with the key. The caller must run serve, which returns once the link has ended.
+	LinkKey(key *identity.Creds) (link *login.Link, serve func(), err error)
 }
 
 // API serves the routes while it runs.

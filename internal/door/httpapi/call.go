@@ -145,7 +145,7 @@ func (c *call) explain(err error) error {
 	case c.r.Context().Err() != nil && fault.CodeOf(err) != fault.Invalid, errors.Is(err, errStopped):
 		return errStopped
 	case errors.Is(err, errNoAnswer), errors.Is(err, context.Canceled):
-		if full := c.api.station.Hindrance.Explain(nil); full != nil {
+		if full := c.api.station.Hindrance(); full != nil {
 			return fault.Unavailable.Errorf("%w; the request may still take effect", full)
 		}
 		return errNoAnswer

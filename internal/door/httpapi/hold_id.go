@@ -15,7 +15,7 @@ import (
 func randomWord() string { return strings.ToLower(rand.Text()) }
 
 func (a *API) newHoldID() string {
-	return randomWord() + "." + a.life + "." + base64.RawURLEncoding.EncodeToString([]byte(a.station.Name))
+	return randomWord() + "." + a.life + "." + base64.RawURLEncoding.EncodeToString([]byte(a.station.Name()))
 }
 
 // checkOwnHold returns an error unless this life of this station gave out id, and so knows whether its hold has ended.
@@ -26,8 +26,8 @@ func (a *API) checkOwnHold(id string) error {
 	switch {
 	case err != nil || names.Check("station", string(station)) != nil:
 		return fault.NotFound.Errorf("nothing was released: this station gave no hold that id; send all of the id, to the station that granted it")
-	case string(station) != a.station.Name:
-		return fault.Conflict.Errorf("nothing was released: that hold is at the station %s, and this is %s; release it there", station, a.station.Name)
+	case string(station) != a.station.Name():
+		return fault.Conflict.Errorf("nothing was released: that hold is at the station %s, and this is %s; release it there", station, a.station.Name())
 	case life != a.life:
 		return fault.Lost.Errorf("nothing was released: this station has restarted since it granted that hold; its locks are free once its ttl has passed")
 	}

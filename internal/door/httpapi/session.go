@@ -117,7 +117,7 @@ func (a *API) newSession(owner *account, k sessionKey, key *identity.Creds) *ses
 
 // open gives a session's client a new link.
 func (a *API) open(s *session, key *identity.Creds) (*login.Link, error) {
-	link, serve, err := a.station.Link(key)
+	link, serve, err := a.station.LinkKey(key)
 	a.mu.Lock()
 	running := a.running
 	if s.refused = errors.Is(err, fault.Unidentified); err == nil && running {

@@ -30,8 +30,9 @@ type Config struct {
 	Join node.Joining
 	// Slice is for the station inside.
 	Slice time.Duration
-	// SpoolBytes is for it too.
+	// SpoolBytes and Doors are for it too.
 	SpoolBytes int64
+	Doors      station.Doors
 	// LogBytes is the size at which the log is cut; 0 means the default.
 	LogBytes int64
 	Log      *slog.Logger
@@ -77,7 +78,7 @@ func (h *hub) run(asked context.Context) error {
 		return err
 	}
 	inside, err := station.New(station.Config{
-		Self: h.self, Address: h.port.Address, Dir: h.dir, DB: h.db, Inside: true, Dial: h.dialSelf,
+		Self: h.self, Address: h.port.Address, Dir: h.dir, DB: h.db, Inside: true, Dial: h.dialSelf, Doors: h.Doors,
 		Slice: h.Slice, SpoolBytes: h.SpoolBytes, PagesURL: station.PagesURL(h.Port, h.port.Address), Metrics: h.metrics, Log: h.Log,
 	})
 	if err != nil {

@@ -19,11 +19,12 @@ import (
 //
 // It fails with fault.Unidentified, or with fault.Unavailable if the station does not accept the key and cannot ask the hubs.
 func (s *Station) Bearer(r *http.Request) (*proto.Identity, error) {
-	id, _, err := s.authenticate(r)
+	id, _, err := s.Authenticate(r)
 	return id, err
 }
 
-func (s *Station) authenticate(r *http.Request) (*proto.Identity, *identity.Creds, error) {
+// Authenticate is Bearer, and also returns the key.
+func (s *Station) Authenticate(r *http.Request) (*proto.Identity, *identity.Creds, error) {
 	scheme, text, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") || text == "" {
 		return nil, nil, fault.Unidentified.Errorf("no credentials: send the header `Authorization: Bearer KEY`, with a key from `baton key create`")
@@ -53,16 +54,8 @@ func (d *directory) through(key *identity.Creds) (*proto.Identity, error) {
 	return identity.Through(id, identity.Public(key.Key()), time.Now().UnixNano())
 }
 
-// runAPI runs the HTTP API until ctx ends, or a clean stop begins.
-func (s *Station) runAPI(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.leaving, cancel)()
-	return s.api.Run(ctx)
-}
-
-// linkBearer opens a client's link within the process. It lasts only as long as the key.
-func (s *Station) linkBearer(key *identity.Creds) (link *login.Link, serve func(), err error) {
+// LinkKey opens a client's link within the process. It lasts only as long as the key.
+func (s *Station) LinkKey(key *identity.Creds) (link *login.Link, serve func(), err error) {
 	d := &s.directory
 	d.mu.Lock()
 	defer d.mu.Unlock()

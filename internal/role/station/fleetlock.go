@@ -4,12 +4,10 @@ import (
 	"context"
 	"crypto/subtle"
 	"errors"
-	"net/http"
 	"time"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/door/fleetlock"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock"
@@ -17,24 +15,14 @@ import (
 	"github.com/baton/baton/internal/rules/reboot"
 )
 
-func (s *Station) serveFleetLock(w http.ResponseWriter, r *http.Request) {
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(loginTimeout)) // it fails only on a closed connection
-	q, err := fleetlock.Parse(r)
-	if err == nil {
-		_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // or its passing would end the request
-		err = s.fleetLock(r.Context(), q)
-	}
-	fleetlock.Answer(w, err)
-}
-
-// fleetLock is a client of this station for the length of one request.
-func (s *Station) fleetLock(ctx context.Context, q fleetlock.Request) error {
+// FleetLock takes or gives back a machine's kept hold. It is a client of this station for the length of one request.
+func (s *Station) FleetLock(ctx context.Context, secret string, take bool, name, owner string) error {
 	machine, ours := wire.Pipe()
 	defer machine.Close()
 	peer := wire.NewPeer(ours, 0)
 	defer peer.Close()
 	c, err := s.directory.admit(ctx, peer, reboot.Identity, func(key []byte) bool {
-		return subtle.ConstantTimeCompare(key, reboot.Hash(q.Secret)) == 1
+		return subtle.ConstantTimeCompare(key, reboot.Hash(secret)) == 1
 	})
 	if errors.Is(err, fault.Unidentified) {
 		return fault.Unidentified.Errorf("FleetLock is off, or this is not its current URL; an admin gets one with `baton fleetlock enable`")
@@ -43,8 +31,8 @@ func (s *Station) fleetLock(ctx context.Context, q fleetlock.Request) error {
 		return err
 	}
 	defer s.directory.leave(c)
-	if !q.Take {
-		return s.unlock(ctx, &proto.LockUnlock{Identity: reboot.Identity, Owner: q.Owner, Names: []string{q.Lock}})
+	if !take {
+		return s.unlock(ctx, &proto.LockUnlock{Identity: reboot.Identity, Owner: owner, Names: []string{name}})
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, hubPatience)
@@ -52,7 +40,7 @@ func (s *Station) fleetLock(ctx context.Context, q fleetlock.Request) error {
 	defer context.AfterFunc(ctx, func() { machine.Fail(s.hindrance.Explain(s.noHubs())) })()
 	locks := s.locks.clientLinked(c)
 	defer locks.Close()
-	return askOnce(machine, locks, &proto.LockRequest{Names: []string{q.Lock}, Owner: q.Owner, Try: true})
+	return askOnce(machine, locks, &proto.LockRequest{Names: []string{name}, Owner: owner, Try: true})
 }
 
 // askOnce makes one kept request as any client would, so that no late copy can retake a slot that was given back.

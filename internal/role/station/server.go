@@ -26,8 +26,9 @@ type ServerConfig struct {
 	Log   *slog.Logger
 	// Disk holds the database; nil means the machine's own file system.
 	Disk vfs.FS
-	// SpoolBytes is as in Config.
+	// SpoolBytes and Doors are as in Config.
 	SpoolBytes int64
+	Doors      Doors
 	// Ready is called once the station serves.
 	Ready func(address string)
 }
@@ -62,7 +63,7 @@ func Serve(ctx context.Context, config ServerConfig) (err error) {
 	var s *Station
 	s, err = New(Config{
 		Self: self, Address: port.Address, Dir: dir, DB: db, Slice: config.Slice, SpoolBytes: config.SpoolBytes, Log: config.Log,
-		PagesURL: PagesURL(config.Port, port.Address),
+		PagesURL: PagesURL(config.Port, port.Address), Doors: config.Doors,
 		Dial: func(ctx context.Context, address string, route wire.Route) (*wire.Conn, error) {
 			return wire.Dial(ctx, address, route, self.DialConfig(s.currentHub))
 		},

@@ -12,12 +12,9 @@ import (
 
 	"github.com/baton/baton/internal/base/metrics"
 	"github.com/baton/baton/internal/disk/store"
-	"github.com/baton/baton/internal/door/httpapi"
-	"github.com/baton/baton/internal/door/web"
 	"github.com/baton/baton/internal/link/hindrance"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/node"
-	"github.com/baton/baton/internal/rules/reboot"
 )
 
 // Config is what a station needs, whether it stands alone or is inside a hub.
@@ -40,6 +37,8 @@ type Config struct {
 	// Metrics is shown at /metrics, with the station's figures added; nil means a new registry.
 	Metrics *metrics.Registry
 	Log     *slog.Logger
+	// Doors, if set, makes the ways in for other protocols.
+	Doors Doors
 }
 
 // Station is a running station.
@@ -53,7 +52,7 @@ type Station struct {
 	locks     *locks
 	groups    *groups
 	agents    *agents
-	api       *httpapi.API
+	doors     []Door
 
 	counters counters
 
@@ -68,7 +67,6 @@ func New(config Config) (*Station, error) {
 	s.directory.station = s
 	s.leaving, s.leave = context.WithCancel(context.Background())
 	s.locks = newLocks(s)
-	s.api = httpapi.New(httpapi.Station{Name: config.Self.Name, Hindrance: &s.hindrance, Authenticate: s.authenticate, Link: s.linkBearer})
 	var err error
 	if s.groups, err = newGroups(s); err != nil {
 		return nil, err
@@ -80,6 +78,9 @@ func New(config Config) (*Station, error) {
 		s.Metrics = metrics.New()
 	}
 	s.Metrics.Add(s.report)
+	if s.Doors != nil {
+		s.doors = s.Doors(s)
+	}
 	return s, nil
 }
 
@@ -87,16 +88,16 @@ func New(config Config) (*Station, error) {
 func (s *Station) Routes(mux *http.ServeMux) {
 	mux.HandleFunc("GET "+wire.ClientRoute.Path, s.untilLeaving(s.serveClient))
 	mux.HandleFunc("GET "+wire.WorkerRoute.Path, s.serveWorker)
-	mux.HandleFunc(reboot.Path, s.serveFleetLock)
-	s.api.Routes(mux)
 	mux.HandleFunc("GET /metrics", s.serveMetrics)
-	web.Routes(mux)
+	for _, door := range s.doors {
+		door.Routes(mux)
+	}
 }
 
 // Run works until ctx ends, or until the station cannot go on.
 func (s *Station) Run(ctx context.Context) error {
 	tasks, ctx := errgroup.WithContext(ctx)
-	for _, run := range []func(context.Context) error{s.keepLinked, s.locks.run, s.groups.run, s.agents.run, s.runAPI} {
+	for _, run := range []func(context.Context) error{s.keepLinked, s.locks.run, s.groups.run, s.agents.run, s.runDoors} {
 		tasks.Go(func() error { return run(ctx) })
 	}
 	return tasks.Wait()
