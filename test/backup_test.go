@@ -156,7 +156,7 @@ func checkRestoreRefusals(t *testing.T, c *rig.Cluster) {
 	c.Fails(65, "not the data directory of a hub", "backup", "refused", "--data", "nowhere")
 }
 
-// The steps are those of "A lost majority" in docs/operations.md.
+// The steps are those of "A lost majority" in docs/operations/backup.md.
 func TestALostMajorityIsRecoveredFromASurvivor(t *testing.T) {
 	t.Parallel()
 	c := rig.NewCluster(t, rig.Layout{Hubs: 2, Stations: 1}) // with two, whatever was acknowledged is on both

@@ -133,12 +133,12 @@ func TestMetricsMoveWithWork(t *testing.T) {
 }
 
 func checkMetricsAreDocumented(t *testing.T, series map[string]float64) {
-	page, err := os.ReadFile("../docs/operations.md")
+	page, err := os.ReadFile("../docs/operations/monitoring.md")
 	auctionOK(t, err)
 	ours := regexp.MustCompile(`^baton_(\w+?)(_bucket|_sum|_count)?({.*})?$`)
 	for name := range series {
 		if m := ours.FindStringSubmatch(name); m != nil && !strings.Contains(string(page), "`"+m[1]+"`") {
-			t.Errorf("docs/operations.md lacks the metric %s", m[1])
+			t.Errorf("docs/operations/monitoring.md lacks the metric %s", m[1])
 		}
 	}
 }

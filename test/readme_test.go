@@ -31,7 +31,7 @@ func TestGettingStartedWorksAsWritten(t *testing.T) {
 	}
 	t.Parallel()
 	needShell(t)
-	blocks := shellBlocksOf(t, "../docs/getting-started.md")
+	blocks := shellBlocksOf(t, "../docs/guides/getting-started.md")
 	if !strings.HasPrefix(blocks[0], "go install ./cmd/baton\n") {
 		t.Fatalf("the page's first commands have changed: %q", blocks[0])
 	}

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Command faults runs a real cluster and its clients under faults, and checks Baton's promises against what the
-// clients saw. See docs/promises.md.
+// clients saw. See docs/reference/promises.md.
 package main
 
 import (

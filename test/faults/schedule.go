@@ -56,7 +56,7 @@ func (f fault) String() string {
 	return text
 }
 
-// maxDrift is the most that a clock may gain or lose in a second, by docs/locks.md.
+// maxDrift is the most that a clock may gain or lose in a second, by docs/guides/locks.md.
 const maxDrift = 20 * time.Millisecond
 
 // dealer draws faults.

@@ -9,7 +9,7 @@ import (
 	"sync"
 )
 
-// store is a resource that checks fences, as docs/locks.md advises. No fault touches it.
+// store is a resource that checks fences, as docs/guides/locks.md advises. No fault touches it.
 type store struct {
 	mu           sync.Mutex
 	fence, value uint64
