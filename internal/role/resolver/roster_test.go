@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -22,6 +24,17 @@ type newcomer struct {
 }
 
 func (n *newcomer) Known() { n.known = true }
+
+func rosterOf(t *testing.T, ids ...*proto.Identity) *roster {
+	r, err := loadRoster(filepath.Join(t.TempDir(), rosterFile))
+	if err == nil {
+		err = r.update(&proto.Roster{Identities: ids})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
 
 // A connection that is not known is closed when strangers need its place, and a hub would drop out of DNS.
 func TestOnlyACurrentHubIsKnownToThePort(t *testing.T) {
@@ -44,10 +57,28 @@ func TestOnlyACurrentHubIsKnownToThePort(t *testing.T) {
 		conn := new(newcomer)
 		request := httptest.NewRequestWithContext(wire.ConnContext(t.Context(), conn), http.MethodGet, "/", nil)
 		request.TLS = &tls.ConnectionState{PeerCertificates: chain}
-		r := &roster{known: &proto.Roster{Identities: []*proto.Identity{hub}}}
+		r := rosterOf(t, hub)
 		r.admit(self, hub.Role, func(http.ResponseWriter, *http.Request, string) {})(httptest.NewRecorder(), request)
 		if conn.known == hub.Revoked {
 			t.Errorf("revoked: %v; known: %v", hub.Revoked, conn.known)
 		}
+	}
+
+	hub.Revoked = false
+	r := rosterOf(t, hub)
+	request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil)
+	request.TLS = &tls.ConnectionState{PeerCertificates: chain}
+	var ended []bool
+	r.admit(self, hub.Role, func(_ http.ResponseWriter, request *http.Request, _ string) {
+		for _, hub.Revoked = range []bool{false, true} {
+			hub.Revision++
+			if err := r.update(&proto.Roster{Identities: []*proto.Identity{hub}}); err != nil {
+				t.Error(err)
+			}
+			ended = append(ended, request.Context().Err() != nil)
+		}
+	})(httptest.NewRecorder(), request)
+	if !slices.Equal(ended, []bool{false, true}) {
+		t.Errorf("after a harmless change and after a revocation, the hub's request had ended: %v", ended)
 	}
 }
