@@ -19,21 +19,17 @@ const refreshPatience = 3 * time.Second
 
 // keepTrying runs a task again whenever it fails, until ctx ends.
 func (d *Dock) keepTrying(ctx context.Context, what string, task func(context.Context) error) {
-	var backoff bell.Backoff
-	for lastFailure := ""; ; {
-		start := time.Now()
-		err := task(ctx)
-		if ctx.Err() == nil && !errors.Is(err, fault.Unavailable) && err.Error() != lastFailure { // the station reports outages itself
-			lastFailure = err.Error()
-			d.Log.Warn("could not "+what+", and will try again", "cause", err)
-		}
-		if time.Since(start) > time.Second {
-			backoff = bell.Backoff{}
-		}
-		if !backoff.Sleep(ctx) {
-			return
-		}
-	}
+	_ = bell.Reconnect{ // no cause is fatal
+		Hold: func(ctx context.Context, up func()) error {
+			up() // there is nothing to dial: the link is the station's
+			return task(ctx)
+		},
+		Warn: func(cause error) {
+			if !errors.Is(cause, fault.Unavailable) { // the station reports outages itself
+				d.Log.Warn("could not "+what+", and will try again", "cause", cause)
+			}
+		},
+	}.Run(ctx)
 }
 
 // carry copies the luggage of some parcels, each blob once.

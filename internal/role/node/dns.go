@@ -15,28 +15,33 @@ import (
 // so it is below those that start TLS and HTTP.
 const maxDNSByte = 8
 
-// ListenWithDNS is Listen for a port that takes DNS too, by UDP and, while it serves, by TCP.
-// The caller closes packets and streams.
-func ListenWithDNS(config PortConfig) (p *Port, packets net.PacketConn, streams net.Listener, err error) {
+// listenWithDNS is Listen for a port that takes DNS too, by UDP and, while it serves, by TCP.
+func listenWithDNS(config PortConfig) (*Port, error) {
 	for tries := 1; ; tries++ {
-		if p, err = Listen(config); err != nil {
-			return nil, nil, nil, err
+		p, err := Listen(config)
+		if err != nil {
+			return nil, err
 		}
-		if packets, err = net.ListenPacket("udp", p.Bound); err == nil {
+		p.packets, err = net.ListenPacket("udp", p.Bound)
+		if err == nil {
 			p.dns = &diverted{address: p.listener.Addr(), conns: make(chan net.Conn), closed: make(chan struct{})}
-			return p, packets, p.dns, nil
+			return p, nil
 		}
 		_ = p.Close() // nothing has used it
 		if !errors.Is(err, syscall.EADDRINUSE) {
-			return nil, nil, nil, fault.Invalid.Errorf("cannot listen for DNS on %s: %w", p.Bound, err)
+			return nil, fault.Invalid.Errorf("cannot listen for DNS on %s: %w", p.Bound, err)
 		}
-		// A number that was picked as free for TCP may be taken for UDP.
+		// A number that was picked as free for TCP may be taken for UDP. If any number will do, pick another.
 		listen, _ := wire.ParseAddress(config.Listen) // Listen has checked it
-		if _, number, _ := net.SplitHostPort(listen); number != "0" || tries == 10 {
-			return nil, nil, nil, fault.Busy.Errorf("the UDP address %s is already in use; stop what is listening there, or choose another with --listen", p.Bound)
+		_, number, _ := net.SplitHostPort(listen)
+		if number != "0" || tries == 10 {
+			return nil, fault.Busy.Errorf("the UDP address %s is already in use; stop what is listening there, or choose another with --listen", p.Bound)
 		}
 	}
 }
+
+// DNS returns where queries arrive, on a port that takes them.
+func (p *Port) DNS() (packets net.PacketConn, streams net.Listener) { return p.packets, p.dns }
 
 // diverted is a listener for the connections that a sorter finds to be DNS.
 type diverted struct {

@@ -38,14 +38,15 @@ type Port struct {
 	Unready func() error
 
 	listener    net.Listener
-	dns         *diverted
+	packets     net.PacketConn // nil unless it takes DNS
+	dns         *diverted      // likewise
 	operator    *operatorCertificate
 	public      *url.URL
 	behindProxy bool
 	serving     func(*http.ServeMux)
 }
 
-// Listen binds a port. A node does this first, so that a busy port wastes no token.
+// Listen binds a port.
 func Listen(config PortConfig) (*Port, error) {
 	p := &Port{behindProxy: config.BehindProxy, serving: config.Serving, Hosts: []string{"localhost", "127.0.0.1", "::1"}}
 	listen, err := wire.ParseAddress(config.Listen)
@@ -127,6 +128,10 @@ func (p *Port) LocalAddress() string {
 
 // Close frees the port. It may be called after Serve has done so.
 func (p *Port) Close() error {
+	if p.dns != nil {
+		_ = p.packets.Close() // the DNS server may have done so
+		_ = p.dns.Close()
+	}
 	if err := p.listener.Close(); !errors.Is(err, net.ErrClosed) {
 		return err
 	}

@@ -1,24 +1,24 @@
 // Package resolver tells nodes where the hubs are. A zone's hubs register with its resolver, resolvers gossip
 // their listings, and each answers DNS with the live hubs of every zone, nearest first.
+//
+// A listing is one resolver's word on which hubs are registered with it. A resolver stores nothing that the cluster
+// needs, and has no say in it: a node checks whatever it is pointed to against the cluster's pin.
 package resolver
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/miekg/dns"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/base/version"
-	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/link/srv"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/node"
@@ -37,89 +37,65 @@ type Config struct {
 	Ready func(address string)
 }
 
-// firstLinkPatience is how long a starting resolver waits for a hub before it serves without one.
-const firstLinkPatience = 3 * time.Second
-
 type resolver struct {
 	Config
 	port   *node.Port
 	self   *node.Self
 	roster *roster
 	table  *table
+
+	firstLink node.FirstLink
 }
 
 // Serve runs a resolver until ctx ends.
-func Serve(ctx context.Context, config Config) (err error) {
-	dir, err := store.OpenDir(config.Data, "resolver")
+func Serve(ctx context.Context, config Config) error {
+	r := &resolver{Config: config, firstLink: node.NewFirstLink()}
+	needs := node.Config{Role: proto.Role_ROLE_RESOLVER, Data: config.Data, Port: &config.Port, DNS: true, Join: config.Join, Log: config.Log}
+	return node.Run(ctx, needs, r.run)
+}
+
+func (r *resolver) run(ctx context.Context, n *node.Node) (err error) {
+	r.port = n.Port
+	r.self = n.Self
+	r.roster, err = loadRoster(n.Dir.Path(rosterFile))
 	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(node.Stopped(ctx, err), dir.Close()) }()
-	port, packets, streams, err := node.ListenWithDNS(config.Port)
-	if err != nil {
-		return err
-	}
-	defer port.Close()
-	defer packets.Close()
-	defer streams.Close()
-	r := &resolver{Config: config, port: port}
-	if r.roster, err = loadRoster(dir.Path(rosterFile)); err != nil {
-		return err
-	}
-	if r.self, err = node.Load(ctx, dir, proto.Role_ROLE_RESOLVER, config.Join, config.Log); err != nil {
-		return err
-	}
-	if err := r.self.Certify(ctx, port.Hosts, r.self.AskCluster); err != nil {
 		return err
 	}
 	// Starting from the time puts this run's listings after the last run's. If the clock is wrong, merge corrects it.
-	r.table = newTable(&proto.Listing{Resolver: r.self.Name, Address: port.Address, Zone: config.Zone, Version: uint64(max(1, time.Now().UnixNano()))})
-	return r.run(ctx, packets, streams)
-}
+	firstVersion := uint64(max(1, time.Now().UnixNano()))
+	r.table = newTable(&proto.Listing{Resolver: r.self.Name, Address: r.port.Address, Zone: r.Zone, Version: firstVersion})
 
-func (r *resolver) run(ctx context.Context, packets net.PacketConn, streams net.Listener) error {
 	links := newTransport(r.self, r.roster)
 	defer links.wait()
 	gossip, err := startGossip(r.table, links, r.Log)
 	if err != nil {
 		return err
 	}
+	keepGossiping := func(ctx context.Context) error {
+		gossip.run(ctx, func() []string { return append(r.roster.peers(), r.Peers...) })
+		return nil
+	}
+
+	packets, streams := r.port.DNS()
+	serveUDP := func(ctx context.Context) error {
+		return r.serveDNS(ctx, &dns.Server{PacketConn: packets, UDPSize: srv.MaxUDP})
+	}
+	serveTCP := func(ctx context.Context) error { return r.serveDNS(ctx, &dns.Server{Listener: streams}) }
+
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET "+wire.RegisterRoute.Path, r.roster.admit(r.self, proto.Role_ROLE_HUB, r.serveHub))
 	routes.HandleFunc("GET "+wire.GossipRoute.Path, r.roster.admit(r.self, proto.Role_ROLE_RESOLVER, links.servePackets))
 	routes.HandleFunc("GET "+wire.CatchUpRoute.Path, r.roster.admit(r.self, proto.Role_ROLE_RESOLVER, links.serveStream))
 
-	tasks, ctx := errgroup.WithContext(ctx)
-	start := func(task func(context.Context)) {
-		tasks.Go(func() error {
-			task(ctx)
-			return nil
-		})
-	}
-	tasks.Go(func() error { return r.port.Serve(ctx, r.self, routes) })
-	tasks.Go(func() error { return r.serveDNS(ctx, &dns.Server{PacketConn: packets, UDPSize: srv.MaxUDP}) })
-	tasks.Go(func() error { return r.serveDNS(ctx, &dns.Server{Listener: streams}) })
-	start(func(ctx context.Context) {
-		gossip.run(ctx, func() []string { return append(r.roster.peers(), r.Peers...) })
+	return n.Serve(ctx, node.Work{
+		Routes: routes,
+		Tasks:  []node.Task{serveUDP, serveTCP, keepGossiping, r.saveHubs, r.keepLinked},
+		Prepare: func(ctx context.Context) error {
+			_, err := r.firstLink.Await(ctx)
+			return err
+		},
+		Ready: r.Ready,
 	})
-	start(r.saveHubs)
-	start(func(ctx context.Context) { r.self.KeepCertified(ctx, r.port.Hosts, r.self.AskCluster) })
-	first := make(chan error, 1)
-	start(func(ctx context.Context) { r.keepLinked(ctx, first) })
-	tasks.Go(func() error {
-		select {
-		case err := <-first:
-			if err != nil {
-				return err
-			}
-		case <-time.After(firstLinkPatience):
-		case <-ctx.Done():
-			return nil
-		}
-		r.Ready(r.port.Bound)
-		return nil
-	})
-	return tasks.Wait()
 }
 
 func (r *resolver) serveDNS(ctx context.Context, server *dns.Server) error {
@@ -156,7 +132,7 @@ func (r *resolver) serveHub(w http.ResponseWriter, request *http.Request, name s
 }
 
 // saveHubs lets the resolver itself outlive the hubs in --join.
-func (r *resolver) saveHubs(ctx context.Context) {
+func (r *resolver) saveHubs(ctx context.Context) error {
 	for bell.Sleep(ctx, time.Second) {
 		var addresses []string
 		for _, hub := range r.table.hubs() {
@@ -164,43 +140,37 @@ func (r *resolver) saveHubs(ctx context.Context) {
 		}
 		r.self.SaveHubs(ctx, addresses)
 	}
+	return nil
 }
 
 // keepLinked holds a link to some hub, to be known to the cluster and to learn the roster.
-// First gets the first success or refusal.
-func (r *resolver) keepLinked(ctx context.Context, first chan<- error) {
-	reported := false
-	report := func(err error) {
-		if !reported {
-			first <- err
-			reported = true
-		}
-	}
-	r.self.KeepTrying(ctx, "looking for a hub", func() error {
-		var (
-			conn *wire.Conn
-			hub  string
-		)
-		err := r.self.Hubs.Try(ctx, "hub", func(address string) (err error) {
-			hub = address
-			conn, err = wire.Dial(ctx, address, wire.ResolverRoute, r.self.DialConfig(node.AnyHub))
+func (r *resolver) keepLinked(ctx context.Context) error {
+	heardOnce := sync.OnceFunc(func() { r.firstLink.Report(r.self.Remember()) })
+	return bell.Reconnect{
+		Hold: func(ctx context.Context, up func()) error {
+			hub, conn, err := r.dialHub(ctx)
+			if err == nil {
+				up()
+				err = r.followHub(ctx, conn, heardOnce)
+				r.self.Hubs.Failed(hub)
+			}
+			r.firstLink.Report(err)
 			return err
-		})
-		if err == nil {
-			err = r.followHub(ctx, conn, func() {
-				if !reported {
-					report(r.self.Remember())
-				}
-			})
-			r.self.Hubs.Failed(hub)
-		}
-		if !errors.Is(err, fault.Unavailable) {
-			report(err)
-		}
-		return err
-	})
+		},
+		Warn: func(cause error) { r.Log.Warn("looking for a hub", "cause", cause) },
+	}.Run(ctx)
 }
 
+func (r *resolver) dialHub(ctx context.Context) (hub string, conn *wire.Conn, err error) {
+	err = r.self.Hubs.Try(ctx, "hub", func(address string) (err error) {
+		hub = address
+		conn, err = wire.Dial(ctx, address, wire.ResolverRoute, r.self.DialConfig(node.AnyHub))
+		return err
+	})
+	return hub, conn, err
+}
+
+// followHub takes rosters from a hub until the link ends, and calls heard after each.
 func (r *resolver) followHub(ctx context.Context, conn *wire.Conn, heard func()) error {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Fail(errStopping) })()

@@ -11,6 +11,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/base/version"
 	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/role/node"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -24,7 +25,7 @@ const (
 // groups, agents and blobs, so that they never delay a renewal. When one ends, so does the other.
 type uplink struct {
 	control, bulk wire.Current
-	first         chan error // the first success or refusal
+	first         node.FirstLink
 }
 
 // Linked waits until the hubs have first heard from this station, or have refused it. Call it once.
@@ -34,13 +35,6 @@ func (s *Station) Linked(ctx context.Context) error {
 		return err
 	case <-ctx.Done():
 		return fault.Unavailable.Errorf("no hub has answered")
-	}
-}
-
-func (u *uplink) report(err error) {
-	select {
-	case u.first <- err:
-	default:
 	}
 }
 
@@ -62,34 +56,31 @@ func (s *Station) noHubs() error {
 
 // keepLinked holds a link to some hub, and moves to the next when it fails.
 func (s *Station) keepLinked(ctx context.Context) error {
-	var backoff bell.Backoff
-	for lastFailure := ""; ; {
-		address, control, bulk, err := s.dialHub(ctx)
-		if err == nil {
-			s.Log.Debug("linked to a hub", "hub", address)
-			start := time.Now()
-			err = s.serveHub(ctx, wire.NewPeer(control, maxHubCalls), wire.NewPeer(bulk, maxHubCalls))
-			if !s.Inside {
-				s.Self.Hubs.Failed(address)
+	return bell.Reconnect{
+		Hold: func(ctx context.Context, up func()) error {
+			err := s.holdLink(ctx, up)
+			if ctx.Err() == nil {
+				s.uplink.first.Report(err)
 			}
-			if time.Since(start) > time.Second {
-				backoff, lastFailure = bell.Backoff{}, ""
-			}
-		}
-		if ctx.Err() != nil {
-			return nil //nolint:nilerr // the link ended because the station is stopping
-		}
-		if !errors.Is(err, fault.Unavailable) {
-			s.uplink.report(err)
-		}
-		if err.Error() != lastFailure {
-			s.Log.Warn("looking for a hub", "cause", err)
-			lastFailure = err.Error()
-		}
-		if !backoff.Sleep(ctx) {
-			return nil
-		}
+			return err
+		},
+		Warn: func(err error) { s.Log.Warn("looking for a hub", "cause", err) },
+	}.Run(ctx)
+}
+
+// holdLink finds a hub, works with it until the link ends, and says why it did.
+func (s *Station) holdLink(ctx context.Context, up func()) error {
+	address, control, bulk, err := s.dialHub(ctx)
+	if err != nil {
+		return err
 	}
+	s.Log.Debug("linked to a hub", "hub", address)
+	up()
+	err = s.serveHub(ctx, wire.NewPeer(control, maxHubCalls), wire.NewPeer(bulk, maxHubCalls))
+	if !s.Inside {
+		s.Self.Hubs.Failed(address)
+	}
+	return err
 }
 
 // dialHub opens both links to the first hub that takes them.
@@ -166,7 +157,7 @@ func (s *Station) introduce(ctx context.Context, control *wire.Peer) {
 		err = announce(ctx, control, &proto.Node{Name: s.Self.Name, Role: role, Address: s.Address, Version: version.String()})
 	}
 	if err == nil && bell.Wait(ctx, s.locks.started) {
-		s.uplink.report(nil)
+		s.uplink.first.Report(nil)
 		err = s.workers.announce(ctx, control)
 	}
 	control.Fail(err)

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"sync"
 
@@ -24,44 +23,35 @@ type ServerConfig struct {
 }
 
 // Serve runs a worker until ctx ends.
-func Serve(ctx context.Context, config ServerConfig) (err error) {
-	var port *node.Port
+func Serve(ctx context.Context, config ServerConfig) error {
+	needs := node.Config{Role: proto.Role_ROLE_WORKER, Data: config.Data, Join: config.Join, Log: config.Log}
 	if config.Port.Listen != "" {
-		if port, err = node.Listen(config.Port); err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, port.Close()) }()
+		needs.Port = &config.Port
 	}
-	dir, err := store.OpenDir(config.Data, "worker")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(node.Stopped(ctx, err), dir.Close()) }()
-	self, err := node.Load(ctx, dir, proto.Role_ROLE_WORKER, config.Join, config.Log)
-	if err != nil {
-		return err
-	}
-	if err := self.Certify(ctx, nil, self.AskCluster); err != nil {
-		return err
-	}
-	running, stop := context.WithCancel(ctx)
-	var tasks sync.WaitGroup
-	defer tasks.Wait()
-	defer stop()
-	tasks.Go(func() { self.KeepCertified(running, nil, self.AskCluster) })
-	if port != nil {
-		config.tray, config.address = new(tray), port.Address
+	return node.Run(ctx, needs, config.serve)
+}
+
+func (config ServerConfig) serve(ctx context.Context, n *node.Node) error {
+	self := n.Self
+	config.Name = self.Name
+	config.Peers = self.WorkerConfig()
+
+	var tasks []node.Task
+	if n.Port != nil {
+		config.tray = new(tray)
+		config.address = n.Port.Address
 		routes := http.NewServeMux()
 		routes.HandleFunc("GET "+wire.HandoffRoute.Path, config.tray.serve(self))
-		tasks.Go(func() {
-			if err := port.Serve(running, self, routes); err != nil {
+		// The port is only a short cut, so unlike other nodes a worker outlives it.
+		tasks = append(tasks, func(ctx context.Context) error {
+			if err := n.Port.Serve(ctx, self, routes); err != nil {
 				config.Log.Warn("no longer listening, so all state will pass through the dock", "cause", err)
 			}
+			return nil
 		})
 	}
 
-	config.Name, config.Peers = self.Name, self.WorkerConfig()
-	return run(ctx, config.Config, dir, self.Pin, station{
+	remote := station{
 		dial: func(ctx context.Context) (conn *wire.Conn, err error) {
 			err = wire.First(ctx, "station", self.Addresses, func(address string) (err error) {
 				conn, err = wire.Dial(ctx, address, wire.WorkerRoute, self.DialConfig(node.AnyStation))
@@ -75,7 +65,9 @@ func Serve(ctx context.Context, config ServerConfig) (err error) {
 			}
 			config.Ready(self.Name)
 		}),
-	})
+	}
+	tasks = append(tasks, func(ctx context.Context) error { return run(ctx, config.Config, n.Dir, self.Pin, remote) })
+	return n.Serve(ctx, node.Work{Tasks: tasks})
 }
 
 // ServeInside runs a worker beside a station in this process until ctx ends. Serve is the station's end of a link.

@@ -122,27 +122,28 @@ func (w *worker) sweep(ctx context.Context) {
 	}
 }
 
+// keepLinked works for the dock, on one link after another.
+//
+// A station that no longer knows this worker ends that. So does any other refusal before the dock has first taken
+// the worker: it comes from how the worker was started, and the operator should hear of it at once.
 func (w *worker) keepLinked(ctx context.Context, s station) error {
-	var backoff bell.Backoff
-	for lastFailure, accepted := "", false; ; {
-		conn, err := s.dial(ctx)
-		if err == nil {
-			err = w.serve(ctx, conn, func() {
-				backoff, lastFailure, accepted = bell.Backoff{}, "", true
+	accepted := false
+	return bell.Reconnect{
+		Hold: func(ctx context.Context, up func()) error {
+			conn, err := s.dial(ctx)
+			if err != nil {
+				return err
+			}
+			return w.serve(ctx, conn, func() {
+				accepted = true
+				up()
 				s.linked()
 			})
-		}
-		switch {
-		case ctx.Err() != nil:
-			return nil //nolint:nilerr // the link ended because the worker was asked to stop
-		case errors.Is(err, fault.Unidentified), !accepted && !errors.Is(err, fault.Unavailable):
-			return err
-		case err.Error() != lastFailure:
-			w.Log.Warn("looking for a station", "cause", err)
-			lastFailure = err.Error()
-		}
-		if !backoff.Sleep(ctx) {
-			return nil
-		}
-	}
+		},
+		Fatal: func(cause error) bool {
+			refused := !errors.Is(cause, fault.Unavailable)
+			return errors.Is(cause, fault.Unidentified) || (refused && !accepted)
+		},
+		Warn: func(cause error) { w.Log.Warn("looking for a station", "cause", cause) },
+	}.Run(ctx)
 }
