@@ -3,9 +3,7 @@ package baton
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/baton/baton/internal/base/proto"
@@ -61,13 +59,7 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 
 // Explain adds the cause to an error that says that the hubs have not answered, if the station has given one,
 // such as a full disk. It asks nobody. It is for a wait that the caller's own context ended; other errors name their cause.
-func (c *Client) Explain(err error) error {
-	full := c.locks.hindrance.Get().GetFull()
-	if err == nil || full == "" || strings.Contains(err.Error(), full) {
-		return err
-	}
-	return fmt.Errorf("%w; %s", err, full)
-}
+func (c *Client) Explain(err error) error { return c.session().Explain(err) }
 
 // DefaultTokenLife is how long a token can be used, unless its maker says otherwise.
 const DefaultTokenLife = 24 * time.Hour
@@ -104,7 +96,7 @@ func (c *Client) CreateToken(ctx context.Context, config TokenConfig) (string, e
 	if err := c.order(ctx, &proto.Order{Body: &proto.Order_CreateToken{CreateToken: voucher}}); err != nil {
 		return "", err
 	}
-	token := &proto.Token{Name: config.Name, Role: role, Pin: c.creds.Pin, Secret: once.Seed()}
+	token := &proto.Token{Name: config.Name, Role: role, Pin: c.creds().Pin, Secret: once.Seed()}
 	if !identity.IsNode(role) { // a node dials only what --join gives it
 		if token.Addresses, err = c.addresses(ctx); err != nil {
 			return "", err
@@ -133,7 +125,7 @@ func (c *Client) addresses(ctx context.Context) ([]string, error) {
 // seal signs an admin's command. The hubs carry it out once, however often it is sent.
 func (c *Client) seal(order *proto.Order) (*proto.Frame, error) {
 	order.Id, order.Made = identity.Random(cluster.OrderIDBytes), time.Now().UnixNano()
-	signed, err := c.creds.Seal(identity.ForOrder, order)
+	signed, err := c.creds().Seal(identity.ForOrder, order)
 	return (&proto.ClusterFrame{Body: &proto.ClusterFrame_Order{Order: signed}}).Frame(), err
 }
 

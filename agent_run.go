@@ -113,13 +113,16 @@ func (r *agentRun) submit(ctx context.Context, a *Agent) error {
 	if err != nil {
 		return err
 	}
-	if _, err := r.client.link.Wait(ctx); err != nil || ctx.Err() != nil {
-		return cmp.Or(err, context.Cause(ctx))
+	if err := r.client.session().AwaitLink(ctx); err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	r.home, r.address = r.client.Station()
-	r.id = agent.NewID(r.client.creds.Nonce(identity.ForAgent, a.Key, agent.IDBytes), r.home)
+	r.id = agent.NewID(r.client.creds().Nonce(identity.ForAgent, a.Key, agent.IDBytes), r.home)
 	plan.Id = r.id
-	signed, err := r.client.creds.Seal(identity.ForAgent, plan)
+	signed, err := r.client.creds().Seal(identity.ForAgent, plan)
 	if err != nil {
 		return err
 	}
@@ -143,16 +146,9 @@ func (r *agentRun) submit(ctx context.Context, a *Agent) error {
 	}
 }
 
-// upload sends a blob, unless another run is sending it: then it only waits, and the dock will say if it still lacks it.
+// upload sends a blob to the home, unless another run is sending it there.
 func (r *agentRun) upload(ctx context.Context, name *proto.Blob, data []byte) error {
-	key, done := [2]string{r.home, string(name.Hash)}, make(chan struct{})
-	if other, busy := r.client.uploads.LoadOrStore(key, done); busy {
-		bell.Wait(ctx, other.(chan struct{}))
-		return context.Cause(ctx)
-	}
-	defer close(done)
-	defer r.client.uploads.Delete(key)
-	return blob.Upload(ctx, r.blobs, name, data)
+	return r.client.session().UploadOnce(ctx, r.home, name.Hash, func() error { return blob.Upload(ctx, r.blobs, name, data) })
 }
 
 // follow passes on the log, and returns the last news.
@@ -214,7 +210,7 @@ func (r *agentRun) wait(ctx context.Context) (Result, error) {
 // cancel ends an agent that nobody waits for any more. It could pass a submission that is still under way,
 // but not once a repeat of that has been answered.
 func (r *agentRun) cancel(unanswered *proto.AgentAsk) {
-	ctx, cancel := context.WithTimeout(r.client.ctx, closePatience)
+	ctx, cancel := context.WithTimeout(r.client.session().Context(), closePatience)
 	defer cancel()
 	if unanswered != nil {
 		_, _ = r.ask(ctx, unanswered)
@@ -260,12 +256,12 @@ func (r *agentRun) ask(ctx context.Context, ask *proto.AgentAsk) (*proto.AgentAn
 
 // askDirectly reaches a home that the client has roamed away from, and that the hubs cannot reach.
 func (r *agentRun) askDirectly(ctx context.Context, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
-	link, err := r.client.dial(ctx, r.address)
-	if err != nil {
+	request := &proto.AgentAsk{Site: r.home, Body: ask.Body}
+	reply, reached, err := r.client.session().CallAt(ctx, r.address, request.Frame())
+	if !reached {
 		return nil, fault.Unavailable.Errorf("neither the hubs nor this client can reach the station %s (%s)", r.home, err.Error())
 	}
-	defer context.AfterFunc(r.client.ctx, link.Close)()
-	return dockAnswer(link.CallOnce(ctx, (&proto.AgentAsk{Site: r.home, Body: ask.Body}).Frame()))
+	return dockAnswer(reply, err)
 }
 
 // askDock makes a request of the dock of a site, or with "" of the client's own station.

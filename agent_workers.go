@@ -82,7 +82,7 @@ func (c *Client) orderWorker(ctx context.Context, order *proto.WorkerOrder) erro
 		return err
 	}
 	order.Nonce = w.nonce
-	signed, err := c.creds.Seal(agent.ForWorker, order)
+	signed, err := c.creds().Seal(agent.ForWorker, order)
 	if err == nil {
 		_, err = c.askDock(ctx, w.Site, &proto.AgentAsk{Body: &proto.AgentAsk_Order{Order: signed}})
 	}

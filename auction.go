@@ -213,13 +213,13 @@ func (a *Auction) sign(ctx context.Context, act *proto.AuctionAct) (*proto.Signe
 		}
 		act.Incarnation = a.incarnation.Load()
 	}
-	if act.Auction, act.Bearer = a.name, a.client.creds.Bearer; act.Nonce == nil {
+	if act.Auction, act.Bearer = a.name, a.client.creds().Bearer; act.Nonce == nil {
 		act.Nonce = identity.Random(auction.NonceBytes)
 	}
 	if err := auction.Check(act); err != nil {
 		return nil, err
 	}
-	return a.client.creds.Seal(auction.ForAct, act)
+	return a.client.creds().Seal(auction.ForAct, act)
 }
 
 func (a *Auction) submit(ctx context.Context, signed *proto.Signed) (*proto.AuctionOutcome, error) {

@@ -100,7 +100,7 @@ func (a *Auction) Sign(ctx context.Context, bid Bid) (SignedBid, error) {
 }
 
 func (a *Auction) signBid(ctx context.Context, bid Bid) (*proto.Signed, error) {
-	nonce := a.client.creds.Nonce(auction.ForAct, bid.Key, auction.NonceBytes)
+	nonce := a.client.creds().Nonce(auction.ForAct, bid.Key, auction.NonceBytes)
 	return a.sign(ctx, &proto.AuctionAct{Nonce: nonce, Body: &proto.AuctionAct_Bid_{Bid: bid.encode()}})
 }
 

@@ -42,7 +42,7 @@ func (a *Auction) Export(ctx context.Context, w io.Writer) error {
 	for out == nil || page.GetNext() != 0 {
 		reply, err := a.call(ctx, &proto.AuctionFrame{Body: &proto.AuctionFrame_Record{Record: page.GetNext()}})
 		if err == nil && out == nil { // only now, so that a refusal writes nothing
-			out, err = auction.NewExporter(w, s.Info, a.client.creds.Pin)
+			out, err = auction.NewExporter(w, s.Info, a.client.creds().Pin)
 		}
 		if err != nil {
 			return err
@@ -80,7 +80,7 @@ func (a *Auction) exportResults(ctx context.Context, out *auction.Exporter) erro
 }
 
 // Cluster returns the fingerprint of the cluster's authority, for [VerifyAuction].
-func (c *Client) Cluster() string { return hex.EncodeToString(c.creds.Pin) }
+func (c *Client) Cluster() string { return hex.EncodeToString(c.creds().Pin) }
 
 // AnyCluster lets [VerifyAuction] take a record's word for its cluster. Anyone can make a cluster,
 // so the record then proves nothing until Verified.Cluster has been compared with the auctioneer's.

@@ -74,7 +74,7 @@ func (a *Auction) close(ctx context.Context, lot string) error {
 func (a *Auction) Delete(ctx context.Context) error {
 	// An owner's act needs no admin's right, and works while the hubs are being upgraded.
 	err := a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Delete{Delete: &proto.AuctionAct_Plain{}}})
-	if !errors.Is(err, fault.Denied) || a.client.creds.Role != identity.RoleName(proto.Role_ROLE_ADMIN) {
+	if !errors.Is(err, fault.Denied) || a.client.creds().Role != identity.RoleName(proto.Role_ROLE_ADMIN) {
 		return err
 	}
 	return a.order(ctx, &proto.AuctionOrder{Body: &proto.AuctionOrder_Delete{Delete: &proto.AuctionAct_Plain{}}})
@@ -146,7 +146,7 @@ func (a *Auction) link(ctx context.Context, kind proto.AuctionLink_Kind, paddle 
 	if err != nil {
 		return "", err
 	}
-	return auction.FormatLink(outcome.BaseUrl, &proto.AuctionLink{Auction: a.name, Pin: a.client.creds.Pin, Secret: key.Seed(), Kind: kind, Paddle: paddle})
+	return auction.FormatLink(outcome.BaseUrl, &proto.AuctionLink{Auction: a.name, Pin: a.client.creds().Pin, Secret: key.Seed(), Kind: kind, Paddle: paddle})
 }
 
 // RevokeLink stops a link from working. Those who have used it stay.

@@ -22,7 +22,7 @@ func (c *Client) Backup(ctx context.Context, to io.Writer) error {
 	}
 	var link *login.Link
 	err = wire.First(ctx, "hub", hubs, func(address string) (err error) {
-		link, err = login.DialBackup(ctx, address, c.creds)
+		link, err = login.DialBackup(ctx, address, c.creds())
 		return err
 	})
 	if err != nil {

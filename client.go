@@ -7,15 +7,16 @@ package baton
 import (
 	"context"
 	"os"
-	"sync"
 	"time"
 
-	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/session"
+	"github.com/baton/baton/internal/session/lease"
+	"github.com/baton/baton/internal/session/outbox"
 )
 
 // Config says where to connect, and as whom. Empty fields are filled in as on the command line.
@@ -39,94 +40,62 @@ type Config struct {
 }
 
 // Client is a connection to a cluster. It is safe for concurrent use.
-type Client struct {
-	creds     *identity.Creds
-	credsPath string
-	inside    *login.Inside // nil unless the client runs within a station
+type Client session.Session
 
-	// ctx ends when the client is closed, or when the cluster stops accepting its identity. Its cause says which.
-	ctx   context.Context
-	stop  context.CancelCauseFunc
-	tasks sync.WaitGroup // each ends with ctx
-
-	roamer roamer
-	link   wire.Current
-	locks  *locks
-	groups *groups
-
-	// uploads has a channel for each blob that is on its way to a dock, which is closed when that ends.
-	uploads sync.Map
-
-	closing sync.Once
-}
+// session returns the client as what it is. The conversion keeps the session's own methods out of the public API.
+func (c *Client) session() *session.Session { return (*session.Session)(c) }
 
 // Dial connects to the first station that answers. It fails if none does, unless the client may start offline.
 // After that, the client reconnects by itself. The context bounds only the call.
 func Dial(ctx context.Context, config Config) (*Client, error) {
-	c := &Client{credsPath: config.Creds, inside: login.InsideOf(ctx)}
-	if err := c.configure(config); err != nil {
+	if inside := login.InsideOf(ctx); inside != nil {
+		s, err := session.Open(ctx, session.Config{Creds: inside.Creds, TTL: config.TTL, Dialer: session.Inside(inside.Open)})
+		return (*Client)(s), err
+	}
+	filled, err := config.fill()
+	if err != nil {
 		return nil, err
 	}
-	c.ctx, c.stop = context.WithCancelCause(context.Background())
-	if err := c.start(ctx, config); err != nil {
-		c.end(err)
-		c.tasks.Wait()
-		return nil, err
-	}
-	return c, nil
+	s, err := session.Open(ctx, filled)
+	return (*Client)(s), err
 }
 
-func (c *Client) configure(config Config) (err error) {
-	if c.inside != nil {
-		c.creds = c.inside.Creds
-		return nil
-	}
-	if c.credsPath == "" {
-		if c.credsPath, err = credentials.Find(); err != nil {
-			return err
+// fill reads the credentials, and puts defaults in place of empty fields.
+func (config Config) fill() (session.Config, error) {
+	var err error
+	path := config.Creds
+	if path == "" {
+		path, err = credentials.Find()
+		if err != nil {
+			return session.Config{}, err
 		}
 	}
-	if c.creds, err = credentials.Load(c.credsPath); err != nil {
-		return err
+	creds, err := credentials.Load(path)
+	if err != nil {
+		return session.Config{}, err
 	}
-	c.roamer.stations, err = stations(config.Stations, c.creds.Addresses)
-	return err
-}
-
-func (c *Client) start(ctx context.Context, config Config) (err error) {
-	if c.locks, err = newLocks(c, config); err != nil {
-		return err
+	addresses, err := stations(config.Stations, creds.Addresses)
+	if err != nil {
+		return session.Config{}, err
 	}
-	if c.groups, err = newGroups(c, config); err != nil {
-		return err
+	state := outbox.State{Dir: config.StateDir, IfPossible: config.StateIfPossible}
+	if state.Dir == "" && state.IfPossible {
+		state.Dir = path + ".state"
 	}
-	link, err := c.dialAny(ctx)
-	switch {
-	case err == nil:
-		c.adopt(link)
-	case config.Offline && fault.CodeOf(err) == fault.Unavailable && ctx.Err() == nil:
-		c.roamer.current = brokenLink(err)
-	default:
-		return err
-	}
-	c.tasks.Go(c.roam)
-	c.tasks.Go(c.locks.run)
-	return nil
-}
-
-// brokenLink stands for a first link that could not be made, so that the client roams as after any other break.
-func brokenLink(reason error) *login.Link {
-	near, far := wire.Pipe()
-	near.Fail(reason)
-	far.Close()
-	near.Close()
-	return &login.Link{Conn: near}
+	return session.Config{
+		Creds:   creds,
+		Dialer:  session.NewStations(addresses, creds, path),
+		TTL:     config.TTL,
+		State:   state,
+		Offline: config.Offline,
+	}, nil
 }
 
 // stations returns the addresses that were given, or else those in the environment, or else the saved ones.
 func stations(given, saved []string) ([]string, error) {
 	for _, list := range [][]string{given, {os.Getenv("BATON_STATION")}, saved} {
-		if addresses, err := wire.ParseAddresses(list...); err != nil || len(addresses) > 0 {
+		addresses, err := wire.ParseAddresses(list...)
+		if err != nil || len(addresses) > 0 {
 			return addresses, err
 		}
 	}
@@ -134,35 +103,31 @@ func stations(given, saved []string) ([]string, error) {
 }
 
 // Name returns the name of the client's identity.
-func (c *Client) Name() string { return c.creds.Name }
+func (c *Client) Name() string { return c.creds().Name }
 
-var errClosed = fault.Closed.Errorf("the client is closed")
+// Station returns the name and address of the station that the client is at, or was at last.
+func (c *Client) Station() (name, address string) { return c.session().Station() }
 
-// closePatience is how long Close waits for a station to confirm the client's last words.
-const closePatience = 5 * time.Second
+// MoveTo moves the client to the station at address, with its holds, its waits, its messages and its readers.
+// If that station cannot be reached, the client stays where it is.
+func (c *Client) MoveTo(ctx context.Context, address string) error {
+	address, err := wire.ParseAddress(address)
+	if err != nil {
+		return err
+	}
+	return c.session().MoveTo(ctx, address)
+}
 
 // Close releases the client's holds, waits up to five seconds for what it has sent to be confirmed, and disconnects.
 // It returns an error if some message may not have been ordered.
-func (c *Client) Close() (err error) {
-	c.closing.Do(func() {
-		ctx, cancel := context.WithTimeout(c.ctx, closePatience)
-		defer cancel()
-		err = c.Explain(c.groups.drain(ctx)) // first, since a message may have been sent under a hold
-		c.locks.leave(ctx)
-		c.end(errClosed)
-	})
-	c.tasks.Wait()
-	return err
-}
+func (c *Client) Close() (err error) { return c.session().Close() }
 
-func (c *Client) end(reason error) {
-	c.roamer.mu.Lock() // so that no link is adopted after this
-	defer c.roamer.mu.Unlock()
-	c.link.End(reason)
-	c.stop(reason)
-}
+// closePatience bounds a request that tidies up after its caller's context has ended.
+const closePatience = lease.Patience
+
+func (c *Client) creds() *identity.Creds { return c.session().Creds() }
 
 // call makes a request that is safe to repeat, at one station after another until it is answered.
 func (c *Client) call(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
-	return c.link.Call(ctx, f)
+	return c.session().Call(ctx, f)
 }

@@ -43,7 +43,7 @@ func (c *Client) ConsoleLink(ctx context.Context, config ConsoleConfig) (string,
 	if err := c.order(ctx, &proto.Order{Body: &proto.Order_CreateConsoleToken{CreateConsoleToken: voucher}}); err != nil {
 		return "", err
 	}
-	token, err := identity.FormatToken(&proto.Token{Role: voucher.Role, Pin: c.creds.Pin, Secret: once.Seed()})
+	token, err := identity.FormatToken(&proto.Token{Role: voucher.Role, Pin: c.creds().Pin, Secret: once.Seed()})
 	return secureOrigin(reply.GetConsole().GetPagesUrl(), dialled) + "/console/#" + token, err
 }
 

@@ -3,19 +3,14 @@ package baton
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/group"
-	"github.com/baton/baton/internal/rules/group/clientside"
 	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/session/outbox"
 )
 
 // Group is a closed, durable log. Its members all see the same entries, numbered 1, 2, 3 ... with no holes.
@@ -90,7 +85,7 @@ func (g *Group) Remove(ctx context.Context, who string) error {
 func (g *Group) Delete(ctx context.Context) error {
 	deletion := new(proto.GroupChange_Delete)
 	err := g.change(ctx, &proto.GroupChange{Body: &proto.GroupChange_Delete_{Delete: deletion}})
-	if errors.Is(err, ErrDenied) && g.client.creds.Role == identity.RoleName(proto.Role_ROLE_ADMIN) {
+	if errors.Is(err, ErrDenied) && g.client.creds().Role == identity.RoleName(proto.Role_ROLE_ADMIN) {
 		return g.order(ctx, &proto.GroupOrder{Body: &proto.GroupOrder_Delete{Delete: deletion}})
 	}
 	return err
@@ -115,76 +110,10 @@ func (g *Group) order(ctx context.Context, order *proto.GroupOrder) error {
 }
 
 func (g *Group) change(ctx context.Context, change *proto.GroupChange) error {
-	change.Origin = newOrigin(g.ref)
+	change.Origin = outbox.NewOrigin(g.ref)
 	if err := group.CheckChange(change); err != nil {
 		return err
 	}
 	_, err := g.client.call(ctx, (&proto.GroupFrame{Body: &proto.GroupFrame_Change{Change: change}}).Frame())
 	return err
 }
-
-// newOrigin makes an instance. Its nonce is no secret: the station says who the sender is.
-func newOrigin(ref group.Ref) *proto.GroupOrigin {
-	return &proto.GroupOrigin{Realm: ref.Realm, Group: ref.Name, Birth: time.Now().UnixNano(), Nonce: rand.Uint64()}
-}
-
-// groups is the client's side of that service.
-type groups struct {
-	client *Client
-	wake   chan struct{} // tells sendBatches to look at the outbox
-
-	mu        sync.Mutex
-	conn      *wire.Conn
-	outbox    clientside.Outbox[*Pending]
-	file      outboxFile
-	moved     time.Time // when the outbox last took a message
-	answered  time.Time // when one was last stored, ordered or refused
-	cutOff    bool      // the station has said that it has no link to a hub
-	rewound   bool      // a batch was not taken
-	closing   bool      // the outbox takes nothing more
-	abandoned int       // how many messages had no answer when the client ended
-	left      int       // how many were not ordered then
-	room      bell.Bell // rings at each answer
-
-	readers    sync.Map // subscription id → chan *proto.GroupFrame_Page
-	lastReader atomic.Uint64
-}
-
-func newGroups(c *Client, config Config) (*groups, error) {
-	g := &groups{client: c, wake: make(chan struct{}, 1)}
-	g.outbox.NewOrigin, g.outbox.Finish, g.outbox.Stored, g.moved = newOrigin, (*Pending).finish, (*Pending).stored, time.Now()
-	if err := g.openState(config); err != nil {
-		return nil, err
-	}
-	c.tasks.Go(g.sendBatches)
-	return g, nil
-}
-
-// linked is called for each new link, before its first frame, and must not block.
-// The link before it may still be open, and may still be delivering frames to its own handler.
-func (g *groups) linked(conn *wire.Conn) wire.Handler {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.conn, g.cutOff = conn, false
-	g.outbox.Station = g.client.roamer.current.Station // the caller holds the roamer's mutex
-	g.outbox.Relink()
-	g.nudge()
-	return groupLink{g, conn}
-}
-
-// groupLink needs no state of its own: no ticket or subscription id is used on two links.
-type groupLink struct {
-	groups *groups
-	conn   *wire.Conn
-}
-
-func (l groupLink) Handle(f *proto.Frame) {
-	switch body := f.GetGroup().Body.(type) {
-	case *proto.GroupFrame_Sent:
-		l.groups.answer(body.Sent)
-	case *proto.GroupFrame_Page_:
-		l.deliver(body.Page)
-	}
-}
-
-func (l groupLink) Close() {}

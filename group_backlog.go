@@ -1,13 +1,14 @@
 package baton
 
 import (
-	"errors"
 	"time"
+
+	"github.com/baton/baton/internal/session/outbox"
 )
 
 // ErrKept is in the error of a message that had no answer when its client ended, and that is safe in the state directory.
 // The next client with that directory sends it, so nobody else should.
-var ErrKept = errors.New("the message is kept on disk, for the next client with this state directory to send")
+var ErrKept = outbox.ErrKept
 
 // Backlog is the state of a client's outbox.
 type Backlog struct {
@@ -23,12 +24,10 @@ type Backlog struct {
 
 // Backlog tells a sender whether its messages are moving, and when all are delivered.
 func (c *Client) Backlog() Backlog {
-	c.roamer.mu.Lock()
-	unlinked := c.roamer.current.Err()
-	c.roamer.mu.Unlock()
-
-	g := c.groups
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return Backlog{Messages: g.outbox.Len() + g.left, Answered: g.answered, Unlinked: unlinked, Unkept: g.file.failure}
+	unlinked := c.session().Unlinked()
+	b := c.session().Outbox().Backlog()
+	return Backlog{Messages: b.Messages, Answered: b.Answered, Unlinked: unlinked, Unkept: b.Unkept}
 }
+
+// KeepsState reports whether the client keeps its unordered messages on disk, for the next one to send.
+func (c *Client) KeepsState() bool { return c.session().Outbox().Backlog().Kept }

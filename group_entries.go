@@ -11,7 +11,6 @@ import (
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/group"
 )
 
@@ -115,46 +114,8 @@ type groupRead struct {
 	yield        func(Entry, error) bool
 }
 
-func (r *groupRead) run(ctx context.Context) (err error) {
-	for err == nil {
-		var conn *wire.Conn
-		if conn, err = r.client.link.Wait(ctx); err == nil {
-			err = r.subscribe(ctx, conn)
-		}
-	}
-	return err
-}
-
-// subscribe reads on one link. It returns nil if that link ends first.
-func (r *groupRead) subscribe(ctx context.Context, conn *wire.Conn) error {
-	g := r.client.groups
-	id := g.lastReader.Add(1)
-	pages := make(chan *proto.GroupFrame_Page, group.ReadWindow+1) // an error needs no credit
-	g.readers.Store(id, pages)
-	defer g.readers.Delete(id)
-	conn.Send((&proto.GroupFrame{Body: &proto.GroupFrame_Read_{Read: &proto.GroupFrame_Read{Id: id, Cursor: r.cursor}}}).Frame())
-	defer conn.Send((&proto.GroupFrame{Body: &proto.GroupFrame_Stop{Stop: id}}).Frame())
-
-	for owed := uint32(0); ; {
-		var page *proto.GroupFrame_Page
-		select {
-		case page = <-pages:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-conn.Context().Done():
-			if err := conn.Err(); errors.Is(err, fault.Protocol) { // another link would fare no better
-				return err
-			}
-			return nil
-		}
-		if err := r.take(ctx, page); err != nil {
-			return err
-		}
-		if owed++; owed == group.ReadWindow/2 {
-			conn.Send((&proto.GroupFrame{Body: &proto.GroupFrame_Credit_{Credit: &proto.GroupFrame_Credit{Id: id, Pages: owed}}}).Frame())
-			owed = 0
-		}
-	}
+func (r *groupRead) run(ctx context.Context) error {
+	return r.client.session().Read(ctx, r.cursor, func(page *proto.GroupFrame_Page) error { return r.take(ctx, page) })
 }
 
 func (r *groupRead) take(ctx context.Context, page *proto.GroupFrame_Page) error {
@@ -237,17 +198,4 @@ func (r *groupRead) give(ctx context.Context, entry Entry) error {
 		r.count--
 	}
 	return nil
-}
-
-// deliver never blocks: the credit window leaves room for every page that a station may send.
-func (l groupLink) deliver(page *proto.GroupFrame_Page) {
-	pages, reading := l.groups.readers.Load(page.Id)
-	if !reading {
-		return
-	}
-	select {
-	case pages.(chan *proto.GroupFrame_Page) <- page:
-	default:
-		l.conn.Fail(fault.Protocol.Errorf("the station has sent more pages than it had credit for"))
-	}
 }

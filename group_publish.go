@@ -3,12 +3,11 @@ package baton
 import (
 	"bytes"
 	"context"
-	"sync"
 
-	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/rules/group"
 	"github.com/baton/baton/internal/rules/group/clientside"
+	"github.com/baton/baton/internal/session/outbox"
 )
 
 // MaxMessage is the size of the largest message, 1 MiB.
@@ -82,81 +81,22 @@ func (g *Group) PublishAsync(ctx context.Context, data []byte, options ...Publis
 		}
 		m = changed
 	}
-	p := new(Pending)
-	if p.ordered = &p.first; m.Store {
-		p.ordered = new(answer)
-	}
-	if err := g.client.groups.add(ctx, g.ref, m, p); err != nil {
-		return nil, err
-	}
-	return p, nil
+	p, err := g.client.session().Outbox().Add(ctx, g.ref, m)
+	return (*Pending)(p), err
 }
 
 // Pending is a message on its way to the hubs.
-type Pending struct {
-	first   answer
-	ordered *answer // the same as first, unless the message was to be stored
-	noted   bool    // it is in the outbox's file; guarded by the groups' mutex
-}
+type Pending outbox.Pending
+
+func (p *Pending) inner() *outbox.Pending { return (*outbox.Pending)(p) }
 
 // Done is closed once Wait would not block.
-func (p *Pending) Done() <-chan struct{} { return p.first.done() }
+func (p *Pending) Done() <-chan struct{} { return p.inner().Done() }
 
 // Wait returns the message's sequence number, or why it has none. If ctx ends first, Wait can be called again.
 // With [Stored], it returns 0 and no error if that is all that is known so far.
 // If the client ends first, the error matches [ErrKept] if the next client with its StateDir will send the message.
-func (p *Pending) Wait(ctx context.Context) (uint64, error) { return p.first.wait(ctx) }
+func (p *Pending) Wait(ctx context.Context) (uint64, error) { return p.inner().Wait(ctx) }
 
 // Ordered is Wait for the hubs' answer, even if the message was sent with [Stored].
-func (p *Pending) Ordered(ctx context.Context) (uint64, error) { return p.ordered.wait(ctx) }
-
-func (p *Pending) stored(err error) { p.first.give(0, err) }
-
-func (p *Pending) finish(seq uint64, err error) {
-	p.first.give(seq, err)
-	p.ordered.give(seq, err)
-}
-
-// answer is given once. It has a channel only if somebody has to wait, which in a pipeline few do.
-type answer struct {
-	mu    sync.Mutex
-	given bool
-	ready chan struct{}
-	seq   uint64
-	err   error
-}
-
-func (a *answer) done() <-chan struct{} {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.ready == nil {
-		if a.ready = make(chan struct{}); a.given {
-			close(a.ready)
-		}
-	}
-	return a.ready
-}
-
-func (a *answer) isGiven() bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.given
-}
-
-func (a *answer) give(seq uint64, err error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.given {
-		return
-	}
-	if a.given, a.seq, a.err = true, seq, err; a.ready != nil {
-		close(a.ready)
-	}
-}
-
-func (a *answer) wait(ctx context.Context) (uint64, error) {
-	if !a.isGiven() && !bell.Wait(ctx, a.done()) { // an answer outranks an ended context
-		return 0, context.Cause(ctx)
-	}
-	return a.seq, a.err
-}
+func (p *Pending) Ordered(ctx context.Context) (uint64, error) { return p.inner().Ordered(ctx) }

@@ -90,7 +90,7 @@ func (c *Client) Authority(ctx context.Context) ([]byte, error) {
 	_, address := c.Station()
 	ctx, cancel := context.WithTimeout(ctx, closePatience)
 	defer cancel()
-	dialer := tls.Dialer{Config: credentials.DialConfig(c.creds.Pin, func(*proto.Identity) error { return nil })}
+	dialer := tls.Dialer{Config: credentials.DialConfig(c.creds().Pin, func(*proto.Identity) error { return nil })}
 	conn, err := dialer.DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, fault.Unavailable.Errorf("%s did not show its certificate (%w); try again", address, err)

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/lock"
@@ -56,7 +54,7 @@ func (c *Client) TryLock(ctx context.Context, name string, options ...LockOption
 
 // LockAll waits for all of a set of locks, and holds them under one fence. Sets never deadlock with each other.
 func (c *Client) LockAll(ctx context.Context, names []string, options ...LockOption) (*Hold, error) {
-	return c.locks.acquire(ctx, names, options)
+	return c.acquire(ctx, names, options)
 }
 
 // LockKept waits for a kept hold, and returns its fence. A kept hold never expires: it belongs to the owner,
@@ -68,11 +66,12 @@ func (c *Client) LockKept(ctx context.Context, owner string, set []string, optio
 	if err := names.Check("owner", owner); err != nil {
 		return 0, err
 	}
-	h, err := c.locks.acquire(ctx, set, append(slices.Clip(options), func(o *lockOptions) { o.owner = owner }))
+	keep := func(o *lockOptions) { o.owner = owner }
+	h, err := c.acquire(ctx, set, append(slices.Clip(options), keep))
 	if err != nil {
 		return 0, err
 	}
-	return h.fence, nil
+	return h.Fence(), nil
 }
 
 // Unlock ends an owner's kept holds on these locks, and its waits for them. It succeeds if there are none.
@@ -81,118 +80,39 @@ func (c *Client) Unlock(ctx context.Context, owner string, set ...string) error 
 	if err := errors.Join(names.Check("owner", owner), lock.CheckSet(set)); err != nil {
 		return err
 	}
+	// The unlock carries the hubs' counter as it was when this call began, and spares whatever the owner has asked for since.
+	// So a copy of it that arrives late cannot end a newer hold.
 	reply, err := c.call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_Basis{}}).Frame())
-	if err == nil {
-		unlock := &proto.LockUnlock{Owner: owner, Names: set, Basis: reply.GetLockQuery().GetBasis()}
-		_, err = c.call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_Unlock{Unlock: unlock}}).Frame())
+	if err != nil {
+		return err
 	}
+	unlock := &proto.LockUnlock{Owner: owner, Names: set, Basis: reply.GetLockQuery().GetBasis()}
+	_, err = c.call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_Unlock{Unlock: unlock}}).Frame())
 	return err
 }
 
-// unsigned keeps a number that is out of range so.
+func (c *Client) acquire(ctx context.Context, set []string, options []LockOption) (*Hold, error) {
+	var o lockOptions
+	for _, option := range options {
+		option(&o)
+	}
+	request := &proto.LockRequest{
+		Names:    lock.Set(set),
+		Shared:   o.shared,
+		Limit:    unsigned(o.limit),
+		Try:      o.try,
+		Owner:    o.owner,
+		Priority: unsigned(o.priority),
+		Note:     o.note,
+	}
+	h, err := c.session().Lease().Acquire(ctx, request, o.giveUp)
+	return (*Hold)(h), err
+}
+
+// unsigned converts a number for the wire. One that does not fit becomes the largest, so that it still fails a check of its range.
 func unsigned(n int) uint32 {
 	if n < 0 || int64(n) > math.MaxUint32 {
 		return math.MaxUint32
 	}
 	return uint32(n)
-}
-
-func (l *locks) acquire(ctx context.Context, set []string, options []LockOption) (*Hold, error) {
-	var o lockOptions
-	for _, option := range options {
-		option(&o)
-	}
-	r := &proto.LockRequest{
-		Names: lock.Set(set), Shared: o.shared, Limit: unsigned(o.limit), Try: o.try, Owner: o.owner, Priority: unsigned(o.priority), Note: o.note,
-	}
-	err := lock.CheckRequest(r)
-	if err == nil {
-		err = ctx.Err()
-	}
-	if err != nil {
-		return nil, err
-	}
-	h := newHold(l, o.owner != "")
-	l.step(func(now lock.Time) {
-		if err = l.ended; err != nil {
-			return
-		}
-		if h.ticket, err = l.rules.Lock(now, r); err == nil {
-			l.holds[h.ticket] = h
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := l.awaitOutcome(ctx, h, o.giveUp); err != nil {
-		return l.withdraw(h, r, err)
-	}
-	return h.outcome()
-}
-
-func (l *locks) awaitOutcome(ctx context.Context, h *Hold, giveUp time.Duration) error {
-	for wait := giveUp; ; {
-		var check <-chan time.Time
-		if giveUp > 0 {
-			check = time.After(wait)
-		}
-		select {
-		case <-h.decided:
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-check:
-		}
-		if l.look(func(now lock.Time) { wait = giveUp - l.rules.Unheard(now) }); wait <= 0 {
-			return l.unanswered(giveUp)
-		}
-	}
-}
-
-// unanswered explains a silence of d. It blames an outage only if no station has given another cause.
-func (l *locks) unanswered(d time.Duration) error {
-	var refusal error
-	l.look(func(lock.Time) { refusal = l.refusal })
-	if refusal != nil {
-		return fault.Unavailable.Errorf("no station has taken this client: %w", refusal)
-	}
-	return l.hindrance.Explain(fault.Unavailable.Errorf(
-		"no station with a majority of hubs behind it has answered for %v; check them with `baton status`", d.Round(time.Millisecond)))
-}
-
-// outage is how long a silence must be before a wait that ran out is blamed on it.
-const outage = 900 * time.Millisecond
-
-// withdraw gives up a request, unless its outcome has come meanwhile.
-func (l *locks) withdraw(h *Hold, r *proto.LockRequest, cause error) (*Hold, error) {
-	var (
-		decided bool
-		unheard time.Duration
-	)
-	l.step(func(now lock.Time) {
-		if decided, unheard = h.isDecided(), l.rules.Unheard(now); !decided {
-			l.rules.Release(now, h.ticket)
-			if !h.kept {
-				h.settle(0, cause)
-			}
-		}
-	})
-	if decided {
-		return h.outcome()
-	}
-	select {
-	case <-h.decided: // for a kept request, the hubs have confirmed that it left nothing behind
-	case <-time.After(closePatience - unheard):
-	}
-	if !h.isDecided() {
-		return nil, fault.Unavailable.Errorf("the hubs have not confirmed that the request for %s was withdrawn (%w); ask again or unlock, as the owner %s may hold it",
-			strings.Join(r.Names, ","), cause, r.Owner)
-	}
-	if unheard > outage && !errors.Is(cause, fault.Unavailable) && !errors.Is(cause, context.Canceled) {
-		return nil, fault.Unavailable.Errorf("%w: %w", cause, l.unanswered(unheard))
-	}
-	if quiet := l.hindrance.Quiet(); quiet != nil && errors.Is(cause, context.DeadlineExceeded) {
-		return nil, fault.Busy.Errorf("%w%.0w", quiet, cause) // it matches the cause, without printing it
-	}
-	return nil, cause
 }

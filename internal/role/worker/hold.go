@@ -107,6 +107,9 @@ func (h *hold) release() {
 	})
 }
 
+// Fence returns the fence, once granted is closed.
+func (h *hold) Fence() uint64 { return h.fence }
+
 // Context implements wrapper.Hold.
 func (h *hold) Context() context.Context { return h.ctx }
 

@@ -1,0 +1,77 @@
+package session
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/link/login"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/identity"
+)
+
+// Dialer is a way to open links. It must be safe for concurrent use.
+type Dialer interface {
+	// DialAny opens a link to some station. Failed is the address of the link that has just ended, or "".
+	// If it fails with fault.Unidentified, the session ends and releases nothing. After any other error it is called again.
+	DialAny(ctx context.Context, failed string) (*login.Link, error)
+	// Dial opens a link to the station at an address.
+	Dial(ctx context.Context, address string) (*login.Link, error)
+}
+
+// Inside is a Dialer for a session that runs in its station's own process. Each call returns a new link to that station.
+type Inside func() (*login.Link, error)
+
+// DialAny implements Dialer.
+func (open Inside) DialAny(context.Context, string) (*login.Link, error) { return open() }
+
+// Dial implements Dialer. It always fails.
+func (Inside) Dial(_ context.Context, address string) (*login.Link, error) {
+	return nil, fault.Invalid.Errorf("a client within a station cannot go to %s", address)
+}
+
+// Stations is a Dialer that logs in over the network.
+type Stations struct {
+	creds     *identity.Creds
+	credsPath string
+
+	mu        sync.Mutex
+	addresses []string // is only ever appended to
+}
+
+// NewStations returns a Dialer that tries addresses in order. The path of the credentials is for its errors.
+func NewStations(addresses []string, creds *identity.Creds, credsPath string) *Stations {
+	return &Stations{creds: creds, credsPath: credsPath, addresses: slices.Clone(addresses)}
+}
+
+// DialAny implements Dialer. It starts with the station after the one that has failed, and so tries that one last.
+func (s *Stations) DialAny(ctx context.Context, failed string) (link *login.Link, err error) {
+	s.mu.Lock()
+	next := slices.Index(s.addresses, failed) + 1
+	addresses := slices.Concat(s.addresses[next:], s.addresses[:next])
+	s.mu.Unlock()
+	err = wire.First(ctx, "station", addresses, func(address string) (err error) {
+		link, err = s.Dial(ctx, address)
+		return err
+	})
+	return link, err
+}
+
+// Dial implements Dialer. A station that takes the client becomes one of those that DialAny tries.
+func (s *Stations) Dial(ctx context.Context, address string) (*login.Link, error) {
+	link, err := login.Dial(ctx, address, s.creds)
+	if err != nil {
+		return nil, err
+	}
+	if role := link.Identity.Role; identity.IsNode(role) {
+		link.Close()
+		return nil, fault.Denied.Errorf("%s holds the credentials of a %s; a client needs a user's or an admin's", s.credsPath, identity.RoleName(role))
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.Contains(s.addresses, address) {
+		s.addresses = append(s.addresses, address)
+	}
+	return link, nil
+}

@@ -1,0 +1,97 @@
+package session
+
+import (
+	"context"
+
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/login"
+	"github.com/baton/baton/internal/link/wire"
+)
+
+// Station returns the name and address of the station that the session is at, or was at last.
+func (s *Session) Station() (name, address string) {
+	link := s.lastLink()
+	return link.Station, link.Address
+}
+
+// Unlinked returns why the session has no link, or nil if it has one.
+func (s *Session) Unlinked() error { return s.lastLink().Err() }
+
+// AwaitLink waits until the session has a link.
+func (s *Session) AwaitLink(ctx context.Context) error {
+	_, err := s.current.Wait(ctx)
+	return err
+}
+
+// CallAt makes one request of the station at an address, on a link of its own. The session stays where it is.
+// If no link could be made, it returns false, with the reason.
+func (s *Session) CallAt(ctx context.Context, address string, f *proto.Frame) (reply *proto.Frame, reached bool, err error) {
+	link, err := s.dialer.Dial(ctx, address)
+	if err != nil {
+		return nil, false, err
+	}
+	stop := context.AfterFunc(s.ctx, link.Close)
+	defer stop()
+	reply, err = link.CallOnce(ctx, f)
+	return reply, true, err
+}
+
+// lastLink returns the link in use, which may have ended.
+func (s *Session) lastLink() *login.Link {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.link
+}
+
+// adopt makes link the one in use, and returns the one before, which it leaves open.
+// If the session has ended, it closes link and returns nil.
+func (s *Session) adopt(link *login.Link) (old *login.Link) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ctx.Err() != nil {
+		link.Close()
+		return nil
+	}
+	old = s.link
+	s.link = link
+	locks := s.lease.UseConn(link.Conn)
+	s.outbox.Use(link.Conn, link.Station)
+	s.tasks.Go(func() { s.serve(link.Conn, locks) })
+	s.current.Set(link.Conn)
+	s.moved.Ring()
+	return old
+}
+
+// serve hands out the frames that arrive on a link, until it or the session ends.
+func (s *Session) serve(conn *wire.Conn, locks wire.Handler) {
+	defer conn.Close()
+	stop := context.AfterFunc(s.ctx, conn.Close)
+	defer stop()
+	defer locks.Close()
+	_ = conn.Serve(func(f *proto.Frame) { // whoever needs the reason reads it from the link
+		switch f.Body.(type) {
+		case *proto.Frame_Group:
+			s.handleGroup(conn, f.GetGroup())
+		case *proto.Frame_LockDown, *proto.Frame_Cluster:
+			locks.Handle(f)
+		}
+	})
+}
+
+func (s *Session) handleGroup(conn *wire.Conn, f *proto.GroupFrame) {
+	switch body := f.Body.(type) {
+	case *proto.GroupFrame_Sent:
+		s.outbox.Answer(body.Sent)
+	case *proto.GroupFrame_Page_:
+		s.readers.deliver(conn, body.Page)
+	}
+}
+
+// brokenLink stands for a first link that could not be made, so that the session roams as after any other break.
+func brokenLink(reason error) *login.Link {
+	near, far := wire.Pipe()
+	near.Fail(reason)
+	far.Close()
+	near.Close()
+	return &login.Link{Conn: near}
+}

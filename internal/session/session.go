@@ -1,0 +1,166 @@
+// Package session is a client's standing with one log: its link to a station, its lease, its outbox and its reads.
+// When the link breaks the session opens another, and carries all of them over to it.
+//
+// A session is given its credentials and a way to open links, and shares nothing with any other. It reads no environment
+// variable, and touches no file but its outbox's. It knows frames, and leaves their meaning to its callers.
+package session
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/login"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/session/lease"
+	"github.com/baton/baton/internal/session/outbox"
+)
+
+// Config describes a new session.
+type Config struct {
+	// Creds sign what the client sends. They must be those with which Dialer logs in.
+	Creds  *identity.Creds
+	Dialer Dialer
+	// TTL is how long the client's holds and waits outlast its silence. The default is lock.DefaultTTL.
+	TTL time.Duration
+	// State is where the outbox keeps its messages. The default is in memory only.
+	State outbox.State
+	// Offline lets Open succeed when no station answers. The session goes on trying.
+	Offline bool
+}
+
+// Session is safe for concurrent use.
+//
+// The public baton.Client is defined as this type, so that a door can convert a pointer to one that it has opened.
+// It has these fields and none of these methods, so no field may be exported.
+type Session struct {
+	creds  *identity.Creds
+	dialer Dialer
+
+	// ctx ends when the session is closed, or can no longer go on. Its cause says why.
+	ctx     context.Context
+	stop    context.CancelCauseFunc
+	tasks   sync.WaitGroup // each ends with ctx
+	closing sync.Once
+
+	mu      sync.Mutex   // is taken before the lease's or the outbox's, if at all
+	link    *login.Link  // the one in use, or else the last; never nil once Open has returned
+	current wire.Current // the same, for those who wait for a live one
+	moved   bell.Bell    // rings when there is a new link
+
+	lease   *lease.Lease
+	outbox  *outbox.Outbox
+	readers readers
+	uploads sync.Map // for each upload that is under way, a channel that is closed when it ends
+}
+
+var errClosed = fault.Closed.Errorf("the client is closed")
+
+// Open makes a session, with its first link. The context bounds only the call.
+func Open(ctx context.Context, config Config) (*Session, error) {
+	ttl := cmp.Or(config.TTL, lock.DefaultTTL)
+	if err := lock.CheckTTL(ttl); err != nil {
+		return nil, err
+	}
+	s := &Session{creds: config.Creds, dialer: config.Dialer, lease: lease.New(ttl)}
+	s.ctx, s.stop = context.WithCancelCause(context.Background())
+	if err := s.start(ctx, config); err != nil {
+		s.end(err)
+		s.tasks.Wait()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Session) start(ctx context.Context, config Config) (err error) {
+	s.outbox, err = outbox.Open(s.ctx, s.creds, config.State)
+	if err != nil {
+		return err
+	}
+	s.tasks.Go(func() { s.outbox.Run(s.end) })
+
+	link, err := s.dialer.DialAny(ctx, "")
+	nobodyAnswered := fault.CodeOf(err) == fault.Unavailable && ctx.Err() == nil
+	switch {
+	case err == nil:
+		s.adopt(link)
+	case config.Offline && nobodyAnswered:
+		s.link = brokenLink(err)
+	default:
+		return err
+	}
+	s.tasks.Go(s.roam)
+	s.tasks.Go(func() {
+		s.lease.KeepTime(s.ctx)
+		s.lease.ReleaseAll(context.Cause(s.ctx))
+	})
+	return nil
+}
+
+// Close releases the holds, waits a few seconds for what has been sent to be confirmed, and disconnects.
+// The first call returns an error if some message may not have been ordered.
+func (s *Session) Close() (err error) {
+	s.closing.Do(func() {
+		err = s.takeLeave()
+		s.end(errClosed)
+	})
+	s.tasks.Wait()
+	return err
+}
+
+// takeLeave settles with the cluster while there is still a link.
+func (s *Session) takeLeave() error {
+	ctx, cancel := context.WithTimeout(s.ctx, lease.Patience)
+	defer cancel()
+	// Messages come first: one that was sent under a hold must be ordered before the next holder's.
+	err := s.Explain(s.outbox.Drain(ctx, errClosed))
+	s.lease.Leave(ctx, errClosed)
+
+	handOver, cancelHandOver := context.WithTimeout(s.ctx, lease.Patience/2)
+	defer cancelHandOver()
+	s.lease.AwaitHandOver(handOver)
+	return err
+}
+
+// end stops the session at once. Only the first reason counts.
+func (s *Session) end(reason error) {
+	s.mu.Lock() // so that no link is adopted after this
+	defer s.mu.Unlock()
+	s.current.End(reason)
+	s.stop(reason)
+}
+
+// Context ends when the session is closed, when the cluster stops accepting its identity, or when its outbox
+// cannot write a file that it needs. Its cause says which.
+func (s *Session) Context() context.Context { return s.ctx }
+
+// Creds returns the client's credentials. The caller must not change them.
+func (s *Session) Creds() *identity.Creds { return s.creds }
+
+// Lease returns the session's holds and waits.
+func (s *Session) Lease() *lease.Lease { return s.lease }
+
+// Outbox returns the session's messages.
+func (s *Session) Outbox() *outbox.Outbox { return s.outbox }
+
+// Call makes a request that is safe to repeat, on one link after another until it is answered.
+func (s *Session) Call(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
+	return s.current.Call(ctx, f)
+}
+
+// Explain adds the station's word that the hubs' disks are full to err, unless err is nil or already says so.
+func (s *Session) Explain(err error) error {
+	full := s.lease.Hindrance().GetFull()
+	if err == nil || full == "" || strings.Contains(err.Error(), full) {
+		return err
+	}
+	return fmt.Errorf("%w; %s", err, full)
+}
