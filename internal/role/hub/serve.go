@@ -8,11 +8,10 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/metrics"
-	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/log/consensus"
 	"github.com/baton/baton/internal/role/node"
@@ -43,26 +42,27 @@ type Config struct {
 }
 
 // Serve runs a hub until ctx ends, and then stops it cleanly.
-func Serve(ctx context.Context, config Config) (err error) {
+func Serve(ctx context.Context, config Config) error {
 	h := &hub{Config: config, metrics: metrics.New()}
-	if h.dir, err = store.OpenDir(config.Data, "hub"); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(node.Stopped(ctx, err), h.dir.Close()) }()
-	if h.port, err = node.Listen(config.Port); err != nil {
-		return err
-	}
-	defer h.port.Close()
-	if h.db, err = h.dir.ServeDB(ctx, config.Disk, config.Log); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, h.db.Close()) }()
-	if err := h.establish(ctx); err != nil {
-		return err
-	}
+	return node.Run(ctx, node.Config{
+		Role: proto.Role_ROLE_HUB, Data: config.Data, Port: &config.Port, Database: true, Disk: config.Disk,
+		Identify: h.identify, Log: config.Log,
+	}, h.run)
+}
+
+func (h *hub) identify(ctx context.Context, n *node.Node) (*node.Self, error) {
+	h.dir = n.Dir
+	h.port = n.Port
+	h.db = n.DB
+	err := h.establish(ctx)
+	return h.self, err
+}
+
+// run starts the log and the station inside, and serves until ctx ends.
+func (h *hub) run(ctx context.Context, n *node.Node) (err error) {
 	h.addServices()
 	h.consensus, err = consensus.Start(consensus.Config{
-		Self: h.member, DB: h.db, Machine: h, Dial: h.dialConsensus, LogBytes: config.LogBytes, Log: config.Log,
+		Self: h.member, DB: h.db, Machine: h, Dial: h.dialConsensus, LogBytes: h.LogBytes, Log: h.Log,
 		Synced:  h.metrics.Durations("consensus_sync_seconds", "How long each synced write to the log took."),
 		Applied: h.metrics.Durations("consensus_apply_seconds", "How long each batch of entries took to apply."),
 	})
@@ -70,10 +70,6 @@ func Serve(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, h.consensus.Close()) }()
-	return h.run(ctx)
-}
-
-func (h *hub) run(asked context.Context) error {
 	if err := h.pointAdminHere(); err != nil {
 		return err
 	}
@@ -88,43 +84,41 @@ func (h *hub) run(asked context.Context) error {
 	inside.Routes(routes)
 	h.routes(routes)
 	h.metrics.Add(h.report)
-	h.port.Unready = func() error { return h.unready(inside) }
 
 	defer h.inner.Wait()
-	work, awaitStop := node.Outlast(asked, h.Log, func(ctx context.Context) { h.leave(ctx, inside) })
-	tasks, ctx := errgroup.WithContext(work)
-	start := func(task func(context.Context) error) { tasks.Go(func() error { return task(ctx) }) }
-	start(awaitStop)
-	start(h.keepAdminPointed)
-	start(h.explainQuiet)
-	start(func(ctx context.Context) error { return h.port.Serve(ctx, h.self, routes) })
-	start(func(ctx context.Context) error {
-		bell.Wait(ctx, h.consensus.Done())
-		return h.consensus.Err()
+	return n.Serve(ctx, node.Work{
+		Routes:    routes,
+		Unready:   func() error { return h.unready(inside) },
+		Tasks:     []node.Task{h.keepAdminPointed, h.explainQuiet, h.stopWithLog},
+		Prepare:   func(ctx context.Context) error { return h.prepare(ctx, n, inside) },
+		Ready:     h.Ready,
+		Certifier: h.certifySelf,
+		Leave:     func(ctx context.Context) { h.leave(ctx, inside) },
 	})
-	start(func(ctx context.Context) error {
-		if err := h.becomeVoter(ctx); err != nil {
-			return err
-		}
-		for _, task := range []func(context.Context) error{inside.Run, h.raiseRules, h.stayRegistered, h.locks.watch, h.groups.run, h.agents.run, h.auctions.run} {
-			start(task)
-		}
-		if h.Worker != nil {
-			start(func(ctx context.Context) error { return h.Worker(ctx, inside) })
-		}
-		// A hub that restarts alone cannot wait for a majority: its peers may be waiting for it to be ready.
-		patience, cancel := context.WithTimeout(ctx, time.Second)
-		defer cancel()
-		if err := inside.Linked(patience); err != nil {
-			h.Log.Debug("serving before the other hubs have answered", "cause", err)
-		}
-		if ctx.Err() == nil {
-			h.Ready(h.port.Bound)
-		}
-		h.self.KeepCertified(ctx, h.port.Hosts, h.certifySelf)
-		return nil
-	})
-	return tasks.Wait()
+}
+
+// stopWithLog stops the hub if its log fails.
+func (h *hub) stopWithLog(ctx context.Context) error {
+	bell.Wait(ctx, h.consensus.Done())
+	return h.consensus.Err()
+}
+
+// prepare waits until the hub votes, and then starts all that needs the shared state.
+func (h *hub) prepare(ctx context.Context, n *node.Node, inside *station.Station) error {
+	if err := h.becomeVoter(ctx); err != nil {
+		return err
+	}
+	n.Go(inside.Run, h.raiseRules, h.stayRegistered, h.locks.watch, h.groups.run, h.agents.run, h.auctions.run)
+	if h.Worker != nil {
+		n.Go(func(ctx context.Context) error { return h.Worker(ctx, inside) })
+	}
+	// A hub that restarts alone cannot wait for a majority: its peers may be waiting for it to be ready.
+	patience, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if err := inside.Linked(patience); err != nil {
+		h.Log.Debug("serving before the other hubs have answered", "cause", err)
+	}
+	return nil
 }
 
 // dialSelf links the station inside to this hub.

@@ -34,8 +34,6 @@ type Port struct {
 	Bound, Address string
 	// Hosts are the names by which the node is known.
 	Hosts []string
-	// Unready, if it is set before Serve, says why the node cannot do its work now.
-	Unready func() error
 
 	listener    net.Listener
 	packets     net.PacketConn // nil unless it takes DNS
@@ -44,6 +42,7 @@ type Port struct {
 	public      *url.URL
 	behindProxy bool
 	serving     func(*http.ServeMux)
+	unready     func() error // as in Work
 }
 
 // Listen binds a port.

@@ -62,7 +62,7 @@ func Run(ctx context.Context, config Config, role func(context.Context, *Node) e
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(Stopped(ctx, err), n.Dir.Close()) }()
+	defer func() { err = errors.Join(unlessStopped(ctx, err), n.Dir.Close()) }()
 
 	if config.Port != nil {
 		n.Port, err = n.listen()
@@ -137,13 +137,13 @@ func (n *Node) Serve(ctx context.Context, work Work) error {
 	tasks := work.Tasks
 	if work.Leave != nil {
 		var awaitStop Task
-		ctx, awaitStop = Outlast(ctx, n.config.Log, work.Leave)
+		ctx, awaitStop = outlast(ctx, n.config.Log, work.Leave)
 		tasks = append(tasks, awaitStop)
 	}
 	n.tasks, n.running = errgroup.WithContext(ctx)
 	n.Go(tasks...)
 	if work.Routes != nil {
-		n.Port.Unready = work.Unready
+		n.Port.unready = work.Unready
 		n.Go(func(ctx context.Context) error { return n.Port.Serve(ctx, n.Self, work.Routes) })
 	}
 	n.Go(func(ctx context.Context) error { return n.becomeReady(ctx, work) })

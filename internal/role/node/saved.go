@@ -39,10 +39,16 @@ func (s *Self) LearnHubs(ctx context.Context) {
 }
 
 // KeepLearningHubs repeats LearnHubs until ctx ends. At first it does so often, since hubs tend to start together.
-func (s *Self) KeepLearningHubs(ctx context.Context) {
-	for pause := learnEvery / 32; len(s.Hubs.resolvers) > 0 && bell.Sleep(ctx, pause); pause = min(2*pause, learnEvery) {
-		s.LearnHubs(ctx)
+func (s *Self) KeepLearningHubs(ctx context.Context) error {
+	if len(s.Hubs.resolvers) == 0 {
+		return nil
 	}
+	pause := learnEvery / 32
+	for bell.Sleep(ctx, pause) {
+		s.LearnHubs(ctx)
+		pause = min(2*pause, learnEvery)
+	}
+	return nil
 }
 
 // SaveHubs puts those of listed that are hubs of this cluster before the ones saved already. So neither a forged

@@ -3,7 +3,6 @@ package node
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -65,8 +64,8 @@ func (p *Port) Serve(ctx context.Context, self *Self, routes *http.ServeMux) err
 }
 
 func (p *Port) serveReady(w http.ResponseWriter, _ *http.Request) {
-	if p.Unready != nil {
-		if err := p.Unready(); err != nil {
+	if p.unready != nil {
+		if err := p.unready(); err != nil {
 			wire.Refuse(w, http.StatusServiceUnavailable, err)
 			return
 		}
@@ -111,12 +110,4 @@ func (p *Port) admit(r *http.Request) error {
 		return fault.Denied.Errorf("pages from %q may not call this server", origin)
 	}
 	return nil
-}
-
-// Stopped returns err, unless it only says that the node was asked to stop.
-func Stopped(ctx context.Context, err error) error {
-	if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx)) || errors.Is(err, fault.Unavailable)) {
-		return nil
-	}
-	return err
 }

@@ -63,7 +63,7 @@ type Station struct {
 // New loads a station's state.
 func New(config Config) (*Station, error) {
 	s := &Station{Config: config}
-	s.uplink.first = make(chan error, 1)
+	s.uplink.first = node.NewFirstLink()
 	s.directory.station = s
 	s.leaving, s.leave = context.WithCancel(context.Background())
 	s.locks = newLocks(s)
