@@ -14,7 +14,7 @@ linters:
     - unconvert
     - wastedassign
   settings:
-    # Imports point only down the layers of docs/architecture.md. Tests may reach up, to build what they test against.
+    # Imports point only down the layers of docs/internals/architecture.md. Tests may reach up, to build what they test against.
     depguard:
       rules:
         door:
