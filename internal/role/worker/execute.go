@@ -178,7 +178,7 @@ func (a *attempt) equip(g *sandbox.Guest, dir scratch) {
 	set("BATON_SITE", a.Leg.Site)
 	if a.hold != nil {
 		g.Hold = a.hold
-		set("BATON_FENCE", a.hold.fence)
+		set("BATON_FENCE", a.hold.Fence())
 	}
 	offer("BATON_OUT", &proto.SandboxMount{Host: []byte(dir.out()), Guest: agent.OutDir, Writable: true, Quota: outQuota})
 	if a.plan.Files != nil {
