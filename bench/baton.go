@@ -66,15 +66,14 @@ func (c *batonCluster) serve(ctx context.Context, args ...string) (*server, erro
 	if err != nil {
 		return nil, err
 	}
-	return s, until(ctx, time.Second, func(context.Context) error {
-		log, _ := os.ReadFile(s.log) // it is read again
-		_, rest, _ := strings.Cut("\n"+string(log), "\nready ")
-		var whole bool
-		if s.address, _, whole = strings.Cut(rest, "\n"); !whole {
-			return fmt.Errorf("the %s is not ready:\n%s", args[0], log)
-		}
-		return nil
-	})
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	s.address, err = s.Ready(ctx)
+	if err != nil {
+		log, _ := os.ReadFile(s.log) // the error says enough without it
+		return nil, fmt.Errorf("the %s is not ready: %w\n%s", args[0], err, log)
+	}
+	return s, nil
 }
 
 func (c *batonCluster) join(ctx context.Context, role string, to []string, flags ...string) (*server, error) {

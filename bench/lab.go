@@ -18,6 +18,7 @@ import (
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/cli/load"
 	"github.com/baton/baton/internal/link/wan"
+	"github.com/baton/baton/internal/run/launch"
 )
 
 const (
@@ -93,7 +94,7 @@ func (s *scope) close() {
 
 // server is a process, with a directory for its data.
 type server struct {
-	*os.Process
+	*launch.Process
 	address, log string
 }
 
@@ -110,19 +111,21 @@ func (s *scope) start(address, program string, args ...string) (*server, error) 
 	if err != nil {
 		return nil, err
 	}
-	defer log.Close()
+	s.onClose(func() { _ = log.Close() }) // it is only a log
 	cmd := exec.Command(program, args...)
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if err := cmd.Start(); err != nil {
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	process, err := launch.Start(cmd)
+	if err != nil {
 		return nil, err
 	}
-	s.onClose(func() { _, _ = cmd.Process.Kill(), cmd.Wait() }) // they can only report that it is dead
-	return &server{cmd.Process, address, log.Name()}, nil
+	s.onClose(process.Kill)
+	return &server{Process: process, address: address, log: log.Name()}, nil
 }
 
 // resident returns the megabytes of memory that a server has.
 func (s *server) resident() (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Pid))
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Pid()))
 	if err != nil {
 		return 0, err
 	}
@@ -164,7 +167,8 @@ func until(ctx context.Context, each time.Duration, try func(context.Context) er
 	for {
 		once, cancel := context.WithTimeout(ctx, each)
 		err := try(once)
-		if cancel(); err == nil || !bell.Sleep(ctx, 5*time.Millisecond) {
+		cancel()
+		if err == nil || !bell.Sleep(ctx, 5*time.Millisecond) {
 			return err
 		}
 	}

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -95,7 +94,8 @@ func withCluster(ctx context.Context, s setting, use func(*cluster) error) (err 
 		c.chores.Wait()
 		c.replacements.Wait()
 		c.retireAll(syscall.SIGKILL)
-		if c.lives.Wait(); c.admin != nil {
+		c.lives.Wait()
+		if c.admin != nil {
 			_ = c.admin.Close() // it has sent no messages
 		}
 	}()
@@ -220,7 +220,7 @@ func (c *cluster) serve(p *process, role string, flags ...string) {
 
 // ready waits until a server has said so, in any life.
 func (p *process) ready(ctx context.Context) error {
-	for !bytes.Contains(p.log(), []byte("\nready ")) {
+	for !p.wasReady.Load() {
 		if !bell.Sleep(ctx, 20*time.Millisecond) {
 			return fmt.Errorf("%s never became ready: %s", p.name, p.lastWords())
 		}

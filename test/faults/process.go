@@ -11,9 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
+	"github.com/baton/baton/internal/run/launch"
 	"github.com/baton/baton/test/faults/skew"
 )
 
@@ -22,6 +24,8 @@ type process struct {
 	*machine
 	name    string
 	cluster *cluster
+	// wasReady says that a server has been ready, in any life.
+	wasReady atomic.Bool
 
 	mu             sync.Mutex
 	command        func(life int) []string // nil until it is launched, and once it is retired
@@ -32,8 +36,8 @@ type process struct {
 
 // life is one run of a process.
 type life struct {
-	*exec.Cmd
-	done chan struct{}
+	*launch.Process
+	done chan struct{} // closed once it has ended, and its end has been judged
 	// Why it may end, under the process's mutex.
 	termed, dismissed bool
 }
@@ -63,41 +67,60 @@ func (p *process) start() {
 		return
 	}
 	p.lives++
-	args := p.command(p.lives)
-	l := &life{Cmd: exec.Command(args[0], args[1:]...), done: make(chan struct{})}
-	l.Dir, l.SysProcAttr = p.cluster.dir, tethered()
-	l.Env = []string{
-		"HOME=" + l.Dir, "TMPDIR=" + l.Dir, "PATH=" + os.Getenv("PATH"),
-		skew.ClockVariable + "=" + p.clockPath, skew.HostVariable + "=" + p.host, skew.PlantVariable + "=" + p.cluster.plant,
-	}
-	log, err := os.OpenFile(p.logPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err == nil {
-		defer log.Close()
-		fmt.Fprintf(log, "--- life %d, at %s\n", p.lives, p.cluster.elapsed())
-		l.Stdout, l.Stderr = log, log
-		err = l.Start()
-	}
-	if err != nil {
+	if err := p.beginLife(); err != nil {
 		p.cluster.find("runner", "starting %s: %v", p.name, err)
-		return
 	}
-	p.life = l
-	p.cluster.lives.Go(func() { p.await(l) })
 }
 
-func (p *process) await(l *life) {
+func (p *process) beginLife() error {
+	log, err := os.OpenFile(p.logPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(log, "--- life %d, at %s\n", p.lives, p.cluster.elapsed())
+
+	args := p.command(p.lives)
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir = p.cluster.dir
+	cmd.SysProcAttr = tethered()
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Env = []string{
+		"HOME=" + cmd.Dir, "TMPDIR=" + cmd.Dir, "PATH=" + os.Getenv("PATH"),
+		skew.ClockVariable + "=" + p.clockPath, skew.HostVariable + "=" + p.host, skew.PlantVariable + "=" + p.cluster.plant,
+	}
+	started, err := launch.Start(cmd)
+	if err != nil {
+		_ = log.Close()
+		return err
+	}
+	l := &life{Process: started, done: make(chan struct{})}
+	p.life = l
+	p.cluster.lives.Go(func() {
+		defer log.Close()
+		p.follow(l)
+	})
+	return nil
+}
+
+// follow notes whether a life becomes ready, which a client's never does, and judges how it ends.
+func (p *process) follow(l *life) {
 	defer close(l.done)
-	_ = l.Wait() // its state says how it ended
+	if _, err := l.Ready(context.Background()); err == nil {
+		p.wasReady.Store(true)
+	}
+	state := l.State()
+	status := state.Sys().(syscall.WaitStatus)
+
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch status := l.ProcessState.Sys().(syscall.WaitStatus); {
+	switch {
 	case l.dismissed:
 	case !l.termed && status.ExitStatus() == noHubs && !p.enrolled(): // a new node does not wait out a long outage
 		p.start()
 	case !l.termed:
-		p.cluster.find("exits", "%s ended by itself (%v): %s", p.name, l.ProcessState, p.lastWords())
+		p.cluster.find("exits", "%s ended by itself (%v): %s", p.name, state, p.lastWords())
 	case status.ExitStatus() != 0 && status.Signal() != syscall.SIGTERM: // the signal may come before its handler
-		p.cluster.find("exits", "%s did not stop cleanly on SIGTERM (%v): %s", p.name, l.ProcessState, p.lastWords())
+		p.cluster.find("exits", "%s did not stop cleanly on SIGTERM (%v): %s", p.name, state, p.lastWords())
 	}
 }
 
@@ -132,7 +155,7 @@ func (p *process) signal(s syscall.Signal) {
 	if l := p.life; l != nil {
 		l.termed = l.termed || s == syscall.SIGTERM
 		l.dismissed = l.dismissed || s == syscall.SIGKILL || s == syscall.SIGQUIT
-		_ = l.Process.Signal(s) // it may have ended
+		_ = l.Signal(s) // it may have ended
 	}
 }
 
@@ -141,7 +164,8 @@ func (p *process) end(ctx context.Context, s syscall.Signal) (restart func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	l := p.life
-	if p.downs++; p.downs == 1 || s != syscall.SIGTERM { // a second SIGTERM would mean something else
+	p.downs++
+	if p.downs == 1 || s != syscall.SIGTERM { // a second SIGTERM would mean something else
 		p.signal(s)
 	}
 	return func() {
@@ -182,7 +206,8 @@ func (p *process) stop() (resume func()) {
 	return func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.stopped--; p.stopped == 0 {
+		p.stopped--
+		if p.stopped == 0 {
 			p.signal(syscall.SIGCONT)
 		}
 	}
@@ -192,7 +217,8 @@ func (p *process) stop() (resume func()) {
 func (p *process) dismiss() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.command = nil; p.life != nil {
+	p.command = nil
+	if p.life != nil {
 		p.life.dismissed = true
 	}
 }

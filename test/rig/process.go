@@ -3,11 +3,12 @@ package rig
 import (
 	"bytes"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
+
+	"github.com/baton/baton/internal/run/launch"
 )
 
 // Process is a command that runs in the background until it ends or the test does.
@@ -19,8 +20,7 @@ type Process struct {
 
 	shell Shell
 	args  []string
-	cmd   *exec.Cmd
-	done  chan struct{}
+	run   *launch.Process // the latest
 }
 
 // Output is what a process has printed so far.
@@ -45,7 +45,7 @@ func (o *Output) String() string {
 func (s Shell) Start(program string, args ...string) *Process {
 	s.T.Helper()
 	p := &Process{Stderr: new(Output), shell: s, args: append([]string{program}, args...)}
-	p.launch()
+	p.start()
 	s.T.Cleanup(func() {
 		p.Kill()
 		log := p.Stderr.String()
@@ -70,29 +70,27 @@ func (s Shell) Serve(args ...string) *Process {
 	return p
 }
 
-func (p *Process) launch() {
+func (p *Process) start() {
 	p.shell.T.Helper()
-	cmd, done := p.shell.Command(p.args[0], p.args[1:]...), make(chan struct{})
-	p.cmd, p.done, p.Stdout = cmd, done, new(Output)
+	p.Stdout = new(Output)
+	cmd := p.shell.Command(p.args[0], p.args[1:]...)
 	cmd.Stdout, cmd.Stderr = p.Stdout, p.Stderr
-	if err := cmd.Start(); err != nil {
+	run, err := launch.Start(cmd)
+	if err != nil {
 		p.shell.T.Fatal(err)
 	}
-	go func() {
-		defer close(done)
-		_ = cmd.Wait() // Wait reports the exit code
-	}()
+	p.run = run
 }
 
 func (p *Process) awaitReady() {
 	p.shell.T.Helper()
-	Until(p.shell.T, "the server is ready", func() bool { return !p.Running() || strings.HasSuffix(p.Stdout.String(), "\n") })
-	where, ok := strings.CutPrefix(strings.TrimSpace(p.Stdout.String()), "ready ")
-	if !ok {
-		p.shell.T.Fatalf("the server printed %q, not that it is ready:\n%s", p.Stdout, p.Stderr)
+	where, err := p.run.Ready(Context(p.shell.T))
+	if err != nil {
+		p.shell.T.Fatalf("waiting until the server is ready: %v\n%s", err, p.Stderr)
 	}
 	if i := slices.Index(p.args, "--listen"); i >= 0 {
-		p.Address, p.args[i+1] = where, where
+		p.Address = where
+		p.args[i+1] = where // a restart takes the same port
 	}
 }
 
@@ -100,7 +98,7 @@ func (p *Process) awaitReady() {
 func Restart(servers ...*Process) {
 	for _, p := range servers {
 		p.Kill()
-		p.launch()
+		p.start()
 	}
 	for _, p := range servers {
 		p.awaitReady()
@@ -119,35 +117,26 @@ func (p *Process) Upgrade() {
 }
 
 // Running reports whether the process has yet to end.
-func (p *Process) Running() bool {
-	select {
-	case <-p.done:
-		return false
-	default:
-		return true
-	}
-}
+func (p *Process) Running() bool { return p.run.Running() }
 
 // Pid returns the process's id.
-func (p *Process) Pid() int { return p.cmd.Process.Pid }
+func (p *Process) Pid() int { return p.run.Pid() }
 
 // Signal sends a signal, unless the process has ended.
-func (p *Process) Signal(s os.Signal) { _ = p.cmd.Process.Signal(s) }
+func (p *Process) Signal(s os.Signal) { _ = p.run.Signal(s) }
 
 // Kill ends the process with SIGKILL.
-func (p *Process) Kill() {
-	p.Signal(os.Kill)
-	<-p.done
-}
+func (p *Process) Kill() { p.run.Kill() }
 
 // Wait returns the exit code once the process has ended. As in a shell, that is 128 plus the signal that killed it.
 func (p *Process) Wait() int {
 	p.shell.T.Helper()
 	Until(p.shell.T, "the process ends", func() bool { return !p.Running() })
-	if status := p.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+	state := p.run.State()
+	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
 		return 128 + int(status.Signal())
 	}
-	return p.cmd.ProcessState.ExitCode()
+	return state.ExitCode()
 }
 
 // Addresses returns where servers listen.

@@ -20,6 +20,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/baton/baton/internal/run/launch"
 )
 
 // Patience bounds every wait. It is far longer than any should take, since the machine may be busy.
@@ -140,9 +142,9 @@ func (s Shell) Command(program string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), 4*Patience)
 	s.T.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.WaitDelay = s.Home, 5*time.Second
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "BATON_") })
-	cmd.Env = slices.Concat(cmd.Env, []string{
+	cmd.Dir = s.Home
+	cmd.WaitDelay = 5 * time.Second
+	cmd.Env = slices.Concat(launch.Environ(), []string{
 		"HOME=" + s.Home, "XDG_CONFIG_HOME=", "AppData=" + s.Home, "GORACE=halt_on_error=1 atexit_sleep_ms=0",
 		"PATH=" + filepath.Dir(baton) + string(os.PathListSeparator) + os.Getenv("PATH"),
 	}, s.Env)

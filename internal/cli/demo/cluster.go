@@ -82,7 +82,7 @@ func (c *cluster) start(ctx context.Context, n *node) (err error) {
 		args = append(args, "--listen", n.address, "--public-url", c.publicURL)
 	}
 	var ready string
-	n.process, ready, err = launch(ctx, c.program, args, func(log string) {
+	n.process, ready, err = startProcess(ctx, c.program, args, func(log string) {
 		if n.role == "hub" {
 			n.broken.Store(true)
 		}
@@ -97,6 +97,7 @@ func (c *cluster) start(ctx context.Context, n *node) (err error) {
 	return nil
 }
 
+// join enrols a new node through the servers at some addresses, and starts it.
 func (c *cluster) join(ctx context.Context, admin *baton.Client, n *node, at []string, flags ...string) error {
 	token, err := admin.CreateToken(ctx, baton.TokenConfig{Name: n.name, Role: n.role})
 	if err != nil {
@@ -109,7 +110,8 @@ func (c *cluster) join(ctx context.Context, admin *baton.Client, n *node, at []s
 // found starts the hubs, and returns their admin. Every link that the cluster makes for a browser leads to publicURL.
 func (c *cluster) found(ctx context.Context, publicURL string) (*baton.Client, error) {
 	first := c.hubs[0]
-	c.publicURL, first.flags = publicURL, []string{"--name", first.name}
+	c.publicURL = publicURL
+	first.flags = []string{"--name", first.name}
 	if err := c.start(ctx, first); err != nil {
 		return nil, err
 	}
@@ -139,7 +141,8 @@ func (c *cluster) grow(ctx context.Context, admin *baton.Client) error {
 			if err := c.join(ctx, admin, station, station.link.Addresses); err != nil {
 				return err
 			}
-			return c.join(ctx, admin, c.workers[i], []string{station.address}, "--slots", "2", "--service", service+"="+quote(c.program, StepCommand))
+			offer := service + "=" + quote(c.program, StepCommand)
+			return c.join(ctx, admin, c.workers[i], []string{station.address}, "--slots", "2", "--service", offer)
 		})
 	}
 	return sites.Wait()
@@ -154,7 +157,8 @@ func (c *cluster) flip(ctx context.Context, name string, broken bool) (done stri
 	if i < 0 {
 		return "", fault.NotFound.Errorf("the demo has no hub or station named %.255q", name)
 	}
-	switch n := nodes[i]; {
+	n := nodes[i]
+	switch {
 	case n.broken.Load() == broken:
 		return "", nil
 	case n.link != nil && broken:
@@ -172,7 +176,7 @@ func (c *cluster) flip(ctx context.Context, name string, broken bool) (done stri
 		}
 		done = name + " is started again"
 	}
-	nodes[i].broken.Store(broken)
+	n.broken.Store(broken)
 	c.flipped.Ring()
 	return done, nil
 }
@@ -192,7 +196,8 @@ func (c *cluster) close() {
 	}
 	workers.Wait()
 	for _, n := range slices.Concat(c.stations, c.hubs) {
-		if n.process.kill(); n.link != nil {
+		n.process.kill()
+		if n.link != nil {
 			n.link.Close()
 		}
 	}

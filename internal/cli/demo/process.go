@@ -1,14 +1,12 @@
 package demo
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"os/signal"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -17,85 +15,88 @@ import (
 	"github.com/baton/baton/guest"
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/run/launch"
 )
 
 // grace is how long a node may take to stop once its input has closed.
 const grace = 3 * time.Second
 
-// process is a child. It ends when its input does, so it cannot outlive the demo however that dies.
+// process is a running node. It ends when its input does, so it cannot outlive the demo however that dies.
 type process struct {
-	cmd      *exec.Cmd
+	child    *launch.Process
 	input    io.Closer
-	expected atomic.Bool // whether its end is no news
-	ended    chan struct{}
+	expected atomic.Bool   // whether its end is no news
+	reported chan struct{} // closed once it has ended, and any news of that has been told
 }
 
-// tail keeps the end of a log.
+// tail keeps the last tailBytes of a log.
 type tail struct{ text []byte }
+
+const tailBytes = 4000
 
 func (t *tail) Write(b []byte) (int, error) {
 	t.text = append(t.text, b...)
-	t.text = t.text[max(0, len(t.text)-4000):]
+	t.text = t.text[max(0, len(t.text)-tailBytes):]
 	return len(b), nil
 }
 
 func (t *tail) String() string { return strings.TrimSpace(string(t.text)) }
 
-// launch starts a server, and returns what it says is ready. If it ends unasked after that, died gets its last words.
-func launch(ctx context.Context, program string, args []string, died func(log string)) (p *process, ready string, err error) {
-	p = &process{cmd: exec.Command(program, args...), ended: make(chan struct{})}
+// startProcess starts a node, and returns where it is ready. If it ends unasked after that, died gets its last words.
+func startProcess(ctx context.Context, program string, args []string, died func(log string)) (p *process, where string, err error) {
 	log := new(tail)
-	p.cmd.Stderr, p.cmd.WaitDelay = log, grace
-	p.cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "BATON_") })
-	output, err := p.cmd.StdoutPipe()
-	if err == nil {
-		p.input, err = p.cmd.StdinPipe()
-	}
-	if err == nil {
-		err = p.cmd.Start()
-	}
+	cmd := exec.Command(program, args...)
+	cmd.Env = launch.Environ()
+	cmd.Stderr = log
+	cmd.WaitDelay = grace
+	input, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, "", fault.CannotRun.Errorf("%w", err)
 	}
-	first := make(chan string, 1)
+	child, err := launch.Start(cmd)
+	if err != nil {
+		return nil, "", fault.CannotRun.Errorf("%w", err)
+	}
+	where, err = child.Ready(ctx)
+	if err != nil {
+		child.Kill()
+		if ctx.Err() != nil {
+			return nil, "", ctx.Err()
+		}
+		return nil, "", fault.CannotRun.Errorf("%s", log) // the node's own words name the cause
+	}
+
+	p = &process{child: child, input: input, reported: make(chan struct{})}
 	go func() {
-		defer close(p.ended)
-		line, _ := bufio.NewReader(output).ReadString('\n') // without one, the log says why
-		first <- line
-		if _ = p.cmd.Wait(); line != "" && !p.expected.Load() {
+		defer close(p.reported)
+		<-child.Ended()
+		if !p.expected.Load() {
 			died(log.String())
 		}
 	}()
-	select {
-	case line := <-first:
-		if ready, ok := strings.CutPrefix(line, "ready "); ok {
-			return p, strings.TrimSpace(ready), nil
-		}
-		p.kill()
-		return nil, "", fault.CannotRun.Errorf("%s", log)
-	case <-ctx.Done():
-		p.kill()
-		return nil, "", ctx.Err()
-	}
+	return p, where, nil
 }
 
 // kill ends the process as a power cut would. Like stop, it does nothing to one that never started.
 func (p *process) kill() {
-	if p != nil {
-		p.expected.Store(true)
-		_ = p.cmd.Process.Kill() // it may have ended already
-		<-p.ended
+	if p == nil {
+		return
 	}
+	p.expected.Store(true)
+	p.child.Kill()
+	<-p.reported
 }
 
-// stop asks the process to end, and waits until it has.
+// stop asks the process to end, and waits until it has. One that takes too long is killed.
 func (p *process) stop() {
-	if p != nil {
-		p.expected.Store(true)
-		_ = p.input.Close()
-		defer time.AfterFunc(2*grace, p.kill).Stop()
-		<-p.ended
+	if p == nil {
+		return
 	}
+	p.expected.Store(true)
+	_ = p.input.Close()
+	overdue := time.AfterFunc(2*grace, p.kill)
+	defer overdue.Stop()
+	<-p.reported
 }
 
 // Tethered runs a node until input, which only the demo holds open, has closed.
