@@ -1,5 +1,3 @@
-//go:build !race
-
 package wire
 
 import (
@@ -11,18 +9,25 @@ import (
 )
 
 // quicken returns a TCP connection whose reads and writes do not tell Go's scheduler that they are system calls.
+// Any other kind of connection is returned as it is.
 //
-// They never block, since the socket does not. The usual way wakes the runtime's monitor thread whenever the process
+// That is safe because the calls never block: the socket is non-blocking, and the wait until it is ready is still
+// left to the runtime. It is worth it because the usual way wakes the runtime's monitor thread whenever the process
 // has been idle, which is before each turn of a lock, and that costs more than the call itself.
+// BenchmarkRawBesidePlain measures the difference.
 func quicken(conn net.Conn) net.Conn {
-	if tcp, ok := conn.(*net.TCPConn); ok {
-		if raw, err := tcp.SyscallConn(); err == nil {
-			return quick{tcp, raw}
-		}
+	tcp, ok := conn.(*net.TCPConn)
+	if !ok {
+		return conn
 	}
-	return conn
+	raw, err := tcp.SyscallConn()
+	if err != nil {
+		return conn
+	}
+	return quick{Conn: tcp, raw: raw}
 }
 
+// quick is a TCP connection that makes raw system calls. Its deadlines and its errors are those of package net.
 type quick struct {
 	net.Conn
 	raw syscall.RawConn
@@ -31,54 +36,93 @@ type quick struct {
 // quickBytes is the most that one call moves, since the scheduler cannot interrupt it.
 const quickBytes = 64 << 10
 
-// move reads or writes once, when the socket is ready for that.
-func (q quick) move(op string, call uintptr, ready func(func(fd uintptr) bool) error, b []byte) (int, error) {
-	var (
-		n     uintptr
-		errno syscall.Errno
-	)
-	err := ready(func(fd uintptr) bool {
-		for errno = syscall.EINTR; errno == syscall.EINTR; {
-			n, _, errno = syscall.RawSyscall(call, fd, uintptr(unsafe.Pointer(&b[0])), uintptr(min(len(b), quickBytes)))
-		}
-		return errno != syscall.EAGAIN
-	})
-	if failure, ok := err.(*net.OpError); ok { //nolint:errorlint // a RawConn returns it bare
-		err = failure.Err
-	} else if err == nil && errno != 0 {
-		err = os.NewSyscallError(op, errno)
-	}
-	if err != nil {
-		return 0, &net.OpError{Op: op, Net: "tcp", Source: q.LocalAddr(), Addr: q.RemoteAddr(), Err: err}
-	}
-	return int(n), nil
-}
-
 func (q quick) Read(b []byte) (int, error) {
 	if len(b) == 0 {
 		return 0, nil
 	}
-	n, err := q.move("read", syscall.SYS_READ, q.raw.Read, b)
-	if n == 0 && err == nil {
+	var (
+		n     int
+		errno syscall.Errno
+	)
+	err := q.raw.Read(func(fd uintptr) (done bool) {
+		n, errno = rawRead(fd, b)
+		return errno != syscall.EAGAIN
+	})
+	if err != nil || errno != 0 {
+		return 0, q.failure("read", err, errno)
+	}
+	if n == 0 {
 		return 0, io.EOF
 	}
-	return n, err
+	return n, nil
 }
 
 func (q quick) Write(b []byte) (written int, err error) {
-	for written < len(b) && err == nil {
-		var n int
-		n, err = q.move("write", syscall.SYS_WRITE, q.raw.Write, b[written:])
+	for written < len(b) {
+		rest := b[written:]
+		var (
+			n     int
+			errno syscall.Errno
+		)
+		err := q.raw.Write(func(fd uintptr) (done bool) {
+			n, errno = rawWrite(fd, rest)
+			return errno != syscall.EAGAIN
+		})
+		if err != nil || errno != 0 {
+			return written, q.failure("write", err, errno)
+		}
 		written += n
 	}
-	return written, err
+	return written, nil
 }
 
 // writeNow writes as much of b as the socket has room for. A failure is left for the next write to find.
 func writeNow(conn net.Conn, b []byte) (written int) {
-	if q, ok := conn.(quick); ok {
-		once := func(try func(uintptr) bool) error { return q.raw.Control(func(fd uintptr) { try(fd) }) }
-		written, _ = q.move("write", syscall.SYS_WRITE, once, b)
+	q, ok := conn.(quick)
+	if !ok {
+		return 0
 	}
+	_ = q.raw.Control(func(fd uintptr) { written, _ = rawWrite(fd, b) })
 	return written
+}
+
+// failure returns the error that package net would. Either the wait for the socket failed, or else the call did.
+func (q quick) failure(op string, waitErr error, errno syscall.Errno) error {
+	cause := waitErr
+	if wrapped, ok := waitErr.(*net.OpError); ok { //nolint:errorlint // a RawConn returns it bare
+		cause = wrapped.Err
+	}
+	if cause == nil {
+		cause = os.NewSyscallError(op, errno)
+	}
+	return &net.OpError{Op: op, Net: "tcp", Source: q.LocalAddr(), Addr: q.RemoteAddr(), Err: cause}
+}
+
+func rawRead(fd uintptr, b []byte) (int, syscall.Errno) {
+	n, errno := rawCall(syscall.SYS_READ, fd, b)
+	if errno == 0 {
+		raceAfterRead(fd, b[:n])
+	}
+	return n, errno
+}
+
+func rawWrite(fd uintptr, b []byte) (int, syscall.Errno) {
+	raceBeforeWrite()
+	n, errno := rawCall(syscall.SYS_WRITE, fd, b)
+	raceAfterWrite(b[:n])
+	return n, errno
+}
+
+// rawCall reads into b or writes it, once. It must not be empty. After a failure, no bytes have moved.
+func rawCall(call, fd uintptr, b []byte) (moved int, errno syscall.Errno) {
+	size := min(len(b), quickBytes)
+	for {
+		n, _, errno := syscall.RawSyscall(call, fd, uintptr(unsafe.Pointer(&b[0])), uintptr(size))
+		if errno == 0 {
+			return int(n), 0
+		}
+		if errno != syscall.EINTR {
+			return 0, errno
+		}
+	}
 }

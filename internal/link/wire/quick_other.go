@@ -1,10 +1,10 @@
-//go:build !linux || race
+//go:build !linux
 
 package wire
 
 import "net"
 
-// quicken returns conn. Only Linux has a quicker kind, and the race detector must see each read and write.
+// quicken returns conn. Only Linux has a quicker kind.
 func quicken(conn net.Conn) net.Conn { return conn }
 
 // writeNow leaves everything to the next write.
