@@ -1,4 +1,5 @@
-// Package files reads the text files that people write, and replaces small files safely.
+// Package files reads the text files that people write, and replaces files safely.
+// It touches only the files that it is given, and temporary ones beside them.
 package files
 
 import (
@@ -10,18 +11,34 @@ import (
 
 // Replace writes a file that only its owner can read. After a crash it is whole, old or new.
 func Replace(path string, data []byte) error {
-	f, err := os.CreateTemp(filepath.Dir(path), TempPrefix+"*")
+	return ReplaceWith(path, func(f *os.File) error {
+		_, err := f.Write(data)
+		return err
+	})
+}
+
+// ReplaceWith is Replace for a file that fill writes, and may read back. If fill fails, the old file stays.
+//
+// The order is what survives a crash. The new file is synced before it gets the name, or the name could lead to a
+// torn file. The directory is synced after that, or the old file could come back.
+func ReplaceWith(path string, fill func(*os.File) error) error {
+	dir := filepath.Dir(path)
+	f, err := os.CreateTemp(dir, TempPrefix+"*")
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
+	err = fill(f)
+	if err == nil {
+		err = f.Sync()
+	}
+	err = errors.Join(err, f.Close())
+	if err == nil {
 		err = os.Rename(f.Name(), path)
 	}
 	if err != nil {
 		return errors.Join(err, os.Remove(f.Name()))
 	}
-	return SyncDir(filepath.Dir(path))
+	return SyncDir(dir)
 }
 
 // TempPrefix starts the name of a file that a crash during Replace may leave behind.

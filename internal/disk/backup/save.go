@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/files"
@@ -19,29 +18,36 @@ func Save(path string, write func(io.Writer) error) (size int64, err error) {
 	if err := checkReplaceable(path); err != nil {
 		return 0, err
 	}
-	dir := filepath.Dir(path)
-	f, err := os.CreateTemp(dir, files.TempPrefix+"*")
-	if err != nil {
+	begun := false
+	err = files.ReplaceWith(path, func(f *os.File) (err error) {
+		begun = true
+		size, err = writeAndCheck(f, write)
+		return err
+	})
+	switch {
+	case err == nil:
+		return size, nil
+	case !begun: // the error names a temporary file, which the user has never heard of
 		return 0, fault.Invalid.Errorf("cannot write %s: %w; choose a directory that exists and can be written", path, errors.Unwrap(err))
+	default:
+		return 0, err
 	}
-	if err = write(f); err == nil {
-		err = f.Sync()
-	}
-	if err == nil {
-		size, err = f.Seek(0, io.SeekCurrent)
-	}
-	if err == nil {
-		err = Read(io.NewSectionReader(f, 0, size), "the new backup", func(kv.Key, []byte) error { return nil })
-	}
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		return 0, errors.Join(err, os.Remove(f.Name()))
-	}
-	return size, files.SyncDir(dir)
 }
 
+// writeAndCheck fills a new file, and reads it back as a backup.
+func writeAndCheck(f *os.File, write func(io.Writer) error) (size int64, err error) {
+	if err := write(f); err != nil {
+		return 0, err
+	}
+	size, err = f.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return 0, err
+	}
+	ignore := func(kv.Key, []byte) error { return nil }
+	return size, Read(io.NewSectionReader(f, 0, size), "the new backup", ignore)
+}
+
+// checkReplaceable returns an error unless path is free, an empty file or an earlier backup.
 func checkReplaceable(path string) error {
 	info, err := os.Stat(path)
 	switch {
