@@ -10,6 +10,9 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 )
 
+// maxDepth is how deep a Filler nests messages.
+const maxDepth = 7
+
 // Filler makes well-formed messages with unlikely contents, which reach further into a server than broken bytes do.
 type Filler struct {
 	// Choices are used up one byte at a time. When they run out, every choice is the first.
@@ -43,25 +46,32 @@ func (x *Filler) Choose(n int) int {
 }
 
 // Fill sets most of m's fields, and one of each of its oneofs.
-func (x *Filler) Fill(m proto.Message) { x.fill(m.ProtoReflect(), 7) }
+func (x *Filler) Fill(m proto.Message) { x.fill(m.ProtoReflect(), maxDepth) }
 
 func (x *Filler) fill(m protoreflect.Message, depth int) {
+	if depth <= 0 {
+		return
+	}
 	fields := m.Descriptor().Fields()
-	for i := 0; i < fields.Len() && depth > 0; i++ {
+	for i := range fields.Len() {
 		field := fields.Get(i)
-		if oneof := field.ContainingOneof(); oneof != nil && !oneof.IsSynthetic() {
-			if oneof.Fields().Get(0) == field {
-				x.set(m, oneof.Fields().Get(x.Choose(oneof.Fields().Len())), depth)
+		oneof := field.ContainingOneof()
+		if oneof == nil || oneof.IsSynthetic() {
+			if x.Choose(3) != 0 {
+				x.set(m, field, depth)
 			}
-		} else if x.Choose(3) != 0 {
-			x.set(m, field, depth)
+			continue
+		}
+		choices := oneof.Fields()
+		if field == choices.Get(0) { // so that each oneof is set once
+			x.set(m, choices.Get(x.Choose(choices.Len())), depth)
 		}
 	}
 }
 
 // Set fills one field of m, by name.
 func (x *Filler) Set(m proto.Message, name string) {
-	x.set(m.ProtoReflect(), m.ProtoReflect().Descriptor().Fields().ByName(protoreflect.Name(name)), 7)
+	x.set(m.ProtoReflect(), m.ProtoReflect().Descriptor().Fields().ByName(protoreflect.Name(name)), maxDepth)
 }
 
 func (x *Filler) set(m protoreflect.Message, field protoreflect.FieldDescriptor, depth int) {

@@ -1,4 +1,4 @@
-// Package heap paces the garbage collector of a long-running role.
+// Package heap paces the garbage collector of a long-running role. Its setting is the whole process's.
 package heap
 
 import (
@@ -24,6 +24,7 @@ func Pace(percent int) {
 	}
 }
 
+// pace is two percentages: the lowest that may be set, and the one that was set last.
 type pace struct{ least, present int }
 
 // repace runs again after each collection. A change stops the world, so it goes in coarse steps.
@@ -32,9 +33,12 @@ func repace(p pace) {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
 	metrics.Read(samples)
 	live := max(samples[0].Value.Uint64()+samples[1].Value.Uint64(), goMinimum)
-	if percent := max(p.least, int(100*leastRoom/live)/step*step); percent != p.present {
+	roomy := int(100 * leastRoom / live) // the percentage that leaves leastRoom
+	percent := max(p.least, roomy/step*step)
+	if percent != p.present {
 		p.present = percent
 		debug.SetGCPercent(percent)
 	}
+	// Nothing refers to this object, so the next collection frees it and runs its cleanup.
 	runtime.AddCleanup(new(*int), repace, p)
 }

@@ -7,18 +7,14 @@ package backup
 
 import (
 	"bufio"
-	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hash"
 	"hash/crc32"
 	"io"
 	"iter"
-	"slices"
 
-	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 )
 
@@ -33,8 +29,11 @@ const (
 	maxRecord = 256 << 20
 )
 
+// head returns the start of a record: the two lengths, and their CRC.
 func head(keyBytes, valueBytes uint32) []byte {
-	b := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(make([]byte, 0, headBytes), keyBytes), valueBytes)
+	b := make([]byte, 0, headBytes)
+	b = binary.BigEndian.AppendUint32(b, keyBytes)
+	b = binary.BigEndian.AppendUint32(b, valueBytes)
 	return binary.BigEndian.AppendUint32(b, crc32.ChecksumIEEE(b))
 }
 
@@ -73,96 +72,4 @@ func (w *Writer) Finish() error {
 	}
 	_, err := w.to.Write(w.sum.Sum(nil))
 	return err
-}
-
-// Read passes each record of a file to take, which must not keep its arguments.
-// The records can be trusted only once Read has returned nil. Name is for messages.
-func Read(from io.Reader, name string, take func(key kv.Key, value []byte) error) error {
-	in, sum := bufio.NewReaderSize(from, bufferSize), sha256.New()
-	line, err := readFormat(in, name)
-	if err != nil {
-		return err
-	}
-	sum.Write(line)
-	offset := int64(len(line))
-	damaged := func(why string, args ...any) error {
-		return fault.Damaged.Errorf("%s is damaged: %s; use another copy, or an earlier backup", name, fmt.Sprintf(why, args...))
-	}
-	fill := func(b []byte) error {
-		n, err := io.ReadFull(in, b)
-		sum.Write(b[:n])
-		if offset += int64(n); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return cutShort(name, offset)
-		}
-		return err
-	}
-	var record, lastKey []byte
-	for lengths := make([]byte, headBytes); ; {
-		start := offset
-		if err := fill(lengths); err != nil {
-			return err
-		}
-		keyBytes, valueBytes := binary.BigEndian.Uint32(lengths), binary.BigEndian.Uint32(lengths[4:])
-		size := int64(keyBytes) + int64(valueBytes)
-		if !bytes.Equal(lengths, head(keyBytes, valueBytes)) || size > maxRecord {
-			return damaged("the record at byte %d has no sound length", start)
-		}
-		if keyBytes == 0 {
-			break
-		}
-		record = slices.Grow(record[:0], int(size))[:size]
-		if err := fill(record); err != nil {
-			return err
-		}
-		key := record[:keyBytes]
-		if bytes.Compare(key, lastKey) <= 0 {
-			return damaged("the record at byte %d is out of order", start)
-		}
-		if err := take(key, record[keyBytes:]); err != nil {
-			return err
-		}
-		lastKey = append(lastKey[:0], key...)
-	}
-	want, got := sum.Sum(nil), make([]byte, sha256.Size)
-	if err := fill(got); err != nil {
-		return err
-	}
-	if !bytes.Equal(want, got) {
-		return damaged("its checksum does not match")
-	}
-	if _, err := in.ReadByte(); err == nil {
-		return damaged("something follows its end, at byte %d", offset)
-	} else if !errors.Is(err, io.EOF) {
-		return err
-	}
-	return nil
-}
-
-func cutShort(name string, size int64) error {
-	return fault.Damaged.Errorf("%s is cut short after %d bytes; copy all of it again, or use an earlier backup", name, size)
-}
-
-// readFormat checks the first line, and returns it.
-func readFormat(in *bufio.Reader, name string) ([]byte, error) {
-	start, err := in.Peek(len(magic) + 12)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, fault.Invalid.Errorf("cannot read %s: %w", name, err)
-	}
-	line, _, whole := bytes.Cut(start, []byte("\n"))
-	var format int
-	switch _, malformed := fmt.Sscanf(string(line), magic+"%d", &format); {
-	case len(start) == 0:
-		return nil, fault.Invalid.Errorf("%s is empty; give a file from `baton backup`", name)
-	case !whole && err != nil && bytes.HasPrefix([]byte(magic), line[:min(len(line), len(magic))]):
-		return nil, cutShort(name, int64(len(start)))
-	case malformed != nil || format < 1:
-		return nil, fault.Invalid.Errorf("%s is not a Baton backup; give a file from `baton backup`, unpacked if it was compressed", name)
-	case format > Format:
-		return nil, fault.Invalid.Errorf("%s has backup format %d, and this baton reads up to format %d; run a newer baton", name, format, Format)
-	case bytes.ContainsRune(line, '\r'):
-		return nil, fault.Damaged.Errorf("%s is damaged: it was copied as text, which changed its line endings; copy it again as binary", name)
-	}
-	line = append(slices.Clone(line), '\n')
-	_, err = in.Discard(len(line))
-	return line, err
 }

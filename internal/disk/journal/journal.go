@@ -1,5 +1,5 @@
 // Package journal keeps records in a file that one process at a time appends to.
-// It is for the client library, which must stay free of a database.
+// It is for the client library, which must stay free of a database. It touches that file, and a lock file beside it.
 package journal
 
 import (
@@ -11,6 +11,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gofrs/flock"
 
@@ -37,7 +38,8 @@ func Open(path string, load func(record []byte) error) (*Journal, error) {
 		return nil, err
 	}
 	j := &Journal{path: path, lock: flock.New(path + ".lock")}
-	switch locked, err := j.lock.TryLock(); {
+	locked, err := j.lock.TryLock()
+	switch {
 	case err != nil:
 		return nil, err
 	case !locked:
@@ -49,12 +51,11 @@ func Open(path string, load func(record []byte) error) (*Journal, error) {
 	return j, nil
 }
 
+// read opens the file, and loads its records. It leaves j.size at the end of the last whole one.
 func (j *Journal) read(load func([]byte) error) (err error) {
-	if j.file, err = os.OpenFile(j.path, os.O_RDWR, 0); errors.Is(err, os.ErrNotExist) {
-		if err := j.Rewrite(func(func([]byte) bool) {}); err != nil {
-			return err
-		}
-		return files.SyncDir(filepath.Dir(filepath.Dir(j.path))) // the directory may be new too
+	j.file, err = os.OpenFile(j.path, os.O_RDWR, 0)
+	if errors.Is(err, os.ErrNotExist) {
+		return j.create()
 	}
 	if err != nil {
 		return err
@@ -63,20 +64,41 @@ func (j *Journal) read(load func([]byte) error) (err error) {
 	if err != nil {
 		return err
 	}
-	for rest := data; len(rest) > 0; j.size = int64(len(data) - len(rest)) {
-		record, after, whole := split(rest)
-		if !whole && len(bytes.Trim(after, "\x00")) == 0 { // a crash can leave zeros behind the last write
-			return j.file.Truncate(j.size)
+	for j.size < int64(len(data)) {
+		record, rest, whole := split(data[j.size:])
+		if !whole {
+			return j.dropTornEnd(rest)
 		}
-		if err = errors.New("a checksum is wrong"); whole {
-			err = load(record)
+		if err := load(record); err != nil {
+			return j.damaged(err)
 		}
-		if err != nil {
-			return fault.Damaged.Errorf("%s is damaged at byte %d (%w); move it away to go on without what it holds", j.path, j.size, err)
-		}
-		rest = after
+		j.size = int64(len(data) - len(rest))
 	}
 	return nil
+}
+
+// create makes an empty file that outlasts a crash.
+func (j *Journal) create() error {
+	if err := j.Rewrite(slices.Values[[][]byte](nil)); err != nil {
+		return err
+	}
+	dir := filepath.Dir(j.path)
+	return files.SyncDir(filepath.Dir(dir)) // the directory may be new too
+}
+
+// dropTornEnd cuts the file before a record that is not whole. Rest is what follows that record.
+//
+// A crash tears only the last write, and can leave zeros behind it. If anything else follows, the record was once
+// whole, and so were those after it. Cutting there would lose them in silence.
+func (j *Journal) dropTornEnd(rest []byte) error {
+	if len(bytes.Trim(rest, "\x00")) > 0 {
+		return j.damaged(errors.New("a checksum is wrong"))
+	}
+	return j.file.Truncate(j.size)
+}
+
+func (j *Journal) damaged(cause error) error {
+	return fault.Damaged.Errorf("%s is damaged at byte %d (%w); move it away to go on without what it holds", j.path, j.size, cause)
 }
 
 // split returns the first record, and what follows as much of it as can be made out.
@@ -92,9 +114,12 @@ func split(data []byte) (record, rest []byte, whole bool) {
 	if uint64(size) > uint64(len(rest)) {
 		return nil, nil, false
 	}
-	return rest[:size], rest[size:], crc32.ChecksumIEEE(rest[:size]) == binary.BigEndian.Uint32(header[4:])
+	record, rest = rest[:size], rest[size:]
+	whole = crc32.ChecksumIEEE(record) == binary.BigEndian.Uint32(header[4:])
+	return record, rest, whole
 }
 
+// frame appends a record, behind its header.
 func frame(to, record []byte) []byte {
 	to = binary.BigEndian.AppendUint32(to, uint32(len(record)))
 	to = binary.BigEndian.AppendUint32(to, crc32.ChecksumIEEE(record))
@@ -104,7 +129,8 @@ func frame(to, record []byte) []byte {
 
 // Append adds a record, which outlasts the process at once and the machine after Sync. After an error, append no more.
 func (j *Journal) Append(record []byte) error {
-	n, err := j.file.WriteAt(frame(make([]byte, 0, headerSize+len(record)), record), j.size)
+	framed := frame(make([]byte, 0, headerSize+len(record)), record)
+	n, err := j.file.WriteAt(framed, j.size)
 	j.size += int64(n)
 	return err
 }
@@ -137,7 +163,8 @@ func (j *Journal) Rewrite(records iter.Seq[[]byte]) (err error) {
 
 func (j *Journal) closeFile() (err error) {
 	if j.file != nil {
-		err, j.file = j.file.Close(), nil
+		err = j.file.Close()
+		j.file = nil
 	}
 	return err
 }

@@ -31,7 +31,8 @@ type Latest struct {
 func (l *Latest) Set(h *proto.Hindrance) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.report, l.heard = h, time.Now()
+	l.report = h
+	l.heard = time.Now()
 }
 
 // Get returns the report, or nil if it is too old. The caller must not change it.

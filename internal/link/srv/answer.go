@@ -1,4 +1,5 @@
 // Package srv is the list of hubs as DNS: how a resolver answers, and how a node asks.
+// Only Ask touches the network, and only to reach the resolver that it is given.
 package srv
 
 import (
@@ -43,9 +44,11 @@ func CheckAddress(address string) error {
 func split(address string) (host string, ip netip.Addr, port uint16, ok bool) {
 	host, digits, _ := net.SplitHostPort(address) // on failure there are no digits
 	number, err := strconv.ParseUint(digits, 10, 16)
+	hasPort := err == nil && number > 0
 	ip, _ = netip.ParseAddr(host)
 	_, named := dns.IsDomainName(host)
-	return host, ip.Unmap(), uint16(number), err == nil && number > 0 && (ip.IsValid() || (named && host != "."))
+	hasHost := ip.IsValid() || (named && host != ".") // a target of "." says that there is no such service
+	return host, ip.Unmap(), uint16(number), hasHost && hasPort
 }
 
 // records returns a hub's SRV record, and its address record unless it has a host name of its own.
@@ -84,7 +87,7 @@ func label(name string) string {
 // Answer returns the reply to a query, cut to fit if it goes by UDP. It never asks another server.
 func Answer(query *dns.Msg, hubs []Hub, udp bool) *dns.Msg {
 	reply := new(dns.Msg).SetReply(query)
-	size, edns := dns.MinMsgSize, query.IsEdns0()
+	edns := query.IsEdns0()
 	switch {
 	case query.Opcode != dns.OpcodeQuery:
 		reply.Rcode = dns.RcodeNotImplemented
@@ -97,6 +100,7 @@ func Answer(query *dns.Msg, hubs []Hub, udp bool) *dns.Msg {
 	default:
 		fill(reply, query.Question[0], hubs)
 	}
+	size := dns.MinMsgSize
 	if edns != nil {
 		size = min(int(edns.UDPSize()), MaxUDP)
 		reply.SetEdns0(MaxUDP, false)
@@ -108,6 +112,7 @@ func Answer(query *dns.Msg, hubs []Hub, udp bool) *dns.Msg {
 	return reply
 }
 
+// fill answers a question within the domain. The addresses of SRV records go along with them, to save a second query.
 func fill(reply *dns.Msg, q dns.Question, hubs []Hub) {
 	reply.Authoritative = true
 	wanted := func(r dns.RR) bool {

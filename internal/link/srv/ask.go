@@ -44,7 +44,8 @@ func exchange(ctx context.Context, network, resolver string, query *dns.Msg) (*d
 		return nil, err
 	}
 	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })() // the client heeds only a deadline
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() }) // the client heeds only a deadline
+	defer stop()
 	reply, _, err := client.ExchangeWithConnContext(ctx, query, conn)
 	if err != nil && ctx.Err() != nil {
 		err = ctx.Err()
@@ -52,6 +53,7 @@ func exchange(ctx context.Context, network, resolver string, query *dns.Msg) (*d
 	return reply, err
 }
 
+// addresses returns the hubs of a reply in the order to try them, each by its IP address if the reply has that.
 func addresses(reply *dns.Msg) (hubs []string) {
 	hosts := map[string]string{}
 	for _, record := range reply.Extra {
@@ -71,7 +73,10 @@ func addresses(reply *dns.Msg) (hubs []string) {
 	rand.Shuffle(len(services), func(i, j int) { services[i], services[j] = services[j], services[i] })
 	slices.SortStableFunc(services, func(a, b *dns.SRV) int { return cmp.Compare(a.Priority, b.Priority) })
 	for _, service := range services {
-		if host := cmp.Or(hosts[dns.CanonicalName(service.Target)], strings.TrimSuffix(service.Target, ".")); host != "" {
+		ip := hosts[dns.CanonicalName(service.Target)]
+		name := strings.TrimSuffix(service.Target, ".")
+		host := cmp.Or(ip, name)
+		if host != "" {
 			hubs = append(hubs, net.JoinHostPort(host, strconv.Itoa(int(service.Port))))
 		}
 	}

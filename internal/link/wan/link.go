@@ -1,7 +1,9 @@
 // Package wan stands between programs on one machine as a wide-area network would: it is slow, and can be cut.
+// It is for the demo, the tests and the benchmarks. It passes TCP bytes on, and never looks at them.
 package wan
 
 import (
+	"bytes"
 	"context"
 	"net"
 	"sync"
@@ -38,7 +40,8 @@ func (l *Link) Add(listen, target string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	l.listeners, l.Addresses = append(l.listeners, listener), append(l.Addresses, listener.Addr().String())
+	l.listeners = append(l.listeners, listener)
+	l.Addresses = append(l.Addresses, listener.Addr().String())
 	l.tasks.Go(func() {
 		for {
 			caller, err := listener.Accept()
@@ -79,6 +82,7 @@ func (l *Link) Mend() {
 	}
 }
 
+// connect carries one connection in both directions, until both have ended or one of its ways is cut.
 func (l *Link) connect(caller net.Conn, target string) {
 	defer caller.Close()
 	up, down := new(Way), new(Way)
@@ -100,7 +104,8 @@ func (l *Link) connect(caller net.Conn, target string) {
 		return
 	}
 	defer server.Close()
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	stop := context.AfterFunc(ctx, func() { _ = server.Close() })
+	defer stop()
 
 	var both sync.WaitGroup
 	both.Go(func() { l.carry(ctx, caller, server, up, caller, &l.Up) })
@@ -120,7 +125,9 @@ func (l *Link) carry(ctx context.Context, from, to net.Conn, way *Way, caller ne
 		buf := make([]byte, 32<<10)
 		for {
 			n, err := from.Read(buf)
-			flight <- packet{append([]byte{}, buf[:n]...), time.Now().Add(l.delay + time.Duration(way.delay.Load()))}
+			delay := l.delay + time.Duration(way.delay.Load())
+			// The last packet may be empty. It makes the close take as long as the bytes.
+			flight <- packet{data: bytes.Clone(buf[:n]), due: time.Now().Add(delay)}
 			if err != nil {
 				return
 			}
@@ -130,8 +137,9 @@ func (l *Link) carry(ctx context.Context, from, to net.Conn, way *Way, caller ne
 		if wait := time.Until(p.due); wait > 0 {
 			bell.Sleep(ctx, wait)
 		}
-		if way.await(ctx); ctx.Err() != nil || way.silent(caller) {
-			continue
+		way.await(ctx)
+		if ctx.Err() != nil || way.silent(caller) {
+			continue // it is lost, but the reader must not be left waiting for room
 		}
 		count.Add(int64(len(p.data)))
 		if _, err := to.Write(p.data); err != nil {

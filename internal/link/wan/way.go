@@ -86,11 +86,20 @@ func (w *Way) enter(caller net.Conn, cancel func()) (leave func(), open bool) {
 // await returns once the way is not stalled, or ctx has ended.
 func (w *Way) await(ctx context.Context) {
 	for {
-		resumed, stalled := w.resumed.Next(), false
-		if w.change(func() { stalled = w.stalls > 0 }); !stalled || !bell.Wait(ctx, resumed) {
+		resumed := w.resumed.Next()
+		if !w.stalled() {
+			return
+		}
+		if !bell.Wait(ctx, resumed) {
 			return
 		}
 	}
+}
+
+func (w *Way) stalled() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.stalls > 0
 }
 
 func (w *Way) silent(caller net.Conn) bool {

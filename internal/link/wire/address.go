@@ -19,15 +19,29 @@ func ParseAddress(text string) (string, error) {
 	text = strings.TrimSpace(text)
 	host, port, err := net.SplitHostPort(text)
 	if err != nil {
-		host, port = strings.Trim(text, "[]"), DefaultPort
+		host = strings.Trim(text, "[]")
+		port = DefaultPort
 	}
-	ip, _, _ := strings.Cut(host, "%")
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil || text == "" || strings.ContainsAny(host, "[]") ||
-		strings.ContainsFunc(host, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) ||
-		(strings.ContainsAny(host, ":/@?#") && net.ParseIP(ip) == nil) {
+	_, err = strconv.ParseUint(port, 10, 16)
+	if err != nil || text == "" || !plausibleHost(host) {
 		return "", fault.Invalid.Errorf("%q is not an address; write HOST:PORT, as in 127.0.0.1:%s", text, DefaultPort)
 	}
 	return net.JoinHostPort(host, port), nil
+}
+
+// plausibleHost refuses what is surely a mistake, such as a URL or two words. Whether a name exists is for DNS to say.
+func plausibleHost(host string) bool {
+	if strings.ContainsAny(host, "[]") {
+		return false
+	}
+	if strings.ContainsFunc(host, unicode.IsSpace) || strings.ContainsFunc(host, unicode.IsControl) {
+		return false
+	}
+	if strings.ContainsAny(host, ":/@?#") { // only an IPv6 address may, with its zone
+		ip, _, _ := strings.Cut(host, "%")
+		return net.ParseIP(ip) != nil
+	}
+	return true
 }
 
 // ParseAddresses parses lists of addresses, each separated by commas.

@@ -18,7 +18,8 @@ func Append(packet []byte, f *proto.Frame) ([]byte, error) {
 	if size > MaxFrame {
 		return packet, fault.TooLarge.Errorf("the request has %d bytes; the limit is %d", size, MaxFrame)
 	}
-	longer, err := protobuf.MarshalOptions{UseCachedSize: true}.MarshalAppend(binary.AppendUvarint(packet, uint64(size)), f)
+	longer := binary.AppendUvarint(packet, uint64(size))
+	longer, err := protobuf.MarshalOptions{UseCachedSize: true}.MarshalAppend(longer, f)
 	if err != nil {
 		return packet, fault.Invalid.Errorf("the request cannot be sent: %w", err)
 	}

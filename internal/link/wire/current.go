@@ -46,7 +46,8 @@ func (c *Current) Wait(ctx context.Context) (*Conn, error) {
 			return nil, err
 		case conn != nil && conn.Err() == nil:
 			return conn, nil
-		case !bell.Wait(ctx, changed):
+		}
+		if !bell.Wait(ctx, changed) {
 			return nil, context.Cause(ctx)
 		}
 	}
@@ -59,7 +60,9 @@ func (c *Current) Call(ctx context.Context, f *proto.Frame) (*proto.Frame, error
 		if err != nil {
 			return nil, err
 		}
-		if reply, err := conn.Call(ctx, f); reply != nil || conn.Err() == nil || ctx.Err() != nil {
+		reply, err := conn.Call(ctx, f)
+		lostWithLink := reply == nil && conn.Err() != nil
+		if !lostWithLink || ctx.Err() != nil {
 			return reply, err
 		}
 	}

@@ -12,13 +12,16 @@ var gathered = sync.Pool{New: func() any { return new([]byte) }}
 
 // gatherer lies under TLS, and joins the records of a packet in one write.
 // Without it, the end that dialled would make a system call for each 4 KiB that WebSocket has masked.
+//
+// It keeps bytes back for two reasons. After expect, it does so until the rest of the packet has come.
+// Between hold and release it keeps everything, so that a write through TLS cannot block.
 type gatherer struct {
 	net.Conn
 
 	mu      sync.Mutex
-	awaited int // bytes that are sure to come
-	holding bool
-	held    *[]byte // nil if there are none
+	awaited int     // bytes that are sure to come
+	holding bool    // whether it is between hold and release
+	held    *[]byte // what has been kept back; nil if nothing has
 }
 
 // Tune prepares a TCP connection for links. A wrapper around the result must return it from a method NetConn.
@@ -46,17 +49,24 @@ func (g *gatherer) Write(b []byte) (int, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.awaited = max(0, g.awaited-len(b))
+	complete := g.awaited == 0
+	if g.held == nil && complete && !g.holding { // there is nothing to join it to
+		return g.Conn.Write(b)
+	}
+
 	if g.held == nil {
-		if g.awaited == 0 && !g.holding {
-			return g.Conn.Write(b)
-		}
 		g.held = gathered.Get().(*[]byte)
 	}
-	if *g.held = append(*g.held, b...); !g.holding && (g.awaited == 0 || len(*g.held) >= gatherBytes) {
-		defer g.forget(len(*g.held))
-		if _, err := g.Conn.Write(*g.held); err != nil {
-			return 0, err
-		}
+	*g.held = append(*g.held, b...)
+	due := complete || len(*g.held) >= gatherBytes
+	if g.holding || !due {
+		return len(b), nil
+	}
+
+	_, err := g.Conn.Write(*g.held)
+	g.forget(len(*g.held))
+	if err != nil {
+		return 0, err
 	}
 	return len(b), nil
 }
@@ -75,15 +85,19 @@ func (g *gatherer) hold() bool {
 func (g *gatherer) release() (all bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.holding = false; g.held != nil {
-		g.forget(writeNow(g.Conn, *g.held))
+	g.holding = false
+	if g.held != nil {
+		written := writeNow(g.Conn, *g.held)
+		g.forget(written)
 	}
 	return g.held == nil
 }
 
-// forget drops the start of what is held. The mutex is held.
+// forget drops the start of what is held. The caller holds g.mu.
 func (g *gatherer) forget(bytes int) {
-	if *g.held = append((*g.held)[:0], (*g.held)[bytes:]...); len(*g.held) == 0 {
+	rest := (*g.held)[bytes:]
+	*g.held = append((*g.held)[:0], rest...)
+	if len(*g.held) == 0 {
 		gathered.Put(g.held)
 		g.held = nil
 	}

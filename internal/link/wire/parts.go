@@ -25,12 +25,20 @@ var frameType = new(proto.Frame).ProtoReflect().Descriptor()
 // checkParts returns an error if the first frame of a packet has too many parts. Next finds any other fault.
 func checkParts(packet []byte) error {
 	size, n := binary.Uvarint(packet)
-	if n > 0 && size > 2*MaxParts && size <= uint64(len(packet)-n) && encodedParts(frameType, packet[n:n+int(size)], maxDepth) > MaxParts {
+	if n <= 0 || size > uint64(len(packet)-n) {
+		return nil
+	}
+	if size <= 2*MaxParts { // each part takes at least two bytes
+		return nil
+	}
+	frame := packet[n : n+int(size)]
+	if encodedParts(frameType, frame, maxDepth) > MaxParts {
 		return fault.Protocol.Errorf("malformed frame: it has more than %d parts", MaxParts)
 	}
 	return nil
 }
 
+// encodedParts counts the parts of a message without decoding it. It stops soon after MaxParts.
 func encodedParts(kind protoreflect.MessageDescriptor, data []byte, depth int) (parts int) {
 	if depth == 0 {
 		return MaxParts
@@ -40,8 +48,10 @@ func encodedParts(kind protoreflect.MessageDescriptor, data []byte, depth int) (
 		if n < 0 {
 			break
 		}
-		if field := kind.Fields().ByNumber(number); field != nil && wireType == protowire.BytesType {
-			if parts++; field.Message() != nil {
+		field := kind.Fields().ByNumber(number)
+		if field != nil && wireType == protowire.BytesType {
+			parts++
+			if field.Message() != nil {
 				_, _, tag := protowire.ConsumeTag(data)
 				inner, _ := protowire.ConsumeBytes(data[tag:])
 				parts += encodedParts(field.Message(), inner, depth-1)
@@ -68,7 +78,10 @@ func listed(m protoreflect.Message) (items int) {
 		case field.IsList():
 			list := value.List()
 			items += list.Len()
-			for i := 0; field.Message() != nil && i < list.Len(); i++ {
+			if field.Message() == nil {
+				continue
+			}
+			for i := range list.Len() {
 				items += listed(list.Get(i).Message())
 			}
 		case field.IsMap():

@@ -39,6 +39,8 @@ func (p *Peer) Answer(request *proto.Frame, work func(ctx context.Context) (*pro
 	})
 }
 
+// admit counts a call against three bounds: the calls of this peer and, under a quota, its memory and its calls.
+// Release gives all of that back. After a refusal nothing is counted.
 func (p *Peer) admit(request *proto.Frame) (release func(), err error) {
 	if p.calls.Add(1) > p.maxCalls {
 		p.calls.Add(-1)
@@ -48,12 +50,12 @@ func (p *Peer) admit(request *proto.Frame) (release func(), err error) {
 		return func() { p.calls.Add(-1) }, nil
 	}
 	refund, err := p.Charge(weigh(request))
-	if err == nil {
-		if err = p.joined.enter(); err != nil {
-			refund()
-		}
-	}
 	if err != nil {
+		p.calls.Add(-1)
+		return nil, err
+	}
+	if err := p.joined.enter(); err != nil {
+		refund()
 		p.calls.Add(-1)
 		return nil, err
 	}

@@ -8,11 +8,16 @@ import (
 
 // Pipe returns the two ends of a link within one process.
 func Pipe() (a, b *Conn) {
-	ab, ba, closed := make(chan []byte), make(chan []byte), make(chan struct{})
+	aToB := make(chan []byte)
+	bToA := make(chan []byte)
+	closed := make(chan struct{})
 	end := sync.OnceFunc(func() { close(closed) })
-	return newConn(&pipe{ba, ab, closed, end}, 0), newConn(&pipe{ab, ba, closed, end}, 0)
+	a = newConn(&pipe{in: bToA, out: aToB, closed: closed, end: end}, 0)
+	b = newConn(&pipe{in: aToB, out: bToA, closed: closed, end: end}, 0)
+	return a, b
 }
 
+// pipe is a transport over channels. Closing either end closes both.
 type pipe struct {
 	in     <-chan []byte
 	out    chan<- []byte

@@ -11,7 +11,7 @@ const promptBytes = 1 << 10
 
 // Stage is Send for a caller that will call Flush as soon as it has let go of its mutexes.
 func (c *Conn) Stage(frames ...*proto.Frame) {
-	if err := c.queue(false, frames...); err != nil {
+	if err := c.queue(wakeOnFlush, frames...); err != nil {
 		c.Fail(err)
 	}
 }
@@ -22,40 +22,59 @@ func (c *Conn) Flush() {
 	if c == nil {
 		return
 	}
-	s, _ := c.transport.(*socket)
-	if s != nil && runtime.GOOS == "linux" && c.pen.TryLock() {
-		defer c.pen.Unlock()
-		if s.under.hold() {
-			c.writeShort(s)
-		}
+	// Only a socket on Linux can be written without waiting. If the writer is at work, it will take the backlog.
+	s, isSocket := c.transport.(*socket)
+	if isSocket && runtime.GOOS == "linux" && c.writeLock.TryLock() {
+		defer c.writeLock.Unlock()
+		c.writeShort(s)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.backlog) > 0 {
-		c.stir()
+		c.wakeWriter()
 	}
 }
 
-// writeShort has the pen, and the socket's gatherer is holding.
+// writeShort writes a small backlog without blocking. The caller holds the write lock.
+//
+// WebSocket and TLS have no write that does not wait. So the gatherer under them is told to hold all that they
+// produce, and then offers that to the socket once.
 func (c *Conn) writeShort(s *socket) {
-	var packet []byte
-	c.mu.Lock()
-	if len(c.backlog) <= promptBytes {
-		packet, c.backlog = c.backlog, nil
+	if !s.under.hold() {
+		return
 	}
-	c.mu.Unlock()
 	var err error
+	packet := c.takeShortBacklog()
 	if len(packet) > 0 {
 		err = s.message(packet)
 		c.wrote(len(packet))
 	}
-	if all := s.under.release(); err != nil {
+	allSent := s.under.release()
+	switch {
+	case err != nil:
 		c.broke(err)
-	} else if !all {
-		// The rest goes with an empty frame, even if the link has ended: it may say why.
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.backlog = append(c.backlog, 0)
-		c.countUnsent(1)
+	case !allSent:
+		c.queueEmptyFrame()
 	}
+}
+
+// takeShortBacklog takes the backlog, unless it is longer than promptBytes.
+func (c *Conn) takeShortBacklog() []byte {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.backlog) > promptBytes {
+		return nil
+	}
+	packet := c.backlog
+	c.backlog = nil
+	return packet
+}
+
+// queueEmptyFrame gives the writer something to write, which takes along what the gatherer still holds.
+// It does so even if the link has ended, since what is held may say why.
+func (c *Conn) queueEmptyFrame() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.backlog = append(c.backlog, 0) // a length of 0
+	c.countUnsent(1)
 }

@@ -22,8 +22,11 @@ const (
 // Quota bounds the memory that several links use together, such as those of one identity.
 // The zero value is ready. Links without one are bounded singly.
 type Quota struct {
-	calls, working, unread, unsent atomic.Int64
-	drained                        bell.Bell // unsent has fallen to QuotaBytes
+	calls   atomic.Int64 // under way
+	working atomic.Int64 // bytes charged for requests and reads
+	unread  atomic.Int64 // bytes of packets on their way in
+	unsent  atomic.Int64 // bytes of frames on their way out
+	drained bell.Bell    // unsent has fallen to QuotaBytes
 }
 
 // Join puts the link under a quota. Only the receiver may call it, once.
@@ -67,14 +70,15 @@ func (q *Quota) leave() {
 // countUnread records how much has arrived of the packet that is being read. It counts until its frames have been handled.
 func (c *Conn) countUnread(bytes int) error {
 	q := c.quota.Load()
-	if bytes <= keptBuffer {
+	if bytes <= keptBuffer { // every link may have a buffer of that size anyway
 		bytes = 0
 	}
 	if q == nil || bytes == c.arrived {
 		return nil
 	}
 	total := q.unread.Add(int64(bytes - c.arrived))
-	if c.arrived = bytes; bytes > 0 && total > QuotaBytes {
+	c.arrived = bytes
+	if bytes > 0 && total > QuotaBytes {
 		return fault.Unavailable.Errorf("this identity has %d MiB of unfinished packets here, which is the limit; send fewer at once", QuotaBytes>>20)
 	}
 	return nil
@@ -83,10 +87,14 @@ func (c *Conn) countUnread(bytes int) error {
 // countUnsent records bytes that were queued, or if negative have left. The caller holds c.mu.
 func (c *Conn) countUnsent(bytes int) {
 	c.unsent += int64(bytes)
-	if q := c.quota.Load(); q != nil {
-		if now := q.unsent.Add(int64(bytes)); now <= QuotaBytes && now-int64(bytes) > QuotaBytes {
-			q.drained.Ring()
-		}
+	q := c.quota.Load()
+	if q == nil {
+		return
+	}
+	after := q.unsent.Add(int64(bytes))
+	before := after - int64(bytes)
+	if before > QuotaBytes && after <= QuotaBytes {
+		q.drained.Ring()
 	}
 }
 
@@ -99,9 +107,10 @@ func (c *Conn) clogged(limit int64) bool {
 
 // waitForQuota waits while the quota's links together have too much to send.
 func (c *Conn) waitForQuota(ctx context.Context) error {
-	for q := c.quota.Load(); q != nil && q.unsent.Load() > QuotaBytes; {
+	q := c.quota.Load()
+	for q != nil && q.unsent.Load() > QuotaBytes {
 		drained := q.drained.Next()
-		if q.unsent.Load() <= QuotaBytes {
+		if q.unsent.Load() <= QuotaBytes { // the bell may have rung just before Next
 			break
 		}
 		select {

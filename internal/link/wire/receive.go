@@ -20,10 +20,11 @@ func (c *Conn) Receive() (*proto.Frame, error) {
 			if reply := c.takeCall(f.ReplyTo); reply != nil {
 				reply <- f
 			}
-		case f.Error != nil:
+		case f.Error != nil: // the peer says why it has ended the link
 			c.end(fault.Decode(f.Error))
 		case f.Body != nil || f.Id != 0:
 			return f, nil
+		default: // an empty frame, which only shows that the peer is alive
 		}
 	}
 	_ = c.countUnread(0)
@@ -32,22 +33,28 @@ func (c *Conn) Receive() (*proto.Frame, error) {
 
 // Peek returns the next frame if it has arrived already, and otherwise nil. Only the receiver may call it.
 func (c *Conn) Peek() *proto.Frame {
-	if c.next == nil && len(c.unread) > 0 {
-		var err error
-		if c.quota.Load() != nil {
-			err = checkParts(c.unread)
-		}
-		if err == nil {
-			c.next, c.unread, err = Next(c.unread)
-		}
-		if err != nil {
-			c.unread = nil
-			c.Fail(err)
-		}
+	if c.next != nil || len(c.unread) == 0 {
+		return c.next
+	}
+	if err := c.decodeNext(); err != nil {
+		c.unread = nil
+		c.Fail(err)
 	}
 	return c.next
 }
 
+// decodeNext moves a frame from c.unread to c.next.
+func (c *Conn) decodeNext() (err error) {
+	if c.quota.Load() != nil {
+		if err := checkParts(c.unread); err != nil {
+			return err
+		}
+	}
+	c.next, c.unread, err = Next(c.unread)
+	return err
+}
+
+// readPacket waits for the next packet, or ends the link. Every frame of the last one has been handled.
 func (c *Conn) readPacket() {
 	if c.ctx.Err() != nil {
 		return
@@ -57,7 +64,7 @@ func (c *Conn) readPacket() {
 	c.packet, c.unread = nil, nil // so that a buffer which is not reused is freed during the wait
 	c.waiting.Store(1)
 	packet, err := c.transport.read(buf, c.limit, func(bytes int) error {
-		c.waiting.Store(1)
+		c.waiting.Store(1) // a long packet that is still arriving is no silence
 		return c.countUnread(bytes)
 	})
 	c.waiting.Store(0)
@@ -138,7 +145,7 @@ func (c *Conn) Reply(request, answer *proto.Frame, err error) {
 		return
 	}
 	if err == nil {
-		err = c.queue(true, &proto.Frame{ReplyTo: request.Id, Body: answer.GetBody()})
+		err = c.queue(wakeNow, &proto.Frame{ReplyTo: request.Id, Body: answer.GetBody()})
 	}
 	if err != nil {
 		c.Send(&proto.Frame{ReplyTo: request.Id, Error: fault.Encode(err)})
@@ -162,6 +169,7 @@ func (c *Conn) OnlyCalls() (done func()) {
 
 // CallOnce makes one call on a link that nobody is receiving from, and closes it.
 func (c *Conn) CallOnce(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
-	defer c.OnlyCalls()()
+	done := c.OnlyCalls()
+	defer done()
 	return c.Call(ctx, f)
 }

@@ -79,9 +79,10 @@ func DialStream(ctx context.Context, address string, route Route, config *tls.Co
 	if err != nil {
 		return nil, err
 	}
-	return newStream(ws, raw), nil
+	return newByteStream(ws, raw), nil
 }
 
+// dial returns a WebSocket, and the TCP connection under it. It makes the lower layers itself, to tune that connection.
 func dial(ctx context.Context, address string, route Route, config *tls.Config) (*websocket.Conn, net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
@@ -142,12 +143,13 @@ func AcceptStream(w http.ResponseWriter, r *http.Request) (net.Conn, error) {
 		return nil, err
 	}
 	vouch(raw)
-	return newStream(ws, raw), nil
+	return newByteStream(ws, raw), nil
 }
 
 // Vouch says that a request's caller has proved who it is, so its connection will not be closed to make room for others.
 func Vouch(r *http.Request) { vouch(r.Context().Value(rawKey{})) }
 
+// vouch tells a connection that its caller is known, if its listener keeps track of that.
 func vouch(conn any) {
 	if conn, ok := conn.(interface{ Known() }); ok {
 		conn.Known()
@@ -166,7 +168,8 @@ func ConnContext(ctx context.Context, conn net.Conn) context.Context {
 
 func accept(w http.ResponseWriter, r *http.Request) (*websocket.Conn, net.Conn, error) {
 	offered := strings.Join(r.Header.Values("Sec-WebSocket-Protocol"), ",")
-	if !slices.Contains(strings.Split(strings.ReplaceAll(offered, " ", ""), ","), Protocol) {
+	protocols := strings.Split(strings.ReplaceAll(offered, " ", ""), ",")
+	if !slices.Contains(protocols, Protocol) {
 		err := fault.Protocol.Errorf("this server speaks %s, and the caller offered %q; upgrade the older of the two", Protocol, offered)
 		Refuse(w, http.StatusBadRequest, err)
 		return nil, nil, err
@@ -191,8 +194,10 @@ type lean struct{ http.ResponseWriter }
 func (w lean) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	const leanBuffer = 512
 	conn, buffers, err := http.NewResponseController(w.ResponseWriter).Hijack()
-	if err == nil && buffers.Reader.Buffered() == 0 { // in place, since the server keeps its pointers while the handler runs
-		*buffers.Reader, *buffers.Writer = *bufio.NewReaderSize(conn, leanBuffer), *bufio.NewWriterSize(conn, leanBuffer)
+	if err == nil && buffers.Reader.Buffered() == 0 {
+		// They are replaced in place, since the server keeps its pointers to them while the handler runs.
+		*buffers.Reader = *bufio.NewReaderSize(conn, leanBuffer)
+		*buffers.Writer = *bufio.NewWriterSize(conn, leanBuffer)
 	}
 	return conn, buffers, err
 }

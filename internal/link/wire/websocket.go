@@ -31,7 +31,8 @@ func (s *socket) read(buf []byte, limit int, progress func(int) error) ([]byte, 
 	}
 	for {
 		buf = slices.Grow(buf, 512)
-		n, err := r.Read(buf[len(buf):min(cap(buf), len(buf)+keptBuffer)])
+		end := min(cap(buf), len(buf)+keptBuffer) // in small steps, so that the limit and the quota see it grow
+		n, err := r.Read(buf[len(buf):end])
 		buf = buf[:len(buf)+n]
 		switch {
 		case len(buf) > limit:
@@ -52,6 +53,7 @@ func (s *socket) write(packet []byte) error {
 	return s.message(packet)
 }
 
+// message writes a packet without telling the gatherer to expect it.
 func (s *socket) message(packet []byte) error {
 	return s.ws.Write(context.Background(), websocket.MessageBinary, packet)
 }
@@ -62,21 +64,22 @@ func (s *socket) close() {
 	_ = s.ws.CloseNow()
 }
 
-type stream struct {
+// byteStream is a WebSocket that carries plain bytes, not frames.
+type byteStream struct {
 	net.Conn
 	socket *socket
 }
 
-func newStream(ws *websocket.Conn, raw net.Conn) net.Conn {
-	return &stream{websocket.NetConn(context.Background(), ws, websocket.MessageBinary), newSocket(ws, raw)}
+func newByteStream(ws *websocket.Conn, raw net.Conn) net.Conn {
+	return &byteStream{websocket.NetConn(context.Background(), ws, websocket.MessageBinary), newSocket(ws, raw)}
 }
 
-func (s *stream) Write(b []byte) (int, error) {
+func (s *byteStream) Write(b []byte) (int, error) {
 	s.socket.under.expect(len(b))
 	return s.Conn.Write(b)
 }
 
-func (s *stream) Close() error {
+func (s *byteStream) Close() error {
 	s.socket.close()
 	_ = s.Conn.Close() // stops its timers; it can only report that the socket is closed
 	return nil
