@@ -72,7 +72,7 @@ func TestUpgradeFromTheLastRelease(t *testing.T) {
 	})
 }
 
-// checkRollingUpgrade follows docs/operations.md, while a user with the old program and one with the new keep every service busy.
+// checkRollingUpgrade follows docs/operations/maintenance.md, while a user with the old program and one with the new keep every service busy.
 func checkRollingUpgrade(t *testing.T, old string) {
 	c := rig.NewCluster(t, rig.Layout{Hubs: 3, Stations: 2, Program: old})
 	for _, station := range c.Stations { // an agent waits for a worker at whichever site its client has roamed to

@@ -10,7 +10,7 @@ import (
 
 // Two tables of one name would compile, and then read and delete each other's records.
 func TestNoTwoTablesShareAName(t *testing.T) {
-	source, owners := os.DirFS(".."), map[string]string{}
+	source, owners := os.DirFS("../.."), map[string]string{}
 	table := regexp.MustCompile(`kv\.Table\("([^"]+)"\)`)
 	err := fs.WalkDir(source, ".", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
