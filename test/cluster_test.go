@@ -148,7 +148,7 @@ func TestExpiredCertificatesRenewThemselves(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	err = db.State().View(func(r kv.Reader) error {
+	err = db.Shard(0).State().View(func(r kv.Reader) error {
 		for _, p := range c.Nodes() {
 			creds := rig.Creds(t, p)
 			role, _ := identity.ParseRole(creds.Role)

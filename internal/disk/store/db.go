@@ -117,14 +117,8 @@ type Space struct {
 	prefix kv.Key
 }
 
-// State is the replicated state of shard 0. A snapshot is exactly this space.
-func (db *DB) State() Space { return Space{db.Pebble, kv.Key{'s', 0, 0}} }
-
-// Log is the consensus log of shard 0.
-func (db *DB) Log() Space { return Space{db.Pebble, kv.Key{'r', 0, 0}} }
-
 // Local is what belongs to this node alone.
-func (db *DB) Local() Space { return Space{db.Pebble, kv.Key{'l'}} }
+func (db *DB) Local() Space { return Space{db.Pebble, kv.Key{localPrefix}} }
 
 // Bounds returns the range of Pebble keys that s covers. Each of its keys is stored behind from.
 func (s Space) Bounds() (from, to kv.Key) { return s.prefix, s.prefix.End() }

@@ -29,7 +29,7 @@ func (db *DB) Replace(s Space) (*Replacement, error) {
 	if err := db.FS.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	r := &Replacement{path: db.FS.PathJoin(dir, fmt.Sprintf("%x.sst", s.prefix)), prefix: s.prefix}
+	r := &Replacement{path: db.replacementPath(s), prefix: s.prefix}
 	file, err := db.FS.Create(r.path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func (db *DB) Install(replacements ...*Replacement) error {
 	return db.Pebble.LogData(nil, pebble.Sync)
 }
 
-// ClearReplacements removes the files of replacements that were not installed.
-func (db *DB) ClearReplacements() error {
-	return db.FS.RemoveAll(db.FS.PathJoin(db.Path, replacementsDir))
+// replacementPath names the file of a space's replacement after the space, so that no two spaces share one.
+func (db *DB) replacementPath(s Space) string {
+	return db.FS.PathJoin(db.Path, replacementsDir, fmt.Sprintf("%x.sst", s.prefix))
 }

@@ -46,7 +46,7 @@ func TestPebbleAndMemoryAgree(t *testing.T) {
 	}
 	var memory kv.Memory
 	for range 200 {
-		err := db.State().Update(NoSync, func(tx kv.Txn) error {
+		err := db.Shard(0).State().Update(NoSync, func(tx kv.Txn) error {
 			for range 10 {
 				kind, a, b := random.IntN(5), key(), key()
 				if got, want := step(tx, kind, a, b), step(&memory, kind, a, b); got != want {
@@ -63,11 +63,11 @@ func TestPebbleAndMemoryAgree(t *testing.T) {
 
 func TestADamagedRecordFailsTheWholeUpdate(t *testing.T) {
 	db, record, other := openInMemory(t), kv.Table("record"), kv.Table("other")
-	_ = db.State().Update(NoSync, func(tx kv.Txn) error {
+	_ = db.Shard(0).State().Update(NoSync, func(tx kv.Txn) error {
 		tx.Set(record, []byte{0xff})
 		return nil
 	})
-	err := db.State().Update(NoSync, func(tx kv.Txn) error {
+	err := db.Shard(0).State().Update(NoSync, func(tx kv.Txn) error {
 		kv.SetNumber(tx, other, 1)
 		kv.Load[proto.Node](tx, record)
 		return nil
@@ -75,7 +75,7 @@ func TestADamagedRecordFailsTheWholeUpdate(t *testing.T) {
 	if !errors.Is(err, fault.Damaged) {
 		t.Errorf("got %v", err)
 	}
-	for _, space := range []Space{db.State(), db.Local()} {
+	for _, space := range []Space{db.Shard(0).State(), db.Local()} {
 		_ = space.View(func(r kv.Reader) error {
 			if r.Get(other) != nil {
 				t.Error("half of the update took effect")

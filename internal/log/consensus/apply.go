@@ -38,7 +38,7 @@ func (a *application) run() error {
 			durability = store.Sync
 		}
 	}
-	err := a.cfg.DB.State().Update(durability, func(tx kv.Txn) error {
+	err := a.cfg.Shard.State().Update(durability, func(tx kv.Txn) error {
 		tx = a.cache.Through(tx)
 		for e := range entriesOf(a.applies) {
 			if err := a.apply(tx, e); err != nil {
@@ -50,7 +50,7 @@ func (a *application) run() error {
 		return nil
 	})
 	if err != nil {
-		return explainDamage(a.cfg.DB, err)
+		return explainDamage(a.cfg.Shard, err)
 	}
 	a.publishState(a.state)
 	for _, c := range a.changes {

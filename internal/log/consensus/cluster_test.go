@@ -102,7 +102,7 @@ func emptyCluster(t testing.TB, adjust func(*hub, *Config)) *cluster {
 func (c *cluster) grow(size int, newHub func() *hub) {
 	first := newHub()
 	c.open(first)
-	c.must(Found(first.db, first.self, func(tx kv.Txn) error {
+	c.must(Found(first.db.Shard(0), first.self, func(tx kv.Txn) error {
 		kv.SetNumber(tx, placeKeys.Prefix("founded"), 1)
 		kv.SetNumber(tx, countKey, 1)
 		return nil
@@ -157,7 +157,7 @@ func (c *cluster) config(h *hub) Config {
 	h.machine = &ledger{hub: h.self.Name}
 	name := h.self.Name
 	cfg := Config{
-		Self: h.self, DB: h.db, Machine: h.machine, Tick: 10 * time.Millisecond,
+		Self: h.self, Shard: h.db.Shard(0), Machine: h.machine, Tick: 10 * time.Millisecond,
 		Log:  slog.New(slog.NewTextHandler(c.t.Output(), nil)).With("at", name),
 		Dial: func(_ context.Context, to Member) (net.Conn, error) { return c.dial(name, to) },
 	}
@@ -323,7 +323,7 @@ func (c *cluster) fill(h *hub, prefix string, count, size int) {
 func (c *cluster) places(h *hub) map[string]uint64 {
 	c.t.Helper()
 	places := map[string]uint64{}
-	c.must(h.db.State().View(func(r kv.Reader) error {
+	c.must(h.db.Shard(0).State().View(func(r kv.Reader) error {
 		for key, value := range r.Scan(placeKeys, placeKeys.End()) {
 			var place uint64
 			parseNumbers(value, &place)

@@ -1,5 +1,5 @@
 // Package consensus keeps one state machine identical on every hub. It drives etcd's Raft on one Pebble
-// database, and knows no service. docs/consensus.md explains what survives a crash, and why.
+// database, and knows no service. docs/internals/consensus.md explains what survives a crash, and why.
 package consensus
 
 import (
@@ -47,8 +47,9 @@ type Machine interface {
 // Config describes a node.
 type Config struct {
 	// Self holds this hub's id, name and current address.
-	Self    Member
-	DB      *store.DB
+	Self Member
+	// Shard holds the log, the state and arriving snapshots. The node touches nothing else in the database.
+	Shard   store.Shard
 	Machine Machine
 	// Dial opens a byte stream, which the other hub passes to Serve. It must check that the peer is to.Name.
 	// The stream must honour deadlines. ctx lives as long as the stream does.
@@ -107,13 +108,13 @@ type Status struct {
 var founding = position{index: 1, term: 1}
 
 // Found creates, atomically and durably, a cluster of one voter whose state init writes.
-func Found(db *store.DB, self Member, init func(kv.Txn) error) error {
+func Found(shard store.Shard, self Member, init func(kv.Txn) error) error {
 	if err := self.check(); err != nil {
 		return err
 	}
-	return db.State().Update(store.Sync, func(tx kv.Txn) error {
+	return shard.State().Update(store.Sync, func(tx kv.Txn) error {
 		if loadState(tx).applied.index != 0 {
-			return fault.Exists.Errorf("%s already holds a cluster; start it, or choose another data directory", db.Path)
+			return fault.Exists.Errorf("%s already holds a cluster; start it, or choose another data directory", shard.Path)
 		}
 		if init != nil {
 			if err := init(tx); err != nil {
@@ -128,13 +129,13 @@ func Found(db *store.DB, self Member, init func(kv.Txn) error) error {
 	})
 }
 
-// HasState reports whether db was founded, or has received a snapshot.
-func HasState(db *store.DB) (bool, error) {
-	s, err := readState(db)
+// HasState reports whether shard was founded, or has received a snapshot.
+func HasState(shard store.Shard) (bool, error) {
+	s, err := readState(shard)
 	return s.applied.index != 0, err
 }
 
 // damaged explains a fault in this hub's own data.
-func damaged(db *store.DB, cause error) error {
-	return store.Repair("hub", fault.Damaged.Errorf("the hub's data in %s cannot be used: %w", db.Path, cause))
+func damaged(shard store.Shard, cause error) error {
+	return store.Repair("hub", fault.Damaged.Errorf("the hub's data in %s cannot be used: %w", shard.Path, cause))
 }

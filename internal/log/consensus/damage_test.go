@@ -60,9 +60,9 @@ func TestVoterWithEmptyDiskStops(t *testing.T) {
 func TestDamagedRecordsStopTheHub(t *testing.T) {
 	garble := func(key kv.Key) func(kv.Txn) { return func(tx kv.Txn) { tx.Set(key, []byte("\xff\xff")) } }
 	remove := func(key kv.Key) func(kv.Txn) { return func(tx kv.Txn) { tx.Delete(key) } }
-	inLog, inState := (*store.DB).Log, (*store.DB).State
+	inLog, inState := store.Shard.Log, store.Shard.State
 	for name, test := range map[string]struct {
-		space  func(*store.DB) store.Space
+		space  func(store.Shard) store.Space
 		damage func(kv.Txn)
 	}{
 		"entry":              {inLog, garble(entryTable.Number(3))},
@@ -87,7 +87,7 @@ func TestDamagedRecordsStopTheHub(t *testing.T) {
 			c.fill(h, "x", 3, 10)
 			c.stop(h)
 			c.open(h)
-			c.must(test.space(h.db).Update(store.Sync, func(tx kv.Txn) error {
+			c.must(test.space(h.db.Shard(0)).Update(store.Sync, func(tx kv.Txn) error {
 				test.damage(tx)
 				return nil
 			}))

@@ -92,7 +92,7 @@ func FuzzSnapshotStream(f *testing.F) {
 	}
 	defer db.Close()
 	fuzzing.Run(f, 600, [][]byte{seed.Bytes()}, func(t *testing.T, data []byte) {
-		in := &inbound{Node: &Node{cfg: Config{DB: db}}, stream: newStream(t.Context(), recording{bytes: bytes.NewBuffer(data)}, 16, 16)}
+		in := &inbound{Node: &Node{cfg: Config{Shard: db.Shard(0)}}, stream: newStream(t.Context(), recording{bytes: bytes.NewBuffer(data)}, 16, 16)}
 		r, err := in.spool()
 		if _ = in.stream.close(err); err != nil {
 			if bytes.Equal(data, seed.Bytes()) {
@@ -100,7 +100,7 @@ func FuzzSnapshotStream(f *testing.F) {
 			}
 			return
 		}
-		err = errors.Join(db.Install(r.file), db.State().View(func(got kv.Reader) error {
+		err = errors.Join(db.Install(r.file), db.Shard(0).State().View(func(got kv.Reader) error {
 			count := 0
 			for key, value := range got.Scan(firstKey, endKey) {
 				if count++; !bytes.Equal(sent.Get(key), value) {

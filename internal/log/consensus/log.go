@@ -43,7 +43,7 @@ func (h hardState) encode() []byte { return numbers(h.term, h.vote, h.commit) }
 
 // raftLog is the loop's view of the entries on disk. It implements raft.Storage.
 type raftLog struct {
-	db    *store.DB
+	shard store.Shard
 	state *state // the loop's
 	hard  hardState
 	cut   position
@@ -54,9 +54,9 @@ type raftLog struct {
 }
 
 // openLog reads and checks the whole log, and calls applied for each entry that s includes.
-func openLog(db *store.DB, s *state, applied func(*raftpb.Entry)) (*raftLog, error) {
-	g := &raftLog{db: db, state: s}
-	err := db.Log().View(func(r kv.Reader) error {
+func openLog(shard store.Shard, s *state, applied func(*raftpb.Entry)) (*raftLog, error) {
+	g := &raftLog{shard: shard, state: s}
+	err := shard.Log().View(func(r kv.Reader) error {
 		var cut position
 		if s.applied.index != 0 {
 			cut = founding
@@ -80,7 +80,7 @@ func openLog(db *store.DB, s *state, applied func(*raftpb.Entry)) (*raftLog, err
 		}
 		return g.reconcile()
 	})
-	return g, explainDamage(db, err)
+	return g, explainDamage(shard, err)
 }
 
 // reconcile checks the log against the state.
@@ -187,7 +187,7 @@ func (g *raftLog) Entries(lo, hi, maxSize uint64) ([]*raftpb.Entry, error) {
 		}
 		return entries, nil
 	}
-	err := g.db.Log().View(func(r kv.Reader) error {
+	err := g.shard.Log().View(func(r kv.Reader) error {
 		for _, value := range r.Scan(entryTable.Number(lo), entryTable.Number(hi)) {
 			if e, err := decodeStored(value, lo+uint64(len(entries))); err != nil || !add(e) {
 				return err
@@ -218,8 +218,8 @@ type logWrite struct {
 	cut     position // if not zero, where to cut
 }
 
-func (w logWrite) commit(db *store.DB) error {
-	err := db.Log().Update(store.Sync, func(tx kv.Txn) error {
+func (w logWrite) commit(shard store.Shard) error {
+	err := shard.Log().Update(store.Sync, func(tx kv.Txn) error {
 		last := w.last
 		for _, m := range w.appends {
 			if len(m.Entries) > 0 && m.Entries[0].GetIndex() <= last {
@@ -240,7 +240,7 @@ func (w logWrite) commit(db *store.DB) error {
 		return nil
 	})
 	if err != nil {
-		return fmt.Errorf("writing the log in %s: %w", db.Path, err)
+		return fmt.Errorf("writing the log in %s: %w", shard.Path, err)
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ func (w *worker) run(n *Node) {
 
 func newLoop(n *Node, s state) (l *loop, err error) {
 	l = &loop{Node: n, state: s, cutter: cutter{limit: n.cfg.LogBytes}, writer: newWorker(), applier: newWorker()}
-	if l.log, err = openLog(n.cfg.DB, &l.state, l.cutter.applied); err != nil {
+	if l.log, err = openLog(n.cfg.Shard, &l.state, l.cutter.applied); err != nil {
 		return nil, err
 	}
 	l.term = l.log.hard.term
@@ -147,9 +147,9 @@ func (l *loop) explainPanic(err *error) {
 	switch cause := recover().(type) {
 	case nil:
 	case brokenInvariant:
-		*err = damaged(l.cfg.DB, cause)
+		*err = damaged(l.cfg.Shard, cause)
 	case error:
-		*err = explainDamage(l.cfg.DB, fmt.Errorf("consensus failed: %w", cause))
+		*err = explainDamage(l.cfg.Shard, fmt.Errorf("consensus failed: %w", cause))
 	default:
 		*err = fault.Internal.Errorf("consensus failed: %v", cause)
 	}
@@ -188,7 +188,7 @@ func (l *loop) receive(m *raftpb.Message) {
 		l.acknowledged = position{}
 		// A heartbeat commits no more than this hub has said that it synced.
 		if m.GetTerm() >= l.term && m.GetCommit() > l.log.last {
-			l.stop(damaged(l.cfg.DB, fmt.Errorf("its log ends at entry %d, but it had acknowledged entry %d", l.log.last, m.GetCommit())))
+			l.stop(damaged(l.cfg.Shard, fmt.Errorf("its log ends at entry %d, but it had acknowledged entry %d", l.log.last, m.GetCommit())))
 			return
 		}
 	case raftpb.MsgPreVote, raftpb.MsgVote:
@@ -222,7 +222,7 @@ func (l *loop) forgotten() bool {
 	if l.state.applied.index != 0 {
 		return false
 	}
-	l.stop(damaged(l.cfg.DB, errors.New("it is empty, but the cluster knows this hub as a voter")))
+	l.stop(damaged(l.cfg.Shard, errors.New("it is empty, but the cluster knows this hub as a voter")))
 	return true
 }
 
@@ -369,7 +369,7 @@ func (l *loop) startWrite() {
 		return
 	}
 	l.writeStarted = l.ticks
-	l.writer.start(timedJob(l.cfg.Synced, func() (func(), error) { return func() { l.written(w) }, w.commit(l.cfg.DB) }))
+	l.writer.start(timedJob(l.cfg.Synced, func() (func(), error) { return func() { l.written(w) }, w.commit(l.cfg.Shard) }))
 }
 
 // written sends the acknowledgements and votes that were waiting for w to be durable.

@@ -45,22 +45,22 @@ type Node struct {
 	nextRead *read // the reads that have not yet asked the leader
 }
 
-// Start runs a node on cfg.DB. One with no state waits to be contacted by the leader.
+// Start runs a node on cfg.Shard. One with no state waits to be contacted by the leader.
 // Damage that can be seen at once is returned here, as fault.Damaged.
 func Start(cfg Config) (*Node, error) {
 	cfg.setDefaults()
 	if err := cfg.Self.check(); err != nil {
 		return nil, err
 	}
-	s, err := readState(cfg.DB)
+	s, err := readState(cfg.Shard)
 	if err != nil {
 		return nil, err
 	}
 	if m, _ := s.roster.find(cfg.Self.ID); s.applied.index != 0 && m.Name != cfg.Self.Name && !s.roster.wasRemoved(cfg.Self.ID) {
 		return nil, fault.Invalid.Errorf("the cluster in %s has no hub named %q with id %d; use this hub's own data directory",
-			cfg.DB.Path, cfg.Self.Name, cfg.Self.ID)
+			cfg.Shard.Path, cfg.Self.Name, cfg.Self.ID)
 	}
-	if err := clearIncoming(cfg.DB); err != nil {
+	if err := clearIncoming(cfg.Shard); err != nil {
 		return nil, err
 	}
 	n := &Node{

@@ -41,17 +41,17 @@ func TestFoundingAndRestart(t *testing.T) {
 	h := c.newHub()
 	c.open(h)
 	broken := errors.New("broken")
-	wantError(t, Found(h.db, h.self, func(kv.Txn) error { return broken }), broken, "")
-	if has, err := HasState(h.db); has || err != nil {
+	wantError(t, Found(h.db.Shard(0), h.self, func(kv.Txn) error { return broken }), broken, "")
+	if has, err := HasState(h.db.Shard(0)); has || err != nil {
 		t.Fatalf("after a failed Found, HasState = %v, %v", has, err)
 	}
-	c.must(Found(h.db, h.self, nil))
+	c.must(Found(h.db.Shard(0), h.self, nil))
 	c.cutPower(nil, h)
 	c.open(h)
-	if has, err := HasState(h.db); !has || err != nil {
+	if has, err := HasState(h.db.Shard(0)); !has || err != nil {
 		t.Fatalf("after Found and a power cut, HasState = %v, %v", has, err)
 	}
-	wantError(t, Found(h.db, h.self, nil), fault.Exists, "already holds")
+	wantError(t, Found(h.db.Shard(0), h.self, nil), fault.Exists, "already holds")
 
 	acked := map[string]uint64{}
 	for i := range 5 {
@@ -192,7 +192,7 @@ func TestReadSeesEveryEarlierWrite(t *testing.T) {
 			for j := range 100 {
 				name := commandName("read", writer, j)
 				_, err := writer.Propose(c.ctx, Urgent, []byte(name))
-				err = errors.Join(err, reader.Read(c.ctx), reader.db.State().View(func(r kv.Reader) error {
+				err = errors.Join(err, reader.Read(c.ctx), reader.db.Shard(0).State().View(func(r kv.Reader) error {
 					if r.Get(placeKeys.Prefix(name)) == nil {
 						return fmt.Errorf("%s does not see %s", reader.self.Name, name)
 					}

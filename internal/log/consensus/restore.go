@@ -39,14 +39,14 @@ func Refound(tx kv.Txn, self Member, stamp int64) error {
 //
 // A hub learns that an entry is committed only after its proposer may have. Applying those of which it was unsure
 // is what it would do itself if it were elected.
-func Salvage(db *store.DB, machine Machine, read func(kv.Reader) error) error {
+func Salvage(shard store.Shard, machine Machine, read func(kv.Reader) error) error {
 	errDiscard := errors.New("the transaction is not to be kept")
-	err := db.State().Update(store.NoSync, func(tx kv.Txn) error {
-		a := &application{Node: &Node{cfg: Config{DB: db, Machine: machine}}, state: loadState(tx)}
+	err := shard.State().Update(store.NoSync, func(tx kv.Txn) error {
+		a := &application{Node: &Node{cfg: Config{Shard: shard, Machine: machine}}, state: loadState(tx)}
 		if a.state.applied.index == 0 {
-			return fault.NotFound.Errorf("the hub in %s never received the cluster's state; use another hub's data directory", db.Path)
+			return fault.NotFound.Errorf("the hub in %s never received the cluster's state; use another hub's data directory", shard.Path)
 		}
-		log, err := openLog(db, &a.state, func(*raftpb.Entry) {})
+		log, err := openLog(shard, &a.state, func(*raftpb.Entry) {})
 		for err == nil && a.state.applied.index < log.last {
 			var entries []*raftpb.Entry
 			entries, err = log.Entries(a.state.applied.index+1, log.last+1, tailBytes)

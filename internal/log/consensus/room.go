@@ -62,14 +62,14 @@ func (n *Node) Short(id uint64) bool { return n.allowanceOf(id) < store.Allowanc
 
 func (n *Node) allowanceOf(id uint64) uint64 {
 	if id == n.cfg.Self.ID {
-		return n.cfg.DB.Allowance()
+		return n.cfg.Shard.Allowance()
 	}
 	return n.peers.room(id) - 1
 }
 
 // roomReport is the body of a roomFrame. It adds 1 to the allowance, which turns store.Plenty into 0:
 // the value for a hub that has not reported.
-func (n *Node) roomReport() []byte { return numbers(n.cfg.DB.Allowance() + 1) }
+func (n *Node) roomReport() []byte { return numbers(n.cfg.Shard.Allowance() + 1) }
 
 func (ps *peers) setRoom(p *peer, report uint64) {
 	ps.mu.Lock()

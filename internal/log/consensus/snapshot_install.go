@@ -23,9 +23,9 @@ type received struct {
 	done  chan struct{} // closed when the file is no longer needed
 }
 
-func clearIncoming(db *store.DB) error {
-	if err := db.ClearReplacements(); err != nil {
-		return fmt.Errorf("removing an unfinished snapshot from %s: %w", db.Path, err)
+func clearIncoming(shard store.Shard) error {
+	if err := shard.ClearReplacements(); err != nil {
+		return fmt.Errorf("removing an unfinished snapshot from %s: %w", shard.Path, err)
 	}
 	return nil
 }
@@ -48,7 +48,7 @@ func (in *inbound) receiveSnapshot() error {
 			return context.Cause(in.ctx)
 		}
 	}
-	if err := clearIncoming(in.cfg.DB); err != nil {
+	if err := clearIncoming(in.cfg.Shard); err != nil {
 		in.stop(err)
 	}
 	<-in.receiving
@@ -57,8 +57,8 @@ func (in *inbound) receiveSnapshot() error {
 
 // spool writes the stream's pairs to a file.
 func (in *inbound) spool() (r *received, err error) {
-	db := in.cfg.DB
-	file, err := db.Replace(db.State())
+	shard := in.cfg.Shard
+	file, err := shard.Replace(shard.State())
 	if err != nil {
 		return nil, cannotStore(err)
 	}
@@ -147,20 +147,20 @@ func (l *loop) startInstall() {
 
 // install replaces the state and the log in one atomic, durable step. It runs on the applying goroutine.
 func (n *Node) install(r *received, hard hardState) error {
-	db, at := n.cfg.DB, r.state.applied
+	shard, at := n.cfg.Shard, r.state.applied
 	n.cache = kv.Cache{}
-	log, err := db.Replace(db.Log())
+	log, err := shard.Replace(shard.Log())
 	if err == nil {
 		err = errors.Join(log.Set(cutKey, numbers(at.index, at.term)), log.Set(hardKey, hard.encode()), log.Close())
 	}
 	if err == nil {
-		err = db.Install(log, r.file)
+		err = shard.Install(log, r.file)
 	}
 	if err != nil {
-		return fmt.Errorf("installing a snapshot in %s: %w", db.Path, err)
+		return fmt.Errorf("installing a snapshot in %s: %w", shard.Path, err)
 	}
 	if err := n.cfg.Machine.Restored(); err != nil {
-		return explainDamage(db, fmt.Errorf("loading a snapshot: %w", err))
+		return explainDamage(shard, fmt.Errorf("loading a snapshot: %w", err))
 	}
 	n.publish(func(s *Status) { s.FirstIndex = at.index + 1 })
 	n.publishState(r.state)

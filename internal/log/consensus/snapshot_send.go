@@ -74,7 +74,7 @@ func (n *Node) sendSnapshot(ctx context.Context, to Member, term uint64) error {
 		sum     uint32
 		sendErr error
 	)
-	err = n.cfg.DB.State().View(func(r kv.Reader) error {
+	err = n.cfg.Shard.State().View(func(r kv.Reader) error {
 		index = loadState(r).applied.index
 		var field []byte
 		for key, value := range r.Scan(firstKey, endKey) {
@@ -88,7 +88,7 @@ func (n *Node) sendSnapshot(ctx context.Context, to Member, term uint64) error {
 		return nil
 	})
 	if err != nil {
-		n.stop(explainDamage(n.cfg.DB, err))
+		n.stop(explainDamage(n.cfg.Shard, err))
 		return out.close(err)
 	}
 	if sendErr == nil {

@@ -41,12 +41,12 @@ func TestCatchUpBySnapshot(t *testing.T) {
 	behind := c.leaveBehind()
 	want := c.agreed()
 	c.open(behind)
-	c.must(behind.db.State().Update(store.Sync, func(tx kv.Txn) error {
+	c.must(behind.db.Shard(0).State().Update(store.Sync, func(tx kv.Txn) error {
 		tx.Set(kv.Table("test/stale"), nil)
 		return nil
 	}))
 	// A reader that began before the snapshot keeps its view.
-	c.must(behind.db.State().View(func(r kv.Reader) error {
+	c.must(behind.db.Shard(0).State().View(func(r kv.Reader) error {
 		c.start(behind)
 		c.checkKept(want)
 		if r.Get(placeKeys.Prefix("early")) == nil || kv.Number(r, countKey) != 2 {
@@ -57,7 +57,7 @@ func TestCatchUpBySnapshot(t *testing.T) {
 	if behind.machine.restored.Load() == 0 {
 		t.Error("the machine was not told of a snapshot")
 	}
-	c.must(behind.db.State().View(func(r kv.Reader) error {
+	c.must(behind.db.Shard(0).State().View(func(r kv.Reader) error {
 		if r.Get(kv.Table("test/stale")) != nil {
 			t.Error("a key outlived the snapshot")
 		}
@@ -96,7 +96,7 @@ func TestCutKeepsATail(t *testing.T) {
 		}
 	}
 	stored := 0
-	c.must(h.db.Log().View(func(r kv.Reader) error {
+	c.must(h.db.Shard(0).Log().View(func(r kv.Reader) error {
 		for _, value := range r.Scan(entryTable, entryTable.End()) {
 			stored += len(value)
 		}

@@ -51,18 +51,18 @@ func decodeState(progress, members []byte) (state, error) {
 	return s, s.roster.decode(members)
 }
 
-func readState(db *store.DB) (s state, err error) {
-	err = db.State().View(func(r kv.Reader) error {
+func readState(shard store.Shard) (s state, err error) {
+	err = shard.State().View(func(r kv.Reader) error {
 		s = loadState(r)
 		return nil
 	})
-	return s, explainDamage(db, err)
+	return s, explainDamage(shard, err)
 }
 
 // explainDamage adds the next step to an error that reports damage, and leaves any other alone.
-func explainDamage(db *store.DB, err error) error {
+func explainDamage(shard store.Shard, err error) error {
 	if errors.Is(err, fault.Damaged) || pebble.IsCorruptionError(err) {
-		return damaged(db, err)
+		return damaged(shard, err)
 	}
 	return err
 }

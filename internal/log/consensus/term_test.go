@@ -209,7 +209,7 @@ func (c *cluster) termOnDisk(h *hub) (hard hardState) {
 		return hard
 	}
 	defer db.Close()
-	err = db.Log().View(func(r kv.Reader) error {
+	err = db.Shard(0).Log().View(func(r kv.Reader) error {
 		parseNumbers(r.Get(hardKey), &hard.term, &hard.vote, &hard.commit)
 		return nil
 	})

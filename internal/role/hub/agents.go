@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
@@ -15,6 +13,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/log/consensus"
+	"github.com/baton/baton/internal/log/replica"
 	"github.com/baton/baton/internal/rules/agent"
 	"github.com/baton/baton/internal/rules/agent/hubside"
 	"github.com/baton/baton/internal/rules/identity"
@@ -41,52 +40,20 @@ type agents struct {
 	docks map[string]*agentLink
 }
 
-// newAgents is called before the hub's consensus has started.
+// newAgents is called before the hub's replica has started.
 func newAgents(h *hub) *agents {
 	return &agents{hub: h, proposing: make(chan struct{}, 1), docks: map[string]*agentLink{}}
 }
 
-// run does the service's own work once the hub votes. An error stops the hub.
-func (x *agents) run(ctx context.Context) error {
-	tasks, ctx := errgroup.WithContext(ctx)
-	tasks.Go(func() error { return repeat(ctx, blobSweepInterval, x.asLeader(x.hub.dueBlobSweep)) })
-	tasks.Go(func() error { return repeat(ctx, removalInterval, x.asLeader(dueRemoval)) })
-	return tasks.Wait()
-}
-
-// repeat does a chore at each interval until it fails or ctx ends, and sooner for as long as it finds work.
-func repeat(ctx context.Context, interval time.Duration, chore func(context.Context) (worked bool, err error)) error {
-	for pause := interval; bell.Sleep(ctx, pause); {
-		worked, err := chore(ctx)
-		if err != nil {
-			return err
-		}
-		if pause = interval; worked {
-			pause = min(interval, time.Second)
-		}
-	}
-	return nil
-}
-
-// asLeader returns the chore of proposing the command that is due, if there is one and this hub leads.
-func (x *agents) asLeader(due func(kv.Reader) *proto.Command) func(context.Context) (bool, error) {
-	return func(ctx context.Context) (bool, error) {
-		if x.hub.consensus.Status().Leader != x.hub.member.ID {
-			return false, nil
-		}
-		var command *proto.Command
-		err := x.hub.db.State().View(func(r kv.Reader) error {
-			command = due(r)
-			return nil
-		})
-		if err != nil || command == nil {
-			return false, err
-		}
-		_, failure := x.hub.propose(ctx, consensus.Bulk, command) // it stays due
-		return failure == nil, nil
+// Chores implements replica.Service.
+func (x *agents) Chores() []replica.Chore {
+	return []replica.Chore{
+		x.hub.replica.ProposeWhenDue(blobSweepInterval, x.hub.dueBlobSweep),
+		x.hub.replica.ProposeWhenDue(removalInterval, dueRemoval),
 	}
 }
 
+// dueRemoval returns the command that gives up on one of the sites that have left the cluster, or nil.
 func dueRemoval(r kv.Reader) *proto.Command {
 	for _, site := range hubside.Removed(r) {
 		return &proto.Command{Body: &proto.Command_Agent{Agent: &proto.AgentCommand{Site: site, Abandon: true}}}
@@ -94,20 +61,29 @@ func dueRemoval(r kv.Reader) *proto.Command {
 	return nil
 }
 
-func (x *agents) apply(tx kv.Txn, stamp int64, command *proto.AgentCommand) any {
-	return hubside.Apply(tx, stamp, command, &x.uncommitted)
+// Apply implements replica.Service, for agents and for the blobs that they share with auctions.
+func (x *agents) Apply(entry *replica.Entry, command *proto.Command) (any, error) {
+	switch body := command.Body.(type) {
+	case *proto.Command_Agent:
+		return hubside.Apply(entry.Tx, entry.Stamp, body.Agent, &x.uncommitted), nil
+	case *proto.Command_Blob:
+		return x.applyBlob(entry.Tx, entry.Stamp, body.Blob), nil
+	default:
+		return nil, replica.ErrNotMine
+	}
 }
 
-// committed wakes the docks that have news.
-func (x *agents) committed() {
-	if x.mail.Ring(x.uncommitted.Mail...); x.uncommitted.Sites {
+// Committed wakes the docks that have news.
+func (x *agents) Committed() {
+	x.mail.Ring(x.uncommitted.Mail...)
+	if x.uncommitted.Sites {
 		x.sitesChanged.Ring()
 	}
 	x.uncommitted = hubside.Changes{}
 }
 
-// restored wakes them all.
-func (x *agents) restored() { x.sitesChanged.Ring() }
+// Restored wakes them all.
+func (x *agents) Restored() { x.sitesChanged.Ring() }
 
 // agentLink bounds relays apart, so that followers cannot crowd out a dock's own traffic.
 type agentLink struct {
@@ -151,7 +127,7 @@ func (l *agentLink) Handle(f *proto.Frame) {
 		switch body := f.GetAgent().GetBody().(type) {
 		case *proto.AgentFrame_Command:
 			body.Command.Site = l.station
-			_, err := x.hub.propose(ctx, consensus.Bulk, &proto.Command{Body: &proto.Command_Agent{Agent: body.Command}})
+			_, err := x.hub.replica.Propose(ctx, consensus.Bulk, &proto.Command{Body: &proto.Command_Agent{Agent: body.Command}})
 			return nil, err
 		case *proto.AgentFrame_Cursor:
 			mail, err := x.awaitMail(ctx, l.station, body.Cursor)
@@ -168,14 +144,14 @@ func (x *agents) awaitMail(ctx context.Context, site string, at *proto.AgentCurs
 		return err
 	}
 	if at.Glance {
-		err = x.hub.read(ctx, read)
+		err = x.hub.replica.Read(ctx, read)
 		return mail, err
 	}
 	parcels, stop := x.mail.Listen(site)
 	defer stop()
 	for {
 		sites, identities := x.sitesChanged.Next(), x.hub.identitiesChanged.Next()
-		if err := x.hub.db.State().View(read); err != nil || proto.Size(mail) > 0 {
+		if err := x.hub.replica.View(read); err != nil || proto.Size(mail) > 0 {
 			return mail, err
 		}
 		select {
@@ -190,7 +166,7 @@ func (x *agents) awaitMail(ctx context.Context, site string, at *proto.AgentCurs
 
 // relay passes a request to a dock, whichever hub that is linked to. Every such request is safe to repeat.
 func (x *agents) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, error) {
-	ctx, cancel := context.WithTimeout(ctx, hubPatience)
+	ctx, cancel := context.WithTimeout(ctx, replica.Patience)
 	defer cancel()
 	if err := x.redirect(ask); err != nil {
 		return nil, err
@@ -202,7 +178,7 @@ func (x *agents) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, 
 	if err == nil {
 		return reply, nil
 	}
-	return nil, x.hub.read(ctx, func(r kv.Reader) error {
+	return nil, x.hub.replica.Read(ctx, func(r kv.Reader) error {
 		if names.Check("site", ask.Site) != nil || !agent.IsSite(identity.Find(r, addressee(r, ask))) {
 			return agent.NoSite(ask.Site)
 		}
@@ -212,7 +188,7 @@ func (x *agents) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, 
 
 // redirect readdresses a request about an agent whose home has been removed.
 func (x *agents) redirect(ask *proto.AgentAsk) error {
-	return x.hub.db.State().View(func(r kv.Reader) error {
+	return x.hub.replica.View(func(r kv.Reader) error {
 		ask.Site = addressee(r, ask)
 		return nil
 	})
@@ -242,7 +218,7 @@ func (x *agents) callHere(ctx context.Context, site string, f *proto.Frame) (*pr
 		return nil, fault.Unavailable.Errorf("that station is not linked to the hub %s", x.hub.self.Name)
 	}
 	// A link that is dead but not yet known to be must leave time to try the other hubs.
-	ctx, cancel := context.WithTimeout(ctx, hubPatience*2/3)
+	ctx, cancel := context.WithTimeout(ctx, replica.Patience*2/3)
 	defer cancel()
 	return link.relays.Call(ctx, f)
 }

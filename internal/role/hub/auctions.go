@@ -6,13 +6,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/log/consensus"
+	"github.com/baton/baton/internal/log/replica"
 	"github.com/baton/baton/internal/rules/auction"
 	"github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/ruleset"
@@ -38,28 +38,45 @@ type auctions struct {
 
 func newAuctions(h *hub) *auctions { return &auctions{hub: h, parsing: make(chan struct{}, 1)} }
 
-func (x *auctions) apply(tx kv.Txn, stamp int64, c *proto.AuctionCommand) auction.Result {
-	w := hubside.Begin(tx, stamp)
-	defer x.hub.groups.grew(w)
-	result := auction.Apply(tx, stamp, w, c)
-	x.hub.identitiesTouched = x.hub.identitiesTouched || result.IdentitiesChanged
-	return result
+// Apply implements replica.Service.
+func (x *auctions) Apply(entry *replica.Entry, command *proto.Command) (any, error) {
+	body, mine := command.Body.(*proto.Command_Auction)
+	if !mine {
+		return nil, replica.ErrNotMine
+	}
+	w := hubside.Begin(entry.Tx, entry.Stamp)
+	result := auction.Apply(entry.Tx, entry.Stamp, w, body.Auction)
+	x.noteChanges(w, result)
+	return result, nil
 }
 
 // obey carries out an admin's order, whose signature has been checked.
-func (x *auctions) obey(tx kv.Txn, stamp int64, signed *proto.Signed, order *proto.AuctionOrder) error {
-	if !ruleset.Has(tx, 2) { // an older hub proposed it, and stores this outcome
+func (x *auctions) obey(entry *replica.Entry, signed *proto.Signed, order *proto.AuctionOrder) error {
+	if !ruleset.Has(entry.Tx, 2) { // an older hub proposed it, and stores this outcome
 		return wire.Unexpected()
 	}
-	w := hubside.Begin(tx, stamp)
-	defer x.hub.groups.grew(w)
-	result := auction.Obey(tx, stamp, w, signed, order)
-	x.hub.identitiesTouched = x.hub.identitiesTouched || result.IdentitiesChanged
+	w := hubside.Begin(entry.Tx, entry.Stamp)
+	result := auction.Obey(entry.Tx, entry.Stamp, w, signed, order)
+	x.noteChanges(w, result)
 	return result.Err
 }
 
+// noteChanges tells the services whose state an auction has changed. It keeps its record in a group, and enrols guests.
+func (x *auctions) noteChanges(w *hubside.Writer, result auction.Result) {
+	x.hub.groups.Wrote(w)
+	if result.IdentitiesChanged {
+		x.hub.identitiesTouched = true
+	}
+}
+
+// Committed has nobody to wake, since those who follow an auction read its group.
+func (x *auctions) Committed() {}
+
+// Restored has nobody to wake either.
+func (x *auctions) Restored() {}
+
 func (x *auctions) propose(ctx context.Context, class consensus.Class, c *proto.AuctionCommand) (auction.Result, error) {
-	value, err := x.hub.propose(ctx, class, &proto.Command{Body: &proto.Command_Auction{Auction: c}})
+	value, err := x.hub.replica.Propose(ctx, class, &proto.Command{Body: &proto.Command_Auction{Auction: c}})
 	result, _ := value.(auction.Result)
 	return result, err
 }
@@ -89,10 +106,10 @@ func (x *auctions) handle(link *stationLink, f *proto.Frame) {
 
 // view runs look on this hub's state, and if that fails, again on one that is sure to be current.
 func (x *auctions) view(ctx context.Context, look func(kv.Reader) error) error {
-	if x.hub.db.State().View(look) == nil {
+	if x.hub.replica.View(look) == nil {
 		return nil
 	}
-	return x.hub.read(ctx, look)
+	return x.hub.replica.Read(ctx, look)
 }
 
 func (x *auctions) act(ctx context.Context, caller string, acts []*proto.Signed) (outcomes []*proto.AuctionOutcome, err error) {
@@ -111,7 +128,7 @@ func (x *auctions) act(ctx context.Context, caller string, acts []*proto.Signed)
 		class = consensus.Bulk
 	}
 	for len(outcomes) < len(acts) {
-		command := &proto.AuctionCommand_Acts{Acts: acts[len(outcomes):], Key: key, Term: x.hub.consensus.Status().Term}
+		command := &proto.AuctionCommand_Acts{Acts: acts[len(outcomes):], Key: key, Term: x.hub.replica.Status().Term}
 		result, err := x.propose(ctx, class, &proto.AuctionCommand{Body: &proto.AuctionCommand_Acts_{Acts: command}})
 		if err == nil && result.Late != 0 {
 			err = x.tick(ctx, result.Late)
@@ -133,11 +150,11 @@ func (x *auctions) act(ctx context.Context, caller string, acts []*proto.Signed)
 
 // roomForActs returns fault.Full if acts would add to an auction that is too large to grow on the hubs' disks.
 func (x *auctions) roomForActs(r kv.Reader, acts []*proto.Signed) error {
-	if x.hub.consensus.Allowance() == store.Plenty {
+	if x.hub.replica.Allowance() == store.Plenty {
 		return nil
 	}
 	for name := range auction.Growing(r, acts) {
-		if err := x.hub.consensus.RoomFor(auction.Size(r, name)); err != nil {
+		if err := x.hub.replica.RoomFor(auction.Size(r, name)); err != nil {
 			return err
 		}
 	}
@@ -158,7 +175,7 @@ func (x *auctions) enrol(ctx context.Context, e *proto.AuctionEnrol) (*proto.Fra
 // forecast says what a void would do. Until the hubs can hold a void to that, it answers as an older hub does.
 func (x *auctions) forecast(ctx context.Context, call *proto.AuctionFrame) (*proto.Frame, error) {
 	var forecast *proto.AuctionForecast
-	err := x.hub.read(ctx, func(r kv.Reader) error {
+	err := x.hub.replica.Read(ctx, func(r kv.Reader) error {
 		if err := ruleset.Require(r, 2, "foretelling a void"); err != nil {
 			return fault.Protocol.Errorf("%s", err.Error())
 		}
@@ -195,36 +212,37 @@ func (x *auctions) prove(mark *proto.AuctionMark) (*proto.AuctionProof, error) {
 
 // tick has the clock reach a time that has passed. The read shows that a majority was at work after it, and in which term.
 func (x *auctions) tick(ctx context.Context, until int64) error {
-	if err := x.hub.read(ctx, func(kv.Reader) error { return nil }); err != nil {
+	if err := x.hub.replica.CatchUp(ctx); err != nil {
 		return err
 	}
-	clock := &proto.AuctionCommand_Clock{Term: x.hub.consensus.Status().Term, Until: until}
+	clock := &proto.AuctionCommand_Clock{Term: x.hub.replica.Status().Term, Until: until}
 	_, err := x.propose(ctx, consensus.Urgent, &proto.AuctionCommand{Body: &proto.AuctionCommand_Clock_{Clock: clock}})
 	return err
 }
 
-// run has the leader propose a tick when most hubs' clocks say that a lot is due. The log's time decides what closes.
-func (x *auctions) run(ctx context.Context) error {
-	for pause := time.Duration(0); bell.Sleep(ctx, pause); {
-		pause = clockInterval
-		status := x.hub.consensus.Status()
-		if status.Leader != x.hub.member.ID {
-			continue
-		}
-		var next auction.Schedule
-		err := x.hub.db.State().View(func(r kv.Reader) error {
-			next = auction.Next(r)
-			return nil
-		})
-		switch now := x.hub.consensus.Time(); {
-		case err != nil:
-			return err
-		case next.Due == 0:
-		case next.Due > now && next.Term >= status.Term:
-			pause = min(pause, time.Duration(next.Due-now))
-		case x.tick(ctx, now) == nil:
-			pause = clockInterval / 20 // there may be more, or the log's time may be a little behind
-		}
+// Chores implements replica.Service.
+func (x *auctions) Chores() []replica.Chore {
+	return []replica.Chore{{Every: clockInterval, When: replica.WhileLeading, Do: x.tickIfDue}}
+}
+
+// tickIfDue proposes a tick when most hubs' clocks say that a lot is due. The log's time decides what closes.
+// A new leader ticks at once, so that the rules learn of its term.
+func (x *auctions) tickIfDue(ctx context.Context, round replica.Round) (time.Duration, error) {
+	var next auction.Schedule
+	err := x.hub.replica.View(func(r kv.Reader) error {
+		next = auction.Next(r)
+		return nil
+	})
+	if err != nil || next.Due == 0 {
+		return clockInterval, err
 	}
-	return nil
+	now := x.hub.replica.Time()
+	termIsKnown := next.Term >= round.Term
+	if next.Due > now && termIsKnown {
+		return min(clockInterval, time.Duration(next.Due-now)), nil
+	}
+	if x.tick(ctx, now) == nil {
+		return clockInterval / 20, nil // there may be more, or the log's time may be a little behind
+	}
+	return clockInterval, nil
 }

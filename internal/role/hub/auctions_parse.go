@@ -23,7 +23,7 @@ func (x *auctions) parse(ctx context.Context, call *proto.AuctionFrame) (*proto.
 		file  []byte
 		terms *proto.AuctionTerms
 	)
-	err := x.hub.read(ctx, func(r kv.Reader) error {
+	err := x.hub.replica.Read(ctx, func(r kv.Reader) error {
 		v, err := auction.View(r, call.Caller, call.Auction, call.Incarnation)
 		if err == nil {
 			terms, err = v.Info.Terms, v.Staff()

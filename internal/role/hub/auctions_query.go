@@ -18,7 +18,7 @@ func (x *auctions) query(ctx context.Context, call *proto.AuctionFrame) (*proto.
 	reply := new(proto.AuctionFrame)
 	switch body := call.Body.(type) {
 	case *proto.AuctionFrame_List_:
-		err := x.hub.read(ctx, func(r kv.Reader) error {
+		err := x.hub.replica.Read(ctx, func(r kv.Reader) error {
 			reply.Body = &proto.AuctionFrame_Auctions{Auctions: auction.List(r, call.Caller, body.List)}
 			return nil
 		})
@@ -30,7 +30,7 @@ func (x *auctions) query(ctx context.Context, call *proto.AuctionFrame) (*proto.
 			return x.upload(ctx, call)
 		}
 	}
-	err := x.hub.read(ctx, func(r kv.Reader) error {
+	err := x.hub.replica.Read(ctx, func(r kv.Reader) error {
 		v, err := auction.View(r, call.Caller, call.Auction, call.Incarnation)
 		if err != nil {
 			return err
@@ -42,7 +42,7 @@ func (x *auctions) query(ctx context.Context, call *proto.AuctionFrame) (*proto.
 
 // now returns the time that an act would get. The log's time never goes back, so after a clock has been set back it is
 // ahead of the hubs' clocks, and a deadline worked out from those would have passed already.
-func (x *auctions) now(r kv.Reader) int64 { return max(x.hub.consensus.Time(), consensus.Stamp(r)) }
+func (x *auctions) now(r kv.Reader) int64 { return max(x.hub.replica.Time(), consensus.Stamp(r)) }
 
 func (x *auctions) show(v auction.Viewer, now int64, call, reply *proto.AuctionFrame) error {
 	switch body := call.Body.(type) {
@@ -88,10 +88,10 @@ func (x *auctions) upload(ctx context.Context, call *proto.AuctionFrame) (*proto
 			return err
 		}
 		put := call.GetBlob().GetPut()
-		if put == nil || x.hub.consensus.Allowance() == store.Plenty {
+		if put == nil || x.hub.replica.Allowance() == store.Plenty {
 			return nil
 		}
-		return x.hub.consensus.RoomFor(auction.Size(r, call.Auction) + min(put.Blob.GetSize(), blob.MaxSize))
+		return x.hub.replica.RoomFor(auction.Size(r, call.Auction) + min(put.Blob.GetSize(), blob.MaxSize))
 	})
 	if err != nil {
 		return nil, err

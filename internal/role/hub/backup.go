@@ -57,7 +57,7 @@ func (h *hub) serveBackup(w http.ResponseWriter, r *http.Request) {
 
 func (h *hub) sendBackup(ctx context.Context, conn *wire.Conn, ask *proto.IdentityFrame_Login, nonce []byte, admitted func()) error {
 	file := backup.NewWriter(pieces{ctx, conn})
-	err := h.read(ctx, func(r kv.Reader) error {
+	err := h.replica.Read(ctx, func(r kv.Reader) error {
 		admin := identity.Find(r, ask.GetName())
 		if !identity.Verify(admin.GetKey(), ask.GetSignature(), identity.ForBackup, h.self.Pin, []byte(ask.GetName()), []byte(h.self.Name), nonce) {
 			return fault.Unidentified.Errorf("a backup needs an admin's signature; use an admin's --creds")
@@ -123,9 +123,9 @@ func BackUpStopped(data string, to io.Writer, log *slog.Logger) (reaches time.Ti
 		return reaches, err
 	}
 	h.self = &node.Self{Creds: creds}
-	h.addServices()
+	services := h.buildReplica(consensus.Config{Shard: h.shard(), Log: log})
 	file := backup.NewWriter(to)
-	err = consensus.Salvage(h.db, h, func(r kv.Reader) error {
+	err = h.replica.Salvage(services, func(r kv.Reader) error {
 		reaches = time.Unix(0, consensus.Stamp(r))
 		return file.Add(consensus.Records(r))
 	})

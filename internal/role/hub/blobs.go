@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/log/consensus"
+	"github.com/baton/baton/internal/log/replica"
 	"github.com/baton/baton/internal/rules/blob"
 )
 
@@ -38,33 +39,33 @@ func (x *agents) readBlob(ctx context.Context, c *proto.BlobChunk) (data []byte,
 		data, err = blob.Get(r, c)
 		return err
 	}
-	if err = x.hub.db.State().View(get); errors.Is(err, fault.NotFound) {
-		err = x.hub.read(ctx, get)
+	if err = x.hub.replica.View(get); errors.Is(err, fault.NotFound) {
+		err = x.hub.replica.Read(ctx, get)
 	}
 	return data, err
 }
 
 // proposeBlob paces chunks by the log itself: the next waits until the last is committed.
 func (x *agents) proposeBlob(ctx context.Context, c *proto.BlobCommand) (*proto.BlobProgress, error) {
-	if err := x.hub.consensus.Room(); err != nil && c.GetPut() != nil {
+	if err := x.hub.replica.Room(); err != nil && c.GetPut() != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, hubPatience)
+	ctx, cancel := context.WithTimeout(ctx, replica.Patience)
 	defer cancel()
 	select {
 	case x.proposing <- struct{}{}:
 		defer func() { <-x.proposing }()
 	case <-ctx.Done():
-		return nil, x.hub.noMajority(ctx.Err())
+		return nil, x.hub.replica.Explain(ctx.Err())
 	}
-	result, err := x.hub.propose(ctx, consensus.Bulk, &proto.Command{Body: &proto.Command_Blob{Blob: c}})
+	result, err := x.hub.replica.Propose(ctx, consensus.Bulk, &proto.Command{Body: &proto.Command_Blob{Blob: c}})
 	progress, _ := result.(*proto.BlobProgress)
 	return progress, err
 }
 
 // dueBlobSweep returns a sweep if most hubs' clocks say that one is due. The log's time decides what goes.
 func (h *hub) dueBlobSweep(r kv.Reader) *proto.Command {
-	if !blob.Due(r, h.consensus.Time()) {
+	if !blob.Due(r, h.replica.Time()) {
 		return nil
 	}
 	return &proto.Command{Body: &proto.Command_Blob{Blob: &proto.BlobCommand{Body: &proto.BlobCommand_Sweep{Sweep: true}}}}

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
-	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/log/consensus"
+	"github.com/baton/baton/internal/log/replica/locks"
 	"github.com/baton/baton/internal/rules/cluster"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock/hubside"
@@ -25,7 +24,7 @@ func (h *hub) answerCluster(ctx context.Context, station string, f *proto.Cluste
 		return (&proto.ClusterFrame{Body: &proto.ClusterFrame_Status{Status: status}}).Frame(), err
 	case *proto.ClusterFrame_IdentitiesAfter:
 		page := new(proto.IdentityFrame_Directory)
-		err := h.read(ctx, func(r kv.Reader) error {
+		err := h.replica.Read(ctx, func(r kv.Reader) error {
 			page.Identities = identity.Page(r, body.IdentitiesAfter, directoryPage)
 			return nil
 		})
@@ -37,7 +36,7 @@ func (h *hub) answerCluster(ctx context.Context, station string, f *proto.Cluste
 		if err := h.removeIfRevoked(ctx, body.Order); err != nil {
 			return nil, err
 		}
-		_, err := h.propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_Order{Order: body.Order}})
+		_, err := h.replica.Propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_Order{Order: body.Order}})
 		return nil, err
 	case *proto.ClusterFrame_Announce:
 		return nil, h.announce(ctx, station, body.Announce)
@@ -50,7 +49,7 @@ func (h *hub) answerCluster(ctx context.Context, station string, f *proto.Cluste
 func (h *hub) announce(ctx context.Context, station string, said *proto.Node) error {
 	n := &proto.Node{Name: said.Name, Address: said.Address, Version: said.Version}
 	news := true
-	err := h.read(ctx, func(r kv.Reader) error {
+	err := h.replica.Read(ctx, func(r kv.Reader) error {
 		n.Role = identity.Find(r, n.Name).GetRole()
 		old := cluster.FindNode(r, n.Name)
 		switch {
@@ -66,23 +65,23 @@ func (h *hub) announce(ctx context.Context, station string, said *proto.Node) er
 		return nil
 	})
 	if err == nil && news {
-		_, err = h.propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_Announce{Announce: n}})
+		_, err = h.replica.Propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_Announce{Announce: n}})
 	}
 	return err
 }
 
 func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 	status := new(proto.Status)
-	err := h.read(ctx, func(r kv.Reader) error {
-		hubs := h.consensus.Status()
+	err := h.replica.Read(ctx, func(r kv.Reader) error {
+		hubs := h.replica.Status()
 		status.Rules, status.Entries = ruleset.InForce(r), hubs.Applied
-		status.QuietFor = int64(quietFor(r))
+		status.QuietFor = int64(locks.QuietFor(r))
 		up := hubside.LiveStations(r)
 		for _, m := range hubs.Members {
 			status.Nodes = append(status.Nodes, &proto.Node{
 				Name: m.Name, Role: proto.Role_ROLE_HUB, Address: m.Address, Version: cluster.FindNode(r, m.Name).GetVersion(),
 				Leader: m.ID == hubs.Leader, Voter: m.Voter, Up: up[m.Name] || m.ID == hubs.Leader || m.ID == h.member.ID,
-				DiskLow: h.consensus.Short(m.ID),
+				DiskLow: h.replica.Short(m.ID),
 			})
 		}
 		for _, n := range cluster.Nodes(r) {
@@ -99,34 +98,4 @@ func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 	h.probeResolvers(ctx, status.Nodes)
 	slices.SortFunc(status.Nodes, func(a, b *proto.Node) int { return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name)) })
 	return status, err
-}
-
-// rulesCheckEvery bounds how long a cluster stays on older rules than all of its hubs know.
-const rulesCheckEvery = 200 * time.Millisecond
-
-// raiseRules has the leader put a newer rules version in force once every hub can apply it.
-// It returns when the version is the highest that this program knows, since a version never falls.
-func (h *hub) raiseRules(ctx context.Context) error {
-	for bell.Sleep(ctx, rulesCheckEvery) {
-		status := h.consensus.Status()
-		var (
-			hubs            []string
-			shared, inForce uint32
-		)
-		for _, m := range status.Members {
-			hubs = append(hubs, m.Name)
-		}
-		err := h.db.State().View(func(r kv.Reader) error {
-			shared, inForce = cluster.SharedRules(r, hubs), ruleset.InForce(r)
-			return nil
-		})
-		if err != nil || inForce >= ruleset.Latest {
-			return err
-		}
-		if shared > inForce && status.Leader == h.member.ID {
-			_, err := h.propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_RaiseRules{RaiseRules: shared}})
-			h.Log.Info("raising the rules version", "to", shared, "error", err)
-		}
-	}
-	return nil
 }

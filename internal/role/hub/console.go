@@ -45,7 +45,7 @@ func (h *hub) view(ctx context.Context, caller string, look *proto.ConsoleLook) 
 	v := new(proto.ConsoleView)
 	var locks *hubside.Page
 	// Groups are read before their readers, so that one which keeps up never seems to lag.
-	err := h.read(ctx, func(r kv.Reader) error {
+	err := h.replica.Read(ctx, func(r kv.Reader) error {
 		id := identity.Find(r, caller)
 		if err := identity.Current(id, caller, id.GetKey()); err != nil {
 			return err
@@ -72,9 +72,9 @@ func (h *hub) view(ctx context.Context, caller string, look *proto.ConsoleLook) 
 	}
 	var parts sync.WaitGroup
 	parts.Go(func() { v.Status, err = h.status(ctx, true) })
-	parts.Go(func() { v.Sites = h.surveySites(ctx, look, true) })
+	parts.Go(func() { v.Sites = h.surveySites(ctx, look, allHubs) })
 	if locks != nil {
-		addParties(v, h.locks.complete(ctx, locks))
+		addParties(v, h.locks.Complete(ctx, locks))
 	}
 	if parts.Wait(); err != nil {
 		return nil, err
@@ -156,38 +156,15 @@ func addReaders(v *proto.ConsoleView) {
 
 // surveySites asks the stations that are linked to this hub, and perhaps the other hubs for theirs.
 // It returns those that answer, by name.
-func (h *hub) surveySites(ctx context.Context, look *proto.ConsoleLook, otherHubs bool) (sites []*proto.ConsoleSite) {
-	var (
-		question = (&proto.ConsoleFrame{Body: &proto.ConsoleFrame_Survey{Survey: look}}).Frame()
-		calls    sync.WaitGroup
-		mu       sync.Mutex
-	)
-	ask := func(patience time.Duration, hub string, call func(context.Context, *proto.Frame) (*proto.Frame, error)) {
-		calls.Go(func() {
-			ctx, cancel := context.WithTimeout(ctx, patience)
-			defer cancel()
-			reply, _ := call(ctx, question) // the console shows who is missing
-			mu.Lock()
-			defer mu.Unlock()
-			for _, site := range reply.GetConsole().GetView().GetSites() {
-				site.Hub = hub
-				sites = append(sites, site)
-			}
-		})
-	}
-	h.groups.eachLink(func(l *groupLink) { ask(sitePatience, h.self.Name, l.Call) })
-	for _, m := range h.consensus.Status().Members {
-		if otherHubs && m.ID != h.member.ID {
-			ask(2*sitePatience+h.reachTime(), m.Name, func(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
-				conn, err := wire.Dial(ctx, m.Address, wire.PeerRoute, h.dialConfig(m))
-				if err != nil {
-					return nil, err
-				}
-				return conn.CallOnce(ctx, f)
-			})
+func (h *hub) surveySites(ctx context.Context, look *proto.ConsoleLook, within reach) []*proto.ConsoleSite {
+	question := (&proto.ConsoleFrame{Body: &proto.ConsoleFrame_Survey{Survey: look}}).Frame()
+	var sites []*proto.ConsoleSite
+	for _, answer := range h.askStations(ctx, question, sitePatience, within) { // the console shows who is missing
+		for _, site := range answer.reply.GetConsole().GetView().GetSites() {
+			site.Hub = answer.hub
+			sites = append(sites, site)
 		}
 	}
-	calls.Wait()
 	slices.SortFunc(sites, func(a, b *proto.ConsoleSite) int { return cmp.Compare(a.Name, b.Name) })
 	sites = slices.CompactFunc(sites, func(a, b *proto.ConsoleSite) bool { return a.Name == b.Name }) // one that is changing hubs
 	return abridge(sites)

@@ -34,7 +34,7 @@ func (h *hub) establish(ctx context.Context) error {
 	if err := h.loadMemberID(); err != nil {
 		return err
 	}
-	hasState, err := consensus.HasState(h.db)
+	hasState, err := consensus.HasState(h.shard())
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (h *hub) found() error {
 		}
 	}
 	h.Log.Info("founding a cluster", "cluster", identity.ShortPin(identity.Pin(authority)), "admin", h.dir.Path(credentials.AdminFile))
-	return consensus.Found(h.db, consensus.Member{ID: h.member.ID, Name: h.Name, Address: h.port.Address, Voter: true}, func(tx kv.Txn) error {
+	return consensus.Found(h.shard(), consensus.Member{ID: h.member.ID, Name: h.Name, Address: h.port.Address, Voter: true}, func(tx kv.Txn) error {
 		identity.Found(tx, authority, first...)
 		return ruleset.Raise(tx, ruleset.Latest)
 	})
@@ -113,7 +113,7 @@ func (h *hub) pointAdminHere() error {
 		return nil //nolint:nilerr // the file is the operator's, to move or delete
 	}
 	addresses := slices.Compact([]string{h.port.LocalAddress(), h.port.Address})
-	for _, m := range h.consensus.Status().Members {
+	for _, m := range h.replica.Status().Members {
 		if m.Voter && m.ID != h.member.ID && !slices.Contains(addresses, m.Address) {
 			addresses = append(addresses, m.Address)
 		}
@@ -128,7 +128,7 @@ func (h *hub) pointAdminHere() error {
 // keepAdminPointed repeats pointAdminHere as hubs come and go.
 func (h *hub) keepAdminPointed(ctx context.Context) error {
 	for {
-		changed := h.consensus.Changed()
+		changed := h.replica.Changed()
 		if err := h.pointAdminHere(); err != nil {
 			h.Log.Warn("could not add the hubs' addresses to the admin's credentials", "cause", err)
 		}
@@ -150,7 +150,7 @@ func (h *hub) certifySelf(ctx context.Context, hosts []string) ([]byte, error) {
 // becomeVoter asks to join, unless this hub votes already, and waits until it does.
 func (h *hub) becomeVoter(ctx context.Context) error {
 	var backoff bell.Backoff
-	for !h.consensus.Status().Voter {
+	for !h.replica.Status().Voter {
 		err := h.askToJoin(ctx)
 		if err == nil {
 			break
@@ -161,8 +161,8 @@ func (h *hub) becomeVoter(ctx context.Context) error {
 		h.Log.Warn("waiting to join", "cause", err)
 	}
 	for {
-		changed := h.consensus.Changed()
-		if h.consensus.Status().Voter {
+		changed := h.replica.Changed()
+		if h.replica.Status().Voter {
 			return nil
 		}
 		patience, cancel := context.WithTimeout(ctx, 10*time.Second)
@@ -170,7 +170,7 @@ func (h *hub) becomeVoter(ctx context.Context) error {
 		if cancel(); ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if !heard && h.consensus.Status().Leader == 0 {
+		if !heard && h.replica.Status().Leader == 0 {
 			h.Log.Warn("the leader has not reached this hub; check that it can dial this address, or give --advertise", "address", h.port.Address)
 		}
 	}

@@ -39,7 +39,7 @@ func (h *hub) awaitHandOver(ctx context.Context, site string) error {
 		up         bool
 		candidates []string
 	)
-	err := h.db.State().View(func(r kv.Reader) error {
+	err := h.replica.View(func(r kv.Reader) error {
 		up, candidates = hubside.LiveStations(r)[site], heirCandidates(r, site)
 		return nil
 	})
@@ -76,7 +76,7 @@ func (h *hub) awaitHandOver(ctx context.Context, site string) error {
 func (h *hub) awaitHeir(ctx context.Context, site string) error {
 	for {
 		waiting := false
-		err := h.read(ctx, func(r kv.Reader) error {
+		err := h.replica.Read(ctx, func(r kv.Reader) error {
 			waiting = hubside.LiveStations(r)[agenthub.AwaitedHeir(r, site)]
 			return nil
 		})

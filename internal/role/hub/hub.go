@@ -10,33 +10,33 @@ import (
 	"github.com/baton/baton/internal/base/metrics"
 	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/log/consensus"
+	"github.com/baton/baton/internal/log/replica"
+	"github.com/baton/baton/internal/log/replica/groups"
+	"github.com/baton/baton/internal/log/replica/locks"
 	"github.com/baton/baton/internal/role/node"
 )
 
 // hub is a running hub.
 type hub struct {
 	Config
-	dir       *store.Dir
-	db        *store.DB
-	port      *node.Port
-	self      *node.Self
-	member    consensus.Member
-	consensus *consensus.Node
+	dir     *store.Dir
+	db      *store.DB
+	port    *node.Port
+	self    *node.Self
+	member  consensus.Member
+	replica *replica.Replica
 
-	locks    *locks
-	groups   *groups
+	locks    *locks.Service
+	groups   *groups.Service
 	agents   *agents
 	auctions *auctions
+
+	stations linkSet
 
 	identitiesTouched bool // by entries that are not yet committed; for the applying goroutine only
 	identitiesChanged bell.Bell
 	inner             sync.WaitGroup // the hub's ends of the inside station's links
 	leaving           atomic.Bool
 
-	metrics      *metrics.Registry
-	groupEntries atomic.Uint64
-}
-
-func (h *hub) addServices() {
-	h.locks, h.groups, h.agents, h.auctions = newLocks(h), newGroups(h), newAgents(h), newAuctions(h)
+	metrics *metrics.Registry
 }

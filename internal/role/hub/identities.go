@@ -52,7 +52,7 @@ func (h *hub) lookUp(ctx context.Context, link *stationLink, name string) (id *p
 	if !bell.Wait(ctx, link.mayOverwrite) {
 		return nil, context.Cause(ctx)
 	}
-	err = h.read(ctx, func(r kv.Reader) error {
+	err = h.replica.Read(ctx, func(r kv.Reader) error {
 		id = identity.Find(r, name)
 		if err := identity.Current(id, name, id.GetKey()); err != nil {
 			return err
@@ -67,7 +67,7 @@ func (h *hub) lookUp(ctx context.Context, link *stationLink, name string) (id *p
 // restored from. That comes before the station is sent any identity, which would overwrite what it knows.
 func (h *hub) upholdCopies(ctx context.Context, link *stationLink, revision uint64) error {
 	var after, epoch uint64
-	err := h.db.State().View(func(r kv.Reader) error {
+	err := h.replica.View(func(r kv.Reader) error {
 		after, epoch = identity.LostSince(r, revision)
 		return nil
 	})
@@ -95,7 +95,7 @@ func (h *hub) upholdCopies(ctx context.Context, link *stationLink, revision uint
 // uphold proposes those of a station's copies that take something away.
 func (h *hub) uphold(ctx context.Context, station string, copies []*proto.Identity) error {
 	news := new(proto.IdentityFrame_Directory)
-	err := h.read(ctx, func(r kv.Reader) error {
+	err := h.replica.Read(ctx, func(r kv.Reader) error {
 		for _, seen := range copies {
 			if identity.IsNews(r, seen) {
 				news.Identities = append(news.Identities, seen)
@@ -106,7 +106,7 @@ func (h *hub) uphold(ctx context.Context, station string, copies []*proto.Identi
 	if err != nil || len(news.Identities) == 0 {
 		return err
 	}
-	if _, err := h.propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_Uphold{Uphold: news}}); err != nil {
+	if _, err := h.replica.Propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_Uphold{Uphold: news}}); err != nil {
 		return err
 	}
 	for _, seen := range news.Identities {
@@ -120,7 +120,7 @@ func (h *hub) sendDirectory(ctx context.Context, link *stationLink, revision uin
 	for {
 		changed := h.identitiesChanged.Next()
 		page := new(proto.IdentityFrame_Directory)
-		err := h.db.State().View(func(r kv.Reader) error {
+		err := h.replica.View(func(r kv.Reader) error {
 			page.Identities = identity.Since(r, revision, directoryPage)
 			page.Epoch = identity.EpochAfter(r, page.Identities)
 			identity.Prove(r, page.Identities...)
@@ -143,21 +143,21 @@ func (h *hub) sendDirectory(ctx context.Context, link *stationLink, revision uin
 
 // enrol checks a token before it proposes, so that a stranger cannot write to the log.
 func (h *hub) enrol(ctx context.Context, e *proto.Enrol) (*proto.Identity, error) {
-	err := h.read(ctx, func(r kv.Reader) error {
+	err := h.replica.Read(ctx, func(r kv.Reader) error {
 		_, err := identity.CheckEnrol(r, 0, h.self.Pin, e) // the log's time decides whether it has expired
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	result, err := h.propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_Enrol{Enrol: e}})
+	result, err := h.replica.Propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_Enrol{Enrol: e}})
 	id, _ := result.(*proto.Identity)
 	return id, err
 }
 
 // certifyNode can safely answer anyone: the certificate is for the key on record, and is useless without it.
 func (h *hub) certifyNode(ctx context.Context, ask *proto.IdentityFrame_Certify) (*proto.Frame, error) {
-	if err := h.read(ctx, func(kv.Reader) error { return nil }); err != nil {
+	if err := h.replica.CatchUp(ctx); err != nil {
 		return nil, err
 	}
 	chain, err := h.certify(ask.Name, ask.Hosts)
@@ -165,7 +165,8 @@ func (h *hub) certifyNode(ctx context.Context, ask *proto.IdentityFrame_Certify)
 }
 
 func (h *hub) certify(name string, hosts []string) (chain []byte, err error) {
-	err = h.db.State().View(func(r kv.Reader) error {
+	// The hub certifies itself before it has a replica.
+	err = h.shard().State().View(func(r kv.Reader) error {
 		id := identity.Find(r, name)
 		if id == nil {
 			return fault.NotFound.Errorf("this hub knows no identity named %q", name)

@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"sync"
-	"sync/atomic"
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
@@ -14,6 +13,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/log/consensus"
+	"github.com/baton/baton/internal/log/replica"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -49,8 +49,8 @@ func (h *hub) accept(route wire.Route, role proto.Role, serve func(*wire.Conn, w
 			return identity.Current(identity.Find(r, caller.Name), caller.Name, caller.Key)
 		}
 		changed := h.identitiesChanged.Next()
-		if h.db.State().View(current) != nil { // this hub may only be behind
-			if err := h.read(r.Context(), current); err != nil {
+		if h.replica.View(current) != nil { // this hub may only be behind
+			if err := h.replica.Read(r.Context(), current); err != nil {
 				wire.Refuse(w, http.StatusForbidden, err)
 				return
 			}
@@ -66,7 +66,7 @@ func (h *hub) accept(route wire.Route, role proto.Role, serve func(*wire.Conn, w
 		guard.Go(func(ctx context.Context) {
 			for bell.Wait(ctx, changed) {
 				changed = h.identitiesChanged.Next()
-				if err := h.db.State().View(current); err != nil {
+				if err := h.replica.View(current); err != nil {
 					conn.Fail(err)
 				}
 			}
@@ -88,14 +88,14 @@ func (h *hub) serveStation(conn *wire.Conn, route wire.Route, name string) {
 }
 
 func (h *hub) serveControl(link *stationLink) error {
-	feed := h.locks.stationLinked(link)
+	feed := h.locks.Feed(link.Peer, link.name)
 	defer feed.Close()
 	return link.Serve(func(f *proto.Frame) {
 		switch f.Body.(type) {
 		case *proto.Frame_Feed:
 			feed.Handle(f)
 		case *proto.Frame_LockQuery:
-			link.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return h.locks.answer(ctx, f.GetLockQuery()) })
+			link.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return h.locks.Answer(ctx, f.GetLockQuery()) })
 		case *proto.Frame_Auction:
 			h.auctions.handle(link, f)
 		case *proto.Frame_Identity:
@@ -114,8 +114,11 @@ func (h *hub) serveControl(link *stationLink) error {
 }
 
 func (h *hub) serveBulk(link *stationLink) error {
-	groups, agents := h.groups.stationLinked(link), h.agents.stationLinked(link)
+	h.stations.add(link)
+	defer h.stations.remove(link)
+	groups := h.groups.Link(link.Peer)
 	defer groups.Close()
+	agents := h.agents.stationLinked(link)
 	defer agents.Close()
 	return link.Serve(func(f *proto.Frame) {
 		if f.GetGroup() != nil {
@@ -139,10 +142,10 @@ func (h *hub) servePeer(conn *wire.Conn, _ wire.Route, name string) {
 				return nil, h.admitHub(ctx, name, join)
 			}
 			if members := f.GetGroup().GetPresence(); members != nil {
-				return h.groups.presenceHere(ctx, members)
+				return h.presenceHere(ctx, members)
 			}
 			if look := f.GetConsole().GetSurvey(); look != nil {
-				return (&proto.ConsoleView{Sites: h.surveySites(ctx, look, false)}).Frame(), nil
+				return (&proto.ConsoleView{Sites: h.surveySites(ctx, look, thisHub)}).Frame(), nil
 			}
 			if ask := f.GetAgent().GetAsk(); ask != nil {
 				return h.agents.relayHere(ctx, ask)
@@ -151,7 +154,7 @@ func (h *hub) servePeer(conn *wire.Conn, _ wire.Route, name string) {
 				return h.agents.callHere(ctx, ask.Site, handOverFrame(ask))
 			}
 			if survey := f.GetLockQuery().GetSurvey(); survey != nil {
-				return h.locks.surveyHere(ctx, survey)
+				return h.locks.SurveyHere(ctx, survey)
 			}
 			return nil, wire.Unexpected()
 		})
@@ -163,10 +166,10 @@ func (h *hub) admitHub(ctx context.Context, name string, join *proto.ClusterFram
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, hubPatience)
+	ctx, cancel := context.WithTimeout(ctx, replica.Patience)
 	defer cancel()
-	if err := h.consensus.AddLearner(ctx, consensus.Member{ID: join.Id, Name: name, Address: address}); err != nil {
-		return h.noMajority(err)
+	if err := h.replica.AddLearner(ctx, consensus.Member{ID: join.Id, Name: name, Address: address}); err != nil {
+		return h.replica.Explain(err)
 	}
 	return nil
 }
@@ -180,7 +183,7 @@ func (h *hub) acceptConsensus(w http.ResponseWriter, r *http.Request) {
 	}
 	if stream, err := wire.AcceptStream(w, r); err == nil {
 		defer context.AfterFunc(r.Context(), func() { _ = stream.Close() })()
-		h.consensus.Serve(stream, caller.Name)
+		h.replica.Serve(stream, caller.Name)
 	}
 }
 
@@ -195,31 +198,4 @@ func (h *hub) dialConfig(to consensus.Member) *tls.Config {
 		}
 		return nil
 	})
-}
-
-// askOtherHubs makes a call to every other hub at once, and returns the first answer that is not an error.
-func (h *hub) askOtherHubs(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var (
-		calls  sync.WaitGroup
-		answer atomic.Pointer[proto.Frame]
-	)
-	for _, m := range h.consensus.Status().Members {
-		if m.ID == h.member.ID {
-			continue
-		}
-		calls.Go(func() {
-			if conn, err := wire.Dial(ctx, m.Address, wire.PeerRoute, h.dialConfig(m)); err == nil {
-				if reply, err := conn.CallOnce(ctx, f); err == nil {
-					answer.Store(reply)
-					cancel()
-				}
-			}
-		})
-	}
-	if calls.Wait(); answer.Load() == nil {
-		return nil, fault.Unavailable.Errorf("no other hub could answer")
-	}
-	return answer.Load(), nil
 }

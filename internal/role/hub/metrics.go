@@ -8,7 +8,7 @@ import (
 
 // report adds a hub's figures to those of the station inside.
 func (h *hub) report(r metrics.Report) {
-	status, voters := h.consensus.Status(), 0
+	status, voters := h.replica.Status(), 0
 	for _, m := range status.Members {
 		if m.Voter {
 			voters++
@@ -22,13 +22,10 @@ func (h *hub) report(r metrics.Report) {
 	r.Gauge("consensus_voters", "Hubs that vote.", voters)
 	r.Gauge("consensus_learners", "Hubs that are catching up before they vote.", len(status.Members)-voters)
 
-	h.groups.mu.Lock()
-	stations := len(h.groups.links)
-	h.groups.mu.Unlock()
-	r.Gauge("hub_stations", "Stations that are linked to this hub, with the one inside it.", stations)
-	r.Counter("hub_group_entries_total", "Entries of groups, inboxes and auctions that this hub has applied.", h.groupEntries.Load())
+	r.Gauge("hub_stations", "Stations that are linked to this hub, with the one inside it.", len(h.stations.all()))
+	r.Counter("hub_group_entries_total", "Entries of groups, inboxes and auctions that this hub has applied.", h.groups.Appended())
 
-	err := h.db.State().View(func(state kv.Reader) error {
+	err := h.replica.View(func(state kv.Reader) error {
 		loans, holders, waiters := hubside.Census(state)
 		r.Gauge("hub_lock_loans", "Locks that are lent to stations, in the whole cluster.", loans)
 		r.Gauge("hub_lock_holders", "Recorded holds, one for each lock, in the whole cluster.", holders)

@@ -7,6 +7,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/log/replica"
 	"github.com/baton/baton/internal/rules/agent"
 	"github.com/baton/baton/internal/rules/cluster"
 	"github.com/baton/baton/internal/rules/identity"
@@ -20,7 +21,7 @@ func (h *hub) prepareAmendment(ctx context.Context, via string, signed *proto.Si
 		return nil
 	}
 	var leaving string
-	err := h.read(ctx, func(r kv.Reader) error {
+	err := h.replica.Read(ctx, func(r kv.Reader) error {
 		order, err := cluster.CheckOrder(r, h.self.Pin, signed)
 		if err != nil {
 			return err
@@ -56,7 +57,7 @@ func (h *hub) prepareAmendment(ctx context.Context, via string, signed *proto.Si
 // That comes first, so that a revoked hub never has a vote.
 func (h *hub) removeIfRevoked(ctx context.Context, signed *proto.Signed) error {
 	var name string
-	err := h.read(ctx, func(r kv.Reader) error {
+	err := h.replica.Read(ctx, func(r kv.Reader) error {
 		order, err := cluster.CheckOrder(r, h.self.Pin, signed)
 		if err != nil || !order.GetAmend().GetRevoke() {
 			return err
@@ -71,17 +72,17 @@ func (h *hub) removeIfRevoked(ctx context.Context, signed *proto.Signed) error {
 	if err != nil || name == "" {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, hubPatience)
+	ctx, cancel := context.WithTimeout(ctx, replica.Patience)
 	defer cancel()
-	if err := h.consensus.RemoveMember(ctx, name); err != nil {
-		return h.noMajority(err)
+	if err := h.replica.RemoveMember(ctx, name); err != nil {
+		return h.replica.Explain(err)
 	}
 	return nil
 }
 
 func (h *hub) checkRemoval(name string, up map[string]bool) error {
 	voters, live := 0, 0
-	for _, m := range h.consensus.Status().Members {
+	for _, m := range h.replica.Status().Members {
 		if m.Voter && m.Name != name {
 			if voters++; up[m.Name] || m.ID == h.member.ID {
 				live++

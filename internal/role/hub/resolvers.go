@@ -68,7 +68,7 @@ func (h *hub) sendRosters(ctx context.Context, link *wire.Peer, name string) err
 	for revision := uint64(0); ; {
 		changed := h.identitiesChanged.Next()
 		roster, more := new(proto.Roster), false
-		err := h.db.State().View(func(r kv.Reader) error {
+		err := h.replica.View(func(r kv.Reader) error {
 			for _, id := range identity.Since(r, revision, page) {
 				if revision, more = id.Revision, true; id.Role == proto.Role_ROLE_HUB || id.Role == proto.Role_ROLE_RESOLVER {
 					roster.Identities = append(roster.Identities, id)

@@ -125,7 +125,7 @@ func (h *hub) restore(config RestoreConfig) (done Restoration, err error) {
 		return done, err
 	}
 	defer func() { err = errors.Join(err, h.db.Close()) }()
-	state, err := h.db.Replace(h.db.State())
+	state, err := h.db.Replace(h.shard().State())
 	if err != nil {
 		return done, err
 	}
@@ -135,7 +135,7 @@ func (h *hub) restore(config RestoreConfig) (done Restoration, err error) {
 	if err := errors.Join(h.db.Install(state), h.checkRules(), h.loadMemberID()); err != nil {
 		return done, err
 	}
-	err = h.db.State().Update(store.Sync, func(tx kv.Txn) (err error) {
+	err = h.shard().State().Update(store.Sync, func(tx kv.Txn) (err error) {
 		done, err = h.beginEpoch(tx, config)
 		return err
 	})
@@ -197,7 +197,7 @@ func (h *hub) beginEpoch(tx kv.Txn, config RestoreConfig) (done Restoration, err
 
 // explainQuiet logs why locks are not being granted, if that is so.
 func (h *hub) explainQuiet(context.Context) error {
-	return h.db.State().View(func(r kv.Reader) error {
+	return h.replica.View(func(r kv.Reader) error {
 		if until := time.Unix(0, hubside.QuietUntil(r)); until.After(time.Now()) {
 			h.Log.Warn("granting no locks until the leases from before the restore have run out", "until", until)
 		}

@@ -13,7 +13,6 @@ import (
 	"github.com/baton/baton/internal/base/metrics"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
-	"github.com/baton/baton/internal/log/consensus"
 	"github.com/baton/baton/internal/role/node"
 	"github.com/baton/baton/internal/role/station"
 )
@@ -60,16 +59,10 @@ func (h *hub) identify(ctx context.Context, n *node.Node) (*node.Self, error) {
 
 // run starts the log and the station inside, and serves until ctx ends.
 func (h *hub) run(ctx context.Context, n *node.Node) (err error) {
-	h.addServices()
-	h.consensus, err = consensus.Start(consensus.Config{
-		Self: h.member, DB: h.db, Machine: h, Dial: h.dialConsensus, LogBytes: h.LogBytes, Log: h.Log,
-		Synced:  h.metrics.Durations("consensus_sync_seconds", "How long each synced write to the log took."),
-		Applied: h.metrics.Durations("consensus_apply_seconds", "How long each batch of entries took to apply."),
-	})
-	if err != nil {
+	if err := h.startLog(); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, h.consensus.Close()) }()
+	defer func() { err = errors.Join(err, h.replica.Close()) }()
 	if err := h.pointAdminHere(); err != nil {
 		return err
 	}
@@ -99,8 +92,8 @@ func (h *hub) run(ctx context.Context, n *node.Node) (err error) {
 
 // stopWithLog stops the hub if its log fails.
 func (h *hub) stopWithLog(ctx context.Context) error {
-	bell.Wait(ctx, h.consensus.Done())
-	return h.consensus.Err()
+	bell.Wait(ctx, h.replica.Done())
+	return h.replica.Err()
 }
 
 // prepare waits until the hub votes, and then starts all that needs the shared state.
@@ -108,7 +101,7 @@ func (h *hub) prepare(ctx context.Context, n *node.Node, inside *station.Station
 	if err := h.becomeVoter(ctx); err != nil {
 		return err
 	}
-	n.Go(inside.Run, h.raiseRules, h.stayRegistered, h.locks.watch, h.groups.run, h.agents.run, h.auctions.run)
+	n.Go(inside.Run, h.replica.RunChores, h.stayRegistered)
 	if h.Worker != nil {
 		n.Go(func(ctx context.Context) error { return h.Worker(ctx, inside) })
 	}

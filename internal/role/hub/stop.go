@@ -16,7 +16,7 @@ func (h *hub) leave(ctx context.Context, inside *station.Station) {
 	var leader sync.WaitGroup
 	defer leader.Wait()
 	leader.Go(func() {
-		if err := h.consensus.HandOver(ctx); err != nil {
+		if err := h.replica.HandOver(ctx); err != nil {
 			h.Log.Warn("stopping without a successor", "cause", err)
 		}
 	})
@@ -25,12 +25,12 @@ func (h *hub) leave(ctx context.Context, inside *station.Station) {
 
 // unready is station.Station.Unready for a hub.
 func (h *hub) unready(inside *station.Station) error {
-	switch status := h.consensus.Status(); {
+	switch status := h.replica.Status(); {
 	case h.leaving.Load():
 		return fault.Unavailable.Errorf("stopping")
 	case h.db.Room() != nil: // first, since it can be the cause of the others
 		return fault.Unavailable.Errorf("disk full: this hub's disk is full, or nearly so")
-	case h.consensus.Room() != nil:
+	case h.replica.Room() != nil:
 		return fault.Unavailable.Errorf("disk full: the other hubs' disks are full, or nearly so")
 	case !status.Voter:
 		return fault.Unavailable.Errorf("joining: this hub does not vote yet")

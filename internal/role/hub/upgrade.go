@@ -2,10 +2,14 @@ package hub
 
 import (
 	"context"
+	"time"
 
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/log/consensus"
+	"github.com/baton/baton/internal/log/replica"
 	"github.com/baton/baton/internal/rules/auction"
+	"github.com/baton/baton/internal/rules/cluster"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/reboot"
 	"github.com/baton/baton/internal/rules/ruleset"
@@ -31,5 +35,33 @@ func (h *hub) requireRules(ctx context.Context, signed *proto.Signed) error {
 	if proto.Unmarshal(signed.GetPayload(), order) != nil || (order.GetGroup() == nil && order.GetAuction() == nil) {
 		return nil //nolint:nilerr // whatever else is wrong with it is found with its signature
 	}
-	return h.read(ctx, func(r kv.Reader) error { return ruleset.Require(r, 2, "an admin's change to a group or an auction") })
+	return h.replica.Read(ctx, func(r kv.Reader) error { return ruleset.Require(r, 2, "an admin's change to a group or an auction") })
+}
+
+// rulesCheckEvery bounds how long a cluster stays on older rules than all of its hubs know.
+const rulesCheckEvery = 200 * time.Millisecond
+
+// proposeNewerRules is the leader's chore of putting a newer version of the rules in force once every hub can apply it.
+func (h *hub) proposeNewerRules(ctx context.Context, _ replica.Round) (time.Duration, error) {
+	var hubs []string
+	for _, m := range h.replica.Status().Members {
+		hubs = append(hubs, m.Name)
+	}
+	var shared, inForce uint32
+	err := h.replica.View(func(r kv.Reader) error {
+		shared = cluster.SharedRules(r, hubs)
+		inForce = ruleset.InForce(r)
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	if inForce >= ruleset.Latest {
+		return replica.Never, nil // a version never falls
+	}
+	if shared > inForce {
+		_, err := h.replica.Propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_RaiseRules{RaiseRules: shared}})
+		h.Log.Info("raising the rules version", "to", shared, "error", err)
+	}
+	return rulesCheckEvery, nil
 }

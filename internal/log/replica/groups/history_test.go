@@ -1,4 +1,4 @@
-package hub
+package groups
 
 import (
 	"log/slog"
@@ -10,7 +10,7 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/disk/store"
-	"github.com/baton/baton/internal/role/node"
+	"github.com/baton/baton/internal/log/replica"
 	"github.com/baton/baton/internal/rules/group"
 	"github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/identity"
@@ -18,21 +18,22 @@ import (
 
 // TestGroupHistoryStaysOnDisk measures with the database closed. Its caches are bounded, but how full they are depends on timing.
 func TestGroupHistoryStaysOnDisk(t *testing.T) {
-	dir, h := t.TempDir(), &hub{self: &node.Self{Creds: new(identity.Creds)}}
+	dir := t.TempDir()
+	var db *store.DB
 	open := func() {
 		var err error
-		if h.db, err = store.OpenDB(vfs.Default, dir, slog.New(slog.DiscardHandler)); err != nil {
+		if db, err = store.OpenDB(vfs.Default, dir, slog.New(slog.DiscardHandler)); err != nil {
 			t.Fatal(err)
 		}
 	}
 	open()
-	defer func() { _ = h.db.Close() }()
-	x := newGroups(h)
+	defer func() { _ = db.Close() }()
+	x := New(nil, nil, nil) // applying needs no replica
 	update := func(write func(tx kv.Txn) error) {
-		if err := h.db.State().Update(store.NoSync, write); err != nil {
+		if err := db.Shard(0).State().Update(store.NoSync, write); err != nil {
 			t.Fatal(err)
 		}
-		x.committed()
+		x.Committed()
 	}
 	update(func(tx kv.Txn) error {
 		identity.Mirror(tx, &proto.Identity{Name: "ann", Role: proto.Role_ROLE_ADMIN, Revision: 1})
@@ -47,17 +48,17 @@ func TestGroupHistoryStaysOnDisk(t *testing.T) {
 	heapAt := func(messages uint64) int64 {
 		for ; send.First <= messages; send.First, send.Confirmed = send.First+batch, send.Confirmed+batch {
 			update(func(tx kv.Txn) error {
-				sent := x.apply(tx, 1, &proto.GroupCommand{Body: &proto.GroupCommand_Send{Send: send}}).(*proto.GroupSent)
+				sent := x.apply(&replica.Entry{Tx: tx, Stamp: 1}, &proto.GroupCommand{Body: &proto.GroupCommand_Send{Send: send}}).(*proto.GroupSent)
 				if len(sent.Outcomes) != 1 || sent.Outcomes[0].Refusal != nil {
 					t.Fatalf("the answer is %v", sent)
 				}
 				return nil
 			})
 		}
-		if err := h.db.Close(); err != nil {
+		if err := db.Close(); err != nil {
 			t.Fatal(err)
 		}
-		h.db = nil
+		db = nil
 		defer open()
 		defer runtime.KeepAlive(x)
 		var stats runtime.MemStats

@@ -1,48 +1,52 @@
-package hub
+package locks
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/hindrance"
+	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/lock/hubside"
 )
 
-// quietFor returns for how many more whole seconds no lock is granted after a restore, or 0.
-func quietFor(r kv.Reader) time.Duration {
+// QuietFor returns for how many more whole seconds no lock is granted after a restore, or 0.
+func QuietFor(r kv.Reader) time.Duration {
 	until := hubside.QuietUntil(r)
 	if until == 0 {
 		return 0
 	}
 	// Grants begin at the first renewal after that time, so some wait is left until the log says otherwise.
-	return max(0, time.Until(time.Unix(0, until))).Truncate(time.Second) + time.Second
+	left := max(0, time.Until(time.Unix(0, until)))
+	return left.Truncate(time.Second) + time.Second
 }
 
-// hindrance goes by this hub's own state, since a hindered cluster may answer no read.
-func (h *hub) hindrance() (*proto.Hindrance, error) {
+// hindrance says what keeps the log from granting locks: full disks, or the quiet after a restore.
+// It goes by this member's own state, since a hindered log may answer no read.
+func (s *Service) hindrance() (*proto.Hindrance, error) {
 	report := new(proto.Hindrance)
-	if short := h.consensus.Room(); short != nil {
-		report.Full = short.Error()
-	} else if h.db.Stalled() {
-		report.Full = fmt.Sprintf("the disk of the hub %s is full; free some space there, or use another hub", h.self.Name)
+	full := s.replica.Room()
+	if full == nil {
+		full = s.replica.Stall()
 	}
-	err := h.db.State().View(func(r kv.Reader) error {
-		report.QuietFor = int64(quietFor(r))
+	if full != nil {
+		report.Full = full.Error()
+	}
+	err := s.replica.View(func(r kv.Reader) error {
+		report.QuietFor = int64(QuietFor(r))
 		return nil
 	})
 	return report, err
 }
 
-// reportHindrances tells a station what hinders the hubs now, and goes on doing so until the link ends.
+// reportHindrances tells a station what hinders the log now, and goes on doing so until the link ends.
 // The first report is sent before it returns, so that it precedes the refusals in the feed that it explains.
-func (h *hub) reportHindrances(link *stationLink) {
+func (s *Service) reportHindrances(link *wire.Peer) {
 	mustTell := true // the station may have heard otherwise before
 	tell := func() {
-		report, err := h.hindrance()
+		report, err := s.hindrance()
 		if err != nil {
 			link.Fail(err)
 			return

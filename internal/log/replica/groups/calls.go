@@ -1,0 +1,83 @@
+package groups
+
+import (
+	"context"
+
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/hubside"
+)
+
+func (s *Service) change(ctx context.Context, change *proto.GroupChange) error {
+	_, err := s.propose(ctx, &proto.GroupCommand{Body: &proto.GroupCommand_Change{Change: change}})
+	return err
+}
+
+func (s *Service) mark(ctx context.Context, asked *proto.GroupMark) (*proto.Frame, error) {
+	result, err := s.propose(ctx, &proto.GroupCommand{Body: &proto.GroupCommand_Mark{Mark: asked}})
+	mark, _ := result.(*proto.GroupMark)
+	return (&proto.GroupFrame{Body: &proto.GroupFrame_Mark{Mark: mark}}).Frame(), err
+}
+
+func (s *Service) list(ctx context.Context, q *proto.GroupQuery) (*proto.Frame, error) {
+	var page *proto.GroupListing
+	err := s.replica.Read(ctx, func(r kv.Reader) (err error) {
+		page, err = hubside.List(r, q)
+		return err
+	})
+	if err == nil && len(page.Members) > 0 {
+		s.locate(ctx, page)
+	}
+	return (&proto.GroupFrame{Body: &proto.GroupFrame_Listing{Listing: page}}).Frame(), err
+}
+
+// open says where a read begins, in a state that has everything acknowledged before it.
+func (s *Service) open(ctx context.Context, c *proto.GroupCursor) (*proto.Frame, error) {
+	page := new(proto.GroupFrame_Page)
+	read := func(r kv.Reader) (err error) {
+		page.Start, err = hubside.Open(r, c)
+		return err
+	}
+	err := s.replica.Read(ctx, read)
+	if hubside.Unprovided(c, err) { // a group that comes into being at its first use, such as an inbox
+		_, err = s.propose(ctx, &proto.GroupCommand{Body: &proto.GroupCommand_Provide{Provide: c}})
+		if err == nil {
+			err = s.replica.Read(ctx, read)
+		}
+	}
+	if err == nil && group.RefOf(c).IsInbox() {
+		// A reader has no use for what lies before its start. If that stayed unread, it could keep senders out for good.
+		start := proto.Clone(c)
+		start.Next = min(page.Start.Next, page.Start.Last+1)
+		err = s.notePassed(ctx, start)
+	}
+	return page.Frame(), err
+}
+
+// notePassed frees the senders' shares of an inbox, as far as its reader's cursor.
+func (s *Service) notePassed(ctx context.Context, c *proto.GroupCursor) error {
+	worth := false
+	err := s.replica.View(func(r kv.Reader) error {
+		worth = hubside.WorthNoting(r, c)
+		return nil
+	})
+	if worth {
+		_, err = s.propose(ctx, &proto.GroupCommand{Body: &proto.GroupCommand_Passed{Passed: c}})
+	}
+	return err
+}
+
+// fetch returns a page of history. Entries never change, so it needs a majority only if this member is behind.
+func (s *Service) fetch(ctx context.Context, c *proto.GroupCursor) (*proto.Frame, error) {
+	page := new(proto.GroupFrame_Page)
+	read := func(r kv.Reader) (err error) {
+		page.Blocks, err = hubside.Fetch(r, c)
+		return err
+	}
+	err := s.replica.View(read)
+	if err != nil || len(page.Blocks) == 0 {
+		err = s.replica.Read(ctx, read)
+	}
+	return page.Frame(), err
+}
