@@ -19,19 +19,23 @@ func (h *hub) stayRegistered(ctx context.Context) error {
 	var links sync.WaitGroup
 	for _, resolver := range h.Join.Resolvers {
 		links.Go(func() {
-			h.self.KeepTrying(ctx, "not registered with a resolver", func() error { return h.register(ctx, resolver) })
+			_ = bell.Reconnect{ // no cause is fatal
+				Hold: func(ctx context.Context, up func()) error { return h.register(ctx, resolver, up) },
+				Warn: func(cause error) { h.Log.Warn("not registered with a resolver", "cause", cause) },
+			}.Run(ctx)
 		})
 	}
 	links.Wait()
 	return nil
 }
 
-func (h *hub) register(ctx context.Context, resolver string) error {
+func (h *hub) register(ctx context.Context, resolver string, up func()) error {
 	conn, err := wire.Dial(ctx, resolver, wire.RegisterRoute, h.self.ResolverConfig(func(*proto.Identity) error { return nil }))
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
+	up()
 	defer context.AfterFunc(ctx, func() { conn.Fail(fault.Unavailable.Errorf("the hub %s is stopping", h.self.Name)) })()
 	conn.Send((&proto.ResolverFrame{Body: &proto.ResolverFrame_Register{Register: h.port.Address}}).Frame())
 	err = conn.Serve(func(f *proto.Frame) { conn.Reply(f, nil, wire.Unexpected()) })
