@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"strconv"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/door/shape"
 	"github.com/baton/baton/internal/rules/agent"
 )
 
@@ -53,31 +53,24 @@ type logLines struct {
 
 func (l *logLines) Write(data []byte) (int, error) {
 	for line := range bytes.Lines(data) {
-		if l.partial = append(l.partial, line...); bytes.HasSuffix(line, []byte("\n")) {
-			if err := l.flush(); err != nil {
-				return 0, err
-			}
+		l.partial = append(l.partial, line...)
+		if !bytes.HasSuffix(line, []byte("\n")) { // the rest of it comes with the next write
+			break
+		}
+		if err := l.flush(); err != nil {
+			return 0, err
 		}
 	}
 	return len(data), nil
 }
 
 func (l *logLines) flush() error {
-	line := l.partial
-	if l.partial = nil; len(line) == 0 {
+	if len(l.partial) == 0 {
 		return nil
 	}
-	return l.print("", withOutput(map[string]any{}, bytes.TrimSuffix(line, []byte("\n"))))
-}
-
-// withOutput adds what a program wrote to an object, as text if it is UTF-8.
-func withOutput(object map[string]any, data []byte) map[string]any {
-	if utf8.Valid(data) {
-		object["text"] = string(data)
-	} else {
-		object["base64"] = data
-	}
-	return object
+	line := bytes.TrimSuffix(l.partial, []byte("\n"))
+	l.partial = nil
+	return l.print("", shape.DataOf(line))
 }
 
 func (a *app) agentWaitCommand() *cobra.Command {

@@ -14,50 +14,8 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/door/shape"
 )
-
-// agentObject is an agent under --json.
-type agentObject struct {
-	ID       string        `json:"id"`
-	Name     string        `json:"name"`
-	Owner    string        `json:"owner"`
-	State    string        `json:"state"`
-	Urgency  int           `json:"urgency"`
-	Step     string        `json:"step"`
-	Site     string        `json:"site"`
-	Why      string        `json:"why,omitempty"`
-	Position int           `json:"position,omitempty"`
-	Start    time.Time     `json:"estimated_start,omitzero"`
-	Arrived  time.Time     `json:"arrived"`
-	Ended    time.Time     `json:"ended,omitzero"`
-	Attempts int           `json:"attempts"`
-	ExitCode int           `json:"exit_code"`
-	Route    []visitObject `json:"route,omitempty"`
-	Clones   []agentObject `json:"clones,omitempty"`
-}
-
-type visitObject struct {
-	Step    string    `json:"step"`
-	Site    string    `json:"site"`
-	Worker  string    `json:"worker,omitempty"`
-	State   string    `json:"state"`
-	Started time.Time `json:"started"`
-	Seconds float64   `json:"seconds"`
-}
-
-func newAgentObject(s baton.AgentStatus) agentObject {
-	o := agentObject{
-		ID: s.ID, Name: s.Name, Owner: s.Owner, State: s.State, Urgency: s.Urgency, Step: s.Step, Site: s.Site, Why: s.Why, Position: s.Position,
-		Start: s.Start.UTC(), Arrived: s.Arrived.UTC(), Ended: s.Ended.UTC(), Attempts: s.Attempts, ExitCode: s.ExitCode,
-	}
-	for _, v := range s.Route {
-		o.Route = append(o.Route, visitObject{v.Step, v.Site, v.Worker, v.State, v.Started.UTC(), v.Took.Seconds()})
-	}
-	for _, clone := range s.Clones {
-		o.Clones = append(o.Clones, newAgentObject(clone))
-	}
-	return o
-}
 
 // place says where an agent is in its site's queue, and when it should start.
 func place(s baton.AgentStatus) string {
@@ -96,9 +54,10 @@ those that have ended. The estimate of each start goes by declared costs and the
 			var rows []row
 			for _, s := range list.Agents {
 				cells := []string{s.ID, s.Name, s.Owner, s.State, s.Site, s.Step, strconv.Itoa(s.Urgency), place(s), fmt.Sprintf("%.150s", oneLine(s.Why))}
-				rows = append(rows, row{strings.Join(cells, "\t"), newAgentObject(s)})
+				rows = append(rows, row{strings.Join(cells, "\t"), shape.ListedAgentOf(s)})
 			}
-			if a.notifySilent(list.Silent); list.More {
+			a.notifySilent(list.Silent)
+			if list.More {
 				defer a.notify("only the first %d are listed; see --limit and --site", len(rows))
 			}
 			return a.printTable("ID\tNAME\tOWNER\tSTATE\tSITE\tSTEP\tURGENCY\tSTART\tWHY", rows)
@@ -120,7 +79,7 @@ func (a *app) agentShowCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(describeAgent(s), newAgentObject(s))
+			return a.print(describeAgent(s), shape.AgentOf(s))
 		}),
 	}
 }
@@ -141,12 +100,12 @@ func describeAgent(s baton.AgentStatus) string {
 		fmt.Fprintln(table, header+strings.Join(cells, "\t"))
 		header = ""
 	}
-	for _, leg := range append(slices.Clip(s.Clones), s) {
-		for _, v := range leg.Route {
+	for _, part := range append(slices.Clip(s.Clones), s) { // the clones, and then the agent itself
+		for _, v := range part.Route {
 			line(v.Step, v.Site, cmp.Or(v.Worker, "-"), v.State, v.Started.Format(time.TimeOnly), v.Took.Round(time.Millisecond).String(), "")
 		}
-		if leg.ID != s.ID && leg.Why != "" {
-			line(leg.Step, leg.Site, "-", leg.State, place(leg), "-", oneLine(leg.Why))
+		if part.ID != s.ID && part.Why != "" {
+			line(part.Step, part.Site, "-", part.State, place(part), "-", oneLine(part.Why))
 		}
 	}
 	_ = table.Flush() // a Builder takes everything

@@ -16,35 +16,17 @@ import (
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/door/shape"
 	"github.com/baton/baton/internal/rules/catalogue"
 )
 
-type verdictJSON struct {
-	Row     int              `json:"row,omitempty"`
-	ID      uint64           `json:"id,omitempty"`
-	Lot     string           `json:"lot"`
-	Bidder  string           `json:"bidder"`
-	Paddle  uint64           `json:"paddle,omitempty"`
-	Amount  string           `json:"amount"`
-	Outcome baton.BidOutcome `json:"outcome"`
-	Reason  string           `json:"reason"`
-	Price   string           `json:"price,omitempty"`
-}
-
-func (s sale) verdictJSON(row int, bid baton.Bid, v baton.Verdict) verdictJSON {
-	if bid.For == "" {
-		bid.For = s.client.Name()
-	}
-	return verdictJSON{row, v.ID, bid.Lot, bid.For, v.Paddle, s.info.Currency.Format(bid.Amount), v.Outcome, v.Reason, s.price(v.Standing)}
+// verdictLine returns the answer to a bid. Row is 0 unless the bid came from a spreadsheet.
+func (s sale) verdictLine(row int, bid baton.Bid, v baton.Verdict) shape.VerdictLine {
+	return shape.VerdictOf(v, bid, s.client.Name(), s.info.Currency).Line(row)
 }
 
 // price returns a lot's price, or nothing if it has none.
-func (s sale) price(st baton.Standing) string {
-	if st.Leader == 0 {
-		return ""
-	}
-	return s.info.Currency.Format(st.Price)
-}
+func (s sale) price(st baton.Standing) string { return shape.Price(st, s.info.Currency) }
 
 func (a *app) auctionBidCommand() *cobra.Command {
 	var (
@@ -64,8 +46,10 @@ In an english auction the amount is your maximum, which stays secret: the refere
 		if bid.Amount, err = catalogue.ParseAmount(args[1], catalogue.Money(s.info.Currency)); err != nil {
 			return err
 		}
+		bid.Lot = args[0]
+		bid.For = strings.TrimSpace(bid.For)
 		// An empty variable in a clerk's script must not turn a floor bid into the clerk's own.
-		if bid.Lot, bid.For = args[0], strings.TrimSpace(bid.For); cmd.Flags().Changed("for") && bid.For == "" {
+		if cmd.Flags().Changed("for") && bid.For == "" {
 			return fault.Usage.Errorf("--for needs a paddle number or a name")
 		}
 		return a.bid(ctx, s, bid, receipt)
@@ -88,7 +72,8 @@ func (a *app) bid(ctx context.Context, s sale, bid baton.Bid, path string) error
 	v, err := s.Bid(ctx, bid)
 	if errors.Is(err, fault.Unavailable) {
 		return fmt.Errorf("%w; then see whether it stands with `baton auction bids`", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if receipts != nil {
@@ -97,7 +82,7 @@ func (a *app) bid(ctx context.Context, s sale, bid baton.Bid, path string) error
 		}
 	}
 	if a.json || v.Outcome != baton.BidRefused {
-		if err := a.print(strconv.FormatUint(v.ID, 10), s.verdictJSON(0, bid, v)); err != nil {
+		if err := a.print(strconv.FormatUint(v.ID, 10), s.verdictLine(0, bid, v)); err != nil {
 			return err
 		}
 	}
@@ -156,15 +141,18 @@ func (a *app) importBids(ctx context.Context, s sale, file sheet, exact bool) er
 	defer a.untilOutput(func() string { return fmt.Sprintf("%d of %d bids have answers", shown.Load(), len(bids)) })()
 	answered, refused := 0, 0
 	for v, err := range s.BidAll(ctx, bids) {
-		if silence.Stop(); err != nil && (answered > 0 || errors.Is(err, fault.Unavailable)) {
+		silence.Stop() // output that blocks is no outage
+		someMayStand := answered > 0 || errors.Is(err, fault.Unavailable)
+		if err != nil && someMayStand {
 			return fmt.Errorf("%s has answers only before row %d: %w; see `baton auction bids` before you import the rest", path, rows[answered].Row, err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if v.Outcome == baton.BidRefused {
 			refused++
 		}
-		if err := a.printImported(s.verdictJSON(rows[answered].Row, bids[answered], v), v.Message); err != nil {
+		if err := a.printImported(s.verdictLine(rows[answered].Row, bids[answered], v)); err != nil {
 			return err
 		}
 		answered = int(shown.Add(1))
@@ -175,13 +163,13 @@ func (a *app) importBids(ctx context.Context, s sale, file sheet, exact bool) er
 }
 
 // printImported prints every answer with --json, and otherwise only refusals.
-func (a *app) printImported(v verdictJSON, message string) error {
+func (a *app) printImported(v shape.VerdictLine) error {
 	if a.json {
 		return a.print("", v)
 	}
 	if v.Outcome != baton.BidRefused {
 		return nil
 	}
-	_, err := io.WriteString(a.stdout, harmless(fmt.Sprintf("row %d: %s by %s for lot %s is refused (%s): %s\n", v.Row, v.Amount, v.Bidder, v.Lot, v.Reason, message)))
+	_, err := io.WriteString(a.stdout, harmless(fmt.Sprintf("row %d: %s by %s for lot %s is refused (%s): %s\n", v.Row, v.Amount, v.Bidder, v.Lot, v.Reason, v.Message)))
 	return err
 }

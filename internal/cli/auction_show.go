@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
+	"github.com/baton/baton/internal/door/shape"
 )
 
 func (a *app) auctionListCommand() *cobra.Command {
@@ -25,49 +26,15 @@ func (a *app) auctionListCommand() *cobra.Command {
 			}
 			var rows []row
 			for _, i := range auctions {
-				object := map[string]any{
-					"name": i.Name, "kind": i.Kind, "currency": i.Currency.Code, "state": i.State,
-					"lots": i.Lots, "open_lots": i.OpenLots, "owner": i.Owner,
-				}
 				size := "" // a bidder is not told
 				if i.Bytes != 0 {
-					object["bytes"], size = i.Bytes, humanize.IBytes(i.Bytes)
+					size = humanize.IBytes(i.Bytes)
 				}
-				rows = append(rows, row{cells(i.Name, i.Kind, i.Currency.Code, i.State, i.Lots, i.OpenLots, i.Owner, size), object})
+				rows = append(rows, row{cells(i.Name, i.Kind, i.Currency.Code, i.State, i.Lots, i.OpenLots, i.Owner, size), shape.AuctionOf(i)})
 			}
 			return a.printTable("NAME\tKIND\tCURRENCY\tSTATE\tLOTS\tOPEN\tOWNER\tSIZE", rows)
 		}),
 	}
-}
-
-// lotJSON is a lot in a listing or an event.
-type lotJSON struct {
-	Lot          string          `json:"lot"`
-	Title        string          `json:"title,omitempty"`
-	Status       baton.LotStatus `json:"status"`
-	Winner       string          `json:"winner,omitempty"`
-	Leader       uint64          `json:"leader,omitempty"`
-	Price        string          `json:"price,omitempty"`
-	Bids         int             `json:"bids"`
-	NextBid      string          `json:"next_bid,omitempty"`
-	Closes       time.Time       `json:"closes,omitzero"`
-	BelowReserve bool            `json:"below_reserve,omitempty"`
-	Mine         string          `json:"mine,omitempty"`
-}
-
-func (s sale) lotJSON(l baton.LotView) *lotJSON {
-	st := l.Standing
-	object := &lotJSON{
-		Lot: st.Lot, Title: l.Title, Status: st.Status, Winner: st.Winner, Leader: st.Leader, Price: s.price(st),
-		Bids: st.Bids, Closes: st.Closes.UTC(), BelowReserve: st.BelowReserve,
-	}
-	if st.NextBid != 0 {
-		object.NextBid = s.info.Currency.Format(st.NextBid)
-	}
-	if l.HasBid {
-		object.Mine = s.info.Currency.Format(l.Mine)
-	}
-	return object
 }
 
 func localTime(t time.Time) string {
@@ -99,13 +66,15 @@ func (a *app) printLots(ctx context.Context, s sale) error {
 		if err != nil {
 			return err
 		}
-		o, leader, price := s.lotJSON(l), l.Standing.Winner, s.price(l.Standing)
+		o := shape.LotOf(l, s.info.Currency)
+		leader := o.Winner
 		switch {
 		case o.Leader != 0 && o.Leader == s.info.Paddle:
 			leader = "you"
 		case o.Leader != 0 && leader == "":
 			leader = fmt.Sprint("paddle ", o.Leader)
 		}
+		price := o.Price
 		if o.BelowReserve && price != "" {
 			price += " (below reserve)"
 		}
@@ -193,14 +162,6 @@ func (a *app) auctionWatchCommand() *cobra.Command {
 }
 
 func (a *app) printEvent(s sale, e baton.AuctionEvent) error {
-	object := struct {
-		Seq  uint64          `json:"seq"`
-		Time time.Time       `json:"time"`
-		Kind baton.EventKind `json:"kind"`
-		*lotJSON
-		Bid    uint64 `json:"bid,omitempty"`
-		Paddle uint64 `json:"paddle,omitempty"`
-	}{Seq: e.Seq, Time: e.Time.UTC(), Kind: e.Kind, Bid: e.Bid, Paddle: e.Paddle}
 	text := "auction " + string(e.Kind)
 	switch e.Kind {
 	case baton.EventCatalogue:
@@ -209,7 +170,6 @@ func (a *app) printEvent(s sale, e baton.AuctionEvent) error {
 		text = "auction given to a new owner"
 	}
 	if st := e.Standing; st.Lot != "" {
-		object.lotJSON = s.lotJSON(baton.LotView{Lot: e.Lot, Standing: st})
 		text = fmt.Sprintf("lot %s %s", st.Lot, strings.TrimPrefix(string(e.Kind), "lot_"))
 		if e.Bid != 0 {
 			text += fmt.Sprintf(" (id %d)", e.Bid)
@@ -225,5 +185,5 @@ func (a *app) printEvent(s sale, e baton.AuctionEvent) error {
 			text += fmt.Sprintf(": paddle %d leads at %s", st.Leader, s.price(st))
 		}
 	}
-	return a.print(e.Time.Local().Format(time.TimeOnly)+"  "+oneLine(text), object)
+	return a.print(e.Time.Local().Format(time.TimeOnly)+"  "+oneLine(text), shape.EventOf(e, s.info.Currency).Line())
 }

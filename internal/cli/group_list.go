@@ -10,19 +10,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
+	"github.com/baton/baton/internal/door/shape"
 )
 
-// standing says in a word how an identity stands to a group.
-func standing(owner, member, invited bool) string {
+// memberStatus says in a word what somebody is to a group.
+func memberStatus(m baton.Member) string {
 	switch {
-	case owner:
+	case m.Owner:
 		return "owner"
-	case member:
+	case m.Joined != 0:
 		return "member"
-	case invited:
+	default:
 		return "invited"
 	}
-	return "open"
 }
 
 func (a *app) groupMembersCommand() *cobra.Command {
@@ -44,7 +44,7 @@ func (a *app) groupMembersCommand() *cobra.Command {
 				if m.Joined == 0 && !invited {
 					continue
 				}
-				status := standing(m.Owner, m.Joined != 0, true)
+				status := memberStatus(m)
 				rows = append(rows, row{fmt.Sprintf("%s\t%s\t%s", m.Name, status, cmp.Or(strings.Join(m.Stations, ","), "-")), struct {
 					Name      string   `json:"name"`
 					Status    string   `json:"status"`
@@ -75,21 +75,8 @@ func (a *app) groupListCommand() *cobra.Command {
 			}
 			var rows []row
 			for _, g := range groups {
-				status := standing(g.Owner == c.Name(), g.Member, g.Invited)
-				if !g.Member && !g.Invited && !g.Open {
-					status = "closed"
-				}
-				rows = append(rows, row{fmt.Sprintf("%s\t%s\t%s\t%s", g.Name, status, g.Owner, humanize.IBytes(g.Bytes)), struct {
-					Name     string  `json:"name"`
-					Status   string  `json:"status"`
-					Owner    string  `json:"owner"`
-					Bytes    uint64  `json:"bytes"`
-					Open     bool    `json:"open"`
-					History  bool    `json:"history"`
-					MaxAge   float64 `json:"max_age,omitempty"`
-					MaxCount uint64  `json:"max_count,omitempty"`
-					MaxSize  uint64  `json:"max_size,omitempty"`
-				}{g.Name, status, g.Owner, g.Bytes, g.Open, g.History, g.MaxAge.Seconds(), g.MaxCount, g.MaxBytes}})
+				object := shape.GroupOf(g, c.Name())
+				rows = append(rows, row{fmt.Sprintf("%s\t%s\t%s\t%s", g.Name, object.Status, g.Owner, humanize.IBytes(g.Bytes)), object})
 			}
 			return a.printTable("NAME\tSTATUS\tOWNER\tSIZE", rows)
 		}),

@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/door/shape"
 )
 
 // publisher is one run of pub or send.
@@ -106,8 +107,5 @@ func (p *publisher) printSeq(seq uint64) error {
 	if seq != 0 {
 		text = strconv.FormatUint(seq, 10)
 	}
-	return p.print(text, struct {
-		Seq    uint64 `json:"seq,omitempty"`
-		Stored bool   `json:"stored,omitempty"`
-	}{seq, seq == 0})
+	return p.print(text, shape.PublishedOf(seq))
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/door/shape"
 	"github.com/baton/baton/internal/rules/agent"
 )
 
@@ -194,7 +195,7 @@ func (a *app) collect(out string, wait func() (baton.Result, error)) error {
 	if result.State == "" {
 		return err
 	}
-	if err := a.printResult(result); err != nil {
+	if err := a.printResult(result, err); err != nil {
 		return err
 	}
 	if out != "" {
@@ -221,14 +222,15 @@ func (a *app) collect(out string, wait func() (baton.Result, error)) error {
 	return err
 }
 
-func (a *app) printResult(result baton.Result) error {
+// printResult prints an agent's output. Failure is the error that came with the result.
+func (a *app) printResult(result baton.Result, failure error) error {
 	if !a.json {
 		_, err := a.stdout.Write(result.Output)
 		return err
 	}
-	object := map[string]any{"id": result.ID, "state": result.State, "exit_code": result.ExitCode, "attempts": result.Attempts}
-	if len(result.Files) > 0 {
-		object["files"] = slices.Sorted(maps.Keys(agent.WithTextPaths(result.Files)))
-	}
-	return a.print("", withOutput(object, result.Output))
+	return a.print("", struct {
+		shape.Outcome
+		shape.Data
+		Files []string `json:"files,omitempty"`
+	}{shape.OutcomeOf(result, failure), shape.DataOf(result.Output), slices.Sorted(maps.Keys(agent.WithTextPaths(result.Files)))})
 }

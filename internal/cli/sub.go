@@ -12,6 +12,7 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/door/shape"
 )
 
 type subFlags struct {
@@ -128,38 +129,18 @@ func (a *app) sub(ctx context.Context, g *baton.Group, f *subFlags) error {
 	return nil
 }
 
-type entryJSON struct {
-	Seq       uint64          `json:"seq"`
-	Last      uint64          `json:"last,omitempty"`
-	Kind      baton.EntryKind `json:"kind"`
-	Sender    string          `json:"sender,omitempty"`
-	Time      time.Time       `json:"time,omitzero"`
-	About     string          `json:"about,omitempty"`
-	AboutKind string          `json:"about_kind,omitempty"`
-	Reason    string          `json:"reason,omitempty"`
-	Text      *string         `json:"text,omitempty"`
-	Base64    []byte          `json:"base64,omitempty"`
-}
-
 func (a *app) printEntry(e baton.Entry, named, terminal bool) error {
-	object := entryJSON{Seq: e.Seq, Kind: e.Kind, Sender: e.Sender, Time: e.Time.UTC(), About: e.About, AboutKind: e.AboutKind, Reason: e.Reason}
+	if a.json {
+		return a.print("", shape.EntryOf(e))
+	}
+	if e.Kind == baton.KindGap {
+		a.notify("entries %d to %d are no longer kept", e.Seq, e.Last)
+	}
+	if !e.Kind.HasData() {
+		return nil
+	}
 	text := string(e.Data)
 	switch {
-	case e.Kind == baton.KindGap:
-		if object.Last = e.Last; !a.json {
-			a.notify("entries %d to %d are no longer kept", e.Seq, e.Last)
-		}
-	case !e.Kind.HasData():
-	case utf8.Valid(e.Data):
-		object.Text = &text
-	default:
-		object.Base64 = e.Data
-	}
-	switch {
-	case a.json:
-		return a.print("", object)
-	case !e.Kind.HasData():
-		return nil
 	case e.Kind == baton.KindRefused:
 		text = fmt.Sprintf("refused by the %s %q (%s): %s", e.AboutKind, e.About, e.Reason, text)
 	case named:
