@@ -363,6 +363,7 @@ components:
     Party:
       type: object
       properties:
+        state: {type: string, enum: [held, waiting, reserved], description: "Reserved has this lock as part of a set, and waits for another."}
         identity: {type: string}
         station: {type: string}
         owner: {type: string, description: For a kept hold.}
@@ -370,6 +371,7 @@ components:
         shared: {type: boolean}
         limit: {type: integer}
         age: {$ref: "#/components/schemas/Duration"}
+        silent: {$ref: "#/components/schemas/Duration", description: "How long ago it was last heard from, if that is known."}
         away: {type: boolean, description: Its link is down.}
 
     GroupTerms:
@@ -391,9 +393,11 @@ components:
         - $ref: "#/components/schemas/GroupTerms"
         - type: object
           properties:
+            status: {type: string, enum: [owner, member, invited, open, closed], description: What the group is to the caller.}
             owner: {type: string}
             member: {type: boolean}
             invited: {type: boolean}
+            bytes: {type: integer, description: The size of the entries that it keeps.}
     Invitation:
       type: object
       required: [who]
@@ -422,6 +426,7 @@ components:
         time: {$ref: "#/components/schemas/Time"}
         about: {type: string, description: "In the group all, what a notice concerns."}
         about_kind: {type: string}
+        reason: {type: string, description: "Why a message was refused. Only an inbox has such entries."}
         text: {type: string}
         base64: {$ref: "#/components/schemas/Bytes", description: "In place of text, if the data is not UTF-8."}
 
@@ -483,11 +488,14 @@ components:
       type: object
       properties:
         id: {type: integer, description: The bid's place in the record.}
+        lot: {type: string}
+        bidder: {type: string}
         outcome: {type: string, enum: [leading, outbid, accepted, refused]}
         reason: {type: string, enum: [too_low, too_high, not_raised, closed, withdrawn, not_started, paused, unknown_lot, removed]}
         message: {type: string}
         amount: {$ref: "#/components/schemas/Amount", description: As it was understood.}
         paddle: {type: integer}
+        price: {$ref: "#/components/schemas/Amount", description: "The lot's, as in standing."}
         duplicate: {type: boolean, description: The bid had arrived before.}
         standing: {$ref: "#/components/schemas/Standing"}
         receipt: {$ref: "#/components/schemas/Bytes", description: Save the whole answer for `baton auction verify --receipt`.}
@@ -545,6 +553,12 @@ components:
         id: {type: string}
     AgentState: {type: string, enum: [queued, running, moving, done, failed, timed_out, cancelled, lost]}
     Agent:
+      allOf:
+        - $ref: "#/components/schemas/AgentStatus"
+        - type: object
+          properties:
+            clones: {type: array, items: {$ref: "#/components/schemas/AgentStatus"}, description: For a plan whose steps run side by side.}
+    AgentStatus:
       type: object
       properties:
         id: {type: string}

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -13,8 +12,7 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
-	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/door/shape"
 	"github.com/baton/baton/internal/rules/agent"
 	"github.com/baton/baton/internal/rules/identity"
 )
@@ -48,8 +46,8 @@ type submission struct {
 	Dirs        []string          `json:"dirs"`
 	Locks       []string          `json:"locks"`
 	Urgency     *int              `json:"urgency"`
-	Cost        seconds           `json:"cost"`
-	Timeout     seconds           `json:"timeout"`
+	Cost        shape.Seconds     `json:"cost"`
+	Timeout     shape.Seconds     `json:"timeout"`
 	Memory      int64             `json:"memory"`
 	Retries     int               `json:"retries"`
 	Once        bool              `json:"once"`
@@ -59,11 +57,13 @@ type submitted struct {
 	ID string `json:"id"`
 }
 
-// submit leaves the key's rights to the dock and the workers, which check them with its signature.
 func submit(c *call, in submission) (submitted, error) {
-	input, badInput := either(in.Input, in.InputBase64, "input", "input_base64")
-	key, badKey := c.idempotencyKey()
-	if err := cmp.Or(badInput, badKey); err != nil {
+	input, err := either(in.Input, in.InputBase64, "input", "input_base64")
+	if err != nil {
+		return submitted{}, err
+	}
+	key, err := c.idempotencyKey()
+	if err != nil {
 		return submitted{}, err
 	}
 	if in.Memory < 0 {
@@ -91,57 +91,12 @@ func submit(c *call, in submission) (submitted, error) {
 	return submitted{id}, err
 }
 
-// agent returns the agent in the path. Another site would show any agent to a key of an admin's, however narrow.
-func (c *call) agent() (baton.AgentStatus, error) {
-	s, err := c.client.Agent(c.ctx, c.r.PathValue("id"))
-	if err != nil || c.id.Role == proto.Role_ROLE_ADMIN {
-		return s, err
-	}
-	if s.Owner != c.id.Name {
-		return baton.AgentStatus{}, fault.Denied.Errorf("the agent %s is not %s's; use its owner's key, or an admin's that lists no rights", s.ID, c.id.Name)
-	}
-	for i := range s.Route {
-		s.Route[i].Worker = ""
-	}
-	return s, nil
-}
+// agent returns the agent in the path.
+func (c *call) agent() (baton.AgentStatus, error) { return c.client.Agent(c.ctx, c.r.PathValue("id")) }
 
-type agentJSON struct {
-	ID       string      `json:"id"`
-	Name     string      `json:"name"`
-	Owner    string      `json:"owner"`
-	State    string      `json:"state"`
-	Urgency  int         `json:"urgency"`
-	Step     string      `json:"step"`
-	Site     string      `json:"site"`
-	Why      string      `json:"why,omitempty"`
-	Position int         `json:"position,omitempty"`
-	Start    time.Time   `json:"estimated_start,omitzero"`
-	Arrived  time.Time   `json:"arrived"`
-	Ended    time.Time   `json:"ended,omitzero"`
-	Attempts int         `json:"attempts"`
-	ExitCode int         `json:"exit_code"`
-	Route    []visitJSON `json:"route"`
-}
-
-type visitJSON struct {
-	Step    string    `json:"step"`
-	Site    string    `json:"site"`
-	Worker  string    `json:"worker,omitempty"`
-	State   string    `json:"state"`
-	Started time.Time `json:"started"`
-	Seconds seconds   `json:"seconds"`
-}
-
-func showAgent(c *call, _ none) (agentJSON, error) {
+func showAgent(c *call, _ none) (shape.Agent, error) {
 	s, err := c.agent()
-	route := each(s.Route, func(v baton.Visit) visitJSON {
-		return visitJSON{v.Step, v.Site, v.Worker, v.State, v.Started.UTC(), seconds(v.Took)}
-	})
-	return agentJSON{
-		s.ID, s.Name, s.Owner, s.State, s.Urgency, s.Step, s.Site, s.Why, s.Position,
-		s.Start.UTC(), s.Arrived.UTC(), s.Ended.UTC(), s.Attempts, s.ExitCode, route,
-	}, err
+	return shape.AgentOf(s), err
 }
 
 func agentLog(c *call, _ none) error {
@@ -165,51 +120,60 @@ func agentLog(c *call, _ none) error {
 }
 
 type agentOutcome struct {
-	ID           string            `json:"id"`
-	State        string            `json:"state"`
-	ExitCode     *int              `json:"exit_code,omitempty"`
-	Attempts     int               `json:"attempts"`
+	shape.Outcome
 	Output       *string           `json:"output,omitempty"`
 	OutputBase64 []byte            `json:"output_base64,omitempty"`
 	Files        map[string][]byte `json:"files,omitempty"`
-	Failure      wire.Cause        `json:"failure,omitzero"`
 }
 
-func agentResult(c *call, _ none) (out agentOutcome, err error) {
-	wait, err := parameter(c, "wait", secondsHint, parseSeconds)
+func agentResult(c *call, _ none) (agentOutcome, error) {
+	wait, err := parameter(c, "wait", secondsHint, shape.ParseSeconds)
 	if err != nil {
-		return out, err
+		return agentOutcome{}, err
 	}
 	s, err := c.agent()
-	if err == nil && s.Ended.IsZero() {
-		if err = c.awaitEnd(s.ID, wait); errors.Is(err, context.DeadlineExceeded) {
-			c.status = http.StatusAccepted
-			if s, err = c.agent(); s.Ended.IsZero() {
-				return agentOutcome{ID: s.ID, State: s.State, Attempts: s.Attempts}, err
-			}
-			c.status = http.StatusOK
-		}
-	}
-	if err == nil {
-		err = c.reserve(agent.MaxState)
-	}
 	if err != nil {
-		return out, err
+		return agentOutcome{}, err
+	}
+	if !s.Ended.IsZero() {
+		return c.collect(s.ID)
+	}
+	err = c.awaitEnd(s.ID, wait)
+	if err == nil {
+		return c.collect(s.ID)
+	}
+	if !errors.Is(err, context.DeadlineExceeded) {
+		return agentOutcome{}, err
+	}
+
+	// The wait is over. The caller is told the agent's state as it is now, and it may just have ended.
+	s, err = c.agent()
+	if err != nil {
+		return agentOutcome{}, err
+	}
+	if !s.Ended.IsZero() {
+		return c.collect(s.ID)
+	}
+	c.status = http.StatusAccepted
+	return agentOutcome{Outcome: shape.Outcome{ID: s.ID, State: s.State, Attempts: s.Attempts}}, nil
+}
+
+// collect fetches the result of an agent that has ended. The agent's own failure is part of that, and no error.
+func (c *call) collect(id string) (agentOutcome, error) {
+	if err := c.reserve(agent.MaxState); err != nil {
+		return agentOutcome{}, err
 	}
 	c.watchdog.Reset(submitPatience) // the result may be large, and at another site
-	r, err := c.client.Wait(c.ctx, s.ID, baton.Follower{})
-	if r.State == "" {
-		return out, err
+	result, err := c.client.Wait(c.ctx, id, baton.Follower{})
+	if result.State == "" {
+		return agentOutcome{}, err
 	}
-	out = agentOutcome{ID: r.ID, State: r.State, ExitCode: &r.ExitCode, Attempts: r.Attempts, Files: agent.WithTextPaths(r.Files)}
-	if out.Output, out.OutputBase64 = textOr(r.Output); err != nil {
-		out.Failure = wire.ProblemOf(err).Error
-	}
-	return out, nil
+	output := shape.DataOf(result.Output)
+	return agentOutcome{Outcome: shape.OutcomeOf(result, err), Output: output.Text, OutputBase64: output.Base64, Files: agent.WithTextPaths(result.Files)}, nil
 }
 
 // awaitEnd fails with context.DeadlineExceeded if the agent outlasts wait.
-func (c *call) awaitEnd(id string, wait *seconds) error {
+func (c *call) awaitEnd(id string, wait *shape.Seconds) error {
 	c.watchdog.Stop()
 	defer c.watchdog.Reset(patience)
 	ctx := c.ctx
@@ -222,9 +186,5 @@ func (c *call) awaitEnd(id string, wait *seconds) error {
 }
 
 func cancelAgent(c *call, _ none) (none, error) {
-	s, err := c.agent()
-	if err == nil {
-		err = c.client.CancelAgent(c.ctx, s.ID)
-	}
-	return none{}, err
+	return none{}, c.client.CancelAgent(c.ctx, c.r.PathValue("id"))
 }

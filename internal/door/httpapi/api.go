@@ -1,7 +1,8 @@
 // Package httpapi is a station's HTTP/JSON API, for callers that have no Baton library.
 //
-// It holds no service's rules: each request is carried out by the Go client, over a link within the process.
-// A station tells the hubs only a caller's name, so whatever a bearer key takes away from its identity is refused here.
+// It turns each request into calls on a session, which has a link to the station within the process, and turns the
+// outcome into JSON. It holds no service's rules, and judges no right: the station does, for every frame on that link.
+// All that it keeps is in memory: the sessions, and the holds that callers renew by their ids.
 package httpapi
 
 import (
@@ -19,8 +20,8 @@ import (
 	"github.com/baton/baton/docs"
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
-	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/login"
+	"github.com/baton/baton/internal/role/station"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -29,8 +30,10 @@ type Station interface {
 	Name() string
 	// Hindrance says why the hubs do not answer, if the station knows.
 	Hindrance() error
-	// Authenticate returns a request's bearer key, and its identity with the rights that the key leaves it.
-	Authenticate(*http.Request) (*proto.Identity, *identity.Creds, error)
+	// Authenticate returns a request's bearer key.
+	Authenticate(*http.Request) (*station.Key, error)
+	// Admit does too, unless the key has no business with that service.
+	Admit(r *http.Request, service string) (*station.Key, error)
 	// LinkKey opens a client's link, which ends with the key. The caller must run serve, which returns once the link has ended.
 	LinkKey(key *identity.Creds) (link *login.Link, serve func(), err error)
 }
@@ -50,9 +53,9 @@ type API struct {
 }
 
 // New returns an API that answers once it is run.
-func New(station Station) *API {
+func New(s Station) *API {
 	return &API{
-		station: station, life: randomWord()[:10], memory: semaphore.NewWeighted(stationBytes),
+		station: s, life: randomWord()[:10], memory: semaphore.NewWeighted(stationBytes),
 		accounts: map[string]*account{}, holds: map[string]*hold{}, attempts: map[attempt]*hold{},
 	}
 }
@@ -75,8 +78,7 @@ var errStopped = fault.Unavailable.Errorf("this station is starting or stopping;
 // route is one operation of docs/openapi.yaml.
 type route struct {
 	method, path string
-	// The caller needs some right in this service.
-	service string
+	service      string
 	// quota is what a request counts against. One that has none is answered from memory, and gets no client.
 	quota *quota
 	query []string
@@ -136,7 +138,7 @@ func (a *API) Routes(mux *http.ServeMux) {
 	})
 	mux.HandleFunc("/v1/", func(w http.ResponseWriter, request *http.Request) {
 		c := newCall(a, w, request)
-		_, _, err := a.station.Authenticate(request)
+		_, err := a.station.Authenticate(request)
 		if err == nil {
 			err = c.misrouted(mux)
 		}

@@ -5,17 +5,14 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
-	"github.com/baton/baton/internal/base/names"
-	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
-	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/role/station"
 	"github.com/baton/baton/internal/rules/lock"
 )
 
@@ -40,8 +37,7 @@ type call struct {
 	cancel   context.CancelCauseFunc
 	watchdog *time.Timer
 
-	id      *proto.Identity
-	key     *identity.Creds
+	key     *station.Key
 	account *account
 	client  *baton.Client
 	maxBody int64
@@ -63,43 +59,36 @@ func newCall(a *API, w http.ResponseWriter, r *http.Request) *call {
 	return c
 }
 
-func (c *call) serve(r route) (err error) {
-	if c.id, c.key, err = c.api.station.Authenticate(c.r); err != nil {
+func (c *call) serve(r route) error {
+	key, err := c.api.station.Admit(c.r, r.service)
+	if err != nil {
 		return err
 	}
-	inService := func(right string) bool { return strings.HasPrefix(right, r.service+":") }
-	if c.id.Role != proto.Role_ROLE_ADMIN && !slices.ContainsFunc(c.id.Rights, inService) {
-		return fault.Denied.Errorf("this key of %s has no right that starts with %s:; see `baton key list`, or ask an admin for one", c.id.Name, r.service)
-	}
+	c.key = key
+	c.maxBody = max(r.maxBody, smallBody)
 	if err := c.checkQuery(r.query); err != nil {
 		return err
 	}
-	if c.maxBody = max(r.maxBody, smallBody); r.quota != nil {
-		c.api.mu.Lock()
-		s, done, err := c.api.use(c.key, lock.DefaultTTL, r.quota)
-		c.api.mu.Unlock()
-		if err != nil {
-			return err
-		}
-		c.account, c.cleanup = s.account, append(c.cleanup, done)
-		if c.client, err = s.client(); err != nil {
+	if r.quota != nil {
+		if err := c.connect(r.quota); err != nil {
 			return err
 		}
 	}
 	return r.serve(c)
 }
 
-// allow returns an error unless the key may use all of these.
-func (c *call) allow(service string, things ...string) error {
-	for _, name := range things {
-		if err := names.Check(service, name); err != nil {
-			return err
-		}
-		if identity.Allow(c.id, service, name) != nil {
-			return fault.Denied.Errorf("this key of %s lacks the right %s:%s; see `baton key list`, or ask an admin for it", c.id.Name, service, name)
-		}
+// connect gives the call a client, and counts the call against a quota until it ends.
+func (c *call) connect(q *quota) error {
+	c.api.mu.Lock()
+	s, done, err := c.api.use(c.key.Creds, lock.DefaultTTL, q)
+	c.api.mu.Unlock()
+	if err != nil {
+		return err
 	}
-	return nil
+	c.cleanup = append(c.cleanup, done)
+	c.account = s.account
+	c.client, err = s.client()
+	return err
 }
 
 // reserve waits until n more bytes may be kept in memory, and counts them until the call ends.

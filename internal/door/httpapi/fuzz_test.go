@@ -7,15 +7,16 @@ import (
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/fuzzing"
+	"github.com/baton/baton/internal/door/shape"
 )
 
 func FuzzBody(f *testing.F) {
 	type body struct {
-		Name  string   `json:"name"`
-		Names []string `json:"names"`
-		Data  []byte   `json:"data"`
-		Count *uint64  `json:"count"`
-		TTL   seconds  `json:"ttl"`
+		Name  string        `json:"name"`
+		Names []string      `json:"names"`
+		Data  []byte        `json:"data"`
+		Count *uint64       `json:"count"`
+		TTL   shape.Seconds `json:"ttl"`
 	}
 	seeds := []string{`{"name":"lift/3","names":["a","\u00e9"],"data":"AAE=","count":7,"ttl":1.5}`, "\ufeff{\"ttl\":\"90s\"}\r\n"}
 	fuzzing.Run(f, 2000, seeds, func(t *testing.T, data []byte) {

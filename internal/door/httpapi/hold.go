@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/role/station"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -36,10 +37,14 @@ type hold struct {
 type attempt struct{ seed, key string }
 
 // join returns the hold of an attempt that is under way or granted, or else starts one. Call leave afterwards.
-func (a *API) join(key *identity.Creds, idempotencyKey string, ask acquisition) (*hold, error) {
+func (a *API) join(key *station.Key, idempotencyKey string, ask acquisition) (*hold, error) {
+	// The session would be refused too, but only once it has a lease, and a site that is cut off can give it none.
+	if err := key.Allow(identity.Lock, ask.Names...); err != nil {
+		return nil, err
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	at := attempt{string(key.Seed), idempotencyKey}
+	at := attempt{string(key.Creds.Seed), idempotencyKey}
 	if h := a.attempts[at]; h != nil && h.live() {
 		if !reflect.DeepEqual(h.ask, ask) {
 			return nil, fault.Conflict.Errorf("that Idempotency-Key belongs to another request for locks; give each its own")
@@ -47,13 +52,15 @@ func (a *API) join(key *identity.Creds, idempotencyKey string, ask acquisition) 
 		h.callers++
 		return h, nil
 	}
-	s, done, err := a.use(key, time.Duration(*ask.TTL), leases)
+
+	s, done, err := a.use(key.Creds, ask.ttl(), leases)
 	if err != nil {
 		return nil, err
 	}
 	ctx, end := context.WithCancel(context.Background())
-	h := &hold{id: a.newHoldID(), owner: key.Name, attempt: at, ask: ask, end: end, decided: make(chan struct{}), callers: 1}
-	if a.holds[h.id] = h; idempotencyKey != "" {
+	h := &hold{id: a.newHoldID(), owner: key.Creds.Name, attempt: at, ask: ask, end: end, decided: make(chan struct{}), callers: 1}
+	a.holds[h.id] = h
+	if idempotencyKey != "" {
 		a.attempts[at] = h
 	}
 	a.tasks.Go(func() {
@@ -70,7 +77,8 @@ func (h *hold) live() bool { return h.lapses.IsZero() || time.Now().Before(h.lap
 func (a *API) leave(h *hold) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if h.callers--; h.callers == 0 && h.lapses.IsZero() {
+	h.callers--
+	if h.callers == 0 && h.lapses.IsZero() {
 		a.drop(h)
 	}
 }
@@ -87,22 +95,26 @@ func (a *API) drop(h *hold) {
 // keep acquires the locks, and holds them until they lapse or are lost, or ctx ends.
 func (a *API) keep(ctx context.Context, h *hold, s *session) {
 	h.held, h.err = h.ask.acquire(ctx, s)
-	if h.err == nil {
+	if h.err != nil {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.drop(h) // before anyone hears, so that a retry asks afresh
 		close(h.decided)
-		for left := time.Duration(*h.ask.TTL); left > 0; left = a.timeLeft(ctx, h) {
-			select {
-			case <-time.After(left):
-			case <-ctx.Done():
-			case <-h.held.Context().Done():
-			}
-		}
-		_ = h.held.Release() // the caller learns of a loss when it next renews
 		return
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.drop(h) // before anyone hears, so that a retry asks afresh
 	close(h.decided)
+
+	// Each renewal moves the end, so this sleeps until the end that it knows of, and then looks again.
+	left := h.ask.ttl()
+	for left > 0 {
+		select {
+		case <-time.After(left):
+		case <-ctx.Done():
+		case <-h.held.Context().Done():
+		}
+		left = a.timeLeft(ctx, h)
+	}
+	_ = h.held.Release() // the caller learns of a loss when it next renews
 }
 
 // timeLeft returns how long a granted hold has. If that is nothing, it has been dropped.
@@ -111,7 +123,7 @@ func (a *API) timeLeft(ctx context.Context, h *hold) time.Duration {
 	defer a.mu.Unlock()
 	left := time.Until(h.lapses)
 	if h.lapses.IsZero() { // a caller is about to be told, or to leave
-		left = time.Duration(*h.ask.TTL)
+		left = h.ask.ttl()
 	}
 	if left <= 0 || ctx.Err() != nil || h.held.Context().Err() != nil {
 		a.drop(h)
@@ -120,7 +132,7 @@ func (a *API) timeLeft(ctx context.Context, h *hold) time.Duration {
 	return left
 }
 
-func (ask acquisition) acquire(ctx context.Context, s *session) (*baton.Hold, error) {
+func (ask *acquisition) acquire(ctx context.Context, s *session) (*baton.Hold, error) {
 	client, err := s.client()
 	if err != nil {
 		return nil, err
@@ -143,14 +155,19 @@ func (ask acquisition) acquire(ctx context.Context, s *session) (*baton.Hold, er
 	return held, err
 }
 
-// find returns the identity's hold that has this id, or nil.
-func (a *API) find(owner, id string) *hold {
+// find returns the hold that has this id, or nil if the key's identity has none.
+// The hold may be on the session of another of its keys, which has wider rights. So the station is asked about this one.
+func (a *API) find(key *station.Key, id string) (*hold, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if h := a.holds[id]; h != nil && h.owner == owner && !h.lapses.IsZero() {
-		return h
+	h := a.holds[id]
+	if h == nil || h.owner != key.Creds.Name || h.lapses.IsZero() {
+		return nil, nil
 	}
-	return nil
+	if err := key.Allow(identity.Lock, h.ask.Names...); err != nil {
+		return nil, err
+	}
+	return h, nil
 }
 
 var errLost = fault.Lost.Errorf("this station has no such hold: it was released, was not renewed in time, was forced, or is another station's; " +
@@ -161,14 +178,15 @@ func (a *API) extend(h *hold) (time.Duration, error) {
 	a.mu.Lock()
 	known := a.holds[h.id] == h && h.live()
 	if known {
-		h.lapses = time.Now().Add(time.Duration(*h.ask.TTL))
+		h.lapses = time.Now().Add(h.ask.ttl())
 	}
 	a.mu.Unlock()
 	// The client has the same TTL, so this is the shorter of the two, and has the margin for clocks in it.
-	if valid := h.held.Remaining(); known && valid > 0 {
-		return valid, nil
+	valid := h.held.Remaining()
+	if !known || valid <= 0 {
+		return 0, errLost
 	}
-	return 0, errLost
+	return valid, nil
 }
 
 // release ends a granted hold, and reports whether it had lasted until now.
@@ -177,5 +195,6 @@ func (a *API) release(h *hold) bool {
 	known := a.holds[h.id] == h && h.live()
 	a.drop(h)
 	a.mu.Unlock()
-	return h.held.Release() == nil && known // here and now, so that the caller's next request comes after it
+	err := h.held.Release() // here and now, so that the caller's next request comes after it
+	return known && err == nil
 }

@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/baton/baton/docs"
+	"github.com/baton/baton/internal/door/shape"
 	"github.com/baton/baton/internal/link/wire"
 )
 
@@ -75,7 +76,7 @@ func (s spec) body(p *part) string {
 
 func shapeOf(t reflect.Type) string {
 	switch kind := t.Kind(); {
-	case t == reflect.TypeFor[seconds]():
+	case t == reflect.TypeFor[shape.Seconds]():
 		return "[number string]"
 	case kind == reflect.String, t == reflect.TypeFor[[]byte](), t == reflect.TypeFor[time.Time]():
 		return "string"

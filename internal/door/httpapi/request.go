@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"math"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -22,6 +21,7 @@ import (
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/door/shape"
 )
 
 const (
@@ -102,7 +102,7 @@ func decodeJSON(body []byte, in any) error {
 
 func describe(t reflect.Type) string {
 	switch {
-	case t == reflect.TypeFor[seconds]():
+	case t == reflect.TypeFor[shape.Seconds]():
 		return secondsHint
 	case t == reflect.TypeFor[[]byte]():
 		return "a string of base64"
@@ -135,34 +135,7 @@ func list(words []string) string {
 	return strings.Join(words, ", ")
 }
 
-// seconds is a duration that is written as a number of seconds, and also read from a string such as "2m".
-type seconds time.Duration
-
 const secondsHint = `a number of seconds, or a duration such as "90s" or "2m"`
-
-func parseSeconds(text string) (seconds, bool) {
-	if n, err := strconv.ParseFloat(text, 64); err == nil {
-		n *= float64(time.Second)
-		return seconds(n), n >= 0 && n < math.MaxInt64
-	}
-	d, err := time.ParseDuration(text)
-	return seconds(d), err == nil && d >= 0
-}
-
-func (s *seconds) UnmarshalJSON(text []byte) error {
-	d, ok := parseSeconds(strings.Trim(string(text), `"`))
-	if ok {
-		*s = d
-	} else if string(text) != "null" {
-		return &json.UnmarshalTypeError{Type: reflect.TypeFor[seconds]()}
-	}
-	return nil
-}
-
-// MarshalJSON rounds down, so that a hold is never said to last longer than it does.
-func (s seconds) MarshalJSON() ([]byte, error) {
-	return strconv.AppendFloat(nil, float64(time.Duration(s).Milliseconds())/1000, 'f', -1, 64), nil
-}
 
 func (c *call) checkQuery(known []string) error {
 	query, err := url.ParseQuery(c.r.URL.RawQuery)
@@ -228,12 +201,4 @@ func either(text *string, binary []byte, textName, binaryName string) ([]byte, e
 		return nil, fault.Invalid.Errorf("give %q or %q, not both", textName, binaryName)
 	}
 	return []byte(*text), nil
-}
-
-// textOr returns data as text if it is UTF-8, and otherwise as it is.
-func textOr(data []byte) (text *string, binary []byte) {
-	if utf8.Valid(data) {
-		return new(string(data)), nil
-	}
-	return nil, data
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/door/shape"
 )
 
 func TestABodyIsReadHoweverItWasSaved(t *testing.T) {
@@ -18,7 +19,7 @@ func TestABodyIsReadHoweverItWasSaved(t *testing.T) {
 	for _, saved := range []string{body, "\ufeff" + body, little, big} {
 		var ask acquisition
 		err := decodeJSON([]byte(saved), &ask)
-		if err != nil || ask.Names[0] != "türe" || *ask.TTL != seconds(90*time.Second) || *ask.Wait != seconds(time.Second/2) {
+		if err != nil || ask.Names[0] != "türe" || *ask.TTL != shape.Seconds(90*time.Second) || *ask.Wait != shape.Seconds(time.Second/2) {
 			t.Errorf("%q gave %+v, %v", saved, ask, err)
 		}
 	}

@@ -20,32 +20,36 @@ const (
 	relayPatience = 10 * time.Second
 )
 
+// Answerer carries out one request about agents.
+type Answerer func(context.Context, *proto.AgentAsk) (*proto.AgentAnswer, error)
+
 // askLink answers requests on the link of a client or a hub. It never blocks the link.
 // It bounds each kind of call apart, so that none can crowd out another, or another service's.
 type askLink struct {
-	answer                    func(context.Context, *proto.AgentAsk) (*proto.AgentAnswer, error)
+	answer                    Answerer
 	calls, follows, transfers *wire.Peer
 	sending                   sync.Mutex
 }
 
-func newAskLink(conn *wire.Conn, answer func(context.Context, *proto.AgentAsk) (*proto.AgentAnswer, error)) *askLink {
+func newAskLink(conn *wire.Conn, answer Answerer) *askLink {
 	return &askLink{
 		answer: answer, calls: wire.NewPeer(conn, maxCalls), follows: wire.NewPeer(conn, maxFollows), transfers: wire.NewPeer(conn, maxTransfers),
 	}
 }
 
-// ClientLinked returns the handler of a client's agent frames. Caller returns the client's identity, with its latest rights.
-func (d *Dock) ClientLinked(conn *wire.Conn, caller func() *proto.Identity) wire.Handler {
-	return newAskLink(conn, func(ctx context.Context, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
-		switch {
-		case ask.GetSightings() != nil:
-			return nil, wire.Unexpected()
-		case ask.Site == "" || ask.Site == d.Site:
-			return d.answer(ctx, caller(), ask, nil)
-		}
-		ask.Caller = caller().Name
-		return d.relay(ctx, ask)
-	})
+// ClientLinked returns the handler of a client's agent frames, which has answer carry out each.
+func ClientLinked(conn *wire.Conn, answer Answerer) wire.Handler { return newAskLink(conn, answer) }
+
+// Ask carries out a client's request, here or at the site that it names. Another site is told only the caller's name.
+func (d *Dock) Ask(ctx context.Context, caller *proto.Identity, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
+	if ask.GetSightings() != nil { // only docks report those
+		return nil, wire.Unexpected()
+	}
+	if ask.Site == "" || ask.Site == d.Site {
+		return d.answer(ctx, caller, ask, nil)
+	}
+	ask.Caller = caller.Name
+	return d.relay(ctx, ask)
 }
 
 // HubLinked returns the handler of the requests that the hubs pass on from other sites.

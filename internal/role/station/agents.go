@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/dock"
 )
@@ -25,7 +26,14 @@ func newAgents(s *Station) (*agents, error) {
 func (x *agents) run(ctx context.Context) error { return x.dock.Run(ctx) }
 
 // clientLinked is called for each client's link, before its first frame.
-func (x *agents) clientLinked(c *caller) wire.Handler { return x.dock.ClientLinked(c.Conn, c.identity) }
+func (x *agents) clientLinked(c *caller) wire.Handler {
+	answer := func(ctx context.Context, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
+		return x.dock.Ask(ctx, c.identity(), ask)
+	}
+	return dock.ClientLinked(c.Conn, func(ctx context.Context, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
+		return c.askDock(ctx, x.dock.Site, ask, answer)
+	})
+}
 
 // hubLinked is called for each new bulk link.
 func (x *agents) hubLinked(hub *wire.Peer) wire.Handler { return x.dock.HubLinked(hub.Conn) }

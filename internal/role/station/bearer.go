@@ -14,35 +14,55 @@ import (
 	"github.com/baton/baton/internal/rules/identity"
 )
 
-// Bearer returns who is behind a request's bearer key, with the rights that the key leaves them.
-// The role is admin only for an admin's key that lists no rights.
-//
-// It fails with fault.Unidentified, or with fault.Unavailable if the station does not accept the key and cannot ask the hubs.
-func (s *Station) Bearer(r *http.Request) (*proto.Identity, error) {
-	id, _, err := s.Authenticate(r)
-	return id, err
+// Key is a bearer key that the station has accepted, with the rights that it had then.
+type Key struct {
+	Creds  *identity.Creds
+	rights keyRights
 }
 
-// Authenticate is Bearer, and also returns the key.
-func (s *Station) Authenticate(r *http.Request) (*proto.Identity, *identity.Creds, error) {
+// Allow returns an error unless the key may use all of these things of a service.
+// Whatever goes over the key's link is checked there. This is for what a door keeps itself, and several keys can reach.
+func (k *Key) Allow(service string, things ...string) error {
+	return k.rights.allow(service, things...)
+}
+
+// Admit is Authenticate for a request to one service. It also refuses a key that has no right at all there,
+// before the door spends anything on the request.
+func (s *Station) Admit(r *http.Request, service string) (*Key, error) {
+	key, err := s.Authenticate(r)
+	if err != nil {
+		return nil, err
+	}
+	if err := key.rights.allowSome(service); err != nil {
+		return nil, err
+	}
+	return key, nil
+}
+
+// Authenticate returns a request's bearer key.
+// It fails with fault.Unidentified, or with fault.Unavailable if the station does not accept the key and cannot ask the hubs.
+func (s *Station) Authenticate(r *http.Request) (*Key, error) {
 	scheme, text, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") || text == "" {
-		return nil, nil, fault.Unidentified.Errorf("no credentials: send the header `Authorization: Bearer KEY`, with a key from `baton key create`")
+		return nil, fault.Unidentified.Errorf("no credentials: send the header `Authorization: Bearer KEY`, with a key from `baton key create`")
 	}
-	key, err := identity.ParseBearerKey(text, s.Self.Pin)
+	creds, err := identity.ParseBearerKey(text, s.Self.Pin)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	id, err := s.directory.through(key)
-	if err != nil { // the copy may be behind
-		if err = s.directory.refresh(r.Context(), key.Name); err == nil {
-			id, err = s.directory.through(key)
+	id, err := s.directory.through(creds)
+	if err != nil {
+		// The station's copy may be behind, so the hubs have the last word.
+		if err := s.directory.refresh(r.Context(), creds.Name); err != nil {
+			return nil, err
 		}
+		id, err = s.directory.through(creds)
 	}
-	if err == nil {
-		wire.Vouch(r)
+	if err != nil {
+		return nil, err
 	}
-	return id, key, err
+	wire.Vouch(r)
+	return &Key{Creds: creds, rights: keyRights{id}}, nil
 }
 
 // through returns a bearer key's identity, as the station's copy has it.
@@ -54,7 +74,8 @@ func (d *directory) through(key *identity.Creds) (*proto.Identity, error) {
 	return identity.Through(id, identity.Public(key.Key()), time.Now().UnixNano())
 }
 
-// LinkKey opens a client's link within the process. It lasts only as long as the key.
+// LinkKey opens a client's link within the process. It lasts only as long as the key, and has only the key's rights.
+// The caller must run serve, which returns once the link has ended.
 func (s *Station) LinkKey(key *identity.Creds) (link *login.Link, serve func(), err error) {
 	d := &s.directory
 	d.mu.Lock()
@@ -73,14 +94,16 @@ func (s *Station) LinkKey(key *identity.Creds) (link *login.Link, serve func(), 
 		return nil, nil, err
 	}
 	d.add(c, id)
-	return &login.Link{Conn: theirs, Address: s.Address, Station: s.Self.Name, Identity: id}, func() {
+	serve = func() {
 		defer c.Close()
 		defer d.leave(c)
 		defer leave()
 		expiry := time.Unix(0, identity.Expiry(identity.FindBearerKey(id, c.bearer)))
-		defer time.AfterFunc(time.Until(expiry), func() { c.Fail(fault.Unidentified.Errorf("the bearer key has expired")) }).Stop()
+		expire := time.AfterFunc(time.Until(expiry), func() { c.Fail(fault.Unidentified.Errorf("the bearer key has expired")) })
+		defer expire.Stop()
 		s.serveCaller(c)
-	}, nil
+	}
+	return &login.Link{Conn: theirs, Address: s.Address, Station: s.Self.Name, Identity: id}, serve, nil
 }
 
 // showKeys answers a client's look-up of an identity, which is how it lists bearer keys.

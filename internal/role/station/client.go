@@ -52,11 +52,17 @@ func (s *Station) serveClient(w http.ResponseWriter, r *http.Request) {
 
 // serveCaller serves a user or an admin until the link ends.
 func (s *Station) serveCaller(c *caller) {
-	locks, groups, agents := s.locks.clientLinked(c), s.groups.clientLinked(c), s.agents.clientLinked(c)
+	locks := s.locks.clientLinked(c)
 	defer locks.Close()
+	groups := s.groups.clientLinked(c)
 	defer groups.Close()
+	agents := s.agents.clientLinked(c)
 	defer agents.Close()
+
 	err := c.Serve(func(f *proto.Frame) {
+		if !c.admitFrame(f) {
+			return
+		}
 		switch f.Body.(type) {
 		case *proto.Frame_LockUp, *proto.Frame_LockQuery:
 			locks.Handle(f)

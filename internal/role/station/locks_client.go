@@ -7,7 +7,6 @@ import (
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
-	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock"
 	"github.com/baton/baton/internal/rules/lock/stationside"
 )
@@ -25,7 +24,7 @@ func (l *locks) clientLinked(c *caller) wire.Handler {
 	client := &lockClient{locks: l, client: c, caller: stationside.Caller{
 		Identity: c.identity().Name,
 		Rationed: c.identity().Role != proto.Role_ROLE_ADMIN,
-		Allow:    func(name string) error { return identity.Allow(c.identity(), identity.Lock, name) },
+		Allow:    c.allowLock,
 	}}
 	l.mu.Lock()
 	defer l.mu.Unlock()

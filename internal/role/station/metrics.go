@@ -25,9 +25,9 @@ type counters struct {
 }
 
 func (s *Station) serveMetrics(w http.ResponseWriter, r *http.Request) {
-	id, err := s.Bearer(r)
+	key, err := s.Authenticate(r)
 	if err == nil {
-		err = identity.Allow(id, identity.Metrics, s.Self.Name)
+		err = identity.Allow(key.rights.id, identity.Metrics, s.Self.Name)
 	}
 	switch {
 	case err == nil:
