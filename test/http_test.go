@@ -300,7 +300,7 @@ func checkHTTPBounds(t *testing.T, s httpSite) {
 func TestTheHTTPPageWorksAsWritten(t *testing.T) {
 	t.Parallel()
 	needPrograms(t, "sh", "curl", "jq", "tr")
-	page, err := os.ReadFile("../docs/http.md")
+	page, err := os.ReadFile("../docs/reference/http.md")
 	if err != nil {
 		t.Fatal(err)
 	}

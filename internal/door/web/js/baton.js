@@ -1,4 +1,4 @@
-// The JavaScript client of Baton. docs/auction-pages.md is its manual.
+// The JavaScript client of Baton. docs/guides/auction-pages.md is its manual.
 
 export {Auction, receiptFile} from './auction.js';
 export {Client} from './client.js';
