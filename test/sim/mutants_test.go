@@ -39,14 +39,14 @@ var mutants = []mutant{
 		{"time.go", "c.last.Wall != 0 &&", "!BROKEN && c.last.Wall != 0 &&"},
 	}},
 	{"4 expiry ignores a renewal", twoHolders, []patch{
-		{"hubside/lease.go", "(x.Beats != 0 &&", "(!BROKEN && x.Beats != 0 &&"},
+		{"hubside/lease.go", "if runShowedLife {", "if runShowedLife && !BROKEN {"},
 	}},
 	{"4 expiry ignores an attach", twoHolders, []patch{
 		{"hubside/lease.go", "lease := e.current(x.Client, x.Attach)",
 			"if BROKEN { x.Attach = FindLease(e.tx, x.Client).GetAttach() }\nlease := e.current(x.Client, x.Attach)"},
 	}},
 	{"4 leader waits only for the TTL", twoHolders, []patch{
-		{"hubside/watch.go", "switch silent := now - s.since; {", "if BROKEN { s.since -= lock.StationLease }\nswitch silent := now - s.since; {"},
+		{"hubside/watch.go", "silent := now - s.since", "if BROKEN { s.since -= lock.StationLease }\nsilent := now - s.since"},
 	}},
 	{"4 station answers after proposing expiry", twoHolders, []patch{
 		{"stationside/session.go", "c == nil || c.ending {", "c == nil || (c.ending && !BROKEN) {"},
@@ -72,7 +72,7 @@ var mutants = []mutant{
 		{"stationside/baton.go", "if b.Loan == 0 || b.returning ||", "if b.Loan == 0 || (b.returning && !BROKEN) ||"},
 	}},
 	{"7 return is not repeated", "progress leftover", []patch{
-		{"stationside/baton.go", "case b.returning && due,", "case b.returning && due && !(BROKEN && b.repeatAt != 0),"},
+		{"stationside/baton.go", "returnDue := b.returning && due", "returnDue := b.returning && due && !(BROKEN && b.repeatAt != 0)"},
 		{"stationside/station.go", "b.repeatAt = 0", "if !BROKEN { b.repeatAt = 0 }"},
 	}},
 	{"8 batons reclaimed under a borrower", twoHolders, []patch{

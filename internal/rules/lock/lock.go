@@ -1,5 +1,14 @@
-// Package lock holds what the three sides of the lock service agree on. Each side is a state machine in a
-// package below this one, with no I/O: input and time go in as arguments, and effects come out as values.
+// Package lock holds what the three sides of the lock service agree on: limits, checks of input, and time.
+// Each side is a state machine in a package below this one. None does I/O or reads a clock: input and time go in
+// as arguments, and effects come out as values.
+//
+// All three use these words:
+//   - A run is one life of a station.
+//   - A loan lets a run grant one exclusive lock by itself. The lock is then that station's baton, and a hold
+//     on it is lent. Every other hold is recorded in the hubs' log.
+//   - An attach binds a client's lease to one link, and lists all that the client holds and awaits.
+//   - A kept request names an owner. Its hold belongs to that owner, and outlives the client's lease.
+//   - The feed tells a run, in order, what the log has decided.
 //
 // Comments cite the numbered rules of docs/lock-rules.md, which carry safety.
 package lock
@@ -37,7 +46,7 @@ const (
 	MaxQueue = 10_000
 	// MaxNote is in bytes.
 	MaxNote = 255
-	// maxWaited keeps a claimed age from overflowing.
+	// maxWaited keeps the age that a client reports from overflowing.
 	maxWaited = 365 * 24 * time.Hour
 )
 
@@ -137,17 +146,25 @@ func CheckForce(f *proto.LockForce) error {
 
 // Lendable reports whether a station may grant r by itself, to a client with this TTL.
 func Lendable(r *proto.LockRequest, ttl time.Duration) bool {
-	// A note is for others to read at the hubs.
-	return len(r.Names) == 1 && !r.Shared && r.Limit <= 1 && r.Owner == "" && r.Note == "" && ttl <= MaxLentTTL
+	oneExclusiveLock := len(r.Names) == 1 && !r.Shared && r.Limit <= 1
+	// A kept hold outlives any station, and a note is for others to read at the hubs.
+	needsRecord := r.Owner != "" || r.Note != ""
+	return oneExclusiveLock && !needsRecord && ttl <= MaxLentTTL
 }
 
 // Stamp turns how long r has waited into when it began, by a station's clock.
 func Stamp(r *proto.LockRequest, now Time) {
-	r.Asked, r.Waited = now.Wall-min(max(r.Waited, 0), int64(maxWaited)), 0
+	waited := min(max(r.Waited, 0), int64(maxWaited))
+	r.Asked = now.Wall - waited
+	r.Waited = 0
 }
 
-// Since returns the age by which a stamped request queues. Lower is older, and it is never 0.
-func Since(r *proto.LockRequest) int64 { return max(1, r.Asked-int64(r.Priority)*int64(time.Second)) }
+// Since returns the time by which a stamped request queues: when it was asked for, made earlier by its priority.
+// Lower is older. It is never 0, which stands for "nobody waits".
+func Since(r *proto.LockRequest) int64 {
+	headStart := int64(r.Priority) * int64(time.Second)
+	return max(1, r.Asked-headStart)
+}
 
 // Busy is the answer to a try that fails.
 func Busy(name string) error { return fault.Busy.Errorf("the lock %s is held or has waiters", name) }

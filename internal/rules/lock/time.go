@@ -33,7 +33,9 @@ func (c *Clock) At(now time.Time) Time {
 // Read returns the Time of a reading of the monotonic clock and the wall clock.
 func (c *Clock) Read(monotonic time.Duration, wall int64) Time {
 	passed := monotonic - c.last.Awake
-	if byWall := time.Duration(wall - c.last.Wall); c.last.Wall != 0 && byWall > passed+jitter {
+	byWall := time.Duration(wall - c.last.Wall)
+	// If the wall clock has moved further than the monotonic one, the machine may have slept for the difference.
+	if c.last.Wall != 0 && byWall > passed+jitter {
 		passed = byWall
 	}
 	c.last = Time{Awake: monotonic, Elapsed: c.last.Elapsed + passed, Wall: wall}

@@ -1,4 +1,7 @@
 // Package clientside is a client's side of locks: its lease, its requests, and how long it may trust its holds.
+//
+// It touches nothing outside a Client. Its driver gives it calls, messages and the time, and then carries out
+// the Effects that Take returns.
 package clientside
 
 import (
@@ -68,20 +71,24 @@ type Client struct {
 	lastID   uint64
 	tickets  map[Ticket]*request
 	requests map[uint64]*request // by current id
-	names    int
+	names    int                 // how many locks those requests name in all
 	effects  Effects
 }
 
+// request is one call of Lock, from the asking until its hold or its wait ends.
+// Its Id changes if it has to be asked for afresh; its ticket never does.
 type request struct {
 	*proto.LockRequest
 	ticket    Ticket
 	began     time.Duration
 	sent      bool
 	attach    uint64 // the one under which it was first sent
-	cancelled bool   // only a kept request stays after that
+	cancelled bool   // only a kept request stays after that, until the hubs confirm it
 
-	fence, lease uint64
-	granted      time.Duration
+	// These are set by the grant.
+	fence   uint64
+	lease   uint64 // the one in which it was granted (rule 12)
+	granted time.Duration
 }
 
 // New returns a client with no link. Instance must be random.
@@ -98,7 +105,8 @@ func (c *Client) Take() Effects {
 
 // Lock asks for what r names, which must pass lock.CheckRequest. It keeps r.
 func (c *Client) Lock(now lock.Time, r *proto.LockRequest) (Ticket, error) {
-	if c.advance(now); c.names+len(r.Names) > lock.MaxNames {
+	c.advance(now)
+	if c.names+len(r.Names) > lock.MaxNames {
 		return 0, lock.TooMany()
 	}
 	if c.Idle() {
@@ -107,7 +115,8 @@ func (c *Client) Lock(now lock.Time, r *proto.LockRequest) (Ticket, error) {
 	c.lastID++
 	r.Id = c.lastID
 	q := &request{LockRequest: r, ticket: Ticket(r.Id), began: c.now}
-	c.tickets[q.ticket], c.requests[r.Id] = q, q
+	c.tickets[q.ticket] = q
+	c.requests[r.Id] = q
 	c.names += len(r.Names)
 	c.ask(q)
 	return q.ticket, nil
@@ -165,17 +174,31 @@ func (c *Client) ask(q *request) {
 	case c.phase == detached:
 		c.reattach()
 	case q.cancelled:
-		c.send(&proto.LockUp{Body: &proto.LockUp_Release{Release: &proto.LockRelease{Request: q.Id, Owner: q.Owner, Name: q.Names[0]}}})
+		c.send(&proto.LockUp{Body: &proto.LockUp_Release{Release: &proto.LockRelease{
+			Request: q.Id,
+			Owner:   q.Owner,
+			Name:    q.Names[0],
+		}}})
 	default:
-		q.sent, q.attach = true, cmp.Or(q.attach, c.attach)
+		q.sent = true
+		q.attach = cmp.Or(q.attach, c.attach)
 		c.send(&proto.LockUp{Body: &proto.LockUp_Request{Request: c.describe(q)}})
 	}
 }
 
+// describe returns a request as it is sent, with how long it has waited by now.
 func (c *Client) describe(q *request) *proto.LockRequest {
 	return &proto.LockRequest{
-		Id: q.Id, Names: q.Names, Shared: q.Shared, Limit: q.Limit, Try: q.Try, Owner: q.Owner, Priority: q.Priority, Note: q.Note,
-		Waited: int64(c.now - q.began), Pass: q.Pass,
+		Id:       q.Id,
+		Names:    q.Names,
+		Shared:   q.Shared,
+		Limit:    q.Limit,
+		Try:      q.Try,
+		Owner:    q.Owner,
+		Priority: q.Priority,
+		Note:     q.Note,
+		Waited:   int64(c.now - q.began),
+		Pass:     q.Pass,
 	}
 }
 
@@ -197,38 +220,59 @@ func (c *Client) forget(q *request) {
 	c.names -= len(q.Names)
 }
 
+// finish reports the last outcome of a request, and forgets it.
 func (c *Client) finish(q *request, fence uint64, err error) {
 	c.forget(q)
 	c.effects.Events = append(c.effects.Events, Event{q.ticket, fence, err})
 }
 
+// granted handles a grant.
 func (c *Client) granted(g *proto.LockGrant) {
 	q := c.requests[g.Request]
+	trustLeft := c.trustedUntil - c.now
 	switch {
-	case q == nil || q.cancelled || q.fence != 0: // its release is on the way, or this is a repeat
+	case q == nil || q.cancelled:
+		// Its release is already on the way.
+	case q.fence != 0:
+		// The grant is a repeat.
 	case q.Owner != "":
+		// A kept hold does not depend on the lease, so there is nothing more to watch.
 		c.finish(q, g.Fence, nil)
-	case c.trustedUntil-c.now < c.ttl/3:
+	case trustLeft < c.ttl/3:
 		// It came too late to be of use (rule 2). Asking again keeps the age, and a heartbeat brings fresh trust.
 		c.release(q.Id, g.Fence)
 		c.beat()
-		delete(c.requests, q.Id)
-		c.lastID++
-		q.Id = c.lastID
-		c.requests[q.Id] = q
+		c.renumber(q)
 		c.ask(q)
 	default:
-		q.fence, q.lease, q.granted = g.Fence, c.lease, c.now
+		q.fence = g.Fence
+		q.lease = c.lease
+		q.granted = c.now
 		c.effects.Events = append(c.effects.Events, Event{Ticket: q.ticket, Fence: g.Fence})
 	}
 }
 
+// renumber gives a request a new id, since a station takes an id that it has seen for a repeat (rule 14).
+func (c *Client) renumber(q *request) {
+	delete(c.requests, q.Id)
+	c.lastID++
+	q.Id = c.lastID
+	c.requests[q.Id] = q
+}
+
+// denied handles a denial. One that carries a pass is not final: it tells a kept request to ask again with that
+// pass (rule 14).
 func (c *Client) denied(d *proto.LockDenial) {
-	switch q := c.requests[d.Request]; {
-	case q == nil:
-	case d.Pass == nil:
-		c.finish(q, 0, cmp.Or(fault.Decode(d.Error), error(fault.Internal)))
-	case !q.cancelled:
+	q := c.requests[d.Request]
+	if q == nil {
+		return
+	}
+	if d.Pass == nil {
+		reason := cmp.Or(fault.Decode(d.Error), error(fault.Internal))
+		c.finish(q, 0, reason)
+		return
+	}
+	if !q.cancelled {
 		q.Pass = d.Pass
 		c.ask(q)
 	}
@@ -250,6 +294,7 @@ func (c *Client) loseAll(why string) {
 	}
 }
 
+// inOrder returns the requests by id, so that the order of a map reaches no effect.
 func (c *Client) inOrder() []*request {
 	return slices.SortedFunc(maps.Values(c.requests), func(a, b *request) int { return cmp.Compare(a.Id, b.Id) })
 }

@@ -29,7 +29,9 @@ func (c *Client) Linked(now lock.Time) {
 
 // Unlinked says that the link in use is down.
 func (c *Client) Unlinked(now lock.Time) {
-	c.linked, c.phase, c.askedAt = false, detached, 0
+	c.linked = false
+	c.phase = detached
+	c.askedAt = 0
 	c.effects.Sends = c.effects.Sends[:0]
 	c.advance(now)
 	c.reattach()
@@ -50,9 +52,10 @@ func (c *Client) Refused(now lock.Time, reason error) {
 	}
 }
 
-// reattach lists all that the client holds and awaits, if the hubs could have anything to learn from that.
+// reattach sends a new attach, if there is a link and the hubs could have anything to learn from one.
 func (c *Client) reattach() {
-	if c.Idle() && c.now >= c.leasedUntil {
+	leaseOver := c.now >= c.leasedUntil
+	if c.Idle() && leaseOver {
 		c.unheardSince = 0
 		return
 	}
@@ -62,20 +65,11 @@ func (c *Client) reattach() {
 	}
 	c.attach++
 	c.leasedBefore = c.leasedUntil
-	a := &proto.LockAttach{Instance: c.instance, Number: c.attach, Ttl: int64(c.ttl)}
-	var unlisted []*request
-	for _, q := range c.inOrder() {
-		switch {
-		case q.fence != 0:
-			a.Holds = append(a.Holds, &proto.LockHold{Request: c.describe(q), Fence: q.fence, Lease: q.lease, Held: int64(c.now - q.granted)})
-		case q.sent && q.Owner == "":
-			a.Waits = append(a.Waits, c.describe(q))
-		default: // a new request may still be lent, and a kept one does not belong to the lease
-			unlisted = append(unlisted, q)
-		}
-	}
-	c.phase, c.askedAt, c.beatAt = attaching, c.now, c.now+c.beatEvery()
-	c.send(&proto.LockUp{Body: &proto.LockUp_Attach{Attach: a}})
+	attach, unlisted := c.describeAttach()
+	c.phase = attaching
+	c.askedAt = c.now
+	c.beatAt = c.now + c.beatEvery()
+	c.send(&proto.LockUp{Body: &proto.LockUp_Attach{Attach: attach}})
 	for _, q := range unlisted {
 		c.ask(q)
 	}
@@ -84,11 +78,33 @@ func (c *Client) reattach() {
 	}
 }
 
-func (c *Client) send(up *proto.LockUp) {
-	if c.phase != detached {
-		up.Sent, c.leasedUntil = int64(c.now), c.now+c.ttl+lock.StationLease
-		c.effects.Sends = append(c.effects.Sends, up)
+// describeAttach lists what the client holds and awaits. It also returns the requests that must be sent after the
+// attach instead. Those are the new ones, which the station may yet serve from a baton, whereas a listed wait is
+// always recorded; and the kept ones, which do not belong to the lease.
+func (c *Client) describeAttach() (attach *proto.LockAttach, unlisted []*request) {
+	attach = &proto.LockAttach{Instance: c.instance, Number: c.attach, Ttl: int64(c.ttl)}
+	for _, q := range c.inOrder() {
+		switch {
+		case q.fence != 0:
+			hold := &proto.LockHold{Request: c.describe(q), Fence: q.fence, Lease: q.lease, Held: int64(c.now - q.granted)}
+			attach.Holds = append(attach.Holds, hold)
+		case q.sent && q.Owner == "":
+			attach.Waits = append(attach.Waits, c.describe(q))
+		default:
+			unlisted = append(unlisted, q)
+		}
 	}
+	return attach, unlisted
+}
+
+// send drops the message while the client is detached: the next attach makes up for it.
+func (c *Client) send(up *proto.LockUp) {
+	if c.phase == detached {
+		return
+	}
+	up.Sent = int64(c.now)
+	c.leasedUntil = c.now + c.ttl + lock.StationLease
+	c.effects.Sends = append(c.effects.Sends, up)
 }
 
 // Receive takes a message from the link in use.
@@ -101,14 +117,10 @@ func (c *Client) Receive(now lock.Time, down *proto.LockDown) {
 		return
 	}
 	if a := down.GetAttached(); a != nil && a.Number == c.attach && c.phase == attaching {
-		c.phase, c.lease = attached, a.Lease
-		for _, id := range a.Lost {
-			if q := c.requests[id]; q != nil && q.fence != 0 {
-				c.lose(q, "the hubs had ended it before this client reached them again")
-			}
-		}
+		c.attached(a)
 	}
-	if c.phase != attached { // it is about an earlier attach on this link
+	// Whatever comes before the answer to the latest attach is about an earlier one on this link (rule 11).
+	if c.phase != attached {
 		return
 	}
 	c.answered(min(time.Duration(down.Answers), c.now))
@@ -120,19 +132,37 @@ func (c *Client) Receive(now lock.Time, down *proto.LockDown) {
 	}
 }
 
+// attached handles the answer to the latest attach, which names the holds that did not count (rule 12).
+func (c *Client) attached(answer *proto.LockAttached) {
+	c.phase = attached
+	c.lease = answer.Lease
+	for _, id := range answer.Lost {
+		if q := c.requests[id]; q != nil && q.fence != 0 {
+			c.lose(q, "the hubs had ended it before this client reached them again")
+		}
+	}
+}
+
 // answered extends trust to a TTL after the answered message was sent, less the margin (rule 2).
 func (c *Client) answered(sent time.Duration) {
 	c.trustedUntil = max(c.trustedUntil, sent+lock.Trusted(c.ttl))
 	c.beatAt = max(c.beatAt, sent+c.beatEvery())
 	if sent >= c.askedAt {
-		c.askedAt, c.unheardSince, c.moves = 0, 0, 0
+		c.askedAt = 0
+		c.unheardSince = 0
+		c.moves = 0
 	}
 }
 
+// detached handles the station's word that the latest attach is over. Unless the lease has expired, the holds
+// stay, and the next attach carries them.
 func (c *Client) detached(expired bool) {
-	c.phase, c.askedAt = detached, 0
+	c.phase = detached
+	c.askedAt = 0
 	if expired {
-		c.leasedUntil, c.trustedUntil, c.unheardSince = 0, 0, 0
+		c.leasedUntil = 0
+		c.trustedUntil = 0
+		c.unheardSince = 0
 		c.loseAll("its lease expired")
 	}
 	c.reattach()
@@ -158,14 +188,19 @@ func (c *Client) Tick(now lock.Time) time.Duration {
 	return next
 }
 
+// beat sends a heartbeat, which is a message with no body.
 func (c *Client) beat() {
-	c.beatAt, c.askedAt, c.unheardSince = c.now+c.beatEvery(), cmp.Or(c.askedAt, c.now), cmp.Or(c.unheardSince, c.now)
+	c.beatAt = c.now + c.beatEvery()
+	c.askedAt = cmp.Or(c.askedAt, c.now)
+	c.unheardSince = cmp.Or(c.unheardSince, c.now)
 	c.send(new(proto.LockUp))
 }
 
 func (c *Client) beatEvery() time.Duration { return min(c.ttl/4, 15*time.Second) }
 
-// patience is how long a station may leave the client unanswered. It grows, so that a slow link is used in the end.
+// patience is how long a station may leave the client unanswered. It doubles with each of the first two moves that
+// bring no answer, so that a slow link is used in the end.
 func (c *Client) patience() time.Duration {
-	return min(max(c.ttl/4, time.Second), lock.StationLease) << min(c.moves, 2)
+	first := min(max(c.ttl/4, time.Second), lock.StationLease)
+	return first << min(c.moves, 2)
 }

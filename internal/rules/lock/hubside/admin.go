@@ -23,7 +23,13 @@ func (e *Entry) Force(f *proto.LockForce, by string) error {
 	for _, p := range l.Holders {
 		if c := e.claim(p.Claim); c != nil && c.Fence == f.Fence {
 			kv.Save(e.tx, forced.Text(f.Name).Number(f.Fence), &proto.LockForce{
-				Name: f.Name, Fence: f.Fence, Why: f.Why, By: by, Time: e.stamp, Identity: c.Identity, Owner: c.Owner,
+				Name:     f.Name,
+				Fence:    f.Fence,
+				Why:      f.Why,
+				By:       by,
+				Time:     e.stamp,
+				Identity: c.Identity,
+				Owner:    c.Owner,
 			})
 			e.drop(c, fault.Lost.Errorf("%s forced the hold on %s to end: %s", by, f.Name, f.Why))
 			return nil
@@ -42,7 +48,8 @@ func (e *Entry) SetLimit(s *proto.LockLimit) error {
 		return err
 	}
 	l := e.lock(s.Name)
-	if l.Limit = s.Limit; l.Limit <= 1 {
+	l.Limit = s.Limit
+	if l.Limit <= 1 {
 		return nil
 	}
 	if l.Loan != nil { // a baton admits one at a time

@@ -8,7 +8,8 @@ import (
 // Census counts the loans, and the recorded claims among the locks' holders and in their queues.
 func Census(r kv.Reader) (loans, holders, waiters int) {
 	for l := range kv.Records[proto.LockState](r, locks, locks.End()) {
-		if holders += len(l.Holders); l.Loan != nil {
+		holders += len(l.Holders)
+		if l.Loan != nil {
 			loans++
 		}
 		for _, p := range l.Queue {

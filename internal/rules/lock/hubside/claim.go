@@ -21,36 +21,47 @@ func (e *Entry) saveClaim(c *proto.LockClaim) { kv.Save(e.tx, claims.Number(c.Id
 
 func (e *Entry) newClaim(lease *proto.LockLease, r *proto.LockRequest) *proto.LockClaim {
 	return &proto.LockClaim{
-		Id: e.take(1), Identity: lease.Identity, Owner: r.Owner, Names: r.Names, Shared: r.Shared, Limit: max(r.Limit, 1), Note: r.Note,
-		Asked: r.Asked, Since: lock.Since(r),
+		Id:       e.take(1),
+		Identity: lease.Identity,
+		Owner:    r.Owner,
+		Names:    r.Names,
+		Shared:   r.Shared,
+		Limit:    max(r.Limit, 1),
+		Note:     r.Note,
+		Asked:    r.Asked,
+		Since:    lock.Since(r),
 	}
 }
 
-// ask records a request.
+// ask records a request: as a new claim, or as one more asker of the claim that its owner already has.
 func (e *Entry) ask(lease *proto.LockLease, r *proto.LockRequest) {
-	var c *proto.LockClaim
-	err := lock.CheckRequest(r)
-	if err == nil && len(lease.Claims) >= lock.MaxNames {
-		err = lock.TooMany()
+	if err := lock.CheckRequest(r); err != nil {
+		e.deny(lease, r.Id, err)
+		return
 	}
-	if err == nil && r.Owner != "" {
+	if len(lease.Claims) >= lock.MaxNames {
+		e.deny(lease, r.Id, lock.TooMany())
+		return
+	}
+	if r.Owner != "" {
 		if !e.admits(lease.Identity, r) {
 			e.issuePass(lease, r.Id)
 			return
 		}
-		c, err = e.findKept(lease.Identity, r)
+		existing, err := e.findKept(lease.Identity, r)
+		if err != nil {
+			e.deny(lease, r.Id, err)
+			return
+		}
+		if existing != nil {
+			e.join(existing, lease, r)
+			return
+		}
 	}
-	switch {
-	case err != nil:
-		e.deny(lease, r.Id, err)
-	case c != nil:
-		e.join(c, lease, r)
-	default:
-		c = e.newClaim(lease, r)
-		e.addAsker(c, lease, r)
-		e.indexKept(c)
-		e.queueNext(c)
-	}
+	c := e.newClaim(lease, r)
+	e.addAsker(c, lease, r)
+	e.indexKept(c)
+	e.queueNext(c)
 }
 
 // join makes a request an asker of a claim that exists, and answers it if the claim is granted.
@@ -62,13 +73,18 @@ func (e *Entry) join(c *proto.LockClaim, lease *proto.LockLease, r *proto.LockRe
 	e.refresh(c)
 }
 
+// addAsker ties a request and a claim to each other. A request that asks again replaces its older self.
 func (e *Entry) addAsker(c *proto.LockClaim, lease *proto.LockLease, r *proto.LockRequest) {
-	c.Touched, c.Seen, c.Station = max(c.Touched, r.Pass.GetNumber()), e.stamp, FindRun(e.tx, lease.Run).GetStation()
-	c.Askers = append(without(c.Askers, is(lease.Client, r.Id)), &proto.LockClaim_Asker{Client: lease.Client, Request: r.Id, Try: r.Try})
+	c.Touched = max(c.Touched, r.Pass.GetNumber())
+	c.Seen = e.stamp
+	c.Station = FindRun(e.tx, lease.Run).GetStation()
+	c.Askers = without(c.Askers, is(lease.Client, r.Id))
+	c.Askers = append(c.Askers, &proto.LockClaim_Asker{Client: lease.Client, Request: r.Id, Try: r.Try})
 	e.refer(lease.Client, r.Id, c.Id)
 	e.boundAskers(c)
 }
 
+// is returns a test for one asker.
 func is(client string, request uint64) func(*proto.LockClaim_Asker) bool {
 	return func(a *proto.LockClaim_Asker) bool { return a.Client == client && a.Request == request }
 }
@@ -85,7 +101,8 @@ func (e *Entry) refer(client string, request, claim uint64) *proto.LockLease {
 	if claim != 0 {
 		lease.Claims = append(lease.Claims, &proto.LockLease_Ref{Request: request, Claim: claim})
 	}
-	if e.saveLease(lease); !had {
+	e.saveLease(lease)
+	if !had {
 		return nil
 	}
 	return lease
@@ -97,7 +114,8 @@ func (e *Entry) dismiss(c *proto.LockClaim, which func(*proto.LockClaim_Asker) b
 		if !which(a) {
 			return false
 		}
-		if lease := e.refer(a.Client, a.Request, 0); lease != nil && reason != nil {
+		lease := e.refer(a.Client, a.Request, 0)
+		if lease != nil && reason != nil {
 			e.deny(lease, a.Request, reason)
 		}
 		return true
@@ -105,17 +123,21 @@ func (e *Entry) dismiss(c *proto.LockClaim, which func(*proto.LockClaim_Asker) b
 }
 
 // abandon handles a request that its client no longer lists, or whose lease has ended.
+// A leased claim ends with it. A kept one stays for its owner to come back to (rule 13).
 func (e *Entry) abandon(client string, ref *proto.LockLease_Ref) {
-	switch c := e.claim(ref.Claim); {
-	case c == nil:
-	case c.Owner == "":
-		e.drop(c, nil)
-	default:
-		e.refer(client, ref.Request, 0)
-		e.markAway(c, client, ref.Request)
+	c := e.claim(ref.Claim)
+	if c == nil {
+		return
 	}
+	if c.Owner == "" {
+		e.drop(c, nil)
+		return
+	}
+	e.refer(client, ref.Request, 0)
+	e.markAway(c, client, ref.Request)
 }
 
+// markAway notes that an asker cannot be told of a grant.
 func (e *Entry) markAway(c *proto.LockClaim, client string, request uint64) {
 	if i := slices.IndexFunc(c.Askers, is(client, request)); i >= 0 {
 		c.Askers[i].Away = true
@@ -147,8 +169,10 @@ func (e *Entry) refresh(c *proto.LockClaim) {
 // Every set takes its locks in name order, so no two can wait for each other.
 func (e *Entry) queueNext(c *proto.LockClaim) {
 	e.saveClaim(c)
-	l, place := e.lock(c.Names[c.Reserved]), placeOf(c)
-	switch other := otherLimit(l, place); {
+	l := e.lock(c.Names[c.Reserved])
+	place := placeOf(c)
+	other := otherLimit(l, place)
+	switch {
 	case other != 0:
 		e.drop(c, disagreement(l.Name, c.Limit, other))
 	case len(l.Holders)+len(l.Queue) >= lock.MaxQueue:
@@ -158,7 +182,7 @@ func (e *Entry) queueNext(c *proto.LockClaim) {
 	}
 }
 
-// reserve makes a claim, which has left the queue, a holder of l.
+// reserve makes a claim, which has left the queue, a holder of l. If that was the last lock that it lacked, it is granted.
 func (e *Entry) reserve(l *proto.LockState, place *proto.LockPlace) {
 	c := e.claim(place.Claim)
 	if c == nil {
@@ -166,12 +190,15 @@ func (e *Entry) reserve(l *proto.LockState, place *proto.LockPlace) {
 		return
 	}
 	l.Holders = append(l.Holders, place)
-	if c.Reserved++; int(c.Reserved) < len(c.Names) {
+	c.Reserved++
+	if int(c.Reserved) < len(c.Names) {
 		e.queueNext(c)
 		return
 	}
-	c.Fence, c.Granted = e.take(1), e.stamp
-	e.dismiss(c, func(a *proto.LockClaim_Asker) bool { return a.Away }, nil) // not being told, they cannot rely on it
+	c.Fence = e.take(1)
+	c.Granted = e.stamp
+	// Askers that are away are not told, so they cannot come to rely on the hold.
+	e.dismiss(c, func(a *proto.LockClaim_Asker) bool { return a.Away }, nil)
 	for _, a := range c.Askers {
 		if lease := e.lease(a.Client); lease.GetId() != 0 {
 			e.grant(c, lease, a.Request)
@@ -188,8 +215,10 @@ func (e *Entry) drop(c *proto.LockClaim, reason error) {
 	e.tx.Delete(claims.Number(c.Id))
 }
 
+// vacate takes a claim out of the locks that it has reserved, and out of the queue of the next.
 func (e *Entry) vacate(c *proto.LockClaim) {
-	for _, name := range c.Names[:min(int(c.Reserved)+1, len(c.Names))] {
+	reached := min(int(c.Reserved)+1, len(c.Names))
+	for _, name := range c.Names[:reached] {
 		leave(e.lock(name), c.Id)
 	}
 }

@@ -1,7 +1,14 @@
 // Package hubside is the hubs' side of locks: runs, leases, one queue per lock, loans and recorded holds.
+// It touches only the keys under "lock/", through the transaction that it is given. Every hub applies the same
+// commands and must write the same bytes, so its only time is the log's, and no map's order may reach a write.
+//
+// A claim is the hubs' record of a request for one lock or a set: first as a wait, and then as a hold. Its askers
+// are the clients' requests that await it or rely on it. A place is a claim, or a run that wants the baton, among
+// a lock's holders or in its queue; it is away while nobody could be told of a grant. A run's standing in a lock is
+// all that it needs to know of it: its loan or its place, and who else is waiting.
 //
 // Invariants, after every command:
-//   - A lock that is lent has no holders, and its run has a borrower attached.
+//   - A lock that is lent has no holders, and its run has a borrower attached: a client whose TTL allows lent holds.
 //   - A claim is among the holders of its first Reserved names, and in the queue of the next if there is one.
 //   - The first place in a queue that is not away cannot be served yet, unless the quiet after a restore lasts.
 //   - Each run has been told its standing in every lock.
@@ -29,7 +36,7 @@ var (
 	borrowed   = kv.Table("lock/b") // run, name → name, where the run has a loan or a place
 	claims     = kv.Table("lock/c") // claim → LockClaim
 	kept       = kv.Table("lock/k") // identity, owner, name → claim
-	unlocked   = kv.Table("lock/u") // identity, owner, name → LockPass: the basis and time of the latest unlock
+	unlocked   = kv.Table("lock/u") // identity, owner, name → LockPass: the highest pass that an unlock has voided, and when
 	forced     = kv.Table("lock/x") // name, fence → LockForce
 )
 
@@ -47,9 +54,10 @@ type Entry struct {
 	leases map[string]*proto.LockLease
 }
 
+// openLock is a lock that the current command may change.
 type openLock struct {
 	*proto.LockState
-	before map[uint64]*proto.LockStanding
+	before map[uint64]*proto.LockStanding // by run, as they were when it was opened
 	dirty  bool
 }
 
@@ -98,7 +106,8 @@ func (e *Entry) Apply(c *proto.LockCommand) (result any, err error) {
 func (e *Entry) End() (fed []uint64, changed []string) {
 	fed = slices.Sorted(maps.Keys(e.batches))
 	for _, id := range fed {
-		if run, batch := FindRun(e.tx, id), e.batches[id]; run != nil {
+		if run := FindRun(e.tx, id); run != nil {
+			batch := e.batches[id]
 			run.Fed++
 			batch.Number = run.Fed
 			kv.Save(e.tx, feeds.Number(id).Number(run.Fed), batch)
@@ -118,6 +127,7 @@ func (e *Entry) take(n uint64) uint64 {
 	return last + 1
 }
 
+// emit adds an event to the batch that this entry makes for a run.
 func (e *Entry) emit(run uint64, event *proto.FeedEvent) {
 	if e.batches == nil {
 		e.batches = map[uint64]*proto.FeedBatch{}
@@ -130,7 +140,8 @@ func (e *Entry) emit(run uint64, event *proto.FeedEvent) {
 
 // tell sends an event to the station of a lease's current attach.
 func (e *Entry) tell(lease *proto.LockLease, event *proto.FeedEvent) {
-	event.Client, event.Attach = lease.Client, lease.Attach
+	event.Client = lease.Client
+	event.Attach = lease.Attach
 	e.emit(lease.Run, event)
 }
 
@@ -150,47 +161,62 @@ func (e *Entry) lock(name string) *proto.LockState {
 		e.open[name] = l
 	}
 	if !l.dirty {
-		l.dirty, e.dirty = true, append(e.dirty, l)
+		l.dirty = true
+		e.dirty = append(e.dirty, l)
 	}
 	return l.LockState
 }
 
-// settle grants what can be granted, saves the open locks and leases, and tells each run what has changed for it.
+// settle ends every command. It grants what can be granted, saves the open locks and leases, and tells each run
+// what has changed for it.
 func (e *Entry) settle() {
+	// Serving one lock can make others dirty, as when a set moves on to its next lock.
 	for len(e.dirty) > 0 {
 		l := e.dirty[0]
-		l.dirty, e.dirty = false, e.dirty[1:]
+		e.dirty = e.dirty[1:]
+		l.dirty = false
 		e.advance(l.LockState)
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.open)) {
 		l := e.open[name]
 		e.changed = append(e.changed, name)
-		if l.Loan == nil && len(l.Holders)+len(l.Queue) == 0 && l.Limit == 0 {
-			e.tx.Delete(locks.Text(name))
-		} else {
-			kv.Save(e.tx, locks.Text(name), l.LockState)
-		}
-		after := standings(l.LockState)
-		for _, run := range slices.Sorted(maps.Keys(l.before)) {
-			if after[run] == nil {
-				e.tx.Delete(borrowed.Number(run).Text(name))
-				e.emit(run, &proto.FeedEvent{Body: &proto.FeedEvent_Standing{Standing: &proto.LockStanding{Name: name}}})
-			}
-		}
-		for _, run := range slices.Sorted(maps.Keys(after)) {
-			if l.before[run] == nil {
-				e.tx.Set(borrowed.Number(run).Text(name), []byte(name))
-			}
-			if !proto.Equal(l.before[run], after[run]) {
-				e.emit(run, &proto.FeedEvent{Body: &proto.FeedEvent_Standing{Standing: after[run]}})
-			}
-		}
+		e.saveLock(name, l.LockState)
+		e.tellStandings(name, l.before, standings(l.LockState))
 	}
 	for _, client := range slices.Sorted(maps.Keys(e.leases)) {
 		kv.Save(e.tx, leases.Text(client), e.leases[client])
 	}
 	clear(e.open)
 	clear(e.leases)
+}
+
+// saveLock keeps a record only of a lock that is in use or has a limit of its own.
+func (e *Entry) saveLock(name string, l *proto.LockState) {
+	inUse := l.Loan != nil || len(l.Holders) > 0 || len(l.Queue) > 0
+	if inUse || l.Limit != 0 {
+		kv.Save(e.tx, locks.Text(name), l)
+	} else {
+		e.tx.Delete(locks.Text(name))
+	}
+}
+
+// tellStandings tells each run whose standing in a lock has changed, and keeps the borrowed table in step.
+// A run that has neither a loan nor a place any more is sent an empty standing.
+func (e *Entry) tellStandings(name string, before, after map[uint64]*proto.LockStanding) {
+	for _, run := range slices.Sorted(maps.Keys(before)) {
+		if after[run] == nil {
+			e.tx.Delete(borrowed.Number(run).Text(name))
+			e.emit(run, &proto.FeedEvent{Body: &proto.FeedEvent_Standing{Standing: &proto.LockStanding{Name: name}}})
+		}
+	}
+	for _, run := range slices.Sorted(maps.Keys(after)) {
+		if before[run] == nil {
+			e.tx.Set(borrowed.Number(run).Text(name), []byte(name))
+		}
+		if !proto.Equal(before[run], after[run]) {
+			e.emit(run, &proto.FeedEvent{Body: &proto.FeedEvent_Standing{Standing: after[run]}})
+		}
+	}
 }
 
 // standings returns what each run with a loan or a place should know of a lock.
@@ -207,7 +233,10 @@ func standings(l *proto.LockState) map[uint64]*proto.LockStanding {
 		if p.Away {
 			continue
 		}
+		// The borrower's rival is the oldest place that could be granted.
 		lent.Rival = cmp.Or(lent.Rival, p.Since)
+		// A try, and a claim that takes the limit to be other than a baton's 1, fail if the baton is in use.
+		// Only its station knows that. The probe asks it, and names the newest claim that the answer is for.
 		if p.Try || disagrees(l, p, 1) {
 			lent.Probe = max(lent.Probe, p.Claim)
 		}

@@ -44,7 +44,9 @@ func (e *Entry) findKept(identity string, r *proto.LockRequest) (*proto.LockClai
 			continue
 		}
 		within := !slices.ContainsFunc(r.Names, func(name string) bool { return !slices.Contains(c.Names, name) })
-		if !within || c.Shared != r.Shared || (c.Fence == 0 && len(c.Names) != len(r.Names)) {
+		// An owner may ask again for part of a set that it holds, but only for the whole of one that it awaits.
+		partOfWait := c.Fence == 0 && len(c.Names) != len(r.Names)
+		if !within || c.Shared != r.Shared || partOfWait {
 			return nil, fault.Conflict.Errorf("the owner %s already holds or awaits %s, as another set or in another mode; "+
 				"ask for it in the same way, or unlock it first", r.Owner, strings.Join(c.Names, ","))
 		}
@@ -53,13 +55,16 @@ func (e *Entry) findKept(identity string, r *proto.LockRequest) (*proto.LockClai
 	return nil, nil
 }
 
+// boundAskers dismisses the oldest asker of a claim that has too many. If that asker was waiting, it is refused.
+// If it was told of the grant, it may still rely on the hold, so the claim is pinned: no withdrawal can end it.
 func (e *Entry) boundAskers(c *proto.LockClaim) {
 	if len(c.Askers) <= maxAskers {
 		return
 	}
 	oldest := c.Askers[0]
 	var reason error
-	if c.Pinned = c.Fence != 0; !c.Pinned {
+	c.Pinned = c.Fence != 0
+	if !c.Pinned {
 		reason = fault.Full.Errorf("%d later requests of the owner %s are waiting for the same lock", maxAskers, c.Owner)
 	}
 	e.dismiss(c, is(oldest.Client, oldest.Request), reason)
@@ -71,7 +76,9 @@ func (e *Entry) withdrawKept(lease *proto.LockLease, r *proto.LockRelease) {
 	asker := is(lease.Client, r.Request)
 	if c := e.keptClaim(lease.Identity, r.Owner, r.Name); c != nil && slices.ContainsFunc(c.Askers, asker) {
 		e.dismiss(c, asker, nil)
-		if (c.Fence == 0 && placeOf(c).Away) || (len(c.Askers) == 0 && !c.Pinned) {
+		nobodyWaits := c.Fence == 0 && placeOf(c).Away
+		nobodyRelies := len(c.Askers) == 0 && !c.Pinned
+		if nobodyWaits || nobodyRelies {
 			e.drop(c, nil)
 		} else {
 			e.refresh(c)
@@ -88,11 +95,15 @@ func withdrawn(owner string) error {
 func (e *Entry) unlock(u *proto.LockUnlock) {
 	for _, name := range u.Names {
 		e.voidPasses(u, name)
-		switch c := e.keptClaim(u.Identity, u.Owner, name); {
-		case c == nil || c.Touched > u.Basis:
+		c := e.keptClaim(u.Identity, u.Owner, name)
+		switch {
+		case c == nil:
+		case c.Touched > u.Basis:
+			// The owner has asked for it again since this unlock began.
 		case c.Fence == 0 || len(c.Names) == 1:
 			e.drop(c, withdrawn(u.Owner))
 		default:
+			// The rest of the set stays held.
 			leave(e.lock(name), c.Id)
 			e.unindexKept(c, name)
 			c.Names = without(c.Names, func(n string) bool { return n == name })

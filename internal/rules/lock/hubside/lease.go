@@ -1,7 +1,6 @@
 package hubside
 
 import (
-	"bytes"
 	"slices"
 	"time"
 
@@ -45,14 +44,22 @@ func (e *Entry) current(client string, attach uint64) *proto.LockLease {
 	return nil
 }
 
+// attach binds a client's lease to a run, and starts a lease if the client has none that is live.
 func (e *Entry) attach(run *proto.LockRun, c *proto.LockCommand_Attach) {
-	a, old := c.Attach, FindLease(e.tx, c.Client)
+	a := c.Attach
+	old := FindLease(e.tx, c.Client)
 	if a.GetNumber() <= old.GetAttach() { // rule 10
 		e.emit(run.Id, &proto.FeedEvent{Client: c.Client, Attach: a.GetNumber(), Body: &proto.FeedEvent_Stale{Stale: true}})
 		return
 	}
 	lease := &proto.LockLease{
-		Client: c.Client, Identity: c.Identity, Id: old.GetId(), Attach: a.Number, Run: run.Id, Ttl: a.Ttl, Claims: old.GetClaims(),
+		Client:   c.Client,
+		Identity: c.Identity,
+		Id:       old.GetId(),
+		Attach:   a.Number,
+		Run:      run.Id,
+		Ttl:      a.Ttl,
+		Claims:   old.GetClaims(),
 	}
 	moved := lease.Id != 0
 	if !moved {
@@ -64,6 +71,8 @@ func (e *Entry) attach(run *proto.LockRun, c *proto.LockCommand_Attach) {
 
 	answer := &proto.LockAttached{Number: a.Number, Lease: lease.Id}
 	e.tell(lease, &proto.FeedEvent{Body: &proto.FeedEvent_Attached{Attached: answer}, Ttl: a.Ttl})
+	// The answer has its place in the feed before any grant that carry makes, and carry still adds to it.
+	// The old attach ends only afterwards: that may reclaim the very loans from which the holds are carried.
 	e.carry(lease, old.GetRun(), a, answer)
 	if moved {
 		e.detach(old, false)
@@ -78,14 +87,17 @@ func (e *Entry) carry(lease *proto.LockLease, from uint64, a *proto.LockAttach, 
 	for _, ref := range before {
 		recorded[ref.Request] = ref.Claim
 	}
-	listed := map[uint64]bool{}
+	listed := map[uint64]bool{} // the requests that the attach lists, and that count
 	for _, h := range a.Holds {
 		id := h.Request.GetId()
 		switch {
 		case h.Lease != lease.Id:
+			// It was granted in a lease that has ended, so the lock may have had other holders since.
 		case recorded[id] != 0:
+			// It is on record already, and counts if that is the same grant.
 			listed[id] = e.claim(recorded[id]).GetFence() == h.Fence
 		default:
+			// It can only be a lent hold, from the run that the client has left.
 			listed[id] = e.record(lease, from, h)
 		}
 		if !listed[id] {
@@ -119,22 +131,26 @@ func (e *Entry) record(lease *proto.LockLease, run uint64, h *proto.LockHold) bo
 	}
 	l.Loan = nil
 	c := e.newClaim(lease, h.Request)
-	c.Reserved, c.Fence, c.Granted = 1, h.Fence, e.stamp-min(max(h.Held, 0), e.stamp)
+	c.Reserved = 1
+	c.Fence = h.Fence
+	c.Granted = e.stamp - min(max(h.Held, 0), e.stamp)
 	e.addAsker(c, lease, h.Request)
 	l.Holders = append(l.Holders, placeOf(c))
 	e.saveClaim(c)
 	return true
 }
 
+// lends reports whether a fence is one of a loan's.
 func lends(loan *proto.LockState_Loan, fence uint64) bool {
 	return loan != nil && fence >= loan.Fence && fence-loan.Fence < lock.FenceBlock
 }
 
-// count adds a lease to a run's tally, or takes it out.
+// count adds a lease to a run's tally, or takes it out. A run that has no borrower left loses its batons (rule 8).
 func (e *Entry) count(run *proto.LockRun, lease *proto.LockLease, change int32) {
 	run.Leases += uint32(change)
 	if time.Duration(lease.Ttl) <= lock.MaxLentTTL {
-		if run.Borrowers += uint32(change); run.Borrowers == 0 {
+		run.Borrowers += uint32(change)
+		if run.Borrowers == 0 {
 			e.reclaim(run.Id)
 		}
 	}
@@ -153,33 +169,21 @@ func (e *Entry) detach(lease *proto.LockLease, expired bool) {
 // expire ends a lease, unless the client or its run has shown life since the proposer looked (rule 4).
 func (e *Entry) expire(run *proto.LockRun, x *proto.LockCommand_Expire) {
 	lease := e.current(x.Client, x.Attach)
-	if lease == nil || (x.Beats != 0 && x.Beats != run.Beats) {
+	if lease == nil {
 		return
 	}
+	// The leader's proposal says how many signs of life it had seen from the run. A station's own does not.
+	runShowedLife := x.Beats != 0 && x.Beats != run.Beats
+	if runShowedLife {
+		return
+	}
+	// Only the attach number stays, to refuse old attaches (rule 10). The grave says when to forget that too.
 	e.saveLease(&proto.LockLease{Client: lease.Client, Attach: lease.Attach, Ended: e.stamp})
 	e.tx.Set(graves.Number(uint64(e.stamp)).Text(lease.Client), []byte(lease.Client))
 	for _, ref := range lease.Claims {
 		e.abandon(lease.Client, ref)
 	}
 	e.detach(lease, true)
-}
-
-func (e *Entry) sweepGraves() {
-	horizon := uint64(max(0, e.stamp-int64(graveLife)))
-	swept := 0
-	// Starting where the last sweep ended spares the store a walk over deleted keys.
-	for key, dead := range e.tx.Scan(graves.Number(kv.Number(e.tx, sweptKey)), graves.Number(horizon)) {
-		if bytes.HasPrefix(dead, unlocked) { // which ends in a byte that no client's name has
-			e.forgetUnlock(dead, horizon)
-		} else if lease := FindLease(e.tx, string(dead)); lease != nil && lease.Id == 0 && uint64(lease.Ended) < horizon {
-			e.tx.Delete(leases.Text(lease.Client))
-		}
-		e.tx.Delete(key)
-		e.tx.Set(sweptKey, key[len(graves):len(graves)+8])
-		if swept++; swept == maxSweep {
-			return
-		}
-	}
 }
 
 // relay takes a client's steps in order, each once (rule 14). The station repeats those that it has not seen taken.
@@ -207,14 +211,21 @@ func (e *Entry) relay(run *proto.LockRun, r *proto.LockCommand_Relay) {
 	}
 }
 
+// release ends a client's wait or hold. With no fence, the client gave up before it heard of any grant.
 func (e *Entry) release(lease *proto.LockLease, r *proto.LockRelease) {
 	if r.Owner != "" {
 		e.withdrawKept(lease, r)
 		return
 	}
-	if i := slices.IndexFunc(lease.Claims, func(ref *proto.LockLease_Ref) bool { return ref.Request == r.Request }); i >= 0 {
-		if c := e.claim(lease.Claims[i].Claim); c != nil && c.Owner == "" && (r.Fence == 0 || r.Fence == c.Fence) {
-			e.drop(c, nil)
-		}
+	i := slices.IndexFunc(lease.Claims, func(ref *proto.LockLease_Ref) bool { return ref.Request == r.Request })
+	if i < 0 {
+		return
+	}
+	c := e.claim(lease.Claims[i].Claim)
+	if c == nil || c.Owner != "" {
+		return
+	}
+	if r.Fence == 0 || r.Fence == c.Fence {
+		e.drop(c, nil)
 	}
 }

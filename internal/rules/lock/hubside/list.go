@@ -33,7 +33,8 @@ func List(r kv.Reader, q *proto.LockQuery_List, allow func(name string) bool, no
 	surveys := map[uint64]*proto.LockQuery_Survey{}
 	survey := func(run uint64) *proto.LockQuery_Survey {
 		if surveys[run] == nil {
-			surveys[run], p.stations[run] = &proto.LockQuery_Survey{Run: run}, FindRun(r, run).GetStation()
+			surveys[run] = &proto.LockQuery_Survey{Run: run}
+			p.stations[run] = FindRun(r, run).GetStation()
 		}
 		return surveys[run]
 	}
@@ -55,11 +56,13 @@ func List(r kv.Reader, q *proto.LockQuery_List, allow func(name string) bool, no
 			}
 			party, run := describe(r, l, place, now)
 			party.Reserved = party.Fence == 0 && i < len(l.Holders)
-			if p.Parties = append(p.Parties, party); run != 0 {
+			p.Parties = append(p.Parties, party)
+			if run != 0 {
 				survey(run).Clients = append(survey(run).Clients, party.Client)
 			}
 		}
-		if seen++; seen+len(p.Parties) >= pageSize {
+		seen++
+		if seen+len(p.Parties) >= pageSize {
 			p.Next = l.Name
 			break
 		}
@@ -70,6 +73,7 @@ func List(r kv.Reader, q *proto.LockQuery_List, allow func(name string) bool, no
 	return p
 }
 
+// span returns the keys of a table that have the query's prefix, from resume on.
 func span(table kv.Key, q *proto.LockQuery_List, resume kv.Key) (from, to kv.Key) {
 	from = table.Prefix(q.Prefix)
 	if string(resume) > string(from) {
@@ -85,7 +89,8 @@ func (p *Page) listForced(r kv.Reader, q *proto.LockQuery_List, allow func(name 
 			p.Forced = append(p.Forced, f)
 		}
 		if len(p.Forced) == pageSize {
-			p.Next, p.NextFence = f.Name, f.Fence
+			p.Next = f.Name
+			p.NextFence = f.Fence
 			return
 		}
 	}
@@ -95,9 +100,18 @@ func (p *Page) listForced(r kv.Reader, q *proto.LockQuery_List, allow func(name 
 func describe(r kv.Reader, l *proto.LockState, place *proto.LockPlace, now int64) (*proto.LockParty, uint64) {
 	c := cmp.Or(kv.Load[proto.LockClaim](r, claims.Number(place.Claim)), new(proto.LockClaim))
 	party := &proto.LockParty{
-		Name: l.Name, Fence: c.Fence, Identity: c.Identity, Owner: c.Owner, Station: c.Station, Shared: c.Shared,
-		Limit: cmp.Or(l.Limit, c.Limit), Note: c.Note, Age: max(0, now-cmp.Or(c.Granted, c.Asked)), Silent: -1,
-		Away: place.Away, Since: c.Since,
+		Name:     l.Name,
+		Fence:    c.Fence,
+		Identity: c.Identity,
+		Owner:    c.Owner,
+		Station:  c.Station,
+		Shared:   c.Shared,
+		Limit:    cmp.Or(l.Limit, c.Limit),
+		Note:     c.Note,
+		Age:      max(0, now-cmp.Or(c.Granted, c.Asked)),
+		Silent:   -1,
+		Away:     place.Away,
+		Since:    c.Since,
 	}
 	if c.Owner != "" {
 		party.Silent = max(0, now-c.Seen)
@@ -105,7 +119,9 @@ func describe(r kv.Reader, l *proto.LockState, place *proto.LockPlace, now int64
 	for _, a := range slices.Backward(c.Askers) {
 		if lease := FindLease(r, a.Client); lease.GetId() != 0 {
 			// A hold that has moved with its client is not asked for again, so the claim names an older station.
-			party.Client, party.Request, party.Station = a.Client, a.Request, FindRun(r, lease.Run).GetStation()
+			party.Client = a.Client
+			party.Request = a.Request
+			party.Station = FindRun(r, lease.Run).GetStation()
 			return party, lease.Run
 		}
 	}
@@ -133,7 +149,8 @@ func (p *Page) Add(survey *proto.LockQuery_Survey, report *proto.LockQuery_Repor
 		}
 	}
 	for _, party := range report.Parties {
-		if party.Station = station; !recorded[request{party.Client, party.Request}] { // it may be on its way to the hubs
+		party.Station = station
+		if !recorded[request{party.Client, party.Request}] { // it may be on its way to the hubs
 			p.Parties = append(p.Parties, party)
 		}
 	}

@@ -19,21 +19,33 @@ func unlockedKey(identity, owner, name string) kv.Key {
 // Unlocks are forgotten after graveLife, so no pass lasts longer.
 func (e *Entry) admits(identity string, r *proto.LockRequest) bool {
 	pass := r.Pass
-	if pass == nil || pass.Number > Counter(e.tx) || pass.Issued < e.stamp-int64(graveLife) {
+	if pass == nil {
+		return false
+	}
+	neverIssued := pass.Number > Counter(e.tx)
+	tooOld := pass.Issued < e.stamp-int64(graveLife)
+	if neverIssued || tooOld {
 		return false
 	}
 	return !slices.ContainsFunc(r.Names, func(name string) bool {
-		return pass.Number <= kv.Load[proto.LockPass](e.tx, unlockedKey(identity, r.Owner, name)).GetNumber()
+		voided := kv.Load[proto.LockPass](e.tx, unlockedKey(identity, r.Owner, name)).GetNumber()
+		return pass.Number <= voided
 	})
 }
 
+// issuePass answers a kept request with a new pass, with which the client asks again.
 func (e *Entry) issuePass(lease *proto.LockLease, request uint64) {
 	pass := &proto.LockPass{Number: e.take(1), Issued: e.stamp}
 	e.tell(lease, &proto.FeedEvent{Body: &proto.FeedEvent_Denial{Denial: &proto.LockDenial{Request: request, Pass: pass}}})
 }
 
+// voidPasses voids an owner's passes for one lock, up to the unlock's basis.
+//
+// The basis is what the hubs' counter stood at when the unlock began. Passes are numbered from the same counter,
+// so it parts what the owner asked for before the unlock from what it has asked for since.
 func (e *Entry) voidPasses(u *proto.LockUnlock, name string) {
-	key, basis := unlockedKey(u.Identity, u.Owner, name), min(u.Basis, Counter(e.tx))
+	key := unlockedKey(u.Identity, u.Owner, name)
+	basis := min(u.Basis, Counter(e.tx))
 	if basis > kv.Load[proto.LockPass](e.tx, key).GetNumber() {
 		kv.Save(e.tx, key, &proto.LockPass{Number: basis, Issued: e.stamp})
 		e.tx.Set(graves.Number(uint64(e.stamp)).Bytes(key), key)

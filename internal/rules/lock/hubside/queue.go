@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton/internal/rules/lock"
 )
 
+// without removes some items from a list, in place.
 func without[T any](list []T, which func(T) bool) []T { return slices.DeleteFunc(list, which) }
 
 // placeOf returns a claim's place. It is away if nobody could be told of a grant, and a try if nobody would wait.
@@ -23,12 +24,15 @@ func placeOf(c *proto.LockClaim) *proto.LockPlace {
 
 // enqueue puts a place behind all that are as old or older.
 func enqueue(l *proto.LockState, p *proto.LockPlace) {
-	l.Queue = slices.Insert(l.Queue, sort.Search(len(l.Queue), func(i int) bool { return l.Queue[i].Since > p.Since }), p)
+	behind := sort.Search(len(l.Queue), func(i int) bool { return l.Queue[i].Since > p.Since })
+	l.Queue = slices.Insert(l.Queue, behind, p)
 }
 
+// leave takes a claim out of a lock's holders and its queue.
 func leave(l *proto.LockState, claim uint64) {
 	its := func(p *proto.LockPlace) bool { return p.Claim == claim }
-	l.Holders, l.Queue = without(l.Holders, its), without(l.Queue, its)
+	l.Holders = without(l.Holders, its)
+	l.Queue = without(l.Queue, its)
 }
 
 // advance serves a lock's queue from the front, and answers the tries that would have to wait.
@@ -47,16 +51,21 @@ func (e *Entry) advance(l *proto.LockState) {
 			e.reserve(l, p)
 		}
 	}
-	// Only a baton's station knows whether it is idle, so the tries at the front wait to hear.
+	// A try that is still queued would have to wait, and so fails. The exception is a try at the front of the queue
+	// of a lent lock. The baton may be idle, which only its station knows, so that try stays to hear.
 	blocked := l.Loan == nil
 	for _, p := range slices.Clone(l.Queue) {
 		if p.Try && blocked {
 			e.failTries(l, p)
 		}
-		blocked = blocked || (!p.Try && !p.Away)
+		if !p.Try && !p.Away { // this one waits, so any try behind it would too
+			blocked = true
+		}
 	}
 }
 
+// fits reports whether p can join the holders of l. A run can have the baton only when there are none.
+// Shared holds have no limit. Others go by the lock's own limit, or else by the lowest of those concerned.
 func fits(l *proto.LockState, p *proto.LockPlace) bool {
 	room := p.Limit
 	for _, holder := range l.Holders {
@@ -93,7 +102,10 @@ func (e *Entry) busy(b *proto.LockCommand_Busy) {
 	}
 	for _, p := range slices.Clone(l.Queue) {
 		switch {
-		case p.Claim == 0 || p.Claim > b.Probe: // it came after the station looked
+		case p.Claim == 0:
+			// It is a run, which waits.
+		case p.Claim > b.Probe:
+			// It came after the station looked.
 		case disagrees(l, p, 1):
 			if c := e.claim(p.Claim); c != nil {
 				e.drop(c, disagreement(l.Name, p.Limit, 1))

@@ -45,7 +45,8 @@ func Restore(tx kv.Txn, stamp int64, quiet time.Duration) (keptHolds []*proto.Lo
 	}
 	e.endQuiet()
 	e.settle()
-	return slices.DeleteFunc(slices.Collect(kv.Records[proto.LockClaim](tx, claims, claims.End())), func(c *proto.LockClaim) bool { return c.Fence == 0 })
+	remaining := slices.Collect(kv.Records[proto.LockClaim](tx, claims, claims.End()))
+	return without(remaining, func(c *proto.LockClaim) bool { return c.Fence == 0 })
 }
 
 // endQuiet serves every queue, once the quiet after a restore is over.
@@ -56,7 +57,7 @@ func (e *Entry) endQuiet() {
 	e.tx.Delete(quietKey)
 	for l := range kv.Records[proto.LockState](e.tx, locks, locks.End()) {
 		if len(l.Queue) > 0 {
-			e.lock(l.Name)
+			e.lock(l.Name) // opening it is enough for settle to serve it
 		}
 	}
 }

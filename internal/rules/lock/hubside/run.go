@@ -38,6 +38,7 @@ func (e *Entry) startRun(station string) uint64 {
 	return run.Id
 }
 
+// endRun forgets a run, unless it has leases or has shown life since the proposer counted its beats.
 func (e *Entry) endRun(run *proto.LockRun, beats uint64) {
 	if run.Beats != beats || run.Leases > 0 {
 		return
@@ -47,11 +48,14 @@ func (e *Entry) endRun(run *proto.LockRun, beats uint64) {
 	e.emit(run.Id, &proto.FeedEvent{}) // End stores nothing for it, but wakes whoever follows it
 }
 
+// renew extends a run's lease, unless the renewal is late or repeated.
+// Renewals come steadily, so they also drive the chores that depend on the log's time.
 func (e *Entry) renew(run *proto.LockRun, r *proto.LockCommand_Renew) {
 	if r.Sent <= run.Renewal {
 		return
 	}
-	run.Renewal, run.Renewed = r.Sent, e.stamp
+	run.Renewal = r.Sent
+	run.Renewed = e.stamp
 	run.Beats++
 	e.trim(run, min(r.Fed, run.Fed))
 	e.saveRun(run)
@@ -60,9 +64,11 @@ func (e *Entry) renew(run *proto.LockRun, r *proto.LockCommand_Renew) {
 	e.endQuiet()
 }
 
+// trim deletes a run's feed up to and including one batch.
 func (e *Entry) trim(run *proto.LockRun, upTo uint64) {
-	for ; run.Trimmed < upTo; run.Trimmed++ {
-		e.tx.Delete(feeds.Number(run.Id).Number(run.Trimmed + 1))
+	for run.Trimmed < upTo {
+		run.Trimmed++
+		e.tx.Delete(feeds.Number(run.Id).Number(run.Trimmed))
 	}
 }
 
@@ -82,6 +88,7 @@ func (e *Entry) want(run *proto.LockRun, w *proto.LockCommand_Want) {
 	place := &proto.LockPlace{Run: run.Id, Since: w.Since, Limit: 1}
 	switch {
 	case w.Since == 0 || run.Borrowers == 0:
+		// Nobody there waits for the baton, or could be granted it.
 	case l.Limit > 1 || otherLimit(l, place) != 0:
 		e.refuseLoan(run.Id, l.Name)
 	default:
@@ -89,6 +96,7 @@ func (e *Entry) want(run *proto.LockRun, w *proto.LockCommand_Want) {
 	}
 }
 
+// refuseLoan tells a run that a lock cannot be lent, so that it hands its waiters to the hubs.
 func (e *Entry) refuseLoan(run uint64, name string) {
 	e.emit(run, &proto.FeedEvent{Body: &proto.FeedEvent_Unlendable{Unlendable: name}})
 }

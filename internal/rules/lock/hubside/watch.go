@@ -28,6 +28,7 @@ type Watch struct {
 	paused time.Duration
 }
 
+// silence is a run's count of signs of life, and since when this hub has seen it stay the same.
 type silence struct {
 	beats uint64
 	since time.Duration
@@ -40,7 +41,8 @@ func (w *Watch) Look(r kv.Reader, now time.Duration) []*proto.LockCommand {
 	if gap := now - w.last; gap > pause {
 		w.paused += gap
 	}
-	w.runs, w.last = map[uint64]silence{}, now
+	w.runs = map[uint64]silence{}
+	w.last = now
 	now -= w.paused
 	var commands []*proto.LockCommand
 	for run := range Runs(r) {
@@ -49,7 +51,8 @@ func (w *Watch) Look(r kv.Reader, now time.Duration) []*proto.LockCommand {
 			s = silence{run.Beats, now}
 		}
 		w.runs[run.Id] = s
-		switch silent := now - s.since; {
+		silent := now - s.since
+		switch {
 		case run.Leases == 0 && silent > runLife:
 			commands = append(commands, &proto.LockCommand{Run: run.Id, Body: &proto.LockCommand_EndRun{EndRun: run.Beats}})
 		case run.Leases > 0 && silent > lock.StationLease:
@@ -59,6 +62,8 @@ func (w *Watch) Look(r kv.Reader, now time.Duration) []*proto.LockCommand {
 	return commands
 }
 
+// expiries adds a command for each lease of a silent run that its client can no longer be trusting: the run's own
+// lease has passed, and then the client's TTL.
 func expiries(commands []*proto.LockCommand, r kv.Reader, run *proto.LockRun, silent time.Duration) []*proto.LockCommand {
 	for _, client := range r.Scan(attached.Number(run.Id), attached.Number(run.Id).End()) {
 		if len(commands) >= maxExpiries {

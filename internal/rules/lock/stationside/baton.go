@@ -1,10 +1,8 @@
 package stationside
 
 import (
-	"cmp"
 	"maps"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/baton/baton/internal/base/proto"
@@ -20,12 +18,14 @@ const (
 
 // baton is a lock that this station has borrowed or wants.
 type baton struct {
-	*proto.LockStanding // as the feed last gave it
+	// The standing is the hubs' word on how this run stands with the lock: whether it has the loan, or a place in
+	// the queue, and who else is waiting. It is as the feed last gave it.
+	*proto.LockStanding
 
 	next      uint64        // the loan's next fence
 	arrived   time.Duration // by Awake
-	used      time.Duration
-	returning bool // it grants no more under this loan (rule 7)
+	used      time.Duration // by Awake: when it arrived or was last released
+	returning bool          // it grants no more under this loan (rule 7)
 	holder    *waiter
 	waiters   []*waiter // oldest first
 
@@ -59,6 +59,7 @@ func (b *baton) first() *waiter {
 	return nil
 }
 
+// baton finds or makes a baton, and touches it.
 func (s *Station) baton(name string) *baton {
 	b := s.batons[name]
 	if b == nil {
@@ -69,6 +70,7 @@ func (s *Station) baton(name string) *baton {
 	return b
 }
 
+// touch has the next Flush settle a baton.
 func (s *Station) touch(b *baton) {
 	if !b.dirty {
 		b.dirty = true
@@ -76,112 +78,42 @@ func (s *Station) touch(b *baton) {
 	}
 }
 
+// touchLent touches the batons that a session holds or awaits.
 func (s *Station) touchLent(c *session) {
 	for _, id := range slices.Sorted(maps.Keys(c.lent)) {
 		s.touch(c.lent[id].baton)
 	}
 }
 
-func (s *Station) request(c *session, r *proto.LockRequest) {
-	if r.Owner == "" { // a kept request is asked again after each attach, and the hubs know it by its owner
-		if r.Id <= c.lastRequest { // rule 14
-			return
-		}
-		c.lastRequest = r.Id
-	}
-	if !lock.Lendable(r, c.ttl) {
-		s.recordRequest(c, r)
-		return
-	}
-	b := s.baton(r.Names[0])
-	switch {
-	case r.Try && s.settleForTry(b):
-		s.deny(c, r.Id, lock.Busy(b.Name))
-	case r.Try && (!s.resting(b) || !s.valid()):
-		s.recordRequest(c, r)
-	case len(c.lent) >= lock.MaxNames:
-		s.deny(c, r.Id, lock.TooMany())
-	case s.lent[c.identity] >= MaxLent:
-		s.deny(c, r.Id, overRation(c.identity))
-	case len(b.waiters) >= lock.MaxQueue:
-		s.deny(c, r.Id, lock.Crowded(b.Name))
-	default:
-		w := &waiter{session: c, request: r, baton: b, since: lock.Since(r)}
-		if c.lent == nil {
-			c.lent = map[uint64]*waiter{}
-		}
-		c.lent[r.Id] = w
-		s.countLent(c, 1)
-		b.waiters = slices.Insert(b.waiters, sort.Search(len(b.waiters), func(i int) bool { return b.waiters[i].since > w.since }), w)
-		if r.Try {
-			s.grant(b, w)
-		}
-	}
+// knownBusy reports whether the station knows that the lock is held or awaited.
+// A hold that is being handed to the hubs does not count: they may have ended it already.
+func (b *baton) knownBusy() bool {
+	held := b.holder != nil && !b.holder.recorded
+	return held || b.first() != nil
 }
 
-// settleForTry brings a baton up to date, and reports whether its lock is known to be held or awaited.
-func (s *Station) settleForTry(b *baton) bool {
-	s.pass(b)
-	s.ask(b)
-	return (b.holder != nil && !b.holder.recorded) || b.first() != nil
-}
-
-func (s *Station) recordRequest(c *session, r *proto.LockRequest) {
-	c.recorded = true
-	s.relay(c, &proto.LockCommand_Relay{Body: &proto.LockCommand_Relay_Request{Request: r}})
-}
-
-// recordWaiters hands a lock's waiters to the hubs, with their ages.
-func (s *Station) recordWaiters(name string) {
-	b := s.baton(name)
-	for _, w := range slices.Clone(b.waiters) {
-		if w.reachable() {
-			s.remove(w)
-			s.recordRequest(w.session, w.request)
-		}
-	}
-	b.wanted = 0
-}
-
-func (s *Station) release(c *session, r *proto.LockRelease) {
-	switch w := c.lent[r.Request]; {
-	case w == nil || w.recorded:
-		s.relay(c, &proto.LockCommand_Relay{Body: &proto.LockCommand_Relay_Release{Release: r}})
-	case r.Fence == 0 || r.Fence == w.fence:
-		s.remove(w)
-	}
-}
-
-func (s *Station) remove(w *waiter) {
-	b := w.baton
-	if w.session.lent[w.request.Id] == w {
-		s.countLent(w.session, -1)
-	}
-	delete(w.session.lent, w.request.Id)
-	if b.holder == w {
-		b.holder, b.used = nil, s.now.Awake
-	} else if i := slices.Index(b.waiters, w); i >= 0 {
-		b.waiters = slices.Delete(b.waiters, i, i+1)
-	}
-	s.touch(b)
-}
-
-// stand takes the hubs' word on a lock.
-func (s *Station) stand(standing *proto.LockStanding) {
+// takeStanding takes the hubs' word on a lock.
+func (s *Station) takeStanding(standing *proto.LockStanding) {
 	b := s.baton(standing.Name)
-	if standing.Loan != b.Loan {
+	loanChanged := standing.Loan != b.Loan
+	if loanChanged {
 		if b.holder != nil { // the loan ended because the hubs have recorded this hold, or its lease is over
 			s.remove(b.holder)
 		}
-		b.next, b.arrived, b.used, b.returning, b.probed = standing.Loan, s.now.Awake, s.now.Awake, false, 0
+		b.next = standing.Loan
+		b.arrived = s.now.Awake
+		b.used = s.now.Awake
+		b.returning = false
+		b.probed = 0
 	}
-	if standing.Loan != b.Loan || standing.Queued != b.Queued {
+	if loanChanged || standing.Queued != b.Queued {
 		b.wanted = standing.Queued
 	}
 	b.LockStanding = standing
-	b.Recall = b.Recall || s.leaving
+	b.Recall = b.Recall || s.leaving // rule 16
 }
 
+// settle grants or returns a baton, tells the hubs what they need to know, and forgets a baton that nobody wants.
 func (s *Station) settle(b *baton) {
 	s.pass(b)
 	s.ask(b)
@@ -192,9 +124,18 @@ func (s *Station) settle(b *baton) {
 
 // resting reports whether a baton is idle and may stay so.
 func (s *Station) resting(b *baton) bool {
-	return b.Loan != 0 && !b.returning && b.holder == nil && b.first() == nil && b.Rival == 0 && !b.Recall &&
-		b.next-b.Loan < lock.FenceBlock && s.now.Awake-b.used < idleLife && len(s.batons) <= maxBatons
+	here := b.Loan != 0 && !b.returning
+	if !here || b.holder != nil || b.first() != nil {
+		return false
+	}
+	wantedElsewhere := b.Rival != 0 || b.Recall
+	unusedTooLong := s.now.Awake-b.used >= idleLife
+	crowded := len(s.batons) > maxBatons
+	return !wantedElsewhere && !b.spent() && !unusedTooLong && !crowded
 }
+
+// spent reports whether the loan has used all of its fences (rule 9).
+func (b *baton) spent() bool { return b.next-b.Loan >= lock.FenceBlock }
 
 // pass decides where a borrowed baton goes next. It goes nowhere while it is held (rule 6).
 func (s *Station) pass(b *baton) {
@@ -209,8 +150,10 @@ func (s *Station) pass(b *baton) {
 	}
 	w := b.first()
 	switch {
-	case w == nil || b.Recall || b.next-b.Loan == lock.FenceBlock || s.outranked(b, w):
-		b.returning, b.repeatAt = true, 0
+	case w == nil || b.Recall || b.spent() || s.outranked(b, w):
+		// The baton goes back. Clearing repeatAt makes ask propose that at once.
+		b.returning = true
+		b.repeatAt = 0
 	case s.valid():
 		s.grant(b, w)
 	}
@@ -219,13 +162,19 @@ func (s *Station) pass(b *baton) {
 // outranked reports whether a rival should have the baton before w.
 // A loan serves at least one waiter, and any waiter during its slice.
 func (s *Station) outranked(b *baton, w *waiter) bool {
-	return b.Rival != 0 && b.Rival < w.since && b.next > b.Loan && s.now.Awake-b.arrived >= s.slice
+	rivalIsOlder := b.Rival != 0 && b.Rival < w.since
+	servedOne := b.next > b.Loan
+	sliceOver := s.now.Awake-b.arrived >= s.slice
+	return rivalIsOlder && servedOne && sliceOver
 }
 
+// grant makes a waiter the holder, with the loan's next fence. The run's lease must be valid (rule 1).
 func (s *Station) grant(b *baton, w *waiter) {
 	i := slices.Index(b.waiters, w)
 	b.waiters = slices.Delete(b.waiters, i, i+1)
-	b.holder, w.fence, w.granted = w, b.next, s.now.Awake
+	b.holder = w
+	w.fence = b.next
+	w.granted = s.now.Awake
 	b.next++
 	s.vouch(w.session)
 	s.send(w.session, &proto.LockDown{Body: &proto.LockDown_Grant{Grant: &proto.LockGrant{Request: w.request.Id, Fence: w.fence}}})
@@ -242,18 +191,30 @@ func (s *Station) recordHolder(w *waiter) {
 // ask proposes whatever would make the hubs' record of a lock agree with this station's.
 // The feed reports every change to that record, so a late or repeated proposal is put right in turn.
 func (s *Station) ask(b *baton) {
-	var oldest int64
-	if w := b.first(); w != nil {
-		oldest = w.since
+	first := b.first()
+	var oldest int64 // 0 if nobody waits
+	if first != nil {
+		oldest = first.since
 	}
+	// News is proposed at once. What has been proposed before is proposed again only when that is due.
 	due := s.now.Awake >= b.repeatAt
+	returnDue := b.returning && due
+	// Without the loan, the run's place in the hubs' queue should be as old as its oldest waiter.
+	placeWrong := b.Loan == 0 && oldest != b.Queued
+	placeDue := placeWrong && (due || oldest != b.wanted)
+	// A probe says that a rival will not wait, and must hear if the baton is in use. An idle one goes back instead.
+	inUse := b.holder != nil || first != nil
+	probeDue := !b.returning && b.Probe != 0 && (due || b.Probe != b.probed)
+
 	switch {
-	case b.returning && due, b.Loan == 0 && oldest != b.Queued && (due || oldest != b.wanted):
+	case returnDue || placeDue:
 		b.wanted = oldest
-		s.propose(&proto.LockCommand{Body: &proto.LockCommand_Want_{Want: &proto.LockCommand_Want{Name: b.Name, Since: oldest, Returns: b.Loan}}})
-	case !b.returning && b.Probe != 0 && (due || b.Probe != b.probed) && cmp.Or(b.holder, b.first()) != nil:
+		want := &proto.LockCommand_Want{Name: b.Name, Since: oldest, Returns: b.Loan}
+		s.propose(&proto.LockCommand{Body: &proto.LockCommand_Want_{Want: want}})
+	case probeDue && inUse:
 		b.probed = b.Probe
-		s.propose(&proto.LockCommand{Body: &proto.LockCommand_Busy_{Busy: &proto.LockCommand_Busy{Name: b.Name, Loan: b.Loan, Probe: b.Probe}}})
+		busy := &proto.LockCommand_Busy{Name: b.Name, Loan: b.Loan, Probe: b.Probe}
+		s.propose(&proto.LockCommand{Body: &proto.LockCommand_Busy_{Busy: busy}})
 	default:
 		return
 	}

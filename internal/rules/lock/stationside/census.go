@@ -12,7 +12,8 @@ type Census struct {
 func (s *Station) Census() Census {
 	c := Census{Leases: len(s.sessions)}
 	for _, b := range s.batons {
-		if c.Waiters += len(b.waiters); b.Loan != 0 {
+		c.Waiters += len(b.waiters)
+		if b.Loan != 0 {
 			c.Batons++
 		}
 		if b.holder != nil {

@@ -10,7 +10,8 @@ import (
 // Leave prepares for the station's end, as if every link had closed and the hubs had recalled every loan (rule 16).
 // Idle batons go back and lent holds become recorded ones, so nobody has to wait for this run's leases to end.
 func (s *Station) Leave(now lock.Time) {
-	s.now, s.leaving = now, true
+	s.now = now
+	s.leaving = true
 	for _, link := range slices.Sorted(maps.Keys(s.links)) {
 		s.Closed(now, link)
 	}

@@ -23,8 +23,9 @@ func (s *Station) part(c *session) {
 	// Nobody could be told of a grant, so the waits are left out. If the client comes back, it lists them again with their ages.
 	sent := c.pending.Attach
 	c.pending = &proto.LockCommand_Attach{
-		Client: c.client, Identity: c.identity,
-		Attach: &proto.LockAttach{Instance: sent.Instance, Number: sent.Number, Ttl: sent.Ttl, Holds: sent.Holds},
+		Client:   c.client,
+		Identity: c.identity,
+		Attach:   &proto.LockAttach{Instance: sent.Instance, Number: sent.Number, Ttl: sent.Ttl, Holds: sent.Holds},
 	}
 	c.early = slices.DeleteFunc(c.early, func(m message) bool { return !frees(m.LockUp) })
 	s.sessions[c.sessionKey] = c

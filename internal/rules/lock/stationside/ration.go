@@ -18,9 +18,12 @@ func (s *Station) checkSessions(caller Caller, client string) error {
 	if !caller.Rationed || len(s.sessions) < MaxSessions {
 		return nil
 	}
-	count, prefix := 0, caller.Identity+"/"
+	count := 0
+	prefix := caller.Identity + "/"
 	for key := range s.sessions {
-		if key.client != client && len(key.client) == len(prefix)+16 && strings.HasPrefix(key.client, prefix) {
+		// A client's name is its identity, a slash, and 16 hex digits.
+		sameIdentity := len(key.client) == len(prefix)+16 && strings.HasPrefix(key.client, prefix)
+		if sameIdentity && key.client != client {
 			count++
 		}
 	}
@@ -38,7 +41,8 @@ func (s *Station) countLent(c *session, change int) {
 	if s.lent == nil {
 		s.lent = map[string]int{}
 	}
-	if s.lent[c.identity] += change; s.lent[c.identity] == 0 {
+	s.lent[c.identity] += change
+	if s.lent[c.identity] == 0 {
 		delete(s.lent, c.identity)
 	}
 }

@@ -38,12 +38,12 @@ type session struct {
 	owed     bool          // a heartbeat awaits the run's lease
 	ending   bool          // its expiry has been proposed, so it is answered no more
 
-	lastRequest uint64
-	lent        map[uint64]*waiter // its requests that this station serves
-	steps       []*proto.LockCommand_Relay
+	lastRequest uint64                     // the highest id of a leased request, to tell repeats (rule 14)
+	lent        map[uint64]*waiter         // its requests that this station serves
+	steps       []*proto.LockCommand_Relay // what it has relayed, and the hubs have yet to take
 	lastStep    uint64
-	recorded    bool // it may have claims at the hubs
-	repeatAt    time.Duration
+	recorded    bool          // the hubs may have requests of it on record
+	repeatAt    time.Duration // by Awake
 }
 
 // message is a LockUp, and why its request is refused if it is.
@@ -63,16 +63,21 @@ type Caller struct {
 
 // Check returns an error unless r is well formed, and the caller may make it.
 func (c Caller) Check(r *proto.LockRequest) error {
-	err := lock.CheckRequest(r)
-	for i := 0; err == nil && i < len(r.Names); i++ {
-		err = c.Allow(r.Names[i])
+	if err := lock.CheckRequest(r); err != nil {
+		return err
 	}
-	return err
+	for _, name := range r.Names {
+		if err := c.Allow(name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Receive takes a client's message, and keeps it. After an error, the link must be closed.
 func (s *Station) Receive(now lock.Time, link Link, caller Caller, up *proto.LockUp) error {
-	if s.now = now; s.leaving {
+	s.now = now
+	if s.leaving {
 		return fault.Unavailable.Errorf("the station is stopping")
 	}
 	if attach := up.GetAttach(); attach != nil {
@@ -85,7 +90,8 @@ func (s *Station) Receive(now lock.Time, link Link, caller Caller, up *proto.Loc
 	if len(c.early)+len(c.steps) > maxBacklog {
 		return fault.Unavailable.Errorf("too many lock messages are waiting for the hubs")
 	}
-	c.heard, c.heardAt = max(c.heard, up.Sent), now.Awake
+	c.heard = max(c.heard, up.Sent)
+	c.heardAt = now.Awake
 	m := message{LockUp: up}
 	r := up.GetRequest()
 	if r != nil {
@@ -97,20 +103,37 @@ func (s *Station) Receive(now lock.Time, link Link, caller Caller, up *proto.Loc
 		return nil
 	}
 	c.early = append(c.early, m)
-	if r != nil && m.refusal == nil && !r.Try && lock.Lendable(r, c.ttl) && s.batons[r.Names[0]] == nil {
-		// Asking for a baton commits the station to nothing, and lets it come with the attach.
-		s.propose(&proto.LockCommand{Body: &proto.LockCommand_Want_{Want: &proto.LockCommand_Want{Name: r.Names[0], Since: lock.Since(r)}}})
+	if r != nil && m.refusal == nil {
+		s.wantEarly(c, r)
 	}
 	return nil
 }
 
+// wantEarly asks for the baton that a request will need once its session is attached.
+func (s *Station) wantEarly(c *session, r *proto.LockRequest) {
+	if !r.Try && lock.Lendable(r, c.ttl) && s.batons[r.Names[0]] == nil {
+		// Asking for a baton commits the station to nothing, and lets it come with the attach.
+		want := &proto.LockCommand_Want{Name: r.Names[0], Since: lock.Since(r)}
+		s.propose(&proto.LockCommand{Body: &proto.LockCommand_Want_{Want: want}})
+	}
+}
+
+// open starts a session for an attach, and proposes the attach.
 func (s *Station) open(link Link, caller Caller, sent int64, a *proto.LockAttach) error {
 	c := &session{
 		sessionKey: sessionKey{fmt.Sprintf("%s/%016x", caller.Identity, a.Instance), a.Number},
-		identity:   caller.Identity, rationed: caller.Rationed, ttl: time.Duration(a.Ttl), link: link,
-		heard: sent, answered: sent, heardAt: s.now.Awake, recorded: len(a.Waits) > 0,
+		identity:   caller.Identity,
+		rationed:   caller.Rationed,
+		ttl:        time.Duration(a.Ttl),
+		link:       link,
+		heard:      sent,
+		answered:   sent,
+		heardAt:    s.now.Awake,
+		recorded:   len(a.Waits) > 0,
 	}
-	if old := s.links[link]; s.sessions[c.sessionKey] != nil || (old != nil && old.attach >= a.Number) { // rule 10
+	repeated := s.sessions[c.sessionKey] != nil
+	overtaken := s.links[link] != nil && s.links[link].attach >= a.Number
+	if repeated || overtaken { // rule 10
 		return nil
 	}
 	if err := cmp.Or(lock.CheckTTL(c.ttl), s.checkSessions(caller, c.client)); err != nil {
@@ -119,25 +142,31 @@ func (s *Station) open(link Link, caller Caller, sent int64, a *proto.LockAttach
 	if len(a.Holds)+len(a.Waits) > lock.MaxNames {
 		return lock.TooMany()
 	}
+	// A hold that is refused fails the whole attach. Leaving it out would release it under its holder, whereas
+	// without an attach the holder stops trusting it first.
 	for _, h := range a.Holds {
-		// Leaving out a hold would release it under its holder. Without an attach, the holder stops trusting it first.
 		if err := caller.Check(h.Request); err != nil {
 			return err
 		}
 		lock.Stamp(h.Request, s.now)
 	}
-	a.Waits = slices.DeleteFunc(a.Waits, func(r *proto.LockRequest) bool {
+	// A wait that is refused is only left out, and is denied once the client is attached.
+	allowed := a.Waits[:0]
+	for _, r := range a.Waits {
 		lock.Stamp(r, s.now)
-		refusal := caller.Check(r)
-		if refusal != nil {
+		if refusal := caller.Check(r); refusal != nil {
 			c.early = append(c.early, message{&proto.LockUp{Body: &proto.LockUp_Request{Request: r}}, refusal})
+		} else {
+			allowed = append(allowed, r)
 		}
-		return refusal != nil
-	})
+	}
+	a.Waits = allowed
+
 	c.pending = &proto.LockCommand_Attach{Client: c.client, Identity: caller.Identity, Attach: a}
-	s.Closed(s.now, link)
+	s.Closed(s.now, link) // for the link's earlier session, if it had one
 	s.dropParted(c.client, c.attach)
-	s.sessions[c.sessionKey], s.links[link] = c, c
+	s.sessions[c.sessionKey] = c
+	s.links[link] = c
 	s.repeat(c)
 	return nil
 }
@@ -161,6 +190,7 @@ func (s *Station) Closed(now lock.Time, link Link) {
 	}
 }
 
+// act carries out a message from a client whose attach is in the log. One with no body is a heartbeat.
 func (s *Station) act(c *session, m message) {
 	switch body := m.Body.(type) {
 	case nil:
@@ -243,6 +273,7 @@ func (s *Station) forget(c *session, why *proto.LockDetached) {
 	delete(s.links, c.link)
 }
 
+// silent reports whether a session's expiry should be proposed now.
 func (s *Station) silent(c *session) bool {
 	return c.pending == nil && !c.ending && s.now.Awake-c.heardAt >= c.ttl
 }
@@ -254,7 +285,10 @@ func (s *Station) end(c *session) {
 	s.repeat(c)
 }
 
+// unconfirmed reports whether the feed has yet to show the outcome of something proposed for c.
 func (c *session) unconfirmed() bool { return c.pending != nil || c.ending || len(c.steps) > 0 }
+
+func (s *Station) repeatDue(c *session) bool { return c.unconfirmed() && s.now.Awake >= c.repeatAt }
 
 // repeat proposes all of a session's commands that have had no outcome.
 func (s *Station) repeat(c *session) {
@@ -266,23 +300,28 @@ func (s *Station) repeat(c *session) {
 		s.propose(&proto.LockCommand{Body: &proto.LockCommand_Relay_{Relay: r}})
 	}
 	if c.ending {
-		s.propose(&proto.LockCommand{Body: &proto.LockCommand_Expire_{Expire: &proto.LockCommand_Expire{Client: c.client, Attach: c.attach}}})
+		expiry := &proto.LockCommand_Expire{Client: c.client, Attach: c.attach}
+		s.propose(&proto.LockCommand{Body: &proto.LockCommand_Expire_{Expire: expiry}})
 	}
 }
 
+// relay proposes a session's next step. Steps are numbered, so that the hubs take them in order and once each (rule 14).
 func (s *Station) relay(c *session, r *proto.LockCommand_Relay) {
 	if !c.unconfirmed() {
 		c.repeatAt = s.now.Awake + repeatEvery
 	}
 	c.lastStep++
-	r.Client, r.Attach, r.Step = c.client, c.attach, c.lastStep
+	r.Client = c.client
+	r.Attach = c.attach
+	r.Step = c.lastStep
 	c.steps = append(c.steps, r)
 	s.propose(&proto.LockCommand{Body: &proto.LockCommand_Relay_{Relay: r}})
 }
 
 // answer answers a heartbeat, now or as soon as the run's lease allows (rule 1).
 func (s *Station) answer(c *session) {
-	if c.owed = !s.valid(); !c.owed && !c.ending {
+	c.owed = !s.valid()
+	if !c.owed && !c.ending {
 		s.vouch(c)
 		s.send(c, new(proto.LockDown))
 	}
@@ -295,8 +334,10 @@ func (s *Station) deny(c *session, request uint64, reason error) {
 	s.send(c, &proto.LockDown{Body: &proto.LockDown_Denial{Denial: &proto.LockDenial{Request: request, Error: fault.Encode(reason)}}})
 }
 
+// send drops the message if the link is down. Every message says how far the station has vouched for the client.
 func (s *Station) send(c *session, down *proto.LockDown) {
-	if down.Answers = c.answered; c.link != 0 {
+	down.Answers = c.answered
+	if c.link != 0 {
 		s.effects.Sends = append(s.effects.Sends, Send{c.link, down})
 	}
 }

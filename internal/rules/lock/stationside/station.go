@@ -1,7 +1,9 @@
 // Package stationside is a station's side of locks: it vouches for its clients' leases, passes lent batons
-// from one to the next, and relays all else to the hubs.
+// from one client to the next, and relays all else to the hubs.
 //
-// Input only changes state. Flush then grants, so that a log entry or a packet takes effect as a whole.
+// It touches nothing outside a Station, and stores nothing: a station that starts again begins a new run.
+// Input changes state and marks the batons that it affects. Flush then grants, so that a log entry or a packet
+// takes effect as a whole.
 package stationside
 
 import (
@@ -42,10 +44,10 @@ type Station struct {
 	slice time.Duration
 	now   lock.Time
 
-	run        uint64 // 0 while there is none
-	fed        uint64
+	run        uint64        // 0 while there is none
+	fed        uint64        // the last batch of the run's feed that has been applied
 	validUntil time.Duration // by Elapsed: the run's lease
-	renewAt    time.Duration
+	renewAt    time.Duration // by Elapsed
 	renewing   time.Duration // by Awake: since when a renewal has gone unanswered, or 0
 
 	leaving bool // it is about to stop (rule 16)
@@ -54,15 +56,19 @@ type Station struct {
 	links    map[Link]*session
 	parted   map[string]*session // by client; each is in sessions too
 	batons   map[string]*baton
-	lent     map[string]int // by rationed identity
-	dirty    []*baton
+	lent     map[string]int // how many requests of each rationed identity are served here
+	dirty    []*baton       // those that the next Flush must settle
 	effects  Effects
 }
 
 // New returns a station that has no run yet.
 func New(slice time.Duration) *Station {
 	return &Station{
-		slice: slice, sessions: map[sessionKey]*session{}, links: map[Link]*session{}, parted: map[string]*session{}, batons: map[string]*baton{},
+		slice:    slice,
+		sessions: map[sessionKey]*session{},
+		links:    map[Link]*session{},
+		parted:   map[string]*session{},
+		batons:   map[string]*baton{},
 	}
 }
 
@@ -89,20 +95,23 @@ func (s *Station) Stop() {
 	for _, c := range s.sessionsWhere(func(*session) bool { return true }) {
 		s.send(c, &proto.LockDown{Body: &proto.LockDown_Detached{Detached: &proto.LockDetached{Number: c.attach}}})
 		if c.pending != nil && c.link != 0 {
-			s.Closed(s.now, c.link)
+			s.Closed(s.now, c.link) // which parts it
 		}
 	}
-	sends, leaving, parted := s.effects.Sends, s.leaving, s.parted
-	*s = *New(s.slice)
-	s.effects.Sends, s.leaving, s.parted = sends, leaving, parted
-	for _, c := range parted {
-		s.sessions[c.sessionKey] = c
+	next := New(s.slice)
+	next.effects.Sends = s.effects.Sends
+	next.leaving = s.leaving
+	next.parted = s.parted
+	for _, c := range s.parted {
+		next.sessions[c.sessionKey] = c
 	}
+	*s = *next
 }
 
 // Repeat proposes again all that has had no outcome, as after a move to another hub.
 func (s *Station) Repeat(now lock.Time) {
-	s.renewAt, s.renewing = 0, 0
+	s.renewAt = 0
+	s.renewing = 0
 	for _, c := range s.sessions {
 		c.repeatAt = 0
 	}
@@ -120,17 +129,26 @@ func (s *Station) Tick(now lock.Time) {
 		return
 	}
 	if now.Elapsed >= s.renewAt {
-		s.renewAt, s.renewing = now.Elapsed+renewEvery, cmp.Or(s.renewing, now.Awake)
-		s.propose(&proto.LockCommand{Body: &proto.LockCommand_Renew_{Renew: &proto.LockCommand_Renew{Sent: int64(now.Elapsed), Fed: s.fed}}})
+		s.renew()
 	}
-	for _, c := range s.sessionsWhere(func(c *session) bool { return s.silent(c) || (c.unconfirmed() && now.Awake >= c.repeatAt) }) {
+	due := s.sessionsWhere(func(c *session) bool { return s.silent(c) || s.repeatDue(c) })
+	for _, c := range due {
 		if s.silent(c) {
 			s.end(c)
 		} else {
 			s.repeat(c)
 		}
 	}
+	// Time alone can change what a free baton should do, and can make the answer to a probe due again.
 	s.touchWhere(func(b *baton) bool { return b.holder == nil || b.Probe != 0 })
+}
+
+// renew proposes that the run's lease be extended. It also tells the hubs how much of the feed they can forget.
+func (s *Station) renew() {
+	s.renewAt = s.now.Elapsed + renewEvery
+	s.renewing = cmp.Or(s.renewing, s.now.Awake)
+	renewal := &proto.LockCommand_Renew{Sent: int64(s.now.Elapsed), Fed: s.fed}
+	s.propose(&proto.LockCommand{Body: &proto.LockCommand_Renew_{Renew: renewal}})
 }
 
 // Flush grants what can be granted, and returns the effects of all input since the last call.
@@ -142,13 +160,15 @@ func (s *Station) Flush(now lock.Time) Effects {
 		s.settle(b)
 	}
 	effects := s.effects
-	s.dirty, s.effects = s.dirty[:0], Effects{Sends: effects.Sends[:0]}
+	s.dirty = s.dirty[:0]
+	s.effects = Effects{Sends: effects.Sends[:0]}
 	return effects
 }
 
 // Feed applies the next batch of the run's feed. If it is out of turn, the run must be stopped.
 func (s *Station) Feed(now lock.Time, batch *proto.FeedBatch) error {
-	if s.now = now; batch.Run != s.run || batch.Number <= s.fed {
+	s.now = now
+	if batch.Run != s.run || batch.Number <= s.fed {
 		return nil
 	}
 	if batch.Number != s.fed+1 { // rule 5
@@ -164,7 +184,7 @@ func (s *Station) Feed(now lock.Time, batch *proto.FeedBatch) error {
 		case *proto.FeedEvent_Renewed:
 			renewed = time.Duration(body.Renewed)
 		case *proto.FeedEvent_Standing:
-			s.stand(body.Standing)
+			s.takeStanding(body.Standing)
 		case *proto.FeedEvent_Unlendable:
 			s.recordWaiters(body.Unlendable)
 		case *proto.FeedEvent_Attached:
@@ -186,9 +206,11 @@ func (s *Station) Feed(now lock.Time, batch *proto.FeedBatch) error {
 }
 
 // renewed extends the run's lease, counting from when the renewal was sent (rule 1).
+// If the lease had lapsed, the heartbeats and grants that waited for it can go ahead.
 func (s *Station) renewed(sent time.Duration) {
 	lapsed := !s.valid()
-	s.validUntil, s.renewing = sent+lock.Trusted(lock.StationLease), 0
+	s.validUntil = sent + lock.Trusted(lock.StationLease)
+	s.renewing = 0
 	if lapsed {
 		for _, c := range s.sessionsWhere(func(c *session) bool { return c.owed }) {
 			s.answer(c)
@@ -197,15 +219,18 @@ func (s *Station) renewed(sent time.Duration) {
 	}
 }
 
+// valid reports whether the run's lease holds.
 func (s *Station) valid() bool { return s.now.Elapsed < s.validUntil }
 
+// propose drops the command while there is no run. What still matters is repeated when one starts.
 func (s *Station) propose(c *proto.LockCommand) {
-	if c.Run = s.run; s.run != 0 {
+	c.Run = s.run
+	if s.run != 0 {
 		s.effects.Proposals = append(s.effects.Proposals, c)
 	}
 }
 
-// sessionsWhere and touchWhere keep the order of a map from reaching any effect.
+// sessionsWhere returns the sessions that pass a test. They are sorted, so that the order of a map reaches no effect.
 func (s *Station) sessionsWhere(test func(*session) bool) []*session {
 	var found []*session
 	for c := range maps.Values(s.sessions) {
@@ -219,6 +244,7 @@ func (s *Station) sessionsWhere(test func(*session) bool) []*session {
 	return found
 }
 
+// touchWhere touches the batons that pass a test and are not resting, in the order of their names.
 func (s *Station) touchWhere(test func(*baton) bool) {
 	start := len(s.dirty)
 	for _, b := range s.batons {

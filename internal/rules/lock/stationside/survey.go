@@ -24,9 +24,16 @@ func (s *Station) Survey(now lock.Time, survey *proto.LockQuery_Survey) *proto.L
 				continue
 			}
 			party := &proto.LockParty{
-				Name: name, Fence: w.fence, Identity: w.session.identity, Limit: 1, Age: max(0, now.Wall-w.request.Asked),
-				Silent: int64(now.Awake - w.session.heardAt), Away: !w.reachable(),
-				Since: w.since, Client: w.session.client, Request: w.request.Id,
+				Name:     name,
+				Fence:    w.fence,
+				Identity: w.session.identity,
+				Limit:    1,
+				Age:      max(0, now.Wall-w.request.Asked),
+				Silent:   int64(now.Awake - w.session.heardAt),
+				Away:     !w.reachable(),
+				Since:    w.since,
+				Client:   w.session.client,
+				Request:  w.request.Id,
 			}
 			if w.fence != 0 {
 				party.Age = int64(now.Awake - w.granted)
