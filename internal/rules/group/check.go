@@ -8,8 +8,16 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 )
 
-// MaxInvited is how many identities one invitation may name.
-const MaxInvited = 1024
+const (
+	// MaxInvited is how many identities one invitation may name.
+	MaxInvited = 1024
+	// maxBatch bounds an encoded send, so that it fits in a frame whatever a station or a page adds to it.
+	maxBatch = MaxMessage + 4<<10
+	// MaxBatchCount bounds the messages of a send, and so the outcomes of its answer.
+	MaxBatchCount = 1024
+	// MaxUnconfirmed bounds the messages of a stream whose outcomes the hubs keep.
+	MaxUnconfirmed = 1 << 16
+)
 
 // CheckChange returns an error if c is malformed, whatever the state.
 func CheckChange(c *proto.GroupChange) error {
@@ -43,15 +51,6 @@ func CheckChange(c *proto.GroupChange) error {
 	return nil
 }
 
-const (
-	// maxBatch bounds an encoded send, so that it fits in a frame whatever a station or a page adds to it.
-	maxBatch = MaxMessage + 4<<10
-	// MaxBatchCount bounds the messages of a send, and so the outcomes of its answer.
-	MaxBatchCount = 1024
-	// MaxUnconfirmed bounds the messages of a stream whose outcomes the hubs keep.
-	MaxUnconfirmed = 1 << 16
-)
-
 // CheckSend returns the number of messages in s, or an error if it is malformed, whatever the state.
 func CheckSend(s *proto.GroupSend) (count uint64, err error) {
 	if err := RefOf(s.Origin).Check(); err != nil {
@@ -62,21 +61,35 @@ func CheckSend(s *proto.GroupSend) (count uint64, err error) {
 			return 0, err
 		}
 	}
-	for rest := s.Packed; len(rest) > 0; count++ {
-		message, after, ok := Unpack(rest)
+	count, err = countMessages(s.Packed)
+	if err != nil {
+		return 0, err
+	}
+	size := proto.Size(s)
+	tooLarge := count > MaxBatchCount || size > maxBatch || len(s.Signature) > ed25519.SignatureSize
+	mustBeAlone := s.Expect != nil || s.Key != ""
+	if count == 0 || tooLarge || (mustBeAlone && count > 1) {
+		return 0, fault.Protocol.Errorf("malformed batch: it has %d messages in %d bytes", count, size)
+	}
+	// The whole batch must lie within MaxUnconfirmed counters after the confirmed one.
+	if s.First <= s.Confirmed || s.First-s.Confirmed > MaxUnconfirmed-count+1 {
+		return 0, fault.Protocol.Errorf("malformed batch: it starts at counter %d, and confirms %d", s.First, s.Confirmed)
+	}
+	return count, nil
+}
+
+// countMessages returns how many messages are packed, or an error if one is cut short or too large.
+func countMessages(packed []byte) (count uint64, err error) {
+	for len(packed) > 0 {
+		message, rest, ok := Unpack(packed)
 		if !ok {
 			return 0, fault.Protocol.Errorf("malformed batch: message %d is cut short", count+1)
 		}
 		if err := CheckSize(len(message)); err != nil {
 			return 0, err
 		}
-		rest = after
-	}
-	switch size := proto.Size(s); {
-	case count == 0 || count > MaxBatchCount || size > maxBatch || len(s.Signature) > ed25519.SignatureSize || (count > 1 && (s.Expect != nil || s.Key != "")):
-		return 0, fault.Protocol.Errorf("malformed batch: it has %d messages in %d bytes", count, size)
-	case s.First <= s.Confirmed || s.First-s.Confirmed > MaxUnconfirmed-count+1:
-		return 0, fault.Protocol.Errorf("malformed batch: it starts at counter %d, and confirms %d", s.First, s.Confirmed)
+		packed = rest
+		count++
 	}
 	return count, nil
 }

@@ -7,7 +7,8 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 )
 
-// Diverged returns the answer to a batch that has a different message under a used counter.
+// Diverged returns the answer to a batch that has a different message under a used counter, as when a sender has
+// been copied. A sender that can move its messages to a new stream is told the counter; any other gets an error.
 func Diverged(send *proto.GroupSend, counter uint64) *proto.GroupSent {
 	if send.Movable {
 		return &proto.GroupSent{Ticket: send.Ticket, Diverged: counter}
@@ -19,17 +20,19 @@ func Diverged(send *proto.GroupSend, counter uint64) *proto.GroupSent {
 // FirstDifference returns the first counter under which two batches of one stream have different messages, or 0.
 func FirstDifference(a, b *proto.GroupSend) uint64 {
 	counter := max(a.First, b.First)
-	restA, restB := Skip(a.Packed, counter-a.First), Skip(b.Packed, counter-b.First)
-	for ; len(restA) > 0 && len(restB) > 0; counter++ {
+	restA := Skip(a.Packed, counter-a.First)
+	restB := Skip(b.Packed, counter-b.First)
+	for len(restA) > 0 && len(restB) > 0 {
 		var fromA, fromB []byte
 		fromA, restA, _ = Unpack(restA)
 		fromB, restB, _ = Unpack(restB)
 		if !bytes.Equal(fromA, fromB) {
 			return counter
 		}
+		counter++
 	}
 	return 0
 }
 
-// SeqOf returns the number of a counter in an outcome that is no refusal.
+// SeqOf returns the number of the entry that a counter became. The outcome must cover that counter, and be no refusal.
 func SeqOf(o *proto.GroupOutcome, counter uint64) uint64 { return o.Seq + (counter - o.First) }

@@ -17,7 +17,7 @@ func CheckSize(size int) error {
 	return nil
 }
 
-// Pack adds a message to packed ones.
+// Pack adds a message to packed ones. Each is its length, as a varint, and then its bytes.
 func Pack(packed, message []byte) []byte {
 	return append(binary.AppendUvarint(packed, uint64(len(message))), message...)
 }

@@ -11,6 +11,13 @@ const (
 	ReadWindow = 16
 )
 
+// A reader's progress through an inbox is noted in the log each time that it has passed NoteCount entries or NoteBytes.
+// Noting each message would double the work, and a sender's share of an inbox is far larger than what goes unnoted.
+const (
+	NoteCount = 1000
+	NoteBytes = PageBytes
+)
+
 // Cost is about what a block takes in memory, and more than it takes in a frame.
 func Cost(b *proto.GroupBlock) int {
 	return len(b.Packed) + len(b.Sender) + len(b.Realm) + len(b.Group) + len(b.Reason) + 224
@@ -25,10 +32,3 @@ func UntilDeparture(blocks []*proto.GroupBlock, reader string) ([]*proto.GroupBl
 	}
 	return blocks, false
 }
-
-const (
-	// A reader's progress through an inbox is noted each time that it has passed this much. An entry of the log for each message
-	// would double the work, and a share is far larger than what goes unnoted.
-	NoteCount = 1000
-	NoteBytes = PageBytes
-)

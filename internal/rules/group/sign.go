@@ -20,6 +20,7 @@ func IsSigned(send *proto.GroupSend, key, pin []byte) bool {
 
 const forAll identity.Purpose = "baton post to all"
 
+// signed returns what a signature covers besides the messages: their place in a stream, and their conditions.
 func signed(s *proto.GroupSend) []byte {
 	fields := kv.Key(nil).Number(uint64(s.Origin.Birth)).Number(s.Origin.Nonce).Number(s.First).Text(s.Key)
 	if s.Expect != nil {

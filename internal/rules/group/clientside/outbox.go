@@ -1,4 +1,6 @@
-// Package clientside holds a sender's rules for groups: an outbox that gets each message ordered once. It does no I/O.
+// Package clientside holds a sender's rules for groups: an outbox that gets each message ordered once.
+// It touches only an Outbox, and does no I/O: its driver sends what Next returns, and stores what Note is given.
+// Package group defines the words used here, such as stream, counter and spool.
 package clientside
 
 import (
@@ -52,18 +54,26 @@ type Outbox[T any] struct {
 	lastTicket uint64
 }
 
+// tally counts messages or batches, and their bytes.
 type tally struct{ count, bytes int }
 
-func (t *tally) add(sign, bytes int) { t.count, t.bytes = t.count+sign, t.bytes+sign*bytes }
+// add counts one in, with a sign of 1, or out, with -1.
+func (t *tally) add(sign, bytes int) {
+	t.count += sign
+	t.bytes += sign * bytes
+}
 
+// outStream is the sender's end of a stream: its messages to one group under one instance, and how far they have got.
 type outStream[T any] struct {
 	origin *proto.GroupOrigin
 	queue  *queue[T]
-	// A sealed stream takes no more messages. An inherited one is from an earlier process, so they have no waiters.
-	sealed, inherited bool
+	// A sealed stream takes no more messages.
+	sealed bool
+	// An inherited stream is from an earlier process, so its messages have no waiters.
+	inherited bool
 
-	used      int64
-	confirmed uint64
+	used      int64        // when a message was last added
+	confirmed uint64       // the last counter up to which every outcome has been heard
 	messages  []message[T] // messages[i] has the counter confirmed+1+i
 	// exposed is the last counter that may be at a station or a hub. Up to it, a counter's message can never change.
 	exposed uint64
@@ -118,7 +128,8 @@ func (o *Outbox[T]) Crowded() bool { return o.kept.count >= KeptMessages || o.ke
 // Add queues a message, and keeps its data. The outbox must not be crowded.
 func (o *Outbox[T]) Add(now int64, ref group.Ref, m Message, waiter T) {
 	s := o.newest(now, ref)
-	s.used, s.spooledAt = now, ""
+	s.used = now
+	s.spooledAt = ""
 	o.push(s, message[T]{Message: m, waiter: waiter, written: now})
 	if m.Store {
 		if s.spoolTo <= s.confirmed {
@@ -171,19 +182,23 @@ func (o *Outbox[T]) answer(m *message[T]) bool {
 	return true
 }
 
+// finish gives a message its outcome, unless it has had one.
 func (o *Outbox[T]) finish(s *outStream[T], counter, seq uint64, err error) {
 	m := s.at(counter)
-	if o.answer(m); !m.finished && !s.inherited {
+	o.answer(m)
+	if !m.finished && !s.inherited {
 		o.Finish(m.waiter, seq, err)
 	}
 	m.finished = true
 }
 
+// settle takes outcomes from the hubs, and drops the finished messages at the front of the stream.
 func (o *Outbox[T]) settle(s *outStream[T], outcomes []*proto.GroupOutcome) {
-	var refusal error
+	var refusal error // the last outcome's
 	for _, outcome := range outcomes {
 		refusal = fault.Decode(outcome.Refusal)
-		for n := max(outcome.First, s.confirmed+1); n <= min(outcome.Last, s.exposed, s.last()); n++ {
+		first := max(outcome.First, s.confirmed+1)
+		for n := first; n <= min(outcome.Last, s.exposed, s.last()); n++ {
 			if refusal != nil {
 				o.finish(s, n, 0, refusal)
 			} else {
@@ -198,7 +213,8 @@ func (o *Outbox[T]) settle(s *outStream[T], outcomes []*proto.GroupOutcome) {
 	if s.confirmed > before {
 		o.noteFrom(s, s.last()+1)
 	}
-	if fault.CodeOf(refusal) == fault.Conflict && len(s.messages) == 0 { // the stream's incarnation may have ended
+	// A conflict may mean that the group's incarnation has ended. Then only a new stream can reach the next one.
+	if fault.CodeOf(refusal) == fault.Conflict && len(s.messages) == 0 {
 		s.sealed = true
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/baton/baton/internal/rules/ruleset"
 )
 
-// Change applies a user's change, or gives a repeat the first answer.
+// Change applies a user's change, or gives a repeat the first answer. Each change is a stream of its own, with one counter.
 func (w *Writer) Change(c *proto.GroupChange) error {
 	if err := group.CheckChange(c); err != nil {
 		return err
@@ -33,9 +33,10 @@ func (w *Writer) change(who string, ref group.Ref, c *proto.GroupChange) error {
 		w.tx.Delete(marksOf(who, ref).Text(name))
 		return nil
 	}
-	switch err := allow(w.tx, who, ref, group.MayRead); {
-	case err != nil:
+	if err := allow(w.tx, who, ref, group.MayRead); err != nil {
 		return err
+	}
+	switch {
 	case ref.BuiltIn():
 		return unchangeable(ref)
 	case ref.Realm != "":
@@ -63,7 +64,8 @@ func (w *Writer) change(who string, ref group.Ref, c *proto.GroupChange) error {
 }
 
 func (w *Writer) join(g storedGroup, who string) error {
-	switch m := g.member(w.tx, who); {
+	m := g.member(w.tx, who)
+	switch {
 	case m.joined() != 0 || g.welcomes(m):
 		w.admit(g, who)
 		return nil
@@ -86,9 +88,10 @@ func (w *Writer) expel(g storedGroup, who string) error {
 	return nil
 }
 
-// dismiss does nothing for one who has left already, but tells of a name that may be mistyped.
+// dismiss ends a membership or an invitation. It does nothing for one who has left already, but tells of a name that may be mistyped.
 func (w *Writer) dismiss(g storedGroup, who string) error {
-	switch m := g.member(w.tx, who); {
+	m := g.member(w.tx, who)
+	switch {
 	case who == g.Owner:
 		return fault.Conflict.Errorf("%s owns %v, and cannot leave it; use `baton group delete` to end it", who, g.ref)
 	case !m.Invited && !m.Removed && len(m.Spans) == 0:

@@ -18,15 +18,22 @@ func Overview(r kv.Reader, prefix string, limit int) (list []*proto.ConsoleGroup
 	for _, realm := range []string{"", identity.Auction} {
 		table := groups.Text(realm)
 		for key := range r.Scan(table.Prefix(prefix), table.Prefix(prefix).End()) {
-			if more = len(list) == limit; more {
+			more = len(list) == limit
+			if more {
 				break
 			}
 			g := kv.Load[proto.GroupRecord](r, key)
 			shown := &proto.ConsoleGroup{
-				Realm: realm, Name: string(key[len(table) : len(key)-1]),
-				Incarnation: g.GetIncarnation(), Owner: g.GetOwner(), First: g.GetFirst(), Last: g.GetLast(), Bytes: g.GetBytes(),
+				Realm:       realm,
+				Name:        string(key[len(table) : len(key)-1]),
+				Incarnation: g.GetIncarnation(),
+				Owner:       g.GetOwner(),
+				First:       g.GetFirst(),
+				Last:        g.GetLast(),
+				Bytes:       g.GetBytes(),
 			}
-			list, byIncarnation[shown.Incarnation] = append(list, shown), shown
+			list = append(list, shown)
+			byIncarnation[shown.Incarnation] = shown
 		}
 		if more {
 			break
@@ -34,7 +41,8 @@ func Overview(r kv.Reader, prefix string, limit int) (list []*proto.ConsoleGroup
 	}
 	seen := 0
 	for key := range r.Scan(marks, marks.End()) {
-		if seen++; seen > maxMarkScan {
+		seen++
+		if seen > maxMarkScan {
 			for _, g := range list {
 				g.MoreReaders = true
 			}

@@ -1,5 +1,6 @@
 // Package hubside holds the log's rules for groups: their entries, members, cursors and senders.
-// It does no I/O, and takes the time as an argument.
+// It writes only the keys under "group/", through the transaction that it is given, and reads the identities and the
+// version of the rules. It does no I/O, and its only time is the log's. Package group defines the words used here.
 //
 // Invariants:
 //   - A group's entries are numbered 1, 2, 3 ... with no holes, and never change. Only the oldest are trimmed.
@@ -98,15 +99,18 @@ func (w *Writer) unique() uint64 {
 	return n
 }
 
+// incarnate begins a new life of a group. The caller saves g.
 func (w *Writer) incarnate(g storedGroup) {
 	g.Incarnation = w.unique()
 	kv.Save(w.tx, refs.Number(g.Incarnation), cursorOf(g.ref))
 }
 
+// found makes a group. Its id is its first incarnation, and keys its entries and members through any restore.
 func (w *Writer) found(ref group.Ref, record *proto.GroupRecord) storedGroup {
 	g := storedGroup{record, ref}
 	w.incarnate(g)
-	g.Id, g.First = g.Incarnation, 1
+	g.Id = g.Incarnation
+	g.First = 1
 	kv.Save(w.tx, recordKey(ref), record)
 	return g
 }
@@ -117,7 +121,7 @@ const (
 	BuiltInBytes = 64 << 20
 )
 
-// provide returns a built-in group.
+// provide returns a built-in group, which it makes if this is its first use.
 func (w *Writer) provide(ref group.Ref) storedGroup {
 	if g, err := find(w.tx, ref, 0); err == nil {
 		return g
@@ -127,12 +131,16 @@ func (w *Writer) provide(ref group.Ref) storedGroup {
 
 // append numbers and stores a block of count entries, and returns the first one's number.
 func (w *Writer) append(g storedGroup, block *proto.GroupBlock, count uint64) uint64 {
-	block.First, block.Last, block.Time = g.Last+1, g.Last+count, w.stamp
-	g.Last, g.Bytes = block.Last, g.Bytes+uint64(len(block.Packed))
+	block.First = g.Last + 1
+	block.Last = g.Last + count
+	block.Time = w.stamp
+	g.Last = block.Last
+	g.Bytes += uint64(len(block.Packed))
 	kv.Save(w.tx, blocks.Number(g.Id).Number(block.Last), block)
 	w.retain(g)
 	kv.Save(w.tx, recordKey(g.ref), g.GroupRecord)
-	w.Grown, w.Appended = append(w.Grown, g.Incarnation), w.Appended+count
+	w.Grown = append(w.Grown, g.Incarnation)
+	w.Appended += count
 	return block.First
 }
 
@@ -141,7 +149,8 @@ func (w *Writer) erase(prefix kv.Key) {
 	const few = 16
 	n := 0
 	for key := range w.tx.Scan(prefix, prefix.End()) {
-		if n++; n > few {
+		n++
+		if n > few {
 			w.tx.DeleteRange(prefix, prefix.End())
 			return
 		}

@@ -27,7 +27,12 @@ func (w *Writer) Create(ref group.Ref, owner string, config *proto.GroupChange_C
 	if ref.BuiltIn() || w.tx.Get(recordKey(ref)) != nil {
 		return 0, fault.Exists.Errorf("%v exists already; join it, or choose another name", ref)
 	}
-	g := w.found(ref, &proto.GroupRecord{Owner: owner, Open: config.GetOpen(), History: config.GetHistory(), Retention: config.GetRetention()})
+	g := w.found(ref, &proto.GroupRecord{
+		Owner:     owner,
+		Open:      config.GetOpen(),
+		History:   config.GetHistory(),
+		Retention: config.GetRetention(),
+	})
 	w.admit(g, owner)
 	return g.Incarnation, nil
 }
@@ -62,7 +67,8 @@ func (w *Writer) Invite(ref group.Ref, by string, invited ...string) error {
 	text := fmt.Appendf(nil, "you are invited to %v; accept with `baton %s join`", ref, ref.Noun())
 	for _, who := range invited {
 		if m := g.member(w.tx, who); !m.Invited && m.joined() == 0 {
-			m.Invited, m.Removed = true, false
+			m.Invited = true
+			m.Removed = false
 			w.saveMember(g, who, m)
 			w.post(group.Inbox(who), proto.GroupBlock_INVITATION, ref, by, text)
 		}
@@ -114,7 +120,7 @@ func (w *Writer) Announce(about group.Ref, sender string, text []byte) {
 func (w *Writer) post(to group.Ref, kind proto.GroupBlock_Kind, about group.Ref, sender string, text []byte) {
 	g := w.provide(to)
 	block := &proto.GroupBlock{Kind: kind, Sender: sender, Realm: about.Realm, Group: about.Name, Packed: group.Pack(nil, text)}
-	if w.takeShare(g, sender, 1, uint64(len(block.Packed))) == nil {
+	if err := w.takeShare(g, sender, 1, uint64(len(block.Packed))); err == nil {
 		w.append(g, block, 1)
 	}
 }

@@ -51,10 +51,13 @@ func (w *Writer) takeShare(g storedGroup, sender string, count, bytes uint64) er
 		return fault.Full.Errorf("%v is full of unread messages; send again when %s has read some", g.ref, g.ref.Name)
 	}
 	key := shares.Number(g.Id).Text(sender)
+	// A share is kept in parts, oldest first. Those that have been read or trimmed no longer count.
 	gone := max(g.Read, g.First-1)
-	parts := slices.DeleteFunc(kv.Load[proto.GroupShare](w.tx, key).GetParts(), func(p *proto.GroupShare_Part) bool { return p.Last <= gone })
+	parts := kv.Load[proto.GroupShare](w.tx, key).GetParts()
+	parts = slices.DeleteFunc(parts, func(p *proto.GroupShare_Part) bool { return p.Last <= gone })
 
-	unreadCount, unreadBytes := count, bytes
+	unreadCount := count
+	unreadBytes := bytes
 	for _, p := range parts {
 		unreadCount += p.Count
 		unreadBytes += p.Bytes
@@ -75,6 +78,7 @@ func (w *Writer) takeShare(g storedGroup, sender string, count, bytes uint64) er
 	return nil
 }
 
+// isWhole reports whether a part of a share takes no more entries.
 func isWhole(p *proto.GroupShare_Part) bool {
 	return p.Count >= ShareCount/shareParts || p.Bytes >= ShareBytes/shareParts
 }
@@ -85,7 +89,8 @@ func WorthNoting(r kv.Reader, c *proto.GroupCursor) bool {
 	if err != nil || !g.guardsUnread(r) {
 		return false
 	}
-	from, last := max(g.Read+1, g.First), g.before(c)
+	from := max(g.Read+1, g.First)
+	last := g.before(c)
 	if last < from {
 		return false
 	}

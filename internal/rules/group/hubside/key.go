@@ -27,7 +27,8 @@ func (w *Writer) recall(g storedGroup, send *proto.GroupSend) (uint64, error) {
 		return 0, nil
 	}
 	id := g.keyID(send)
-	switch old := kv.Load[proto.GroupKey](w.tx, keys.Bytes(id)); {
+	old := kv.Load[proto.GroupKey](w.tx, keys.Bytes(id))
+	switch {
 	case old == nil:
 		return 0, nil
 	case old.Time < w.stamp-keyLife:
@@ -41,6 +42,7 @@ func (w *Writer) recall(g storedGroup, send *proto.GroupSend) (uint64, error) {
 	}
 }
 
+// remember records the number that a message with a key got, for recall.
 func (w *Writer) remember(g storedGroup, send *proto.GroupSend, seq uint64) {
 	if send.Key == "" {
 		return

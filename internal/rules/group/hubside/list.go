@@ -27,12 +27,14 @@ func List(r kv.Reader, q *proto.GroupQuery) (*proto.GroupListing, error) {
 	if err != nil {
 		return nil, err
 	}
-	page, seen := new(proto.GroupListing), 0
+	page := new(proto.GroupListing)
+	seen := 0
 	for who, m := range g.members(r, q.After) {
 		if m.Invited || m.joined() != 0 {
 			page.Members = append(page.Members, &proto.GroupListing_Member{Name: who, Joined: m.joined(), Owner: who == g.Owner})
 		}
-		if seen++; seen == listingPage {
+		seen++
+		if seen == listingPage {
 			page.More = who
 			break
 		}
@@ -46,15 +48,22 @@ func listGroups(r kv.Reader, q *proto.GroupQuery) *proto.GroupListing {
 		g, _ := findFor(r, q.Reader, group.Ref{Name: name}, 0) // empty if the reader lacks the right
 		return g
 	}
-	page, seen := new(proto.GroupListing), 0
+	page := new(proto.GroupListing)
+	seen := 0
 	for name, g := range namesAfter(r, groups.Text(""), q.After, load) {
 		if g.GroupRecord != nil && !g.ref.BuiltIn() {
 			m := g.member(r, q.Reader)
 			if joined := m.joined() != 0; every || joined || g.welcomes(m) {
-				page.Groups = append(page.Groups, &proto.GroupListing_Group{Name: name, Record: g.GroupRecord, Member: joined, Invited: m.Invited})
+				page.Groups = append(page.Groups, &proto.GroupListing_Group{
+					Name:    name,
+					Record:  g.GroupRecord,
+					Member:  joined,
+					Invited: m.Invited,
+				})
 			}
 		}
-		if seen++; seen == listingPage {
+		seen++
+		if seen == listingPage {
 			page.More = name
 			break
 		}

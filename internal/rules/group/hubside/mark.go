@@ -10,15 +10,20 @@ import (
 // maxMarks is how many named cursors one identity may have in one group.
 const maxMarks = 1024
 
+// marksOf returns the prefix of an identity's marks in a group. A mark is a named cursor, which the hubs keep.
 // Marks outlast their group, so that one which is used on its successor is an error and not a fresh start.
 func marksOf(who string, ref group.Ref) kv.Key { return marks.Text(who).Text(ref.Realm).Text(ref.Name) }
 
 // Mark makes a named cursor or moves it on, never back, and returns where it stands.
+//
+// A reader opens a mark with no generation, and is told it. It then names that generation each time that it moves
+// the mark, so that it cannot move one that has been reset meanwhile.
 func (w *Writer) Mark(m *proto.GroupMark) (*proto.GroupMark, error) {
 	if err := group.CheckMark(m); err != nil {
 		return nil, err
 	}
-	c, ref := m.Cursor, group.RefOf(m.Cursor)
+	c := m.Cursor
+	ref := group.RefOf(m.Cursor)
 	key := marksOf(c.Reader, ref).Text(m.Name)
 	kept := kv.Load[proto.GroupMark](w.tx, key)
 	switch {
@@ -49,9 +54,11 @@ func (w *Writer) newMark(c *proto.GroupCursor) (*proto.GroupMark, error) {
 	if err != nil {
 		return nil, err
 	}
-	table, n := marksOf(c.Reader, group.RefOf(c)), 0
+	table := marksOf(c.Reader, group.RefOf(c))
+	n := 0
 	for range w.tx.Scan(table, table.End()) {
-		if n++; n == maxMarks {
+		n++
+		if n == maxMarks {
 			return nil, fault.Full.Errorf("%s has %d cursors in %v, which is the limit; drop one with --reset --count 0", c.Reader, n, group.RefOf(c))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 // maxSpans is how many of its stays in a group an identity can still read.
 const maxSpans = 64
 
+// member is what a group knows of one identity: whether it is invited or was removed, and a span for each of its stays.
 type member struct{ *proto.GroupMember }
 
 // joined returns the entry by which a current member joined, or 0.
@@ -39,15 +40,18 @@ func (g storedGroup) members(r kv.Reader, after string) iter.Seq2[string, member
 func namesAfter[T any](r kv.Reader, table kv.Key, after string, load func(string) T) iter.Seq2[string, T] {
 	return func(yield func(string, T) bool) {
 		for key := range r.Scan(table.Text(after).End(), table.End()) {
-			if name := string(key[len(table) : len(key)-1]); !yield(name, load(name)) {
+			name := string(key[len(table) : len(key)-1])
+			if !yield(name, load(name)) {
 				return
 			}
 		}
 	}
 }
 
+// saveMember deletes a record that says nothing.
 func (w *Writer) saveMember(g storedGroup, who string, m member) {
-	if key := members.Number(g.Id).Text(who); m.Invited || m.Removed || len(m.Spans) > 0 {
+	key := members.Number(g.Id).Text(who)
+	if m.Invited || m.Removed || len(m.Spans) > 0 {
 		kv.Save(w.tx, key, m.GroupMember)
 	} else {
 		w.tx.Delete(key)
@@ -65,8 +69,10 @@ func (g storedGroup) checkMember(r kv.Reader, who string) error {
 	return nil
 }
 
+// outsider returns the error for one who is not a member, with the way to become one.
 func (g storedGroup) outsider(who string, m member) error {
-	when, step := "", "ask its owner for an invitation, then join"
+	when := ""
+	step := "ask its owner for an invitation, then join"
 	if len(m.Spans) > 0 {
 		when = " any more"
 	}
@@ -82,16 +88,20 @@ func (w *Writer) admit(g storedGroup, who string) {
 		return
 	}
 	seq := w.append(g, &proto.GroupBlock{Kind: proto.GroupBlock_JOINED, Sender: who, Packed: group.Pack(nil, nil)}, 1)
-	m.Invited, m.Removed = false, false
-	m.Spans = append(m.Spans[max(0, len(m.Spans)+1-maxSpans):], &proto.GroupMember_Span{Joined: seq})
+	m.Invited = false
+	m.Removed = false
+	forgotten := max(0, len(m.Spans)+1-maxSpans)
+	m.Spans = append(m.Spans[forgotten:], &proto.GroupMember_Span{Joined: seq})
 	w.saveMember(g, who, m)
 }
 
 func (w *Writer) remove(g storedGroup, who string) {
 	m := g.member(w.tx, who)
-	if m.Invited = false; m.joined() != 0 {
+	m.Invited = false
+	if m.joined() != 0 {
 		span := m.Spans[len(m.Spans)-1]
-		span.Left, span.LeftTime = w.append(g, departure(who), 1), w.stamp
+		span.Left = w.append(g, departure(who), 1)
+		span.LeftTime = w.stamp
 	}
 	w.saveMember(g, who, m)
 }

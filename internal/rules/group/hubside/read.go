@@ -30,13 +30,15 @@ func open(r kv.Reader, c *proto.GroupCursor) (view, error) {
 	if c.Next == 0 {
 		start.Next = g.Last + 1
 	}
-	m, stays := g.member(r, c.Reader), []*proto.GroupMember_Span{{}}
-	if !g.ref.BuiltIn() {
-		stays = m.Spans
+	m := g.member(r, c.Reader)
+	stays := m.Spans
+	if g.ref.BuiltIn() { // every reader has one stay, with no start and no end
+		stays = []*proto.GroupMember_Span{{}}
 	}
 	if g.History && len(stays) > 0 { // its latest stay reaches back to the start
 		stays = stays[len(stays)-1:]
 	}
+	// The read begins in the first stay that had not ended by the cursor.
 	i := slices.IndexFunc(stays, func(s *proto.GroupMember_Span) bool { return s.Left == 0 || s.Left >= start.Next })
 	if i < 0 {
 		return view{}, g.outsider(c.Reader, m)
@@ -81,9 +83,11 @@ func Fetch(r kv.Reader, c *proto.GroupCursor) ([]*proto.GroupBlock, error) {
 		return page, nil
 	}
 	page, full := v.page(r, c.Next, v.stay.Left-1)
-	if !full { // made afresh, since it may have been trimmed
+	if !full { // the reader's departure is made afresh, since that entry may have been trimmed
 		left := departure(c.Reader)
-		left.First, left.Last, left.Time = v.stay.Left, v.stay.Left, v.stay.LeftTime
+		left.First = v.stay.Left
+		left.Last = v.stay.Left
+		left.Time = v.stay.LeftTime
 		page = append(page, left)
 	}
 	return page, nil
@@ -112,13 +116,16 @@ func (g storedGroup) page(r kv.Reader, next, last uint64) (page []*proto.GroupBl
 		page = append(page, &proto.GroupBlock{Kind: proto.GroupBlock_GAP, First: next, Last: min(g.First-1, last)})
 		next = g.First
 	}
-	table, cost := blocks.Number(g.Id), 0
+	table := blocks.Number(g.Id)
+	cost := 0
 	for b := range kv.Records[proto.GroupBlock](r, table.Number(next), table.Number(min(last, g.Last)+1)) {
-		if b.First < g.First {
-			b.First, b.Packed = g.First, group.Skip(b.Packed, g.First-b.First)
+		if b.First < g.First { // part of the block has been trimmed
+			b.Packed = group.Skip(b.Packed, g.First-b.First)
+			b.First = g.First
 		}
 		page = append(page, b)
-		if cost += group.Cost(b); cost >= group.PageBytes {
+		cost += group.Cost(b)
+		if cost >= group.PageBytes {
 			return page, true
 		}
 	}

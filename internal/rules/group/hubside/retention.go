@@ -27,7 +27,7 @@ func (g storedGroup) expiry(time int64) int64 {
 	return time + min(g.Retention.Age, math.MaxInt64-time)
 }
 
-// retain follows an append. The caller saves g.
+// retain follows an append: it trims what is now too much, and notes when the group must next be trimmed. The caller saves g.
 func (w *Writer) retain(g storedGroup) {
 	if g.Retention == nil {
 		return
@@ -36,7 +36,8 @@ func (w *Writer) retain(g storedGroup) {
 	if g.excess(w.tx) {
 		due, _ = w.trim(g, trimBudget)
 	}
-	if due != 0 && (g.Due == 0 || due < g.Due) { // one that comes early costs less than moving it at every append
+	// An earlier time is left as it is. A trim that comes early costs less than moving the time at every append.
+	if due != 0 && (g.Due == 0 || due < g.Due) {
 		w.schedule(g, due)
 	}
 }
@@ -49,12 +50,17 @@ func (w *Writer) trim(g storedGroup, budget int) (due int64, left int) {
 			return w.stamp, 0
 		}
 		expiry := g.expiry(b.Time)
-		for rest := group.Skip(b.Packed, g.First-b.First); g.First <= b.Last; g.First++ {
-			if !g.excess(w.tx) && (expiry == 0 || expiry > w.stamp) {
+		tooOld := expiry != 0 && expiry <= w.stamp
+		// Entries go one at a time, by moving g.First. The block itself is deleted with its last.
+		rest := group.Skip(b.Packed, g.First-b.First)
+		for g.First <= b.Last {
+			if !g.excess(w.tx) && !tooOld {
 				return expiry, budget
 			}
 			after := group.Skip(rest, 1)
-			g.Bytes, rest = g.Bytes-uint64(len(rest)-len(after)), after
+			g.Bytes -= uint64(len(rest) - len(after))
+			g.First++
+			rest = after
 		}
 		w.tx.Delete(table.Number(b.Last))
 		budget -= group.Cost(b)
@@ -62,11 +68,13 @@ func (w *Writer) trim(g storedGroup, budget int) (due int64, left int) {
 	return 0, budget
 }
 
+// schedule sets when a group must next be trimmed; 0 for never. The caller saves g.
 func (w *Writer) schedule(g storedGroup, due int64) {
 	if g.Due != 0 {
 		w.tx.Delete(dueToTrim.Number(uint64(g.Due)).Number(g.Id))
 	}
-	if g.Due = due; due != 0 {
+	g.Due = due
+	if due != 0 {
 		kv.Save(w.tx, dueToTrim.Number(uint64(due)).Number(g.Id), cursorOf(g.ref))
 	}
 }
@@ -93,7 +101,9 @@ func (w *Writer) Trim() (worked bool) {
 		due, budget = w.trim(g, budget)
 		w.schedule(g, due)
 		kv.Save(w.tx, recordKey(g.ref), g.GroupRecord)
-		if worked, budget = true, budget-groupCost; budget <= 0 {
+		worked = true
+		budget -= groupCost
+		if budget <= 0 {
 			break
 		}
 	}

@@ -10,66 +10,87 @@ import (
 
 // Send takes the messages of a batch that are new, and answers for all of them. Pin is the cluster's.
 func (w *Writer) Send(send *proto.GroupSend, pin []byte) *proto.GroupSent {
-	sent := &proto.GroupSent{Ticket: send.Ticket}
 	count, err := group.CheckSend(send)
 	if err != nil {
-		sent.Error = fault.Encode(err)
-		return sent
+		return &proto.GroupSent{Ticket: send.Ticket, Error: fault.Encode(err)}
 	}
 	s, err := loadStream(w.tx, w.stamp, send.Origin)
-	if err == nil && ruleset.Has(w.tx, 2) {
-		if sent.Resend = w.overtakes(send); sent.Resend {
-			return sent
-		}
-		s.skipLost(send)
-	}
-	if err == nil && send.First > s.Last+1 {
-		if sent.Resend = !send.Oldest && send.Confirmed <= s.Last; sent.Resend {
-			return sent
-		}
-		err = fault.Conflict.Errorf("the hubs lack this sender's earlier messages, as after a restore; read %v before sending again", group.RefOf(send.Origin))
-	}
 	if err != nil {
-		w.report(send, send.Packed, count, err)
-		sent.Error = fault.Encode(err)
-		return sent
+		return w.reject(send, count, err)
+	}
+	if answer := w.outOfTurn(s, send, count); answer != nil {
+		return answer
 	}
 	s.confirm(send.Confirmed)
+
 	last := send.First + count - 1
-	if send.First <= s.Last && ruleset.Has(w.tx, 2) {
+	hasRepeats := send.First <= s.Last
+	if hasRepeats && ruleset.Has(w.tx, 2) {
 		if counter := w.firstDifferent(s, send, last); counter != 0 {
 			return w.diverge(s, send, counter, last)
 		}
 		w.reportRepeats(s, send, last)
 	}
 	if last > s.Last {
-		packed, fresh := group.Skip(send.Packed, s.Last+1-send.First), last-s.Last
-		var seq uint64
-		var g storedGroup
-		refusal := fault.Decode(send.Refusal)
-		if refusal == nil {
-			g, refusal = w.target(s, send, pin)
-		}
-		if refusal == nil {
-			seq, refusal = w.publish(g, send, packed, fresh)
-		}
-		if refusal != nil {
-			w.report(send, packed, fresh, refusal)
-		}
-		s.record(fresh, seq, refusal)
+		w.takeNew(s, send, last, pin)
 	}
 	if send.Report && ruleset.Has(w.tx, 2) {
 		s.Reported = max(s.Reported, last)
 	}
 	s.save(w.tx, w.stamp)
-	sent.Outcomes = s.outcomes(send.First, last)
-	return sent
+	return &proto.GroupSent{Ticket: send.Ticket, Outcomes: s.outcomes(send.First, last)}
+}
+
+// outOfTurn returns the answer to a batch that cannot be taken because earlier messages are missing, or else nil.
+// It may first move the stream past counters that a restore has lost.
+func (w *Writer) outOfTurn(s senderState, send *proto.GroupSend, count uint64) *proto.GroupSent {
+	if ruleset.Has(w.tx, 2) {
+		if w.overtakes(send) {
+			return &proto.GroupSent{Ticket: send.Ticket, Resend: true}
+		}
+		s.skipLost(send)
+	}
+	if send.First <= s.Last+1 {
+		return nil
+	}
+	// There is a hole before the batch. The sender can fill it, unless it has nothing older or has forgotten those messages.
+	if !send.Oldest && send.Confirmed <= s.Last {
+		return &proto.GroupSent{Ticket: send.Ticket, Resend: true}
+	}
+	err := fault.Conflict.Errorf("the hubs lack this sender's earlier messages, as after a restore; read %v before sending again", group.RefOf(send.Origin))
+	return w.reject(send, count, err)
+}
+
+// reject answers a whole batch with an error, and uses up none of its counters.
+func (w *Writer) reject(send *proto.GroupSend, count uint64, reason error) *proto.GroupSent {
+	w.report(send, send.Packed, count, reason)
+	return &proto.GroupSent{Ticket: send.Ticket, Error: fault.Encode(reason)}
+}
+
+// takeNew publishes or refuses the messages of a batch that the stream has not had, and uses up their counters either way.
+func (w *Writer) takeNew(s senderState, send *proto.GroupSend, last uint64, pin []byte) {
+	packed := group.Skip(send.Packed, s.Last+1-send.First)
+	count := last - s.Last
+	var seq uint64
+	var g storedGroup
+	refusal := fault.Decode(send.Refusal) // see Refuse
+	if refusal == nil {
+		g, refusal = w.target(s, send, pin)
+	}
+	if refusal == nil {
+		seq, refusal = w.publish(g, send, packed, count)
+	}
+	if refusal != nil {
+		w.report(send, packed, count, refusal)
+	}
+	s.record(count, seq, refusal)
 }
 
 // Refuse empties the messages of a batch, and has Send refuse those that are new. Only the log can tell which they are.
 func Refuse(send *proto.GroupSend, reason error) {
 	count, _ := group.CheckSend(send) // a malformed batch becomes an empty one, which is malformed too
-	send.Packed, send.Refusal = nil, fault.Encode(reason)
+	send.Packed = nil
+	send.Refusal = fault.Encode(reason)
 	for range count {
 		send.Packed = group.Pack(send.Packed, nil)
 	}
@@ -77,7 +98,8 @@ func Refuse(send *proto.GroupSend, reason error) {
 
 // target returns the group of a sender who has the right to it, and binds the stream to its incarnation.
 func (w *Writer) target(s senderState, send *proto.GroupSend, pin []byte) (storedGroup, error) {
-	who, ref := send.Origin.Sender, group.RefOf(send.Origin)
+	who := send.Origin.Sender
+	ref := group.RefOf(send.Origin)
 	err := allow(w.tx, who, ref, group.MaySend)
 	switch {
 	case err != nil:
@@ -99,8 +121,9 @@ func (w *Writer) target(s senderState, send *proto.GroupSend, pin []byte) (store
 	return g, err
 }
 
+// publish appends messages to a group, if their sender may, and returns the number of the first.
 func (w *Writer) publish(g storedGroup, send *proto.GroupSend, packed []byte, count uint64) (seq uint64, refusal error) {
-	// First, since a retry gets the same answer even if the group has moved on or its sender has left.
+	// The key is looked up first, since a retry gets the same answer even if the group has moved on or its sender has left.
 	if seq, err := w.recall(g, send); seq != 0 || err != nil {
 		return seq, err
 	}

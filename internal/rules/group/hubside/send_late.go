@@ -46,12 +46,18 @@ func (w *Writer) intended(s senderState, send *proto.GroupSend) (storedGroup, er
 		return storedGroup{}, fault.Conflict.Errorf("%v was deleted while this message was on its way", ref)
 	}
 	// A restore gives a group a new incarnation and leaves its id, while one that is made again has an id above every
-	// earlier incarnation. The number that a message expects may stand for another entry after a restore.
-	if g, err := find(w.tx, ref, 0); err == nil && g.Id <= s.Incarnation && send.Report && send.Expect == nil {
+	// earlier incarnation. So the id tells whether this is still the group that the stream reached.
+	g, err := find(w.tx, ref, 0)
+	sameGroup := err == nil && g.Id <= s.Incarnation
+	if sameGroup && outlivesRestore(send) {
 		return g, nil
 	}
 	return find(w.tx, ref, s.Incarnation)
 }
+
+// outlivesRestore reports whether a batch is still taken after a restore. It is if its sender may have gone, and so
+// could not send it again; but not if it expects an entry's number, which may now stand for another entry.
+func outlivesRestore(send *proto.GroupSend) bool { return send.Report && send.Expect == nil }
 
 // promptly is how soon a message must arrive, with its sender waiting, to count as written on arrival.
 // A station's idea of the log's time is a little off, and that must not cost the first message to a new group.
@@ -67,16 +73,17 @@ func (w *Writer) deletedSince(send *proto.GroupSend) bool {
 	return deleted != 0 && written < deleted
 }
 
-// skipLost passes over the counters before a batch that nobody can send again. Hubs have answered those,
-// so it was after the backup that this state comes from. What still waits must not be lost with them.
+// skipLost moves a stream past counters that a restore has lost. Hubs answered those after the backup was made, so
+// nobody can send them again. Waiting for them would lose the messages that follow as well.
 func (s senderState) skipLost(send *proto.GroupSend) {
 	answered := send.Confirmed
 	if send.Oldest {
 		answered = send.First - 1
 	}
 	// In a stream that has diverged, the counters before the batch were refused, and the other sender may yet use them.
-	if answered > s.Last && send.Report && send.Expect == nil && !s.Diverged {
-		s.Last, s.Outcomes = answered, nil
+	if answered > s.Last && outlivesRestore(send) && !s.Diverged {
+		s.Last = answered
+		s.Outcomes = nil
 	}
 }
 
@@ -86,7 +93,13 @@ func (w *Writer) overtakes(send *proto.GroupSend) bool {
 		return false
 	}
 	o := send.Origin
-	before := &proto.GroupOrigin{Realm: o.Realm, Group: o.Group, Sender: o.Sender, Birth: send.After.Birth, Nonce: send.After.Nonce}
+	before := &proto.GroupOrigin{
+		Realm:  o.Realm,
+		Group:  o.Group,
+		Sender: o.Sender,
+		Birth:  send.After.Birth,
+		Nonce:  send.After.Nonce,
+	}
 	earlier, _ := loadStream(w.tx, w.stamp, before) // if it is too old, its batch is refused and leaves the spool
 	return earlier.Last < send.After.Counter
 }

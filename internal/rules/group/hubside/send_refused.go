@@ -17,12 +17,24 @@ func (w *Writer) report(send *proto.GroupSend, packed []byte, count uint64, refu
 		return
 	}
 	o := send.Origin
-	reader, reason := o.Sender, fault.Encode(refusal).Message
-	// Past its share, a revoked sender's messages stay in its own inbox, which it can read if it is enrolled again.
-	if heir := w.heir(send); heir != "" && w.takeShare(w.provide(group.Inbox(heir)), o.Sender, count, uint64(len(packed))) == nil {
-		reader, reason = heir, fmt.Sprintf("its sender, %s, was revoked before it reached the hubs", o.Sender)
+	reader := o.Sender
+	reason := fault.Encode(refusal).Message
+	if heir := w.heir(send); heir != "" {
+		inbox := w.provide(group.Inbox(heir))
+		// Past its share, a revoked sender's messages stay in its own inbox, which it can read if it is enrolled again.
+		if err := w.takeShare(inbox, o.Sender, count, uint64(len(packed))); err == nil {
+			reader = heir
+			reason = fmt.Sprintf("its sender, %s, was revoked before it reached the hubs", o.Sender)
+		}
 	}
-	block := &proto.GroupBlock{Kind: proto.GroupBlock_REFUSED, Sender: o.Sender, Realm: o.Realm, Group: o.Group, Reason: reason, Packed: packed}
+	block := &proto.GroupBlock{
+		Kind:   proto.GroupBlock_REFUSED,
+		Sender: o.Sender,
+		Realm:  o.Realm,
+		Group:  o.Group,
+		Reason: reason,
+		Packed: packed,
+	}
 	w.append(w.provide(group.Inbox(reader)), block, count)
 }
 
@@ -52,12 +64,14 @@ func (w *Writer) heir(send *proto.GroupSend) string {
 // That sender never got it, since they have now come again from a spool or from a later process.
 func (w *Writer) reportRepeats(s senderState, send *proto.GroupSend, last uint64) {
 	for _, o := range s.Outcomes {
-		from, to := max(o.First, send.First, s.Reported+1), min(o.Last, last)
+		from := max(o.First, send.First, s.Reported+1)
+		to := min(o.Last, last)
 		if o.Refusal == nil || from > to {
 			continue
 		}
+		count := to + 1 - from
 		packed := group.Skip(send.Packed, from-send.First)
-		after := group.Skip(packed, to+1-from)
-		w.report(send, packed[:len(packed)-len(after)], to+1-from, fault.Decode(o.Refusal))
+		after := group.Skip(packed, count)
+		w.report(send, packed[:len(packed)-len(after)], count, fault.Decode(o.Refusal))
 	}
 }

@@ -16,7 +16,8 @@ import (
 // It compares with the group itself, so a batch that is no repeat costs nothing.
 func (w *Writer) firstDifferent(s senderState, send *proto.GroupSend, last uint64) uint64 {
 	g, err := find(w.tx, group.RefOf(send.Origin), 0)
-	if err != nil || g.Id > s.Incarnation || send.Refusal != nil { // the entries, or the messages, are gone
+	// There is nothing to compare if the group has been deleted or made again, or if the batch has been emptied.
+	if err != nil || g.Id > s.Incarnation || send.Refusal != nil {
 		return 0
 	}
 	for _, o := range s.outcomes(send.First, min(last, s.Last)) {
@@ -34,13 +35,15 @@ func (w *Writer) firstDifferent(s senderState, send *proto.GroupSend, last uint6
 // firstUnlike compares the entries first to last with packed messages, and returns the first that differs, or 0.
 // It passes over those that have been trimmed.
 func (g storedGroup) firstUnlike(r kv.Reader, first, last uint64, messages []byte) uint64 {
-	table, seq := blocks.Number(g.Id), first
+	table := blocks.Number(g.Id)
+	seq := first
 	for b := range kv.Records[proto.GroupBlock](r, table.Number(first), table.End()) {
 		if b.First > last {
 			break
 		}
 		if b.First > seq {
-			messages, seq = group.Skip(messages, b.First-seq), b.First
+			messages = group.Skip(messages, b.First-seq)
+			seq = b.First
 		}
 		entries := group.Skip(b.Packed, seq-b.First)
 		for ; seq <= min(last, b.Last); seq++ {

@@ -18,7 +18,7 @@ const (
 	sweepStep = 4
 )
 
-// senderState is a loaded record, and its place in the tables.
+// senderState is the hubs' record of a stream, which is one sender's counters for one group, and its place in the tables.
 type senderState struct {
 	*proto.GroupStream
 	id    kv.Key
@@ -29,8 +29,10 @@ type senderState struct {
 //
 // A stream counts as used no earlier than its birth. So any that has been forgotten is too old to be taken for new.
 func loadStream(r kv.Reader, stamp int64, o *proto.GroupOrigin) (senderState, error) {
-	s := senderState{id: kv.Key(nil).Text(o.Sender).Text(o.Realm).Text(o.Group).Number(uint64(o.Birth)).Number(o.Nonce), birth: o.Birth}
-	if s.GroupStream = kv.Load[proto.GroupStream](r, streams.Bytes(s.id)); s.GroupStream == nil {
+	id := kv.Key(nil).Text(o.Sender).Text(o.Realm).Text(o.Group).Number(uint64(o.Birth)).Number(o.Nonce)
+	s := senderState{id: id, birth: o.Birth}
+	s.GroupStream = kv.Load[proto.GroupStream](r, streams.Bytes(s.id))
+	if s.GroupStream == nil {
 		s.GroupStream = new(proto.GroupStream)
 	}
 	if max(s.Used, s.birth) < stamp-streamLife {
@@ -40,12 +42,13 @@ func loadStream(r kv.Reader, stamp int64, o *proto.GroupOrigin) (senderState, er
 	return s, nil
 }
 
+// save stores a stream as used now, and keeps it listed under the day of its last use.
 func (s senderState) save(tx kv.Txn, stamp int64) {
 	before := s.Used
 	s.Used = max(stamp, s.birth)
 	kv.Save(tx, streams.Bytes(s.id), s.GroupStream)
 	switch {
-	case before == 0:
+	case before == 0: // a new stream pays for clearing away old ones
 		sweep(tx, streams, streamsByDay, dayKey(stamp-streamLife))
 	case before/day == s.Used/day:
 		return
@@ -63,7 +66,8 @@ func sweep(tx kv.Txn, table, index, end kv.Key) {
 	for key, id := range tx.Scan(index, end) {
 		tx.Delete(table.Bytes(id))
 		tx.Delete(key)
-		if swept++; swept == sweepStep {
+		swept++
+		if swept == sweepStep {
 			return
 		}
 	}
@@ -75,7 +79,9 @@ func (s senderState) record(count, seq uint64, refusal error) {
 	s.Last = next.Last
 	if n := len(s.Outcomes); n > 0 {
 		prior := s.Outcomes[n-1]
-		if proto.Equal(prior.Refusal, next.Refusal) && (refusal != nil || group.SeqOf(prior, next.First) == seq) {
+		// The last outcome is extended if these had the same refusal, or got the entries that follow its own.
+		sameRefusal := proto.Equal(prior.Refusal, next.Refusal)
+		if sameRefusal && (refusal != nil || group.SeqOf(prior, next.First) == seq) {
 			prior.Last = next.Last
 			return
 		}
@@ -90,7 +96,7 @@ func (s senderState) confirm(counter uint64) {
 
 // outcomes returns those of the counters first to last, and of no others: a copy of the sender would take them for its own.
 func (s senderState) outcomes(first, last uint64) (found []*proto.GroupOutcome) {
-	known := s.Last + 1
+	known := s.Last + 1 // the first counter whose outcome is still kept
 	if len(s.Outcomes) > 0 {
 		known = s.Outcomes[0].First
 	}

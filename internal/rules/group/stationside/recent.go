@@ -1,4 +1,5 @@
-// Package stationside holds a station's rules for groups: its memory of recent entries. It does no I/O.
+// Package stationside holds a station's rules for groups: its memory of recent entries, from which it serves readers
+// without asking a hub. It touches only that memory, and does no I/O.
 package stationside
 
 import (
@@ -19,6 +20,7 @@ type Recent struct {
 	arrivals []arrival
 }
 
+// arrival says where a block went, so that blocks can be dropped in the order in which they came.
 type arrival struct {
 	tail  *Tail
 	first uint64
@@ -35,23 +37,36 @@ type Tail struct {
 // a reader of one, since it may hide that reader's departure.
 func (r *Recent) Add(t *Tail, b *proto.GroupBlock) {
 	if b.Kind == proto.GroupBlock_GAP && b.Last >= t.Next {
-		t.blocks, t.Next = nil, b.Last+1
+		t.blocks = nil
+		t.Next = b.Last + 1
 	}
 	if b.First != t.Next {
 		return
 	}
-	t.blocks, t.Next = append(t.blocks, b), b.Last+1
+	t.blocks = append(t.blocks, b)
+	t.Next = b.Last + 1
 	r.arrivals = append(r.arrivals, arrival{t, b.First, group.Cost(b)})
-	for r.cost += group.Cost(b); r.cost > r.Limit; r.arrivals = r.arrivals[1:] {
-		oldest := r.arrivals[0]
-		r.arrivals[0] = arrival{}
-		r.cost -= oldest.cost
-		if t := oldest.tail; len(t.blocks) > 0 && t.blocks[0].First == oldest.first {
-			t.blocks[0] = nil
-			if t.blocks = t.blocks[1:]; len(t.blocks) == 0 {
-				t.blocks = nil
-			}
-		}
+	r.cost += group.Cost(b)
+	for r.cost > r.Limit {
+		r.dropOldest()
+	}
+}
+
+// dropOldest forgets the block that came first. Its tail may have been emptied since, and no longer have it.
+func (r *Recent) dropOldest() {
+	oldest := r.arrivals[0]
+	r.arrivals[0] = arrival{}
+	r.arrivals = r.arrivals[1:]
+	r.cost -= oldest.cost
+
+	t := oldest.tail
+	if len(t.blocks) == 0 || t.blocks[0].First != oldest.first {
+		return
+	}
+	t.blocks[0] = nil
+	t.blocks = t.blocks[1:]
+	if len(t.blocks) == 0 {
+		t.blocks = nil // which frees the array
 	}
 }
 
@@ -65,8 +80,10 @@ func (t *Tail) Page(next uint64) []*proto.GroupBlock {
 	}
 	from, _ := slices.BinarySearchFunc(t.blocks, next, func(b *proto.GroupBlock, seq uint64) int { return cmp.Compare(b.Last, seq) })
 	to := from
-	for cost := 0; to < len(t.blocks) && cost < group.PageBytes; to++ {
+	cost := 0
+	for to < len(t.blocks) && cost < group.PageBytes {
 		cost += group.Cost(t.blocks[to])
+		to++
 	}
 	return slices.Clone(t.blocks[from:to])
 }

@@ -21,9 +21,10 @@ import (
 type queue[T any] struct {
 	ref     group.Ref
 	streams []*outStream[T]
-	cleared int // how many are
+	cleared int // how many of them, from the first, may go to the spool
 }
 
+// instance is an origin as a map's key. The sender is always the same.
 type instance struct {
 	ref   group.Ref
 	birth int64
@@ -39,6 +40,7 @@ func (o *Outbox[T]) streamOf(origin *proto.GroupOrigin) *outStream[T] {
 	return o.streams[instanceOf(origin)]
 }
 
+// leads reports whether s is the first of its queue.
 func (s *outStream[T]) leads() bool { return len(s.queue.streams) > 0 && s.queue.streams[0] == s }
 
 // spooled reports whether later streams may follow s to the spool.
@@ -72,7 +74,9 @@ func (o *Outbox[T]) newest(now int64, ref group.Ref) *outStream[T] {
 // open makes a stream, at its place in its queue.
 func (o *Outbox[T]) open(origin *proto.GroupOrigin) *outStream[T] {
 	if o.streams == nil {
-		o.queues, o.streams, o.flights = map[group.Ref]*queue[T]{}, map[instance]*outStream[T]{}, map[uint64]flight[T]{}
+		o.queues = map[group.Ref]*queue[T]{}
+		o.streams = map[instance]*outStream[T]{}
+		o.flights = map[uint64]flight[T]{}
 	}
 	ref := group.RefOf(origin)
 	if o.queues[ref] == nil {
@@ -113,11 +117,15 @@ func (o *Outbox[T]) dropIdle() {
 
 // advance gives turns to the streams that no longer wait for an earlier one.
 func (o *Outbox[T]) advance(q *queue[T]) {
-	if o.prune(q); len(q.streams) == 0 {
+	o.prune(q)
+	if len(q.streams) == 0 {
 		return
 	}
 	o.offerTurn(q.streams[0])
-	for q.cleared < len(q.streams) && (q.cleared == 0 || q.streams[q.cleared-1].spooled()) {
+	for q.cleared < len(q.streams) {
+		if q.cleared > 0 && !q.streams[q.cleared-1].spooled() {
+			break
+		}
 		s := q.streams[q.cleared]
 		s.cleared = true
 		q.cleared++
@@ -137,7 +145,8 @@ func (o *Outbox[T]) spoolEarlier(s *outStream[T]) {
 func (o *Outbox[T]) plan(q *queue[T]) {
 	laterIsStored := false
 	for _, s := range slices.Backward(q.streams) {
-		s.cleared, s.spoolTo = false, s.last()
+		s.cleared = false
+		s.spoolTo = s.last()
 		for !laterIsStored && s.spoolTo > s.confirmed && !s.at(s.spoolTo).Store {
 			s.spoolTo--
 		}
@@ -164,15 +173,19 @@ func (o *Outbox[T]) move(s *outStream[T]) {
 		origin.Birth = s.origin.Birth
 	}
 	next := o.open(origin)
-	next.sealed, next.inherited, next.used = s.sealed, s.inherited, s.used
+	next.sealed = s.sealed
+	next.inherited = s.inherited
+	next.used = s.used
 	for _, m := range o.truncate(s, from) {
 		if !m.finished {
 			o.push(next, m)
 		}
 	}
 	next.exposed = next.last() // some may have been answered as stored, so none can be taken back
-	s.sealed, s.exposed = true, s.last()
-	s.lanes[toSpool].sent, s.lanes[toHubs].sent = 0, 0
+	s.sealed = true
+	s.exposed = s.last()
+	s.lanes[toSpool].sent = 0
+	s.lanes[toHubs].sent = 0
 	// In this order, a crash between the two loses nothing.
 	o.noteFrom(next, 1)
 	o.noteFrom(s, from)

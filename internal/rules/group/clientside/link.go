@@ -39,33 +39,53 @@ type progress struct {
 	hasTurn bool
 }
 
+// flight is a batch that has been sent on the present link, and has had no answer.
 type flight[T any] struct {
-	stream             *outStream[T]
-	lane, round, bytes int
-	first, last        uint64 // counters
-	exposed            uint64 // the stream's, before this
+	stream      *outStream[T]
+	lane        int
+	round       int
+	bytes       int
+	first, last uint64 // counters
+	exposed     uint64 // the stream's, before this
+}
+
+// open reports whether a lane's window has room for another batch.
+func (l *lane[T]) open() bool {
+	return l.flying.count < group.LinkBatches && l.flying.bytes < group.LinkBytes
 }
 
 // ready returns the counters that s could send in a lane. There are none if first > last.
-// Only one batch at a time goes to the spool, so that when it is refused nothing after it has been exposed.
 func (s *outStream[T]) ready(lane int) (first, last uint64) {
 	first = max(s.lanes[lane].sent, s.confirmed) + 1
-	switch flights := s.lanes[lane].flights; {
-	case s.diverged != 0:
-	case lane == toSpool && flights == 0 && (s.cleared || s.parked):
-		return first, min(s.spoolTo, s.last())
-	case lane == toHubs && s.leads() && flights < StreamBatches && s.spoolTo <= s.confirmed && (flights < eagerBatches || s.gathered(first)):
-		return first, s.last()
+	flights := s.lanes[lane].flights
+	if s.diverged != 0 { // nothing more goes until its messages have moved to a new stream
+		return first, 0
 	}
-	return first, 0
+	if lane == toSpool {
+		// Only one batch at a time goes to the spool, so that when it is refused nothing after it has been exposed.
+		if flights == 0 && (s.cleared || s.parked) {
+			return first, min(s.spoolTo, s.last())
+		}
+		return first, 0
+	}
+	awaitsSpool := s.spoolTo > s.confirmed
+	if !s.leads() || awaitsSpool || flights >= StreamBatches {
+		return first, 0
+	}
+	if flights >= eagerBatches && !s.gathered(first) {
+		return first, 0
+	}
+	return first, s.last()
 }
 
 // gathered reports whether the messages from first onwards are worth a batch.
 func (s *outStream[T]) gathered(first uint64) bool {
-	flying, waiting := first-1-s.confirmed, s.last()+1-first
+	flying := first - 1 - s.confirmed
+	waiting := s.last() + 1 - first
 	return flying < eagerMessages || 4*waiting >= flying
 }
 
+// offerTurn puts a stream in line in each lane where it has something to send.
 func (o *Outbox[T]) offerTurn(s *outStream[T]) {
 	for i := range o.lanes {
 		if first, last := s.ready(i); first <= last && !s.lanes[i].hasTurn {
@@ -78,33 +98,56 @@ func (o *Outbox[T]) offerTurn(s *outStream[T]) {
 // Next returns a batch to send, or nil if there is none or the link's windows are full.
 func (o *Outbox[T]) Next() *proto.GroupSend {
 	for i := range o.lanes {
-		for l := &o.lanes[i]; len(l.turns) > 0 && l.flying.count < group.LinkBatches && l.flying.bytes < group.LinkBytes; {
+		l := &o.lanes[i]
+		for len(l.turns) > 0 && l.open() {
 			s := l.turns[0]
-			l.turns, s.lanes[i].hasTurn = l.turns[1:], false
+			l.turns = l.turns[1:]
+			s.lanes[i].hasTurn = false
 			first, last := s.ready(i)
-			if first > last {
-				continue
+			if first <= last {
+				return o.launch(s, i, first, last)
 			}
-			send, last := s.batch(first, min(last, first+group.MaxBatchCount-1))
-			o.lastTicket++
-			send.Ticket, send.Store = o.lastTicket, i == toSpool
-			o.flights[send.Ticket] = flight[T]{s, i, s.round, len(send.Packed), first, last, s.exposed}
-			l.flying.add(1, len(send.Packed))
-			s.lanes[i].sent, s.exposed = last, max(s.exposed, last)
-			s.lanes[i].flights++
-			o.offerTurn(s)
-			return send
 		}
 	}
 	return nil
+}
+
+// launch makes a batch of as many of the counters first to limit as fit, and counts it as on its way in a lane.
+func (o *Outbox[T]) launch(s *outStream[T], lane int, first, limit uint64) *proto.GroupSend {
+	send, last := s.batch(first, min(limit, first+group.MaxBatchCount-1))
+	o.lastTicket++
+	send.Ticket = o.lastTicket
+	send.Store = lane == toSpool
+	o.flights[send.Ticket] = flight[T]{
+		stream:  s,
+		lane:    lane,
+		round:   s.round,
+		bytes:   len(send.Packed),
+		first:   first,
+		last:    last,
+		exposed: s.exposed,
+	}
+	o.lanes[lane].flying.add(1, len(send.Packed))
+	s.lanes[lane].sent = last
+	s.lanes[lane].flights++
+	s.exposed = max(s.exposed, last)
+	o.offerTurn(s)
+	return send
 }
 
 // batch packs messages from first onwards, and returns the counter of the last that fits.
 func (s *outStream[T]) batch(first, limit uint64) (send *proto.GroupSend, last uint64) {
 	head := s.at(first)
 	send = &proto.GroupSend{
-		Origin: s.origin, First: first, Confirmed: s.confirmed, Expect: head.Expect, Key: head.Key, Written: head.written, Movable: true,
+		Origin:    s.origin,
+		First:     first,
+		Confirmed: s.confirmed,
+		Expect:    head.Expect,
+		Key:       head.Key,
+		Written:   head.written,
+		Movable:   true,
 	}
+	// A condition or a key holds for a whole batch, so a message that has one goes alone.
 	alone := func(m *message[T]) bool { return m.Expect != nil || m.Key != "" }
 	size := 0
 	for n := first; n <= limit; n++ {
@@ -112,12 +155,14 @@ func (s *outStream[T]) batch(first, limit uint64) (send *proto.GroupSend, last u
 		if n > first && (alone(head) || alone(m) || size+len(m.Data) > BatchBytes) {
 			break
 		}
-		size, last = size+protowire.SizeBytes(len(m.Data)), n
+		size += protowire.SizeBytes(len(m.Data))
+		last = n
 	}
 	send.Packed = make([]byte, 0, size)
 	for n := first; n <= last; n++ {
 		m := s.at(n)
-		send.Packed, send.Report = group.Pack(send.Packed, m.Data), send.Report || m.Store || s.inherited
+		send.Packed = group.Pack(send.Packed, m.Data)
+		send.Report = send.Report || m.Store || s.inherited
 	}
 	return send, last
 }
@@ -131,12 +176,17 @@ func (o *Outbox[T]) Answer(sent *proto.GroupSent) (rewound bool) {
 		delete(o.flights, sent.Ticket)
 		o.lanes[f.lane].flying.add(-1, f.bytes)
 		s.lanes[f.lane].flights--
-	} else if s = o.streamOf(sent.Origin); s == nil {
-		return false
+	} else {
+		// The outcomes of spooled batches come later, and name their stream.
+		s = o.streamOf(sent.Origin)
+		if s == nil {
+			return false
+		}
 	}
 	switch {
 	case sent.Error != nil && s.inherited:
-		// Only these have gone to an inbox. The others must be sent too, or nobody would ever hear of them.
+		// The hubs have put this batch's messages in an inbox, but only those. The stream's others must still be sent,
+		// or nobody would ever hear of them.
 		if !flying {
 			f.last = s.stored
 		}
@@ -154,7 +204,9 @@ func (o *Outbox[T]) Answer(sent *proto.GroupSent) (rewound bool) {
 		rewound = true
 		s.unexpose(f)
 	case sent.Resend && flying && f.round == s.round:
-		rewound, s.lanes[toHubs].sent = true, 0
+		// The other batches of this round will be sent back too, and must not start it all again.
+		rewound = true
+		s.lanes[toHubs].sent = 0
 		s.round++
 	}
 	o.settle(s, sent.Outcomes)
@@ -166,10 +218,14 @@ func (o *Outbox[T]) Answer(sent *proto.GroupSent) (rewound bool) {
 	return rewound
 }
 
-// store follows a batch that the spool took.
+// store handles a batch that the spool took.
 func (o *Outbox[T]) store(s *outStream[T], f flight[T]) {
 	for n := max(f.first, s.confirmed+1); n <= min(f.last, s.last()); n++ {
-		if m := s.at(n); m.Store && o.answer(m) {
+		m := s.at(n)
+		if !m.Store {
+			continue
+		}
+		if isFirst := o.answer(m); isFirst {
 			o.Stored(m.waiter, nil)
 		}
 	}
@@ -180,7 +236,7 @@ func (o *Outbox[T]) store(s *outStream[T], f flight[T]) {
 	}
 }
 
-// unexpose follows a batch that the spool did not take.
+// unexpose handles a batch that the spool did not take. Its messages are no more exposed than they were before it.
 func (s *outStream[T]) unexpose(f flight[T]) {
 	s.lanes[toSpool].sent = f.first - 1
 	if f.last > f.exposed { // then its end has no outcome, so nothing else has been sent since
@@ -188,7 +244,7 @@ func (s *outStream[T]) unexpose(f flight[T]) {
 	}
 }
 
-// withdraw follows a batch that the spool refused. What waited behind it cannot be stored either.
+// withdraw handles a batch that the spool refused. What waited behind it cannot be stored either.
 func (o *Outbox[T]) withdraw(s *outStream[T], f flight[T], reason error) {
 	s.unexpose(f)
 	i := slices.Index(s.queue.streams, s)
@@ -220,7 +276,11 @@ func (o *Outbox[T]) giveUpSpool(s *outStream[T], reason error) {
 	}
 	o.noteFrom(s, min(exposed, s.last())+1)
 	for i := range s.messages {
-		if m := &s.messages[i]; m.Store && o.answer(m) {
+		m := &s.messages[i]
+		if !m.Store {
+			continue
+		}
+		if isFirst := o.answer(m); isFirst {
 			o.Stored(m.waiter, fault.Unavailable.Errorf("the message may still be ordered, since it was sent before a link broke, but %w", reason))
 		}
 	}
@@ -232,7 +292,8 @@ func (o *Outbox[T]) Relink() {
 	o.lanes = [2]lane[T]{}
 	for _, q := range o.sortedQueues() {
 		for _, s := range q.streams {
-			s.lanes, s.stored = [2]progress{}, 0
+			s.lanes = [2]progress{}
+			s.stored = 0
 			s.diverged = 0 // it is found again, with the outcomes that the old link did not bring
 			s.parked = s.inherited && s.spooledAt != "" && s.spooledAt == o.Station
 		}

@@ -1,5 +1,3 @@
-// Package group holds what every side knows of closed, totally ordered groups: their names and rights, the form of a
-// batch, and the windows of the links. The rules of each side are in its subpackages. None of them does I/O.
 package group
 
 import (
@@ -15,6 +13,7 @@ import (
 // but that of inboxes belongs to the service of that name, which hosts its groups.
 type Ref struct{ Realm, Name string }
 
+// InboxRealm is the realm of inboxes. Each is named after the identity that reads it.
 const InboxRealm = "inbox"
 
 // All is the group that everyone reads, and admins post to.
@@ -31,7 +30,7 @@ func RefOf(m interface {
 	return Ref{m.GetRealm(), m.GetGroup()}
 }
 
-// BuiltIn groups have no members, and are made when they are first used.
+// BuiltIn reports whether ref names All or an inbox. Those have no members, and are made when they are first used.
 func (ref Ref) BuiltIn() bool { return ref == All || ref.Realm == InboxRealm }
 
 // Noun is what users call the group, and the service whose right it needs.

@@ -9,8 +9,9 @@ import (
 	"github.com/baton/baton/internal/rules/group"
 )
 
-// A note is a batch of one message, or of none. It says: the stream has the outcomes up to Confirmed,
-// and from First onwards it has only this.
+// Notes are how an outbox lasts on disk. A note is a batch of one message, or of none. It says that the stream has
+// had the outcomes up to Confirmed, and that from First onwards it has only this. So a later note can take back
+// an earlier one, and reading them in order rebuilds the outbox.
 
 // notes yields those for a stream's messages from a counter onwards, or one that says there are none.
 func (s *outStream[T]) notes(from uint64) iter.Seq[*proto.GroupSend] {
@@ -19,7 +20,10 @@ func (s *outStream[T]) notes(from uint64) iter.Seq[*proto.GroupSend] {
 			note := &proto.GroupSend{Origin: s.origin, First: n, Confirmed: s.confirmed, SpooledAt: s.spooledAt}
 			if n <= s.last() {
 				m := s.at(n)
-				note.Packed, note.Expect, note.Key, note.Store = group.Pack(nil, m.Data), m.Expect, m.Key, m.Store
+				note.Packed = group.Pack(nil, m.Data)
+				note.Expect = m.Expect
+				note.Key = m.Key
+				note.Store = m.Store
 				note.Written = m.written
 			}
 			if !yield(note) {
@@ -61,12 +65,14 @@ func (o *Outbox[T]) Load(note *proto.GroupSend) error {
 	s := o.streamOf(note.Origin)
 	if s == nil {
 		s = o.open(note.Origin)
-		s.sealed, s.inherited = true, true
+		s.sealed = true
+		s.inherited = true
 	}
 	for len(s.messages) > 0 && s.confirmed < note.Confirmed {
 		o.pop(s)
 	}
-	if s.confirmed = max(s.confirmed, note.Confirmed); note.First <= s.confirmed || note.First > s.last()+1 {
+	s.confirmed = max(s.confirmed, note.Confirmed)
+	if note.First <= s.confirmed || note.First > s.last()+1 {
 		return fault.Damaged.Errorf("message %d to %v is out of place", note.First, group.RefOf(note.Origin))
 	}
 	o.truncate(s, note.First)
@@ -75,7 +81,8 @@ func (o *Outbox[T]) Load(note *proto.GroupSend) error {
 		written := cmp.Or(note.Written, note.Origin.Birth) // an older client did not note it
 		o.push(s, message[T]{Message: m, written: written, answered: true})
 	}
-	s.exposed, s.spooledAt = s.last(), note.SpooledAt
+	s.exposed = s.last()
+	s.spooledAt = note.SpooledAt
 	o.prune(s.queue)
 	return nil
 }
