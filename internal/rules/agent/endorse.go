@@ -17,12 +17,15 @@ const (
 	ForWorker identity.Purpose = "baton worker order"
 )
 
-// Endorse returns the authority's word for an identity. Whoever has the cluster's pin can check it, with no hub in reach.
+// Endorse returns an endorsement: an identity, signed by the cluster's authority.
+// Whoever has the cluster's pin can check it, with no hub in reach.
 func Endorse(a *proto.Authority, id *proto.Identity) (*proto.Endorsement, error) {
 	key := ed25519.NewKeyFromSeed(a.Seed)
 	encoded, err := proto.Marshal(id)
 	return &proto.Endorsement{
-		Identity: encoded, Authority: identity.Public(key), Signature: identity.Sign(key, forEndorsement, identity.Pin(a), encoded),
+		Identity:  encoded,
+		Authority: identity.Public(key),
+		Signature: identity.Sign(key, forEndorsement, identity.Pin(a), encoded),
 	}, err
 }
 
@@ -44,8 +47,7 @@ func vouches(e *proto.Endorsement, pin []byte) bool {
 		return false
 	}
 	place := &vouched[e.Signature[0]]
-	if known := place.Load(); known != nil &&
-		bytes.Equal(known.Signature, e.Signature) && bytes.Equal(known.Identity, e.Identity) && bytes.Equal(known.Authority, e.Authority) {
+	if known := place.Load(); known != nil && sameEndorsement(known, e) {
 		return true
 	}
 	if !identity.Verify(e.Authority, e.Signature, forEndorsement, pin, e.Identity) {
@@ -55,9 +57,14 @@ func vouches(e *proto.Endorsement, pin []byte) bool {
 	return true
 }
 
+func sameEndorsement(a, b *proto.Endorsement) bool {
+	return bytes.Equal(a.Signature, b.Signature) && bytes.Equal(a.Identity, b.Identity) && bytes.Equal(a.Authority, b.Authority)
+}
+
 // unseal decodes s into m and returns its signer, if the pinned authority endorses the signer's key.
 func unseal(s *proto.Signed, e *proto.Endorsement, purpose identity.Purpose, pin []byte, m proto.Message) (*proto.Identity, error) {
-	signer, theirs := Endorsed(e), sha256.Sum256(e.GetAuthority())
+	signer := Endorsed(e)
+	theirs := sha256.Sum256(e.GetAuthority())
 	if !bytes.Equal(theirs[:], pin) || !vouches(e, pin) {
 		return nil, fault.Denied.Errorf("the cluster's authority does not vouch for the key of %q; check the station that sent it", s.GetSigner())
 	}

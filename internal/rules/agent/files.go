@@ -80,7 +80,8 @@ func WithTextPaths[F any](files map[string]F) map[string]F {
 
 // textPaths gives each path one of its own in UTF-8: itself, or else with each stray byte written as in %E9.
 func textPaths[F any](files map[string]F) map[string]string {
-	texts, taken := map[string]string{}, map[string]bool{}
+	texts := map[string]string{}
+	taken := map[string]bool{}
 	for name := range files {
 		taken[name] = true
 	}
@@ -92,7 +93,8 @@ func textPaths[F any](files map[string]F) map[string]string {
 				text += "_"
 			}
 		}
-		texts[name], taken[text] = text, true
+		texts[name] = text
+		taken[text] = true
 	}
 	return texts
 }
@@ -116,7 +118,8 @@ func (f Files) Pack() (*proto.Blob, []byte, error) {
 	if len(f) == 0 {
 		return nil, nil, nil
 	}
-	all, texts := new(proto.AgentFiles), textPaths(f)
+	all := new(proto.AgentFiles)
+	texts := textPaths(f)
 	for _, name := range slices.Sorted(maps.Keys(f)) {
 		if err := checkPath(name); err != nil {
 			return nil, nil, err

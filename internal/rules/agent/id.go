@@ -32,7 +32,13 @@ func Root(id string) string {
 // Home returns the name of the dock that the id of an agent or a clone names.
 func Home(id string) (string, error) {
 	digits, home, _ := strings.Cut(Root(id), "@")
-	if random, err := hex.DecodeString(digits); err != nil || len(random) != IDBytes || names.Check("site", id[:len(id)-len(home)]) != nil || names.Check("site", home) != nil {
+	random, err := hex.DecodeString(digits)
+	if err != nil || len(random) != IDBytes {
+		return "", badID(id)
+	}
+	// What comes before the home may have a clone's number in it. It goes into keys, so it must pass for a name too.
+	local := id[:len(id)-len(home)]
+	if names.Check("site", local) != nil || names.Check("site", home) != nil {
 		return "", badID(id)
 	}
 	return home, nil

@@ -4,6 +4,27 @@ import (
 	"time"
 )
 
+// The limits of one agent. Sizes are in bytes.
+const (
+	MaxModule  = 64 << 20
+	MaxState   = 16 << 20
+	MaxLog     = 16 << 20
+	MaxMemory  = 4 << 30
+	MaxUrgency = 100
+	// MaxSteps keeps a merge's results within one frame.
+	MaxSteps   = 64
+	MaxRetries = 100
+
+	DefaultMemory  = 512 << 20
+	DefaultUrgency = 50
+
+	pageSize     = 64 << 10
+	maxArguments = 128 << 10
+	maxNames     = 64
+	maxPlan      = 256 << 10
+)
+
+// The limits that a dock keeps.
 const (
 	// MaxQueued is how many unfinished agents and clones a dock holds.
 	MaxQueued = 200_000

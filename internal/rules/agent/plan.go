@@ -1,11 +1,8 @@
-// Package agent holds what every side knows of agents: what a plan may say, who signed it, and the order of a queue.
-// The rules of each side are in its subpackages. None of them does I/O.
 package agent
 
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -18,26 +15,6 @@ import (
 	"github.com/baton/baton/internal/rules/blob"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock"
-)
-
-// The limits of one agent. Sizes are in bytes.
-const (
-	MaxModule  = 64 << 20
-	MaxState   = 16 << 20
-	MaxLog     = 16 << 20
-	MaxMemory  = 4 << 30
-	MaxUrgency = 100
-	// MaxSteps keeps a merge's results within one frame.
-	MaxSteps   = 64
-	MaxRetries = 100
-
-	DefaultMemory  = 512 << 20
-	DefaultUrgency = 50
-
-	pageSize     = 64 << 10
-	maxArguments = 128 << 10
-	maxNames     = 64
-	maxPlan      = 256 << 10
 )
 
 // Wasm is the name of the right to run modules.
@@ -53,7 +30,9 @@ func Open(body *proto.AgentBody, pin []byte) (*proto.AgentPlan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := Home(plan.Id); err != nil || Root(plan.Id) != plan.Id {
+	_, err = Home(plan.Id)
+	isClone := Root(plan.Id) != plan.Id
+	if err != nil || isClone {
 		return nil, badID(plan.Id)
 	}
 	if err := CheckPlan(plan); err != nil {
@@ -91,11 +70,6 @@ func ParseDispatch(name string) (proto.AgentDispatch, error) {
 	return 0, fault.Invalid.Errorf("%q is not a dispatch; use return, itinerary or clone", name)
 }
 
-// StateName returns a state as users read it.
-func StateName(state proto.AgentState) string {
-	return strings.ToLower(strings.TrimPrefix(state.String(), "AGENT_STATE_"))
-}
-
 // CheckUrgency returns an error unless an agent can have this urgency.
 func CheckUrgency(urgency int) error {
 	if urgency < 0 || urgency > MaxUrgency {
@@ -118,14 +92,16 @@ func CheckPlan(p *proto.AgentPlan) error {
 	}
 	err := cmp.Or(CheckUrgency(int(p.Urgency)), names.Check("agent", p.Name), CheckBlobs(p.Input, p.Files))
 	for i, step := range p.Steps {
-		if err = cmp.Or(err, CheckStep(step)); slices.ContainsFunc(p.Steps[:i], func(s *proto.AgentStep) bool { return s.Name == step.Name }) {
+		err = cmp.Or(err, CheckStep(step))
+		nameTaken := slices.ContainsFunc(p.Steps[:i], func(s *proto.AgentStep) bool { return s.Name == step.Name })
+		if nameTaken {
 			return fault.Invalid.Errorf("two steps are named %q; give each a name of its own", step.Name)
 		}
 	}
 	return cmp.Or(err, checkPlanSize(proto.Size(p)))
 }
 
-// CheckBlobs passes over those that are nil.
+// CheckBlobs returns an error if a blob is malformed. It passes over those that are nil.
 func CheckBlobs(blobs ...*proto.Blob) (err error) {
 	for _, b := range blobs {
 		if b != nil {
@@ -144,7 +120,7 @@ func CheckStep(s *proto.AgentStep) error {
 		return fault.TooLarge.Errorf("the module is larger than %d MiB, the limit of a module; strip or shrink it", MaxModule>>20)
 	case s.Cost < 0 || s.Timeout < 0:
 		return fault.Invalid.Errorf("a cost or a timeout cannot be negative")
-	case s.Module != nil && (s.Memory < pageSize || s.Memory > MaxMemory), s.Memory != 0 && s.Memory < pageSize:
+	case !memoryFits(s):
 		return fault.Invalid.Errorf("the memory must be from %d KiB to, for a module, %d GiB; give a unit, as in 256MiB", pageSize>>10, MaxMemory>>30)
 	case s.Retries > MaxRetries:
 		return fault.Invalid.Errorf("the retries must be from 0 to %d", MaxRetries)
@@ -160,6 +136,14 @@ func CheckStep(s *proto.AgentStep) error {
 		err = cmp.Or(err, lock.CheckSet(lock.Set(s.Locks)))
 	}
 	return err
+}
+
+// memoryFits reports whether a step's memory is in range. A service may leave it out, and has no upper limit.
+func memoryFits(s *proto.AgentStep) bool {
+	if s.Module != nil {
+		return s.Memory >= pageSize && s.Memory <= MaxMemory
+	}
+	return s.Memory == 0 || s.Memory >= pageSize
 }
 
 // CheckService returns an error unless a service can have this name.
@@ -209,6 +193,7 @@ func checkDirs(dirs []string) error {
 	return checkNames("directory", dirs)
 }
 
+// checkWords checks a step's arguments and variables.
 func checkWords(s *proto.AgentStep) error {
 	for _, variable := range s.Env {
 		if bytes.IndexByte(variable, '=') < 1 {
@@ -221,7 +206,8 @@ func checkWords(s *proto.AgentStep) error {
 	size := 0
 	for _, list := range [][][]byte{s.Args, s.Env} {
 		for _, text := range list {
-			if size += len(text) + 4; bytes.IndexByte(text, 0) >= 0 {
+			size += len(text) + 4
+			if bytes.IndexByte(text, 0) >= 0 {
 				return fault.Invalid.Errorf("%.100q has a zero byte, which no argument or variable can hold", text)
 			}
 		}
@@ -251,17 +237,4 @@ func CheckModule(module []byte) error {
 		return fault.CannotRun.Errorf("that is not a WebAssembly module; build the program for WASI preview 1, as with GOOS=wasip1 GOARCH=wasm")
 	}
 	return nil
-}
-
-// Failure returns the outcome of an agent that err ended.
-func Failure(state proto.AgentState, err error) *proto.AgentOutcome {
-	return &proto.AgentOutcome{State: state, Error: fault.Encode(err)}
-}
-
-// Explain says why an outcome is not a success.
-func Explain(o *proto.AgentOutcome) string {
-	if o.GetError() == nil && o.GetExitCode() != 0 {
-		return fmt.Sprintf("it exited with code %d", o.ExitCode)
-	}
-	return o.GetError().GetMessage()
 }

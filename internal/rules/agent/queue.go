@@ -68,7 +68,8 @@ type Rank struct {
 // doubling of the cost from one second. All agents age at one rate, so their order is that of their arrivals,
 // each moved earlier by an ageing interval per point. That never changes, and nothing is rescanned.
 func (t Ticket) Rank(at *proto.WorkerOffer) Rank {
-	points := int64(t.Urgency) - int64(bits.Len64(uint64(t.Cost/(2*time.Second))))
+	sizePenalty := bits.Len64(uint64(t.Cost / (2 * time.Second)))
+	points := int64(t.Urgency) - int64(sizePenalty)
 	switch {
 	case at.Rule == proto.QueueRule_QUEUE_RULE_FIFO:
 		return Rank{0, t.Arrived}
@@ -81,6 +82,7 @@ func (t Ticket) Rank(at *proto.WorkerOffer) Rank {
 	}
 }
 
+// Compare returns a negative number if r runs before other, and a positive one if it runs after.
 func (r Rank) Compare(other Rank) int {
 	return cmp.Or(cmp.Compare(r.Key, other.Key), cmp.Compare(r.Arrived, other.Arrived))
 }
@@ -137,7 +139,8 @@ type ranked struct {
 func (h *ranked) Len() int { return len(h.items) }
 
 func (h *ranked) Less(i, j int) bool {
-	a, b := h.items[i], h.items[j]
+	a := h.items[i]
+	b := h.items[j]
 	if a.rank == b.rank { // they have different homes
 		return a.id < b.id
 	}
@@ -146,19 +149,22 @@ func (h *ranked) Less(i, j int) bool {
 
 func (h *ranked) Swap(i, j int) {
 	h.items[i], h.items[j] = h.items[j], h.items[i]
-	h.items[i].index, h.items[j].index = i, j
+	h.items[i].index = i
+	h.items[j].index = j
 }
 
 func (h *ranked) Push(x any) {
 	it := x.(*item)
 	it.index = len(h.items)
-	h.items, h.byID[it.id] = append(h.items, it), it
+	h.items = append(h.items, it)
+	h.byID[it.id] = it
 }
 
 func (h *ranked) Pop() any {
 	last := len(h.items) - 1
 	it := h.items[last]
-	h.items[last], h.items = nil, h.items[:last]
+	h.items[last] = nil
+	h.items = h.items[:last]
 	delete(h.byID, it.id)
 	return it
 }

@@ -28,7 +28,10 @@ func (e entry) bequeath(home string, p *proto.AgentParcel) error {
 		e.inherit(heir, p)
 		last = mailbox(e.tx, heir).Last
 	}
-	e.change(home, func(box *proto.AgentMailbox) { box.Heir, box.LastBequest = heir, last })
+	e.change(home, func(box *proto.AgentMailbox) {
+		box.Heir = heir
+		box.LastBequest = last
+	})
 	return nil
 }
 
@@ -37,7 +40,8 @@ func (e entry) inherit(heir string, p *proto.AgentParcel) {
 	id := p.GetBequest().GetLeg().GetId()
 	first, _ := agent.Home(id)
 	kv.SetNumber(e.tx, inherited.Text(heir).Text(first), 1)
-	switch held := kv.Load[proto.AgentCustody](e.tx, holders.Text(id)); {
+	held := kv.Load[proto.AgentCustody](e.tx, holders.Text(id))
+	switch {
 	case held == nil:
 	case held.Holder == heir: // it was visiting there, and so is at home now
 		e.tx.Delete(holders.Text(id))
@@ -55,10 +59,17 @@ func (e entry) forward(box *proto.AgentMailbox) {
 	}
 	heir := Successor(e.tx, box.Heir)
 	for p := range kv.Records[proto.AgentParcel](e.tx, parcels.Text(box.Site), parcels.Text(box.Site).End()) {
-		switch move := p.GetMove(); {
-		case p.GetBequest() != nil:
+		if p.GetBequest() != nil {
 			e.inherit(heir, p)
-		case move != nil && kv.Load[proto.AgentCustody](e.tx, holders.Text(move.Leg.Id)).GetHolder() != box.Site: // no visitor
+			continue
+		}
+		move := p.GetMove()
+		if move == nil {
+			continue
+		}
+		// A visitor is on record as held by that site. A leg that was coming home is not.
+		held := kv.Load[proto.AgentCustody](e.tx, holders.Text(move.Leg.Id))
+		if held.GetHolder() != box.Site {
 			e.deliver(heir, p)
 		}
 	}
@@ -83,9 +94,4 @@ func AwaitedHeir(r kv.Reader, site string) string {
 		return ""
 	}
 	return box.Heir
-}
-
-// Offer returns what a site last published, or nil.
-func Offer(r kv.Reader, site string) *proto.AgentSite {
-	return kv.Load[proto.AgentSite](r, sites.Text(site))
 }

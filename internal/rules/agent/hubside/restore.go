@@ -21,7 +21,8 @@ func Restore(tx kv.Txn, now int64) (away []*proto.AgentCustody) {
 	}
 	away = slices.Collect(kv.Records[proto.AgentCustody](tx, holders, holders.End()))
 	for _, held := range away {
-		e.deliver(held.Holder, &proto.AgentParcel{Body: &proto.AgentParcel_Expected{Expected: &proto.AgentParcel_Query{Id: held.Id, Hop: held.Hop}}})
+		expected := &proto.AgentParcel_Query{Id: held.Id, Hop: held.Hop}
+		e.deliver(held.Holder, &proto.AgentParcel{Body: &proto.AgentParcel_Expected{Expected: expected}})
 	}
 	return away
 }

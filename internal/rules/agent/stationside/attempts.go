@@ -20,13 +20,17 @@ func (d *Dock) Offer(id WorkerID, name string, offer *proto.WorkerOffer) {
 	if i < 0 {
 		i = len(d.workers)
 		d.workers = append(d.workers, &worker{
-			id: id, name: name, has: needs(offer.Labels, offer.Services, offer.Dirs), agents: map[string]*live{},
-			offer: &proto.WorkerOffer{Draining: true},
+			id:     id,
+			name:   name,
+			has:    needs(offer.Labels, offer.Services, offer.Dirs),
+			agents: map[string]*live{},
+			offer:  &proto.WorkerOffer{Draining: true},
 		})
 	}
 	w := d.workers[i]
 	was := w.offer.Draining
-	if w.offer = offer; was == offer.Draining {
+	w.offer = offer
+	if was == offer.Draining {
 		return
 	}
 	d.effects.Post = true
@@ -48,7 +52,8 @@ func (d *Dock) Leave(tx kv.Txn, now int64, id WorkerID) {
 		return
 	}
 	w := d.workers[i]
-	d.workers, d.effects.Post = slices.Delete(d.workers, i, i+1), true
+	d.workers = slices.Delete(d.workers, i, i+1)
+	d.effects.Post = true
 	for _, a := range w.ranked(w.agents) {
 		if !a.started {
 			d.replace(a)
@@ -59,6 +64,7 @@ func (d *Dock) Leave(tx kv.Txn, now int64, id WorkerID) {
 	}
 }
 
+// replace takes an agent from its worker, and places it afresh.
 func (d *Dock) replace(a *live) {
 	d.lift(a)
 	d.place(a)
@@ -68,7 +74,8 @@ func (d *Dock) replace(a *live) {
 // lose records that an attempt ended through no fault of its own, and runs the step again if it may.
 func (d *Dock) lose(tx kv.Txn, now int64, t *trip, why string) {
 	t.endVisit(proto.AgentState_AGENT_STATE_LOST, 0)
-	switch t.Losses++; {
+	t.Losses++
+	switch {
 	case t.step().Once:
 		t.fail(proto.AgentState_AGENT_STATE_LOST, fault.Lost.Errorf("the step %s may run only once, and %s; check what it did at %s", t.StepName, why, d.site))
 	case t.Losses >= agent.MaxLosses:
@@ -87,11 +94,14 @@ func (d *Dock) Started(tx kv.Txn, now int64, at WorkerID, attempt *proto.AgentAt
 		return
 	}
 	a.settle()
-	a.started, a.since = true, now
+	a.started = true
+	a.since = now
 	if leg := LoadLeg(tx, a.id); leg != nil {
-		leg.State, leg.Attempts = proto.AgentState_AGENT_STATE_RUNNING, a.attempt
+		leg.State = proto.AgentState_AGENT_STATE_RUNNING
+		leg.Attempts = a.attempt
 		visit := &proto.AgentVisit{Step: leg.StepName, Site: d.site, Worker: a.at.name, State: leg.State, Started: now}
-		leg.Route = append(leg.Route[max(0, len(leg.Route)+1-keptVisits):], visit)
+		forgotten := max(0, len(leg.Route)+1-keptVisits)
+		leg.Route = append(leg.Route[forgotten:], visit)
 		kv.Save(tx, legs.Text(a.id), leg)
 	}
 	if agent.HomeOf(a.id) != d.site { // it is news to a visitor's home, but not to a follower
@@ -113,7 +123,8 @@ func (d *Dock) Blocked(at WorkerID, attempt *proto.AgentAttempt, blocked bool) {
 		return
 	}
 	a.settle()
-	if a.blocked = blocked; blocked {
+	a.blocked = blocked
+	if blocked {
 		a.at.blocked++
 	} else {
 		a.joinLine()
@@ -145,46 +156,69 @@ func (d *Dock) Finished(tx kv.Txn, now int64, at WorkerID, f *proto.AgentFrame_F
 	if a == nil {
 		return
 	}
-	t, outcome := loadTrip(tx, a.id), f.Outcome
+	t := loadTrip(tx, a.id)
 	if t == nil {
 		return
 	}
-	if !outcome.GetState().Final() || outcome.Output.GetSize() > agent.MaxState || !stored(tx, outcome.Output, outcome.Files) {
-		outcome = agent.Failure(proto.AgentState_AGENT_STATE_FAILED, fault.Internal.Errorf("the worker's result is malformed or incomplete; check that worker, and run the agent again"))
-	}
-	if outcome.State == proto.AgentState_AGENT_STATE_DONE {
+	outcome := checkedOutcome(tx, f.Outcome)
+	succeeded := outcome.State == proto.AgentState_AGENT_STATE_DONE
+	itinerary := t.plan.Dispatch == proto.AgentDispatch_AGENT_DISPATCH_ITINERARY
+	if succeeded {
 		a.at.measure(a.Cost, time.Duration(max(0, f.Took)))
-		if t.plan.Dispatch == proto.AgentDispatch_AGENT_DISPATCH_ITINERARY {
+		if itinerary {
 			t.Handoff = a.at.offer.Address
 		}
 	}
 	d.dequeue(a)
 	t.Attempts = a.attempt
 	t.endVisit(outcome.State, f.Took)
-	switch cause := fault.Decode(outcome.Error); {
+	switch {
 	case outcome.State == proto.AgentState_AGENT_STATE_LOST:
 		d.lose(tx, now, t, outcome.Error.GetMessage())
 		return
-	case outcome.State == proto.AgentState_AGENT_STATE_DONE:
+	case succeeded:
 		d.advance(t, f)
-	case t.Failures < t.step().Retries && !errors.Is(cause, fault.CannotRun) && !errors.Is(cause, fault.Denied):
+	case t.Failures < t.step().Retries && worthRetrying(outcome):
 		t.Failures++
 		t.note(tx, "the step %s will start again (retry %d of %d): %s", t.StepName, t.Failures, t.step().Retries, agent.Explain(outcome))
 	default:
-		if t.Outcome = outcome; len(t.plan.Steps) > 1 && agent.Root(t.Id) == t.Id {
+		t.Outcome = outcome
+		if len(t.plan.Steps) > 1 && agent.Root(t.Id) == t.Id {
 			t.note(tx, "the agent ends at its step %s, at %s: %s", t.StepName, d.site, agent.Explain(outcome))
 		}
 	}
-	if t.Outcome == nil && t.Home == nil && t.plan.Dispatch != proto.AgentDispatch_AGENT_DISPATCH_ITINERARY && outcome.State == proto.AgentState_AGENT_STATE_DONE {
+	// Only an itinerary goes on from where it is. Any other visitor goes home after each step that succeeds.
+	isVisitor := t.Home == nil
+	if succeeded && t.Outcome == nil && isVisitor && !itinerary {
 		d.depart(tx, now, t, agent.HomeOf(t.Id))
 		return
 	}
 	d.proceed(tx, now, t)
 }
 
+// checkedOutcome returns the outcome that a worker reports, or a failure if it cannot be used.
+func checkedOutcome(r kv.Reader, outcome *proto.AgentOutcome) *proto.AgentOutcome {
+	wellFormed := outcome.GetState().Final() && outcome.Output.GetSize() <= agent.MaxState
+	if wellFormed && stored(r, outcome.Output, outcome.Files) {
+		return outcome
+	}
+	return agent.Failure(proto.AgentState_AGENT_STATE_FAILED,
+		fault.Internal.Errorf("the worker's result is malformed or incomplete; check that worker, and run the agent again"))
+}
+
+// worthRetrying reports whether another attempt could end differently.
+func worthRetrying(outcome *proto.AgentOutcome) bool {
+	cause := fault.Decode(outcome.Error)
+	return !errors.Is(cause, fault.CannotRun) && !errors.Is(cause, fault.Denied)
+}
+
 // advance takes a leg past a step that succeeded.
 func (d *Dock) advance(t *trip, f *proto.AgentFrame_Finished) {
-	t.Input, t.Files, t.Results, t.Failures, t.Losses = f.Outcome.Output, f.Outcome.Files, nil, 0, 0
+	t.Input = f.Outcome.Output
+	t.Files = f.Outcome.Files
+	t.Results = nil
+	t.Failures = 0
+	t.Losses = 0
 	next := t.Step + 1
 	if f.Again {
 		next = t.Step

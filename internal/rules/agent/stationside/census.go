@@ -25,7 +25,8 @@ func (d *Dock) Census() Census {
 		}
 	}
 	for _, w := range d.Workers() {
-		if c.Busy += int(w.Running); !w.Offer.Draining {
+		c.Busy += int(w.Running)
+		if !w.Offer.Draining {
 			c.Slots += int(w.Offer.Slots)
 		}
 	}

@@ -55,6 +55,10 @@ type live struct {
 	wanted    *worker // if it is being recalled, the worker that had a slot for it, or else its own
 }
 
+// waitsAtWorker reports whether a worker has the agent, has not started it, and has not been asked to give it back.
+func (a *live) waitsAtWorker() bool { return a.at != nil && !a.started && a.wanted == nil }
+
+// worker is a dock's view of one worker, and of the agents that it has given to it.
 type worker struct {
 	id     WorkerID
 	name   string
@@ -112,12 +116,14 @@ func meets(has, needs []string) bool {
 
 func (w *worker) suits(needs []string) bool { return !w.offer.Draining && meets(w.has, needs) }
 
+// free returns how many slots the worker has to spare. It is negative if agents wait for one.
 func (w *worker) free() int { return int(w.offer.Slots) - len(w.agents) + w.blocked }
 
 // measure counts a step that succeeded. About the last ten decide the pace.
 func (w *worker) measure(cost, took time.Duration) {
 	const kept = 0.9
-	w.cost, w.took = kept*w.cost+cost.Seconds(), kept*w.took+took.Seconds()
+	w.cost = kept*w.cost + cost.Seconds()
+	w.took = kept*w.took + took.Seconds()
 }
 
 // pace is the time that the worker takes for each second of declared cost. It starts at 1.
@@ -128,7 +134,8 @@ func (w *worker) pace() float64 {
 
 // finish is how many seconds the worker would take for its demand and one more step.
 func (w *worker) finish(cost time.Duration) float64 {
-	return (float64(w.demand)/1000/float64(w.offer.Slots) + cost.Seconds()) * w.pace()
+	secondsPerSlot := float64(w.demand) / 1000 / float64(w.offer.Slots)
+	return (secondsPerSlot + cost.Seconds()) * w.pace()
 }
 
 // before reports whether a new step is better off at w than at other.
@@ -154,6 +161,7 @@ func (w *worker) ranked(agents map[string]*live) []*live {
 	return list
 }
 
+// line returns the index of the line for these needs, or -1.
 func (w *worker) line(needs []string) int {
 	return slices.IndexFunc(w.lines, func(l *line) bool { return slices.Equal(l.needs, needs) })
 }
@@ -170,7 +178,8 @@ func (a *live) settle() {
 		a.wanted = nil
 	}
 	if i := a.at.line(a.needs); i >= 0 {
-		if a.at.lines[i].Remove(a.id); a.at.lines[i].Len() == 0 {
+		a.at.lines[i].Remove(a.id)
+		if a.at.lines[i].Len() == 0 {
 			a.at.lines = slices.Delete(a.at.lines, i, i+1)
 		}
 	}
@@ -185,7 +194,10 @@ func (d *dispatcher) changed(id string) { d.effects.Changed = append(d.effects.C
 // place gives an agent that no worker holds to the one that suits it best.
 func (d *dispatcher) place(a *live) {
 	for _, w := range d.workers {
-		if !d.closing && w.suits(a.needs) && (a.at == nil || w.before(a.at, a.Cost)) {
+		if d.closing || !w.suits(a.needs) {
+			continue
+		}
+		if a.at == nil || w.before(a.at, a.Cost) {
 			a.at = w
 		}
 	}
@@ -206,7 +218,8 @@ func (a *live) joinLine() {
 	w := a.at
 	i := w.line(a.needs)
 	if i < 0 {
-		i, w.lines = len(w.lines), append(w.lines, &line{needs: a.needs})
+		i = len(w.lines)
+		w.lines = append(w.lines, &line{needs: a.needs})
 	}
 	w.lines[i].Put(a.id, a.Rank(w.offer))
 }
@@ -227,16 +240,21 @@ func (d *dispatcher) lift(a *live) {
 		a.settle()
 		delete(w.agents, a.id)
 		w.demand -= a.Cost.Milliseconds()
-		a.at, a.started = nil, false
+		a.at = nil
+		a.started = false
 	}
 }
 
 // held returns the agent, if the attempt is its current one and is at that worker.
 func (d *dispatcher) held(at WorkerID, attempt *proto.AgentAttempt) *live {
-	if a := d.agents[attempt.GetId()]; a != nil && a.at != nil && a.at.id == at && a.attempt == attempt.GetNumber() {
-		return a
+	a := d.agents[attempt.GetId()]
+	if a == nil || a.at == nil {
+		return nil
 	}
-	return nil
+	if a.at.id != at || a.attempt != attempt.GetNumber() {
+		return nil
+	}
+	return a
 }
 
 // balance recalls a waiting agent for each free slot that one suits.
@@ -260,12 +278,18 @@ func (d *dispatcher) surplus(idle *worker) *live {
 		nextRank agent.Rank
 	)
 	for _, w := range d.workers {
-		if w.free()+w.leaving >= 0 || (from != nil && !from.before(w, 0)) {
+		overloaded := w.free()+w.leaving < 0
+		busiestYet := from == nil || from.before(w, 0)
+		if !overloaded || !busiestYet {
 			continue
 		}
 		for _, l := range w.lines {
-			if id, rank := l.First(); idle.suits(l.needs) && (from != w || rank.Compare(nextRank) < 0) {
-				from, next, nextRank = w, id, rank
+			id, rank := l.First()
+			bestYet := from != w || rank.Compare(nextRank) < 0
+			if idle.suits(l.needs) && bestYet {
+				from = w
+				next = id
+				nextRank = rank
 			}
 		}
 	}

@@ -1,5 +1,6 @@
 // Package stationside holds a dock's rules: which agents a site has, which worker runs each, and where each goes next.
-// It does no I/O, and takes the time as an argument.
+// It writes the keys under "agent/" and the blobs of the site's own store, through the transaction that it is given.
+// It does no I/O, and takes the time as an argument. Package agent defines the words used here, such as leg and parcel.
 package stationside
 
 import (
@@ -48,11 +49,15 @@ type Dock struct {
 // Random, which is not 0, tells a new dock from any other that the site has had.
 func Recover(tx kv.Txn, now int64, site string, pin []byte, random uint64) *Dock {
 	d := &Dock{
-		site: site, pin: pin, absent: map[string]string{}, sites: map[string]*proto.AgentSite{},
+		site:       site,
+		pin:        pin,
+		absent:     map[string]string{},
+		sites:      map[string]*proto.AgentSite{},
 		dispatcher: dispatcher{agents: map[string]*live{}, unplaced: map[string]*live{}},
 	}
 	d.recoverPost(tx, random)
-	if d.heir = string(tx.Get(chosenHeir)); d.heir != "" {
+	d.heir = string(tx.Get(chosenHeir))
+	if d.heir != "" {
 		d.closing = true
 		return d
 	}
@@ -89,8 +94,10 @@ func (d *Dock) Flush() Effects {
 	return effects
 }
 
+// room returns an error unless the dock can take that many more legs. Parcels in the outbox count too.
 func (d *Dock) room(legs int) error {
-	if len(d.agents)+len(d.absent)+int(d.posted-d.confirmed)+legs > agent.MaxQueued {
+	unconfirmed := int(d.posted - d.confirmed)
+	if len(d.agents)+len(d.absent)+unconfirmed+legs > agent.MaxQueued {
 		return fault.Full.Errorf("%d agents are unfinished at %s, which is the limit; try again later, or add workers", agent.MaxQueued, d.site)
 	}
 	return nil
@@ -121,26 +128,40 @@ func (d *Dock) Submit(tx kv.Txn, now int64, body *proto.AgentBody, plan *proto.A
 	if missing != nil {
 		return missing, nil
 	}
-	begin := func(id string, step uint32) *trip {
-		d.lastArrival = max(now, d.lastArrival+1) // a clock that steps back must not let a later agent pass its equals
-		t := &trip{body: body, plan: plan, AgentLeg: &proto.AgentLeg{
-			Id: id, Owner: body.Plan.Signer, Name: plan.Name, Arrived: d.lastArrival, Urgency: plan.Urgency, Input: plan.Input, Home: new(proto.AgentLeg_Home),
-		}}
-		kv.Save(tx, bodies.Text(id), body)
-		d.aim(t, step, "")
-		return t
-	}
 	var clones uint32
 	if plan.Dispatch == proto.AgentDispatch_AGENT_DISPATCH_CLONE {
 		clones = uint32(len(plan.Steps) - 1)
 	}
-	t := begin(plan.Id, clones)
-	t.Code, t.Home.PlanHash, t.Home.Clones, t.Home.ClonesLeft = code, hash[:], clones, clones
+	// The agent itself starts at its first step or, if it has clones, waits for them at the merge, which is its last.
+	t := d.begin(tx, now, body, plan, plan.Id, clones)
+	t.Code = code
+	t.Home.PlanHash = hash[:]
+	t.Home.Clones = clones
+	t.Home.ClonesLeft = clones
 	d.proceed(tx, now, t)
 	for step := range clones {
-		d.proceed(tx, now, begin(agent.CloneID(plan.Id, step), step))
+		clone := d.begin(tx, now, body, plan, agent.CloneID(plan.Id, step), step)
+		d.proceed(tx, now, clone)
 	}
 	return nil, nil
+}
+
+// begin makes a new leg, at its home, that is to start at a step.
+func (d *Dock) begin(tx kv.Txn, now int64, body *proto.AgentBody, plan *proto.AgentPlan, id string, step uint32) *trip {
+	d.lastArrival = max(now, d.lastArrival+1) // a clock that steps back must not let a later agent pass its equals
+	leg := &proto.AgentLeg{
+		Id:      id,
+		Owner:   body.Plan.Signer,
+		Name:    plan.Name,
+		Arrived: d.lastArrival,
+		Urgency: plan.Urgency,
+		Input:   plan.Input,
+		Home:    new(proto.AgentLeg_Home),
+	}
+	t := &trip{AgentLeg: leg, body: body, plan: plan}
+	kv.Save(tx, bodies.Text(id), body)
+	d.aim(t, step, "")
+	return t
 }
 
 // find returns a leg that belongs to caller. An admin may have any.
@@ -224,6 +245,7 @@ func (d *Dock) SetUrgency(tx kv.Txn, now int64, caller *proto.Identity, id strin
 	return nil
 }
 
+// urge changes a leg's urgency, and its place at the worker where it waits.
 func (d *Dock) urge(tx kv.Txn, now int64, t *trip, urgency uint32) {
 	t.Urgency = urgency
 	saveLeg(tx, now, t.AgentLeg)
@@ -231,23 +253,31 @@ func (d *Dock) urge(tx kv.Txn, now int64, t *trip, urgency uint32) {
 	if a == nil {
 		return
 	}
-	if a.Urgency = urgency; a.at != nil && !a.started && a.wanted == nil {
-		if d.order(Adjust, a); !a.blocked {
+	a.Urgency = urgency
+	if a.waitsAtWorker() {
+		d.order(Adjust, a)
+		if !a.blocked {
 			a.joinLine()
 		}
 	}
 }
 
+// enqueue makes a leg live: its step is to run at this site.
 func (d *Dock) enqueue(t *trip) {
 	step := t.step()
 	a := &live{
-		Ticket: agent.NewTicket(t.AgentLeg, step), id: t.Id, owner: t.Owner, attempt: t.Attempts + 1, atHome: t.Home != nil,
-		needs: needs(step.Labels, []string{step.Service}, step.Dirs),
+		Ticket:  agent.NewTicket(t.AgentLeg, step),
+		id:      t.Id,
+		owner:   t.Owner,
+		attempt: t.Attempts + 1,
+		atHome:  t.Home != nil,
+		needs:   needs(step.Labels, []string{step.Service}, step.Dirs),
 	}
 	d.agents[a.id] = a
 	d.place(a)
 }
 
+// dequeue reverses enqueue. It tells the worker nothing.
 func (d *Dock) dequeue(a *live) {
 	d.lift(a)
 	delete(d.agents, a.id)

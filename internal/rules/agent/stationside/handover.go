@@ -2,7 +2,6 @@ package stationside
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -49,9 +48,10 @@ func (d *Dock) CheckOpen() error {
 // Once the dock has closed, it keeps to the heir that it was given then.
 func (d *Dock) HandOver(tx kv.Txn, now int64, heir string) (done bool) {
 	if !d.closing {
-		d.closing, d.closingSince = true, now
+		d.closing = true
+		d.closingSince = now
 		for _, id := range slices.Sorted(maps.Keys(d.agents)) {
-			if a := d.agents[id]; a.at != nil && !a.started && a.wanted == nil {
+			if a := d.agents[id]; a.waitsAtWorker() {
 				d.recall(a, a.at)
 			}
 		}
@@ -87,7 +87,8 @@ func (d *Dock) awaitsWorkers(r kv.Reader, waited time.Duration) bool {
 // close stops every attempt, and sends the visitors home. They came for this site, so no other could run them.
 func (d *Dock) close(tx kv.Txn, now int64, heir string) {
 	for _, id := range slices.Sorted(maps.Keys(d.agents)) {
-		a, t := d.agents[id], loadTrip(tx, id)
+		a := d.agents[id]
+		t := loadTrip(tx, id)
 		if t == nil {
 			return
 		}
@@ -126,7 +127,8 @@ func siteRemoved(site string, t *trip) error {
 func (d *Dock) bequeathSome(tx kv.Txn, now int64) {
 	var ids []string
 	for leg := range kv.Records[proto.AgentLeg](tx, legs, legs.End()) {
-		if ids = append(ids, leg.Id); len(ids) == bequestBatch {
+		ids = append(ids, leg.Id)
+		if len(ids) == bequestBatch {
 			break
 		}
 	}
@@ -157,13 +159,9 @@ func (d *Dock) bequeath(tx kv.Txn, now int64, id string) {
 	if leg == nil {
 		return
 	}
-	log, err := blob.Keep(tx, now, readLog(tx, id, 0, agent.MaxLog))
-	if err != nil {
-		log = blob.Pack(fmt.Appendf(nil, "baton: %s could not keep the log: %v\n", d.site, err))
-	}
-	d.post(tx, &proto.AgentParcel{Body: &proto.AgentParcel_Bequest_{
-		Bequest: &proto.AgentParcel_Bequest{Heir: d.heir, Leg: leg, Body: LoadBody(tx, id), Log: log},
-	}})
+	log := d.packLog(tx, now, id)
+	bequest := &proto.AgentParcel_Bequest{Heir: d.heir, Leg: leg, Body: LoadBody(tx, id), Log: log}
+	d.post(tx, &proto.AgentParcel{Body: &proto.AgentParcel_Bequest_{Bequest: bequest}})
 	removeLeg(tx, now, id)
 	d.changed(id)
 }
@@ -172,10 +170,12 @@ func (d *Dock) bequeath(tx kv.Txn, now int64, id string) {
 func (d *Dock) inherit(tx kv.Txn, now int64, b *proto.AgentParcel_Bequest) {
 	t := &trip{AgentLeg: b.Leg, body: b.Body}
 	visitor := LoadLeg(tx, t.GetId())
-	if t.GetHome() == nil || visitor.GetHome() != nil {
+	if t.GetHome() == nil || visitor.GetHome() != nil { // the bequest is malformed, or this is the leg's home already
 		return
 	}
-	t.Home.Parcel, t.Handoff = 0, "" // both meant something only at the old home
+	// These two meant something only at the old home.
+	t.Home.Parcel = 0
+	t.Handoff = ""
 	d.lastArrival = max(d.lastArrival, t.Arrived)
 	if visitor != nil {
 		if t.Home.Away != "" {
@@ -196,7 +196,8 @@ func (d *Dock) inherit(tx kv.Txn, now int64, b *proto.AgentParcel_Bequest) {
 		return
 	}
 	var err error
-	if t.plan, _, err = agent.OpenLeg(t.body, t.AgentLeg, d.pin); err != nil {
+	t.plan, _, err = agent.OpenLeg(t.body, t.AgentLeg, d.pin)
+	if err != nil {
 		t.fail(proto.AgentState_AGENT_STATE_FAILED, fault.CodeOf(err).Errorf("%s refused the agent: %w", d.site, err))
 		d.proceed(tx, now, t)
 		return
@@ -227,7 +228,8 @@ func (d *Dock) adoptVisitor(tx kv.Txn, now int64, home *trip, homeLog []byte) {
 	if a := d.agents[t.Id]; a != nil {
 		a.atHome = true
 	}
-	t.Home.Away, t.Home.Obstacle = "", ""
+	t.Home.Away = ""
+	t.Home.Obstacle = ""
 	if len(home.Code) > 0 { // a visitor has only the code of its next steps
 		t.Code = home.Code
 	}
@@ -240,10 +242,13 @@ func (d *Dock) adoptVisitor(tx kv.Txn, now int64, home *trip, homeLog []byte) {
 // that site was for its data or its devices, so it does not run here in its place.
 func (d *Dock) rehome(t *trip) {
 	first := agent.HomeOf(t.Id)
-	if first == d.site || t.Home == nil || t.Outcome != nil || t.Home.ClonesLeft > 0 || t.Site != first {
+	inherited := first != d.site && t.Home != nil
+	readyToRun := t.Outcome == nil && t.Home.GetClonesLeft() == 0
+	if !inherited || !readyToRun || t.Site != first {
 		return
 	}
-	if t.Site = cmp.Or(t.step().Site, d.site); t.Site == first {
+	t.Site = cmp.Or(t.step().Site, d.site)
+	if t.Site == first {
 		t.fail(proto.AgentState_AGENT_STATE_LOST, siteRemoved(first, t))
 	}
 }

@@ -17,6 +17,7 @@ var (
 	endorsements = kv.Table("agent/i") // name → Endorsement
 )
 
+// recoverPost finds how far the outbox has got, and what is known of other sites. A new dock takes random for its number.
 func (d *Dock) recoverPost(tx kv.Txn, random uint64) {
 	if Cursor(tx) == nil {
 		kv.Save(tx, cursor, &proto.AgentCursor{Dock: random})
@@ -43,16 +44,21 @@ func FindEndorsement(r kv.Reader, name string) *proto.Endorsement {
 // CheckSites returns an error unless the dock of a site knows every other site that a plan names.
 func CheckSites(r kv.Reader, here string, plan *proto.AgentPlan) error {
 	for _, step := range plan.Steps {
-		if step.Site != "" && step.Site != here && !agent.IsSite(agent.Endorsed(FindEndorsement(r, step.Site))) {
+		if step.Site == "" || step.Site == here {
+			continue
+		}
+		if !agent.IsSite(agent.Endorsed(FindEndorsement(r, step.Site))) {
 			return agent.NoSite(step.Site)
 		}
 	}
 	return nil
 }
 
+// post numbers a parcel and puts it in the outbox, where it stays until the hubs have confirmed it.
 func (d *Dock) post(tx kv.Txn, p *proto.AgentParcel) {
 	d.posted++
-	p.Number, d.effects.Post = d.posted, true
+	p.Number = d.posted
+	d.effects.Post = true
 	agent.Pin(tx, p)
 	kv.Save(tx, outbox.Number(p.Number), p)
 	kv.SetNumber(tx, lastPosted, p.Number)
@@ -69,7 +75,11 @@ func (d *Dock) withdraw(tx kv.Txn, now int64, number uint64) {
 // Outgoing returns what there is to tell the hubs now.
 func (d *Dock) Outgoing(r kv.Reader) *proto.AgentCommand {
 	at := Cursor(r)
-	c := &proto.AgentCommand{Dock: at.GetDock(), Taken: at.GetMail(), Parcels: agent.Batch(r, outbox.Number(d.confirmed+1), outbox.End())}
+	c := &proto.AgentCommand{
+		Dock:    at.GetDock(),
+		Taken:   at.GetMail(),
+		Parcels: agent.Batch(r, outbox.Number(d.confirmed+1), outbox.End()),
+	}
 	if own := d.publication(); !proto.Equal(own, d.sites[d.site]) {
 		c.Publish = own
 	}
@@ -101,7 +111,9 @@ func (d *Dock) Receive(tx kv.Txn, now int64, mail *proto.AgentMail) {
 	}
 	for _, site := range mail.Sites {
 		if site.Revision > at.Sites {
-			at.Sites, d.sites[site.Name], d.effects.Post = site.Revision, site, true
+			at.Sites = site.Revision
+			d.sites[site.Name] = site
+			d.effects.Post = true
 			kv.Save(tx, knownSites.Text(site.Name), site)
 		}
 	}
@@ -109,30 +121,38 @@ func (d *Dock) Receive(tx kv.Txn, now int64, mail *proto.AgentMail) {
 		if p.Number <= at.Mail || d.heir != "" { // the hubs pass on to the heir what this dock has not taken
 			continue
 		}
-		at.Mail, d.effects.Post = p.Number, true
-		switch move := p.GetMove(); {
-		case p.GetNotice() != nil:
-			if !d.IsHome(tx, p.GetNotice().Id) {
-				d.heed(tx, now, p.GetNotice())
-			}
-		case p.GetRestored():
-			d.queryAll(tx)
-		case p.GetUnknown() != nil:
-			d.giveUp(tx, now, p.GetUnknown())
-		case p.GetExpected() != nil:
-			d.disown(tx, p.GetExpected())
-		case p.GetBequest() != nil:
-			d.inherit(tx, now, p.GetBequest())
-		case p.GetSighting() != nil:
-			d.Sighted(tx, p.GetSighting())
-		case move.GetLeg() == nil:
-		case d.IsHome(tx, move.Leg.Id):
-			d.comeHome(tx, now, move)
-		default:
-			d.welcome(tx, now, move)
-		}
+		at.Mail = p.Number
+		d.effects.Post = true
+		d.takeParcel(tx, now, p)
 	}
 	kv.Save(tx, cursor, at)
+}
+
+// takeParcel acts on one parcel from the dock's mailbox.
+func (d *Dock) takeParcel(tx kv.Txn, now int64, p *proto.AgentParcel) {
+	move := p.GetMove()
+	switch {
+	case p.GetNotice() != nil:
+		if !d.IsHome(tx, p.GetNotice().Id) {
+			d.heed(tx, now, p.GetNotice())
+		}
+	case p.GetRestored():
+		d.queryAll(tx)
+	case p.GetUnknown() != nil:
+		d.giveUp(tx, now, p.GetUnknown())
+	case p.GetExpected() != nil:
+		d.disown(tx, p.GetExpected())
+	case p.GetBequest() != nil:
+		d.inherit(tx, now, p.GetBequest())
+	case p.GetSighting() != nil:
+		d.Sighted(tx, p.GetSighting())
+	case move.GetLeg() == nil:
+		// It is empty, or of a kind that this release does not know.
+	case d.IsHome(tx, move.Leg.Id):
+		d.comeHome(tx, now, move)
+	default:
+		d.welcome(tx, now, move)
+	}
 }
 
 // publication is what this dock's workers offer between them.
@@ -141,7 +161,10 @@ func (d *Dock) publication() *proto.AgentSite {
 	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(append(a, b...)))) }
 	for _, w := range d.workers {
 		if o := w.offer; !o.Draining {
-			site.Open, site.Services, site.Labels, site.Dirs = true, union(site.Services, o.Services), union(site.Labels, o.Labels), union(site.Dirs, o.Dirs)
+			site.Open = true
+			site.Services = union(site.Services, o.Services)
+			site.Labels = union(site.Labels, o.Labels)
+			site.Dirs = union(site.Dirs, o.Dirs)
 		}
 	}
 	return site

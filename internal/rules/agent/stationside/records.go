@@ -2,6 +2,7 @@ package stationside
 
 import (
 	"encoding/binary"
+	"fmt"
 	"slices"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -42,7 +43,8 @@ func LoadLeg(r kv.Reader, id string) *proto.AgentLeg {
 // loadTrip returns a leg that has a body, which was checked when it came. If it returns nil, r has failed.
 func loadTrip(r kv.Reader, id string) *trip {
 	t := &trip{AgentLeg: LoadLeg(r, id), body: LoadBody(r, id), plan: new(proto.AgentPlan)}
-	if err := proto.Unmarshal(t.body.GetPlan().GetPayload(), t.plan); err != nil || t.AgentLeg == nil || int(t.Step) >= len(t.plan.Steps) {
+	err := proto.Unmarshal(t.body.GetPlan().GetPayload(), t.plan)
+	if err != nil || t.AgentLeg == nil || int(t.Step) >= len(t.plan.Steps) {
 		r.Fail(fault.Damaged.Errorf("the dock's record of the agent %s is damaged", id))
 		return nil
 	}
@@ -56,8 +58,13 @@ func cloneIDs(leg *proto.AgentLeg) (ids []string) {
 	return ids
 }
 
+// stored reports whether blobs are all well formed and at hand.
 func stored(r kv.Reader, blobs ...*proto.Blob) bool {
-	return agent.CheckBlobs(blobs...) == nil && !slices.ContainsFunc(blobs, func(b *proto.Blob) bool { return !blob.Has(r, b) })
+	if agent.CheckBlobs(blobs...) != nil {
+		return false
+	}
+	missing := func(b *proto.Blob) bool { return !blob.Has(r, b) }
+	return !slices.ContainsFunc(blobs, missing)
 }
 
 // saveLeg writes a leg. The blobs that a stored leg names are pinned.
@@ -90,16 +97,21 @@ func shelve(tx kv.Txn, leg *proto.AgentLeg) {
 		weight += uint64(proto.Size(part)) + part.GetOutcome().GetOutput().GetSize() + part.GetOutcome().GetFiles().GetSize()
 	}
 	kv.SetNumber(tx, ended.Number(uint64(leg.Home.Ended)).Prefix(leg.Id), weight)
+	// The time's bits are inverted, so that the newest comes first.
 	tx.Set(latest.Number(^uint64(leg.Home.Ended)).Prefix(leg.Id), []byte(leg.Owner))
 	kv.SetNumber(tx, kept, kv.Number(tx, kept)+weight)
 }
 
 // Sweep removes some old results and blobs, and reports whether there may be more.
 func Sweep(tx kv.Txn, now int64) (more bool) {
-	total, removed := kv.Number(tx, kept), 0
+	total := kv.Number(tx, kept)
+	removed := 0
 	for key := range tx.Scan(ended, ended.End()) {
-		at, id := binary.BigEndian.Uint64(key[len(ended):]), string(key[len(ended)+8:])
-		if removed == sweepBatch || (now-int64(at) <= int64(agent.Retention) && total <= maxKept) {
+		at := binary.BigEndian.Uint64(key[len(ended):])
+		id := string(key[len(ended)+8:])
+		tooOld := now-int64(at) > int64(agent.Retention)
+		mustGo := tooOld || total > maxKept
+		if removed == sweepBatch || !mustGo {
 			break
 		}
 		for _, id := range append(cloneIDs(LoadLeg(tx, id)), id) {
@@ -121,7 +133,8 @@ func Sweep(tx kv.Txn, now int64) (more bool) {
 // appendLog keeps the first MaxLog bytes of a log.
 func appendLog(tx kv.Txn, id string, data []byte) {
 	size := kv.Number(tx, logSizes.Text(id))
-	for piece := range slices.Chunk(data[:min(uint64(len(data)), agent.MaxLog-size)], logPiece) {
+	fits := min(uint64(len(data)), agent.MaxLog-size)
+	for piece := range slices.Chunk(data[:fits], logPiece) {
 		size += uint64(len(piece))
 		tx.Set(logs.Text(id).Number(size), piece)
 		kv.SetNumber(tx, logSizes.Text(id), size)
@@ -134,10 +147,21 @@ func readLog(r kv.Reader, id string, offset uint64, enough int) (log []byte) {
 		return nil
 	}
 	for key, piece := range r.Scan(logs.Text(id).Number(offset+1), logs.Text(id).End()) {
-		unread := binary.BigEndian.Uint64(key[len(key)-8:]) - offset
-		if log = append(log, piece[len(piece)-int(min(unread, uint64(len(piece)))):]...); len(log) >= enough {
+		end := binary.BigEndian.Uint64(key[len(key)-8:])
+		unread := int(min(end-offset, uint64(len(piece)))) // the first piece may start before the offset
+		log = append(log, piece[len(piece)-unread:]...)
+		if len(log) >= enough {
 			break
 		}
+	}
+	return log
+}
+
+// packLog returns a leg's whole log as a blob that can travel. If that cannot be stored, a line that says so goes instead.
+func (d *Dock) packLog(tx kv.Txn, now int64, id string) *proto.Blob {
+	log, err := blob.Keep(tx, now, readLog(tx, id, 0, agent.MaxLog))
+	if err != nil {
+		return blob.Pack(fmt.Appendf(nil, "baton: %s could not keep the log: %v\n", d.site, err))
 	}
 	return log
 }

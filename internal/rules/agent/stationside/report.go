@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +23,7 @@ func (d *Dock) News(r kv.Reader, caller *proto.Identity, f *proto.AgentAsk_Follo
 		return nil, err
 	}
 	news := &proto.AgentAnswer_News{Log: readLog(r, leg.Id, f.LogOffset, logPiece), Attempts: leg.Attempts}
+	// The outcome comes only with the end of the log, since a follower stops when it has that.
 	if f.LogOffset+uint64(len(news.Log)) >= kv.Number(r, logSizes.Text(leg.Id)) {
 		news.Outcome = leg.Outcome
 	}
@@ -58,62 +58,23 @@ func (d *Dock) obstacle(id string) string {
 	return text
 }
 
-// outlook is when a live leg started, or is expected to. Position and start are 0 where they mean nothing.
-type outlook struct {
-	*live
-	position uint32
-	start    int64
-}
-
-// forecast returns the live legs: those that run, then those that wait for a slot in the order in which they are
-// expected to start, and then the rest. It assumes that costs are as declared, and that nothing else arrives.
-func (d *Dock) forecast(now int64) []outlook {
-	var running, waiting, stuck []outlook
-	for _, w := range d.workers {
-		end := func(a *live, start int64) int64 {
-			return start + int64(min(float64(a.Cost)*w.pace(), float64(math.MaxInt64/2-start)))
-		}
-		var frees []int64 // when each slot will be free
-		ranked := w.ranked(w.agents)
-		for _, a := range ranked {
-			if a.started {
-				running, frees = append(running, outlook{live: a}), append(frees, max(now, end(a, a.since)))
-			}
-		}
-		for len(frees) < int(w.offer.Slots) {
-			frees = append(frees, now)
-		}
-		slices.Sort(frees)
-		frees = frees[len(frees)-int(w.offer.Slots):]
-		for _, a := range ranked {
-			if a.blocked {
-				stuck = append(stuck, outlook{live: a})
-			} else if !a.started {
-				waiting = append(waiting, outlook{live: a, start: frees[0]})
-				free := end(a, frees[0])
-				i, _ := slices.BinarySearch(frees[1:], free)
-				copy(frees, frees[1:i+1])
-				frees[i] = free
-			}
-		}
-	}
-	slices.SortStableFunc(waiting, func(a, b outlook) int { return cmp.Compare(a.start, b.start) })
-	for i := range waiting {
-		waiting[i].position = uint32(i + 1)
-	}
-	for _, a := range (&worker{offer: new(proto.WorkerOffer)}).ranked(d.unplaced) {
-		stuck = append(stuck, outlook{live: a})
-	}
-	return slices.Concat(running, waiting, stuck)
-}
-
 // status describes a leg, but for its route and its clones.
 func (d *Dock) status(r kv.Reader, leg *proto.AgentLeg, o outlook) *proto.AgentStatus {
 	home := leg.GetHome()
 	s := &proto.AgentStatus{
-		Id: leg.Id, Name: leg.Name, Owner: leg.Owner, State: leg.State, Urgency: leg.Urgency, Arrived: leg.Arrived, Ended: home.GetEnded(),
-		Step: leg.StepName, Site: cmp.Or(home.GetAway(), leg.Site), Attempts: leg.Attempts, ExitCode: leg.Outcome.GetExitCode(),
-		Position: o.position, Start: o.start,
+		Id:       leg.Id,
+		Name:     leg.Name,
+		Owner:    leg.Owner,
+		State:    leg.State,
+		Urgency:  leg.Urgency,
+		Arrived:  leg.Arrived,
+		Ended:    home.GetEnded(),
+		Step:     leg.StepName,
+		Site:     cmp.Or(home.GetAway(), leg.Site),
+		Attempts: leg.Attempts,
+		ExitCode: leg.Outcome.GetExitCode(),
+		Position: o.position,
+		Start:    o.start,
 	}
 	switch {
 	case leg.State == proto.AgentState_AGENT_STATE_DONE:
@@ -122,8 +83,11 @@ func (d *Dock) status(r kv.Reader, leg *proto.AgentLeg, o outlook) *proto.AgentS
 		s.Why = agent.Explain(leg.Outcome)
 	case home.GetClonesLeft() > 0:
 		s.Why = fmt.Sprintf("waiting for %d of %d clones", home.ClonesLeft, home.Clones)
+		// The agent is shown as running if any clone is, and otherwise as moving if any is.
 		for _, id := range cloneIDs(leg) {
-			if state := LoadLeg(r, id).GetState(); !state.Final() && state != proto.AgentState_AGENT_STATE_QUEUED && s.State != proto.AgentState_AGENT_STATE_RUNNING {
+			state := LoadLeg(r, id).GetState()
+			underWay := !state.Final() && state != proto.AgentState_AGENT_STATE_QUEUED
+			if underWay && s.State != proto.AgentState_AGENT_STATE_RUNNING {
 				s.State = state
 			}
 		}
@@ -152,10 +116,12 @@ func (d *Dock) Show(r kv.Reader, now int64, caller *proto.Identity, id string) (
 	describe := func(leg *proto.AgentLeg) *proto.AgentStatus {
 		var o outlook
 		if a := d.agents[leg.Id]; a != nil && !a.started {
-			o = forecast()[slices.IndexFunc(forecast(), func(o outlook) bool { return o.live == a })]
+			all := forecast()
+			o = all[slices.IndexFunc(all, func(o outlook) bool { return o.live == a })]
 		}
 		s := d.status(r, leg, o)
-		if s.Route = leg.Route; caller.Role != proto.Role_ROLE_ADMIN {
+		s.Route = leg.Route
+		if caller.Role != proto.Role_ROLE_ADMIN {
 			for _, visit := range s.Route {
 				visit.Worker = ""
 			}
@@ -189,17 +155,18 @@ func (d *Dock) List(r kv.Reader, now int64, caller *proto.Identity, limit int) (
 		return false
 	}
 	for _, o := range d.forecast(now) {
-		if add(o.id, o.owner, o) {
+		if full := add(o.id, o.owner, o); full {
 			return list, true
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(d.absent)) {
-		if add(id, d.absent[id], outlook{}) {
+		if full := add(id, d.absent[id], outlook{}); full {
 			return list, true
 		}
 	}
 	for key, owner := range r.Scan(latest, latest.End()) {
-		if add(string(key[len(latest)+8:]), string(owner), outlook{}) {
+		id := string(key[len(latest)+8:]) // after the time
+		if full := add(id, string(owner), outlook{}); full {
 			return list, true
 		}
 	}
@@ -214,7 +181,11 @@ func (d *Dock) Workers() (list []*proto.WorkerStatus) {
 			waiting += l.Len()
 		}
 		list = append(list, &proto.WorkerStatus{
-			Name: w.name, Offer: w.offer, Running: uint32(len(w.agents) - waiting), Waiting: uint32(waiting), Speed: 1 / w.pace(),
+			Name:    w.name,
+			Offer:   w.offer,
+			Running: uint32(len(w.agents) - waiting),
+			Waiting: uint32(waiting),
+			Speed:   1 / w.pace(),
 		})
 	}
 	return list

@@ -35,10 +35,12 @@ func noteArrival(tx kv.Txn, now int64, leg *proto.AgentLeg) bool {
 // sweepArrivals forgets some old moves, and reports whether there may be more.
 func sweepArrivals(tx kv.Txn, now int64) (more bool) {
 	removed := 0
-	for byTime, key := range tx.Scan(movesByTime, movesByTime.Number(uint64(max(0, now-int64(agent.Retention))))) {
+	horizon := uint64(max(0, now-int64(agent.Retention)))
+	for byTime, key := range tx.Scan(movesByTime, movesByTime.Number(horizon)) {
 		tx.Delete(key)
 		tx.Delete(byTime)
-		if removed++; removed == sweepBatch {
+		removed++
+		if removed == sweepBatch {
 			return true
 		}
 	}
@@ -69,7 +71,11 @@ func (d *Dock) giveUp(tx kv.Txn, now int64, query *proto.AgentParcel_Query) {
 		return
 	}
 	t := loadTrip(tx, query.Id)
-	if t == nil || (query.Away && (t.Home.GetAway() == "" || t.Home.Parcel != query.Parcel)) {
+	if t == nil {
+		return
+	}
+	// If it has come home, or has left again in another parcel, the answer is about a move that is over.
+	if query.Away && (t.Home.GetAway() == "" || t.Home.Parcel != query.Parcel) {
 		return
 	}
 	if a := d.agents[t.Id]; a != nil {

@@ -26,7 +26,8 @@ func (t *trip) fail(state proto.AgentState, err error) { t.Outcome = agent.Failu
 // endVisit completes the last line of the route, if that attempt is running.
 func (t *trip) endVisit(state proto.AgentState, took int64) {
 	if n := len(t.Route); n > 0 && !t.Route[n-1].State.Final() {
-		t.Route[n-1].State, t.Route[n-1].Took = state, took
+		t.Route[n-1].State = state
+		t.Route[n-1].Took = took
 	}
 }
 
@@ -54,7 +55,8 @@ func (d *Dock) aim(t *trip, step uint32, chosen string) {
 		otherwise = d.site
 	}
 	t.Step = step
-	t.StepName, t.Site = t.step().Name, cmp.Or(chosen, t.step().Site, otherwise)
+	t.StepName = t.step().Name
+	t.Site = cmp.Or(chosen, t.step().Site, otherwise)
 }
 
 // proceed saves a leg that is in this dock's custody and is not live, and does what is next for it.
@@ -62,7 +64,8 @@ func (d *Dock) proceed(tx kv.Txn, now int64, t *trip) {
 	delete(d.absent, t.Id)
 	d.changed(t.Id)
 	d.rehome(t)
-	switch t.State = proto.AgentState_AGENT_STATE_QUEUED; {
+	t.State = proto.AgentState_AGENT_STATE_QUEUED
+	switch {
 	case t.Outcome != nil && t.Home != nil:
 		d.conclude(tx, now, t)
 	case t.Outcome != nil:
@@ -82,16 +85,27 @@ func (d *Dock) proceed(tx kv.Txn, now int64, t *trip) {
 func (d *Dock) conclude(tx kv.Txn, now int64, t *trip) {
 	t.requireClones(tx)
 	t.Outcome.Files = cmp.Or(t.Outcome.Files, t.Files) // what earlier steps wrote is not lost with a later one
-	t.State, t.Home.Ended, t.Home.Away, t.Home.Obstacle = t.Outcome.State, now, "", ""
-	t.Input, t.Files, t.Results, t.Code = nil, nil, nil, nil
+	t.State = t.Outcome.State
+	t.Home.Ended = now
+	t.Home.Away = ""
+	t.Home.Obstacle = ""
+	t.Input = nil
+	t.Files = nil
+	t.Results = nil
+	t.Code = nil
 	saveLeg(tx, now, t.AgentLeg)
 	tx.Delete(bodies.Text(t.Id))
-	root := agent.Root(t.Id)
-	if root == t.Id {
+	if agent.Root(t.Id) == t.Id {
 		shelve(tx, t.AgentLeg)
 		d.countEnding(t.State)
 		return
 	}
+	d.cloneEnded(tx, now, t)
+}
+
+// cloneEnded tells an agent that one of its clones has ended. After the last, it goes on to its merge with their results.
+func (d *Dock) cloneEnded(tx kv.Txn, now int64, t *trip) {
+	root := agent.Root(t.Id)
 	if _, waits := d.absent[root]; !waits { // the whole agent has been cancelled
 		return
 	}
@@ -102,7 +116,8 @@ func (d *Dock) conclude(tx kv.Txn, now int64, t *trip) {
 	if t.State != proto.AgentState_AGENT_STATE_DONE {
 		t.note(tx, "the clone %s, at %s, ended as %s: %s", t.StepName, t.Site, agent.StateName(t.State), agent.Explain(t.Outcome))
 	}
-	if merge.Home.ClonesLeft--; merge.Home.ClonesLeft == 0 {
+	merge.Home.ClonesLeft--
+	if merge.Home.ClonesLeft == 0 {
 		merge.Input = nil
 		for _, id := range cloneIDs(merge.AgentLeg) {
 			clone := LoadLeg(tx, id)
@@ -115,28 +130,34 @@ func (d *Dock) conclude(tx kv.Txn, now int64, t *trip) {
 // depart gives up custody. From this transaction on, only the parcel can run the leg.
 func (d *Dock) depart(tx kv.Txn, now int64, t *trip, to string) {
 	t.Hop++
-	t.State, t.Handoff = proto.AgentState_AGENT_STATE_MOVING, ""
+	t.State = proto.AgentState_AGENT_STATE_MOVING
+	t.Handoff = ""
 	move := &proto.AgentParcel_Move{To: to, Leg: proto.Clone(t.AgentLeg)}
-	if move.Leg.Home, move.Leg.Code = nil, nil; to != agent.HomeOf(t.Id) {
+	move.Leg.Home = nil
+	move.Leg.Code = nil
+	// Its home has the body and the code already. Any other dock gets the code of the steps that may run before it is back.
+	if to != agent.HomeOf(t.Id) {
 		steps := t.plan.Steps[t.Step:]
 		if t.plan.Dispatch != proto.AgentDispatch_AGENT_DISPATCH_ITINERARY {
 			steps = steps[:1]
 		}
-		move.Body, move.Leg.Code = t.body, agent.CodeOf(t.plan, steps)
+		move.Body = t.body
+		move.Leg.Code = agent.CodeOf(t.plan, steps)
 	}
 	if t.Home == nil {
-		var err error
-		if move.Log, err = blob.Keep(tx, now, readLog(tx, t.Id, 0, agent.MaxLog)); err != nil {
-			move.Log = blob.Pack(fmt.Appendf(nil, "baton: %s could not keep the log: %v\n", d.site, err))
-		}
+		move.Log = d.packLog(tx, now, t.Id)
 	}
 	d.post(tx, &proto.AgentParcel{Body: &proto.AgentParcel_Move_{Move: move}})
 	if t.Home == nil {
 		removeLeg(tx, now, t.Id)
 		return
 	}
-	t.Home.Away, t.Home.Parcel, t.Home.Logged, t.Home.Obstacle = to, d.posted, 0, ""
-	t.Input, t.Results = nil, nil
+	t.Home.Away = to
+	t.Home.Parcel = d.posted
+	t.Home.Logged = 0
+	t.Home.Obstacle = ""
+	t.Input = nil
+	t.Results = nil
 	d.absent[t.Id] = t.Owner
 	saveLeg(tx, now, t.AgentLeg)
 }
@@ -152,10 +173,14 @@ func (d *Dock) comeHome(tx kv.Txn, now int64, move *proto.AgentParcel_Move) {
 		return
 	}
 	if back.Owner != "" && back.Hop < t.Hop { // restored hubs have taken an old move again, and the leg has gone on since
-		move, back = new(proto.AgentParcel_Move), &proto.AgentLeg{Hop: t.Hop, Outcome: lostInRestore()}
+		move = new(proto.AgentParcel_Move)
+		back = &proto.AgentLeg{Hop: t.Hop, Outcome: lostInRestore()}
 	}
 	d.hear(tx, t, 0, blob.Value(tx, move.Log))
-	t.Home.Away, t.Home.Obstacle, t.Hop, t.Outcome = "", "", back.Hop, back.Outcome
+	t.Home.Away = ""
+	t.Home.Obstacle = ""
+	t.Hop = back.Hop
+	t.Outcome = back.Outcome
 	switch {
 	case back.Owner == "": // the hubs have given it up, and know nothing of its progress
 		t.endVisit(back.Outcome.GetState(), 0)
@@ -163,21 +188,13 @@ func (d *Dock) comeHome(tx kv.Txn, now int64, move *proto.AgentParcel_Move) {
 		t.fail(proto.AgentState_AGENT_STATE_FAILED, fault.Protocol.Errorf("the agent came home at a step that it does not have; check the stations on its route"))
 	default:
 		t.follow(back)
-		t.Input, t.Files, t.Results, t.Failures, t.Losses = back.Input, back.Files, back.Results, back.Failures, back.Losses
+		t.Input = back.Input
+		t.Files = back.Files
+		t.Results = back.Results
+		t.Failures = back.Failures
+		t.Losses = back.Losses
 	}
 	d.proceed(tx, now, t)
-}
-
-func (t *trip) follow(seen *proto.AgentLeg) {
-	t.Step, t.StepName, t.Site, t.Attempts, t.Route = seen.Step, seen.StepName, seen.Site, seen.Attempts, seen.Route
-}
-
-// hear adds what is new in a piece of the log of a leg that is away.
-func (d *Dock) hear(tx kv.Txn, t *trip, offset uint64, piece []byte) {
-	if end := offset + uint64(len(piece)); offset <= t.Home.Logged && t.Home.Logged < end {
-		appendLog(tx, agent.Root(t.Id), piece[t.Home.Logged-offset:])
-		t.Home.Logged = end
-	}
 }
 
 // welcome takes custody of another dock's leg, and sends it home at once if it cannot run here.
@@ -186,24 +203,15 @@ func (d *Dock) welcome(tx kv.Txn, now int64, move *proto.AgentParcel_Move) {
 	if LoadLeg(tx, t.Id) != nil { // the hubs have been restored from a backup
 		return
 	}
-	if !noteArrival(tx, now, t.AgentLeg) { // restored hubs have taken an old move again, and the step has run
+	isNew := noteArrival(tx, now, t.AgentLeg)
+	if !isNew { // restored hubs have taken an old move again, and the step has run
 		d.disown(tx, &proto.AgentParcel_Query{Id: t.Id, Hop: t.Hop})
 		return
 	}
-	t.Home, t.Handoff = nil, ""
+	t.Home = nil
+	t.Handoff = ""
 	appendLog(tx, t.Id, blob.Value(tx, move.Log))
-	var err error
-	if t.plan, _, err = agent.OpenLeg(t.body, t.AgentLeg, d.pin); err == nil {
-		err = d.room(1)
-	}
-	// The endorsement that it carries may be older than a change of its owner's key or rights.
-	if latest, carried := agent.Endorsed(FindEndorsement(tx, t.Owner)), agent.Endorsed(t.body.GetOwner()); err == nil && latest.Revision > carried.Revision {
-		signer, _, ended := identity.Signer(latest, t.body.Plan, 0)
-		if err = cmp.Or(identity.Current(latest, t.Owner, carried.Key), ended); err == nil {
-			err = agent.Allow(signer, t.plan)
-		}
-	}
-	if err != nil {
+	if err := d.admit(tx, t); err != nil {
 		t.fail(proto.AgentState_AGENT_STATE_FAILED, fault.CodeOf(err).Errorf("%s refused the agent: %w", d.site, err))
 	} else {
 		kv.Save(tx, bodies.Text(t.Id), t.body)
@@ -211,45 +219,43 @@ func (d *Dock) welcome(tx kv.Txn, now int64, move *proto.AgentParcel_Move) {
 	d.proceed(tx, now, t)
 }
 
+// admit opens a visitor's plan, and returns an error unless it may run here.
+func (d *Dock) admit(r kv.Reader, t *trip) error {
+	var err error
+	t.plan, _, err = agent.OpenLeg(t.body, t.AgentLeg, d.pin)
+	if err != nil {
+		return err
+	}
+	if err := d.room(1); err != nil {
+		return err
+	}
+	// The endorsement that it carries may be older than a change of its owner's key or rights.
+	latest := agent.Endorsed(FindEndorsement(r, t.Owner))
+	carried := agent.Endorsed(t.body.GetOwner())
+	if latest.Revision <= carried.Revision {
+		return nil
+	}
+	if err := identity.Current(latest, t.Owner, carried.Key); err != nil {
+		return err
+	}
+	signer, _, err := identity.Signer(latest, t.body.Plan, 0)
+	if err != nil {
+		return err
+	}
+	return agent.Allow(signer, t.plan)
+}
+
 // heed does what the home of a visitor asks.
 func (d *Dock) heed(tx kv.Txn, now int64, n *proto.AgentNotice) {
 	if d.agents[n.Id] == nil || agent.HomeOf(n.Id) == d.site {
 		return
 	}
-	switch t := loadTrip(tx, n.Id); {
+	t := loadTrip(tx, n.Id)
+	switch {
 	case t == nil:
 	case n.Cancel:
 		d.cancel(tx, now, t, "its home")
 	default:
 		d.urge(tx, now, t, min(n.Urgency, agent.MaxUrgency))
 	}
-}
-
-// Sight returns what the home of a visitor should hear, with its log from an offset. It is nil if the leg has left.
-func (d *Dock) Sight(r kv.Reader, id string, offset uint64) *proto.AgentSighting {
-	leg := LoadLeg(r, id)
-	if leg == nil {
-		return nil
-	}
-	return &proto.AgentSighting{Leg: agent.Glimpse(leg), Site: d.site, Obstacle: d.obstacle(id), LogOffset: offset, Log: readLog(r, id, offset, logPiece)}
-}
-
-// Sighted records news of a leg that is away, and returns the offset of its log that is wanted next.
-func (d *Dock) Sighted(tx kv.Txn, s *proto.AgentSighting) (logged uint64) {
-	seen := s.GetLeg()
-	if _, absent := d.absent[seen.GetId()]; !absent {
-		return agent.MaxLog
-	}
-	t := loadTrip(tx, seen.Id)
-	if t == nil || t.Home.Away == "" || seen.Hop < t.Hop || int(seen.Step) >= len(t.plan.Steps) || seen.State.Final() {
-		return agent.MaxLog
-	}
-	if seen.Hop > t.Hop || seen.State != proto.AgentState_AGENT_STATE_MOVING { // word of a move may come after word of the arrival
-		t.follow(seen)
-		t.State, t.Hop, t.Home.Away, t.Home.Obstacle = seen.State, seen.Hop, s.Site, s.Obstacle
-	}
-	d.hear(tx, t, s.LogOffset, s.Log)
-	kv.Save(tx, legs.Text(t.Id), t.AgentLeg)
-	d.changed(t.Id)
-	return t.Home.Logged
 }

@@ -1,5 +1,5 @@
 // Package workerside holds a worker's rules: which waiting step gets the next slot, and how many slots there are.
-// It does no I/O.
+// It touches only a Desk and a Tuner. It does no I/O and runs nothing: the worker carries out the turns that it returns.
 package workerside
 
 import (
@@ -40,11 +40,12 @@ type Desk struct {
 	// Slots may be changed at any time. Lowering it stops nothing.
 	Slots int
 
-	taken          int
-	queue, granted agent.Queue
-	lockers        map[string]*locker
-	gates          map[string]*agent.Queue
-	turns          []Turn
+	taken   int                     // slots that are in use, or kept for an attempt that asks for its locks
+	queue   agent.Queue             // attempts that wait for a slot
+	granted agent.Queue             // the same, for those that already have their locks
+	lockers map[string]*locker      // by id
+	gates   map[string]*agent.Queue // by set; there is one while an attempt asks for that set
+	turns   []Turn
 }
 
 // locker is an attempt that needs locks, and has not started.
@@ -63,11 +64,13 @@ func (d *Desk) Has(id string) bool { return d.lockers[id] != nil || d.queue.Has(
 
 // Add queues an attempt.
 func (d *Desk) Add(id string, rank agent.Rank, locks []string) {
-	if d.queue.Put(id, rank); len(locks) == 0 {
+	d.queue.Put(id, rank)
+	if len(locks) == 0 {
 		return
 	}
 	if d.lockers == nil {
-		d.lockers, d.gates = map[string]*locker{}, map[string]*agent.Queue{}
+		d.lockers = map[string]*locker{}
+		d.gates = map[string]*agent.Queue{}
 	}
 	d.lockers[id] = &locker{set: strings.Join(lock.Set(locks), ","), rank: rank, in: &d.queue}
 }
@@ -76,7 +79,8 @@ func (d *Desk) Add(id string, rank agent.Rank, locks []string) {
 func (d *Desk) Adjust(id string, rank agent.Rank) {
 	in := &d.queue
 	if l := d.lockers[id]; l != nil {
-		l.rank, in = rank, l.in
+		l.rank = rank
+		in = l.in
 	}
 	if in != nil && in.Has(id) {
 		in.Put(id, rank)
@@ -159,16 +163,20 @@ func (d *Desk) Turns() []Turn {
 	return turns
 }
 
+// approach brings an attempt whose turn has come to the gate of its set. It asks for its locks if nobody else is
+// asking for that set, and otherwise waits there.
 func (d *Desk) approach(id string, l *locker) {
 	if d.gates[l.set] == nil && len(d.gates) >= maxGates {
 		l.set = ""
 	}
-	if l.in = d.gates[l.set]; l.in != nil {
+	l.in = d.gates[l.set]
+	if l.in != nil {
 		l.in.Put(id, l.rank)
 		d.turns = append(d.turns, Turn{Block, id})
 		return
 	}
-	d.gates[l.set], l.keepsItsSlot = new(agent.Queue), true
+	d.gates[l.set] = new(agent.Queue)
+	l.keepsItsSlot = true
 	d.taken++
 	d.turns = append(d.turns, Turn{Ask, id})
 }

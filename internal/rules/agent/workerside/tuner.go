@@ -27,7 +27,10 @@ type Tuner struct {
 }
 
 // Finished counts a step that has ended, by its declared cost.
-func (t *Tuner) Finished(cost time.Duration) { t.finished, t.work = t.finished+1, t.work+cost }
+func (t *Tuner) Finished(cost time.Duration) {
+	t.finished++
+	t.work += cost
+}
 
 // Tick returns how many slots a worker should have, some time after the last Tick.
 // Backlog says that steps wait for a slot, and pressed that the processors or the memory are short.
@@ -35,13 +38,18 @@ func (t *Tuner) Tick(passed time.Duration, at *proto.WorkerOffer, backlog, press
 	slots := at.Slots
 	t.elapsed += passed
 	measured := t.finished >= trialRounds*int(slots)
-	if t.elapsed < shortestTrial || (backlog && !pressed && !measured && t.elapsed < longestTrial) {
+	canMeasureMore := backlog && !pressed && !measured && t.elapsed < longestTrial
+	if t.elapsed < shortestTrial || canMeasureMore {
 		return slots
 	}
-	throughput, last := t.work.Seconds()/t.elapsed.Seconds(), *t
+
+	// The trial is over, and the next starts from nothing.
+	last := *t
 	*t = Tuner{rest: max(0, last.rest-1)}
+	throughput := last.work.Seconds() / last.elapsed.Seconds()
+	gainedTooLittle := backlog && measured && throughput < last.before*(1+worthwhile/float64(slots))
 	switch {
-	case pressed, backlog && measured && throughput < last.before*(1+worthwhile/float64(slots)):
+	case pressed || gainedTooLittle:
 		t.rest = restTrials
 		return max(slots-1, at.MinSlots)
 	case !backlog || last.rest > 0 || slots == at.MaxSlots:
