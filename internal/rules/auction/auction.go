@@ -1,4 +1,10 @@
 // Package auction holds the rules of auctions. It does no I/O, and takes the time as an argument.
+// It writes the keys under "auction/", through the transaction that it is given. On the hubs it also writes each
+// auction's group, pins its blobs, and enrols and revokes its guests.
+//
+// An act is a signed request, such as a bid. An auction's record is a chain of steps, each an act or an event such as
+// a tick of the clock. A seat is a bidder's place, and its paddle is the number by which others know that bidder.
+// A lot's standing is what every member may know of its bidding now: its status, its price, and who leads.
 //
 // The referee is judge: one function of an auction's state and the next step of its record. The hubs reach it through
 // Apply, which adds what depends on the cluster: identities, blobs, groups, and the memory of earlier answers.
@@ -40,7 +46,7 @@ const (
 	horizon = int64(10 * 365 * 24 * time.Hour)
 )
 
-// hammer is the time of a lot that has none.
+// hammer is the closing time of a lot that has none, and so closes only by the auctioneer's hammer. It is later than any other.
 const hammer = math.MaxInt64
 
 var (
@@ -74,6 +80,10 @@ const (
 )
 
 // view reads one auction.
+//
+// Its times, such as a lot's Due, are on the auction's own clock, which counts from Origin. So a pause moves every
+// lot's time by moving Origin alone. Bidding is over for each lot that is due at or before Settled, even if no tick has
+// closed it yet. No open lot is due before Wake.
 type view struct {
 	*proto.AuctionState
 	r kv.Reader
@@ -109,7 +119,8 @@ type lot = proto.AuctionLotState
 func (v view) lotAt(number uint64) *lot { return kv.Load[lot](v.r, v.part(lotsPart).Number(number)) }
 
 func (v view) lot(id string) (*lot, error) {
-	if l := v.lotAt(kv.Number(v.r, v.part(numbersPart).Text(id))); l != nil {
+	number := kv.Number(v.r, v.part(numbersPart).Text(id))
+	if l := v.lotAt(number); l != nil {
 		return l, nil
 	}
 	return nil, fault.NotFound.Errorf("the auction %q has no lot %q; see `baton auction lots`", v.Info.Name, id)
@@ -126,7 +137,7 @@ func (v view) openLot(id string) (*lot, error) {
 	return l, err
 }
 
-// standing is all that members are told of a lot's bidding.
+// standing returns all that members are told of a lot's bidding.
 func (v view) standing(l *lot) *proto.AuctionStanding {
 	st := &proto.AuctionStanding{Lot: l.Lot.Id, Number: l.Number, Version: l.Version, Status: l.Status, Bids: l.Bids}
 	if l.Due != hammer && v.Origin != 0 {
@@ -136,7 +147,8 @@ func (v view) standing(l *lot) *proto.AuctionStanding {
 		st.NextBid = v.nextBid(l)
 	}
 	if v.english() || l.Status == proto.AuctionStanding_SOLD {
-		st.Price, st.Leader = l.Price, l.Leader
+		st.Price = l.Price
+		st.Leader = l.Leader
 	}
 	st.BelowReserve = v.english() && l.Maximum < l.Lot.Reserve
 	if l.Status == proto.AuctionStanding_SOLD {
@@ -150,7 +162,25 @@ func (v view) standing(l *lot) *proto.AuctionStanding {
 // public returns a lot as a bidder may see it.
 func public(l *proto.AuctionLot) *proto.AuctionLot {
 	return &proto.AuctionLot{
-		Id: l.Id, Title: l.Title, Description: l.Description, Pictures: l.Pictures,
-		LowEstimate: l.LowEstimate, HighEstimate: l.HighEstimate, Start: l.Start, BuyNow: l.BuyNow,
+		Id:           l.Id,
+		Title:        l.Title,
+		Description:  l.Description,
+		Pictures:     l.Pictures,
+		LowEstimate:  l.LowEstimate,
+		HighEstimate: l.HighEstimate,
+		Start:        l.Start,
+		BuyNow:       l.BuyNow,
 	}
+}
+
+// find returns an auction. An incarnation of 0 matches any.
+func find(r kv.Reader, name string, incarnation uint64) (view, error) {
+	state := kv.Load[proto.AuctionState](r, states.Text(name))
+	switch {
+	case state == nil:
+		return view{}, fault.NotFound.Errorf("there is no auction named %q; see `baton auction list`", name)
+	case incarnation != 0 && incarnation != state.Info.Incarnation:
+		return view{}, fault.Conflict.Errorf("the auction %q has been deleted, and another has its name; look at it again", name)
+	}
+	return view{state, r}, nil
 }

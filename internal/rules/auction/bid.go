@@ -20,22 +20,30 @@ const (
 // It is no answer: the hub has the clock tick, and proposes the bid again.
 var errUndecided = errors.New("the bid must wait for the clock")
 
+// bid judges a bid. One that is refused has a verdict too; an error means that it is no step of the record.
 func (s *sale) bid(signer string, offer *proto.AuctionAct_Bid) (*proto.AuctionVerdict, error) {
 	seat, err := s.bidder(signer, offer.Bidder)
 	if err != nil {
 		return nil, err
 	}
 	l, _ := s.lot(offer.Lot) // refusal says so if there is none
-	if s.Info.State == proto.AuctionInfo_RUNNING && l != nil && s.open(l) && l.Due <= s.clock() {
+	overdue := l != nil && s.open(l) && l.Due <= s.clock()
+	if overdue && s.Info.State == proto.AuctionInfo_RUNNING {
 		return nil, errUndecided
 	}
 	verdict := &proto.AuctionVerdict{Outcome: Refused}
-	if verdict.Reason, s.message = s.refusal(l, seat, offer); verdict.Reason == "" {
-		if s.seatAt(seat.Paddle) == nil {
+	verdict.Reason, s.message = s.refusal(l, seat, offer)
+	if verdict.Reason == "" {
+		if s.seatAt(seat.Paddle) == nil { // a new floor bidder is seated only by a bid that is accepted
 			s.seat(seat)
 		}
 		verdict.Outcome, s.message = s.accept(l, &proto.AuctionBidView{
-			Id: s.step, Time: s.now, Paddle: seat.Paddle, Amount: offer.Amount, Exact: offer.Exact, Floor: offer.Bidder != "",
+			Id:     s.step,
+			Time:   s.now,
+			Paddle: seat.Paddle,
+			Amount: offer.Amount,
+			Exact:  offer.Exact,
+			Floor:  offer.Bidder != "",
 		})
 	}
 	verdict.Paddle = seat.Paddle
@@ -62,7 +70,8 @@ func (s *sale) refusal(l *lot, seat *proto.AuctionSeat, offer *proto.AuctionAct_
 	case seat.Removed:
 		return "removed", "that bidder has been removed from the auction"
 	}
-	switch next := s.nextBid(l); {
+	next := s.nextBid(l)
+	switch {
 	case s.reverse():
 		if next > 0 && offer.Amount > next {
 			return "too_high", "the bid is too high; offer at most " + s.money(next)
@@ -77,9 +86,12 @@ func (s *sale) refusal(l *lot, seat *proto.AuctionSeat, offer *proto.AuctionAct_
 	return "", ""
 }
 
+// accept takes a bid that has not been refused, and returns its outcome as a code and in words.
 func (s *sale) accept(l *lot, b *proto.AuctionBidView) (outcome, message string) {
 	l.Bids++
-	if soonest := s.clock() + s.terms().SoftClose; l.Due < soonest {
+	// Under a soft close, each bid leaves the others some time to answer it.
+	soonest := s.clock() + s.terms().SoftClose
+	if l.Due < soonest {
 		s.schedule(l, soonest)
 	}
 	former := l.Leader
@@ -115,7 +127,8 @@ func (v view) amountKey(l *lot, paddle uint64) kv.Key {
 
 func (s *sale) announceBid(kind proto.AuctionEvent_Kind, l *lot, b *proto.AuctionBidView) {
 	event := s.announce(kind, l)
-	if event.Bid = b.Id; s.english() {
+	event.Bid = b.Id
+	if s.english() {
 		event.Paddle = b.Paddle
 	}
 }

@@ -76,7 +76,8 @@ func (h *host) gather(act *proto.AuctionAct) (lots []*proto.AuctionLot, blobs []
 func (h *host) keep(v view, blobs []*proto.AuctionPicture) {
 	before := v.Bytes
 	for _, p := range blobs {
-		if key := v.part(blobsPart).Bytes(p.Blob.Hash); h.tx.Get(key) == nil {
+		key := v.part(blobsPart).Bytes(p.Blob.Hash)
+		if h.tx.Get(key) == nil {
 			blob.Pin(h.tx, p.Blob)
 			kv.Save(h.tx, key, p)
 			v.grow(p.Blob.Size)

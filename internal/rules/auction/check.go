@@ -60,10 +60,13 @@ func Check(act *proto.AuctionAct) error {
 	if err := CheckName(act.Auction); err != nil {
 		return err
 	}
-	if len(act.Nonce) != NonceBytes || (act.Incarnation == 0) != (act.GetCreate() != nil) {
+	// Every act names its auction's incarnation, but for the one that creates it.
+	creates := act.GetCreate() != nil
+	if len(act.Nonce) != NonceBytes || (act.Incarnation == 0) != creates {
 		return fault.Protocol.Errorf("an act needs a nonce of %d bytes, and the incarnation of its auction", NonceBytes)
 	}
-	if act.Bearer && act.GetJoin() == nil && (act.GetBid() == nil || act.GetBid().Bidder != "") {
+	ownBid := act.GetBid() != nil && act.GetBid().Bidder == ""
+	if act.Bearer && act.GetJoin() == nil && !ownBid {
 		return fault.Denied.Errorf("a bearer key can only join an auction and bid for its own identity; use credentials from `baton login`")
 	}
 	switch body := act.Body.(type) {
@@ -174,7 +177,8 @@ func CheckTerms(t *proto.AuctionTerms) error {
 		return fault.TooLarge.Errorf("the table of steps has %d rows; the limit is %d", len(t.Increments), maxIncrements)
 	}
 	for i, row := range t.Increments {
-		if checkAmounts(row.From, row.Step-1) != nil || (i > 0 && row.From <= t.Increments[i-1].From) {
+		ascends := i == 0 || row.From > t.Increments[i-1].From
+		if checkAmounts(row.From, row.Step-1) != nil || !ascends {
 			return fault.Invalid.Errorf("row %d of the table of steps needs a step above 0, from an amount above that of the row before", i+1)
 		}
 	}
@@ -203,8 +207,12 @@ func checkLot(kind proto.AuctionTerms_Kind, l *proto.AuctionLot) error {
 	if err := names.Check("lot", l.Id); err != nil {
 		return err
 	}
-	err := cmp.Or(checkText("the title", l.Title, maxTitle), checkText("the description", l.Description, maxDescription),
-		checkAmounts(l.LowEstimate, l.HighEstimate, l.Start, l.Reserve, l.BuyNow), checkPictures(l.Pictures))
+	err := cmp.Or(
+		checkText("the title", l.Title, maxTitle),
+		checkText("the description", l.Description, maxDescription),
+		checkAmounts(l.LowEstimate, l.HighEstimate, l.Start, l.Reserve, l.BuyNow),
+		checkPictures(l.Pictures),
+	)
 	switch {
 	case err != nil:
 	case l.BuyNow != 0 && kind != proto.AuctionTerms_ENGLISH:

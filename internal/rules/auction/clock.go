@@ -1,6 +1,7 @@
 package auction
 
 import (
+	"bytes"
 	"encoding/binary"
 	"iter"
 	"time"
@@ -29,10 +30,12 @@ func (v view) clockAt(now int64) int64 {
 	return now - v.Origin
 }
 
+// timed reports whether a closing time is given at all.
 func timed(t *proto.AuctionTime) bool { return t.GetAt() != 0 || t.GetAfter() != 0 }
 
 func (s *sale) checkAhead(t *proto.AuctionTime) error {
-	switch at := t.GetAt(); {
+	at := t.GetAt()
+	switch {
 	case at != 0 && at <= s.now:
 		return fault.Invalid.Errorf("the closing time %s has passed; give a later one with --closes", time.Unix(0, at).UTC().Format(time.RFC3339))
 	case at > s.now+horizon:
@@ -51,16 +54,23 @@ func (v view) dueKey(due int64) kv.Key { return v.part(duePart).Number(uint64(du
 // due yields the time and the number of each open lot that is due from one time to another, soonest first.
 func (v view) due(from, to int64) iter.Seq2[int64, uint64] {
 	return func(yield func(int64, uint64) bool) {
-		first := kv.Key(max(string(v.dueKey(max(from, v.Wake))), string(v.Swept)))
+		// Nothing is due before Wake or Swept, and starting there spares the store a walk over deleted keys.
+		first := v.dueKey(max(from, v.Wake))
+		if bytes.Compare(v.Swept, first) > 0 {
+			first = v.Swept
+		}
 		for key := range v.r.Scan(first, v.dueKey(to).Number(1<<64-1)) {
 			fields := key[len(key)-16:]
-			if !yield(int64(binary.BigEndian.Uint64(fields)^1<<63), binary.BigEndian.Uint64(fields[8:])) {
+			due := int64(binary.BigEndian.Uint64(fields) ^ 1<<63)
+			number := binary.BigEndian.Uint64(fields[8:])
+			if !yield(due, number) {
 				return
 			}
 		}
 	}
 }
 
+// firstDue returns the soonest time of an open lot from a time onwards, or hammer if there is none.
 func (v view) firstDue(from int64) int64 {
 	for due := range v.due(from, hammer) {
 		return due
@@ -73,7 +83,8 @@ func (s *sale) schedule(l *lot, due int64) {
 	if l.Due != due {
 		s.tx.Delete(s.dueKey(l.Due).Number(l.Number))
 	}
-	l.Due, s.Wake = due, min(s.Wake, due)
+	l.Due = due
+	s.Wake = min(s.Wake, due)
 	s.tx.Set(s.dueKey(due).Number(l.Number), nil)
 }
 
@@ -89,7 +100,9 @@ func (s *sale) start(closes *proto.AuctionTime) error {
 	if err := s.checkAhead(closes); err != nil {
 		return err
 	}
-	s.terms().Closes, s.Standing = closes, s.Info.Lots == 0
+	s.terms().Closes = closes
+	// An auction that starts with no lots is a standing one: lots come and go, and it stays open when it has none.
+	s.Standing = s.Info.Lots == 0
 	s.Origin = max(closes.GetAt(), s.now+closes.GetAfter())
 	s.become(proto.AuctionInfo_RUNNING, proto.AuctionEvent_STARTED)
 	return nil
@@ -125,13 +138,9 @@ func (s *sale) resume() error {
 // tick closes the lots whose time has come, or extends them if it came while nobody could bid.
 func (s *sale) tick(t *proto.AuctionStep_Tick) {
 	until := min(t.Until, s.now) - s.Origin
-	if t.Outage || s.firstDue(s.Settled+1) < until-stall {
-		for _, number := range s.due(s.Settled+1, s.clock()) {
-			if l := s.lotAt(number); l != nil {
-				s.schedule(l, s.clock()+max(s.terms().SoftClose, leastReprieve))
-				s.announce(proto.AuctionEvent_EXTENDED, l)
-			}
-		}
+	outage := t.Outage || s.firstDue(s.Settled+1) < until-stall
+	if outage {
+		s.reprieve()
 	}
 	s.Settled = max(s.Settled, until)
 	s.closeDue()
@@ -141,6 +150,17 @@ func (s *sale) tick(t *proto.AuctionStep_Tick) {
 	}
 }
 
+// reprieve gives more time to each lot that has come due since the last tick.
+func (s *sale) reprieve() {
+	for _, number := range s.due(s.Settled+1, s.clock()) {
+		if l := s.lotAt(number); l != nil {
+			s.schedule(l, s.clock()+max(s.terms().SoftClose, leastReprieve))
+			s.announce(proto.AuctionEvent_EXTENDED, l)
+		}
+	}
+}
+
+// closeDue closes up to closesPerTick of the lots whose bidding is over. Later ticks close the rest.
 func (s *sale) closeDue() {
 	limit := closesPerTick
 	for due, number := range s.due(s.Wake, s.Settled) {
@@ -148,7 +168,8 @@ func (s *sale) closeDue() {
 		if l := s.lotAt(number); l != nil {
 			s.closeLot(l)
 		}
-		if limit--; limit == 0 {
+		limit--
+		if limit == 0 {
 			return
 		}
 	}
@@ -160,9 +181,11 @@ func (s *sale) close(id string) error {
 		s.finish()
 		return nil
 	}
-	switch l, err := s.lot(id); {
-	case err != nil:
+	l, err := s.lot(id)
+	if err != nil {
 		return err
+	}
+	switch {
 	case !s.started():
 		return s.errNotStarted()
 	case l.Status == proto.AuctionStanding_WITHDRAWN:
@@ -179,18 +202,21 @@ func (s *sale) finish() {
 		return
 	}
 	s.Settled = hammer
-	if s.closeDue(); s.Info.OpenLots == 0 {
+	s.closeDue()
+	if s.Info.OpenLots == 0 {
 		s.Info.PausedAt = 0
 		s.become(proto.AuctionInfo_CLOSED, proto.AuctionEvent_CLOSED)
 	}
 }
 
 func (s *sale) closeLot(l *lot) {
-	if s.end(l, s.result(l), proto.AuctionEvent_LOT_CLOSED); l.Status == proto.AuctionStanding_SOLD {
+	s.end(l, s.result(l), proto.AuctionEvent_LOT_CLOSED)
+	if l.Status == proto.AuctionStanding_SOLD {
 		s.tellWinner(l)
 	}
 }
 
+// end takes an open lot off the clock, with its final status.
 func (s *sale) end(l *lot, status proto.AuctionStanding_Status, kind proto.AuctionEvent_Kind) {
 	s.tx.Delete(s.dueKey(l.Due).Number(l.Number))
 	l.Status = status

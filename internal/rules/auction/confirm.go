@@ -89,7 +89,7 @@ func (s *sale) confirmHammer(id string, expected *proto.AuctionRuling) error {
 }
 
 func (s *sale) confirmVoid(bid uint64, expected *proto.AuctionRuling) error {
-	l, _, err := s.standingBid(bid)
+	l, _, err := s.liveBid(bid)
 	if err != nil {
 		return err
 	}
@@ -108,6 +108,7 @@ func rulingOf(l *lot) *proto.AuctionRuling {
 	return &proto.AuctionRuling{Status: l.Status, Paddle: l.Leader, Price: l.Price}
 }
 
+// meets reports whether a ruling is the expected one. An expectation with no paddle takes any buyer.
 func meets(actual, expected *proto.AuctionRuling) bool {
 	buyerFits := expected.Paddle == 0 || expected.Paddle == actual.Paddle
 	return actual.Status == expected.Status && actual.Price == expected.Price && buyerFits

@@ -1,19 +1,14 @@
 package auction
 
 import (
-	"cmp"
 	"crypto/ed25519"
 	"encoding/base64"
-	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
-	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/rules/identity"
 )
 
 const (
@@ -43,14 +38,21 @@ func ParseLink(url string) (*proto.AuctionLink, error) {
 	return link, nil
 }
 
+// link makes a link, by which a browser can enrol as a guest. It also drops the auction's links that have expired.
 func (h *host) link(v view, who string, link *proto.AuctionAct_Link) error {
 	if _, err := v.staff(who); err != nil {
 		return err
 	}
-	state := &proto.AuctionLinkState{Auction: v.Info.Name, Incarnation: v.Info.Incarnation, Kind: link.Kind, Expires: h.stamp + onceLife}
+	state := &proto.AuctionLinkState{
+		Auction:     v.Info.Name,
+		Incarnation: v.Info.Incarnation,
+		Kind:        link.Kind,
+		Expires:     h.stamp + onceLife,
+	}
 	switch link.Kind {
 	case proto.AuctionLink_GUESTS:
-		if state.Expires = 0; v.closed() {
+		state.Expires = 0
+		if v.closed() {
 			return v.errClosed()
 		}
 	case proto.AuctionLink_DESK:
@@ -136,72 +138,4 @@ func findLink(r kv.Reader, stamp int64, key []byte) (*proto.AuctionLinkState, er
 		return nil, fault.Unidentified.Errorf("this link has been revoked, or has expired; ask the auctioneer for a new one")
 	}
 	return link, nil
-}
-
-// VetEnrol checks an enrolment before it is proposed, so that a stranger cannot write to the log.
-func VetEnrol(r kv.Reader, pin []byte, e *proto.AuctionEnrol) error {
-	if len(e.Key) != ed25519.PublicKeySize || !identity.Verify(e.LinkKey, e.Signature, ForLink, pin, e.Key, []byte(e.Name), []byte(e.Contact)) {
-		return fault.Unidentified.Errorf("the link's signature is wrong; open the whole link again")
-	}
-	link, err := findLink(r, 0, e.LinkKey) // the log's time decides whether it has expired
-	switch {
-	case err != nil || link.Kind == proto.AuctionLink_REKEY:
-		return err
-	case link.Kind == proto.AuctionLink_GUESTS && strings.TrimSpace(e.Name) == "":
-		return fault.Invalid.Errorf("give your name, so that the auctioneer knows who has won")
-	}
-	return cmp.Or(names.Check("guest's", cmp.Or(e.Name, "none")), names.Check("contact's", cmp.Or(e.Contact, "none")))
-}
-
-func (h *host) enrol(e *proto.AuctionEnrol) (*proto.Identity, error) {
-	link, err := findLink(h.tx, h.stamp, e.LinkKey)
-	if err != nil {
-		return nil, err
-	}
-	v, err := find(h.tx, link.Auction, link.Incarnation)
-	if err != nil {
-		return nil, err
-	}
-	enrolled := v.part(enrolledPart).Bytes(e.LinkKey)
-	if name := h.tx.Get(enrolled.Bytes(e.Key)); name != nil { // a repeat, after a lost answer
-		id := identity.Find(h.tx, string(name))
-		return id, identity.Current(id, string(name), e.Key)
-	}
-	if link.Kind != proto.AuctionLink_GUESTS {
-		for range h.tx.Scan(enrolled, enrolled.End()) {
-			return nil, fault.Unidentified.Errorf("this link has been used, and it works once; ask the auctioneer for a new one")
-		}
-	}
-	id := identity.Find(h.tx, link.Guest)
-	if link.Kind != proto.AuctionLink_REKEY {
-		id = &proto.Identity{Name: h.guestName(v), Role: proto.Role_ROLE_USER, Rights: []string{identity.Auction + ":" + link.Auction}}
-	} else if err := identity.Current(id, link.Guest, id.GetKey()); err != nil {
-		return nil, err
-	}
-	guest := &proto.AuctionStep_Guest{Name: id.Name, Staff: link.Kind == proto.AuctionLink_DESK}
-	if _, err := h.advance(v, move{AuctionStep: &proto.AuctionStep{Time: h.stamp, Guest: guest, Key: e.Key}}); err != nil {
-		return nil, err
-	}
-	if link.Kind != proto.AuctionLink_REKEY {
-		given := &proto.AuctionSeat{GuestName: strings.TrimSpace(e.Name), Contact: strings.TrimSpace(e.Contact)}
-		kv.Save(h.tx, v.part(contactsPart).Number(v.seatOf(id.Name).GetPaddle()), given)
-	}
-	id.Key, id.BearerKeys = e.Key, nil
-	h.change(id)
-	h.tx.Set(enrolled.Bytes(e.Key), []byte(id.Name))
-	return id, nil
-}
-
-// guestName returns a name that no identity or seat has, and that says nothing of the guest.
-func (h *host) guestName(v view) string {
-	name := fmt.Sprintf("guest-%s-%d", strconv.FormatUint(v.Info.Incarnation, 36), v.freePaddle())
-	for n, base := 2, name; identity.Find(h.tx, name) != nil || v.seatOf(name) != nil; n++ {
-		name = fmt.Sprintf("%s-%d", base, n)
-	}
-	return name
-}
-
-func (h *host) change(id *proto.Identity) {
-	identity.Change(h.tx, id)
-	h.IdentitiesChanged = true
 }

@@ -28,6 +28,7 @@ func (s *sale) add(lots []*proto.AuctionLot, closes *proto.AuctionTime) error {
 	if err != nil {
 		return err
 	}
+	announceEach := len(lots) <= maxAddEvents
 	for _, given := range lots {
 		s.Info.Lots++
 		s.Info.OpenLots++
@@ -35,8 +36,10 @@ func (s *sale) add(lots []*proto.AuctionLot, closes *proto.AuctionTime) error {
 		l.Lot.Reserve = given.Reserve
 		kv.SetNumber(s.tx, s.part(numbersPart).Text(given.Id), l.Number)
 		s.schedule(l, due)
-		if due += stagger; len(lots) <= maxAddEvents {
-			s.announce(proto.AuctionEvent_ADDED, l).Lot = public(l.Lot)
+		due += stagger
+		if announceEach {
+			event := s.announce(proto.AuctionEvent_ADDED, l)
+			event.Lot = public(l.Lot)
 		} else {
 			s.save(l)
 		}
@@ -44,7 +47,7 @@ func (s *sale) add(lots []*proto.AuctionLot, closes *proto.AuctionTime) error {
 	if stagger > 0 {
 		s.Slot = due
 	}
-	if len(lots) > maxAddEvents {
+	if !announceEach {
 		s.become(s.Info.State, proto.AuctionEvent_CATALOGUE)
 	}
 	return nil
@@ -60,11 +63,14 @@ func (s *sale) slots(closes *proto.AuctionTime, count int64) (first, stagger int
 	case !timed(terms.Closes):
 		return hammer, 0, nil
 	}
-	if first = s.Slot; s.started() {
-		if first = max(first, s.clock()+terms.Closes.After); first == s.clock() {
+	first = s.Slot
+	if s.started() {
+		first = max(first, s.clock()+terms.Closes.After)
+		if first == s.clock() {
 			return 0, 0, fault.Conflict.Errorf("the auction's closing time has passed; give the lot its own with --closes")
 		}
 	}
+	// This asks whether the last would close too late. It divides, since the product could overflow.
 	if terms.Stagger > 0 && (s.latest()-first)/terms.Stagger < count-1 {
 		return 0, 0, errTooFar()
 	}
@@ -76,7 +82,8 @@ func (s *sale) edit(e *proto.AuctionAct_Edit) error {
 	if err != nil {
 		return err
 	}
-	old, next := l.Lot, proto.Clone(l.Lot)
+	old := l.Lot
+	next := proto.Clone(l.Lot)
 	replace(&next.Title, e.Title)
 	replace(&next.Description, e.Description)
 	replace(&next.LowEstimate, e.LowEstimate)
@@ -97,10 +104,12 @@ func (s *sale) edit(e *proto.AuctionAct_Edit) error {
 	if err := checkLot(s.terms().Kind, next); err != nil {
 		return err
 	}
-	if l.Lot = next; s.english() && l.Leader != 0 {
+	l.Lot = next
+	if s.english() && l.Leader != 0 {
 		s.reprice(l)
 	}
-	s.announce(proto.AuctionEvent_EDITED, l).Lot = public(next)
+	event := s.announce(proto.AuctionEvent_EDITED, l)
+	event.Lot = public(next)
 	return nil
 }
 

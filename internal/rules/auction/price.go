@@ -29,7 +29,7 @@ func Format(amount int64, decimals int) string {
 // defaultIncrements is eBay's table in cents. A currency with no decimals, such as the yen, counts each cent as one.
 func defaultIncrements(decimals uint32) (table []*proto.AuctionTerms_Increment) {
 	scale := int64(1)
-	for ; decimals > 2; decimals-- {
+	for i := uint32(2); i < decimals; i++ {
 		scale *= 10
 	}
 	for _, row := range [][2]int64{
@@ -60,19 +60,28 @@ func (v view) nextBid(l *lot) int64 {
 	if l.Leader != 0 || next == 0 {
 		next = v.above(l.Price)
 	}
-	return min(next, cmp.Or(l.Lot.BuyNow, next))
+	if l.Lot.BuyNow != 0 {
+		return min(next, l.Lot.BuyNow)
+	}
+	return next
 }
 
 // place puts an accepted bid on an english lot.
+//
+// A bid is a maximum, and the auction bids for its bidder up to that. So the lot keeps the leader's maximum and the
+// best rival's, as Second. The price is only what it takes to beat that rival, unless the bid says that it is exact.
 func (v view) place(l *lot, b *proto.AuctionBidView) {
 	switch {
 	case l.Leader == 0:
 		l.Price = min(v.nextBid(l), b.Amount)
-		l.Leader, l.Maximum = b.Paddle, b.Amount
+		l.Leader = b.Paddle
+		l.Maximum = b.Amount
 	case l.Leader == b.Paddle:
 		l.Maximum = b.Amount
 	case b.Amount > l.Maximum: // so the earlier bid wins a tie
-		l.Leader, l.Maximum, l.Second = b.Paddle, b.Amount, l.Maximum
+		l.Second = l.Maximum
+		l.Leader = b.Paddle
+		l.Maximum = b.Amount
 	default:
 		l.Second = max(l.Second, b.Amount)
 	}
@@ -95,6 +104,7 @@ func (v view) reprice(l *lot) {
 	}
 }
 
+// bought reports whether a bid has reached a lot's buy-now price.
 func bought(l *lot) bool { return l.Lot.BuyNow > 0 && l.Maximum >= l.Lot.BuyNow }
 
 // bids yields a lot's accepted bids from one onwards, voided ones too.
@@ -103,7 +113,8 @@ func (v view) bids(l *lot, from uint64) iter.Seq[*proto.AuctionBidView] {
 	return kv.Records[proto.AuctionBidView](v.r, table.Number(from), table.End())
 }
 
-// unseal finds the winner and the price of a lot of a sealed kind. It leaves no leader if the reserve is not met.
+// unseal finds the winner and the price of a lot of a sealed kind, from each bidder's latest bid but the one named
+// by without. It leaves no leader if the reserve is not met.
 func (v view) unseal(l *lot, without uint64) {
 	latest := map[uint64]*proto.AuctionBidView{}
 	for b := range v.bids(l, 0) {
@@ -111,6 +122,7 @@ func (v view) unseal(l *lot, without uint64) {
 			latest[b.Paddle] = b
 		}
 	}
+	// worse is positive if a is the worse offer: the lower one or, in a reverse auction, the higher. The earlier wins a tie.
 	worse := func(a, b int64) int { return cmp.Compare(b, a) }
 	if v.reverse() {
 		worse = cmp.Compare
@@ -118,12 +130,18 @@ func (v view) unseal(l *lot, without uint64) {
 	ranked := slices.SortedFunc(maps.Values(latest), func(a, b *proto.AuctionBidView) int {
 		return cmp.Or(worse(a.Amount, b.Amount), cmp.Compare(a.Id, b.Id))
 	})
-	l.Leader, l.Price = 0, 0
-	if len(ranked) == 0 || (l.Lot.Reserve > 0 && worse(ranked[0].Amount, l.Lot.Reserve) > 0) {
+	l.Leader = 0
+	l.Price = 0
+	if len(ranked) == 0 {
 		return
 	}
-	l.Leader, l.Price = ranked[0].Paddle, ranked[0].Amount
-	if v.terms().Kind == proto.AuctionTerms_VICKREY {
+	missesReserve := l.Lot.Reserve > 0 && worse(ranked[0].Amount, l.Lot.Reserve) > 0
+	if missesReserve {
+		return
+	}
+	l.Leader = ranked[0].Paddle
+	l.Price = ranked[0].Amount
+	if v.terms().Kind == proto.AuctionTerms_VICKREY { // the winner pays the second bid, or the least that could have won
 		l.Price = max(v.nextBid(l), l.Lot.Reserve)
 		if len(ranked) > 1 {
 			l.Price = max(l.Price, ranked[1].Amount)

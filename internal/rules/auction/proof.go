@@ -57,9 +57,11 @@ func newDecoder(r io.Reader) *json.Decoder {
 
 // readReceipts returns every receipt in a file, which must have one.
 func readReceipts(r io.Reader) (proofs []*proto.AuctionProof, err error) {
-	for in := newDecoder(r); ; {
+	in := newDecoder(r)
+	for {
 		var file receiptFile
-		proof, err := new(proto.AuctionProof), in.Decode(&file)
+		proof := new(proto.AuctionProof)
+		err := in.Decode(&file)
 		switch {
 		case err == io.EOF && len(proofs) > 0:
 			return proofs, nil

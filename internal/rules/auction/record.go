@@ -69,7 +69,13 @@ type line struct {
 
 func headerOf(info *proto.AuctionInfo, pin []byte) line {
 	format := max(1, int(info.RecordFormat))
-	return line{Kind: headerLine, Format: format, Auction: info.Name, Cluster: hex.EncodeToString(pin), Currency: info.Terms.Currency}
+	return line{
+		Kind:     headerLine,
+		Format:   format,
+		Auction:  info.Name,
+		Cluster:  hex.EncodeToString(pin),
+		Currency: info.Terms.Currency,
+	}
 }
 
 // optional writes an amount, or nothing for none.
@@ -80,23 +86,36 @@ func optional(amount int64, terms *proto.AuctionTerms) string {
 	return Format(amount, int(terms.Decimals))
 }
 
+// lineOf returns the line for a step that has been judged.
 func lineOf(m move, catalogue []byte, terms *proto.AuctionTerms) line {
 	l := line{
-		Step: m.Number, Time: time.Unix(0, m.Time).UTC().Format(time.RFC3339Nano), Rules: m.Rules, Incarnation: m.Incarnation,
-		Signer: m.Act.GetSigner(), Key: m.Key, Payload: m.Act.GetPayload(), Signature: m.Act.GetSignature(),
-		Catalogue: catalogue, Hash: hex.EncodeToString(m.Hash),
+		Step:        m.Number,
+		Time:        time.Unix(0, m.Time).UTC().Format(time.RFC3339Nano),
+		Rules:       m.Rules,
+		Incarnation: m.Incarnation,
+		Signer:      m.Act.GetSigner(),
+		Key:         m.Key,
+		Payload:     m.Act.GetPayload(),
+		Signature:   m.Act.GetSignature(),
+		Catalogue:   catalogue,
+		Hash:        hex.EncodeToString(m.Hash),
 	}
 	a := deedOf(m.act)
 	switch {
 	case m.Owner != "":
-		l.Kind, l.Owner = ownerLine, m.Owner
+		l.Kind = ownerLine
+		l.Owner = m.Owner
 	case m.Guest != nil:
-		l.Kind, l.Guest, l.Staff = "guest", m.Guest.Name, m.Guest.Staff
+		l.Kind = "guest"
+		l.Guest = m.Guest.Name
+		l.Staff = m.Guest.Staff
 	case m.Restored:
 		l.Kind = restoredLine
 	case m.Tick != nil:
-		l.Kind, l.Until, l.Outage = "tick", m.Tick.Until, m.Tick.Outage
-	default:
+		l.Kind = "tick"
+		l.Until = m.Tick.Until
+		l.Outage = m.Tick.Outage
+	default: // the kind of an act is the name of its body's field
 		act := a.ProtoReflect()
 		l.Kind = string(act.WhichOneof(act.Descriptor().Oneofs().ByName("body")).Name())
 	}
@@ -105,24 +124,42 @@ func lineOf(m move, catalogue []byte, terms *proto.AuctionTerms) line {
 	}
 	// An act has one body, so at most one of these is not empty.
 	l.Lot = a.GetBid().GetLot() + a.GetClose().GetLot() + a.GetEdit().GetLot() + a.GetExtend().GetLot() + a.GetWithdraw() + a.GetReopen()
-	l.Bidder, l.Voids, l.Why = a.GetRemove(), a.GetVoid().GetBid(), a.GetVoid().GetWhy()
-	if bid, v := a.GetBid(), m.Verdict; bid != nil {
-		if l.Bidder, l.SignedBy = bid.Bidder, "clerk"; bid.Bidder == "" {
-			l.Bidder, l.SignedBy = l.Signer, "bidder"
+	l.Bidder = a.GetRemove()
+	l.Voids = a.GetVoid().GetBid()
+	l.Why = a.GetVoid().GetWhy()
+	if bid := a.GetBid(); bid != nil {
+		l.Bidder = bid.Bidder
+		l.SignedBy = "clerk"
+		if bid.Bidder == "" {
+			l.Bidder = l.Signer
+			l.SignedBy = "bidder"
 		}
 		if a.Bearer {
 			l.SignedBy = "bearer_key"
 		}
-		l.Amount, l.Exact = Format(bid.Amount, int(terms.Decimals)), bid.Exact
-		l.Paddle, l.Outcome, l.Reason, l.Price = v.GetPaddle(), v.GetOutcome(), v.GetReason(), optional(v.GetPrice(), terms)
+		l.Amount = Format(bid.Amount, int(terms.Decimals))
+		l.Exact = bid.Exact
+		l.Paddle = m.Verdict.GetPaddle()
+		l.Outcome = m.Verdict.GetOutcome()
+		l.Reason = m.Verdict.GetReason()
+		l.Price = optional(m.Verdict.GetPrice(), terms)
 	}
 	return l
 }
 
 func resultOf(l *proto.AuctionLot, st *proto.AuctionStanding, winner string, terms *proto.AuctionTerms) line {
-	result := line{Kind: resultLine, Lot: l.Id, Title: l.Title, Status: Word(st.Status), Bids: st.Bids, Reserve: optional(l.Reserve, terms)}
+	result := line{
+		Kind:    resultLine,
+		Lot:     l.Id,
+		Title:   l.Title,
+		Status:  Word(st.Status),
+		Bids:    st.Bids,
+		Reserve: optional(l.Reserve, terms),
+	}
 	if st.Status == proto.AuctionStanding_SOLD {
-		result.Winner, result.Paddle, result.Price = winner, st.Leader, Format(st.Price, int(terms.Decimals))
+		result.Winner = winner
+		result.Paddle = st.Leader
+		result.Price = Format(st.Price, int(terms.Decimals))
 	}
 	return result
 }

@@ -43,12 +43,14 @@ type sale struct {
 // unless the auction was closed already, its number and hash. The caller keeps the state, if there is no error.
 func judge(tx kv.Txn, state *proto.AuctionState, m move) (effects, error) {
 	s := &sale{view: view{state, tx}, tx: tx, now: m.Time, step: state.Steps + 1}
-	final := state.Steps > 0 && s.closed()
+	wasClosed := state.Steps > 0 && s.closed()
+	isFirst := state.Steps == 0
+	creates := m.act.GetCreate() != nil
 	var err error
 	switch {
-	case (state.Steps == 0) != (m.act.GetCreate() != nil):
+	case isFirst != creates:
 		err = fault.Conflict.Errorf("an auction is created once, by its first step")
-	case m.act.GetCreate() != nil:
+	case creates:
 		err = s.create(m)
 	case m.act != nil:
 		err = s.obey(m)
@@ -65,18 +67,27 @@ func judge(tx kv.Txn, state *proto.AuctionState, m move) (effects, error) {
 	default:
 		err = fault.Conflict.Errorf("time does not pass in an auction that is not running")
 	}
-	if err == nil && !final {
-		m.Number = s.step
-		m.Hash = chain(state.Hash, m.AuctionStep)
-		state.Steps, state.Time, state.Hash = m.Number, m.Time, m.Hash
-		if m.Owner != "" || m.act.GetConfirmed() != nil || m.act.GetReopen() != "" {
-			state.Info.RecordFormat = recordFormat
-		}
+	if err == nil && !wasClosed {
+		record(state, m, s.step)
 	}
 	return s.effects, err
 }
 
-// chain hashes fields and not an encoding, which another release might write differently.
+// record numbers a step, and chains it to those before it.
+func record(state *proto.AuctionState, m move, number uint64) {
+	m.Number = number
+	m.Hash = chain(state.Hash, m.AuctionStep)
+	state.Steps = m.Number
+	state.Time = m.Time
+	state.Hash = m.Hash
+	needsNewFormat := m.Owner != "" || m.act.GetConfirmed() != nil || m.act.GetReopen() != ""
+	if needsNewFormat {
+		state.Info.RecordFormat = recordFormat
+	}
+}
+
+// chain returns a step's hash, which covers the hash of the step before.
+// It hashes fields and not an encoding, which another release might write differently.
 func chain(before []byte, s *proto.AuctionStep) []byte {
 	v := s.Verdict
 	numbers := fmt.Sprintln(s.Number, s.Time, s.Rules, s.Incarnation, s.Guest.GetStaff(), s.Tick.GetUntil(), s.Tick.GetOutage(), v.GetPrice(), v.GetPaddle())
@@ -90,6 +101,7 @@ func chain(before []byte, s *proto.AuctionStep) []byte {
 		[]byte(s.Guest.GetName()), []byte(v.GetOutcome()), []byte(v.GetReason()))
 }
 
+// digest hashes parts with their lengths, so that no two lists give the same bytes.
 func digest(parts ...[]byte) []byte {
 	h := sha256.New()
 	for _, part := range parts {
@@ -112,8 +124,11 @@ func (s *sale) create(m move) error {
 		terms.Increments = defaultIncrements(terms.Decimals)
 	}
 	s.Info = &proto.AuctionInfo{Name: m.act.Auction, Incarnation: m.Incarnation, Owner: m.Act.Signer, Terms: terms}
-	s.Rules, s.NextPaddle = m.Rules, firstPaddle
-	s.Origin, s.Settled, s.Wake = terms.Closes.GetAt(), -hammer, hammer
+	s.Rules = m.Rules
+	s.NextPaddle = firstPaddle
+	s.Origin = terms.Closes.GetAt()
+	s.Settled = -hammer
+	s.Wake = hammer
 	if err := s.checkAhead(terms.Closes); err != nil {
 		return err
 	}
@@ -127,6 +142,8 @@ func (s *sale) create(m move) error {
 	return s.invite(s.Info.Owner, &proto.AuctionAct_Invite{Names: c.Invited})
 }
 
+// obey carries out an act. The acts come in three groups, and each has to pass more checks than the one before:
+// those of any bidder, those of staff, and those of staff in an auction that is not over.
 func (s *sale) obey(m move) (err error) {
 	who := m.Act.Signer
 	switch body := m.act.Body.(type) {
@@ -191,6 +208,7 @@ func (s *sale) become(state proto.AuctionInfo_State, kind proto.AuctionEvent_Kin
 	s.events = append(s.events, &proto.AuctionEvent{Kind: kind, Info: proto.Clone(s.Info)})
 }
 
+// save stores a lot as changed by this step.
 func (s *sale) save(l *lot) {
 	l.Version = s.step
 	kv.Save(s.tx, s.part(lotsPart).Number(l.Number), l)

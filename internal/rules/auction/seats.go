@@ -156,7 +156,9 @@ func (s *sale) admit(name string, kind proto.AuctionSeat_Kind, staff bool) {
 	if seat.Kind == proto.AuctionSeat_FLOOR {
 		seat.Kind = kind
 	}
-	seat.Staff, seat.Left, seat.Removed = staff, false, false
+	seat.Staff = staff
+	seat.Left = false
+	seat.Removed = false
 	s.saveSeat(seat)
 }
 
@@ -167,14 +169,16 @@ func (s *sale) join(who string) error {
 	if present(seat) {
 		return nil
 	}
-	err := s.mayJoin(who)
-	if err == nil && !seat.GetLeft() {
-		err = s.admits()
+	if err := s.mayJoin(who); err != nil {
+		return err
 	}
-	if err == nil {
-		s.admit(who, proto.AuctionSeat_USER, false)
+	if !seat.GetLeft() { // one who left still has a seat, and may always come back to it
+		if err := s.admits(); err != nil {
+			return err
+		}
 	}
-	return err
+	s.admit(who, proto.AuctionSeat_USER, false)
+	return nil
 }
 
 // welcome seats a guest who came by a link. For one who has a seat, the step only records a new key.
@@ -182,14 +186,17 @@ func (s *sale) welcome(guest *proto.AuctionStep_Guest) error {
 	if s.seatOf(guest.Name) != nil {
 		return nil
 	}
-	err := s.room(1)
-	if !guest.Staff {
+	var err error
+	if guest.Staff { // the desk may be opened at any time
+		err = s.room(1)
+	} else {
 		err = s.admits()
 	}
-	if err == nil {
-		s.admit(guest.Name, proto.AuctionSeat_GUEST, guest.Staff)
+	if err != nil {
+		return err
 	}
-	return err
+	s.admit(guest.Name, proto.AuctionSeat_GUEST, guest.Staff)
+	return nil
 }
 
 func (s *sale) leave(who string) error {
@@ -224,8 +231,10 @@ func (s *sale) invite(who string, invite *proto.AuctionAct_Invite) error {
 			s.notify(name, "%s has made you a clerk", who)
 			continue
 		}
+		// An invitation undoes a removal. The bidder then counts as having left, and so can join again.
 		if seat := s.seatOf(name); seat.GetRemoved() {
-			seat.Removed, seat.Left = false, seat.Kind != proto.AuctionSeat_FLOOR
+			seat.Removed = false
+			seat.Left = seat.Kind != proto.AuctionSeat_FLOOR
 			s.saveSeat(seat)
 		}
 		s.tx.Set(s.part(invitedPart).Text(name), nil)
@@ -235,7 +244,8 @@ func (s *sale) invite(who string, invite *proto.AuctionAct_Invite) error {
 }
 
 func (s *sale) remove(who, named string) error {
-	seat, invitation := s.seatFor(named), s.part(invitedPart).Text(named)
+	seat := s.seatFor(named)
+	invitation := s.part(invitedPart).Text(named)
 	switch {
 	case seat == nil && s.tx.Get(invitation) != nil:
 		s.tx.Delete(invitation)
@@ -251,7 +261,8 @@ func (s *sale) remove(who, named string) error {
 	}
 	s.tell(seat.Paddle, "you have been removed by %s", who)
 	wasPresent := present(seat)
-	if seat.Removed = true; wasPresent {
+	seat.Removed = true
+	if wasPresent {
 		s.depart(seat)
 	} else {
 		s.saveSeat(seat)

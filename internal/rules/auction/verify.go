@@ -56,7 +56,8 @@ func Verify(record io.Reader, pin []byte, receipts ...io.Reader) (Report, error)
 	if header.Kind == headerLine && header.Format > recordFormat {
 		return Report{}, fault.Invalid.Errorf("the record has format %d, and this baton knows up to %d; use a newer baton", header.Format, recordFormat)
 	}
-	if r.pin, _ = hex.DecodeString(header.Cluster); err != nil || header.Kind != headerLine || len(r.pin) != sha256.Size {
+	r.pin, _ = hex.DecodeString(header.Cluster)
+	if err != nil || header.Kind != headerLine || len(r.pin) != sha256.Size {
 		return Report{}, fault.Invalid.Errorf("that is not an auction's record, or its first line is missing; make one with `baton auction export`")
 	}
 	if pin != nil && !bytes.Equal(pin, r.pin) {
@@ -66,14 +67,10 @@ func Verify(record io.Reader, pin []byte, receipts ...io.Reader) (Report, error)
 	if err := r.expect(receipts); err != nil {
 		return Report{}, err
 	}
-	for err = r.next(); err == nil && r.line.Kind != resultLine && r.line.Kind != headLine; err = r.next() {
-		if err := r.step(); err != nil {
-			return Report{}, err
-		}
+	if err := r.steps(); err != nil {
+		return Report{}, err
 	}
 	switch {
-	case err != nil:
-		return Report{}, err
 	case r.view.Steps == 0 || !r.view.closed():
 		return Report{}, unsound("its steps end before the auction's close")
 	case !reflect.DeepEqual(header, headerOf(r.view.Info, r.pin)):
@@ -85,10 +82,28 @@ func Verify(record io.Reader, pin []byte, receipts ...io.Reader) (Report, error)
 	if err := cmp.Or(r.head(), r.store.err); err != nil {
 		return Report{}, err
 	}
-	r.report.Auction, r.report.Cluster, r.report.Steps = header.Auction, header.Cluster, r.view.Steps
+	r.report.Auction = header.Auction
+	r.report.Cluster = header.Cluster
+	r.report.Steps = r.view.Steps
 	return r.report, nil
 }
 
+// steps replays every step, and stops at the first line that is none.
+func (r *replay) steps() error {
+	for {
+		if err := r.next(); err != nil {
+			return err
+		}
+		if r.line.Kind == resultLine || r.line.Kind == headLine {
+			return nil
+		}
+		if err := r.step(); err != nil {
+			return err
+		}
+	}
+}
+
+// expect checks the receipts' signatures, and notes which step each says that the record must have.
 func (r *replay) expect(receipts []io.Reader) error {
 	for _, file := range receipts {
 		proofs, err := readReceipts(file)
@@ -106,10 +121,12 @@ func (r *replay) expect(receipts []io.Reader) error {
 	return nil
 }
 
+// next reads the next line.
 func (r *replay) next() error {
 	last := r.line.where()
 	r.line = line{}
-	switch err := r.in.Decode(&r.line); {
+	err := r.in.Decode(&r.line)
+	switch {
 	case errors.Is(err, io.EOF):
 		return unsound("it is cut short after %s", last)
 	case err != nil:
@@ -147,13 +164,15 @@ func (r *replay) move(l line) (m move, err error) {
 	if m.act, err = Decode(m.Act); err != nil {
 		return m, err
 	}
-	seen, name := lasting.Bytes(actID(m.Act)), catalogueOf(m.act)
+	seen := lasting.Bytes(actID(m.Act))
+	name := catalogueOf(m.act)
+	hasCatalogue := name != nil || len(l.Catalogue) > 0
 	switch {
 	case r.view.Steps > 0 && (m.act.Auction != r.view.Info.Name || m.act.Incarnation != r.view.Info.Incarnation):
 		return m, errors.New("it was signed for another auction")
 	case r.store.Get(seen) != nil:
 		return m, errors.New("it repeats an earlier step")
-	case (name != nil || len(l.Catalogue) > 0) && !bytes.Equal(blob.Name(l.Catalogue).Hash, name.GetHash()):
+	case hasCatalogue && !bytes.Equal(blob.Name(l.Catalogue).Hash, name.GetHash()):
 		return m, errors.New("its catalogue is not the one that was signed")
 	}
 	r.store.Set(seen, nil)
@@ -167,7 +186,8 @@ func (r *replay) heir(signed *proto.Signed, key []byte) (string, error) {
 	if identity.Unseal(signed, key, identity.ForOrder, r.pin, &sealed) != nil {
 		return "", errors.New("its signature does not match")
 	}
-	order, seen := sealed.GetAuction(), lasting.Bytes(actID(signed))
+	order := sealed.GetAuction()
+	seen := lasting.Bytes(actID(signed))
 	switch {
 	case order.GetOwner() == "":
 		return "", errors.New("what was signed names no owner")
@@ -180,6 +200,7 @@ func (r *replay) heir(signed *proto.Signed, key []byte) (string, error) {
 	return order.GetOwner(), nil
 }
 
+// step has the referee take the present line's step, and checks that the line is just what an export would write for it.
 func (r *replay) step() error {
 	l := r.line
 	if l.Step != r.view.Steps+1 {
@@ -200,7 +221,8 @@ func (r *replay) step() error {
 		return unsound("step %d does not say what was signed, or what the rules make of it", l.Step)
 	}
 	if bid := m.act.GetBid(); bid != nil {
-		if r.report.Bids++; bid.Bidder != "" {
+		r.report.Bids++
+		if bid.Bidder != "" {
 			r.report.FloorBids++
 		} else if m.act.Bearer {
 			r.report.BearerBids++
@@ -219,7 +241,8 @@ func (r *replay) step() error {
 // at reports whether a mark is for the step just taken.
 func (r *replay) at(mark *proto.AuctionMark) bool {
 	v := r.view
-	return mark.Auction == v.Info.Name && mark.Incarnation == v.Info.Incarnation && mark.Step == v.Steps && bytes.Equal(mark.Hash, v.Hash)
+	sameAuction := mark.Auction == v.Info.Name && mark.Incarnation == v.Info.Incarnation
+	return sameAuction && mark.Step == v.Steps && bytes.Equal(mark.Hash, v.Hash)
 }
 
 func (r *replay) contradicts(mark *proto.AuctionMark) error {
@@ -229,13 +252,17 @@ func (r *replay) contradicts(mark *proto.AuctionMark) error {
 	return unsound("the receipt proves a bid %d, and the record has dropped or moved it, or changed what came before", mark.Step)
 }
 
+// results checks each lot's result line against what the replay has made of the lot.
 func (r *replay) results() error {
 	for l := range r.view.lots(0) {
 		st := r.view.standing(l)
-		if want := resultOf(l.Lot, st, r.view.seatAt(st.Leader).GetName(), r.view.terms()); !reflect.DeepEqual(r.line, want) {
+		winner := r.view.seatAt(st.Leader).GetName()
+		want := resultOf(l.Lot, st, winner, r.view.terms())
+		if !reflect.DeepEqual(r.line, want) {
 			return unsound("%s is missing, or is not what the bids lead to", want.where())
 		}
-		if r.report.Lots++; st.Status == proto.AuctionStanding_SOLD {
+		r.report.Lots++
+		if st.Status == proto.AuctionStanding_SOLD {
 			r.report.Sold++
 		}
 		if err := r.next(); err != nil {
@@ -245,6 +272,7 @@ func (r *replay) results() error {
 	return nil
 }
 
+// head checks the last line: a hub's signature on the last step.
 func (r *replay) head() error {
 	proof := new(proto.AuctionProof)
 	if !reflect.DeepEqual(r.line, line{Kind: headLine, Proof: r.line.Proof}) || proto.Unmarshal(r.line.Proof, proof) != nil {
@@ -259,7 +287,7 @@ func (r *replay) head() error {
 	case !errors.Is(r.in.Decode(new(line)), io.EOF):
 		return unsound("it goes on after its head")
 	}
-	for _, marks := range r.marks {
+	for _, marks := range r.marks { // any receipt that is left is for a step that the record lacks
 		return r.contradicts(marks[0])
 	}
 	r.report.Hub = hub

@@ -55,24 +55,34 @@ func View(r kv.Reader, who, name string, incarnation uint64) (Viewer, error) {
 
 // List returns a page of the auctions that an identity can view, after a name. An admin gets the others too, in outline.
 func List(r kv.Reader, who, after string) *proto.AuctionFrame_List {
-	page, size := new(proto.AuctionFrame_List), 0
+	page := new(proto.AuctionFrame_List)
+	size := 0
 	id := identity.Find(r, who)
 	admin := id != nil && identity.AllowAdmin(id) == nil
 	for state := range kv.Records[proto.AuctionState](r, states.Text(after).End(), states.End()) {
-		v, hidden := View(r, who, state.Info.Name, 0)
-		if hidden != nil && !admin {
+		v, err := View(r, who, state.Info.Name, 0)
+		hidden := err != nil
+		if hidden && !admin {
 			continue
 		}
-		if terms := state.Info.Terms; hidden != nil {
-			state.Info.Terms = &proto.AuctionTerms{Kind: terms.Kind, Currency: terms.Currency, Decimals: terms.Decimals, SignedOnly: terms.SignedOnly}
+		if hidden {
+			terms := state.Info.Terms
+			state.Info.Terms = &proto.AuctionTerms{
+				Kind:       terms.Kind,
+				Currency:   terms.Currency,
+				Decimals:   terms.Decimals,
+				SignedOnly: terms.SignedOnly,
+			}
 		}
 		if admin || v.seat.GetStaff() {
 			state.Info.Bytes = view{state, r}.size()
 		}
-		if page.More = size >= PageBytes; page.More {
+		page.More = size >= PageBytes
+		if page.More {
 			break
 		}
-		page.Auctions, size = append(page.Auctions, state.Info), size+proto.Size(state.Info)
+		page.Auctions = append(page.Auctions, state.Info)
+		size += proto.Size(state.Info)
 	}
 	return page
 }
@@ -84,7 +94,8 @@ func Fill[M proto.Message](items iter.Seq[M]) (page []M, next M) {
 		if size >= PageBytes || len(page) == pageCount {
 			return page, item
 		}
-		page, size = append(page, item), size+proto.Size(item)
+		page = append(page, item)
+		size += proto.Size(item)
 	}
 	return page, next
 }
@@ -103,10 +114,12 @@ func (v view) seats(from uint64) iter.Seq[*proto.AuctionSeat] {
 	return kv.Records[proto.AuctionSeat](v.r, v.part(seatsPart).Number(from), v.part(seatsPart).End())
 }
 
+// withContact adds to a guest's seat the name and the contact that they gave, which are kept out of the record.
 func (v view) withContact(seat *proto.AuctionSeat) *proto.AuctionSeat {
 	if seat.GetKind() == proto.AuctionSeat_GUEST {
 		given := kv.Load[proto.AuctionSeat](v.r, v.part(contactsPart).Number(seat.Paddle))
-		seat.GuestName, seat.Contact = given.GetGuestName(), given.GetContact()
+		seat.GuestName = given.GetGuestName()
+		seat.Contact = given.GetContact()
 	}
 	return seat
 }
@@ -131,7 +144,8 @@ func (v Viewer) Look(look *proto.AuctionFrame_Look) (*proto.AuctionSnapshot, err
 	if err != nil {
 		return nil, err
 	}
-	snapshot.GroupIncarnation, snapshot.NextSeq = start.Incarnation, start.Next
+	snapshot.GroupIncarnation = start.Incarnation
+	snapshot.NextSeq = start.Next
 	var lots []*lot
 	switch {
 	case look.NoLots:
@@ -155,13 +169,17 @@ func (v Viewer) Look(look *proto.AuctionFrame_Look) (*proto.AuctionSnapshot, err
 func (v Viewer) show(l *lot, brief bool) *proto.AuctionLotView {
 	shown := &proto.AuctionLotView{Lot: public(l.Lot), Standing: v.standing(l), MyVoided: v.lastVoided(l)}
 	if brief {
-		shown.Lot.Description, shown.Lot.Pictures = "", nil
+		shown.Lot.Description = ""
+		shown.Lot.Pictures = nil
 	}
-	if mine := v.amountKey(l, v.seat.Paddle); l.Bids > 0 && v.r.Get(mine) != nil {
-		shown.HasBid, shown.MyAmount = true, int64(kv.Number(v.r, mine))
+	mine := v.amountKey(l, v.seat.Paddle)
+	if l.Bids > 0 && v.r.Get(mine) != nil {
+		shown.HasBid = true
+		shown.MyAmount = int64(kv.Number(v.r, mine))
 	}
 	if v.seat.Staff {
-		if shown.Lot.Reserve = l.Lot.Reserve; l.Status == proto.AuctionStanding_SOLD {
+		shown.Lot.Reserve = l.Lot.Reserve
+		if l.Status == proto.AuctionStanding_SOLD {
 			shown.Standing.Winner = v.label(l.Leader)
 		}
 	}
@@ -181,7 +199,10 @@ func (v Viewer) Bids(ask *proto.AuctionFrame_Bids) (*proto.AuctionFrame_BidPage,
 	page := &proto.AuctionFrame_BidPage{Next: next.GetId()}
 	for _, b := range bids {
 		mine := b.Paddle == v.seat.Paddle
-		if b.HasAmount = mine || (v.seat.Staff && (b.Floor || l.Status != proto.AuctionStanding_OPEN)); !b.HasAmount {
+		// While a lot is open, even staff see only the amounts that a clerk typed in.
+		openToStaff := b.Floor || l.Status != proto.AuctionStanding_OPEN
+		b.HasAmount = mine || (v.seat.Staff && openToStaff)
+		if !b.HasAmount {
 			b.Amount = 0
 		}
 		if v.seat.Staff {
@@ -203,7 +224,8 @@ func (v Viewer) Seats(ask *proto.AuctionFrame_Seats) (*proto.AuctionFrame_SeatPa
 	}
 	seats, next := Fill(v.seats(ask.From))
 	if ask.Limit > 0 && uint64(ask.Limit) < uint64(len(seats)) {
-		seats, next = seats[:ask.Limit], seats[ask.Limit]
+		next = seats[ask.Limit]
+		seats = seats[:ask.Limit]
 	}
 	for _, seat := range seats {
 		v.withContact(seat)
@@ -238,7 +260,8 @@ func (v Viewer) Results(from uint64, cell func(string) string) (*proto.AuctionSh
 	}
 	lots, next := Fill(v.lots(from))
 	for _, l := range lots {
-		st, price := v.show(l, true).Standing, ""
+		st := v.show(l, true).Standing
+		price := ""
 		if Priced(st) {
 			price = Format(st.Price, int(v.terms().Decimals))
 		}
@@ -258,6 +281,13 @@ func (v Viewer) Record(from uint64) (*proto.AuctionFrame_RecordPage, *proto.Auct
 		return nil, nil, fault.Conflict.Errorf("the record shows every amount, so it stays sealed until the auction %q is over; use `baton auction close` first", v.Info.Name)
 	}
 	steps, next := Fill(kv.Records[proto.AuctionStep](v.r, v.part(stepsPart).Number(from), v.part(stepsPart).End()))
-	head := &proto.AuctionMark{Auction: v.Info.Name, Incarnation: v.Info.Incarnation, Step: v.Steps, Time: v.Time, Hash: v.Hash, Final: true}
+	head := &proto.AuctionMark{
+		Auction:     v.Info.Name,
+		Incarnation: v.Info.Incarnation,
+		Step:        v.Steps,
+		Time:        v.Time,
+		Hash:        v.Hash,
+		Final:       true,
+	}
 	return &proto.AuctionFrame_RecordPage{Steps: steps, Next: next.GetNumber()}, head, nil
 }

@@ -9,8 +9,8 @@ import (
 
 func (v view) bidKey(l *lot, id uint64) kv.Key { return v.part(bidsPart).Number(l.Number).Number(id) }
 
-// standingBid returns an accepted bid that has not been voided, and its lot.
-func (v view) standingBid(id uint64) (*lot, *proto.AuctionBidView, error) {
+// liveBid returns an accepted bid that has not been voided, and its lot.
+func (v view) liveBid(id uint64) (*lot, *proto.AuctionBidView, error) {
 	l := v.lotAt(kv.Number(v.r, v.part(bidLotsPart).Number(id)))
 	if l == nil {
 		return nil, nil, fault.NotFound.Errorf("the auction %q has no accepted bid %d; see `baton auction bids`", v.Info.Name, id)
@@ -27,7 +27,10 @@ func (v view) standingBid(id uint64) (*lot, *proto.AuctionBidView, error) {
 func (v view) strike(l *lot, id uint64, clock int64) {
 	wasBought := bought(l)
 	l.Bids--
-	l.Leader, l.Price, l.Maximum, l.Second = 0, 0, 0, 0
+	l.Leader = 0
+	l.Price = 0
+	l.Maximum = 0
+	l.Second = 0
 	for b := range v.bids(l, 0) {
 		if v.english() && !b.Voided && b.Id != id {
 			v.place(l, b)
@@ -35,7 +38,9 @@ func (v view) strike(l *lot, id uint64, clock int64) {
 	}
 	switch {
 	case l.Status == proto.AuctionStanding_OPEN || l.Status == proto.AuctionStanding_WITHDRAWN:
+		// It stays so.
 	case wasBought && !bought(l) && l.Due > clock:
+		// Only the struck bid closed it, and its time has not come.
 		l.Status = proto.AuctionStanding_OPEN
 	default:
 		l.Status = v.resultWithout(l, id)
@@ -44,12 +49,13 @@ func (v view) strike(l *lot, id uint64, clock int64) {
 
 // void strikes out a bid, and works the lot out again from the accepted bids that remain.
 func (s *sale) void(void *proto.AuctionAct_Void) error {
-	l, struck, err := s.standingBid(void.Bid)
+	l, struck, err := s.liveBid(void.Bid)
 	if err != nil {
 		return err
 	}
 	struck.Voided = true
 	kv.Save(s.tx, s.bidKey(l, struck.Id), struck)
+	// The bidder's latest amount is now that of their last bid that remains, if there is one.
 	s.tx.Delete(s.amountKey(l, struck.Paddle))
 	for b := range s.bids(l, 0) {
 		if !b.Voided && b.Paddle == struck.Paddle {
@@ -57,7 +63,8 @@ func (s *sale) void(void *proto.AuctionAct_Void) error {
 		}
 	}
 
-	wasOpen, former := l.Status == proto.AuctionStanding_OPEN, l.Leader
+	wasOpen := l.Status == proto.AuctionStanding_OPEN
+	former := l.Leader
 	s.strike(l, struck.Id, s.clock())
 	if l.Status == proto.AuctionStanding_OPEN && !wasOpen {
 		s.Info.OpenLots++
@@ -117,7 +124,7 @@ func (v Viewer) IfVoided(bid uint64, now int64) (*proto.AuctionForecast, error) 
 	if v.closed() || v.ending() {
 		return nil, v.errClosed()
 	}
-	l, _, err := v.standingBid(bid)
+	l, _, err := v.liveBid(bid)
 	if err != nil {
 		return nil, err
 	}
