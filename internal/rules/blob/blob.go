@@ -1,6 +1,11 @@
 // Package blob moves and stores large values by hash, in chunks.
 //
-// The same rules keep a dock's blobs and the hubs'. They take time as an argument, and every command is safe to repeat.
+// The same rules keep a dock's blobs and the hubs'. They touch only the keys under "blob/", through the transaction
+// that they are given. They take time as an argument, and every command is safe to repeat. A transfer reaches the
+// other end only through the Call that it is given.
+//
+// A value is uploaded chunk by chunk, and then sealed: its hash is checked, and from then on names it. A sealed
+// blob expires unless it is pinned.
 package blob
 
 import (

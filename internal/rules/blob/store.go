@@ -55,6 +55,7 @@ func begin(r kv.Reader, uploader string, b *proto.Blob) upload {
 	if u := stored(r, b); u.BlobRecord != nil {
 		return u
 	}
+	// Each uploader has its own, so that one who sends wrong data cannot spoil another's.
 	key := sha256.Sum256(kv.Key(nil).Bytes(b.Hash).Number(b.Size).Text(uploader))
 	u := load(r, key[:])
 	if u.BlobRecord == nil {
@@ -70,7 +71,9 @@ func (u upload) save(tx kv.Txn, pins uint64, until int64) {
 	if u.Pins == 0 {
 		tx.Delete(u.expiry())
 	}
-	if u.Pins, u.Expires = pins, max(u.Expires, until); pins == 0 {
+	u.Pins = pins
+	u.Expires = max(u.Expires, until)
+	if pins == 0 {
 		tx.Set(u.expiry(), nil)
 	}
 	kv.Save(tx, uploads.Bytes(u.key), u.BlobRecord)
@@ -108,7 +111,8 @@ func checkChunk(c *proto.BlobChunk) error {
 	if err := Check(c.GetBlob()); err != nil {
 		return err
 	}
-	if c.Offset%ChunkSize != 0 || c.Offset >= c.Blob.Size || uint64(len(c.Data)) != min(ChunkSize, c.Blob.Size-c.Offset) {
+	startsChunk := c.Offset%ChunkSize == 0 && c.Offset < c.Blob.Size
+	if !startsChunk || uint64(len(c.Data)) != min(ChunkSize, c.Blob.Size-c.Offset) {
 		return fault.Invalid.Errorf("%d bytes at %d are not a chunk of a blob of %d bytes", len(c.Data), c.Offset, c.Blob.Size)
 	}
 	return nil
@@ -157,7 +161,8 @@ func seal(tx kv.Txn, now int64, u upload) (*proto.BlobProgress, error) {
 			u.remove(tx)
 			return nil, mismatch(u.Blob)
 		}
-		u.Sealed, u.Digest = true, nil
+		u.Sealed = true
+		u.Digest = nil
 		tx.Set(names.Bytes(u.Blob.Hash), u.key)
 	}
 	u.save(tx, u.Pins, now+int64(Lifetime))
@@ -195,19 +200,21 @@ func Get(r kv.Reader, c *proto.BlobChunk) ([]byte, error) {
 
 // Pin keeps a blob that Has reports until a matching Unpin.
 func Pin(tx kv.Txn, b *proto.Blob) {
-	if !Inline(b) {
-		if u := stored(tx, b); u.BlobRecord != nil {
-			u.save(tx, u.Pins+1, 0)
-		}
+	if Inline(b) {
+		return
+	}
+	if u := stored(tx, b); u.BlobRecord != nil {
+		u.save(tx, u.Pins+1, 0)
 	}
 }
 
 // Unpin reverses Pin, and keeps the blob at least until a time.
 func Unpin(tx kv.Txn, b *proto.Blob, until int64) {
-	if !Inline(b) {
-		if u := stored(tx, b); u.GetPins() > 0 {
-			u.save(tx, u.Pins-1, until)
-		}
+	if Inline(b) {
+		return
+	}
+	if u := stored(tx, b); u.GetPins() > 0 {
+		u.save(tx, u.Pins-1, until)
 	}
 }
 
@@ -226,7 +233,8 @@ func Sweep(tx kv.Txn, now int64) {
 		if u := load(tx, key[len(key)-sha256.Size:]); u.BlobRecord != nil {
 			u.remove(tx)
 		}
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			return
 		}
 	}

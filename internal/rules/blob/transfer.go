@@ -16,15 +16,19 @@ type Call func(context.Context, *proto.Frame) (*proto.Frame, error)
 
 // Upload stores data, whose name is b, at the other end. It sends only the chunks that are not there yet.
 func Upload(ctx context.Context, call Call, b *proto.Blob, data []byte) error {
-	return send(ctx, call, b, func(offset uint64) ([]byte, error) { return data[offset:min(offset+ChunkSize, b.Size)], nil })
+	read := func(offset uint64) ([]byte, error) { return data[offset:min(offset+ChunkSize, b.Size)], nil }
+	return send(ctx, call, b, read)
 }
 
+// send uploads a blob whose chunks come from read. It starts with a seal, whose answer says how much is there already.
+// Each answer after that says what to send next.
 func send(ctx context.Context, call Call, b *proto.Blob, read func(offset uint64) ([]byte, error)) error {
 	if Inline(b) {
 		return nil
 	}
 	seal := &proto.BlobFrame{Body: &proto.BlobFrame_Seal{Seal: b}}
-	for request := seal; ; {
+	request := seal
+	for {
 		reply, err := call(ctx, request.Frame())
 		progress := reply.GetBlob().GetProgress()
 		switch {
@@ -41,7 +45,11 @@ func send(ctx context.Context, call Call, b *proto.Blob, read func(offset uint64
 			if err != nil {
 				return err
 			}
-			request = &proto.BlobFrame{Body: &proto.BlobFrame_Put{Put: &proto.BlobChunk{Blob: b, Offset: progress.Received, Data: data}}}
+			request = &proto.BlobFrame{Body: &proto.BlobFrame_Put{Put: &proto.BlobChunk{
+				Blob:   b,
+				Offset: progress.Received,
+				Data:   data,
+			}}}
 		}
 	}
 }
@@ -69,7 +77,8 @@ func Download(ctx context.Context, call Call, b *proto.Blob, w io.Writer) error 
 }
 
 func chunk(ctx context.Context, call Call, b *proto.Blob, offset uint64) ([]byte, error) {
-	reply, err := call(ctx, (&proto.BlobFrame{Body: &proto.BlobFrame_Get{Get: &proto.BlobChunk{Blob: b, Offset: offset}}}).Frame())
+	request := &proto.BlobFrame{Body: &proto.BlobFrame_Get{Get: &proto.BlobChunk{Blob: b, Offset: offset}}}
+	reply, err := call(ctx, request.Frame())
 	return reply.GetBlob().GetData(), err
 }
 

@@ -11,9 +11,11 @@ import (
 func Keep(tx kv.Txn, now int64, data []byte) (*proto.Blob, error) {
 	b := Pack(data)
 	apply := func(c *proto.BlobCommand) (*proto.BlobProgress, error) { return Apply(tx, now, c) }
-	return b, Upload(context.Background(), func(_ context.Context, f *proto.Frame) (*proto.Frame, error) {
+	// It is an upload like any other, whose other end is this transaction.
+	call := func(_ context.Context, f *proto.Frame) (*proto.Frame, error) {
 		return Answer("", f.GetBlob(), nil, apply)
-	}, b, data)
+	}
+	return b, Upload(context.Background(), call, b, data)
 }
 
 // Value returns the whole of a blob, or nil unless Has reports it.

@@ -11,16 +11,6 @@ import (
 	"github.com/baton/baton/internal/rules/ruleset"
 )
 
-// Page returns up to limit identities whose names come after one, by name.
-func Page(r kv.Reader, after string, limit int) (page []*proto.Identity) {
-	for id := range kv.Records[proto.Identity](r, identities.Text(after).End(), identities.End()) {
-		if page = append(page, id); len(page) == limit {
-			break
-		}
-	}
-	return page
-}
-
 // Amended returns an identity as it would be after an admin's amendment. It changes nothing.
 func Amended(r kv.Reader, admin string, a *proto.Amendment) (*proto.Identity, error) {
 	id := Find(r, a.Name)
@@ -35,7 +25,8 @@ func Amended(r kv.Reader, admin string, a *proto.Amendment) (*proto.Identity, er
 		revoke(id)
 		return id, nil
 	case a.GetConfirm() && !isGone(id) && ruleset.Has(r, 2):
-		id.Revoked, id.Suspended = false, false
+		id.Revoked = false
+		id.Suspended = false
 		return id, nil
 	case id.Revoked:
 		return nil, fault.Conflict.Errorf("%s has been revoked; enrol it again with a new token", id.Name)
@@ -60,7 +51,9 @@ func Amended(r kv.Reader, admin string, a *proto.Amendment) (*proto.Identity, er
 
 // revoke shuts an identity out until it is enrolled again.
 func revoke(id *proto.Identity) {
-	id.Revoked, id.Suspended, id.BearerKeys = true, false, nil
+	id.Revoked = true
+	id.Suspended = false
+	id.BearerKeys = nil
 }
 
 // isGone reports whether an identity has been revoked, as against suspended.
@@ -82,23 +75,32 @@ func deny(id *proto.Identity, pattern string) error {
 
 // overlap reports whether some name fits both patterns.
 func overlap(a, b string) bool {
-	x, y := strings.Split(a, "*"), strings.Split(b, "*")
-	if len(x) == 1 || len(y) == 1 {
-		return (len(y) == 1 && match(a, b)) || (len(x) == 1 && match(b, a))
+	aParts := strings.Split(a, "*")
+	bParts := strings.Split(b, "*")
+	// A pattern with no star is a name, which the other must fit.
+	if len(aParts) == 1 {
+		return match(b, a)
+	}
+	if len(bParts) == 1 {
+		return match(a, b)
 	}
 	// Each has a star to take up the other's middle, so only their ends can clash.
-	return (strings.HasPrefix(x[0], y[0]) || strings.HasPrefix(y[0], x[0])) &&
-		(strings.HasSuffix(x[len(x)-1], y[len(y)-1]) || strings.HasSuffix(y[len(y)-1], x[len(x)-1]))
+	aHead, aTail := aParts[0], aParts[len(aParts)-1]
+	bHead, bTail := bParts[0], bParts[len(bParts)-1]
+	headsAgree := strings.HasPrefix(aHead, bHead) || strings.HasPrefix(bHead, aHead)
+	tailsAgree := strings.HasSuffix(aTail, bTail) || strings.HasSuffix(bTail, aTail)
+	return headsAgree && tailsAgree
 }
 
 // Amend carries out an admin's amendment.
 func Amend(tx kv.Txn, admin string, a *proto.Amendment) error {
 	id, err := Amended(tx, admin, a)
-	if err == nil {
-		Change(tx, id)
+	if err != nil {
+		return err
 	}
-	if err == nil && id.Revoked {
+	Change(tx, id)
+	if id.Revoked {
 		revokeConsoles(tx, id.Name)
 	}
-	return err
+	return nil
 }

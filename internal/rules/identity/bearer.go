@@ -4,10 +4,7 @@ import (
 	"bytes"
 	"crypto/ed25519"
 	"crypto/sha256"
-	"encoding/base64"
-	"encoding/binary"
 	"encoding/hex"
-	"hash/crc32"
 	"math"
 	"slices"
 	"strings"
@@ -34,8 +31,7 @@ const (
 func NewBearerKey(name string) (text string, hash []byte) {
 	key := NewKey()
 	body := append(key.Seed(), name...)
-	body = binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body))
-	return bearerPrefix + base64.RawURLEncoding.EncodeToString(body), pinOf(Public(key))
+	return bearerPrefix + encodeChecked(body), pinOf(Public(key))
 }
 
 // ParseBearerKey returns the credentials in a key. Whether they count is for [Through] to say.
@@ -44,13 +40,15 @@ func ParseBearerKey(text string, pin []byte) (*Creds, error) {
 	if !ok {
 		return nil, fault.Unidentified.Errorf("that is not a bearer key: one starts with %s, and comes from `baton key create`", bearerPrefix)
 	}
-	body, err := base64.RawURLEncoding.DecodeString(text)
-	end := len(body) - crc32.Size
-	if err != nil || end < ed25519.SeedSize || crc32.ChecksumIEEE(body[:end]) != binary.BigEndian.Uint32(body[end:]) ||
-		names.Check("identity", string(body[ed25519.SeedSize:end])) != nil {
-		return nil, fault.Unidentified.Errorf("the bearer key is cut short or mistyped; copy all of it again")
+	// The body is the key's seed, and then the identity's name.
+	body, ok := decodeChecked(text)
+	if ok && len(body) >= ed25519.SeedSize {
+		name := string(body[ed25519.SeedSize:])
+		if names.Check("identity", name) == nil {
+			return &Creds{Name: name, Pin: pin, Seed: body[:ed25519.SeedSize], Bearer: true}, nil
+		}
 	}
-	return &Creds{Name: string(body[ed25519.SeedSize:end]), Pin: pin, Seed: body[:ed25519.SeedSize], Bearer: true}, nil
+	return nil, fault.Unidentified.Errorf("the bearer key is cut short or mistyped; copy all of it again")
 }
 
 // KeyID returns the name by which a key is listed and revoked.
@@ -94,7 +92,13 @@ func Through(id *proto.Identity, public []byte, now int64) (*proto.Identity, err
 	case len(k.Rights) == 0:
 		return id, nil
 	}
-	narrow := &proto.Identity{Name: id.Name, Role: proto.Role_ROLE_USER, Key: id.Key, Revision: id.Revision, BearerKeys: []*proto.BearerKey{k}}
+	narrow := &proto.Identity{
+		Name:       id.Name,
+		Role:       proto.Role_ROLE_USER,
+		Key:        id.Key,
+		Revision:   id.Revision,
+		BearerKeys: []*proto.BearerKey{k},
+	}
 	narrow.NeedsSendRight = true
 	for _, pattern := range k.Rights {
 		if covers(id, pattern) {
@@ -112,7 +116,10 @@ func Through(id *proto.Identity, public []byte, now int64) (*proto.Identity, err
 
 // covers reports whether id has a right to all that fits a pattern.
 func covers(id *proto.Identity, pattern string) bool {
-	return id.Role == proto.Role_ROLE_ADMIN || slices.ContainsFunc(id.Rights, func(right string) bool { return match(right, pattern) })
+	if id.Role == proto.Role_ROLE_ADMIN {
+		return true
+	}
+	return slices.ContainsFunc(id.Rights, func(right string) bool { return match(right, pattern) })
 }
 
 // Signer returns id with the rights that it has in signing s at the time now, and the key that must have made the signature.
@@ -162,7 +169,14 @@ func ChangeKeys(tx kv.Txn, stamp int64, by string, change *proto.KeyChange) (err
 		if err := checkGrant(tx, k.Rights...); err != nil {
 			return err
 		}
-		err = addKey(id, &proto.BearerKey{Hash: k.Hash, Label: k.Label, Rights: k.Rights, Lifetime: k.Lifetime, Created: stamp, Creator: by})
+		err = addKey(id, &proto.BearerKey{
+			Hash:     k.Hash,
+			Label:    k.Label,
+			Rights:   k.Rights,
+			Lifetime: k.Lifetime,
+			Created:  stamp,
+			Creator:  by,
+		})
 	case *proto.KeyChange_Revoke:
 		i := slices.IndexFunc(id.BearerKeys, func(k *proto.BearerKey) bool { return KeyID(k) == body.Revoke })
 		if i < 0 {
@@ -178,7 +192,7 @@ func ChangeKeys(tx kv.Txn, stamp int64, by string, change *proto.KeyChange) (err
 	return err
 }
 
-// addKey also drops the keys that have expired.
+// addKey gives an identity another bearer key, and drops those that have expired. The caller saves the identity.
 func addKey(id *proto.Identity, k *proto.BearerKey) error {
 	if err := CheckBearerKey(k); err != nil {
 		return err

@@ -2,15 +2,10 @@ package identity
 
 import (
 	"bytes"
-	"cmp"
-	"crypto/ed25519"
 	"iter"
-	"math"
-	"time"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
-	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
@@ -104,89 +99,25 @@ func Change(tx kv.Txn, id *proto.Identity) {
 	SetRevision(tx, id.Revision)
 }
 
-// CheckVoucher returns an error unless v describes a token that could be made.
-func CheckVoucher(v *proto.Voucher) error {
-	if err := names.Check("identity", v.Name); err != nil {
-		return err
+// WithPrefix returns up to limit identities whose names start with prefix, by name.
+func WithPrefix(r kv.Reader, prefix string, limit int) (list []*proto.Identity, more bool) {
+	from := identities.Prefix(prefix)
+	for id := range kv.Records[proto.Identity](r, from, from.End()) {
+		if len(list) == limit {
+			return list, true
+		}
+		list = append(list, id)
 	}
-	if _, err := ParseRole(RoleName(v.Role)); err != nil {
-		return err
-	}
-	switch {
-	case len(v.TokenKey) != ed25519.PublicKeySize:
-		return fault.Invalid.Errorf("the token's key is malformed")
-	case v.Lifetime <= 0:
-		return fault.Invalid.Errorf("a token must last for some time; try --expires 24h")
-	case len(v.Rights) > 0 && v.Role != proto.Role_ROLE_USER:
-		return fault.Invalid.Errorf("only a user has a list of rights; leave out --allow for the role %s", RoleName(v.Role))
-	}
-	return CheckRights(v.Rights)
+	return list, false
 }
 
-// CreateToken records the hubs' half of a token. A token for a name that exists gives it a new key,
-// and new rights only if the token lists some.
-func CreateToken(tx kv.Txn, stamp int64, v *proto.Voucher) error {
-	if err := cmp.Or(CheckVoucher(v), checkGrant(tx, v.Rights...)); err != nil {
-		return err
-	}
-	old := Find(tx, v.Name)
-	switch {
-	case old != nil && old.Role == proto.Role_ROLE_HUB:
-		return fault.Exists.Errorf("a hub is named %s already; a new or rebuilt hub needs a new name", v.Name)
-	case old != nil && old.Role != v.Role:
-		return fault.Exists.Errorf("the name %s is taken, with the role %s; choose another", v.Name, RoleName(old.Role))
-	case tx.Get(vouchers.Bytes(v.TokenKey)) != nil:
-		return fault.Exists.Errorf("that token exists already")
-	}
-	stored := &proto.Voucher{
-		Name: v.Name, Role: v.Role, Rights: v.Rights,
-		Expires: stamp + min(v.Lifetime, math.MaxInt64-stamp), Replaces: old.GetRevision(),
-	}
-	if v.Role == proto.Role_ROLE_USER && len(v.Rights) == 0 {
-		stored.Rights = DefaultRights(tx)
-		if old != nil && ruleset.Has(tx, 2) {
-			stored.Rights = old.Rights // they cannot go stale, since any change to the identity voids the token
+// Page returns up to limit identities whose names come after one, by name.
+func Page(r kv.Reader, after string, limit int) (page []*proto.Identity) {
+	for id := range kv.Records[proto.Identity](r, identities.Text(after).End(), identities.End()) {
+		page = append(page, id)
+		if len(page) == limit {
+			break
 		}
 	}
-	kv.Save(tx, vouchers.Bytes(v.TokenKey), stored)
-	retire(tx, stamp, stored.Expires, v.TokenKey)
-	return nil
-}
-
-// CheckEnrol returns the voucher that e would spend, or has spent. It changes nothing.
-func CheckEnrol(r kv.Reader, stamp int64, pin []byte, e *proto.Enrol) (*proto.Voucher, error) {
-	if len(e.Key) != ed25519.PublicKeySize || !Verify(e.TokenKey, e.Signature, ForEnrol, pin, e.Key) {
-		return nil, fault.Unidentified.Errorf("the token's signature is wrong")
-	}
-	v := kv.Load[proto.Voucher](r, vouchers.Bytes(e.TokenKey))
-	if v == nil {
-		return nil, fault.Unidentified.Errorf("this cluster does not know that token; ask an admin for a new one")
-	}
-	id := Find(r, v.Name)
-	switch {
-	case bytes.Equal(v.UsedBy, e.Key): // a repeat, after a lost answer
-		return v, Current(id, v.Name, e.Key)
-	case v.UsedBy != nil:
-		return nil, fault.Unidentified.Errorf("the token for %s has already been used, and a token works once; ask an admin for a new one", v.Name)
-	case stamp > v.Expires:
-		return nil, fault.Unidentified.Errorf("the token for %s expired at %s; ask an admin for a new one", v.Name, time.Unix(0, v.Expires).UTC().Format(time.RFC3339))
-	case id.GetRevision() != v.Replaces:
-		return nil, fault.Unidentified.Errorf("%s was enrolled or changed after this token was made; ask an admin for a new one", v.Name)
-	}
-	return v, nil
-}
-
-// Enrol spends a token, and returns the identity that it made.
-func Enrol(tx kv.Txn, stamp int64, pin []byte, e *proto.Enrol) (*proto.Identity, error) {
-	v, err := CheckEnrol(tx, stamp, pin, e)
-	if err != nil {
-		return nil, err
-	}
-	if v.UsedBy == nil {
-		v.UsedBy = e.Key
-		kv.Save(tx, vouchers.Bytes(e.TokenKey), v)
-		retireUsed(tx, stamp, v.Expires, e.TokenKey)
-		Change(tx, &proto.Identity{Name: v.Name, Role: v.Role, Key: e.Key, Rights: v.Rights})
-	}
-	return Find(tx, v.Name), nil
+	return page
 }

@@ -28,11 +28,13 @@ func Restore(tx kv.Txn, stamp int64, admin string, lost *proto.LostRevisions) (l
 		switch {
 		case isGone(id):
 		case id.Role == proto.Role_ROLE_HUB:
-			id.Revoked, hubs = true, append(hubs, id.Name)
+			id.Revoked = true
+			hubs = append(hubs, id.Name)
 		default:
 			kv.Save(tx, asRestored.Number(epoch).Text(id.Name), id)
 			if id.Role == proto.Role_ROLE_ADMIN && id.Name != admin {
-				id.Revoked, id.Suspended = true, true
+				id.Revoked = true
+				id.Suspended = true
 			}
 			left = append(left, id)
 		}

@@ -1,4 +1,3 @@
-// Package identity says who is calling and what they may do: keys, tokens, rights and certificates.
 package identity
 
 import (
@@ -83,7 +82,8 @@ func Allow(id *proto.Identity, service, name string) error {
 		return nil
 	}
 	for _, right := range id.Rights {
-		if s, pattern, _ := strings.Cut(right, ":"); s == service && match(pattern, name) {
+		its, pattern, _ := strings.Cut(right, ":")
+		if its == service && match(pattern, name) {
 			return nil
 		}
 	}
@@ -107,17 +107,24 @@ func revoked(name string) error {
 
 // match reports whether name fits pattern, in which * stands for any text and nothing else is special.
 func match(pattern, name string) bool {
+	// The text before the first star must start the name.
 	head, pattern, wild := strings.Cut(pattern, "*")
 	name, ok := strings.CutPrefix(name, head)
-	if !ok || !wild {
-		return ok && name == ""
+	if !ok {
+		return false
 	}
+	if !wild {
+		return name == ""
+	}
+	// Each text between two stars is taken at the first place where it occurs. The text after the last must end the name.
 	for {
 		var part string
-		if part, pattern, wild = strings.Cut(pattern, "*"); !wild {
+		part, pattern, wild = strings.Cut(pattern, "*")
+		if !wild {
 			return strings.HasSuffix(name, part)
 		}
-		if _, name, ok = strings.Cut(name, part); !ok {
+		_, name, ok = strings.Cut(name, part)
+		if !ok {
 			return false
 		}
 	}

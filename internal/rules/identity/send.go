@@ -15,8 +15,11 @@ const sendToAnyone = Send + ":*"
 
 // AllowSend returns an error unless id may write to an identity's inbox.
 func AllowSend(id *proto.Identity, to string) error {
-	if err := RefuseGuest(id, "send direct messages"); err != nil || !id.NeedsSendRight {
+	if err := RefuseGuest(id, "send direct messages"); err != nil {
 		return err
+	}
+	if !id.NeedsSendRight {
+		return nil
 	}
 	return Allow(id, Send, to)
 }

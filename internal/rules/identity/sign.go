@@ -59,10 +59,12 @@ func Verify(key, signature []byte, purpose Purpose, pin []byte, parts ...[]byte)
 	return len(key) == ed25519.PublicKeySize && ed25519.Verify(key, statement(purpose, pin, parts), signature)
 }
 
+// statement returns the bytes that are signed. Each part has its length before it, so that no two lists give the same bytes.
 func statement(purpose Purpose, pin []byte, parts [][]byte) []byte {
 	var b []byte
 	for _, part := range append([][]byte{[]byte(purpose), pin}, parts...) {
-		b = append(binary.BigEndian.AppendUint32(b, uint32(len(part))), part...)
+		b = binary.BigEndian.AppendUint32(b, uint32(len(part)))
+		b = append(b, part...)
 	}
 	return b
 }

@@ -21,8 +21,23 @@ func FormatToken(t *proto.Token) (string, error) {
 	if err != nil {
 		return "", fault.Invalid.Errorf("the token cannot be written: %w", err)
 	}
-	body = binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body))
-	return tokenPrefix + base64.RawURLEncoding.EncodeToString(body), nil
+	return tokenPrefix + encodeChecked(body), nil
+}
+
+// encodeChecked returns bytes and their checksum as one word.
+func encodeChecked(body []byte) string {
+	checked := binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body))
+	return base64.RawURLEncoding.EncodeToString(checked)
+}
+
+// decodeChecked reverses encodeChecked, and reports whether the checksum held.
+func decodeChecked(text string) (body []byte, ok bool) {
+	checked, err := base64.RawURLEncoding.DecodeString(text)
+	if err != nil || len(checked) < crc32.Size {
+		return nil, false
+	}
+	end := len(checked) - crc32.Size
+	return checked[:end], crc32.ChecksumIEEE(checked[:end]) == binary.BigEndian.Uint32(checked[end:])
 }
 
 // uncopied removes what copying adds to a word: spaces, line breaks, quotes and invisible marks.
@@ -41,11 +56,10 @@ func ParseToken(text string) (*proto.Token, error) {
 	if !ok {
 		return nil, fault.Invalid.Errorf("that is not a token: one starts with %s, and comes from `baton token create`", tokenPrefix)
 	}
-	body, err := base64.RawURLEncoding.DecodeString(text)
-	end := len(body) - crc32.Size
+	body, ok := decodeChecked(text)
 	t := new(proto.Token)
-	if err != nil || end < 0 || crc32.ChecksumIEEE(body[:end]) != binary.BigEndian.Uint32(body[end:]) ||
-		proto.Unmarshal(body[:end], t) != nil || len(t.Secret) != ed25519.SeedSize || len(t.Pin) != sha256.Size {
+	decoded := ok && proto.Unmarshal(body, t) == nil
+	if !decoded || len(t.Secret) != ed25519.SeedSize || len(t.Pin) != sha256.Size {
 		return nil, fault.Invalid.Errorf("the token is cut short or mistyped; copy all of it again")
 	}
 	return t, nil

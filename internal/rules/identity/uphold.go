@@ -103,7 +103,8 @@ func upheld(r kv.Reader, seen *proto.Identity) (key kv.Key, restored, id *proto.
 		return nil, nil, nil
 	}
 	key = asRestored.Number(lost.Epoch).Text(seen.Name)
-	restored, id = kv.Load[proto.Identity](r, key), Find(r, seen.Name)
+	restored = kv.Load[proto.Identity](r, key)
+	id = Find(r, seen.Name)
 	if restored == nil || id == nil {
 		return nil, nil, nil
 	}
@@ -116,13 +117,16 @@ func upheld(r kv.Reader, seen *proto.Identity) (key kv.Key, restored, id *proto.
 	id.Rights = narrowed(id.Rights, restored.Rights, kept)
 	restored.Rights = narrowed(restored.Rights, restored.Rights, kept)
 
-	id.BearerKeys = slices.DeleteFunc(id.BearerKeys, func(k *proto.BearerKey) bool { return hasKey(restored, k) && !hasKey(seen, k) })
+	takenAway := func(k *proto.BearerKey) bool { return hasKey(restored, k) && !hasKey(seen, k) }
+	id.BearerKeys = slices.DeleteFunc(id.BearerKeys, takenAway)
 
 	// A key that was replaced is as dead as one that was revoked. An identity that has a new one since the restore keeps it.
 	keyIsDead := isGone(seen) || !bytes.Equal(seen.Key, restored.Key)
 	isWorkingAdmin := id.Role == proto.Role_ROLE_ADMIN && !id.Revoked
-	if keyIsDead && bytes.Equal(id.Key, restored.Key) && (proven || !isWorkingAdmin || hasOtherAdmin(r, id.Name)) {
-		revoke(id)
+	if keyIsDead && bytes.Equal(id.Key, restored.Key) {
+		if proven || !isWorkingAdmin || hasOtherAdmin(r, id.Name) {
+			revoke(id)
+		}
 	}
 	if proto.Equal(id, before) {
 		return nil, nil, nil

@@ -15,10 +15,12 @@ var vouchersByEnd = kv.Table("identity/e") // when it expired or was used, token
 // retire has a voucher forgotten some time after end. It forgets a few others, so that they go faster than they come.
 func retire(tx kv.Txn, stamp, end int64, tokenKey []byte) {
 	left := 4
-	for key, old := range tx.Scan(vouchersByEnd, vouchersByEnd.Number(uint64(max(stamp-voucherMemory, 0)))) {
+	horizon := uint64(max(stamp-voucherMemory, 0))
+	for key, old := range tx.Scan(vouchersByEnd, vouchersByEnd.Number(horizon)) {
 		tx.Delete(vouchers.Bytes(old))
 		tx.Delete(key)
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			break
 		}
 	}

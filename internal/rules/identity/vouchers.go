@@ -1,0 +1,145 @@
+package identity
+
+// This file is the hubs' side of tokens. A voucher is their record of one: what it is good for, and until when.
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/ed25519"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/ruleset"
+)
+
+// CheckVoucher returns an error unless v, which is the hubs' record of a token, describes one that could be made.
+func CheckVoucher(v *proto.Voucher) error {
+	if err := names.Check("identity", v.Name); err != nil {
+		return err
+	}
+	if _, err := ParseRole(RoleName(v.Role)); err != nil {
+		return err
+	}
+	switch {
+	case len(v.TokenKey) != ed25519.PublicKeySize:
+		return fault.Invalid.Errorf("the token's key is malformed")
+	case v.Lifetime <= 0:
+		return fault.Invalid.Errorf("a token must last for some time; try --expires 24h")
+	case len(v.Rights) > 0 && v.Role != proto.Role_ROLE_USER:
+		return fault.Invalid.Errorf("only a user has a list of rights; leave out --allow for the role %s", RoleName(v.Role))
+	}
+	return CheckRights(v.Rights)
+}
+
+// CreateToken records a token's voucher. A token for a name that exists gives it a new key,
+// and new rights only if the token lists some.
+func CreateToken(tx kv.Txn, stamp int64, v *proto.Voucher) error {
+	if err := cmp.Or(CheckVoucher(v), checkGrant(tx, v.Rights...)); err != nil {
+		return err
+	}
+	old := Find(tx, v.Name)
+	switch {
+	case old != nil && old.Role == proto.Role_ROLE_HUB:
+		return fault.Exists.Errorf("a hub is named %s already; a new or rebuilt hub needs a new name", v.Name)
+	case old != nil && old.Role != v.Role:
+		return fault.Exists.Errorf("the name %s is taken, with the role %s; choose another", v.Name, RoleName(old.Role))
+	case tx.Get(vouchers.Bytes(v.TokenKey)) != nil:
+		return fault.Exists.Errorf("that token exists already")
+	}
+	stored := &proto.Voucher{
+		Name:     v.Name,
+		Role:     v.Role,
+		Rights:   v.Rights,
+		Expires:  stamp + min(v.Lifetime, math.MaxInt64-stamp),
+		Replaces: old.GetRevision(),
+	}
+	if v.Role == proto.Role_ROLE_USER && len(v.Rights) == 0 {
+		stored.Rights = DefaultRights(tx)
+		if old != nil && ruleset.Has(tx, 2) {
+			stored.Rights = old.Rights // they cannot go stale, since any change to the identity voids the token
+		}
+	}
+	kv.Save(tx, vouchers.Bytes(v.TokenKey), stored)
+	retire(tx, stamp, stored.Expires, v.TokenKey)
+	return nil
+}
+
+// CheckEnrol returns the voucher that e would spend, or has spent. It changes nothing.
+func CheckEnrol(r kv.Reader, stamp int64, pin []byte, e *proto.Enrol) (*proto.Voucher, error) {
+	if len(e.Key) != ed25519.PublicKeySize || !Verify(e.TokenKey, e.Signature, ForEnrol, pin, e.Key) {
+		return nil, fault.Unidentified.Errorf("the token's signature is wrong")
+	}
+	v := kv.Load[proto.Voucher](r, vouchers.Bytes(e.TokenKey))
+	if v == nil {
+		return nil, fault.Unidentified.Errorf("this cluster does not know that token; ask an admin for a new one")
+	}
+	id := Find(r, v.Name)
+	switch {
+	case bytes.Equal(v.UsedBy, e.Key): // a repeat, after a lost answer
+		return v, Current(id, v.Name, e.Key)
+	case v.UsedBy != nil:
+		return nil, fault.Unidentified.Errorf("the token for %s has already been used, and a token works once; ask an admin for a new one", v.Name)
+	case stamp > v.Expires:
+		return nil, fault.Unidentified.Errorf("the token for %s expired at %s; ask an admin for a new one", v.Name, time.Unix(0, v.Expires).UTC().Format(time.RFC3339))
+	case id.GetRevision() != v.Replaces:
+		return nil, fault.Unidentified.Errorf("%s was enrolled or changed after this token was made; ask an admin for a new one", v.Name)
+	}
+	return v, nil
+}
+
+// Enrol spends a token, and returns the identity that it made.
+func Enrol(tx kv.Txn, stamp int64, pin []byte, e *proto.Enrol) (*proto.Identity, error) {
+	v, err := CheckEnrol(tx, stamp, pin, e)
+	if err != nil {
+		return nil, err
+	}
+	if v.UsedBy == nil {
+		v.UsedBy = e.Key
+		kv.Save(tx, vouchers.Bytes(e.TokenKey), v)
+		retireUsed(tx, stamp, v.Expires, e.TokenKey)
+		Change(tx, &proto.Identity{Name: v.Name, Role: v.Role, Key: e.Key, Rights: v.Rights})
+	}
+	return Find(tx, v.Name), nil
+}
+
+// WithdrawToken makes a token useless, unless it has been used.
+func WithdrawToken(tx kv.Txn, tokenKey []byte) error {
+	if v := kv.Load[proto.Voucher](tx, vouchers.Bytes(tokenKey)); v.GetUsedBy() != nil {
+		return fault.Conflict.Errorf("the token for %s has been used; revoke that identity instead", v.Name)
+	}
+	tx.Delete(vouchers.Bytes(tokenKey))
+	return nil
+}
+
+// maxTokenScan bounds the work of listing tokens, most of which may be spent.
+const maxTokenScan = 20_000
+
+// OpenTokens returns up to limit tokens that could be used at a time, for names that start with prefix.
+func OpenTokens(r kv.Reader, now int64, prefix string, limit int) (open []*proto.Voucher, more bool) {
+	seen := 0
+	for key := range r.Scan(vouchers, vouchers.End()) {
+		seen++
+		if seen > maxTokenScan {
+			return open, true
+		}
+		v := kv.Load[proto.Voucher](r, key)
+		if v == nil || !strings.HasPrefix(v.Name, prefix) {
+			continue
+		}
+		usable := v.UsedBy == nil && now <= v.Expires && Find(r, v.Name).GetRevision() == v.Replaces
+		if !usable {
+			continue
+		}
+		if len(open) == limit {
+			return open, true
+		}
+		v.TokenKey = append([]byte{}, key[len(vouchers):]...)
+		open = append(open, v)
+	}
+	return open, false
+}
