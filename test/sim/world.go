@@ -1,5 +1,5 @@
 // Package sim runs the real lock rules of hubs, stations and clients against each other, on one goroutine and in
-// virtual time. All chance comes from one seed, so a run replays exactly. See docs/lock-rules.md.
+// virtual time. All chance comes from one seed, so a run replays exactly. See docs/internals/lock-rules.md.
 //
 // The files hub, station and client stand in for the I/O around the rules. Traffic and faults drive them,
 // the model records what clients believe, and the checks judge that.

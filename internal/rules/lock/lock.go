@@ -10,7 +10,7 @@
 //   - A kept request names an owner. Its hold belongs to that owner, and outlives the client's lease.
 //   - The feed tells a run, in order, what the log has decided.
 //
-// Comments cite the numbered rules of docs/lock-rules.md, which carry safety.
+// Comments cite the numbered rules of docs/internals/lock-rules.md, which carry safety.
 package lock
 
 import (

@@ -16,7 +16,7 @@ import (
 	"github.com/baton/baton/internal/rules/agent/workerside"
 )
 
-// These tests drive the real Desk and dispatcher in virtual time. With -v they print the tables of docs/queueing.md.
+// These tests drive the real Desk and dispatcher in virtual time. With -v they print the tables of docs/reference/queueing.md.
 
 // job is a simulated step. Times are in nanoseconds, and a second is the mean length.
 type job struct {
