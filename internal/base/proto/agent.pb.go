@@ -486,7 +486,7 @@ func (x *AgentFiles) GetFiles() []*AgentFiles_File {
 	return nil
 }
 
-// Endorsement is the word of the cluster's authority for an identity.
+// Endorsement is an identity, signed by the cluster's authority. Whoever has the cluster's pin can check it, with no hub in reach.
 type Endorsement struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An Identity.
@@ -767,7 +767,8 @@ func (x *AgentVisit) GetTook() int64 {
 	return 0
 }
 
-// AgentLeg is the progress of an agent, or of one of its clones. One dock at a time has custody of it.
+// AgentLeg is a leg: the progress of an agent, or of one of its clones. It is what travels between sites, and
+// one dock at a time has custody of it.
 type AgentLeg struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The agent's id, or a clone's.
@@ -1928,7 +1929,7 @@ type AgentLeg_Home struct {
 	PlanHash   []byte `protobuf:"bytes,1,opt,name=plan_hash,json=planHash,proto3" json:"plan_hash,omitempty"`
 	Clones     uint32 `protobuf:"varint,2,opt,name=clones,proto3" json:"clones,omitempty"`
 	ClonesLeft uint32 `protobuf:"varint,3,opt,name=clones_left,json=clonesLeft,proto3" json:"clones_left,omitempty"`
-	// While it is away: where it was last heard of, why it waited, the parcel that it left in,
+	// While it is away: where it was last heard of, why it waited, the number of the AgentParcel that it left in,
 	// and how much of what it has logged since has come home.
 	Away          string `protobuf:"bytes,4,opt,name=away,proto3" json:"away,omitempty"`
 	Obstacle      string `protobuf:"bytes,5,opt,name=obstacle,proto3" json:"obstacle,omitempty"`

@@ -2179,7 +2179,7 @@ func (x *AuctionInfo) GetBytes() uint64 {
 	return 0
 }
 
-// AuctionStanding is what every member may know of a lot's bidding.
+// AuctionStanding is how a lot stands: what every member may know of its bidding now.
 type AuctionStanding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Lot   string                 `protobuf:"bytes,1,opt,name=lot,proto3" json:"lot,omitempty"`

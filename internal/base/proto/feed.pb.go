@@ -233,7 +233,7 @@ type LockUnlock struct {
 	Identity string   `protobuf:"bytes,1,opt,name=identity,proto3" json:"identity,omitempty"`
 	Owner    string   `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
 	Names    []string `protobuf:"bytes,3,rep,name=names,proto3" json:"names,omitempty"`
-	// The hubs' counter when the caller began. What the owner has asked for since then is left alone,
+	// The basis is the hubs' counter when the caller began. What the owner has asked for since then is left alone,
 	// so a late copy of this command cannot end a hold that it was not meant for.
 	// What it asked for before then is over, even if that request has yet to reach the log.
 	Basis         uint64 `protobuf:"varint,4,opt,name=basis,proto3" json:"basis,omitempty"`
@@ -299,7 +299,8 @@ func (x *LockUnlock) GetBasis() uint64 {
 	return 0
 }
 
-// LockStanding is all that one run needs to know of one lock.
+// LockStanding is how one run stands with one lock, and all that it needs to know of it: its loan or its place in
+// the queue, and who else is waiting.
 type LockStanding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`

@@ -657,7 +657,7 @@ func (x *Token) GetSecret() []byte {
 	return nil
 }
 
-// Voucher is the hubs' half of a token.
+// Voucher is the hubs' record of a token: what it is good for, and until when. It has the token's public key, and no secret.
 type Voucher struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Name     string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`

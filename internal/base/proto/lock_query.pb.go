@@ -469,7 +469,7 @@ type isLockQuery_Body interface {
 }
 
 type LockQuery_Basis struct {
-	// Asks for the hubs' counter; the reply has it here.
+	// Asks for the hubs' counter, to be the basis of a LockUnlock; the reply has it here.
 	Basis uint64 `protobuf:"varint,1,opt,name=basis,proto3,oneof"`
 }
 

@@ -244,7 +244,7 @@ func (x *LockLease) GetEnded() int64 {
 	return 0
 }
 
-// LockClaim is a recorded request, and then its hold.
+// LockClaim is a claim: the hubs' record of a request for one lock or a set, first as a wait and then as a hold.
 type LockClaim struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Id       uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -594,6 +594,7 @@ func (x *LockState) GetLimit() uint32 {
 	return 0
 }
 
+// Ref leads from one of the client's requests to the id of its LockClaim.
 type LockLease_Ref struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       uint64                 `protobuf:"varint,1,opt,name=request,proto3" json:"request,omitempty"`
