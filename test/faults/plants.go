@@ -50,7 +50,8 @@ var plants = []plant{
 	},
 	{
 		"order", "a reader skips an entry when it changes link",
-		"group_entries.go", "id := g.lastReader.Add(1)", "id := g.lastReader.Add(1); if PLANTED && r.begun { r.cursor.Next++ }",
+		"internal/session/read.go", "err = s.readers.subscribe(ctx, conn, cursor, take)",
+		"err = s.readers.subscribe(ctx, conn, cursor, take); if PLANTED && cursor.Incarnation != 0 { cursor.Next++ }",
 		cutClients, "after entry",
 	},
 	{
@@ -72,7 +73,7 @@ var plants = []plant{
 	},
 	{
 		"receipts", "the hubs give a receipt for a refused bid, and leave it out of the record",
-		"internal/rules/auction/apply.go", "kv.Save(h.tx, states.Text(name), v.AuctionState)",
+		"internal/rules/auction/host.go", "kv.Save(h.tx, states.Text(name), v.AuctionState)",
 		"if !PLANTED || m.Verdict.GetOutcome() != Refused { kv.Save(h.tx, states.Text(name), v.AuctionState) }",
 		cutClients, "was answered as step",
 	},
@@ -85,7 +86,7 @@ var plants = []plant{
 	},
 	{
 		"errors", "a read gives up when its link breaks",
-		"group_entries.go", "errors.Is(err, fault.Protocol) {", "PLANTED || errors.Is(err, fault.Protocol) {",
+		"internal/session/read.go", "errors.Is(err, fault.Protocol) {", "PLANTED || errors.Is(err, fault.Protocol) {",
 		cutClients, "failed at re",
 	},
 	{
