@@ -77,26 +77,30 @@ func (d *directory) through(key *identity.Creds) (*proto.Identity, error) {
 // LinkKey opens a client's link within the process. It lasts only as long as the key, and has only the key's rights.
 // The caller must run serve, which returns once the link has ended.
 func (s *Station) LinkKey(key *identity.Creds) (link *login.Link, serve func(), err error) {
-	d := &s.directory
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	id, err := d.through(key) // again, now that no update can pass unseen
-	if err != nil {
-		return nil, nil, err
-	}
+	var (
+		id    *proto.Identity // with the rights that the key leaves it
+		leave func()
+	)
+	bearer := identity.Public(key.Key())
 	theirs, ours := wire.Pipe()
-	c := &caller{Peer: wire.NewPeer(ours, maxClientCalls), account: newAccount(), bearer: identity.Public(key.Key())}
-	c.id.Store(id)
-	leave, err := s.accounts.open(c)
+	c, err := s.directory.mirror.Admit(key.Name, func(whole *proto.Identity) (c *caller, err error) {
+		id, err = identity.Through(whole, bearer, time.Now().UnixNano()) // again, now that no change can pass unseen
+		if err != nil {
+			return nil, err
+		}
+		c = &caller{Peer: wire.NewPeer(ours, maxClientCalls), account: newAccount(), bearer: bearer}
+		c.id.Store(id)
+		leave, err = s.accounts.open(c)
+		return c, err
+	})
 	if err != nil {
 		theirs.Close()
 		ours.Close()
 		return nil, nil, err
 	}
-	d.add(c, id)
 	serve = func() {
 		defer c.Close()
-		defer d.leave(c)
+		defer s.directory.leave(c)
 		defer leave()
 		expiry := time.Unix(0, identity.Expiry(identity.FindBearerKey(id, c.bearer)))
 		expire := time.AfterFunc(time.Until(expiry), func() { c.Fail(fault.Unidentified.Errorf("the bearer key has expired")) })

@@ -3,6 +3,7 @@ package station
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -65,18 +66,14 @@ func (s *Station) answerSurvey(hub *wire.Peer, f *proto.Frame) {
 }
 
 // clients returns the names of the users and admins that are connected.
-func (d *directory) clients() (list []string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for name, links := range d.callers {
-		for c := range links {
-			if !identity.IsNode(c.identity().Role) {
-				list = append(list, name)
-			}
-			break
+func (d *directory) clients() []string {
+	names := map[string]bool{}
+	for name, c := range d.mirror.Callers() {
+		if !identity.IsNode(c.identity().Role) {
+			names[name] = true
 		}
 	}
-	return list
+	return slices.Collect(maps.Keys(names))
 }
 
 // showCursor records how far a reader has been sent, where other goroutines may look.

@@ -2,23 +2,25 @@ package station
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/role/node"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
-// directory is the station's copy of the identities. It is on disk, so that clients can log in while the site is cut off.
+// directory is the station's mirror of the identities. It is on disk, so that clients can log in while the site is cut off.
+// The hubs push each change to it, and it asks them about a caller whom it would turn away.
 type directory struct {
 	station *Station
+	mirror  *node.Mirror[*caller]
+}
 
-	mu      sync.Mutex
-	callers map[string]map[*caller]struct{}
+func newDirectory(s *Station) directory {
+	return directory{station: s, mirror: node.NewMirror(s.DB.Local(), (*caller).become)}
 }
 
 // caller is a client or worker that has proved who it is.
@@ -48,6 +50,7 @@ func (c *caller) become(id *proto.Identity) {
 // identity returns who is calling, with the latest rights that the station has heard of.
 func (c *caller) identity() *proto.Identity { return c.id.Load() }
 
+// revision returns the revision up to which the station has every change.
 func (d *directory) revision() (revision uint64, err error) {
 	err = d.station.DB.Local().View(func(r kv.Reader) error {
 		revision = identity.Revision(r)
@@ -57,34 +60,7 @@ func (d *directory) revision() (revision uint64, err error) {
 }
 
 // find returns the station's copy of an identity, or nil.
-func (d *directory) find(name string) (id *proto.Identity, err error) {
-	err = d.station.DB.Local().View(func(r kv.Reader) error {
-		id = identity.Find(r, name)
-		return nil
-	})
-	return id, err
-}
-
-// update stores identities, and ends the links of keys that no longer count.
-// Complete says that they are all the changes since the last complete update.
-func (d *directory) update(changed []*proto.Identity, complete bool) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.station.DB.Local().Update(store.Sync, func(tx kv.Txn) error {
-		for _, id := range changed {
-			if complete {
-				identity.SetRevision(tx, id.Revision)
-			}
-			if !identity.Mirror(tx, id) {
-				continue
-			}
-			for c := range d.callers[id.Name] {
-				c.become(id)
-			}
-		}
-		return nil
-	})
-}
+func (d *directory) find(name string) (*proto.Identity, error) { return d.mirror.Find(name) }
 
 // admit returns the caller on a link, if proves accepts the named identity's key. Call leave when the link has ended.
 // If the copy does not admit the caller it may be behind, so the hubs have the last word.
@@ -104,52 +80,30 @@ func (d *directory) refresh(ctx context.Context, name string) error {
 	ask := &proto.IdentityFrame{Body: &proto.IdentityFrame_LookUp{LookUp: name}}
 	reply, err := d.station.askHubs(ctx, &d.station.uplink.control, ask.Frame())
 	if id := reply.GetIdentity().GetIdentity(); id != nil {
-		return d.update([]*proto.Identity{id}, false)
+		return d.mirror.Take([]*proto.Identity{id}, false)
 	}
 	return err
 }
 
+// enter is admit by the station's copy alone.
 func (d *directory) enter(peer *wire.Peer, name string, proves func(key []byte) bool) (*caller, error) {
+	// Checking a signature is slow, so it is done before the mirror is locked.
 	id, err := d.find(name)
 	if err != nil {
 		return nil, err
 	}
-	var key []byte
+	var proven []byte
 	if proves(id.GetKey()) {
-		key = id.GetKey()
+		proven = id.GetKey()
 	}
-
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if id, err = d.find(name); err != nil { // again, now that no update can pass unseen
-		return nil, err
-	}
-	if err := identity.Current(id, name, key); err != nil {
-		return nil, err
-	}
-	c := &caller{Peer: peer, account: newAccount()}
-	d.add(c, id)
-	return c, nil
+	return d.mirror.Admit(name, func(id *proto.Identity) (*caller, error) {
+		if err := identity.Current(id, name, proven); err != nil { // the key may have changed meanwhile
+			return nil, err
+		}
+		c := &caller{Peer: peer, account: newAccount()}
+		c.id.Store(id)
+		return c, nil
+	})
 }
 
-// add has a caller follow the changes of its identity. The mutex is held.
-func (d *directory) add(c *caller, id *proto.Identity) {
-	name := id.Name
-	c.id.Store(id)
-	if d.callers == nil {
-		d.callers = map[string]map[*caller]struct{}{}
-	}
-	if d.callers[name] == nil {
-		d.callers[name] = map[*caller]struct{}{}
-	}
-	d.callers[name][c] = struct{}{}
-}
-
-func (d *directory) leave(c *caller) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	name := c.identity().Name
-	if delete(d.callers[name], c); len(d.callers[name]) == 0 {
-		delete(d.callers, name)
-	}
-}
+func (d *directory) leave(c *caller) { d.mirror.Leave(c.identity().Name, c) }

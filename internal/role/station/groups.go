@@ -154,11 +154,9 @@ func (h groupHub) Handle(f *proto.Frame) {
 
 // present returns those of some members that are connected here.
 func (x *groups) present(asked *proto.GroupListing) *proto.GroupListing {
-	here, d := new(proto.GroupListing), &x.station.directory
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	here := new(proto.GroupListing)
 	for _, m := range asked.Members {
-		if len(d.callers[m.Name]) > 0 {
+		if x.station.directory.mirror.Present(m.Name) {
 			here.Members = append(here.Members, &proto.GroupListing_Member{Name: m.Name, Stations: []string{x.station.Self.Name}})
 		}
 	}

@@ -88,13 +88,9 @@ func reportAgents(r metrics.Report, c stationside.Census) {
 }
 
 func (d *directory) clientLinks() (count int) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, links := range d.callers {
-		for c := range links {
-			if !identity.IsNode(c.identity().Role) {
-				count++
-			}
+	for _, c := range d.mirror.Callers() {
+		if !identity.IsNode(c.identity().Role) {
+			count++
 		}
 	}
 	return count

@@ -4,7 +4,6 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/node"
 	"github.com/baton/baton/internal/rules/identity"
@@ -30,24 +29,10 @@ func (d *directory) answer(f *proto.IdentityFrame) (*proto.Frame, error) {
 // follow takes the next page of the hubs' directory, and shuts out the identities that a restore has undone.
 func (d *directory) follow(page *proto.IdentityFrame_Directory) error {
 	if page.Epoch == 0 {
-		return d.update(page.Identities, true)
+		return d.mirror.Take(page.Identities, true)
 	}
-	// The page counts as had only at the end, so that the hubs send it again after a crash on the way.
-	if err := d.update(page.Identities, false); err != nil {
-		return err
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.station.DB.Local().Update(store.Sync, func(tx kv.Txn) error {
-		for _, id := range identity.Undo(tx, page.Epoch) {
-			for c := range d.callers[id.Name] {
-				c.Fail(fault.Unidentified.Errorf("the cluster was restored from a backup that lacks %s; ask an admin for a new token", id.Name))
-			}
-		}
-		for _, id := range page.Identities {
-			identity.SetRevision(tx, id.Revision)
-		}
-		return nil
+	return d.mirror.TakeRestored(page.Identities, page.Epoch, func(c *caller, name string) {
+		c.Fail(fault.Unidentified.Errorf("the cluster was restored from a backup that lacks %s; ask an admin for a new token", name))
 	})
 }
 

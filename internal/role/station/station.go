@@ -64,7 +64,7 @@ type Station struct {
 func New(config Config) (*Station, error) {
 	s := &Station{Config: config}
 	s.uplink.first = node.NewFirstLink()
-	s.directory.station = s
+	s.directory = newDirectory(s)
 	s.leaving, s.leave = context.WithCancel(context.Background())
 	s.locks = newLocks(s)
 	var err error
