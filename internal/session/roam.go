@@ -3,13 +3,15 @@ package session
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 )
 
-var errMoved = fault.Unavailable.Errorf("the client has moved")
+var (
+	errMoved    = fault.Unavailable.Errorf("the client has moved")
+	errUnlinked = fault.Unavailable.Errorf("the link has ended")
+)
 
 // MoveTo moves the session to the station at an address. If that cannot be reached, the session stays where it is.
 func (s *Session) MoveTo(ctx context.Context, address string) error {
@@ -31,46 +33,61 @@ func (s *Session) MoveTo(ctx context.Context, address string) error {
 	return s.lease.AwaitAttach(ctx)
 }
 
-// roam finds another station whenever the link in use ends.
+// roam keeps the session linked. It ends the session if a station says that the cluster no longer accepts its identity.
 func (s *Session) roam() {
-	var (
-		backoff bell.Backoff
-		arrived time.Time
-	)
-	for s.ctx.Err() == nil {
+	reconnect := bell.Reconnect{
+		Hold:  s.holdLink,
+		Fatal: func(cause error) bool { return errors.Is(cause, fault.Unidentified) },
+	}
+	if err := reconnect.Run(s.ctx); err != nil {
+		s.end(err)
+	}
+}
+
+// holdLink makes a link if there is none, and returns once the session has none again.
+// It does not pass on why a link ended, since only the answer to a fresh login may end the session.
+func (s *Session) holdLink(ctx context.Context, up func()) error {
+	if err := s.relink(ctx); err != nil {
+		return err
+	}
+	up()
+	s.awaitBreak()
+	return errUnlinked
+}
+
+// relink opens a link, unless the session has one.
+func (s *Session) relink(ctx context.Context) error {
+	moved := s.moved.Next()
+	last := s.lastLink()
+	if last.Err() == nil {
+		return nil
+	}
+	link, err := s.dialer.DialAny(ctx, last.Address)
+	select {
+	case <-moved: // MoveTo got there first, and its choice stands
+		if err == nil {
+			link.Close()
+		}
+		return nil
+	default:
+	}
+	if err != nil {
+		s.lease.DialFailed(err)
+		return err
+	}
+	if old := s.adopt(link); old != nil {
+		old.Fail(errMoved)
+	}
+	return nil
+}
+
+// awaitBreak waits until the link in use ends, as it does with the session. If MoveTo replaces it, it waits for the new one.
+func (s *Session) awaitBreak() {
+	for {
 		moved := s.moved.Next()
-		at := s.lastLink()
-		select {
-		case <-moved:
-			continue
-		case <-at.Context().Done(): // it ends with the session too
-		}
-		if !arrived.IsZero() && time.Since(arrived) > time.Second { // a link that failed at once counts as a failed try
-			backoff = bell.Backoff{}
-		}
-		arrived = time.Time{}
-		if !backoff.Sleep(s.ctx) {
+		link := s.lastLink()
+		if !bell.Wait(link.Context(), moved) {
 			return
-		}
-		link, err := s.dialer.DialAny(s.ctx, at.Address)
-		select {
-		case <-moved: // MoveTo got there first
-			if err == nil {
-				link.Close()
-			}
-			continue
-		default:
-		}
-		switch {
-		case err == nil:
-			if old := s.adopt(link); old != nil {
-				old.Fail(errMoved)
-			}
-			arrived = time.Now()
-		case errors.Is(err, fault.Unidentified):
-			s.end(err)
-		default:
-			s.lease.DialFailed(err)
 		}
 	}
 }
