@@ -18,10 +18,14 @@ func TestBenchMeasuresEachServiceAndTidies(t *testing.T) {
 	for line := range strings.Lines(sh.Run("bench", "--json", "--for", "0.1", "--clients", "3")) {
 		var result struct {
 			Service   string
-			PerSecond *float64 `json:"per_second"`
+			PerSecond float64 `json:"per_second"`
 		}
-		if err := json.Unmarshal([]byte(line), &result); err != nil || result.PerSecond == nil {
+		if err := json.Unmarshal([]byte(line), &result); err != nil {
 			t.Errorf("got %q: %v", line, err)
+		}
+		// This asks for no speed: however slow the machine is, a window lasts until some work has ended.
+		if result.PerSecond <= 0 {
+			t.Errorf("no work was counted: %s", line)
 		}
 		works[result.Service]++
 	}
