@@ -43,7 +43,8 @@ func (c *cast) sell(ctx, show context.Context) error {
 	receipts := make([][][]byte, len(c.bidders))
 	for i, bidder := range c.bidders {
 		bidders.Go(func() (err error) {
-			if receipts[i], err = c.compete(bidding, show, bidder, auction.Name()); bidding.Err() != nil {
+			receipts[i], err = c.compete(bidding, show, bidder, auction.Name())
+			if bidding.Err() != nil {
 				return nil //nolint:nilerr // the hammer has cut the bidder short
 			}
 			return err
@@ -80,7 +81,8 @@ func (c *cast) compete(ctx, show context.Context, bidder *baton.Client, name str
 		if verdict.Outcome == baton.BidLeading {
 			c.sale.Store(fmt.Sprintf("In %s, %s leads at $%s for %s.", name, bidder.Name(), dollars.Format(verdict.Standing.Price), lot.Title))
 		}
-		if receipts = append(receipts, verdict.Receipt); !pause(show, 700*time.Millisecond) {
+		receipts = append(receipts, verdict.Receipt)
+		if !pause(show, 700*time.Millisecond) {
 			break
 		}
 	}
@@ -89,14 +91,16 @@ func (c *cast) compete(ctx, show context.Context, bidder *baton.Client, name str
 
 // audit checks the results of a closed auction against its record.
 func (c *cast) audit(ctx context.Context, auction *baton.Auction, receipts [][]byte) error {
-	s, sold := sale{name: auction.Name(), results: map[string]result{}}, 0
+	s := sale{name: auction.Name(), results: map[string]result{}}
+	sold := 0
 	for lot, err := range auction.Lots(ctx) {
 		if err != nil {
 			return err
 		}
 		r := result{Status: string(lot.Standing.Status)}
 		if lot.Standing.Status == baton.LotSold {
-			r.Winner, r.Price = lot.Standing.Winner, dollars.Format(lot.Standing.Price)
+			r.Winner = lot.Standing.Winner
+			r.Price = dollars.Format(lot.Standing.Price)
 			sold++
 		}
 		s.results[lot.ID] = r
@@ -107,7 +111,8 @@ func (c *cast) audit(ctx context.Context, auction *baton.Auction, receipts [][]b
 	}
 	s.record = record.Bytes()
 	_, s.flaw = baton.VerifyAuction(bytes.NewReader(s.record), c.auctioneer.Cluster(), receipts...)
-	if c.checks.addSale(s); c.For != 0 {
+	c.checks.addSale(s)
+	if c.For != 0 {
 		c.tell("%s has closed: %d of %d lots sold, after %d bids", s.name, sold, len(lots), len(receipts))
 	}
 	return nil

@@ -88,9 +88,13 @@ func (c *cast) dismiss() {
 func (c *cast) start(work, show context.Context, acting *sync.WaitGroup) {
 	repeat := func(who *baton.Client, ctx context.Context, part func(context.Context, *baton.Client) error) {
 		acting.Go(func() {
-			for again := true; again; again = pause(show, 300*time.Millisecond) {
-				if err := part(ctx, who); err != nil && ctx.Err() == nil && !passing(err) {
+			for {
+				err := part(ctx, who)
+				if err != nil && ctx.Err() == nil && !passing(err) {
 					c.mishap(fmt.Sprintf("%s has given up: %v", who.Name(), err))
+					return
+				}
+				if !pause(show, 300*time.Millisecond) {
 					return
 				}
 			}
@@ -114,8 +118,13 @@ func passing(err error) bool {
 
 // persist repeats a call for as long as faults explain its failures.
 func persist(ctx context.Context, call func() error) error {
-	for backoff := new(bell.Backoff); ; {
-		if err := call(); !passing(err) || !backoff.Sleep(ctx) {
+	var backoff bell.Backoff
+	for {
+		err := call()
+		if !passing(err) {
+			return err
+		}
+		if !backoff.Sleep(ctx) {
 			return err
 		}
 	}

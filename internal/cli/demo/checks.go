@@ -94,7 +94,9 @@ func (c *checks) addSale(s sale) {
 			Kind, Lot string
 			result
 		}
-		if s.flaw = cmp.Or(s.flaw, json.Unmarshal(text, &line)); line.Kind == "result" {
+		err := json.Unmarshal(text, &line)
+		s.flaw = cmp.Or(s.flaw, err)
+		if line.Kind == "result" {
 			recorded[line.Lot] = line.result
 		}
 	}
@@ -116,7 +118,8 @@ func (c *checks) addTour(plan []string, status baton.AgentStatus, output []byte)
 			visited = append(visited, visit.Site)
 		}
 	}
-	if wrote := strings.Fields(string(output)); status.State != "done" || !slices.Equal(visited, plan) || !slices.Equal(wrote, plan) {
+	wrote := strings.Fields(string(output))
+	if status.State != "done" || !slices.Equal(visited, plan) || !slices.Equal(wrote, plan) {
 		c.route.fail("%s was to visit %v; it is %s, with the route %v and the state %v", status.ID, plan, status.State, visited, wrote)
 	}
 }

@@ -1,5 +1,7 @@
 // Package demo runs a whole cluster on loopback, with robots, bidders and agents that use it through the client
 // library, and checks what they see while hubs are killed and sites are cut off.
+//
+// Each node is a child process. The demo writes only in a temporary directory, and listens only on loopback.
 package demo
 
 import (
@@ -13,7 +15,6 @@ import (
 	"time"
 
 	"github.com/baton/baton"
-	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 )
 
@@ -82,7 +83,8 @@ func Run(ctx context.Context, config Config) (err error) {
 	d.Notify("starting 3 hubs, 3 stations and 3 workers in " + dir)
 	starting, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()
-	if d.admin, err = d.cluster.found(starting, "http://"+door.Addr().String()); err != nil {
+	d.admin, err = d.cluster.found(starting, "http://"+door.Addr().String())
+	if err != nil {
 		return err
 	}
 	defer d.admin.Close()
@@ -118,31 +120,44 @@ func (d *demo) announce(link string) {
 	}
 }
 
-// play runs the actors to their end.
+// play runs the actors to their end, and judges what they saw.
+//
+// They stop in two stages. When the show ends, they begin nothing new. What is under way and ends in a check,
+// an auction or a tour, goes on until it is done or the work is stopped.
 func (d *demo) play(ctx context.Context, actors *cast) error {
-	work, stop := context.WithCancel(ctx)
-	defer stop()
-	show, curtain := context.WithCancel(work)
-	defer curtain()
+	work, stopWork := context.WithCancel(ctx)
+	defer stopWork()
+	show, endShow := context.WithCancel(work)
+	defer endShow()
 	var acting sync.WaitGroup
 	actors.start(work, show, &acting)
-	if d.For == 0 {
-		bell.Wait(ctx, nil)
+
+	unattended := d.For != 0
+	if !unattended {
+		<-ctx.Done()
 	} else if err := d.injectFaults(ctx); err != nil {
 		if ctx.Err() == nil {
 			d.mishap(err.Error())
 		}
-		stop()
+		stopWork()
 	}
-	curtain()
-	overdue := time.AfterFunc(patience, stop)
-	if acting.Wait(); !overdue.Stop() {
+
+	endShow()
+	overdue := time.AfterFunc(patience, stopWork)
+	acting.Wait()
+	inTime := overdue.Stop()
+	if !inTime {
 		d.mishap(fmt.Sprintf("some work had not finished %v after the cluster was whole again", patience))
 	}
-	if err := d.conclude(d.For != 0 && ctx.Err() == nil); err != nil || d.For == 0 {
+
+	finished := unattended && ctx.Err() == nil
+	if err := d.conclude(finished); err != nil {
 		return err
 	}
-	return ctx.Err()
+	if unattended {
+		return ctx.Err()
+	}
+	return nil // Ctrl-C is how an attended demo is meant to end
 }
 
 // conclude reports the checks, and fails if one did.

@@ -14,9 +14,12 @@ import (
 // been seen to work without it, so on a slow machine, or with a short time, it takes longer than it was given.
 func (d *demo) injectFaults(ctx context.Context) error {
 	start := time.Now()
-	at := func(percent int64) { bell.Sleep(ctx, time.Until(start.Add(time.Duration(int64(d.For)/100*percent)))) }
+	waitForPercent := func(percent int) {
+		due := start.Add(d.For / 100 * time.Duration(percent))
+		bell.Sleep(ctx, time.Until(due))
+	}
 
-	at(10)
+	waitForPercent(10)
 	leader, err := d.awaitLeader(ctx, "")
 	if err != nil {
 		return err
@@ -34,12 +37,12 @@ func (d *demo) injectFaults(ctx context.Context) error {
 		return err
 	}
 	d.tell("%s has ridden the lift at %s, with two hubs left", last.robot, last.site)
-	at(30)
+	waitForPercent(30)
 	if err := d.flip(ctx, leader, false); err != nil {
 		return err
 	}
 
-	at(40)
+	waitForPercent(40)
 	site := last.site
 	if locks, _ := d.admin.Locks(ctx, lift); len(locks) > 0 && len(locks[0].Holders) > 0 { // otherwise any site will do
 		site = locks[0].Holders[0].Station
@@ -47,11 +50,12 @@ func (d *demo) injectFaults(ctx context.Context) error {
 	if err := d.flip(ctx, site, true); err != nil {
 		return err
 	}
-	if last, err = d.awaitRide(ctx, site); err != nil {
+	last, err = d.awaitRide(ctx, site)
+	if err != nil {
 		return err
 	}
 	d.tell("%s has ridden the lift at %s, while %s is cut off", last.robot, last.site, site)
-	at(80)
+	waitForPercent(80)
 	if err := d.flip(ctx, site, false); err != nil {
 		return err
 	}
@@ -63,7 +67,7 @@ func (d *demo) injectFaults(ctx context.Context) error {
 		return err
 	}
 	d.tell("all 9 nodes are up")
-	at(100)
+	waitForPercent(100)
 	return ctx.Err()
 }
 

@@ -52,7 +52,9 @@ func (d *demo) serveConsole(ctx context.Context, listener net.Listener) (stop fu
 	routes := http.NewServeMux()
 	web.Routes(routes)
 	routes.HandleFunc("GET "+wire.ClientRoute.Path, f.serveLink)
-	var handlers sync.RWMutex // http.Server does not wait for those that hold a link
+	// http.Server does not wait for a handler that holds a link. So each has a read lock while it runs, and stop takes
+	// the write lock for good: that waits for those that are running, and turns away any that come late.
+	var handlers sync.RWMutex
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if err := admit(r, listener.Addr()); err != nil {
@@ -92,10 +94,13 @@ func (f *front) serveLink(w http.ResponseWriter, r *http.Request) {
 	}
 	browser := wire.NewPeer(conn, maxBrowserCalls)
 	defer browser.Close()
-	defer context.AfterFunc(f.running, func() { browser.Fail(fault.Unavailable.Errorf("the demo has ended")) })()
-	browser.Fail(f.relay(browser))
+	stop := context.AfterFunc(f.running, func() { browser.Fail(fault.Unavailable.Errorf("the demo has ended")) })
+	defer stop()
+	reason := f.relay(browser)
+	browser.Fail(reason)
 }
 
+// relay joins a browser to a node until either link ends, and says why it did.
 func (f *front) relay(browser *wire.Peer) error {
 	flipped := f.cluster.flipped.Next()
 	upstream, at, err := f.dial(browser.Context())
@@ -103,15 +108,19 @@ func (f *front) relay(browser *wire.Peer) error {
 		return err
 	}
 	defer upstream.Close()
-	defer context.AfterFunc(browser.Context(), upstream.Close)()
+	stop := context.AfterFunc(browser.Context(), upstream.Close)
+	defer stop()
 	who, err := relayLogin(browser.Conn, upstream)
 	if err != nil {
 		return err
 	}
 	browser.Trust()
 	// The node ends its link if the identity is revoked, and that ends the browser's.
-	browser.Go(func(context.Context) { browser.Fail(upstream.Serve(func(f *proto.Frame) { browser.Send(f) })) })
-	if at.role != "hub" {
+	browser.Go(func(context.Context) {
+		reason := upstream.Serve(func(f *proto.Frame) { browser.Send(f) })
+		browser.Fail(reason)
+	})
+	if at.role != "hub" { // a station only stands in, so the browser dials again after the next repair
 		browser.Go(func(ctx context.Context) {
 			if bell.Wait(ctx, flipped) {
 				browser.Fail(fault.Unavailable.Errorf("a hub may be back"))
@@ -119,7 +128,8 @@ func (f *front) relay(browser *wire.Peer) error {
 		})
 	}
 	return browser.Serve(func(frame *proto.Frame) {
-		switch flip := frame.GetConsole().GetFlip(); {
+		flip := frame.GetConsole().GetFlip()
+		switch {
 		case flip != nil:
 			browser.Answer(frame, func(context.Context) (*proto.Frame, error) { return f.answer(who, flip) })
 		case frame.Id != 0:
@@ -143,22 +153,39 @@ func (f *front) dial(ctx context.Context) (conn *wire.Conn, at *node, err error)
 
 // relayLogin passes on the challenge, the answer and the welcome, and returns who the node says is there.
 func relayLogin(browser, node *wire.Conn) (*proto.Identity, error) {
-	defer time.AfterFunc(loginPatience, func() { browser.Fail(fault.Unavailable.Errorf("no login came within %v", loginPatience)) }).Stop()
-	var frames [3]*proto.Frame
-	for i, hop := range [][2]*wire.Conn{{node, browser}, {browser, node}, {node, browser}} {
-		var err error
-		if frames[i], err = hop[0].Receive(); err != nil {
-			return nil, err
-		}
-		hop[1].Send(frames[i])
+	overdue := time.AfterFunc(loginPatience, func() {
+		browser.Fail(fault.Unavailable.Errorf("no login came within %v", loginPatience))
+	})
+	defer overdue.Stop()
+	if _, err := relayFrame(node, browser); err != nil { // the challenge
+		return nil, err
 	}
-	who := frames[2].GetIdentity().GetIdentity()
-	if who == nil || frames[1].GetIdentity().GetLogin() == nil { // an enrolment is welcomed too, and proves no key
+	answer, err := relayFrame(browser, node)
+	if err != nil {
+		return nil, err
+	}
+	welcome, err := relayFrame(node, browser)
+	if err != nil {
+		return nil, err
+	}
+	who := welcome.GetIdentity().GetIdentity()
+	if who == nil || answer.GetIdentity().GetLogin() == nil { // an enrolment is welcomed too, and proves no key
 		return nil, fault.Unavailable.Errorf("connect again, and log in")
 	}
 	return who, nil
 }
 
+// relayFrame passes one frame on, and returns it.
+func relayFrame(from, to *wire.Conn) (*proto.Frame, error) {
+	frame, err := from.Receive()
+	if err != nil {
+		return nil, err
+	}
+	to.Send(frame)
+	return frame, nil
+}
+
+// answer works a switch, if the call names one, and returns the state of the demo.
 func (f *front) answer(who *proto.Identity, flip *proto.ConsoleDemo_Switch) (*proto.Frame, error) {
 	if err := identity.AllowAdmin(who); err != nil {
 		return nil, err

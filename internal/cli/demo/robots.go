@@ -53,13 +53,9 @@ func (c *cast) rideLift(ctx context.Context, robot *baton.Client) error {
 	r := ride{robot: robot.Name()}
 	err := holding(ctx, robot, lift, func(hold *baton.Hold) {
 		r.site, _ = robot.Station()
-		r.fence, r.from = hold.Fence(), time.Now()
-		// The clock is read before the hold is, so a robot that is paused claims no time that it did not have.
-		for now := r.from; hold.Remaining() > 0; now = time.Now() {
-			if r.to = now; now.Sub(r.from) >= rideTime || !bell.Sleep(ctx, 20*time.Millisecond) {
-				break
-			}
-		}
+		r.fence = hold.Fence()
+		r.from = time.Now()
+		r.to = stayInside(ctx, hold, r.from)
 	})
 	if r.to.IsZero() {
 		return err
@@ -68,6 +64,25 @@ func (c *cast) rideLift(ctx context.Context, robot *baton.Client) error {
 	news := fmt.Appendf(nil, "rode the lift at %s, with the fence %d", r.site, r.fence)
 	_, unsent := robot.Group(fleet).PublishAsync(ctx, news, baton.Stored())
 	return errors.Join(err, unsent)
+}
+
+// stayInside lasts for a ride, or until the hold is in doubt. It returns the last time at which the hold was sure,
+// which is zero if it never was.
+//
+// The clock is read before the hold is, so a robot that is paused claims no time that it did not have.
+func stayInside(ctx context.Context, hold *baton.Hold, from time.Time) (sure time.Time) {
+	now := from
+	for hold.Remaining() > 0 {
+		sure = now
+		if sure.Sub(from) >= rideTime {
+			break
+		}
+		if !bell.Sleep(ctx, 20*time.Millisecond) {
+			break
+		}
+		now = time.Now()
+	}
+	return sure
 }
 
 // listenToFleet keeps up with the robots' news, wherever its robot goes.

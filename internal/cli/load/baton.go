@@ -90,7 +90,8 @@ func Bidding(ctx context.Context, w Window, sale *baton.Auction) (Result, error)
 	if err := sale.Create(ctx, config); err != nil {
 		return Result{}, err
 	}
-	r, err := Result{}, sale.Start(ctx)
+	var r Result
+	err := sale.Start(ctx)
 	if err == nil {
 		r, err = Repeat(ctx, w, Bids, Timed(func(ctx context.Context, lot, n int) error {
 			verdict, err := sale.Bid(ctx, baton.Bid{Lot: strconv.Itoa(lot), Amount: int64(n + 1)})

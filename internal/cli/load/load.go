@@ -1,4 +1,5 @@
 // Package load puts measured work on a system, and checks its answers. It drives Baton and its peers alike.
+// It reaches a system only through the functions and clients that it is given, and starts no server.
 package load
 
 import (
@@ -34,7 +35,8 @@ func (r Result) Wait(share float64) time.Duration {
 	if len(r.Waits) == 0 {
 		return 0
 	}
-	return r.Waits[max(0, int(math.Ceil(share*float64(len(r.Waits))))-1)]
+	rank := int(math.Ceil(share * float64(len(r.Waits)))) // counted from 1
+	return r.Waits[max(0, rank-1)]
 }
 
 var errOver = errors.New("the window is over")
@@ -57,12 +59,14 @@ func (m *meter) measure(ctx context.Context, w Window, tasks ...func(context.Con
 			m.await(running, w.Warm)
 		}
 		m.counting.Store(true)
-		start, before := time.Now(), m.done.Load()
+		start := time.Now()
+		before := m.done.Load()
 		if !m.await(running, w.Count) {
 			return context.Cause(running)
 		}
-		r.Done, r.Elapsed = m.done.Load()-before, time.Since(start)
-		return errOver
+		r.Done = m.done.Load() - before
+		r.Elapsed = time.Since(start)
+		return errOver // as the group's first error, it stops the tasks
 	})
 	if err := all.Wait(); !errors.Is(err, errOver) {
 		return Result{}, err
@@ -72,10 +76,12 @@ func (m *meter) measure(ctx context.Context, w Window, tasks ...func(context.Con
 
 // await lets some time pass, and more if nothing has ended in it. It reports whether ctx is still live.
 func (m *meter) await(ctx context.Context, d time.Duration) bool {
-	for before := m.done.Load(); bell.Sleep(ctx, d); d = time.Millisecond {
+	before := m.done.Load()
+	for bell.Sleep(ctx, d) {
 		if m.done.Load() > before {
 			return true
 		}
+		d = time.Millisecond
 	}
 	return false
 }

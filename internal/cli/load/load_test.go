@@ -77,14 +77,14 @@ func TestAnInterruptedMeasurementHasNoResult(t *testing.T) {
 	})
 }
 
-// stream orders each message after 10 ms.
-type stream struct {
+// fakeGroup orders each message after 10 ms.
+type fakeGroup struct {
 	mu   sync.Mutex
 	log  [][]byte
 	grew bell.Bell
 }
 
-func (s *stream) send(_ context.Context, data []byte) (func(context.Context) error, error) {
+func (s *fakeGroup) send(_ context.Context, data []byte) (func(context.Context) error, error) {
 	due := time.Now().Add(10 * time.Millisecond)
 	return func(context.Context) error {
 		time.Sleep(time.Until(due))
@@ -96,7 +96,7 @@ func (s *stream) send(_ context.Context, data []byte) (func(context.Context) err
 	}, nil
 }
 
-func (s *stream) reader(skip int) Reader {
+func (s *fakeGroup) reader(skip int) Reader {
 	return func(ctx context.Context, take func([]byte) error) error {
 		for n := 0; ctx.Err() == nil; {
 			grew := s.grew.Next()
@@ -119,17 +119,17 @@ func (s *stream) reader(skip int) Reader {
 
 func TestAPipelineCountsMessagesOrDeliveries(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		if r, err := OneByOne(t.Context(), window, new(stream).send); err != nil || r.Rate() != 100 || r.Wait(0.5) != 10*time.Millisecond {
+		if r, err := OneByOne(t.Context(), window, new(fakeGroup).send); err != nil || r.Rate() != 100 || r.Wait(0.5) != 10*time.Millisecond {
 			t.Errorf("one by one: %v a second: %v", r.Rate(), err)
 		}
-		if r, err := Pipeline(t.Context(), window, new(stream).send, 8, nil); err != nil || r.Rate() != 800 {
+		if r, err := Pipeline(t.Context(), window, new(fakeGroup).send, 8, nil); err != nil || r.Rate() != 800 {
 			t.Errorf("with no readers: %v a second: %v", r.Rate(), err)
 		}
-		s := new(stream)
+		s := new(fakeGroup)
 		if r, err := Pipeline(t.Context(), window, s.send, 8, []Reader{s.reader(0), s.reader(0), s.reader(0)}); err != nil || r.Rate() != 2400 {
 			t.Errorf("with three readers: %v a second: %v", r.Rate(), err)
 		}
-		s = new(stream)
+		s = new(fakeGroup)
 		if _, err := Pipeline(t.Context(), window, s.send, 8, []Reader{s.reader(5)}); err == nil || !strings.Contains(err.Error(), "message 4") {
 			t.Errorf("a lost message gave %v", err)
 		}

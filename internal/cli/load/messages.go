@@ -49,55 +49,82 @@ func OneByOne(ctx context.Context, w Window, send Sender) (Result, error) {
 // Pipeline keeps some messages in flight. It counts those that are ordered or, if there are readers, the deliveries.
 // It fails unless each reader gets each message once, in order.
 func Pipeline(ctx context.Context, w Window, send Sender, flying int, readers []Reader) (Result, error) {
-	var (
-		m       meter
-		read    = make([]atomic.Int64, len(readers))
-		room    = make(chan struct{}, flying)
-		pending = make(chan func(context.Context) error, flying)
-		message = messages()
-	)
-	sender := func(ctx context.Context) error {
-		defer close(pending)
-		for n := 0; ; n++ {
-			for i := 0; n%flying == 0 && i < len(read); i++ {
-				for int64(n)-read[i].Load() > maxLead && bell.Sleep(ctx, time.Millisecond) {
-					continue
-				}
-			}
-			select {
-			case room <- struct{}{}:
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			}
-			ordered, err := send(ctx, message(n))
-			if err != nil {
-				return err
-			}
-			pending <- ordered
-		}
+	p := &pipeline{
+		send:    send,
+		flying:  make(chan struct{}, flying),
+		pending: make(chan func(context.Context) error, flying),
+		read:    make([]atomic.Int64, len(readers)),
 	}
-	confirmer := func(ctx context.Context) error {
-		for ordered := range pending {
-			if err := ordered(ctx); err != nil {
-				return err
-			}
-			if <-room; len(readers) == 0 {
-				m.done.Add(1)
-			}
-		}
-		return nil // the sender says why it stopped
-	}
-	tasks := []func(context.Context) error{sender, confirmer}
+	tasks := []func(context.Context) error{p.sendAll, p.confirmAll}
 	for i, reader := range readers {
 		tasks = append(tasks, func(ctx context.Context) error {
-			return reader(ctx, func(data []byte) error {
-				if want := read[i].Add(1) - 1; len(data) != MessageBytes || binary.BigEndian.Uint64(data) != uint64(want) {
-					return fmt.Errorf("a reader got %.8x in place of the message %d", data, want)
-				}
-				m.done.Add(1)
-				return nil
-			})
+			return reader(ctx, func(data []byte) error { return p.deliver(i, data) })
 		})
 	}
-	return m.measure(ctx, w, tasks...)
+	return p.meter.measure(ctx, w, tasks...)
+}
+
+// pipeline is one run of Pipeline.
+type pipeline struct {
+	send    Sender
+	meter   meter
+	flying  chan struct{}                    // has a value for each message that is not yet known to be ordered
+	pending chan func(context.Context) error // what waits for each of those, in order
+	read    []atomic.Int64                   // how many messages each reader has had
+}
+
+// sendAll sends one message after another, as fast as there is room.
+func (p *pipeline) sendAll(ctx context.Context) error {
+	defer close(p.pending)
+	message := messages()
+	for n := 0; ; n++ {
+		if n%cap(p.flying) == 0 {
+			p.awaitReaders(ctx, n)
+		}
+		select {
+		case p.flying <- struct{}{}:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		ordered, err := p.send(ctx, message(n))
+		if err != nil {
+			return err
+		}
+		p.pending <- ordered
+	}
+}
+
+// awaitReaders returns once no reader is more than maxLead behind the nth message, or ctx has ended.
+func (p *pipeline) awaitReaders(ctx context.Context, n int) {
+	for i := range p.read {
+		for int64(n)-p.read[i].Load() > maxLead {
+			if !bell.Sleep(ctx, time.Millisecond) {
+				return
+			}
+		}
+	}
+}
+
+// confirmAll waits for each message to be ordered, and makes room for another.
+func (p *pipeline) confirmAll(ctx context.Context) error {
+	for ordered := range p.pending {
+		if err := ordered(ctx); err != nil {
+			return err
+		}
+		<-p.flying
+		if len(p.read) == 0 {
+			p.meter.done.Add(1)
+		}
+	}
+	return nil // the sender says why it stopped
+}
+
+// deliver counts a message that a reader got, which must be its next.
+func (p *pipeline) deliver(reader int, data []byte) error {
+	want := p.read[reader].Add(1) - 1
+	if len(data) != MessageBytes || binary.BigEndian.Uint64(data) != uint64(want) {
+		return fmt.Errorf("a reader got %.8x in place of the message %d", data, want)
+	}
+	p.meter.done.Add(1)
+	return nil
 }

@@ -45,8 +45,12 @@ func (g *Guard) killAdopted() (found bool) {
 	defer own.Unlock()
 	session, _ := unix.Getsid(0) // it cannot fail for the caller
 	for _, pid := range census()(os.Getpid()) {
+		if own.children[pid] {
+			continue
+		}
 		// Nothing can join a session, so a child in this one did not come from a detached guard.
-		if theirs, _ := unix.Getsid(pid); own.children[pid] || (g.detached && theirs == session) {
+		theirs, _ := unix.Getsid(pid)
+		if g.detached && theirs == session {
 			continue
 		}
 		found = true

@@ -60,7 +60,8 @@ func newLink(socket *os.File) (*link, error) {
 		return nil, syscall.EPROTOTYPE
 	}
 	l := &link{conn: unixConn, rights: make([]byte, unix.CmsgSpace(4*maxFiles))}
-	l.encoder, l.decoder = gob.NewEncoder(&l.unsent), gob.NewDecoder(l)
+	l.encoder = gob.NewEncoder(&l.unsent)
+	l.decoder = gob.NewDecoder(l)
 	return l, nil
 }
 

@@ -47,7 +47,8 @@ func open(command []string, detached bool) (*Guard, error) {
 	defer ours.Close() // the link has a copy
 	defer theirs.Close()
 	g := &Guard{cmd: exec.Command(command[0], command[1:]...), detached: detached}
-	if g.link, err = newLink(ours); err != nil {
+	g.link, err = newLink(ours)
+	if err != nil {
 		return nil, err
 	}
 	g.cmd.Args[0] = os.Args[0] // the name is for ps
@@ -133,7 +134,12 @@ func (g *Guard) takeOver(group int) {
 	if group != 0 {
 		_ = syscall.Kill(-group, syscall.SIGKILL) // it may have ended
 	}
-	for giveUp := Clock() + KillPatience; g.killAdopted() && Clock() < giveUp; {
+	giveUp := Clock() + KillPatience
+	for {
+		found := g.killAdopted()
+		if !found || Clock() >= giveUp {
+			return
+		}
 		time.Sleep(lookEvery)
 	}
 }
@@ -149,22 +155,27 @@ func (j *Job) follow() {
 			j.guard.takeOver(j.Group)
 			r = report{Gone: true, Exit: &Exit{Code: 128 + int(syscall.SIGKILL), Signal: syscall.SIGKILL, Unguarded: true}}
 		}
-		if r.Stop != 0 {
-			select {
-			case j.Stops <- r.Stop:
-			default:
-			}
+		j.take(r)
+	}
+}
+
+// take shows a report to whoever waits on the job.
+func (j *Job) take(r report) {
+	if r.Stop != 0 {
+		select {
+		case j.Stops <- r.Stop:
+		default:
 		}
-		exits := r.Exit != nil && !isClosed(j.Exited)
-		if exits {
-			j.Exit = *r.Exit
-		}
-		if r.Gone { // before Exited, so that a program which left nothing is never seen to have left something
-			close(j.Gone)
-		}
-		if exits {
-			close(j.Exited)
-		}
+	}
+	exits := r.Exit != nil && !isClosed(j.Exited)
+	if exits {
+		j.Exit = *r.Exit
+	}
+	if r.Gone { // before Exited, so that a program which left nothing is never seen to have left something
+		close(j.Gone)
+	}
+	if exits {
+		close(j.Exited)
 	}
 }
 

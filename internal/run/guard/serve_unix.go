@@ -32,13 +32,15 @@ type server struct {
 type charge struct {
 	group    int
 	deadline time.Duration
-	watched  bool
+	watched  bool // the owner started it, so the guard can only kill it, and hears nothing of its end
 
-	exited, killing, late bool
+	exited  bool // the program's own process has been reaped
+	killing bool // all of it is to be killed, again and again until it has gone
+	late    bool // the killing began because of the deadline
 }
 
-// parcel is an order with its files.
-type parcel struct {
+// delivery is an order with the files that came with it.
+type delivery struct {
 	order
 	files []int
 }
@@ -59,18 +61,18 @@ func Serve(socket *os.File) {
 	}
 	children := make(chan os.Signal, 1)
 	signal.Notify(children, syscall.SIGCHLD)
-	parcels := make(chan parcel)
-	go receiveOrders(l, parcels) // it ends with the link
+	orders := make(chan delivery)
+	go receiveOrders(l, orders) // it ends with the link
 
 	s := &server{link: l}
 	for {
 		select {
-		case p, open := <-parcels:
+		case d, open := <-orders:
 			if !open {
 				s.killAll()
 				return
 			}
-			s.obey(p)
+			s.obey(d)
 		case <-children:
 		case <-s.nextLook():
 		}
@@ -78,33 +80,33 @@ func Serve(socket *os.File) {
 	}
 }
 
-func receiveOrders(l *link, parcels chan<- parcel) {
-	defer close(parcels)
+func receiveOrders(l *link, orders chan<- delivery) {
+	defer close(orders)
 	for {
-		var p parcel
-		if l.receive(&p.order) != nil {
+		var d delivery
+		if l.receive(&d.order) != nil {
 			return
 		}
-		if p.Start != nil {
-			p.files = l.takeFiles()
+		if d.Start != nil {
+			d.files = l.takeFiles()
 		}
-		parcels <- p
+		orders <- d
 	}
 }
 
 func (s *server) report(r report) { _ = s.link.send(r) } // if the owner has died, its orders end too
 
-func (s *server) obey(p parcel) {
+func (s *server) obey(d delivery) {
 	switch {
-	case p.Start != nil:
-		s.report(s.start(p.Start, p.files))
-	case p.Watch > 1:
-		s.charge = &charge{group: p.Watch, deadline: p.Deadline, watched: true}
+	case d.Start != nil:
+		s.report(s.start(d.Start, d.files))
+	case d.Watch > 1:
+		s.charge = &charge{group: d.Watch, deadline: d.Deadline, watched: true}
 	case s.charge == nil: // the order crossed the report that the job was gone
-	case p.Kill:
+	case d.Kill:
 		s.killing = true
-	case p.Deadline != 0:
-		s.deadline = p.Deadline
+	case d.Deadline != 0:
+		s.deadline = d.Deadline
 	}
 }
 
@@ -126,7 +128,8 @@ func (s *server) start(p *Program, files []int) report {
 		Sys:   &syscall.SysProcAttr{Setpgid: true},
 	}
 	if len(files) == maxFiles {
-		attr.Sys.Foreground, attr.Sys.Ctty = true, files[3]
+		attr.Sys.Foreground = true
+		attr.Sys.Ctty = files[3]
 	}
 	dieWithParent(attr.Sys)
 	pid, err := syscall.ForkExec(p.Path, p.Args, attr)
@@ -154,6 +157,7 @@ func isText(path string) bool {
 	return err == nil && !bytes.Contains(line, []byte{0})
 }
 
+// nextLook returns when to look again if nothing happens first. A nil channel is never.
 func (s *server) nextLook() <-chan time.Time {
 	switch {
 	case s.charge == nil:
@@ -172,7 +176,8 @@ func (s *server) look() {
 		return
 	}
 	if !s.killing && Clock() >= s.deadline {
-		s.killing, s.late = true, true
+		s.killing = true
+		s.late = true
 	}
 	if s.killing {
 		s.kill()
@@ -211,9 +216,11 @@ func (s *server) reap() (news report, childless bool) {
 		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WUNTRACED, nil)
 		switch {
 		case errors.Is(err, syscall.EINTR):
-		case err != nil || pid == 0:
-			return news, err != nil
-		case pid != s.group || s.exited:
+		case err != nil: // there is no child to wait for
+			return news, true
+		case pid == 0: // the rest are still running
+			return news, false
+		case pid != s.group || s.exited: // an adopted descendant, whose end is no news
 		case status.Stopped():
 			news.Stop = status.StopSignal()
 		case status.Signaled():
@@ -228,8 +235,10 @@ func (s *server) reap() (news report, childless bool) {
 
 // killAll is for when the owner has died.
 func (s *server) killAll() {
-	for giveUp := Clock() + KillPatience; s.charge != nil && Clock() < giveUp; time.Sleep(lookEvery) {
+	giveUp := Clock() + KillPatience
+	for s.charge != nil && Clock() < giveUp {
 		s.killing = true
 		s.look()
+		time.Sleep(lookEvery)
 	}
 }

@@ -36,7 +36,8 @@ type child struct {
 // ownCommand returns a command that runs this program again.
 func ownCommand(command []string) *exec.Cmd {
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Args[0], cmd.Env = os.Args[0], []string{} // the name is for ps
+	cmd.Args[0] = os.Args[0] // the name is for ps
+	cmd.Env = []string{}
 	return cmd
 }
 
@@ -52,18 +53,21 @@ func startChild(command []string) (*child, error) {
 		return nil, errors.Join(err, orders.Close())
 	}
 	defer stdout.Close()
-	c.orders, c.pipe, c.events = orders, events, bufio.NewReaderSize(events, logBatch)
+	c.orders = orders
+	c.pipe = events
+	c.events = bufio.NewReaderSize(events, logBatch)
 	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr = stdin, stdout, &c.stderr
 	tether(c.cmd, 0)
 
-	if c.exited, err = launch(c.cmd); err != nil {
+	c.exited, err = startOnOwnThread(c.cmd)
+	if err != nil {
 		return nil, errors.Join(err, orders.Close(), events.Close())
 	}
 	return c, nil
 }
 
-// launch starts a command, and returns a channel that is closed once its ProcessState says how it ended.
-func launch(cmd *exec.Cmd) (<-chan struct{}, error) {
+// startOnOwnThread starts a command, and returns a channel that is closed once its ProcessState says how it ended.
+func startOnOwnThread(cmd *exec.Cmd) (<-chan struct{}, error) {
 	started, exited := make(chan error), make(chan struct{})
 	go func() {
 		defer close(exited)
@@ -71,7 +75,8 @@ func launch(cmd *exec.Cmd) (<-chan struct{}, error) {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			_ = cmd.Wait()
 		}
 	}()
@@ -92,7 +97,7 @@ func (c *child) kill() { _ = c.cmd.Process.Kill() } // it fails only if the chil
 func (c *child) close() {
 	c.kill()
 	<-c.exited
-	_, _ = c.orders.Close(), c.pipe.Close() // nothing is buffered
+	closeFiles(c.orders, c.pipe)
 }
 
 // lastWords says how a closed child ended.
@@ -101,11 +106,14 @@ func (c *child) lastWords() string {
 	return strings.TrimSuffix(c.cmd.ProcessState.String()+": "+line, ": ")
 }
 
-// head keeps the start of what is written to it.
+// head keeps the first headBytes of what is written to it.
 type head []byte
 
+const headBytes = 512
+
 func (h *head) Write(b []byte) (int, error) {
-	*h = append(*h, b[:min(len(b), 512-len(*h))]...)
+	room := headBytes - len(*h)
+	*h = append(*h, b[:min(len(b), room)]...)
 	return len(b), nil
 }
 

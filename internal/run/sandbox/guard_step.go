@@ -29,7 +29,8 @@ func startGuard(command []string, group int, hold wrapper.Hold) (*guard, error) 
 	if err != nil {
 		return nil, err
 	}
-	if g.assign(hold); g.deadline <= guards.Clock() {
+	g.assign(hold)
+	if g.deadline <= guards.Clock() {
 		g.dismiss()
 		return nil, lapsed(hold)
 	}
@@ -44,7 +45,8 @@ func (p *Pool) takeGuard() (*guard, error) {
 	for len(p.guards) > 0 {
 		last := len(p.guards) - 1
 		g := p.guards[last]
-		if p.guards = p.guards[:last]; g.Alive() {
+		p.guards = p.guards[:last]
+		if g.Alive() {
 			return g, nil
 		}
 		g.dismiss()
@@ -62,7 +64,8 @@ func (p *Pool) putGuard(g *guard) {
 
 // assign sets the first deadline of a new step.
 func (g *guard) assign(hold wrapper.Hold) {
-	g.hold, g.deadline = hold, guards.Never
+	g.hold = hold
+	g.deadline = guards.Never
 	if hold != nil {
 		g.deadline = g.latest()
 	}

@@ -33,6 +33,7 @@ type Library struct {
 	modules map[string]*shelved // by the name of the directory
 }
 
+// shelved is a module in the library. Sweep leaves one that has users.
 type shelved struct {
 	users    int
 	lastUsed time.Time
@@ -92,7 +93,7 @@ func (l *Library) Borrow(ctx context.Context, module *proto.Blob, fetch func(io.
 	return dir, giveBack, nil
 }
 
-// stock does not sync: a copy that a crash tore fails the check after it.
+// stock makes sure that dir has a sound copy of a module. It does not sync: a copy that a crash tore fails the next check.
 func stock(dir string, module *proto.Blob, fetch func(io.Writer) error) error {
 	path := filepath.Join(dir, moduleFile)
 	if data, err := os.ReadFile(path); err == nil && bytes.Equal(blob.Name(data).Hash, module.Hash) {
@@ -118,11 +119,14 @@ func (l *Library) Sweep(now time.Time) (err error) {
 			names = append(names, name)
 		}
 	}
+	// The latest used come first, so it is the oldest that pass the bound.
 	slices.SortFunc(names, func(a, b string) int { return l.modules[b].lastUsed.Compare(l.modules[a].lastUsed) })
 	var total int64
 	for _, name := range names {
 		dir := filepath.Join(l.dir, name)
-		if total += diskUse(dir); total > libraryBytes || now.Sub(l.modules[name].lastUsed) > agent.Retention {
+		total += diskUse(dir)
+		stale := now.Sub(l.modules[name].lastUsed) > agent.Retention
+		if stale || total > libraryBytes {
 			err = errors.Join(err, os.RemoveAll(dir))
 			delete(l.modules, name)
 		}

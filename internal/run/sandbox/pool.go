@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -69,14 +70,10 @@ func (p *Pool) Run(ctx context.Context, g Guest) Result {
 	if err != nil {
 		return Result{Outcome: failure(fault.CannotRun.Errorf("the worker cannot start a sandbox: %w", err))}
 	}
-	w := &watch{Guest: g, kill: c.kill, memory: func() error {
-		if resident(c.cmd.Process.Pid) > g.Step.Memory+childOverhead+compileFactor*g.Step.Module.GetSize() {
-			return outOfMemory(g.Step.Memory)
-		}
-		return nil
-	}}
+	w := &watch{Guest: g, kill: c.kill, memory: func() error { return c.checkMemory(g.Step) }}
 	if g.Hold != nil {
-		if w.guard, err = startGuard(p.Guard, c.cmd.Process.Pid, g.Hold); err != nil {
+		w.guard, err = startGuard(p.Guard, c.cmd.Process.Pid, g.Hold)
+		if err != nil {
 			c.close()
 			return Result{Outcome: failure(err)}
 		}
@@ -87,19 +84,27 @@ func (p *Pool) Run(ctx context.Context, g Guest) Result {
 	w.guard.dismiss()
 	if err == nil && cause == nil {
 		c.code = g.Code
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.idle = append(p.idle, c)
+		p.put(c)
 		return w.result(outcome)
 	}
 	c.close()
 	if cause == nil {
 		cause = fault.Crashed.Errorf("the sandbox ended unexpectedly (%s); check the worker's memory, and run the agent again", c.lastWords())
 	}
-	if err != nil || errors.Is(cause, fault.Lost) { // otherwise it ended just before it was to be stopped
+	// A guest that ended just before it was to be stopped keeps its outcome, unless it may have outrun its locks.
+	if err != nil || errors.Is(cause, fault.Lost) {
 		outcome = failure(cause)
 	}
 	return w.result(outcome)
+}
+
+// checkMemory returns an error if the child has grown past what a step allows.
+func (c *child) checkMemory(step *proto.AgentStep) error {
+	allowed := step.Memory + childOverhead + compileFactor*step.Module.GetSize()
+	if resident(c.cmd.Process.Pid) > allowed {
+		return outOfMemory(step.Memory)
+	}
+	return nil
 }
 
 func failure(err error) *proto.AgentOutcome {
@@ -115,24 +120,41 @@ func failure(err error) *proto.AgentOutcome {
 
 // take returns an idle child, by choice one that has just run the same code, or else a new one.
 func (p *Pool) take(code string) (*child, error) {
-	p.mu.Lock()
-	for len(p.idle) > 0 {
-		last := len(p.idle) - 1
-		for i, c := range p.idle {
-			if c.code == code {
-				p.idle[i], p.idle[last] = p.idle[last], c
-				break
-			}
+	for {
+		c := p.takeIdle(code)
+		if c == nil {
+			return startChild(p.Command)
 		}
-		c := p.idle[last]
-		if p.idle = p.idle[:last]; c.alive() {
-			p.mu.Unlock()
+		if c.alive() {
 			return c, nil
 		}
 		c.close()
 	}
-	p.mu.Unlock()
-	return startChild(p.Command)
+}
+
+// takeIdle returns nil if no child is idle. With none that ran this code, it takes the last in the list.
+func (p *Pool) takeIdle(code string) *child {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.idle) == 0 {
+		return nil
+	}
+	last := len(p.idle) - 1
+	i := slices.IndexFunc(p.idle, func(c *child) bool { return c.code == code })
+	if i < 0 {
+		i = last
+	}
+	c := p.idle[i]
+	p.idle[i] = p.idle[last]
+	p.idle = p.idle[:last]
+	return c
+}
+
+// put takes back a child whose guest has ended by itself.
+func (p *Pool) put(c *child) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, c)
 }
 
 // Close ends the children. No guest may be running.
@@ -148,7 +170,8 @@ func (p *Pool) Close() {
 
 // converse gives the child a guest, and listens until it has ended or has passed a limit.
 func (c *child) converse(w *watch) (*proto.AgentOutcome, error) {
-	if err := send(c.orders, &proto.SandboxOrder{Code: []byte(w.Code), Step: w.Step, Input: w.Input, Mounts: w.Mounts}); err != nil {
+	order := &proto.SandboxOrder{Code: []byte(w.Code), Step: w.Step, Input: w.Input, Mounts: w.Mounts}
+	if err := send(c.orders, order); err != nil {
 		return nil, err
 	}
 	var log bytes.Buffer
@@ -165,7 +188,8 @@ func (c *child) converse(w *watch) (*proto.AgentOutcome, error) {
 		}
 		// What piled up in the pipe during one write to the log goes in the next.
 		last := err != nil || event.GetEnded() != nil
-		if log.Len() > 0 && (last || c.events.Buffered() == 0 || log.Len() >= logBatch) {
+		logDue := last || c.events.Buffered() == 0 || log.Len() >= logBatch
+		if logDue && log.Len() > 0 {
 			if err := w.log(log.Bytes()); err != nil {
 				return nil, err
 			}

@@ -37,6 +37,7 @@ type program struct {
 // programs are a child's compiled modules, the latest used first.
 type programs []*program
 
+// load returns the program in a directory, compiled, and drops the others that are past the bounds.
 func (ps *programs) load(dir string) (found *program, err error) {
 	var (
 		others programs
@@ -47,13 +48,16 @@ func (ps *programs) load(dir string) (found *program, err error) {
 		case p.dir == dir:
 			found = p
 		case len(others) < keptPrograms && size+p.size <= keptBytes:
-			others, size = append(others, p), size+p.size
+			others = append(others, p)
+			size += p.size
 		default: // it would count against this guest's memory
 			p.close()
 		}
 	}
-	if *ps = others; found == nil {
-		if found, err = open(dir); err != nil {
+	*ps = others // even if open fails, those that were closed must be forgotten
+	if found == nil {
+		found, err = open(dir)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -71,8 +75,11 @@ func open(dir string) (*program, error) {
 	}
 	defer debug.FreeOSMemory() // compiling leaves many times the module's size behind
 	p, err := compile(dir, module)
-	if err != nil && os.RemoveAll(filepath.Join(dir, compiledDir)) == nil { // the saved code may be what is damaged
-		p, err = compile(dir, module)
+	if err != nil { // the saved code may be what is damaged
+		removeErr := os.RemoveAll(filepath.Join(dir, compiledDir))
+		if removeErr == nil {
+			p, err = compile(dir, module)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -92,7 +99,8 @@ func compile(dir string, module []byte) (*program, error) {
 	ctx := experimental.WithCompilationWorkers(context.Background(), min(runtime.GOMAXPROCS(0), 4))
 	p := &program{dir: dir, size: len(module), cache: cache}
 	p.runtime = wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfig().WithCompilationCache(cache))
-	if p.host, err = wasi.Instantiate(ctx, p.runtime); err == nil {
+	p.host, err = wasi.Instantiate(ctx, p.runtime)
+	if err == nil {
 		p.compiled, err = p.runtime.CompileModule(ctx, module)
 	}
 	if err != nil {

@@ -33,11 +33,14 @@ func Serve(in io.Reader, out io.Writer) error {
 		}
 	}()
 	defer close(orders)
-	for r := bufio.NewReader(in); ; {
+	r := bufio.NewReader(in)
+	for {
 		order := new(proto.SandboxOrder)
-		if err := receive(r, order); errors.Is(err, io.EOF) {
+		err := receive(r, order)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return fault.Protocol.Errorf("this command is for a worker's own use: %w", err)
 		}
 		orders <- order
@@ -55,6 +58,7 @@ func carryOut(cache *programs, order *proto.SandboxOrder, out io.Writer) *proto.
 	return &proto.SandboxEvent{Body: &proto.SandboxEvent_Ended{Ended: outcome}, MadeNothing: files.MadeNothing()}
 }
 
+// run loads a guest's module, runs it, and says how it ended.
 func run(cache *programs, order *proto.SandboxOrder, files wasi.Mounts, out io.Writer) *proto.AgentOutcome {
 	p, err := cache.load(string(order.Code))
 	if err == nil {
@@ -63,10 +67,11 @@ func run(cache *programs, order *proto.SandboxOrder, files wasi.Mounts, out io.W
 	if err != nil {
 		return failure(err)
 	}
-	defer stayResponsive()()
+	undo := stayResponsive()
+	defer undo()
 	m := &memory{limit: order.Step.GetMemory()}
 	defer m.Free()
-	p.host.Begin(order.Input, stream{out, false}, stream{out, true}, files)
+	p.host.Begin(order.Input, guestOutput{out: out}, guestOutput{out: out, log: true}, files)
 	defer p.host.End()
 	err = p.execute(m, configure(order))
 
@@ -125,19 +130,19 @@ func configure(order *proto.SandboxOrder) wazero.ModuleConfig {
 	return config
 }
 
-// stream sends what a guest writes at once, since the guest may never yield again.
-type stream struct {
+// guestOutput is a guest's standard output, or its log. It sends each write at once, since the guest may never yield again.
+type guestOutput struct {
 	out io.Writer
 	log bool
 }
 
-func (s stream) Write(b []byte) (int, error) {
+func (g guestOutput) Write(b []byte) (int, error) {
 	for piece := range slices.Chunk(b, pieceSize) {
 		event := &proto.SandboxEvent{Body: &proto.SandboxEvent_Output{Output: piece}}
-		if s.log {
+		if g.log {
 			event.Body = &proto.SandboxEvent_Log{Log: piece}
 		}
-		if err := send(s.out, event); err != nil {
+		if err := send(g.out, event); err != nil {
 			return 0, err
 		}
 	}

@@ -55,7 +55,8 @@ func (p *Pool) RunService(ctx context.Context, g Guest, command []string, dir st
 	if abandoned {
 		_ = s.log([]byte("baton: the service left a process that kept its output open but wrote no more; it was stopped\n")) // a failure stops the watch
 	}
-	outcome := s.outcome(s.end())
+	cause := s.end()
+	outcome := s.outcome(cause)
 	if gone {
 		p.putGuard(guard)
 	} else {
@@ -89,7 +90,8 @@ func (s *service) start(command []string, dir string) error {
 }
 
 func (s *service) checkMemory() error {
-	if s.looks++; s.Step.Memory == 0 || s.looks%memoryLooks != 0 {
+	s.looks++
+	if s.Step.Memory == 0 || s.looks%memoryLooks != 0 {
 		return nil
 	}
 	var total uint64
@@ -115,7 +117,7 @@ func (s *service) awaitOutput() (abandoned bool) {
 	if s.job.IsGone() {
 		return false
 	}
-	for quiet := time.NewTimer(quietPatience); ; quiet.Reset(quietPatience) {
+	for {
 		select {
 		case <-s.streams.ended:
 			return false
@@ -123,8 +125,8 @@ func (s *service) awaitOutput() (abandoned bool) {
 			return false
 		case <-s.stopped:
 			return false
-		case <-s.streams.printed:
-		case <-quiet.C:
+		case <-s.streams.printed: // the patience starts again
+		case <-time.After(quietPatience):
 			if !slices.ContainsFunc(s.job.Processes(), s.streams.isFinishingFilter) {
 				return true
 			}
@@ -146,14 +148,17 @@ func (s *service) finish() bool {
 	}
 	killAt := time.Now().Add(stopGrace)
 	for {
-		if now := time.Now(); s.isUrgent() && now.Before(killAt) {
+		now := time.Now()
+		urgent := s.isUrgent() // it also renews the guard, so it is asked in every round
+		if urgent && now.Before(killAt) {
 			killAt = now
 		}
 		overdue := time.Since(killAt)
 		if overdue >= 0 {
 			s.job.Kill()
 		}
-		if overdue > guards.KillPatience && (s.Hold == nil || s.Hold.Remaining() == 0) {
+		keepsOthersOut := s.Hold != nil && s.Hold.Remaining() != 0
+		if overdue > guards.KillPatience && !keepsOthersOut {
 			return false
 		}
 		select {
@@ -188,7 +193,8 @@ func (s *service) outcome(cause error) *proto.AgentOutcome {
 	if cause != nil {
 		return failure(cause)
 	}
-	switch exit := s.job.Exit; {
+	exit := s.job.Exit
+	switch {
 	case exit.Late:
 		return failure(lapsed(s.Hold))
 	case exit.Unguarded:

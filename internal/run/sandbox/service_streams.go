@@ -24,8 +24,8 @@ type streams struct {
 	printed, ended chan struct{}
 
 	carriers sync.WaitGroup
-	open     atomic.Int32
-	over     atomic.Bool
+	open     atomic.Int32 // how many of output and log have yet to end
+	over     atomic.Bool  // the service has gone, so a pipe that stays silent is given up
 }
 
 // openStreams returns both ends, which must be closed even after an error. A service that is not fed reads the null device.
@@ -35,10 +35,13 @@ func openStreams(fed bool) (*streams, guards.Files, error) {
 		theirs                guards.Files
 		inErr, outErr, logErr error
 	)
-	if !fed {
+	if fed {
+		theirs.Stdin, s.stdin, inErr = os.Pipe()
+		if inErr == nil {
+			s.input, inErr = s.stdin.Stat()
+		}
+	} else {
 		theirs.Stdin, inErr = os.Open(os.DevNull)
-	} else if theirs.Stdin, s.stdin, inErr = os.Pipe(); inErr == nil {
-		s.input, inErr = s.stdin.Stat()
 	}
 	s.stdout, theirs.Stdout, outErr = os.Pipe()
 	s.stderr, theirs.Stderr, logErr = os.Pipe()
@@ -78,7 +81,8 @@ func (s *streams) carry(w *watch) {
 func (s *streams) drain(w *watch, pipe *os.File, take func([]byte) error) {
 	piece := pieces.Get().(*[pieceSize]byte)
 	defer pieces.Put(piece)
-	for wanted := true; ; {
+	var refusal error
+	for {
 		over := s.over.Load()
 		if over {
 			_ = pipe.SetReadDeadline(time.Now().Add(strayPatience)) // where pipes have none, the read waits
@@ -87,7 +91,9 @@ func (s *streams) drain(w *watch, pipe *os.File, take func([]byte) error) {
 		if err != nil {
 			break
 		}
-		wanted = wanted && take(piece[:n]) == nil
+		if refusal == nil {
+			refusal = take(piece[:n])
+		}
 		if over && w.ctx.Err() != nil {
 			break
 		}

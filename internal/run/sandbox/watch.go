@@ -78,7 +78,9 @@ func (w *watch) checkHold() {
 func (w *watch) started() {
 	w.since = time.Now()
 	if timeout := time.Duration(w.Step.Timeout); timeout > 0 {
-		w.timeout = time.AfterFunc(timeout, func() { w.stop(fault.TimedOut.Errorf("the agent was stopped after %v, its timeout", timeout)) })
+		w.timeout = time.AfterFunc(timeout, func() {
+			w.stop(fault.TimedOut.Errorf("the agent was stopped after %v, its timeout", timeout))
+		})
 	}
 }
 
@@ -87,7 +89,8 @@ func (w *watch) end() error {
 	defer w.stop(nil)
 	close(w.finished)
 	w.looker.Wait()
-	if w.checkHold(); w.timeout != nil { // the guard may have been first
+	w.checkHold() // the guard may have killed the guest since the last look
+	if w.timeout != nil {
 		w.timeout.Stop()
 	}
 	if !w.since.IsZero() {
@@ -100,8 +103,10 @@ func (w *watch) result(outcome *proto.AgentOutcome) Result {
 	return Result{Outcome: outcome, Output: w.output.Bytes(), Took: w.took, MadeNothing: w.madeNothing}
 }
 
+// print keeps a guest's output. Past the limit it drops all of that, and stops the guest.
 func (w *watch) print(data []byte) (err error) {
-	if w.output.Write(data); w.output.Len() > agent.MaxState {
+	w.output.Write(data)
+	if w.output.Len() > agent.MaxState {
 		w.output.Reset()
 		err = fault.TooLarge.Errorf("the agent was stopped: its output passed %d MiB, the limit of an agent's state", agent.MaxState>>20)
 		w.stop(err)
@@ -109,9 +114,12 @@ func (w *watch) print(data []byte) (err error) {
 	return err
 }
 
+// log passes on as much of a guest's log as the limit allows. After an error, call it no more.
 func (w *watch) log(data []byte) error {
-	_, err := w.Log.Write(data[:min(len(data), agent.MaxLog-w.logged)])
-	if w.logged += len(data); w.logged > agent.MaxLog {
+	room := agent.MaxLog - w.logged
+	_, err := w.Log.Write(data[:min(len(data), room)])
+	w.logged += len(data)
+	if w.logged > agent.MaxLog {
 		err = fault.TooLarge.Errorf("the agent was stopped: its standard error passed %d MiB, the limit of an agent's log", agent.MaxLog>>20)
 	}
 	if err != nil {

@@ -17,10 +17,17 @@ import (
 // lingerGrace is how long processes may take to stop when there is no trust left to measure by.
 const lingerGrace = time.Second
 
+// passedOn are the signals that the wrapper catches, and passes on to the command.
+var passedOn = []os.Signal{
+	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2,
+	syscall.SIGALRM, syscall.SIGWINCH, syscall.SIGTSTP, syscall.SIGCONT,
+}
+
 type platform struct{ guard *guard.Guard }
 
 func (c *Command) prepare() (err error) {
-	if c.guard, err = guard.Open(); err != nil {
+	c.guard, err = guard.Open()
+	if err != nil {
 		return fault.CannotRun.Errorf("cannot start the process that guards the command: %w", err)
 	}
 	return nil
@@ -50,10 +57,7 @@ type run struct {
 func (c *Command) Run(ctx context.Context, hold Hold, env []string) (Ending, error) {
 	r := &run{Command: c, hold: hold, terminal: openTerminal(), signals: make(chan os.Signal, 16), passed: map[syscall.Signal]bool{}}
 	defer r.terminal.close()
-	for _, s := range []os.Signal{
-		syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2,
-		syscall.SIGALRM, syscall.SIGWINCH, syscall.SIGTSTP, syscall.SIGCONT,
-	} {
+	for _, s := range passedOn {
 		if !signal.Ignored(s) { // as under nohup; the command inherits that
 			signal.Notify(r.signals, s)
 		}
@@ -72,14 +76,21 @@ func (c *Command) Run(ctx context.Context, hold Hold, env []string) (Ending, err
 	}
 
 	exited := r.supervise()
-	typed := w.dismiss()
+	witnessed := w.dismiss()
 	if !exited {
 		return Ending{}, fault.Lost.Errorf("the hold is lost, and the command (process %d) cannot be killed; end it yourself", r.job.Group)
 	}
 	exit := r.job.Exit
-	typed = (typed || exit.Signal == syscall.SIGINT) && r.terminal.heldBy(r.job.Group) && !r.passed[syscall.SIGINT]
-	// An interactive command may take Ctrl-C in its stride, and go on to succeed.
-	if r.doubted || len(r.passed) > 0 || exit.Signal != 0 || (typed && exit.Code != 0) {
+
+	// A SIGINT that the wrapper did not pass on, while the command had the terminal, was typed there.
+	interrupted := witnessed || exit.Signal == syscall.SIGINT
+	typed := interrupted && r.terminal.heldBy(r.job.Group) && !r.passed[syscall.SIGINT]
+
+	// Only a command that ended of its own accord may leave a daemon behind.
+	// An interactive one may take Ctrl-C in its stride, and go on to succeed.
+	cutShort := r.doubted || len(r.passed) > 0 || exit.Signal != 0
+	gaveUp := typed && exit.Code != 0
+	if cutShort || gaveUp {
 		r.finishDescendants(typed)
 	}
 	return r.ending(typed)
@@ -134,7 +145,10 @@ func (r *run) supervise() bool {
 		case s := <-r.job.Stops:
 			r.suspended(s)
 		case <-r.job.Exited:
-			r.doubted = r.doubted || r.job.Exit.Late || guard.Clock() >= r.deadline || r.hold.Context().Err() != nil
+			overran := r.job.Exit.Late || guard.Clock() >= r.deadline
+			if overran || r.hold.Context().Err() != nil {
+				r.doubted = true
+			}
 			return true
 		}
 	}
@@ -148,11 +162,12 @@ func (r *run) beyondReach() bool { return r.doubted && guard.Clock() > r.deadlin
 func (r *run) look() {
 	now := guard.Clock() // before Remaining, so that a pause between them shortens the deadline
 	left := r.hold.Remaining()
+	latest := now + left - r.killAt // the latest deadline that the hold allows
 	switch {
 	case now >= r.deadline:
 		r.doubted = true
 		r.job.Kill()
-	case r.doubted:
+	case r.doubted: // it has been told to stop, and has until the deadline
 	case left < r.termAt:
 		r.doubted = true
 		if r.hold.Context().Err() != nil { // it was forced, so another may be running already
@@ -160,12 +175,13 @@ func (r *run) look() {
 			r.guard.SetDeadline(r.deadline)
 		}
 		r.job.Terminate()
-	case now+left-r.killAt > r.deadline+lookEvery:
-		r.deadline = now + left - r.killAt
+	case latest > r.deadline+lookEvery: // a smaller gain is not worth an order to the guard
+		r.deadline = latest
 		r.guard.SetDeadline(r.deadline)
 	}
 }
 
+// pass passes a signal on to the command.
 func (r *run) pass(s syscall.Signal) {
 	switch s {
 	case syscall.SIGTERM:
@@ -185,15 +201,19 @@ func (r *run) pass(s syscall.Signal) {
 
 // suspended does what a shell's job control expects when the command stops.
 func (r *run) suspended(s syscall.Signal) {
-	switch {
-	case r.terminal == nil || s == syscall.SIGSTOP || r.doubted: // whoever stopped it can continue it
-	case s != syscall.SIGTSTP && r.terminal.lend(r.job.Group): // it only wanted the terminal
-		r.job.Signal(syscall.SIGCONT)
-	default:
-		// The whole job stops, so that the shell gets its prompt back. The guard keeps the deadline meanwhile.
-		r.terminal.takeBack(r.job.Group)
-		_ = syscall.Kill(0, syscall.SIGSTOP)
+	if r.terminal == nil || s == syscall.SIGSTOP || r.doubted {
+		return // whoever stopped it can continue it
 	}
+	if s != syscall.SIGTSTP { // it only wanted the terminal
+		lent := r.terminal.lend(r.job.Group)
+		if lent {
+			r.job.Signal(syscall.SIGCONT)
+			return
+		}
+	}
+	// The whole job stops, so that the shell gets its prompt back. The guard keeps the deadline meanwhile.
+	r.terminal.takeBack(r.job.Group)
+	_ = syscall.Kill(0, syscall.SIGSTOP)
 }
 
 // finishDescendants gives what the command has left time to stop, kills it, and waits until it is gone.
@@ -206,7 +226,7 @@ func (r *run) finishDescendants(typed bool) {
 	switch {
 	case r.doubted:
 		killAt = r.deadline
-	case r.passed[syscall.SIGTERM]:
+	case r.passed[syscall.SIGTERM]: // all of them have been told
 	case len(r.passed) > 0 || typed: // the group has had its signal
 		r.job.TerminateOutsiders()
 	default:

@@ -1,4 +1,7 @@
 // Package wrapper runs a command under a hold, and makes sure that it has stopped before anyone else can be granted.
+//
+// It knows a hold only by its context and the time that it has left. It takes over this process's signals and
+// terminal while the command runs, and leaves the killing to a guard, which does that even if this process dies.
 package wrapper
 
 import (
@@ -51,7 +54,12 @@ func Prepare(argv []string, ttl time.Duration) (*Command, error) {
 	if err != nil && !errors.Is(err, exec.ErrDot) { // the user's own PATH may name the current directory
 		return nil, cannotRun(argv[0], err)
 	}
-	c := &Command{path: path, argv: argv, termAt: min(ttl/4, 30*time.Second), killAt: min(ttl/20, time.Second)}
+	c := &Command{
+		path:   path,
+		argv:   argv,
+		termAt: min(ttl/4, 30*time.Second),
+		killAt: min(ttl/20, time.Second),
+	}
 	return c, c.prepare()
 }
 

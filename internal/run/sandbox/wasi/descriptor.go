@@ -85,7 +85,8 @@ func (h *Host) fdRenumber(from, to uint32) errno {
 	}
 	if from != to {
 		_ = replaced.close() // as dup2 does
-		h.open[from], h.open[to] = nil, moved
+		h.open[to] = moved
+		h.open[from] = nil
 	}
 	return success
 }
@@ -98,11 +99,15 @@ func (h *Host) fdFdstatGet(_ context.Context, m api.Module, fd, result uint32) e
 	var kind, rights, inherited uint64
 	switch {
 	case d.isDir():
-		kind, rights, inherited = typeDirectory, dirRights, dirRights|fileRights
+		kind = typeDirectory
+		rights = dirRights
+		inherited = dirRights | fileRights
 	case d.file != nil:
-		kind, rights = typeRegular, fileRights
+		kind = typeRegular
+		rights = fileRights
 	default:
-		kind, rights = typeBlockDevice, fileRights
+		kind = typeBlockDevice
+		rights = fileRights
 	}
 	if d.reader == nil {
 		rights &^= rightRead

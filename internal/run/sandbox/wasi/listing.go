@@ -56,7 +56,8 @@ func (h *Host) fdReaddir(_ context.Context, m api.Module, fd, buffer, size uint3
 			return errnoOf(err)
 		}
 	}
-	out, used := view(m, buffer, uint64(size)), 0
+	out := view(m, buffer, uint64(size))
+	used := 0
 	for i := cookie; i < uint64(len(d.listing)) && used < len(out); i++ {
 		e := d.listing[i]
 		var header [24]byte

@@ -24,7 +24,8 @@ func (h *Host) pathOpen(_ context.Context, m api.Module, fd, lookup, address, si
 
 // open opens only regular files and directories, since anything else could block the guest or lead it to a device.
 func (p *place) open(follow bool, how uint32, rights uint64, flags uint32) (*descriptor, errno) {
-	creates, wantsDir := how&openCreate != 0, how&openDirectory != 0
+	creates := how&openCreate != 0
+	wantsDir := how&openDirectory != 0
 	exclusive := creates && how&openExclusive != 0
 	changes := rights&rightWrite != 0 || how&(openCreate|openTruncate) != 0
 	if creates && wantsDir {
@@ -62,7 +63,8 @@ func (p *place) open(follow bool, how uint32, rights uint64, flags uint32) (*des
 }
 
 func (p *place) openFile(how uint32, rights uint64, flags uint32) (*descriptor, errno) {
-	reads, writes := rights&rightRead != 0, rights&rightWrite != 0
+	reads := rights&rightRead != 0
+	writes := rights&rightWrite != 0
 	if !reads && !writes { // a guest that names no rights gets those that its flags suggest
 		reads = true
 		writes = p.mount.Writable && (how&(openCreate|openTruncate) != 0 || flags&flagAppend != 0)

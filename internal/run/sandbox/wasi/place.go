@@ -102,7 +102,8 @@ func (p *place) restartFromTop() bool {
 		return false
 	}
 	p.name = p.fromTop()
-	p.root, p.rootPath = top, "."
+	p.root = top
+	p.rootPath = "."
 	return true
 }
 

@@ -46,7 +46,8 @@ func (h *Host) pollOneoff(_ context.Context, m api.Module, subscriptions, result
 	shortest := time.Duration(math.MaxInt64)
 	for subscription := range slices.Chunk(view(m, subscriptions, uint64(count)*subscriptionSize), subscriptionSize) {
 		e := event{tag: little.Uint64(subscription), kind: subscription[8]}
-		switch details := subscription[16:]; e.kind {
+		details := subscription[16:]
+		switch e.kind {
 		case eventClock:
 			e.wait, e.failure = waitOf(details)
 		case eventRead, eventWrite:
@@ -75,7 +76,8 @@ func (h *Host) pollOneoff(_ context.Context, m api.Module, subscriptions, result
 
 // waitOf returns how long it is until a subscription to a clock is due.
 func waitOf(details []byte) (time.Duration, errno) {
-	clock, flags := little.Uint32(details), little.Uint16(details[24:])
+	clock := little.Uint32(details)
+	flags := little.Uint16(details[24:])
 	wait := int64(min(little.Uint64(details[8:]), math.MaxInt64))
 	switch {
 	case flags == 0:

@@ -18,7 +18,8 @@ type times struct{ accessed, modified time.Time }
 // readTimes takes two flags for each time: the first sets it as given, and the second to now.
 func readTimes(accessed, modified int64, flags uint32) (times, errno) {
 	const given, present = 1, 2
-	now, failure := time.Now(), success
+	now := time.Now()
+	failure := success
 	choose := func(nanoseconds int64, flags uint32) time.Time {
 		switch flags & (given | present) {
 		case given:
