@@ -11,9 +11,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/cli/load"
@@ -125,14 +126,12 @@ func (s *scope) start(address, program string, args ...string) (*server, error) 
 
 // resident returns the megabytes of memory that a server has.
 func (s *server) resident() (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Pid()))
+	process, err := procfs.NewProc(s.Pid())
 	if err != nil {
 		return 0, err
 	}
-	var kilobytes float64
-	_, rest, _ := strings.Cut(string(status), "VmRSS:")
-	_, err = fmt.Sscan(rest, &kilobytes)
-	return kilobytes * 1024 / 1e6, err
+	status, err := process.NewStatus()
+	return float64(status.VmRSS) / 1e6, err
 }
 
 // link returns a way to some servers, with a delay in each direction.

@@ -1,13 +1,13 @@
 package guard
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
 	"syscall"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -66,21 +66,13 @@ func listedChildren(pid int) (children []int) {
 // scanParents reads the parent of every process. It is slower, and misses those that /proc is set to hide.
 func scanParents() func(pid int) []int {
 	children := map[int][]int{}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
+	processes, _ := procfs.AllProcs() // without /proc, none can be found
+	for _, process := range processes {
+		stat, err := process.Stat()
 		if err != nil {
-			continue
+			continue // it has ended
 		}
-		var (
-			state  string
-			parent int
-		)
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat") // it may have ended
-		afterName := stat[bytes.LastIndexByte(stat, ')')+1:]
-		if _, err := fmt.Sscan(string(afterName), &state, &parent); err == nil {
-			children[parent] = append(children[parent], pid)
-		}
+		children[stat.PPID] = append(children[stat.PPID], process.PID)
 	}
 	return func(pid int) []int { return children[pid] }
 }

@@ -1,10 +1,11 @@
 package sandbox
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"syscall"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/baton/baton/internal/base/heap"
 )
@@ -23,11 +24,15 @@ func stayResponsive() (undo func()) { return func() {} }
 
 // resident returns the bytes of memory that a process uses, or 0 if that is unknown.
 func resident(pid int) uint64 {
-	var size, pages uint64
-	if text, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)); err == nil {
-		_, _ = fmt.Sscan(string(text), &size, &pages) // pages stays 0
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0
 	}
-	return pages * uint64(os.Getpagesize())
+	memory, err := process.Statm()
+	if err != nil {
+		return 0
+	}
+	return memory.ResidentBytes()
 }
 
 // tether puts a process in a group, or in its own if that is 0, and has the kernel kill it when the worker dies.
