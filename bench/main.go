@@ -1,6 +1,6 @@
 //go:build linux
 
-// Command bench runs Baton and its peers in turn on the same work, and prints their ratios. See docs/performance.md.
+// Command bench runs Baton and its peers in turn on the same work, and prints their ratios. See docs/reference/performance.md.
 package main
 
 import (
