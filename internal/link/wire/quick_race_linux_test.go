@@ -38,11 +38,11 @@ func TestTheDetectorSeesTheBuffers(t *testing.T) {
 		misuseBuffer(t, call)
 		return
 	}
-	for _, call := range []string{"rawRead", "rawWrite"} {
+	for _, call := range []string{"Read", "Write"} {
 		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 		child.Env = append(os.Environ(), misuseVariable+"="+call, "GORACE=atexit_sleep_ms=0")
 		output, err := child.CombinedOutput()
-		if !strings.Contains(string(output), "DATA RACE") || !strings.Contains(string(output), "wire."+call) {
+		if !strings.Contains(string(output), "DATA RACE") || !strings.Contains(string(output), "wire.quick."+call) {
 			t.Errorf("the detector missed a race with %s (%v):\n%s", call, err, output)
 		}
 	}
@@ -56,7 +56,7 @@ func misuseBuffer(t *testing.T, call string) {
 		t.Fatal(err)
 	}
 	use := quicken(near).Write
-	if call == "rawRead" {
+	if call == "Read" {
 		use = quicken(near).Read
 	}
 	changed := make(chan struct{})
