@@ -5,7 +5,10 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/reboot"
+	"github.com/baton/baton/internal/session/lease"
 )
 
 // bodyPatience is how long a machine has to send its request.
@@ -13,7 +16,8 @@ const bodyPatience = 10 * time.Second
 
 // Station is what the door needs of the station that serves it.
 type Station interface {
-	FleetLock(ctx context.Context, secret string, take bool, name, owner string) error
+	// WithFleetLock calls use with a client's link to the station, if the secret is right.
+	WithFleetLock(ctx context.Context, secret string, use func(*wire.Conn) error) error
 }
 
 // Door serves FleetLock's routes.
@@ -34,5 +38,28 @@ func (d *Door) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	_ = control.SetReadDeadline(time.Time{}) // or its passing would end the request
-	Answer(w, d.station.FleetLock(r.Context(), q.Secret, q.Take, q.Lock, q.Owner))
+
+	err = d.station.WithFleetLock(r.Context(), q.Secret, func(link *wire.Conn) error {
+		if q.Take {
+			return lease.AskOnce(link, &proto.LockRequest{Names: []string{q.Lock}, Owner: q.Owner, Try: true})
+		}
+		return giveBack(r.Context(), link, q)
+	})
+	Answer(w, err)
+}
+
+// giveBack ends a machine's kept hold, if it has one.
+//
+// It first reads the hubs' counter, and the unlock spares whatever the machine has asked for since then.
+// So a copy of the unlock that is delayed cannot end a hold which the machine takes later.
+func giveBack(ctx context.Context, link *wire.Conn, q Request) error {
+	done := link.OnlyCalls()
+	defer done()
+	counter, err := link.Call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_Basis{}}).Frame())
+	if err != nil {
+		return err
+	}
+	unlock := &proto.LockUnlock{Owner: q.Owner, Names: []string{q.Lock}, Basis: counter.GetLockQuery().GetBasis()}
+	_, err = link.Call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_Unlock{Unlock: unlock}}).Frame())
+	return err
 }

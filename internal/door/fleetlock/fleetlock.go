@@ -1,4 +1,7 @@
 // Package fleetlock maps FleetLock, the protocol by which Zincati and Flatcar machines take turns to reboot, onto kept holds.
+//
+// Each request gets a link of its own to the station, within the process. The station judges the URL's secret and
+// what it may reach, and the hubs keep the holds. This package keeps nothing.
 package fleetlock
 
 import (
@@ -23,7 +26,7 @@ type Request struct {
 	Lock, Owner string
 }
 
-// Parse reads a request whose path starts with Path.
+// Parse reads a request whose path starts with [reboot.Path].
 func Parse(r *http.Request) (Request, error) {
 	secret, route, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, reboot.Path), "/")
 	q := Request{Secret: secret, Take: route == "v1/pre-reboot"}
@@ -51,7 +54,8 @@ func Parse(r *http.Request) (Request, error) {
 	if err != nil || body.Params.ID == "" || body.Params.Group == "" {
 		return q, fault.Invalid.Errorf(`the body must be {"client_params":{"id":ID,"group":GROUP}}, with two strings that are not empty`)
 	}
-	q.Lock, q.Owner = reboot.LockPrefix+body.Params.Group, body.Params.ID
+	q.Lock = reboot.LockPrefix + body.Params.Group
+	q.Owner = body.Params.ID
 	if err := names.Check("machine's", q.Owner); err != nil {
 		return q, err
 	}

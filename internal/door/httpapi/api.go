@@ -100,10 +100,10 @@ type none struct{}
 func answers[In, Out any](work func(*call, In) (Out, error)) handler {
 	return writes[Out](func(c *call, in In) error {
 		out, err := work(c, in)
-		if err == nil {
-			err = c.reply(out)
+		if err != nil {
+			return err
 		}
-		return err
+		return c.reply(out)
 	})
 }
 
@@ -150,7 +150,8 @@ func (a *API) Routes(mux *http.ServeMux) {
 func (c *call) misrouted(mux *http.ServeMux) error {
 	var allowed []string
 	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
-		if _, pattern := mux.Handler(&http.Request{Method: method, URL: c.r.URL}); strings.HasPrefix(pattern, method) {
+		_, pattern := mux.Handler(&http.Request{Method: method, URL: c.r.URL})
+		if strings.HasPrefix(pattern, method) {
 			allowed = append(allowed, method)
 		}
 	}

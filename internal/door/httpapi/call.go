@@ -33,8 +33,9 @@ type call struct {
 	control *http.ResponseController
 
 	// ctx ends when the caller hangs up, or when the watchdog fires.
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	// watchdog fires when the cluster has been silent for too long. It is stopped while the call waits for anything else.
 	watchdog *time.Timer
 
 	key     *station.Key
@@ -42,8 +43,8 @@ type call struct {
 	client  *baton.Client
 	maxBody int64
 
-	status  int // for an answer that is not an error
-	begun   bool
+	status  int  // for an answer that is not an error
+	begun   bool // some of the answer has been written
 	events  bool // the answer is a stream of them
 	cleanup []func()
 }
@@ -130,8 +131,10 @@ func (c *call) finish(err error) {
 
 // explain replaces an error that only says that the work was interrupted.
 func (c *call) explain(err error) error {
+	// A request's own context ends when the port closes. It also ends when the caller hangs up, but then nobody reads the answer.
+	portClosed := c.r.Context().Err() != nil && fault.CodeOf(err) != fault.Invalid
 	switch {
-	case c.r.Context().Err() != nil && fault.CodeOf(err) != fault.Invalid, errors.Is(err, errStopped):
+	case portClosed, errors.Is(err, errStopped):
 		return errStopped
 	case errors.Is(err, errNoAnswer), errors.Is(err, context.Canceled):
 		if full := c.api.station.Hindrance(); full != nil {
@@ -152,7 +155,8 @@ var statuses = map[fault.Code]int{
 
 func (c *call) refuse(err error) {
 	status, known := statuses[fault.CodeOf(err)]
-	switch header := c.w.Header(); {
+	header := c.w.Header()
+	switch {
 	case !known:
 		status = http.StatusInternalServerError
 	case header.Get("Allow") != "":

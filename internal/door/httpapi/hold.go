@@ -93,7 +93,7 @@ func (a *API) drop(h *hold) {
 }
 
 // keep acquires the locks, and holds them until they lapse or are lost, or ctx ends.
-func (a *API) keep(ctx context.Context, h *hold, s *session) {
+func (a *API) keep(ctx context.Context, h *hold, s *sharedSession) {
 	h.held, h.err = h.ask.acquire(ctx, s)
 	if h.err != nil {
 		a.mu.Lock()
@@ -132,7 +132,7 @@ func (a *API) timeLeft(ctx context.Context, h *hold) time.Duration {
 	return left
 }
 
-func (ask *acquisition) acquire(ctx context.Context, s *session) (*baton.Hold, error) {
+func (ask *acquisition) acquire(ctx context.Context, s *sharedSession) (*baton.Hold, error) {
 	client, err := s.client()
 	if err != nil {
 		return nil, err

@@ -44,7 +44,8 @@ func (c *call) readBody() ([]byte, error) {
 	size := c.r.ContentLength
 	if size > c.maxBody {
 		return nil, tooLarge
-	} else if size < 0 {
+	}
+	if size < 0 { // the caller has not said, so it may be the most that is allowed
 		size = c.maxBody
 	}
 	if size > smallBody {
@@ -58,7 +59,8 @@ func (c *call) readBody() ([]byte, error) {
 	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, c.maxBody))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, tooLarge
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fault.Invalid.Errorf("the body did not arrive whole, or in time; send it again")
 	}
 	// From now on the server reads only to notice a hang-up, and would take a deadline for one.
@@ -77,14 +79,20 @@ func decodeJSON(body []byte, in any) error {
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(in)
-	if err == nil {
-		if _, err = decoder.Token(); !errors.Is(err, io.EOF) {
-			return fault.Invalid.Errorf("the body goes on after its JSON object; send one object")
-		}
-	}
-	if errors.Is(err, io.EOF) {
+	if errors.Is(err, io.EOF) { // it is empty
 		return nil
 	}
+	if err != nil {
+		return explainJSON(err, reflect.TypeOf(in).Elem())
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return fault.Invalid.Errorf("the body goes on after its JSON object; send one object")
+	}
+	return nil
+}
+
+// explainJSON says in the caller's terms why a body could not be decoded as the given type.
+func explainJSON(err error, body reflect.Type) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 		return fault.Invalid.Errorf("the field %q must be %s", wrong.Field, describe(wrong.Type))
 	}
@@ -92,7 +100,7 @@ func decodeJSON(body []byte, in any) error {
 		return fault.Invalid.Errorf("a field that holds bytes is not standard base64 (%w)", err)
 	}
 	if field, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
-		return fault.Invalid.Errorf("the field %.100s is not known; this route takes %s", field, list(fieldNames(reflect.TypeOf(in).Elem())))
+		return fault.Invalid.Errorf("the field %.100s is not known; this route takes %s", field, list(fieldNames(body)))
 	}
 	if _, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fault.Invalid.Errorf("the body must be a JSON object")
@@ -121,7 +129,8 @@ func describe(t reflect.Type) string {
 
 func fieldNames(t reflect.Type) (all []string) {
 	for _, field := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name != "" {
 			all = append(all, name)
 		}
 	}

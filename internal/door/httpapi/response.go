@@ -66,20 +66,21 @@ func (c *call) reply(value any) error {
 }
 
 // replyEach answers with an object whose one field is an array, and keeps only one of its items in memory.
+// Nothing is written before the first item has come, so that an error until then still gets its own status.
 func replyEach[From, To any](c *call, field string, items iter.Seq2[From, error], convert func(From) To) error {
 	c.w.Header().Set("Content-Type", "application/json")
 	text := bytes.NewBufferString(`{"` + field + `":[`)
 	for item, err := range items {
+		if err != nil {
+			return err
+		}
 		if c.begun {
 			text.WriteByte(',')
 		}
-		if err == nil {
-			err = encode(text, convert(item))
+		if err := encode(text, convert(item)); err != nil {
+			return err
 		}
-		if err == nil {
-			_, err = text.WriteTo(c)
-		}
-		if err != nil {
+		if _, err := text.WriteTo(c); err != nil {
 			return err
 		}
 	}
@@ -114,31 +115,43 @@ func (c *call) readOptions() (options []baton.ReadOption, err error) {
 	from, err := c.number("from")
 	if err != nil {
 		return nil, err
-	} else if from != nil {
+	}
+	if from != nil {
 		options = append(options, baton.From(*from))
 	}
 	count, err := c.number("count")
 	if err != nil {
 		return nil, err
-	} else if count != nil {
+	}
+	if count != nil {
 		options = append(options, baton.Count(*count))
 	}
 	follow, err := c.flag("follow")
 	if err != nil {
 		return nil, err
-	} else if (follow != nil && !*follow) || c.r.Method == http.MethodHead {
+	}
+	if (follow != nil && !*follow) || c.r.Method == http.MethodHead {
 		options = append(options, baton.NoFollow())
 	}
 	if id := c.r.Header.Get("Last-Event-ID"); id != "" {
-		before, after, _ := strings.Cut(id, "-")
-		incarnation, badIncarnation := strconv.ParseUint(before, 10, 64)
-		last, badLast := strconv.ParseUint(after, 10, 63)
-		if badIncarnation != nil || badLast != nil {
-			return nil, fault.Invalid.Errorf("%.50q is not the id of an event; send one as it came, or start at a number with ?from=", id)
+		seen, err := parseEventID(id)
+		if err != nil {
+			return nil, err
 		}
-		options = append(options, baton.After(baton.Entry{Incarnation: incarnation, Last: last}))
+		options = append(options, baton.After(seen))
 	}
 	return options, nil
+}
+
+// parseEventID reads INCARNATION-LAST. The incarnation keeps a caller from resuming in another group of the same name.
+func parseEventID(id string) (baton.Entry, error) {
+	before, after, _ := strings.Cut(id, "-")
+	incarnation, badIncarnation := strconv.ParseUint(before, 10, 64)
+	last, badLast := strconv.ParseUint(after, 10, 63)
+	if badIncarnation != nil || badLast != nil {
+		return baton.Entry{}, fault.Invalid.Errorf("%.50q is not the id of an event; send one as it came, or start at a number with ?from=", id)
+	}
+	return baton.Entry{Incarnation: incarnation, Last: last}, nil
 }
 
 type startEvent struct {
@@ -172,7 +185,8 @@ func sendEvents[From, To any](c *call, read func(context.Context, ...baton.ReadO
 		c.watchdog.Stop()
 		c.w.Header().Set("Content-Type", "text/event-stream")
 		c.w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
-		c.events, incarnation = true, before.Incarnation
+		c.events = true
+		incarnation = before.Incarnation
 		send("start", before.Last, startEvent{before.Last + 1})
 		pinger.Go(func() { c.ping(ctx, &writing) })
 	})

@@ -12,10 +12,11 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/session"
 )
 
 const (
-	// An identity keeps up to idleSessions clients that nothing uses, each for idleLife.
+	// An identity keeps up to idleSessions sessions that nothing uses, each for idleLife.
 	idleSessions = 8
 	idleLife     = 30 * time.Second
 	// These bound the bodies and agents' results that are in memory at once. Further requests wait.
@@ -39,88 +40,110 @@ var (
 type account struct {
 	used     map[*quota]int // has no zeros
 	memory   *semaphore.Weighted
-	sessions map[sessionKey]*session
+	sessions map[sessionKey]*sharedSession
 }
 
-// A client has one bearer key and one TTL.
+// A session has one bearer key and one TTL.
 type sessionKey struct {
 	seed string
 	ttl  time.Duration
 }
 
-// session is a client that requests share.
-type session struct {
+// sharedSession is a session with the station, which all requests with its key and TTL use.
+type sharedSession struct {
 	key     sessionKey
 	account *account
-	client  func() (*baton.Client, error)
+	// client opens the session when it is first called. The API's mutex must not be held.
+	client func() (*baton.Client, error)
 
 	// The API's mutex guards the rest.
 	link    *login.Link
 	users   int
 	lastUse time.Time
-	// refused says that its key has ended, and its client with it.
+	// refused says that its key has ended, and the session with it.
 	refused bool
 }
 
 // use counts one more of a quota, and returns a session until done is called. The mutex is held now, and not then.
-func (a *API) use(key *identity.Creds, ttl time.Duration, q *quota) (s *session, done func(), err error) {
+func (a *API) use(key *identity.Creds, ttl time.Duration, q *quota) (s *sharedSession, done func(), err error) {
 	if !a.running {
 		return nil, nil, errStopped
 	}
-	owner := a.accounts[key.Name]
-	if owner == nil {
-		owner = &account{used: map[*quota]int{}, memory: semaphore.NewWeighted(identityBytes), sessions: map[sessionKey]*session{}}
-		a.accounts[key.Name] = owner
-	}
+	owner := a.accountOf(key.Name)
 	if owner.used[q] == q.limit {
 		return nil, nil, fault.Full.Errorf("%s has %d %s at this station, which is the limit; end some first", key.Name, q.limit, q.what)
 	}
 	owner.used[q]++
-	k := sessionKey{string(key.Seed), ttl}
-	if s = owner.sessions[k]; s == nil || s.refused {
-		if s != nil && s.users == 0 {
-			a.retire(s)
-		}
-		s = a.newSession(owner, k, key)
-		owner.sessions[k] = s
-	}
+	s = a.sessionFor(owner, key, ttl)
 	s.users++
-	a.tasks.Add(1) // so that Run is still waiting if done has a client to close
-	return s, func() {
-		defer a.tasks.Done()
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		if owner.used[q]--; owner.used[q] == 0 {
-			delete(owner.used, q)
-		}
-		s.users, s.lastUse = s.users-1, time.Now()
-		if s.users == 0 && (s.refused || !a.running || len(owner.sessions) > idleSessions) {
-			a.retire(s)
-		}
-	}, nil
+	a.tasks.Add(1) // so that Run is still waiting if done has a session to close
+	return s, func() { a.endUse(s, q) }, nil
 }
 
-func (a *API) newSession(owner *account, k sessionKey, key *identity.Creds) *session {
-	s := &session{key: k, account: owner}
-	inside := &login.Inside{Creds: key, Open: func() (*login.Link, error) { return a.open(s, key) }}
-	s.client = sync.OnceValues(func() (*baton.Client, error) {
-		client, err := baton.Dial(inside.Context(context.Background()), baton.Config{TTL: k.ttl})
-		if err != nil {
-			a.mu.Lock()
-			defer a.mu.Unlock()
-			s.refused = true
+// endUse undoes use.
+func (a *API) endUse(s *sharedSession, q *quota) {
+	defer a.tasks.Done()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	owner := s.account
+	owner.used[q]--
+	if owner.used[q] == 0 {
+		delete(owner.used, q)
+	}
+	s.users--
+	s.lastUse = time.Now()
+	worthKeeping := a.running && !s.refused && len(owner.sessions) <= idleSessions
+	if s.users == 0 && !worthKeeping {
+		a.retire(s)
+	}
+}
+
+// accountOf makes the account if need be. The mutex is held.
+func (a *API) accountOf(name string) *account {
+	if a.accounts[name] == nil {
+		a.accounts[name] = &account{used: map[*quota]int{}, memory: semaphore.NewWeighted(identityBytes), sessions: map[sessionKey]*sharedSession{}}
+	}
+	return a.accounts[name]
+}
+
+// sessionFor returns the session that has this key and TTL, or a new one if there is none that works. The mutex is held.
+func (a *API) sessionFor(owner *account, key *identity.Creds, ttl time.Duration) *sharedSession {
+	k := sessionKey{string(key.Seed), ttl}
+	if old := owner.sessions[k]; old != nil {
+		if !old.refused {
+			return old
 		}
-		return client, err
-	})
+		if old.users == 0 { // otherwise its last user retires it
+			a.retire(old)
+		}
+	}
+	s := &sharedSession{key: k, account: owner}
+	s.client = sync.OnceValues(func() (*baton.Client, error) { return a.open(s, key) })
+	owner.sessions[k] = s
 	return s
 }
 
-// open gives a session's client a new link.
-func (a *API) open(s *session, key *identity.Creds) (*login.Link, error) {
+// open starts a session, and returns it as the public package's client.
+func (a *API) open(s *sharedSession, key *identity.Creds) (*baton.Client, error) {
+	dialer := session.Inside(func() (*login.Link, error) { return a.link(s, key) })
+	opened, err := session.Open(context.Background(), session.Config{Creds: key, TTL: s.key.ttl, Dialer: dialer})
+	if err != nil {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		s.refused = true
+		return nil, err
+	}
+	return (*baton.Client)(opened), nil
+}
+
+// link gives a session its first link, or a new one after a break.
+func (a *API) link(s *sharedSession, key *identity.Creds) (*login.Link, error) {
 	link, serve, err := a.station.LinkKey(key)
+
 	a.mu.Lock()
 	running := a.running
-	if s.refused = errors.Is(err, fault.Unidentified); err == nil && running {
+	s.refused = errors.Is(err, fault.Unidentified)
+	if err == nil && running {
 		s.link = link
 		a.tasks.Go(serve)
 	}
@@ -128,15 +151,17 @@ func (a *API) open(s *session, key *identity.Creds) (*login.Link, error) {
 	if running {
 		return link, err
 	}
+
+	// The API has stopped, and has not seen this link. It is ended here, and served only so that the station forgets it.
 	if err == nil {
 		link.Fail(errStopped)
 		serve()
 	}
-	return nil, fault.Unidentified.Errorf("%w", errStopped) // only this code ends a client
+	return nil, fault.Unidentified.Errorf("%w", errStopped) // only this code ends a session
 }
 
 // retire closes a session that nothing uses. The mutex is held.
-func (a *API) retire(s *session) {
+func (a *API) retire(s *sharedSession) {
 	if s.account.sessions[s.key] == s {
 		delete(s.account.sessions, s.key)
 	}
@@ -163,7 +188,7 @@ func (a *API) sweep(since time.Time) {
 	}
 }
 
-// stop breaks every link, as the death of the station would. Each client then ends, and whatever used it.
+// stop breaks every link, as the death of the station would. Each session then ends, and whatever used it.
 func (a *API) stop() {
 	a.mu.Lock()
 	defer a.mu.Unlock()

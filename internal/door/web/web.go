@@ -1,4 +1,6 @@
 // Package web serves the JavaScript client, the console and the auction pages, which are embedded in the program.
+//
+// It needs no credential, and touches nothing of its station. A page logs in by itself, over a link like any client's.
 package web
 
 import (
