@@ -71,12 +71,12 @@ func visitOf(v baton.Visit) Visit {
 
 // Outcome is how an agent has ended. The command line and HTTP each add its output and files, in forms of their own.
 type Outcome struct {
-	ID    string `json:"id"`
-	State string `json:"state"`
+	ID string `json:"id"`
 	// ExitCode is nil for an agent that has not ended.
 	ExitCode *int       `json:"exit_code,omitempty"`
 	Attempts int        `json:"attempts"`
 	Failure  wire.Cause `json:"failure,omitzero"`
+	State    string     `json:"state"`
 }
 
 // OutcomeOf converts a result, and the error that came with it.

@@ -20,9 +20,9 @@ const (
 
 // Party is a holder of a lock, or a waiter.
 type Party struct {
+	Identity string   `json:"identity,omitempty"`
 	State    string   `json:"state"`
 	Fence    uint64   `json:"fence,omitempty,string"`
-	Identity string   `json:"identity,omitempty"`
 	Owner    string   `json:"owner,omitempty"`
 	Station  string   `json:"station,omitempty"`
 	Age      *Seconds `json:"age,omitempty"`

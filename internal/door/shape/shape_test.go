@@ -26,8 +26,8 @@ func TestEachShapeIsWrittenAsDocumented(t *testing.T) {
 		})
 	)
 	const (
-		ann       = `"state":"held","fence":"1152921504606846976","identity":"ann","age":1.118`
-		bob       = `"state":"reserved","identity":"bob","age":0,"silent":0,"shared":true`
+		ann       = `"identity":"ann","state":"held","fence":"1152921504606846976","age":1.118`
+		bob       = `"identity":"bob","state":"reserved","age":0,"silent":0,"shared":true`
 		lot       = `"lot":"7","status":"open","leader":3,"price":"10.50","bids":1`
 		bid       = `"id":9,"lot":"7","bidder":"ann","paddle":3,"amount":"20.00","outcome":"leading","message":"","duplicate":false,"receipt":"AQI="`
 		extension = `"seq":4,"time":` + at + `,"kind":"extended"`
@@ -62,7 +62,7 @@ func TestEachShapeIsWrittenAsDocumented(t *testing.T) {
 		{AgentOf(baton.AgentStatus{ID: "a", Arrived: when}), `{` + listed + `,"route":[]}`},
 		{
 			OutcomeOf(baton.Result{ID: "a", State: "failed", ExitCode: 3, Attempts: 1}, fault.Failed.Errorf("no")),
-			`{"id":"a","state":"failed","exit_code":3,"attempts":1,"failure":{"code":"failed","message":"no"}}`,
+			`{"id":"a","exit_code":3,"attempts":1,"failure":{"code":"failed","message":"no"},"state":"failed"}`,
 		},
 	} {
 		got, err := json.Marshal(c.value)
