@@ -45,7 +45,8 @@ web console there.`,
 			ctx, stop := context.WithCancel(cmd.Context())
 			defer stop()
 			config.Ready = func(address string) {
-				if a.ready(address); !noLink { // a link needs a majority, which being ready does not
+				a.ready(address)
+				if !noLink { // a link needs a majority, which being ready does not
 					offer.Go(func() { a.offerConsole(ctx, f.data, config.Log) })
 				}
 			}

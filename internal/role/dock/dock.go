@@ -2,6 +2,17 @@
 //
 // One goroutine applies the rules. It takes every waiting request into one transaction, and syncs that before
 // any answer or order leaves, so nobody hears of anything that a crash could undo. Only agents that leave the site need the hubs.
+//
+// A dock touches its own space of the station's database and the links that it is given, and dials nothing. Its words:
+//
+//   - A leg is what travels and runs: a whole agent, or one clone of it. Its home is the dock that accepted the agent.
+//     At any other dock it is a visitor.
+//   - A parcel is one numbered item that a dock sends to another through the hubs, such as a leg that moves. Mail is
+//     what the hubs have for this dock: parcels, and news of identities and sites.
+//   - A parcel's luggage is the blobs that it names, such as a module and a state. They are copied before the parcel is.
+//   - A sighting tells a visitor's home how it fares.
+//   - An endorsement is an identity with the signature of the cluster's authority. An agent carries its owner's, so that
+//     a worker can check the agent without trusting any station.
 package dock
 
 import (
@@ -60,10 +71,11 @@ type Dock struct {
 	unreported map[string]struct{}
 
 	followers bell.Board[string]
-	// Each has a value if there may be work for the goroutine that sends that.
+	// These wake the goroutines that send parcels and sightings. Each holds a value if there may be work.
 	parcels, sightings chan struct{}
 }
 
+// request is work for the goroutine that applies the rules.
 type request struct {
 	apply func(tx kv.Txn, now int64)
 	done  chan struct{} // closed once what it did is on disk
@@ -93,17 +105,21 @@ func (d *Dock) Run(ctx context.Context) error {
 	return d.applyRules(ctx)
 }
 
+// applyRules commits one batch of requests after another. A batch is all that came while the last was being synced.
 func (d *Dock) applyRules(ctx context.Context) error {
 	sweeps := time.NewTimer(sweepInterval)
 	defer sweeps.Stop()
 	sweep := func(tx kv.Txn, now int64) {
-		if sweeps.Reset(sweepInterval); stationside.Sweep(tx, now) {
+		sweeps.Reset(sweepInterval)
+		more := stationside.Sweep(tx, now)
+		if more {
 			sweeps.Reset(0)
 		}
 	}
-	batch := []request{{apply: func(tx kv.Txn, now int64) {
+	load := func(tx kv.Txn, now int64) {
 		d.rules = stationside.Recover(tx, now, d.Site, d.Pin, identity.RandomNumber()|1)
-	}}}
+	}
+	batch := []request{{apply: load}}
 	for {
 		if err := d.commit(batch); err != nil {
 			return err
@@ -123,10 +139,12 @@ func (d *Dock) applyRules(ctx context.Context) error {
 	}
 }
 
+// commit applies some requests in one transaction, and lets their effects out once that is on the disk.
 func (d *Dock) commit(batch []request) error {
 	var effects stationside.Effects
 	err := d.Space.Update(store.Sync, func(tx kv.Txn) error {
-		tx, now := d.cache.Through(tx), time.Now().UnixNano()
+		tx = d.cache.Through(tx)
+		now := time.Now().UnixNano()
 		for _, r := range batch {
 			r.apply(tx, now)
 		}
@@ -142,7 +160,7 @@ func (d *Dock) commit(batch []request) error {
 	if err != nil {
 		return err
 	}
-	if d.mailed {
+	if d.mailed { // it may have brought newer endorsements
 		d.mailed = false
 		d.endorsements.Store(new(sync.Map))
 	}
@@ -183,7 +201,7 @@ func do[T any](d *Dock, apply func(tx kv.Txn, now int64) (T, error)) (T, error) 
 		err          error
 	)
 	done := make(chan struct{})
-	d.post(request{func(tx kv.Txn, now int64) { result, err = apply(tx, now) }, done})
+	d.post(request{apply: func(tx kv.Txn, now int64) { result, err = apply(tx, now) }, done: done})
 	select {
 	case <-done:
 		return result, err
@@ -226,6 +244,7 @@ func (d *Dock) room() error {
 	return d.Room()
 }
 
+// nudge wakes the goroutine that waits on c, or will next. It never blocks.
 func nudge(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:

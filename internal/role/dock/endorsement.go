@@ -11,22 +11,34 @@ import (
 	"github.com/baton/baton/internal/rules/agent/stationside"
 )
 
-// endorsement returns the authority's word for an identity. It asks the hubs only if the dock's copy is older than known.
+// endorsement returns the dock's endorsement of an identity that the station knows. It asks the hubs only if that is out of date.
+//
+// The dock's endorsements are not the station's mirror of the identities, and neither can stand in for the other.
+// The mirror's records have no signature, so they could prove nothing to a worker. Endorsements come with the mail,
+// and are stored in the same transaction as its parcels, so the rules judge each visitor by what came with it.
 func (d *Dock) endorsement(ctx context.Context, known *proto.Identity) (*proto.Endorsement, error) {
 	e, err := d.findEndorsement(known.Name)
-	if err != nil || (e != nil && agent.Endorsed(e).Revision >= known.Revision) {
+	if err != nil {
 		return e, err
 	}
-	_ = d.refresh(ctx) // an older word for the same key will do
-	if e, err = d.findEndorsement(known.Name); err == nil && (e == nil || (known.Key != nil && !bytes.Equal(agent.Endorsed(e).Key, known.Key))) {
-		err = fault.Unavailable.Errorf("the hubs have yet to vouch for the key of %s to %s; check that station's link to them", known.Name, d.Site)
+	if e != nil && agent.Endorsed(e).Revision >= known.Revision {
+		return e, nil
 	}
-	return e, err
+	_ = d.refresh(ctx) // if the hubs are out of reach, an older endorsement of the same key will do
+	e, err = d.findEndorsement(known.Name)
+	if err != nil {
+		return e, err
+	}
+	otherKey := known.Key != nil && !bytes.Equal(agent.Endorsed(e).Key, known.Key)
+	if e == nil || otherKey {
+		return e, fault.Unavailable.Errorf("the hubs have yet to vouch for the key of %s to %s; check that station's link to them", known.Name, d.Site)
+	}
+	return e, nil
 }
 
 // findEndorsement returns the dock's copy, which must not be changed, or nil.
 func (d *Dock) findEndorsement(name string) (*proto.Endorsement, error) {
-	remembered := d.endorsements.Load() // before the disk is read, so that an old word cannot get into a new map
+	remembered := d.endorsements.Load() // before the disk is read, so that an old endorsement cannot get into a new map
 	if e, ok := remembered.Load(name); ok {
 		return e.(*proto.Endorsement), nil
 	}

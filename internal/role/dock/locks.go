@@ -22,29 +22,37 @@ type lockLink struct {
 	conn *wire.Conn
 }
 
+// handleLocks passes a message from a step's lock client to the station, on a lock link that it opens if need be.
+// A frame with no message closes the link, and so does one from a later attempt or a later link of the same leg.
 func (w *workerLink) handleLocks(f *proto.AgentFrame_Locks) {
-	id, up := f.Attempt.GetId(), f.GetUp()
-	l := w.locks[id]
-	if l != nil && f.Attempt.GetNumber() < l.attempt { // the leg's last attempt is only now saying goodbye
+	id := f.Attempt.GetId()
+	up := f.GetUp()
+	if l := w.locks[id]; l != nil {
+		if f.Attempt.GetNumber() < l.attempt { // the leg's last attempt is only now saying goodbye
+			return
+		}
+		replaced := l.attempt != f.Attempt.GetNumber() || l.number != f.Link
+		if up == nil || replaced {
+			w.closeLocks(id)
+		}
+	}
+	if up == nil {
 		return
 	}
-	if l != nil && (up == nil || l.attempt != f.Attempt.GetNumber() || l.number != f.Link) {
-		w.closeLocks(id)
-		l = nil
-	}
-	var err error
-	if l == nil && up != nil {
+	l := w.locks[id]
+	if l == nil {
+		var err error
 		l, err = w.openLocks(f)
+		if err != nil {
+			w.refuseLocks(f, err)
+			return
+		}
 	}
-	switch {
-	case err != nil:
-		w.refuseLocks(f, err)
-	case l == nil:
-	case !l.allows(up):
+	if !l.allows(up) {
 		w.Fail(fault.Denied.Errorf("the worker %s asked for other locks than its step's", w.name))
-	default:
-		l.handler.Handle(up.Frame())
+		return
 	}
+	l.handler.Handle(up.Frame())
 }
 
 func (w *workerLink) refuseLocks(f *proto.AgentFrame_Locks, why error) {
@@ -61,12 +69,14 @@ func (w *workerLink) openLocks(f *proto.AgentFrame_Locks) (*lockLink, error) {
 		return nil, err
 	}
 	conn, ours := wire.Pipe()
-	if l.handler, err = w.dock.Locks(conn, owner); err != nil {
+	l.handler, err = w.dock.Locks(conn, owner)
+	if err != nil {
 		conn.Close()
 		ours.Close()
 		return nil, err
 	}
-	l.conn, w.locks[f.Attempt.Id] = conn, l
+	l.conn = conn
+	w.locks[f.Attempt.Id] = l
 	w.Go(func(context.Context) { // it ends when closeLocks is called, or the owner is revoked
 		defer ours.Close()
 		err := ours.Serve(func(down *proto.Frame) {
@@ -91,7 +101,9 @@ func (l *lockLink) allows(up *proto.LockUp) bool {
 	for _, hold := range up.GetAttach().GetHolds() {
 		requests = append(requests, hold.GetRequest())
 	}
-	return up.GetRelease().GetOwner() == "" && !slices.ContainsFunc(requests, func(r *proto.LockRequest) bool {
+	// A hold that names an owner is kept without a lease, and would outlast the step.
+	forbidden := func(r *proto.LockRequest) bool {
 		return r != nil && (r.Owner != "" || !slices.Equal(r.Names, l.set))
-	})
+	}
+	return up.GetRelease().GetOwner() == "" && !slices.ContainsFunc(requests, forbidden)
 }

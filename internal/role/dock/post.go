@@ -37,12 +37,13 @@ func carry(ctx context.Context, to, from blob.Call, parcels []*proto.AgentParcel
 	copied := map[string]bool{}
 	for _, p := range parcels {
 		for _, b := range agent.Luggage(p) {
-			if !copied[string(b.Hash)] {
-				if err := blob.Copy(ctx, to, from, b); err != nil {
-					return err
-				}
-				copied[string(b.Hash)] = true
+			if copied[string(b.Hash)] {
+				continue
 			}
+			if err := blob.Copy(ctx, to, from, b); err != nil {
+				return err
+			}
+			copied[string(b.Hash)] = true
 		}
 	}
 	return nil
@@ -50,12 +51,13 @@ func carry(ctx context.Context, to, from blob.Call, parcels []*proto.AgentParcel
 
 // sendParcels keeps the hubs told of the outbox, the mail that has been taken and what the site offers, until it fails.
 func (d *Dock) sendParcels(ctx context.Context) error {
-	for told := new(proto.AgentCommand); ; {
+	told := new(proto.AgentCommand)
+	for {
 		c, err := do(d, func(tx kv.Txn, _ int64) (*proto.AgentCommand, error) { return d.rules.Outgoing(tx), nil })
 		if err != nil {
 			return err
 		}
-		if len(c.Parcels) == 0 && c.Dock == told.Dock && c.Taken == told.Taken && (c.Publish == nil || proto.Equal(c.Publish, told.Publish)) {
+		if !isNews(c, told) {
 			if !bell.Wait(ctx, d.parcels) {
 				return context.Cause(ctx)
 			}
@@ -68,6 +70,14 @@ func (d *Dock) sendParcels(ctx context.Context) error {
 	}
 }
 
+// isNews reports whether a command says anything that the last one did not.
+func isNews(c, last *proto.AgentCommand) bool {
+	tookMail := c.Dock != last.Dock || c.Taken != last.Taken
+	offersOther := c.Publish != nil && !proto.Equal(c.Publish, last.Publish)
+	return len(c.Parcels) > 0 || tookMail || offersOther
+}
+
+// tell gives the hubs a command, luggage first. Its parcels leave the outbox only once the hubs have committed it.
 func (d *Dock) tell(ctx context.Context, c *proto.AgentCommand) error {
 	if err := carry(ctx, d.Hubs, d.ownBlobs, c.Parcels); err != nil {
 		return err
@@ -99,12 +109,15 @@ func (d *Dock) refresh(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, refreshPatience)
 	defer cancel()
 	for {
-		if mail, err := d.collect(ctx, true); err != nil || len(mail.GetIdentities()) == 0 {
+		mail, err := d.collect(ctx, true)
+		if err != nil || len(mail.GetIdentities()) == 0 {
 			return err
 		}
 	}
 }
 
+// collect takes in the next mail, luggage first, and returns it.
+// The hubs hold the call until they have some, unless it is only a glance, which they answer at once.
 func (d *Dock) collect(ctx context.Context, glance bool) (*proto.AgentMail, error) {
 	at, err := whileOpen(d, func(tx kv.Txn, _ int64) (*proto.AgentCursor, error) { return stationside.Cursor(tx), nil })
 	if err != nil {
@@ -112,12 +125,15 @@ func (d *Dock) collect(ctx context.Context, glance bool) (*proto.AgentMail, erro
 	}
 	at.Glance = glance
 	reply, err := d.Hubs(ctx, (&proto.AgentFrame{Body: &proto.AgentFrame_Cursor{Cursor: at}}).Frame())
-	mail := reply.GetAgent().GetMail()
-	if err == nil {
-		err = carry(ctx, d.ownBlobs, d.Hubs, mail.GetParcels())
+	if err != nil {
+		return nil, err
 	}
-	if err != nil || proto.Size(mail) == 0 {
-		return mail, err
+	mail := reply.GetAgent().GetMail()
+	if proto.Size(mail) == 0 {
+		return mail, nil
+	}
+	if err := carry(ctx, d.ownBlobs, d.Hubs, mail.Parcels); err != nil {
+		return nil, err
 	}
 	return do(d, func(tx kv.Txn, now int64) (*proto.AgentMail, error) {
 		d.rules.Receive(tx, now, mail)

@@ -32,27 +32,7 @@ func (d *Dock) reportVisitors(ctx context.Context) {
 		if err != nil {
 			return
 		}
-		var (
-			reports sync.WaitGroup
-			mu      sync.Mutex
-			again   []string
-			pause   = reportPause
-		)
-		for home, sightings := range byHome {
-			reports.Go(func() {
-				answer, _ := d.relay(ctx, &proto.AgentAsk{Site: home, Body: &proto.AgentAsk_Sightings_{Sightings: &proto.AgentAsk_Sightings{Sightings: sightings}}})
-				mu.Lock()
-				defer mu.Unlock()
-				for i, s := range sightings {
-					if i >= len(answer.GetLogged()) { // it failed
-						again, pause = append(again, s.Leg.Id), reportRetry
-					} else if known[s.Leg.Id] = (heard{s.Leg.Hop, answer.Logged[i]}); answer.Logged[i] != s.LogOffset {
-						again = append(again, s.Leg.Id)
-					}
-				}
-			})
-		}
-		reports.Wait()
+		again, pause := d.reportHome(ctx, byHome, known)
 		d.post(request{apply: func(kv.Txn, int64) {
 			for _, id := range again {
 				d.unreported[id] = struct{}{}
@@ -63,9 +43,42 @@ func (d *Dock) reportVisitors(ctx context.Context) {
 	}
 }
 
+// reportHome sends every home its sightings, all at once, and notes in known what each has now heard.
+// It returns the visitors that need another report, and how long to pause before that.
+func (d *Dock) reportHome(ctx context.Context, byHome map[string][]*proto.AgentSighting, known map[string]heard) (again []string, pause time.Duration) {
+	var (
+		reports sync.WaitGroup
+		mu      sync.Mutex
+	)
+	pause = reportPause
+	for home, sightings := range byHome {
+		reports.Go(func() {
+			ask := &proto.AgentAsk{Site: home, Body: &proto.AgentAsk_Sightings_{Sightings: &proto.AgentAsk_Sightings{Sightings: sightings}}}
+			answer, _ := d.relay(ctx, ask) // a failure shows as an answer that is too short
+			logged := answer.GetLogged()
+			mu.Lock()
+			defer mu.Unlock()
+			for i, s := range sightings {
+				if i >= len(logged) {
+					again = append(again, s.Leg.Id)
+					pause = reportRetry
+					continue
+				}
+				known[s.Leg.Id] = heard{hop: s.Leg.Hop, offset: logged[i]}
+				if logged[i] != s.LogOffset { // its home has moved on, so there may be more of the log to send
+					again = append(again, s.Leg.Id)
+				}
+			}
+		})
+	}
+	reports.Wait()
+	return again, pause
+}
+
 // gather takes up to a frame's worth of the unreported visitors.
 func (d *Dock) gather(r kv.Reader, known map[string]heard) map[string][]*proto.AgentSighting {
-	byHome, size := map[string][]*proto.AgentSighting{}, 0
+	byHome := map[string][]*proto.AgentSighting{}
+	size := 0
 	for id := range d.unreported {
 		if size > agent.PostBytes {
 			nudge(d.sightings)
@@ -73,17 +86,20 @@ func (d *Dock) gather(r kv.Reader, known map[string]heard) map[string][]*proto.A
 		}
 		delete(d.unreported, id)
 		s := d.rules.Sight(r, id, known[id].offset)
-		if s == nil || s.Leg.Hop != known[id].hop {
+		if s == nil || s.Leg.Hop != known[id].hop { // it has left, or left and come back, so what its home had heard no longer counts
 			delete(known, id)
 			s = d.rules.Sight(r, id, 0)
 		}
-		if home, err := agent.Home(id); err == nil && s != nil {
-			byHome[home], size = append(byHome[home], s), size+proto.Size(s)
+		home, err := agent.Home(id)
+		if err == nil && s != nil {
+			byHome[home] = append(byHome[home], s)
+			size += proto.Size(s)
 		}
 	}
 	return byHome
 }
 
+// sighted takes in reports of this dock's own legs, and answers with how much of each one's log it has.
 func (d *Dock) sighted(sightings []*proto.AgentSighting) (*proto.AgentAnswer, error) {
 	return whileOpen(d, func(tx kv.Txn, _ int64) (*proto.AgentAnswer, error) {
 		answer := new(proto.AgentAnswer)

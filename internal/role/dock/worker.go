@@ -15,6 +15,7 @@ import (
 // maxOrders is room to assign and then stop every agent that a dock can hold.
 const maxOrders = 2 * agent.MaxQueued
 
+// workerLink is the dock's end of one worker's link. Reports come in on it, and the rules' orders go out.
 type workerLink struct {
 	*wire.Peer
 	dock *Dock
@@ -61,7 +62,7 @@ func (w *workerLink) Handle(f *proto.Frame) {
 			w.Fail(err)
 		}
 	}}
-	if f.Id != 0 {
+	if f.Id != 0 { // it is a call, and its answer says that the report is on the disk
 		r.done = make(chan struct{})
 		w.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
 			select {
@@ -76,7 +77,8 @@ func (w *workerLink) Handle(f *proto.Frame) {
 }
 
 func (w *workerLink) apply(tx kv.Txn, now int64, f *proto.AgentFrame) error {
-	switch rules := w.dock.rules; body := f.GetBody().(type) {
+	rules := w.dock.rules
+	switch body := f.GetBody().(type) {
 	case *proto.AgentFrame_Offer:
 		return w.offer(body.Offer)
 	case *proto.AgentFrame_Started:
@@ -143,7 +145,8 @@ func (w *workerLink) sendOrders(ctx context.Context) error {
 }
 
 func (w *workerLink) send(ctx context.Context, order stationside.Order) error {
-	attempt, f := &proto.AgentAttempt{Id: order.ID, Number: order.Attempt}, new(proto.AgentFrame)
+	attempt := &proto.AgentAttempt{Id: order.ID, Number: order.Attempt}
+	f := new(proto.AgentFrame)
 	switch order.Verb {
 	case stationside.Recall:
 		f.Body = &proto.AgentFrame_Recall{Recall: attempt}
@@ -158,7 +161,10 @@ func (w *workerLink) send(ctx context.Context, order stationside.Order) error {
 		if err != nil || assign.Body == nil { // it has been cancelled since
 			return err
 		}
-		assign.Leg.Route, assign.Leg.Code, assign.Leg.Home = nil, nil, nil
+		// These are only for travel, and a worker has no use for them.
+		assign.Leg.Route = nil
+		assign.Leg.Code = nil
+		assign.Leg.Home = nil
 		f.Body = &proto.AgentFrame_Assign_{Assign: assign}
 	}
 	return w.SendWait(ctx, f.Frame())

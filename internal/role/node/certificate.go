@@ -44,7 +44,8 @@ func (s *Self) AskCluster(ctx context.Context, hosts []string) (chain []byte, er
 // Certify makes sure that the node has a certificate that has not expired. It waits while the cluster is out of reach.
 func (s *Self) Certify(ctx context.Context, hosts []string, certify Certifier) error {
 	var backoff bell.Backoff
-	for warned := false; ; warned = true {
+	warned := false
+	for {
 		if c := s.certificate.Load(); c != nil && time.Now().Before(c.Leaf.NotAfter) {
 			return nil
 		}
@@ -54,6 +55,7 @@ func (s *Self) Certify(ctx context.Context, hosts []string, certify Certifier) e
 		}
 		if !warned {
 			s.log.Warn("waiting for a certificate", "cause", err)
+			warned = true
 		}
 	}
 }
@@ -76,7 +78,8 @@ func (s *Self) KeepCertified(ctx context.Context, hosts []string, certify Certif
 // for lacking a host, or for a start in the future, which a hub with a fast clock gives it.
 func renewalDue(leaf *x509.Certificate, hosts []string, now time.Time) bool {
 	lacks := func(host string) bool { return leaf.VerifyHostname(host) != nil }
-	return leaf.NotAfter.Sub(now) < identity.CertificateLife*2/3 || now.Before(leaf.NotBefore) || slices.ContainsFunc(hosts, lacks)
+	ageing := leaf.NotAfter.Sub(now) < identity.CertificateLife*2/3
+	return ageing || now.Before(leaf.NotBefore) || slices.ContainsFunc(hosts, lacks)
 }
 
 func (s *Self) renew(ctx context.Context, hosts []string, certify Certifier) error {

@@ -94,12 +94,15 @@ func (f *Finder) find(ctx context.Context) (hubs, given []string, err error) {
 			given = append(given, address)
 		}
 	}
-	if hubs = distinct(listed, given, f.saved); len(hubs) == 0 {
+	hubs = distinct(listed, given, f.saved)
+	if len(hubs) == 0 {
 		return nil, nil, err
 	}
 	maps.DeleteFunc(f.failed, func(address string, when time.Time) bool {
-		return !slices.Contains(hubs, address) || (slices.Contains(listed, address) && time.Since(when) > grudge)
+		forgiven := slices.Contains(listed, address) && time.Since(when) > grudge
+		return forgiven || !slices.Contains(hubs, address)
 	})
+	// A hub that has not failed has the zero time, so those stay first, in their order.
 	slices.SortStableFunc(hubs, func(a, b string) int { return f.failed[a].Compare(f.failed[b]) })
 	return hubs, given, nil
 }
@@ -138,7 +141,8 @@ func (f *Finder) listed(ctx context.Context, patience time.Duration) ([]string, 
 	for _, resolver := range f.resolvers {
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		hubs, err := f.ask(ctx, resolver)
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			return hubs[:min(len(hubs), maxHubs)], nil
 		}
 		reasons = append(reasons, err.Error())

@@ -27,37 +27,50 @@ type sorter struct {
 }
 
 func sortConnections(listener net.Listener, config *tls.Config, dns *diverted) net.Listener {
-	limit := connectionLimit(fileHandles())
-	strangers := &lobby{limit: min(maxStrangers, limit/2)}
 	s := &sorter{Listener: listener, config: config, sorted: make(chan net.Conn), dns: dns}
 	s.ctx, s.stop = context.WithCancel(context.Background())
-	open := make(chan struct{}, limit)
-	s.tasks.Go(func() {
-		defer s.stop()
-		var backoff bell.Backoff
-		for {
-			conn, err := s.acceptWithin(open)
-			if err == nil {
-				admitted, ok := strangers.admit(s.ctx, conn)
-				if !ok {
-					_ = conn.Close()
-					return
-				}
-				s.tasks.Go(func() { s.sort(admitted) })
-			} else if errors.Is(err, net.ErrClosed) || !backoff.Sleep(s.ctx) { // others pass, as when file handles run out
-				return
-			}
-		}
-	})
+	limit := connectionLimit(fileHandles())
+	s.tasks.Go(func() { s.acceptAll(limit) })
 	return s
 }
 
+// acceptAll takes connections, up to limit at a time, until the listener is closed.
+func (s *sorter) acceptAll(limit int) {
+	defer s.stop()
+	strangers := &lobby{limit: min(maxStrangers, limit/2)}
+	open := make(chan struct{}, limit)
+	var backoff bell.Backoff
+	for {
+		conn, err := s.acceptWithin(open)
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil { // it will pass, as when file handles have run out
+			if !backoff.Sleep(s.ctx) {
+				return
+			}
+			continue
+		}
+		admitted, ok := strangers.admit(s.ctx, conn)
+		if !ok {
+			_ = conn.Close()
+			return
+		}
+		s.tasks.Go(func() { s.sort(admitted) })
+	}
+}
+
+// sort waits for a connection's first byte, and passes it to the server that the byte calls for.
 func (s *sorter) sort(conn *stranger) {
 	release := context.AfterFunc(s.ctx, func() { _ = conn.Close() })
 	first := make([]byte, 1)
 	_ = conn.SetReadDeadline(time.Now().Add(greetTimeout)) // on failure, so does the read
 	_, err := io.ReadFull(conn, first)
-	if !release() || err != nil || conn.SetReadDeadline(time.Time{}) != nil {
+	if err == nil {
+		err = conn.SetReadDeadline(time.Time{})
+	}
+	stopping := !release()
+	if stopping || err != nil {
 		_ = conn.Close()
 		return
 	}

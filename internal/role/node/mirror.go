@@ -30,7 +30,7 @@ type Mirror[C comparable] struct {
 }
 
 // NewMirror returns the mirror that is kept in records. It calls changed for each caller whose identity has changed.
-// That function, like all that are given to a Mirror, must not call the Mirror's methods, other than Find.
+// That function, like all that are given to a Mirror, must not call the Mirror's methods.
 func NewMirror[C comparable](records Records, changed func(caller C, now *proto.Identity)) *Mirror[C] {
 	return &Mirror[C]{records: records, changed: changed, callers: map[string]map[C]struct{}{}}
 }

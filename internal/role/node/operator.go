@@ -65,7 +65,9 @@ func (o *operatorCertificate) reload() (changed bool, err error) {
 	if err != nil {
 		return false, o.unusable(err)
 	}
-	o.chain, o.key, o.pair = chain, key, &pair
+	o.chain = chain
+	o.key = key
+	o.pair = &pair
 	return true, nil
 }
 

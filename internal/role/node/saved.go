@@ -54,19 +54,11 @@ func (s *Self) KeepLearningHubs(ctx context.Context) error {
 // SaveHubs puts those of listed that are hubs of this cluster before the ones saved already. So neither a forged
 // answer nor a short one, from a resolver that has just started, loses a hub. One goroutine at a time may call it.
 func (s *Self) SaveHubs(ctx context.Context, listed []string) {
-	old, proven := s.Hubs.known(), slices.Clone(listed)
-	var checks sync.WaitGroup
-	for i, address := range listed {
-		checks.Go(func() {
-			if !slices.Contains(old, address) && !Answers(ctx, address, credentials.DialConfig(s.Pin, AnyHub)) {
-				proven[i] = ""
-			}
-		})
-	}
-	checks.Wait()
-	saved := distinct(slices.DeleteFunc(proven, func(address string) bool { return address == "" }), old)
+	old := s.Hubs.known()
+	saved := distinct(s.ourHubs(ctx, listed, old), old)
 	saved = saved[:min(len(saved), maxHubs)]
-	if slices.ContainsFunc(saved, func(address string) bool { return !slices.Contains(old, address) }) {
+	isNew := func(address string) bool { return !slices.Contains(old, address) }
+	if slices.ContainsFunc(saved, isNew) { // a mere change of order is not worth a write
 		if err := files.Replace(s.dir.Path(HubsFile), []byte(strings.Join(saved, "\n")+"\n")); err != nil {
 			s.log.Warn("could not save the list of hubs, so the next start needs a resolver", "cause", err)
 		}
@@ -74,6 +66,21 @@ func (s *Self) SaveHubs(ctx context.Context, listed []string) {
 	s.Hubs.mu.Lock()
 	defer s.Hubs.mu.Unlock()
 	s.Hubs.saved = saved
+}
+
+// ourHubs returns those of listed that were proven before, or at which a hub of this cluster answers now.
+func (s *Self) ourHubs(ctx context.Context, listed, proven []string) []string {
+	ours := make([]string, len(listed))
+	var checks sync.WaitGroup
+	for i, address := range listed {
+		checks.Go(func() {
+			if slices.Contains(proven, address) || Answers(ctx, address, credentials.DialConfig(s.Pin, AnyHub)) {
+				ours[i] = address
+			}
+		})
+	}
+	checks.Wait()
+	return slices.DeleteFunc(ours, func(address string) bool { return address == "" })
 }
 
 // Answers reports whether a server that config accepts is running at address.

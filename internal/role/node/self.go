@@ -1,4 +1,8 @@
-// Package node is what every kind of server needs: its identity, its certificate and its port.
+// Package node is what every kind of server needs: one way to start and stop, an identity, a certificate, a port,
+// the addresses of the hubs, and a mirror of the cluster's identities.
+//
+// It touches the node's data directory and its port, and dials only to enrol, to be certified and to find hubs.
+// It knows no service, and no role's package. Start with [Run].
 package node
 
 import (
@@ -65,7 +69,8 @@ func Load(ctx context.Context, dir *store.Dir, role proto.Role, join Joining, lo
 	}
 	s := &Self{Creds: creds, Hubs: newFinder(creds.Addresses, join.Resolvers), dir: dir, log: log}
 	// A hub or station that is given only --join dials nothing else.
-	if len(join.Resolvers) > 0 || len(join.Addresses) == 0 || role == proto.Role_ROLE_RESOLVER {
+	onlyJoin := len(join.Addresses) > 0 && len(join.Resolvers) == 0
+	if !onlyJoin || role == proto.Role_ROLE_RESOLVER {
 		s.loadHubs()
 	}
 	if fresh {
@@ -96,7 +101,8 @@ func enrol(ctx context.Context, path string, role proto.Role, join Joining) (*id
 	}
 	var backoff bell.Backoff
 	finder := newFinder(join.Addresses, join.Resolvers)
-	for start := time.Now(); ; {
+	start := time.Now()
+	for {
 		var creds *identity.Creds
 		hubs, _, err := finder.find(ctx)
 		if err == nil {
@@ -106,7 +112,8 @@ func enrol(ctx context.Context, path string, role proto.Role, join Joining) (*id
 			creds.Addresses = join.Addresses // what DNS said is for DNS to say again
 			return creds, credentials.Save(creds, path)
 		}
-		if !errors.Is(err, fault.Unavailable) || time.Since(start) > enrolPatience || !backoff.Sleep(ctx) {
+		worthRetrying := errors.Is(err, fault.Unavailable) && time.Since(start) <= enrolPatience
+		if !worthRetrying || !backoff.Sleep(ctx) {
 			return nil, err
 		}
 	}

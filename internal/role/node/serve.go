@@ -73,12 +73,15 @@ func (p *Port) serveReady(w http.ResponseWriter, _ *http.Request) {
 	fmt.Fprintln(w, "ok")
 }
 
+// tlsConfig tells callers apart by the server name that they ask for. Baton's clients and nodes each use a fixed one,
+// and get the cluster's certificate. Nodes must show their own too. Anyone else gets the operator's, if there is one.
 func (p *Port) tlsConfig(self *Self) *tls.Config {
 	ours := &tls.Config{
 		MinVersion:             tls.VersionTLS13,
 		SessionTicketsDisabled: true,
 		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-			if p.operator != nil && hello.ServerName != credentials.ClientServerName && hello.ServerName != credentials.NodeServerName {
+			fromBaton := hello.ServerName == credentials.ClientServerName || hello.ServerName == credentials.NodeServerName
+			if p.operator != nil && !fromBaton {
 				return p.operator.current(self.log), nil
 			}
 			return self.currentCertificate()

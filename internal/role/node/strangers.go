@@ -55,7 +55,8 @@ func (l *lobby) admit(ctx context.Context, conn net.Conn) (*stranger, bool) {
 		oldest := l.waiting.Front().Value.(*stranger)
 		l.mu.Unlock()
 		grace, cancel := context.WithDeadline(ctx, oldest.came.Add(strangerGrace))
-		if !bell.Wait(grace, left) && oldest.leave() {
+		madeRoom := bell.Wait(grace, left)
+		if !madeRoom && oldest.leave() {
 			_ = oldest.Conn.Close()
 		}
 		cancel()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -32,8 +33,12 @@ type gossip struct {
 func startGossip(t *table, links *transport, log *slog.Logger) (g *gossip, err error) {
 	g = &gossip{table: t, links: links, log: log, differs: make(chan string, 1)}
 	config := memberlist.DefaultLANConfig()
-	config.Name, config.RequireNodeNames, config.Transport = t.address, true, links
-	config.Delegate, config.Events, config.Ping = g, g, g
+	config.Name = t.address
+	config.RequireNodeNames = true
+	config.Transport = links
+	config.Delegate = g
+	config.Events = g
+	config.Ping = g
 	config.Logger = slog.NewLogLogger(log.Handler(), slog.LevelDebug)
 	config.PushPullInterval = 0
 	config.ProbeTimeout = 800 * time.Millisecond // zones are far apart, and only a probe that is in time is measured
@@ -42,7 +47,8 @@ func startGossip(t *table, links *transport, log *slog.Logger) (g *gossip, err e
 	config.UDPBufferSize = 32 << 10 // and so is not bound by the size of a datagram
 	config.EnableCompression = false
 	g.news = &memberlist.TransmitLimitedQueue{RetransmitMult: config.RetransmitMult, NumNodes: func() int { return len(t.live()) }}
-	if g.members, err = memberlist.Create(config); err != nil {
+	g.members, err = memberlist.Create(config)
+	if err != nil {
 		return nil, fmt.Errorf("starting to gossip: %w", err)
 	}
 	return g, nil
@@ -62,44 +68,58 @@ func (g *gossip) run(ctx context.Context, peers func() []string) {
 			}
 		}
 	})
-	for running := true; running; {
+	for {
 		changed := g.table.ownChanged.Next()
 		g.spread(g.table.own())
-		running = bell.Wait(ctx, changed)
+		if !bell.Wait(ctx, changed) {
+			break
+		}
 	}
 	_ = g.members.Leave(time.Second) // on failure, the others find out by their probes
 	_ = g.members.Shutdown()         // it never fails
 	tasks.Wait()
 }
 
-// seek keeps trying the peers that are not alive, which also mends a split.
+// seek keeps trying the peers that are not alive, which also mends a split. It logs each cause once.
 func (g *gossip) seek(ctx context.Context, peers func() []string) {
-	var failures map[string]string
+	var earlier map[string]string
 	for {
-		addresses, live := slices.Compact(slices.Sorted(slices.Values(peers()))), g.table.live()
-		errs := make([]error, len(addresses))
-		var tries sync.WaitGroup
-		for i, address := range addresses {
-			name := g.links.nameAt(address) // a resolver can have more addresses than the one that it advertises
-			if !slices.ContainsFunc(live, func(l *proto.Listing) bool { return l.Address == address || l.Resolver == name }) {
-				tries.Go(func() { errs[i] = g.catchUp(address) })
+		failures := g.tryMissing(peers())
+		for _, address := range slices.Sorted(maps.Keys(failures)) {
+			if ctx.Err() == nil && failures[address] != earlier[address] {
+				g.log.Warn("cannot reach another resolver", "resolver", address, "cause", failures[address])
 			}
 		}
-		tries.Wait()
-		earlier := failures
-		failures = map[string]string{}
-		for i, err := range errs {
-			if err == nil || ctx.Err() != nil {
-				continue
-			}
-			if failures[addresses[i]] = err.Error(); earlier[addresses[i]] != err.Error() {
-				g.log.Warn("cannot reach another resolver", "resolver", addresses[i], "cause", err)
-			}
-		}
+		earlier = failures
 		if !bell.Sleep(ctx, time.Second) {
 			return
 		}
 	}
+}
+
+// tryMissing tries those of some peers that are not alive, all at once, and returns the causes of failure by address.
+func (g *gossip) tryMissing(peers []string) map[string]string {
+	var (
+		tries sync.WaitGroup
+		mu    sync.Mutex
+	)
+	failures := map[string]string{}
+	live := g.table.live()
+	for _, address := range slices.Compact(slices.Sorted(slices.Values(peers))) {
+		name := g.links.nameAt(address) // a resolver can have more addresses than the one that it advertises
+		if slices.ContainsFunc(live, func(l *proto.Listing) bool { return l.Address == address || l.Resolver == name }) {
+			continue
+		}
+		tries.Go(func() {
+			if err := g.catchUp(address); err != nil {
+				mu.Lock()
+				defer mu.Unlock()
+				failures[address] = err.Error()
+			}
+		})
+	}
+	tries.Wait()
+	return failures
 }
 
 // catchUp exchanges whole tables with a resolver.

@@ -67,6 +67,7 @@ func (t *table) drop(hub *proto.Listing_Hub) {
 	}
 }
 
+// publish replaces this resolver's listing with one of a version above after. The mutex is held.
 func (t *table) publish(after uint64, hubs []*proto.Listing_Hub) {
 	own := t.listings[t.address]
 	t.listings[t.address] = &proto.Listing{Resolver: own.Resolver, Address: own.Address, Zone: own.Zone, Version: after + 1, Hubs: hubs}
@@ -81,7 +82,8 @@ func (t *table) own() *proto.Listing {
 
 // merge takes a listing from gossip, and reports whether it was news to pass on.
 func (t *table) merge(l *proto.Listing) bool {
-	if len(l.Hubs) > maxZoneHubs || slices.ContainsFunc(l.Hubs, func(h *proto.Listing_Hub) bool { return srv.CheckAddress(h.Address) != nil }) {
+	malformed := func(h *proto.Listing_Hub) bool { return srv.CheckAddress(h.Address) != nil }
+	if len(l.Hubs) > maxZoneHubs || slices.ContainsFunc(l.Hubs, malformed) {
 		return false
 	}
 	t.mu.Lock()
@@ -93,10 +95,11 @@ func (t *table) merge(l *proto.Listing) bool {
 		}
 		return false
 	}
-	if old == nil && len(t.listings) >= maxResolvers {
+	noRoom := func() bool { return old == nil && len(t.listings) >= maxResolvers }
+	if noRoom() {
 		maps.DeleteFunc(t.listings, func(address string, _ *proto.Listing) bool { return !t.isAlive(address) })
 	}
-	if l.Version <= old.GetVersion() || (old == nil && len(t.listings) >= maxResolvers) {
+	if l.Version <= old.GetVersion() || noRoom() {
 		return false
 	}
 	t.listings[l.Address] = l
@@ -123,7 +126,8 @@ func (t *table) measured(address string, trip time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if trips, alive := t.alive[address]; alive {
-		t.alive[address] = append(trips[max(0, len(trips)-keptTrips+1):], trip)
+		trips = append(trips, trip)
+		t.alive[address] = trips[max(0, len(trips)-keptTrips):]
 	}
 }
 

@@ -97,15 +97,15 @@ func (t *transport) send(address string, queue chan []byte) {
 		select {
 		case packet := <-queue:
 			link.Send((&proto.ResolverFrame{Body: &proto.ResolverFrame_Gossip{Gossip: packet}}).Frame())
-			continue
 		case <-link.Context().Done():
+			return
 		case <-time.After(idleLink):
+			return
 		case <-t.ctx.Done():
-			if len(queue) > 0 { // the last packets say that this resolver is leaving
-				continue
+			if len(queue) == 0 { // not before: the last packets say that this resolver is leaving
+				return
 			}
 		}
-		return
 	}
 }
 

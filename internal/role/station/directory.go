@@ -37,7 +37,8 @@ func (c *caller) become(id *proto.Identity) {
 	err := identity.Current(id, id.Name, c.identity().Key)
 	if err == nil && c.bearer != nil {
 		name := id.Name
-		if id, err = identity.Through(id, c.bearer, time.Now().UnixNano()); err != nil {
+		id, err = identity.Through(id, c.bearer, time.Now().UnixNano())
+		if err != nil { // calls that are under way must find no rights
 			id = &proto.Identity{Name: name, Revoked: true}
 		}
 	}

@@ -46,14 +46,16 @@ func (f *fanout) join(start *proto.GroupStart) *watch {
 func (f *fanout) leave(w *watch) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if w.readers--; w.readers == 0 {
+	w.readers--
+	if w.readers == 0 {
 		delete(f.watches, w.incarnation)
 		w.tail.Release()
 		f.hub.Send((&proto.GroupFrame{Body: &proto.GroupFrame_Unwatch{Unwatch: w.incarnation}}).Frame())
 	}
 }
 
-// request can count on a link, if only an ended one: a read starts with a hub's answer.
+// request asks the hub for a group's new blocks. The mutex is held.
+// There is always a link, if only one that has ended, since a read starts with a hub's answer.
 func (f *fanout) request(w *watch) {
 	ask := &proto.GroupFrame_Watch{Incarnation: w.incarnation, Next: w.tail.Next}
 	f.hub.Send((&proto.GroupFrame{Body: &proto.GroupFrame_Watch_{Watch: ask}}).Frame())
@@ -69,6 +71,7 @@ func (f *fanout) link(hub *wire.Conn) {
 	}
 }
 
+// add takes new blocks from the hub, and wakes their group's readers.
 func (f *fanout) add(page *proto.GroupFrame_Page) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -18,6 +18,9 @@ const (
 )
 
 // reader is one subscription. It holds only a cursor, so one that has stalled costs next to nothing.
+//
+// It takes recent entries from the fan-out, and fetches older ones from the hubs. It sends them in pages, and stops
+// when a window of those is out, until the client gives credit for some.
 type reader struct {
 	client *groupClient
 	id     uint64
@@ -42,17 +45,19 @@ func (c *groupClient) startReader(read *proto.GroupFrame_Read) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	refuse := func(err error) { c.Send((&proto.GroupFrame_Page{Id: read.Id, Error: fault.Encode(err)}).Frame()) }
-	switch err := group.RefOf(read.Cursor).Check(); {
-	case err != nil:
+	if err := group.RefOf(read.Cursor).Check(); err != nil {
 		refuse(err)
 		return
-	case c.readers[read.Id] != nil:
+	}
+	if c.readers[read.Id] != nil {
 		c.Fail(fault.Protocol.Errorf("two subscriptions have the id %d", read.Id))
 		return
-	case len(c.readers) >= maxClientReaders:
+	}
+	if len(c.readers) >= maxClientReaders {
 		refuse(fault.Full.Errorf("this client has %d reads under way, which is the limit; end some, or use another client", maxClientReaders))
 		return
-	case c.readers == nil:
+	}
+	if c.readers == nil {
 		c.readers = map[uint64]*reader{}
 	}
 	release, err := c.Charge(0)
@@ -83,6 +88,7 @@ func (c *groupClient) own(cursor *proto.GroupCursor) *proto.GroupCursor {
 	return &proto.GroupCursor{Realm: cursor.Realm, Group: cursor.Group, Reader: c.identity().Name, Incarnation: cursor.Incarnation, Next: cursor.Next}
 }
 
+// give takes the client's credit for some pages. Credit for more than were sent is ignored.
 func (r *reader) give(pages uint32) {
 	for range pages {
 		select {
@@ -102,26 +108,19 @@ func (r *reader) serve(ctx context.Context) error {
 	}
 }
 
-// serveStay returns nil once it has sent the reader's own departure. Only the hubs know whether it has come back.
+// serveStay sends the entries of one stay in the group, from where the hubs say that the reader may start.
+// It returns nil once it has sent the reader's own departure. Only the hubs know whether it has come back.
 func (r *reader) serveStay(ctx context.Context) error {
-	opening := r.client.account.opening
-	if !acquire(ctx, opening) {
-		return context.Cause(ctx)
-	}
-	opened, err := r.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Open{Open: r.cursor}})
-	<-opening
+	start, err := r.open(ctx)
 	if err != nil {
 		return err
-	}
-	start := opened.GetStart()
-	if start == nil {
-		return fault.Protocol.Errorf("the hub did not say where the read starts")
 	}
 	fanout := &r.client.groups.fanout
 	w := fanout.join(start)
 	defer fanout.leave(w)
+	r.cursor.Incarnation = start.Incarnation
 	// A read that starts in the future passes the entries before it too, since one may be its departure.
-	r.cursor.Incarnation, r.cursor.Next = start.Incarnation, min(start.Next, start.Last+1)
+	r.cursor.Next = min(start.Next, start.Last+1)
 	if !acquire(ctx, r.spent) {
 		return context.Cause(ctx)
 	}
@@ -132,11 +131,11 @@ func (r *reader) serveStay(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 		blocks, err := r.next(ctx, w, start.First)
-		blocks, left := group.UntilDeparture(blocks, r.cursor.Reader)
-		if err == nil {
-			err = r.send(ctx, blocks)
-		}
 		if err != nil {
+			return err
+		}
+		blocks, left := group.UntilDeparture(blocks, r.cursor.Reader)
+		if err := r.send(ctx, blocks); err != nil {
 			return err
 		}
 		r.cursor.Next = blocks[len(blocks)-1].Last + 1
@@ -146,6 +145,23 @@ func (r *reader) serveStay(ctx context.Context) error {
 			return nil
 		}
 	}
+}
+
+// open asks the hubs whether the reader may read, and from where.
+func (r *reader) open(ctx context.Context) (*proto.GroupStart, error) {
+	opening := r.client.account.opening
+	if !acquire(ctx, opening) {
+		return nil, context.Cause(ctx)
+	}
+	defer func() { <-opening }()
+	page, err := r.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Open{Open: r.cursor}})
+	if err != nil {
+		return nil, err
+	}
+	if page.GetStart() == nil {
+		return nil, fault.Protocol.Errorf("the hub did not say where the read starts")
+	}
+	return page.Start, nil
 }
 
 // notePassed tells the hubs, now and then, how far an inbox has been read.
@@ -160,11 +176,13 @@ func (r *reader) notePassed(ctx context.Context, blocks []*proto.GroupBlock) {
 	if r.passedCount < group.NoteCount && r.passedCost < group.NoteBytes {
 		return
 	}
-	r.passedCount, r.passedCost = 0, 0
+	r.passedCount = 0
+	r.passedCost = 0
 	// Whatever would make the hubs refuse this also ends the read, or means that their rules have no shares.
 	_, _ = r.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Passed{Passed: r.cursor}})
 }
 
+// acquire puts a token in a channel, and reports whether there was room before ctx ended.
 func acquire(ctx context.Context, tokens chan<- struct{}) bool {
 	select {
 	case tokens <- struct{}{}:
@@ -183,17 +201,20 @@ func (r *reader) next(ctx context.Context, w *watch, first uint64) ([]*proto.Gro
 		return r.fetch(ctx)
 	}
 	for {
-		switch blocks, grown := r.client.groups.fanout.page(w, r.cursor.Next); {
-		case len(blocks) > 0:
+		blocks, grown := r.client.groups.fanout.page(w, r.cursor.Next)
+		if len(blocks) > 0 {
 			return blocks, nil
-		case grown == nil:
+		}
+		if grown == nil {
 			return r.fetch(ctx)
-		case !bell.Wait(ctx, grown):
+		}
+		if !bell.Wait(ctx, grown) {
 			return nil, context.Cause(ctx)
 		}
 	}
 }
 
+// fetch gets the blocks at the cursor from the hubs. There is at least one.
 func (r *reader) fetch(ctx context.Context) ([]*proto.GroupBlock, error) {
 	fetches := r.client.groups.fetches
 	if !acquire(ctx, fetches) {
@@ -219,9 +240,11 @@ func (r *reader) send(ctx context.Context, blocks []*proto.GroupBlock) error {
 
 // ask calls the hubs until they give a definite answer.
 func (r *reader) ask(ctx context.Context, f *proto.GroupFrame) (*proto.GroupFrame_Page, error) {
-	for backoff := new(bell.Backoff); ; {
+	var backoff bell.Backoff
+	for {
 		reply, err := r.client.groups.ask(ctx, f)
-		if passing := errors.Is(err, fault.Unavailable) || errors.Is(err, fault.Full); !passing || !backoff.Sleep(ctx) {
+		mayPass := errors.Is(err, fault.Unavailable) || errors.Is(err, fault.Full)
+		if !mayPass || !backoff.Sleep(ctx) {
 			return reply.GetGroup().GetPage(), err
 		}
 	}

@@ -19,6 +19,9 @@ const (
 
 // relay carries clients' batches to a hub in the order in which they came, and the answers back.
 // It keeps each until it is answered, so clients do not notice a change of hub.
+//
+// A batch is waiting until the hub's link has room for it, and then flying until it is answered. Its ticket is the
+// number that pairs it with its answer on one link, so the relay swaps the client's for its own, and back.
 type relay struct {
 	mu          sync.Mutex
 	hub         *wire.Conn
@@ -43,12 +46,15 @@ type batch struct {
 
 // accept takes a client's batch, or tells it to send again later.
 func (r *relay) accept(b *batch) {
-	var staged *wire.Conn
+	var staged *wire.Conn // written once the mutex is free, as in locks.step
 	defer func() { staged.Flush() }()
 	c := b.client
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.cost >= relayBytes || c.account.relayed >= userRelayBytes || c.batches >= group.LinkBatches || c.bytes >= group.LinkBytes {
+	relayFull := r.cost >= relayBytes
+	accountFull := c.account.relayed >= userRelayBytes
+	linkFull := c.batches >= group.LinkBatches || c.bytes >= group.LinkBytes
+	if relayFull || accountFull || linkFull {
 		c.Send((&proto.GroupSent{Ticket: b.ticket, Resend: true}).Frame())
 		return
 	}
@@ -80,6 +86,7 @@ func (r *relay) queue(b *batch) {
 	r.flush()
 }
 
+// count adds a batch to all that it is counted against, or with a sign of -1 takes it off.
 func (r *relay) count(b *batch, sign int) {
 	if b.client != nil {
 		b.client.batches += sign
@@ -89,26 +96,34 @@ func (r *relay) count(b *batch, sign int) {
 	r.cost += sign * costOf(b.send)
 }
 
+// flush sends waiting batches while the hub's link has room.
 func (r *relay) flush() {
-	for r.hub != nil && len(r.waiting) > 0 && len(r.flying) < group.RelayBatches && r.flyingBytes < group.RelayBytes {
+	for len(r.waiting) > 0 && r.mayLaunch() {
 		b := r.waiting[0]
-		r.waiting[0], r.waiting = nil, r.waiting[1:]
+		r.waiting[0] = nil // so that the array does not keep it alive
+		r.waiting = r.waiting[1:]
 		r.hub.Send(r.launch(b))
 	}
+}
+
+func (r *relay) mayLaunch() bool {
+	return r.hub != nil && len(r.flying) < group.RelayBatches && r.flyingBytes < group.RelayBytes
 }
 
 // launch counts a batch as flying, and returns its frame.
 func (r *relay) launch(b *batch) *proto.Frame {
 	r.lastTicket++
-	b.send.Ticket, r.flying[r.lastTicket] = r.lastTicket, b
+	b.send.Ticket = r.lastTicket
+	r.flying[r.lastTicket] = b
 	r.flyingBytes += len(b.send.Packed)
-	if b.send.Written != 0 {
+	if b.send.Written != 0 { // a batch that flies again is shifted afresh, not twice
 		b.send.Written += r.ahead - b.shifted
 		b.shifted = r.ahead
 	}
 	return b.send.Frame()
 }
 
+// answer passes a hub's answer to where its batch came from.
 func (r *relay) answer(sent *proto.GroupSent) {
 	var staged *wire.Conn
 	defer func() { staged.Flush() }()
@@ -121,10 +136,11 @@ func (r *relay) answer(sent *proto.GroupSent) {
 	delete(r.flying, sent.Ticket)
 	r.flyingBytes -= len(b.send.Packed)
 	r.count(b, -1)
-	switch sent.Ticket = b.ticket; {
+	sent.Ticket = b.ticket
+	switch {
 	case b.client == nil:
 		b.done(sent)
-	case r.cost == 0:
+	case r.cost == 0: // with nothing else under way, it goes at once
 		staged = b.client.Conn
 		staged.Stage(sent.Frame())
 	default:
@@ -142,7 +158,9 @@ func (r *relay) link(hub *wire.Conn) {
 		again = append(again, r.flying[ticket])
 	}
 	clear(r.flying)
-	r.hub, r.waiting, r.flyingBytes = hub, append(again, r.waiting...), 0
+	r.flyingBytes = 0
+	r.waiting = append(again, r.waiting...)
+	r.hub = hub
 	r.prune()
 	r.flush()
 }
@@ -156,6 +174,7 @@ func (r *relay) forget(c *groupClient) {
 	}
 }
 
+// prune drops the waiting batches of clients that have left.
 func (r *relay) prune() {
 	r.waiting = slices.DeleteFunc(r.waiting, func(b *batch) bool {
 		gone := b.client != nil && b.client.Err() != nil

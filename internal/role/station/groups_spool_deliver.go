@@ -40,6 +40,7 @@ type route struct {
 	allowed int
 }
 
+// delivery is a hub's answer to a batch from the spool.
 type delivery struct {
 	serial uint64
 	window *window
@@ -49,38 +50,57 @@ type delivery struct {
 // deliver hands batches to the relay.
 func (p *spool) deliver() error {
 	return p.station.DB.Local().View(func(r kv.Reader) error {
-		for _, e := range p.entries[position(p.entries, p.passed+1):] {
-			if !p.main.open() {
-				break
-			}
-			p.passed = e.serial
-			if e.stream.route.behind {
-				continue
-			}
-			if err := p.hand(r, e, &p.main); err != nil {
-				return err
-			}
+		if err := p.deliverInOrder(r); err != nil {
+			return err
 		}
-		for turns := len(p.behind); turns > 0 && p.detour.open(); turns-- {
-			route := p.behind[0]
-			if p.behind = p.behind[1:]; len(route.entries) == 0 {
-				continue
-			}
-			p.behind = append(p.behind, route)
-			if err := p.catchUp(r, route); err != nil {
-				return err
-			}
-		}
-		return nil
+		return p.deliverBehind(r)
 	})
+}
+
+// deliverInOrder hands over the batches whose turn has come, and passes over those of routes that have fallen behind.
+func (p *spool) deliverInOrder(r kv.Reader) error {
+	for _, e := range after(p.entries, p.passed) {
+		if !p.main.open() {
+			break
+		}
+		p.passed = e.serial
+		if e.instance.route.behind {
+			continue
+		}
+		if err := p.hand(r, e, &p.main); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deliverBehind gives each route that has fallen behind one turn, and sends it to the back of their queue.
+func (p *spool) deliverBehind(r kv.Reader) error {
+	for range len(p.behind) {
+		if !p.detour.open() {
+			break
+		}
+		route := p.behind[0]
+		p.behind = p.behind[1:]
+		if len(route.entries) == 0 { // it has caught up, and the spool has forgotten it
+			continue
+		}
+		p.behind = append(p.behind, route)
+		if err := p.catchUp(r, route); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // catchUp hands over what it may of a route that has fallen behind.
 func (p *spool) catchUp(r kv.Reader, route *route) error {
+	// After a refusal it waits for every answer, and then starts again from its oldest batch, with that one alone.
 	if route.allowed == 0 && route.flying == 0 {
-		route.allowed, route.handed = 1, 0
+		route.allowed = 1
+		route.handed = 0
 	}
-	for _, e := range route.entries[position(route.entries, route.handed+1):] {
+	for _, e := range after(route.entries, route.handed) {
 		if route.flying >= route.allowed || !p.detour.open() {
 			break
 		}
@@ -92,17 +112,19 @@ func (p *spool) catchUp(r kv.Reader, route *route) error {
 	return nil
 }
 
+// hand gives the relay a batch, and counts it against a window until it is settled.
 func (p *spool) hand(r kv.Reader, e spoolEntry, w *window) error {
 	send := kv.Load[proto.GroupSend](r, spooled.Number(e.serial))
 	if send == nil {
 		return fault.Damaged.Errorf("the spool has lost its record %d", e.serial)
 	}
-	route := e.stream.route
-	send.Oldest = e.stream.entries[0].serial == e.serial
+	route := e.instance.route
+	send.Oldest = e.instance.entries[0].serial == e.serial
 	// Counters keep one instance in order. This does the same between instances, if a hub drops or puts off a batch.
-	if i := position(route.entries, e.serial); i > 0 && route.entries[i-1].stream != e.stream {
+	i := position(route.entries, e.serial)
+	if i > 0 && route.entries[i-1].instance != e.instance {
 		before := route.entries[i-1]
-		send.After = &proto.GroupPlace{Birth: before.stream.origin.Birth, Nonce: before.stream.origin.Nonce, Counter: before.last}
+		send.After = &proto.GroupPlace{Birth: before.instance.origin.Birth, Nonce: before.instance.origin.Nonce, Counter: before.last}
 	}
 	route.flying++
 	w.batches++
@@ -124,7 +146,7 @@ func (p *spool) settle(answered []delivery) error {
 	return p.station.DB.Local().Update(store.NoSync, func(tx kv.Txn) error {
 		for _, d := range answered {
 			e := p.entries[position(p.entries, d.serial)]
-			route := e.stream.route
+			route := e.instance.route
 			route.flying--
 			d.window.batches--
 			d.window.bytes -= e.cost
@@ -136,8 +158,10 @@ func (p *spool) settle(answered []delivery) error {
 				route.allowed++
 			}
 			p.drop(tx, e)
-			d.sent.Ticket, d.sent.Origin = 0, e.stream.origin
-			for _, c := range e.stream.listeners {
+			// The client's ticket was answered when the batch was stored, so this outcome goes by its origin.
+			d.sent.Ticket = 0
+			d.sent.Origin = e.instance.origin
+			for _, c := range e.instance.listeners {
 				c.Send(d.sent.Frame())
 			}
 		}
@@ -149,5 +173,6 @@ func (p *spool) fallBehind(route *route) {
 	if !route.behind {
 		p.behind = append(p.behind, route)
 	}
-	route.behind, route.allowed = true, 0
+	route.behind = true
+	route.allowed = 0
 }

@@ -82,8 +82,8 @@ func TestAGroupWithNoRoomHoldsUpNoOther(t *testing.T) {
 	if !slices.EqualFunc(taken, batches, func(a, b *proto.GroupSend) bool { return a.First == b.First }) {
 		t.Errorf("once there was room, %d of %d batches came, or not in order", len(taken), many)
 	}
-	if p.cost != 0 || len(p.routes)+len(p.streams)+len(p.behind) != 0 {
-		t.Errorf("the empty spool costs %d, and keeps %v, %v and %v", p.cost, p.routes, p.streams, p.behind)
+	if p.cost != 0 || len(p.routes)+len(p.instances)+len(p.behind) != 0 {
+		t.Errorf("the empty spool costs %d, and keeps %v, %v and %v", p.cost, p.routes, p.instances, p.behind)
 	}
 }
 

@@ -1,7 +1,6 @@
 package station
 
 import (
-	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -23,6 +22,9 @@ const (
 )
 
 // locks is the I/O around package stationside.
+//
+// A run is one spell of this station's dealings with the hubs over locks. It has a number, a lease and a feed of events,
+// and outlasts a change of hub. If the hubs end it, or its feed breaks off, the station starts another.
 type locks struct {
 	station *Station
 	started chan struct{} // closed when the first run has begun
@@ -45,6 +47,9 @@ func newLocks(s *Station) *locks {
 }
 
 // step gives the rules some input, and carries out its effects.
+//
+// Most steps answer just one client. That frame is staged under the mutex, which fixes its place on the link, and this
+// goroutine writes it once the mutex is free. So the answer need not wait for the link's own writer to wake.
 func (l *locks) step(input func(now lock.Time)) {
 	var staged *wire.Conn
 	defer func() { staged.Flush() }()
@@ -64,30 +69,48 @@ func (l *locks) flush(now lock.Time) (staged *wire.Conn) {
 			continue
 		}
 		l.explainDenial(send.Down.GetDenial())
-		if staged = cmp.Or(staged, conn); conn == staged {
+		if staged == nil {
+			staged = conn
+		}
+		if conn == staged {
 			conn.Stage(send.Down.Frame())
 		} else {
 			conn.Send(send.Down.Frame())
 		}
 		l.count(send)
 	}
-	for rest := effects.Proposals; len(rest) > 0 && l.hub != nil; {
-		n := 1
-		for size := proto.Size(rest[0]); n < len(rest) && size+proto.Size(rest[n]) < proposalBytes; n++ {
-			size += proto.Size(rest[n])
-		}
-		l.hub.Send((&proto.FeedFrame{Body: &proto.FeedFrame_Proposals_{Proposals: &proto.FeedFrame_Proposals{Commands: rest[:n]}}}).Frame())
+	// With no hub the proposals are dropped. The rules repeat them on the next link.
+	rest := effects.Proposals
+	for len(rest) > 0 && l.hub != nil {
+		n := frameful(rest)
+		proposals := &proto.FeedFrame_Proposals{Commands: rest[:n]}
+		l.hub.Send((&proto.FeedFrame{Body: &proto.FeedFrame_Proposals_{Proposals: proposals}}).Frame())
 		rest = rest[n:]
 	}
 	return staged
 }
 
+// frameful returns how many of some proposals go in the next frame. That is at least one.
+func frameful(proposals []*proto.LockCommand) int {
+	size := 0
+	for i, p := range proposals {
+		size += proto.Size(p)
+		if i > 0 && size >= proposalBytes {
+			return i
+		}
+	}
+	return len(proposals)
+}
+
+// count notes a grant for the metrics.
 func (l *locks) count(send stationside.Send) {
-	switch grant := send.Down.GetGrant(); {
-	case grant == nil:
-	case l.rules.Lent(send.Link, grant.Request):
+	grant := send.Down.GetGrant()
+	if grant == nil {
+		return
+	}
+	if l.rules.Lent(send.Link, grant.Request) {
 		l.station.counters.lentGrants.Add(1)
-	default:
+	} else {
 		l.station.counters.recordedGrants.Add(1)
 	}
 }
@@ -109,7 +132,7 @@ func (l *locks) run(ctx context.Context) error {
 type feed struct {
 	*locks
 	link  *wire.Peer
-	parts []byte
+	parts []byte // of a batch of events that has not all come
 }
 
 func (l *locks) hubLinked(link *wire.Peer) wire.Handler {
@@ -164,7 +187,8 @@ func (f *feed) Handle(frame *proto.Frame) {
 	}
 	switch body := frame.GetFeed().GetBody().(type) {
 	case *proto.FeedFrame_Part_:
-		if f.parts = append(f.parts, body.Part.Data...); !body.Part.More {
+		f.parts = append(f.parts, body.Part.Data...)
+		if !body.Part.More {
 			f.apply(f.parts)
 			f.parts = nil
 		}
@@ -192,7 +216,8 @@ func (f *feed) apply(data []byte) {
 
 // restart replaces a run whose feed cannot go on. The lock is held.
 func (f *feed) restart(run uint64, cause error) {
-	if current, _ := f.rules.Position(); run == current && run != 0 {
+	current, _ := f.rules.Position()
+	if run == current && run != 0 {
 		f.station.Log.Warn("starting a new run of locks", "cause", cause)
 		f.rules.Stop()
 		f.follow()

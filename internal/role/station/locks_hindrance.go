@@ -26,7 +26,8 @@ func (c *lockClient) tellHindrance(now lock.Time) {
 	case quiet || stalled:
 		c.hindered = true
 	case c.hindered:
-		c.hindered, report = false, new(proto.Hindrance)
+		c.hindered = false
+		report = new(proto.Hindrance)
 	default:
 		return
 	}

@@ -57,7 +57,8 @@ func (all *accounts) open(c *caller) (leave func(), err error) {
 	return func() {
 		all.mu.Lock()
 		defer all.mu.Unlock()
-		if c.account.links--; c.account.links == 0 {
+		c.account.links--
+		if c.account.links == 0 {
 			delete(all.byName, id.Name)
 		}
 	}, nil

@@ -1,5 +1,7 @@
 // Package station serves a site's clients and workers, and links them to the hubs.
-// It routes and does I/O; the rules are in each service's own package.
+//
+// It routes and does I/O; the rules are in each service's own package. It keeps its records in the local space of the
+// node's database, and reaches the shared state only by its uplink to a hub. It knows no door: whoever starts it mounts those.
 package station
 
 import (
@@ -68,10 +70,12 @@ func New(config Config) (*Station, error) {
 	s.leaving, s.leave = context.WithCancel(context.Background())
 	s.locks = newLocks(s)
 	var err error
-	if s.groups, err = newGroups(s); err != nil {
+	s.groups, err = newGroups(s)
+	if err != nil {
 		return nil, err
 	}
-	if s.agents, err = newAgents(s); err != nil {
+	s.agents, err = newAgents(s)
+	if err != nil {
 		return nil, err
 	}
 	if s.Metrics == nil {

@@ -17,7 +17,7 @@ const leavePoll = 10 * time.Millisecond
 // Whatever is left then is as safe as after a crash. Run must go on meanwhile.
 func (s *Station) Leave(ctx context.Context) {
 	s.leave()
-	l, leased := s.locks, false
+	l := s.locks
 	l.step(func(now lock.Time) {
 		l.rules.Leave(now)
 		for _, conn := range l.clients { // those inside this process too
@@ -25,8 +25,11 @@ func (s *Station) Leave(ctx context.Context) {
 		}
 	})
 	for {
-		left := false
-		l.step(func(now lock.Time) { left, leased = l.rules.Left(), l.rules.Leased(now) })
+		var left, leased bool
+		l.step(func(now lock.Time) {
+			left = l.rules.Left()
+			leased = l.rules.Leased(now)
+		})
 		spooled := s.groups.spool.size.Load()
 		if left && spooled == 0 {
 			return

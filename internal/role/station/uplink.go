@@ -87,10 +87,12 @@ func (s *Station) holdLink(ctx context.Context, up func()) error {
 func (s *Station) dialHub(ctx context.Context) (address string, control, bulk *wire.Conn, err error) {
 	try := func(hub string) (err error) {
 		address = hub
-		if control, err = s.Dial(ctx, hub, wire.ControlRoute); err != nil {
+		control, err = s.Dial(ctx, hub, wire.ControlRoute)
+		if err != nil {
 			return err
 		}
-		if bulk, err = s.Dial(ctx, hub, wire.BulkRoute); err != nil {
+		bulk, err = s.Dial(ctx, hub, wire.BulkRoute)
+		if err != nil {
 			control.Close()
 		}
 		return err
@@ -110,20 +112,23 @@ func (s *Station) serveHub(ctx context.Context, control, bulk *wire.Peer) error 
 	defer receiver.Wait()
 	defer control.Close()
 
-	groups, agents := s.groups.hubLinked(bulk), s.agents.hubLinked(bulk)
+	groups := s.groups.hubLinked(bulk)
+	agents := s.agents.hubLinked(bulk)
 	s.uplink.bulk.Set(bulk.Conn)
 	receiver.Go(func() {
-		control.Fail(bulk.Serve(func(f *proto.Frame) {
-			if f.GetGroup() != nil {
+		err := bulk.Serve(func(f *proto.Frame) {
+			switch {
+			case f.GetGroup() != nil:
 				groups.Handle(f)
-			} else if f.GetConsole() != nil {
+			case f.GetConsole() != nil:
 				s.answerSurvey(bulk, f)
-			} else if f.GetIdentity().GetHandOver() != nil {
+			case f.GetIdentity().GetHandOver() != nil:
 				s.answerHandOver(bulk, f)
-			} else {
+			default:
 				agents.Handle(f)
 			}
-		}))
+		})
+		control.Fail(err)
 		groups.Close()
 		agents.Close()
 		bulk.Close()
@@ -132,7 +137,7 @@ func (s *Station) serveHub(ctx context.Context, control, bulk *wire.Peer) error 
 	s.uplink.control.Set(control.Conn)
 	feed := s.locks.hubLinked(control)
 	defer feed.Close()
-	control.Go(func(ctx context.Context) { s.introduce(ctx, control) })
+	control.Go(func(ctx context.Context) { control.Fail(s.introduce(ctx, control)) })
 	err := control.Serve(func(f *proto.Frame) {
 		switch {
 		case f.GetFeed() != nil, f.GetLockQuery() != nil:
@@ -148,19 +153,25 @@ func (s *Station) serveHub(ctx context.Context, control, bulk *wire.Peer) error 
 	return err
 }
 
-// introduce asks a hub for the identities that this station lacks, and tells it of the station and its workers.
-func (s *Station) introduce(ctx context.Context, control *wire.Peer) {
+// introduce asks a hub for the identities that this station lacks, and tells it of the station.
+// It then keeps the hub told of the workers here, until that fails or ctx ends.
+func (s *Station) introduce(ctx context.Context, control *wire.Peer) error {
 	revision, err := s.directory.revision()
-	if err == nil {
-		control.Send((&proto.IdentityFrame{Body: &proto.IdentityFrame_Follow{Follow: revision}}).Frame())
-		role, _ := identity.ParseRole(s.Self.Role) // the hub goes by its own records
-		err = announce(ctx, control, &proto.Node{Name: s.Self.Name, Role: role, Address: s.Address, Version: version.String()})
+	if err != nil {
+		return err
 	}
-	if err == nil && bell.Wait(ctx, s.locks.started) {
-		s.uplink.first.Report(nil)
-		err = s.workers.announce(ctx, control)
+	control.Send((&proto.IdentityFrame{Body: &proto.IdentityFrame_Follow{Follow: revision}}).Frame())
+	role, _ := identity.ParseRole(s.Self.Role) // the hub goes by its own records
+	err = announce(ctx, control, &proto.Node{Name: s.Self.Name, Role: role, Address: s.Address, Version: version.String()})
+	if err != nil {
+		return err
 	}
-	control.Fail(err)
+	// The station counts as linked only once it can serve locks.
+	if !bell.Wait(ctx, s.locks.started) {
+		return context.Cause(ctx)
+	}
+	s.uplink.first.Report(nil)
+	return s.workers.announce(ctx, control)
 }
 
 func announce(ctx context.Context, control *wire.Peer, n *proto.Node) error {

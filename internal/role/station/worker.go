@@ -33,7 +33,8 @@ func (s *Station) serveWorker(w http.ResponseWriter, r *http.Request) {
 	defer s.directory.leave(c)
 	c.Trust()
 	worker := &proto.Node{Name: certified.Name, Role: certified.Role, Address: r.RemoteAddr, Site: s.Self.Name, Version: wire.CallerVersion(r)}
-	defer s.workers.arrive(worker)()
+	leave := s.workers.arrive(worker)
+	defer leave()
 	s.work(r.Context(), peer, certified.Name)
 }
 
@@ -95,7 +96,8 @@ func (w *workerRoll) announce(ctx context.Context, control *wire.Peer) error {
 				}
 			}
 		}
-		if told = nodes; !bell.Wait(ctx, changed) {
+		told = nodes
+		if !bell.Wait(ctx, changed) {
 			return context.Cause(ctx)
 		}
 	}

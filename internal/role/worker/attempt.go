@@ -31,7 +31,7 @@ type attempt struct {
 
 // run is the whole life of an active attempt.
 func (a *attempt) run() {
-	l, id := a.link, a.Attempt.Id
+	l := a.link
 	defer a.stop()
 	if a.hold != nil {
 		var keeper sync.WaitGroup
@@ -53,50 +53,68 @@ func (a *attempt) run() {
 		if a.ctx.Err() == nil {
 			l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Finished_{Finished: finished}})
 		}
-		delete(l.active, id)
+		delete(l.active, a.Attempt.Id)
 		l.desk.Done()
 		l.tuner.Finished(agent.NewTicket(a.Leg, a.step).Cost)
 	})
 }
 
-// awaitLocks reports whether the attempt has started. If not, it is no longer this worker's.
+// awaitLocks tells the desk how the wait for the step's locks goes, until the desk starts the attempt or the wait fails.
+// It reports whether the attempt has started. If not, it is no longer this worker's.
 func (a *attempt) awaitLocks() bool {
-	l, id := a.link, a.Attempt.Id
-	whileActive := func(change func(kv.Txn)) {
-		l.change(func(tx kv.Txn) {
-			if l.active[id] == a {
-				change(tx)
-			}
-		})
-	}
-	for granted, delayed := a.hold.granted, time.After(lockPatience); ; {
+	desk := &a.link.desk
+	granted := a.hold.granted
+	delayed := time.After(lockPatience)
+	for {
 		select {
 		case <-delayed:
-			whileActive(func(kv.Txn) { l.desk.Delayed(id) })
-			continue
+			a.whileActive(func(kv.Txn) { desk.Delayed(a.Attempt.Id) })
 		case <-granted:
-			granted = nil
-			whileActive(func(kv.Txn) { l.desk.Granted(id) })
-			continue
+			granted = nil // it stays closed, and must be told only once
+			a.whileActive(func(kv.Txn) { desk.Granted(a.Attempt.Id) })
 		case <-a.slot:
 			return true
 		case <-a.ctx.Done():
+			return a.stopWaiting()
 		case <-a.hold.ctx.Done():
+			return a.stopWaiting()
 		}
-		started := false
-		whileActive(func(tx kv.Txn) {
-			cause := context.Cause(a.hold.ctx)
-			switch started = a.started; {
-			case !l.withdraw(tx, id):
-			case cause == nil, errors.Is(cause, fault.Lost), errors.Is(cause, fault.Unavailable): // nothing has run, so it can simply queue again
-				l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Returned{Returned: a.Attempt}})
-			default:
-				outcome := failure(fault.CodeOf(cause).Errorf("the step cannot have its locks: %w", cause))
-				l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Finished_{Finished: &proto.AgentFrame_Finished{Attempt: a.Attempt, Outcome: outcome}}})
-			}
-		})
-		return started
 	}
+}
+
+// stopWaiting gives back an attempt that will not get its locks. The desk may have started it
+// at the same moment. Then it stays, and stopWaiting reports that.
+func (a *attempt) stopWaiting() (started bool) {
+	l := a.link
+	a.whileActive(func(tx kv.Txn) {
+		started = a.started
+		cause := context.Cause(a.hold.ctx) // before withdraw ends the hold
+		if !l.withdraw(tx, a.Attempt.Id) {
+			return
+		}
+		if cause == nil || errors.Is(cause, fault.Lost) || errors.Is(cause, fault.Unavailable) {
+			// Nothing has run, so it can simply queue again.
+			l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Returned{Returned: a.Attempt}})
+			return
+		}
+		l.reportFailure(a.Attempt, fault.CodeOf(cause).Errorf("the step cannot have its locks: %w", cause))
+	})
+	return started
+}
+
+// whileActive makes a change, unless the attempt has been withdrawn. Another of the same leg may be in its place by now.
+func (a *attempt) whileActive(change func(kv.Txn)) {
+	a.link.change(func(tx kv.Txn) {
+		if a.link.active[a.Attempt.Id] == a {
+			change(tx)
+		}
+	})
+}
+
+// reportFailure ends an attempt that never ran.
+func (l *link) reportFailure(attempt *proto.AgentAttempt, cause error) {
+	finished := &proto.AgentFrame_Finished{Attempt: attempt, Outcome: failure(cause)}
+	l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Finished_{Finished: finished}})
 }
 
 // ask makes a call for an attempt. If the dock is stopping it ends the link, so that the attempt is lost and not failed.

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -37,7 +36,8 @@ func (a *attempt) execute(report *proto.AgentFrame_Finished) error {
 	unused := false
 	defer func() { l.discard(dir, unused) }()
 	g := sandbox.Guest{Step: proto.Clone(a.step), Log: a}
-	if g.Input, err = a.furnish(dir); err != nil {
+	g.Input, err = a.furnish(dir)
+	if err != nil {
 		return fault.CannotRun.Errorf("the worker cannot get the step's input: %w", err)
 	}
 	if a.step.Module != nil {
@@ -53,8 +53,9 @@ func (a *attempt) execute(report *proto.AgentFrame_Finished) error {
 			return err
 		}
 	}
+	a.equip(&g, dir)
 	var result sandbox.Result
-	if a.equip(&g, dir); a.step.Module != nil {
+	if a.step.Module != nil {
 		result = l.pool.Run(a.ctx, g)
 	} else {
 		result = l.pool.RunService(a.ctx, g, l.Services[a.step.Service], dir.work())
@@ -62,10 +63,12 @@ func (a *attempt) execute(report *proto.AgentFrame_Finished) error {
 	if a.hold != nil {
 		a.hold.release()
 	}
-	report.Outcome, report.Took = result.Outcome, int64(result.Took)
+	report.Outcome = result.Outcome
+	report.Took = int64(result.Took)
 	// A service's directories are never used again, since a process that has left it may still know them.
-	unused = result.MadeNothing && a.plan.Files == nil && a.Leg.Files == nil && len(a.Leg.Results) == 0
-	if !unused && syscall.Rmdir(dir.out()) != nil { // which fails unless it is empty
+	givenNoFiles := a.plan.Files == nil && a.Leg.Files == nil && len(a.Leg.Results) == 0
+	unused = result.MadeNothing && givenNoFiles
+	if !unused {
 		if err := a.gather(dir, report); err != nil {
 			a.missFiles(report, err)
 		}
@@ -125,13 +128,20 @@ func (a *attempt) mergeInput(dir scratch) ([]byte, error) {
 			ExitCode: int(outcome.GetExitCode()), Error: agent.Explain(outcome),
 		}
 		output, err := blob.Fetch(a.ctx, a.link.ask, outcome.GetOutput())
-		if result.Text = string(output); !utf8.Valid(output) {
-			result.Text, result.Base64 = "", output
+		if err != nil {
+			return nil, err
 		}
-		if err == nil && outcome.GetFiles() != nil {
-			err = a.unpack(outcome.Files, filepath.Join(dir.out(), folders[i]))
+		if utf8.Valid(output) {
+			result.Text = string(output)
+		} else {
+			result.Base64 = output
 		}
-		if err = cmp.Or(err, encoder.Encode(result)); err != nil {
+		if outcome.GetFiles() != nil {
+			if err := a.unpack(outcome.Files, filepath.Join(dir.out(), folders[i])); err != nil {
+				return nil, err
+			}
+		}
+		if err := encoder.Encode(result); err != nil {
 			return nil, err
 		}
 		if lines.Len() > agent.MaxState {
@@ -168,7 +178,8 @@ func folders(steps []*proto.AgentStep) []string {
 func (a *attempt) equip(g *sandbox.Guest, dir scratch) {
 	set := func(name string, value any) { g.Step.Env = append(g.Step.Env, fmt.Appendf(nil, "%s=%v", name, value)) }
 	offer := func(variable string, m *proto.SandboxMount) {
-		if g.Mounts = append(g.Mounts, m); a.step.Service != "" {
+		g.Mounts = append(g.Mounts, m)
+		if a.step.Service != "" { // it sees the machine's own paths
 			set(variable, string(m.Host))
 		} else {
 			set(variable, m.Guest)
@@ -198,6 +209,10 @@ func (a *attempt) equip(g *sandbox.Guest, dir scratch) {
 // gather takes the step's choice of site from its output directory, and leaves the other files at the dock.
 // A file that cannot be read is an error, but does not cost the rest.
 func (a *attempt) gather(dir scratch, report *proto.AgentFrame_Finished) error {
+	// Most steps leave no file. Removing the directory works only then, and is the quickest way to find out.
+	if err := syscall.Rmdir(dir.out()); err == nil {
+		return nil
+	}
 	tree, err := filetree.Read(dir.out())
 	if err != nil {
 		return err
@@ -207,9 +222,11 @@ func (a *attempt) gather(dir scratch, report *proto.AgentFrame_Finished) error {
 	}
 	site := tree.Files[guest.NextFile].Data
 	if again, chosen := tree.Files[guest.AgainFile]; chosen {
-		site, report.Again = again.Data, true
+		site = again.Data
+		report.Again = true
 	}
-	report.Next = strings.ToValidUTF8(string(bytes.TrimSpace(site[:min(len(site), 2*names.MaxBytes)])), "\uFFFD")
+	site = site[:min(len(site), 2*names.MaxBytes)] // enough for the dock to see that it is too long
+	report.Next = strings.ToValidUTF8(string(bytes.TrimSpace(site)), "\uFFFD")
 	delete(tree.Files, guest.NextFile)
 	delete(tree.Files, guest.AgainFile)
 	packed, data, err := tree.Files.Pack()
@@ -230,7 +247,8 @@ func (a *attempt) missFiles(report *proto.AgentFrame_Finished, cause error) {
 		a.note(err.Error())
 		return
 	}
-	report.Outcome.State, report.Outcome.Error = proto.AgentState_AGENT_STATE_FAILED, fault.Encode(err)
+	report.Outcome.State = proto.AgentState_AGENT_STATE_FAILED
+	report.Outcome.Error = fault.Encode(err)
 }
 
 // note adds a line of the worker's own to the log.

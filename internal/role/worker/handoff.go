@@ -40,7 +40,8 @@ type trayItem struct {
 func (t *tray) put(b *proto.Blob, data []byte, now time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.items, t.bytes = append(t.items, trayItem{string(b.Hash), data, now}), t.bytes+len(data)
+	t.items = append(t.items, trayItem{hash: string(b.Hash), data: data, at: now})
+	t.bytes += len(data)
 	t.trim(now)
 }
 
@@ -66,9 +67,12 @@ func (t *tray) answer(_ context.Context, f *proto.Frame) (*proto.Frame, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, item := range slices.Backward(t.items) {
-		if rest := item.data[min(get.Offset, uint64(len(item.data))):]; item.hash == string(get.Blob.GetHash()) {
-			return (&proto.BlobFrame{Body: &proto.BlobFrame_Data{Data: rest[:min(len(rest), blob.ChunkSize)]}}).Frame(), nil
+		if item.hash != string(get.Blob.GetHash()) {
+			continue
 		}
+		rest := item.data[min(get.Offset, uint64(len(item.data))):]
+		chunk := rest[:min(len(rest), blob.ChunkSize)]
+		return (&proto.BlobFrame{Body: &proto.BlobFrame_Data{Data: chunk}}).Frame(), nil
 	}
 	return nil, fault.NotFound.Errorf("this worker no longer has the blob %x; ask the dock", get.Blob.GetHash())
 }
@@ -103,7 +107,9 @@ func (a *attempt) leave(b *proto.Blob, data []byte) error {
 
 // fetch returns a value from the worker that ran the last step, if that offers it, and otherwise from the dock.
 func (a *attempt) fetch(b *proto.Blob) ([]byte, error) {
-	if from := a.Leg.Handoff; from != "" && !blob.Inline(b) && b != a.plan.Files {
+	from := a.Leg.Handoff
+	mayBeOnTray := !blob.Inline(b) && b != a.plan.Files // the plan's files come from the owner, not from a step
+	if from != "" && mayBeOnTray {
 		data, err := a.link.takeOver(a.ctx, from, b)
 		if err == nil {
 			return data, nil
@@ -113,6 +119,7 @@ func (a *attempt) fetch(b *proto.Blob) ([]byte, error) {
 	return blob.Fetch(a.ctx, a.link.ask, b)
 }
 
+// takeOver fetches a value from the tray of the worker at an address, which may be this one.
 func (w *worker) takeOver(ctx context.Context, from string, b *proto.Blob) ([]byte, error) {
 	if w.tray != nil && from == w.address {
 		return blob.Fetch(ctx, w.tray.answer, b)
@@ -123,6 +130,7 @@ func (w *worker) takeOver(ctx context.Context, from string, b *proto.Blob) ([]by
 	if err != nil {
 		return nil, err
 	}
-	defer conn.OnlyCalls()()
+	hangUp := conn.OnlyCalls()
+	defer hangUp()
 	return blob.Fetch(ctx, conn.Call, b)
 }

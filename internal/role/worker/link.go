@@ -36,7 +36,8 @@ type link struct {
 	tuner workerside.Tuner
 	// active are the attempts that run, or have asked for their locks, by leg.
 	active map[string]*attempt
-	near   map[string]*attempt
+	// near are the waiting attempts that are kept in memory.
+	near map[string]*attempt
 }
 
 // serve works for a dock until the link ends, and says why it did. No guest outlives it.
@@ -91,7 +92,8 @@ func (l *link) load(r kv.Reader, id string) *attempt {
 		return a
 	}
 	a := &attempt{link: l, AgentFrame_Assign: kv.Load[proto.AgentFrame_Assign](r, assignments.Text(id)), plan: new(proto.AgentPlan)}
-	if err := proto.Unmarshal(a.GetBody().GetPlan().GetPayload(), a.plan); err != nil || int(a.GetLeg().GetStep()) >= len(a.plan.Steps) {
+	err := proto.Unmarshal(a.GetBody().GetPlan().GetPayload(), a.plan)
+	if err != nil || int(a.GetLeg().GetStep()) >= len(a.plan.Steps) {
 		r.Fail(fault.Damaged.Errorf("the worker's record of the agent %s is damaged", id))
 		return nil
 	}
@@ -99,6 +101,7 @@ func (l *link) load(r kv.Reader, id string) *attempt {
 	return a
 }
 
+// take does one thing that the desk wants done.
 func (l *link) take(tx kv.Txn, turn workerside.Turn) {
 	a := l.load(tx, turn.ID)
 	if a == nil {
@@ -119,13 +122,15 @@ func (l *link) take(tx kv.Txn, turn workerside.Turn) {
 	}
 }
 
+// activate gives an attempt its goroutine, which asks for its locks and then waits for its slot.
 func (l *link) activate(tx kv.Txn, a *attempt) {
 	id := a.Attempt.Id
 	if l.active[id] == a {
 		return
 	}
 	l.unqueue(tx, id)
-	l.active[id], a.slot = a, make(chan struct{})
+	l.active[id] = a
+	a.slot = make(chan struct{})
 	a.ctx, a.stop = context.WithCancel(l.Context())
 	if len(a.step.Locks) > 0 {
 		a.hold = newHold(a)
@@ -156,6 +161,7 @@ func (l *link) unqueue(tx kv.Txn, id string) {
 
 func (l *link) holds(id string) bool { return l.active[id] != nil || l.desk.Has(id) }
 
+// obey carries out a frame from the dock.
 func (l *link) obey(f *proto.AgentFrame) error {
 	switch body := f.GetBody().(type) {
 	case *proto.AgentFrame_Assign_:
@@ -168,8 +174,11 @@ func (l *link) obey(f *proto.AgentFrame) error {
 		})
 	case *proto.AgentFrame_Stop:
 		l.change(func(tx kv.Txn) {
-			if a := l.active[body.Stop.Id]; !l.withdraw(tx, body.Stop.Id) && a != nil {
-				a.stop()
+			if l.withdraw(tx, body.Stop.Id) {
+				return
+			}
+			if running := l.active[body.Stop.Id]; running != nil {
+				running.stop()
 			}
 		})
 	case *proto.AgentFrame_Adjust_:
@@ -207,8 +216,7 @@ func (l *link) admit(assign *proto.AgentFrame_Assign) {
 		err = l.permit(step)
 	}
 	if err != nil {
-		outcome := failure(fault.CodeOf(err).Errorf("the worker refused the agent: %w", err))
-		l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Finished_{Finished: &proto.AgentFrame_Finished{Attempt: assign.Attempt, Outcome: outcome}}})
+		l.reportFailure(assign.Attempt, fault.CodeOf(err).Errorf("the worker refused the agent: %w", err))
 		return
 	}
 	l.change(func(tx kv.Txn) {

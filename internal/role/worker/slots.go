@@ -31,7 +31,9 @@ func (l *link) offer(change func(*proto.WorkerOffer)) error {
 	if err := agent.CheckOffer(offer); err != nil {
 		return err
 	}
-	if l.Offer, l.desk.Slots = offer, int(offer.Slots); offer.Draining {
+	l.Offer = offer
+	l.desk.Slots = int(offer.Slots)
+	if offer.Draining {
 		l.desk.Slots = 0
 	}
 	l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Offer{Offer: offer}})
@@ -45,25 +47,32 @@ func (l *link) carryOut(f *proto.AgentFrame_Order) error {
 		return err
 	}
 	l.change(func(kv.Txn) {
-		switch {
-		case bytes.Equal(f.Order.Payload, l.lastOrder): // a repeat, after a lost answer
-		case order.Worker != l.Name || !bytes.Equal(order.Nonce, l.Offer.Nonce):
+		if bytes.Equal(f.Order.Payload, l.lastOrder) { // a repeat, after a lost answer
+			return
+		}
+		if order.Worker != l.Name || !bytes.Equal(order.Nonce, l.Offer.Nonce) {
 			err = fault.Conflict.Errorf("the worker %s has restarted or had another order meanwhile; try again", l.Name)
-		default:
-			err = l.offer(func(o *proto.WorkerOffer) {
-				if o.Nonce = identity.Random(nonceBytes); order.GetSlots() == nil {
-					o.Draining = order.GetDrain()
-					return
-				}
-				o.MinSlots, o.MaxSlots = order.GetSlots().Min, order.GetSlots().Max
-				o.Slots = min(max(o.Slots, o.MinSlots), o.MaxSlots)
-			})
-			if err == nil {
-				l.lastOrder = f.Order.Payload
-			}
+			return
+		}
+		err = l.offer(func(o *proto.WorkerOffer) { amend(o, order) })
+		if err == nil {
+			l.lastOrder = f.Order.Payload
 		}
 	})
 	return err
+}
+
+// amend changes an offer as an order says, and gives it a new nonce.
+func amend(o *proto.WorkerOffer, order *proto.WorkerOrder) {
+	o.Nonce = identity.Random(nonceBytes)
+	slots := order.GetSlots()
+	if slots == nil {
+		o.Draining = order.GetDrain()
+		return
+	}
+	o.MinSlots = slots.Min
+	o.MaxSlots = slots.Max
+	o.Slots = min(max(o.Slots, o.MinSlots), o.MaxSlots)
 }
 
 // tune adapts the slots between their bounds, until ctx ends.
@@ -74,7 +83,8 @@ func (l *link) tune(ctx context.Context) {
 				l.tuner = workerside.Tuner{}
 				return
 			}
-			slots := l.tuner.Tick(time.Since(last), l.Offer, l.desk.Waiting() > 0, pressed(cmp.Or(l.proc, os.DirFS("/proc")), runtime.NumCPU()))
+			overloaded := pressed(cmp.Or(l.proc, os.DirFS("/proc")), runtime.NumCPU())
+			slots := l.tuner.Tick(time.Since(last), l.Offer, l.desk.Waiting() > 0, overloaded)
 			if slots != l.Offer.Slots {
 				_ = l.offer(func(o *proto.WorkerOffer) { o.Slots = slots }) // the tuner keeps within the bounds
 			}
@@ -95,5 +105,8 @@ func pressed(proc fs.FS, processors int) bool {
 	_, _ = fmt.Sscanf(string(text), "%f %f %f %d/", &load, &ignored, &ignored, &runnable)
 	text, _ = fs.ReadFile(proc, "meminfo")
 	_, _ = fmt.Sscanf(string(text), "MemTotal: %d kB\nMemFree: %f kB\nMemAvailable: %d kB", &total, &ignored, &available)
-	return min(load, float64(runnable-1)) > float64(2*processors) || (available > 0 && available < total/10)
+	others := float64(runnable - 1) // the task that reads the file is runnable too
+	shortOfProcessors := min(load, others) > float64(2*processors)
+	shortOfMemory := available > 0 && available < total/10
+	return shortOfProcessors || shortOfMemory
 }

@@ -2,6 +2,10 @@
 //
 // The dock is the only record of an agent. A worker holds agents for one link: when that ends,
 // it kills its guests and forgets its queue, and the dock hands them out again.
+//
+// What the dock assigns is an attempt: one try at one step of a leg, which is a whole agent or one clone of it.
+// A worker checks the owner's signature itself, and so trusts no station with what it runs. It touches its own
+// directory, and those that its operator offers. Steps run in child processes, by package sandbox.
 package worker
 
 import (
@@ -82,13 +86,16 @@ type station struct {
 func run(ctx context.Context, config Config, dir *store.Dir, pin []byte, s station) (err error) {
 	w := &worker{Config: config, pin: pin, spare: make(chan scratch, spareScratch), pool: &sandbox.Pool{Command: config.Sandbox, Guard: config.Guard}}
 	w.Offer = proto.Clone(w.Offer)
-	w.Offer.Nonce, w.Offer.Address = identity.Random(nonceBytes), w.address
+	w.Offer.Nonce = identity.Random(nonceBytes)
+	w.Offer.Address = w.address
 	defer w.pool.Close()
-	if w.library, err = sandbox.OpenLibrary(filepath.Join(dir.Path("worker"), "modules")); err != nil {
+	w.library, err = sandbox.OpenLibrary(filepath.Join(dir.Path("worker"), "modules"))
+	if err != nil {
 		return err
 	}
 	queue := filepath.Join(dir.Path("worker"), "queue")
-	if w.scratch, err = filepath.Abs(filepath.Join(dir.Path("worker"), "scratch")); err != nil {
+	w.scratch, err = filepath.Abs(filepath.Join(dir.Path("worker"), "scratch"))
+	if err != nil {
 		return err
 	}
 	w.clear(w.scratch)
