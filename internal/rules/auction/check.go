@@ -169,7 +169,7 @@ func CheckTerms(t *proto.AuctionTerms) error {
 	switch {
 	case t == nil || proto.AuctionTerms_Kind_name[int32(t.Kind)] == "":
 		return fault.Invalid.Errorf("that kind of auction is not known; use english, sealed, vickrey or reverse")
-	case len(t.Currency) != 3 || strings.Trim(t.Currency, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" || t.Decimals > maxDecimals:
+	case !isCurrencyCode(t.Currency) || t.Decimals > maxDecimals:
 		return fault.Invalid.Errorf("the currency needs a code such as USD, and at most %d decimals", maxDecimals)
 	case t.Stagger != 0 && !timed(t.Closes):
 		return fault.Invalid.Errorf("a stagger needs the first lot's time; give --closes too")
@@ -183,6 +183,11 @@ func CheckTerms(t *proto.AuctionTerms) error {
 		}
 	}
 	return cmp.Or(checkTime(t.Closes), checkDurations(t.Stagger, t.SoftClose))
+}
+
+// isCurrencyCode reports whether text is three capital letters.
+func isCurrencyCode(text string) bool {
+	return len(text) == 3 && strings.Trim(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == ""
 }
 
 // CheckLots returns an error unless all the lots could be added to an auction of that kind.
@@ -227,7 +232,8 @@ func checkLot(kind proto.AuctionTerms_Kind, l *proto.AuctionLot) error {
 
 // checkPicture allows only types that cannot hold a script.
 func checkPicture(mediaType string, size uint64) error {
-	if size == 0 || size > maxPicture || !slices.Contains([]string{"image/jpeg", "image/png", "image/gif", "image/webp"}, mediaType) {
+	allowed := []string{"image/jpeg", "image/png", "image/gif", "image/webp"}
+	if size == 0 || size > maxPicture || !slices.Contains(allowed, mediaType) {
 		return fault.Invalid.Errorf("a picture must be a JPEG, PNG, GIF or WebP file of at most %d MiB; convert it", maxPicture>>20)
 	}
 	return nil

@@ -29,6 +29,7 @@ func VetEnrol(r kv.Reader, pin []byte, e *proto.AuctionEnrol) error {
 	case link.Kind == proto.AuctionLink_GUESTS && strings.TrimSpace(e.Name) == "":
 		return fault.Invalid.Errorf("give your name, so that the auctioneer knows who has won")
 	}
+	// Either may be left out, and otherwise must pass for a name.
 	return cmp.Or(names.Check("guest's", cmp.Or(e.Name, "none")), names.Check("contact's", cmp.Or(e.Contact, "none")))
 }
 

@@ -188,10 +188,11 @@ func (r *replay) heir(signed *proto.Signed, key []byte) (string, error) {
 	}
 	order := sealed.GetAuction()
 	seen := lasting.Bytes(actID(signed))
+	otherIncarnation := order.GetIncarnation() != 0 && order.GetIncarnation() != r.view.Info.GetIncarnation()
 	switch {
 	case order.GetOwner() == "":
 		return "", errors.New("what was signed names no owner")
-	case order.Auction != r.view.Info.GetName() || (order.Incarnation != 0 && order.Incarnation != r.view.Info.GetIncarnation()):
+	case order.Auction != r.view.Info.GetName() || otherIncarnation:
 		return "", errors.New("it was signed for another auction")
 	case r.store.Get(seen) != nil:
 		return "", errors.New("it repeats an earlier step")
@@ -275,7 +276,8 @@ func (r *replay) results() error {
 // head checks the last line: a hub's signature on the last step.
 func (r *replay) head() error {
 	proof := new(proto.AuctionProof)
-	if !reflect.DeepEqual(r.line, line{Kind: headLine, Proof: r.line.Proof}) || proto.Unmarshal(r.line.Proof, proof) != nil {
+	onlyProof := reflect.DeepEqual(r.line, line{Kind: headLine, Proof: r.line.Proof})
+	if !onlyProof || proto.Unmarshal(r.line.Proof, proof) != nil {
 		return unsound("%s stands where the signed head should", r.line.where())
 	}
 	mark, hub, err := openProof(proof, r.pin)

@@ -64,7 +64,8 @@ func splitAmount(text string) (before, figures, after string) {
 		}
 		text = parts[1] + whole + parts[4]
 	}
-	first, last := strings.IndexFunc(text, isDigit), strings.LastIndexFunc(text, isDigit)
+	first := strings.IndexFunc(text, isDigit)
+	last := strings.LastIndexFunc(text, isDigit)
 	if first < 0 {
 		return text, "", ""
 	}
@@ -74,7 +75,9 @@ func splitAmount(text string) (before, figures, after string) {
 			first--
 		}
 	}
-	before, figures, after = text[:first], text[first:last+1], text[last+1:]
+	before = text[:first]
+	figures = text[first : last+1]
+	after = text[last+1:]
 	if strings.HasPrefix(after, ".") || strings.HasPrefix(after, ",") { // as in 80.
 		after = after[1:]
 	}
@@ -88,7 +91,7 @@ func markOf(figures string) byte {
 	case i < 0 || twoWays.MatchString(figures):
 		return 0
 	case strings.IndexByte(figures, figures[i]) < i: // repeated, so it separates thousands
-		return '.' + ',' - figures[i]
+		return '.' + ',' - figures[i] // the other of the two
 	}
 	return figures[i]
 }
@@ -105,7 +108,8 @@ func (c cell) amount(m Money, mark byte) (int64, error) {
 		return refuse("is not an amount but a date; format the cell as a number, and type the amount again")
 	}
 	before, figures, after := splitAmount(c.text)
-	if parts := signInside.FindStringSubmatch(plainFigures(c.text)); parts != nil && c.stored == "" && m.isCalled(parts[2]) {
+	parts := signInside.FindStringSubmatch(plainFigures(c.text))
+	if parts != nil && c.stored == "" && m.isCalled(parts[2]) {
 		if len(parts[3]) != m.Decimals {
 			return refuse("is ambiguous; write an amount like %s", m.example())
 		}
@@ -117,7 +121,9 @@ func (c cell) amount(m Money, mark byte) (int64, error) {
 			return refuse("is not an amount; format the cell as a number, and check its value")
 		}
 		// The format gives the currency, and nothing else: it may round, or show zero as a dash.
-		before, figures, c.text = strings.Trim(before, " -("), c.stored, strings.TrimSpace(before+c.stored+" "+after)
+		c.text = strings.TrimSpace(before + c.stored + " " + after)
+		before = strings.Trim(before, " -(")
+		figures = c.stored
 	}
 	if strings.ContainsAny(before, "-(") || after == "-" || strings.HasPrefix(figures, "-") {
 		return refuse("is negative; an amount must be zero or more")
@@ -151,10 +157,13 @@ func (c cell) amount(m Money, mark byte) (int64, error) {
 	if figures == "" || !grouped.MatchString(whole) || strings.TrimFunc(fraction, isDigit) != "" {
 		return refuse("is not an amount; write one like %s", m.example())
 	}
-	if fraction = strings.TrimRight(fraction, "0"); len(fraction) > m.Decimals {
+	fraction = strings.TrimRight(fraction, "0")
+	if len(fraction) > m.Decimals {
 		return refuse("has too many decimals; %s has %d, and amounts are never rounded", m.Code, m.Decimals)
 	}
-	amount, err := strconv.ParseInt("0"+strings.ReplaceAll(whole, " ", "")+fraction+strings.Repeat("0", m.Decimals-len(fraction)), 10, 64)
+	padding := strings.Repeat("0", m.Decimals-len(fraction))
+	minorUnits := "0" + strings.ReplaceAll(whole, " ", "") + fraction + padding
+	amount, err := strconv.ParseInt(minorUnits, 10, 64)
 	if err != nil {
 		return refuse("is too large for an amount")
 	}

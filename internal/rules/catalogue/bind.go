@@ -11,7 +11,9 @@ const sampled = 200
 
 // bind drops the rows that are not data, places the columns, and settles the decimal mark.
 func (t *table) bind(m Money) error {
-	t.money, t.headings, t.index = m, headings(t.header), map[*column]int{}
+	t.money = m
+	t.headings = headings(t.header)
+	t.index = map[*column]int{}
 	// A printed list repeats its header on each page, and may have ruled lines.
 	t.rows = slices.DeleteFunc(t.rows, func(r row) bool { return r.isRule() || slices.Equal(r.cells, t.header.cells) })
 	t.passOverHiddenRows()
@@ -87,7 +89,8 @@ func (t *table) place() (first error) {
 		if t.layout.chosen[c] != "" {
 			continue
 		}
-		switch places := c.find(free, t.isEmpty); {
+		places := c.find(free, t.isEmpty)
+		switch {
 		case len(places) == 1:
 			t.index[c] = places[0]
 		case len(places) > 1:

@@ -1,5 +1,6 @@
 // Package catalogue reads lots, bids and increment tables from spreadsheets, as people save them:
 // CSV, TSV or xlsx, told apart by content. A file is read whole or refused, by row and column.
+// It touches no state and does no I/O of its own: it is given the file, and returns what is in it.
 package catalogue
 
 import (
@@ -41,10 +42,16 @@ func ReadLots(data []byte, m Money, choices Choices) ([]Lot, Reading, error) {
 	seen := map[string]int{}
 	lots, reading, err := read(data, m, lotsLayout, choices, func(r *record) Lot {
 		lot := Lot{
-			Row: r.number, ID: r.lotNumber(len(seen)), Title: r.text(titleColumn), Description: r.text(descriptionColumn),
-			LowEstimate: r.amount(lowColumn), HighEstimate: r.amount(highColumn),
-			Start: r.amount(startColumn), Reserve: r.amount(reserveColumn), BuyNow: r.amount(buyNowColumn),
-			Images: r.images(),
+			Row:          r.number,
+			ID:           r.lotNumber(len(seen)),
+			Title:        r.text(titleColumn),
+			Description:  r.text(descriptionColumn),
+			LowEstimate:  r.amount(lowColumn),
+			HighEstimate: r.amount(highColumn),
+			Start:        r.amount(startColumn),
+			Reserve:      r.amount(reserveColumn),
+			BuyNow:       r.amount(buyNowColumn),
+			Images:       r.images(),
 		}
 		// 27a and 27A sound the same in a sale room.
 		key := strings.ToLower(lot.ID)
@@ -115,7 +122,8 @@ func read[T any](data []byte, m Money, kind layout, choices Choices, parse func(
 	for i, row := range t.rows {
 		r := record{table: t, row: row}
 		r.check()
-		if items[i] = parse(&r); r.err != nil {
+		items[i] = parse(&r)
+		if r.err != nil {
 			return nil, t.reading, r.err
 		}
 	}

@@ -14,13 +14,15 @@ const none = "none"
 
 // choose returns a copy of l that follows the user's choices.
 func (l layout) choose(choices Choices) (*layout, error) {
-	l.choices, l.chosen = choices, map[*column]string{}
+	l.choices = choices
+	l.chosen = map[*column]string{}
 	if !slices.Contains([]string{"", "skip", "read"}, choices.HiddenRows) {
 		return nil, fault.Usage.Errorf("%.60q is not a choice for hidden rows; say skip or read", choices.HiddenRows)
 	}
 	for _, choice := range choices.Columns {
 		meaning, which, _ := strings.Cut(choice, "=")
-		c, which := l.meaning(meaning), clean(which)
+		c := l.meaning(meaning)
+		which = clean(which)
 		switch {
 		case c == nil || which == "":
 			return nil, fault.Usage.Errorf("%.60q does not choose a column; write MEANING=HEADER or MEANING=none, where MEANING is one of: %s", choice, l.meanings())

@@ -22,48 +22,78 @@ type column struct {
 
 var (
 	lotColumn = &column{
-		meaning: "lot", names: strings.Fields("lot lotnum lotnumber lotno lotnr"),
+		meaning: "lot",
+		names:   strings.Fields("lot lotnum lotnumber lotno lotnr"),
 		vague: strings.Fields(`lotid itemno itemnumber itemnum itemnr itemid catalogno catalognumber catalogueno cataloguenumber catno
 			auctionitemno packageno packagenumber basketno basketnumber tagno tagnumber id no nr number`),
 	}
 	titleColumn = &column{
-		meaning: "title", names: strings.Fields("title lottitle"),
-		vague: strings.Fields("itemtitle itemname lotname packagename basketname auctionitem itemdonated donateditem name item"),
-		noun:  "title", hint: regexp.MustCompile(`title|^item$`), weak: "name",
+		meaning: "title",
+		names:   strings.Fields("title lottitle"),
+		vague:   strings.Fields("itemtitle itemname lotname packagename basketname auctionitem itemdonated donateditem name item"),
+		noun:    "title",
+		hint:    regexp.MustCompile(`title|^item$`),
+		weak:    "name",
 	}
 	descriptionColumn = &column{
-		meaning: "description", names: strings.Fields("description lotdescription itemdescription"),
-		vague: strings.Fields("desc details longdescription fulldescription itemdetails"),
+		meaning: "description",
+		names:   strings.Fields("description lotdescription itemdescription"),
+		vague:   strings.Fields("desc details longdescription fulldescription itemdetails"),
 	}
 	lowColumn = &column{
-		meaning: "low-estimate", money: true, names: strings.Fields("lowest lowestimate estimatelow estlow"), vague: strings.Fields("low minestimate"),
+		meaning: "low-estimate",
+		money:   true,
+		names:   strings.Fields("lowest lowestimate estimatelow estlow"),
+		vague:   strings.Fields("low minestimate"),
 	}
 	highColumn = &column{
-		meaning: "high-estimate", money: true, names: strings.Fields("highest highestimate estimatehigh esthigh"), vague: strings.Fields("high maxestimate"),
+		meaning: "high-estimate",
+		money:   true,
+		names:   strings.Fields("highest highestimate estimatehigh esthigh"),
+		vague:   strings.Fields("high maxestimate"),
 	}
 	startColumn = &column{
-		meaning: "start", money: true, names: strings.Fields("start startprice startingprice startbid startingbid openingbid openingprice"),
-		vague: strings.Fields("opening openbid starting startingamount minimumbid minbid minimumstartingbid minimumopeningbid ceiling price"),
-		noun:  "start price", hint: regexp.MustCompile(`start|open|min|bid`), weak: "price",
+		meaning: "start",
+		money:   true,
+		names:   strings.Fields("start startprice startingprice startbid startingbid openingbid openingprice"),
+		vague:   strings.Fields("opening openbid starting startingamount minimumbid minbid minimumstartingbid minimumopeningbid ceiling price"),
+		noun:    "start price",
+		hint:    regexp.MustCompile(`start|open|min|bid`),
+		weak:    "price",
 	}
 	reserveColumn = &column{
-		meaning: "reserve", money: true, names: strings.Fields("reserve reserveprice"), vague: strings.Fields("reserveamount reservebid"),
-		noun: "reserve", hint: regexp.MustCompile(`r[eé]serv`),
+		meaning: "reserve",
+		money:   true,
+		names:   strings.Fields("reserve reserveprice"),
+		vague:   strings.Fields("reserveamount reservebid"),
+		noun:    "reserve",
+		hint:    regexp.MustCompile(`r[eé]serv`),
 	}
 	buyNowColumn = &column{
-		meaning: "buy-now", money: true, names: strings.Fields("buynow buynowprice buyitnow buyitnowprice"), vague: strings.Fields("buyout buyoutprice"),
-		noun: "buy-now price", hint: regexp.MustCompile(`(buy|win|own)(it)?now|buyout|instant|guaranteed`),
+		meaning: "buy-now",
+		money:   true,
+		names:   strings.Fields("buynow buynowprice buyitnow buyitnowprice"),
+		vague:   strings.Fields("buyout buyoutprice"),
+		noun:    "buy-now price",
+		hint:    regexp.MustCompile(`(buy|win|own)(it)?now|buyout|instant|guaranteed`),
 	}
 	currencyColumn = &column{meaning: "currency", names: []string{"currency"}}
 	bidderColumn   = &column{
-		meaning: "bidder", names: []string{"bidder"},
-		vague: strings.Fields("paddle paddleno paddlenum paddlenumber bidderid bidderno biddernumber buyerno biddername buyer name"),
+		meaning: "bidder",
+		names:   []string{"bidder"},
+		vague:   strings.Fields("paddle paddleno paddlenum paddlenumber bidderid bidderno biddernumber buyerno biddername buyer name"),
 	}
 	amountColumn = &column{
-		meaning: "amount", money: true, names: strings.Fields("amount bidamount"), vague: strings.Fields("bid maxbid maximumbid maximum max price"),
+		meaning: "amount",
+		money:   true,
+		names:   strings.Fields("amount bidamount"),
+		vague:   strings.Fields("bid maxbid maximumbid maximum max price"),
 	}
 	fromColumn = &column{
-		meaning: "from", money: true, names: []string{"from"}, vague: strings.Fields("fromamount fromprice price amount currentbid min"),
+		meaning: "from",
+		money:   true,
+		names:   []string{"from"},
+		vague:   strings.Fields("fromamount fromprice price amount currentbid min"),
 	}
 	stepColumn = &column{meaning: "step", money: true, names: strings.Fields("step increment bidincrement")}
 
@@ -84,12 +114,18 @@ type layout struct {
 
 var (
 	lotsLayout = layout{
-		what: "lots", limit: MaxLots, example: "Lot, Title, StartPrice", need: []*column{lotColumn},
+		what:     "lots",
+		limit:    MaxLots,
+		example:  "Lot, Title, StartPrice",
+		need:     []*column{lotColumn},
 		optional: []*column{titleColumn, descriptionColumn, lowColumn, highColumn, startColumn, reserveColumn, buyNowColumn, currencyColumn},
 	}
 	bidsLayout = layout{
-		what: "bids", limit: MaxBids, example: "Lot, Bidder, Amount",
-		need: []*column{lotColumn, bidderColumn, amountColumn}, optional: []*column{currencyColumn},
+		what:     "bids",
+		limit:    MaxBids,
+		example:  "Lot, Bidder, Amount",
+		need:     []*column{lotColumn, bidderColumn, amountColumn},
+		optional: []*column{currencyColumn},
 	}
 	stepsLayout = layout{what: "steps", limit: MaxSteps, example: "From, Step", need: []*column{fromColumn, stepColumn}}
 )
@@ -123,7 +159,8 @@ func parseHeading(text string) (h heading) {
 	h.notes = words(strings.Join(bracketed.FindAllString(text, -1), " "))
 	name := words(numberSign.ReplaceAllString(bracketed.ReplaceAllString(text, " "), " no"))
 	if last := len(name) - 1; last > 0 && isCurrency(name[last]) {
-		h.notes, name = append(h.notes, name[last]), name[:last]
+		h.notes = append(h.notes, name[last])
+		name = name[:last]
 		if last > 1 && strings.EqualFold(name[last-1], "in") {
 			name = name[:last-1]
 		}

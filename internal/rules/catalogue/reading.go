@@ -61,7 +61,11 @@ func (t *table) listColumns() (columns []Column) {
 		if len(columns) >= maxListed && !slices.Contains(slices.Collect(maps.Values(t.index)), place) {
 			continue
 		}
-		column := Column{Letters: letters(place), Header: brief(t.header.at(place).text), Meaning: strings.Join(meanings[place], ", ")}
+		column := Column{
+			Letters: letters(place),
+			Header:  brief(t.header.at(place).text),
+			Meaning: strings.Join(meanings[place], ", "),
+		}
 		if !t.isEmpty(place) {
 			column.Sample = brief(t.samples[place][0].text)
 		}

@@ -60,7 +60,8 @@ func open(data []byte, l *layout) (t *table, err error) {
 
 // newTable takes for the header the early row that names the most columns.
 func newTable(rows []row, l *layout) *table {
-	best, early := &table{layout: l}, rows[:min(len(rows), headerWithin)]
+	best := &table{layout: l}
+	early := rows[:min(len(rows), headerWithin)]
 	for i, r := range early {
 		t := &table{layout: l, header: r, rows: rows[i+1:]}
 		t.score, t.missing = l.score(r)
@@ -79,7 +80,8 @@ func newTable(rows []row, l *layout) *table {
 	}
 	i := slices.IndexFunc(early, func(r row) bool { return r.filled() > max(1, widest/2) })
 	if i >= 0 && !early[i].hasFigures() {
-		best.header, best.rows = early[i], rows[i+1:]
+		best.header = early[i]
+		best.rows = rows[i+1:]
 	}
 	return best
 }

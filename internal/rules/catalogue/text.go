@@ -30,12 +30,14 @@ func openText(data []byte, l *layout) (*table, error) {
 	if clean(text) == "" {
 		return nil, fault.Invalid.Errorf("the file is empty; it needs a header, such as: %s", l.example)
 	}
-	best, delimiter := &table{}, byte(',')
+	best := &table{}
+	delimiter := byte(',')
 	for _, d := range []byte(",;\t|") {
 		// A fault in the quoting is reported below, if it is one under the right delimiter.
 		rows, _ := split(text, d, headerWithin)
 		if t := newTable(rows, l); t.beats(best) {
-			best, delimiter = t, d
+			best = t
+			delimiter = d
 		}
 	}
 	rows, err := split(text, delimiter, maxCells)
@@ -74,7 +76,8 @@ func split(text string, delimiter byte, limit int) (rows []row, err error) {
 				return rows, fault.Invalid.Errorf(`row %d, column %s: a quote opens here and does not close at the cell's end; close it, and write a quote inside it as ""`,
 					number, letters(len(r.cells)))
 			}
-			if cells++; cells > maxCells {
+			cells++
+			if cells > maxCells {
 				return rows, errCells
 			}
 			if len(r.cells) == maxColumns {
@@ -100,7 +103,8 @@ func field(text string, delimiter byte) (value, rest string, ok bool) {
 	inside, quoted := strings.CutPrefix(strings.TrimLeft(text, " "), `"`)
 	if !quoted {
 		// ="007" is how programs keep a spreadsheet from dropping the zeros.
-		if value = text[:plain]; len(value) > 2 && strings.HasPrefix(value, `="`) && strings.HasSuffix(value, `"`) {
+		value = text[:plain]
+		if len(value) > 2 && strings.HasPrefix(value, `="`) && strings.HasSuffix(value, `"`) {
 			value = value[2 : len(value)-1]
 		}
 		return value, text[plain:], true
@@ -110,7 +114,8 @@ func field(text string, delimiter byte) (value, rest string, ok bool) {
 		if i < 0 {
 			return "", "", false
 		}
-		if end += i; strings.HasPrefix(inside[end:], `""`) {
+		end += i
+		if strings.HasPrefix(inside[end:], `""`) {
 			continue
 		}
 		rest = strings.TrimLeft(inside[end+1:], " ")

@@ -25,7 +25,8 @@ func openWorkbook(data []byte, l *layout) (best *table, err error) {
 	defer func() {
 		// A server reads uploads, and must outlive a file that trips the library.
 		if cause := recover(); cause != nil {
-			best, err = nil, unreadable(cause)
+			best = nil
+			err = unreadable(cause)
 		}
 	}()
 	// With both limits equal, the library writes no temporary files.

@@ -62,7 +62,8 @@ func (w *workbook) show(name string, rows []row) error {
 		}
 		for place, text := range texts[:min(len(texts), len(rows[0].cells))] {
 			c := &rows[0].cells[place]
-			if text = clean(newlines.Replace(text)); text != "" && c.isFilled() && c.flaw == noFlaw {
+			text = clean(newlines.Replace(text))
+			if text != "" && c.isFilled() && c.flaw == noFlaw {
 				c.text = text
 			}
 		}
@@ -248,7 +249,8 @@ func (s *scan) fillMerged() error {
 		}
 		for i := first + 1; i < len(s.rows) && s.rows[i].number <= bottom; i++ {
 			s.put(&s.rows[i], column-1, s.rows[first].at(column-1))
-			if s.budget--; s.budget < 0 {
+			s.budget--
+			if s.budget < 0 {
 				return errCells
 			}
 		}

@@ -207,7 +207,8 @@ func addKey(id *proto.Identity, k *proto.BearerKey) error {
 		return fault.Exists.Errorf("%s has a key with that id already; make another", id.Name)
 	}
 	id.BearerKeys = append(id.BearerKeys, k)
-	if len(id.BearerKeys) > maxBearerKeys || proto.Size(&proto.Identity{BearerKeys: id.BearerKeys}) > maxBearerBytes {
+	size := proto.Size(&proto.Identity{BearerKeys: id.BearerKeys})
+	if len(id.BearerKeys) > maxBearerKeys || size > maxBearerBytes {
 		return fault.Full.Errorf("an identity can have %d keys, with %d KiB of labels and rights between them; revoke some of those of %s",
 			maxBearerKeys, maxBearerBytes>>10, id.Name)
 	}

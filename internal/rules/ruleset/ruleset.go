@@ -3,6 +3,8 @@
 // Every hub must reach the same state from the same log, also while some hubs run an older program, and when a newer
 // program replays entries that an older one wrote. So whatever changes the effect of a command asks Has, and all hubs
 // change at one entry: the one that raises the version, once every hub has said that it knows it.
+//
+// It touches one key, through the transaction that it is given.
 package ruleset
 
 import (

@@ -126,7 +126,8 @@ func (w *Writer) provide(ref group.Ref) storedGroup {
 	if g, err := find(w.tx, ref, 0); err == nil {
 		return g
 	}
-	return w.found(ref, &proto.GroupRecord{History: true, Retention: &proto.GroupRetention{Count: BuiltInCount, Bytes: BuiltInBytes}})
+	retention := &proto.GroupRetention{Count: BuiltInCount, Bytes: BuiltInBytes}
+	return w.found(ref, &proto.GroupRecord{History: true, Retention: retention})
 }
 
 // append numbers and stores a block of count entries, and returns the first one's number.

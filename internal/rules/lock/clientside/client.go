@@ -174,11 +174,8 @@ func (c *Client) ask(q *request) {
 	case c.phase == detached:
 		c.reattach()
 	case q.cancelled:
-		c.send(&proto.LockUp{Body: &proto.LockUp_Release{Release: &proto.LockRelease{
-			Request: q.Id,
-			Owner:   q.Owner,
-			Name:    q.Names[0],
-		}}})
+		withdrawal := &proto.LockRelease{Request: q.Id, Owner: q.Owner, Name: q.Names[0]}
+		c.send(&proto.LockUp{Body: &proto.LockUp_Release{Release: withdrawal}})
 	default:
 		q.sent = true
 		q.attach = cmp.Or(q.attach, c.attach)
