@@ -9,7 +9,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/hex"
 	"encoding/pem"
-	"net"
+	"net/netip"
 	"time"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -64,8 +64,8 @@ func Issue(a *proto.Authority, id *proto.Identity, hosts []string, now time.Time
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
 	for _, host := range hosts {
-		if ip := net.ParseIP(host); ip != nil {
-			template.IPAddresses = append(template.IPAddresses, ip)
+		if ip, err := netip.ParseAddr(host); err == nil && ip.Zone() == "" { // a certificate cannot hold a zone
+			template.IPAddresses = append(template.IPAddresses, ip.AsSlice())
 		} else {
 			template.DNSNames = append(template.DNSNames, host)
 		}
