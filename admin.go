@@ -50,8 +50,15 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	status := Status{Rules: int(s.GetRules()), LogEntries: s.GetEntries(), LocksDelayedFor: time.Duration(s.GetQuietFor())}
 	for _, n := range s.GetNodes() {
 		status.Nodes = append(status.Nodes, Node{
-			Name: n.Name, Role: identity.RoleName(n.Role), Address: n.Address, Version: n.Version, Site: n.Site,
-			Up: n.Up, Leader: n.Leader, Voter: n.Voter, DiskLow: n.DiskLow,
+			Name:    n.Name,
+			Role:    identity.RoleName(n.Role),
+			Address: n.Address,
+			Version: n.Version,
+			Site:    n.Site,
+			Up:      n.Up,
+			Leader:  n.Leader,
+			Voter:   n.Voter,
+			DiskLow: n.DiskLow,
 		})
 	}
 	return status, err
@@ -85,10 +92,15 @@ func (c *Client) CreateToken(ctx context.Context, config TokenConfig) (string, e
 	if err != nil {
 		return "", err
 	}
+	// The token holds a key that is used once, to sign the new identity's own. The hubs get only its public half,
+	// in a voucher: their record of whom the token may enrol, with which rights, and for how long.
 	once := identity.NewKey()
 	voucher := &proto.Voucher{
-		Name: config.Name, Role: role, Rights: config.Allow,
-		TokenKey: identity.Public(once), Lifetime: int64(cmp.Or(config.Expires, DefaultTokenLife)),
+		Name:     config.Name,
+		Role:     role,
+		Rights:   config.Allow,
+		TokenKey: identity.Public(once),
+		Lifetime: int64(cmp.Or(config.Expires, DefaultTokenLife)),
 	}
 	if err := identity.CheckVoucher(voucher); err != nil {
 		return "", err
@@ -98,7 +110,8 @@ func (c *Client) CreateToken(ctx context.Context, config TokenConfig) (string, e
 	}
 	token := &proto.Token{Name: config.Name, Role: role, Pin: c.creds().Pin, Secret: once.Seed()}
 	if !identity.IsNode(role) { // a node dials only what --join gives it
-		if token.Addresses, err = c.addresses(ctx); err != nil {
+		token.Addresses, err = c.addresses(ctx)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -106,6 +119,7 @@ func (c *Client) CreateToken(ctx context.Context, config TokenConfig) (string, e
 }
 
 // addresses returns where a new client should look: at the stations, and then at the hubs.
+// Room is left for the address by which this client is connected, since that one is known to work.
 func (c *Client) addresses(ctx context.Context) ([]string, error) {
 	status, err := c.Status(ctx)
 	var addresses []string
@@ -116,7 +130,8 @@ func (c *Client) addresses(ctx context.Context) ([]string, error) {
 			}
 		}
 	}
-	if _, here := c.Station(); !slices.Contains(addresses, here) {
+	_, here := c.Station()
+	if !slices.Contains(addresses, here) {
 		addresses = append(addresses, here)
 	}
 	return addresses, err
@@ -124,15 +139,21 @@ func (c *Client) addresses(ctx context.Context) ([]string, error) {
 
 // seal signs an admin's command. The hubs carry it out once, however often it is sent.
 func (c *Client) seal(order *proto.Order) (*proto.Frame, error) {
-	order.Id, order.Made = identity.Random(cluster.OrderIDBytes), time.Now().UnixNano()
+	order.Id = identity.Random(cluster.OrderIDBytes)
+	order.Made = time.Now().UnixNano()
 	signed, err := c.creds().Seal(identity.ForOrder, order)
 	return (&proto.ClusterFrame{Body: &proto.ClusterFrame_Order{Order: signed}}).Frame(), err
 }
 
+// order signs an admin's command, and waits until the hubs have carried it out.
 func (c *Client) order(ctx context.Context, order *proto.Order) error {
 	f, err := c.seal(order)
-	if err == nil {
-		_, err = c.call(ctx, f)
+	if err != nil {
+		return err
 	}
+	_, err = c.call(ctx, f)
 	return err
 }
+
+// isAdmin reports what the credentials say. It only chooses which request to make: the hubs check for themselves.
+func (c *Client) isAdmin() bool { return c.creds().Role == identity.RoleName(proto.Role_ROLE_ADMIN) }

@@ -108,13 +108,23 @@ const (
 // Check returns an error unless the step could be part of an agent.
 func (s Step) Check() error { return agent.CheckStep(s.encode("step")) }
 
-func (s Step) encode(otherwise string) *proto.AgentStep {
+func (s Step) encode(defaultName string) *proto.AgentStep {
 	step := &proto.AgentStep{
-		Name: cmp.Or(s.Name, s.Service, otherwise), Service: s.Service, Site: s.Site, Labels: s.Labels, Dirs: s.Dirs, Locks: s.Locks,
-		Cost: int64(s.Cost), Timeout: int64(s.Timeout), Memory: uint64(s.Memory), Retries: unsigned(s.Retries), Once: s.Once,
+		Name:    cmp.Or(s.Name, s.Service, defaultName),
+		Service: s.Service,
+		Site:    s.Site,
+		Labels:  s.Labels,
+		Dirs:    s.Dirs,
+		Locks:   s.Locks,
+		Cost:    int64(s.Cost),
+		Timeout: int64(s.Timeout),
+		Memory:  uint64(s.Memory),
+		Retries: unsigned(s.Retries),
+		Once:    s.Once,
 	}
 	if s.Module != nil {
-		step.Module, step.Memory = blob.Name(s.Module), cmp.Or(step.Memory, agent.DefaultMemory)
+		step.Module = blob.Name(s.Module)
+		step.Memory = cmp.Or(step.Memory, agent.DefaultMemory)
 	}
 	for _, arg := range s.Args {
 		step.Args = append(step.Args, []byte(arg))
@@ -125,13 +135,29 @@ func (s Step) encode(otherwise string) *proto.AgentStep {
 	return step
 }
 
+// ownStep returns the step that the agent's own fields describe, without its name.
+func (a *Agent) ownStep() Step {
+	return Step{
+		Module:  a.Module,
+		Service: a.Service,
+		Args:    a.Args,
+		Env:     a.Env,
+		Site:    a.Site,
+		Labels:  a.Labels,
+		Dirs:    a.Dirs,
+		Locks:   a.Locks,
+		Cost:    a.Cost,
+		Timeout: a.Timeout,
+		Memory:  a.Memory,
+		Retries: a.Retries,
+		Once:    a.Once,
+	}
+}
+
 // steps returns the agent's steps, with any merge last.
 func (a *Agent) steps() ([]Step, error) {
-	own := Step{
-		Module: a.Module, Service: a.Service, Args: a.Args, Env: a.Env, Site: a.Site, Labels: a.Labels, Dirs: a.Dirs, Locks: a.Locks,
-		Cost: a.Cost, Timeout: a.Timeout, Memory: a.Memory, Retries: a.Retries, Once: a.Once,
-	}
-	steps := slices.Clip(a.Steps)
+	own := a.ownStep()
+	steps := slices.Clip(a.Steps) // so that adding the merge leaves the caller's array alone
 	switch {
 	case (a.Dispatch == Clone) != (a.Merge != nil):
 		return nil, fault.Invalid.Errorf("clone dispatch needs a merge, and no other dispatch has one")
@@ -144,8 +170,9 @@ func (a *Agent) steps() ([]Step, error) {
 		return nil, fault.Invalid.Errorf("an agent that has Steps cannot have a step's fields too; set those in each step")
 	}
 	if a.Merge != nil {
-		steps = append(steps, *a.Merge)
-		steps[len(steps)-1].Name = cmp.Or(a.Merge.Name, "merge")
+		merge := *a.Merge
+		merge.Name = cmp.Or(merge.Name, "merge")
+		steps = append(steps, merge)
 	}
 	return steps, nil
 }
@@ -167,27 +194,49 @@ func (a *Agent) packFiles() (*proto.Blob, []byte, error) {
 
 // plan returns what the owner signs, but for its id, and the values that it names, by hash.
 func (a *Agent) plan() (*proto.AgentPlan, map[string][]byte, error) {
-	urgency := *cmp.Or(a.Urgency, new(agent.DefaultUrgency))
-	steps, stepsErr := a.steps()
-	dispatch, dispatchErr := agent.ParseDispatch(string(cmp.Or(a.Dispatch, Return)))
-	packed, files, filesErr := a.packFiles()
-	if err := cmp.Or(agent.CheckUrgency(urgency), dispatchErr, stepsErr, filesErr); err != nil {
+	urgency := agent.DefaultUrgency
+	if a.Urgency != nil {
+		urgency = *a.Urgency
+	}
+	if err := agent.CheckUrgency(urgency); err != nil {
 		return nil, nil, err
 	}
-	plan := &proto.AgentPlan{Input: blob.Pack(a.Input), Files: packed, Urgency: uint32(urgency), Dispatch: dispatch}
-	plan.NeedsEveryClone = a.Merge != nil && !a.Merge.Partial
-	values := map[string][]byte{string(plan.Input.Hash): a.Input, string(packed.GetHash()): files}
+	dispatch, err := agent.ParseDispatch(string(cmp.Or(a.Dispatch, Return)))
+	if err != nil {
+		return nil, nil, err
+	}
+	steps, err := a.steps()
+	if err != nil {
+		return nil, nil, err
+	}
+	filesBlob, files, err := a.packFiles()
+	if err != nil {
+		return nil, nil, err
+	}
+	plan := &proto.AgentPlan{
+		Input:           blob.Pack(a.Input),
+		Files:           filesBlob,
+		Urgency:         uint32(urgency),
+		Dispatch:        dispatch,
+		NeedsEveryClone: a.Merge != nil && !a.Merge.Partial,
+	}
+	values := map[string][]byte{
+		string(plan.Input.Hash):     a.Input,
+		string(filesBlob.GetHash()): files,
+	}
 	for i, s := range steps {
 		if len(steps) > 1 {
 			s.Name = cmp.Or(s.Name, fmt.Sprint("step", i+1))
 		}
 		step := s.encode("agent")
-		if plan.Steps = append(plan.Steps, step); s.Module != nil {
-			if err := agent.CheckModule(s.Module); err != nil {
-				return nil, nil, err
-			}
-			values[string(step.Module.Hash)] = s.Module
+		plan.Steps = append(plan.Steps, step)
+		if s.Module == nil {
+			continue
 		}
+		if err := agent.CheckModule(s.Module); err != nil {
+			return nil, nil, err
+		}
+		values[string(step.Module.Hash)] = s.Module
 	}
 	plan.Name = cmp.Or(a.Name, plan.Steps[0].Name)
 	return plan, values, agent.CheckPlan(plan)

@@ -52,7 +52,8 @@ func (c *Client) Run(ctx context.Context, a Agent) (Result, error) {
 		return Result{}, err
 	}
 	result, err := r.wait(ctx)
-	if err != nil && result.State == "" {
+	mayStillRun := err != nil && result.State == ""
+	if mayStillRun {
 		r.cancel(nil)
 	}
 	return result, err
@@ -78,15 +79,18 @@ func (c *Client) Wait(ctx context.Context, id string, f Follower) (Result, error
 	if err != nil {
 		return Result{}, err
 	}
-	return (&agentRun{client: c, Follower: f, id: id, home: home}).wait(ctx)
+	r := &agentRun{client: c, Follower: f, id: id, home: home}
+	return r.wait(ctx)
 }
 
 // AgentLog writes an agent's log so far, or with follow until the agent has ended.
 func (c *Client) AgentLog(ctx context.Context, id string, follow bool, f Follower) error {
 	home, err := agent.Home(id)
-	if err == nil {
-		_, err = (&agentRun{client: c, Follower: f, id: id, home: home, impatient: !follow}).follow(ctx)
+	if err != nil {
+		return err
 	}
+	r := &agentRun{client: c, Follower: f, id: id, home: home, impatient: !follow}
+	_, err = r.follow(ctx)
 	return err
 }
 
@@ -107,7 +111,10 @@ func (r *agentRun) notify(format string, args ...any) {
 	}
 }
 
-// submit leaves no agent behind if it fails, unless the home cannot be told.
+// submit makes the client's station the agent's home. It leaves no agent behind if it fails, unless the home cannot be told.
+//
+// The plan names large values by their hashes. The home answers a submission with those that it lacks,
+// and takes the agent when the same submission comes again and nothing is missing.
 func (r *agentRun) submit(ctx context.Context, a *Agent) error {
 	plan, values, err := a.plan()
 	if err != nil {
@@ -126,36 +133,42 @@ func (r *agentRun) submit(ctx context.Context, a *Agent) error {
 	if err != nil {
 		return err
 	}
-	for submission := (&proto.AgentAsk{Body: &proto.AgentAsk_Submit{Submit: signed}}); ; {
+	submission := &proto.AgentAsk{Body: &proto.AgentAsk_Submit{Submit: signed}}
+	for {
 		answer, err := r.ask(ctx, submission)
-		if err != nil && ctx.Err() != nil {
-			r.cancel(submission)
-		}
-		if err != nil || len(answer.GetMissing()) == 0 {
+		if err != nil {
+			if ctx.Err() != nil { // the home may have taken it all the same
+				r.cancel(submission)
+			}
 			return err
 		}
+		if len(answer.GetMissing()) == 0 {
+			return nil
+		}
 		for _, missing := range answer.Missing {
-			data, known := values[string(missing.Hash)]
-			if !known || uint64(len(data)) != missing.Size {
-				return fault.Protocol.Errorf("the station %s asked for a blob that is not the agent's", r.home)
-			}
-			if err := r.upload(ctx, missing, data); err != nil {
+			if err := r.upload(ctx, missing, values); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-// upload sends a blob to the home, unless another run is sending it there.
-func (r *agentRun) upload(ctx context.Context, name *proto.Blob, data []byte) error {
-	return r.client.session().UploadOnce(ctx, r.home, name.Hash, func() error { return blob.Upload(ctx, r.blobs, name, data) })
+// upload sends one of the agent's values to its home, unless another run is sending it there.
+func (r *agentRun) upload(ctx context.Context, name *proto.Blob, values map[string][]byte) error {
+	data, known := values[string(name.Hash)]
+	if !known || uint64(len(data)) != name.Size {
+		return fault.Protocol.Errorf("the station %s asked for a blob that is not the agent's", r.home)
+	}
+	return r.client.session().UploadOnce(ctx, r.home, name.Hash, func() error {
+		return blob.Upload(ctx, r.blobs, name, data)
+	})
 }
 
 // follow passes on the log, and returns the last news.
 func (r *agentRun) follow(ctx context.Context) (*proto.AgentAnswer_News, error) {
 	known := &proto.AgentAsk_Follow{Id: r.id, NoWait: r.impatient}
 	if r.Log == nil {
-		known.LogOffset = agent.MaxLog
+		known.LogOffset = agent.MaxLog // past its end, so that none is sent
 	}
 	for {
 		answer, err := r.ask(ctx, &proto.AgentAsk{Body: &proto.AgentAsk_Follow_{Follow: known}})
@@ -169,18 +182,21 @@ func (r *agentRun) follow(ctx context.Context) (*proto.AgentAnswer_News, error) 
 		if news.Obstacle != known.Obstacle && news.Obstacle != "" {
 			r.notify("the agent is waiting: %s", news.Obstacle)
 		}
-		known.Obstacle, known.LogOffset = news.Obstacle, known.LogOffset+uint64(len(news.Log))
+		known.Obstacle = news.Obstacle
+		known.LogOffset += uint64(len(news.Log))
 		if r.Log != nil && len(news.Log) > 0 {
 			if _, err := r.Log.Write(news.Log); err != nil {
 				return nil, fmt.Errorf("writing the agent's log: %w", err)
 			}
 		}
-		if news.Outcome != nil || (r.impatient && len(news.Log) == 0) {
+		caughtUp := len(news.Log) == 0
+		if news.Outcome != nil || (r.impatient && caughtUp) {
 			return news, nil
 		}
 	}
 }
 
+// wait follows the agent to its end, and fetches what it left. The result has a State only if all of that worked.
 func (r *agentRun) wait(ctx context.Context) (Result, error) {
 	result := Result{ID: agent.Root(r.id)}
 	news, err := r.follow(ctx)
@@ -188,7 +204,8 @@ func (r *agentRun) wait(ctx context.Context) (Result, error) {
 		return result, err
 	}
 	outcome := news.Outcome
-	if result.Output, err = blob.Fetch(ctx, r.blobs, outcome.Output); err != nil {
+	result.Output, err = blob.Fetch(ctx, r.blobs, outcome.Output)
+	if err != nil {
 		return result, err
 	}
 	packed, err := blob.Fetch(ctx, r.blobs, outcome.Files)
@@ -200,26 +217,32 @@ func (r *agentRun) wait(ctx context.Context) (Result, error) {
 		return result, err
 	}
 	result.Files, result.Executable = files.Split()
-	result.State, result.ExitCode, result.Attempts = agent.StateName(outcome.State), int(outcome.ExitCode), int(news.Attempts)
+	result.State = agent.StateName(outcome.State)
+	result.ExitCode = int(outcome.ExitCode)
+	result.Attempts = int(news.Attempts)
 	if outcome.Error == nil && outcome.State != proto.AgentState_AGENT_STATE_DONE {
 		return result, fault.Failed.Errorf("the agent exited with code %d; see its log", outcome.ExitCode)
 	}
 	return result, fault.Decode(outcome.Error)
 }
 
-// cancel ends an agent that nobody waits for any more. It could pass a submission that is still under way,
-// but not once a repeat of that has been answered.
+// cancel ends an agent that nobody waits for any more.
+//
+// A cancellation could overtake a submission that is still on its way, find no agent, and leave it to run.
+// So a submission that has had no answer is first repeated: once the repeat is answered, there is nothing left to overtake.
 func (r *agentRun) cancel(unanswered *proto.AgentAsk) {
 	ctx, cancel := context.WithTimeout(r.client.session().Context(), closePatience)
 	defer cancel()
 	if unanswered != nil {
 		_, _ = r.ask(ctx, unanswered)
 	}
-	if _, err := r.ask(ctx, &proto.AgentAsk{Body: &proto.AgentAsk_Cancel{Cancel: r.id}}); err != nil && !errors.Is(err, fault.NotFound) {
+	_, err := r.ask(ctx, &proto.AgentAsk{Body: &proto.AgentAsk_Cancel{Cancel: r.id}})
+	if err != nil && !errors.Is(err, fault.NotFound) {
 		r.notify("the station %s did not confirm that the agent is cancelled, so it may still run; try `baton agent cancel %s`", r.home, r.id)
 	}
 }
 
+// blobs carries one request of an upload or a download to the home.
 func (r *agentRun) blobs(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
 	answer, err := r.ask(ctx, &proto.AgentAsk{Body: &proto.AgentAsk_Blob{Blob: f.GetBlob()}})
 	return answer.GetBlob().Frame(), err
@@ -228,23 +251,19 @@ func (r *agentRun) blobs(ctx context.Context, f *proto.Frame) (*proto.Frame, err
 // ask repeats a request until the home answers it.
 func (r *agentRun) ask(ctx context.Context, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
 	var (
-		backoff bell.Backoff
-		absent  time.Time
+		backoff     bell.Backoff
+		absentSince time.Time
+		told        bool
 	)
-	for told := false; ; {
-		answer, err := r.client.askDock(ctx, r.home, ask)
-		if at, _ := r.client.Station(); errors.Is(err, fault.Unavailable) && r.address != "" && at != r.home {
-			answer, err = r.askDirectly(ctx, ask)
-		}
-		// A full dock is the caller's business. A link with too many calls only needs a moment.
-		crowded := errors.Is(err, fault.Full) && (answer == nil || (ask.GetSubmit() == nil && ask.GetBlob().GetPut() == nil))
+	for {
+		answer, err := r.askOnce(ctx, ask)
 		switch {
-		case crowded:
+		case isCrowded(ask, answer, err):
 		case r.impatient || !errors.Is(err, fault.Unavailable):
 			return answer, err
-		case absent.IsZero():
-			absent = time.Now()
-		case !told && time.Since(absent) > absencePatience:
+		case absentSince.IsZero():
+			absentSince = time.Now()
+		case !told && time.Since(absentSince) > absencePatience:
 			r.notify("waiting for the agent's home: %v", err)
 			told = true
 		}
@@ -252,6 +271,25 @@ func (r *agentRun) ask(ctx context.Context, ask *proto.AgentAsk) (*proto.AgentAn
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+// isCrowded reports whether a request was turned away only because too many calls are under way, which needs just a moment.
+// If the dock itself has no room for an agent or a blob, that may last, and is the caller's business.
+func isCrowded(ask *proto.AgentAsk, answer *proto.AgentAnswer, err error) bool {
+	stores := ask.GetSubmit() != nil || ask.GetBlob().GetPut() != nil
+	dockIsFull := answer != nil && stores
+	return errors.Is(err, fault.Full) && !dockIsFull
+}
+
+// askOnce tries the way through the client's own station, and then the home's address, if it is known.
+func (r *agentRun) askOnce(ctx context.Context, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
+	answer, err := r.client.askDock(ctx, r.home, ask)
+	at, _ := r.client.Station()
+	roamedAway := r.address != "" && at != r.home
+	if roamedAway && errors.Is(err, fault.Unavailable) {
+		return r.askDirectly(ctx, ask)
+	}
+	return answer, err
 }
 
 // askDirectly reaches a home that the client has roamed away from, and that the hubs cannot reach.
@@ -266,9 +304,11 @@ func (r *agentRun) askDirectly(ctx context.Context, ask *proto.AgentAsk) (*proto
 
 // askDock makes a request of the dock of a site, or with "" of the client's own station.
 func (c *Client) askDock(ctx context.Context, site string, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
-	return dockAnswer(c.call(ctx, (&proto.AgentAsk{Site: site, Body: ask.Body}).Frame()))
+	request := &proto.AgentAsk{Site: site, Body: ask.Body}
+	return dockAnswer(c.call(ctx, request.Frame()))
 }
 
+// dockAnswer returns the answer in a reply, with the call's error or else the dock's own.
 func dockAnswer(reply *proto.Frame, err error) (*proto.AgentAnswer, error) {
 	answer := reply.GetAgent().GetAnswer()
 	return answer, cmp.Or(err, fault.Decode(answer.GetError()))

@@ -49,6 +49,7 @@ type Visit struct {
 	Took time.Duration
 }
 
+// moment converts a time from the wire, where 0 means none.
 func moment(nanoseconds int64) time.Time {
 	if nanoseconds == 0 {
 		return time.Time{}
@@ -58,12 +59,30 @@ func moment(nanoseconds int64) time.Time {
 
 func agentStatus(s *proto.AgentStatus) AgentStatus {
 	status := AgentStatus{
-		ID: s.Id, Name: s.Name, Owner: s.Owner, State: agent.StateName(s.State), Urgency: int(s.Urgency), Step: s.Step, Site: s.Site, Why: s.Why,
-		Position: int(s.Position), Start: moment(s.Start), Arrived: moment(s.Arrived), Ended: moment(s.Ended),
-		Attempts: int(s.Attempts), ExitCode: int(s.ExitCode),
+		ID:       s.Id,
+		Name:     s.Name,
+		Owner:    s.Owner,
+		State:    agent.StateName(s.State),
+		Urgency:  int(s.Urgency),
+		Step:     s.Step,
+		Site:     s.Site,
+		Why:      s.Why,
+		Position: int(s.Position),
+		Start:    moment(s.Start),
+		Arrived:  moment(s.Arrived),
+		Ended:    moment(s.Ended),
+		Attempts: int(s.Attempts),
+		ExitCode: int(s.ExitCode),
 	}
 	for _, v := range s.Route {
-		status.Route = append(status.Route, Visit{v.Step, v.Site, v.Worker, agent.StateName(v.State), moment(v.Started), time.Duration(v.Took)})
+		status.Route = append(status.Route, Visit{
+			Step:    v.Step,
+			Site:    v.Site,
+			Worker:  v.Worker,
+			State:   agent.StateName(v.State),
+			Started: moment(v.Started),
+			Took:    time.Duration(v.Took),
+		})
 	}
 	for _, clone := range s.Clones {
 		status.Clones = append(status.Clones, agentStatus(clone))
@@ -86,23 +105,35 @@ func (c *Client) Agent(ctx context.Context, id string) (AgentStatus, error) {
 	if err != nil || len(answer.GetAgents()) != 1 {
 		return AgentStatus{}, cmp.Or(err, wire.Unexpected())
 	}
-	// Only the site where a leg waits knows its place there. If that does not answer, the home's word stands.
+	status := answer.Agents[0]
+	home, _ := agent.Home(id) // askHome has checked the id
+
 	ctx, cancel := context.WithTimeout(ctx, surveyPatience)
 	defer cancel()
 	var asks sync.WaitGroup
-	status := answer.Agents[0]
 	for _, s := range append([]*proto.AgentStatus{status}, status.Clones...) {
-		if home, _ := agent.Home(id); s.Site != home && s.State == proto.AgentState_AGENT_STATE_QUEUED {
-			asks.Go(func() {
-				there, err := c.askDock(ctx, s.Site, &proto.AgentAsk{Body: &proto.AgentAsk_Show{Show: s.Id}})
-				if seen := there.GetAgents(); err == nil && len(seen) == 1 && seen[0].State == s.State {
-					s.Why, s.Position, s.Start = seen[0].Why, seen[0].Position, seen[0].Start
-				}
-			})
+		waitsElsewhere := s.Site != home && s.State == proto.AgentState_AGENT_STATE_QUEUED
+		if waitsElsewhere {
+			asks.Go(func() { c.fillInPlace(ctx, s) })
 		}
 	}
 	asks.Wait()
 	return agentStatus(status), nil
+}
+
+// fillInPlace adds the place in the queue to the status of an agent or a clone that waits away from its home.
+// Only the site where it waits knows that. If that site does not answer, or disagrees about its state, the home's word stands.
+func (c *Client) fillInPlace(ctx context.Context, s *proto.AgentStatus) {
+	answer, err := c.askDock(ctx, s.Site, &proto.AgentAsk{Body: &proto.AgentAsk_Show{Show: s.Id}})
+	if err != nil || len(answer.GetAgents()) != 1 {
+		return
+	}
+	there := answer.Agents[0]
+	if there.State == s.State {
+		s.Why = there.Why
+		s.Position = there.Position
+		s.Start = there.Start
+	}
 }
 
 // CancelAgent ends an agent and stops its steps. It does nothing to one that has ended.
@@ -113,10 +144,11 @@ func (c *Client) CancelAgent(ctx context.Context, id string) error {
 
 // SetUrgency changes an agent's urgency, from 0 to 100, for the steps that have yet to start. It keeps its age.
 func (c *Client) SetUrgency(ctx context.Context, id string, urgency int) error {
-	err := agent.CheckUrgency(urgency)
-	if err == nil {
-		_, err = c.askHome(ctx, id, &proto.AgentAsk{Body: &proto.AgentAsk_Urgency_{Urgency: &proto.AgentAsk_Urgency{Id: id, Urgency: uint32(urgency)}}})
+	if err := agent.CheckUrgency(urgency); err != nil {
+		return err
 	}
+	change := &proto.AgentAsk_Urgency{Id: id, Urgency: uint32(urgency)}
+	_, err := c.askHome(ctx, id, &proto.AgentAsk{Body: &proto.AgentAsk_Urgency_{Urgency: change}})
 	return err
 }
 
@@ -134,38 +166,68 @@ type AgentList struct {
 // Agents lists up to limit agents, and at most 5,000 from each site. With "" it asks every site.
 func (c *Client) Agents(ctx context.Context, site string, limit int) (AgentList, error) {
 	answers, silent, err := c.survey(ctx, site, &proto.AgentAsk{Body: &proto.AgentAsk_List{List: unsigned(limit)}})
-	list, seen := AgentList{Silent: silent}, map[string]int{}
-	for _, from := range slices.Sorted(maps.Keys(answers)) {
-		list.More = list.More || answers[from].GetMore()
-		for _, s := range answers[from].GetAgents() {
-			home, _ := agent.Home(s.Id)
-			switch i, twice := seen[s.Id]; {
-			case !twice:
-				seen[s.Id], list.Agents = len(list.Agents), append(list.Agents, agentStatus(s))
-			case s.State.Final() || (from != home && list.Agents[i].Ended.IsZero()): // until the end, its host knows more than its home
-				list.Agents[i] = agentStatus(s)
-			}
-		}
-	}
-	stage := func(s AgentStatus) int {
-		return slices.Index([]bool{s.State == "running", s.Position > 0, s.Ended.IsZero(), true}, true)
-	}
+	list := mergeAgents(answers)
+	list.Silent = silent
 	slices.SortStableFunc(list.Agents, func(a, b AgentStatus) int {
-		return cmp.Or(cmp.Compare(stage(a), stage(b)), a.Start.Compare(b.Start), b.Ended.Compare(a.Ended))
+		return cmp.Or(cmp.Compare(listRank(a), listRank(b)), a.Start.Compare(b.Start), b.Ended.Compare(a.Ended))
 	})
 	if limit >= 0 && len(list.Agents) > limit {
-		list.Agents, list.More = list.Agents[:limit], true
+		list.Agents = list.Agents[:limit]
+		list.More = true
 	}
 	return list, err
 }
 
+// mergeAgents joins the sites' listings. An agent that is away from its home is in two of them, and is listed once.
+// Word that it has ended is believed from either. Until then, the site where it is knows more than its home.
+func mergeAgents(answers map[string]*proto.AgentAnswer) (list AgentList) {
+	places := map[string]int{} // in the list, by id
+	for _, site := range slices.Sorted(maps.Keys(answers)) {
+		answer := answers[site]
+		if answer.GetMore() {
+			list.More = true
+		}
+		for _, s := range answer.GetAgents() {
+			i, listed := places[s.Id]
+			if !listed {
+				places[s.Id] = len(list.Agents)
+				list.Agents = append(list.Agents, agentStatus(s))
+				continue
+			}
+			home, _ := agent.Home(s.Id)
+			knowsMore := site != home && list.Agents[i].Ended.IsZero()
+			if s.State.Final() || knowsMore {
+				list.Agents[i] = agentStatus(s)
+			}
+		}
+	}
+	return list
+}
+
+// listRank says in which part of an AgentList an agent goes.
+func listRank(s AgentStatus) int {
+	switch {
+	case s.State == "running":
+		return 0
+	case s.Position > 0:
+		return 1
+	case s.Ended.IsZero():
+		return 2
+	default:
+		return 3
+	}
+}
+
 // survey makes a request of one site, or with "" of all at once, and returns their answers by name.
+//
+// When it asks all, another site that fails or is slow is only named as silent. The client's own station has as long
+// as ctx allows, and its failure is the survey's.
 func (c *Client) survey(ctx context.Context, site string, ask *proto.AgentAsk) (answers map[string]*proto.AgentAnswer, silent []string, err error) {
 	if site != "" {
 		answer, err := c.askDock(ctx, site, ask)
 		return map[string]*proto.AgentAnswer{site: answer}, nil, err
 	}
-	sites, err := c.Sites(ctx)
+	sites, err := c.Sites(ctx) // after an error there are none, and the error is returned below
 	var (
 		asks sync.WaitGroup
 		mu   sync.Mutex
@@ -210,7 +272,7 @@ type Site struct {
 func (c *Client) Sites(ctx context.Context) (sites []Site, err error) {
 	answer, err := c.askDock(ctx, "", &proto.AgentAsk{Body: &proto.AgentAsk_Sites{}})
 	for _, s := range answer.GetSites() {
-		sites = append(sites, Site{s.Name, s.Open, s.Services, s.Labels, s.Dirs})
+		sites = append(sites, Site{Name: s.Name, Open: s.Open, Services: s.Services, Labels: s.Labels, Dirs: s.Dirs})
 	}
 	return sites, err
 }

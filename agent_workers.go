@@ -29,14 +29,23 @@ func (c *Client) Workers(ctx context.Context, site string) (workers []Worker, si
 	answers, silent, err := c.survey(ctx, site, &proto.AgentAsk{Body: &proto.AgentAsk_Workers{}})
 	for site, answer := range answers {
 		for _, w := range answer.GetWorkers() {
-			o := w.Offer
 			workers = append(workers, Worker{
-				Name: w.Name, Site: site, Slots: int(o.GetSlots()), MinSlots: int(o.GetMinSlots()), MaxSlots: int(o.GetMaxSlots()),
-				Running: int(w.Running), Waiting: int(w.Waiting), Draining: o.GetDraining(), Speed: w.Speed, nonce: o.GetNonce(),
+				Name:     w.Name,
+				Site:     site,
+				Slots:    int(w.Offer.GetSlots()),
+				MinSlots: int(w.Offer.GetMinSlots()),
+				MaxSlots: int(w.Offer.GetMaxSlots()),
+				Running:  int(w.Running),
+				Waiting:  int(w.Waiting),
+				Draining: w.Offer.GetDraining(),
+				Speed:    w.Speed,
+				nonce:    w.Offer.GetNonce(),
 			})
 		}
 	}
-	slices.SortFunc(workers, func(a, b Worker) int { return cmp.Or(cmp.Compare(a.Site, b.Site), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(workers, func(a, b Worker) int {
+		return cmp.Or(cmp.Compare(a.Site, b.Site), cmp.Compare(a.Name, b.Name))
+	})
 	return workers, silent, err
 }
 
@@ -44,12 +53,13 @@ func (c *Client) Workers(ctx context.Context, site string) (workers []Worker, si
 func (c *Client) Worker(ctx context.Context, name string) (Worker, error) {
 	here, _ := c.Station()
 	var silent []string
-	for _, site := range []string{here, ""} {
+	for _, site := range []string{here, ""} { // this site first, and then all
 		workers, unheard, err := c.Workers(ctx, site)
 		if err != nil {
 			return Worker{}, err
 		}
-		if i := slices.IndexFunc(workers, func(w Worker) bool { return w.Name == name }); i >= 0 {
+		i := slices.IndexFunc(workers, func(w Worker) bool { return w.Name == name })
+		if i >= 0 {
 			return workers[i], nil
 		}
 		silent = unheard
@@ -76,6 +86,7 @@ func (c *Client) SetDraining(ctx context.Context, worker string, draining bool) 
 	return c.orderWorker(ctx, &proto.WorkerOrder{Worker: worker, Body: &proto.WorkerOrder_Drain{Drain: draining}})
 }
 
+// orderWorker signs an order together with the nonce that the worker now shows, so that it cannot be played again later.
 func (c *Client) orderWorker(ctx context.Context, order *proto.WorkerOrder) error {
 	w, err := c.Worker(ctx, order.Worker)
 	if err != nil {
@@ -83,8 +94,9 @@ func (c *Client) orderWorker(ctx context.Context, order *proto.WorkerOrder) erro
 	}
 	order.Nonce = w.nonce
 	signed, err := c.creds().Seal(agent.ForWorker, order)
-	if err == nil {
-		_, err = c.askDock(ctx, w.Site, &proto.AgentAsk{Body: &proto.AgentAsk_Order{Order: signed}})
+	if err != nil {
+		return err
 	}
+	_, err = c.askDock(ctx, w.Site, &proto.AgentAsk{Body: &proto.AgentAsk_Order{Order: signed}})
 	return err
 }

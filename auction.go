@@ -3,19 +3,15 @@ package baton
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/text/currency"
 
-	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/auction"
-	"github.com/baton/baton/internal/rules/identity"
 )
 
 // Auction is a sale of lots, with a referee in the hubs. It is safe for concurrent use.
@@ -27,7 +23,7 @@ import (
 type Auction struct {
 	client      *Client
 	name        string
-	incarnation atomic.Uint64
+	incarnation atomic.Uint64 // tells it from any other auction that has had its name; 0 until it is first reached
 }
 
 // Auction returns the auction of that name. It asks nothing of the cluster, so the auction need not exist yet.
@@ -78,8 +74,13 @@ type Closing struct {
 
 func (c Closing) encode() *proto.AuctionTime {
 	t := &proto.AuctionTime{After: int64(c.After)}
-	if !c.At.IsZero() {
-		t.At = cmp.Or(int64(c.At.Sub(time.Unix(0, 0))), -1) // unlike UnixNano, Sub does not wrap around
+	if c.At.IsZero() {
+		return t
+	}
+	// For a moment that is out of range, Sub gives the nearest number, where UnixNano would wrap around to a plausible one.
+	t.At = int64(c.At.Sub(time.Unix(0, 0)))
+	if t.At == 0 { // on the wire that would mean no moment at all
+		t.At = -1
 	}
 	return t
 }
@@ -118,14 +119,21 @@ func (config AuctionConfig) terms() (*proto.AuctionTerms, error) {
 	if err != nil {
 		return nil, err
 	}
-	kind, known := proto.AuctionTerms_Kind_value[strings.ToUpper(string(cmp.Or(config.Kind, English)))]
+	word := string(cmp.Or(config.Kind, English))
+	kind, known := proto.AuctionTerms_Kind_value[strings.ToUpper(word)]
 	if !known {
 		return nil, fault.Invalid.Errorf("%q is not a kind of auction; use english, sealed, vickrey or reverse", config.Kind)
 	}
 	terms := &proto.AuctionTerms{
-		Kind: proto.AuctionTerms_Kind(kind), Currency: money.Code, Decimals: uint32(money.Decimals),
-		Closes: config.Closes.encode(), Stagger: int64(config.Stagger), SoftClose: int64(config.SoftClose),
-		InvitedOnly: config.InvitedOnly, NoLateJoin: config.NoLateJoin, SignedOnly: config.SignedOnly,
+		Kind:        proto.AuctionTerms_Kind(kind),
+		Currency:    money.Code,
+		Decimals:    uint32(money.Decimals),
+		Closes:      config.Closes.encode(),
+		Stagger:     int64(config.Stagger),
+		SoftClose:   int64(config.SoftClose),
+		InvitedOnly: config.InvitedOnly,
+		NoLateJoin:  config.NoLateJoin,
+		SignedOnly:  config.SignedOnly,
 	}
 	for _, row := range config.Increments {
 		terms.Increments = append(terms.Increments, &proto.AuctionTerms_Increment{From: row.From, Step: row.Step})
@@ -160,95 +168,4 @@ func (a *Auction) Join(ctx context.Context) error {
 // Leave ends this identity's membership. Its bids stand.
 func (a *Auction) Leave(ctx context.Context) error {
 	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Leave{Leave: &proto.AuctionAct_Plain{}}})
-}
-
-// call makes a request until it is answered.
-func (a *Auction) call(ctx context.Context, f *proto.AuctionFrame) (*proto.AuctionFrame, error) {
-	f.Auction, f.Incarnation = a.name, a.incarnation.Load()
-	if err := auction.CheckName(a.name); err != nil {
-		return nil, err
-	}
-	return a.client.callAuctions(ctx, f)
-}
-
-func (c *Client) callAuctions(ctx context.Context, f *proto.AuctionFrame) (*proto.AuctionFrame, error) {
-	reply, err := c.persist(ctx, f.Frame(), stores(f))
-	return reply.GetAuction(), err
-}
-
-// stores reports whether a request puts lots or pictures on the hubs' disks.
-func stores(f *proto.AuctionFrame) bool {
-	var act proto.AuctionAct
-	if proto.Unmarshal(f.GetAct().GetPayload(), &act) != nil {
-		return false
-	}
-	return f.GetBlob().GetPut() != nil || act.GetCreate() != nil || act.GetAdd() != nil || act.GetEdit() != nil
-}
-
-// persist repeats a call through an outage, or a crowded link. For a call that stores much, "full" is final,
-// since it is then the disk, which may stay full.
-func (c *Client) persist(ctx context.Context, f *proto.Frame, storing bool) (*proto.Frame, error) {
-	for backoff := (bell.Backoff{}); ; {
-		reply, err := c.call(ctx, f)
-		crowded := errors.Is(err, fault.Full) && !storing
-		if !errors.Is(err, fault.Unavailable) && !crowded {
-			return reply, err
-		}
-		if backoff.Sleep(ctx) {
-			continue
-		}
-		if crowded {
-			return nil, fmt.Errorf("%w; the last try was turned away: %s", context.Cause(ctx), err.Error())
-		}
-		return nil, context.Cause(ctx)
-	}
-}
-
-func (a *Auction) sign(ctx context.Context, act *proto.AuctionAct) (*proto.Signed, error) {
-	if act.GetCreate() == nil {
-		if a.incarnation.Load() == 0 {
-			if _, err := a.Info(ctx); err != nil {
-				return nil, err
-			}
-		}
-		act.Incarnation = a.incarnation.Load()
-	}
-	if act.Auction, act.Bearer = a.name, a.client.creds().Bearer; act.Nonce == nil {
-		act.Nonce = identity.Random(auction.NonceBytes)
-	}
-	if err := auction.Check(act); err != nil {
-		return nil, err
-	}
-	return a.client.creds().Seal(auction.ForAct, act)
-}
-
-func (a *Auction) submit(ctx context.Context, signed *proto.Signed) (*proto.AuctionOutcome, error) {
-	reply, err := a.call(ctx, &proto.AuctionFrame{Body: &proto.AuctionFrame_Act{Act: signed}})
-	if err == nil && reply.GetOutcome() == nil {
-		err = errNoOutcome
-	}
-	return reply.GetOutcome(), inDoubt(ctx, err)
-}
-
-var errNoOutcome = fault.Protocol.Errorf("the station's answer does not say what became of the request")
-
-// inDoubt says of a request that was given up that it was not refused.
-func inDoubt(ctx context.Context, err error) error {
-	if errors.Is(err, fault.Closed) || (ctx.Err() != nil && errors.Is(err, context.Cause(ctx))) {
-		return fault.Unavailable.Errorf("no answer came, so the request may or may not have taken effect: %w", err)
-	}
-	return err
-}
-
-func (a *Auction) act(ctx context.Context, act *proto.AuctionAct) (*proto.AuctionOutcome, error) {
-	signed, err := a.sign(ctx, act)
-	if err != nil {
-		return nil, err
-	}
-	return a.submit(ctx, signed)
-}
-
-func (a *Auction) do(ctx context.Context, act *proto.AuctionAct) error {
-	_, err := a.act(ctx, act)
-	return err
 }

@@ -67,8 +67,13 @@ func verdictOf(o *proto.AuctionOutcome) (v Verdict, err error) {
 		return Verdict{}, errNoOutcome
 	}
 	v = Verdict{
-		ID: o.Step, Outcome: BidOutcome(o.Verdict.Outcome), Reason: o.Verdict.Reason, Message: o.Message,
-		Paddle: o.Verdict.Paddle, Standing: decodeStanding(o.Standing), Duplicate: o.Duplicate,
+		ID:        o.Step,
+		Outcome:   BidOutcome(o.Verdict.Outcome),
+		Reason:    o.Verdict.Reason,
+		Message:   o.Message,
+		Paddle:    o.Verdict.Paddle,
+		Standing:  decodeStanding(o.Standing),
+		Duplicate: o.Duplicate,
 	}
 	if o.Receipt != nil {
 		v.Receipt, err = auction.FormatReceipt(o.Receipt)
@@ -106,8 +111,10 @@ func (a *Auction) signBid(ctx context.Context, bid Bid) (*proto.Signed, error) {
 
 // Submit sends a signed bid and waits for its verdict, which is the same every time.
 func (a *Auction) Submit(ctx context.Context, bid SignedBid) (Verdict, error) {
-	signed, act := new(proto.Signed), new(proto.AuctionAct)
-	if proto.Unmarshal(bid, signed) != nil || proto.Unmarshal(signed.Payload, act) != nil || act.GetBid() == nil || act.Auction != a.name {
+	signed := new(proto.Signed)
+	act := new(proto.AuctionAct)
+	wellFormed := proto.Unmarshal(bid, signed) == nil && proto.Unmarshal(signed.Payload, act) == nil
+	if !wellFormed || act.GetBid() == nil || act.Auction != a.name {
 		return Verdict{}, fault.Invalid.Errorf("that is not a bid that was signed for the auction %q", a.name)
 	}
 	outcome, err := a.submit(ctx, signed)
@@ -134,7 +141,9 @@ func (a *Auction) BidAll(ctx context.Context, bids []Bid) iter.Seq2[Verdict, err
 				return
 			}
 			for _, outcome := range outcomes {
-				if verdict, err := verdictOf(outcome); !yield(verdict, err) || err != nil {
+				verdict, err := verdictOf(outcome)
+				wanted := yield(verdict, err)
+				if !wanted || err != nil {
 					return
 				}
 			}

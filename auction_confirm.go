@@ -66,8 +66,10 @@ func (a *Auction) VoidIf(ctx context.Context, bid uint64, why string, expected R
 	return a.doIf(ctx, &proto.AuctionAct_Confirmed{Deed: deed}, expected)
 }
 
+// doIf has the hubs do a deed only if it would leave the lot as expected.
 func (a *Auction) doIf(ctx context.Context, confirmed *proto.AuctionAct_Confirmed, expected Ruling) (err error) {
-	if confirmed.Expect, err = expected.encode(); err != nil {
+	confirmed.Expect, err = expected.encode()
+	if err != nil {
 		return err
 	}
 	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Confirmed_{Confirmed: confirmed}})

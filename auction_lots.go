@@ -42,13 +42,33 @@ func encodePictures(pictures []Picture) (encoded []*proto.AuctionPicture) {
 	return encoded
 }
 
+func (l Lot) encode() *proto.AuctionLot {
+	return &proto.AuctionLot{
+		Id:           l.ID,
+		Title:        l.Title,
+		Description:  l.Description,
+		Pictures:     encodePictures(l.Pictures),
+		LowEstimate:  l.LowEstimate,
+		HighEstimate: l.HighEstimate,
+		Start:        l.Start,
+		Reserve:      l.Reserve,
+		BuyNow:       l.BuyNow,
+	}
+}
+
 func decodeLot(l *proto.AuctionLot) Lot {
 	lot := Lot{
-		ID: l.GetId(), Title: l.GetTitle(), Description: l.GetDescription(), LowEstimate: l.GetLowEstimate(),
-		HighEstimate: l.GetHighEstimate(), Start: l.GetStart(), Reserve: l.GetReserve(), BuyNow: l.GetBuyNow(),
+		ID:           l.GetId(),
+		Title:        l.GetTitle(),
+		Description:  l.GetDescription(),
+		LowEstimate:  l.GetLowEstimate(),
+		HighEstimate: l.GetHighEstimate(),
+		Start:        l.GetStart(),
+		Reserve:      l.GetReserve(),
+		BuyNow:       l.GetBuyNow(),
 	}
 	for _, p := range l.GetPictures() {
-		lot.Pictures = append(lot.Pictures, Picture{p.Type, p.Blob.GetHash(), int(p.Blob.GetSize())})
+		lot.Pictures = append(lot.Pictures, Picture{Type: p.Type, Hash: p.Blob.GetHash(), Size: int(p.Blob.GetSize())})
 	}
 	return lot
 }
@@ -66,7 +86,8 @@ func (a *Auction) Upload(ctx context.Context, image []byte) (Picture, error) {
 		return Picture{}, err
 	}
 	name := blob.Name(image)
-	return Picture{mediaType, name.Hash, len(image)}, blob.Upload(ctx, a.callBlob, name, image)
+	err = blob.Upload(ctx, a.callBlob, name, image)
+	return Picture{Type: mediaType, Hash: name.Hash, Size: len(image)}, err
 }
 
 // Download returns one of a lot's pictures, to a member.
@@ -82,15 +103,16 @@ func (a *Auction) Download(ctx context.Context, p Picture) ([]byte, error) {
 func (a *Auction) catalogue(ctx context.Context, kind proto.AuctionTerms_Kind, lots []Lot) (*proto.AuctionAct_Add, error) {
 	all := new(proto.AuctionCatalogue)
 	for _, l := range lots {
-		all.Lots = append(all.Lots, &proto.AuctionLot{
-			Id: l.ID, Title: l.Title, Description: l.Description, Pictures: encodePictures(l.Pictures),
-			LowEstimate: l.LowEstimate, HighEstimate: l.HighEstimate, Start: l.Start, Reserve: l.Reserve, BuyNow: l.BuyNow,
-		})
+		all.Lots = append(all.Lots, l.encode())
 	}
-	switch size, err := proto.Size(all), auction.CheckLots(kind, all.Lots); {
-	case err != nil || size <= blob.InlineSize:
-		return &proto.AuctionAct_Add{Lots: all.Lots}, err
-	case size > blob.MaxSize:
+	if err := auction.CheckLots(kind, all.Lots); err != nil {
+		return nil, err
+	}
+	size := proto.Size(all)
+	if size <= blob.InlineSize {
+		return &proto.AuctionAct_Add{Lots: all.Lots}, nil
+	}
+	if size > blob.MaxSize {
 		return nil, fault.TooLarge.Errorf("the catalogue has %d bytes, and the limit is %d MiB; add it in parts", size, blob.MaxSize>>20)
 	}
 	data, err := proto.Marshal(all)
@@ -98,7 +120,10 @@ func (a *Auction) catalogue(ctx context.Context, kind proto.AuctionTerms_Kind, l
 		return nil, err
 	}
 	name := blob.Name(data)
-	return &proto.AuctionAct_Add{Catalogue: name}, blob.Upload(ctx, a.callBlob, name, data)
+	if err := blob.Upload(ctx, a.callBlob, name, data); err != nil {
+		return nil, err
+	}
+	return &proto.AuctionAct_Add{Catalogue: name}, nil
 }
 
 // Add adds all of the lots or none, at any time before the auction closes.
@@ -121,10 +146,18 @@ type LotEdit struct {
 
 // Edit changes an open lot. Once it has bids its prices are fixed, except that the reserve can be eased.
 func (a *Auction) Edit(ctx context.Context, lot string, e LotEdit) error {
-	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Edit_{Edit: &proto.AuctionAct_Edit{
-		Lot: lot, Title: e.Title, Description: e.Description, Pictures: encodePictures(e.Pictures),
-		LowEstimate: e.LowEstimate, HighEstimate: e.HighEstimate, Start: e.Start, Reserve: e.Reserve, BuyNow: e.BuyNow,
-	}}})
+	edit := &proto.AuctionAct_Edit{
+		Lot:          lot,
+		Title:        e.Title,
+		Description:  e.Description,
+		Pictures:     encodePictures(e.Pictures),
+		LowEstimate:  e.LowEstimate,
+		HighEstimate: e.HighEstimate,
+		Start:        e.Start,
+		Reserve:      e.Reserve,
+		BuyNow:       e.BuyNow,
+	}
+	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Edit_{Edit: edit}})
 }
 
 // Withdraw takes an open lot out of the sale.
@@ -134,5 +167,6 @@ func (a *Auction) Withdraw(ctx context.Context, lot string) error {
 
 // Extend gives an open lot a later time, or more time. A lot that had no time gets one.
 func (a *Auction) Extend(ctx context.Context, lot string, closes Closing) error {
-	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Extend_{Extend: &proto.AuctionAct_Extend{Lot: lot, Closes: closes.encode()}}})
+	extend := &proto.AuctionAct_Extend{Lot: lot, Closes: closes.encode()}
+	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Extend_{Extend: extend}})
 }

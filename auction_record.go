@@ -17,13 +17,19 @@ import (
 // WriteResults writes the lots as CSV, with the columns lot, title, status, winner, price and bids.
 // No text in it can become a formula in a spreadsheet.
 func (a *Auction) WriteResults(ctx context.Context, w io.Writer) error {
-	for from := uint64(0); ; {
+	var from uint64
+	for {
 		reply, err := a.call(ctx, &proto.AuctionFrame{Body: &proto.AuctionFrame_Results{Results: from}})
-		if err == nil {
-			_, err = w.Write(reply.GetSheet().GetCsv())
-		}
-		if from = reply.GetSheet().GetNext(); err != nil || from == 0 {
+		if err != nil {
 			return err
+		}
+		sheet := reply.GetSheet()
+		if _, err := w.Write(sheet.GetCsv()); err != nil {
+			return err
+		}
+		from = sheet.GetNext()
+		if from == 0 {
+			return nil
 		}
 	}
 }
@@ -35,23 +41,28 @@ func (a *Auction) Export(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	var (
-		out  *auction.Exporter
-		page *proto.AuctionFrame_RecordPage
-	)
-	for out == nil || page.GetNext() != 0 {
-		reply, err := a.call(ctx, &proto.AuctionFrame{Body: &proto.AuctionFrame_Record{Record: page.GetNext()}})
-		if err == nil && out == nil { // only now, so that a refusal writes nothing
-			out, err = auction.NewExporter(w, s.Info, a.client.creds().Pin)
-		}
-		if err != nil {
-			return err
-		}
-		page = reply.GetRecordPage()
+	// The first page is fetched before anything is written, so that a refusal writes nothing.
+	page, err := a.recordPage(ctx, 0)
+	if err != nil {
+		return err
+	}
+	out, err := auction.NewExporter(w, s.Info, a.client.creds().Pin)
+	if err != nil {
+		return err
+	}
+	fetch := func(b *proto.Blob) ([]byte, error) { return blob.Fetch(ctx, a.callBlob, b) }
+	for {
 		for _, step := range page.GetSteps() {
-			if err := out.Step(step, func(b *proto.Blob) ([]byte, error) { return blob.Fetch(ctx, a.callBlob, b) }); err != nil {
+			if err := out.Step(step, fetch); err != nil {
 				return err
 			}
+		}
+		if page.GetNext() == 0 {
+			break
+		}
+		page, err = a.recordPage(ctx, page.GetNext())
+		if err != nil {
+			return err
 		}
 	}
 	if err := a.exportResults(ctx, out); err != nil {
@@ -60,6 +71,12 @@ func (a *Auction) Export(ctx context.Context, w io.Writer) error {
 	return out.Head(page.GetHead())
 }
 
+func (a *Auction) recordPage(ctx context.Context, from uint64) (*proto.AuctionFrame_RecordPage, error) {
+	reply, err := a.call(ctx, &proto.AuctionFrame{Body: &proto.AuctionFrame_Record{Record: from}})
+	return reply.GetRecordPage(), err
+}
+
+// exportResults writes each lot's result, with the name of its winner.
 func (a *Auction) exportResults(ctx context.Context, out *auction.Exporter) error {
 	names := map[uint64]string{}
 	for bidder, err := range a.Bidders(ctx) {
@@ -68,11 +85,13 @@ func (a *Auction) exportResults(ctx context.Context, out *auction.Exporter) erro
 		}
 		names[bidder.Paddle] = bidder.Name
 	}
-	for l, err := range paged(func(l *proto.AuctionLotView) *proto.AuctionLotView { return l }, a.lotPages(ctx, true)) {
-		if err == nil {
-			err = out.Result(l, names[l.GetStanding().GetLeader()])
-		}
+	asItIs := func(l *proto.AuctionLotView) *proto.AuctionLotView { return l }
+	for l, err := range paged(asItIs, a.lotPages(ctx, true)) {
 		if err != nil {
+			return err
+		}
+		winner := names[l.GetStanding().GetLeader()]
+		if err := out.Result(l, winner); err != nil {
 			return err
 		}
 	}
@@ -106,7 +125,8 @@ func VerifyAuction(record io.Reader, cluster string, receipts ...[]byte) (Verifi
 	var pin []byte
 	if cluster != AnyCluster {
 		var err error
-		if pin, err = hex.DecodeString(strings.TrimSpace(cluster)); err != nil || len(pin) != sha256.Size {
+		pin, err = hex.DecodeString(strings.TrimSpace(cluster))
+		if err != nil || len(pin) != sha256.Size {
 			return Verified{}, fault.Invalid.Errorf("%q is not a cluster's fingerprint, which has 64 hexadecimal digits; ask the auctioneer for it", cluster)
 		}
 	}

@@ -55,7 +55,8 @@ func (a *Auction) Close(ctx context.Context) error {
 	if err := a.close(ctx, ""); err != nil {
 		return err
 	}
-	for backoff := (bell.Backoff{}); ; {
+	var backoff bell.Backoff
+	for {
 		s, err := a.look(ctx, &proto.AuctionFrame_Look{NoLots: true})
 		if err != nil || s.Info.State == proto.AuctionInfo_CLOSED {
 			return err
@@ -66,6 +67,7 @@ func (a *Auction) Close(ctx context.Context) error {
 	}
 }
 
+// close closes one lot, or with "" the whole auction.
 func (a *Auction) close(ctx context.Context, lot string) error {
 	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Close_{Close: &proto.AuctionAct_Close{Lot: lot}}})
 }
@@ -74,7 +76,7 @@ func (a *Auction) close(ctx context.Context, lot string) error {
 func (a *Auction) Delete(ctx context.Context) error {
 	// An owner's act needs no admin's right, and works while the hubs are being upgraded.
 	err := a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Delete{Delete: &proto.AuctionAct_Plain{}}})
-	if !errors.Is(err, fault.Denied) || a.client.creds().Role != identity.RoleName(proto.Role_ROLE_ADMIN) {
+	if !errors.Is(err, fault.Denied) || !a.client.isAdmin() {
 		return err
 	}
 	return a.order(ctx, &proto.AuctionOrder{Body: &proto.AuctionOrder_Delete{Delete: &proto.AuctionAct_Plain{}}})
@@ -89,11 +91,13 @@ func (a *Auction) SetOwner(ctx context.Context, who string) error {
 	return a.order(ctx, &proto.AuctionOrder{Body: &proto.AuctionOrder_Owner{Owner: who}})
 }
 
+// order changes the auction as an admin, who need have no part in it.
 func (a *Auction) order(ctx context.Context, order *proto.AuctionOrder) error {
 	if err := auction.CheckName(a.name); err != nil {
 		return err
 	}
-	order.Auction, order.Incarnation = a.name, a.incarnation.Load()
+	order.Auction = a.name
+	order.Incarnation = a.incarnation.Load()
 	f, err := a.client.seal(&proto.Order{Body: &proto.Order_Auction{Auction: order}})
 	if err != nil {
 		return err
@@ -139,6 +143,7 @@ func (a *Auction) RekeyLink(ctx context.Context, paddle uint64) (string, error) 
 	return a.link(ctx, proto.AuctionLink_REKEY, paddle)
 }
 
+// link makes a key, tells the hubs its public half, and returns a URL that holds the secret one.
 func (a *Auction) link(ctx context.Context, kind proto.AuctionLink_Kind, paddle uint64) (string, error) {
 	key := identity.NewKey()
 	link := &proto.AuctionAct_Link{Key: identity.Public(key), Kind: kind, Paddle: paddle}
@@ -146,7 +151,8 @@ func (a *Auction) link(ctx context.Context, kind proto.AuctionLink_Kind, paddle 
 	if err != nil {
 		return "", err
 	}
-	return auction.FormatLink(outcome.BaseUrl, &proto.AuctionLink{Auction: a.name, Pin: a.client.creds().Pin, Secret: key.Seed(), Kind: kind, Paddle: paddle})
+	secret := &proto.AuctionLink{Auction: a.name, Pin: a.client.creds().Pin, Secret: key.Seed(), Kind: kind, Paddle: paddle}
+	return auction.FormatLink(outcome.BaseUrl, secret)
 }
 
 // RevokeLink stops a link from working. Those who have used it stay.

@@ -35,9 +35,15 @@ type AuctionInfo struct {
 func decodeInfo(i *proto.AuctionInfo) AuctionInfo {
 	terms := i.GetTerms()
 	return AuctionInfo{
-		Name: i.GetName(), Owner: i.GetOwner(), Kind: AuctionKind(auction.Word(terms.GetKind())), State: auction.Word(i.GetState()),
-		Currency: Currency{terms.GetCurrency(), int(terms.GetDecimals())}, Lots: int(i.GetLots()), OpenLots: int(i.GetOpenLots()),
-		SignedOnly: terms.GetSignedOnly(), Bytes: i.GetBytes(),
+		Name:       i.GetName(),
+		Owner:      i.GetOwner(),
+		Kind:       AuctionKind(auction.Word(terms.GetKind())),
+		Currency:   Currency{Code: terms.GetCurrency(), Decimals: int(terms.GetDecimals())},
+		State:      auction.Word(i.GetState()),
+		Lots:       int(i.GetLots()),
+		OpenLots:   int(i.GetOpenLots()),
+		SignedOnly: terms.GetSignedOnly(),
+		Bytes:      i.GetBytes(),
 	}
 }
 
@@ -75,14 +81,16 @@ func decodeStanding(st *proto.AuctionStanding) Standing {
 		return Standing{}
 	}
 	s := Standing{
-		Lot: st.Lot, Status: LotStatus(auction.Word(st.Status)), NextBid: st.NextBid, Bids: int(st.Bids),
-		BelowReserve: st.BelowReserve, Winner: auction.Winner(st),
+		Lot:          st.Lot,
+		Status:       LotStatus(auction.Word(st.Status)),
+		NextBid:      st.NextBid,
+		Bids:         int(st.Bids),
+		Closes:       moment(st.Closes),
+		BelowReserve: st.BelowReserve,
+		Winner:       auction.Winner(st),
 	}
 	if auction.Priced(st) {
 		s.Leader, s.Price = st.Leader, st.Price
-	}
-	if st.Closes != 0 {
-		s.Closes = time.Unix(0, st.Closes)
 	}
 	return s
 }
@@ -97,16 +105,23 @@ type LotView struct {
 }
 
 func decodeLotView(l *proto.AuctionLotView) LotView {
-	return LotView{decodeLot(l.GetLot()), decodeStanding(l.GetStanding()), l.GetMyAmount(), l.GetHasBid()}
+	return LotView{
+		Lot:      decodeLot(l.GetLot()),
+		Standing: decodeStanding(l.GetStanding()),
+		Mine:     l.GetMyAmount(),
+		HasBid:   l.GetHasBid(),
+	}
 }
 
 // paged yields the items of page after page. Fetch returns where the next starts, or 0.
 func paged[M, T any](decode func(M) T, fetch func(from uint64) ([]M, uint64, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		for from, more := uint64(0), true; more; {
+		var from uint64
+		for {
 			page, next, err := fetch(from)
 			if err != nil {
-				yield(*new(T), err)
+				var none T
+				yield(none, err)
 				return
 			}
 			for _, item := range page {
@@ -114,26 +129,34 @@ func paged[M, T any](decode func(M) T, fetch func(from uint64) ([]M, uint64, err
 					return
 				}
 			}
-			from, more = next, next != 0
+			if next == 0 {
+				return
+			}
+			from = next
 		}
 	}
 }
 
 // Auctions returns the auctions that this identity is in or may join, by name. An admin gets every one.
 func (c *Client) Auctions(ctx context.Context) (all []AuctionInfo, err error) {
-	for after, more := "", true; more; {
+	after := ""
+	for {
 		reply, err := c.callAuctions(ctx, &proto.AuctionFrame{Body: &proto.AuctionFrame_List_{List: after}})
 		if err != nil {
 			return nil, err
 		}
-		for _, info := range reply.GetAuctions().GetAuctions() {
-			all, after = append(all, decodeInfo(info)), info.Name
+		page := reply.GetAuctions()
+		for _, info := range page.GetAuctions() {
+			all = append(all, decodeInfo(info))
+			after = info.Name
 		}
-		more = reply.GetAuctions().GetMore()
+		if !page.GetMore() {
+			return all, nil
+		}
 	}
-	return all, nil
 }
 
+// look fetches the auction as this identity may see it. The first answer binds a to that incarnation.
 func (a *Auction) look(ctx context.Context, look *proto.AuctionFrame_Look) (*proto.AuctionSnapshot, error) {
 	reply, err := a.call(ctx, &proto.AuctionFrame{Body: &proto.AuctionFrame_Look_{Look: look}})
 	snapshot := reply.GetSnapshot()
@@ -156,7 +179,9 @@ func (a *Auction) Info(ctx context.Context) (AuctionInfo, error) {
 		return AuctionInfo{}, err
 	}
 	info := decodeInfo(s.Info)
-	info.Paddle, info.Staff, info.NextSeq = s.Seat.GetPaddle(), s.Seat.GetStaff(), s.NextSeq
+	info.Paddle = s.Seat.GetPaddle()
+	info.Staff = s.Seat.GetStaff()
+	info.NextSeq = s.NextSeq
 	return info, nil
 }
 
@@ -166,11 +191,11 @@ func (a *Auction) Lot(ctx context.Context, id string) (LotView, error) {
 		return LotView{}, err
 	}
 	s, err := a.look(ctx, &proto.AuctionFrame_Look{Lot: id})
-	if err == nil && len(s.Lots) != 1 {
-		err = errNoOutcome
-	}
 	if err != nil {
 		return LotView{}, err
+	}
+	if len(s.Lots) != 1 {
+		return LotView{}, errNoOutcome
 	}
 	return decodeLotView(s.Lots[0]), nil
 }
@@ -207,12 +232,27 @@ type PastBid struct {
 
 // Bids yields a lot's history, oldest first. In the sealed kinds a bidder gets only their own.
 func (a *Auction) Bids(ctx context.Context, lot string) iter.Seq2[PastBid, error] {
-	return paged(func(b *proto.AuctionBidView) PastBid {
-		return PastBid{b.Id, time.Unix(0, b.Time), b.Paddle, b.Bidder, b.Amount, b.HasAmount, b.Price, b.Exact, b.Floor, b.Voided, b.Why}
-	}, func(from uint64) ([]*proto.AuctionBidView, uint64, error) {
-		reply, err := a.call(ctx, &proto.AuctionFrame{Body: &proto.AuctionFrame_Bids_{Bids: &proto.AuctionFrame_Bids{Lot: lot, From: from}}})
+	return paged(decodePastBid, func(from uint64) ([]*proto.AuctionBidView, uint64, error) {
+		ask := &proto.AuctionFrame_Bids{Lot: lot, From: from}
+		reply, err := a.call(ctx, &proto.AuctionFrame{Body: &proto.AuctionFrame_Bids_{Bids: ask}})
 		return reply.GetBidPage().GetBids(), reply.GetBidPage().GetNext(), err
 	})
+}
+
+func decodePastBid(b *proto.AuctionBidView) PastBid {
+	return PastBid{
+		ID:        b.Id,
+		Time:      time.Unix(0, b.Time),
+		Paddle:    b.Paddle,
+		Bidder:    b.Bidder,
+		Amount:    b.Amount,
+		HasAmount: b.HasAmount,
+		Price:     b.Price,
+		Exact:     b.Exact,
+		Floor:     b.Floor,
+		Voided:    b.Voided,
+		Why:       b.Why,
+	}
 }
 
 // Bidder is someone who has a paddle.
@@ -229,13 +269,25 @@ type Bidder struct {
 
 // Bidders yields everyone who has a paddle, to the owner or a clerk.
 func (a *Auction) Bidders(ctx context.Context) iter.Seq2[Bidder, error] {
-	return paged(func(s *proto.AuctionSeat) Bidder {
-		return Bidder{s.Paddle, s.Name, auction.Word(s.Kind), s.GuestName, s.Contact, s.Staff, s.Left, s.Removed}
-	}, func(from uint64) ([]*proto.AuctionSeat, uint64, error) {
+	return paged(decodeBidder, func(from uint64) ([]*proto.AuctionSeat, uint64, error) {
 		return a.seats(ctx, &proto.AuctionFrame_Seats{From: from})
 	})
 }
 
+func decodeBidder(s *proto.AuctionSeat) Bidder {
+	return Bidder{
+		Paddle:    s.Paddle,
+		Name:      s.Name,
+		Kind:      auction.Word(s.Kind),
+		GuestName: s.GuestName,
+		Contact:   s.Contact,
+		Staff:     s.Staff,
+		Left:      s.Left,
+		Removed:   s.Removed,
+	}
+}
+
+// seats fetches a page of the hubs' records of those who have paddles.
 func (a *Auction) seats(ctx context.Context, ask *proto.AuctionFrame_Seats) ([]*proto.AuctionSeat, uint64, error) {
 	reply, err := a.call(ctx, &proto.AuctionFrame{Body: &proto.AuctionFrame_Seats_{Seats: ask}})
 	return reply.GetSeatPage().GetSeats(), reply.GetSeatPage().GetNext(), err

@@ -68,27 +68,33 @@ func (a *Auction) Watch(ctx context.Context, options ...ReadOption) iter.Seq2[Au
 		if s.Info.State == proto.AuctionInfo_CLOSED {
 			defaults = append(defaults, NoFollow())
 		}
-		for entry, err := range a.client.hosted(auction.Realm, a.name).Entries(ctx, append(defaults, options...)...) {
-			if err == nil && entry.Kind != KindMessage {
+		events := a.client.hosted(auction.Realm, a.name)
+		for entry, err := range events.Entries(ctx, append(defaults, options...)...) {
+			if err != nil {
+				yield(AuctionEvent{}, err)
+				return
+			}
+			if entry.Kind != KindMessage { // a bidder joined or left
 				continue
 			}
-			var event AuctionEvent
-			if err == nil {
-				event, err = a.event(ctx, entry, s.Seat.Staff)
-			}
-			if !yield(event, err) || err != nil || event.Kind == EventClosed {
+			event, err := a.event(ctx, entry, s.Seat.Staff)
+			wanted := yield(event, err)
+			if !wanted || err != nil || event.Kind == EventClosed {
 				return
 			}
 		}
 	}
 }
 
+// event decodes an entry. Every member reads the same ones, so they name no guest: for staff, it asks who the winner is.
 func (a *Auction) event(ctx context.Context, entry Entry, staff bool) (AuctionEvent, error) {
 	e := new(proto.AuctionEvent)
 	if err := proto.Unmarshal(entry.Data, e); err != nil {
 		return AuctionEvent{}, fault.Protocol.Errorf("event %d of the auction %q is malformed: %w", entry.Seq, a.name, err)
 	}
-	if st := e.Standing; staff && st.GetStatus() == proto.AuctionStanding_SOLD && st.Winner == "" { // events name no guest
+	st := e.Standing
+	winnerUnnamed := st.GetStatus() == proto.AuctionStanding_SOLD && st.Winner == ""
+	if staff && winnerUnnamed {
 		seats, _, err := a.seats(ctx, &proto.AuctionFrame_Seats{From: st.Leader, Limit: 1})
 		if err != nil {
 			return AuctionEvent{}, err
@@ -97,5 +103,13 @@ func (a *Auction) event(ctx context.Context, entry Entry, staff bool) (AuctionEv
 			st.Winner = auction.Label(seat)
 		}
 	}
-	return AuctionEvent{entry.Seq, entry.Time, EventKind(auction.Word(e.Kind)), decodeStanding(e.Standing), decodeLot(e.Lot), e.Bid, e.Paddle}, nil
+	return AuctionEvent{
+		Seq:      entry.Seq,
+		Time:     entry.Time,
+		Kind:     EventKind(auction.Word(e.Kind)),
+		Standing: decodeStanding(e.Standing),
+		Lot:      decodeLot(e.Lot),
+		Bid:      e.Bid,
+		Paddle:   e.Paddle,
+	}, nil
 }

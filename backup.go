@@ -29,7 +29,13 @@ func (c *Client) Backup(ctx context.Context, to io.Writer) error {
 		return err
 	}
 	defer link.Close()
-	defer context.AfterFunc(ctx, link.Close)()
+	stop := context.AfterFunc(ctx, link.Close)
+	defer stop()
+	return copyBackup(ctx, to, link)
+}
+
+// copyBackup writes out the pieces that a hub sends. An empty one says that the backup is whole.
+func copyBackup(ctx context.Context, to io.Writer, link *login.Link) error {
 	for {
 		f, err := link.Receive()
 		piece, ok := f.GetCluster().GetBody().(*proto.ClusterFrame_Backup)
@@ -54,9 +60,11 @@ func (c *Client) hubAddresses(ctx context.Context) (addresses []string, err erro
 	status, err := c.Status(ctx)
 	here, address := c.Station()
 	for _, n := range status.Nodes {
-		if n.Role == "hub" && n.Name == here {
+		switch {
+		case n.Role != "hub":
+		case n.Name == here:
 			addresses = slices.Insert(addresses, 0, address)
-		} else if n.Role == "hub" && n.Up {
+		case n.Up:
 			addresses = append(addresses, n.Address)
 		}
 	}

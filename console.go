@@ -29,8 +29,10 @@ type ConsoleConfig struct {
 func (c *Client) ConsoleLink(ctx context.Context, config ConsoleConfig) (string, error) {
 	once := identity.NewKey()
 	voucher := &proto.Voucher{
-		Name: identity.ConsoleName(c.Name(), config.Screen), Role: proto.Role_ROLE_ADMIN,
-		TokenKey: identity.Public(once), Lifetime: int64(cmp.Or(config.Expires, DefaultConsoleLinkLife)),
+		Name:     identity.ConsoleName(c.Name(), config.Screen),
+		Role:     proto.Role_ROLE_ADMIN,
+		TokenKey: identity.Public(once),
+		Lifetime: int64(cmp.Or(config.Expires, DefaultConsoleLinkLife)),
 	}
 	if err := identity.CheckVoucher(voucher); err != nil {
 		return "", err
@@ -48,12 +50,14 @@ func (c *Client) ConsoleLink(ctx context.Context, config ConsoleConfig) (string,
 }
 
 // secureOrigin returns where a browser can make a key, which is only on HTTPS or on loopback.
+// That is the URL that the station gives for its pages, if it will do, and otherwise the address that this client dialled.
 func secureOrigin(pages, dialled string) string {
 	local := func(address string) bool {
 		host := (&url.URL{Host: address}).Hostname()
 		return host == "localhost" || net.ParseIP(host).IsLoopback()
 	}
-	switch u, err := url.Parse(pages); {
+	u, err := url.Parse(pages)
+	switch {
 	case err != nil || u.Scheme == "https" || local(u.Host):
 		return pages
 	case local(dialled):

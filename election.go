@@ -30,7 +30,8 @@ func (l Leadership) Resign() error { return l.Release() }
 // Campaign waits until this client leads. Observers see the value, one line of up to 255 bytes, such as an address.
 // It defaults to the identity's name.
 func (e *Election) Campaign(ctx context.Context, value string) (Leadership, error) {
-	hold, err := e.client.Lock(ctx, e.name, func(o *lockOptions) { o.note = cmp.Or(value, e.client.Name()) })
+	withValue := func(o *lockOptions) { o.note = cmp.Or(value, e.client.Name()) }
+	hold, err := e.client.Lock(ctx, e.name, withValue)
 	return Leadership{hold}, err
 }
 
@@ -50,7 +51,10 @@ func (e *Election) Leader(ctx context.Context) (Leader, error) {
 func (e *Election) Observe(ctx context.Context) iter.Seq2[Leader, error] {
 	return func(yield func(Leader, error) bool) {
 		var backoff bell.Backoff
-		for q := (&proto.LockQuery_Observe{Name: e.name}); ; {
+		// The first question is answered at once. Each later one names the fence that is known, and waits for another.
+		// It may still be answered with the same leader, and is then simply asked again.
+		q := &proto.LockQuery_Observe{Name: e.name}
+		for {
 			leader, err := e.ask(ctx, q)
 			switch {
 			case err != nil && ctx.Err() != nil:
@@ -62,7 +66,9 @@ func (e *Election) Observe(ctx context.Context) iter.Seq2[Leader, error] {
 				yield(Leader{}, err)
 				return
 			case !q.Wait || leader.Fence != q.Known:
-				if q.Wait, q.Known = true, leader.Fence; !yield(leader, nil) {
+				q.Wait = true
+				q.Known = leader.Fence
+				if !yield(leader, nil) {
 					return
 				}
 			}
@@ -76,5 +82,5 @@ func (e *Election) ask(ctx context.Context, q *proto.LockQuery_Observe) (Leader,
 	}
 	reply, err := e.client.call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_Observe_{Observe: q}}).Frame())
 	holder := reply.GetLockQuery().GetHolder()
-	return Leader{holder.GetIdentity(), holder.GetNote(), holder.GetFence()}, err
+	return Leader{Identity: holder.GetIdentity(), Value: holder.GetNote(), Fence: holder.GetFence()}, err
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/group"
-	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/session/outbox"
 )
 
@@ -30,7 +29,8 @@ func (c *Client) Inbox(who string) *Group { return &Group{c, group.Inbox(who)} }
 
 var errNoMembers = fault.Invalid.Errorf("only a group has a list of members")
 
-// hosted returns a group in a service's realm. Its members read it with Entries, and can do nothing else to it.
+// hosted returns a group by its realm and name. Ordinary groups have the realm "".
+// A group in another realm belongs to a service, as an auction's events do: its members read it with Entries, and can do nothing else to it.
 func (c *Client) hosted(realm, name string) *Group {
 	return &Group{c, group.Ref{Realm: realm, Name: name}}
 }
@@ -54,8 +54,9 @@ type GroupConfig struct {
 // It fails with [ErrExists] if the name is taken.
 func (g *Group) Create(ctx context.Context, config GroupConfig) error {
 	create := &proto.GroupChange_Create{Open: config.Open, History: config.History}
-	if keep := (&proto.GroupRetention{Age: int64(config.MaxAge), Count: config.MaxCount, Bytes: config.MaxBytes}); proto.Size(keep) > 0 {
-		create.Retention = keep
+	bounded := config.MaxAge != 0 || config.MaxCount != 0 || config.MaxBytes != 0
+	if bounded {
+		create.Retention = &proto.GroupRetention{Age: int64(config.MaxAge), Count: config.MaxCount, Bytes: config.MaxBytes}
 	}
 	return g.change(ctx, &proto.GroupChange{Body: &proto.GroupChange_Create_{Create: create}})
 }
@@ -85,7 +86,7 @@ func (g *Group) Remove(ctx context.Context, who string) error {
 func (g *Group) Delete(ctx context.Context) error {
 	deletion := new(proto.GroupChange_Delete)
 	err := g.change(ctx, &proto.GroupChange{Body: &proto.GroupChange_Delete_{Delete: deletion}})
-	if errors.Is(err, ErrDenied) && g.client.creds().Role == identity.RoleName(proto.Role_ROLE_ADMIN) {
+	if errors.Is(err, ErrDenied) && g.client.isAdmin() {
 		return g.order(ctx, &proto.GroupOrder{Body: &proto.GroupOrder_Delete{Delete: deletion}})
 	}
 	return err
@@ -109,6 +110,7 @@ func (g *Group) order(ctx context.Context, order *proto.GroupOrder) error {
 	return g.client.order(ctx, &proto.Order{Body: &proto.Order_Group{Group: order}})
 }
 
+// change changes the group as this identity. Its origin lets the hubs carry it out once, however often it is sent.
 func (g *Group) change(ctx context.Context, change *proto.GroupChange) error {
 	change.Origin = outbox.NewOrigin(g.ref)
 	if err := group.CheckChange(change); err != nil {

@@ -32,31 +32,42 @@ func (g *Group) ResetCursor(ctx context.Context, name string) error {
 type bookmark struct {
 	client *Client
 	mark   *proto.GroupMark // as the hubs last gave it
-	next   atomic.Uint64
-	moved  chan struct{}
+	next   atomic.Uint64    // where the read is
+	moved  chan struct{}    // says that next has changed
 }
 
 // runMarked is run under a named cursor.
 func (r *groupRead) runMarked(ctx context.Context) error {
-	b := &bookmark{client: r.client, mark: &proto.GroupMark{Name: *r.name, Cursor: proto.Clone(r.cursor)}, moved: make(chan struct{}, 1)}
+	b := &bookmark{
+		client: r.client,
+		mark:   &proto.GroupMark{Name: *r.name, Cursor: proto.Clone(r.cursor)},
+		moved:  make(chan struct{}, 1),
+	}
 	if err := group.CheckMark(b.mark); err != nil {
 		return err
 	}
+	// The first save makes the cursor if it is new. Either way, the hubs' answer says where to start.
 	if err := b.save(ctx, r.cursor.Next); err != nil {
 		return err
 	}
-	r.cursor.Incarnation, r.cursor.Next, r.bookmark = b.mark.Cursor.Incarnation, b.mark.Cursor.Next, b
+	r.cursor.Incarnation = b.mark.Cursor.Incarnation
+	r.cursor.Next = b.mark.Cursor.Next
+	r.bookmark = b
 
 	err := b.follow(ctx, r.run)
-	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), closePatience, fault.Unavailable.Errorf("the hubs did not answer"))
+
+	// The last save is made even if ctx has ended. Its failure is reported only if the read has no error of its own.
+	silence := fault.Unavailable.Errorf("the hubs did not answer")
+	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), closePatience, silence)
 	defer cancel()
-	if unsaved := b.catchUp(ctx); unsaved != nil && errors.Is(err, errReadOver) {
+	unsaved := b.catchUp(ctx)
+	if unsaved != nil && errors.Is(err, errReadOver) {
 		return fmt.Errorf("the cursor %q was not saved, so its next read may repeat entries: %w", *r.name, unsaved)
 	}
 	return err
 }
 
-// follow saves the cursor for as long as read runs.
+// follow saves the cursor for as long as read runs. If a save is refused, that ends the read.
 func (b *bookmark) follow(ctx context.Context, read func(context.Context) error) error {
 	var saver sync.WaitGroup
 	defer saver.Wait()
@@ -72,6 +83,7 @@ func (b *bookmark) follow(ctx context.Context, read func(context.Context) error)
 	return read(ctx)
 }
 
+// advance notes how far the read has got, and does not block.
 func (b *bookmark) advance(next uint64) {
 	b.next.Store(next)
 	select {
@@ -80,8 +92,10 @@ func (b *bookmark) advance(next uint64) {
 	}
 }
 
+// catchUp saves the cursor, if the read has passed it.
 func (b *bookmark) catchUp(ctx context.Context) error {
-	if next := b.next.Load(); next > b.mark.Cursor.Next {
+	next := b.next.Load()
+	if next > b.mark.Cursor.Next {
 		return b.save(ctx, next)
 	}
 	return nil
@@ -91,12 +105,16 @@ func (b *bookmark) catchUp(ctx context.Context) error {
 func (b *bookmark) save(ctx context.Context, next uint64) error {
 	mark := proto.Clone(b.mark)
 	mark.Cursor.Next = next
-	for backoff := new(bell.Backoff); ; {
-		reply, err := b.client.call(ctx, (&proto.GroupFrame{Body: &proto.GroupFrame_Mark{Mark: mark}}).Frame())
-		switch kept := reply.GetGroup().GetMark(); {
+	request := &proto.GroupFrame{Body: &proto.GroupFrame_Mark{Mark: mark}}
+	var backoff bell.Backoff
+	for {
+		reply, err := b.client.call(ctx, request.Frame())
+		switch {
 		case err == nil:
-			b.mark.Generation = kept.GetGeneration()
-			b.mark.Cursor.Incarnation, b.mark.Cursor.Next = kept.GetCursor().GetIncarnation(), kept.GetCursor().GetNext()
+			saved := reply.GetGroup().GetMark()
+			b.mark.Generation = saved.GetGeneration()
+			b.mark.Cursor.Incarnation = saved.GetCursor().GetIncarnation()
+			b.mark.Cursor.Next = saved.GetCursor().GetNext()
 			return nil
 		case !errors.Is(err, fault.Unavailable):
 			return err

@@ -24,12 +24,19 @@ func (c *Client) Groups(ctx context.Context) ([]GroupInfo, error) {
 	for _, g := range listing.GetGroups() {
 		keep := g.Record.GetRetention()
 		config := GroupConfig{
-			Open: g.Record.GetOpen(), History: g.Record.GetHistory(),
-			MaxAge: time.Duration(keep.GetAge()), MaxCount: keep.GetCount(), MaxBytes: keep.GetBytes(),
+			Open:     g.Record.GetOpen(),
+			History:  g.Record.GetHistory(),
+			MaxAge:   time.Duration(keep.GetAge()),
+			MaxCount: keep.GetCount(),
+			MaxBytes: keep.GetBytes(),
 		}
 		list = append(list, GroupInfo{
-			Name: g.Name, Owner: g.Record.GetOwner(), GroupConfig: config,
-			Member: g.Member, Invited: g.Invited, Bytes: g.Record.GetBytes(),
+			Name:        g.Name,
+			Owner:       g.Record.GetOwner(),
+			GroupConfig: config,
+			Member:      g.Member,
+			Invited:     g.Invited,
+			Bytes:       g.Record.GetBytes(),
 		})
 	}
 	return list, err
@@ -62,17 +69,21 @@ func (g *Group) Members(ctx context.Context) ([]Member, error) {
 	return list, err
 }
 
-// listGroups joins all the pages of a listing.
+// listGroups joins all the pages of a listing: of one group's members, or with "" of the groups.
 func (c *Client) listGroups(ctx context.Context, name string) (*proto.GroupListing, error) {
 	all := new(proto.GroupListing)
-	for after := ""; ; {
-		reply, err := c.call(ctx, (&proto.GroupFrame{Body: &proto.GroupFrame_Query{Query: &proto.GroupQuery{Group: name, After: after}}}).Frame())
+	after := ""
+	for {
+		query := &proto.GroupQuery{Group: name, After: after}
+		reply, err := c.call(ctx, (&proto.GroupFrame{Body: &proto.GroupFrame_Query{Query: query}}).Frame())
 		if err != nil {
 			return nil, err
 		}
 		page := reply.GetGroup().GetListing()
-		all.Groups, all.Members = append(all.Groups, page.GetGroups()...), append(all.Members, page.GetMembers()...)
-		if after = page.GetMore(); after == "" {
+		all.Groups = append(all.Groups, page.GetGroups()...)
+		all.Members = append(all.Members, page.GetMembers()...)
+		after = page.GetMore()
+		if after == "" {
 			return all, nil
 		}
 	}

@@ -21,16 +21,23 @@ type Identity struct {
 
 // Identities lists every identity, by name. It needs an admin.
 func (c *Client) Identities(ctx context.Context) (list []Identity, err error) {
-	for after := ""; ; after = list[len(list)-1].Name {
-		reply, err := c.call(ctx, (&proto.ClusterFrame{Body: &proto.ClusterFrame_IdentitiesAfter{IdentitiesAfter: after}}).Frame())
+	after := ""
+	for {
+		request := &proto.ClusterFrame{Body: &proto.ClusterFrame_IdentitiesAfter{IdentitiesAfter: after}}
+		reply, err := c.call(ctx, request.Frame())
 		page := reply.GetIdentity().GetDirectory().GetIdentities()
 		if err != nil || len(page) == 0 {
 			return list, err
 		}
 		for _, id := range page {
 			list = append(list, Identity{
-				Name: id.Name, Role: identity.RoleName(id.Role), Rights: id.Rights, Revoked: id.Revoked && !id.Suspended, Suspended: id.Suspended,
+				Name:      id.Name,
+				Role:      identity.RoleName(id.Role),
+				Rights:    id.Rights,
+				Revoked:   id.Revoked && !id.Suspended, // a suspended identity is stored as revoked too
+				Suspended: id.Suspended,
 			})
+			after = id.Name
 		}
 	}
 }

@@ -76,7 +76,14 @@ func (c *Client) Keys(ctx context.Context, of string) (list []KeyInfo, err error
 	}
 	reply, err := c.call(ctx, (&proto.IdentityFrame{Body: &proto.IdentityFrame_LookUp{LookUp: of}}).Frame())
 	for _, k := range reply.GetIdentity().GetIdentity().GetBearerKeys() {
-		info := KeyInfo{ID: identity.KeyID(k), Identity: of, Label: k.Label, Creator: k.Creator, Allow: k.Rights, Created: time.Unix(0, k.Created)}
+		info := KeyInfo{
+			ID:       identity.KeyID(k),
+			Identity: of,
+			Label:    k.Label,
+			Creator:  k.Creator,
+			Allow:    k.Rights,
+			Created:  time.Unix(0, k.Created),
+		}
 		if k.Lifetime != 0 {
 			info.Expires = time.Unix(0, identity.Expiry(k))
 		}
@@ -90,7 +97,8 @@ func (c *Client) Authority(ctx context.Context) ([]byte, error) {
 	_, address := c.Station()
 	ctx, cancel := context.WithTimeout(ctx, closePatience)
 	defer cancel()
-	dialer := tls.Dialer{Config: credentials.DialConfig(c.creds().Pin, func(*proto.Identity) error { return nil })}
+	anyNode := func(*proto.Identity) error { return nil }
+	dialer := tls.Dialer{Config: credentials.DialConfig(c.creds().Pin, anyNode)}
 	conn, err := dialer.DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, fault.Unavailable.Errorf("%s did not show its certificate (%w); try again", address, err)

@@ -59,18 +59,7 @@ func (c *Client) Locks(ctx context.Context, prefix string) ([]LockInfo, error) {
 			info(limit.Name).Limit = int(limit.Limit)
 		}
 		for _, p := range page.GetParties() {
-			party := LockParty{
-				Identity: p.Identity, Station: p.Station, Owner: p.Owner, Fence: p.Fence, Shared: p.Shared, Limit: int(p.Limit),
-				Age: time.Duration(p.Age), Silent: time.Duration(p.Silent), Away: p.Away, Reserved: p.Reserved,
-			}
-			switch l := info(p.Name); {
-			case p.Unknown:
-				l.Unreachable = append(l.Unreachable, p.Station)
-			case p.Fence != 0:
-				l.Holders = append(l.Holders, party)
-			default:
-				l.Waiters = append(l.Waiters, party)
-			}
+			info(p.Name).add(p)
 		}
 	})
 	if err != nil {
@@ -83,6 +72,31 @@ func (c *Client) Locks(ctx context.Context, prefix string) ([]LockInfo, error) {
 	return list, nil
 }
 
+// add files one line of a listing: a holder, a waiter, or a station that did not answer.
+func (l *LockInfo) add(p *proto.LockParty) {
+	party := LockParty{
+		Identity: p.Identity,
+		Station:  p.Station,
+		Owner:    p.Owner,
+		Fence:    p.Fence,
+		Shared:   p.Shared,
+		Limit:    int(p.Limit),
+		Age:      time.Duration(p.Age),
+		Silent:   time.Duration(p.Silent),
+		Away:     p.Away,
+		Reserved: p.Reserved,
+	}
+	switch {
+	case p.Unknown:
+		l.Unreachable = append(l.Unreachable, p.Station)
+	case p.Fence != 0:
+		l.Holders = append(l.Holders, party)
+	default:
+		l.Waiters = append(l.Waiters, party)
+	}
+}
+
+// listLocks gives each page of a listing to each.
 func (c *Client) listLocks(ctx context.Context, q *proto.LockQuery_List, each func(*proto.LockQuery_Listing)) error {
 	if err := lock.CheckText("prefix", q.Prefix); err != nil {
 		return err
@@ -93,7 +107,8 @@ func (c *Client) listLocks(ctx context.Context, q *proto.LockQuery_List, each fu
 			return err
 		}
 		page := reply.GetLockQuery().GetListing()
-		if each(page); page.GetNext() == "" {
+		each(page)
+		if page.GetNext() == "" {
 			return nil
 		}
 		q.After, q.AfterFence = page.Next, page.NextFence
@@ -114,7 +129,15 @@ type ForcedHold struct {
 func (c *Client) ForcedHolds(ctx context.Context, prefix string) (list []ForcedHold, err error) {
 	err = c.listLocks(ctx, &proto.LockQuery_List{Prefix: prefix, Forced: true}, func(page *proto.LockQuery_Listing) {
 		for _, f := range page.GetForced() {
-			list = append(list, ForcedHold{f.Name, f.Fence, f.Identity, f.Owner, f.By, f.Why, time.Unix(0, f.Time)})
+			list = append(list, ForcedHold{
+				Name:     f.Name,
+				Fence:    f.Fence,
+				Identity: f.Identity,
+				Owner:    f.Owner,
+				By:       f.By,
+				Why:      f.Why,
+				Time:     time.Unix(0, f.Time),
+			})
 		}
 	})
 	return list, err
@@ -135,14 +158,18 @@ func (c *Client) Force(ctx context.Context, name string, fence uint64, why strin
 	}
 	var (
 		backoff bell.Backoff
-		last    error
+		last    error // why the try before failed, which says more than that ctx has ended
 	)
 	for {
 		_, err := c.call(ctx, order)
 		if ctx.Err() != nil && err != nil {
 			return cmp.Or(last, err)
 		}
-		if last = err; !errors.Is(err, fault.Unavailable) || !backoff.Sleep(ctx) {
+		if !errors.Is(err, fault.Unavailable) {
+			return err
+		}
+		last = err
+		if !backoff.Sleep(ctx) {
 			return err
 		}
 	}
@@ -154,5 +181,6 @@ func (c *Client) SetLimit(ctx context.Context, name string, k int) error {
 	if err := errors.Join(lock.CheckName(name), lock.CheckLimit(unsigned(k))); err != nil {
 		return err
 	}
-	return c.order(ctx, &proto.Order{Body: &proto.Order_SetLimit{SetLimit: &proto.LockLimit{Name: name, Limit: unsigned(k)}}})
+	limit := &proto.LockLimit{Name: name, Limit: unsigned(k)}
+	return c.order(ctx, &proto.Order{Body: &proto.Order_SetLimit{SetLimit: limit}})
 }

@@ -43,14 +43,16 @@ func Login(ctx context.Context, token string, config Config) (Enrolment, error) 
 		return Enrolment{}, fault.Denied.Errorf("that token is for a %s; give it to `baton %s --token`", e.Role, e.Role)
 	}
 	if e.Creds == "" {
-		if e.Creds, err = credentials.LoginPath(); err != nil {
+		e.Creds, err = credentials.LoginPath()
+		if err != nil {
 			return Enrolment{}, err
 		}
 	}
 	addresses, err := stations(config.Stations, t.Addresses)
-	if err == nil {
-		_, e.Moved, err = login.Enrol(ctx, t, addresses, e.Creds)
+	if err != nil {
+		return Enrolment{}, err
 	}
+	_, e.Moved, err = login.Enrol(ctx, t, addresses, e.Creds)
 	if err != nil {
 		return Enrolment{}, err
 	}

@@ -73,11 +73,14 @@ func (r Result) Output() []byte { return append([]byte(r.Text), r.Base64...) }
 
 // Results reads a merge's input.
 func Results(input io.Reader) (results []Result, err error) {
-	for decoder := json.NewDecoder(input); ; {
+	decoder := json.NewDecoder(input)
+	for {
 		var r Result
-		if err := decoder.Decode(&r); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&r)
+		if errors.Is(err, io.EOF) {
 			return results, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fmt.Errorf("the input is not the results of clones (%w); run this program as a plan's [merge]", err)
 		}
 		results = append(results, r)

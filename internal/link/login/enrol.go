@@ -34,7 +34,11 @@ func Enrol(ctx context.Context, token *proto.Token, addresses []string, path str
 		}
 	}
 	creds = &identity.Creds{
-		Name: token.Name, Role: identity.RoleName(token.Role), Addresses: saved, Pin: token.Pin, Seed: identity.NewKey().Seed(),
+		Name:      token.Name,
+		Role:      identity.RoleName(token.Role),
+		Addresses: saved,
+		Pin:       token.Pin,
+		Seed:      identity.NewKey().Seed(),
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return nil, "", fault.Invalid.Errorf("%s is a directory; name a file for the credentials", path)
@@ -48,22 +52,28 @@ func Enrol(ctx context.Context, token *proto.Token, addresses []string, path str
 		return nil, "", err
 	}
 	spend := &proto.IdentityFrame{Body: &proto.IdentityFrame_Enrol{Enrol: identity.Spend(token, identity.Public(creds.Key()))}}
-	doubt := retry
+
+	// The key is thrown away after a failure only if the cluster cannot have accepted it: not in an earlier try,
+	// and not at a station whose answer never came.
+	mayBeAccepted := retry
 	err = wire.First(ctx, "station", addresses, func(address string) error {
 		link, err := open(ctx, address, wire.ClientRoute, token.Pin, func(string, []byte) *proto.IdentityFrame { return spend })
 		if err == nil {
 			link.Close()
 		}
-		doubt = doubt || errors.Is(err, fault.Unavailable)
+		if errors.Is(err, fault.Unavailable) {
+			mayBeAccepted = true
+		}
 		return err
 	})
 	if err != nil {
-		if !doubt {
+		if !mayBeAccepted {
 			err = errors.Join(err, os.Remove(pending))
 		}
 		return nil, "", err
 	}
-	if moved, err = setAside(path, creds); err != nil {
+	moved, err = setAside(path, creds)
+	if err != nil {
 		return nil, "", err
 	}
 	return creds, moved, Confirm(path)
@@ -71,22 +81,28 @@ func Enrol(ctx context.Context, token *proto.Token, addresses []string, path str
 
 // Confirm puts pending credentials, if there are any, in their place.
 func Confirm(path string) error {
-	if err := os.Rename(path+PendingSuffix, path); errors.Is(err, fs.ErrNotExist) {
+	err := os.Rename(path+PendingSuffix, path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return files.SyncDir(filepath.Dir(path))
 }
 
+// same reports whether two credentials are for one identity in one cluster, whatever their keys.
 func same(a, b *identity.Creds) bool { return a.Name == b.Name && bytes.Equal(a.Pin, b.Pin) }
 
 // setAside renames the file at path, unless it is empty or holds the key that creds has just replaced.
 func setAside(path string, creds *identity.Creds) (string, error) {
-	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size() == 0) {
+	info, err := os.Stat(path)
+	empty := err == nil && info.Size() == 0
+	if empty || errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
-	if old, err := credentials.Load(path); err == nil && same(old, creds) {
+	old, err := credentials.Load(path)
+	if err == nil && same(old, creds) {
 		return "", nil
 	}
 	aside, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".old-*")

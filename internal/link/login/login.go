@@ -1,4 +1,5 @@
 // Package login is the caller's side of opening a client's link: answering the challenge, or spending a token.
+// It dials stations, and touches no file but the credentials that an enrolment saves.
 package login
 
 import (
@@ -33,7 +34,11 @@ func DialBackup(ctx context.Context, address string, creds *identity.Creds) (*Li
 	return open(ctx, address, wire.BackupRoute, creds.Pin, prove(creds, identity.ForBackup))
 }
 
-func prove(creds *identity.Creds, purpose identity.Purpose) func(station string, nonce []byte) *proto.IdentityFrame {
+// answerer makes the frame that answers a station's challenge.
+type answerer func(station string, nonce []byte) *proto.IdentityFrame
+
+// prove answers a challenge by signing it.
+func prove(creds *identity.Creds, purpose identity.Purpose) answerer {
 	return func(station string, nonce []byte) *proto.IdentityFrame {
 		// Signing the station's name keeps one station from passing on another's challenge.
 		signature := identity.Sign(creds.Key(), purpose, creds.Pin, []byte(creds.Name), []byte(station), nonce)
@@ -43,35 +48,48 @@ func prove(creds *identity.Creds, purpose identity.Purpose) func(station string,
 	}
 }
 
-// open sends the frame that answers the challenge. The station replies with the identity, or ends the link.
-func open(ctx context.Context, address string, route wire.Route, pin []byte, answer func(station string, nonce []byte) *proto.IdentityFrame) (*Link, error) {
+// open dials a server of the cluster that pin names, and answers its challenge.
+func open(ctx context.Context, address string, route wire.Route, pin []byte, answer answerer) (*Link, error) {
 	link := &Link{Address: address}
-	conn, err := wire.Dial(ctx, address, route, credentials.DialConfig(pin, func(server *proto.Identity) error {
+	checkServer := func(server *proto.Identity) error {
 		if route == wire.BackupRoute && server.Role != proto.Role_ROLE_HUB {
 			return fault.Unavailable.Errorf("%s is a station, and only a hub gives backups", server.Name)
 		}
 		link.Station = server.Name
 		return nil
-	}))
+	}
+	conn, err := wire.Dial(ctx, address, route, credentials.DialConfig(pin, checkServer))
 	if err != nil {
 		return nil, err
 	}
 	link.Conn = conn
-	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { conn.Fail(fault.Unavailable.Errorf("it did not finish the login")) })()
-
-	f, err := conn.Receive()
-	if err == nil {
-		conn.Send(answer(link.Station, f.GetIdentity().GetChallenge().GetNonce()).Frame())
-		f, err = conn.Receive()
-	}
-	if link.Identity = f.GetIdentity().GetIdentity(); err == nil && link.Identity == nil {
-		err = wire.Unexpected()
-	}
-	if err != nil {
+	if err := link.exchange(ctx, answer); err != nil {
 		conn.Close()
 		return nil, fault.CodeOf(err).Errorf("%s: %w", address, err)
 	}
 	return link, nil
+}
+
+// exchange receives the challenge and answers it. The station replies with the caller's identity, or ends the link.
+func (l *Link) exchange(ctx context.Context, answer answerer) error {
+	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
+	defer cancel()
+	stop := context.AfterFunc(ctx, func() { l.Fail(fault.Unavailable.Errorf("it did not finish the login")) })
+	defer stop()
+
+	challenge, err := l.Receive()
+	if err != nil {
+		return err
+	}
+	nonce := challenge.GetIdentity().GetChallenge().GetNonce()
+	l.Send(answer(l.Station, nonce).Frame())
+	reply, err := l.Receive()
+	if err != nil {
+		return err
+	}
+	l.Identity = reply.GetIdentity().GetIdentity()
+	if l.Identity == nil {
+		return wire.Unexpected()
+	}
+	return nil
 }
