@@ -11,7 +11,6 @@ import (
 
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/credentials"
-	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/session"
@@ -48,10 +47,6 @@ func (c *Client) session() *session.Session { return (*session.Session)(c) }
 // Dial connects to the first station that answers. It fails if none does, unless the client may start offline.
 // After that, the client reconnects by itself. The context bounds only the call.
 func Dial(ctx context.Context, config Config) (*Client, error) {
-	if inside := login.InsideOf(ctx); inside != nil {
-		s, err := session.Open(ctx, session.Config{Creds: inside.Creds, TTL: config.TTL, Dialer: session.Inside(inside.Open)})
-		return (*Client)(s), err
-	}
 	filled, err := config.fill()
 	if err != nil {
 		return nil, err
