@@ -52,7 +52,7 @@ type hub struct {
 	onDisk  atomic.Pointer[func(errorfs.Op)] // called before each operation on the disk; may block
 }
 
-// pipe is the dialling end of a stream.
+// pipe is the dialling end of a connection.
 type pipe struct {
 	net.Conn
 	c        *cluster

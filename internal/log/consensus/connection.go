@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	streamVersion = 1
-	// Both ends of a stream speak at least every keepAlive, and give up after maxSilence.
+	protocolVersion = 1
+	// Both ends of a connection speak at least every keepAlive, and give up after maxSilence.
 	keepAlive  = 500 * time.Millisecond
 	maxSilence = 5 * time.Second
 	// maxStall is how long a peer that is alive may leave a write untaken.
@@ -28,7 +28,7 @@ const (
 	maxFrame    = 64 << 20
 )
 
-// lane is the purpose of a stream. Each has its own, so that small messages never wait behind large ones.
+// lane is the purpose of a connection. Each purpose has its own, so that small messages never wait behind large ones.
 type lane uint32
 
 const (
@@ -60,8 +60,8 @@ const (
 
 var errTaken = errors.New("the snapshot was taken")
 
-// stream frames one connection. One goroutine may read while another writes.
-type stream struct {
+// connection carries the frames of one lane between two hubs. One goroutine may read while another writes.
+type connection struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	wg     sync.WaitGroup
@@ -70,24 +70,27 @@ type stream struct {
 	watch  stopwatch // at the end that dialled
 }
 
-// newStream owns conn, and closes it when ctx ends.
-func newStream(ctx context.Context, conn net.Conn, readBuffer, writeBuffer int) *stream {
-	s := &stream{r: bufio.NewReaderSize(watchedConn{conn}, readBuffer), w: bufio.NewWriterSize(watchedConn{conn}, writeBuffer)}
-	s.ctx, s.cancel = context.WithCancelCause(ctx)
-	s.wg.Go(func() {
-		<-s.ctx.Done()
+// newConnection owns conn, and closes it when ctx ends.
+func newConnection(ctx context.Context, conn net.Conn, readBuffer, writeBuffer int) *connection {
+	c := &connection{
+		r: bufio.NewReaderSize(watchedConn{conn}, readBuffer),
+		w: bufio.NewWriterSize(watchedConn{conn}, writeBuffer),
+	}
+	c.ctx, c.cancel = context.WithCancelCause(ctx)
+	c.wg.Go(func() {
+		<-c.ctx.Done()
 		// The deadline keeps a polite close from waiting for a dead peer.
 		_ = conn.SetDeadline(time.Now())
 		_ = conn.Close()
 	})
-	return s
+	return c
 }
 
-// close ends the stream, and returns the first reason that it was given to end.
-func (s *stream) close(reason error) error {
-	s.cancel(reason)
-	s.wg.Wait()
-	return context.Cause(s.ctx)
+// close ends the connection, and returns the first reason that it was given to end.
+func (c *connection) close(reason error) error {
+	c.cancel(reason)
+	c.wg.Wait()
+	return context.Cause(c.ctx)
 }
 
 // watchedConn fails when the peer goes quiet, which TCP alone would take minutes to notice.
@@ -108,39 +111,41 @@ func (c watchedConn) Write(p []byte) (int, error) {
 }
 
 // write buffers a frame made of parts.
-func (s *stream) write(kind byte, parts ...[]byte) error {
+func (c *connection) write(kind byte, parts ...[]byte) error {
 	size := 0
 	for _, p := range parts {
 		size += len(p)
 	}
-	_, err := s.w.Write(binary.AppendUvarint(append(s.w.AvailableBuffer(), kind), uint64(size)))
+	header := append(c.w.AvailableBuffer(), kind)
+	header = binary.AppendUvarint(header, uint64(size))
+	_, err := c.w.Write(header)
 	for _, p := range parts {
-		_, err = s.w.Write(p) // the writer repeats its first error
+		_, err = c.w.Write(p) // the writer repeats its first error
 	}
 	return err
 }
 
-func (s *stream) writeMessage(kind byte, m proto.Message) error {
+func (c *connection) writeMessage(kind byte, m proto.Message) error {
 	data, err := proto.Marshal(m)
 	if err != nil {
 		return err
 	}
-	return s.write(kind, data)
+	return c.write(kind, data)
 }
 
 // say writes a frame at once.
-func (s *stream) say(kind byte, parts ...[]byte) error {
-	if err := s.write(kind, parts...); err != nil {
+func (c *connection) say(kind byte, parts ...[]byte) error {
+	if err := c.write(kind, parts...); err != nil {
 		return err
 	}
-	return s.w.Flush()
+	return c.w.Flush()
 }
 
-func (s *stream) read(limit uint64) (kind byte, data []byte, err error) {
-	if kind, err = s.r.ReadByte(); err != nil {
+func (c *connection) read(limit uint64) (kind byte, data []byte, err error) {
+	if kind, err = c.r.ReadByte(); err != nil {
 		return 0, nil, err
 	}
-	size, err := binary.ReadUvarint(s.r)
+	size, err := binary.ReadUvarint(c.r)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -148,12 +153,12 @@ func (s *stream) read(limit uint64) (kind byte, data []byte, err error) {
 		return 0, nil, fault.Protocol.Errorf("a frame has %d bytes, and the limit is %d", size, limit)
 	}
 	data = make([]byte, size)
-	_, err = io.ReadFull(s.r, data)
+	_, err = io.ReadFull(c.r, data)
 	return kind, data, err
 }
 
-// dial opens a stream that the peer has accepted. Its context ends, with the reason, when the peer ends it.
-func (n *Node) dial(ctx context.Context, to Member, l lane) (*stream, error) {
+// dial opens a connection that the peer has accepted. Its context ends, with the reason, when the peer ends it.
+func (n *Node) dial(ctx context.Context, to Member, l lane) (*connection, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	slow := time.AfterFunc(maxSilence, cancel)
 	conn, err := n.cfg.Dial(ctx, to)
@@ -162,37 +167,37 @@ func (n *Node) dial(ctx context.Context, to Member, l lane) (*stream, error) {
 		cancel()
 		return nil, err
 	}
-	s := newStream(ctx, conn, maxGreeting, bufferBytes)
-	s.wg.Go(func() {
-		<-s.ctx.Done()
+	c := newConnection(ctx, conn, maxGreeting, bufferBytes)
+	c.wg.Go(func() {
+		<-c.ctx.Done()
 		cancel()
 	})
-	hello := &proto.RaftHello{Version: streamVersion, From: n.cfg.Self.record(), To: to.ID, Lane: uint32(l), Clock: n.cfg.Now().UnixNano()}
-	s.watch.start(nil)
-	if err := errors.Join(s.writeMessage(helloFrame, hello), s.w.Flush()); err != nil {
-		return nil, s.close(err)
+	hello := &proto.RaftHello{Version: protocolVersion, From: n.cfg.Self.record(), To: to.ID, Lane: uint32(l), Clock: n.cfg.Now().UnixNano()}
+	c.watch.start(nil)
+	if err := errors.Join(c.writeMessage(helloFrame, hello), c.w.Flush()); err != nil {
+		return nil, c.close(err)
 	}
-	if err := n.readAnswer(s); err != nil {
-		return nil, s.close(err)
+	if err := n.readAnswer(c); err != nil {
+		return nil, c.close(err)
 	}
-	s.wg.Go(func() {
-		for s.ctx.Err() == nil {
-			if err := n.readAnswer(s); err != nil {
-				s.cancel(err)
+	c.wg.Go(func() {
+		for c.ctx.Err() == nil {
+			if err := n.readAnswer(c); err != nil {
+				c.cancel(err)
 			}
 		}
 	})
-	return s, nil
+	return c, nil
 }
 
-// readAnswer returns nil if the stream goes on.
-func (n *Node) readAnswer(s *stream) error {
-	kind, data, err := s.read(maxGreeting)
+// readAnswer returns nil if the connection goes on.
+func (n *Node) readAnswer(c *connection) error {
+	kind, data, err := c.read(maxGreeting)
 	switch {
 	case err != nil:
 		return err
 	case kind == aliveFrame:
-		s.watch.stop(data)
+		c.watch.stop(data)
 		return nil
 	case kind == takenFrame:
 		return errTaken

@@ -1,5 +1,11 @@
-// Package consensus keeps one state machine identical on every hub. It drives etcd's Raft on one Pebble
-// database, and knows no service. docs/internals/consensus.md explains what survives a crash, and why.
+// Package consensus keeps one state machine identical on every member of a log. It drives etcd's Raft, and knows no
+// service. It touches one shard of a database, and the connections that it is given.
+// docs/internals/consensus.md explains what survives a crash, and why.
+//
+// One goroutine, the loop, owns Raft and never blocks. Two workers do the slow jobs for it: one writes the log, and
+// one applies entries to the state. Each other member has senders that keep connections to it open.
+//
+// The comments and messages here call a member a hub, since the hubs' log is the only one that Baton runs.
 package consensus
 
 import (
@@ -51,8 +57,8 @@ type Config struct {
 	// Shard holds the log, the state and arriving snapshots. The node touches nothing else in the database.
 	Shard   store.Shard
 	Machine Machine
-	// Dial opens a byte stream, which the other hub passes to Serve. It must check that the peer is to.Name.
-	// The stream must honour deadlines. ctx lives as long as the stream does.
+	// Dial opens a connection, which the other hub passes to Serve. It must check that the peer is to.Name.
+	// The connection must honour deadlines. ctx lives as long as the connection does.
 	Dial func(ctx context.Context, to Member) (net.Conn, error)
 	// LogBytes is the size of applied entries at which the log is cut; 0 means 64 MiB.
 	LogBytes int64

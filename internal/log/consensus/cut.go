@@ -25,7 +25,8 @@ type mark struct {
 
 func (c *cutter) applied(e *raftpb.Entry) {
 	c.bytes += entrySize(e)
-	if c.loose += entrySize(e); c.loose >= c.limit/marksPerLog {
+	c.loose += entrySize(e)
+	if c.loose >= c.limit/marksPerLog {
 		c.marks = append(c.marks, mark{e.GetIndex(), c.loose})
 		c.loose = 0
 	}
@@ -36,13 +37,15 @@ func (c *cutter) next(bound func() uint64) (index uint64) {
 	if c.bytes <= c.limit {
 		return 0
 	}
-	for most := bound(); len(c.marks) > 0; c.marks = c.marks[1:] {
+	most := bound()
+	for len(c.marks) > 0 {
 		m := c.marks[0]
 		if m.index > most || c.bytes-m.bytes < c.limit/keptParts {
 			break
 		}
 		index = m.index
 		c.bytes -= m.bytes
+		c.marks = c.marks[1:]
 	}
 	return index
 }

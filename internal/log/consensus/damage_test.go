@@ -105,19 +105,19 @@ func TestMalformedStreamIsDropped(t *testing.T) {
 	c := newCluster(t, 3, nil)
 	c.stop(c.hubs[2])
 	h, from := c.hubs[0], c.hubs[2].self
-	hello := func(edit func(*proto.RaftHello)) func(*stream) error {
-		return func(s *stream) error {
-			m := &proto.RaftHello{Version: streamVersion, From: from.record(), To: h.self.ID}
+	hello := func(edit func(*proto.RaftHello)) func(*connection) error {
+		return func(s *connection) error {
+			m := &proto.RaftHello{Version: protocolVersion, From: from.record(), To: h.self.ID}
 			edit(m)
 			return s.writeMessage(helloFrame, m)
 		}
 	}
-	on := func(l lane, kind byte, parts ...[]byte) func(*stream) error {
-		return func(s *stream) error {
+	on := func(l lane, kind byte, parts ...[]byte) func(*connection) error {
+		return func(s *connection) error {
 			return errors.Join(hello(func(m *proto.RaftHello) { m.Lane = uint32(l) })(s), s.write(kind, parts...))
 		}
 	}
-	message := func(kind raftpb.MessageType, edit func(*raftpb.Message)) func(*stream) error {
+	message := func(kind raftpb.MessageType, edit func(*raftpb.Message)) func(*connection) error {
 		m := &raftpb.Message{Type: kind.Enum(), From: new(from.ID), To: new(h.self.ID), Term: new(uint64(99))}
 		edit(m)
 		data, err := proto.Marshal(m)
@@ -127,11 +127,11 @@ func TestMalformedStreamIsDropped(t *testing.T) {
 	same := func(*raftpb.Message) {}
 	header := func(class Class) []byte { return appendBatchHeader(numbers(2), origin{hub: from.ID}, class, 1) }
 	for name, test := range map[string]struct {
-		send func(*stream) error
+		send func(*connection) error
 		want string
 	}{
-		"no hello":          {func(s *stream) error { return s.write(raftFrame) }, "hello"},
-		"long hello":        {func(s *stream) error { return s.write(helloFrame, make([]byte, maxGreeting+1)) }, "limit"},
+		"no hello":          {func(s *connection) error { return s.write(raftFrame) }, "hello"},
+		"long hello":        {func(s *connection) error { return s.write(helloFrame, make([]byte, maxGreeting+1)) }, "limit"},
 		"version":           {hello(func(m *proto.RaftHello) { m.Version++ }), "version"},
 		"lane":              {hello(func(m *proto.RaftHello) { m.Lane = uint32(lanes) }), "malformed"},
 		"another's name":    {hello(func(m *proto.RaftHello) { m.From.Name = "hub2" }), "claims to be"},
@@ -155,7 +155,7 @@ func TestMalformedStreamIsDropped(t *testing.T) {
 	} {
 		near, far := net.Pipe()
 		c.serves.Go(func() { h.Serve(far, from.Name) })
-		s := newStream(c.ctx, near, bufferBytes, bufferBytes)
+		s := newConnection(c.ctx, near, bufferBytes, bufferBytes)
 		c.must(errors.Join(test.send(s), s.w.Flush()))
 		var err error
 		for err == nil {

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// stopwatch measures a stream's round trip. It times the answer to the hello, and then the echo of a clock frame.
+// stopwatch measures a connection's round trip. It times the answer to the hello, and then the echo of a clock frame.
 // A hub that echoes nothing is known by the first alone.
 type stopwatch struct {
 	mu      sync.Mutex
@@ -23,7 +23,8 @@ func (w *stopwatch) start(answer []byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.started.IsZero() || time.Since(w.started) > maxSilence {
-		w.awaited, w.started = string(answer), time.Now()
+		w.awaited = string(answer)
+		w.started = time.Now()
 	}
 }
 
@@ -46,10 +47,11 @@ func (w *stopwatch) roundTrip() time.Duration {
 	if len(w.samples) == 0 {
 		return 0
 	}
-	return slices.Sorted(slices.Values(w.samples))[(len(w.samples)-1)/2]
+	sorted := slices.Sorted(slices.Values(w.samples))
+	return sorted[(len(sorted)-1)/2]
 }
 
-// roundTrip returns how long a hub takes to answer, and whether there is a stream to it.
+// roundTrip returns how long a hub takes to answer, and whether there is a connection to it.
 func (ps *peers) roundTrip(id uint64) (time.Duration, bool) {
 	p := ps.get(id)
 	if p == nil {

@@ -68,14 +68,15 @@ func (l *loop) majorityTrip() time.Duration {
 		voters++
 		trip, connected := l.peers.roundTrip(m.ID)
 		if m.ID == l.election.followed {
-			leaderTrip = trip // an election is most likely held because it has failed, though its stream is still open
+			leaderTrip = trip // an election is most likely held because it has failed, though its connection is still open
 		} else if connected {
 			trips = append(trips, trip)
 		}
 	}
 	slices.Sort(trips)
-	if others := voters / 2; others > 0 && others <= len(trips) {
-		return trips[others-1]
+	needed := voters / 2 // beside this hub, for a majority
+	if needed > 0 && needed <= len(trips) {
+		return trips[needed-1]
 	}
 	return slices.Max(append(trips, leaderTrip))
 }
@@ -90,16 +91,17 @@ func (l *loop) ticksFor(trip time.Duration) int {
 	return max(electionTicks, int(electionTrips*trip/l.cfg.Tick))
 }
 
-// noteStanding is called with each request for a pre-vote that this hub makes.
-func (c *electionClock) noteStanding(request *raftpb.Message) {
-	c.preVote, c.yielded = request, false
+// notePreVote is called with each request for a pre-vote that this hub makes.
+func (c *electionClock) notePreVote(request *raftpb.Message) {
+	c.preVote = request
+	c.yielded = false
 }
 
 // noteRival is called with each request for a pre-vote that another hub makes.
 //
-// Far apart, two hubs often stand before either has heard of the other. Each would grant the other's pre-vote,
+// Far apart, two hubs often campaign before either has heard of the other. Each would grant the other's pre-vote,
 // and then vote for itself, so that nobody wins. Instead, the one with the shorter log, or else the lower id,
-// gives up its round. It grants and refuses as ever, and stands again at its next timeout.
+// gives up its round. It grants and refuses as ever, and campaigns again at its next timeout.
 func (c *electionClock) noteRival(theirs *raftpb.Message) {
 	ours := c.preVote
 	if ours == nil || ours.GetTerm() != theirs.GetTerm() {

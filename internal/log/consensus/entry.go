@@ -79,7 +79,10 @@ type decoder struct {
 	err  error
 }
 
-func (d *decoder) fail() { d.rest, d.err = nil, errMalformed }
+func (d *decoder) fail() {
+	d.rest = nil
+	d.err = errMalformed
+}
 
 func (d *decoder) uvarint() uint64 {
 	v, n := binary.Uvarint(d.rest)
@@ -119,9 +122,11 @@ func (d *decoder) batch(c *contents) {
 	if class >= uint64(classes) {
 		d.fail()
 	}
-	for left := d.uvarint(); left > 0 && d.err == nil; left-- {
+	submissions := d.uvarint()
+	for ; submissions > 0 && d.err == nil; submissions-- {
 		s := span{origin: from, class: Class(class), number: d.uvarint(), from: len(c.commands)}
-		for count := d.uvarint(); count > 0 && d.err == nil; count-- {
+		commands := d.uvarint()
+		for ; commands > 0 && d.err == nil; commands-- {
 			c.commands = append(c.commands, d.field())
 		}
 		s.to = len(c.commands)

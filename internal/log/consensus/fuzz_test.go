@@ -56,7 +56,7 @@ func FuzzEntry(f *testing.F) {
 	})
 }
 
-// recording is a stream that has been written down.
+// recording is a connection that has been written down.
 type recording struct {
 	net.Conn
 	bytes *bytes.Buffer
@@ -79,7 +79,7 @@ func FuzzSnapshotStream(f *testing.F) {
 	s.saveProgress(&sent)
 	s.roster.save(&sent)
 	kv.SetNumber(&sent, countKey, 5)
-	out := newStream(f.Context(), recording{bytes: &seed}, 16, 16)
+	out := newConnection(f.Context(), recording{bytes: &seed}, 16, 16)
 	for key, value := range sent.Scan(firstKey, endKey) {
 		pair := append(appendField(nil, key), value...)
 		sum = crc32.Update(sum, castagnoli, pair)
@@ -92,9 +92,9 @@ func FuzzSnapshotStream(f *testing.F) {
 	}
 	defer db.Close()
 	fuzzing.Run(f, 600, [][]byte{seed.Bytes()}, func(t *testing.T, data []byte) {
-		in := &inbound{Node: &Node{cfg: Config{Shard: db.Shard(0)}}, stream: newStream(t.Context(), recording{bytes: bytes.NewBuffer(data)}, 16, 16)}
+		in := &inbound{Node: &Node{cfg: Config{Shard: db.Shard(0)}}, connection: newConnection(t.Context(), recording{bytes: bytes.NewBuffer(data)}, 16, 16)}
 		r, err := in.spool()
-		if _ = in.stream.close(err); err != nil {
+		if _ = in.connection.close(err); err != nil {
 			if bytes.Equal(data, seed.Bytes()) {
 				t.Fatal(err)
 			}

@@ -16,7 +16,7 @@ import (
 // silentTicks is how long a silent follower may hold the log back, or a stalled disk the leadership.
 const silentTicks = 10 * electionTicks
 
-// forwardedBatches bounds what waits at the leader. A full channel stops the stream that feeds it.
+// forwardedBatches bounds what waits at the leader. A full channel stops the connection that feeds it.
 var forwardedBatches = [classes]int{Urgent: 64, Bulk: 8, membership: 8}
 
 // leadership is what a hub keeps for one term as leader.
@@ -65,7 +65,8 @@ func (d *leadership) proposed(entry load) {
 	for class, bytes := range entry {
 		d.load[class] += bytes
 	}
-	d.unapplied = append(d.unapplied, proposal{load: entry, at: time.Now(), bulkUsed: min(d.load[Bulk], d.bulk.limit())})
+	bulkUsed := min(d.load[Bulk], d.bulk.limit())
+	d.unapplied = append(d.unapplied, proposal{load: entry, at: time.Now(), bulkUsed: bulkUsed})
 }
 
 func (d *leadership) applied() {
@@ -104,7 +105,9 @@ func (l *loop) propose() {
 	if l.writer.busy || l.transferring() {
 		return
 	}
-	for l.proposeEntry() {
+	more := true
+	for more {
+		more = l.proposeEntry()
 	}
 	if d.load[membership] == 0 {
 		if data := l.nextBatch(membership); data != nil {
@@ -118,7 +121,7 @@ func (l *loop) propose() {
 func (l *loop) proposeEntry() (more bool) {
 	var (
 		d     = l.leading
-		parts = [][]byte{nil}
+		parts = [][]byte{nil} // the first is kept for the header
 		entry load
 	)
 	window := d.bulk.limit()
@@ -138,7 +141,7 @@ func (l *loop) proposeEntry() (more bool) {
 		return false
 	}
 	parts[0] = appendEntryHeader(nil, l.stamp())
-	if l.raft.Propose(slices.Concat(parts...)) != nil {
+	if err := l.raft.Propose(slices.Concat(parts...)); err != nil { // their hubs send the commands again
 		return false
 	}
 	d.proposed(entry)
@@ -159,7 +162,8 @@ func (l *loop) nextBatch(class Class) []byte {
 			continue
 		}
 		for range len(l.forwarded[class]) {
-			if b := <-l.forwarded[class]; b.term == l.term {
+			b := <-l.forwarded[class]
+			if b.term == l.term { // one of an earlier term is sent again, in its proper order
 				return b.data
 			}
 		}
@@ -195,13 +199,16 @@ func (l *loop) proposeChange(batch []byte) {
 	// Batches were checked on arrival.
 	decoded, _ := decodeEntry(data)
 	c, _ := decodeChange(decoded)
-	if self := l.cfg.Self.ID; c.kind == proto.RaftChange_REMOVE && c.member.ID == self && !l.state.roster.soleVoter(self) {
+	self := l.cfg.Self.ID
+	removesSelf := c.kind == proto.RaftChange_REMOVE && c.member.ID == self
+	if removesSelf && !l.state.roster.soleVoter(self) {
 		// The cluster need not sit out an election: the next leader is sent the change again.
 		l.transfer()
 		return
 	}
 	// Raft only sees to it that changes go one at a time. The roster decides what each one does.
-	if l.raft.ProposeConfChange(&raftpb.ConfChange{Context: data}) == nil {
+	err := l.raft.ProposeConfChange(&raftpb.ConfChange{Context: data})
+	if err == nil {
 		l.leading.proposed(load{membership: 1})
 	}
 }
@@ -213,8 +220,10 @@ func (l *loop) transfer() {
 	}
 	var best, match uint64
 	l.raft.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
-		if id != l.cfg.Self.ID && !p.IsLearner && l.answers(id) && p.Match >= match {
-			best, match = id, p.Match
+		couldLead := id != l.cfg.Self.ID && !p.IsLearner && l.answers(id)
+		if couldLead && p.Match >= match {
+			best = id
+			match = p.Match
 		}
 	})
 	if best != raft.None {
@@ -228,32 +237,54 @@ func (l *loop) answers(id uint64) bool {
 
 // watchFollowers promotes a learner that has caught up, and ends holds on the log.
 func (l *loop) watchFollowers() {
-	d, commit := l.leading, l.raft.BasicStatus().GetCommit()
-	var ready uint64
+	d := l.leading
+	commit := l.raft.BasicStatus().GetCommit()
+	var ready uint64 // a learner to promote
 	l.raft.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
 		f := d.follower(id)
-		if p.IsLearner && f.goal != 0 && p.Match >= f.goal && p.State == tracker.StateReplicate && l.answers(id) {
+		caughtUp := f.goal != 0 && p.Match >= f.goal && p.State == tracker.StateReplicate
+		if p.IsLearner && caughtUp && l.answers(id) {
 			ready = id
 		}
-		if f.hold != 0 && !f.sending {
-			f.hold = max(f.hold, p.Match)
-			if p.Match >= l.state.applied.index || l.ticks-f.heard > silentTicks || l.cutter.bytes > f.holdLimit {
-				f.hold = 0
-			}
-		}
+		l.reviewHold(f, p.Match)
 		if f.goal == 0 || l.ticks-f.goalSet >= l.patienceWith(id) {
-			f.goal, f.goalSet = commit, l.ticks
+			f.goal = commit
+			f.goalSet = l.ticks
 		}
 	})
 	for id := range d.followers {
-		if _, ok := l.state.roster.find(id); !ok {
+		if _, isMember := l.state.roster.find(id); !isMember {
 			delete(d.followers, id)
 		}
 	}
-	if m, ok := l.state.roster.find(ready); ok && d.load[membership] == 0 && !l.transferring() {
-		batch := append(appendBatchHeader(nil, origin{}, membership, 1), 0) // nobody waits for submission 0 of no hub
-		l.proposeChange(append(batch, encodeCommands([][]byte{change{proto.RaftChange_PROMOTE, m}.encode()})...))
+	learner, found := l.state.roster.find(ready)
+	if found && d.load[membership] == 0 && !l.transferring() {
+		l.promote(learner)
 	}
+}
+
+// reviewHold moves a follower's hold on the log up to the entry that it has reached.
+// The hold ends once the follower has caught up, or is no longer worth the disk space that it costs.
+func (l *loop) reviewHold(f *follower, reached uint64) {
+	if f.hold == 0 || f.sending {
+		return
+	}
+	f.hold = max(f.hold, reached)
+	caughtUp := reached >= l.state.applied.index
+	silent := l.ticks-f.heard > silentTicks
+	tooSlow := l.cutter.bytes > f.holdLimit
+	if caughtUp || silent || tooSlow {
+		f.hold = 0
+	}
+}
+
+// promote proposes to give a learner a vote. Nobody waits for the result, so it goes as submission 0 of no hub.
+func (l *loop) promote(learner Member) {
+	promotion := change{kind: proto.RaftChange_PROMOTE, member: learner}
+	batch := appendBatchHeader(nil, origin{}, membership, 1)
+	batch = append(batch, 0) // the submission's number
+	batch = append(batch, encodeCommands([][]byte{promotion.encode()})...)
+	l.proposeChange(batch)
 }
 
 // cutBound returns the last index that no follower with a snapshot still needs.

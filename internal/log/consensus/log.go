@@ -48,9 +48,9 @@ type raftLog struct {
 	hard  hardState
 	cut   position
 	last  uint64
-	terms []position // where each term begins; the first is at or before the cut
-	tail  []*raftpb.Entry
-	size  int64 // of tail
+	terms []position      // where each term begins; the first is at or before the cut
+	tail  []*raftpb.Entry // the newest entries
+	size  int64           // of tail
 }
 
 // openLog reads and checks the whole log, and calls applied for each entry that s includes.
@@ -91,7 +91,9 @@ func (g *raftLog) reconcile() error {
 	}
 	// The commit index is stored only when something else must be. What was applied was committed.
 	g.hard.commit = max(g.hard.commit, applied.index)
-	if term, err := g.Term(applied.index); err != nil || term != applied.term || g.hard.commit > g.last {
+	appliedTerm, err := g.Term(applied.index)
+	holdsApplied := err == nil && appliedTerm == applied.term
+	if !holdsApplied || g.hard.commit > g.last {
 		return fault.Damaged.Errorf("the log runs from entry %d to %d, which does not fit entry %d being applied and %d committed",
 			g.cut.index+1, g.last, applied.index, g.hard.commit)
 	}
@@ -111,7 +113,15 @@ func decodeStored(value []byte, index uint64) (*raftpb.Entry, error) {
 
 // reset empties the log.
 func (g *raftLog) reset(cut position) {
-	g.cut, g.last, g.terms, g.tail, g.size = cut, cut.index, []position{cut}, nil, 0
+	g.cut = cut
+	g.last = cut.index
+	g.terms = []position{cut}
+	g.dropTail()
+}
+
+func (g *raftLog) dropTail() {
+	g.tail = nil
+	g.size = 0
 }
 
 // append notes entries that are on disk. They replace any from their first index on.
@@ -120,16 +130,18 @@ func (g *raftLog) append(entries []*raftpb.Entry) {
 		index := e.GetIndex()
 		if index <= g.last {
 			g.terms = slices.DeleteFunc(g.terms, func(p position) bool { return p.index >= index })
-			g.tail, g.size = nil, 0
+			g.dropTail()
 		}
 		if g.terms[len(g.terms)-1].term != e.GetTerm() {
 			g.terms = append(g.terms, position{index, e.GetTerm()})
 		}
 		g.last = index
 		g.tail = append(g.tail, e)
-		for g.size += entrySize(e); g.size > tailBytes || len(g.tail) > tailEntries; g.tail = g.tail[1:] {
+		g.size += entrySize(e)
+		for g.size > tailBytes || len(g.tail) > tailEntries {
 			g.size -= entrySize(g.tail[0])
-			g.tail[0] = nil
+			g.tail[0] = nil // so that it can be collected
+			g.tail = g.tail[1:]
 		}
 	}
 }
@@ -172,15 +184,17 @@ func (g *raftLog) Entries(lo, hi, maxSize uint64) ([]*raftpb.Entry, error) {
 	}
 	var entries []*raftpb.Entry
 	room := int64(min(maxSize, math.MaxInt64))
-	add := func(e *raftpb.Entry) bool {
-		if room -= entrySize(e); room < 0 && len(entries) > 0 {
+	add := func(e *raftpb.Entry) (fitted bool) {
+		room -= entrySize(e)
+		if room < 0 && len(entries) > 0 { // Raft needs at least one, however large
 			return false
 		}
 		entries = append(entries, e)
 		return true
 	}
-	if start := g.last + 1 - uint64(len(g.tail)); lo >= start {
-		for _, e := range g.tail[lo-start : hi-start] {
+	tailStart := g.last + 1 - uint64(len(g.tail))
+	if lo >= tailStart {
+		for _, e := range g.tail[lo-tailStart : hi-tailStart] {
 			if !add(e) {
 				break
 			}
@@ -189,8 +203,12 @@ func (g *raftLog) Entries(lo, hi, maxSize uint64) ([]*raftpb.Entry, error) {
 	}
 	err := g.shard.Log().View(func(r kv.Reader) error {
 		for _, value := range r.Scan(entryTable.Number(lo), entryTable.Number(hi)) {
-			if e, err := decodeStored(value, lo+uint64(len(entries))); err != nil || !add(e) {
+			e, err := decodeStored(value, lo+uint64(len(entries)))
+			if err != nil {
 				return err
+			}
+			if !add(e) {
+				return nil
 			}
 		}
 		if next := lo + uint64(len(entries)); next < hi {
@@ -222,7 +240,8 @@ func (w logWrite) commit(shard store.Shard) error {
 	err := shard.Log().Update(store.Sync, func(tx kv.Txn) error {
 		last := w.last
 		for _, m := range w.appends {
-			if len(m.Entries) > 0 && m.Entries[0].GetIndex() <= last {
+			overwrites := len(m.Entries) > 0 && m.Entries[0].GetIndex() <= last
+			if overwrites {
 				tx.DeleteRange(entryTable.Number(m.Entries[0].GetIndex()), entryTable.End())
 			}
 			for _, e := range m.Entries {

@@ -27,7 +27,7 @@ type loop struct {
 	ticks        int
 	election     electionClock
 	leading      *leadership // nil unless this hub leads
-	acknowledged position    // the last that was sent since a heartbeat
+	acknowledged position    // the last acknowledgement that was sent since a heartbeat
 
 	held     []*raftpb.Message // until the term and vote are synced
 	directed bool              // the outbox knows of this leader and term
@@ -39,32 +39,6 @@ type loop struct {
 
 	reads    []*read
 	lastRead uint64
-}
-
-// worker runs one slow job at a time. A job returns the step that the loop takes after it.
-type worker struct {
-	jobs     chan func() (then func(), err error)
-	finished chan func()
-	busy     bool
-}
-
-func newWorker() worker {
-	return worker{jobs: make(chan func() (func(), error), 1), finished: make(chan func(), 1)}
-}
-
-func (w *worker) start(job func() (then func(), err error)) {
-	w.busy = true
-	w.jobs <- job
-}
-
-func (w *worker) run(n *Node) {
-	for job := range w.jobs {
-		if then, err := job(); err != nil {
-			n.stop(err)
-		} else {
-			w.finished <- then
-		}
-	}
 }
 
 func newLoop(n *Node, s state) (l *loop, err error) {
@@ -97,7 +71,8 @@ func (l *loop) run() {
 	var workers sync.WaitGroup
 	workers.Go(func() { l.writer.run(l.Node) })
 	workers.Go(func() { l.applier.run(l.Node) })
-	l.stop(l.drive())
+	err := l.drive()
+	l.stop(err)
 	close(l.writer.jobs)
 	close(l.applier.jobs)
 	workers.Wait()
@@ -156,7 +131,10 @@ func (l *loop) explainPanic(err *error) {
 }
 
 func (l *loop) campaignIfAlone() {
-	if l.leader == raft.None && l.state.roster.soleVoter(l.cfg.Self.ID) && l.raft.BasicStatus().RaftState == raft.StateFollower {
+	if l.leader != raft.None || !l.state.roster.soleVoter(l.cfg.Self.ID) {
+		return
+	}
+	if l.raft.BasicStatus().RaftState == raft.StateFollower {
 		_ = l.raft.Campaign() // never fails; a campaign that Raft puts off is tried again at the next tick
 	}
 }
@@ -176,7 +154,8 @@ func (l *loop) tick() {
 	if l.leading != nil {
 		l.watchFollowers()
 		// Its heartbeats would otherwise keep in office a leader that can commit nothing.
-		if l.writer.busy && l.ticks-l.writeStarted > silentTicks {
+		diskHasStalled := l.writer.busy && l.ticks-l.writeStarted > silentTicks
+		if diskHasStalled {
 			l.transfer()
 		}
 	}
@@ -192,7 +171,7 @@ func (l *loop) receive(m *raftpb.Message) {
 			return
 		}
 	case raftpb.MsgPreVote, raftpb.MsgVote:
-		if l.forgotten() {
+		if l.stopIfDiskWasLost() {
 			return
 		}
 		if m.GetType() == raftpb.MsgPreVote {
@@ -216,9 +195,9 @@ func (l *loop) receive(m *raftpb.Message) {
 	}
 }
 
-// forgotten is called when another hub takes this one for a voter. A hub is promoted only once it has
+// stopIfDiskWasLost is called when another hub takes this one for a voter. A hub is promoted only once it has
 // synced a state, so one with none has lost its disk, and its vote could undo what it had acknowledged.
-func (l *loop) forgotten() bool {
+func (l *loop) stopIfDiskWasLost() (stopped bool) {
 	if l.state.applied.index != 0 {
 		return false
 	}
@@ -250,6 +229,7 @@ func (l *loop) advance() {
 	}
 }
 
+// drainRaft takes all of Raft's output. Messages for the disk wait for a worker, and the others leave if they may.
 func (l *loop) drainRaft() {
 	for l.raft.HasReady() {
 		ready := l.raft.Ready()
@@ -276,33 +256,43 @@ func (l *loop) drainRaft() {
 	}
 }
 
+// route sends a message of Raft's on its way, or drops one that is not needed.
 func (l *loop) route(m *raftpb.Message) {
 	switch m.GetType() {
 	case raftpb.MsgApp:
 		l.lighten(m)
 	case raftpb.MsgPreVote:
-		l.election.noteStanding(m)
+		l.election.notePreVote(m)
 	}
 	switch {
 	case m.GetTo() == l.cfg.Self.ID:
 		l.step(m)
 	case m.GetType() == raftpb.MsgReadIndex && m.GetFrom() != l.cfg.Self.ID:
-		// A former leader would pass it on, and the new one refuse the stream as false. Its sender asks again.
+		// A former leader would pass it on, and the new one refuse the connection as false. Its sender asks again.
 	case m.GetType() == raftpb.MsgSnap:
 		l.startSnapshot(m)
-	case m.GetType() == raftpb.MsgAppResp && !m.GetReject() && !l.acknowledges(position{m.GetIndex(), m.GetTerm()}):
-	case !l.peers.send(m) && m.GetType() == raftpb.MsgApp:
-		l.raft.ReportUnreachable(m.GetTo())
+	case m.GetType() == raftpb.MsgAppResp && !m.GetReject():
+		l.acknowledge(m)
+	default:
+		queued := l.peers.send(m)
+		if !queued && m.GetType() == raftpb.MsgApp {
+			l.raft.ReportUnreachable(m.GetTo())
+		}
 	}
 }
 
-// acknowledges reports whether an acknowledgement is news. Raft also answers the append that only tells of a commit,
-// which is one message in six when entries come singly. A heartbeat makes it news again, in case it was lost.
-func (l *loop) acknowledges(p position) (news bool) {
-	news, l.acknowledged = p != l.acknowledged, p
-	return news
+// acknowledge sends the acknowledgement of an append, unless it repeats the last. Raft also answers the append that only
+// tells of a commit, which is one message in six when entries come singly. After a heartbeat it is sent again, in case it was lost.
+func (l *loop) acknowledge(m *raftpb.Message) {
+	reached := position{index: m.GetIndex(), term: m.GetTerm()}
+	if reached == l.acknowledged {
+		return
+	}
+	l.acknowledged = reached
+	l.peers.send(m)
 }
 
+// noteLeader follows Raft to a new leader or term, if there is one.
 func (l *loop) noteLeader() {
 	status := l.raft.BasicStatus()
 	if status.Lead == l.leader && status.GetTerm() == l.term {
@@ -312,7 +302,8 @@ func (l *loop) noteLeader() {
 	if status.GetTerm() != l.term {
 		l.held = nil // they belong to a term that is over
 	}
-	l.leader, l.term = status.Lead, status.GetTerm()
+	l.leader = status.Lead
+	l.term = status.GetTerm()
 	if l.leading != nil {
 		l.leading.end()
 		l.leading = nil
@@ -326,7 +317,10 @@ func (l *loop) noteLeader() {
 	}
 	l.suspendOutbox()
 	l.askLeader()
-	l.publish(func(s *Status) { s.Leader, s.Term = l.leader, l.term })
+	l.publish(func(s *Status) {
+		s.Leader = l.leader
+		s.Term = l.term
+	})
 	if l.leader != raft.None {
 		l.cfg.Log.Info("the hubs have a leader", "leader", name, "term", l.term)
 	} else if lost {
@@ -349,19 +343,26 @@ func (l *loop) startWrite() {
 	}
 	w := logWrite{appends: slices.Clone(l.toWrite[:count]), hard: l.log.hard, last: l.log.last}
 	l.toWrite = slices.Delete(l.toWrite, 0, count)
-	needed := false
+	// A change of the commit index alone is not worth a sync, since the leader can tell it again.
+	mustWrite := false
 	for _, m := range w.appends {
 		if m.Term != nil {
 			w.hard = hardStateOf(m)
 		}
-		needed = needed || len(m.Entries) > 0
+		if len(m.Entries) > 0 {
+			mustWrite = true
+		}
 	}
 	if index := l.cutter.next(l.cutBound); index != 0 {
 		l.log.cutAt(index)
-		w.cut, needed = l.log.cut, true
+		w.cut = l.log.cut
+		mustWrite = true
 		l.publish(func(s *Status) { s.FirstIndex = index + 1 })
 	}
-	if !needed && w.hard.term == l.log.hard.term && w.hard.vote == l.log.hard.vote {
+	if w.hard.term != l.log.hard.term || w.hard.vote != l.log.hard.vote {
+		mustWrite = true
+	}
+	if !mustWrite {
 		l.written(w)
 		if len(l.toWrite) > 0 {
 			l.startInstall()
@@ -369,7 +370,10 @@ func (l *loop) startWrite() {
 		return
 	}
 	l.writeStarted = l.ticks
-	l.writer.start(timedJob(l.cfg.Synced, func() (func(), error) { return func() { l.written(w) }, w.commit(l.cfg.Shard) }))
+	l.writer.start(job{
+		work: timed(l.cfg.Synced, func() error { return w.commit(l.cfg.Shard) }),
+		then: func() { l.written(w) },
+	})
 }
 
 // written sends the acknowledgements and votes that were waiting for w to be durable.
@@ -385,15 +389,25 @@ func (l *loop) written(w logWrite) {
 	}
 }
 
+func (l *loop) noteCommitted(apply *raftpb.Message) {
+	if n := len(apply.Entries); n > 0 {
+		l.publish(func(s *Status) { s.Committed = apply.Entries[n-1].GetIndex() })
+	}
+}
+
 func (l *loop) startApply() {
 	if l.applier.busy || len(l.toApply) == 0 {
 		return
 	}
 	a := &application{Node: l.Node, applies: l.toApply, state: l.state}
 	l.toApply = nil
-	l.applier.start(timedJob(l.cfg.Applied, func() (func(), error) { return func() { l.applied(a) }, a.run() }))
+	l.applier.start(job{
+		work: timed(l.cfg.Applied, a.run),
+		then: func() { l.applied(a) },
+	})
 }
 
+// applied tells Raft, and the rest of the loop, of entries that are now in the state.
 func (l *loop) applied(a *application) {
 	l.state = a.state
 	if len(a.changes) > 0 {

@@ -53,7 +53,9 @@ func (n *Node) HandOver(ctx context.Context) error {
 	defer again.Stop()
 	for {
 		changed := n.Changed()
-		if leader := n.Status().Leader; leader != self && leader != 0 || n.roster.Load().soleVoter(self) {
+		leader := n.Status().Leader
+		succeeded := leader != self && leader != 0
+		if succeeded || n.roster.Load().soleVoter(self) {
 			return nil
 		}
 		signal(n.handOver)

@@ -37,7 +37,7 @@ type Node struct {
 	wake      chan struct{}
 	handOver  chan struct{}
 
-	receiving chan struct{} // held by the stream that owns the file of an incoming snapshot
+	receiving chan struct{} // held by the connection that owns the file of an incoming snapshot
 
 	mu       sync.Mutex
 	status   Status // without Voter and Members
@@ -56,7 +56,9 @@ func Start(cfg Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if m, _ := s.roster.find(cfg.Self.ID); s.applied.index != 0 && m.Name != cfg.Self.Name && !s.roster.wasRemoved(cfg.Self.ID) {
+	recorded, _ := s.roster.find(cfg.Self.ID)
+	knowsSelf := recorded.Name == cfg.Self.Name || s.roster.wasRemoved(cfg.Self.ID)
+	if s.applied.index != 0 && !knowsSelf {
 		return nil, fault.Invalid.Errorf("the cluster in %s has no hub named %q with id %d; use this hub's own data directory",
 			cfg.Shard.Path, cfg.Self.Name, cfg.Self.ID)
 	}
@@ -125,10 +127,12 @@ func (n *Node) Err() error {
 // Status returns what the node knows now.
 func (n *Node) Status() Status {
 	n.mu.Lock()
-	s, r := n.status, n.roster.Load()
+	s := n.status
+	r := n.roster.Load()
 	n.mu.Unlock()
 	self, _ := r.find(n.cfg.Self.ID)
-	s.Voter, s.Members = self.Voter, slices.Clone(r.members)
+	s.Voter = self.Voter
+	s.Members = slices.Clone(r.members)
 	return s
 }
 
@@ -143,7 +147,8 @@ func (n *Node) Changed() <-chan struct{} {
 func (n *Node) publish(edit func(*Status)) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	old, members := n.status, n.roster.Load()
+	old := n.status
+	members := n.roster.Load()
 	edit(&n.status)
 	if old.Leader != n.status.Leader || old.Term != n.status.Term || members != n.roster.Load() {
 		close(n.changed)

@@ -26,6 +26,8 @@ type submission struct {
 	body []byte
 }
 
+func (s submission) finished() bool { return s.body == nil }
+
 func (s submission) finish(results []any, err error) {
 	if s.done != nil {
 		s.done(results, err)
@@ -40,7 +42,7 @@ type batch struct {
 
 // outbox holds this hub's submissions until they are applied here.
 //
-// Whoever carries them to the leader pulls them, and each new leader or new stream starts again from the
+// Whoever carries them to the leader pulls them, and each new leader or new connection starts again from the
 // oldest. So a leader never sees a gap, and the first copies of submissions enter the log in order.
 type outbox struct {
 	origin origin
@@ -91,7 +93,9 @@ func (o *outbox) idle(class Class) bool {
 // direct sends everything to a new leader.
 func (o *outbox) direct(leader, term uint64, carriers [classes]chan<- struct{}) {
 	o.mu.Lock()
-	o.leader, o.term, o.carriers = leader, term, carriers
+	o.leader = leader
+	o.term = term
+	o.carriers = carriers
 	o.mu.Unlock()
 	o.resendAll(leader)
 }
@@ -108,7 +112,8 @@ func (o *outbox) resend(class Class, leader uint64) {
 	defer o.mu.Unlock()
 	if o.leader == leader {
 		q := &o.queues[class]
-		q.taken, q.stalled, q.resends = 0, 0, 0
+		q.taken = 0
+		q.resetPatience()
 		signal(o.carriers[class])
 	}
 }
@@ -127,11 +132,18 @@ func (o *outbox) pull(class Class, leader uint64, wake chan<- struct{}) (batch, 
 	if class == Bulk {
 		full = bulkBatchBytes
 	}
-	start, count, size := q.taken, 0, 0
-	for ; q.taken < len(q.pending) && size < full && (class != membership || count == 0); q.taken++ {
-		if s := q.pending[q.taken]; s.body != nil {
-			count++
-			size += binary.MaxVarintLen64 + len(s.body)
+	start := q.taken
+	var count, size int
+	for q.taken < len(q.pending) && size < full {
+		s := q.pending[q.taken]
+		q.taken++
+		if s.finished() {
+			continue
+		}
+		count++
+		size += binary.MaxVarintLen64 + len(s.body)
+		if class == membership { // Raft takes one change of members at a time
+			break
 		}
 	}
 	if count == 0 {
@@ -139,8 +151,9 @@ func (o *outbox) pull(class Class, leader uint64, wake chan<- struct{}) (batch, 
 	}
 	data := appendBatchHeader(make([]byte, 0, 32+size), o.origin, class, count)
 	for i := start; i < q.taken; i++ {
-		if s := q.pending[i]; s.body != nil {
-			data = append(binary.AppendUvarint(data, q.first+uint64(i)), s.body...)
+		if s := q.pending[i]; !s.finished() {
+			data = binary.AppendUvarint(data, q.first+uint64(i))
+			data = append(data, s.body...)
 		}
 	}
 	return batch{o.term, data}, true
@@ -159,9 +172,10 @@ func (o *outbox) deliver(outcomes []outcome) {
 	o.mu.Lock()
 	for i, out := range outcomes {
 		q := &o.queues[out.class]
-		if at := out.number - q.first; at < uint64(len(q.pending)) && q.pending[at].body != nil {
+		at := out.number - q.first // for one that was dropped long ago, this wraps round to a huge number
+		if at < uint64(len(q.pending)) && !q.pending[at].finished() {
 			finished[i] = q.remove(int(at))
-			q.stalled, q.resends = 0, 0
+			q.resetPatience()
 		}
 	}
 	o.trim()
@@ -180,8 +194,13 @@ func (o *outbox) tick(timeout int) []submission {
 		q := &o.queues[class]
 		if q.taken == 0 {
 			q.stalled = 0
-		} else if q.stalled++; q.stalled >= resendTimeouts*timeout<<min(q.resends, maxResendDoublings) {
-			q.taken, q.stalled = 0, 0
+			continue
+		}
+		q.stalled++
+		patience := (resendTimeouts * timeout) << min(q.resends, maxResendDoublings)
+		if q.stalled >= patience {
+			q.taken = 0
+			q.stalled = 0
 			q.resends++
 			signal(o.carriers[class])
 		}
@@ -201,13 +220,19 @@ func (o *outbox) extract(match func(submission) bool) (removed []submission) {
 	for class := range classes {
 		q := &o.queues[class]
 		for i, s := range q.pending {
-			if s.body != nil && match(s) {
+			if !s.finished() && match(s) {
 				removed = append(removed, q.remove(i))
 			}
 		}
 	}
 	o.trim()
 	return removed
+}
+
+// resetPatience starts the wait for a result afresh, at its shortest.
+func (q *queue) resetPatience() {
+	q.stalled = 0
+	q.resends = 0
 }
 
 // remove empties a place. The place itself is counted until trim drops it.
@@ -218,10 +243,11 @@ func (q *queue) remove(i int) submission {
 	return s
 }
 
+// trim drops the empty places at the front of each queue, and wakes those who wait for room.
 func (o *outbox) trim() {
 	for class := range classes {
 		q := &o.queues[class]
-		for len(q.pending) > 0 && q.pending[0].body == nil {
+		for len(q.pending) > 0 && q.pending[0].finished() {
 			q.pending = q.pending[1:]
 			q.first++
 			q.taken = max(q.taken-1, 0)

@@ -15,7 +15,7 @@ import (
 // from strangers, since one of them may be the leader.
 const maxStrangers = 32
 
-// peers holds the other members, and any stranger while it has a stream to this hub.
+// peers holds the other members, and any stranger while it has a connection to this hub.
 type peers struct {
 	node *Node
 
@@ -31,7 +31,7 @@ type peer struct {
 	member   Member // with the address to dial
 	recorded string // its address in the roster
 	known    bool   // it is in the roster
-	inbound  [lanes]*stream
+	inbound  [lanes]*connection
 	room     uint64    // from its latest roomFrame
 	clock    int64     // its wall clock
 	clockAt  time.Time // when that arrived
@@ -49,7 +49,8 @@ func (ps *peers) add(m Member) *peer {
 }
 
 func (ps *peers) dropIfUnused(p *peer) {
-	if !p.known && p.inbound == [lanes]*stream{} && ps.byID[p.member.ID] == p {
+	unused := !p.known && p.inbound == [lanes]*connection{}
+	if unused && ps.byID[p.member.ID] == p {
 		p.forget()
 		delete(ps.byID, p.member.ID)
 	}
@@ -77,7 +78,8 @@ func (ps *peers) follow(r *roster) {
 				s.cancel(nil) // a stranger that had claimed this member's id
 			}
 		}
-		p.member.Name, p.recorded = m.Name, m.Address
+		p.member.Name = m.Name
+		p.recorded = m.Address
 	}
 	for id, p := range ps.byID {
 		_, p.known = r.find(id)
@@ -91,8 +93,8 @@ func (p *peer) redial() {
 	}
 }
 
-// arrive notes a stream from m, and ends any older one on the same lane.
-func (ps *peers) arrive(m Member, l lane, s *stream) (*peer, error) {
+// arrive notes a connection from m, and ends any older one on the same lane.
+func (ps *peers) arrive(m Member, l lane, s *connection) (*peer, error) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	p := ps.byID[m.ID]
@@ -118,7 +120,7 @@ func (ps *peers) arrive(m Member, l lane, s *stream) (*peer, error) {
 	return p, nil
 }
 
-func (ps *peers) leave(p *peer, l lane, s *stream) {
+func (ps *peers) leave(p *peer, l lane, s *connection) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if p.inbound[l] == s {
@@ -163,7 +165,8 @@ func (ps *peers) carriers(id uint64) (name string, wake [classes]chan<- struct{}
 func (ps *peers) setClock(p *peer, clock int64) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	p.clock, p.clockAt = clock, time.Now()
+	p.clock = clock
+	p.clockAt = time.Now()
 }
 
 // clock estimates a peer's wall clock. The time that its report took to arrive makes it early, never late.

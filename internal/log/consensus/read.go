@@ -73,11 +73,15 @@ func (l *loop) readAnswered(answer raft.ReadState) {
 }
 
 func (l *loop) finishReads() {
-	for applied := l.state.applied; len(l.reads) > 0; l.reads = l.reads[1:] {
+	applied := l.state.applied
+	for len(l.reads) > 0 {
 		r := l.reads[0]
-		if r.needs.index == 0 || applied.index < r.needs.index || applied.term < r.needs.term {
+		answered := r.needs.index != 0
+		reached := applied.index >= r.needs.index && applied.term >= r.needs.term
+		if !answered || !reached {
 			return
 		}
 		close(r.done)
+		l.reads = l.reads[1:]
 	}
 }

@@ -46,16 +46,7 @@ func Salvage(shard store.Shard, machine Machine, read func(kv.Reader) error) err
 		if a.state.applied.index == 0 {
 			return fault.NotFound.Errorf("the hub in %s never received the cluster's state; use another hub's data directory", shard.Path)
 		}
-		log, err := openLog(shard, &a.state, func(*raftpb.Entry) {})
-		for err == nil && a.state.applied.index < log.last {
-			var entries []*raftpb.Entry
-			entries, err = log.Entries(a.state.applied.index+1, log.last+1, tailBytes)
-			for i := 0; err == nil && i < len(entries); i++ {
-				err = a.apply(tx, entries[i])
-				a.state.applied = position{entries[i].GetIndex(), entries[i].GetTerm()}
-			}
-		}
-		if err != nil {
+		if err := a.applyRestOfLog(tx); err != nil {
 			return err
 		}
 		a.state.saveProgress(tx)
@@ -68,4 +59,25 @@ func Salvage(shard store.Shard, machine Machine, read func(kv.Reader) error) err
 		return nil
 	}
 	return err
+}
+
+// applyRestOfLog applies every entry that the state does not include, whether or not it is known to be committed.
+func (a *application) applyRestOfLog(tx kv.Txn) error {
+	log, err := openLog(a.cfg.Shard, &a.state, func(*raftpb.Entry) {})
+	if err != nil {
+		return err
+	}
+	for a.state.applied.index < log.last {
+		entries, err := log.Entries(a.state.applied.index+1, log.last+1, tailBytes)
+		if err != nil {
+			return err
+		}
+		for _, e := range entries {
+			if err := a.apply(tx, e); err != nil {
+				return err
+			}
+			a.state.applied = position{e.GetIndex(), e.GetTerm()}
+		}
+	}
+	return nil
 }

@@ -136,22 +136,25 @@ func (r *roster) with(c change) (*roster, error) {
 	next := &roster{slices.Clone(r.members), slices.Clone(r.removed)}
 	i := slices.IndexFunc(r.members, func(old Member) bool { return old.ID == m.ID })
 	_, nameTaken := r.named(m.Name)
-	switch add := c.kind == proto.RaftChange_ADD; {
+	add := c.kind == proto.RaftChange_ADD
+	known := i >= 0
+	switch {
 	case add && r.wasRemoved(m.ID):
 		return r, fault.Exists.Errorf("the id of hub %q belongs to a hub that was removed; join with an empty data directory", m.Name)
-	case add && i >= 0 && r.members[i].Name != m.Name:
+	case add && known && r.members[i].Name != m.Name:
 		return r, fault.Exists.Errorf("the id of hub %q belongs to hub %q; join with an empty data directory", m.Name, r.members[i].Name)
-	case add && i < 0 && nameTaken:
+	case add && !known && nameTaken:
 		return r, fault.Exists.Errorf("another hub is named %q; remove that one first, or choose another name", m.Name)
-	case add && i < 0:
+	case add && !known:
 		m.Voter = false
 		next.members = append(next.members, m)
-	case i < 0:
+	case !known:
+		// The member has been removed since the change was made.
 	case add || c.kind == proto.RaftChange_MOVE:
 		next.members[i].Address = m.Address
 	case c.kind == proto.RaftChange_PROMOTE:
 		next.members[i].Voter = true
-	case r.soleVoter(m.ID):
+	case r.soleVoter(m.ID): // only a removal gets this far
 		return r, fault.Conflict.Errorf("hub %q is the last voter; add another hub before removing it", m.Name)
 	default:
 		next.members = slices.Delete(next.members, i, i+1)

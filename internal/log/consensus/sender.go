@@ -24,7 +24,7 @@ type sender struct {
 	wake   chan struct{}
 	redial chan struct{}
 
-	current atomic.Pointer[stream] // nil between streams
+	current atomic.Pointer[connection] // nil between connections
 
 	queueMu sync.Mutex
 	queue   []*raftpb.Message
@@ -56,19 +56,23 @@ func (s *sender) take(open bool) []*raftpb.Message {
 	s.queueMu.Lock()
 	defer s.queueMu.Unlock()
 	queue := s.queue
-	s.queue, s.bytes, s.down = nil, 0, !open
+	s.queue = nil
+	s.bytes = 0
+	s.down = !open
 	return queue
 }
 
 func (s *sender) run() {
-	ctx, pause := s.peer.ctx, s.cfg.Tick
+	ctx := s.peer.ctx
+	pause := s.cfg.Tick
 	for ctx.Err() == nil {
 		to := s.peers.member(s.peer)
 		out, err := s.dial(ctx, to, s.lane)
 		if err == nil {
 			pause = s.cfg.Tick
 			s.current.Store(out)
-			err = out.close(s.pump(out))
+			err = s.pump(out)
+			err = out.close(err)
 			s.current.Store(nil)
 		}
 		s.cfg.Log.Debug("no stream to a hub", "hub", to.Name, "address", to.Address, "lane", s.lane, "cause", err)
@@ -83,12 +87,13 @@ func (s *sender) run() {
 	}
 }
 
-func (s *sender) pump(out *stream) error {
+// pump writes Raft's messages and this hub's submissions to a connection, until it fails.
+func (s *sender) pump(out *connection) error {
 	var carried []Class
 	for class, l := range laneOf {
 		if l == s.lane {
 			carried = append(carried, Class(class))
-			s.outbox.resend(Class(class), s.to) // the last stream may have lost some
+			s.outbox.resend(Class(class), s.to) // the last connection may have lost some
 		}
 	}
 	signal(s.wake)

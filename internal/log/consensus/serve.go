@@ -12,7 +12,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 )
 
-// Serve handles one stream that another hub opened with Dial, until it ends, and closes conn.
+// Serve handles one connection that another hub opened with Dial, until it ends, and closes conn.
 // peerName is the name that the other hub has proved.
 func (n *Node) Serve(conn net.Conn, peerName string) {
 	if !n.enter() {
@@ -20,28 +20,31 @@ func (n *Node) Serve(conn net.Conn, peerName string) {
 		return
 	}
 	defer n.wg.Done()
-	in := &inbound{Node: n, stream: newStream(n.ctx, conn, bufferBytes, maxGreeting)}
+	in := &inbound{Node: n, connection: newConnection(n.ctx, conn, bufferBytes, maxGreeting)}
 	err := in.serve(peerName)
 	var code fault.Code
+	isRefusal := errors.As(err, &code) && code != fault.Unavailable && code != fault.Closed
+	running := n.ctx.Err() == nil
 	switch {
 	case errors.Is(err, errTaken):
 		in.answer(takenFrame, "")
-	case errors.Is(err, errRemoved) && n.ctx.Err() == nil:
+	case errors.Is(err, errRemoved) && running:
 		in.answer(removedFrame, "")
-	case errors.As(err, &code) && code != fault.Unavailable && code != fault.Closed && n.ctx.Err() == nil:
+	case isRefusal && running:
 		n.cfg.Log.Warn("refused a stream from a hub", "hub", peerName, "cause", err)
 		in.answer(refusedFrame, err.Error())
 	}
-	n.cfg.Log.Debug("a stream from a hub ended", "hub", peerName, "cause", in.stream.close(err))
+	cause := in.connection.close(err)
+	n.cfg.Log.Debug("a stream from a hub ended", "hub", peerName, "cause", cause)
 }
 
-// inbound is a stream from another hub.
+// inbound is a connection from another hub.
 type inbound struct {
 	*Node
-	stream *stream
-	from   Member
-	lane   lane
-	peer   *peer
+	connection *connection
+	from       Member
+	lane       lane
+	peer       *peer
 
 	answerMu sync.Mutex
 }
@@ -49,8 +52,8 @@ type inbound struct {
 func (in *inbound) answer(kind byte, text string) {
 	in.answerMu.Lock()
 	defer in.answerMu.Unlock()
-	if err := in.stream.say(kind, []byte(text[:min(len(text), maxGreeting)])); err != nil {
-		in.stream.cancel(err)
+	if err := in.connection.say(kind, []byte(text[:min(len(text), maxGreeting)])); err != nil {
+		in.connection.cancel(err)
 	}
 }
 
@@ -59,17 +62,17 @@ func (in *inbound) serve(peerName string) error {
 	if err != nil {
 		return err
 	}
-	if in.peer, err = in.peers.arrive(in.from, in.lane, in.stream); err != nil {
+	if in.peer, err = in.peers.arrive(in.from, in.lane, in.connection); err != nil {
 		return err
 	}
-	defer in.peers.leave(in.peer, in.lane, in.stream)
+	defer in.peers.leave(in.peer, in.lane, in.connection)
 	in.noteClock(hello.Clock)
-	in.stream.wg.Go(in.showLife)
+	in.connection.wg.Go(in.showLife)
 	if in.lane == snapshotLane {
 		return in.receiveSnapshot()
 	}
 	for {
-		kind, data, err := in.stream.read(maxFrame)
+		kind, data, err := in.connection.read(maxFrame)
 		if err != nil {
 			return err
 		}
@@ -83,7 +86,7 @@ func (in *inbound) serve(peerName string) error {
 }
 
 func (in *inbound) readHello(peerName string) (*proto.RaftHello, error) {
-	kind, data, err := in.stream.read(maxGreeting)
+	kind, data, err := in.connection.read(maxGreeting)
 	if err != nil {
 		return nil, err
 	}
@@ -91,10 +94,12 @@ func (in *inbound) readHello(peerName string) (*proto.RaftHello, error) {
 	if kind != helloFrame || proto.Unmarshal(data, hello) != nil {
 		return nil, fault.Protocol.Errorf("the stream does not begin with a hello")
 	}
-	in.from, in.lane = memberOf(hello.From), lane(hello.Lane)
-	switch self := in.cfg.Self; {
-	case hello.Version != streamVersion:
-		return nil, fault.Protocol.Errorf("the stream has version %d, and this hub speaks version %d; run the same baton on both", hello.Version, streamVersion)
+	in.from = memberOf(hello.From)
+	in.lane = lane(hello.Lane)
+	self := in.cfg.Self
+	switch {
+	case hello.Version != protocolVersion:
+		return nil, fault.Protocol.Errorf("the stream has version %d, and this hub speaks version %d; run the same baton on both", hello.Version, protocolVersion)
 	case in.from.check() != nil || in.from.ID == self.ID || in.lane >= lanes:
 		return nil, fault.Protocol.Errorf("the hello is malformed")
 	case in.from.Name != peerName:
@@ -114,7 +119,7 @@ func (in *inbound) showLife() {
 		in.answer(aliveFrame, "")
 		select {
 		case <-ticker.C:
-		case <-in.stream.ctx.Done():
+		case <-in.connection.ctx.Done():
 			return
 		}
 	}
@@ -144,11 +149,11 @@ func (in *inbound) handle(kind byte, data []byte) error {
 		}
 	case raftFrame:
 		if m := new(raftpb.Message); proto.Unmarshal(data, m) == nil && in.wellFormed(m) {
-			return put(in.stream.ctx, in.inbox, m)
+			return put(in.connection.ctx, in.inbox, m)
 		}
 	case batchFrame:
 		if class, b, ok := in.decodeBatch(data); ok {
-			err := put(in.stream.ctx, in.forwarded[class], b)
+			err := put(in.connection.ctx, in.forwarded[class], b)
 			signal(in.wake)
 			return err
 		}
@@ -163,7 +168,9 @@ func (in *inbound) decodeBatch(data []byte) (Class, batch, bool) {
 	b.data = d.rest
 	var c contents
 	d.batch(&c)
-	if d.err != nil || len(d.rest) > 0 || len(c.spans) == 0 || c.spans[0].origin.hub != in.from.ID || len(b.data) > MaxSubmission+2*batchBytes {
+	whole := d.err == nil && len(d.rest) == 0 && len(c.spans) > 0
+	tooLarge := len(b.data) > MaxSubmission+2*batchBytes
+	if !whole || tooLarge || c.spans[0].origin.hub != in.from.ID {
 		return 0, b, false
 	}
 	class := c.spans[0].class
@@ -176,7 +183,12 @@ func (in *inbound) decodeBatch(data []byte) (Class, batch, bool) {
 
 // wellFormed refuses what Raft would panic on, or take for an order from this hub itself.
 func (in *inbound) wellFormed(m *raftpb.Message) bool {
-	if m.GetFrom() != in.from.ID || m.GetTo() != in.cfg.Self.ID || (m.GetTerm() == 0) != (m.GetType() == raftpb.MsgReadIndex) {
+	if m.GetFrom() != in.from.ID || m.GetTo() != in.cfg.Self.ID {
+		return false
+	}
+	hasTerm := m.GetTerm() != 0
+	needsTerm := m.GetType() != raftpb.MsgReadIndex
+	if hasTerm != needsTerm {
 		return false
 	}
 	switch m.GetType() {

@@ -32,12 +32,12 @@ func clearIncoming(shard store.Shard) error {
 
 // receiveSnapshot returns errTaken once the snapshot is installed, or Raft has no use for it.
 func (in *inbound) receiveSnapshot() error {
-	if err := put(in.stream.ctx, in.receiving, struct{}{}); err != nil {
+	if err := put(in.connection.ctx, in.receiving, struct{}{}); err != nil {
 		return err
 	}
 	r, err := in.spool()
 	if err == nil {
-		err = put(in.stream.ctx, in.snapshots, r)
+		err = put(in.connection.ctx, in.snapshots, r)
 	}
 	if err == nil {
 		select {
@@ -55,7 +55,7 @@ func (in *inbound) receiveSnapshot() error {
 	return err
 }
 
-// spool writes the stream's pairs to a file.
+// spool writes the connection's pairs to a file.
 func (in *inbound) spool() (r *received, err error) {
 	shard := in.cfg.Shard
 	file, err := shard.Replace(shard.State())
@@ -69,12 +69,12 @@ func (in *inbound) spool() (r *received, err error) {
 	}()
 	r = &received{from: in.from, file: file, done: make(chan struct{})}
 	var (
-		own  kv.Memory
-		last []byte
+		own  kv.Memory // this package's records, from among the pairs
+		last []byte    // the key of the pair before
 		sum  uint32
 	)
 	for {
-		kind, data, err := in.stream.read(maxFrame)
+		kind, data, err := in.connection.read(maxFrame)
 		if err != nil {
 			return nil, err
 		}
@@ -107,15 +107,19 @@ func (in *inbound) spool() (r *received, err error) {
 
 func cannotStore(err error) error { return fault.Internal.Errorf("cannot store a snapshot: %w", err) }
 
+// offerSnapshot lets Raft decide whether a snapshot is of use. If it is, Raft asks for an append that brings it.
 func (l *loop) offerSnapshot(r *received) {
-	if self, _ := r.state.roster.find(l.cfg.Self.ID); self.Voter && l.forgotten() {
+	self, _ := r.state.roster.find(l.cfg.Self.ID)
+	if self.Voter && l.stopIfDiskWasLost() {
 		return
 	}
 	l.step(&raftpb.Message{
 		Type: raftpb.MsgSnap.Enum(), From: new(r.from.ID), To: new(l.cfg.Self.ID), Term: new(r.term), Snapshot: r.state.snapshot(),
 	})
 	l.drainRaft()
-	if n := len(l.toWrite); n > 0 && l.toWrite[n-1].Snapshot != nil {
+	waiting := len(l.toWrite)
+	accepted := waiting > 0 && l.toWrite[waiting-1].Snapshot != nil
+	if accepted {
 		l.incoming = r
 	} else {
 		close(r.done)
@@ -128,26 +132,36 @@ func (l *loop) startInstall() {
 	if l.applier.busy || len(l.toApply) > 0 {
 		return
 	}
-	r, m := l.incoming, l.toWrite[0]
+	r := l.incoming
+	m := l.toWrite[0]
 	hard := hardStateOf(m)
 	hard.commit = r.state.applied.index
-	l.applier.start(func() (func(), error) {
-		return func() {
-			l.state, l.incoming, m.Snapshot = r.state, nil, nil
-			l.log.hard = hard
-			l.log.reset(r.state.applied)
-			l.cutter = cutter{limit: l.cutter.limit}
-			l.peers.follow(r.state.roster)
-			l.outbox.resendAll(l.leader) // the snapshot may include some, whose results this hub will never see
-			l.askLeader()                // Raft drops the answers that reach a hub before its first snapshot
-			close(r.done)
-		}, l.install(r, hard)
+	l.applier.start(job{
+		work: func() error { return l.install(r, hard) },
+		then: func() {
+			m.Snapshot = nil // what is left is an ordinary append, whose answers the next write sends
+			l.installed(r, hard)
+		},
 	})
+}
+
+// installed has the loop go on from a snapshot.
+func (l *loop) installed(r *received, hard hardState) {
+	l.state = r.state
+	l.incoming = nil
+	l.log.hard = hard
+	l.log.reset(r.state.applied)
+	l.cutter = cutter{limit: l.cutter.limit}
+	l.peers.follow(r.state.roster)
+	l.outbox.resendAll(l.leader) // the snapshot may include some, whose results this hub will never see
+	l.askLeader()                // Raft drops the answers that reach a hub before its first snapshot
+	close(r.done)
 }
 
 // install replaces the state and the log in one atomic, durable step. It runs on the applying goroutine.
 func (n *Node) install(r *received, hard hardState) error {
-	shard, at := n.cfg.Shard, r.state.applied
+	shard := n.cfg.Shard
+	at := r.state.applied
 	n.cache = kv.Cache{}
 	log, err := shard.Replace(shard.Log())
 	if err == nil {

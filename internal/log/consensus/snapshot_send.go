@@ -33,11 +33,14 @@ func (l *loop) startSnapshot(m *raftpb.Message) {
 	if f.sending {
 		return // the end of that one is reported to Raft
 	}
-	f.sending, f.hold = true, m.Snapshot.Metadata.GetIndex()
-	ctx, to := l.leading.ctx, l.peers.member(p)
+	f.sending = true
+	f.hold = m.Snapshot.Metadata.GetIndex()
+	ctx := l.leading.ctx
+	to := l.peers.member(p)
 	l.wg.Go(func() {
 		result := snapshotSent{to.ID, m.GetTerm(), raft.SnapshotFinish}
-		if err := l.sendSnapshot(ctx, to, m.GetTerm()); err != nil && ctx.Err() == nil {
+		err := l.sendSnapshot(ctx, to, m.GetTerm())
+		if err != nil && ctx.Err() == nil {
 			l.cfg.Log.Warn("could not send a snapshot", "hub", to.Name, "cause", err)
 			result.status = raft.SnapshotFailure
 			// Raft would try again at the next heartbeat.
@@ -55,14 +58,17 @@ func (l *loop) snapshotEnded(s snapshotSent) {
 		return
 	}
 	f := l.leading.follower(s.to)
+	f.sending = false
 	// A follower that gains on the leader shrinks the log that it holds. One that lets it double is not gaining.
-	f.sending, f.holdLimit = false, 2*(l.cutter.bytes+l.cfg.LogBytes)
+	f.holdLimit = 2 * (l.cutter.bytes + l.cfg.LogBytes)
 	if s.status == raft.SnapshotFailure {
 		f.hold = 0
 	}
 	l.raft.ReportSnapshot(s.to, s.status)
 }
 
+// sendSnapshot sends the state as it is now, and waits until the other hub has installed it.
+// A state that cannot be read stops this node, so that damage is never passed on.
 func (n *Node) sendSnapshot(ctx context.Context, to Member, term uint64) error {
 	out, err := n.dial(ctx, to, snapshotLane)
 	if err != nil {
@@ -79,9 +85,11 @@ func (n *Node) sendSnapshot(ctx context.Context, to Member, term uint64) error {
 		var field []byte
 		for key, value := range r.Scan(firstKey, endKey) {
 			field = appendField(field[:0], key)
-			sum = crc32.Update(crc32.Update(sum, castagnoli, field), castagnoli, value)
+			sum = crc32.Update(sum, castagnoli, field)
+			sum = crc32.Update(sum, castagnoli, value)
 			size += len(field) + len(value)
-			if sendErr = out.write(pairFrame, field, value); sendErr != nil {
+			sendErr = out.write(pairFrame, field, value)
+			if sendErr != nil {
 				break
 			}
 		}

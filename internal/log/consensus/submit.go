@@ -64,7 +64,8 @@ func (n *Node) await(ctx context.Context, class Class, command []byte) (any, err
 		ready   = make(chan struct{})
 	)
 	err := n.submit(ctx, class, func(r []any, err error) {
-		results, failure = r, err
+		results = r
+		failure = err
 		close(ready)
 	}, command)
 	if err != nil {

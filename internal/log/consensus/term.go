@@ -29,7 +29,8 @@ func (l *loop) hold(m *raftpb.Message) {
 
 // release sends what was waiting for the term to be synced, if it now is: messages, and this hub's submissions.
 func (l *loop) release() {
-	if len(l.held) == 0 && l.directed || !l.termSynced() {
+	waiting := len(l.held) > 0 || !l.directed
+	if !waiting || !l.termSynced() {
 		return
 	}
 	held := l.held

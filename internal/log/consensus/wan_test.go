@@ -19,7 +19,7 @@ type wan struct {
 	ways map[[2]string]*way
 }
 
-// way is one direction between two hubs. Its streams share the rate.
+// way is one direction between two hubs. Its connections share the rate.
 type way struct {
 	busyUntil time.Time
 	carried   int
@@ -52,7 +52,7 @@ func newWANCluster(t *testing.T, size int) (*cluster, *wan) {
 	return c, w
 }
 
-// set gives every pair of hubs the same round trip and rate, also on the streams that are open.
+// set gives every pair of hubs the same round trip and rate, also on the connections that are open.
 func (w *wan) set(trip time.Duration, rate int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -106,7 +106,7 @@ func (w *wan) book(from, to string, bytes int) (left, arrived time.Time) {
 func (w *wan) carry(in, out net.Conn, from, to string) {
 	const (
 		packetBytes = 16 << 10
-		// A stream may have this much waiting at the narrowest point before its writes block.
+		// A connection may have this much waiting at the narrowest point before its writes block.
 		queue = 20 * time.Millisecond
 	)
 	type packet struct {

@@ -40,11 +40,14 @@ func (w *bulkWindow) limit() int {
 // observe is told how long an entry of bulk took, and how much of the window was in use once it had been proposed.
 func (w *bulkWindow) observe(used int, took time.Duration) {
 	if used <= minBulkWindow {
-		w.base, w.measured = took, time.Now()
+		w.base = took
+		w.measured = time.Now()
 	}
 	w.base = min(w.base, took)
 	allowed := w.base + max(bulkDelay, w.base/3)
-	fitting := int(min(float64(used)*float64(allowed)/float64(max(took, 1)), maxBulkWindow))
+	// If the time grows with the bytes in use, this many would have taken just what is allowed.
+	scaled := float64(used) * float64(allowed) / float64(max(took, 1))
+	fitting := int(min(scaled, maxBulkWindow))
 	if took > allowed {
 		w.bytes = max(min(w.bytes, fitting), minBulkWindow)
 	} else {
