@@ -8,7 +8,11 @@ const (
 
 // Cache remembers the small values that were lately read or written, and the keys that had none.
 // Every write to those keys must pass through it, and it must be dropped if a transaction fails. The zero value is ready.
-type Cache struct{ young, old map[string][]byte }
+type Cache struct {
+	// Keys enter young. When that is full it becomes old, and what was old is forgotten.
+	// A key that is used again moves back to young, whose value is the newer one.
+	young, old map[string][]byte
+}
 
 // Through returns tx, with the cache in front of it.
 func (c *Cache) Through(tx Txn) Txn { return cached{tx, c} }
@@ -20,7 +24,8 @@ func (c *Cache) keep(key Key, value []byte) {
 		return
 	}
 	if c.young == nil || len(c.young) >= cachedKeys {
-		c.young, c.old = make(map[string][]byte, len(c.young)), c.young
+		c.old = c.young
+		c.young = make(map[string][]byte, len(c.old))
 	}
 	c.young[string(key)] = value
 }
@@ -35,7 +40,8 @@ func (c cached) Get(key Key) []byte {
 	if known {
 		return value
 	}
-	if value, known = c.old[string(key)]; !known {
+	value, known = c.old[string(key)]
+	if !known {
 		value = c.Txn.Get(key)
 	}
 	c.keep(key, value)
@@ -44,7 +50,9 @@ func (c cached) Get(key Key) []byte {
 
 func (c cached) Set(key Key, value []byte) {
 	c.Txn.Set(key, value)
-	c.keep(key, append([]byte{}, value[:min(len(value), cachedBytes+1)]...))
+	// The caller may reuse value, so the cache needs a copy. Of one that is too large, keep needs only enough to see that.
+	size := min(len(value), cachedBytes+1)
+	c.keep(key, append([]byte{}, value[:size]...))
 }
 
 func (c cached) Delete(key Key) {

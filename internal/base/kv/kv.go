@@ -2,11 +2,14 @@
 //
 // Its methods return no errors. A transaction remembers its first failure, reads as empty from then on,
 // and cannot be committed, so rules never act on half of a result.
+//
+// The package does no I/O. Package store implements the interface on a disk, and Memory does so without one.
 package kv
 
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
@@ -43,14 +46,16 @@ func (k Key) Text(s string) Key { return append(k.Prefix(s), 0) }
 
 // Prefix appends the start of a text field, for scanning.
 func (k Key) Prefix(s string) Key {
-	return append(append(make(Key, 0, len(k)+len(s)+1), k...), s...)
+	key := make(Key, 0, len(k)+len(s)+1) // with room for the zero byte that Text adds
+	key = append(key, k...)
+	return append(key, s...)
 }
 
 // Bytes appends a field of fixed length, such as a hash.
-func (k Key) Bytes(b []byte) Key { return append(k[:len(k):len(k)], b...) }
+func (k Key) Bytes(b []byte) Key { return append(slices.Clip(k), b...) }
 
 // Number appends a number.
-func (k Key) Number(n uint64) Key { return binary.BigEndian.AppendUint64(k[:len(k):len(k)], n) }
+func (k Key) Number(n uint64) Key { return binary.BigEndian.AppendUint64(slices.Clip(k), n) }
 
 // End returns the first key after all those that start with k.
 func (k Key) End() Key {
@@ -81,7 +86,8 @@ func Records[T any, M interface {
 }](r Reader, from, to Key) iter.Seq[M] {
 	return func(yield func(M) bool) {
 		for key, value := range r.Scan(from, to) {
-			if m := decode[T, M](r, key, value); m == nil || !yield(m) {
+			m := decode[T, M](r, key, value)
+			if m == nil || !yield(m) {
 				return
 			}
 		}

@@ -110,12 +110,14 @@ func (db *DB) checkOptions(path string) error {
 
 // keepScrubbing finds damage in tables that nobody reads, while other hubs still have good copies.
 func (db *DB) keepScrubbing(ctx context.Context) {
-	for pause := time.Duration(0); bell.Sleep(ctx, pause); pause = scrubEvery {
-		if err := db.scrub(ctx); errors.Is(err, fault.Damaged) {
+	for ctx.Err() == nil {
+		err := db.scrub(ctx)
+		if errors.Is(err, fault.Damaged) {
 			db.disk.stop(err)
 		} else if err != nil {
 			db.disk.log.Warn("could not check the database for damage", "cause", err)
 		}
+		bell.Sleep(ctx, scrubEvery)
 	}
 }
 
@@ -124,7 +126,8 @@ func (db *DB) scrub(ctx context.Context) error {
 	for _, tables := range levels {
 		for _, t := range tables {
 			path := db.FS.PathJoin(db.Path, t.BackingSSTNum.String()+".sst")
-			switch err := db.checkTable(ctx, path); {
+			err := db.checkTable(ctx, path)
+			switch {
 			case ctx.Err() != nil:
 				return nil //nolint:nilerr // the check was cut short on purpose
 			case pebble.IsCorruptionError(err):
@@ -159,11 +162,12 @@ func (db *DB) checkTable(ctx context.Context, path string) error {
 type paced struct {
 	vfs.File
 	ctx  context.Context
-	owed int
+	owed int // bytes read since the last pause
 }
 
 func (f *paced) ReadAt(p []byte, offset int64) (int, error) {
-	if f.owed += len(p); f.owed >= scrubRate/16 {
+	f.owed += len(p)
+	if f.owed >= scrubRate/16 {
 		if !bell.Sleep(f.ctx, time.Duration(f.owed)*time.Second/scrubRate) {
 			return 0, f.ctx.Err()
 		}

@@ -28,10 +28,9 @@ const (
 
 // DB is a node's database.
 type DB struct {
-	// Pebble, FS and Path are for package consensus, which writes its log and installs snapshots directly.
 	Pebble *pebble.DB
 	FS     vfs.FS
-	Path   string
+	Path   string // of the database's folder in FS
 
 	options   *pebble.Options
 	disk      *patient

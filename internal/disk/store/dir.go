@@ -1,4 +1,10 @@
 // Package store keeps a node's data: a locked directory with a format version, and Pebble inside it.
+// It touches nothing outside that directory, and knows nothing of what the keys mean.
+//
+// The database is divided into spaces, each with keys of its own. A replicated log has two, which make up its shard.
+//
+// Pebble reaches the disk through three wrappers. From the outside in: witness notes what has been synced, so that damage
+// cannot pass for a torn write; watchful names the file in each failure; patient makes writes wait while the disk is full.
 package store
 
 import (
@@ -89,8 +95,11 @@ func (d *Dir) checkFormat(role string) error {
 		owner  string
 		format int
 	)
-	switch _, err := fmt.Sscanf(strings.TrimSpace(string(text))+"\n", formatLine, &owner, &format); {
-	case err != nil || format < 1 || (owner != role && !slices.Contains(roles, owner)):
+	line := strings.TrimSpace(string(text)) + "\n"
+	_, err = fmt.Sscanf(line, formatLine, &owner, &format)
+	namesRole := owner == role || slices.Contains(roles, owner)
+	switch {
+	case err != nil || format < 1 || !namesRole:
 		return fault.Damaged.Errorf("%s is damaged: it does not name a role and a format version; put back its one line, such as %q",
 			path, strings.TrimSpace(fmt.Sprintf(formatLine, role, Format)))
 	case format > Format:

@@ -47,16 +47,19 @@ func (d *patient) insist(try func() error) error {
 	if !noSpace(err) {
 		return err
 	}
-	if d.waiting.Add(1) == 1 {
+	waiters := d.waiting.Add(1)
+	if waiters == 1 {
 		d.log.Error("the disk is full, so writes are waiting; free some space", "dir", d.dir, "cause", err)
 	}
-	for ; noSpace(err); err = try() {
+	for noSpace(err) {
 		if !bell.Sleep(d.ctx, roomEvery) {
 			d.stop(fault.Full.Errorf("the disk of %s is full: %w; nothing that was acknowledged is lost, so free some space and start again", d.dir, err))
 			break
 		}
+		err = try()
 	}
-	if d.waiting.Add(-1) == 0 && err == nil {
+	waiters = d.waiting.Add(-1)
+	if waiters == 0 && err == nil {
 		d.log.Info("writes go on", "dir", d.dir)
 	}
 	return err

@@ -21,7 +21,8 @@ const (
 
 // Room returns fault.Full while less than the reserve is free. It is cheap to call.
 func (db *DB) Room() error {
-	switch s := db.disk.look(); {
+	s := db.disk.look()
+	switch {
 	case db.Stalled():
 		return db.disk.full()
 	case s.low():
@@ -53,7 +54,7 @@ func (s space) allowance() uint64 {
 		return 0
 	}
 	eighths := 8 * s.free / s.reserve
-	return AllowanceAtReserve >> 8 << eighths
+	return (AllowanceAtReserve >> 8) << eighths // eight eighths give AllowanceAtReserve
 }
 
 func (s space) refusal() error {
@@ -69,11 +70,13 @@ func (d *patient) look() space {
 		return d.space
 	}
 	before := d.space
-	d.looked, d.space = time.Now(), space{}
+	d.looked = time.Now()
+	d.space = space{}
 	if usage, err := d.GetDiskUsage(d.dir); err == nil { // a file system that cannot tell is taken to have room
 		d.space = space{free: usage.AvailBytes, reserve: min(Reserve, usage.TotalBytes/4)}
 	}
-	switch now := d.space; {
+	now := d.space
+	switch {
 	case now.low() && !before.low():
 		d.log.Warn("refusing uploads, agents and most messages for want of room", "dir", d.dir, "cause", now.refusal())
 	case now.allowance() != Plenty && before.allowance() == Plenty:

@@ -16,6 +16,7 @@ type reader struct {
 	err    error
 }
 
+// Fail keeps the first failure. It does nothing with nil.
 func (r *reader) Fail(err error) {
 	if r.err == nil {
 		r.err = err
@@ -49,9 +50,14 @@ func (r *reader) Scan(from, to kv.Key) iter.Seq2[kv.Key, []byte] {
 			return
 		}
 		defer func() { r.Fail(it.Close()) }()
-		for ok := it.First(); ok; ok = it.Next() {
+		for it.First(); it.Valid(); it.Next() {
 			value, err := it.ValueAndErr()
-			if r.Fail(err); r.err != nil || !yield(it.Key()[len(r.prefix):], value) {
+			r.Fail(err)
+			if r.err != nil { // this failure, or one in the body of the caller's loop
+				return
+			}
+			key := it.Key()[len(r.prefix):]
+			if !yield(key, value) {
 				return
 			}
 		}

@@ -31,8 +31,8 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // Pebble takes damage near the end of those files for a write that a crash tore, and goes on from before it.
 // That would forget votes and acknowledged writes, and delete the tables that the lost part named.
 //
-// The notes never claim more than is durable: a length is noted after its sync, and a file is durably struck
-// out before it goes. So the notes need no sync of their own, and a power cut only makes them claim less.
+// The notes never promise more than is durable: a length is noted after its sync, and a file is durably struck
+// out before it goes. So the notes need no sync of their own, and a power cut only makes them promise less.
 type witness struct {
 	vfs.FS
 	dir string
@@ -49,11 +49,16 @@ type note struct {
 	sum    uint32
 }
 
+// encodeNotes returns one sector. It has the count of the notes; for each, the length of its name, the name, the file's
+// length and the file's checksum; then zeros; and last a checksum of all that.
 func encodeNotes(notes []note) []byte {
-	b := append(make([]byte, 0, witnessBytes), byte(len(notes)))
+	b := make([]byte, 0, witnessBytes)
+	b = append(b, byte(len(notes)))
 	for _, n := range notes {
-		b = append(append(b, byte(len(n.name))), n.name...)
-		b = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(b, uint64(n.length)), n.sum)
+		b = append(b, byte(len(n.name)))
+		b = append(b, n.name...)
+		b = binary.BigEndian.AppendUint64(b, uint64(n.length))
+		b = binary.BigEndian.AppendUint32(b, n.sum)
 	}
 	b = b[:witnessBytes-crc32.Size]
 	return binary.BigEndian.AppendUint32(b, crc32.Checksum(b, castagnoli))
@@ -61,16 +66,26 @@ func encodeNotes(notes []note) []byte {
 
 func decodeNotes(b []byte) (notes []note, ok bool) {
 	const end = witnessBytes - crc32.Size
-	if len(b) != witnessBytes || crc32.Checksum(b[:end], castagnoli) != binary.BigEndian.Uint32(b[end:]) || b[0] > maxWitnessed {
+	if len(b) != witnessBytes {
 		return nil, false
 	}
-	for count, rest := b[0], b[1:]; count > 0; count-- {
+	intact := crc32.Checksum(b[:end], castagnoli) == binary.BigEndian.Uint32(b[end:])
+	count := b[0]
+	if !intact || count > maxWitnessed {
+		return nil, false
+	}
+	rest := b[1:]
+	for range count {
 		size := int(rest[0])
 		if size > maxFileName {
 			return nil, false
 		}
-		name, numbers := rest[1:1+size], rest[1+size:]
-		notes = append(notes, note{string(name), int64(binary.BigEndian.Uint64(numbers)), binary.BigEndian.Uint32(numbers[8:])})
+		numbers := rest[1+size:]
+		notes = append(notes, note{
+			name:   string(rest[1 : 1+size]),
+			length: int64(binary.BigEndian.Uint64(numbers)),
+			sum:    binary.BigEndian.Uint32(numbers[8:]),
+		})
 		rest = numbers[12:]
 	}
 	return notes, true
@@ -92,7 +107,8 @@ func openWitness(disk vfs.FS, dir string, log *slog.Logger) (*witness, error) {
 	w := &witness{FS: disk, dir: dir, file: file}
 	saved, err := io.ReadAll(io.NewSectionReader(file, 0, witnessBytes))
 	var ok bool
-	if w.notes, ok = decodeNotes(saved); !ok && len(saved) > 0 {
+	w.notes, ok = decodeNotes(saved)
+	if !ok && len(saved) > 0 {
 		log.Warn("the notes of what was synced are not usable, and will be replaced", "file", path)
 	}
 	for i := 0; err == nil && i < len(w.notes); i++ {
@@ -115,7 +131,8 @@ func (w *witness) check(n note) error {
 	}
 	defer file.Close()
 	sum := crc32.New(castagnoli)
-	switch length, err := io.CopyN(sum, file, n.length); {
+	length, err := io.CopyN(sum, file, n.length)
+	switch {
 	case errors.Is(err, io.EOF):
 		return fault.Damaged.Errorf("%s is damaged: it has %d bytes, and %d had been synced", path, length, n.length)
 	case err == nil && sum.Sum32() != n.sum:
@@ -128,7 +145,9 @@ func (w *witness) check(n note) error {
 // watched returns the name of a file that the witness keeps a note of, and otherwise "".
 func (w *witness) watched(path string) string {
 	name := w.PathBase(path)
-	if (strings.HasSuffix(name, ".log") || strings.HasPrefix(name, "MANIFEST-")) && len(name) <= maxFileName && path == w.PathJoin(w.dir, name) {
+	isLogOrManifest := strings.HasSuffix(name, ".log") || strings.HasPrefix(name, "MANIFEST-")
+	inDir := path == w.PathJoin(w.dir, name)
+	if isLogOrManifest && inDir && len(name) <= maxFileName {
 		return name
 	}
 	return ""
@@ -179,6 +198,7 @@ func syncDir(disk vfs.FS, path string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
+// strike durably drops the note of a file that is about to be removed or overwritten.
 func (w *witness) strike(path string) error {
 	name := w.watched(path)
 	if name == "" {
@@ -194,8 +214,11 @@ func (w *witness) strike(path string) error {
 func (w *witness) replace(name string, with ...note) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.notes = append(slices.DeleteFunc(w.notes, func(n note) bool { return n.name == name }), with...)
-	w.notes = w.notes[max(0, len(w.notes)-maxWitnessed):]
+	w.notes = slices.DeleteFunc(w.notes, func(n note) bool { return n.name == name })
+	w.notes = append(w.notes, with...)
+	if excess := len(w.notes) - maxWitnessed; excess > 0 {
+		w.notes = w.notes[excess:]
+	}
 	_, err := w.file.WriteAt(encodeNotes(w.notes), 0)
 	return err
 }
@@ -211,7 +234,8 @@ func (f *witnessed) Write(p []byte) (int, error) {
 	sum := crc32.Update(f.written.sum, castagnoli, p) // first, since a file may change p
 	n, err := f.File.Write(p)
 	if err == nil { // Pebble gives up on a file after an error
-		f.written.length, f.written.sum = f.written.length+int64(n), sum
+		f.written.length += int64(n)
+		f.written.sum = sum
 	}
 	return n, err
 }
