@@ -94,7 +94,12 @@ type agentLink struct {
 
 // stationLinked is called for each bulk link, before its first frame.
 func (x *agents) stationLinked(link *stationLink) wire.Handler {
-	l := &agentLink{x, link.name, wire.NewPeer(link.Conn, maxTransfers), wire.NewPeer(link.Conn, maxRelays)}
+	l := &agentLink{
+		agents:  x,
+		station: link.name,
+		own:     wire.NewPeer(link.Conn, maxTransfers),
+		relays:  wire.NewPeer(link.Conn, maxRelays),
+	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.docks[l.station] = l
@@ -116,7 +121,8 @@ func (l *agentLink) Handle(f *proto.Frame) {
 	if ask := f.GetAgent().GetAsk(); ask != nil {
 		l.relays.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
 			reply, err := x.relay(ctx, ask)
-			return reply, cmp.Or(err, l.relays.WaitForRoom(ctx))
+			noRoom := l.relays.WaitForRoom(ctx) // so that replies do not pile up before a slow link
+			return reply, cmp.Or(err, noRoom)
 		})
 		return
 	}
@@ -138,6 +144,7 @@ func (l *agentLink) Handle(f *proto.Frame) {
 	})
 }
 
+// awaitMail returns what the hubs have for a site's dock beyond its cursor. Unless the dock only glances, it waits for some.
 func (x *agents) awaitMail(ctx context.Context, site string, at *proto.AgentCursor) (mail *proto.AgentMail, err error) {
 	read := func(r kv.Reader) (err error) {
 		mail, err = hubside.Mail(r, site, at)
@@ -147,15 +154,17 @@ func (x *agents) awaitMail(ctx context.Context, site string, at *proto.AgentCurs
 		err = x.hub.replica.Read(ctx, read)
 		return mail, err
 	}
-	parcels, stop := x.mail.Listen(site)
+	arrived, stop := x.mail.Listen(site)
 	defer stop()
 	for {
-		sites, identities := x.sitesChanged.Next(), x.hub.identitiesChanged.Next()
-		if err := x.hub.replica.View(read); err != nil || proto.Size(mail) > 0 {
+		sites := x.sitesChanged.Next()
+		identities := x.hub.identitiesChanged.Next()
+		err := x.hub.replica.View(read)
+		if err != nil || proto.Size(mail) > 0 {
 			return mail, err
 		}
 		select {
-		case <-parcels:
+		case <-arrived:
 		case <-sites:
 		case <-identities:
 		case <-ctx.Done():
@@ -178,6 +187,7 @@ func (x *agents) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, 
 	if err == nil {
 		return reply, nil
 	}
+	// No hub could reach the site. The state says whether there is such a site at all.
 	return nil, x.hub.replica.Read(ctx, func(r kv.Reader) error {
 		if names.Check("site", ask.Site) != nil || !agent.IsSite(identity.Find(r, addressee(r, ask))) {
 			return agent.NoSite(ask.Site)

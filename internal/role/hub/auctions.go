@@ -84,7 +84,8 @@ func (x *auctions) propose(ctx context.Context, class consensus.Class, c *proto.
 // handle answers a station's call, on either of its links.
 func (x *auctions) handle(link *stationLink, f *proto.Frame) {
 	link.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
-		switch call := f.GetAuction(); body := call.Body.(type) {
+		call := f.GetAuction()
+		switch body := call.Body.(type) {
 		case *proto.AuctionFrame_Act:
 			outcomes, err := x.act(ctx, call.Caller, []*proto.Signed{body.Act})
 			if err != nil {
@@ -93,7 +94,8 @@ func (x *auctions) handle(link *stationLink, f *proto.Frame) {
 			return (&proto.AuctionFrame{Body: &proto.AuctionFrame_Outcome{Outcome: outcomes[0]}}).Frame(), fault.Decode(outcomes[0].Error)
 		case *proto.AuctionFrame_Batch_:
 			outcomes, err := x.act(ctx, call.Caller, body.Batch.Acts)
-			return (&proto.AuctionFrame{Body: &proto.AuctionFrame_Outcomes_{Outcomes: &proto.AuctionFrame_Outcomes{Outcomes: outcomes}}}).Frame(), err
+			all := &proto.AuctionFrame_Outcomes{Outcomes: outcomes}
+			return (&proto.AuctionFrame{Body: &proto.AuctionFrame_Outcomes_{Outcomes: all}}).Frame(), err
 		case *proto.AuctionFrame_Enrol:
 			return x.enrol(ctx, body.Enrol)
 		case *proto.AuctionFrame_IfVoided:
@@ -112,6 +114,8 @@ func (x *auctions) view(ctx context.Context, look func(kv.Reader) error) error {
 	return x.hub.replica.Read(ctx, look)
 }
 
+// act has signed acts applied in order, and returns one outcome for each. The rules may stop short of the last, such as
+// when the auctions' clock has to tick first. The rest are then proposed again.
 func (x *auctions) act(ctx context.Context, caller string, acts []*proto.Signed) (outcomes []*proto.AuctionOutcome, err error) {
 	var key []byte
 	err = x.view(ctx, func(r kv.Reader) (err error) {
@@ -197,17 +201,28 @@ func (x *auctions) prove(mark *proto.AuctionMark) (*proto.AuctionProof, error) {
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if now := time.Now().Round(0); now.Sub(x.certified).Abs() > time.Hour {
+	now := time.Now().Round(0) // by the wall clock alone, as certificates are
+	if now.Sub(x.certified).Abs() > time.Hour {
 		chain, err := x.hub.certify(x.hub.self.Name, nil)
 		if err != nil {
 			return nil, err
 		}
-		x.certificates, x.certified = nil, now
-		for block, rest := pem.Decode(chain); block != nil; block, rest = pem.Decode(rest) {
-			x.certificates = append(x.certificates, block.Bytes)
-		}
+		x.certificates = decodeChain(chain)
+		x.certified = now
 	}
 	return &proto.AuctionProof{Mark: signed, Certificates: x.certificates}, nil
+}
+
+// decodeChain returns the certificates in a PEM file.
+func decodeChain(chain []byte) (certificates [][]byte) {
+	for {
+		block, rest := pem.Decode(chain)
+		if block == nil {
+			return certificates
+		}
+		certificates = append(certificates, block.Bytes)
+		chain = rest
+	}
 }
 
 // tick has the clock reach a time that has passed. The read shows that a majority was at work after it, and in which term.
@@ -226,7 +241,7 @@ func (x *auctions) Chores() []replica.Chore {
 }
 
 // tickIfDue proposes a tick when most hubs' clocks say that a lot is due. The log's time decides what closes.
-// A new leader ticks at once, so that the rules learn of its term.
+// While any lot has a deadline, a new leader ticks at once, so that the rules learn of its term.
 func (x *auctions) tickIfDue(ctx context.Context, round replica.Round) (time.Duration, error) {
 	var next auction.Schedule
 	err := x.hub.replica.View(func(r kv.Reader) error {

@@ -25,12 +25,14 @@ func (x *auctions) parse(ctx context.Context, call *proto.AuctionFrame) (*proto.
 	)
 	err := x.hub.replica.Read(ctx, func(r kv.Reader) error {
 		v, err := auction.View(r, call.Caller, call.Auction, call.Incarnation)
-		if err == nil {
-			terms, err = v.Info.Terms, v.Staff()
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			file, err = auction.ReadBlob(r, call.GetParse().File)
+		if err := v.Staff(); err != nil {
+			return err
 		}
+		terms = v.Info.Terms
+		file, err = auction.ReadBlob(r, call.GetParse().File)
 		return err
 	})
 	if err != nil {
@@ -67,7 +69,8 @@ func readCatalogue(file []byte, terms *proto.AuctionTerms, ask *proto.AuctionFra
 	}
 	from := min(ask.From, uint64(len(lots)))
 	var next *proto.AuctionLot
-	if page.Lots, next = auction.Fill(slices.Values(lots[from:])); next != nil {
+	page.Lots, next = auction.Fill(slices.Values(lots[from:]))
+	if next != nil {
 		page.Next = from + uint64(len(page.Lots))
 	}
 	return page, nil

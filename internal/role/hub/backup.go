@@ -37,14 +37,16 @@ func (h *hub) serveBackup(w http.ResponseWriter, r *http.Request) {
 	}
 	peer := wire.NewPeer(conn, 0)
 	defer peer.Close()
-	defer context.AfterFunc(r.Context(), func() { peer.Fail(fault.Unavailable.Errorf("the hub %s is stopping", h.self.Name)) })()
+	forget := h.failWhenStopping(r.Context(), conn)
+	defer forget()
 	nonce := identity.Random(32)
 	peer.Send((&proto.IdentityFrame{Body: &proto.IdentityFrame_Challenge_{
 		Challenge: &proto.IdentityFrame_Challenge{Station: h.self.Name, Nonce: nonce},
 	}}).Frame())
 	slow := time.AfterFunc(signaturePatience, func() { peer.Fail(fault.Unavailable.Errorf("no signature came within %v", signaturePatience)) })
 	f, err := peer.Receive()
-	if slow.Stop(); err != nil {
+	slow.Stop()
+	if err != nil {
 		return
 	}
 	peer.Go(func(ctx context.Context) {
@@ -59,7 +61,8 @@ func (h *hub) sendBackup(ctx context.Context, conn *wire.Conn, ask *proto.Identi
 	file := backup.NewWriter(pieces{ctx, conn})
 	err := h.replica.Read(ctx, func(r kv.Reader) error {
 		admin := identity.Find(r, ask.GetName())
-		if !identity.Verify(admin.GetKey(), ask.GetSignature(), identity.ForBackup, h.self.Pin, []byte(ask.GetName()), []byte(h.self.Name), nonce) {
+		signed := identity.Verify(admin.GetKey(), ask.GetSignature(), identity.ForBackup, h.self.Pin, []byte(ask.GetName()), []byte(h.self.Name), nonce)
+		if !signed {
 			return fault.Unidentified.Errorf("a backup needs an admin's signature; use an admin's --creds")
 		}
 		if err := identity.AllowAdmin(admin); err != nil {
@@ -105,9 +108,11 @@ func BackUpStopped(data string, to io.Writer, log *slog.Logger) (reaches time.Ti
 		return reaches, fault.Invalid.Errorf("%s is not the data directory of a hub (%w); check --data", data, err)
 	}
 	h := &hub{Config: Config{Data: data, Log: log}}
-	if h.dir, err = store.OpenDir(data, "hub"); errors.Is(err, fault.Busy) {
+	h.dir, err = store.OpenDir(data, "hub")
+	if errors.Is(err, fault.Busy) {
 		return reaches, fault.Busy.Errorf("the hub in %s is running; stop it first, or leave out --data to ask the cluster", data)
-	} else if err != nil {
+	}
+	if err != nil {
 		return reaches, err
 	}
 	defer func() { err = errors.Join(err, h.dir.Close()) }()

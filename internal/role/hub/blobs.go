@@ -39,7 +39,8 @@ func (x *agents) readBlob(ctx context.Context, c *proto.BlobChunk) (data []byte,
 		data, err = blob.Get(r, c)
 		return err
 	}
-	if err = x.hub.replica.View(get); errors.Is(err, fault.NotFound) {
+	err = x.hub.replica.View(get)
+	if errors.Is(err, fault.NotFound) {
 		err = x.hub.replica.Read(ctx, get)
 	}
 	return data, err

@@ -54,7 +54,8 @@ func (h *hub) announce(ctx context.Context, station string, said *proto.Node) er
 		old := cluster.FindNode(r, n.Name)
 		switch {
 		case n.Role == proto.Role_ROLE_WORKER:
-			n.Site, n.Up = station, said.Up
+			n.Site = station
+			n.Up = said.Up
 			news = n.Up || old.GetSite() == station // one that has left may be at another site by now
 		case n.Name != station:
 			return fault.Denied.Errorf("the station %s cannot speak for %q", station, n.Name)
@@ -74,7 +75,8 @@ func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 	status := new(proto.Status)
 	err := h.replica.Read(ctx, func(r kv.Reader) error {
 		hubs := h.replica.Status()
-		status.Rules, status.Entries = ruleset.InForce(r), hubs.Applied
+		status.Rules = ruleset.InForce(r)
+		status.Entries = hubs.Applied
 		status.QuietFor = int64(locks.QuietFor(r))
 		up := hubside.LiveStations(r)
 		for _, m := range hubs.Members {
@@ -88,7 +90,9 @@ func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 			if identity.Find(r, n.Name).GetRevoked() {
 				continue
 			}
-			if n.Role == proto.Role_ROLE_STATION || n.Role == proto.Role_ROLE_RESOLVER || (n.Role == proto.Role_ROLE_WORKER && workers) {
+			listed := n.Role == proto.Role_ROLE_STATION || n.Role == proto.Role_ROLE_RESOLVER || (n.Role == proto.Role_ROLE_WORKER && workers)
+			if listed {
+				// A station is up while it renews its lease. A worker is up if its station said so, and is up itself.
 				n.Up = up[n.Name] || (n.Up && up[n.Site])
 				status.Nodes = append(status.Nodes, n)
 			}

@@ -76,7 +76,8 @@ func (h *hub) view(ctx context.Context, caller string, look *proto.ConsoleLook) 
 	if locks != nil {
 		addParties(v, h.locks.Complete(ctx, locks))
 	}
-	if parts.Wait(); err != nil {
+	parts.Wait()
+	if err != nil {
 		return nil, err
 	}
 	addReaders(v)
@@ -96,8 +97,10 @@ func bound(v *proto.ConsoleView) {
 func fit[M proto.Message](list *[]M, length int, more *bool) {
 	size := 0
 	for i, m := range *list {
-		if size += proto.Size(m); i == length || size > shownBytes {
-			*list, *more = (*list)[:i], true
+		size += proto.Size(m)
+		if i == length || size > shownBytes {
+			*list = (*list)[:i]
+			*more = true
 			return
 		}
 	}
@@ -106,26 +109,32 @@ func fit[M proto.Message](list *[]M, length int, more *bool) {
 func addParties(v *proto.ConsoleView, listing *proto.LockQuery_Listing) {
 	if last := listing.GetNext(); last != "" { // the locks after it would look free
 		listed := slices.DeleteFunc(v.Locks, func(l *proto.ConsoleLock) bool { return l.Name > last })
-		v.Locks, v.MoreLocks = listed, v.MoreLocks || len(listed) < len(v.Locks)
+		if len(listed) < len(v.Locks) {
+			v.MoreLocks = true
+		}
+		v.Locks = listed
 	}
 	byName := map[string]*proto.ConsoleLock{}
 	for _, l := range v.Locks {
 		byName[l.Name] = l
 	}
 	for _, p := range listing.GetParties() {
-		switch l := byName[p.Name]; {
-		case l == nil:
+		l := byName[p.Name]
+		switch {
+		case l == nil: // the view does not show that lock
 		case p.Unknown:
 			l.Unreachable = append(l.Unreachable, p.Station)
 		case p.Fence != 0:
 			if l.LentTo != "" { // the baton may have moved on since the hubs were read
 				l.LentTo = p.Station
 			}
-			if l.HolderCount++; l.HolderCount <= shownParties {
+			l.HolderCount++
+			if l.HolderCount <= shownParties {
 				l.Holders = append(l.Holders, p)
 			}
 		default:
-			if l.WaiterCount++; l.WaiterCount <= shownParties {
+			l.WaiterCount++
+			if l.WaiterCount <= shownParties {
 				l.Waiters = append(l.Waiters, p)
 			}
 		}
@@ -147,8 +156,10 @@ func addReaders(v *proto.ConsoleView) {
 		site.Readers = nil
 	}
 	for _, g := range v.Groups {
+		// Those that lag most come first. One that is ahead of the view counts as up to date.
+		place := func(r *proto.ConsoleReader) uint64 { return min(r.Next, g.Last+1) }
 		slices.SortFunc(g.Readers, func(a, b *proto.ConsoleReader) int {
-			return cmp.Or(cmp.Compare(min(a.Next, g.Last+1), min(b.Next, g.Last+1)), cmp.Compare(a.Identity, b.Identity), cmp.Compare(a.Station, b.Station))
+			return cmp.Or(cmp.Compare(place(a), place(b)), cmp.Compare(a.Identity, b.Identity), cmp.Compare(a.Station, b.Station))
 		})
 		fit(&g.Readers, shownReaders, &g.MoreReaders)
 	}
@@ -174,7 +185,8 @@ func (h *hub) surveySites(ctx context.Context, look *proto.ConsoleLook, within r
 func abridge(sites []*proto.ConsoleSite) []*proto.ConsoleSite {
 	size := 0
 	for i, s := range sites {
-		if size += proto.Size(s); size > shownBytes {
+		size += proto.Size(s)
+		if size > shownBytes {
 			sites[i] = &proto.ConsoleSite{
 				Name: s.Name, Hub: s.Hub, ClientCount: s.ClientCount, WorkerCount: s.WorkerCount,
 				MoreAgents: s.MoreAgents || len(s.Agents) > 0, MoreReaders: s.MoreReaders || len(s.Readers) > 0,

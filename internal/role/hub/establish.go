@@ -39,7 +39,9 @@ func (h *hub) establish(ctx context.Context) error {
 		return err
 	}
 	_, err = os.Stat(h.dir.Path(node.CredsFile))
-	if enrolled := !errors.Is(err, fs.ErrNotExist); !hasState && !enrolled && len(h.Join.Addresses) == 0 && h.Join.Token == "" {
+	enrolled := !errors.Is(err, fs.ErrNotExist)
+	toldToJoin := len(h.Join.Addresses) > 0 || h.Join.Token != ""
+	if !hasState && !enrolled && !toldToJoin {
 		if err := h.found(); err != nil {
 			return err
 		}
@@ -59,16 +61,19 @@ func (h *hub) establish(ctx context.Context) error {
 	if h.self, err = node.Load(ctx, h.dir, proto.Role_ROLE_HUB, h.Join, h.Log); err != nil {
 		return err
 	}
-	if !hasState && len(h.self.Addresses) == 0 && (len(h.Join.Resolvers) == 0 || h.Join.Token == "") {
+	canFindHubs := len(h.self.Addresses) > 0 || (len(h.Join.Resolvers) > 0 && h.Join.Token != "")
+	if !hasState && !canFindHubs {
 		return fault.Damaged.Errorf("%s has the key of the hub %s but none of its state; rebuild it as a new member, in an empty directory", h.Data, h.self.Name)
 	}
-	h.member.Name, h.member.Address = h.self.Name, h.port.Address
+	h.member.Name = h.self.Name
+	h.member.Address = h.port.Address
 	return h.self.Certify(ctx, h.port.Hosts, h.certifySelf)
 }
 
 func (h *hub) loadMemberID() error {
 	return h.db.Local().Update(store.Sync, func(tx kv.Txn) error {
-		if h.member.ID = kv.Number(tx, memberKey); h.member.ID == 0 {
+		h.member.ID = kv.Number(tx, memberKey)
+		if h.member.ID == 0 {
 			h.member.ID = identity.RandomNumber()>>2 + 1 // clear of Raft's reserved ids
 			kv.SetNumber(tx, memberKey, h.member.ID)
 		}
@@ -155,7 +160,10 @@ func (h *hub) becomeVoter(ctx context.Context) error {
 		if err == nil {
 			break
 		}
-		if !errors.Is(err, fault.Unavailable) || !backoff.Sleep(ctx) {
+		if !errors.Is(err, fault.Unavailable) {
+			return err
+		}
+		if !backoff.Sleep(ctx) {
 			return err
 		}
 		h.Log.Warn("waiting to join", "cause", err)
@@ -167,7 +175,8 @@ func (h *hub) becomeVoter(ctx context.Context) error {
 		}
 		patience, cancel := context.WithTimeout(ctx, 10*time.Second)
 		heard := bell.Wait(patience, changed)
-		if cancel(); ctx.Err() != nil {
+		cancel()
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if !heard && h.replica.Status().Leader == 0 {

@@ -30,7 +30,7 @@ const (
 )
 
 // awaitHandOver has a site that is to be removed give up its stored messages and agents. It returns nil once that is
-// done, or if the site is out of reach, and fault.Busy if there is more to do.
+// done, or if the site is out of reach, and fault.Busy if there is more to do. The site that takes the agents is its heir.
 func (h *hub) awaitHandOver(ctx context.Context, site string) error {
 	busy := fault.Busy.Errorf("%s is still handing over its stored messages and agents; revoke it again to finish", site)
 	ctx, cancel := context.WithTimeoutCause(ctx, handOverPatience, busy)
@@ -40,7 +40,8 @@ func (h *hub) awaitHandOver(ctx context.Context, site string) error {
 		candidates []string
 	)
 	err := h.replica.View(func(r kv.Reader) error {
-		up, candidates = hubside.LiveStations(r)[site], heirCandidates(r, site)
+		up = hubside.LiveStations(r)[site]
+		candidates = heirCandidates(r, site)
 		return nil
 	})
 	if err != nil {
@@ -48,13 +49,15 @@ func (h *hub) awaitHandOver(ctx context.Context, site string) error {
 	}
 	heir := h.self.Name
 	for _, candidate := range candidates {
-		if able, _ := h.askSite(ctx, candidate, ""); able { // one that does not answer is no heir
+		able, _ := h.askSite(ctx, candidate, "") // one that does not answer is no heir
+		if able {
 			heir = candidate
 			break
 		}
 	}
 
-	for heard := time.Now(); ; {
+	heard := time.Now()
+	for {
 		done, err := h.askSite(ctx, site, heir)
 		switch {
 		case ctx.Err() != nil:
@@ -62,7 +65,8 @@ func (h *hub) awaitHandOver(ctx context.Context, site string) error {
 		case done:
 			return h.awaitHeir(ctx, site)
 		case err == nil:
-			up, heard = true, time.Now()
+			up = true
+			heard = time.Now()
 		case !up || time.Since(heard) >= outOfReach || errors.Is(err, fault.Protocol):
 			h.Log.Warn("removing a site that cannot hand over; its stored messages and agents go with it", "site", site, "cause", err)
 			return nil
@@ -92,7 +96,8 @@ func (h *hub) awaitHeir(ctx context.Context, site string) error {
 
 // heirCandidates returns the other sites that are up and have workers. Those that offer most of what this site does come first.
 func heirCandidates(r kv.Reader, site string) []string {
-	ours, up := agenthub.Offer(r, site), hubside.LiveStations(r)
+	ours := agenthub.Offer(r, site)
+	up := hubside.LiveStations(r)
 	likeness := map[string]int{}
 	for name := range up {
 		theirs := agenthub.Offer(r, name)

@@ -1,5 +1,10 @@
-// Package hub orders and stores the cluster's shared state, and feeds its stations.
-// It routes and does I/O; the rules are in each service's own package.
+// Package hub is the role that orders and stores the cluster's shared state, and feeds its stations.
+//
+// A hub runs a replica of the hubs' log (log.go). The lock and group services come with package replica. The hub adds
+// three of its own: administration, agents and auctions. It also accepts the links of stations, resolvers and other
+// hubs (links.go), and passes questions between them (ask.go). It has a station inside, for admins and small set-ups.
+//
+// The package routes and does I/O, on its port and in its data directory. The rules are in each service's own package.
 package hub
 
 import (

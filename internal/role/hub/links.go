@@ -24,6 +24,7 @@ type stationLink struct {
 	*wire.Peer
 	name string
 	// mayOverwrite is closed, through upheld, once the hubs have what the station knew of identities before a restore.
+	// Until then the station is sent no identity, which would overwrite that.
 	mayOverwrite chan struct{}
 	upheld       sync.Once
 }
@@ -60,7 +61,8 @@ func (h *hub) accept(route wire.Route, role proto.Role, serve func(*wire.Conn, w
 			return
 		}
 		conn.Trust()
-		defer context.AfterFunc(r.Context(), func() { conn.Fail(fault.Unavailable.Errorf("the hub %s is stopping", h.self.Name)) })()
+		forget := h.failWhenStopping(r.Context(), conn)
+		defer forget()
 		guard := wire.NewPeer(conn, 0)
 		defer guard.Close()
 		guard.Go(func(ctx context.Context) {
@@ -75,6 +77,13 @@ func (h *hub) accept(route wire.Route, role proto.Role, serve func(*wire.Conn, w
 	}
 }
 
+// failWhenStopping ends a link, with that reason, when ctx ends.
+func (h *hub) failWhenStopping(ctx context.Context, conn *wire.Conn) (forget func() bool) {
+	return context.AfterFunc(ctx, func() {
+		conn.Fail(fault.Unavailable.Errorf("the hub %s is stopping", h.self.Name))
+	})
+}
+
 func (h *hub) serveStation(conn *wire.Conn, route wire.Route, name string) {
 	link := &stationLink{Peer: wire.NewPeer(conn, maxStationCalls), name: name, mayOverwrite: make(chan struct{})}
 	defer link.Close()
@@ -87,6 +96,7 @@ func (h *hub) serveStation(conn *wire.Conn, route wire.Route, name string) {
 	h.Log.Debug("a station left", "station", name, "cause", err)
 }
 
+// serveControl serves the link for small and urgent frames, which must never wait behind data.
 func (h *hub) serveControl(link *stationLink) error {
 	feed := h.locks.Feed(link.Peer, link.name)
 	defer feed.Close()
@@ -113,6 +123,7 @@ func (h *hub) serveControl(link *stationLink) error {
 	})
 }
 
+// serveBulk serves the link for messages, blobs and whatever else may be large.
 func (h *hub) serveBulk(link *stationLink) error {
 	h.stations.add(link)
 	defer h.stations.remove(link)
@@ -121,18 +132,20 @@ func (h *hub) serveBulk(link *stationLink) error {
 	agents := h.agents.stationLinked(link)
 	defer agents.Close()
 	return link.Serve(func(f *proto.Frame) {
-		if f.GetGroup() != nil {
+		switch {
+		case f.GetGroup() != nil:
 			groups.Handle(f)
-		} else if f.GetConsole() != nil {
+		case f.GetConsole() != nil:
 			h.answerConsole(link, f)
-		} else if f.GetAuction() != nil {
+		case f.GetAuction() != nil:
 			h.auctions.handle(link, f)
-		} else {
+		default:
 			agents.Handle(f)
 		}
 	})
 }
 
+// servePeer answers another hub: one that asks to join, or has a question for the stations that are linked here.
 func (h *hub) servePeer(conn *wire.Conn, _ wire.Route, name string) {
 	peer := wire.NewPeer(conn, maxStationCalls)
 	defer peer.Close()
@@ -174,17 +187,20 @@ func (h *hub) admitHub(ctx context.Context, name string, join *proto.ClusterFram
 	return nil
 }
 
-// acceptConsensus cannot wait for a majority, which these streams make, so it goes by the certificate.
+// acceptConsensus cannot wait for a majority, which these connections make, so it goes by the certificate.
 // A hub's key never changes, and one that is revoked has been removed first, which consensus then tells it.
 func (h *hub) acceptConsensus(w http.ResponseWriter, r *http.Request) {
 	caller := h.self.Caller(w, r, proto.Role_ROLE_HUB)
 	if caller == nil {
 		return
 	}
-	if stream, err := wire.AcceptStream(w, r); err == nil {
-		defer context.AfterFunc(r.Context(), func() { _ = stream.Close() })()
-		h.replica.Serve(stream, caller.Name)
+	conn, err := wire.AcceptStream(w, r)
+	if err != nil {
+		return
 	}
+	forget := context.AfterFunc(r.Context(), func() { _ = conn.Close() })
+	defer forget()
+	h.replica.Serve(conn, caller.Name)
 }
 
 func (h *hub) dialConsensus(ctx context.Context, to consensus.Member) (net.Conn, error) {

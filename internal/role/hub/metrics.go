@@ -8,7 +8,8 @@ import (
 
 // report adds a hub's figures to those of the station inside.
 func (h *hub) report(r metrics.Report) {
-	status, voters := h.replica.Status(), 0
+	status := h.replica.Status()
+	voters := 0
 	for _, m := range status.Members {
 		if m.Voter {
 			voters++

@@ -30,7 +30,8 @@ func (h *hub) prepareAmendment(ctx context.Context, via string, signed *proto.Si
 		if amendment.GetConfirm() {
 			return ruleset.Require(r, 2, "confirming an admin")
 		}
-		if !amendment.GetRevoke() || amendment.Now || !ruleset.Has(r, 2) || !cluster.IsPending(r, time.Now().UnixNano(), order) {
+		revokesGently := amendment.GetRevoke() && !amendment.Now && ruleset.Has(r, 2)
+		if !revokesGently || !cluster.IsPending(r, time.Now().UnixNano(), order) {
 			return nil
 		}
 		// A hand-over cannot be undone, so whatever would refuse the order is tried first.
@@ -80,11 +81,13 @@ func (h *hub) removeIfRevoked(ctx context.Context, signed *proto.Signed) error {
 	return nil
 }
 
+// checkRemoval refuses to remove a hub if the rest would have no majority that is up, or if it is this one.
 func (h *hub) checkRemoval(name string, up map[string]bool) error {
 	voters, live := 0, 0
 	for _, m := range h.replica.Status().Members {
 		if m.Voter && m.Name != name {
-			if voters++; up[m.Name] || m.ID == h.member.ID {
+			voters++
+			if up[m.Name] || m.ID == h.member.ID {
 				live++
 			}
 		}

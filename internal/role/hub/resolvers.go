@@ -36,7 +36,8 @@ func (h *hub) register(ctx context.Context, resolver string, up func()) error {
 	}
 	defer conn.Close()
 	up()
-	defer context.AfterFunc(ctx, func() { conn.Fail(fault.Unavailable.Errorf("the hub %s is stopping", h.self.Name)) })()
+	forget := h.failWhenStopping(ctx, conn)
+	defer forget()
 	conn.Send((&proto.ResolverFrame{Body: &proto.ResolverFrame_Register{Register: h.port.Address}}).Frame())
 	err = conn.Serve(func(f *proto.Frame) { conn.Reply(f, nil, wire.Unexpected()) })
 	return fault.CodeOf(err).Errorf("%s: %w", resolver, err)
@@ -69,12 +70,16 @@ func (h *hub) serveResolver(conn *wire.Conn, _ wire.Route, name string) {
 // sendRosters sends every hub and resolver, and then each that changes, until it fails or ctx ends.
 func (h *hub) sendRosters(ctx context.Context, link *wire.Peer, name string) error {
 	const page = 1024
-	for revision := uint64(0); ; {
+	var revision uint64 // of the last identity that was looked at
+	for {
 		changed := h.identitiesChanged.Next()
-		roster, more := new(proto.Roster), false
+		roster := new(proto.Roster)
+		more := false
 		err := h.replica.View(func(r kv.Reader) error {
 			for _, id := range identity.Since(r, revision, page) {
-				if revision, more = id.Revision, true; id.Role == proto.Role_ROLE_HUB || id.Role == proto.Role_ROLE_RESOLVER {
+				revision = id.Revision
+				more = true
+				if id.Role == proto.Role_ROLE_HUB || id.Role == proto.Role_ROLE_RESOLVER {
 					roster.Identities = append(roster.Identities, id)
 				}
 			}

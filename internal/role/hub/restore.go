@@ -61,7 +61,7 @@ type Restoration struct {
 	FormerHubs        []string
 	VoidedTokens      int
 	Identities        []*proto.Identity
-	KeptHolds         []*proto.LockClaim
+	KeptHolds         []*proto.LockClaim // a claim is the hubs' record of one request for locks
 	PausedAuctions    []string
 	Agents            []*proto.AgentCustody
 }
@@ -69,7 +69,7 @@ type Restoration struct {
 // Restore fills an empty data directory with a cluster of one hub, which goes on from a backup in a new epoch.
 // If it fails, the directory is as it was.
 func Restore(config RestoreConfig) (done Restoration, err error) {
-	made, err := claimEmpty(config.Data)
+	made, err := requireEmpty(config.Data)
 	if err != nil {
 		return done, err
 	}
@@ -99,13 +99,14 @@ func Restore(config RestoreConfig) (done Restoration, err error) {
 	return done, files.SyncDir(filepath.Dir(filepath.Clean(config.Data)))
 }
 
-// claimEmpty refuses a directory that has anything in it. If there is none, it lists those that must be made, deepest first.
-func claimEmpty(data string) (missing []string, err error) {
+// requireEmpty refuses a directory that has anything in it. If there is none, it lists those that must be made, deepest first.
+func requireEmpty(data string) (missing []string, err error) {
 	entries, err := os.ReadDir(data)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.Invalid.Errorf("cannot use %s as the data directory: %w", data, err)
 	}
-	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return e.Name() != stagingDir && e.Name() != "lost+found" }); i >= 0 {
+	inTheWay := func(e fs.DirEntry) bool { return e.Name() != stagingDir && e.Name() != "lost+found" }
+	if i := slices.IndexFunc(entries, inTheWay); i >= 0 {
 		return nil, fault.Exists.Errorf("%s is not empty (it has %s), so it was left alone; restore into a new directory", data, entries[i].Name())
 	}
 	for path := filepath.Clean(data); path != filepath.Dir(path); path = filepath.Dir(path) {
@@ -149,7 +150,8 @@ func (h *hub) beginEpoch(tx kv.Txn, config RestoreConfig) (done Restoration, err
 		return done, fault.Damaged.Errorf("%s holds no cluster; use another backup", config.FileName)
 	}
 	taken := consensus.Stamp(tx)
-	if done.Taken = time.Unix(0, taken); time.Until(done.Taken) > clockSlack {
+	done.Taken = time.Unix(0, taken)
+	if time.Until(done.Taken) > clockSlack {
 		return done, fault.Conflict.Errorf("this machine's clock is behind the backup, which was taken at %s; set the clock first, "+
 			"since new fences start from it", done.Taken.UTC().Format(time.RFC3339))
 	}
@@ -160,7 +162,8 @@ func (h *hub) beginEpoch(tx kv.Txn, config RestoreConfig) (done Restoration, err
 		return done, err
 	}
 	pin := identity.Pin(authority)
-	if done.NewAdmin = !isAdmin(tx, pin, config.Admin); !done.NewAdmin {
+	done.NewAdmin = !isAdmin(tx, pin, config.Admin)
+	if !done.NewAdmin {
 		done.Admin = config.Admin.Name
 	}
 	quiet := hubside.LongestTrust(tx)
@@ -175,7 +178,8 @@ func (h *hub) beginEpoch(tx kv.Txn, config RestoreConfig) (done Restoration, err
 	done.PausedAuctions = auction.Restore(tx, taken, groups)
 	done.Agents = agenthub.Restore(tx, stamp)
 
-	if done.Hub = config.Name; done.Hub == "" {
+	done.Hub = config.Name
+	if done.Hub == "" {
 		done.Hub = freeName(tx, "restored")
 	}
 	if err := names.Check("hub", done.Hub); err != nil {
@@ -184,13 +188,15 @@ func (h *hub) beginEpoch(tx kv.Txn, config RestoreConfig) (done Restoration, err
 	if identity.Find(tx, done.Hub) != nil {
 		return done, fault.Exists.Errorf("the name %s is taken in the backup, and a restored hub needs a new one; choose another with --name", done.Hub)
 	}
-	self, admin := enrolHere(tx, pin, done.Hub, proto.Role_ROLE_HUB), config.Admin
+	self := enrolHere(tx, pin, done.Hub, proto.Role_ROLE_HUB)
+	admin := config.Admin
 	if done.NewAdmin {
 		admin = enrolHere(tx, pin, freeName(tx, adminName), proto.Role_ROLE_ADMIN)
 	}
 	done.Admin = admin.Name
 	return done, errors.Join(
-		credentials.Save(self, h.dir.Path(node.CredsFile)), credentials.Save(admin, h.dir.Path(credentials.AdminFile)),
+		credentials.Save(self, h.dir.Path(node.CredsFile)),
+		credentials.Save(admin, h.dir.Path(credentials.AdminFile)),
 		consensus.Refound(tx, consensus.Member{ID: h.member.ID, Name: done.Hub}, stamp),
 	)
 }

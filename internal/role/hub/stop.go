@@ -25,7 +25,9 @@ func (h *hub) leave(ctx context.Context, inside *station.Station) {
 
 // unready is station.Station.Unready for a hub.
 func (h *hub) unready(inside *station.Station) error {
-	switch status := h.replica.Status(); {
+	status := h.replica.Status()
+	hasLeader := slices.ContainsFunc(status.Members, func(m consensus.Member) bool { return m.ID == status.Leader })
+	switch {
 	case h.leaving.Load():
 		return fault.Unavailable.Errorf("stopping")
 	case h.db.Room() != nil: // first, since it can be the cause of the others
@@ -34,7 +36,7 @@ func (h *hub) unready(inside *station.Station) error {
 		return fault.Unavailable.Errorf("disk full: the other hubs' disks are full, or nearly so")
 	case !status.Voter:
 		return fault.Unavailable.Errorf("joining: this hub does not vote yet")
-	case !slices.ContainsFunc(status.Members, func(m consensus.Member) bool { return m.ID == status.Leader }):
+	case !hasLeader:
 		return fault.Unavailable.Errorf("no leader: this hub cannot reach a majority of the hubs")
 	}
 	return inside.Unready()
