@@ -44,8 +44,8 @@ func (g *Guard) Start(p Program, files Files) (*Job, error) {
 // Watch does nothing.
 func (g *Guard) Watch(int, time.Duration) {}
 
-// SetDeadline does nothing.
-func (g *Guard) SetDeadline(time.Duration) {}
+// MoveDeadline does nothing.
+func (g *Guard) MoveDeadline(time.Duration) {}
 
 // Alive reports true.
 func (g *Guard) Alive() bool { return true }

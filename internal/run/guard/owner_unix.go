@@ -107,8 +107,8 @@ func (g *Guard) Watch(group int, deadline time.Duration) {
 	_ = g.tell(order{Watch: group, Deadline: deadline}) // if the guard has died, the owner keeps the same deadline
 }
 
-// SetDeadline moves the deadline, unless that has passed.
-func (g *Guard) SetDeadline(deadline time.Duration) {
+// MoveDeadline moves the deadline, unless that has passed.
+func (g *Guard) MoveDeadline(deadline time.Duration) {
 	_ = g.tell(order{Deadline: deadline}) // if the guard has died, so has its job
 }
 

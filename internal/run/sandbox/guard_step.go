@@ -85,7 +85,7 @@ func (g *guard) renew() bool {
 	}
 	if latest-g.deadline > lookEvery {
 		g.deadline = latest
-		g.SetDeadline(latest)
+		g.MoveDeadline(latest)
 	}
 	return true
 }

@@ -172,12 +172,12 @@ func (r *run) look() {
 		r.doubted = true
 		if r.hold.Context().Err() != nil { // it was forced, so another may be running already
 			r.deadline = min(r.deadline, now+lingerGrace)
-			r.guard.SetDeadline(r.deadline)
+			r.guard.MoveDeadline(r.deadline)
 		}
 		r.job.Terminate()
 	case latest > r.deadline+lookEvery: // a smaller gain is not worth an order to the guard
 		r.deadline = latest
-		r.guard.SetDeadline(r.deadline)
+		r.guard.MoveDeadline(r.deadline)
 	}
 }
 

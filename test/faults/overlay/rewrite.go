@@ -25,6 +25,9 @@ func rewrite(path, source string) (string, error) {
 	var edits []edit
 	insert := func(at token.Pos, text string) { edits = append(edits, edit{at, at, text}) }
 	text := func(n ast.Node) string { return source[files.Position(n.Pos()).Offset:files.Position(n.End()).Offset] }
+	if err := checkDeadlineNames(path, file, text); err != nil {
+		return "", err
+	}
 	keepImports := map[string]bool{} // by a type of each
 	ast.Inspect(file, func(n ast.Node) bool {
 		switch n := n.(type) {
@@ -64,3 +67,19 @@ func rewrite(path, source string) (string, error) {
 
 // deadlineArgument says which argument of each of these calls is a time for the runtime's timers.
 var deadlineArgument = map[string]int{"SetDeadline": 0, "SetReadDeadline": 0, "SetWriteDeadline": 0, "WithDeadline": 1, "WithDeadlineCause": 1}
+
+// checkDeadlineNames refuses a function that has a name from deadlineArgument, and takes no time.Time.
+// Calls are rewritten by their name alone, so those of such a function would no longer compile.
+func checkDeadlineNames(path string, file *ast.File, text func(ast.Node) string) error {
+	for _, declaration := range file.Decls {
+		function, ok := declaration.(*ast.FuncDecl)
+		if !ok {
+			continue
+		}
+		_, rewritten := deadlineArgument[function.Name.Name]
+		if rewritten && !strings.Contains(text(function.Type.Params), "time.Time") {
+			return fmt.Errorf("%s: %s takes no time.Time, and its calls would be rewritten as if it did; give it another name", path, function.Name.Name)
+		}
+	}
+	return nil
+}
