@@ -81,7 +81,8 @@ func (a *app) printEnding(ctx context.Context, s sale) error {
 		if err != nil {
 			return err
 		}
-		switch st := l.Standing; {
+		st := l.Standing
+		switch {
 		case st.Status != baton.LotOpen:
 		case st.Bids == 0 || st.BelowReserve:
 			unsold++

@@ -54,7 +54,8 @@ With no --closes, lots close by the hammer. With no lots at the start, it stays 
 }
 
 func (a *app) createAuction(ctx context.Context, c *baton.Client, name string, f createFlags) error {
-	config, auction := f.config, c.Auction(name)
+	auction := c.Auction(name)
+	config := f.config
 	config.InvitedOnly = config.InvitedOnly || len(config.Invited) > 0
 	money, err := baton.ParseCurrency(config.Currency)
 	if err != nil {
@@ -72,9 +73,11 @@ func (a *app) createAuction(ctx context.Context, c *baton.Client, name string, f
 	}
 	first, cancel := patient(ctx, auctionPatience)
 	defer cancel()
-	if _, err := c.Auction(name).Info(first); err == nil { // better said before the pictures are sent
+	_, err = c.Auction(name).Info(first)
+	if err == nil { // better said before the pictures are sent
 		return fault.Exists.Errorf("an auction named %q exists already; choose another name, or delete it", name)
-	} else if !errors.Is(err, fault.NotFound) && !errors.Is(err, fault.Denied) {
+	}
+	if !errors.Is(err, fault.NotFound) && !errors.Is(err, fault.Denied) {
 		return err
 	}
 	ctx, cancel = patient(ctx, transferPatience)
@@ -101,7 +104,8 @@ func (a *app) readLots(ctx context.Context, auction *baton.Auction, money baton.
 	if err != nil {
 		return nil, err
 	}
-	lots, sent := make([]baton.Lot, len(rows)), uploads{}
+	lots := make([]baton.Lot, len(rows))
+	sent := uploads{}
 	var done atomic.Int64
 	defer a.progress(func() string { return fmt.Sprintf("sending the pictures of lot %d of %d", done.Load(), len(rows)) })()
 	for i, row := range rows {

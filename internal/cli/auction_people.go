@@ -40,9 +40,11 @@ func (a *app) auctionInviteCommand() *cobra.Command {
 		case rekey != 0:
 			return a.printLink(s.RekeyLink(ctx, rekey))
 		case revoke == "all":
-			status, err = "revoked", s.RevokeLinks(ctx)
+			status = "revoked"
+			err = s.RevokeLinks(ctx)
 		case revoke != "":
-			status, err = "revoked", s.RevokeLink(ctx, revoke)
+			status = "revoked"
+			err = s.RevokeLink(ctx, revoke)
 		case clerk:
 			err = s.Appoint(ctx, who...)
 		default:

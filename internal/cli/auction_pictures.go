@@ -37,10 +37,13 @@ func (a *app) findPictures(rows []catalogue.Lot, sheet, dir string) ([][]string,
 		return nil, fault.Invalid.Errorf("cannot read the pictures: %w", err)
 	}
 	slices.SortStableFunc(entries, func(a, b os.DirEntry) int { return cmp.Compare(len(a.Name()), len(b.Name())) }) // _2 before _10
-	exact, folded, byLot := map[string]string{}, map[string]string{}, map[string][]string{}
+	exact := map[string]string{}                                                                                    // paths by their files' names
+	folded := map[string]string{}                                                                                   // the same, by foldName
+	byLot := map[string][]string{}                                                                                  // paths by the lot that they are named after
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		exact[entry.Name()], folded[foldName(entry.Name())] = path, path
+		exact[entry.Name()] = path
+		folded[foldName(entry.Name())] = path
 		if match := pictureName.FindStringSubmatch(foldName(entry.Name())); match != nil {
 			byLot[match[1]] = append(byLot[match[1]], path)
 		}

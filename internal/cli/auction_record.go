@@ -103,12 +103,15 @@ func (a *app) verifyAuction(path, cluster string, receiptPaths []string) (err er
 	defer record.Close()
 	count := a.newByteCount(context.Background(), "checked")
 	v, err := baton.VerifyAuction(io.TeeReader(record, count), cluster, receipts...)
-	if count.stop(); errors.Is(err, fault.WrongCluster) {
+	count.stop()
+	if errors.Is(err, fault.WrongCluster) {
 		return withExitCode(1, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	trusted, whose := cluster != baton.AnyCluster, "which you trust"
+	trusted := cluster != baton.AnyCluster
+	whose := "which you trust"
 	if !trusted {
 		whose = "BY ITS OWN WORD"
 		a.notify("nothing here says that cluster %s is the auctioneer's; ask them for its fingerprint, and give it with --cluster", v.Cluster)

@@ -39,15 +39,18 @@ func parseClosing(text string, now time.Time) (baton.Closing, error) {
 
 // localClosing finds the one moment at which a zone's clocks read what wall reads in UTC.
 func localClosing(wall time.Time, zone *time.Location) (baton.Closing, error) {
+	// Any offset that could apply is in force at some time within a day of it. One counts if it is in force at the moment that it gives.
 	var moments []time.Time
 	for _, near := range []time.Duration{-24 * time.Hour, 0, 24 * time.Hour} {
 		_, offset := wall.Add(near).In(zone).Zone()
 		at := wall.Add(-time.Duration(offset) * time.Second).In(zone)
-		if _, then := at.Zone(); then == offset && !slices.ContainsFunc(moments, at.Equal) {
+		_, then := at.Zone()
+		if then == offset && !slices.ContainsFunc(moments, at.Equal) {
 			moments = append(moments, at)
 		}
 	}
-	switch shown := wall.Format(time.DateTime); len(moments) {
+	shown := wall.Format(time.DateTime)
+	switch len(moments) {
 	case 0:
 		return baton.Closing{}, fault.Invalid.Errorf("the local time %s does not exist, since the clocks go forward then; choose another, or give its offset", shown)
 	case 1:

@@ -52,7 +52,8 @@ func (a *app) saveBackup(ctx context.Context, path string, write func(io.Writer)
 		taken, err = write(io.MultiWriter(file, count))
 		return err
 	})
-	if count.stop(); err != nil {
+	count.stop()
+	if err != nil {
 		return err
 	}
 	return a.print(fmt.Sprintf("saved %s: %d bytes, as of %s", path, size, exactTime(taken)),

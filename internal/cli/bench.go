@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -76,7 +75,8 @@ type benchWork struct {
 }
 
 func benchWorks(clients []*baton.Client, w load.Window) []benchWork {
-	c, lockers := clients[0], load.Lockers(clients...)
+	c := clients[0]
+	lockers := load.Lockers(clients...)
 	pipeline := func(readers ...*baton.Client) func(context.Context, string) (load.Result, error) {
 		return func(ctx context.Context, name string) (load.Result, error) {
 			return load.InGroup(ctx, c.Group(name), func(send load.Sender) (load.Result, error) {
@@ -104,8 +104,12 @@ func benchWorks(clients []*baton.Client, w load.Window) []benchWork {
 		}},
 		{"agents", "empty modules", "agents", func(ctx context.Context, name string) (load.Result, error) {
 			sites, err := c.Sites(ctx)
-			if here, _ := c.Station(); !slices.ContainsFunc(sites, func(s baton.Site) bool { return s.Name == here && s.Open }) {
-				return load.Result{}, cmp.Or(err, fault.CannotRun.Errorf("the site %s has no worker; start one, or choose another station", here))
+			if err != nil {
+				return load.Result{}, err
+			}
+			here, _ := c.Station()
+			if !slices.ContainsFunc(sites, func(s baton.Site) bool { return s.Name == here && s.Open }) {
+				return load.Result{}, fault.CannotRun.Errorf("the site %s has no worker; start one, or choose another station", here)
 			}
 			return load.Running(ctx, w, c, baton.Agent{Name: name, Module: tiny.Module{}.Bytes()})
 		}},

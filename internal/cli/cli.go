@@ -1,8 +1,12 @@
 // Package cli is the baton command line, with one file for each command.
 // Results go to standard output, and all else to standard error.
+//
+// It is the top layer, and may use any other. A client's command calls the public package, and a server's starts a role
+// and mounts the doors on it. It holds no service's rules. JSON that the HTTP API also has is in package shape.
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -89,7 +93,10 @@ func (a *app) root() *cobra.Command {
 		{"Auctions:", []*cobra.Command{a.auctionCommand()}},
 		{"Agents:", a.agentCommands()},
 		{"Servers:", a.untilStopped(a.serverCommands()...)},
-		{"Cluster:", []*cobra.Command{a.tokenCommand(), a.loginCommand(), a.identityCommand(), a.keyCommand(), a.caCommand(), a.statusCommand(), a.benchCommand(), a.backupCommand(), a.restoreCommand(), a.consoleCommand(), a.versionCommand()}},
+		{"Cluster:", []*cobra.Command{
+			a.tokenCommand(), a.loginCommand(), a.identityCommand(), a.keyCommand(), a.caCommand(), a.statusCommand(),
+			a.benchCommand(), a.backupCommand(), a.restoreCommand(), a.consoleCommand(), a.versionCommand(),
+		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {
@@ -122,6 +129,7 @@ func arguments(least, most int) cobra.PositionalArgs {
 	}
 }
 
+// markStart has every command set started when it begins to run. An error from before then is a mistake of usage.
 func markStart(cmd *cobra.Command, started *bool) {
 	if run := cmd.RunE; run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -142,10 +150,8 @@ func (a *app) connected(run func(ctx context.Context, c *baton.Client, args []st
 			return err
 		}
 		err = run(cmd.Context(), c, args)
-		if closeErr := c.Close(); err == nil {
-			err = closeErr
-		}
-		return err
+		closeErr := c.Close()
+		return cmp.Or(err, closeErr)
 	}
 }
 

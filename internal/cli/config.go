@@ -33,7 +33,8 @@ func applyConfig(cmd *cobra.Command) error {
 	if err := toml.Unmarshal(text, &settings); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, column := syntax.Position()
-			if lines := strings.Split(string(text), "\n"); line <= len(lines) && strings.Contains(lines[line-1], "\u00a0") {
+			lines := strings.Split(string(text), "\n")
+			if line <= len(lines) && strings.Contains(lines[line-1], "\u00a0") {
 				return fault.Invalid.Errorf("%s, line %d: it has a no-break space, as text copied from a page may; type an ordinary one", path, line)
 			}
 			return fault.Invalid.Errorf("%s, line %d, column %d: %w", path, line, column, err)
@@ -49,7 +50,8 @@ func applyConfig(cmd *cobra.Command) error {
 		case keys[flag] != "":
 			return fault.Invalid.Errorf("%s: %q and %q are the same flag; keep one", path, keys[flag], key)
 		}
-		if keys[flag] = key; flag.Changed {
+		keys[flag] = key
+		if flag.Changed { // the command line outranks the file
 			continue
 		}
 		if err := setFlag(flags, flag, settings[key]); err != nil {

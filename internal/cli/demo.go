@@ -63,7 +63,8 @@ With --for it does both by itself, and prints what happened. It exits with 1 if 
 			ctx, giveUp := context.WithCancel(ctx)
 			defer giveUp()
 			var unprinted error
-			config.Port, config.Notify = int(port), func(text string) { a.notify("%s", text) }
+			config.Port = int(port)
+			config.Notify = func(text string) { a.notify("%s", text) }
 			config.Report = func(line demo.Line) {
 				if err := a.print(demoText(line), line); err != nil {
 					unprinted = err

@@ -21,8 +21,11 @@ func durationVar(flags *pflag.FlagSet, d *time.Duration, name, short string, val
 func (d *duration) Set(text string) error {
 	text = strings.ToLower(strings.Join(strings.Fields(text), ""))
 	value, err := time.ParseDuration(text)
-	if seconds, bare := strconv.ParseFloat(text, 64); bare == nil && seconds*float64(time.Second) < math.MaxInt64 {
-		value, err = time.Duration(seconds*float64(time.Second)), nil
+	seconds, notNumber := strconv.ParseFloat(text, 64)
+	nanoseconds := seconds * float64(time.Second)
+	if notNumber == nil && nanoseconds < math.MaxInt64 {
+		value = time.Duration(nanoseconds)
+		err = nil
 	}
 	if err != nil || value < 0 {
 		return errors.New("write a duration such as 90s, 2m or 1h30m, or a number of seconds")
@@ -49,13 +52,19 @@ func sizeVar(flags *pflag.FlagSet, n *int64, name string, value int64, usage str
 }
 
 func (s *size) Set(text string) error {
-	text = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), "b"), "i")
+	// MiB, MB and M all come down to m.
+	text = strings.ToLower(strings.TrimSpace(text))
+	text = strings.TrimSuffix(text, "b")
+	text = strings.TrimSuffix(text, "i")
 	unit := 1.0
 	if i := strings.IndexAny(text, "kmgt"); i >= 0 && i == len(text)-1 {
-		unit, text = math.Pow(1024, float64(1+strings.IndexByte("kmgt", text[i]))), text[:i]
+		power := 1 + strings.IndexByte("kmgt", text[i])
+		unit = math.Pow(1024, float64(power))
+		text = text[:i]
 	}
 	n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if n *= unit; err != nil || math.IsNaN(n) || n < 0 || n >= math.MaxInt64 {
+	n *= unit
+	if err != nil || math.IsNaN(n) || n < 0 || n >= math.MaxInt64 {
 		return errors.New("write a size such as 512KiB or 64MiB")
 	}
 	*s = size(n)

@@ -33,7 +33,8 @@ func watchInterrupts() (_ context.Context, _ *interrupts, stop func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	finished, done := make(chan struct{}), make(chan struct{})
+	finished := make(chan struct{}) // closed when the command has ended
+	done := make(chan struct{})     // closed when the goroutine below has
 	go func() {
 		defer close(done)
 		select {
@@ -41,7 +42,7 @@ func watchInterrupts() (_ context.Context, _ *interrupts, stop func()) {
 			i.signal = s.(syscall.Signal)
 		case <-finished:
 		}
-		signal.Stop(signals)
+		signal.Stop(signals) // so that a second signal has its usual effect
 		if i.signal == 0 {
 			return
 		}

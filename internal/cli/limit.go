@@ -27,7 +27,8 @@ A K of "none" leaves the limit to the callers again.`,
 			if strings.EqualFold(args[1], "none") {
 				return nil
 			}
-			if limit, err = strconv.Atoi(args[1]); err != nil || limit < 1 || limit > lock.MaxQueue {
+			limit, err = strconv.Atoi(args[1])
+			if err != nil || limit < 1 || limit > lock.MaxQueue {
 				return fault.Usage.Errorf("K is from 1 to %d, or \"none\" to leave the limit to the callers; not %q", lock.MaxQueue, args[1])
 			}
 			return nil

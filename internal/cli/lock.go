@@ -22,6 +22,9 @@ import (
 // lockPatience is how long a wait with no -w goes on while no station answers.
 const lockPatience = 15 * time.Second
 
+// flockAliases are the other names that flock(1) has for its flags.
+var flockAliases = map[string]string{"nb": "nonblock", "nonblocking": "nonblock", "timeout": "wait"}
+
 type lockFlags struct {
 	set  *pflag.FlagSet
 	name string
@@ -66,7 +69,7 @@ With --keep there is no command: the fence is printed, and the hold lasts until 
 	f.set = flags
 	flags.SetInterspersed(false)
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		return pflag.NormalizedName(cmp.Or(map[string]string{"nb": "nonblock", "nonblocking": "nonblock", "timeout": "wait"}[name], name))
+		return pflag.NormalizedName(cmp.Or(flockAliases[name], name))
 	})
 	flags.BoolVarP(&f.noWait, "nonblock", "n", false, "fail if the lock is held or has waiters")
 	durationVar(flags, &f.wait, "wait", "w", 0, "fail if the lock is not had within this time")
@@ -106,6 +109,7 @@ func (f *lockFlags) parse(cmd *cobra.Command, args []string) error {
 	return err
 }
 
+// check refuses flags that do not go together, and settles what the others imply.
 func (f *lockFlags) check() error {
 	script := f.set.Changed("command")
 	for _, c := range []struct {
@@ -124,7 +128,10 @@ func (f *lockFlags) check() error {
 			return fault.Usage.Errorf("%s; see `baton lock --help`", c.text)
 		}
 	}
-	if f.noWait = f.noWait || (f.set.Changed("wait") && f.wait == 0); script {
+	if f.set.Changed("wait") && f.wait == 0 { // as in flock(1), -w 0 is -n
+		f.noWait = true
+	}
+	if script {
 		f.argv = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", f.script}
 		if runtime.GOOS == "windows" {
 			f.argv = []string{"cmd", "/C", f.script}
@@ -158,7 +165,8 @@ func (f *lockFlags) acquire(ctx context.Context, take func(context.Context, []st
 		ctx, cancel = context.WithTimeout(ctx, f.wait)
 		defer cancel()
 	}
-	switch err := take(ctx, lockNames(f.name), options); {
+	err := take(ctx, lockNames(f.name), options)
+	switch {
 	case errors.Is(err, baton.ErrBusy):
 		return withExitCode(f.busyCode, err)
 	case errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, baton.ErrUnavailable):

@@ -63,7 +63,8 @@ func (o *output) Write(data []byte) (written int, err error) {
 	defer o.mu.Unlock()
 	for written < len(data) && err == nil {
 		result := o.writePiece(data[written:min(len(data), written+outputPiece)])
-		written, err = written+result.n, result.err
+		written += result.n
+		err = result.err
 	}
 	return written, err
 }
@@ -72,14 +73,21 @@ func (o *output) writePiece(data []byte) writeResult {
 	if o.abandoned {
 		return writeResult{err: errUnread}
 	}
+
+	// What the file has room for cannot block, and is written here.
 	// Handing each line to the other goroutine would double the cost of a long output.
-	if now := time.Now(); len(data) > o.room || now.Sub(o.measured) > roomLasts {
-		o.room, o.measured = roomIn(o.file), now
+	now := time.Now()
+	if len(data) > o.room || now.Sub(o.measured) > roomLasts {
+		o.room = roomIn(o.file)
+		o.measured = now
 	}
-	if o.room -= len(data); o.room >= 0 {
+	o.room -= len(data)
+	if o.room >= 0 {
 		n, err := o.file.Write(data)
 		return writeResult{n, err}
 	}
+
+	// This write may block. It may take any time until a signal comes, and then only a little more.
 	o.piece = append(o.piece[:0], data...)
 	o.pieces <- o.piece
 	select {

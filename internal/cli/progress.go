@@ -35,8 +35,11 @@ func showProgress(terminal io.Writer, status func() string) (stop func()) {
 			return
 		}
 		defer fmt.Fprint(terminal, eraseLine)
-		for live := true; live; live = bell.Sleep(ctx, progressEvery) {
+		for {
 			fmt.Fprintf(terminal, "%s%s (%v)", eraseLine, status(), time.Since(start).Truncate(time.Second))
+			if !bell.Sleep(ctx, progressEvery) {
+				return
+			}
 		}
 	})
 	return func() {
@@ -76,7 +79,8 @@ func (w afterProgress) Write(b []byte) (int, error) {
 
 // untilOutput shows progress until the command has something else to say, or stop is called.
 func (a *app) untilOutput(status func() string) (stop func()) {
-	stdout, stderr, erase := a.stdout, a.stderr, a.progress(status)
+	stdout, stderr := a.stdout, a.stderr
+	erase := a.progress(status)
 	a.stderr = afterProgress{stderr, erase}
 	if isTerminal(stdout) {
 		a.stdout = afterProgress{stdout, erase}

@@ -59,7 +59,8 @@ func (p *publisher) command(target func(*baton.Client, string) *baton.Group, kin
 	flags.StringVar(&p.key, "key", "", "send only once in 24 hours under the key `K`; lines of input get K#1, K#2 ...")
 	p.given = flags.Changed
 	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
-		p.client.StateIfPossible, p.client.Offline = true, true
+		p.client.StateIfPossible = true
+		p.client.Offline = true
 		if p.stored && p.given("expect") && len(args) == 1 {
 			return fault.Usage.Errorf("a stored line has no number for the next to expect; give one TEXT, or leave out --stored or --expect")
 		}

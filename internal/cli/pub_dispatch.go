@@ -85,7 +85,8 @@ func (d *dispatch) receive(line inputLine, open bool) {
 		d.checkStall()
 	}
 	if open {
-		d.next, d.sawInput = &line, true
+		d.next = &line
+		d.sawInput = true
 	} else {
 		d.ended = true
 	}
@@ -119,7 +120,9 @@ func (d *dispatch) neverLinked() bool {
 
 // offer queues the next line, unless it must wait.
 func (d *dispatch) offer(ctx context.Context) {
-	line, chained := *d.next, d.given("expect")
+	line := *d.next
+	chained := d.given("expect") // each line expects the number of the one before
+	windowFull := len(d.flying) >= clientside.Window || d.flyingBytes >= clientside.WindowBytes
 	switch {
 	case chained && len(d.flying) > 0:
 		if d.stalled {
@@ -129,7 +132,7 @@ func (d *dispatch) offer(ctx context.Context) {
 	case d.stalled && len(d.flying) > 0 && !d.client.KeepsState(): // whatever it went on to read would be lost
 		d.stop(d.notKept(line.number, fmt.Errorf("the outbox cannot be written (%w)", d.client.Backlog().Unkept)))
 		return
-	case !d.stalled && (len(d.flying) >= clientside.Window || d.flyingBytes >= clientside.WindowBytes):
+	case !d.stalled && windowFull:
 		return
 	}
 	var pending *baton.Pending
@@ -156,7 +159,11 @@ func (d *dispatch) offer(ctx context.Context) {
 }
 
 // stop ends the input early. The lines before still get their answers.
-func (d *dispatch) stop(reason error) { d.next, d.ended, d.cutShort = nil, true, reason }
+func (d *dispatch) stop(reason error) {
+	d.next = nil
+	d.ended = true
+	d.cutShort = reason
+}
 
 // refused returns the error that ends the command, or nil if err concerns that line alone and has been reported.
 func (d *dispatch) refused(number int, err error) error {
@@ -179,8 +186,14 @@ func (d *dispatch) printAnswers() error {
 		if errors.Is(err, errNotYet) || errors.Is(err, fault.Closed) {
 			return nil
 		}
-		d.flying, d.flyingBytes = d.flying[1:], d.flyingBytes-line.size
-		d.since, d.stalled, d.warned = time.Now(), false, false
+		d.flying = d.flying[1:]
+		d.flyingBytes -= line.size
+
+		// An answer ends any stall, and the wait for the next begins.
+		d.since = time.Now()
+		d.stalled = false
+		d.warned = false
+
 		if err == nil {
 			d.expect = seq
 			err = d.printSeq(seq)

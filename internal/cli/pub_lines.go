@@ -71,17 +71,21 @@ func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
 // A line that is too large is passed over in bounded memory, with fault.TooLarge.
 func (r *lineReader) next() ([]byte, error) {
 	r.line = r.line[:0]
-	for dropped := 0; ; {
+	dropped := 0 // bytes of this line that have been passed over
+	for {
 		part, err := r.input.ReadSlice('\n')
 		r.line = append(r.line, part...)
 		switch {
 		case errors.Is(err, bufio.ErrBufferFull):
-			if n := len(r.line) - 1; n > group.MaxMessage { // the last byte stays, in case it starts the line break
-				dropped, r.line = dropped+n, append(r.line[:0], r.line[n])
+			last := len(r.line) - 1
+			if last > group.MaxMessage {
+				dropped += last
+				r.line = append(r.line[:0], r.line[last]) // the last byte stays, in case it starts the line break
 			}
 			continue
 		case errors.Is(err, io.EOF):
-			if r.input.Reset(failedReader{io.EOF}); len(r.line) == 0 {
+			r.input.Reset(failedReader{io.EOF}) // a terminal says so only once, and another read would wait
+			if len(r.line) == 0 {
 				return nil, io.EOF
 			}
 		case err != nil:

@@ -22,11 +22,14 @@ func (d *dispatch) finish(failure error) error {
 		failure = d.printAnswers()
 	}
 
-	// The gravest is last. It gives the exit code, and the others are only printed.
-	results := []error{d.kept(silence), d.leftOut, d.cutShort, failure}
+	// If a line was lost, the input must be sent again from there, and not from where the reading stopped.
+	unsent := d.cutShort
 	if lost := slices.IndexFunc(d.flying, sentLine.isLost); lost >= 0 {
-		results[2] = d.lost(d.flying[lost].number, silence)
+		unsent = d.lost(d.flying[lost].number, silence)
 	}
+
+	// The gravest is last. It gives the exit code, and the others are only printed.
+	results := []error{d.kept(silence), d.leftOut, unsent, failure}
 	results = slices.DeleteFunc(results, func(err error) bool { return err == nil })
 	if len(results) == 0 {
 		return nil
@@ -60,7 +63,8 @@ func (l sentLine) isLost() bool {
 
 // kept returns an error that names the messages which wait on disk, or nil if none does.
 func (d *dispatch) kept(silence error) error {
-	if left := d.client.Backlog().Messages; d.onlyLeftovers() && left > 0 {
+	left := d.client.Backlog().Messages
+	if d.onlyLeftovers() && left > 0 {
 		return fault.Unavailable.Errorf("%d earlier messages are still kept, for the next pub or send to deliver: %w", left, silence)
 	}
 	kept := slices.DeleteFunc(slices.Clone(d.flying), func(l sentLine) bool { return !l.isKept() })
@@ -68,7 +72,8 @@ func (d *dispatch) kept(silence error) error {
 		return nil
 	}
 	what, them := "the message is", "it"
-	switch first, last := kept[0].number, kept[len(kept)-1].number; {
+	first, last := kept[0].number, kept[len(kept)-1].number
+	switch {
 	case first < last:
 		what, them = fmt.Sprintf("lines %d to %d are", first, last), "them"
 	case first > 0:

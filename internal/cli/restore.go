@@ -55,9 +55,12 @@ longer if the backup has a lease with a longer TTL. Give --lock-delay if you kno
 			}
 			defer file.Close()
 			count := a.newByteCount(cmd.Context(), "read")
-			config.File, config.FileName, config.Log = io.TeeReader(file, count), args[0], a.logger(new(serverFlags))
+			config.File = io.TeeReader(file, count)
+			config.FileName = args[0]
+			config.Log = a.logger(new(serverFlags))
 			done, err := hub.Restore(config)
-			if count.stop(); err != nil {
+			count.stop()
+			if err != nil {
 				return err
 			}
 			return a.reportRestoration(config.Data, done)
@@ -84,7 +87,8 @@ func (a *app) reportRestoration(data string, done hub.Restoration) error {
 	adminFile := filepath.Join(data, credentials.AdminFile)
 	var rows []row
 	add := func(kind, name, detail string, object map[string]any) {
-		object["kind"], object["name"] = kind, name
+		object["kind"] = kind
+		object["name"] = name
 		rows = append(rows, row{kind + "\t" + name + "\t" + detail, object})
 	}
 	add("hub", done.Hub, "new; its state is as of "+exactTime(done.Taken), map[string]any{
@@ -109,8 +113,8 @@ func (a *app) reportRestoration(data string, done hub.Restoration) error {
 	for _, name := range done.PausedAuctions {
 		add("auction", name, "paused; go on with `baton auction resume`", map[string]any{})
 	}
-	for _, leg := range done.Agents {
-		add("agent", leg.Id, "was away from home, at "+leg.Holder, map[string]any{"site": leg.Holder})
+	for _, away := range done.Agents {
+		add("agent", away.Id, "was away from home, at "+away.Holder, map[string]any{"site": away.Holder})
 	}
 	if err := a.printTable("REVIEW\tNAME\tDETAIL", rows); err != nil {
 		return err

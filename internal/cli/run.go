@@ -102,16 +102,19 @@ func (l agentLog) Write(b []byte) (int, error) { return l.app.stderr.Write(b) }
 
 // agent returns what the command line describes, but for its input.
 func (f *runFlags) agent(args []string, flags *pflag.FlagSet, follower baton.Follower) (job baton.Agent, err error) {
-	job.Log, job.Notify = follower.Log, follower.Notify
+	job.Log = follower.Log
+	job.Notify = follower.Notify
 	step := f.step
 	switch {
 	case f.detach && f.out != "":
 		return job, fault.Usage.Errorf("--detach does not wait for files; give --out to `baton agent wait`")
 	case step.Service != "":
-		step.Name, step.Args = step.Service, args
+		step.Name = step.Service
+		step.Args = args
 		job.Steps = []baton.Step{step}
 	case !strings.EqualFold(filepath.Ext(args[0]), ".toml"):
-		step.Name, step.Args = filepath.Base(args[0]), args[1:]
+		step.Name = filepath.Base(args[0])
+		step.Args = args[1:]
 		step.Module, err = readModule(args[0])
 		job.Steps = []baton.Step{step}
 	case len(args) > 1:
@@ -119,15 +122,21 @@ func (f *runFlags) agent(args []string, flags *pflag.FlagSet, follower baton.Fol
 	default:
 		err = readPlan(&job, args[0], step)
 	}
-	if job.Name = cmp.Or(f.name, job.Name); job.Urgency == nil || flags.Changed("urgency") {
+	if err != nil {
+		return job, err
+	}
+
+	// What the command line says outranks the plan.
+	job.Name = cmp.Or(f.name, job.Name)
+	if job.Urgency == nil || flags.Changed("urgency") {
 		job.Urgency = &f.urgency
 	}
 	for _, path := range f.in {
-		if err == nil {
-			err = addInput(&job, path)
+		if err := addInput(&job, path); err != nil {
+			return job, err
 		}
 	}
-	return job, err
+	return job, nil
 }
 
 func (a *app) run(ctx context.Context, c *baton.Client, job baton.Agent, f *runFlags) (err error) {

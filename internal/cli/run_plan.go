@@ -80,7 +80,8 @@ func syntaxHint(text []byte, line int) string {
 	lines := strings.Split(string(text), "\n")
 	typed := lines[min(max(line, 1), len(lines))-1]
 	_, value, _ := strings.Cut(typed, "=")
-	switch value = strings.TrimSpace(value); {
+	value = strings.TrimSpace(value)
+	switch {
 	case strings.HasPrefix(typed, "```"):
 		return "; remove the Markdown fence around the plan"
 	case strings.ContainsRune(typed, '\u00a0'):
@@ -101,23 +102,33 @@ func keyLines(text []byte) map[string]int {
 		parser unstable.Parser
 		table  string
 	)
-	lines, counts := map[string]int{}, map[string]int{}
-	for parser.Reset(text); parser.NextExpression(); {
-		e, at, line := parser.Expression(), "", 0
+	lines := map[string]int{}
+	counts := map[string]int{} // how many tables each [[array]] has had so far
+	parser.Reset(text)
+	for parser.NextExpression() {
+		e := parser.Expression()
+		// A key's path starts from the table that it is in, and a header's from the top.
+		var (
+			at   string
+			line int
+		)
 		if e.Kind == unstable.KeyValue {
 			at = table
 		}
-		for keys := e.Key(); keys.Next(); {
-			at, line = joinKey(at, string(keys.Node().Data)), parser.Shape(keys.Node().Raw).Start.Line
+		keys := e.Key()
+		for keys.Next() { // the parts of a dotted key
+			at = joinKey(at, string(keys.Node().Data))
+			line = parser.Shape(keys.Node().Raw).Start.Line
 			lines[at] = cmp.Or(lines[at], line)
 			if e.Kind == unstable.ArrayTable && keys.IsLast() {
 				counts[at]++
 			}
-			if counts[at] > 0 {
+			if counts[at] > 0 { // the name of an array stands for its latest table
 				at = joinKey(at, strconv.Itoa(counts[at]-1))
 			}
 		}
-		if lines[at] = line; e.Kind != unstable.KeyValue {
+		lines[at] = line
+		if e.Kind != unstable.KeyValue {
 			table = at
 		}
 	}
@@ -126,6 +137,7 @@ func keyLines(text []byte) map[string]int {
 
 func joinKey(table, key string) string { return strings.TrimPrefix(table+"."+key, ".") }
 
+// line returns the line of a key, or else of the nearest table around it.
 func (p *planFile) line(at string) int {
 	for p.lines[at] == 0 && strings.Contains(at, ".") {
 		at = at[:strings.LastIndex(at, ".")]
@@ -152,31 +164,44 @@ func (p *planFile) errorAt(at string, err error) error {
 // each visits a table's keys in the order of the file, each under its name in known.
 func (p *planFile) each(at string, table map[string]any, known []string, visit func(key, at string, value any) error) error {
 	seen := map[string]string{}
-	for _, typed := range slices.SortedFunc(maps.Keys(table), func(a, b string) int {
+	byLine := func(a, b string) int {
 		return cmp.Or(cmp.Compare(p.line(joinKey(at, a)), p.line(joinKey(at, b))), cmp.Compare(a, b))
-	}) {
-		key := strings.ToLower(typed)
-		if !slices.Contains(known, key) {
-			key = cmp.Or(map[string]string{"module": "wasm"}[key], strings.TrimSuffix(key, "s"))
-		}
+	}
+	for _, typed := range slices.SortedFunc(maps.Keys(table), byLine) {
+		key := usualName(typed, known)
+		unknown := !slices.Contains(known, key)
 		var err error
 		switch {
-		case !slices.Contains(known, key) && at != "" && slices.Contains(planKeys, key):
+		case unknown && at != "" && slices.Contains(planKeys, key):
 			err = fmt.Errorf("%s belongs to the whole plan; move it above the first [[step]]", typed)
-		case !slices.Contains(known, key) && key == "partial":
+		case unknown && key == "partial":
 			err = fmt.Errorf("%s belongs to the merge; move it below [merge]", typed)
-		case !slices.Contains(known, key):
+		case unknown:
 			err = fmt.Errorf("%q is not a key here; use %s", typed, strings.Join(known, ", "))
 		case seen[key] != "":
 			err = fmt.Errorf("%q and %q are the same key; keep one", seen[key], typed)
 		default:
-			seen[key], err = typed, visit(key, joinKey(at, typed), table[typed])
+			seen[key] = typed
+			err = visit(key, joinKey(at, typed), table[typed])
 		}
 		if err != nil {
 			return p.errorAt(joinKey(at, typed), err)
 		}
 	}
 	return nil
+}
+
+// usualName returns a key as known has it, if it was only typed in capitals, in the plural, or as module for wasm.
+func usualName(typed string, known []string) string {
+	key := strings.ToLower(typed)
+	switch {
+	case slices.Contains(known, key):
+		return key
+	case key == "module":
+		return "wasm"
+	default:
+		return strings.TrimSuffix(key, "s")
+	}
 }
 
 // words returns a value as a flag would get it: a list gives its items, and a table NAME=VALUE for each entry.
@@ -213,8 +238,10 @@ func words(key string, value any, single bool) ([]string, error) {
 	return list, err
 }
 
+// beside returns a path that the plan gives, as seen from the plan's own directory.
 func (p *planFile) beside(path string) string {
-	if path = filepath.FromSlash(path); filepath.IsAbs(path) {
+	path = filepath.FromSlash(path)
+	if filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(filepath.Dir(p.path), path)
@@ -225,25 +252,36 @@ func (p *planFile) set(job *baton.Agent, key, at string, value any) error {
 		return p.setSteps(job, key, at, value)
 	}
 	values, err := words(key, value, key != "in")
+	if err != nil {
+		return err
+	}
 	for _, text := range values {
-		switch key {
-		case "name":
-			job.Name, err = text, names.Check("agent", text)
-		case "dispatch":
-			_, err = agent.ParseDispatch(text)
-			job.Dispatch = baton.Dispatch(strings.ToLower(strings.TrimSpace(text)))
-		case "urgency":
-			urgency, malformed := strconv.Atoi(strings.TrimSpace(text))
-			if job.Urgency, err = &urgency, agent.CheckUrgency(urgency); malformed != nil {
-				err = fmt.Errorf("%q is not an urgency; give a whole number from 0 to %d", text, agent.MaxUrgency)
-			}
-		case "in":
-			if err == nil {
-				err = addInput(job, p.beside(text))
-			}
+		if err := p.setWord(job, key, text); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
+}
+
+func (p *planFile) setWord(job *baton.Agent, key, text string) error {
+	switch key {
+	case "name":
+		job.Name = text
+		return names.Check("agent", text)
+	case "dispatch":
+		job.Dispatch = baton.Dispatch(strings.ToLower(strings.TrimSpace(text)))
+		_, err := agent.ParseDispatch(text)
+		return err
+	case "urgency":
+		urgency, err := strconv.Atoi(strings.TrimSpace(text))
+		if err != nil {
+			return fmt.Errorf("%q is not an urgency; give a whole number from 0 to %d", text, agent.MaxUrgency)
+		}
+		job.Urgency = &urgency
+		return agent.CheckUrgency(urgency)
+	default: // "in"
+		return addInput(job, p.beside(text))
+	}
 }
 
 func (p *planFile) setSteps(job *baton.Agent, key, at string, value any) error {
@@ -269,7 +307,8 @@ func (p *planFile) setSteps(job *baton.Agent, key, at string, value any) error {
 		}
 		step, err := p.step(at, table, known)
 		if key == "merge" {
-			step.Name, job.Merge = cmp.Or(step.Name, key), &step
+			step.Name = cmp.Or(step.Name, key)
+			job.Merge = &step
 		} else {
 			step.Name = cmp.Or(step.Name, fmt.Sprint(key, i+1))
 		}
@@ -286,8 +325,10 @@ func (p *planFile) setSteps(job *baton.Agent, key, at string, value any) error {
 	return nil
 }
 
+// step reads a step's table. Each key is set as the flag of that name, so that a plan and the command line read alike.
 func (p *planFile) step(at string, table map[string]any, known []string) (baton.Step, error) {
-	step, flags := p.defaults, pflag.NewFlagSet("", pflag.ContinueOnError)
+	step := p.defaults
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	addStepFlags(flags, &step)
 	flags.StringVar(&step.Name, "name", "", "")
 	flags.StringArrayVar(&step.Args, "args", nil, "")
@@ -297,10 +338,12 @@ func (p *planFile) step(at string, table map[string]any, known []string) (baton.
 		flag := flags.Lookup(key)
 		list, repeats := flag.Value.(pflag.SliceValue)
 		values, err := words(key, value, !repeats)
-		switch _, text := value.(string); {
-		case err != nil:
+		if err != nil {
 			return err
-		case key == "args" && text && strings.ContainsFunc(values[0], unicode.IsSpace):
+		}
+		_, isText := value.(string)
+		switch {
+		case key == "args" && isText && strings.ContainsFunc(values[0], unicode.IsSpace):
 			return errors.New(`args takes a list with each argument in its own quotes, as in ["-n", "5"]`)
 		case key == "env": // the command line's come last, and so count
 			err = list.Replace(slices.Concat(values, p.defaults.Env))
@@ -312,7 +355,10 @@ func (p *planFile) step(at string, table map[string]any, known []string) (baton.
 			err = flag.Value.Set(strings.TrimSpace(values[0]))
 		}
 		if _, number := errors.AsType[*strconv.NumError](err); number {
-			err = fmt.Errorf("write %s", map[bool]string{true: "true or false", false: "a whole number"}[flag.Value.Type() == "bool"])
+			err = errors.New("write a whole number")
+			if flag.Value.Type() == "bool" {
+				err = errors.New("write true or false")
+			}
 		}
 		if err != nil {
 			return fmt.Errorf("%s cannot be %q; %w", key, values[0], err)
@@ -322,7 +368,9 @@ func (p *planFile) step(at string, table map[string]any, known []string) (baton.
 				return err
 			}
 		}
-		sofar := step // so that a fault is blamed on the key that brought it
+		// The step is checked after each key, so that a fault is blamed on the key that brought it.
+		// What it runs may be yet to come, and a stand-in keeps that from being the fault.
+		sofar := step
 		if sofar.Module == nil {
 			sofar.Service = cmp.Or(step.Service, "any")
 		}
@@ -354,17 +402,23 @@ func (a *app) printPlan(job baton.Agent) error {
 	lines := []string{fmt.Sprintf("%s dispatch, urgency %d, %d files", dispatch, *job.Urgency, len(job.Files))}
 	var objects []map[string]string
 	for _, s := range steps {
-		flags, line, object := pflag.NewFlagSet("", pflag.ContinueOnError), s.Name+":", map[string]string{"name": s.Name}
+		line := s.Name + ":"
+		object := map[string]string{"name": s.Name}
+		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 		addStepFlags(flags, &s)
 		flags.StringArrayVar(&s.Args, "args", s.Args, "")
 		flags.Bool("partial", s.Partial, "")
 		flags.Int("wasm-bytes", len(s.Module), "")
 		flags.VisitAll(func(f *pflag.Flag) {
-			if value := f.Value.String(); !slices.Contains([]string{"", "0", "[]", "false"}, value) {
-				line, object[f.Name] = line+" "+f.Name+"="+value, value
+			value := f.Value.String()
+			unset := slices.Contains([]string{"", "0", "[]", "false"}, value)
+			if !unset {
+				line += " " + f.Name + "=" + value
+				object[f.Name] = value
 			}
 		})
-		lines, objects = append(lines, line), append(objects, object)
+		lines = append(lines, line)
+		objects = append(objects, object)
 	}
 	return a.print(strings.Join(lines, "\n"), map[string]any{"dispatch": dispatch, "urgency": *job.Urgency, "files": len(job.Files), "steps": objects})
 }

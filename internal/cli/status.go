@@ -46,7 +46,8 @@ func nodeRow(n baton.Node, locksDelayedFor time.Duration) row {
 		LocksDelayedFor float64 `json:"locks_delayed_for,omitempty"`
 	}{Name: n.Name, Role: n.Role, Address: n.Address, Up: n.Up, Site: n.Site, Version: n.Version, DiskLow: n.DiskLow}
 	if n.Role == "hub" {
-		object.Leader, object.Voter = &n.Leader, &n.Voter
+		object.Leader = &n.Leader
+		object.Voter = &n.Voter
 		object.LocksDelayedFor = locksDelayedFor.Seconds()
 	}
 	state := "up"

@@ -108,6 +108,7 @@ func (a *app) sub(ctx context.Context, g *baton.Group, f *subFlags) error {
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	// A read that follows waits out any outage. One that is to end by itself gives up after a silence.
 	silence := time.AfterFunc(groupPatience, func() {
 		if f.noFollow {
 			cancel(errNoAnswer())

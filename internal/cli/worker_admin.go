@@ -35,7 +35,8 @@ func (a *app) servicesCommand() *cobra.Command {
 				if !s.Open {
 					continue
 				}
-				cells, object := s.Name, map[string]any{"site": s.Name}
+				cells := s.Name
+				object := map[string]any{"site": s.Name}
 				for i, list := range [][]string{append([]string{agent.Wasm}, s.Services...), s.Labels, s.Dirs} {
 					cells += "\t" + cmp.Or(strings.Join(list, ","), "-")
 					object[[]string{"services", "labels", "dirs"}[i]] = append([]string{}, list...)
@@ -111,26 +112,38 @@ Its waiting agents go to other workers. It stays so until it restarts, or until 
 		Example: `  baton drain bench`,
 		Args:    arguments(1, 1),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, args []string) error {
-			if err := c.SetDraining(ctx, args[0], !undo); err != nil || undo || noWait {
+			if err := c.SetDraining(ctx, args[0], !undo); err != nil {
 				return err
 			}
-			for told := 0; ; {
-				w, err := c.Worker(ctx, args[0])
-				switch {
-				case err != nil || w.Running+w.Waiting == 0:
-					return err
-				case !w.Draining:
-					return fault.Conflict.Errorf("%s has been resumed or restarted meanwhile; drain it again", w.Name)
-				case w.Running != told:
-					a.notify("waiting for %s, where %d still run", w.Name, w.Running)
-				}
-				if told = w.Running; !bell.Sleep(ctx, drainPoll) {
-					return context.Cause(ctx)
-				}
+			if undo || noWait {
+				return nil
 			}
+			return a.awaitIdle(ctx, c, args[0])
 		}),
 	}
 	cmd.Flags().BoolVar(&undo, "undo", false, "let the worker take agents again")
 	cmd.Flags().BoolVar(&noWait, "no-wait", false, "do not wait until it is idle")
 	return cmd
+}
+
+// awaitIdle waits until a draining worker has no agents, and says how many run whenever that changes.
+func (a *app) awaitIdle(ctx context.Context, c *baton.Client, name string) error {
+	told := 0
+	for {
+		w, err := c.Worker(ctx, name)
+		switch {
+		case err != nil:
+			return err
+		case w.Running+w.Waiting == 0:
+			return nil
+		case !w.Draining:
+			return fault.Conflict.Errorf("%s has been resumed or restarted meanwhile; drain it again", w.Name)
+		case w.Running != told:
+			a.notify("waiting for %s, where %d still run", w.Name, w.Running)
+			told = w.Running
+		}
+		if !bell.Sleep(ctx, drainPoll) {
+			return context.Cause(ctx)
+		}
+	}
 }
