@@ -62,8 +62,10 @@ func (d *Dock) answer(ctx context.Context, caller *proto.Identity, ask *proto.Ag
 // transfer lets anyone who knows a blob's hash read it, and anyone who may run some agent write one.
 func (d *Dock) transfer(caller *proto.Identity, f *proto.BlobFrame) (*proto.AgentAnswer, error) {
 	runs := slices.ContainsFunc(caller.Rights, func(right string) bool { return strings.HasPrefix(right, identity.Agent+":") })
-	if err := identity.Allow(caller, identity.Agent, agent.Wasm); err != nil && !runs && f.GetGet() == nil {
-		return nil, err
+	if writes := f.GetGet() == nil; writes && !runs { // then only an admin may
+		if err := identity.Allow(caller, identity.Agent, agent.Wasm); err != nil {
+			return nil, err
+		}
 	}
 	if err := d.room(); err != nil && f.GetPut() != nil {
 		return nil, err
@@ -80,7 +82,10 @@ func (d *Dock) submit(ctx context.Context, caller *proto.Identity, signed *proto
 	if err != nil {
 		return nil, err
 	}
-	if known := agent.Endorsed(owner); len(signed.Bearer) > 0 && known.Revision < caller.Revision && identity.FindBearerKey(known, signed.Bearer) == nil {
+	// Workers go by what the hubs have signed of the owner. A key that is newer than that would mean nothing to them.
+	vouched := agent.Endorsed(owner)
+	keyIsNewer := len(signed.Bearer) > 0 && vouched.Revision < caller.Revision && identity.FindBearerKey(vouched, signed.Bearer) == nil
+	if keyIsNewer {
 		return nil, fault.Unavailable.Errorf("the hubs have yet to vouch for this bearer key to %s; check that station's link to them", d.Site)
 	}
 	body := &proto.AgentBody{Plan: signed, Owner: owner}
@@ -91,7 +96,7 @@ func (d *Dock) submit(ctx context.Context, caller *proto.Identity, signed *proto
 	if err != nil {
 		return nil, err
 	}
-	if full := d.room(); full != nil {
+	if full := d.room(); full != nil { // a repeat takes no room, and must get the answer that the first one got
 		if repeat, _ := look(d, func(r kv.Reader) bool { return stationside.LoadLeg(r, plan.Id) != nil }); !repeat {
 			return nil, full
 		}
@@ -111,13 +116,16 @@ func (d *Dock) follow(ctx context.Context, caller *proto.Identity, f *proto.Agen
 	changed, stop := d.followers.Listen(agent.Root(f.Id))
 	defer stop()
 	var overdue <-chan time.Time
-	for patient := true; ; {
+	patient := true
+	for {
 		news, err := whileOpen(d, func(tx kv.Txn, _ int64) (*proto.AgentAnswer_News, error) { return d.rules.News(tx, caller, f) })
 		if err != nil {
 			return nil, err
 		}
 		if patient && news.Obstacle != "" && news.Obstacle != f.Obstacle {
-			if news.Obstacle = f.Obstacle; overdue == nil {
+			// A new obstacle is kept back for a while, in case it passes.
+			news.Obstacle = f.Obstacle
+			if overdue == nil {
 				overdue = time.After(obstaclePatience)
 			}
 		}

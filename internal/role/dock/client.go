@@ -90,7 +90,8 @@ func (l *askLink) Close() {
 }
 
 func (l *askLink) Handle(f *proto.Frame) {
-	ask, peer := f.GetAgent().GetAsk(), l.calls
+	ask := f.GetAgent().GetAsk()
+	peer := l.calls
 	switch {
 	case ask == nil:
 		peer.Reply(f, nil, wire.Unexpected())

@@ -25,11 +25,13 @@ func PagesURL(port node.PortConfig, address string) string {
 // relayAuction passes a client's call to the hubs, which decide everything. A bid never waits behind a picture.
 func (s *Station) relayAuction(c *caller, f *proto.Frame) {
 	c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
-		call, link := f.GetAuction(), &s.uplink.bulk
-		if call.GetEnrol() != nil {
+		call := f.GetAuction()
+		if call.GetEnrol() != nil { // that comes only in place of a login
 			return nil, wire.Unexpected()
 		}
-		if call.Caller = c.identity().Name; call.GetAct() != nil && proto.Size(call) <= smallAct {
+		call.Caller = c.identity().Name
+		link := &s.uplink.bulk
+		if call.GetAct() != nil && proto.Size(call) <= smallAct {
 			link = &s.uplink.control
 		}
 		reply, err := s.askHubs(ctx, link, call.Frame())

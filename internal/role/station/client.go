@@ -29,8 +29,9 @@ func (s *Station) serveClient(w http.ResponseWriter, r *http.Request) {
 	c, err := s.challenge(peer)
 	if err != nil {
 		peer.Fail(err)
+		return
 	}
-	if c == nil {
+	if c == nil { // it came only to enrol
 		return
 	}
 	defer s.directory.leave(c)

@@ -30,7 +30,8 @@ func (s *Station) relayConsole(c *caller, f *proto.Frame) {
 		}
 		switch body := f.GetConsole().Body.(type) {
 		case *proto.ConsoleFrame_Look:
-			if look := body.Look; max(len(look.GetLocks()), len(look.GetGroups()), len(look.GetIdentities())) > names.MaxBytes {
+			look := body.Look
+			if max(len(look.GetLocks()), len(look.GetGroups()), len(look.GetIdentities())) > names.MaxBytes {
 				return nil, fault.TooLarge.Errorf("no name has more than %d bytes; look for a shorter one", names.MaxBytes)
 			}
 			return s.askHubs(ctx, &s.uplink.bulk, (&proto.ConsoleFrame{Caller: c.identity().Name, Body: body}).Frame())
@@ -57,7 +58,8 @@ func (s *Station) answerSurvey(hub *wire.Peer, f *proto.Frame) {
 		}
 		clients := s.directory.clients()
 		slices.Sort(clients)
-		site.Clients, site.ClientCount = clients[:min(len(clients), shownClients)], uint32(len(clients))
+		site.Clients = clients[:min(len(clients), shownClients)]
+		site.ClientCount = uint32(len(clients))
 		if survey.Groups != nil {
 			site.Readers, site.MoreReaders = s.groups.furthestBehind()
 		}
@@ -97,7 +99,8 @@ func (x *groups) furthestBehind() (shown []*proto.ConsoleReader, more bool) {
 	})
 	taken := map[uint64]int{}
 	for _, r := range all {
-		if taken[r.Incarnation]++; taken[r.Incarnation] <= shownGroupReaders && len(shown) < shownReaders {
+		taken[r.Incarnation]++
+		if taken[r.Incarnation] <= shownGroupReaders && len(shown) < shownReaders {
 			shown = append(shown, r)
 		}
 	}

@@ -26,7 +26,8 @@ type groups struct {
 func newGroups(s *Station) (*groups, error) {
 	x := &groups{station: s, fetches: make(chan struct{}, maxFetches)}
 	x.relay.flying = map[uint64]*batch{}
-	x.fanout.watches, x.fanout.recent.Limit = map[uint64]*watch{}, recentBytes
+	x.fanout.watches = map[uint64]*watch{}
+	x.fanout.recent.Limit = recentBytes
 	var err error
 	x.spool, err = newSpool(s, &x.relay)
 	return x, err

@@ -52,7 +52,8 @@ func (c *lockClient) receive(up *proto.LockUp) *wire.Conn {
 	now := c.clock.At(time.Now())
 	if c.link == 0 {
 		c.lastLink++
-		c.link, c.clients[c.lastLink] = c.lastLink, c.client.Conn
+		c.link = c.lastLink
+		c.clients[c.link] = c.client.Conn
 		c.tellHindrance(now)
 	}
 	if err := c.rules.Receive(now, c.link, c.caller, up); err != nil {
@@ -77,7 +78,7 @@ func (c *lockClient) Close() {
 // vet checks a query, and marks it with who is asking.
 func (c *lockClient) vet(q *proto.LockQuery) error {
 	switch body := q.Body.(type) {
-	case *proto.LockQuery_Basis:
+	case *proto.LockQuery_Basis: // the hubs' counter, which an unlock carries; it tells of no lock
 		return nil
 	case *proto.LockQuery_List_:
 		body.List.Identity = c.caller.Identity

@@ -44,7 +44,8 @@ func (s *Station) serveMetrics(w http.ResponseWriter, r *http.Request) {
 
 func (s *Station) report(r metrics.Report) {
 	s.locks.mu.Lock()
-	locks, linked := s.locks.rules.Census(), s.locks.hub != nil
+	locks := s.locks.rules.Census()
+	linked := s.locks.hub != nil
 	s.locks.mu.Unlock()
 	r.Flag("ready", "Whether the station has a hub and a lease, and is not stopping.", s.Unready() == nil)
 	r.Flag("hub_linked", "Whether the station has a link to a hub.", linked)
