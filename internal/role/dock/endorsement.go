@@ -15,7 +15,7 @@ import (
 //
 // The dock's endorsements are not the station's mirror of the identities, and neither can stand in for the other.
 // The mirror's records have no signature, so they could prove nothing to a worker. Endorsements come with the mail,
-// and are stored in the same transaction as its parcels, so the rules judge each visitor by what came with it.
+// and are stored in the same transaction as its parcels, where the rules read them to admit a visitor.
 func (d *Dock) endorsement(ctx context.Context, known *proto.Identity) (*proto.Endorsement, error) {
 	e, err := d.findEndorsement(known.Name)
 	if err != nil {

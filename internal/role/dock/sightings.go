@@ -65,7 +65,7 @@ func (d *Dock) reportHome(ctx context.Context, byHome map[string][]*proto.AgentS
 					continue
 				}
 				known[s.Leg.Id] = heard{hop: s.Leg.Hop, offset: logged[i]}
-				if logged[i] != s.LogOffset { // its home has moved on, so there may be more of the log to send
+				if logged[i] != s.LogOffset { // its home wants the log from another offset now
 					again = append(again, s.Leg.Id)
 				}
 			}

@@ -1,7 +1,9 @@
 package worker
 
 import (
+	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"testing"
@@ -9,6 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/agent"
 	"github.com/baton/baton/internal/run/sandbox"
 )
@@ -42,4 +46,20 @@ func TestPressureIsReadFromProc(t *testing.T) {
 			t.Errorf("wrong about %+v", c)
 		}
 	}
+}
+
+func TestAStartingWorkerWaitsOutAnOutageButNotARefusal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		away := fault.Unavailable.Errorf("connection refused")
+		causes := []error{away, away, fault.WrongCluster.Errorf("another cluster")}
+		w := &worker{Config: Config{Log: slog.New(slog.DiscardHandler)}}
+		err := w.keepLinked(t.Context(), station{dial: func(context.Context) (*wire.Conn, error) {
+			cause := causes[0]
+			causes = causes[1:]
+			return nil, cause
+		}})
+		if !errors.Is(err, fault.WrongCluster) {
+			t.Errorf("the worker ended with %v, want the refusal", err)
+		}
+	})
 }
