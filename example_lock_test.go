@@ -32,11 +32,11 @@ func ExampleClient_Lock() {
 		log.Fatal(err)
 	}
 
+	// Closing the client releases whatever it still holds.
 	second, err := client.Lock(ctx, "lift/east")
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer second.Release()
 	fmt.Println("the next fence is higher:", second.Fence() > first.Fence())
 	// Output:
 	// busy while it is held: true
@@ -53,7 +53,7 @@ func ExampleLimit() {
 	defer client.Close()
 
 	for robot := 1; robot <= 3; robot++ {
-		hold, err := client.TryLock(ctx, "chargers", baton.Limit(2))
+		_, err := client.TryLock(ctx, "chargers", baton.Limit(2)) // held until the client closes
 		if errors.Is(err, baton.ErrBusy) {
 			fmt.Println("robot", robot, "must wait")
 			continue
@@ -61,7 +61,6 @@ func ExampleLimit() {
 		if err != nil {
 			log.Fatal(err)
 		}
-		defer hold.Release()
 		fmt.Println("robot", robot, "is charging")
 	}
 	// Output:
