@@ -248,6 +248,18 @@ func checkNarrowKeys(t *testing.T, s httpSite) {
 	} {
 		narrow.want(403, request, body, "lacks the right")
 	}
+
+	// A refused message is neither spooled nor sent later, and does not hold up those that follow once the right is given.
+	const later = "/v1/groups/later"
+	ann := s.user("narrow-ann", "group:shown")
+	wide.want(201, "POST /v1/groups", `{"name": "later", "open": true}`)
+	ann.want(403, "POST "+later+"/messages", `{"text": "early", "stored": true}`, "lacks the right")
+	auctionOK(t, s.admin.Allow(rig.Context(t), "narrow-ann", "group:later"))
+	ann.until(http.StatusOK, "POST "+later+"/join", "")
+	ann.want(200, "POST "+later+"/messages", `{"text": "in time"}`)
+	if a := wide.want(200, "GET "+later+"/entries?from=1&follow=false", "", "in time"); strings.Contains(a.text, "early") {
+		t.Errorf("a refused message was sent: %s", a.text)
+	}
 }
 
 func checkHTTPMistakes(_ *testing.T, s httpSite) {
