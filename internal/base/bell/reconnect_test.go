@@ -55,8 +55,8 @@ func TestPausesGrowUntilALinkIsSteady(t *testing.T) {
 	dropped := try{dials: time.Minute, lasts: steadyAfter / 2, cause: "dropped"}
 	steady := try{lasts: 2 * steadyAfter, cause: "dropped"}
 	pauses, _ := play(t, refused, refused, slowDial, dropped, refused, refused, refused, refused, steady, refused)
-	for i, ms := range []time.Duration{25, 50, 100, 200, 400, 800, 1000, 1000, 25, 50} {
-		most := ms * time.Millisecond
+	for i, ms := range []int{25, 50, 100, 200, 400, 800, 1000, 1000, 25, 50} {
+		most := time.Duration(ms) * time.Millisecond
 		if pauses[i] < most/2 || pauses[i] > most {
 			t.Errorf("pause %d is %v, want from %v to %v", i, pauses[i], most/2, most)
 		}
