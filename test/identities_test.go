@@ -77,3 +77,19 @@ func TestHubsAreReplaced(t *testing.T) {
 		t.Errorf("the fence was %s, and is now %s", fence, again)
 	}
 }
+
+func TestARevokedAdminsUnusedTokensAreVoid(t *testing.T) {
+	t.Parallel()
+	c := rig.NewCluster(t, rig.Layout{Hubs: 1})
+	admin := c.At(c.Hubs...)
+	admin.Run("login", admin.Run("token", "create", "ann", "--role", "admin"), "--creds", "ann.creds")
+	ann := admin.With("BATON_CREDS=ann.creds")
+	admin.Run("login", ann.Run("token", "create", "robot", "--role", "user"), "--creds", "robot.creds")
+	kept := ann.Run("token", "create", "spare", "--role", "admin")
+	another := admin.Run("token", "create", "bob", "--role", "user")
+
+	admin.Run("identity", "revoke", "ann")
+	admin.Fails(77, "does not know that token", "login", kept, "--creds", "spare.creds")
+	admin.Run("login", another, "--creds", "bob.creds")
+	admin.Run("status", "--creds", "robot.creds")
+}

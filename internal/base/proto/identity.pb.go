@@ -670,7 +670,9 @@ type Voucher struct {
 	Expires int64  `protobuf:"varint,6,opt,name=expires,proto3" json:"expires,omitempty"`
 	UsedBy  []byte `protobuf:"bytes,7,opt,name=used_by,json=usedBy,proto3" json:"used_by,omitempty"`
 	// The revision of the identity that the token would replace, or 0.
-	Replaces      uint64 `protobuf:"varint,8,opt,name=replaces,proto3" json:"replaces,omitempty"`
+	Replaces uint64 `protobuf:"varint,8,opt,name=replaces,proto3" json:"replaces,omitempty"`
+	// The admin who ordered it. Revoking that admin voids it.
+	Maker         string `protobuf:"bytes,9,opt,name=maker,proto3" json:"maker,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -759,6 +761,13 @@ func (x *Voucher) GetReplaces() uint64 {
 		return x.Replaces
 	}
 	return 0
+}
+
+func (x *Voucher) GetMaker() string {
+	if x != nil {
+		return x.Maker
+	}
+	return ""
 }
 
 // Enrol spends a token: its one-time key signs the new key.
@@ -1505,7 +1514,7 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\x04role\x18\x02 \x01(\x0e2\v.baton.RoleR\x04role\x12\x1c\n" +
 	"\taddresses\x18\x03 \x03(\tR\taddresses\x12\x10\n" +
 	"\x03pin\x18\x04 \x01(\fR\x03pin\x12\x16\n" +
-	"\x06secret\x18\x05 \x01(\fR\x06secret\"\xde\x01\n" +
+	"\x06secret\x18\x05 \x01(\fR\x06secret\"\xf4\x01\n" +
 	"\aVoucher\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\x04role\x18\x02 \x01(\x0e2\v.baton.RoleR\x04role\x12\x16\n" +
@@ -1514,7 +1523,8 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\blifetime\x18\x05 \x01(\x03R\blifetime\x12\x18\n" +
 	"\aexpires\x18\x06 \x01(\x03R\aexpires\x12\x17\n" +
 	"\aused_by\x18\a \x01(\fR\x06usedBy\x12\x1a\n" +
-	"\breplaces\x18\b \x01(\x04R\breplaces\"T\n" +
+	"\breplaces\x18\b \x01(\x04R\breplaces\x12\x14\n" +
+	"\x05maker\x18\t \x01(\tR\x05maker\"T\n" +
 	"\x05Enrol\x12\x1b\n" +
 	"\ttoken_key\x18\x01 \x01(\fR\btokenKey\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x1c\n" +

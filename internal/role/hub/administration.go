@@ -52,7 +52,7 @@ func (a administration) obey(entry *replica.Entry, signed *proto.Signed, order *
 	admin := signed.Signer
 	switch body := order.Body.(type) {
 	case *proto.Order_CreateToken:
-		return identity.CreateToken(tx, entry.Stamp, body.CreateToken)
+		return identity.CreateToken(tx, entry.Stamp, admin, body.CreateToken)
 	case *proto.Order_CreateConsoleToken:
 		return identity.CreateConsoleToken(tx, entry.Stamp, admin, body.CreateConsoleToken)
 	case *proto.Order_WithdrawToken:

@@ -100,6 +100,7 @@ func Amend(tx kv.Txn, admin string, a *proto.Amendment) error {
 	}
 	Change(tx, id)
 	if id.Revoked {
+		voidTokensOf(tx, id)
 		revokeConsoles(tx, id.Name)
 	}
 	return nil

@@ -21,7 +21,7 @@ func CreateConsoleToken(tx kv.Txn, stamp int64, admin string, v *proto.Voucher) 
 	if v.Role != proto.Role_ROLE_ADMIN || !strings.HasPrefix(v.Name+"/", ConsoleName(admin, "")+"/") {
 		return fault.Invalid.Errorf("a console of %s must be an admin named %s", admin, ConsoleName(admin, ""))
 	}
-	if err := CreateToken(tx, stamp, v); err != nil {
+	if err := CreateToken(tx, stamp, admin, v); err != nil {
 		return err
 	}
 	key := consoles.Text(admin).Text(v.Name)
@@ -45,6 +45,7 @@ func revokeConsoles(tx kv.Txn, admin string) {
 		if id := Find(tx, name); id != nil && !isGone(id) {
 			revoke(id)
 			Change(tx, id)
+			voidTokensOf(tx, id)
 		}
 	}
 }

@@ -88,7 +88,7 @@ func TestATokenEnrolsOneKeyOnce(t *testing.T) {
 	token, voucher := newToken("robot", pin)
 	spare, spareVoucher := newToken("robot", pin)
 	unknown, _ := newToken("robot", pin)
-	if err := errors.Join(CreateToken(&state, 1000, voucher), CreateToken(&state, 1000, spareVoucher)); err != nil {
+	if err := errors.Join(CreateToken(&state, 1000, "admin", voucher), CreateToken(&state, 1000, "admin", spareVoucher)); err != nil {
 		t.Fatal(err)
 	}
 	swapped := Spend(token, key)

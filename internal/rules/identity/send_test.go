@@ -25,7 +25,7 @@ func (e *enrolments) raise(version uint32) {
 
 func (e *enrolments) token(name string, rights ...string) (*proto.Enrol, error) {
 	once := NewKey()
-	err := CreateToken(e, 1, &proto.Voucher{Name: name, Role: proto.Role_ROLE_USER, Rights: rights, TokenKey: Public(once), Lifetime: 100})
+	err := CreateToken(e, 1, "admin", &proto.Voucher{Name: name, Role: proto.Role_ROLE_USER, Rights: rights, TokenKey: Public(once), Lifetime: 100})
 	return Spend(&proto.Token{Secret: once.Seed()}, Public(NewKey())), err
 }
 

@@ -86,6 +86,7 @@ func Uphold(tx kv.Txn, copies []*proto.Identity) {
 		kv.Save(tx, key, restored)
 		Change(tx, id)
 		if isGone(id) {
+			voidTokensOf(tx, id)
 			revokeConsoles(tx, id.Name)
 		}
 	}

@@ -38,7 +38,7 @@ func CheckVoucher(v *proto.Voucher) error {
 
 // CreateToken records a token's voucher. A token for a name that exists gives it a new key,
 // and new rights only if the token lists some.
-func CreateToken(tx kv.Txn, stamp int64, v *proto.Voucher) error {
+func CreateToken(tx kv.Txn, stamp int64, admin string, v *proto.Voucher) error {
 	if err := cmp.Or(CheckVoucher(v), checkGrant(tx, v.Rights...)); err != nil {
 		return err
 	}
@@ -58,6 +58,9 @@ func CreateToken(tx kv.Txn, stamp int64, v *proto.Voucher) error {
 		Expires:  stamp + min(v.Lifetime, math.MaxInt64-stamp),
 		Replaces: old.GetRevision(),
 	}
+	if ruleset.Has(tx, 2) {
+		stored.Maker = admin
+	}
 	if v.Role == proto.Role_ROLE_USER && len(v.Rights) == 0 {
 		stored.Rights = DefaultRights(tx)
 		if old != nil && ruleset.Has(tx, 2) {
@@ -67,6 +70,20 @@ func CreateToken(tx kv.Txn, stamp int64, v *proto.Voucher) error {
 	kv.Save(tx, vouchers.Bytes(v.TokenKey), stored)
 	retire(tx, stamp, stored.Expires, v.TokenKey)
 	return nil
+}
+
+// voidTokensOf withdraws the unused tokens that a revoked identity made.
+// Whoever stole an admin's key could otherwise keep a token, and come back with it.
+func voidTokensOf(tx kv.Txn, revoked *proto.Identity) {
+	if revoked.Role != proto.Role_ROLE_ADMIN {
+		return
+	}
+	for key := range tx.Scan(vouchers, vouchers.End()) {
+		v := kv.Load[proto.Voucher](tx, key)
+		if v.GetMaker() == revoked.Name && v.UsedBy == nil {
+			tx.Delete(key)
+		}
+	}
 }
 
 // CheckEnrol returns the voucher that e would spend, or has spent. It changes nothing.

@@ -16,7 +16,7 @@ func TestOnlyUsedAndExpiredTokensAreForgotten(t *testing.T) {
 	pin := Random(32)
 	create := func(name string, now, lifetime int64) *proto.Enrol {
 		once := NewKey()
-		if err := CreateToken(&state, now, &proto.Voucher{Name: name, Role: proto.Role_ROLE_USER, TokenKey: Public(once), Lifetime: lifetime}); err != nil {
+		if err := CreateToken(&state, now, "admin", &proto.Voucher{Name: name, Role: proto.Role_ROLE_USER, TokenKey: Public(once), Lifetime: lifetime}); err != nil {
 			t.Fatal(err)
 		}
 		return Spend(&proto.Token{Pin: pin, Secret: once.Seed()}, Public(NewKey()))
