@@ -23,29 +23,17 @@ func (a *Auction) call(ctx context.Context, f *proto.AuctionFrame) (*proto.Aucti
 }
 
 func (c *Client) callAuctions(ctx context.Context, f *proto.AuctionFrame) (*proto.AuctionFrame, error) {
-	reply, err := c.persist(ctx, f.Frame(), stores(f))
+	reply, err := c.persist(ctx, f.Frame())
 	return reply.GetAuction(), err
 }
 
-// stores reports whether a request puts lots or pictures on the hubs' disks.
-func stores(f *proto.AuctionFrame) bool {
-	var act proto.AuctionAct
-	if proto.Unmarshal(f.GetAct().GetPayload(), &act) != nil {
-		return false
-	}
-	return f.GetBlob().GetPut() != nil || act.GetCreate() != nil || act.GetAdd() != nil || act.GetEdit() != nil
-}
-
 // persist repeats a call through an outage, and while a link has too many calls under way.
-//
-// A crowded link and a full disk both answer fault.Full. For a call that stores much, that answer is taken to mean
-// the disk, which may stay full, and so it is final.
-func (c *Client) persist(ctx context.Context, f *proto.Frame, storing bool) (*proto.Frame, error) {
+func (c *Client) persist(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
 	var backoff bell.Backoff
 	for {
 		reply, err := c.call(ctx, f)
 		outage := errors.Is(err, fault.Unavailable)
-		crowded := errors.Is(err, fault.Full) && !storing
+		crowded := errors.Is(err, fault.Full) && !fault.IsNoRoom(err)
 		if !outage && !crowded {
 			return reply, err
 		}

@@ -102,7 +102,7 @@ func (a *Auction) order(ctx context.Context, order *proto.AuctionOrder) error {
 	if err != nil {
 		return err
 	}
-	_, err = a.client.persist(ctx, f, false)
+	_, err = a.client.persist(ctx, f)
 	return inDoubt(ctx, err)
 }
 

@@ -33,6 +33,8 @@ func TestAsRoomRunsShortTheLargestAuctionsStopFirst(t *testing.T) {
 	})
 	_, err = small.Upload(ctx, append(image, 0)) // it would no longer be small
 	wantError(t, err, baton.ErrFull, "the largest groups and auctions")
+	_, err = large.Bid(ctx, baton.Bid{Lot: "1", Amount: 900})
+	wantError(t, err, baton.ErrFull, "nearly full disk")
 	if v, err := small.Bid(ctx, baton.Bid{Lot: "1", Amount: 500}); err != nil || v.Outcome != baton.BidLeading {
 		t.Errorf("a bid in the small auction gives %+v, %v", v, err)
 	}

@@ -46,8 +46,20 @@ func (c Code) Errorf(format string, args ...any) error {
 	return &coded{code: c, error: fmt.Errorf(format, args...)}
 }
 
+// NoRoom returns a Full error for a disk. Unlike a full queue, that is not worth trying again at once.
+func NoRoom(format string, args ...any) error {
+	return &coded{code: Full, noRoom: true, error: fmt.Errorf(format, args...)}
+}
+
+// IsNoRoom reports whether err is from NoRoom, here or at the other end of a link.
+func IsNoRoom(err error) bool {
+	outermost, ok := errors.AsType[*coded](err)
+	return ok && outermost.noRoom
+}
+
 type coded struct {
-	code Code
+	code   Code
+	noRoom bool
 	error
 }
 
@@ -67,7 +79,7 @@ func Encode(err error) *proto.Error {
 	if err == nil {
 		return nil
 	}
-	return &proto.Error{Code: string(CodeOf(err)), Message: strings.ToValidUTF8(err.Error(), "\uFFFD")}
+	return &proto.Error{Code: string(CodeOf(err)), Message: strings.ToValidUTF8(err.Error(), "\uFFFD"), NoRoom: IsNoRoom(err)}
 }
 
 // Decode reverses Encode. A code from a later version keeps its name.
@@ -75,5 +87,5 @@ func Decode(e *proto.Error) error {
 	if e == nil {
 		return nil
 	}
-	return &coded{code: Code(e.Code), error: errors.New(e.Message)}
+	return &coded{code: Code(e.Code), noRoom: e.NoRoom, error: errors.New(e.Message)}
 }

@@ -23,9 +23,11 @@ const (
 
 // Error is a failure as it crosses a link. The codes are those of package fault.
 type Error struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Code          string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
-	Message       string                 `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Code    string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	Message string                 `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	// The cause is a lack of room on a disk, which will not pass in a moment as a full queue does.
+	NoRoom        bool `protobuf:"varint,3,opt,name=no_room,json=noRoom,proto3" json:"no_room,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -74,14 +76,22 @@ func (x *Error) GetMessage() string {
 	return ""
 }
 
+func (x *Error) GetNoRoom() bool {
+	if x != nil {
+		return x.NoRoom
+	}
+	return false
+}
+
 var File_baton_error_proto protoreflect.FileDescriptor
 
 const file_baton_error_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/error.proto\x12\x05baton\"5\n" +
+	"\x11baton/error.proto\x12\x05baton\"N\n" +
 	"\x05Error\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessageB4Z2github.com/baton/baton/internal/base/protob\x06proto3"
+	"\amessage\x18\x02 \x01(\tR\amessage\x12\x17\n" +
+	"\ano_room\x18\x03 \x01(\bR\x06noRoomB4Z2github.com/baton/baton/internal/base/protob\x06proto3"
 
 var (
 	file_baton_error_proto_rawDescOnce sync.Once

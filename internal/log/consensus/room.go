@@ -13,18 +13,22 @@ import (
 // Room returns fault.Full if so many voters have less than their reserve free that the others are no majority.
 func (n *Node) Room() error {
 	if short := n.shortFor(store.AllowanceAtReserve - 1); short != "" {
-		return fault.Full.Errorf("too many hubs have a full or nearly full disk (%s); free some space there, or delete groups", short)
+		return fault.NoRoom("too many hubs have a full or nearly full disk (%s); free some space there, or delete groups", short)
 	}
 	return nil
 }
 
 // RoomFor returns fault.Full unless a majority of the voters have room for a group or an auction of this size to grow.
 func (n *Node) RoomFor(size uint64) error {
-	if short := n.shortFor(size); short != "" {
-		return fault.Full.Errorf("too many hubs have a full or nearly full disk (%s), so the largest groups and auctions cannot grow, "+
-			"and this one has %d KiB; free some space there, or delete groups", short, size>>10)
+	short := n.shortFor(size)
+	switch {
+	case short == "":
+		return nil
+	case n.Allowance() == 0: // size no longer matters
+		return n.Room()
 	}
-	return nil
+	return fault.NoRoom("too many hubs have a full or nearly full disk (%s), so the largest groups and auctions cannot grow, "+
+		"and this one has %d KiB; free some space there, or delete groups", short, size>>10)
 }
 
 // Allowance returns the size below which a majority of the voters let a group or an auction grow. Mostly it is store.Plenty.

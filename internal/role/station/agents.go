@@ -16,10 +16,10 @@ type agents struct {
 	sendAway sync.Once
 }
 
-func newAgents(s *Station) (*agents, error) {
+func newAgents(s *Station) *agents {
 	return &agents{dock: dock.New(dock.Config{
 		Site: s.Self.Name, Pin: s.Self.Pin, Space: s.DB.Local(), Hubs: s.uplink.bulk.Call, Locks: s.locksFor, Room: s.room, Log: s.Log,
-	})}, nil
+	})}
 }
 
 // run does the service's own work. An error stops the station.

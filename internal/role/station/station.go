@@ -74,10 +74,7 @@ func New(config Config) (*Station, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.agents, err = newAgents(s)
-	if err != nil {
-		return nil, err
-	}
+	s.agents = newAgents(s)
 	if s.Metrics == nil {
 		s.Metrics = metrics.New()
 	}

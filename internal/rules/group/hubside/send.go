@@ -91,6 +91,7 @@ func Refuse(send *proto.GroupSend, reason error) {
 	count, _ := group.CheckSend(send) // a malformed batch becomes an empty one, which is malformed too
 	send.Packed = nil
 	send.Refusal = fault.Encode(reason)
+	send.Refusal.NoRoom = false // it enters the state, where a hub that does not know this field would leave it out
 	for range count {
 		send.Packed = group.Pack(send.Packed, nil)
 	}
