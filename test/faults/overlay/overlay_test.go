@@ -1,6 +1,8 @@
 package overlay
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,16 +12,25 @@ import (
 
 // Without these calls, faults in the network and in clocks would touch nothing.
 func TestTheProductIsMadeToCallSkew(t *testing.T) {
-	dir := t.TempDir()
-	if _, err := Write(dir); err != nil {
+	path, err := Write(t.TempDir())
+	if err != nil {
 		t.Fatal(err)
 	}
-	for file, want := range map[string]string{"socket.go": "skew.Dialer()", "lock_link.go": "skew.Now()"} {
-		copies, err := filepath.Glob(filepath.Join(dir, "*[0-9]_"+file))
-		if err != nil || len(copies) != 1 {
-			t.Fatalf("the copies of %s are %q, %v", file, copies, err)
-		}
-		if source, err := os.ReadFile(copies[0]); !strings.Contains(string(source), want) {
+	var index struct{ Replace map[string]string }
+	data, err := os.ReadFile(path)
+	if err := errors.Join(err, json.Unmarshal(data, &index)); err != nil {
+		t.Fatal(err)
+	}
+	root, err := moduleRoot()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for file, want := range map[string]string{
+		"internal/link/wire/socket.go":    "skew.Dialer()",
+		"internal/session/lease/lease.go": "skew.Now()",
+	} {
+		source, err := os.ReadFile(index.Replace[filepath.Join(root, file)])
+		if !strings.Contains(string(source), want) {
 			t.Errorf("%s was not made to call %s: %v", file, want, err)
 		}
 	}
