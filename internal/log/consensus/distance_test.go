@@ -142,6 +142,9 @@ func TestDistantHubJoinsAndTakesOverUnderTraffic(t *testing.T) {
 		c, w := newWANCluster(t, 1)
 		w.set(farTrip, 0)
 		first, joiner := c.hubs[0], c.newHub()
+		ctx, cancel := context.WithTimeout(c.ctx, 30*time.Second)
+		defer cancel()
+		c.ctx = ctx
 		var stopped atomic.Bool
 		var writer sync.WaitGroup
 		writer.Go(func() {
@@ -152,9 +155,6 @@ func TestDistantHubJoinsAndTakesOverUnderTraffic(t *testing.T) {
 		})
 		defer writer.Wait()
 		defer stopped.Store(true)
-		ctx, cancel := context.WithTimeout(c.ctx, 30*time.Second)
-		defer cancel()
-		c.ctx = ctx
 		c.start(joiner)
 		c.must(first.AddLearner(c.ctx, joiner.self))
 		c.awaitVoters(2)
