@@ -223,6 +223,7 @@ type Order struct {
 	//
 	//	*Order_CreateToken
 	//	*Order_CreateConsoleToken
+	//	*Order_CreateFleetToken
 	//	*Order_WithdrawToken
 	//	*Order_Force
 	//	*Order_SetLimit
@@ -300,6 +301,15 @@ func (x *Order) GetCreateConsoleToken() *Voucher {
 	if x != nil {
 		if x, ok := x.Body.(*Order_CreateConsoleToken); ok {
 			return x.CreateConsoleToken
+		}
+	}
+	return nil
+}
+
+func (x *Order) GetCreateFleetToken() *Voucher {
+	if x != nil {
+		if x, ok := x.Body.(*Order_CreateFleetToken); ok {
+			return x.CreateFleetToken
 		}
 	}
 	return nil
@@ -389,6 +399,11 @@ type Order_CreateConsoleToken struct {
 	CreateConsoleToken *Voucher `protobuf:"bytes,40,opt,name=create_console_token,json=createConsoleToken,proto3,oneof"`
 }
 
+type Order_CreateFleetToken struct {
+	// It is an order of its own so that older hubs refuse it, and do not take it for a token that works once.
+	CreateFleetToken *Voucher `protobuf:"bytes,70,opt,name=create_fleet_token,json=createFleetToken,proto3,oneof"`
+}
+
 type Order_WithdrawToken struct {
 	// The key of a token that has not been used.
 	WithdrawToken []byte `protobuf:"bytes,41,opt,name=withdraw_token,json=withdrawToken,proto3,oneof"`
@@ -426,6 +441,8 @@ type Order_Auction struct {
 func (*Order_CreateToken) isOrder_Body() {}
 
 func (*Order_CreateConsoleToken) isOrder_Body() {}
+
+func (*Order_CreateFleetToken) isOrder_Body() {}
 
 func (*Order_WithdrawToken) isOrder_Body() {}
 
@@ -497,6 +514,8 @@ type ClusterFrame struct {
 	//	*ClusterFrame_Announce
 	//	*ClusterFrame_Join_
 	//	*ClusterFrame_IdentitiesAfter
+	//	*ClusterFrame_TokensAfter
+	//	*ClusterFrame_Tokens_
 	//	*ClusterFrame_Backup
 	//	*ClusterFrame_Hindrance
 	Body          isClusterFrame_Body `protobuf_oneof:"body"`
@@ -595,6 +614,24 @@ func (x *ClusterFrame) GetIdentitiesAfter() string {
 	return ""
 }
 
+func (x *ClusterFrame) GetTokensAfter() []byte {
+	if x != nil {
+		if x, ok := x.Body.(*ClusterFrame_TokensAfter); ok {
+			return x.TokensAfter
+		}
+	}
+	return nil
+}
+
+func (x *ClusterFrame) GetTokens() *ClusterFrame_Tokens {
+	if x != nil {
+		if x, ok := x.Body.(*ClusterFrame_Tokens_); ok {
+			return x.Tokens
+		}
+	}
+	return nil
+}
+
 func (x *ClusterFrame) GetBackup() []byte {
 	if x != nil {
 		if x, ok := x.Body.(*ClusterFrame_Backup); ok {
@@ -642,6 +679,15 @@ type ClusterFrame_IdentitiesAfter struct {
 	IdentitiesAfter string `protobuf:"bytes,15,opt,name=identities_after,json=identitiesAfter,proto3,oneof"`
 }
 
+type ClusterFrame_TokensAfter struct {
+	// Asks for a page of the tokens that can still be used, by key.
+	TokensAfter []byte `protobuf:"bytes,70,opt,name=tokens_after,json=tokensAfter,proto3,oneof"`
+}
+
+type ClusterFrame_Tokens_ struct {
+	Tokens *ClusterFrame_Tokens `protobuf:"bytes,71,opt,name=tokens,proto3,oneof"`
+}
+
 type ClusterFrame_Backup struct {
 	// The next piece of a backup's file. An empty one ends it.
 	Backup []byte `protobuf:"bytes,30,opt,name=backup,proto3,oneof"`
@@ -663,6 +709,10 @@ func (*ClusterFrame_Announce) isClusterFrame_Body() {}
 func (*ClusterFrame_Join_) isClusterFrame_Body() {}
 
 func (*ClusterFrame_IdentitiesAfter) isClusterFrame_Body() {}
+
+func (*ClusterFrame_TokensAfter) isClusterFrame_Body() {}
+
+func (*ClusterFrame_Tokens_) isClusterFrame_Body() {}
 
 func (*ClusterFrame_Backup) isClusterFrame_Body() {}
 
@@ -766,6 +816,50 @@ func (x *ClusterFrame_Join) GetAddress() string {
 	return ""
 }
 
+type ClusterFrame_Tokens struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Vouchers      []*Voucher             `protobuf:"bytes,1,rep,name=vouchers,proto3" json:"vouchers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClusterFrame_Tokens) Reset() {
+	*x = ClusterFrame_Tokens{}
+	mi := &file_baton_cluster_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClusterFrame_Tokens) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClusterFrame_Tokens) ProtoMessage() {}
+
+func (x *ClusterFrame_Tokens) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_cluster_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClusterFrame_Tokens.ProtoReflect.Descriptor instead.
+func (*ClusterFrame_Tokens) Descriptor() ([]byte, []int) {
+	return file_baton_cluster_proto_rawDescGZIP(), []int{4, 2}
+}
+
+func (x *ClusterFrame_Tokens) GetVouchers() []*Voucher {
+	if x != nil {
+		return x.Vouchers
+	}
+	return nil
+}
+
 var File_baton_cluster_proto protoreflect.FileDescriptor
 
 const file_baton_cluster_proto_rawDesc = "" +
@@ -787,12 +881,13 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x05nodes\x18\x01 \x03(\v2\v.baton.NodeR\x05nodes\x12\x14\n" +
 	"\x05rules\x18\x02 \x01(\rR\x05rules\x12\x18\n" +
 	"\aentries\x18\x03 \x01(\x04R\aentries\x12\x1b\n" +
-	"\tquiet_for\x18\x04 \x01(\x03R\bquietFor\"\x83\x04\n" +
+	"\tquiet_for\x18\x04 \x01(\x03R\bquietFor\"\xc3\x04\n" +
 	"\x05Order\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04made\x182 \x01(\x03R\x04made\x123\n" +
 	"\fcreate_token\x18\x02 \x01(\v2\x0e.baton.VoucherH\x00R\vcreateToken\x12B\n" +
-	"\x14create_console_token\x18( \x01(\v2\x0e.baton.VoucherH\x00R\x12createConsoleToken\x12'\n" +
+	"\x14create_console_token\x18( \x01(\v2\x0e.baton.VoucherH\x00R\x12createConsoleToken\x12>\n" +
+	"\x12create_fleet_token\x18F \x01(\v2\x0e.baton.VoucherH\x00R\x10createFleetToken\x12'\n" +
 	"\x0ewithdraw_token\x18) \x01(\fH\x00R\rwithdrawToken\x12(\n" +
 	"\x05force\x18\x03 \x01(\v2\x10.baton.LockForceH\x00R\x05force\x12/\n" +
 	"\tset_limit\x18\x04 \x01(\v2\x10.baton.LockLimitH\x00R\bsetLimit\x12%\n" +
@@ -803,7 +898,7 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\aauction\x18= \x01(\v2\x13.baton.AuctionOrderH\x00R\aauctionB\x06\n" +
 	"\x04body\"2\n" +
 	"\fOrderOutcome\x12\"\n" +
-	"\x05error\x18\x01 \x01(\v2\f.baton.ErrorR\x05error\"\xd3\x03\n" +
+	"\x05error\x18\x01 \x01(\v2\f.baton.ErrorR\x05error\"\xe4\x04\n" +
 	"\fClusterFrame\x12>\n" +
 	"\n" +
 	"ask_status\x18\x01 \x01(\v2\x1d.baton.ClusterFrame.AskStatusH\x00R\taskStatus\x12'\n" +
@@ -811,14 +906,18 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x05order\x18\x03 \x01(\v2\r.baton.SignedH\x00R\x05order\x12)\n" +
 	"\bannounce\x18\x04 \x01(\v2\v.baton.NodeH\x00R\bannounce\x12.\n" +
 	"\x04join\x18\x05 \x01(\v2\x18.baton.ClusterFrame.JoinH\x00R\x04join\x12+\n" +
-	"\x10identities_after\x18\x0f \x01(\tH\x00R\x0fidentitiesAfter\x12\x18\n" +
+	"\x10identities_after\x18\x0f \x01(\tH\x00R\x0fidentitiesAfter\x12#\n" +
+	"\ftokens_after\x18F \x01(\fH\x00R\vtokensAfter\x124\n" +
+	"\x06tokens\x18G \x01(\v2\x1a.baton.ClusterFrame.TokensH\x00R\x06tokens\x12\x18\n" +
 	"\x06backup\x18\x1e \x01(\fH\x00R\x06backup\x120\n" +
 	"\thindrance\x18- \x01(\v2\x10.baton.HindranceH\x00R\thindrance\x1a%\n" +
 	"\tAskStatus\x12\x18\n" +
 	"\aworkers\x18\x01 \x01(\bR\aworkers\x1a0\n" +
 	"\x04Join\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
-	"\aaddress\x18\x02 \x01(\tR\aaddressB\x06\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\x1a4\n" +
+	"\x06Tokens\x12*\n" +
+	"\bvouchers\x18\x01 \x03(\v2\x0e.baton.VoucherR\bvouchersB\x06\n" +
 	"\x04bodyB4Z2github.com/baton/baton/internal/base/protob\x06proto3"
 
 var (
@@ -833,7 +932,7 @@ func file_baton_cluster_proto_rawDescGZIP() []byte {
 	return file_baton_cluster_proto_rawDescData
 }
 
-var file_baton_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_baton_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_baton_cluster_proto_goTypes = []any{
 	(*Node)(nil),                   // 0: baton.Node
 	(*Status)(nil),                 // 1: baton.Status
@@ -842,41 +941,45 @@ var file_baton_cluster_proto_goTypes = []any{
 	(*ClusterFrame)(nil),           // 4: baton.ClusterFrame
 	(*ClusterFrame_AskStatus)(nil), // 5: baton.ClusterFrame.AskStatus
 	(*ClusterFrame_Join)(nil),      // 6: baton.ClusterFrame.Join
-	(Role)(0),                      // 7: baton.Role
-	(*Voucher)(nil),                // 8: baton.Voucher
-	(*LockForce)(nil),              // 9: baton.LockForce
-	(*LockLimit)(nil),              // 10: baton.LockLimit
-	(*Amendment)(nil),              // 11: baton.Amendment
-	(*KeyChange)(nil),              // 12: baton.KeyChange
-	(*GroupOrder)(nil),             // 13: baton.GroupOrder
-	(*AuctionOrder)(nil),           // 14: baton.AuctionOrder
-	(*Error)(nil),                  // 15: baton.Error
-	(*Signed)(nil),                 // 16: baton.Signed
-	(*Hindrance)(nil),              // 17: baton.Hindrance
+	(*ClusterFrame_Tokens)(nil),    // 7: baton.ClusterFrame.Tokens
+	(Role)(0),                      // 8: baton.Role
+	(*Voucher)(nil),                // 9: baton.Voucher
+	(*LockForce)(nil),              // 10: baton.LockForce
+	(*LockLimit)(nil),              // 11: baton.LockLimit
+	(*Amendment)(nil),              // 12: baton.Amendment
+	(*KeyChange)(nil),              // 13: baton.KeyChange
+	(*GroupOrder)(nil),             // 14: baton.GroupOrder
+	(*AuctionOrder)(nil),           // 15: baton.AuctionOrder
+	(*Error)(nil),                  // 16: baton.Error
+	(*Signed)(nil),                 // 17: baton.Signed
+	(*Hindrance)(nil),              // 18: baton.Hindrance
 }
 var file_baton_cluster_proto_depIdxs = []int32{
-	7,  // 0: baton.Node.role:type_name -> baton.Role
+	8,  // 0: baton.Node.role:type_name -> baton.Role
 	0,  // 1: baton.Status.nodes:type_name -> baton.Node
-	8,  // 2: baton.Order.create_token:type_name -> baton.Voucher
-	8,  // 3: baton.Order.create_console_token:type_name -> baton.Voucher
-	9,  // 4: baton.Order.force:type_name -> baton.LockForce
-	10, // 5: baton.Order.set_limit:type_name -> baton.LockLimit
-	11, // 6: baton.Order.amend:type_name -> baton.Amendment
-	12, // 7: baton.Order.key:type_name -> baton.KeyChange
-	13, // 8: baton.Order.group:type_name -> baton.GroupOrder
-	14, // 9: baton.Order.auction:type_name -> baton.AuctionOrder
-	15, // 10: baton.OrderOutcome.error:type_name -> baton.Error
-	5,  // 11: baton.ClusterFrame.ask_status:type_name -> baton.ClusterFrame.AskStatus
-	1,  // 12: baton.ClusterFrame.status:type_name -> baton.Status
-	16, // 13: baton.ClusterFrame.order:type_name -> baton.Signed
-	0,  // 14: baton.ClusterFrame.announce:type_name -> baton.Node
-	6,  // 15: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
-	17, // 16: baton.ClusterFrame.hindrance:type_name -> baton.Hindrance
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	9,  // 2: baton.Order.create_token:type_name -> baton.Voucher
+	9,  // 3: baton.Order.create_console_token:type_name -> baton.Voucher
+	9,  // 4: baton.Order.create_fleet_token:type_name -> baton.Voucher
+	10, // 5: baton.Order.force:type_name -> baton.LockForce
+	11, // 6: baton.Order.set_limit:type_name -> baton.LockLimit
+	12, // 7: baton.Order.amend:type_name -> baton.Amendment
+	13, // 8: baton.Order.key:type_name -> baton.KeyChange
+	14, // 9: baton.Order.group:type_name -> baton.GroupOrder
+	15, // 10: baton.Order.auction:type_name -> baton.AuctionOrder
+	16, // 11: baton.OrderOutcome.error:type_name -> baton.Error
+	5,  // 12: baton.ClusterFrame.ask_status:type_name -> baton.ClusterFrame.AskStatus
+	1,  // 13: baton.ClusterFrame.status:type_name -> baton.Status
+	17, // 14: baton.ClusterFrame.order:type_name -> baton.Signed
+	0,  // 15: baton.ClusterFrame.announce:type_name -> baton.Node
+	6,  // 16: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
+	7,  // 17: baton.ClusterFrame.tokens:type_name -> baton.ClusterFrame.Tokens
+	18, // 18: baton.ClusterFrame.hindrance:type_name -> baton.Hindrance
+	9,  // 19: baton.ClusterFrame.Tokens.vouchers:type_name -> baton.Voucher
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_baton_cluster_proto_init() }
@@ -893,6 +996,7 @@ func file_baton_cluster_proto_init() {
 	file_baton_cluster_proto_msgTypes[2].OneofWrappers = []any{
 		(*Order_CreateToken)(nil),
 		(*Order_CreateConsoleToken)(nil),
+		(*Order_CreateFleetToken)(nil),
 		(*Order_WithdrawToken)(nil),
 		(*Order_Force)(nil),
 		(*Order_SetLimit)(nil),
@@ -909,6 +1013,8 @@ func file_baton_cluster_proto_init() {
 		(*ClusterFrame_Announce)(nil),
 		(*ClusterFrame_Join_)(nil),
 		(*ClusterFrame_IdentitiesAfter)(nil),
+		(*ClusterFrame_TokensAfter)(nil),
+		(*ClusterFrame_Tokens_)(nil),
 		(*ClusterFrame_Backup)(nil),
 		(*ClusterFrame_Hindrance)(nil),
 	}
@@ -918,7 +1024,7 @@ func file_baton_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_cluster_proto_rawDesc), len(file_baton_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

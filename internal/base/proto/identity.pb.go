@@ -582,12 +582,14 @@ func (*Amendment_Confirm) isAmendment_Body() {}
 
 // Token is what an operator hands over. Its secret never crosses a link.
 type Token struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Role          Role                   `protobuf:"varint,2,opt,name=role,proto3,enum=baton.Role" json:"role,omitempty"`
-	Addresses     []string               `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
-	Pin           []byte                 `protobuf:"bytes,4,opt,name=pin,proto3" json:"pin,omitempty"`
-	Secret        []byte                 `protobuf:"bytes,5,opt,name=secret,proto3" json:"secret,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Name      string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Role      Role                   `protobuf:"varint,2,opt,name=role,proto3,enum=baton.Role" json:"role,omitempty"`
+	Addresses []string               `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	Pin       []byte                 `protobuf:"bytes,4,opt,name=pin,proto3" json:"pin,omitempty"`
+	Secret    []byte                 `protobuf:"bytes,5,opt,name=secret,proto3" json:"secret,omitempty"`
+	// The name is a pattern, and whoever uses the token chooses a name that fits it.
+	Fleet         bool `protobuf:"varint,70,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -657,6 +659,13 @@ func (x *Token) GetSecret() []byte {
 	return nil
 }
 
+func (x *Token) GetFleet() bool {
+	if x != nil {
+		return x.Fleet
+	}
+	return false
+}
+
 // Voucher is the hubs' record of a token: what it is good for, and until when. It has the token's public key, and no secret.
 type Voucher struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -672,7 +681,10 @@ type Voucher struct {
 	// The revision of the identity that the token would replace, or 0.
 	Replaces uint64 `protobuf:"varint,8,opt,name=replaces,proto3" json:"replaces,omitempty"`
 	// The admin who ordered it. Revoking that admin voids it.
-	Maker         string `protobuf:"bytes,9,opt,name=maker,proto3" json:"maker,omitempty"`
+	Maker string `protobuf:"bytes,9,opt,name=maker,proto3" json:"maker,omitempty"`
+	// For a fleet token, whose name is a pattern: how many identities it may enrol, and how many it has.
+	Uses          uint32 `protobuf:"varint,70,opt,name=uses,proto3" json:"uses,omitempty"`
+	Used          uint32 `protobuf:"varint,71,opt,name=used,proto3" json:"used,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -770,12 +782,28 @@ func (x *Voucher) GetMaker() string {
 	return ""
 }
 
+func (x *Voucher) GetUses() uint32 {
+	if x != nil {
+		return x.Uses
+	}
+	return 0
+}
+
+func (x *Voucher) GetUsed() uint32 {
+	if x != nil {
+		return x.Used
+	}
+	return 0
+}
+
 // Enrol spends a token: its one-time key signs the new key.
 type Enrol struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	TokenKey      []byte                 `protobuf:"bytes,1,opt,name=token_key,json=tokenKey,proto3" json:"token_key,omitempty"`
-	Key           []byte                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
-	Signature     []byte                 `protobuf:"bytes,3,opt,name=signature,proto3" json:"signature,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	TokenKey  []byte                 `protobuf:"bytes,1,opt,name=token_key,json=tokenKey,proto3" json:"token_key,omitempty"`
+	Key       []byte                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	Signature []byte                 `protobuf:"bytes,3,opt,name=signature,proto3" json:"signature,omitempty"`
+	// For a fleet token, the new identity's name, which is signed too.
+	Name          string `protobuf:"bytes,70,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -829,6 +857,13 @@ func (x *Enrol) GetSignature() []byte {
 		return x.Signature
 	}
 	return nil
+}
+
+func (x *Enrol) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
 }
 
 // Authority is the cluster's certificate authority, in DER, with the seed of its key.
@@ -1508,13 +1543,14 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\x06revoke\x18\x04 \x01(\bH\x00R\x06revoke\x12\x1a\n" +
 	"\aconfirm\x18\x14 \x01(\bH\x00R\aconfirm\x12\x10\n" +
 	"\x03now\x18\x15 \x01(\bR\x03nowB\x06\n" +
-	"\x04body\"\x84\x01\n" +
+	"\x04body\"\x9a\x01\n" +
 	"\x05Token\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\x04role\x18\x02 \x01(\x0e2\v.baton.RoleR\x04role\x12\x1c\n" +
 	"\taddresses\x18\x03 \x03(\tR\taddresses\x12\x10\n" +
 	"\x03pin\x18\x04 \x01(\fR\x03pin\x12\x16\n" +
-	"\x06secret\x18\x05 \x01(\fR\x06secret\"\xf4\x01\n" +
+	"\x06secret\x18\x05 \x01(\fR\x06secret\x12\x14\n" +
+	"\x05fleet\x18F \x01(\bR\x05fleet\"\x9c\x02\n" +
 	"\aVoucher\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\x04role\x18\x02 \x01(\x0e2\v.baton.RoleR\x04role\x12\x16\n" +
@@ -1524,11 +1560,14 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\aexpires\x18\x06 \x01(\x03R\aexpires\x12\x17\n" +
 	"\aused_by\x18\a \x01(\fR\x06usedBy\x12\x1a\n" +
 	"\breplaces\x18\b \x01(\x04R\breplaces\x12\x14\n" +
-	"\x05maker\x18\t \x01(\tR\x05maker\"T\n" +
+	"\x05maker\x18\t \x01(\tR\x05maker\x12\x12\n" +
+	"\x04uses\x18F \x01(\rR\x04uses\x12\x12\n" +
+	"\x04used\x18G \x01(\rR\x04used\"h\n" +
 	"\x05Enrol\x12\x1b\n" +
 	"\ttoken_key\x18\x01 \x01(\fR\btokenKey\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x1c\n" +
-	"\tsignature\x18\x03 \x01(\fR\tsignature\"A\n" +
+	"\tsignature\x18\x03 \x01(\fR\tsignature\x12\x12\n" +
+	"\x04name\x18F \x01(\tR\x04name\"A\n" +
 	"\tAuthority\x12 \n" +
 	"\vcertificate\x18\x01 \x01(\fR\vcertificate\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\fR\x04seed\"p\n" +

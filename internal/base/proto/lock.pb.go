@@ -21,7 +21,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// LockRequest asks for one lock, or for a set of them.
+// LockRequest asks for one lock, for a set of them, or for any one of a list.
 type LockRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Rises with each request of one client.
@@ -42,7 +42,10 @@ type LockRequest struct {
 	// Shown with the hold, as an election's leader says where to find it.
 	Note string `protobuf:"bytes,10,opt,name=note,proto3" json:"note,omitempty"`
 	// For a kept request, once the hubs have given it one.
-	Pass          *LockPass `protobuf:"bytes,11,opt,name=pass,proto3" json:"pass,omitempty"`
+	Pass *LockPass `protobuf:"bytes,11,opt,name=pass,proto3" json:"pass,omitempty"`
+	// In place of names: a ranked list, of which one lock is wanted.
+	// A station or hub that does not know this field sees a request that names no lock, and refuses it.
+	Any           []string `protobuf:"bytes,70,rep,name=any,proto3" json:"any,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -150,6 +153,13 @@ func (x *LockRequest) GetNote() string {
 func (x *LockRequest) GetPass() *LockPass {
 	if x != nil {
 		return x.Pass
+	}
+	return nil
+}
+
+func (x *LockRequest) GetAny() []string {
+	if x != nil {
+		return x.Any
 	}
 	return nil
 }
@@ -285,8 +295,10 @@ type LockRelease struct {
 	// The fence, if the client has seen one.
 	Fence uint64 `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
 	// For a kept request, whose withdrawal is confirmed with a LockDenial: its owner, and its first name.
-	Owner         string `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
-	Name          string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	Owner string `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	Name  string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	// For a kept request for any of a list: that list, since the claim may have been granted any of them.
+	Any           []string `protobuf:"bytes,70,rep,name=any,proto3" json:"any,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -349,10 +361,19 @@ func (x *LockRelease) GetName() string {
 	return ""
 }
 
+func (x *LockRelease) GetAny() []string {
+	if x != nil {
+		return x.Any
+	}
+	return nil
+}
+
 type LockGrant struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Request       uint64                 `protobuf:"varint,1,opt,name=request,proto3" json:"request,omitempty"`
-	Fence         uint64                 `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Request uint64                 `protobuf:"varint,1,opt,name=request,proto3" json:"request,omitempty"`
+	Fence   uint64                 `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
+	// For a request for any of a list, the lock that it got.
+	Name          string `protobuf:"bytes,70,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -399,6 +420,13 @@ func (x *LockGrant) GetFence() uint64 {
 		return x.Fence
 	}
 	return 0
+}
+
+func (x *LockGrant) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
 }
 
 // LockDenial says that a request, or the hold that it led to, is over.
@@ -965,7 +993,7 @@ var File_baton_lock_proto protoreflect.FileDescriptor
 
 const file_baton_lock_proto_rawDesc = "" +
 	"\n" +
-	"\x10baton/lock.proto\x12\x05baton\x1a\x11baton/error.proto\"\x8c\x02\n" +
+	"\x10baton/lock.proto\x12\x05baton\x1a\x11baton/error.proto\"\x9e\x02\n" +
 	"\vLockRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05names\x18\x02 \x03(\tR\x05names\x12\x16\n" +
@@ -978,7 +1006,8 @@ const file_baton_lock_proto_rawDesc = "" +
 	"\x05asked\x18\t \x01(\x03R\x05asked\x12\x12\n" +
 	"\x04note\x18\n" +
 	" \x01(\tR\x04note\x12#\n" +
-	"\x04pass\x18\v \x01(\v2\x0f.baton.LockPassR\x04pass\":\n" +
+	"\x04pass\x18\v \x01(\v2\x0f.baton.LockPassR\x04pass\x12\x10\n" +
+	"\x03any\x18F \x03(\tR\x03any\":\n" +
 	"\bLockPass\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x16\n" +
 	"\x06issued\x18\x02 \x01(\x03R\x06issued\"x\n" +
@@ -986,15 +1015,17 @@ const file_baton_lock_proto_rawDesc = "" +
 	"\arequest\x18\x01 \x01(\v2\x12.baton.LockRequestR\arequest\x12\x14\n" +
 	"\x05fence\x18\x02 \x01(\x04R\x05fence\x12\x14\n" +
 	"\x05lease\x18\x03 \x01(\x04R\x05lease\x12\x12\n" +
-	"\x04held\x18\x04 \x01(\x03R\x04held\"g\n" +
+	"\x04held\x18\x04 \x01(\x03R\x04held\"y\n" +
 	"\vLockRelease\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x04R\arequest\x12\x14\n" +
 	"\x05fence\x18\x02 \x01(\x04R\x05fence\x12\x14\n" +
 	"\x05owner\x18\x03 \x01(\tR\x05owner\x12\x12\n" +
-	"\x04name\x18\x04 \x01(\tR\x04name\";\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\x12\x10\n" +
+	"\x03any\x18F \x03(\tR\x03any\"O\n" +
 	"\tLockGrant\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x04R\arequest\x12\x14\n" +
-	"\x05fence\x18\x02 \x01(\x04R\x05fence\"o\n" +
+	"\x05fence\x18\x02 \x01(\x04R\x05fence\x12\x12\n" +
+	"\x04name\x18F \x01(\tR\x04name\"o\n" +
 	"\n" +
 	"LockDenial\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x04R\arequest\x12\"\n" +

@@ -43,9 +43,11 @@ type LockParty struct {
 	// Stands for whoever holds or waits at a station that did not answer.
 	Unknown bool `protobuf:"varint,13,opt,name=unknown,proto3" json:"unknown,omitempty"`
 	// For the hub that gathers the list.
-	Since         int64  `protobuf:"varint,14,opt,name=since,proto3" json:"since,omitempty"`
-	Client        string `protobuf:"bytes,15,opt,name=client,proto3" json:"client,omitempty"`
-	Request       uint64 `protobuf:"varint,16,opt,name=request,proto3" json:"request,omitempty"`
+	Since   int64  `protobuf:"varint,14,opt,name=since,proto3" json:"since,omitempty"`
+	Client  string `protobuf:"bytes,15,opt,name=client,proto3" json:"client,omitempty"`
+	Request uint64 `protobuf:"varint,16,opt,name=request,proto3" json:"request,omitempty"`
+	// It waits for any of a list of locks, and is listed under each.
+	Any           bool `protobuf:"varint,70,opt,name=any,proto3" json:"any,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -190,6 +192,13 @@ func (x *LockParty) GetRequest() uint64 {
 		return x.Request
 	}
 	return 0
+}
+
+func (x *LockParty) GetAny() bool {
+	if x != nil {
+		return x.Any
+	}
+	return false
 }
 
 // LockForce ends a hold without its holder's consent. The hubs keep it, with the fields that they set.
@@ -853,7 +862,7 @@ var File_baton_lock_query_proto protoreflect.FileDescriptor
 
 const file_baton_lock_query_proto_rawDesc = "" +
 	"\n" +
-	"\x16baton/lock_query.proto\x12\x05baton\x1a\x10baton/feed.proto\"\xff\x02\n" +
+	"\x16baton/lock_query.proto\x12\x05baton\x1a\x10baton/feed.proto\"\x91\x03\n" +
 	"\tLockParty\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05fence\x18\x02 \x01(\x04R\x05fence\x12\x1a\n" +
@@ -871,7 +880,8 @@ const file_baton_lock_query_proto_rawDesc = "" +
 	"\aunknown\x18\r \x01(\bR\aunknown\x12\x14\n" +
 	"\x05since\x18\x0e \x01(\x03R\x05since\x12\x16\n" +
 	"\x06client\x18\x0f \x01(\tR\x06client\x12\x18\n" +
-	"\arequest\x18\x10 \x01(\x04R\arequest\"\x9d\x01\n" +
+	"\arequest\x18\x10 \x01(\x04R\arequest\x12\x10\n" +
+	"\x03any\x18F \x01(\bR\x03any\"\x9d\x01\n" +
 	"\tLockForce\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05fence\x18\x02 \x01(\x04R\x05fence\x12\x10\n" +

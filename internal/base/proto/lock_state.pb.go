@@ -266,9 +266,11 @@ type LockClaim struct {
 	// Some asker that relies on it is no longer listed.
 	Pinned bool `protobuf:"varint,14,opt,name=pinned,proto3" json:"pinned,omitempty"`
 	// The highest pass with which it has been asked for; and the log's time and the station when it last was.
-	Touched       uint64 `protobuf:"varint,15,opt,name=touched,proto3" json:"touched,omitempty"`
-	Seen          int64  `protobuf:"varint,16,opt,name=seen,proto3" json:"seen,omitempty"`
-	Station       string `protobuf:"bytes,17,opt,name=station,proto3" json:"station,omitempty"`
+	Touched uint64 `protobuf:"varint,15,opt,name=touched,proto3" json:"touched,omitempty"`
+	Seen    int64  `protobuf:"varint,16,opt,name=seen,proto3" json:"seen,omitempty"`
+	Station string `protobuf:"bytes,17,opt,name=station,proto3" json:"station,omitempty"`
+	// It waits for any one of its names, which are ranked. Once granted, it is an ordinary claim on that one.
+	Any           bool `protobuf:"varint,70,opt,name=any,proto3" json:"any,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -422,16 +424,27 @@ func (x *LockClaim) GetStation() string {
 	return ""
 }
 
+func (x *LockClaim) GetAny() bool {
+	if x != nil {
+		return x.Any
+	}
+	return false
+}
+
 // LockPlace is a claim, or a run with waiters, among a lock's holders or in its queue.
 type LockPlace struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Claim         uint64                 `protobuf:"varint,1,opt,name=claim,proto3" json:"claim,omitempty"`
-	Run           uint64                 `protobuf:"varint,2,opt,name=run,proto3" json:"run,omitempty"`
-	Since         int64                  `protobuf:"varint,3,opt,name=since,proto3" json:"since,omitempty"`
-	Shared        bool                   `protobuf:"varint,4,opt,name=shared,proto3" json:"shared,omitempty"`
-	Limit         uint32                 `protobuf:"varint,5,opt,name=limit,proto3" json:"limit,omitempty"`
-	Try           bool                   `protobuf:"varint,6,opt,name=try,proto3" json:"try,omitempty"`
-	Away          bool                   `protobuf:"varint,7,opt,name=away,proto3" json:"away,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Claim  uint64                 `protobuf:"varint,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	Run    uint64                 `protobuf:"varint,2,opt,name=run,proto3" json:"run,omitempty"`
+	Since  int64                  `protobuf:"varint,3,opt,name=since,proto3" json:"since,omitempty"`
+	Shared bool                   `protobuf:"varint,4,opt,name=shared,proto3" json:"shared,omitempty"`
+	Limit  uint32                 `protobuf:"varint,5,opt,name=limit,proto3" json:"limit,omitempty"`
+	Try    bool                   `protobuf:"varint,6,opt,name=try,proto3" json:"try,omitempty"`
+	Away   bool                   `protobuf:"varint,7,opt,name=away,proto3" json:"away,omitempty"`
+	// The claim waits for any of a list.
+	Any bool `protobuf:"varint,70,opt,name=any,proto3" json:"any,omitempty"`
+	// For such a claim: the lock is lent, and its station has yet to say whether it is in use.
+	Unsure        bool `protobuf:"varint,71,opt,name=unsure,proto3" json:"unsure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -515,6 +528,65 @@ func (x *LockPlace) GetAway() bool {
 	return false
 }
 
+func (x *LockPlace) GetAny() bool {
+	if x != nil {
+		return x.Any
+	}
+	return false
+}
+
+func (x *LockPlace) GetUnsure() bool {
+	if x != nil {
+		return x.Unsure
+	}
+	return false
+}
+
+// LockStalls lists the locks whose first waiter would rather have another, and is waiting to hear whether that is free.
+type LockStalls struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Names         []string               `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LockStalls) Reset() {
+	*x = LockStalls{}
+	mi := &file_baton_lock_state_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LockStalls) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LockStalls) ProtoMessage() {}
+
+func (x *LockStalls) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_lock_state_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LockStalls.ProtoReflect.Descriptor instead.
+func (*LockStalls) Descriptor() ([]byte, []int) {
+	return file_baton_lock_state_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *LockStalls) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
 // LockState is a lock that is in use or has a limit of its own. A lock that is lent has no holders.
 type LockState struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -531,7 +603,7 @@ type LockState struct {
 
 func (x *LockState) Reset() {
 	*x = LockState{}
-	mi := &file_baton_lock_state_proto_msgTypes[4]
+	mi := &file_baton_lock_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -543,7 +615,7 @@ func (x *LockState) String() string {
 func (*LockState) ProtoMessage() {}
 
 func (x *LockState) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_state_proto_msgTypes[4]
+	mi := &file_baton_lock_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -556,7 +628,7 @@ func (x *LockState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockState.ProtoReflect.Descriptor instead.
 func (*LockState) Descriptor() ([]byte, []int) {
-	return file_baton_lock_state_proto_rawDescGZIP(), []int{4}
+	return file_baton_lock_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *LockState) GetName() string {
@@ -605,7 +677,7 @@ type LockLease_Ref struct {
 
 func (x *LockLease_Ref) Reset() {
 	*x = LockLease_Ref{}
-	mi := &file_baton_lock_state_proto_msgTypes[5]
+	mi := &file_baton_lock_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -617,7 +689,7 @@ func (x *LockLease_Ref) String() string {
 func (*LockLease_Ref) ProtoMessage() {}
 
 func (x *LockLease_Ref) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_state_proto_msgTypes[5]
+	mi := &file_baton_lock_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -660,7 +732,7 @@ type LockClaim_Asker struct {
 
 func (x *LockClaim_Asker) Reset() {
 	*x = LockClaim_Asker{}
-	mi := &file_baton_lock_state_proto_msgTypes[6]
+	mi := &file_baton_lock_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -672,7 +744,7 @@ func (x *LockClaim_Asker) String() string {
 func (*LockClaim_Asker) ProtoMessage() {}
 
 func (x *LockClaim_Asker) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_state_proto_msgTypes[6]
+	mi := &file_baton_lock_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -728,7 +800,7 @@ type LockState_Loan struct {
 
 func (x *LockState_Loan) Reset() {
 	*x = LockState_Loan{}
-	mi := &file_baton_lock_state_proto_msgTypes[7]
+	mi := &file_baton_lock_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -740,7 +812,7 @@ func (x *LockState_Loan) String() string {
 func (*LockState_Loan) ProtoMessage() {}
 
 func (x *LockState_Loan) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_lock_state_proto_msgTypes[7]
+	mi := &file_baton_lock_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -753,7 +825,7 @@ func (x *LockState_Loan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockState_Loan.ProtoReflect.Descriptor instead.
 func (*LockState_Loan) Descriptor() ([]byte, []int) {
-	return file_baton_lock_state_proto_rawDescGZIP(), []int{4, 0}
+	return file_baton_lock_state_proto_rawDescGZIP(), []int{5, 0}
 }
 
 func (x *LockState_Loan) GetFence() uint64 {
@@ -804,7 +876,7 @@ const file_baton_lock_state_proto_rawDesc = "" +
 	"\x05ended\x18\t \x01(\x03R\x05ended\x1a5\n" +
 	"\x03Ref\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x04R\arequest\x12\x14\n" +
-	"\x05claim\x18\x02 \x01(\x04R\x05claim\"\x8e\x04\n" +
+	"\x05claim\x18\x02 \x01(\x04R\x05claim\"\xa0\x04\n" +
 	"\tLockClaim\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1a\n" +
 	"\bidentity\x18\x02 \x01(\tR\bidentity\x12\x14\n" +
@@ -823,12 +895,13 @@ const file_baton_lock_state_proto_rawDesc = "" +
 	"\x06pinned\x18\x0e \x01(\bR\x06pinned\x12\x18\n" +
 	"\atouched\x18\x0f \x01(\x04R\atouched\x12\x12\n" +
 	"\x04seen\x18\x10 \x01(\x03R\x04seen\x12\x18\n" +
-	"\astation\x18\x11 \x01(\tR\astation\x1a_\n" +
+	"\astation\x18\x11 \x01(\tR\astation\x12\x10\n" +
+	"\x03any\x18F \x01(\bR\x03any\x1a_\n" +
 	"\x05Asker\x12\x16\n" +
 	"\x06client\x18\x01 \x01(\tR\x06client\x12\x18\n" +
 	"\arequest\x18\x02 \x01(\x04R\arequest\x12\x10\n" +
 	"\x03try\x18\x03 \x01(\bR\x03try\x12\x12\n" +
-	"\x04away\x18\x04 \x01(\bR\x04away\"\x9d\x01\n" +
+	"\x04away\x18\x04 \x01(\bR\x04away\"\xc7\x01\n" +
 	"\tLockPlace\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\x04R\x05claim\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x04R\x03run\x12\x14\n" +
@@ -836,7 +909,12 @@ const file_baton_lock_state_proto_rawDesc = "" +
 	"\x06shared\x18\x04 \x01(\bR\x06shared\x12\x14\n" +
 	"\x05limit\x18\x05 \x01(\rR\x05limit\x12\x10\n" +
 	"\x03try\x18\x06 \x01(\bR\x03try\x12\x12\n" +
-	"\x04away\x18\a \x01(\bR\x04away\"\xfc\x01\n" +
+	"\x04away\x18\a \x01(\bR\x04away\x12\x10\n" +
+	"\x03any\x18F \x01(\bR\x03any\x12\x16\n" +
+	"\x06unsure\x18G \x01(\bR\x06unsure\"\"\n" +
+	"\n" +
+	"LockStalls\x12\x14\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\"\xfc\x01\n" +
 	"\tLockState\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12)\n" +
 	"\x04loan\x18\x02 \x01(\v2\x15.baton.LockState.LoanR\x04loan\x12*\n" +
@@ -860,21 +938,22 @@ func file_baton_lock_state_proto_rawDescGZIP() []byte {
 	return file_baton_lock_state_proto_rawDescData
 }
 
-var file_baton_lock_state_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_baton_lock_state_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_baton_lock_state_proto_goTypes = []any{
 	(*LockRun)(nil),         // 0: baton.LockRun
 	(*LockLease)(nil),       // 1: baton.LockLease
 	(*LockClaim)(nil),       // 2: baton.LockClaim
 	(*LockPlace)(nil),       // 3: baton.LockPlace
-	(*LockState)(nil),       // 4: baton.LockState
-	(*LockLease_Ref)(nil),   // 5: baton.LockLease.Ref
-	(*LockClaim_Asker)(nil), // 6: baton.LockClaim.Asker
-	(*LockState_Loan)(nil),  // 7: baton.LockState.Loan
+	(*LockStalls)(nil),      // 4: baton.LockStalls
+	(*LockState)(nil),       // 5: baton.LockState
+	(*LockLease_Ref)(nil),   // 6: baton.LockLease.Ref
+	(*LockClaim_Asker)(nil), // 7: baton.LockClaim.Asker
+	(*LockState_Loan)(nil),  // 8: baton.LockState.Loan
 }
 var file_baton_lock_state_proto_depIdxs = []int32{
-	5, // 0: baton.LockLease.claims:type_name -> baton.LockLease.Ref
-	6, // 1: baton.LockClaim.askers:type_name -> baton.LockClaim.Asker
-	7, // 2: baton.LockState.loan:type_name -> baton.LockState.Loan
+	6, // 0: baton.LockLease.claims:type_name -> baton.LockLease.Ref
+	7, // 1: baton.LockClaim.askers:type_name -> baton.LockClaim.Asker
+	8, // 2: baton.LockState.loan:type_name -> baton.LockState.Loan
 	3, // 3: baton.LockState.holders:type_name -> baton.LockPlace
 	3, // 4: baton.LockState.queue:type_name -> baton.LockPlace
 	5, // [5:5] is the sub-list for method output_type
@@ -895,7 +974,7 @@ func file_baton_lock_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_lock_state_proto_rawDesc), len(file_baton_lock_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

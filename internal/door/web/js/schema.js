@@ -76,7 +76,7 @@
 /** @typedef {{incarnation: bigint, identity: string, station: string, cursor: string, next: bigint}} ConsoleReader */
 /** @typedef {{name: string, hub: string, clients: string[], clientCount: number, workers: WorkerStatus[], workerCount: number, agents: AgentStatus[], moreAgents: boolean, readers: ConsoleReader[], moreReaders: boolean}} ConsoleSite */
 /** @typedef {{status?: Status, sites: ConsoleSite[], locks: ConsoleLock[], groups: ConsoleGroup[], identities: Identity[], tokens: Voucher[], moreNodes: boolean, moreLocks: boolean, moreGroups: boolean, moreIdentities: boolean, moreTokens: boolean, time: bigint}} ConsoleView */
-/** @typedef {{tokenKey: Bytes, key: Bytes, signature: Bytes}} Enrol */
+/** @typedef {{tokenKey: Bytes, key: Bytes, signature: Bytes, name: string}} Enrol */
 /** @typedef {{id: bigint, replyTo: bigint, error?: WireError, group?: GroupFrame, agent?: AgentFrame, identity?: IdentityFrame, cluster?: ClusterFrame, auction?: AuctionFrame, console?: ConsoleFrame}} Frame */
 /** @typedef {{first: bigint, last: bigint, kind: GroupBlockKind, sender: string, time: bigint, packed: Bytes}} GroupBlock */
 /** @typedef {'message' | 'joined' | 'left' | 'gap' | 'invitation' | 'refused'} GroupBlockKind */
@@ -174,7 +174,7 @@ export const messages = {
   ConsoleReader: {incarnation: [1, 'uint64'], identity: [2, 'string'], station: [3, 'string'], cursor: [4, 'string'], next: [5, 'uint64']},
   ConsoleSite: {name: [1, 'string'], hub: [2, 'string'], clients: [3, 'string', 'repeated'], clientCount: [4, 'uint32'], workers: [5, 'WorkerStatus', 'repeated'], workerCount: [6, 'uint32'], agents: [7, 'AgentStatus', 'repeated'], moreAgents: [8, 'bool'], readers: [9, 'ConsoleReader', 'repeated'], moreReaders: [10, 'bool']},
   ConsoleView: {status: [1, 'Status', 'optional'], sites: [2, 'ConsoleSite', 'repeated'], locks: [3, 'ConsoleLock', 'repeated'], groups: [4, 'ConsoleGroup', 'repeated'], identities: [5, 'Identity', 'repeated'], tokens: [6, 'Voucher', 'repeated'], moreNodes: [7, 'bool'], moreLocks: [8, 'bool'], moreGroups: [9, 'bool'], moreIdentities: [10, 'bool'], moreTokens: [11, 'bool'], time: [12, 'int64']},
-  Enrol: {tokenKey: [1, 'bytes'], key: [2, 'bytes'], signature: [3, 'bytes']},
+  Enrol: {tokenKey: [1, 'bytes'], key: [2, 'bytes'], signature: [3, 'bytes'], name: [70, 'string']},
   Frame: {id: [2, 'uint64'], replyTo: [3, 'uint64'], error: [4, 'WireError', 'optional'], group: [8, 'GroupFrame', 'optional'], agent: [9, 'AgentFrame', 'optional'], identity: [11, 'IdentityFrame', 'optional'], cluster: [12, 'ClusterFrame', 'optional'], auction: [15, 'AuctionFrame', 'optional'], console: [40, 'ConsoleFrame', 'optional']},
   GroupBlock: {first: [1, 'uint64'], last: [2, 'uint64'], kind: [3, 'GroupBlockKind'], sender: [4, 'string'], time: [5, 'int64'], packed: [6, 'bytes']},
   GroupCursor: {group: [1, 'string'], incarnation: [3, 'uint64'], next: [4, 'uint64'], realm: [5, 'string']},
