@@ -11,10 +11,11 @@ import (
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/baton/baton/clients/js"
 	"github.com/baton/baton/internal/base/proto"
 )
 
-var update = flag.Bool("update", false, "rewrite js/schema.js")
+var update = flag.Bool("update", false, "rewrite clients/js/schema.js")
 
 // used lists the fields that the client needs of messages that serve other purposes too. It takes the rest whole.
 var used = map[string]string{
@@ -90,7 +91,7 @@ func (s *schema) addMessage(m protoreflect.MessageDescriptor) string {
 			kind = s.addEnum(f.Enum())
 			js = kind
 		case js == "" || f.IsPacked():
-			s.t.Fatalf("js/codec.js cannot encode %s", f.FullName())
+			s.t.Fatalf("clients/js/codec.js cannot encode %s", f.FullName())
 		}
 		label, property := "", f.JSONName()+": "+js
 		if f.IsList() {
@@ -142,10 +143,10 @@ func TestSchemaIsCurrent(t *testing.T) {
 		"/** @type {Record<string, Record<number, string>>} */\n" +
 		"export const enums = {\n" + lines("  %s: {%s},", s.enums) + "};\n"
 	if *update {
-		if err := os.WriteFile("js/schema.js", []byte(want), 0o644); err != nil {
+		if err := os.WriteFile("../../../clients/js/schema.js", []byte(want), 0o644); err != nil {
 			t.Fatal(err)
 		}
-	} else if got, _ := content.ReadFile("js/schema.js"); strings.ReplaceAll(string(got), "\r", "") != want {
-		t.Error("js/schema.js does not match the .proto files; run `go generate ./internal/door/web`")
+	} else if got, _ := js.Modules.ReadFile("schema.js"); strings.ReplaceAll(string(got), "\r", "") != want {
+		t.Error("clients/js/schema.js does not match the .proto files; run `go generate ./internal/door/web`")
 	}
 }

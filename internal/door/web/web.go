@@ -12,11 +12,13 @@ import (
 	"net/http"
 	"path"
 	"time"
+
+	"github.com/baton/baton/clients/js"
 )
 
 //go:generate go test -run TestSchemaIsCurrent -update
 
-//go:embed js auction console
+//go:embed auction console
 var content embed.FS
 
 // policy lets a page run only this server's scripts, and parse no string as markup.
@@ -33,7 +35,7 @@ var types = map[string]string{
 func Routes(mux *http.ServeMux) {
 	mux.HandleFunc("GET /js/{file}", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Access-Control-Allow-Origin", "*")
-		serve(w, r, "js/"+r.PathValue("file"))
+		serveFrom(js.Modules, w, r, r.PathValue("file"))
 	})
 	mux.Handle("GET /{$}", http.RedirectHandler("console/", http.StatusFound))
 	mux.HandleFunc("GET /console/{file}", func(w http.ResponseWriter, r *http.Request) { serve(w, r, "console/"+r.PathValue("file")) })
@@ -44,8 +46,10 @@ func Routes(mux *http.ServeMux) {
 	mux.HandleFunc("POST /auction/qr", serveQR)
 }
 
-func serve(w http.ResponseWriter, r *http.Request, name string) {
-	data, err := fs.ReadFile(content, name)
+func serve(w http.ResponseWriter, r *http.Request, name string) { serveFrom(content, w, r, name) }
+
+func serveFrom(files fs.FS, w http.ResponseWriter, r *http.Request, name string) {
+	data, err := fs.ReadFile(files, name)
 	if err != nil {
 		http.NotFound(w, r)
 		return

@@ -1,0 +1,9 @@
+// Package js embeds the JavaScript client, which every station serves under /js/.
+package js
+
+import "embed"
+
+// Modules are the client's files.
+//
+//go:embed *.js
+var Modules embed.FS
