@@ -30,6 +30,8 @@ var (
 	ErrConflict error = fault.Conflict
 	// ErrFull means that a bounded queue has no room. Try again later.
 	ErrFull error = fault.Full
+	// ErrExpired means that a message was not ordered in the time given with [Expires], and never will be.
+	ErrExpired error = fault.Expired
 	// ErrCannotRun means that an agent's program cannot be started.
 	ErrCannotRun error = fault.CannotRun
 	// ErrFailed means that an agent's program exited with a code other than 0.

@@ -45,7 +45,7 @@ type GroupConfig struct {
 	// History lets members read the entries from before they joined.
 	History bool
 	// The oldest entries are trimmed when they pass any of these bounds; 0 is none. A reader that missed some gets a gap.
-	// MaxBytes counts each entry's data and its length, and never trims the newest.
+	// MaxBytes counts each entry's data, length, topic and properties, and never trims the newest.
 	MaxAge             time.Duration
 	MaxCount, MaxBytes uint64
 }
@@ -85,9 +85,15 @@ func (g *Group) Remove(ctx context.Context, who string) error {
 // Delete ends the group and drops its entries. Only the owner or an admin may. Reads of it fail with [ErrConflict].
 func (g *Group) Delete(ctx context.Context) error {
 	deletion := new(proto.GroupChange_Delete)
-	err := g.change(ctx, &proto.GroupChange{Body: &proto.GroupChange_Delete_{Delete: deletion}})
+	change := &proto.GroupChange{Body: &proto.GroupChange_Delete_{Delete: deletion}}
+	return g.changeOrOrder(ctx, change, &proto.GroupOrder{Body: &proto.GroupOrder_Delete{Delete: deletion}})
+}
+
+// changeOrOrder makes a change as the owner, or failing that as an admin.
+func (g *Group) changeOrOrder(ctx context.Context, change *proto.GroupChange, order *proto.GroupOrder) error {
+	err := g.change(ctx, change)
 	if errors.Is(err, ErrDenied) && g.client.isAdmin() {
-		return g.order(ctx, &proto.GroupOrder{Body: &proto.GroupOrder_Delete{Delete: deletion}})
+		return g.order(ctx, order)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package baton
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/base/topic"
+	"github.com/baton/baton/internal/rules/group"
 )
 
 // EntryKind says what an entry records. Later versions may add kinds, which a reader should pass over.
@@ -18,12 +21,16 @@ const (
 	KindMessage EntryKind = "message"
 	KindJoined  EntryKind = "joined"
 	KindLeft    EntryKind = "left"
-	// KindGap stands for the entries from Seq to Last, which were trimmed before this reader came to them.
+	// KindGap stands for the entries from Seq to Last, which were trimmed before this reader came to them,
+	// or whose Reason is [ReasonExpired].
 	KindGap EntryKind = "gap"
 	// KindInvitation and KindRefused are in inboxes. A refusal's Data is the message that was refused.
 	KindInvitation EntryKind = "invitation"
 	KindRefused    EntryKind = "refused"
 )
+
+// ReasonExpired is the Reason of a gap that stands for messages which have expired.
+const ReasonExpired = group.ReasonExpired
 
 // HasData is false for joins, departures and gaps.
 func (k EntryKind) HasData() bool { return k == KindMessage || k == KindInvitation || k == KindRefused }
@@ -39,12 +46,23 @@ type Entry struct {
 	Sender string
 	// Time is when the hubs ordered the entry. It never goes backwards. A gap has none.
 	Time time.Time
+	// Sent is when the message was handed in, if it waited in a spool, for a later client, or for a second or more.
+	// Like Expires it is by the hubs' clock, whatever the sender's said.
+	Sent time.Time
+	// Expires is when the message stops being delivered, if it ever does.
+	Expires time.Time
+	// Topic, Retain and Properties are what the sender gave with the options of those names.
+	Topic      string
+	Retain     bool
+	Properties []byte
+	// Initial marks a message that a read with [Retained] gives before its start. It is no place to resume [After].
+	Initial bool
 	// Data is the message. The caller may keep it and change it.
 	Data []byte
 	// In an inbox or in "all", About names what the entry concerns, if anything,
 	// and AboutKind says whether that is a "group", an "auction" or an "inbox".
 	About, AboutKind string
-	// Reason is why a message was refused.
+	// Reason is why a message was refused, or why a gap's messages are not delivered.
 	Reason string
 }
 
@@ -88,7 +106,7 @@ func (g *Group) Entries(ctx context.Context, options ...ReadOption) iter.Seq2[En
 		for _, option := range options {
 			option(r)
 		}
-		err := g.ref.Check()
+		err := cmp.Or(g.ref.Check(), topic.CheckFilters(r.cursor.Filters))
 		switch {
 		case err != nil || r.count == 0:
 		case r.name != nil:

@@ -28,6 +28,7 @@ func Stored() PublishOption {
 }
 
 // Expect appends the message only if seq is the group's newest entry, of any kind. Otherwise it fails with [ErrConflict].
+// With [Retain], seq must instead be the topic's retained message, or 0 if it has none.
 func Expect(seq uint64) PublishOption {
 	return func(m *clientside.Message) error {
 		m.Expect = &seq
@@ -80,6 +81,9 @@ func (g *Group) PublishAsync(ctx context.Context, data []byte, options ...Publis
 			return nil, err
 		}
 		m = changed
+	}
+	if err := group.CheckLabel(g.ref, m.Label); err != nil {
+		return nil, err
 	}
 	p, err := g.client.session().Outbox().Add(ctx, g.ref, m)
 	return (*Pending)(p), err

@@ -29,7 +29,10 @@ type groupRead struct {
 	count    uint64  // how many more entries with data to yield
 	name     *string // of its cursor at the hubs, if it has one
 	started  func(Entry)
+	retained bool
+	synced   func(Entry)
 
+	expiry   expiryClock
 	bookmark *bookmark // nil unless it has a name
 	begun    bool      // a station has accepted the read
 	last     uint64    // the newest entry at that moment
@@ -37,6 +40,11 @@ type groupRead struct {
 }
 
 func (r *groupRead) run(ctx context.Context) error {
+	if r.retained {
+		if err := r.giveRetained(ctx); err != nil {
+			return err
+		}
+	}
 	return r.client.session().Read(ctx, r.cursor, func(page *proto.GroupFrame_Page) error {
 		return r.takePage(ctx, page)
 	})
@@ -46,6 +54,7 @@ func (r *groupRead) takePage(ctx context.Context, page *proto.GroupFrame_Page) e
 	if page.Error != nil {
 		return fault.Decode(page.Error)
 	}
+	r.expiry.take(page.Clock, page.Start != nil)
 	if page.Start != nil {
 		r.takeStart(page.Start)
 	}
@@ -65,13 +74,19 @@ func (r *groupRead) takeStart(start *proto.GroupStart) {
 	if !r.begun {
 		r.begun = true
 		r.last = start.Visible
-		if r.started != nil {
-			before := start.Next - 1
-			r.started(Entry{Incarnation: start.Incarnation, Seq: before, Last: before})
-		}
+		callOnce(&r.started, start)
+		callOnce(&r.synced, start)
 	}
 	r.cursor.Incarnation = start.Incarnation
 	r.cursor.Next = start.Next
+}
+
+// callOnce gives one of the caller's functions the place before a start, unless it has none or has been called.
+func callOnce(f *func(Entry), start *proto.GroupStart) {
+	if *f != nil {
+		(*f)(Entry{Incarnation: start.Incarnation, Seq: start.Next - 1, Last: start.Next - 1})
+	}
+	*f = nil
 }
 
 func (r *groupRead) over() bool {
@@ -87,12 +102,15 @@ func (r *groupRead) takeBlock(ctx context.Context, b *proto.GroupBlock) error {
 	if b.Last < r.cursor.Next {
 		return nil
 	}
+	if b.Unwanted {
+		r.pass(b.Last)
+		return nil
+	}
 	entry := r.sharedFields(b)
 	if entry.Kind == KindGap {
 		entry.Seq, entry.Last = r.cursor.Next, b.Last
 		return r.give(ctx, entry)
 	}
-	entry.Time = time.Unix(0, b.Time)
 	packed := b.Packed
 	for seq := b.First; seq <= b.Last; seq++ {
 		data, rest, ok := group.Unpack(packed)
@@ -103,13 +121,34 @@ func (r *groupRead) takeBlock(ctx context.Context, b *proto.GroupBlock) error {
 		if seq < r.cursor.Next {
 			continue
 		}
-		entry.Seq, entry.Last = seq, seq
-		entry.Data = data
-		if err := r.give(ctx, entry); err != nil {
+		message := messageOf(entry, b, seq, data)
+		if r.expiry.passed(message.Expires) {
+			message = Entry{Seq: seq, Last: seq, Incarnation: entry.Incarnation, Kind: KindGap, Reason: ReasonExpired}
+		}
+		if err := r.give(ctx, message); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// messageOf adds to a block's shared fields those of one of its entries.
+func messageOf(entry Entry, b *proto.GroupBlock, seq uint64, data []byte) Entry {
+	entry.Seq, entry.Last = seq, seq
+	entry.Data = data
+	entry.Time = time.Unix(0, b.Time)
+	i := seq - b.First
+	if i < uint64(len(b.Waited)) {
+		entry.Sent = entry.Time.Add(-time.Duration(b.Waited[i]) * time.Millisecond)
+	}
+	label := group.InBlock(b).Label(i)
+	entry.Topic = label.GetTopic()
+	entry.Retain = label.GetRetain()
+	entry.Properties = label.GetProperties()
+	if label.GetExpires() != 0 {
+		entry.Expires = time.Unix(0, label.Expires)
+	}
+	return entry
 }
 
 // sharedFields returns what all the entries of a block have in common, but for their time, which a gap lacks.
@@ -130,7 +169,7 @@ func (r *groupRead) missing() error {
 
 // give runs the loop's body. The entry counts as read only if the loop goes on.
 func (r *groupRead) give(ctx context.Context, entry Entry) error {
-	if r.over() {
+	if r.count == 0 || (!entry.Initial && r.over()) {
 		return errReadOver
 	}
 	if ctx.Err() != nil {
@@ -140,12 +179,19 @@ func (r *groupRead) give(ctx context.Context, entry Entry) error {
 		r.broke = true
 		return errReadOver
 	}
-	r.cursor.Next = entry.Last + 1
-	if r.bookmark != nil {
-		r.bookmark.advance(r.cursor.Next)
+	if !entry.Initial {
+		r.pass(entry.Last)
 	}
 	if entry.Kind.HasData() {
 		r.count--
 	}
 	return nil
+}
+
+// pass moves the cursor behind an entry.
+func (r *groupRead) pass(seq uint64) {
+	r.cursor.Next = seq + 1
+	if r.bookmark != nil {
+		r.bookmark.advance(r.cursor.Next)
+	}
 }

@@ -398,6 +398,10 @@ components:
             member: {type: boolean}
             invited: {type: boolean}
             bytes: {type: integer, description: The size of the entries that it keeps.}
+            count: {type: integer, description: How many entries it keeps.}
+            last: {type: integer, description: Its newest entry.}
+            retained: {type: integer, description: How many topics have a retained message.}
+            retained_bytes: {type: integer, description: The size of those messages.}
     Invitation:
       type: object
       required: [who]
@@ -426,7 +430,13 @@ components:
         time: {$ref: "#/components/schemas/Time"}
         about: {type: string, description: "In the group all, what a notice concerns."}
         about_kind: {type: string}
-        reason: {type: string, description: "Why a message was refused. Only an inbox has such entries."}
+        reason: {type: string, description: "In an inbox, why a message was refused. For a gap of messages that have expired, expired."}
+        topic: {type: string}
+        retain: {type: boolean, description: Its sender asked the group to keep it as the latest of its topic.}
+        initial: {type: boolean, description: "It is a retained message from before the read's start."}
+        sent: {$ref: "#/components/schemas/Time", description: "When it was sent, if it waited in an outbox or a spool."}
+        expires: {$ref: "#/components/schemas/Time"}
+        properties: {$ref: "#/components/schemas/Bytes", description: What its sender put beside the data.}
         text: {type: string}
         base64: {$ref: "#/components/schemas/Bytes", description: "In place of text, if the data is not UTF-8."}
 

@@ -41,7 +41,7 @@ func TestAnAdminClearsUpGroupsThatItCannotRead(t *testing.T) {
 	admin.Run("group", "delete", "junk")
 	admin.Run("group", "owner", "big", "ann")
 	admin.Fails(77, "not a member", "sub", "big", "--from", "1", "--no-follow")
-	groupPrints(admin, "group list", "NAME  STATUS  OWNER  SIZE\nbig   closed  ann    49 KiB")
+	groupPrints(admin, "group list", "NAME  STATUS  OWNER  SIZE    ENTRIES  RETAINED\nbig   closed  ann    49 KiB  3        0")
 	ann.Run("group", "remove", "big", "hog")
 	ann.Run("group", "delete", "big")
 }

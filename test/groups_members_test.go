@@ -40,7 +40,7 @@ func TestGroupRemoval(t *testing.T) {
 	ann.Run("group", "create", "ops")
 	ann.Run("group", "invite", "ops", "bob", "cy")
 	groupPrints(cy, "inbox --no-follow", "ann: you are invited to the group \"ops\"; accept with `baton group join`")
-	groupPrints(cy, "group list", "NAME  STATUS   OWNER  SIZE\nops   invited  ann    1 B")
+	groupPrints(cy, "group list", "NAME  STATUS   OWNER  SIZE  ENTRIES  RETAINED\nops   invited  ann    1 B   1        0")
 	cy.Run("group", "leave", "ops")
 	groupPrints(cy, "group list", "")
 	cy.Fails(77, "not been invited", "group", "join", "ops")

@@ -18,9 +18,10 @@ func errNoAnswer() error {
 }
 
 func (a *app) groupCommands() []*cobra.Command {
-	group := parent("group", "Create groups, and change or list their members",
+	group := parent("group", "Create groups, and change or list their members and what they keep",
 		a.groupCreateCommand(), a.groupInviteCommand(), a.groupJoinCommand(), a.groupLeaveCommand(),
-		a.groupRemoveCommand(), a.groupMembersCommand(), a.groupListCommand(), a.groupOwnerCommand(), a.groupDeleteCommand())
+		a.groupRemoveCommand(), a.groupMembersCommand(), a.groupListCommand(), a.groupOwnerCommand(),
+		a.groupSetCommand(), a.groupTrimCommand(), a.groupDeleteCommand())
 	group.Example = `  baton group create ops
   baton group invite ops robot-7
   baton group join ops --creds robot-7.creds`
@@ -45,8 +46,8 @@ func (a *app) changeGroup(status string, change func(ctx context.Context, g *bat
 
 func (a *app) groupCreateCommand() *cobra.Command {
 	var (
-		config   baton.GroupConfig
-		maxBytes int64
+		config baton.GroupConfig
+		keep   retentionFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "create NAME [--open] [--history] [--max-age D] [--max-count N] [--max-size SIZE]",
@@ -55,15 +56,15 @@ func (a *app) groupCreateCommand() *cobra.Command {
   baton group create news --open --history --max-age 168h`,
 		Args: arguments(1, 1),
 		RunE: a.changeGroup("created", func(ctx context.Context, g *baton.Group, _ []string) error {
-			config.MaxBytes = uint64(maxBytes)
+			config.MaxAge = keep.age
+			config.MaxCount = keep.count
+			config.MaxBytes = uint64(keep.bytes)
 			return g.Create(ctx, config)
 		}),
 	}
 	cmd.Flags().BoolVar(&config.Open, "open", false, "let any identity join with no invitation, unless you have removed it")
 	cmd.Flags().BoolVar(&config.History, "history", false, "let members read the entries from before they joined")
-	durationVar(cmd.Flags(), &config.MaxAge, "max-age", "", 0, "trim entries that are older than this")
-	cmd.Flags().Uint64Var(&config.MaxCount, "max-count", 0, "keep only the newest `N` entries")
-	sizeVar(cmd.Flags(), &maxBytes, "max-size", 0, "keep only the newest entries that fit in this size")
+	keep.add(cmd)
 	return cmd
 }
 

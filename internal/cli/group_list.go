@@ -13,51 +13,69 @@ import (
 	"github.com/baton/baton/internal/door/shape"
 )
 
-// memberStatus says in a word what somebody is to a group.
-func memberStatus(m baton.Member) string {
-	switch {
-	case m.Owner:
-		return "owner"
-	case m.Joined != 0:
-		return "member"
-	default:
-		return "invited"
-	}
-}
-
 func (a *app) groupMembersCommand() *cobra.Command {
-	var invited bool
+	var invited, follow bool
 	cmd := &cobra.Command{
-		Use:     "members NAME [--invited]",
-		Short:   "List a group's members, and the stations at which they are connected",
-		Example: "  baton group members ops",
-		Args:    arguments(1, 1),
+		Use:   "members NAME [--invited] [--follow]",
+		Short: "List a group's members, and the stations at which they are connected",
+		Example: `  baton group members ops
+  baton group members ops --follow --json`,
+		Args: arguments(1, 1),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, args []string) error {
-			ctx, cancel := context.WithTimeoutCause(ctx, groupPatience, errNoAnswer())
-			defer cancel()
-			members, err := c.Group(args[0]).Members(ctx)
-			if err != nil {
-				return err
+			if follow {
+				return a.followMembers(ctx, c.Group(args[0]), invited)
 			}
-			var rows []row
-			for _, m := range members {
-				if m.Joined == 0 && !invited {
-					continue
-				}
-				status := memberStatus(m)
-				rows = append(rows, row{fmt.Sprintf("%s\t%s\t%s", m.Name, status, cmp.Or(strings.Join(m.Stations, ","), "-")), struct {
-					Name      string   `json:"name"`
-					Status    string   `json:"status"`
-					Joined    uint64   `json:"joined,omitempty"`
-					Connected bool     `json:"connected"`
-					Stations  []string `json:"stations,omitempty"`
-				}{m.Name, status, m.Joined, len(m.Stations) > 0, m.Stations}})
-			}
-			return a.printTable("NAME\tSTATUS\tCONNECTED AT", rows)
+			return a.listMembers(ctx, c.Group(args[0]), invited)
 		}),
 	}
 	cmd.Flags().BoolVar(&invited, "invited", false, "also list those who are invited, and have not joined")
+	cmd.Flags().BoolVar(&follow, "follow", false, "then print a member again whenever it connects, moves, disconnects, joins or leaves")
 	return cmd
+}
+
+func memberRow(p baton.Presence) row {
+	m := shape.MemberOf(p)
+	return row{fmt.Sprintf("%s\t%s\t%s", m.Name, m.Status, cmp.Or(strings.Join(m.Stations, ","), "-")), m}
+}
+
+func (a *app) listMembers(ctx context.Context, g *baton.Group, invited bool) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, groupPatience, errNoAnswer())
+	defer cancel()
+	members, err := g.Members(ctx)
+	if err != nil {
+		return err
+	}
+	var rows []row
+	for _, m := range members {
+		if m.Joined != 0 || invited {
+			rows = append(rows, memberRow(baton.Presence{Member: m}))
+		}
+	}
+	return a.printTable("NAME\tSTATUS\tCONNECTED AT", rows)
+}
+
+func (a *app) followMembers(ctx context.Context, g *baton.Group, invited bool) error {
+	shown := map[string]bool{}
+	for p, err := range g.Presence(ctx) {
+		if err != nil {
+			return err
+		}
+		listed := !p.Gone && (p.Joined != 0 || invited)
+		switch {
+		case listed:
+			shown[p.Name] = true
+		case shown[p.Name]:
+			delete(shown, p.Name)
+			p.Gone = true // though it may have been invited again already
+		default:
+			continue
+		}
+		line := memberRow(p)
+		if err := a.print(line.cells, line.object); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (a *app) groupListCommand() *cobra.Command {
@@ -76,9 +94,10 @@ func (a *app) groupListCommand() *cobra.Command {
 			var rows []row
 			for _, g := range groups {
 				object := shape.GroupOf(g, c.Name())
-				rows = append(rows, row{fmt.Sprintf("%s\t%s\t%s\t%s", g.Name, object.Status, g.Owner, humanize.IBytes(g.Bytes)), object})
+				size := humanize.IBytes(g.Bytes + g.RetainedBytes)
+				rows = append(rows, row{fmt.Sprintf("%s\t%s\t%s\t%s\t%d\t%d", g.Name, object.Status, g.Owner, size, g.Count, g.Retained), object})
 			}
-			return a.printTable("NAME\tSTATUS\tOWNER\tSIZE", rows)
+			return a.printTable("NAME\tSTATUS\tOWNER\tSIZE\tENTRIES\tRETAINED", rows)
 		}),
 	}
 }

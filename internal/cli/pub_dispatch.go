@@ -171,7 +171,7 @@ func (d *dispatch) refused(number int, err error) error {
 	switch {
 	case number == 0:
 		return err
-	case (code == fault.TooLarge || code == fault.Full) && !d.given("expect"):
+	case (code == fault.TooLarge || code == fault.Full || code == fault.Expired) && !d.given("expect"):
 		d.leftOut = exitCode(d.report(fmt.Errorf("line %d was left out: %w", number, err)))
 		return nil
 	}

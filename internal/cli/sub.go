@@ -19,6 +19,9 @@ type subFlags struct {
 	from, count     uint64
 	cursor          string
 	noFollow, reset bool
+	filters         []string
+	retained        bool
+	showTopic       bool
 	// inbox starts at the first entry, and says who sent each.
 	inbox bool
 	given func(flag string) bool
@@ -53,31 +56,41 @@ func (f *subFlags) options() (options []baton.ReadOption) {
 	if f.noFollow {
 		options = append(options, baton.NoFollow())
 	}
-	return options
+	if f.retained {
+		options = append(options, baton.Retained())
+	}
+	return append(options, baton.Topics(f.filters...))
 }
 
 func (a *app) subCommand() *cobra.Command {
 	var f subFlags
 	cmd := &cobra.Command{
-		Use:   "sub NAME [--from SEQ] [--cursor NAME] [--count N] [--no-follow]",
+		Use:   "sub NAME [--topic FILTER]... [--retained] [--from SEQ] [--cursor NAME] [--count N] [--no-follow]",
 		Short: "Print a group's messages, in the order that every member sees",
 		Long: `Print a group's messages, one on each line, in the order that every member sees.
 
 It starts at the next message unless --from or --cursor says otherwise, and goes on through any outage.
-With --json it prints every entry, joins, departures and gaps too, with its seq, kind, sender and time.`,
+With --json it prints every entry, joins, departures and gaps too, with its seq, kind, sender and time.
+
+In a filter, + stands for any one level of a topic, and a last # for any number of levels.
+With --retained it first prints the latest retained message of each topic; with --no-follow too, only those.`,
 		Example: `  baton sub ops
   baton sub ops --from 1 --no-follow --json
-  baton sub ops --cursor printer --from 1`,
+  baton sub ops --cursor printer --from 1
+  baton sub fleet --topic 'robots/+/state' --retained --show-topic`,
 		Args: arguments(1, 1),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, args []string) error {
 			err := a.sub(ctx, c.Group(args[0]), &f)
-			if err == nil && f.noFollow && !f.given("from") && !f.given("cursor") {
+			if err == nil && f.noFollow && !f.retained && !f.given("from") && !f.given("cursor") {
 				a.notify("sub starts at the next message, so there was nothing to print; add --from 1 for the history")
 			}
 			return err
 		}),
 	}
 	f.add(cmd)
+	cmd.Flags().StringArrayVar(&f.filters, "topic", nil, "print only messages whose topic fits `FILTER`; repeat it for several")
+	cmd.Flags().BoolVar(&f.retained, "retained", false, "start with each topic's retained message")
+	cmd.Flags().BoolVar(&f.showTopic, "show-topic", false, "print each message behind its topic and a tab")
 	return cmd
 }
 
@@ -120,7 +133,7 @@ func (a *app) sub(ctx context.Context, g *baton.Group, f *subFlags) error {
 	for entry, err := range g.Entries(ctx, f.options()...) {
 		silence.Stop() // output that blocks is no outage
 		if err == nil {
-			err = a.printEntry(entry, f.inbox, terminal)
+			err = a.printEntry(entry, f, terminal)
 		}
 		if err != nil { // leaving the loop keeps a cursor before this entry
 			return err
@@ -130,11 +143,11 @@ func (a *app) sub(ctx context.Context, g *baton.Group, f *subFlags) error {
 	return nil
 }
 
-func (a *app) printEntry(e baton.Entry, named, terminal bool) error {
+func (a *app) printEntry(e baton.Entry, f *subFlags, terminal bool) error {
 	if a.json {
 		return a.print("", shape.EntryOf(e))
 	}
-	if e.Kind == baton.KindGap {
+	if e.Kind == baton.KindGap && e.Reason != baton.ReasonExpired { // its sender meant an expired one to be missed
 		a.notify("entries %d to %d are no longer kept", e.Seq, e.Last)
 	}
 	if !e.Kind.HasData() {
@@ -144,10 +157,12 @@ func (a *app) printEntry(e baton.Entry, named, terminal bool) error {
 	switch {
 	case e.Kind == baton.KindRefused:
 		text = fmt.Sprintf("refused by the %s %q (%s): %s", e.AboutKind, e.About, e.Reason, text)
-	case named:
+	case f.inbox:
 		text = e.Sender + ": " + text
+	case f.showTopic:
+		text = e.Topic + "\t" + text
 	}
-	if named { // so that one sender's line cannot pass for another's
+	if f.inbox || f.showTopic { // so that a line cannot pass for another sender's, or another topic's
 		text = strings.ReplaceAll(text, "\n", "\n\t")
 	}
 	if terminal {

@@ -57,13 +57,13 @@ var plants = []plant{
 	{
 		"once", "the hubs append a batch that they have had before",
 		"internal/rules/group/hubside/send.go", "last := send.First + count - 1",
-		"last := send.First + count - 1; if g, err := w.target(s, send, pin); PLANTED && err == nil && last <= s.Last { w.publish(g, send, send.Packed, count) }",
+		"last := send.First + count - 1; if g, err := w.target(s, send, pin); PLANTED && err == nil && last <= s.Last { w.publish(g, send, run{Messages: group.InSend(send), count: count}) }",
 		loseAnswers, "is both entry",
 	},
 	{
 		"delivery", "the hubs acknowledge some messages that they drop",
-		"internal/rules/group/hubside/send.go", "seq = w.append(g, &proto.GroupBlock{Sender: who,",
-		"if PLANTED && send.First%4 == 0 { return g.Last + 1, nil }; seq = w.append(g, &proto.GroupBlock{Sender: who,",
+		"internal/rules/group/hubside/send.go", "seq = w.append(g, block,",
+		"if PLANTED && send.First%4 == 0 { return g.Last + 1, nil }; seq = w.append(g, block,",
 		cutClients, "was given entry",
 	},
 	{

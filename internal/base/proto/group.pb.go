@@ -27,7 +27,7 @@ const (
 	GroupBlock_MESSAGE GroupBlock_Kind = 0
 	GroupBlock_JOINED  GroupBlock_Kind = 1
 	GroupBlock_LEFT    GroupBlock_Kind = 2
-	// Stands for entries that were trimmed. It is never stored, and has no data.
+	// Stands for entries that were trimmed, have expired or are unwanted. It is never stored, and has no data.
 	GroupBlock_GAP GroupBlock_Kind = 3
 	// These two are in inboxes. A refusal's data is the message that was refused.
 	GroupBlock_INVITATION GroupBlock_Kind = 4
@@ -96,8 +96,14 @@ type GroupBlock struct {
 	// In an inbox or in "all", the group that the entries concern.
 	Realm string `protobuf:"bytes,7,opt,name=realm,proto3" json:"realm,omitempty"`
 	Group string `protobuf:"bytes,8,opt,name=group,proto3" json:"group,omitempty"`
-	// Why messages were refused.
-	Reason        string `protobuf:"bytes,9,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Why messages were refused, or why a gap's are not delivered.
+	Reason string `protobuf:"bytes,9,opt,name=reason,proto3" json:"reason,omitempty"`
+	// None, or one for each entry.
+	Labels []*GroupLabel `protobuf:"bytes,10,rep,name=labels,proto3" json:"labels,omitempty"`
+	// None, or for each entry how many milliseconds before time it was sent.
+	Waited []uint64 `protobuf:"varint,11,rep,packed,name=waited,proto3" json:"waited,omitempty"`
+	// On a gap: the reader's filters or rights leave these entries out, so it has missed nothing.
+	Unwanted      bool `protobuf:"varint,12,opt,name=unwanted,proto3" json:"unwanted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -195,6 +201,171 @@ func (x *GroupBlock) GetReason() string {
 	return ""
 }
 
+func (x *GroupBlock) GetLabels() []*GroupLabel {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *GroupBlock) GetWaited() []uint64 {
+	if x != nil {
+		return x.Waited
+	}
+	return nil
+}
+
+func (x *GroupBlock) GetUnwanted() bool {
+	if x != nil {
+		return x.Unwanted
+	}
+	return false
+}
+
+// GroupLabel is what a message has beside its data.
+type GroupLabel struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Topic string                 `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
+	// The group keeps it as its topic's latest. With no data, it clears the topic.
+	Retain bool `protobuf:"varint,2,opt,name=retain,proto3" json:"retain,omitempty"`
+	// In a send: for how many nanoseconds after it was handed in it is worth delivering. 0 is for ever, and less is no longer.
+	Life int64 `protobuf:"varint,3,opt,name=life,proto3" json:"life,omitempty"`
+	// In a block: the log's time at which that ends, or 0.
+	Expires int64 `protobuf:"varint,4,opt,name=expires,proto3" json:"expires,omitempty"`
+	// Only its sender and its readers know what these mean.
+	Properties []byte `protobuf:"bytes,5,opt,name=properties,proto3" json:"properties,omitempty"`
+	// Set by a station, in a send: the sender's bearer key has no right to this topic.
+	Barred        bool `protobuf:"varint,6,opt,name=barred,proto3" json:"barred,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupLabel) Reset() {
+	*x = GroupLabel{}
+	mi := &file_baton_group_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupLabel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupLabel) ProtoMessage() {}
+
+func (x *GroupLabel) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupLabel.ProtoReflect.Descriptor instead.
+func (*GroupLabel) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *GroupLabel) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *GroupLabel) GetRetain() bool {
+	if x != nil {
+		return x.Retain
+	}
+	return false
+}
+
+func (x *GroupLabel) GetLife() int64 {
+	if x != nil {
+		return x.Life
+	}
+	return 0
+}
+
+func (x *GroupLabel) GetExpires() int64 {
+	if x != nil {
+		return x.Expires
+	}
+	return 0
+}
+
+func (x *GroupLabel) GetProperties() []byte {
+	if x != nil {
+		return x.Properties
+	}
+	return nil
+}
+
+func (x *GroupLabel) GetBarred() bool {
+	if x != nil {
+		return x.Barred
+	}
+	return false
+}
+
+// GroupUptime is a moment by a clock that nobody can set: the time since a machine started.
+type GroupUptime struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Tells that start from any other.
+	Boot          uint64 `protobuf:"fixed64,1,opt,name=boot,proto3" json:"boot,omitempty"`
+	Nanoseconds   int64  `protobuf:"varint,2,opt,name=nanoseconds,proto3" json:"nanoseconds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupUptime) Reset() {
+	*x = GroupUptime{}
+	mi := &file_baton_group_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupUptime) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupUptime) ProtoMessage() {}
+
+func (x *GroupUptime) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupUptime.ProtoReflect.Descriptor instead.
+func (*GroupUptime) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *GroupUptime) GetBoot() uint64 {
+	if x != nil {
+		return x.Boot
+	}
+	return 0
+}
+
+func (x *GroupUptime) GetNanoseconds() int64 {
+	if x != nil {
+		return x.Nanoseconds
+	}
+	return 0
+}
+
 // GroupOrigin names a stream: what one instance of a sender does to one group.
 type GroupOrigin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -211,7 +382,7 @@ type GroupOrigin struct {
 
 func (x *GroupOrigin) Reset() {
 	*x = GroupOrigin{}
-	mi := &file_baton_group_proto_msgTypes[1]
+	mi := &file_baton_group_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -223,7 +394,7 @@ func (x *GroupOrigin) String() string {
 func (*GroupOrigin) ProtoMessage() {}
 
 func (x *GroupOrigin) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[1]
+	mi := &file_baton_group_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -236,7 +407,7 @@ func (x *GroupOrigin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupOrigin.ProtoReflect.Descriptor instead.
 func (*GroupOrigin) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{1}
+	return file_baton_group_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *GroupOrigin) GetGroup() string {
@@ -287,7 +458,7 @@ type GroupOutcome struct {
 
 func (x *GroupOutcome) Reset() {
 	*x = GroupOutcome{}
-	mi := &file_baton_group_proto_msgTypes[2]
+	mi := &file_baton_group_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -299,7 +470,7 @@ func (x *GroupOutcome) String() string {
 func (*GroupOutcome) ProtoMessage() {}
 
 func (x *GroupOutcome) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[2]
+	mi := &file_baton_group_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -312,7 +483,7 @@ func (x *GroupOutcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupOutcome.ProtoReflect.Descriptor instead.
 func (*GroupOutcome) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{2}
+	return file_baton_group_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *GroupOutcome) GetFirst() uint64 {
@@ -354,7 +525,8 @@ type GroupSend struct {
 	// The sender knows every outcome up to this counter.
 	Confirmed uint64 `protobuf:"varint,4,opt,name=confirmed,proto3" json:"confirmed,omitempty"`
 	Packed    []byte `protobuf:"bytes,5,opt,name=packed,proto3" json:"packed,omitempty"`
-	// A batch with either of these has one message: the group's newest entry must be expect, and key makes it happen once.
+	// A batch with either of these has one message. The group's newest entry must be expect, or for a message that is to
+	// be retained, its topic's retained one. Key makes it happen once.
 	Expect *uint64 `protobuf:"varint,6,opt,name=expect,proto3,oneof" json:"expect,omitempty"`
 	Key    string  `protobuf:"bytes,7,opt,name=key,proto3" json:"key,omitempty"`
 	// Asks the station to spool the batch.
@@ -377,14 +549,22 @@ type GroupSend struct {
 	// The sender is there, and understands GroupSent.diverged.
 	Movable bool `protobuf:"varint,16,opt,name=movable,proto3" json:"movable,omitempty"`
 	// In an outbox's file: the station whose spool has taken all of the stream's messages.
-	SpooledAt     string `protobuf:"bytes,17,opt,name=spooled_at,json=spooledAt,proto3" json:"spooled_at,omitempty"`
+	SpooledAt string `protobuf:"bytes,17,opt,name=spooled_at,json=spooledAt,proto3" json:"spooled_at,omitempty"`
+	// None, or one for each message.
+	Labels []*GroupLabel `protobuf:"bytes,18,rep,name=labels,proto3" json:"labels,omitempty"`
+	// None, or for each message how many milliseconds after the oldest it was handed in.
+	Later []uint64 `protobuf:"varint,19,rep,packed,name=later,proto3" json:"later,omitempty"`
+	// In an outbox's file and in a spool: written, by a clock that cannot have been set since.
+	Uptime *GroupUptime `protobuf:"bytes,20,opt,name=uptime,proto3" json:"uptime,omitempty"`
+	// From a client that has asked its station the time: what that clock read when waited was measured.
+	Departed      int64 `protobuf:"varint,21,opt,name=departed,proto3" json:"departed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupSend) Reset() {
 	*x = GroupSend{}
-	mi := &file_baton_group_proto_msgTypes[3]
+	mi := &file_baton_group_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -396,7 +576,7 @@ func (x *GroupSend) String() string {
 func (*GroupSend) ProtoMessage() {}
 
 func (x *GroupSend) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[3]
+	mi := &file_baton_group_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -409,7 +589,7 @@ func (x *GroupSend) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupSend.ProtoReflect.Descriptor instead.
 func (*GroupSend) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{3}
+	return file_baton_group_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GroupSend) GetTicket() uint64 {
@@ -531,6 +711,34 @@ func (x *GroupSend) GetSpooledAt() string {
 	return ""
 }
 
+func (x *GroupSend) GetLabels() []*GroupLabel {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *GroupSend) GetLater() []uint64 {
+	if x != nil {
+		return x.Later
+	}
+	return nil
+}
+
+func (x *GroupSend) GetUptime() *GroupUptime {
+	if x != nil {
+		return x.Uptime
+	}
+	return nil
+}
+
+func (x *GroupSend) GetDeparted() int64 {
+	if x != nil {
+		return x.Departed
+	}
+	return 0
+}
+
 // GroupPlace is a counter of one of a sender's instances.
 type GroupPlace struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -543,7 +751,7 @@ type GroupPlace struct {
 
 func (x *GroupPlace) Reset() {
 	*x = GroupPlace{}
-	mi := &file_baton_group_proto_msgTypes[4]
+	mi := &file_baton_group_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -555,7 +763,7 @@ func (x *GroupPlace) String() string {
 func (*GroupPlace) ProtoMessage() {}
 
 func (x *GroupPlace) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[4]
+	mi := &file_baton_group_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -568,7 +776,7 @@ func (x *GroupPlace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupPlace.ProtoReflect.Descriptor instead.
 func (*GroupPlace) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{4}
+	return file_baton_group_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GroupPlace) GetBirth() int64 {
@@ -615,7 +823,7 @@ type GroupSent struct {
 
 func (x *GroupSent) Reset() {
 	*x = GroupSent{}
-	mi := &file_baton_group_proto_msgTypes[5]
+	mi := &file_baton_group_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -627,7 +835,7 @@ func (x *GroupSent) String() string {
 func (*GroupSent) ProtoMessage() {}
 
 func (x *GroupSent) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[5]
+	mi := &file_baton_group_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -640,7 +848,7 @@ func (x *GroupSent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupSent.ProtoReflect.Descriptor instead.
 func (*GroupSent) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{5}
+	return file_baton_group_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GroupSent) GetTicket() uint64 {
@@ -719,7 +927,7 @@ type GroupRetention struct {
 
 func (x *GroupRetention) Reset() {
 	*x = GroupRetention{}
-	mi := &file_baton_group_proto_msgTypes[6]
+	mi := &file_baton_group_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +939,7 @@ func (x *GroupRetention) String() string {
 func (*GroupRetention) ProtoMessage() {}
 
 func (x *GroupRetention) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[6]
+	mi := &file_baton_group_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +952,7 @@ func (x *GroupRetention) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupRetention.ProtoReflect.Descriptor instead.
 func (*GroupRetention) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{6}
+	return file_baton_group_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GroupRetention) GetAge() int64 {
@@ -768,6 +976,76 @@ func (x *GroupRetention) GetBytes() uint64 {
 	return 0
 }
 
+// GroupShrink changes what a group keeps. A bound that is left out stays as it is.
+type GroupShrink struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Age   *int64                 `protobuf:"varint,1,opt,name=age,proto3,oneof" json:"age,omitempty"`
+	Count *uint64                `protobuf:"varint,2,opt,name=count,proto3,oneof" json:"count,omitempty"`
+	Bytes *uint64                `protobuf:"varint,3,opt,name=bytes,proto3,oneof" json:"bytes,omitempty"`
+	// Trims the entries before this one.
+	Before        uint64 `protobuf:"varint,4,opt,name=before,proto3" json:"before,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupShrink) Reset() {
+	*x = GroupShrink{}
+	mi := &file_baton_group_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupShrink) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupShrink) ProtoMessage() {}
+
+func (x *GroupShrink) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupShrink.ProtoReflect.Descriptor instead.
+func (*GroupShrink) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *GroupShrink) GetAge() int64 {
+	if x != nil && x.Age != nil {
+		return *x.Age
+	}
+	return 0
+}
+
+func (x *GroupShrink) GetCount() uint64 {
+	if x != nil && x.Count != nil {
+		return *x.Count
+	}
+	return 0
+}
+
+func (x *GroupShrink) GetBytes() uint64 {
+	if x != nil && x.Bytes != nil {
+		return *x.Bytes
+	}
+	return 0
+}
+
+func (x *GroupShrink) GetBefore() uint64 {
+	if x != nil {
+		return x.Before
+	}
+	return 0
+}
+
 // GroupChange changes a group or its members. It is the only request of its origin.
 type GroupChange struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -781,6 +1059,7 @@ type GroupChange struct {
 	//	*GroupChange_Remove
 	//	*GroupChange_Delete_
 	//	*GroupChange_Forget
+	//	*GroupChange_Shrink
 	Body          isGroupChange_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -788,7 +1067,7 @@ type GroupChange struct {
 
 func (x *GroupChange) Reset() {
 	*x = GroupChange{}
-	mi := &file_baton_group_proto_msgTypes[7]
+	mi := &file_baton_group_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -800,7 +1079,7 @@ func (x *GroupChange) String() string {
 func (*GroupChange) ProtoMessage() {}
 
 func (x *GroupChange) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[7]
+	mi := &file_baton_group_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -813,7 +1092,7 @@ func (x *GroupChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange.ProtoReflect.Descriptor instead.
 func (*GroupChange) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{7}
+	return file_baton_group_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GroupChange) GetOrigin() *GroupOrigin {
@@ -893,6 +1172,15 @@ func (x *GroupChange) GetForget() string {
 	return ""
 }
 
+func (x *GroupChange) GetShrink() *GroupShrink {
+	if x != nil {
+		if x, ok := x.Body.(*GroupChange_Shrink); ok {
+			return x.Shrink
+		}
+	}
+	return nil
+}
+
 type isGroupChange_Body interface {
 	isGroupChange_Body()
 }
@@ -926,6 +1214,10 @@ type GroupChange_Forget struct {
 	Forget string `protobuf:"bytes,8,opt,name=forget,proto3,oneof"`
 }
 
+type GroupChange_Shrink struct {
+	Shrink *GroupShrink `protobuf:"bytes,9,opt,name=shrink,proto3,oneof"`
+}
+
 func (*GroupChange_Create_) isGroupChange_Body() {}
 
 func (*GroupChange_Invite_) isGroupChange_Body() {}
@@ -940,6 +1232,8 @@ func (*GroupChange_Delete_) isGroupChange_Body() {}
 
 func (*GroupChange_Forget) isGroupChange_Body() {}
 
+func (*GroupChange_Shrink) isGroupChange_Body() {}
+
 // GroupCursor is a reader's place.
 type GroupCursor struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -949,15 +1243,17 @@ type GroupCursor struct {
 	// 0 means whichever has the name now.
 	Incarnation uint64 `protobuf:"varint,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	// The entry that is wanted next. 0 means the next to be appended.
-	Next          uint64 `protobuf:"varint,4,opt,name=next,proto3" json:"next,omitempty"`
-	Realm         string `protobuf:"bytes,5,opt,name=realm,proto3" json:"realm,omitempty"`
+	Next  uint64 `protobuf:"varint,4,opt,name=next,proto3" json:"next,omitempty"`
+	Realm string `protobuf:"bytes,5,opt,name=realm,proto3" json:"realm,omitempty"`
+	// From a client. If there are any, only messages whose topic fits one are wanted.
+	Filters       []string `protobuf:"bytes,6,rep,name=filters,proto3" json:"filters,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupCursor) Reset() {
 	*x = GroupCursor{}
-	mi := &file_baton_group_proto_msgTypes[8]
+	mi := &file_baton_group_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -969,7 +1265,7 @@ func (x *GroupCursor) String() string {
 func (*GroupCursor) ProtoMessage() {}
 
 func (x *GroupCursor) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[8]
+	mi := &file_baton_group_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -982,7 +1278,7 @@ func (x *GroupCursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupCursor.ProtoReflect.Descriptor instead.
 func (*GroupCursor) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{8}
+	return file_baton_group_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GroupCursor) GetGroup() string {
@@ -1020,6 +1316,13 @@ func (x *GroupCursor) GetRealm() string {
 	return ""
 }
 
+func (x *GroupCursor) GetFilters() []string {
+	if x != nil {
+		return x.Filters
+	}
+	return nil
+}
+
 // GroupMark is a cursor that the hubs keep under a name.
 type GroupMark struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1033,7 +1336,7 @@ type GroupMark struct {
 
 func (x *GroupMark) Reset() {
 	*x = GroupMark{}
-	mi := &file_baton_group_proto_msgTypes[9]
+	mi := &file_baton_group_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1045,7 +1348,7 @@ func (x *GroupMark) String() string {
 func (*GroupMark) ProtoMessage() {}
 
 func (x *GroupMark) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[9]
+	mi := &file_baton_group_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1058,7 +1361,7 @@ func (x *GroupMark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupMark.ProtoReflect.Descriptor instead.
 func (*GroupMark) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{9}
+	return file_baton_group_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GroupMark) GetName() string {
@@ -1090,6 +1393,12 @@ type GroupQuery struct {
 	// Whose members. If it is empty, the query is for groups.
 	Group string `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
 	After string `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	// Asks for that group itself, and not for its members.
+	About bool `protobuf:"varint,4,opt,name=about,proto3" json:"about,omitempty"`
+	// The reader asks for these members again and again, so where they were a moment ago will do.
+	Follow bool `protobuf:"varint,5,opt,name=follow,proto3" json:"follow,omitempty"`
+	// With follow: the digest of the page that the reader has.
+	Known []byte `protobuf:"bytes,6,opt,name=known,proto3" json:"known,omitempty"`
 	// Set by the station for an admin, who is shown every group.
 	Every         bool `protobuf:"varint,60,opt,name=every,proto3" json:"every,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1098,7 +1407,7 @@ type GroupQuery struct {
 
 func (x *GroupQuery) Reset() {
 	*x = GroupQuery{}
-	mi := &file_baton_group_proto_msgTypes[10]
+	mi := &file_baton_group_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1419,7 @@ func (x *GroupQuery) String() string {
 func (*GroupQuery) ProtoMessage() {}
 
 func (x *GroupQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[10]
+	mi := &file_baton_group_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1432,7 @@ func (x *GroupQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupQuery.ProtoReflect.Descriptor instead.
 func (*GroupQuery) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{10}
+	return file_baton_group_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GroupQuery) GetReader() string {
@@ -1147,6 +1456,27 @@ func (x *GroupQuery) GetAfter() string {
 	return ""
 }
 
+func (x *GroupQuery) GetAbout() bool {
+	if x != nil {
+		return x.About
+	}
+	return false
+}
+
+func (x *GroupQuery) GetFollow() bool {
+	if x != nil {
+		return x.Follow
+	}
+	return false
+}
+
+func (x *GroupQuery) GetKnown() []byte {
+	if x != nil {
+		return x.Known
+	}
+	return nil
+}
+
 func (x *GroupQuery) GetEvery() bool {
 	if x != nil {
 		return x.Every
@@ -1159,14 +1489,16 @@ type GroupListing struct {
 	Groups  []*GroupListing_Group  `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
 	Members []*GroupListing_Member `protobuf:"bytes,2,rep,name=members,proto3" json:"members,omitempty"`
 	// If it is not empty, the query's after for the next page.
-	More          string `protobuf:"bytes,3,opt,name=more,proto3" json:"more,omitempty"`
+	More string `protobuf:"bytes,3,opt,name=more,proto3" json:"more,omitempty"`
+	// For a query that follows: the page's digest. If that is the known one, the members are left out.
+	Digest        []byte `protobuf:"bytes,4,opt,name=digest,proto3" json:"digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupListing) Reset() {
 	*x = GroupListing{}
-	mi := &file_baton_group_proto_msgTypes[11]
+	mi := &file_baton_group_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1178,7 +1510,7 @@ func (x *GroupListing) String() string {
 func (*GroupListing) ProtoMessage() {}
 
 func (x *GroupListing) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[11]
+	mi := &file_baton_group_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1191,7 +1523,7 @@ func (x *GroupListing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupListing.ProtoReflect.Descriptor instead.
 func (*GroupListing) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{11}
+	return file_baton_group_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GroupListing) GetGroups() []*GroupListing_Group {
@@ -1215,6 +1547,228 @@ func (x *GroupListing) GetMore() string {
 	return ""
 }
 
+func (x *GroupListing) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+// GroupRetainedQuery asks for a page of a group's retained messages, from the cursor's next onwards.
+type GroupRetainedQuery struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Cursor *GroupCursor           `protobuf:"bytes,1,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// The newest entry that is wanted.
+	Last uint64 `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
+	// The page is in order of entry, or with this in order of topic, from the one that follows after.
+	ByTopic bool   `protobuf:"varint,4,opt,name=by_topic,json=byTopic,proto3" json:"by_topic,omitempty"`
+	After   string `protobuf:"bytes,5,opt,name=after,proto3" json:"after,omitempty"`
+	// In place of next, last and the cursor's incarnation: the cursor is where a read starts, and all before that is wanted.
+	Opening       bool `protobuf:"varint,6,opt,name=opening,proto3" json:"opening,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupRetainedQuery) Reset() {
+	*x = GroupRetainedQuery{}
+	mi := &file_baton_group_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupRetainedQuery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupRetainedQuery) ProtoMessage() {}
+
+func (x *GroupRetainedQuery) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupRetainedQuery.ProtoReflect.Descriptor instead.
+func (*GroupRetainedQuery) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *GroupRetainedQuery) GetCursor() *GroupCursor {
+	if x != nil {
+		return x.Cursor
+	}
+	return nil
+}
+
+func (x *GroupRetainedQuery) GetLast() uint64 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
+func (x *GroupRetainedQuery) GetByTopic() bool {
+	if x != nil {
+		return x.ByTopic
+	}
+	return false
+}
+
+func (x *GroupRetainedQuery) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+func (x *GroupRetainedQuery) GetOpening() bool {
+	if x != nil {
+		return x.Opening
+	}
+	return false
+}
+
+// GroupRetainedPage answers a GroupRetainedQuery.
+type GroupRetainedPage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each has one message.
+	Blocks []*GroupBlock `protobuf:"bytes,1,rep,name=blocks,proto3" json:"blocks,omitempty"`
+	// The query for the next page, if there is one.
+	More *GroupRetainedQuery `protobuf:"bytes,2,opt,name=more,proto3" json:"more,omitempty"`
+	// Answers an opening query.
+	Start *GroupStart `protobuf:"bytes,3,opt,name=start,proto3" json:"start,omitempty"`
+	// Some topic that fits the filters has a retained message after the query's last.
+	Newer         bool        `protobuf:"varint,4,opt,name=newer,proto3" json:"newer,omitempty"`
+	Clock         *GroupClock `protobuf:"bytes,5,opt,name=clock,proto3" json:"clock,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupRetainedPage) Reset() {
+	*x = GroupRetainedPage{}
+	mi := &file_baton_group_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupRetainedPage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupRetainedPage) ProtoMessage() {}
+
+func (x *GroupRetainedPage) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupRetainedPage.ProtoReflect.Descriptor instead.
+func (*GroupRetainedPage) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *GroupRetainedPage) GetBlocks() []*GroupBlock {
+	if x != nil {
+		return x.Blocks
+	}
+	return nil
+}
+
+func (x *GroupRetainedPage) GetMore() *GroupRetainedQuery {
+	if x != nil {
+		return x.More
+	}
+	return nil
+}
+
+func (x *GroupRetainedPage) GetStart() *GroupStart {
+	if x != nil {
+		return x.Start
+	}
+	return nil
+}
+
+func (x *GroupRetainedPage) GetNewer() bool {
+	if x != nil {
+		return x.Newer
+	}
+	return false
+}
+
+func (x *GroupRetainedPage) GetClock() *GroupClock {
+	if x != nil {
+		return x.Clock
+	}
+	return nil
+}
+
+// GroupClock lets a reader tell whether a message has expired on its way from the station.
+type GroupClock struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The station's clock, which never steps, and how far the log's time is ahead of it. Both are in nanoseconds.
+	Station       int64 `protobuf:"varint,1,opt,name=station,proto3" json:"station,omitempty"`
+	Ahead         int64 `protobuf:"varint,2,opt,name=ahead,proto3" json:"ahead,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupClock) Reset() {
+	*x = GroupClock{}
+	mi := &file_baton_group_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupClock) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupClock) ProtoMessage() {}
+
+func (x *GroupClock) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupClock.ProtoReflect.Descriptor instead.
+func (*GroupClock) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *GroupClock) GetStation() int64 {
+	if x != nil {
+		return x.Station
+	}
+	return 0
+}
+
+func (x *GroupClock) GetAhead() int64 {
+	if x != nil {
+		return x.Ahead
+	}
+	return 0
+}
+
 // GroupStart is where a read begins.
 type GroupStart struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -1231,7 +1785,7 @@ type GroupStart struct {
 
 func (x *GroupStart) Reset() {
 	*x = GroupStart{}
-	mi := &file_baton_group_proto_msgTypes[12]
+	mi := &file_baton_group_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1243,7 +1797,7 @@ func (x *GroupStart) String() string {
 func (*GroupStart) ProtoMessage() {}
 
 func (x *GroupStart) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[12]
+	mi := &file_baton_group_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1256,7 +1810,7 @@ func (x *GroupStart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupStart.ProtoReflect.Descriptor instead.
 func (*GroupStart) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{12}
+	return file_baton_group_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GroupStart) GetIncarnation() uint64 {
@@ -1305,6 +1859,8 @@ type GroupFrame struct {
 	//	*GroupFrame_Mark
 	//	*GroupFrame_Query
 	//	*GroupFrame_Listing
+	//	*GroupFrame_Retained
+	//	*GroupFrame_RetainedPage
 	//	*GroupFrame_Presence
 	//	*GroupFrame_Read_
 	//	*GroupFrame_Credit_
@@ -1322,7 +1878,7 @@ type GroupFrame struct {
 
 func (x *GroupFrame) Reset() {
 	*x = GroupFrame{}
-	mi := &file_baton_group_proto_msgTypes[13]
+	mi := &file_baton_group_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1334,7 +1890,7 @@ func (x *GroupFrame) String() string {
 func (*GroupFrame) ProtoMessage() {}
 
 func (x *GroupFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[13]
+	mi := &file_baton_group_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1347,7 +1903,7 @@ func (x *GroupFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame.ProtoReflect.Descriptor instead.
 func (*GroupFrame) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{13}
+	return file_baton_group_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GroupFrame) GetBody() isGroupFrame_Body {
@@ -1415,6 +1971,24 @@ func (x *GroupFrame) GetListing() *GroupListing {
 	if x != nil {
 		if x, ok := x.Body.(*GroupFrame_Listing); ok {
 			return x.Listing
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetRetained() *GroupRetainedQuery {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Retained); ok {
+			return x.Retained
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetRetainedPage() *GroupRetainedPage {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_RetainedPage); ok {
+			return x.RetainedPage
 		}
 	}
 	return nil
@@ -1543,6 +2117,14 @@ type GroupFrame_Listing struct {
 	Listing *GroupListing `protobuf:"bytes,14,opt,name=listing,proto3,oneof"`
 }
 
+type GroupFrame_Retained struct {
+	Retained *GroupRetainedQuery `protobuf:"bytes,17,opt,name=retained,proto3,oneof"`
+}
+
+type GroupFrame_RetainedPage struct {
+	RetainedPage *GroupRetainedPage `protobuf:"bytes,18,opt,name=retained_page,json=retainedPage,proto3,oneof"`
+}
+
 type GroupFrame_Presence struct {
 	// From hub to hub, and to station: a call, whose answer has the stations of those members that are connected.
 	Presence *GroupListing `protobuf:"bytes,15,opt,name=presence,proto3,oneof"`
@@ -1579,7 +2161,7 @@ type GroupFrame_Unwatch struct {
 }
 
 type GroupFrame_Clock struct {
-	// A call, whose answer has the log's time in Unix nanoseconds.
+	// A call, whose answer has the log's time in Unix nanoseconds. A station answers a client with its own clock.
 	Clock int64 `protobuf:"varint,16,opt,name=clock,proto3,oneof"`
 }
 
@@ -1601,6 +2183,10 @@ func (*GroupFrame_Mark) isGroupFrame_Body() {}
 func (*GroupFrame_Query) isGroupFrame_Body() {}
 
 func (*GroupFrame_Listing) isGroupFrame_Body() {}
+
+func (*GroupFrame_Retained) isGroupFrame_Body() {}
+
+func (*GroupFrame_RetainedPage) isGroupFrame_Body() {}
 
 func (*GroupFrame_Presence) isGroupFrame_Body() {}
 
@@ -1639,7 +2225,7 @@ type GroupCommand struct {
 
 func (x *GroupCommand) Reset() {
 	*x = GroupCommand{}
-	mi := &file_baton_group_proto_msgTypes[14]
+	mi := &file_baton_group_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1651,7 +2237,7 @@ func (x *GroupCommand) String() string {
 func (*GroupCommand) ProtoMessage() {}
 
 func (x *GroupCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[14]
+	mi := &file_baton_group_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1664,7 +2250,7 @@ func (x *GroupCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupCommand.ProtoReflect.Descriptor instead.
 func (*GroupCommand) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{14}
+	return file_baton_group_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GroupCommand) GetBody() isGroupCommand_Body {
@@ -1781,12 +2367,21 @@ type GroupRecord struct {
 	Last        uint64                 `protobuf:"varint,5,opt,name=last,proto3" json:"last,omitempty"`
 	// What its entries and members are stored under: its first incarnation.
 	Id uint64 `protobuf:"varint,6,opt,name=id,proto3" json:"id,omitempty"`
-	// The oldest entry that is kept, and the packed size of those from there on.
+	// The oldest entry that is kept, and the size of those from there on.
 	First     uint64          `protobuf:"varint,7,opt,name=first,proto3" json:"first,omitempty"`
 	Bytes     uint64          `protobuf:"varint,8,opt,name=bytes,proto3" json:"bytes,omitempty"`
 	Retention *GroupRetention `protobuf:"bytes,9,opt,name=retention,proto3" json:"retention,omitempty"`
 	// When it is next to be trimmed, or 0.
 	Due int64 `protobuf:"varint,10,opt,name=due,proto3" json:"due,omitempty"`
+	// The entries before this one are to be trimmed.
+	Floor uint64 `protobuf:"varint,11,opt,name=floor,proto3" json:"floor,omitempty"`
+	// Some of what a GroupShrink asked for has yet to be trimmed.
+	Shrinking bool `protobuf:"varint,12,opt,name=shrinking,proto3" json:"shrinking,omitempty"`
+	// How many topics have a retained message, and the size of those.
+	Retained      uint64 `protobuf:"varint,13,opt,name=retained,proto3" json:"retained,omitempty"`
+	RetainedBytes uint64 `protobuf:"varint,14,opt,name=retained_bytes,json=retainedBytes,proto3" json:"retained_bytes,omitempty"`
+	// None of them expires before this time. It is 0 if none ever does.
+	RetainedDue int64 `protobuf:"varint,15,opt,name=retained_due,json=retainedDue,proto3" json:"retained_due,omitempty"`
 	// In an inbox, the newest entry that its reader is known to have passed.
 	Read          uint64 `protobuf:"varint,60,opt,name=read,proto3" json:"read,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1795,7 +2390,7 @@ type GroupRecord struct {
 
 func (x *GroupRecord) Reset() {
 	*x = GroupRecord{}
-	mi := &file_baton_group_proto_msgTypes[15]
+	mi := &file_baton_group_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1807,7 +2402,7 @@ func (x *GroupRecord) String() string {
 func (*GroupRecord) ProtoMessage() {}
 
 func (x *GroupRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[15]
+	mi := &file_baton_group_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1820,7 +2415,7 @@ func (x *GroupRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupRecord.ProtoReflect.Descriptor instead.
 func (*GroupRecord) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{15}
+	return file_baton_group_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GroupRecord) GetIncarnation() uint64 {
@@ -1893,9 +2488,105 @@ func (x *GroupRecord) GetDue() int64 {
 	return 0
 }
 
+func (x *GroupRecord) GetFloor() uint64 {
+	if x != nil {
+		return x.Floor
+	}
+	return 0
+}
+
+func (x *GroupRecord) GetShrinking() bool {
+	if x != nil {
+		return x.Shrinking
+	}
+	return false
+}
+
+func (x *GroupRecord) GetRetained() uint64 {
+	if x != nil {
+		return x.Retained
+	}
+	return 0
+}
+
+func (x *GroupRecord) GetRetainedBytes() uint64 {
+	if x != nil {
+		return x.RetainedBytes
+	}
+	return 0
+}
+
+func (x *GroupRecord) GetRetainedDue() int64 {
+	if x != nil {
+		return x.RetainedDue
+	}
+	return 0
+}
+
 func (x *GroupRecord) GetRead() uint64 {
 	if x != nil {
 		return x.Read
+	}
+	return 0
+}
+
+// GroupRetained describes a topic's retained message.
+type GroupRetained struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Seq           uint64                 `protobuf:"varint,1,opt,name=seq,proto3" json:"seq,omitempty"`
+	Bytes         uint64                 `protobuf:"varint,2,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	Expires       int64                  `protobuf:"varint,3,opt,name=expires,proto3" json:"expires,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupRetained) Reset() {
+	*x = GroupRetained{}
+	mi := &file_baton_group_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupRetained) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupRetained) ProtoMessage() {}
+
+func (x *GroupRetained) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupRetained.ProtoReflect.Descriptor instead.
+func (*GroupRetained) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *GroupRetained) GetSeq() uint64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+func (x *GroupRetained) GetBytes() uint64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *GroupRetained) GetExpires() int64 {
+	if x != nil {
+		return x.Expires
 	}
 	return 0
 }
@@ -1912,7 +2603,7 @@ type GroupKey struct {
 
 func (x *GroupKey) Reset() {
 	*x = GroupKey{}
-	mi := &file_baton_group_proto_msgTypes[16]
+	mi := &file_baton_group_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1924,7 +2615,7 @@ func (x *GroupKey) String() string {
 func (*GroupKey) ProtoMessage() {}
 
 func (x *GroupKey) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[16]
+	mi := &file_baton_group_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1937,7 +2628,7 @@ func (x *GroupKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupKey.ProtoReflect.Descriptor instead.
 func (*GroupKey) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{16}
+	return file_baton_group_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GroupKey) GetSeq() uint64 {
@@ -1974,7 +2665,7 @@ type GroupMember struct {
 
 func (x *GroupMember) Reset() {
 	*x = GroupMember{}
-	mi := &file_baton_group_proto_msgTypes[17]
+	mi := &file_baton_group_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1986,7 +2677,7 @@ func (x *GroupMember) String() string {
 func (*GroupMember) ProtoMessage() {}
 
 func (x *GroupMember) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[17]
+	mi := &file_baton_group_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1999,7 +2690,7 @@ func (x *GroupMember) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupMember.ProtoReflect.Descriptor instead.
 func (*GroupMember) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{17}
+	return file_baton_group_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *GroupMember) GetSpans() []*GroupMember_Span {
@@ -2033,7 +2724,7 @@ type GroupShare struct {
 
 func (x *GroupShare) Reset() {
 	*x = GroupShare{}
-	mi := &file_baton_group_proto_msgTypes[18]
+	mi := &file_baton_group_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2045,7 +2736,7 @@ func (x *GroupShare) String() string {
 func (*GroupShare) ProtoMessage() {}
 
 func (x *GroupShare) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[18]
+	mi := &file_baton_group_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2058,7 +2749,7 @@ func (x *GroupShare) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupShare.ProtoReflect.Descriptor instead.
 func (*GroupShare) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{18}
+	return file_baton_group_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GroupShare) GetParts() []*GroupShare_Part {
@@ -2076,6 +2767,7 @@ type GroupOrder struct {
 	//
 	//	*GroupOrder_Delete
 	//	*GroupOrder_NewOwner
+	//	*GroupOrder_Shrink
 	Body          isGroupOrder_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2083,7 +2775,7 @@ type GroupOrder struct {
 
 func (x *GroupOrder) Reset() {
 	*x = GroupOrder{}
-	mi := &file_baton_group_proto_msgTypes[19]
+	mi := &file_baton_group_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2095,7 +2787,7 @@ func (x *GroupOrder) String() string {
 func (*GroupOrder) ProtoMessage() {}
 
 func (x *GroupOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[19]
+	mi := &file_baton_group_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2108,7 +2800,7 @@ func (x *GroupOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupOrder.ProtoReflect.Descriptor instead.
 func (*GroupOrder) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{19}
+	return file_baton_group_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GroupOrder) GetGroup() string {
@@ -2143,6 +2835,15 @@ func (x *GroupOrder) GetNewOwner() string {
 	return ""
 }
 
+func (x *GroupOrder) GetShrink() *GroupShrink {
+	if x != nil {
+		if x, ok := x.Body.(*GroupOrder_Shrink); ok {
+			return x.Shrink
+		}
+	}
+	return nil
+}
+
 type isGroupOrder_Body interface {
 	isGroupOrder_Body()
 }
@@ -2155,9 +2856,15 @@ type GroupOrder_NewOwner struct {
 	NewOwner string `protobuf:"bytes,3,opt,name=new_owner,json=newOwner,proto3,oneof"`
 }
 
+type GroupOrder_Shrink struct {
+	Shrink *GroupShrink `protobuf:"bytes,4,opt,name=shrink,proto3,oneof"`
+}
+
 func (*GroupOrder_Delete) isGroupOrder_Body() {}
 
 func (*GroupOrder_NewOwner) isGroupOrder_Body() {}
+
+func (*GroupOrder_Shrink) isGroupOrder_Body() {}
 
 // GroupStream is the hubs' memory of an origin.
 type GroupStream struct {
@@ -2179,7 +2886,7 @@ type GroupStream struct {
 
 func (x *GroupStream) Reset() {
 	*x = GroupStream{}
-	mi := &file_baton_group_proto_msgTypes[20]
+	mi := &file_baton_group_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2191,7 +2898,7 @@ func (x *GroupStream) String() string {
 func (*GroupStream) ProtoMessage() {}
 
 func (x *GroupStream) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[20]
+	mi := &file_baton_group_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2204,7 +2911,7 @@ func (x *GroupStream) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupStream.ProtoReflect.Descriptor instead.
 func (*GroupStream) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{20}
+	return file_baton_group_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GroupStream) GetIncarnation() uint64 {
@@ -2260,7 +2967,7 @@ type GroupChange_Create struct {
 
 func (x *GroupChange_Create) Reset() {
 	*x = GroupChange_Create{}
-	mi := &file_baton_group_proto_msgTypes[21]
+	mi := &file_baton_group_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2272,7 +2979,7 @@ func (x *GroupChange_Create) String() string {
 func (*GroupChange_Create) ProtoMessage() {}
 
 func (x *GroupChange_Create) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[21]
+	mi := &file_baton_group_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2285,7 +2992,7 @@ func (x *GroupChange_Create) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Create.ProtoReflect.Descriptor instead.
 func (*GroupChange_Create) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{7, 0}
+	return file_baton_group_proto_rawDescGZIP(), []int{10, 0}
 }
 
 func (x *GroupChange_Create) GetOpen() bool {
@@ -2318,7 +3025,7 @@ type GroupChange_Invite struct {
 
 func (x *GroupChange_Invite) Reset() {
 	*x = GroupChange_Invite{}
-	mi := &file_baton_group_proto_msgTypes[22]
+	mi := &file_baton_group_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2330,7 +3037,7 @@ func (x *GroupChange_Invite) String() string {
 func (*GroupChange_Invite) ProtoMessage() {}
 
 func (x *GroupChange_Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[22]
+	mi := &file_baton_group_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2343,7 +3050,7 @@ func (x *GroupChange_Invite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Invite.ProtoReflect.Descriptor instead.
 func (*GroupChange_Invite) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{7, 1}
+	return file_baton_group_proto_rawDescGZIP(), []int{10, 1}
 }
 
 func (x *GroupChange_Invite) GetNames() []string {
@@ -2361,7 +3068,7 @@ type GroupChange_Join struct {
 
 func (x *GroupChange_Join) Reset() {
 	*x = GroupChange_Join{}
-	mi := &file_baton_group_proto_msgTypes[23]
+	mi := &file_baton_group_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2373,7 +3080,7 @@ func (x *GroupChange_Join) String() string {
 func (*GroupChange_Join) ProtoMessage() {}
 
 func (x *GroupChange_Join) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[23]
+	mi := &file_baton_group_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2386,7 +3093,7 @@ func (x *GroupChange_Join) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Join.ProtoReflect.Descriptor instead.
 func (*GroupChange_Join) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{7, 2}
+	return file_baton_group_proto_rawDescGZIP(), []int{10, 2}
 }
 
 type GroupChange_Leave struct {
@@ -2397,7 +3104,7 @@ type GroupChange_Leave struct {
 
 func (x *GroupChange_Leave) Reset() {
 	*x = GroupChange_Leave{}
-	mi := &file_baton_group_proto_msgTypes[24]
+	mi := &file_baton_group_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2409,7 +3116,7 @@ func (x *GroupChange_Leave) String() string {
 func (*GroupChange_Leave) ProtoMessage() {}
 
 func (x *GroupChange_Leave) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[24]
+	mi := &file_baton_group_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2422,7 +3129,7 @@ func (x *GroupChange_Leave) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Leave.ProtoReflect.Descriptor instead.
 func (*GroupChange_Leave) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{7, 3}
+	return file_baton_group_proto_rawDescGZIP(), []int{10, 3}
 }
 
 type GroupChange_Delete struct {
@@ -2433,7 +3140,7 @@ type GroupChange_Delete struct {
 
 func (x *GroupChange_Delete) Reset() {
 	*x = GroupChange_Delete{}
-	mi := &file_baton_group_proto_msgTypes[25]
+	mi := &file_baton_group_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2445,7 +3152,7 @@ func (x *GroupChange_Delete) String() string {
 func (*GroupChange_Delete) ProtoMessage() {}
 
 func (x *GroupChange_Delete) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[25]
+	mi := &file_baton_group_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2458,7 +3165,7 @@ func (x *GroupChange_Delete) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Delete.ProtoReflect.Descriptor instead.
 func (*GroupChange_Delete) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{7, 4}
+	return file_baton_group_proto_rawDescGZIP(), []int{10, 4}
 }
 
 type GroupListing_Group struct {
@@ -2473,7 +3180,7 @@ type GroupListing_Group struct {
 
 func (x *GroupListing_Group) Reset() {
 	*x = GroupListing_Group{}
-	mi := &file_baton_group_proto_msgTypes[26]
+	mi := &file_baton_group_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2485,7 +3192,7 @@ func (x *GroupListing_Group) String() string {
 func (*GroupListing_Group) ProtoMessage() {}
 
 func (x *GroupListing_Group) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[26]
+	mi := &file_baton_group_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2498,7 +3205,7 @@ func (x *GroupListing_Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupListing_Group.ProtoReflect.Descriptor instead.
 func (*GroupListing_Group) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{11, 0}
+	return file_baton_group_proto_rawDescGZIP(), []int{14, 0}
 }
 
 func (x *GroupListing_Group) GetName() string {
@@ -2543,7 +3250,7 @@ type GroupListing_Member struct {
 
 func (x *GroupListing_Member) Reset() {
 	*x = GroupListing_Member{}
-	mi := &file_baton_group_proto_msgTypes[27]
+	mi := &file_baton_group_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2555,7 +3262,7 @@ func (x *GroupListing_Member) String() string {
 func (*GroupListing_Member) ProtoMessage() {}
 
 func (x *GroupListing_Member) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[27]
+	mi := &file_baton_group_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2568,7 +3275,7 @@ func (x *GroupListing_Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupListing_Member.ProtoReflect.Descriptor instead.
 func (*GroupListing_Member) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{11, 1}
+	return file_baton_group_proto_rawDescGZIP(), []int{14, 1}
 }
 
 func (x *GroupListing_Member) GetName() string {
@@ -2610,7 +3317,7 @@ type GroupFrame_Read struct {
 
 func (x *GroupFrame_Read) Reset() {
 	*x = GroupFrame_Read{}
-	mi := &file_baton_group_proto_msgTypes[28]
+	mi := &file_baton_group_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2622,7 +3329,7 @@ func (x *GroupFrame_Read) String() string {
 func (*GroupFrame_Read) ProtoMessage() {}
 
 func (x *GroupFrame_Read) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[28]
+	mi := &file_baton_group_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2635,7 +3342,7 @@ func (x *GroupFrame_Read) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame_Read.ProtoReflect.Descriptor instead.
 func (*GroupFrame_Read) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{13, 0}
+	return file_baton_group_proto_rawDescGZIP(), []int{19, 0}
 }
 
 func (x *GroupFrame_Read) GetId() uint64 {
@@ -2663,7 +3370,7 @@ type GroupFrame_Credit struct {
 
 func (x *GroupFrame_Credit) Reset() {
 	*x = GroupFrame_Credit{}
-	mi := &file_baton_group_proto_msgTypes[29]
+	mi := &file_baton_group_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2675,7 +3382,7 @@ func (x *GroupFrame_Credit) String() string {
 func (*GroupFrame_Credit) ProtoMessage() {}
 
 func (x *GroupFrame_Credit) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[29]
+	mi := &file_baton_group_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2688,7 +3395,7 @@ func (x *GroupFrame_Credit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame_Credit.ProtoReflect.Descriptor instead.
 func (*GroupFrame_Credit) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{13, 1}
+	return file_baton_group_proto_rawDescGZIP(), []int{19, 1}
 }
 
 func (x *GroupFrame_Credit) GetId() uint64 {
@@ -2708,18 +3415,20 @@ func (x *GroupFrame_Credit) GetPages() uint32 {
 // Page is a subscription's start, its next blocks, or the error that ends it. A member that left and came back
 // gets another start. From a hub a page has blocks, or an error if the group has ended; its id is the incarnation.
 type GroupFrame_Page struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	Start         *GroupStart            `protobuf:"bytes,2,opt,name=start,proto3" json:"start,omitempty"`
-	Blocks        []*GroupBlock          `protobuf:"bytes,3,rep,name=blocks,proto3" json:"blocks,omitempty"`
-	Error         *Error                 `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Id     uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Start  *GroupStart            `protobuf:"bytes,2,opt,name=start,proto3" json:"start,omitempty"`
+	Blocks []*GroupBlock          `protobuf:"bytes,3,rep,name=blocks,proto3" json:"blocks,omitempty"`
+	Error  *Error                 `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	// From a station: on a start, and with blocks that can expire.
+	Clock         *GroupClock `protobuf:"bytes,5,opt,name=clock,proto3" json:"clock,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupFrame_Page) Reset() {
 	*x = GroupFrame_Page{}
-	mi := &file_baton_group_proto_msgTypes[30]
+	mi := &file_baton_group_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2731,7 +3440,7 @@ func (x *GroupFrame_Page) String() string {
 func (*GroupFrame_Page) ProtoMessage() {}
 
 func (x *GroupFrame_Page) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[30]
+	mi := &file_baton_group_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2744,7 +3453,7 @@ func (x *GroupFrame_Page) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame_Page.ProtoReflect.Descriptor instead.
 func (*GroupFrame_Page) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{13, 2}
+	return file_baton_group_proto_rawDescGZIP(), []int{19, 2}
 }
 
 func (x *GroupFrame_Page) GetId() uint64 {
@@ -2775,6 +3484,13 @@ func (x *GroupFrame_Page) GetError() *Error {
 	return nil
 }
 
+func (x *GroupFrame_Page) GetClock() *GroupClock {
+	if x != nil {
+		return x.Clock
+	}
+	return nil
+}
+
 // Watch asks a hub for every block from next onwards. It replaces any earlier one for that incarnation.
 type GroupFrame_Watch struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2786,7 +3502,7 @@ type GroupFrame_Watch struct {
 
 func (x *GroupFrame_Watch) Reset() {
 	*x = GroupFrame_Watch{}
-	mi := &file_baton_group_proto_msgTypes[31]
+	mi := &file_baton_group_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2798,7 +3514,7 @@ func (x *GroupFrame_Watch) String() string {
 func (*GroupFrame_Watch) ProtoMessage() {}
 
 func (x *GroupFrame_Watch) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[31]
+	mi := &file_baton_group_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2811,7 +3527,7 @@ func (x *GroupFrame_Watch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame_Watch.ProtoReflect.Descriptor instead.
 func (*GroupFrame_Watch) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{13, 3}
+	return file_baton_group_proto_rawDescGZIP(), []int{19, 3}
 }
 
 func (x *GroupFrame_Watch) GetIncarnation() uint64 {
@@ -2840,7 +3556,7 @@ type GroupMember_Span struct {
 
 func (x *GroupMember_Span) Reset() {
 	*x = GroupMember_Span{}
-	mi := &file_baton_group_proto_msgTypes[32]
+	mi := &file_baton_group_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2852,7 +3568,7 @@ func (x *GroupMember_Span) String() string {
 func (*GroupMember_Span) ProtoMessage() {}
 
 func (x *GroupMember_Span) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[32]
+	mi := &file_baton_group_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2865,7 +3581,7 @@ func (x *GroupMember_Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupMember_Span.ProtoReflect.Descriptor instead.
 func (*GroupMember_Span) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{17, 0}
+	return file_baton_group_proto_rawDescGZIP(), []int{24, 0}
 }
 
 func (x *GroupMember_Span) GetJoined() uint64 {
@@ -2901,7 +3617,7 @@ type GroupShare_Part struct {
 
 func (x *GroupShare_Part) Reset() {
 	*x = GroupShare_Part{}
-	mi := &file_baton_group_proto_msgTypes[33]
+	mi := &file_baton_group_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2913,7 +3629,7 @@ func (x *GroupShare_Part) String() string {
 func (*GroupShare_Part) ProtoMessage() {}
 
 func (x *GroupShare_Part) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[33]
+	mi := &file_baton_group_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2926,7 +3642,7 @@ func (x *GroupShare_Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupShare_Part.ProtoReflect.Descriptor instead.
 func (*GroupShare_Part) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{18, 0}
+	return file_baton_group_proto_rawDescGZIP(), []int{25, 0}
 }
 
 func (x *GroupShare_Part) GetLast() uint64 {
@@ -2954,7 +3670,7 @@ var File_baton_group_proto protoreflect.FileDescriptor
 
 const file_baton_group_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/group.proto\x12\x05baton\x1a\x11baton/error.proto\"\xbb\x02\n" +
+	"\x11baton/group.proto\x12\x05baton\x1a\x11baton/error.proto\"\x9a\x03\n" +
 	"\n" +
 	"GroupBlock\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\x04R\x05first\x12\x12\n" +
@@ -2965,7 +3681,11 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x06packed\x18\x06 \x01(\fR\x06packed\x12\x14\n" +
 	"\x05realm\x18\a \x01(\tR\x05realm\x12\x14\n" +
 	"\x05group\x18\b \x01(\tR\x05group\x12\x16\n" +
-	"\x06reason\x18\t \x01(\tR\x06reason\"O\n" +
+	"\x06reason\x18\t \x01(\tR\x06reason\x12)\n" +
+	"\x06labels\x18\n" +
+	" \x03(\v2\x11.baton.GroupLabelR\x06labels\x12\x16\n" +
+	"\x06waited\x18\v \x03(\x04R\x06waited\x12\x1a\n" +
+	"\bunwanted\x18\f \x01(\bR\bunwanted\"O\n" +
 	"\x04Kind\x12\v\n" +
 	"\aMESSAGE\x10\x00\x12\n" +
 	"\n" +
@@ -2974,7 +3694,20 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x03GAP\x10\x03\x12\x0e\n" +
 	"\n" +
 	"INVITATION\x10\x04\x12\v\n" +
-	"\aREFUSED\x10\x05\"}\n" +
+	"\aREFUSED\x10\x05\"\xa0\x01\n" +
+	"\n" +
+	"GroupLabel\x12\x14\n" +
+	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x16\n" +
+	"\x06retain\x18\x02 \x01(\bR\x06retain\x12\x12\n" +
+	"\x04life\x18\x03 \x01(\x03R\x04life\x12\x18\n" +
+	"\aexpires\x18\x04 \x01(\x03R\aexpires\x12\x1e\n" +
+	"\n" +
+	"properties\x18\x05 \x01(\fR\n" +
+	"properties\x12\x16\n" +
+	"\x06barred\x18\x06 \x01(\bR\x06barred\"C\n" +
+	"\vGroupUptime\x12\x12\n" +
+	"\x04boot\x18\x01 \x01(\x06R\x04boot\x12 \n" +
+	"\vnanoseconds\x18\x02 \x01(\x03R\vnanoseconds\"}\n" +
 	"\vGroupOrigin\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x16\n" +
 	"\x06sender\x18\x02 \x01(\tR\x06sender\x12\x14\n" +
@@ -2985,7 +3718,7 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05first\x18\x01 \x01(\x04R\x05first\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x10\n" +
 	"\x03seq\x18\x03 \x01(\x04R\x03seq\x12&\n" +
-	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\"\xf5\x03\n" +
+	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\"\xfe\x04\n" +
 	"\tGroupSend\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12*\n" +
 	"\x06origin\x18\x02 \x01(\v2\x12.baton.GroupOriginR\x06origin\x12\x14\n" +
@@ -3005,7 +3738,11 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05after\x18\x0f \x01(\v2\x11.baton.GroupPlaceR\x05after\x12\x18\n" +
 	"\amovable\x18\x10 \x01(\bR\amovable\x12\x1d\n" +
 	"\n" +
-	"spooled_at\x18\x11 \x01(\tR\tspooledAtB\t\n" +
+	"spooled_at\x18\x11 \x01(\tR\tspooledAt\x12)\n" +
+	"\x06labels\x18\x12 \x03(\v2\x11.baton.GroupLabelR\x06labels\x12\x14\n" +
+	"\x05later\x18\x13 \x03(\x04R\x05later\x12*\n" +
+	"\x06uptime\x18\x14 \x01(\v2\x12.baton.GroupUptimeR\x06uptime\x12\x1a\n" +
+	"\bdeparted\x18\x15 \x01(\x03R\bdepartedB\t\n" +
 	"\a_expect\"R\n" +
 	"\n" +
 	"GroupPlace\x12\x14\n" +
@@ -3025,7 +3762,15 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x0eGroupRetention\x12\x10\n" +
 	"\x03age\x18\x01 \x01(\x03R\x03age\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x04R\x05count\x12\x14\n" +
-	"\x05bytes\x18\x03 \x01(\x04R\x05bytes\"\x9d\x04\n" +
+	"\x05bytes\x18\x03 \x01(\x04R\x05bytes\"\x8e\x01\n" +
+	"\vGroupShrink\x12\x15\n" +
+	"\x03age\x18\x01 \x01(\x03H\x00R\x03age\x88\x01\x01\x12\x19\n" +
+	"\x05count\x18\x02 \x01(\x04H\x01R\x05count\x88\x01\x01\x12\x19\n" +
+	"\x05bytes\x18\x03 \x01(\x04H\x02R\x05bytes\x88\x01\x01\x12\x16\n" +
+	"\x06before\x18\x04 \x01(\x04R\x06beforeB\x06\n" +
+	"\x04_ageB\b\n" +
+	"\x06_countB\b\n" +
+	"\x06_bytes\"\xcb\x04\n" +
 	"\vGroupChange\x12*\n" +
 	"\x06origin\x18\x01 \x01(\v2\x12.baton.GroupOriginR\x06origin\x123\n" +
 	"\x06create\x18\x02 \x01(\v2\x19.baton.GroupChange.CreateH\x00R\x06create\x123\n" +
@@ -3034,7 +3779,8 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05leave\x18\x05 \x01(\v2\x18.baton.GroupChange.LeaveH\x00R\x05leave\x12\x18\n" +
 	"\x06remove\x18\x06 \x01(\tH\x00R\x06remove\x123\n" +
 	"\x06delete\x18\a \x01(\v2\x19.baton.GroupChange.DeleteH\x00R\x06delete\x12\x18\n" +
-	"\x06forget\x18\b \x01(\tH\x00R\x06forget\x1ak\n" +
+	"\x06forget\x18\b \x01(\tH\x00R\x06forget\x12,\n" +
+	"\x06shrink\x18\t \x01(\v2\x12.baton.GroupShrinkH\x00R\x06shrink\x1ak\n" +
 	"\x06Create\x12\x12\n" +
 	"\x04open\x18\x01 \x01(\bR\x04open\x12\x18\n" +
 	"\ahistory\x18\x02 \x01(\bR\ahistory\x123\n" +
@@ -3044,29 +3790,34 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x04Join\x1a\a\n" +
 	"\x05Leave\x1a\b\n" +
 	"\x06DeleteB\x06\n" +
-	"\x04body\"\x87\x01\n" +
+	"\x04body\"\xa1\x01\n" +
 	"\vGroupCursor\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x16\n" +
 	"\x06reader\x18\x02 \x01(\tR\x06reader\x12 \n" +
 	"\vincarnation\x18\x03 \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04next\x18\x04 \x01(\x04R\x04next\x12\x14\n" +
-	"\x05realm\x18\x05 \x01(\tR\x05realm\"k\n" +
+	"\x05realm\x18\x05 \x01(\tR\x05realm\x12\x18\n" +
+	"\afilters\x18\x06 \x03(\tR\afilters\"k\n" +
 	"\tGroupMark\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x06cursor\x18\x02 \x01(\v2\x12.baton.GroupCursorR\x06cursor\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x03 \x01(\x04R\n" +
-	"generation\"f\n" +
+	"generation\"\xaa\x01\n" +
 	"\n" +
 	"GroupQuery\x12\x16\n" +
 	"\x06reader\x18\x01 \x01(\tR\x06reader\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x14\n" +
 	"\x05after\x18\x03 \x01(\tR\x05after\x12\x14\n" +
-	"\x05every\x18< \x01(\bR\x05every\"\xee\x02\n" +
+	"\x05about\x18\x04 \x01(\bR\x05about\x12\x16\n" +
+	"\x06follow\x18\x05 \x01(\bR\x06follow\x12\x14\n" +
+	"\x05known\x18\x06 \x01(\fR\x05known\x12\x14\n" +
+	"\x05every\x18< \x01(\bR\x05every\"\x86\x03\n" +
 	"\fGroupListing\x121\n" +
 	"\x06groups\x18\x01 \x03(\v2\x19.baton.GroupListing.GroupR\x06groups\x124\n" +
 	"\amembers\x18\x02 \x03(\v2\x1a.baton.GroupListing.MemberR\amembers\x12\x12\n" +
-	"\x04more\x18\x03 \x01(\tR\x04more\x1ay\n" +
+	"\x04more\x18\x03 \x01(\tR\x04more\x12\x16\n" +
+	"\x06digest\x18\x04 \x01(\fR\x06digest\x1ay\n" +
 	"\x05Group\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x06record\x18\x02 \x01(\v2\x12.baton.GroupRecordR\x06record\x12\x16\n" +
@@ -3076,14 +3827,30 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06joined\x18\x02 \x01(\x04R\x06joined\x12\x14\n" +
 	"\x05owner\x18\x03 \x01(\bR\x05owner\x12\x1a\n" +
-	"\bstations\x18\x04 \x03(\tR\bstations\"\x86\x01\n" +
+	"\bstations\x18\x04 \x03(\tR\bstations\"\x9f\x01\n" +
+	"\x12GroupRetainedQuery\x12*\n" +
+	"\x06cursor\x18\x01 \x01(\v2\x12.baton.GroupCursorR\x06cursor\x12\x12\n" +
+	"\x04last\x18\x03 \x01(\x04R\x04last\x12\x19\n" +
+	"\bby_topic\x18\x04 \x01(\bR\abyTopic\x12\x14\n" +
+	"\x05after\x18\x05 \x01(\tR\x05after\x12\x18\n" +
+	"\aopening\x18\x06 \x01(\bR\aopening\"\xd5\x01\n" +
+	"\x11GroupRetainedPage\x12)\n" +
+	"\x06blocks\x18\x01 \x03(\v2\x11.baton.GroupBlockR\x06blocks\x12-\n" +
+	"\x04more\x18\x02 \x01(\v2\x19.baton.GroupRetainedQueryR\x04more\x12'\n" +
+	"\x05start\x18\x03 \x01(\v2\x11.baton.GroupStartR\x05start\x12\x14\n" +
+	"\x05newer\x18\x04 \x01(\bR\x05newer\x12'\n" +
+	"\x05clock\x18\x05 \x01(\v2\x11.baton.GroupClockR\x05clock\"<\n" +
+	"\n" +
+	"GroupClock\x12\x18\n" +
+	"\astation\x18\x01 \x01(\x03R\astation\x12\x14\n" +
+	"\x05ahead\x18\x02 \x01(\x03R\x05ahead\"\x86\x01\n" +
 	"\n" +
 	"GroupStart\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\x04R\x04next\x12\x12\n" +
 	"\x04last\x18\x03 \x01(\x04R\x04last\x12\x14\n" +
 	"\x05first\x18\x04 \x01(\x04R\x05first\x12\x18\n" +
-	"\avisible\x18\x05 \x01(\x04R\avisible\"\x9c\b\n" +
+	"\avisible\x18\x05 \x01(\x04R\avisible\"\xbf\t\n" +
 	"\n" +
 	"GroupFrame\x12,\n" +
 	"\x06change\x18\x01 \x01(\v2\x12.baton.GroupChangeH\x00R\x06change\x12&\n" +
@@ -3092,7 +3859,9 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x04page\x18\x04 \x01(\v2\x16.baton.GroupFrame.PageH\x00R\x04page\x12&\n" +
 	"\x04mark\x18\f \x01(\v2\x10.baton.GroupMarkH\x00R\x04mark\x12)\n" +
 	"\x05query\x18\r \x01(\v2\x11.baton.GroupQueryH\x00R\x05query\x12/\n" +
-	"\alisting\x18\x0e \x01(\v2\x13.baton.GroupListingH\x00R\alisting\x121\n" +
+	"\alisting\x18\x0e \x01(\v2\x13.baton.GroupListingH\x00R\alisting\x127\n" +
+	"\bretained\x18\x11 \x01(\v2\x19.baton.GroupRetainedQueryH\x00R\bretained\x12?\n" +
+	"\rretained_page\x18\x12 \x01(\v2\x18.baton.GroupRetainedPageH\x00R\fretainedPage\x121\n" +
 	"\bpresence\x18\x0f \x01(\v2\x13.baton.GroupListingH\x00R\bpresence\x12,\n" +
 	"\x04read\x18\x05 \x01(\v2\x16.baton.GroupFrame.ReadH\x00R\x04read\x122\n" +
 	"\x06credit\x18\x06 \x01(\v2\x18.baton.GroupFrame.CreditH\x00R\x06credit\x12\x14\n" +
@@ -3109,12 +3878,13 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x06cursor\x18\x02 \x01(\v2\x12.baton.GroupCursorR\x06cursor\x1a.\n" +
 	"\x06Credit\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
-	"\x05pages\x18\x02 \x01(\rR\x05pages\x1a\x8e\x01\n" +
+	"\x05pages\x18\x02 \x01(\rR\x05pages\x1a\xb7\x01\n" +
 	"\x04Page\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12'\n" +
 	"\x05start\x18\x02 \x01(\v2\x11.baton.GroupStartR\x05start\x12)\n" +
 	"\x06blocks\x18\x03 \x03(\v2\x11.baton.GroupBlockR\x06blocks\x12\"\n" +
-	"\x05error\x18\x04 \x01(\v2\f.baton.ErrorR\x05error\x1a=\n" +
+	"\x05error\x18\x04 \x01(\v2\f.baton.ErrorR\x05error\x12'\n" +
+	"\x05clock\x18\x05 \x01(\v2\x11.baton.GroupClockR\x05clock\x1a=\n" +
 	"\x05Watch\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\x04R\x04nextB\x06\n" +
@@ -3126,7 +3896,7 @@ const file_baton_group_proto_rawDesc = "" +
 	"\aprovide\x18\x04 \x01(\v2\x12.baton.GroupCursorH\x00R\aprovide\x12\x14\n" +
 	"\x04trim\x18\x05 \x01(\bH\x00R\x04trim\x12,\n" +
 	"\x06passed\x18< \x01(\v2\x12.baton.GroupCursorH\x00R\x06passedB\x06\n" +
-	"\x04body\"\x9e\x02\n" +
+	"\x04body\"\xb8\x03\n" +
 	"\vGroupRecord\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
@@ -3138,8 +3908,17 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05bytes\x18\b \x01(\x04R\x05bytes\x123\n" +
 	"\tretention\x18\t \x01(\v2\x15.baton.GroupRetentionR\tretention\x12\x10\n" +
 	"\x03due\x18\n" +
-	" \x01(\x03R\x03due\x12\x12\n" +
-	"\x04read\x18< \x01(\x04R\x04read\"H\n" +
+	" \x01(\x03R\x03due\x12\x14\n" +
+	"\x05floor\x18\v \x01(\x04R\x05floor\x12\x1c\n" +
+	"\tshrinking\x18\f \x01(\bR\tshrinking\x12\x1a\n" +
+	"\bretained\x18\r \x01(\x04R\bretained\x12%\n" +
+	"\x0eretained_bytes\x18\x0e \x01(\x04R\rretainedBytes\x12!\n" +
+	"\fretained_due\x18\x0f \x01(\x03R\vretainedDue\x12\x12\n" +
+	"\x04read\x18< \x01(\x04R\x04read\"Q\n" +
+	"\rGroupRetained\x12\x10\n" +
+	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x14\n" +
+	"\x05bytes\x18\x02 \x01(\x04R\x05bytes\x12\x18\n" +
+	"\aexpires\x18\x03 \x01(\x03R\aexpires\"H\n" +
 	"\bGroupKey\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x16\n" +
@@ -3158,12 +3937,13 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x04Part\x12\x12\n" +
 	"\x04last\x18\x01 \x01(\x04R\x04last\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x04R\x05count\x12\x14\n" +
-	"\x05bytes\x18\x03 \x01(\x04R\x05bytes\"~\n" +
+	"\x05bytes\x18\x03 \x01(\x04R\x05bytes\"\xac\x01\n" +
 	"\n" +
 	"GroupOrder\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x123\n" +
 	"\x06delete\x18\x02 \x01(\v2\x19.baton.GroupChange.DeleteH\x00R\x06delete\x12\x1d\n" +
-	"\tnew_owner\x18\x03 \x01(\tH\x00R\bnewOwnerB\x06\n" +
+	"\tnew_owner\x18\x03 \x01(\tH\x00R\bnewOwner\x12,\n" +
+	"\x06shrink\x18\x04 \x01(\v2\x12.baton.GroupShrinkH\x00R\x06shrinkB\x06\n" +
 	"\x04body\"\xc0\x01\n" +
 	"\vGroupStream\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
@@ -3186,99 +3966,119 @@ func file_baton_group_proto_rawDescGZIP() []byte {
 }
 
 var file_baton_group_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_baton_group_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_baton_group_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
 var file_baton_group_proto_goTypes = []any{
 	(GroupBlock_Kind)(0),        // 0: baton.GroupBlock.Kind
 	(*GroupBlock)(nil),          // 1: baton.GroupBlock
-	(*GroupOrigin)(nil),         // 2: baton.GroupOrigin
-	(*GroupOutcome)(nil),        // 3: baton.GroupOutcome
-	(*GroupSend)(nil),           // 4: baton.GroupSend
-	(*GroupPlace)(nil),          // 5: baton.GroupPlace
-	(*GroupSent)(nil),           // 6: baton.GroupSent
-	(*GroupRetention)(nil),      // 7: baton.GroupRetention
-	(*GroupChange)(nil),         // 8: baton.GroupChange
-	(*GroupCursor)(nil),         // 9: baton.GroupCursor
-	(*GroupMark)(nil),           // 10: baton.GroupMark
-	(*GroupQuery)(nil),          // 11: baton.GroupQuery
-	(*GroupListing)(nil),        // 12: baton.GroupListing
-	(*GroupStart)(nil),          // 13: baton.GroupStart
-	(*GroupFrame)(nil),          // 14: baton.GroupFrame
-	(*GroupCommand)(nil),        // 15: baton.GroupCommand
-	(*GroupRecord)(nil),         // 16: baton.GroupRecord
-	(*GroupKey)(nil),            // 17: baton.GroupKey
-	(*GroupMember)(nil),         // 18: baton.GroupMember
-	(*GroupShare)(nil),          // 19: baton.GroupShare
-	(*GroupOrder)(nil),          // 20: baton.GroupOrder
-	(*GroupStream)(nil),         // 21: baton.GroupStream
-	(*GroupChange_Create)(nil),  // 22: baton.GroupChange.Create
-	(*GroupChange_Invite)(nil),  // 23: baton.GroupChange.Invite
-	(*GroupChange_Join)(nil),    // 24: baton.GroupChange.Join
-	(*GroupChange_Leave)(nil),   // 25: baton.GroupChange.Leave
-	(*GroupChange_Delete)(nil),  // 26: baton.GroupChange.Delete
-	(*GroupListing_Group)(nil),  // 27: baton.GroupListing.Group
-	(*GroupListing_Member)(nil), // 28: baton.GroupListing.Member
-	(*GroupFrame_Read)(nil),     // 29: baton.GroupFrame.Read
-	(*GroupFrame_Credit)(nil),   // 30: baton.GroupFrame.Credit
-	(*GroupFrame_Page)(nil),     // 31: baton.GroupFrame.Page
-	(*GroupFrame_Watch)(nil),    // 32: baton.GroupFrame.Watch
-	(*GroupMember_Span)(nil),    // 33: baton.GroupMember.Span
-	(*GroupShare_Part)(nil),     // 34: baton.GroupShare.Part
-	(*Error)(nil),               // 35: baton.Error
+	(*GroupLabel)(nil),          // 2: baton.GroupLabel
+	(*GroupUptime)(nil),         // 3: baton.GroupUptime
+	(*GroupOrigin)(nil),         // 4: baton.GroupOrigin
+	(*GroupOutcome)(nil),        // 5: baton.GroupOutcome
+	(*GroupSend)(nil),           // 6: baton.GroupSend
+	(*GroupPlace)(nil),          // 7: baton.GroupPlace
+	(*GroupSent)(nil),           // 8: baton.GroupSent
+	(*GroupRetention)(nil),      // 9: baton.GroupRetention
+	(*GroupShrink)(nil),         // 10: baton.GroupShrink
+	(*GroupChange)(nil),         // 11: baton.GroupChange
+	(*GroupCursor)(nil),         // 12: baton.GroupCursor
+	(*GroupMark)(nil),           // 13: baton.GroupMark
+	(*GroupQuery)(nil),          // 14: baton.GroupQuery
+	(*GroupListing)(nil),        // 15: baton.GroupListing
+	(*GroupRetainedQuery)(nil),  // 16: baton.GroupRetainedQuery
+	(*GroupRetainedPage)(nil),   // 17: baton.GroupRetainedPage
+	(*GroupClock)(nil),          // 18: baton.GroupClock
+	(*GroupStart)(nil),          // 19: baton.GroupStart
+	(*GroupFrame)(nil),          // 20: baton.GroupFrame
+	(*GroupCommand)(nil),        // 21: baton.GroupCommand
+	(*GroupRecord)(nil),         // 22: baton.GroupRecord
+	(*GroupRetained)(nil),       // 23: baton.GroupRetained
+	(*GroupKey)(nil),            // 24: baton.GroupKey
+	(*GroupMember)(nil),         // 25: baton.GroupMember
+	(*GroupShare)(nil),          // 26: baton.GroupShare
+	(*GroupOrder)(nil),          // 27: baton.GroupOrder
+	(*GroupStream)(nil),         // 28: baton.GroupStream
+	(*GroupChange_Create)(nil),  // 29: baton.GroupChange.Create
+	(*GroupChange_Invite)(nil),  // 30: baton.GroupChange.Invite
+	(*GroupChange_Join)(nil),    // 31: baton.GroupChange.Join
+	(*GroupChange_Leave)(nil),   // 32: baton.GroupChange.Leave
+	(*GroupChange_Delete)(nil),  // 33: baton.GroupChange.Delete
+	(*GroupListing_Group)(nil),  // 34: baton.GroupListing.Group
+	(*GroupListing_Member)(nil), // 35: baton.GroupListing.Member
+	(*GroupFrame_Read)(nil),     // 36: baton.GroupFrame.Read
+	(*GroupFrame_Credit)(nil),   // 37: baton.GroupFrame.Credit
+	(*GroupFrame_Page)(nil),     // 38: baton.GroupFrame.Page
+	(*GroupFrame_Watch)(nil),    // 39: baton.GroupFrame.Watch
+	(*GroupMember_Span)(nil),    // 40: baton.GroupMember.Span
+	(*GroupShare_Part)(nil),     // 41: baton.GroupShare.Part
+	(*Error)(nil),               // 42: baton.Error
 }
 var file_baton_group_proto_depIdxs = []int32{
 	0,  // 0: baton.GroupBlock.kind:type_name -> baton.GroupBlock.Kind
-	35, // 1: baton.GroupOutcome.refusal:type_name -> baton.Error
-	2,  // 2: baton.GroupSend.origin:type_name -> baton.GroupOrigin
-	35, // 3: baton.GroupSend.refusal:type_name -> baton.Error
-	5,  // 4: baton.GroupSend.after:type_name -> baton.GroupPlace
-	3,  // 5: baton.GroupSent.outcomes:type_name -> baton.GroupOutcome
-	35, // 6: baton.GroupSent.error:type_name -> baton.Error
-	35, // 7: baton.GroupSent.unstored:type_name -> baton.Error
-	2,  // 8: baton.GroupSent.origin:type_name -> baton.GroupOrigin
-	2,  // 9: baton.GroupChange.origin:type_name -> baton.GroupOrigin
-	22, // 10: baton.GroupChange.create:type_name -> baton.GroupChange.Create
-	23, // 11: baton.GroupChange.invite:type_name -> baton.GroupChange.Invite
-	24, // 12: baton.GroupChange.join:type_name -> baton.GroupChange.Join
-	25, // 13: baton.GroupChange.leave:type_name -> baton.GroupChange.Leave
-	26, // 14: baton.GroupChange.delete:type_name -> baton.GroupChange.Delete
-	9,  // 15: baton.GroupMark.cursor:type_name -> baton.GroupCursor
-	27, // 16: baton.GroupListing.groups:type_name -> baton.GroupListing.Group
-	28, // 17: baton.GroupListing.members:type_name -> baton.GroupListing.Member
-	8,  // 18: baton.GroupFrame.change:type_name -> baton.GroupChange
-	4,  // 19: baton.GroupFrame.send:type_name -> baton.GroupSend
-	6,  // 20: baton.GroupFrame.sent:type_name -> baton.GroupSent
-	31, // 21: baton.GroupFrame.page:type_name -> baton.GroupFrame.Page
-	10, // 22: baton.GroupFrame.mark:type_name -> baton.GroupMark
-	11, // 23: baton.GroupFrame.query:type_name -> baton.GroupQuery
-	12, // 24: baton.GroupFrame.listing:type_name -> baton.GroupListing
-	12, // 25: baton.GroupFrame.presence:type_name -> baton.GroupListing
-	29, // 26: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
-	30, // 27: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
-	9,  // 28: baton.GroupFrame.open:type_name -> baton.GroupCursor
-	9,  // 29: baton.GroupFrame.fetch:type_name -> baton.GroupCursor
-	32, // 30: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
-	9,  // 31: baton.GroupFrame.passed:type_name -> baton.GroupCursor
-	8,  // 32: baton.GroupCommand.change:type_name -> baton.GroupChange
-	4,  // 33: baton.GroupCommand.send:type_name -> baton.GroupSend
-	10, // 34: baton.GroupCommand.mark:type_name -> baton.GroupMark
-	9,  // 35: baton.GroupCommand.provide:type_name -> baton.GroupCursor
-	9,  // 36: baton.GroupCommand.passed:type_name -> baton.GroupCursor
-	7,  // 37: baton.GroupRecord.retention:type_name -> baton.GroupRetention
-	33, // 38: baton.GroupMember.spans:type_name -> baton.GroupMember.Span
-	34, // 39: baton.GroupShare.parts:type_name -> baton.GroupShare.Part
-	26, // 40: baton.GroupOrder.delete:type_name -> baton.GroupChange.Delete
-	3,  // 41: baton.GroupStream.outcomes:type_name -> baton.GroupOutcome
-	7,  // 42: baton.GroupChange.Create.retention:type_name -> baton.GroupRetention
-	16, // 43: baton.GroupListing.Group.record:type_name -> baton.GroupRecord
-	9,  // 44: baton.GroupFrame.Read.cursor:type_name -> baton.GroupCursor
-	13, // 45: baton.GroupFrame.Page.start:type_name -> baton.GroupStart
-	1,  // 46: baton.GroupFrame.Page.blocks:type_name -> baton.GroupBlock
-	35, // 47: baton.GroupFrame.Page.error:type_name -> baton.Error
-	48, // [48:48] is the sub-list for method output_type
-	48, // [48:48] is the sub-list for method input_type
-	48, // [48:48] is the sub-list for extension type_name
-	48, // [48:48] is the sub-list for extension extendee
-	0,  // [0:48] is the sub-list for field type_name
+	2,  // 1: baton.GroupBlock.labels:type_name -> baton.GroupLabel
+	42, // 2: baton.GroupOutcome.refusal:type_name -> baton.Error
+	4,  // 3: baton.GroupSend.origin:type_name -> baton.GroupOrigin
+	42, // 4: baton.GroupSend.refusal:type_name -> baton.Error
+	7,  // 5: baton.GroupSend.after:type_name -> baton.GroupPlace
+	2,  // 6: baton.GroupSend.labels:type_name -> baton.GroupLabel
+	3,  // 7: baton.GroupSend.uptime:type_name -> baton.GroupUptime
+	5,  // 8: baton.GroupSent.outcomes:type_name -> baton.GroupOutcome
+	42, // 9: baton.GroupSent.error:type_name -> baton.Error
+	42, // 10: baton.GroupSent.unstored:type_name -> baton.Error
+	4,  // 11: baton.GroupSent.origin:type_name -> baton.GroupOrigin
+	4,  // 12: baton.GroupChange.origin:type_name -> baton.GroupOrigin
+	29, // 13: baton.GroupChange.create:type_name -> baton.GroupChange.Create
+	30, // 14: baton.GroupChange.invite:type_name -> baton.GroupChange.Invite
+	31, // 15: baton.GroupChange.join:type_name -> baton.GroupChange.Join
+	32, // 16: baton.GroupChange.leave:type_name -> baton.GroupChange.Leave
+	33, // 17: baton.GroupChange.delete:type_name -> baton.GroupChange.Delete
+	10, // 18: baton.GroupChange.shrink:type_name -> baton.GroupShrink
+	12, // 19: baton.GroupMark.cursor:type_name -> baton.GroupCursor
+	34, // 20: baton.GroupListing.groups:type_name -> baton.GroupListing.Group
+	35, // 21: baton.GroupListing.members:type_name -> baton.GroupListing.Member
+	12, // 22: baton.GroupRetainedQuery.cursor:type_name -> baton.GroupCursor
+	1,  // 23: baton.GroupRetainedPage.blocks:type_name -> baton.GroupBlock
+	16, // 24: baton.GroupRetainedPage.more:type_name -> baton.GroupRetainedQuery
+	19, // 25: baton.GroupRetainedPage.start:type_name -> baton.GroupStart
+	18, // 26: baton.GroupRetainedPage.clock:type_name -> baton.GroupClock
+	11, // 27: baton.GroupFrame.change:type_name -> baton.GroupChange
+	6,  // 28: baton.GroupFrame.send:type_name -> baton.GroupSend
+	8,  // 29: baton.GroupFrame.sent:type_name -> baton.GroupSent
+	38, // 30: baton.GroupFrame.page:type_name -> baton.GroupFrame.Page
+	13, // 31: baton.GroupFrame.mark:type_name -> baton.GroupMark
+	14, // 32: baton.GroupFrame.query:type_name -> baton.GroupQuery
+	15, // 33: baton.GroupFrame.listing:type_name -> baton.GroupListing
+	16, // 34: baton.GroupFrame.retained:type_name -> baton.GroupRetainedQuery
+	17, // 35: baton.GroupFrame.retained_page:type_name -> baton.GroupRetainedPage
+	15, // 36: baton.GroupFrame.presence:type_name -> baton.GroupListing
+	36, // 37: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
+	37, // 38: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
+	12, // 39: baton.GroupFrame.open:type_name -> baton.GroupCursor
+	12, // 40: baton.GroupFrame.fetch:type_name -> baton.GroupCursor
+	39, // 41: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
+	12, // 42: baton.GroupFrame.passed:type_name -> baton.GroupCursor
+	11, // 43: baton.GroupCommand.change:type_name -> baton.GroupChange
+	6,  // 44: baton.GroupCommand.send:type_name -> baton.GroupSend
+	13, // 45: baton.GroupCommand.mark:type_name -> baton.GroupMark
+	12, // 46: baton.GroupCommand.provide:type_name -> baton.GroupCursor
+	12, // 47: baton.GroupCommand.passed:type_name -> baton.GroupCursor
+	9,  // 48: baton.GroupRecord.retention:type_name -> baton.GroupRetention
+	40, // 49: baton.GroupMember.spans:type_name -> baton.GroupMember.Span
+	41, // 50: baton.GroupShare.parts:type_name -> baton.GroupShare.Part
+	33, // 51: baton.GroupOrder.delete:type_name -> baton.GroupChange.Delete
+	10, // 52: baton.GroupOrder.shrink:type_name -> baton.GroupShrink
+	5,  // 53: baton.GroupStream.outcomes:type_name -> baton.GroupOutcome
+	9,  // 54: baton.GroupChange.Create.retention:type_name -> baton.GroupRetention
+	22, // 55: baton.GroupListing.Group.record:type_name -> baton.GroupRecord
+	12, // 56: baton.GroupFrame.Read.cursor:type_name -> baton.GroupCursor
+	19, // 57: baton.GroupFrame.Page.start:type_name -> baton.GroupStart
+	1,  // 58: baton.GroupFrame.Page.blocks:type_name -> baton.GroupBlock
+	42, // 59: baton.GroupFrame.Page.error:type_name -> baton.Error
+	18, // 60: baton.GroupFrame.Page.clock:type_name -> baton.GroupClock
+	61, // [61:61] is the sub-list for method output_type
+	61, // [61:61] is the sub-list for method input_type
+	61, // [61:61] is the sub-list for extension type_name
+	61, // [61:61] is the sub-list for extension extendee
+	0,  // [0:61] is the sub-list for field type_name
 }
 
 func init() { file_baton_group_proto_init() }
@@ -3287,8 +4087,9 @@ func file_baton_group_proto_init() {
 		return
 	}
 	file_baton_error_proto_init()
-	file_baton_group_proto_msgTypes[3].OneofWrappers = []any{}
-	file_baton_group_proto_msgTypes[7].OneofWrappers = []any{
+	file_baton_group_proto_msgTypes[5].OneofWrappers = []any{}
+	file_baton_group_proto_msgTypes[9].OneofWrappers = []any{}
+	file_baton_group_proto_msgTypes[10].OneofWrappers = []any{
 		(*GroupChange_Create_)(nil),
 		(*GroupChange_Invite_)(nil),
 		(*GroupChange_Join_)(nil),
@@ -3296,8 +4097,9 @@ func file_baton_group_proto_init() {
 		(*GroupChange_Remove)(nil),
 		(*GroupChange_Delete_)(nil),
 		(*GroupChange_Forget)(nil),
+		(*GroupChange_Shrink)(nil),
 	}
-	file_baton_group_proto_msgTypes[13].OneofWrappers = []any{
+	file_baton_group_proto_msgTypes[19].OneofWrappers = []any{
 		(*GroupFrame_Change)(nil),
 		(*GroupFrame_Send)(nil),
 		(*GroupFrame_Sent)(nil),
@@ -3305,6 +4107,8 @@ func file_baton_group_proto_init() {
 		(*GroupFrame_Mark)(nil),
 		(*GroupFrame_Query)(nil),
 		(*GroupFrame_Listing)(nil),
+		(*GroupFrame_Retained)(nil),
+		(*GroupFrame_RetainedPage)(nil),
 		(*GroupFrame_Presence)(nil),
 		(*GroupFrame_Read_)(nil),
 		(*GroupFrame_Credit_)(nil),
@@ -3316,7 +4120,7 @@ func file_baton_group_proto_init() {
 		(*GroupFrame_Clock)(nil),
 		(*GroupFrame_Passed)(nil),
 	}
-	file_baton_group_proto_msgTypes[14].OneofWrappers = []any{
+	file_baton_group_proto_msgTypes[20].OneofWrappers = []any{
 		(*GroupCommand_Change)(nil),
 		(*GroupCommand_Send)(nil),
 		(*GroupCommand_Mark)(nil),
@@ -3324,9 +4128,10 @@ func file_baton_group_proto_init() {
 		(*GroupCommand_Trim)(nil),
 		(*GroupCommand_Passed)(nil),
 	}
-	file_baton_group_proto_msgTypes[19].OneofWrappers = []any{
+	file_baton_group_proto_msgTypes[26].OneofWrappers = []any{
 		(*GroupOrder_Delete)(nil),
 		(*GroupOrder_NewOwner)(nil),
+		(*GroupOrder_Shrink)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -3334,7 +4139,7 @@ func file_baton_group_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_group_proto_rawDesc), len(file_baton_group_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   34,
+			NumMessages:   41,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -29,6 +29,11 @@ type Group struct {
 	Member  bool   `json:"member"`
 	Invited bool   `json:"invited"`
 	Bytes   uint64 `json:"bytes"`
+	Count   uint64 `json:"count"`
+	Last    uint64 `json:"last"`
+
+	Retained      uint64 `json:"retained,omitempty"`
+	RetainedBytes uint64 `json:"retained_bytes,omitempty"`
 }
 
 // GroupOf converts a group that was listed for the named identity.
@@ -36,6 +41,7 @@ func GroupOf(g baton.GroupInfo, viewer string) Group {
 	return Group{
 		GroupTerms: GroupTerms{Name: g.Name, Open: g.Open, History: g.History, MaxAge: Seconds(g.MaxAge), MaxCount: g.MaxCount, MaxSize: g.MaxBytes},
 		Status:     groupStatus(g, viewer), Owner: g.Owner, Member: g.Member, Invited: g.Invited, Bytes: g.Bytes,
+		Count: g.Count, Last: g.Last, Retained: g.Retained, RetainedBytes: g.RetainedBytes,
 	}
 }
 
@@ -52,6 +58,34 @@ func groupStatus(g baton.GroupInfo, viewer string) string {
 		return "invited"
 	default:
 		return "open"
+	}
+}
+
+// Member is an identity in a list of a group's members.
+type Member struct {
+	Name      string   `json:"name"`
+	Status    string   `json:"status"`
+	Joined    uint64   `json:"joined,omitempty"`
+	Connected bool     `json:"connected"`
+	Stations  []string `json:"stations,omitempty"`
+}
+
+// MemberOf converts a member, or word that it has gone.
+func MemberOf(p baton.Presence) Member {
+	return Member{Name: p.Name, Status: memberStatus(p), Joined: p.Joined, Connected: len(p.Stations) > 0, Stations: p.Stations}
+}
+
+// memberStatus says in a word what somebody is to a group.
+func memberStatus(p baton.Presence) string {
+	switch {
+	case p.Gone:
+		return "left"
+	case p.Owner:
+		return "owner"
+	case p.Joined != 0:
+		return "member"
+	default:
+		return "invited"
 	}
 }
 
@@ -74,12 +108,22 @@ type Entry struct {
 	About     string          `json:"about,omitempty"`
 	AboutKind string          `json:"about_kind,omitempty"`
 	Reason    string          `json:"reason,omitempty"`
+
+	Sent       time.Time `json:"sent,omitzero"`
+	Expires    time.Time `json:"expires,omitzero"`
+	Topic      string    `json:"topic,omitempty"`
+	Retain     bool      `json:"retain,omitempty"`
+	Initial    bool      `json:"initial,omitempty"`
+	Properties []byte    `json:"properties,omitempty"`
 	Data
 }
 
 // EntryOf converts an entry.
 func EntryOf(e baton.Entry) Entry {
-	entry := Entry{Seq: e.Seq, Kind: e.Kind, Sender: e.Sender, Time: e.Time.UTC(), About: e.About, AboutKind: e.AboutKind, Reason: e.Reason}
+	entry := Entry{
+		Seq: e.Seq, Kind: e.Kind, Sender: e.Sender, Time: e.Time.UTC(), About: e.About, AboutKind: e.AboutKind, Reason: e.Reason,
+		Sent: e.Sent.UTC(), Expires: e.Expires.UTC(), Topic: e.Topic, Retain: e.Retain, Initial: e.Initial, Properties: e.Properties,
+	}
 	if e.Kind == baton.KindGap {
 		entry.Last = e.Last
 	}

@@ -44,7 +44,7 @@ func TestEachShapeIsWrittenAsDocumented(t *testing.T) {
 
 		{
 			GroupOf(baton.GroupInfo{Name: "g", Owner: "ann", Member: true, GroupConfig: baton.GroupConfig{MaxAge: 90 * time.Second}}, "ann"),
-			`{"name":"g","open":false,"history":false,"max_age":90,"status":"owner","owner":"ann","member":true,"invited":false,"bytes":0}`,
+			`{"name":"g","open":false,"history":false,"max_age":90,"status":"owner","owner":"ann","member":true,"invited":false,"bytes":0,"count":0,"last":0}`,
 		},
 		{PublishedOf(0), `{"stored":true}`},
 		{EntryOf(baton.Entry{Seq: 1, Last: 1, Kind: baton.KindMessage, Time: when}), `{"seq":1,"kind":"message","time":` + at + `,"text":""}`},

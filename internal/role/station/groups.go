@@ -2,8 +2,8 @@ package station
 
 import (
 	"context"
+	"crypto/sha256"
 	"sync"
-	"time"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/names"
@@ -25,6 +25,7 @@ type groups struct {
 
 func newGroups(s *Station) (*groups, error) {
 	x := &groups{station: s, fetches: make(chan struct{}, maxFetches)}
+	x.relay.clock = newLogClock()
 	x.relay.flying = map[uint64]*batch{}
 	x.fanout.watches = map[uint64]*watch{}
 	x.fanout.recent.Limit = recentBytes
@@ -59,6 +60,9 @@ func (c *groupClient) Handle(f *proto.Frame) {
 	case *proto.GroupFrame_Query:
 		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
 			q := &proto.GroupQuery{Reader: c.identity().Name, Group: body.Query.Group, After: body.Query.After}
+			q.About = body.Query.About
+			q.Follow = body.Query.Follow
+			q.Known = body.Query.Known[:min(len(body.Query.Known), sha256.Size)]
 			q.Every = identity.AllowAdmin(c.identity()) == nil
 			if len(q.Group) > names.MaxBytes || len(q.After) > names.MaxBytes {
 				return nil, fault.TooLarge.Errorf("a name in the query has more than %d bytes", names.MaxBytes)
@@ -81,6 +85,11 @@ func (c *groupClient) Handle(f *proto.Frame) {
 			mark := &proto.GroupMark{Name: body.Mark.Name, Generation: body.Mark.Generation, Cursor: c.own(body.Mark.Cursor)}
 			return c.groups.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Mark{Mark: mark}})
 		})
+	case *proto.GroupFrame_Retained:
+		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return c.retained(ctx, body.Retained) })
+	case *proto.GroupFrame_Clock:
+		now := &proto.GroupFrame_Clock{Clock: c.groups.relay.clock.Now()}
+		c.Reply(f, (&proto.GroupFrame{Body: now}).Frame(), nil)
 	case *proto.GroupFrame_Read_:
 		c.startReader(body.Read)
 	case *proto.GroupFrame_Credit_:
@@ -112,8 +121,11 @@ func (c *groupClient) accept(send *proto.GroupSend) {
 		Origin: &proto.GroupOrigin{Realm: o.Realm, Group: o.Group, Sender: o.Sender, Birth: o.Birth, Nonce: o.Nonce},
 		First:  send.First, Confirmed: send.Confirmed, Packed: send.Packed,
 		Expect: send.Expect, Key: send.Key, Report: send.Report, Signature: send.Signature,
-		Movable: send.Movable, Written: time.Now().UnixNano() - max(send.Waited, 0),
+		Movable: send.Movable, Written: c.groups.relay.clock.written(send), Later: send.Later,
 	}}
+	for _, l := range send.Labels {
+		b.send.Labels = append(b.send.Labels, &proto.GroupLabel{Topic: l.GetTopic(), Retain: l.GetRetain(), Life: l.GetLife(), Properties: l.GetProperties()})
+	}
 	if send.Store {
 		c.groups.spool.offer(b, count)
 	} else {

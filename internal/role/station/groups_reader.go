@@ -1,14 +1,18 @@
 package station
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/base/topic"
 	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/stationside"
 )
 
 const (
@@ -25,8 +29,12 @@ type reader struct {
 	client *groupClient
 	id     uint64
 	cursor *proto.GroupCursor
-	spent  chan struct{} // holds a token for each page that the client has not given credit for
-	stop   context.CancelFunc
+	// filters choose the topics that it wants. With none it wants every message.
+	filters []string
+	spent   chan struct{} // holds a token for each page that the client has not given credit for
+	stop    context.CancelFunc
+
+	sieve stationside.Sieve
 
 	// What the reader of an inbox has been sent since the hubs were last told.
 	passedCount uint64
@@ -45,7 +53,7 @@ func (c *groupClient) startReader(read *proto.GroupFrame_Read) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	refuse := func(err error) { c.Send((&proto.GroupFrame_Page{Id: read.Id, Error: fault.Encode(err)}).Frame()) }
-	if err := group.RefOf(read.Cursor).Check(); err != nil {
+	if err := cmp.Or(group.RefOf(read.Cursor).Check(), topic.CheckFilters(read.Cursor.GetFilters())); err != nil {
 		refuse(err)
 		return
 	}
@@ -60,13 +68,13 @@ func (c *groupClient) startReader(read *proto.GroupFrame_Read) {
 	if c.readers == nil {
 		c.readers = map[uint64]*reader{}
 	}
-	release, err := c.Charge(0)
+	release, err := c.Charge(proto.Size(read))
 	if err != nil {
 		refuse(err)
 		return
 	}
 	ctx, stop := context.WithCancel(c.Context())
-	r := &reader{client: c, id: read.Id, cursor: c.own(read.Cursor), spent: make(chan struct{}, group.ReadWindow), stop: stop}
+	r := &reader{client: c, id: read.Id, cursor: c.own(read.Cursor), filters: read.Cursor.Filters, spent: make(chan struct{}, group.ReadWindow), stop: stop}
 	c.readers[r.id] = r
 	c.Go(func(context.Context) {
 		defer stop()
@@ -124,10 +132,11 @@ func (r *reader) serveStay(ctx context.Context) error {
 	if !acquire(ctx, r.spent) {
 		return context.Cause(ctx)
 	}
-	r.client.Send((&proto.GroupFrame_Page{Id: r.id, Start: start}).Frame())
+	r.client.Send((&proto.GroupFrame_Page{Id: r.id, Start: start, Clock: r.client.groups.relay.clock.reading()}).Frame())
+	r.sieve = stationside.Sieve{Due: start.Visible}
 	for {
 		r.showCursor()
-		if !acquire(ctx, r.spent) {
+		if !r.sieve.Holding() && !acquire(ctx, r.spent) { // a page that was held back has left its token
 			return context.Cause(ctx)
 		}
 		blocks, err := r.next(ctx, w, start.First)
@@ -161,7 +170,7 @@ func (r *reader) open(ctx context.Context) (*proto.GroupStart, error) {
 	if page.GetStart() == nil {
 		return nil, fault.Protocol.Errorf("the hub did not say where the read starts")
 	}
-	return page.Start, nil
+	return page.Start, r.client.groups.relay.clock.await(ctx)
 }
 
 // notePassed tells the hubs, now and then, how far an inbox has been read.
@@ -228,6 +237,7 @@ func (r *reader) fetch(ctx context.Context) ([]*proto.GroupBlock, error) {
 	return page.GetBlocks(), err
 }
 
+// send sends what the reader is to see of some blocks.
 func (r *reader) send(ctx context.Context, blocks []*proto.GroupBlock) error {
 	// The hubs checked this when the read began. A right can be taken away since.
 	if err := group.MayRead(r.client.identity(), group.RefOf(r.cursor)); err != nil {
@@ -235,7 +245,16 @@ func (r *reader) send(ctx context.Context, blocks []*proto.GroupBlock) error {
 	}
 	r.client.sending.Lock()
 	defer r.client.sending.Unlock()
-	return r.client.SendWait(ctx, (&proto.GroupFrame_Page{Id: r.id, Blocks: blocks}).Frame())
+	clock := r.client.groups.relay.clock.reading()
+	page := &proto.GroupFrame_Page{Id: r.id}
+	page.Blocks = r.sieve.Sift(blocks, r.client.wants(group.RefOf(r.cursor), r.filters), clock.Station+clock.Ahead)
+	if len(page.Blocks) == 0 {
+		return nil
+	}
+	if slices.ContainsFunc(page.Blocks, group.CanExpire) {
+		page.Clock = clock
+	}
+	return r.client.SendWait(ctx, page.Frame())
 }
 
 // ask calls the hubs until they give a definite answer.

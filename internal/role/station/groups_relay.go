@@ -30,8 +30,7 @@ type relay struct {
 	flyingBytes int
 	cost        int // of waiting and flying
 	lastTicket  uint64
-	// ahead is how far the log's time is ahead of this machine's clock, in nanoseconds.
-	ahead int64
+	clock       *logClock
 }
 
 // batch comes from a client, or else from the spool.
@@ -91,7 +90,7 @@ func (r *relay) count(b *batch, sign int) {
 	if b.client != nil {
 		b.client.batches += sign
 		b.client.account.relayed += sign * costOf(b.send)
-		b.client.bytes += sign * len(b.send.Packed)
+		b.client.bytes += sign * group.InSend(b.send).Size()
 	}
 	r.cost += sign * costOf(b.send)
 }
@@ -115,10 +114,11 @@ func (r *relay) launch(b *batch) *proto.Frame {
 	r.lastTicket++
 	b.send.Ticket = r.lastTicket
 	r.flying[r.lastTicket] = b
-	r.flyingBytes += len(b.send.Packed)
+	r.flyingBytes += group.InSend(b.send).Size()
 	if b.send.Written != 0 { // a batch that flies again is shifted afresh, not twice
-		b.send.Written += r.ahead - b.shifted
-		b.shifted = r.ahead
+		ahead := r.clock.ahead.Load()
+		b.send.Written += ahead - b.shifted
+		b.shifted = ahead
 	}
 	return b.send.Frame()
 }
@@ -134,7 +134,7 @@ func (r *relay) answer(sent *proto.GroupSent) {
 		return
 	}
 	delete(r.flying, sent.Ticket)
-	r.flyingBytes -= len(b.send.Packed)
+	r.flyingBytes -= group.InSend(b.send).Size()
 	r.count(b, -1)
 	sent.Ticket = b.ticket
 	switch {

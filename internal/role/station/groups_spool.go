@@ -50,7 +50,7 @@ type offer struct {
 	last uint64 // the counter of its last message
 }
 
-func costOf(send *proto.GroupSend) int { return len(send.Packed) + batchCost }
+func costOf(send *proto.GroupSend) int { return group.InSend(send).Cost() + batchCost }
 
 // newSpool returns a spool with the batches that the last run left on the disk.
 func newSpool(s *Station, r *relay) (*spool, error) {
@@ -174,6 +174,7 @@ func (p *spool) take(tx kv.Txn, o offer) error {
 		// sender's inbox, and cannot ask it to move the messages to other counters.
 		o.send.Report = true
 		o.send.Movable = false
+		p.relay.clock.Save(o.send)
 		if _, err := group.CheckSend(o.send); err != nil { // as the next start will, now that the station has added to it
 			return err
 		}

@@ -118,6 +118,7 @@ func (p *spool) hand(r kv.Reader, e spoolEntry, w *window) error {
 	if send == nil {
 		return fault.Damaged.Errorf("the spool has lost its record %d", e.serial)
 	}
+	p.relay.clock.Load(send)
 	route := e.instance.route
 	send.Oldest = e.instance.entries[0].serial == e.serial
 	// Counters keep one instance in order. This does the same between instances, if a hub drops or puts off a batch.

@@ -29,7 +29,7 @@ func spoolOf(t *testing.T, batches ...*proto.GroupSend) *spool {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := newSpool(&Station{Config: Config{DB: db}}, new(relay))
+	p, err := newSpool(&Station{Config: Config{DB: db}}, &relay{clock: newLogClock()})
 	if err != nil {
 		t.Fatal(err)
 	}

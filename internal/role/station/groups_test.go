@@ -20,6 +20,8 @@ func TestStoppedReadersCostBoundedMemory(t *testing.T) {
 	const stopped, size = 300, group.PageBytes
 	s := &Station{Config: Config{Self: &node.Self{Creds: new(identity.Creds)}}}
 	x := &groups{station: s, fetches: make(chan struct{}, maxFetches)}
+	x.relay.clock = newLogClock()
+	close(x.relay.clock.compared)
 	x.fanout.watches, x.fanout.recent.Limit = map[uint64]*watch{}, recentBytes
 
 	var tasks sync.WaitGroup

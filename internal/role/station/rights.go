@@ -137,6 +137,10 @@ func (k keyRights) checkGroup(f *proto.GroupFrame) error {
 		return nil
 	case *proto.GroupFrame_Read_:
 		return k.allowRead(group.RefOf(body.Read.GetCursor()))
+	case *proto.GroupFrame_Retained:
+		return k.allowRead(group.RefOf(body.Retained.GetCursor()))
+	case *proto.GroupFrame_Clock:
+		return nil
 	case *proto.GroupFrame_Credit_, *proto.GroupFrame_Stop: // they concern a read on this link, which has been allowed
 		return nil
 	default:

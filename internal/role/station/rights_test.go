@@ -146,7 +146,7 @@ func everyKind(holder protoreflect.Message, path string, visit func(kind string)
 func TestEvenAnAdminsKeyIsRefusedAnyOtherKindOfFrame(t *testing.T) {
 	want := []string{
 		"lock_up.", "lock_up.request", "lock_up.release", "lock_up.attach", "lock_up.leave", "lock_query.list",
-		"group.change", "group.send", "group.query", "group.read", "group.credit", "group.stop",
+		"group.change", "group.clock", "group.send", "group.query", "group.read", "group.retained", "group.credit", "group.stop",
 		"auction.act", "auction.look", "auction.list", "auction.results",
 		"agent.ask.submit", "agent.ask.blob", "agent.ask.follow", "agent.ask.cancel", "agent.ask.show",
 	}

@@ -31,9 +31,9 @@ func CheckChange(c *proto.GroupChange) error {
 	case nil:
 		return fault.Protocol.Errorf("this change to a group is not understood here; the client may be a newer baton")
 	case *proto.GroupChange_Create_:
-		if body.Create.GetRetention().GetAge() < 0 {
-			return fault.Invalid.Errorf("the age at which entries are trimmed is negative; use 0 for no limit")
-		}
+		return CheckAge(body.Create.GetRetention().GetAge())
+	case *proto.GroupChange_Shrink:
+		return CheckAge(body.Shrink.GetAge())
 	case *proto.GroupChange_Remove:
 		return names.Check("identity", body.Remove)
 	case *proto.GroupChange_Forget:
@@ -47,6 +47,14 @@ func CheckChange(c *proto.GroupChange) error {
 		if err := names.Check("identity", name); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// CheckAge returns an error unless entries could be trimmed at that age.
+func CheckAge(age int64) error {
+	if age < 0 {
+		return fault.Invalid.Errorf("the age at which entries are trimmed is negative; use 0 for no limit")
 	}
 	return nil
 }
@@ -65,8 +73,12 @@ func CheckSend(s *proto.GroupSend) (count uint64, err error) {
 	if err != nil {
 		return 0, err
 	}
+	labelBytes, err := checkLabels(s, count)
+	if err != nil {
+		return 0, err
+	}
 	size := proto.Size(s)
-	tooLarge := count > MaxBatchCount || size > maxBatch || len(s.Signature) > ed25519.SignatureSize
+	tooLarge := count > MaxBatchCount || size > maxBatch+labelBytes || len(s.Signature) > ed25519.SignatureSize
 	mustBeAlone := s.Expect != nil || s.Key != ""
 	if count == 0 || tooLarge || (mustBeAlone && count > 1) {
 		return 0, fault.Protocol.Errorf("malformed batch: it has %d messages in %d bytes", count, size)

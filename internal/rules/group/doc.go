@@ -11,6 +11,7 @@
 //     A sender that cannot go on with a stream starts another, with a new instance.
 //   - A batch is messages of one stream with neighbouring counters. The outcome of each is the number of its entry,
 //     or a refusal. A sender confirms the outcomes that it has heard, so that the hubs can forget them.
+//   - A label is what a message has beside its data: a topic, an expiry, properties, and whether it is retained.
 //   - A spool is where a station stores batches until the hubs can be reached.
 //   - An incarnation is one life of a group. It ends when the group is deleted, or restored from a backup.
 package group

@@ -1,8 +1,6 @@
 package group
 
 import (
-	"bytes"
-
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 )
@@ -20,16 +18,9 @@ func Diverged(send *proto.GroupSend, counter uint64) *proto.GroupSent {
 // FirstDifference returns the first counter under which two batches of one stream have different messages, or 0.
 func FirstDifference(a, b *proto.GroupSend) uint64 {
 	counter := max(a.First, b.First)
-	restA := Skip(a.Packed, counter-a.First)
-	restB := Skip(b.Packed, counter-b.First)
-	for len(restA) > 0 && len(restB) > 0 {
-		var fromA, fromB []byte
-		fromA, restA, _ = Unpack(restA)
-		fromB, restB, _ = Unpack(restB)
-		if !bytes.Equal(fromA, fromB) {
-			return counter
-		}
-		counter++
+	alike, differ := Compare(InSend(a).Skip(counter-a.First), InSend(b).Skip(counter-b.First))
+	if differ {
+		return counter + alike
 	}
 	return 0
 }

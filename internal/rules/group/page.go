@@ -20,7 +20,7 @@ const (
 
 // Cost is about what a block takes in memory, and more than it takes in a frame.
 func Cost(b *proto.GroupBlock) int {
-	return len(b.Packed) + len(b.Sender) + len(b.Realm) + len(b.Group) + len(b.Reason) + 224
+	return InBlock(b).Cost() + len(b.Sender) + len(b.Realm) + len(b.Group) + len(b.Reason) + 224
 }
 
 // UntilDeparture cuts blocks off after the one by which reader left, and reports whether there is one.

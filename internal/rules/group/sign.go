@@ -20,9 +20,12 @@ func IsSigned(send *proto.GroupSend, key, pin []byte) bool {
 
 const forAll identity.Purpose = "baton post to all"
 
-// signed returns what a signature covers besides the messages: their place in a stream, and their conditions.
+// signed returns what a signature covers besides the messages: their place in a stream, their labels and their conditions.
 func signed(s *proto.GroupSend) []byte {
 	fields := kv.Key(nil).Number(uint64(s.Origin.Birth)).Number(s.Origin.Nonce).Number(s.First).Text(s.Key)
+	for _, l := range s.Labels {
+		fields = fields.Text(l.GetTopic()).Number(uint64(len(l.GetProperties()))).Bytes(l.GetProperties())
+	}
 	if s.Expect != nil {
 		return fields.Number(*s.Expect)
 	}

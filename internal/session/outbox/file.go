@@ -45,6 +45,12 @@ func (f *file) add(note *proto.GroupSend) {
 	}
 }
 
+// note is the rules' Note.
+func (o *Outbox) note(note *proto.GroupSend) {
+	o.clock.Save(note)
+	o.file.add(note)
+}
+
 // synced takes the result of a sync.
 func (f *file) synced(err error) {
 	if err != nil {
@@ -89,6 +95,7 @@ func (o *Outbox) flush() error {
 // records yields the notes that describe the outbox as it is now.
 func (o *Outbox) records(yield func([]byte) bool) {
 	for note := range o.rules.Notes() {
+		o.clock.Save(note)
 		record, _ := proto.Marshal(note) // it was encoded before, when it was first noted
 		if !yield(record) {
 			return

@@ -27,9 +27,9 @@ func (o *Outbox) openFile(state State) (err error) {
 	owner := sha256.Sum256(slices.Concat(o.creds.Pin, []byte(o.creds.Name)))
 	first := filepath.Join(state.Dir, fmt.Sprintf("outbox-%x", owner[:8]))
 	o.file.optional = state.IfPossible
-	o.file.Journal, err = load(first, &o.rules)
+	o.file.Journal, err = o.load(first, &o.rules)
 	for n := 2; state.IfPossible && errors.Is(err, fault.Busy); n++ {
-		o.file.Journal, err = load(fmt.Sprintf("%s.%d", first, n), &o.rules)
+		o.file.Journal, err = o.load(fmt.Sprintf("%s.%d", first, n), &o.rules)
 	}
 	switch {
 	case err == nil:
@@ -43,7 +43,7 @@ func (o *Outbox) openFile(state State) (err error) {
 	default:
 		return fault.Invalid.Errorf("cannot use %s as the state directory: %w", state.Dir, err)
 	}
-	o.rules.Note = o.file.add
+	o.rules.Note = o.note
 	if err := o.adoptOthers(first); err != nil {
 		return errors.Join(err, o.file.Close())
 	}
@@ -51,12 +51,13 @@ func (o *Outbox) openFile(state State) (err error) {
 }
 
 // load opens and locks a file, and gives its notes to the rules.
-func load(path string, into *clientside.Outbox[*Pending]) (*journal.Journal, error) {
+func (o *Outbox) load(path string, into *clientside.Outbox[*Pending]) (*journal.Journal, error) {
 	return journal.Open(path, func(record []byte) error {
 		note := new(proto.GroupSend)
 		if err := proto.Unmarshal(record, note); err != nil {
 			return err
 		}
+		o.clock.Load(note)
 		return into.Load(note)
 	})
 }
@@ -91,7 +92,7 @@ func (o *Outbox) adoptOthers(first string) error {
 // so after a failure or a crash they stay, for a later client to send again.
 func (o *Outbox) adopt(path string) error {
 	var left clientside.Outbox[*Pending]
-	other, err := load(path, &left)
+	other, err := o.load(path, &left)
 	if err != nil {
 		return err
 	}

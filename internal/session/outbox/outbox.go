@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/base/steady"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/group"
 	"github.com/baton/baton/internal/rules/group/clientside"
@@ -35,6 +36,9 @@ type Outbox struct {
 	life  context.Context // ends with the client
 	creds *identity.Creds
 	wake  chan struct{} // tells Run that there may be something to send
+	clock *steady.Clock // by which messages age
+	// station is what Run knows of the station's clock.
+	station stationClock
 
 	mu       sync.Mutex
 	conn     *wire.Conn // the newest link, or nil if there has been none
@@ -55,7 +59,7 @@ type Outbox struct {
 // Open returns an outbox that has whatever earlier clients of this identity left in the state directory.
 // It lasts until life ends. The caller must call [Outbox.Run], which closes the file then.
 func Open(life context.Context, creds *identity.Creds, state State) (*Outbox, error) {
-	o := &Outbox{life: life, creds: creds, wake: make(chan struct{}, 1), added: time.Now()}
+	o := &Outbox{life: life, creds: creds, wake: make(chan struct{}, 1), added: time.Now(), clock: steady.New()}
 	o.rules.NewOrigin = NewOrigin
 	o.rules.Finish = (*Pending).finish
 	o.rules.Stored = (*Pending).stored
@@ -80,7 +84,7 @@ func (o *Outbox) Add(ctx context.Context, ref group.Ref, m clientside.Message) (
 		return nil, err
 	}
 	o.added = time.Now()
-	o.rules.Add(o.added.UnixNano(), ref, m, p)
+	o.rules.Add(o.clock.Now(), ref, m, p)
 	p.inFile = o.file.usable()
 	o.nudge()
 	return p, nil

@@ -126,8 +126,11 @@ func (o *Outbox) transmit(b batch) error {
 		group.Sign(b.send, o.creds.Key(), o.creds.Pin)
 	}
 	// The station is told the batch's age and not its time, since their clocks may differ.
-	b.send.Waited = time.Now().UnixNano() - b.send.Written
+	o.compareClocks(b)
+	now := o.clock.Now()
+	b.send.Waited = now - b.send.Written
 	b.send.Written = 0
+	b.send.Departed = o.station.at(now, b.conn)
 	if !b.alone {
 		return b.conn.SendWait(o.life, b.send.Frame())
 	}

@@ -7,9 +7,16 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/group"
 	"github.com/baton/baton/internal/rules/group/hubside"
+	"github.com/baton/baton/internal/rules/ruleset"
 )
 
 func (s *Service) change(ctx context.Context, change *proto.GroupChange) error {
+	if change.GetShrink() != nil {
+		err := s.replica.Read(ctx, func(r kv.Reader) error { return ruleset.Require(r, 2, "changing what a group keeps") })
+		if err != nil {
+			return err
+		}
+	}
 	_, err := s.propose(ctx, &proto.GroupCommand{Body: &proto.GroupCommand_Change{Change: change}})
 	return err
 }
@@ -26,10 +33,23 @@ func (s *Service) list(ctx context.Context, q *proto.GroupQuery) (*proto.Frame, 
 		page, err = hubside.List(r, q)
 		return err
 	})
-	if err == nil && len(page.Members) > 0 {
+	switch {
+	case err != nil:
+	case q.Follow:
+		page = s.follow(ctx, page, q.Known)
+	case len(page.Members) > 0:
 		s.locate(ctx, page)
 	}
 	return (&proto.GroupFrame{Body: &proto.GroupFrame_Listing{Listing: page}}).Frame(), err
+}
+
+func (s *Service) retained(ctx context.Context, q *proto.GroupRetainedQuery) (*proto.Frame, error) {
+	var page *proto.GroupRetainedPage
+	err := s.replica.Read(ctx, func(r kv.Reader) (err error) {
+		page, err = hubside.Retained(r, q, s.replica.Time())
+		return err
+	})
+	return (&proto.GroupFrame{Body: &proto.GroupFrame_RetainedPage{RetainedPage: page}}).Frame(), err
 }
 
 // open says where a read begins, in a state that has everything acknowledged before it.

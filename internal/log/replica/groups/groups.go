@@ -30,9 +30,13 @@ type Service struct {
 	replica *replica.Replica
 	pin     []byte
 	locate  Locate
+	// sightings has the latest answer of locate for each page of members that is being followed. See follow.
+	sightings sync.Map
 
 	grown    []uint64 // incarnations with entries that are not yet committed; for the applying goroutine only
 	appended atomic.Uint64
+	// takesLabels is set once the rules in force are known to have them. A version never falls.
+	takesLabels atomic.Bool
 
 	mu    sync.Mutex
 	links map[*link]struct{}

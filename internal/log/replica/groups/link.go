@@ -55,6 +55,8 @@ func (l *link) Handle(f *proto.Frame) {
 		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return l.service.mark(ctx, body.Mark) })
 	case *proto.GroupFrame_Query:
 		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return l.service.list(ctx, body.Query) })
+	case *proto.GroupFrame_Retained:
+		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return l.service.retained(ctx, body.Retained) })
 	case *proto.GroupFrame_Open:
 		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return l.service.open(ctx, body.Open) })
 	case *proto.GroupFrame_Fetch:

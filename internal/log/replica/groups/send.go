@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/internal/log/replica"
 	"github.com/baton/baton/internal/rules/group"
 	"github.com/baton/baton/internal/rules/group/hubside"
+	"github.com/baton/baton/internal/rules/ruleset"
 )
 
 // putOffFor is how long a stored message waits before it asks for room again.
@@ -33,13 +34,13 @@ func (l *link) submitSends(ctx context.Context) error {
 }
 
 func (l *link) submit(ctx context.Context, send *proto.GroupSend) error {
-	if full := l.service.roomIn(group.RefOf(send.Origin)); full != nil {
+	if obstacle := l.service.obstacle(ctx, send); obstacle != nil {
 		if send.Report { // its sender was told that it is stored, so it cannot be refused now
 			l.putOff(send)
 			return nil
 		}
 		// The batch still enters the log, emptied, since only the rules can tell which of its messages are new.
-		hubside.Refuse(send, full)
+		hubside.Refuse(send, obstacle)
 	}
 
 	r := l.service.replica
@@ -58,6 +59,20 @@ func (l *link) submit(ctx context.Context, send *proto.GroupSend) error {
 		return r.Explain(err)
 	}
 	return nil
+}
+
+// obstacle returns why the log cannot take a batch for now, or nil.
+func (s *Service) obstacle(ctx context.Context, send *proto.GroupSend) error {
+	if len(send.Labels) > 0 && !s.takesLabels.Load() {
+		// If this member is only behind, the refusal would be wrong. If it cannot catch up, the proposal fails too.
+		_ = s.replica.CatchUp(ctx)
+		err := s.replica.View(func(r kv.Reader) error { return ruleset.Require(r, 2, "a message with a topic or an expiry") })
+		if err != nil {
+			return err
+		}
+		s.takesLabels.Store(true)
+	}
+	return s.roomIn(group.RefOf(send.Origin))
 }
 
 // roomIn returns fault.Full if the disks are too full for a group of that one's size to grow.

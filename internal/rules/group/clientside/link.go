@@ -1,7 +1,9 @@
 package clientside
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -115,6 +117,7 @@ func (o *Outbox[T]) Next() *proto.GroupSend {
 // launch makes a batch of as many of the counters first to limit as fit, and counts it as on its way in a lane.
 func (o *Outbox[T]) launch(s *outStream[T], lane int, first, limit uint64) *proto.GroupSend {
 	send, last := s.batch(first, min(limit, first+group.MaxBatchCount-1))
+	size := group.InSend(send).Size()
 	o.lastTicket++
 	send.Ticket = o.lastTicket
 	send.Store = lane == toSpool
@@ -122,12 +125,12 @@ func (o *Outbox[T]) launch(s *outStream[T], lane int, first, limit uint64) *prot
 		stream:  s,
 		lane:    lane,
 		round:   s.round,
-		bytes:   len(send.Packed),
+		bytes:   size,
 		first:   first,
 		last:    last,
 		exposed: s.exposed,
 	}
-	o.lanes[lane].flying.add(1, len(send.Packed))
+	o.lanes[lane].flying.add(1, size)
 	s.lanes[lane].sent = last
 	s.lanes[lane].flights++
 	s.exposed = max(s.exposed, last)
@@ -150,12 +153,16 @@ func (s *outStream[T]) batch(first, limit uint64) (send *proto.GroupSend, last u
 	// A condition or a key holds for a whole batch, so a message that has one goes alone.
 	alone := func(m *message[T]) bool { return m.Expect != nil || m.Key != "" }
 	size := 0
+	labelled := false
+	spread := false // some were handed in later than the first
 	for n := first; n <= limit; n++ {
 		m := s.at(n)
-		if n > first && (alone(head) || alone(m) || size+len(m.Data) > BatchBytes) {
+		if n > first && (alone(head) || alone(m) || size+m.Size() > BatchBytes) {
 			break
 		}
-		size += protowire.SizeBytes(len(m.Data))
+		size += protowire.SizeBytes(len(m.Data)) + group.LabelSize(m.Label)
+		labelled = labelled || m.Label != nil
+		spread = spread || m.after(head) > 0
 		last = n
 	}
 	send.Packed = make([]byte, 0, size)
@@ -163,8 +170,22 @@ func (s *outStream[T]) batch(first, limit uint64) (send *proto.GroupSend, last u
 		m := s.at(n)
 		send.Packed = group.Pack(send.Packed, m.Data)
 		send.Report = send.Report || m.Store || s.inherited
+		if labelled {
+			send.Labels = append(send.Labels, cmp.Or(m.Label, noLabel))
+		}
+		if spread {
+			send.Later = append(send.Later, m.after(head))
+		}
 	}
 	return send, last
+}
+
+// noLabel stands for a message that has none, in a batch with others that do.
+var noLabel = new(proto.GroupLabel)
+
+// after returns how many milliseconds after another this message was handed in.
+func (m *message[T]) after(other *message[T]) uint64 {
+	return uint64(max(time.Duration(m.written-other.written).Milliseconds(), 0))
 }
 
 // Answer takes the answer to a batch, and reports whether its stream must start again.

@@ -25,6 +25,9 @@ func (s *outStream[T]) notes(from uint64) iter.Seq[*proto.GroupSend] {
 				note.Key = m.Key
 				note.Store = m.Store
 				note.Written = m.written
+				if m.Label != nil {
+					note.Labels = []*proto.GroupLabel{m.Label}
+				}
 			}
 			if !yield(note) {
 				return
@@ -77,7 +80,7 @@ func (o *Outbox[T]) Load(note *proto.GroupSend) error {
 	}
 	o.truncate(s, note.First)
 	if data, _, ok := group.Unpack(note.Packed); ok {
-		m := Message{Data: data, Expect: note.Expect, Key: note.Key, Store: note.Store}
+		m := Message{Data: data, Label: group.InSend(note).Label(0), Expect: note.Expect, Key: note.Key, Store: note.Store}
 		written := cmp.Or(note.Written, note.Origin.Birth) // an older client did not note it
 		o.push(s, message[T]{Message: m, written: written, answered: true})
 	}

@@ -25,12 +25,16 @@ const (
 // Message is what a sender hands in. Expect, Key and Store are those of proto.GroupSend.
 type Message struct {
 	Data   []byte
+	Label  *proto.GroupLabel // nil if it needs none
 	Expect *uint64
 	Key    string
 	Store  bool
 	// AtOnce is for whoever calls Add: the message may go past the window.
 	AtOnce bool
 }
+
+// Size is what a message counts as, in every bound on bytes.
+func (m *Message) Size() int { return len(m.Data) + group.LabelSize(m.Label) }
 
 // Outbox is a sender's messages that have no outcome yet. T is whatever waits for one.
 type Outbox[T any] struct {
@@ -147,9 +151,9 @@ func (o *Outbox[T]) push(s *outStream[T], m message[T]) {
 }
 
 func (o *Outbox[T]) count(m *message[T], sign int) {
-	o.kept.add(sign, len(m.Data))
+	o.kept.add(sign, m.Size())
 	if !m.answered {
-		o.waiting.add(sign, len(m.Data))
+		o.waiting.add(sign, m.Size())
 	}
 }
 
@@ -178,7 +182,7 @@ func (o *Outbox[T]) answer(m *message[T]) bool {
 		return false
 	}
 	m.answered = true
-	o.waiting.add(-1, len(m.Data))
+	o.waiting.add(-1, m.Size())
 	return true
 }
 

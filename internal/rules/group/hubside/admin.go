@@ -21,6 +21,8 @@ func (w *Writer) Obey(admin string, order *proto.GroupOrder) error {
 		return w.Delete(ref)
 	case *proto.GroupOrder_NewOwner:
 		return w.SetOwner(ref, admin, body.NewOwner)
+	case *proto.GroupOrder_Shrink:
+		return w.Shrink(ref, body.Shrink)
 	}
 	return fault.Protocol.Errorf("this order for a group is not understood here; the client may be a newer baton")
 }

@@ -9,6 +9,9 @@ import (
 
 // Change applies a user's change, or gives a repeat the first answer. Each change is a stream of its own, with one counter.
 func (w *Writer) Change(c *proto.GroupChange) error {
+	if c.GetShrink() != nil && !ruleset.Has(w.tx, 2) { // an older hub proposed it, and does not know it
+		c.Body = nil
+	}
 	if err := group.CheckChange(c); err != nil {
 		return err
 	}
@@ -59,6 +62,8 @@ func (w *Writer) change(who string, ref group.Ref, c *proto.GroupChange) error {
 		return w.Invite(ref, who, c.GetInvite().Names...)
 	case c.GetDelete() != nil:
 		return w.Delete(ref)
+	case c.GetShrink() != nil:
+		return w.Shrink(ref, c.GetShrink())
 	}
 	return w.expel(g, c.GetRemove())
 }

@@ -31,6 +31,9 @@ var (
 	lastIncarnation = kv.Table("group/i")
 )
 
+// byID lists the tables whose keys begin with a group's id, and that end with it.
+var byID = []kv.Key{blocks, members, retainedIndex, retainedBlocks, retainedByExpiry}
+
 // Writer changes groups, in one transaction and at one time.
 type Writer struct {
 	tx    kv.Txn
@@ -136,7 +139,7 @@ func (w *Writer) append(g storedGroup, block *proto.GroupBlock, count uint64) ui
 	block.Last = g.Last + count
 	block.Time = w.stamp
 	g.Last = block.Last
-	g.Bytes += uint64(len(block.Packed))
+	g.Bytes += uint64(group.InBlock(block).Size())
 	kv.Save(w.tx, blocks.Number(g.Id).Number(block.Last), block)
 	w.retain(g)
 	kv.Save(w.tx, recordKey(g.ref), g.GroupRecord)

@@ -44,8 +44,9 @@ func (w *Writer) Delete(ref group.Ref) error {
 		return err
 	}
 	w.schedule(g, 0)
-	w.erase(blocks.Number(g.Id))
-	w.erase(members.Number(g.Id))
+	for _, table := range byID {
+		w.erase(table.Number(g.Id))
+	}
 	w.tx.Delete(refs.Number(g.Incarnation))
 	w.tx.Delete(recordKey(ref))
 	w.noteDeletion(ref)

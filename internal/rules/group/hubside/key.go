@@ -7,6 +7,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/group"
 )
 
 // keyLife is how long an idempotency key is remembered.
@@ -17,8 +18,12 @@ func (g storedGroup) keyID(send *proto.GroupSend) kv.Key {
 }
 
 func digest(send *proto.GroupSend) []byte {
-	sum := sha256.Sum256(send.Packed)
-	return sum[:]
+	hash := sha256.New()
+	hash.Write(send.Packed)
+	if topic := group.InSend(send).Label(0).GetTopic(); topic != "" {
+		hash.Write([]byte(topic))
+	}
+	return hash.Sum(nil)
 }
 
 // recall returns the number that a message got when it was first sent with its key, or 0.

@@ -12,11 +12,15 @@ import (
 const listingPage = 1000
 
 // List returns a page of one group's members, or of the groups that a reader is in or could join. An admin is shown every group.
+// A revoked identity is no member, unless it is enrolled again.
 func List(r kv.Reader, q *proto.GroupQuery) (*proto.GroupListing, error) {
 	if q.Group == "" {
 		return listGroups(r, q), nil
 	}
 	ref := group.Ref{Name: q.Group}
+	if q.About {
+		return describe(r, q)
+	}
 	if ref == group.All {
 		return nil, fault.Invalid.Errorf("%v has no members: everyone reads it", ref)
 	}
@@ -30,7 +34,7 @@ func List(r kv.Reader, q *proto.GroupQuery) (*proto.GroupListing, error) {
 	page := new(proto.GroupListing)
 	seen := 0
 	for who, m := range g.members(r, q.After) {
-		if m.Invited || m.joined() != 0 {
+		if (m.Invited || m.joined() != 0) && !identity.Find(r, who).GetRevoked() {
 			page.Members = append(page.Members, &proto.GroupListing_Member{Name: who, Joined: m.joined(), Owner: who == g.Owner})
 		}
 		seen++
@@ -43,7 +47,6 @@ func List(r kv.Reader, q *proto.GroupQuery) (*proto.GroupListing, error) {
 }
 
 func listGroups(r kv.Reader, q *proto.GroupQuery) *proto.GroupListing {
-	every := q.Every && identity.Find(r, q.Reader).GetRole() == proto.Role_ROLE_ADMIN
 	load := func(name string) storedGroup {
 		g, _ := findFor(r, q.Reader, group.Ref{Name: name}, 0) // empty if the reader lacks the right
 		return g
@@ -51,16 +54,8 @@ func listGroups(r kv.Reader, q *proto.GroupQuery) *proto.GroupListing {
 	page := new(proto.GroupListing)
 	seen := 0
 	for name, g := range namesAfter(r, groups.Text(""), q.After, load) {
-		if g.GroupRecord != nil && !g.ref.BuiltIn() {
-			m := g.member(r, q.Reader)
-			if joined := m.joined() != 0; every || joined || g.welcomes(m) {
-				page.Groups = append(page.Groups, &proto.GroupListing_Group{
-					Name:    name,
-					Record:  g.GroupRecord,
-					Member:  joined,
-					Invited: m.Invited,
-				})
-			}
+		if shown := g.listed(r, q); shown != nil {
+			page.Groups = append(page.Groups, shown)
 		}
 		seen++
 		if seen == listingPage {
@@ -71,7 +66,39 @@ func listGroups(r kv.Reader, q *proto.GroupQuery) *proto.GroupListing {
 	return page
 }
 
-// Size returns how many bytes of entries a group keeps, or 0 if there is none of that name.
+// describe returns a listing of the one group that a query names.
+func describe(r kv.Reader, q *proto.GroupQuery) (*proto.GroupListing, error) {
+	ref := group.Ref{Name: q.Group}
+	if ref.BuiltIn() {
+		return nil, unchangeable(ref)
+	}
+	g, err := findFor(r, q.Reader, ref, 0)
+	if err != nil {
+		return nil, err
+	}
+	shown := g.listed(r, q)
+	if shown == nil {
+		return nil, g.checkMember(r, q.Reader)
+	}
+	return &proto.GroupListing{Groups: []*proto.GroupListing_Group{shown}}, nil
+}
+
+// listed returns g as a query's reader is shown it, or nil if it is not.
+func (g storedGroup) listed(r kv.Reader, q *proto.GroupQuery) *proto.GroupListing_Group {
+	if g.GroupRecord == nil || g.ref.BuiltIn() {
+		return nil
+	}
+	m := g.member(r, q.Reader)
+	joined := m.joined() != 0
+	isAdmin := q.Every && identity.Find(r, q.Reader).GetRole() == proto.Role_ROLE_ADMIN
+	if !isAdmin && !joined && !g.welcomes(m) {
+		return nil
+	}
+	return &proto.GroupListing_Group{Name: g.ref.Name, Record: g.GroupRecord, Member: joined, Invited: m.Invited}
+}
+
+// Size returns how many bytes of entries and retained messages a group keeps, or 0 if there is none of that name.
 func Size(r kv.Reader, ref group.Ref) uint64 {
-	return kv.Load[proto.GroupRecord](r, recordKey(ref)).GetBytes()
+	g := kv.Load[proto.GroupRecord](r, recordKey(ref))
+	return g.GetBytes() + g.GetRetainedBytes()
 }

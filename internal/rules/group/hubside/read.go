@@ -120,8 +120,7 @@ func (g storedGroup) page(r kv.Reader, next, last uint64) (page []*proto.GroupBl
 	cost := 0
 	for b := range kv.Records[proto.GroupBlock](r, table.Number(next), table.Number(min(last, g.Last)+1)) {
 		if b.First < g.First { // part of the block has been trimmed
-			b.Packed = group.Skip(b.Packed, g.First-b.First)
-			b.First = g.First
+			b = group.Part(b, g.First, b.Last, group.InBlock(b).Skip(g.First-b.First))
 		}
 		page = append(page, b)
 		cost += group.Cost(b)

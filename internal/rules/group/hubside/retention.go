@@ -3,6 +3,7 @@ package hubside
 import (
 	"math"
 
+	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/group"
@@ -13,15 +14,15 @@ const trimBudget = 1 << 20
 
 // excess reports whether g keeps too much. Its newest entry is never too large.
 func (g storedGroup) excess(r kv.Reader) bool {
-	keep := g.Retention
-	tooMany := keep.Count > 0 && g.Last+1-g.First > keep.Count
-	tooLarge := keep.Bytes > 0 && g.Bytes > keep.Bytes && g.First < g.Last
-	return (tooMany || tooLarge) && !g.keepsOldest(r)
+	count, bytes := g.Retention.GetCount(), g.Retention.GetBytes()
+	tooMany := count > 0 && g.Last+1-g.First > count
+	tooLarge := bytes > 0 && g.Bytes > bytes && g.First < g.Last
+	return (tooMany || tooLarge || g.First < g.Floor) && !g.keepsOldest(r)
 }
 
 // expiry returns when an entry of that time is too old, or 0 for never.
 func (g storedGroup) expiry(time int64) int64 {
-	if g.Retention.Age == 0 {
+	if g.Retention.GetAge() == 0 {
 		return 0
 	}
 	return time + min(g.Retention.Age, math.MaxInt64-time)
@@ -36,10 +37,70 @@ func (w *Writer) retain(g storedGroup) {
 	if g.excess(w.tx) {
 		due, _ = w.trim(g, trimBudget)
 	}
-	// An earlier time is left as it is. A trim that comes early costs less than moving the time at every append.
-	if due != 0 && (g.Due == 0 || due < g.Due) {
+	w.scheduleBy(g, due)
+}
+
+// scheduleBy has a group trimmed no later than due, unless that is 0. The caller saves g.
+// An earlier time is left as it is. A trim that comes early costs less than moving the time at every append.
+func (w *Writer) scheduleBy(g storedGroup, due int64) {
+	if sooner(g.Due, due) != g.Due {
 		w.schedule(g, due)
 	}
+}
+
+// sooner returns the earlier of two times, of which 0 means never.
+func sooner(a, b int64) int64 {
+	if a == 0 || b == 0 {
+		return max(a, b)
+	}
+	return min(a, b)
+}
+
+// Shrink changes a group's retention, or trims it. It does a part of the trimming, and leaves any more to Trim.
+func (w *Writer) Shrink(ref group.Ref, s *proto.GroupShrink) error {
+	g, err := find(w.tx, ref, 0)
+	if err != nil {
+		return err
+	}
+	if err := group.CheckAge(s.GetAge()); err != nil {
+		return err
+	}
+	if s.GetBefore() > g.Last+1 {
+		return fault.Invalid.Errorf("the newest entry of %v is %d; to trim everything, trim before %d", ref, g.Last, g.Last+1)
+	}
+	g.Floor = max(g.Floor, s.GetBefore())
+	if g.Retention == nil {
+		g.Retention = new(proto.GroupRetention)
+	}
+	if s.Age != nil {
+		g.Retention.Age = *s.Age
+	}
+	if s.Count != nil {
+		g.Retention.Count = *s.Count
+	}
+	if s.Bytes != nil {
+		g.Retention.Bytes = *s.Bytes
+	}
+	if left := w.tidy(g, trimBudget); left <= 0 {
+		g.Shrinking = true
+		w.scheduleBy(g, w.stamp)
+	}
+	kv.Save(w.tx, recordKey(ref), g.GroupRecord)
+	return nil
+}
+
+// tidy drops what g no longer keeps, notes when it must next do so, and returns what is left of the budget. The caller saves g.
+func (w *Writer) tidy(g storedGroup, budget int) (left int) {
+	due, left := w.trim(g, budget)
+	if g.Shrinking && due != w.stamp {
+		// The blocks are gone already, but the store gives their space back promptly only if they go as one range.
+		table := blocks.Number(g.Id)
+		w.tx.DeleteRange(table, table.Number(g.First))
+		g.Shrinking = false
+	}
+	left = w.dropExpired(g, left)
+	w.schedule(g, sooner(due, g.RetainedDue))
+	return left
 }
 
 // trim drops g's oldest entries. It returns when there will be more to drop, or 0, and what is left of the budget.
@@ -52,15 +113,15 @@ func (w *Writer) trim(g storedGroup, budget int) (due int64, left int) {
 		expiry := g.expiry(b.Time)
 		tooOld := expiry != 0 && expiry <= w.stamp
 		// Entries go one at a time, by moving g.First. The block itself is deleted with its last.
-		rest := group.Skip(b.Packed, g.First-b.First)
+		rest := group.InBlock(b).Skip(g.First - b.First)
 		for g.First <= b.Last {
 			if !g.excess(w.tx) && !tooOld {
 				return expiry, budget
 			}
-			after := group.Skip(rest, 1)
-			g.Bytes -= uint64(len(rest) - len(after))
+			var oldest group.Messages
+			oldest, rest = rest.Split(1)
+			g.Bytes -= uint64(oldest.Size())
 			g.First++
-			rest = after
 		}
 		w.tx.Delete(table.Number(b.Last))
 		budget -= group.Cost(b)
@@ -97,9 +158,7 @@ func (w *Writer) Trim() (worked bool) {
 			w.tx.Fail(err)
 			return false
 		}
-		var due int64
-		due, budget = w.trim(g, budget)
-		w.schedule(g, due)
+		budget = w.tidy(g, budget)
 		kv.Save(w.tx, recordKey(g.ref), g.GroupRecord)
 		worked = true
 		budget -= groupCost

@@ -10,6 +10,10 @@ import (
 
 // Send takes the messages of a batch that are new, and answers for all of them. Pin is the cluster's.
 func (w *Writer) Send(send *proto.GroupSend, pin []byte) *proto.GroupSent {
+	if !ruleset.Has(w.tx, 2) { // a hub that does not know these may have proposed them, and passes over them
+		send.Labels = nil
+		send.Later = nil
+	}
 	count, err := group.CheckSend(send)
 	if err != nil {
 		return &proto.GroupSent{Ticket: send.Ticket, Error: fault.Encode(err)}
@@ -63,33 +67,38 @@ func (w *Writer) outOfTurn(s senderState, send *proto.GroupSend, count uint64) *
 
 // reject answers a whole batch with an error, and uses up none of its counters.
 func (w *Writer) reject(send *proto.GroupSend, count uint64, reason error) *proto.GroupSent {
-	w.report(send, send.Packed, count, reason)
+	w.report(send, group.InSend(send), count, reason)
 	return &proto.GroupSent{Ticket: send.Ticket, Error: fault.Encode(reason)}
 }
 
 // takeNew publishes or refuses the messages of a batch that the stream has not had, and uses up their counters either way.
 func (w *Writer) takeNew(s senderState, send *proto.GroupSend, last uint64, pin []byte) {
-	packed := group.Skip(send.Packed, s.Last+1-send.First)
-	count := last - s.Last
-	var seq uint64
 	var g storedGroup
-	refusal := fault.Decode(send.Refusal) // see Refuse
-	if refusal == nil {
-		g, refusal = w.target(s, send, pin)
+	barred := fault.Decode(send.Refusal) // see Refuse
+	if barred == nil {
+		g, barred = w.target(s, send, pin)
 	}
-	if refusal == nil {
-		seq, refusal = w.publish(g, send, packed, count)
+	rest := group.InSend(send).Skip(s.Last + 1 - send.First)
+	for s.Last < last {
+		r := run{Messages: rest, count: last - s.Last}
+		var seq uint64
+		refusal := barred
+		if barred == nil {
+			r, rest = w.nextRun(g, send, rest, r.count)
+			seq, refusal = w.publish(g, send, r)
+		}
+		if refusal != nil {
+			w.report(send, r.Messages, r.count, refusal)
+		}
+		s.record(r.count, seq, refusal)
 	}
-	if refusal != nil {
-		w.report(send, packed, count, refusal)
-	}
-	s.record(count, seq, refusal)
 }
 
 // Refuse empties the messages of a batch, and has Send refuse those that are new. Only the log can tell which they are.
 func Refuse(send *proto.GroupSend, reason error) {
 	count, _ := group.CheckSend(send) // a malformed batch becomes an empty one, which is malformed too
 	send.Packed = nil
+	send.Labels = nil
 	send.Refusal = fault.Encode(reason)
 	send.Refusal.NoRoom = false // it enters the state, where a hub that does not know this field would leave it out
 	for range count {
@@ -123,7 +132,7 @@ func (w *Writer) target(s senderState, send *proto.GroupSend, pin []byte) (store
 }
 
 // publish appends messages to a group, if their sender may, and returns the number of the first.
-func (w *Writer) publish(g storedGroup, send *proto.GroupSend, packed []byte, count uint64) (seq uint64, refusal error) {
+func (w *Writer) publish(g storedGroup, send *proto.GroupSend, r run) (seq uint64, refusal error) {
 	// The key is looked up first, since a retry gets the same answer even if the group has moved on or its sender has left.
 	if seq, err := w.recall(g, send); seq != 0 || err != nil {
 		return seq, err
@@ -134,13 +143,40 @@ func (w *Writer) publish(g storedGroup, send *proto.GroupSend, packed []byte, co
 			return 0, err
 		}
 	}
-	if send.Expect != nil && *send.Expect != g.Last {
-		return 0, fault.Conflict.Errorf("the newest entry of %v is %d, not %d; read what is new, and try again", g.ref, g.Last, *send.Expect)
+	if r.objection != nil {
+		return 0, r.objection
 	}
-	if err := w.takeShare(g, who, count, uint64(len(packed))); err != nil {
+	if err := w.checkExpected(g, send); err != nil {
 		return 0, err
 	}
-	seq = w.append(g, &proto.GroupBlock{Sender: who, Packed: packed}, count)
+	if err := w.takeShare(g, who, r.count, uint64(r.Size())); err != nil {
+		return 0, err
+	}
+	block := w.blockOf(send, r)
+	seq = w.append(g, block, r.count)
+	w.keepRetained(g, block)
 	w.remember(g, send, seq)
 	return seq, nil
+}
+
+// checkExpected returns an error if a batch expects another newest entry, of the group or of the topic that it replaces.
+func (w *Writer) checkExpected(g storedGroup, send *proto.GroupSend) error {
+	if send.Expect == nil {
+		return nil
+	}
+	label := group.InSend(send).Label(0)
+	if !label.GetRetain() {
+		if *send.Expect == g.Last {
+			return nil
+		}
+		return fault.Conflict.Errorf("the newest entry of %v is %d, not %d; read what is new, and try again", g.ref, g.Last, *send.Expect)
+	}
+	switch seq := g.retainedSeq(w.tx, label.Topic, w.stamp); seq {
+	case *send.Expect:
+		return nil
+	case 0:
+		return fault.Conflict.Errorf("the topic %q has no retained message, so it is not entry %d; expect 0 to make the first", label.Topic, *send.Expect)
+	default:
+		return fault.Conflict.Errorf("the retained message of the topic %q is entry %d, not %d; read it, and try again", label.Topic, seq, *send.Expect)
+	}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // report puts refused messages in an inbox, if nobody may be waiting for the answer.
-func (w *Writer) report(send *proto.GroupSend, packed []byte, count uint64, refusal error) {
+func (w *Writer) report(send *proto.GroupSend, refused group.Messages, count uint64, refusal error) {
 	if !send.Report {
 		return
 	}
@@ -22,7 +22,7 @@ func (w *Writer) report(send *proto.GroupSend, packed []byte, count uint64, refu
 	if heir := w.heir(send); heir != "" {
 		inbox := w.provide(group.Inbox(heir))
 		// Past its share, a revoked sender's messages stay in its own inbox, which it can read if it is enrolled again.
-		if err := w.takeShare(inbox, o.Sender, count, uint64(len(packed))); err == nil {
+		if err := w.takeShare(inbox, o.Sender, count, uint64(refused.Size())); err == nil {
 			reader = heir
 			reason = fmt.Sprintf("its sender, %s, was revoked before it reached the hubs", o.Sender)
 		}
@@ -33,7 +33,10 @@ func (w *Writer) report(send *proto.GroupSend, packed []byte, count uint64, refu
 		Realm:  o.Realm,
 		Group:  o.Group,
 		Reason: reason,
-		Packed: packed,
+		Packed: refused.Packed,
+	}
+	for _, l := range refused.Labels { // with no expiry, or the report would never be read
+		block.Labels = append(block.Labels, &proto.GroupLabel{Topic: l.GetTopic(), Properties: l.GetProperties()})
 	}
 	w.append(w.provide(group.Inbox(reader)), block, count)
 }
@@ -70,8 +73,7 @@ func (w *Writer) reportRepeats(s senderState, send *proto.GroupSend, last uint64
 			continue
 		}
 		count := to + 1 - from
-		packed := group.Skip(send.Packed, from-send.First)
-		after := group.Skip(packed, count)
-		w.report(send, packed[:len(packed)-len(after)], count, fault.Decode(o.Refusal))
+		refused, _ := group.InSend(send).Skip(from - send.First).Split(count)
+		w.report(send, refused, count, fault.Decode(o.Refusal))
 	}
 }

@@ -4,8 +4,6 @@ package hubside
 // machine, or an older client that goes on with the instance in a copied outbox.
 
 import (
-	"bytes"
-
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
@@ -24,7 +22,7 @@ func (w *Writer) firstDifferent(s senderState, send *proto.GroupSend, last uint6
 		if o.Refusal != nil {
 			continue
 		}
-		messages := group.Skip(send.Packed, o.First-send.First)
+		messages := group.InSend(send).Skip(o.First - send.First)
 		if seq := g.firstUnlike(w.tx, o.Seq, group.SeqOf(o, o.Last), messages); seq != 0 {
 			return o.First + (seq - o.Seq)
 		}
@@ -32,9 +30,9 @@ func (w *Writer) firstDifferent(s senderState, send *proto.GroupSend, last uint6
 	return 0
 }
 
-// firstUnlike compares the entries first to last with packed messages, and returns the first that differs, or 0.
+// firstUnlike compares the entries first to last with messages, and returns the first that differs, or 0.
 // It passes over those that have been trimmed.
-func (g storedGroup) firstUnlike(r kv.Reader, first, last uint64, messages []byte) uint64 {
+func (g storedGroup) firstUnlike(r kv.Reader, first, last uint64, messages group.Messages) uint64 {
 	table := blocks.Number(g.Id)
 	seq := first
 	for b := range kv.Records[proto.GroupBlock](r, table.Number(first), table.End()) {
@@ -42,18 +40,16 @@ func (g storedGroup) firstUnlike(r kv.Reader, first, last uint64, messages []byt
 			break
 		}
 		if b.First > seq {
-			messages = group.Skip(messages, b.First-seq)
+			messages = messages.Skip(b.First - seq)
 			seq = b.First
 		}
-		entries := group.Skip(b.Packed, seq-b.First)
-		for ; seq <= min(last, b.Last); seq++ {
-			var entry, message []byte
-			entry, entries, _ = group.Unpack(entries)
-			message, messages, _ = group.Unpack(messages)
-			if !bytes.Equal(entry, message) {
-				return seq
-			}
+		count := min(last, b.Last) + 1 - seq
+		entries, _ := group.InBlock(b).Skip(seq - b.First).Split(count)
+		if alike, differ := group.Compare(entries, messages); differ {
+			return seq + alike
 		}
+		messages = messages.Skip(count)
+		seq += count
 	}
 	return 0
 }
@@ -65,7 +61,7 @@ func (w *Writer) diverge(s senderState, send *proto.GroupSend, counter, last uin
 	sent := group.Diverged(send, counter)
 	sent.Outcomes = s.outcomes(send.First, counter-1)
 	if sent.Error != nil {
-		w.report(send, group.Skip(send.Packed, counter-send.First), last+1-counter, fault.Decode(sent.Error))
+		w.report(send, group.InSend(send).Skip(counter-send.First), last+1-counter, fault.Decode(sent.Error))
 	}
 	return sent
 }
