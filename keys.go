@@ -3,15 +3,12 @@ package baton
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"encoding/pem"
 	"strings"
 	"time"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -90,24 +87,4 @@ func (c *Client) Keys(ctx context.Context, of string) (list []KeyInfo, err error
 		list = append(list, info)
 	}
 	return list, err
-}
-
-// Authority returns the certificate of the cluster's authority in PEM, by which HTTPS callers recognise its stations.
-func (c *Client) Authority(ctx context.Context) ([]byte, error) {
-	_, address := c.Station()
-	ctx, cancel := context.WithTimeout(ctx, closePatience)
-	defer cancel()
-	anyNode := func(*proto.Identity) error { return nil }
-	dialer := tls.Dialer{Config: credentials.DialConfig(c.creds().Pin, anyNode)}
-	conn, err := dialer.DialContext(ctx, "tcp", address)
-	if err != nil {
-		return nil, fault.Unavailable.Errorf("%s did not show its certificate (%w); try again", address, err)
-	}
-	defer conn.Close()
-	// The handshake has checked the certificate's key against the pin, and its own signature covers the rest.
-	authority := conn.(*tls.Conn).ConnectionState().PeerCertificates[1]
-	if authority.CheckSignatureFrom(authority) != nil {
-		return nil, fault.WrongCluster.Errorf("%s shows a certificate that the authority did not sign; ask another station", address)
-	}
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: authority.Raw}), nil
 }

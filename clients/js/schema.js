@@ -89,7 +89,7 @@
 /** @typedef {{name: string, role: Role, rights: string[], revoked: boolean, bearerKeys: BearerKey[], suspended: boolean}} Identity */
 /** @typedef {{challenge?: IdentityFrameChallenge, login?: IdentityFrameLogin, enrol?: Enrol, identity?: Identity}} IdentityFrame */
 /** @typedef {{station: string, nonce: Bytes}} IdentityFrameChallenge */
-/** @typedef {{name: string, signature: Bytes}} IdentityFrameLogin */
+/** @typedef {{name: string, signature: Bytes, routes: boolean, site: string}} IdentityFrameLogin */
 /** @typedef {{fence: bigint, identity: string, owner: string, station: string, shared: boolean, age: bigint, away: boolean}} LockParty */
 /** @typedef {{name: string, role: Role, address: string, version: string, site: string, leader: boolean, voter: boolean, up: boolean}} Node */
 /** @typedef {{id: Bytes, made: bigint, createToken?: Voucher, withdrawToken?: Bytes, amend?: Amendment}} Order */
@@ -186,7 +186,7 @@ export const messages = {
   Identity: {name: [1, 'string'], role: [2, 'Role'], rights: [4, 'string', 'repeated'], revoked: [5, 'bool'], bearerKeys: [7, 'BearerKey', 'repeated'], suspended: [20, 'bool']},
   IdentityFrame: {challenge: [1, 'IdentityFrameChallenge', 'optional'], login: [2, 'IdentityFrameLogin', 'optional'], enrol: [3, 'Enrol', 'optional'], identity: [4, 'Identity', 'optional']},
   IdentityFrameChallenge: {station: [1, 'string'], nonce: [2, 'bytes']},
-  IdentityFrameLogin: {name: [1, 'string'], signature: [2, 'bytes']},
+  IdentityFrameLogin: {name: [1, 'string'], signature: [2, 'bytes'], routes: [80, 'bool'], site: [81, 'string']},
   LockParty: {fence: [2, 'uint64'], identity: [3, 'string'], owner: [4, 'string'], station: [5, 'string'], shared: [6, 'bool'], age: [9, 'int64'], away: [11, 'bool']},
   Node: {name: [1, 'string'], role: [2, 'Role'], address: [3, 'string'], version: [4, 'string'], site: [6, 'string'], leader: [7, 'bool'], voter: [8, 'bool'], up: [9, 'bool']},
   Order: {id: [1, 'bytes'], made: [50, 'int64'], createToken: [2, 'Voucher', 'optional'], withdrawToken: [41, 'bytes', 'optional'], amend: [14, 'Amendment', 'optional']},

@@ -12,9 +12,11 @@ import (
 func (a *app) caCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "ca",
-		Short: "Print the certificate of the cluster's authority, for HTTPS callers",
-		Long: `Print the certificate of the cluster's authority in PEM. With it, curl and other HTTPS callers recognise
-every hub and station, except one that shows them the operator's own --tls-cert.`,
+		Short: "Print the certificates of the cluster's authorities, for HTTPS callers",
+		Long: `Print the certificates of the cluster's authorities in PEM. With them, browsers, curl and other HTTPS callers
+recognise every hub and station, except one that shows them the operator's own --tls-cert.
+
+The first has a P-256 key, and is the one to give a browser. The second has an Ed25519 key.`,
 		Example: `  baton ca > ca.pem
   curl --cacert ca.pem https://127.0.0.1:7400/healthz`,
 		Args: arguments(0, 0),

@@ -13,15 +13,22 @@ import (
 )
 
 func (a *app) keyCommand() *cobra.Command {
-	var config baton.KeyConfig
+	var (
+		config baton.KeyConfig
+		asURL  bool
+	)
 	create := &cobra.Command{
 		Use:   "create",
 		Short: "Print a new bearer key, for the HTTP API",
 		Long: `Print a new bearer key, for the HTTP API. The cluster keeps only a hash, so it cannot be shown again.
 
 A key has its identity's rights, or with --allow only some of them. It cannot log in, make other keys, or
-give an admin's orders.`,
+give an admin's orders.
+
+With --url it prints a connection string, for the Python and JavaScript clients. That holds the key, the stations'
+addresses and the authority's certificate, and is as secret as the key.`,
 		Example: `  baton key create
+  export BATON_URL=$(baton key create --url)
   baton key create --for robot-7 --allow 'lock:lift/*' --expires 720h --label firmware`,
 		Args: arguments(0, 0),
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
@@ -34,6 +41,13 @@ give an admin's orders.`,
 			return nil
 		},
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, _ []string) error {
+			if asURL {
+				url, id, err := c.CreateURL(ctx, config)
+				if err != nil {
+					return err
+				}
+				return a.print(url, map[string]string{"url": url, "id": id})
+			}
 			key, id, err := c.CreateKey(ctx, config)
 			if err != nil {
 				return err
@@ -41,6 +55,7 @@ give an admin's orders.`,
 			return a.print(key, map[string]string{"key": key, "id": id})
 		}),
 	}
+	create.Flags().BoolVar(&asURL, "url", false, "print a connection string, for BATON_URL")
 	create.Flags().StringVar(&config.Label, "label", "", "`TEXT` by which to know the key in a listing")
 	create.Flags().StringArrayVar(&config.Allow, "allow", nil, "narrow the key to a right, as a `PATTERN` such as lock:lift/*; may be repeated")
 	durationVar(create.Flags(), &config.Expires, "expires", "", 0, "how long the key works (default: until it is revoked)")

@@ -31,7 +31,9 @@ func Certificate(t testing.TB, server *Process) tls.Certificate {
 	}
 	certificate := tls.Certificate{PrivateKey: Creds(t, server).Key()}
 	for block, rest := pem.Decode(chain); block != nil; block, rest = pem.Decode(rest) {
-		certificate.Certificate = append(certificate.Certificate, block.Bytes)
+		if block.Type != identity.WebBlock {
+			certificate.Certificate = append(certificate.Certificate, block.Bytes)
+		}
 	}
 	return certificate
 }

@@ -1290,9 +1290,12 @@ func (x *IdentityFrame_Challenge) GetNonce() []byte {
 }
 
 type IdentityFrame_Login struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Signature     []byte                 `protobuf:"bytes,2,opt,name=signature,proto3" json:"signature,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Name      string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Signature []byte                 `protobuf:"bytes,2,opt,name=signature,proto3" json:"signature,omitempty"`
+	// The client follows placements, and this link is for the log of that site, or with none the hubs'.
+	Routes        bool   `protobuf:"varint,80,opt,name=routes,proto3" json:"routes,omitempty"`
+	Site          string `protobuf:"bytes,81,opt,name=site,proto3" json:"site,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1341,12 +1344,28 @@ func (x *IdentityFrame_Login) GetSignature() []byte {
 	return nil
 }
 
+func (x *IdentityFrame_Login) GetRoutes() bool {
+	if x != nil {
+		return x.Routes
+	}
+	return false
+}
+
+func (x *IdentityFrame_Login) GetSite() string {
+	if x != nil {
+		return x.Site
+	}
+	return ""
+}
+
 // Certify asks for a new certificate for the calling node's own key.
 type IdentityFrame_Certify struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Set by the station.
-	Name          string   `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Hosts         []string `protobuf:"bytes,2,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	Name  string   `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Hosts []string `protobuf:"bytes,2,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	// A P-256 key of the node's, in PKIX form, that is to be certified too, for callers that are not Baton's.
+	WebKey        []byte `protobuf:"bytes,3,opt,name=web_key,json=webKey,proto3" json:"web_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1391,6 +1410,13 @@ func (x *IdentityFrame_Certify) GetName() string {
 func (x *IdentityFrame_Certify) GetHosts() []string {
 	if x != nil {
 		return x.Hosts
+	}
+	return nil
+}
+
+func (x *IdentityFrame_Certify) GetWebKey() []byte {
+	if x != nil {
+		return x.WebKey
 	}
 	return nil
 }
@@ -1575,7 +1601,7 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\x06signer\x18\x01 \x01(\tR\x06signer\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12\x1c\n" +
 	"\tsignature\x18\x03 \x01(\fR\tsignature\x12\x16\n" +
-	"\x06bearer\x18\x04 \x01(\fR\x06bearer\"\xe3\x06\n" +
+	"\x06bearer\x18\x04 \x01(\fR\x06bearer\"\xa8\a\n" +
 	"\rIdentityFrame\x12>\n" +
 	"\tchallenge\x18\x01 \x01(\v2\x1e.baton.IdentityFrame.ChallengeH\x00R\tchallenge\x122\n" +
 	"\x05login\x18\x02 \x01(\v2\x1a.baton.IdentityFrame.LoginH\x00R\x05login\x12$\n" +
@@ -1591,13 +1617,16 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\x05ready\x18\x16 \x01(\bH\x00R\x05ready\x1a;\n" +
 	"\tChallenge\x12\x18\n" +
 	"\astation\x18\x01 \x01(\tR\astation\x12\x14\n" +
-	"\x05nonce\x18\x02 \x01(\fR\x05nonce\x1a9\n" +
+	"\x05nonce\x18\x02 \x01(\fR\x05nonce\x1ae\n" +
 	"\x05Login\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
-	"\tsignature\x18\x02 \x01(\fR\tsignature\x1a3\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\x12\x16\n" +
+	"\x06routes\x18P \x01(\bR\x06routes\x12\x12\n" +
+	"\x04site\x18Q \x01(\tR\x04site\x1aL\n" +
 	"\aCertify\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x1aR\n" +
+	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x12\x17\n" +
+	"\aweb_key\x18\x03 \x01(\fR\x06webKey\x1aR\n" +
 	"\tDirectory\x12/\n" +
 	"\n" +
 	"identities\x18\x01 \x03(\v2\x0f.baton.IdentityR\n" +

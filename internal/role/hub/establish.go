@@ -145,7 +145,7 @@ func (h *hub) keepAdminPointed(ctx context.Context) error {
 
 // certifySelf is the hub's node.Certifier. Once it has the state it needs nobody else.
 func (h *hub) certifySelf(ctx context.Context, hosts []string) ([]byte, error) {
-	chain, err := h.certify(h.self.Name, hosts)
+	chain, err := h.certifyWeb(h.self.Name, hosts, h.self.WebPublic())
 	if errors.Is(err, fault.NotFound) {
 		return h.self.AskCluster(ctx, hosts)
 	}

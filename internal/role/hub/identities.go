@@ -160,8 +160,22 @@ func (h *hub) certifyNode(ctx context.Context, ask *proto.IdentityFrame_Certify)
 	if err := h.replica.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	chain, err := h.certify(ask.Name, ask.Hosts)
+	chain, err := h.certifyWeb(ask.Name, ask.Hosts, ask.WebKey)
 	return (&proto.IdentityFrame{Body: &proto.IdentityFrame_Certificate{Certificate: chain}}).Frame(), err
+}
+
+// certifyWeb is certify, with a chain for the node's web key too. That key is taken on the word of the station that the
+// node has logged in to, which gains nothing by lying: it can have such a chain for any host in its own name.
+func (h *hub) certifyWeb(name string, hosts []string, webKey []byte) ([]byte, error) {
+	chain, err := h.certify(name, hosts)
+	if err != nil {
+		return nil, err
+	}
+	err = h.shard().State().View(func(r kv.Reader) (err error) {
+		chain, err = identity.IssueWeb(identity.LoadAuthority(r), chain, webKey)
+		return err
+	})
+	return chain, err
 }
 
 func (h *hub) certify(name string, hosts []string) (chain []byte, err error) {

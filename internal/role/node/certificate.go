@@ -28,7 +28,8 @@ type Certifier func(ctx context.Context, hosts []string) (chain []byte, err erro
 // AskCluster is the Certifier of a node that does not hold the authority's key.
 // It logs in by challenge, so it works after the old certificate has expired.
 func (s *Self) AskCluster(ctx context.Context, hosts []string) (chain []byte, err error) {
-	ask := &proto.IdentityFrame{Body: &proto.IdentityFrame_Certify_{Certify: &proto.IdentityFrame_Certify{Hosts: hosts}}}
+	certify := &proto.IdentityFrame_Certify{Hosts: hosts, WebKey: s.WebPublic()}
+	ask := &proto.IdentityFrame{Body: &proto.IdentityFrame_Certify_{Certify: certify}}
 	err = s.Hubs.Try(ctx, "hub or station", func(address string) error {
 		link, err := login.Dial(ctx, address, s.Creds)
 		if err != nil {
@@ -63,7 +64,7 @@ func (s *Self) Certify(ctx context.Context, hosts []string, certify Certifier) e
 // KeepCertified renews the certificate whenever it is due, until ctx ends.
 func (s *Self) KeepCertified(ctx context.Context, hosts []string, certify Certifier) {
 	for {
-		if leaf := s.certificate.Load().Leaf; renewalDue(leaf, hosts, time.Now()) {
+		if leaf := s.certificate.Load().Leaf; renewalDue(leaf, hosts, time.Now()) || s.lacksWebChain() {
 			if err := s.renew(ctx, hosts, certify); err != nil && ctx.Err() == nil {
 				s.log.Warn("could not renew the certificate, and will try again", "expires", leaf.NotAfter, "cause", err)
 			}
@@ -115,10 +116,16 @@ func (s *Self) useCertificate(chain []byte) error {
 	if err == nil { // or every peer would refuse this node until its next renewal
 		_, err = identity.Certified(parsed, s.Pin, time.Time{})
 	}
-	if err == nil {
-		s.certificate.Store(&certificate)
+	if err != nil {
+		return err
 	}
-	return err
+	web, err := s.parseWebChain(chain, parsed[1])
+	if err != nil {
+		return err
+	}
+	s.web.Store(web)
+	s.certificate.Store(&certificate)
+	return nil
 }
 
 func (s *Self) currentCertificate() (*tls.Certificate, error) {

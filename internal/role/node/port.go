@@ -24,6 +24,8 @@ type PortConfig struct {
 	BehindProxy bool
 	// PublicURL is where browsers reach the node.
 	PublicURL string
+	// AllowOrigins are the sites whose pages may call the HTTP API.
+	AllowOrigins []string
 	// Serving, if set, is shown the routes once they are all there.
 	Serving func(*http.ServeMux)
 }
@@ -40,6 +42,7 @@ type Port struct {
 	dns         *diverted      // likewise
 	operator    *operatorCertificate
 	public      *url.URL
+	origins     []string // as browsers write them
 	behindProxy bool
 	serving     func(*http.ServeMux)
 	unready     func() error // as in Work
@@ -101,6 +104,13 @@ func (p *Port) configure(config PortConfig) (err error) {
 	}
 	if config.BehindProxy && p.public == nil {
 		return fault.Usage.Errorf("--behind-proxy needs --public-url, so that the server knows which Host and Origin to accept")
+	}
+	for _, text := range config.AllowOrigins {
+		origin, err := parseOrigin(text)
+		if err != nil {
+			return err
+		}
+		p.origins = append(p.origins, origin)
 	}
 	if (config.TLSCert == "") != (config.TLSKey == "") {
 		return fault.Usage.Errorf("give both --tls-cert and --tls-key, or neither")

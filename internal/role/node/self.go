@@ -39,6 +39,7 @@ type Self struct {
 	dir         *store.Dir
 	log         *slog.Logger
 	certificate atomic.Pointer[tls.Certificate]
+	web         atomic.Pointer[webChain] // nil if it has none
 }
 
 // Joining is how a node finds its cluster.

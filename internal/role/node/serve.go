@@ -15,6 +15,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 const (
@@ -35,6 +36,9 @@ func (p *Port) Serve(ctx context.Context, self *Self, routes *http.ServeMux) err
 				return
 			}
 			defer handlers.RUnlock()
+			if p.invited(r) && welcome(w, r) {
+				return
+			}
 			if err := p.admit(r); err != nil {
 				wire.RefuseAny(w, r, http.StatusForbidden, err)
 				return
@@ -45,7 +49,7 @@ func (p *Port) Serve(ctx context.Context, self *Self, routes *http.ServeMux) err
 		ConnContext:       wire.ConnContext,
 		ReadHeaderTimeout: greetTimeout,
 		IdleTimeout:       time.Minute,
-		MaxHeaderBytes:    16 << 10,
+		MaxHeaderBytes:    32 << 10, // the id of a hold on the largest set takes 22 KiB
 		ErrorLog:          slog.NewLogLogger(self.log.Handler(), slog.LevelDebug),
 	}
 	if p.serving != nil {
@@ -74,26 +78,34 @@ func (p *Port) serveReady(w http.ResponseWriter, _ *http.Request) {
 }
 
 // tlsConfig tells callers apart by the server name that they ask for. Baton's clients and nodes each use a fixed one,
-// and get the cluster's certificate. Nodes must show their own too. Anyone else gets the operator's, if there is one.
+// and get the node's own certificate over TLS 1.3. Nodes must show theirs too.
+// Anyone else may use TLS 1.2, and gets the operator's certificate, or else the node's web chain.
 func (p *Port) tlsConfig(self *Self) *tls.Config {
 	ours := &tls.Config{
 		MinVersion:             tls.VersionTLS13,
 		SessionTicketsDisabled: true,
-		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-			fromBaton := hello.ServerName == credentials.ClientServerName || hello.ServerName == credentials.NodeServerName
-			if p.operator != nil && !fromBaton {
-				return p.operator.current(self.log), nil
-			}
-			return self.currentCertificate()
-		},
+		GetCertificate:         func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return self.currentCertificate() },
 	}
 	mutual := ours.Clone()
 	mutual.ClientAuth = tls.RequireAnyClientCert // Self.Caller checks it, and can tell the caller what is wrong
-	ours.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-		if hello.ServerName == credentials.NodeServerName {
-			return mutual, nil
+
+	outside := ours.Clone()
+	outside.MinVersion = tls.VersionTLS12
+	outside.GetCertificate = func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+		if p.operator != nil && hello.ServerName != identity.WebServerName {
+			return p.operator.current(self.log), nil
 		}
-		return nil, nil
+		return self.outsideCertificate(hello)
+	}
+	ours.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		switch hello.ServerName {
+		case credentials.ClientServerName:
+			return nil, nil
+		case credentials.NodeServerName:
+			return mutual, nil
+		default:
+			return outside, nil
+		}
 	}
 	return ours
 }
@@ -109,8 +121,8 @@ func (p *Port) admit(r *http.Request) error {
 			return fault.Denied.Errorf("this server is not %q; start it with --public-url if it should be", host)
 		}
 	}
-	if origin := r.Header.Get("Origin"); origin != "" && !p.ownOrigin(origin, r.Host) {
-		return fault.Denied.Errorf("pages from %q may not call this server", origin)
+	if origin := r.Header.Get("Origin"); origin != "" && !p.ownOrigin(origin, r.Host) && !p.invited(r) {
+		return fault.Denied.Errorf("pages from %q may not call this server; --allow-origin lets them use its HTTP API", origin)
 	}
 	return nil
 }

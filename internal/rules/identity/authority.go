@@ -23,7 +23,7 @@ const CertificateLife = 90 * 24 * time.Hour
 func NewAuthority(time.Time) (*proto.Authority, error) {
 	key := NewKey()
 	template := &x509.Certificate{
-		Subject:               pkix.Name{CommonName: "Baton cluster " + ShortPin(pinOf(Public(key)))},
+		Subject:               pkix.Name{CommonName: "Baton cluster " + ShortPin(pinOf(Public(key))), Organization: []string{organisation}},
 		NotBefore:             time.Unix(0, 0),                                  // it is never renewed, so it must not depend on the founder's clock
 		NotAfter:              time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC), // X.509's word for never
 		KeyUsage:              x509.KeyUsageCertSign,
