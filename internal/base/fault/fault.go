@@ -57,9 +57,21 @@ func IsNoRoom(err error) bool {
 	return ok && outermost.noRoom
 }
 
+// Elsewhere returns the error of a log that does not decide a name just now. Nothing has been done, and the caller
+// should ask again at the log that its table of placements names. The code and the text are for one that cannot.
+func Elsewhere(code Code, format string, args ...any) error {
+	return &coded{code: code, elsewhere: true, error: fmt.Errorf(format, args...)}
+}
+
+// IsElsewhere reports whether err is from Elsewhere, here or at the other end of a link.
+func IsElsewhere(err error) bool {
+	outermost, ok := errors.AsType[*coded](err)
+	return ok && outermost.elsewhere
+}
+
 type coded struct {
-	code   Code
-	noRoom bool
+	code              Code
+	noRoom, elsewhere bool
 	error
 }
 
@@ -79,7 +91,8 @@ func Encode(err error) *proto.Error {
 	if err == nil {
 		return nil
 	}
-	return &proto.Error{Code: string(CodeOf(err)), Message: strings.ToValidUTF8(err.Error(), "\uFFFD"), NoRoom: IsNoRoom(err)}
+	message := strings.ToValidUTF8(err.Error(), "\uFFFD")
+	return &proto.Error{Code: string(CodeOf(err)), Message: message, NoRoom: IsNoRoom(err), Elsewhere: IsElsewhere(err)}
 }
 
 // Decode reverses Encode. A code from a later version keeps its name.
@@ -87,5 +100,5 @@ func Decode(e *proto.Error) error {
 	if e == nil {
 		return nil
 	}
-	return &coded{code: Code(e.Code), noRoom: e.NoRoom, error: errors.New(e.Message)}
+	return &coded{code: Code(e.Code), noRoom: e.NoRoom, elsewhere: e.Elsewhere, error: errors.New(e.Message)}
 }

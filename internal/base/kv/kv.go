@@ -131,3 +131,17 @@ func Number(r Reader, key Key) uint64 {
 
 // SetNumber writes n at key.
 func SetNumber(tx Txn, key Key, n uint64) { tx.Set(key, binary.BigEndian.AppendUint64(nil, n)) }
+
+// Erase deletes the keys in [from, to), in a time that does not depend on how many there are.
+func Erase(tx Txn, from, to Key) {
+	const few = 16
+	n := 0
+	for key := range tx.Scan(from, to) {
+		n++
+		if n > few {
+			tx.DeleteRange(from, to)
+			return
+		}
+		tx.Delete(key)
+	}
+}

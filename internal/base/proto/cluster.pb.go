@@ -28,7 +28,7 @@ type Node struct {
 	Role    Role                   `protobuf:"varint,2,opt,name=role,proto3,enum=baton.Role" json:"role,omitempty"`
 	Address string                 `protobuf:"bytes,3,opt,name=address,proto3" json:"address,omitempty"`
 	Version string                 `protobuf:"bytes,4,opt,name=version,proto3" json:"version,omitempty"`
-	// For a hub, the highest rules version that it can apply.
+	// For a hub or a station, the highest rules version that it can apply.
 	Rules uint32 `protobuf:"varint,5,opt,name=rules,proto3" json:"rules,omitempty"`
 	// For a worker, its station.
 	Site string `protobuf:"bytes,6,opt,name=site,proto3" json:"site,omitempty"`
@@ -149,7 +149,8 @@ type Status struct {
 	// How many entries the hubs' log has had.
 	Entries uint64 `protobuf:"varint,3,opt,name=entries,proto3" json:"entries,omitempty"`
 	// As in Hindrance.
-	QuietFor      int64 `protobuf:"varint,4,opt,name=quiet_for,json=quietFor,proto3" json:"quiet_for,omitempty"`
+	QuietFor      int64      `protobuf:"varint,4,opt,name=quiet_for,json=quietFor,proto3" json:"quiet_for,omitempty"`
+	Places        *PlaceList `protobuf:"bytes,80,opt,name=places,proto3" json:"places,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -212,6 +213,13 @@ func (x *Status) GetQuietFor() int64 {
 	return 0
 }
 
+func (x *Status) GetPlaces() *PlaceList {
+	if x != nil {
+		return x.Places
+	}
+	return nil
+}
+
 // Order is an admin's command. It travels as the payload of a Signed.
 type Order struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -232,6 +240,7 @@ type Order struct {
 	//	*Order_Key
 	//	*Order_Group
 	//	*Order_Auction
+	//	*Order_Place
 	Body          isOrder_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -387,6 +396,15 @@ func (x *Order) GetAuction() *AuctionOrder {
 	return nil
 }
 
+func (x *Order) GetPlace() *PlaceOrder {
+	if x != nil {
+		if x, ok := x.Body.(*Order_Place); ok {
+			return x.Place
+		}
+	}
+	return nil
+}
+
 type isOrder_Body interface {
 	isOrder_Body()
 }
@@ -438,6 +456,10 @@ type Order_Auction struct {
 	Auction *AuctionOrder `protobuf:"bytes,61,opt,name=auction,proto3,oneof"`
 }
 
+type Order_Place struct {
+	Place *PlaceOrder `protobuf:"bytes,80,opt,name=place,proto3,oneof"`
+}
+
 func (*Order_CreateToken) isOrder_Body() {}
 
 func (*Order_CreateConsoleToken) isOrder_Body() {}
@@ -459,6 +481,8 @@ func (*Order_Key) isOrder_Body() {}
 func (*Order_Group) isOrder_Body() {}
 
 func (*Order_Auction) isOrder_Body() {}
+
+func (*Order_Place) isOrder_Body() {}
 
 type OrderOutcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -864,7 +888,7 @@ var File_baton_cluster_proto protoreflect.FileDescriptor
 
 const file_baton_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x13baton/cluster.proto\x12\x05baton\x1a\x13baton/auction.proto\x1a\x11baton/error.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\"\xf2\x01\n" +
+	"\x13baton/cluster.proto\x12\x05baton\x1a\x13baton/auction.proto\x1a\x11baton/error.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\x1a\x11baton/place.proto\"\xf2\x01\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\x04role\x18\x02 \x01(\x0e2\v.baton.RoleR\x04role\x12\x18\n" +
@@ -876,12 +900,13 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x05voter\x18\b \x01(\bR\x05voter\x12\x0e\n" +
 	"\x02up\x18\t \x01(\bR\x02up\x12\x19\n" +
 	"\bdisk_low\x18\n" +
-	" \x01(\bR\adiskLow\"x\n" +
+	" \x01(\bR\adiskLow\"\xa2\x01\n" +
 	"\x06Status\x12!\n" +
 	"\x05nodes\x18\x01 \x03(\v2\v.baton.NodeR\x05nodes\x12\x14\n" +
 	"\x05rules\x18\x02 \x01(\rR\x05rules\x12\x18\n" +
 	"\aentries\x18\x03 \x01(\x04R\aentries\x12\x1b\n" +
-	"\tquiet_for\x18\x04 \x01(\x03R\bquietFor\"\xc3\x04\n" +
+	"\tquiet_for\x18\x04 \x01(\x03R\bquietFor\x12(\n" +
+	"\x06places\x18P \x01(\v2\x10.baton.PlaceListR\x06places\"\xee\x04\n" +
 	"\x05Order\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04made\x182 \x01(\x03R\x04made\x123\n" +
@@ -895,7 +920,8 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x05amend\x18\x0e \x01(\v2\x10.baton.AmendmentH\x00R\x05amend\x12$\n" +
 	"\x03key\x18\x1e \x01(\v2\x10.baton.KeyChangeH\x00R\x03key\x12)\n" +
 	"\x05group\x18< \x01(\v2\x11.baton.GroupOrderH\x00R\x05group\x12/\n" +
-	"\aauction\x18= \x01(\v2\x13.baton.AuctionOrderH\x00R\aauctionB\x06\n" +
+	"\aauction\x18= \x01(\v2\x13.baton.AuctionOrderH\x00R\aauction\x12)\n" +
+	"\x05place\x18P \x01(\v2\x11.baton.PlaceOrderH\x00R\x05placeB\x06\n" +
 	"\x04body\"2\n" +
 	"\fOrderOutcome\x12\"\n" +
 	"\x05error\x18\x01 \x01(\v2\f.baton.ErrorR\x05error\"\xe4\x04\n" +
@@ -943,43 +969,47 @@ var file_baton_cluster_proto_goTypes = []any{
 	(*ClusterFrame_Join)(nil),      // 6: baton.ClusterFrame.Join
 	(*ClusterFrame_Tokens)(nil),    // 7: baton.ClusterFrame.Tokens
 	(Role)(0),                      // 8: baton.Role
-	(*Voucher)(nil),                // 9: baton.Voucher
-	(*LockForce)(nil),              // 10: baton.LockForce
-	(*LockLimit)(nil),              // 11: baton.LockLimit
-	(*Amendment)(nil),              // 12: baton.Amendment
-	(*KeyChange)(nil),              // 13: baton.KeyChange
-	(*GroupOrder)(nil),             // 14: baton.GroupOrder
-	(*AuctionOrder)(nil),           // 15: baton.AuctionOrder
-	(*Error)(nil),                  // 16: baton.Error
-	(*Signed)(nil),                 // 17: baton.Signed
-	(*Hindrance)(nil),              // 18: baton.Hindrance
+	(*PlaceList)(nil),              // 9: baton.PlaceList
+	(*Voucher)(nil),                // 10: baton.Voucher
+	(*LockForce)(nil),              // 11: baton.LockForce
+	(*LockLimit)(nil),              // 12: baton.LockLimit
+	(*Amendment)(nil),              // 13: baton.Amendment
+	(*KeyChange)(nil),              // 14: baton.KeyChange
+	(*GroupOrder)(nil),             // 15: baton.GroupOrder
+	(*AuctionOrder)(nil),           // 16: baton.AuctionOrder
+	(*PlaceOrder)(nil),             // 17: baton.PlaceOrder
+	(*Error)(nil),                  // 18: baton.Error
+	(*Signed)(nil),                 // 19: baton.Signed
+	(*Hindrance)(nil),              // 20: baton.Hindrance
 }
 var file_baton_cluster_proto_depIdxs = []int32{
 	8,  // 0: baton.Node.role:type_name -> baton.Role
 	0,  // 1: baton.Status.nodes:type_name -> baton.Node
-	9,  // 2: baton.Order.create_token:type_name -> baton.Voucher
-	9,  // 3: baton.Order.create_console_token:type_name -> baton.Voucher
-	9,  // 4: baton.Order.create_fleet_token:type_name -> baton.Voucher
-	10, // 5: baton.Order.force:type_name -> baton.LockForce
-	11, // 6: baton.Order.set_limit:type_name -> baton.LockLimit
-	12, // 7: baton.Order.amend:type_name -> baton.Amendment
-	13, // 8: baton.Order.key:type_name -> baton.KeyChange
-	14, // 9: baton.Order.group:type_name -> baton.GroupOrder
-	15, // 10: baton.Order.auction:type_name -> baton.AuctionOrder
-	16, // 11: baton.OrderOutcome.error:type_name -> baton.Error
-	5,  // 12: baton.ClusterFrame.ask_status:type_name -> baton.ClusterFrame.AskStatus
-	1,  // 13: baton.ClusterFrame.status:type_name -> baton.Status
-	17, // 14: baton.ClusterFrame.order:type_name -> baton.Signed
-	0,  // 15: baton.ClusterFrame.announce:type_name -> baton.Node
-	6,  // 16: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
-	7,  // 17: baton.ClusterFrame.tokens:type_name -> baton.ClusterFrame.Tokens
-	18, // 18: baton.ClusterFrame.hindrance:type_name -> baton.Hindrance
-	9,  // 19: baton.ClusterFrame.Tokens.vouchers:type_name -> baton.Voucher
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	9,  // 2: baton.Status.places:type_name -> baton.PlaceList
+	10, // 3: baton.Order.create_token:type_name -> baton.Voucher
+	10, // 4: baton.Order.create_console_token:type_name -> baton.Voucher
+	10, // 5: baton.Order.create_fleet_token:type_name -> baton.Voucher
+	11, // 6: baton.Order.force:type_name -> baton.LockForce
+	12, // 7: baton.Order.set_limit:type_name -> baton.LockLimit
+	13, // 8: baton.Order.amend:type_name -> baton.Amendment
+	14, // 9: baton.Order.key:type_name -> baton.KeyChange
+	15, // 10: baton.Order.group:type_name -> baton.GroupOrder
+	16, // 11: baton.Order.auction:type_name -> baton.AuctionOrder
+	17, // 12: baton.Order.place:type_name -> baton.PlaceOrder
+	18, // 13: baton.OrderOutcome.error:type_name -> baton.Error
+	5,  // 14: baton.ClusterFrame.ask_status:type_name -> baton.ClusterFrame.AskStatus
+	1,  // 15: baton.ClusterFrame.status:type_name -> baton.Status
+	19, // 16: baton.ClusterFrame.order:type_name -> baton.Signed
+	0,  // 17: baton.ClusterFrame.announce:type_name -> baton.Node
+	6,  // 18: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
+	7,  // 19: baton.ClusterFrame.tokens:type_name -> baton.ClusterFrame.Tokens
+	20, // 20: baton.ClusterFrame.hindrance:type_name -> baton.Hindrance
+	10, // 21: baton.ClusterFrame.Tokens.vouchers:type_name -> baton.Voucher
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_baton_cluster_proto_init() }
@@ -993,6 +1023,7 @@ func file_baton_cluster_proto_init() {
 	file_baton_identity_proto_init()
 	file_baton_lock_proto_init()
 	file_baton_lock_query_proto_init()
+	file_baton_place_proto_init()
 	file_baton_cluster_proto_msgTypes[2].OneofWrappers = []any{
 		(*Order_CreateToken)(nil),
 		(*Order_CreateConsoleToken)(nil),
@@ -1005,6 +1036,7 @@ func file_baton_cluster_proto_init() {
 		(*Order_Key)(nil),
 		(*Order_Group)(nil),
 		(*Order_Auction)(nil),
+		(*Order_Place)(nil),
 	}
 	file_baton_cluster_proto_msgTypes[4].OneofWrappers = []any{
 		(*ClusterFrame_AskStatus_)(nil),

@@ -27,7 +27,9 @@ type Error struct {
 	Code    string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
 	Message string                 `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	// The cause is a lack of room on a disk, which will not pass in a moment as a full queue does.
-	NoRoom        bool `protobuf:"varint,3,opt,name=no_room,json=noRoom,proto3" json:"no_room,omitempty"`
+	NoRoom bool `protobuf:"varint,3,opt,name=no_room,json=noRoom,proto3" json:"no_room,omitempty"`
+	// Another log decides the name, or soon will. Ask again there.
+	Elsewhere     bool `protobuf:"varint,4,opt,name=elsewhere,proto3" json:"elsewhere,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -83,15 +85,23 @@ func (x *Error) GetNoRoom() bool {
 	return false
 }
 
+func (x *Error) GetElsewhere() bool {
+	if x != nil {
+		return x.Elsewhere
+	}
+	return false
+}
+
 var File_baton_error_proto protoreflect.FileDescriptor
 
 const file_baton_error_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/error.proto\x12\x05baton\"N\n" +
+	"\x11baton/error.proto\x12\x05baton\"l\n" +
 	"\x05Error\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x17\n" +
-	"\ano_room\x18\x03 \x01(\bR\x06noRoomB4Z2github.com/baton/baton/internal/base/protob\x06proto3"
+	"\ano_room\x18\x03 \x01(\bR\x06noRoom\x12\x1c\n" +
+	"\telsewhere\x18\x04 \x01(\bR\telsewhereB4Z2github.com/baton/baton/internal/base/protob\x06proto3"
 
 var (
 	file_baton_error_proto_rawDescOnce sync.Once

@@ -44,7 +44,10 @@ type Frame struct {
 	//	*Frame_Auction
 	//	*Frame_Console
 	//	*Frame_Resolver
-	Body          isFrame_Body `protobuf_oneof:"body"`
+	//	*Frame_Place
+	Body isFrame_Body `protobuf_oneof:"body"`
+	// Beside the answer to a login that asks for it.
+	Places        *Places `protobuf:"bytes,71,opt,name=places,proto3" json:"places,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -222,6 +225,22 @@ func (x *Frame) GetResolver() *ResolverFrame {
 	return nil
 }
 
+func (x *Frame) GetPlace() *PlaceFrame {
+	if x != nil {
+		if x, ok := x.Body.(*Frame_Place); ok {
+			return x.Place
+		}
+	}
+	return nil
+}
+
+func (x *Frame) GetPlaces() *Places {
+	if x != nil {
+		return x.Places
+	}
+	return nil
+}
+
 type isFrame_Body interface {
 	isFrame_Body()
 }
@@ -274,6 +293,10 @@ type Frame_Resolver struct {
 	Resolver *ResolverFrame `protobuf:"bytes,20,opt,name=resolver,proto3,oneof"`
 }
 
+type Frame_Place struct {
+	Place *PlaceFrame `protobuf:"bytes,70,opt,name=place,proto3,oneof"`
+}
+
 func (*Frame_LockUp) isFrame_Body() {}
 
 func (*Frame_LockDown) isFrame_Body() {}
@@ -298,7 +321,9 @@ func (*Frame_Console) isFrame_Body() {}
 
 func (*Frame_Resolver) isFrame_Body() {}
 
-// Command is the unit of the hubs' log. Every command is safe to apply twice.
+func (*Frame_Place) isFrame_Body() {}
+
+// Command is the unit of a log. Every command is safe to apply twice.
 type Command struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Shard uint32                 `protobuf:"varint,1,opt,name=shard,proto3" json:"shard,omitempty"`
@@ -314,6 +339,7 @@ type Command struct {
 	//	*Command_RaiseRules
 	//	*Command_Auction
 	//	*Command_Uphold
+	//	*Command_Place
 	Body          isCommand_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -453,6 +479,15 @@ func (x *Command) GetUphold() *IdentityFrame_Directory {
 	return nil
 }
 
+func (x *Command) GetPlace() *PlaceCommand {
+	if x != nil {
+		if x, ok := x.Body.(*Command_Place); ok {
+			return x.Place
+		}
+	}
+	return nil
+}
+
 type isCommand_Body interface {
 	isCommand_Body()
 }
@@ -498,6 +533,10 @@ type Command_Uphold struct {
 	Uphold *IdentityFrame_Directory `protobuf:"bytes,30,opt,name=uphold,proto3,oneof"`
 }
 
+type Command_Place struct {
+	Place *PlaceCommand `protobuf:"bytes,70,opt,name=place,proto3,oneof"`
+}
+
 func (*Command_Lock) isCommand_Body() {}
 
 func (*Command_Group) isCommand_Body() {}
@@ -518,11 +557,13 @@ func (*Command_Auction) isCommand_Body() {}
 
 func (*Command_Uphold) isCommand_Body() {}
 
+func (*Command_Place) isCommand_Body() {}
+
 var File_baton_frame_proto protoreflect.FileDescriptor
 
 const file_baton_frame_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/frame.proto\x12\x05baton\x1a\x17baton/agent_frame.proto\x1a\x16baton/agent_post.proto\x1a\x13baton/auction.proto\x1a\x19baton/auction_state.proto\x1a\x10baton/blob.proto\x1a\x13baton/cluster.proto\x1a\x13baton/console.proto\x1a\x11baton/error.proto\x1a\x10baton/feed.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\x1a\x14baton/resolver.proto\"\xa2\x05\n" +
+	"\x11baton/frame.proto\x12\x05baton\x1a\x17baton/agent_frame.proto\x1a\x16baton/agent_post.proto\x1a\x13baton/auction.proto\x1a\x19baton/auction_state.proto\x1a\x10baton/blob.proto\x1a\x13baton/cluster.proto\x1a\x13baton/console.proto\x1a\x11baton/error.proto\x1a\x10baton/feed.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\x1a\x11baton/place.proto\x1a\x14baton/resolver.proto\"\xf4\x05\n" +
 	"\x05Frame\x12\x14\n" +
 	"\x05shard\x18\x01 \x01(\rR\x05shard\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12\x19\n" +
@@ -541,8 +582,10 @@ const file_baton_frame_proto_rawDesc = "" +
 	"lock_query\x18\r \x01(\v2\x10.baton.LockQueryH\x00R\tlockQuery\x12/\n" +
 	"\aauction\x18\x0f \x01(\v2\x13.baton.AuctionFrameH\x00R\aauction\x12/\n" +
 	"\aconsole\x18( \x01(\v2\x13.baton.ConsoleFrameH\x00R\aconsole\x122\n" +
-	"\bresolver\x18\x14 \x01(\v2\x14.baton.ResolverFrameH\x00R\bresolverB\x06\n" +
-	"\x04body\"\xdd\x03\n" +
+	"\bresolver\x18\x14 \x01(\v2\x14.baton.ResolverFrameH\x00R\bresolver\x12)\n" +
+	"\x05place\x18F \x01(\v2\x11.baton.PlaceFrameH\x00R\x05place\x12%\n" +
+	"\x06places\x18G \x01(\v2\r.baton.PlacesR\x06placesB\x06\n" +
+	"\x04body\"\x8a\x04\n" +
 	"\aCommand\x12\x14\n" +
 	"\x05shard\x18\x01 \x01(\rR\x05shard\x12(\n" +
 	"\x04lock\x18\x02 \x01(\v2\x12.baton.LockCommandH\x00R\x04lock\x12+\n" +
@@ -555,7 +598,8 @@ const file_baton_frame_proto_rawDesc = "" +
 	"\vraise_rules\x18\b \x01(\rH\x00R\n" +
 	"raiseRules\x121\n" +
 	"\aauction\x18\x0f \x01(\v2\x15.baton.AuctionCommandH\x00R\aauction\x128\n" +
-	"\x06uphold\x18\x1e \x01(\v2\x1e.baton.IdentityFrame.DirectoryH\x00R\x06upholdB\x06\n" +
+	"\x06uphold\x18\x1e \x01(\v2\x1e.baton.IdentityFrame.DirectoryH\x00R\x06uphold\x12+\n" +
+	"\x05place\x18F \x01(\v2\x13.baton.PlaceCommandH\x00R\x05placeB\x06\n" +
 	"\x04bodyB4Z2github.com/baton/baton/internal/base/protob\x06proto3"
 
 var (
@@ -587,15 +631,18 @@ var file_baton_frame_proto_goTypes = []any{
 	(*AuctionFrame)(nil),            // 12: baton.AuctionFrame
 	(*ConsoleFrame)(nil),            // 13: baton.ConsoleFrame
 	(*ResolverFrame)(nil),           // 14: baton.ResolverFrame
-	(*LockCommand)(nil),             // 15: baton.LockCommand
-	(*GroupCommand)(nil),            // 16: baton.GroupCommand
-	(*BlobCommand)(nil),             // 17: baton.BlobCommand
-	(*AgentCommand)(nil),            // 18: baton.AgentCommand
-	(*Enrol)(nil),                   // 19: baton.Enrol
-	(*Signed)(nil),                  // 20: baton.Signed
-	(*Node)(nil),                    // 21: baton.Node
-	(*AuctionCommand)(nil),          // 22: baton.AuctionCommand
-	(*IdentityFrame_Directory)(nil), // 23: baton.IdentityFrame.Directory
+	(*PlaceFrame)(nil),              // 15: baton.PlaceFrame
+	(*Places)(nil),                  // 16: baton.Places
+	(*LockCommand)(nil),             // 17: baton.LockCommand
+	(*GroupCommand)(nil),            // 18: baton.GroupCommand
+	(*BlobCommand)(nil),             // 19: baton.BlobCommand
+	(*AgentCommand)(nil),            // 20: baton.AgentCommand
+	(*Enrol)(nil),                   // 21: baton.Enrol
+	(*Signed)(nil),                  // 22: baton.Signed
+	(*Node)(nil),                    // 23: baton.Node
+	(*AuctionCommand)(nil),          // 24: baton.AuctionCommand
+	(*IdentityFrame_Directory)(nil), // 25: baton.IdentityFrame.Directory
+	(*PlaceCommand)(nil),            // 26: baton.PlaceCommand
 }
 var file_baton_frame_proto_depIdxs = []int32{
 	2,  // 0: baton.Frame.error:type_name -> baton.Error
@@ -611,20 +658,23 @@ var file_baton_frame_proto_depIdxs = []int32{
 	12, // 10: baton.Frame.auction:type_name -> baton.AuctionFrame
 	13, // 11: baton.Frame.console:type_name -> baton.ConsoleFrame
 	14, // 12: baton.Frame.resolver:type_name -> baton.ResolverFrame
-	15, // 13: baton.Command.lock:type_name -> baton.LockCommand
-	16, // 14: baton.Command.group:type_name -> baton.GroupCommand
-	17, // 15: baton.Command.blob:type_name -> baton.BlobCommand
-	18, // 16: baton.Command.agent:type_name -> baton.AgentCommand
-	19, // 17: baton.Command.enrol:type_name -> baton.Enrol
-	20, // 18: baton.Command.order:type_name -> baton.Signed
-	21, // 19: baton.Command.announce:type_name -> baton.Node
-	22, // 20: baton.Command.auction:type_name -> baton.AuctionCommand
-	23, // 21: baton.Command.uphold:type_name -> baton.IdentityFrame.Directory
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	15, // 13: baton.Frame.place:type_name -> baton.PlaceFrame
+	16, // 14: baton.Frame.places:type_name -> baton.Places
+	17, // 15: baton.Command.lock:type_name -> baton.LockCommand
+	18, // 16: baton.Command.group:type_name -> baton.GroupCommand
+	19, // 17: baton.Command.blob:type_name -> baton.BlobCommand
+	20, // 18: baton.Command.agent:type_name -> baton.AgentCommand
+	21, // 19: baton.Command.enrol:type_name -> baton.Enrol
+	22, // 20: baton.Command.order:type_name -> baton.Signed
+	23, // 21: baton.Command.announce:type_name -> baton.Node
+	24, // 22: baton.Command.auction:type_name -> baton.AuctionCommand
+	25, // 23: baton.Command.uphold:type_name -> baton.IdentityFrame.Directory
+	26, // 24: baton.Command.place:type_name -> baton.PlaceCommand
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_baton_frame_proto_init() }
@@ -645,6 +695,7 @@ func file_baton_frame_proto_init() {
 	file_baton_identity_proto_init()
 	file_baton_lock_proto_init()
 	file_baton_lock_query_proto_init()
+	file_baton_place_proto_init()
 	file_baton_resolver_proto_init()
 	file_baton_frame_proto_msgTypes[0].OneofWrappers = []any{
 		(*Frame_LockUp)(nil),
@@ -659,6 +710,7 @@ func file_baton_frame_proto_init() {
 		(*Frame_Auction)(nil),
 		(*Frame_Console)(nil),
 		(*Frame_Resolver)(nil),
+		(*Frame_Place)(nil),
 	}
 	file_baton_frame_proto_msgTypes[1].OneofWrappers = []any{
 		(*Command_Lock)(nil),
@@ -671,6 +723,7 @@ func file_baton_frame_proto_init() {
 		(*Command_RaiseRules)(nil),
 		(*Command_Auction)(nil),
 		(*Command_Uphold)(nil),
+		(*Command_Place)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -26,3 +26,6 @@ func (f *AgentFrame) Frame() *Frame { return &Frame{Body: &Frame_Agent{Agent: f}
 
 // Frame wraps f for a link.
 func (f *BlobFrame) Frame() *Frame { return &Frame{Body: &Frame_Blob{Blob: f}} }
+
+// Frame wraps f for a link.
+func (f *PlaceFrame) Frame() *Frame { return &Frame{Body: &Frame_Place{Place: f}} }

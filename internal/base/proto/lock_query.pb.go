@@ -359,7 +359,11 @@ type LockQuery struct {
 	//	*LockQuery_Report_
 	//	*LockQuery_Observe_
 	//	*LockQuery_Holder
-	Body          isLockQuery_Body `protobuf_oneof:"body"`
+	Body isLockQuery_Body `protobuf_oneof:"body"`
+	// With basis, the locks that are to be unlocked. Each log has a counter of its own.
+	Names []string `protobuf:"bytes,80,rep,name=names,proto3" json:"names,omitempty"`
+	// With list, the log to ask in place of the link's own.
+	Site          string `protobuf:"bytes,81,opt,name=site,proto3" json:"site,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -471,6 +475,20 @@ func (x *LockQuery) GetHolder() *LockParty {
 		}
 	}
 	return nil
+}
+
+func (x *LockQuery) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *LockQuery) GetSite() string {
+	if x != nil {
+		return x.Site
+	}
+	return ""
 }
 
 type isLockQuery_Body interface {
@@ -892,7 +910,7 @@ const file_baton_lock_query_proto_rawDesc = "" +
 	"\x05owner\x18\a \x01(\tR\x05owner\"5\n" +
 	"\tLockLimit\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05limit\x18\x02 \x01(\rR\x05limit\"\xb5\a\n" +
+	"\x05limit\x18\x02 \x01(\rR\x05limit\"\xdf\a\n" +
 	"\tLockQuery\x12\x16\n" +
 	"\x05basis\x18\x01 \x01(\x04H\x00R\x05basis\x12+\n" +
 	"\x06unlock\x18\x02 \x01(\v2\x11.baton.LockUnlockH\x00R\x06unlock\x12+\n" +
@@ -901,7 +919,9 @@ const file_baton_lock_query_proto_rawDesc = "" +
 	"\x06survey\x18\x05 \x01(\v2\x17.baton.LockQuery.SurveyH\x00R\x06survey\x121\n" +
 	"\x06report\x18\x06 \x01(\v2\x17.baton.LockQuery.ReportH\x00R\x06report\x124\n" +
 	"\aobserve\x18\a \x01(\v2\x18.baton.LockQuery.ObserveH\x00R\aobserve\x12*\n" +
-	"\x06holder\x18\b \x01(\v2\x10.baton.LockPartyH\x00R\x06holder\x1a\x89\x01\n" +
+	"\x06holder\x18\b \x01(\v2\x10.baton.LockPartyH\x00R\x06holder\x12\x14\n" +
+	"\x05names\x18P \x03(\tR\x05names\x12\x12\n" +
+	"\x04site\x18Q \x01(\tR\x04site\x1a\x89\x01\n" +
 	"\x04List\x12\x16\n" +
 	"\x06prefix\x18\x01 \x01(\tR\x06prefix\x12\x14\n" +
 	"\x05after\x18\x03 \x01(\tR\x05after\x12\x16\n" +

@@ -7,6 +7,7 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 // OrderIDBytes is the length of an order's id.
@@ -48,12 +49,12 @@ func Obey(tx kv.Txn, stamp int64, pin []byte, signed *proto.Signed, run func(*pr
 	if earlier := kv.Load[proto.OrderOutcome](tx, orders.Bytes(order.Id)); earlier != nil {
 		return fault.Decode(earlier.Error)
 	}
-	if !timely(order, stamp) {
+	if !timely(tx, order, stamp) {
 		return fault.Conflict.Errorf("the order is dated %s, more than 30 days from the hubs' time; check this machine's clock",
 			time.Unix(0, order.Made).UTC().Format(time.RFC3339))
 	}
 	err = run(order)
-	if fault.CodeOf(err) == fault.Unavailable {
+	if fault.CodeOf(err) == fault.Unavailable || fault.IsElsewhere(err) {
 		return err
 	}
 	kv.Save(tx, orders.Bytes(order.Id), &proto.OrderOutcome{Error: fault.Encode(err)})
@@ -66,12 +67,14 @@ func Obey(tx kv.Txn, stamp int64, pin []byte, signed *proto.Signed, run func(*pr
 
 // IsPending reports whether Obey would run an order at the time now: it has not been run, and its date is near enough.
 func IsPending(r kv.Reader, now int64, order *proto.Order) bool {
-	return timely(order, now) && kv.Load[proto.OrderOutcome](r, orders.Bytes(order.Id)) == nil
+	return timely(r, order, now) && kv.Load[proto.OrderOutcome](r, orders.Bytes(order.Id)) == nil
 }
 
 // timely reports whether an order has no date, or one within orderLife of now.
-func timely(order *proto.Order, now int64) bool {
-	return order.Made == 0 || (order.Made >= now-orderLife && order.Made <= now+orderLife)
+// A site takes any later date, since its time leaves out the months for which it may have been switched off.
+func timely(r kv.Reader, order *proto.Order, now int64) bool {
+	tooNew := order.Made > now+orderLife && place.Self(r) == place.Hubs
+	return order.Made == 0 || (order.Made >= now-orderLife && !tooNew)
 }
 
 // forgetOrders drops a few outcomes for each new one, so that they go faster than they come.

@@ -15,6 +15,9 @@ import (
 // Latest is the highest version that this program can apply.
 const Latest = 2
 
+// Placements is the version from which names can be placed at sites.
+const Placements = 2
+
 var inForce = kv.Table("cluster/r")
 
 // InForce returns the version that the state follows.

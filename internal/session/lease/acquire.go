@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 // outage is how long a silence must be before a wait that ran out is blamed on it.
@@ -87,6 +88,9 @@ func (l *Lease) withdraw(h *Hold, r *proto.LockRequest, cause error) (*Hold, err
 			"the hubs have not confirmed that the request for %s was withdrawn (%w); ask again or unlock, as the owner %s may hold it",
 			strings.Join(r.Names, ","), cause, r.Owner)
 	}
+	if outcome := context.Cause(h.ctx); h.kept && fault.CodeOf(outcome) == fault.Unavailable { // its locks have moved meanwhile
+		return nil, fault.Unavailable.Errorf("%w: %w", cause, outcome)
+	}
 	return nil, l.explainWait(cause, unheard)
 }
 
@@ -105,10 +109,17 @@ func (l *Lease) explainWait(cause error, unheard time.Duration) error {
 
 // explainSilence says why nothing has been heard for d. It blames an outage only if no station has given another cause.
 func (l *Lease) explainSilence(d time.Duration) error {
-	var refusal error
-	l.look(func(lock.Time) { refusal = l.refusal })
+	var (
+		refusal error
+		site    string
+	)
+	l.look(func(lock.Time) { refusal, site = l.refusal, l.site })
 	if refusal != nil {
 		return fault.Unavailable.Errorf("no station has taken this client: %w", refusal)
+	}
+	if site != place.Hubs {
+		return fault.Unavailable.Errorf("that lock is placed at %s, which has not answered for %v; see `baton places`",
+			place.Title(site), d.Round(time.Millisecond))
 	}
 	return l.hindrance.Explain(fault.Unavailable.Errorf(
 		"no station with a majority of hubs behind it has answered for %v; check them with `baton status`", d.Round(time.Millisecond)))

@@ -1,6 +1,7 @@
 package lease
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -19,6 +20,7 @@ import (
 type Hold struct {
 	lease  *Lease
 	ticket clientside.Ticket
+	names  []string
 	kept   bool // it belongs to an owner at the hubs, so the lease forgets it once it is granted
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -32,11 +34,11 @@ var errReleased = fault.Closed.Errorf("the hold was released")
 // Request asks for what r names, which must pass lock.CheckRequest, and does not wait. It keeps r.
 // If the request cannot be made, the hold's context has already ended, with the reason.
 func (l *Lease) Request(r *proto.LockRequest) *Hold {
-	h := &Hold{lease: l, kept: r.Owner != "", granted: make(chan struct{})}
+	h := &Hold{lease: l, names: r.Names, kept: r.Owner != "", granted: make(chan struct{})}
 	h.ctx, h.cancel = context.WithCancelCause(context.Background())
 	l.step(func(now lock.Time) {
-		if l.ended != nil {
-			h.cancel(l.ended)
+		if err := cmp.Or(l.ended, l.checkRoute(h.names)); err != nil {
+			h.cancel(err)
 			return
 		}
 		ticket, err := l.rules.Lock(now, r)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/hindrance"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock"
@@ -35,6 +36,10 @@ type Lease struct {
 	dormant bool  // KeepTime is waiting for wake
 	ended   error // why there can be no more requests
 	refusal error // why a station turned the client away, if none has answered since
+
+	// These are from Route. A lease that is never told leaves the choice of a log to its station.
+	site  string
+	table *proto.Places
 }
 
 // New returns a lease with no link. Its holds and waits outlast the client's silence by ttl, which must pass lock.CheckTTL.

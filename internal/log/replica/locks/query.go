@@ -32,7 +32,7 @@ func (s *Service) Answer(ctx context.Context, q *proto.LockQuery) (*proto.Frame,
 		// The request carries it, and so the rules can tell a late copy of an old request from a new one.
 		err = s.replica.Read(ctx, func(r kv.Reader) error {
 			answer.Body = &proto.LockQuery_Basis{Basis: hubside.Counter(r)}
-			return nil
+			return hubside.CheckWritable(r, q.Names...)
 		})
 	case *proto.LockQuery_Unlock:
 		_, err = s.propose(ctx, &proto.LockCommand{Body: &proto.LockCommand_Unlock{Unlock: body.Unlock}})
@@ -55,7 +55,7 @@ func (s *Service) list(ctx context.Context, q *proto.LockQuery_List) (*proto.Loc
 	err := s.replica.Read(ctx, func(r kv.Reader) error {
 		caller := cmp.Or(identity.Find(r, q.Identity), new(proto.Identity))
 		maySee := func(name string) bool { return identity.Allow(caller, identity.Lock, name) == nil }
-		page = hubside.List(r, q, maySee, time.Now().UnixNano())
+		page = hubside.List(r, q, maySee, s.replica.Time())
 		return nil
 	})
 	if err != nil {
@@ -115,8 +115,8 @@ func (s *Service) observe(ctx context.Context, q *proto.LockQuery_Observe) (*pro
 	defer cancel()
 	var holder *proto.LockParty
 	look := func(r kv.Reader) error {
-		holder = hubside.Holder(r, q.Name, time.Now().UnixNano())
-		return nil
+		holder = hubside.Holder(r, q.Name, s.replica.Time())
+		return hubside.CheckWritable(r, q.Name)
 	}
 	err := s.replica.Read(ctx, look)
 	for err == nil && q.Wait && holder.GetFence() == q.Known {

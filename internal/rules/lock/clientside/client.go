@@ -104,6 +104,7 @@ func (c *Client) Take() Effects {
 }
 
 // Lock asks for what r names, which must pass lock.CheckRequest. It keeps r.
+// If the request has waited at another log already, r says for how long.
 func (c *Client) Lock(now lock.Time, r *proto.LockRequest) (Ticket, error) {
 	c.advance(now)
 	if c.names+len(r.Names) > lock.MaxNames {
@@ -114,7 +115,7 @@ func (c *Client) Lock(now lock.Time, r *proto.LockRequest) (Ticket, error) {
 	}
 	c.lastID++
 	r.Id = c.lastID
-	q := &request{LockRequest: r, ticket: Ticket(r.Id), began: c.now}
+	q := &request{LockRequest: r, ticket: Ticket(r.Id), began: c.now - time.Duration(r.Waited)}
 	c.tickets[q.ticket] = q
 	c.requests[r.Id] = q
 	c.names += len(r.Names)
@@ -138,6 +139,26 @@ func (c *Client) Release(now lock.Time, ticket Ticket) bool {
 		c.ask(q)
 	}
 	return true
+}
+
+// Drop forgets a request whose locks another log has now. Unlike Release it awaits no answer, since this log may be gone.
+func (c *Client) Drop(now lock.Time, ticket Ticket) {
+	c.advance(now)
+	switch q := c.tickets[ticket]; {
+	case q == nil:
+	case q.Owner == "":
+		c.giveUp(q)
+	default: // if it was granted, the hold has gone with its locks, and asking there finds it
+		c.forget(q)
+	}
+}
+
+// Forsake lets the lease of an Idle client run out by itself, and has the client stop attaching to end it.
+func (c *Client) Forsake() {
+	c.phase = detached
+	c.askedAt = 0
+	c.unheardSince = 0
+	c.leasedUntil = 0
 }
 
 // Leave ends the lease, so that the hubs need not wait for it to expire. The client must be Idle, and asks for no more.

@@ -5,6 +5,7 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 // Force ends the recorded hold that has this fence, for the admin named by.
@@ -12,6 +13,10 @@ import (
 func (e *Entry) Force(f *proto.LockForce, by string) error {
 	defer e.settle()
 	if err := lock.CheckForce(f); err != nil {
+		return err
+	}
+	stake, err := place.Writable(e.tx, f.Name)
+	if err != nil {
 		return err
 	}
 	l := e.lock(f.Name)
@@ -22,7 +27,9 @@ func (e *Entry) Force(f *proto.LockForce, by string) error {
 	}
 	for _, p := range l.Holders {
 		if c := e.claim(p.Claim); c != nil && c.Fence == f.Fence {
-			kv.Save(e.tx, forced.Text(f.Name).Number(f.Fence), &proto.LockForce{
+			record := forced.Text(f.Name).Number(f.Fence)
+			place.Note(e.tx, stake, f.Name, record)
+			kv.Save(e.tx, record, &proto.LockForce{
 				Name:     f.Name,
 				Fence:    f.Fence,
 				Why:      f.Why,
@@ -47,19 +54,18 @@ func (e *Entry) SetLimit(s *proto.LockLimit) error {
 	if err := lock.CheckLimit(s.Limit); err != nil {
 		return err
 	}
+	if err := CheckWritable(e.tx, s.Name); err != nil {
+		return err
+	}
 	l := e.lock(s.Name)
 	l.Limit = s.Limit
+	e.stowLimit(l)
 	if l.Limit <= 1 {
 		return nil
 	}
 	if l.Loan != nil { // a baton admits one at a time
 		l.Loan.Recall = true
 	}
-	l.Queue = without(l.Queue, func(p *proto.LockPlace) bool {
-		if p.Run != 0 {
-			e.refuseLoan(p.Run, l.Name)
-		}
-		return p.Run != 0
-	})
+	e.refuseLoans(l)
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 // claim returns a claim, or nil. Whoever changes it saves it before anything else can load it.
@@ -36,6 +37,10 @@ func (e *Entry) newClaim(lease *proto.LockLease, r *proto.LockRequest) *proto.Lo
 // ask records a request: as a new claim, or as one more asker of the claim that its owner already has.
 func (e *Entry) ask(lease *proto.LockLease, r *proto.LockRequest) {
 	if err := lock.CheckRequest(r); err != nil {
+		e.deny(lease, r.Id, err)
+		return
+	}
+	if err := place.Granting(e.tx, r.Names...); err != nil {
 		e.deny(lease, r.Id, err)
 		return
 	}
@@ -170,15 +175,18 @@ func (e *Entry) refresh(c *proto.LockClaim) {
 func (e *Entry) queueNext(c *proto.LockClaim) {
 	e.saveClaim(c)
 	l := e.lock(c.Names[c.Reserved])
-	place := placeOf(c)
-	other := otherLimit(l, place)
+	p := placeOf(c)
+	other := otherLimit(l, p)
+	closed := place.Granting(e.tx, l.Name) // a set may reach a lock long after it was asked for
 	switch {
+	case closed != nil:
+		e.drop(c, closed)
 	case other != 0:
 		e.drop(c, disagreement(l.Name, c.Limit, other))
 	case len(l.Holders)+len(l.Queue) >= lock.MaxQueue:
 		e.drop(c, lock.Crowded(l.Name))
 	default:
-		enqueue(l, place)
+		enqueue(l, p)
 	}
 }
 
@@ -197,6 +205,7 @@ func (e *Entry) reserve(l *proto.LockState, place *proto.LockPlace) {
 	}
 	c.Fence = e.take(1)
 	c.Granted = e.stamp
+	e.stowHold(c, c.Names...)
 	// Askers that are away are not told, so they cannot come to rely on the hold.
 	e.dismiss(c, func(a *proto.LockClaim_Asker) bool { return a.Away }, nil)
 	for _, a := range c.Askers {

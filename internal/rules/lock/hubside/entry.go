@@ -65,7 +65,7 @@ type openLock struct {
 func Begin(tx kv.Txn, stamp int64) *Entry { return &Entry{tx: tx, stamp: stamp} }
 
 // Apply applies one command. Applying it again changes nothing that matters. Outcomes go to the runs' feeds;
-// only the start of a run has a result, which is its number.
+// the start of a run has its number as a result, and an unlock may have a refusal.
 // The error is for a command that this program does not know.
 func (e *Entry) Apply(c *proto.LockCommand) (result any, err error) {
 	defer e.settle()
@@ -73,8 +73,7 @@ func (e *Entry) Apply(c *proto.LockCommand) (result any, err error) {
 	case *proto.LockCommand_StartRun:
 		return e.startRun(body.StartRun), nil
 	case *proto.LockCommand_Unlock:
-		e.unlock(body.Unlock)
-		return nil, nil
+		return e.unlock(body.Unlock), nil
 	}
 	run := FindRun(e.tx, c.Run)
 	if run == nil {

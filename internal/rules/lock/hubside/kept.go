@@ -31,6 +31,7 @@ func (e *Entry) unindexKept(c *proto.LockClaim, names ...string) {
 	for _, name := range names {
 		if c.Owner != "" {
 			e.tx.Delete(keptKey(c.Identity, c.Owner, name))
+			e.unstowHold(c, name)
 		}
 	}
 }
@@ -74,7 +75,13 @@ func (e *Entry) boundAskers(c *proto.LockClaim) {
 // was told so, the hold ends too: its owner would never know to release it.
 func (e *Entry) withdrawKept(lease *proto.LockLease, r *proto.LockRelease) {
 	asker := is(lease.Client, r.Request)
-	if c := e.keptClaim(lease.Identity, r.Owner, r.Name); c != nil && slices.ContainsFunc(c.Askers, asker) {
+	c := e.keptClaim(lease.Identity, r.Owner, r.Name)
+	if CheckWritable(e.tx, append([]string{r.Name}, c.GetNames()...)...) != nil { // a hold may have gone to another log
+		e.deny(lease, r.Request, fault.Unavailable.Errorf(
+			"the lock %s moved before the request could be withdrawn; ask again or unlock, as the owner %s may hold it", r.Name, r.Owner))
+		return
+	}
+	if c != nil && slices.ContainsFunc(c.Askers, asker) {
 		e.dismiss(c, asker, nil)
 		nobodyWaits := c.Fence == 0 && placeOf(c).Away
 		nobodyRelies := len(c.Askers) == 0 && !c.Pinned
@@ -92,7 +99,10 @@ func withdrawn(owner string) error {
 }
 
 // unlock ends an owner's holds on some locks, which may be part of a set, and its waits for any set that has them.
-func (e *Entry) unlock(u *proto.LockUnlock) {
+func (e *Entry) unlock(u *proto.LockUnlock) error {
+	if err := CheckWritable(e.tx, u.Names...); err != nil {
+		return err
+	}
 	for _, name := range u.Names {
 		e.voidPasses(u, name)
 		c := e.keptClaim(u.Identity, u.Owner, name)
@@ -103,12 +113,17 @@ func (e *Entry) unlock(u *proto.LockUnlock) {
 		case c.Fence == 0 || len(c.Names) == 1:
 			e.drop(c, withdrawn(u.Owner))
 		default:
-			// The rest of the set stays held.
-			leave(e.lock(name), c.Id)
-			e.unindexKept(c, name)
-			c.Names = without(c.Names, func(n string) bool { return n == name })
-			c.Reserved--
-			e.saveClaim(c)
+			e.shrink(c, name)
 		}
 	}
+	return nil
+}
+
+// shrink takes one lock out of a kept set that is held. The rest stays held.
+func (e *Entry) shrink(c *proto.LockClaim, name string) {
+	leave(e.lock(name), c.Id)
+	e.unindexKept(c, name)
+	c.Names = without(c.Names, func(n string) bool { return n == name })
+	c.Reserved--
+	e.saveClaim(c)
 }

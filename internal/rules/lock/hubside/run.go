@@ -5,6 +5,7 @@ import (
 
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 // FindRun returns a run, or nil if it has ended.
@@ -85,20 +86,30 @@ func (e *Entry) want(run *proto.LockRun, w *proto.LockCommand_Want) {
 		return
 	}
 	l.Queue = without(l.Queue, func(p *proto.LockPlace) bool { return p.Run == run.Id })
-	place := &proto.LockPlace{Run: run.Id, Since: w.Since, Limit: 1}
+	wish := &proto.LockPlace{Run: run.Id, Since: w.Since, Limit: 1}
 	switch {
 	case w.Since == 0 || run.Borrowers == 0:
 		// Nobody there waits for the baton, or could be granted it.
-	case l.Limit > 1 || otherLimit(l, place) != 0:
+	case l.Limit > 1 || otherLimit(l, wish) != 0 || place.Granting(e.tx, l.Name) != nil:
 		e.refuseLoan(run.Id, l.Name)
 	default:
-		enqueue(l, place)
+		enqueue(l, wish)
 	}
 }
 
 // refuseLoan tells a run that a lock cannot be lent, so that it hands its waiters to the hubs.
 func (e *Entry) refuseLoan(run uint64, name string) {
 	e.emit(run, &proto.FeedEvent{Body: &proto.FeedEvent_Unlendable{Unlendable: name}})
+}
+
+// refuseLoans takes every run out of a lock's queue, and tells it so.
+func (e *Entry) refuseLoans(l *proto.LockState) {
+	l.Queue = without(l.Queue, func(p *proto.LockPlace) bool {
+		if p.Run != 0 {
+			e.refuseLoan(p.Run, l.Name)
+		}
+		return p.Run != 0
+	})
 }
 
 // reclaim takes back a run's batons without its consent. Its last borrower has gone, so nobody holds
