@@ -98,31 +98,53 @@ func (c *Conn) Serve(handle func(*proto.Frame)) error {
 // Call sends f and waits for the reply. Another goroutine must be receiving.
 // If it fails because the link ended, the peer may still have acted on f.
 func (c *Conn) Call(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
-	reply := make(chan *proto.Frame, 1)
+	call, err := c.Begin(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	return call.Wait(ctx)
+}
+
+// Pending is a call that has been sent. Its owner must call Wait, once.
+type Pending struct {
+	conn  *Conn
+	id    uint64
+	reply chan *proto.Frame
+}
+
+// Begin is the first half of Call. With it, one goroutine can have several calls on their way, in order.
+func (c *Conn) Begin(ctx context.Context, f *proto.Frame) (*Pending, error) {
+	call := &Pending{conn: c, reply: make(chan *proto.Frame, 1)}
 	c.mu.Lock()
 	c.lastID++
-	id := c.lastID
+	call.id = c.lastID
 	if c.calls == nil {
 		c.calls = map[uint64]chan *proto.Frame{}
 	}
-	c.calls[id] = reply
+	c.calls[call.id] = call.reply
 	c.mu.Unlock()
-	defer c.takeCall(id)
 
-	if err := c.SendWait(ctx, &proto.Frame{Id: id, Body: f.Body}); err != nil {
+	if err := c.SendWait(ctx, &proto.Frame{Id: call.id, Body: f.Body}); err != nil {
+		c.takeCall(call.id)
 		return nil, err
 	}
+	return call, nil
+}
+
+// Wait is the second half of Call.
+func (p *Pending) Wait(ctx context.Context) (*proto.Frame, error) {
+	defer p.conn.takeCall(p.id)
 	select {
-	case r := <-reply:
+	case r := <-p.reply:
 		return r, fault.Decode(r.Error)
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
-	case <-c.ctx.Done():
+	case <-p.conn.ctx.Done():
 		select {
-		case r := <-reply: // it came just before the end
+		case r := <-p.reply: // it came just before the end
 			return r, fault.Decode(r.Error)
 		default:
-			return nil, c.Err()
+			return nil, p.conn.Err()
 		}
 	}
 }

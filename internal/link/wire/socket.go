@@ -38,6 +38,8 @@ var (
 	WorkerRoute    = Route{"/v1/link/worker", 2 * time.Second}
 	HandoffRoute   = Route{"/v1/link/handoff", 500 * time.Millisecond}
 	PeerRoute      = Route{"/v1/link/peer", 2 * time.Second}
+	TunnelRoute    = Route{"/v1/link/tunnel", 500 * time.Millisecond}
+	RelayRoute     = Route{"/v1/link/relay", 500 * time.Millisecond}
 	ConsensusRoute = Route{Path: "/v1/link/consensus"}
 	ResolverRoute  = Route{"/v1/link/resolver", 2 * time.Second}
 	RegisterRoute  = Route{"/v1/link/register", 500 * time.Millisecond}
