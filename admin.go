@@ -76,10 +76,14 @@ type TokenConfig struct {
 	Name string
 	// Role is "admin", "user", "hub", "station", "worker" or "resolver".
 	Role string
-	// Allow replaces a user's default rights with patterns such as "lock:lift/*".
+	// Allow replaces a user's default rights with patterns such as "lock:lift/*". In each, {self} stands for the
+	// identity's name.
 	Allow []string
 	// Expires defaults to DefaultTokenLife.
 	Expires time.Duration
+	// Uses, if it is not 0, makes a fleet token, which enrols up to that many users with [LoginAs].
+	// Name is then a pattern that their names must fit, such as "robot-*".
+	Uses int
 }
 
 // maxTokenAddresses keeps a token short enough to copy.
@@ -87,6 +91,8 @@ const maxTokenAddresses = 8
 
 // CreateToken makes a token that enrols one identity, once. It needs an admin.
 // A token for a name that exists replaces that identity's key when it is used, and its rights only if Allow lists some.
+//
+// With Uses it makes a fleet token, which enrols several, and never replaces an identity.
 func (c *Client) CreateToken(ctx context.Context, config TokenConfig) (string, error) {
 	role, err := identity.ParseRole(config.Role)
 	if err != nil {
@@ -101,14 +107,12 @@ func (c *Client) CreateToken(ctx context.Context, config TokenConfig) (string, e
 		Rights:   config.Allow,
 		TokenKey: identity.Public(once),
 		Lifetime: int64(cmp.Or(config.Expires, DefaultTokenLife)),
+		Uses:     unsigned(config.Uses),
 	}
-	if err := identity.CheckVoucher(voucher); err != nil {
+	if err := c.orderToken(ctx, voucher); err != nil {
 		return "", err
 	}
-	if err := c.order(ctx, &proto.Order{Body: &proto.Order_CreateToken{CreateToken: voucher}}); err != nil {
-		return "", err
-	}
-	token := &proto.Token{Name: config.Name, Role: role, Pin: c.creds().Pin, Secret: once.Seed()}
+	token := &proto.Token{Name: config.Name, Role: role, Pin: c.creds().Pin, Secret: once.Seed(), Fleet: config.Uses != 0}
 	if !identity.IsNode(role) { // a node dials only what --join gives it
 		token.Addresses, err = c.addresses(ctx)
 		if err != nil {

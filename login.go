@@ -28,6 +28,12 @@ var errLinkForBrowser = fault.Invalid.Errorf("that is not a token but a link, or
 // The file is config.Creds, or else BATON_CREDS, or else this user's login. It enrols at config.Stations, or else
 // BATON_STATION, or else the token's addresses. Those that it was given are saved first, and the token's after them.
 func Login(ctx context.Context, token string, config Config) (Enrolment, error) {
+	return LoginAs(ctx, token, "", config)
+}
+
+// LoginAs is [Login] for a fleet token, under a name that fits the token's pattern.
+// It fails with [ErrExists] if an identity has that name, even a revoked one.
+func LoginAs(ctx context.Context, token, name string, config Config) (Enrolment, error) {
 	if strings.Contains(token, "://") {
 		return Enrolment{}, errLinkForBrowser
 	}
@@ -37,6 +43,10 @@ func Login(ctx context.Context, token string, config Config) (Enrolment, error) 
 	}
 	if t.Name == "" { // the end of a console link, whose browser learns its name from the hubs
 		return Enrolment{}, errLinkForBrowser
+	}
+	t, err = identity.Named(t, name)
+	if err != nil {
+		return Enrolment{}, err
 	}
 	e := Enrolment{Name: t.Name, Role: identity.RoleName(t.Role), Creds: cmp.Or(config.Creds, os.Getenv("BATON_CREDS"))}
 	if identity.IsNode(t.Role) {

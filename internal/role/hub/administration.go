@@ -55,6 +55,8 @@ func (a administration) obey(entry *replica.Entry, signed *proto.Signed, order *
 		return identity.CreateToken(tx, entry.Stamp, admin, body.CreateToken)
 	case *proto.Order_CreateConsoleToken:
 		return identity.CreateConsoleToken(tx, entry.Stamp, admin, body.CreateConsoleToken)
+	case *proto.Order_CreateFleetToken:
+		return identity.CreateFleetToken(tx, entry.Stamp, admin, body.CreateFleetToken)
 	case *proto.Order_WithdrawToken:
 		return identity.WithdrawToken(tx, body.WithdrawToken)
 	case *proto.Order_Force:

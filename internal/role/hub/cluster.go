@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
@@ -29,6 +30,13 @@ func (h *hub) answerCluster(ctx context.Context, station string, f *proto.Cluste
 			return nil
 		})
 		return (&proto.IdentityFrame{Body: &proto.IdentityFrame_Directory_{Directory: page}}).Frame(), err
+	case *proto.ClusterFrame_TokensAfter:
+		page := new(proto.ClusterFrame_Tokens)
+		err := h.replica.Read(ctx, func(r kv.Reader) error {
+			page.Vouchers = identity.TokenPage(r, time.Now().UnixNano(), body.TokensAfter, directoryPage)
+			return nil
+		})
+		return (&proto.ClusterFrame{Body: &proto.ClusterFrame_Tokens_{Tokens: page}}).Frame(), err
 	case *proto.ClusterFrame_Order:
 		if err := h.requireRules(ctx, body.Order); err != nil {
 			return nil, err

@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/baton/baton/internal/base/kv"
@@ -32,10 +33,29 @@ func raiseRules(tx kv.Txn, version uint32) error {
 // requireRules refuses an order that some hub is too old to understand, before it enters the log.
 func (h *hub) requireRules(ctx context.Context, signed *proto.Signed) error {
 	order := new(proto.Order)
-	if proto.Unmarshal(signed.GetPayload(), order) != nil || (order.GetGroup() == nil && order.GetAuction() == nil) {
+	if proto.Unmarshal(signed.GetPayload(), order) != nil {
 		return nil //nolint:nilerr // whatever else is wrong with it is found with its signature
 	}
-	return h.replica.Read(ctx, func(r kv.Reader) error { return ruleset.Require(r, 2, "an admin's change to a group or an auction") })
+	what := newInVersion2(order)
+	if what == "" {
+		return nil
+	}
+	return h.replica.Read(ctx, func(r kv.Reader) error { return ruleset.Require(r, 2, what) })
+}
+
+// newInVersion2 names the part of an order that rules version 1 lacks, or returns "".
+func newInVersion2(order *proto.Order) string {
+	amend := order.GetAmend()
+	rights := slices.Concat(order.GetCreateToken().GetRights(), order.GetKey().GetCreate().GetRights(), []string{amend.GetAllow(), amend.GetDeny()})
+	switch {
+	case order.GetGroup() != nil || order.GetAuction() != nil:
+		return "an admin's change to a group or an auction"
+	case order.GetCreateFleetToken() != nil:
+		return "a fleet token"
+	case slices.ContainsFunc(rights, identity.HasSelf):
+		return "a right with " + identity.Self
+	}
+	return ""
 }
 
 // rulesCheckEvery bounds how long a cluster stays on older rules than all of its hubs know.

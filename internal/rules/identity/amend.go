@@ -1,7 +1,6 @@
 package identity
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -35,15 +34,23 @@ func Amended(r kv.Reader, admin string, a *proto.Amendment) (*proto.Identity, er
 	}
 	switch body := a.Body.(type) {
 	case *proto.Amendment_Allow:
-		if !slices.Contains(id.Rights, body.Allow) {
-			id.Rights = append(id.Rights, body.Allow)
+		given, err := grant(r, id.Name, body.Allow)
+		if err != nil {
+			return nil, err
 		}
-		return id, cmp.Or(checkGrant(r, body.Allow), CheckRights(id.Rights))
+		if !slices.Contains(id.Rights, given[0]) {
+			id.Rights = append(id.Rights, given[0])
+		}
+		return id, CheckRights(id.Rights)
 	case *proto.Amendment_Deny:
 		if strings.HasPrefix(body.Deny, Send+":") && !ruleset.Has(r, 2) {
 			return nil, ruleset.Require(r, 2, "the right "+body.Deny)
 		}
-		return id, deny(id, body.Deny)
+		pattern, err := withSelf(r, id.Name, body.Deny)
+		if err != nil {
+			return nil, err
+		}
+		return id, deny(id, pattern)
 	default:
 		return nil, fault.Protocol.Errorf("this change to an identity is not understood here; the client may be a newer baton")
 	}

@@ -166,13 +166,15 @@ func ChangeKeys(tx kv.Txn, stamp int64, by string, change *proto.KeyChange) (err
 	switch body := change.Body.(type) {
 	case *proto.KeyChange_Create:
 		k := body.Create
-		if err := checkGrant(tx, k.Rights...); err != nil {
+		var rights []string
+		rights, err = grant(tx, id.Name, k.Rights...)
+		if err != nil {
 			return err
 		}
 		err = addKey(id, &proto.BearerKey{
 			Hash:     k.Hash,
 			Label:    k.Label,
-			Rights:   k.Rights,
+			Rights:   rights,
 			Lifetime: k.Lifetime,
 			Created:  stamp,
 			Creator:  by,

@@ -8,6 +8,7 @@
 //
 // A token lets one key enrol under a name. Whoever is given it has its secret. The hubs have its voucher: the
 // public half of that secret, with the name, role and rights that the token is good for, and until when.
+// A fleet token has a pattern in place of the name, and lets a number of keys enrol under new names that fit it.
 //
 // A cluster's pin is the hash of its authority's public key. Credentials and tokens recognise the cluster by it.
 package identity

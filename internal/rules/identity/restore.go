@@ -41,7 +41,7 @@ func Restore(tx kv.Txn, stamp int64, admin string, lost *proto.LostRevisions) (l
 		Change(tx, id)
 	}
 	for key := range tx.Scan(vouchers, vouchers.End()) {
-		if kv.Load[proto.Voucher](tx, key).GetUsedBy() == nil {
+		if !isSpent(kv.Load[proto.Voucher](tx, key)) {
 			tx.Delete(key)
 			voided++
 		}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
+	"encoding/hex"
 	"hash/crc32"
 	"strings"
 	"unicode"
@@ -65,8 +66,26 @@ func ParseToken(text string) (*proto.Token, error) {
 	return t, nil
 }
 
-// Spend returns the request that enrols key with a token.
+// Spend returns the request that enrols key with a token. A fleet token must have come from [Named].
 func Spend(t *proto.Token, key []byte) *proto.Enrol {
 	once := ed25519.NewKeyFromSeed(t.Secret)
-	return &proto.Enrol{TokenKey: Public(once), Key: key, Signature: Sign(once, ForEnrol, t.Pin, key)}
+	e := &proto.Enrol{TokenKey: Public(once), Key: key}
+	if t.Fleet {
+		e.Name = t.Name
+	}
+	e.Signature = Sign(once, ForEnrol, t.Pin, enrolParts(key, e.Name)...)
+	return e
+}
+
+// enrolParts returns what a token signs: the new key, and the name if the caller chose that.
+func enrolParts(key []byte, name string) [][]byte {
+	if name == "" {
+		return [][]byte{key}
+	}
+	return [][]byte{key, []byte(name)}
+}
+
+// TokenID returns the name by which a token is listed and revoked.
+func TokenID(tokenKey []byte) string {
+	return hex.EncodeToString(tokenKey[:min(keyIDBytes, len(tokenKey))])
 }

@@ -4,7 +4,6 @@ package identity
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/ed25519"
 	"math"
 	"strings"
@@ -39,7 +38,11 @@ func CheckVoucher(v *proto.Voucher) error {
 // CreateToken records a token's voucher. A token for a name that exists gives it a new key,
 // and new rights only if the token lists some.
 func CreateToken(tx kv.Txn, stamp int64, admin string, v *proto.Voucher) error {
-	if err := cmp.Or(CheckVoucher(v), checkGrant(tx, v.Rights...)); err != nil {
+	if err := CheckVoucher(v); err != nil {
+		return err
+	}
+	rights, err := grant(tx, v.Name, v.Rights...)
+	if err != nil {
 		return err
 	}
 	old := Find(tx, v.Name)
@@ -54,8 +57,8 @@ func CreateToken(tx kv.Txn, stamp int64, admin string, v *proto.Voucher) error {
 	stored := &proto.Voucher{
 		Name:     v.Name,
 		Role:     v.Role,
-		Rights:   v.Rights,
-		Expires:  stamp + min(v.Lifetime, math.MaxInt64-stamp),
+		Rights:   rights,
+		Expires:  expiryOf(v, stamp),
 		Replaces: old.GetRevision(),
 	}
 	if ruleset.Has(tx, 2) {
@@ -72,6 +75,16 @@ func CreateToken(tx kv.Txn, stamp int64, admin string, v *proto.Voucher) error {
 	return nil
 }
 
+// expiryOf returns when a token that is made at a time expires.
+func expiryOf(v *proto.Voucher, stamp int64) int64 {
+	return stamp + min(v.Lifetime, math.MaxInt64-stamp)
+}
+
+// isSpent reports whether a token has enrolled all that it may.
+func isSpent(v *proto.Voucher) bool {
+	return v.GetUsedBy() != nil || (isFleet(v) && v.Used >= v.Uses)
+}
+
 // voidTokensOf withdraws the unused tokens that a revoked identity made.
 // Whoever stole an admin's key could otherwise keep a token, and come back with it.
 func voidTokensOf(tx kv.Txn, revoked *proto.Identity) {
@@ -80,7 +93,7 @@ func voidTokensOf(tx kv.Txn, revoked *proto.Identity) {
 	}
 	for key := range tx.Scan(vouchers, vouchers.End()) {
 		v := kv.Load[proto.Voucher](tx, key)
-		if v.GetMaker() == revoked.Name && v.UsedBy == nil {
+		if v.GetMaker() == revoked.Name && !isSpent(v) {
 			tx.Delete(key)
 		}
 	}
@@ -88,12 +101,19 @@ func voidTokensOf(tx kv.Txn, revoked *proto.Identity) {
 
 // CheckEnrol returns the voucher that e would spend, or has spent. It changes nothing.
 func CheckEnrol(r kv.Reader, stamp int64, pin []byte, e *proto.Enrol) (*proto.Voucher, error) {
-	if len(e.Key) != ed25519.PublicKeySize || !Verify(e.TokenKey, e.Signature, ForEnrol, pin, e.Key) {
+	v := kv.Load[proto.Voucher](r, vouchers.Bytes(e.TokenKey))
+	chosen := e.Name
+	if v != nil && !isFleet(v) { // such a token names its identity itself
+		chosen = ""
+	}
+	if len(e.Key) != ed25519.PublicKeySize || !Verify(e.TokenKey, e.Signature, ForEnrol, pin, enrolParts(e.Key, chosen)...) {
 		return nil, fault.Unidentified.Errorf("the token's signature is wrong")
 	}
-	v := kv.Load[proto.Voucher](r, vouchers.Bytes(e.TokenKey))
 	if v == nil {
 		return nil, fault.Unidentified.Errorf("this cluster does not know that token; ask an admin for a new one")
+	}
+	if isFleet(v) {
+		return v, checkFleetEnrol(r, stamp, v, e)
 	}
 	id := Find(r, v.Name)
 	switch {
@@ -102,11 +122,15 @@ func CheckEnrol(r kv.Reader, stamp int64, pin []byte, e *proto.Enrol) (*proto.Vo
 	case v.UsedBy != nil:
 		return nil, fault.Unidentified.Errorf("the token for %s has already been used, and a token works once; ask an admin for a new one", v.Name)
 	case stamp > v.Expires:
-		return nil, fault.Unidentified.Errorf("the token for %s expired at %s; ask an admin for a new one", v.Name, time.Unix(0, v.Expires).UTC().Format(time.RFC3339))
+		return nil, tokenExpired(v)
 	case id.GetRevision() != v.Replaces:
 		return nil, fault.Unidentified.Errorf("%s was enrolled or changed after this token was made; ask an admin for a new one", v.Name)
 	}
 	return v, nil
+}
+
+func tokenExpired(v *proto.Voucher) error {
+	return fault.Unidentified.Errorf("the token for %s expired at %s; ask an admin for a new one", v.Name, time.Unix(0, v.Expires).UTC().Format(time.RFC3339))
 }
 
 // Enrol spends a token, and returns the identity that it made.
@@ -114,6 +138,9 @@ func Enrol(tx kv.Txn, stamp int64, pin []byte, e *proto.Enrol) (*proto.Identity,
 	v, err := CheckEnrol(tx, stamp, pin, e)
 	if err != nil {
 		return nil, err
+	}
+	if isFleet(v) {
+		return enrolInFleet(tx, stamp, v, e)
 	}
 	if v.UsedBy == nil {
 		v.UsedBy = e.Key
@@ -124,7 +151,7 @@ func Enrol(tx kv.Txn, stamp int64, pin []byte, e *proto.Enrol) (*proto.Identity,
 	return Find(tx, v.Name), nil
 }
 
-// WithdrawToken makes a token useless, unless it has been used.
+// WithdrawToken makes a token useless, unless it has been used. Those whom a fleet token has enrolled stay.
 func WithdrawToken(tx kv.Txn, tokenKey []byte) error {
 	if v := kv.Load[proto.Voucher](tx, vouchers.Bytes(tokenKey)); v.GetUsedBy() != nil {
 		return fault.Conflict.Errorf("the token for %s has been used; revoke that identity instead", v.Name)
@@ -148,8 +175,7 @@ func OpenTokens(r kv.Reader, now int64, prefix string, limit int) (open []*proto
 		if v == nil || !strings.HasPrefix(v.Name, prefix) {
 			continue
 		}
-		usable := v.UsedBy == nil && now <= v.Expires && Find(r, v.Name).GetRevision() == v.Replaces
-		if !usable {
+		if !isUsable(r, now, v) {
 			continue
 		}
 		if len(open) == limit {
@@ -159,4 +185,28 @@ func OpenTokens(r kv.Reader, now int64, prefix string, limit int) (open []*proto
 		open = append(open, v)
 	}
 	return open, false
+}
+
+// TokenPage returns up to limit tokens that could be used at a time, whose keys come after one, by key.
+func TokenPage(r kv.Reader, now int64, after []byte, limit int) (page []*proto.Voucher) {
+	for key := range r.Scan(vouchers.Bytes(after).Bytes([]byte{0}), vouchers.End()) {
+		v := kv.Load[proto.Voucher](r, key)
+		if v == nil || !isUsable(r, now, v) {
+			continue
+		}
+		v.TokenKey = bytes.Clone(key[len(vouchers):])
+		page = append(page, v)
+		if len(page) == limit {
+			break
+		}
+	}
+	return page
+}
+
+// isUsable reports whether a token could enrol somebody at a time.
+func isUsable(r kv.Reader, now int64, v *proto.Voucher) bool {
+	if isSpent(v) || now > v.Expires {
+		return false
+	}
+	return isFleet(v) || Find(r, v.Name).GetRevision() == v.Replaces
 }
