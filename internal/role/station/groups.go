@@ -126,6 +126,7 @@ func (c *groupClient) accept(send *proto.GroupSend) {
 	for _, l := range send.Labels {
 		b.send.Labels = append(b.send.Labels, &proto.GroupLabel{Topic: l.GetTopic(), Retain: l.GetRetain(), Life: l.GetLife(), Properties: l.GetProperties()})
 	}
+	c.barTopics(b.send, count)
 	if send.Store {
 		c.groups.spool.offer(b, count)
 	} else {

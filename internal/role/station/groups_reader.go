@@ -1,7 +1,6 @@
 package station
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/base/topic"
 	"github.com/baton/baton/internal/rules/group"
 	"github.com/baton/baton/internal/rules/group/stationside"
 )
@@ -53,7 +51,7 @@ func (c *groupClient) startReader(read *proto.GroupFrame_Read) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	refuse := func(err error) { c.Send((&proto.GroupFrame_Page{Id: read.Id, Error: fault.Encode(err)}).Frame()) }
-	if err := cmp.Or(group.RefOf(read.Cursor).Check(), topic.CheckFilters(read.Cursor.GetFilters())); err != nil {
+	if err := c.checkRead(read.Cursor); err != nil {
 		refuse(err)
 		return
 	}

@@ -3,7 +3,6 @@ package station
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
@@ -11,18 +10,18 @@ import (
 	"github.com/baton/baton/internal/rules/group"
 )
 
-// wants returns a test of whether this client is to be sent a message of a group, by its topic. It returns nil if all are.
-func (c *groupClient) wants(_ group.Ref, filters []string) func(topic string) bool {
-	if len(filters) == 0 {
-		return nil
+// checkRead returns an error unless a cursor is well formed, and each of its filters could give the client something.
+func (c *groupClient) checkRead(cursor *proto.GroupCursor) error {
+	ref := group.RefOf(cursor)
+	if err := cmp.Or(ref.Check(), topic.CheckFilters(cursor.GetFilters())); err != nil {
+		return err
 	}
-	return func(name string) bool { return topic.MatchAny(filters, name) }
+	return group.MayFilter(c.identity(), ref, cursor.Filters...)
 }
 
 // retained gets a page of retained messages from the hubs.
 func (c *groupClient) retained(ctx context.Context, asked *proto.GroupRetainedQuery) (*proto.Frame, error) {
-	ref := group.RefOf(asked.Cursor)
-	if err := cmp.Or(ref.Check(), topic.CheckFilters(asked.Cursor.GetFilters())); err != nil {
+	if err := c.checkRead(asked.Cursor); err != nil {
 		return nil, err
 	}
 	if len(asked.After) > topic.MaxBytes {
@@ -36,17 +35,13 @@ func (c *groupClient) retained(ctx context.Context, asked *proto.GroupRetainedQu
 		return nil, context.Cause(ctx)
 	}
 	defer func() { <-x.fetches }()
-	reply, err := x.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Retained{Retained: q}})
+	page, err := c.readableRetained(ctx, q)
 	if err == nil {
 		err = x.relay.clock.await(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	page := cmp.Or(reply.GetGroup().GetRetainedPage(), new(proto.GroupRetainedPage))
 	page.Clock = x.relay.clock.reading()
-	if wants := c.wants(ref, nil); wants != nil { // the hubs have applied the filters
-		page.Blocks = slices.DeleteFunc(page.Blocks, func(b *proto.GroupBlock) bool { return !wants(group.InBlock(b).Label(0).GetTopic()) })
-	}
 	return (&proto.GroupFrame{Body: &proto.GroupFrame_RetainedPage{RetainedPage: page}}).Frame(), nil
 }

@@ -189,7 +189,7 @@ func (p *spool) take(tx kv.Txn, o offer) error {
 // mayTake returns an error unless the sender has the right, and the spool has the room.
 func (p *spool) mayTake(o offer) error {
 	// The hubs check again. This keeps those who could never send from using up the room.
-	if err := group.MaySend(o.client.identity(), group.RefOf(o.send.Origin)); err != nil {
+	if err := o.client.maySendSome(o.send); err != nil {
 		return err
 	}
 	if p.cost+costOf(o.send) > p.limit {

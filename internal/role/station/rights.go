@@ -7,12 +7,11 @@ package station
 // whichever door it came by. That knows only the kinds of frame which a key is meant to send, and refuses any other:
 // a new kind is closed to keys until it is listed there.
 //
-// Two more files narrow what comes back: rights_listing.go for listings, and rights_agents.go for agents at other sites.
+// More files narrow what passes: rights_listing.go for listings, rights_topics.go for messages, and rights_agents.go
+// for agents at other sites.
 
 import (
 	"errors"
-	"slices"
-	"strings"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/names"
@@ -83,8 +82,7 @@ func (k keyRights) allow(service string, things ...string) error {
 
 // allowSome returns an error unless the key has some right in a service.
 func (k keyRights) allowSome(service string) error {
-	inService := func(right string) bool { return strings.HasPrefix(right, service+":") }
-	if k.id.Role == proto.Role_ROLE_ADMIN || slices.ContainsFunc(k.id.Rights, inService) {
+	if identity.HasSome(k.id, service) {
 		return nil
 	}
 	return fault.Denied.Errorf("this key of %s has no right that starts with %s:; see `baton key list`, or ask an admin for one", k.id.Name, service)
@@ -123,12 +121,16 @@ func (k keyRights) checkGroup(f *proto.GroupFrame) error {
 		if body.Query.Group == "" { // it asks for the list of groups
 			return k.allowSome(identity.Group)
 		}
-		return k.allow(identity.Group, body.Query.Group)
+		if body.Query.About {
+			return k.allowGroup(group.Ref{Name: body.Query.Group}, group.MayJoin)
+		}
+		return k.allowGroup(group.Ref{Name: body.Query.Group}, group.MayRead)
 	case *proto.GroupFrame_Change:
-		return k.allowWrite(group.RefOf(body.Change.GetOrigin()))
+		mayChange := func(id *proto.Identity, ref group.Ref) error { return group.MayChange(id, ref, body.Change) }
+		return k.allowGroup(group.RefOf(body.Change.GetOrigin()), mayChange)
 	case *proto.GroupFrame_Send:
 		ref := group.RefOf(body.Send.GetOrigin())
-		if err := k.allowWrite(ref); err != nil {
+		if err := k.allowGroup(ref, group.MaySend); err != nil {
 			return err
 		}
 		if ref == group.All {
@@ -148,11 +150,20 @@ func (k keyRights) checkGroup(f *proto.GroupFrame) error {
 	}
 }
 
-func (k keyRights) allowWrite(ref group.Ref) error {
+// allowGroup returns an error unless the key has the right to all of a user's group, or to the part that may asks for.
+func (k keyRights) allowGroup(ref group.Ref, may func(*proto.Identity, group.Ref) error) error {
 	if ref.Realm != "" {
 		return errNotForKeys
 	}
-	return k.allow(identity.Group, ref.Name)
+	whole := k.allow(identity.Group, ref.Name)
+	hasPart := errors.Is(whole, fault.Denied) && ref != group.All && group.MayJoin(k.id, ref) == nil
+	if !hasPart {
+		return whole
+	}
+	if err := may(k.id, ref); err != nil {
+		return fault.Denied.Errorf("this key of %w", err)
+	}
+	return nil
 }
 
 func (k keyRights) allowRead(ref group.Ref) error {
@@ -160,7 +171,7 @@ func (k keyRights) allowRead(ref group.Ref) error {
 	case ref == group.All: // it needs no right of its own
 		return k.allowSome(identity.Group)
 	case ref.Realm == "":
-		return k.allow(identity.Group, ref.Name)
+		return k.allowGroup(ref, group.MayRead)
 	case ref.Realm == identity.Auction: // an auction's events
 		return k.allow(identity.Auction, ref.Name)
 	default: // an inbox tells of all that its identity does, and no right names it

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/group"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -59,7 +60,7 @@ func (k keyRights) narrowLocks(request *proto.LockQuery_List, page *proto.LockQu
 }
 
 func (k keyRights) narrowGroups(request *proto.GroupQuery, page *proto.GroupListing) (askAgain bool) {
-	page.Groups = visible(k, identity.Group, page.Groups)
+	page.Groups = slices.DeleteFunc(page.Groups, func(g *proto.GroupListing_Group) bool { return group.MayJoin(k.id, group.Ref{Name: g.Name}) != nil })
 	if page.More == "" {
 		return false
 	}

@@ -3,9 +3,7 @@ package group
 import (
 	"fmt"
 
-	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/names"
-	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -52,32 +50,6 @@ func (ref Ref) Check() error {
 		return names.Check("identity", ref.Name)
 	}
 	return names.Check(ref.Noun(), ref.Name)
-}
-
-// MayRead returns an error unless id has the right to read a group. It says nothing of membership.
-func MayRead(id *proto.Identity, ref Ref) error {
-	switch {
-	case ref == All:
-		return identity.RefuseGuest(id, "read notices to all")
-	case ref.Realm != InboxRealm:
-		return identity.Allow(id, ref.Noun(), ref.Name)
-	case ref.Name != id.Name:
-		return fault.Denied.Errorf("only %s may read that inbox", ref.Name)
-	}
-	return nil
-}
-
-// MaySend returns an error unless id has the right to send to a group. It says nothing of membership.
-func MaySend(id *proto.Identity, ref Ref) error {
-	switch {
-	case ref == All:
-		return identity.AllowAdmin(id)
-	case ref.Realm == InboxRealm:
-		return identity.AllowSend(id, ref.Name)
-	case ref.Realm != "":
-		return fault.Denied.Errorf("%v takes no messages; use `baton %s`", ref, ref.Realm)
-	}
-	return identity.Allow(id, identity.Group, ref.Name)
 }
 
 // IsInbox reports whether ref names an inbox.

@@ -43,8 +43,8 @@ func Amended(r kv.Reader, admin string, a *proto.Amendment) (*proto.Identity, er
 		}
 		return id, CheckRights(id.Rights)
 	case *proto.Amendment_Deny:
-		if strings.HasPrefix(body.Deny, Send+":") && !ruleset.Has(r, 2) {
-			return nil, ruleset.Require(r, 2, "the right "+body.Deny)
+		if err := checkKnown(r, body.Deny); err != nil {
+			return nil, err
 		}
 		pattern, err := withSelf(r, id.Name, body.Deny)
 		if err != nil {
@@ -71,9 +71,9 @@ func deny(id *proto.Identity, pattern string) error {
 	if err := CheckRights([]string{pattern}); err != nil {
 		return err
 	}
-	id.Rights = slices.DeleteFunc(id.Rights, func(right string) bool { return match(pattern, right) })
+	id.Rights = slices.DeleteFunc(id.Rights, func(right string) bool { return within(right, pattern) })
 	for _, right := range id.Rights {
-		if overlap(right, pattern) {
+		if rightsOverlap(right, pattern) {
 			return fault.Conflict.Errorf("%s would still have some of %s through its right %s; deny that, and allow what should remain", id.Name, pattern, right)
 		}
 	}

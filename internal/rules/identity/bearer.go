@@ -106,7 +106,7 @@ func Through(id *proto.Identity, public []byte, now int64) (*proto.Identity, err
 			continue
 		}
 		for _, right := range id.Rights { // the identity has lost some since the key was made
-			if match(pattern, right) {
+			if within(right, pattern) {
 				narrow.Rights = append(narrow.Rights, right)
 			}
 		}
@@ -119,7 +119,7 @@ func covers(id *proto.Identity, pattern string) bool {
 	if id.Role == proto.Role_ROLE_ADMIN {
 		return true
 	}
-	return slices.ContainsFunc(id.Rights, func(right string) bool { return match(right, pattern) })
+	return slices.ContainsFunc(id.Rights, func(right string) bool { return within(pattern, right) })
 }
 
 // Signer returns id with the rights that it has in signing s at the time now, and the key that must have made the signature.

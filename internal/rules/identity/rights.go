@@ -18,13 +18,16 @@ const (
 	Group   = "group"
 	Auction = "auction"
 	Agent   = "agent"
+	// Pub and Sub are the parts of Group that allow only sending, and only reading.
+	Pub = "pub"
+	Sub = "sub"
 	// Send has the names of identities for its patterns: those whose inboxes may be written to.
 	Send = "send"
 	// Metrics has the names of hubs and stations for its patterns.
 	Metrics = "metrics"
 )
 
-var services = []string{Lock, Group, Auction, Agent, Send, Metrics}
+var services = []string{Lock, Group, Pub, Sub, Auction, Agent, Send, Metrics}
 
 const maxRights = 256
 
@@ -45,9 +48,13 @@ func CheckRights(rights []string) error {
 	for _, right := range rights {
 		service, pattern, ok := strings.Cut(right, ":")
 		if !ok || !slices.Contains(services, service) {
-			return fault.Invalid.Errorf("%q is not a right; write lock:, group:, auction:, agent:, send: or metrics: and then a pattern, as in lock:lift/*", right)
+			return fault.Invalid.Errorf("%q is not a right; write lock:, group:, pub:, sub:, auction:, agent:, send: or metrics: and then a pattern, as in lock:lift/*", right)
 		}
-		if err := names.Check(service, pattern); err != nil {
+		err := names.Check(service, pattern)
+		if err == nil && isPartOfGroup(service) {
+			err = checkTopicRight(pattern)
+		}
+		if err != nil {
 			return fault.Invalid.Errorf("in the right %q, %w", right, err)
 		}
 	}
@@ -61,16 +68,23 @@ var secondRight = regexp.MustCompile(`[,;\s](` + strings.Join(services, "|") + `
 // so that they can still be taken away.
 func checkGrant(r kv.Reader, rights ...string) error {
 	for _, right := range rights {
-		if strings.HasPrefix(right, Send+":") {
-			if err := ruleset.Require(r, 2, "the right "+right); err != nil {
-				return err
-			}
+		if err := checkKnown(r, right); err != nil {
+			return err
 		}
 		if ruleset.Has(r, 2) && secondRight.MatchString(right) {
 			return fault.Invalid.Errorf("%q looks like two rights in one; give each by itself, as in --allow 'lock:*' --allow 'group:*'", right)
 		}
 	}
 	return CheckRights(rights)
+}
+
+// checkKnown refuses a kind of right that the rules in force do not have.
+func checkKnown(r kv.Reader, right string) error {
+	service, _, _ := strings.Cut(right, ":")
+	if service == Send || isPartOfGroup(service) {
+		return ruleset.Require(r, 2, "the right "+right)
+	}
+	return nil
 }
 
 // Allow returns an error unless id may use the named thing of a service.

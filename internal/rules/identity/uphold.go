@@ -163,13 +163,13 @@ func narrowed(rights, doubtful, kept []string) (left []string) {
 		}
 	}
 	for _, right := range rights {
-		covered := slices.ContainsFunc(kept, func(wider string) bool { return match(wider, right) })
+		covered := slices.ContainsFunc(kept, func(wider string) bool { return within(right, wider) })
 		if covered || !slices.Contains(doubtful, right) {
 			add(right)
 			continue
 		}
 		for _, narrower := range kept {
-			if match(right, narrower) {
+			if within(narrower, right) {
 				add(narrower)
 			}
 		}

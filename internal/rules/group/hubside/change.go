@@ -36,7 +36,8 @@ func (w *Writer) change(who string, ref group.Ref, c *proto.GroupChange) error {
 		w.tx.Delete(marksOf(who, ref).Text(name))
 		return nil
 	}
-	if err := allow(w.tx, who, ref, group.MayRead); err != nil {
+	mayChange := func(id *proto.Identity, ref group.Ref) error { return group.MayChange(id, ref, c) }
+	if err := allow(w.tx, who, ref, mayChange); err != nil {
 		return err
 	}
 	switch {

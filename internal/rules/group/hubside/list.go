@@ -1,6 +1,8 @@
 package hubside
 
 import (
+	"cmp"
+
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
@@ -48,7 +50,7 @@ func List(r kv.Reader, q *proto.GroupQuery) (*proto.GroupListing, error) {
 
 func listGroups(r kv.Reader, q *proto.GroupQuery) *proto.GroupListing {
 	load := func(name string) storedGroup {
-		g, _ := findFor(r, q.Reader, group.Ref{Name: name}, 0) // empty if the reader lacks the right
+		g, _ := findListed(r, q.Reader, group.Ref{Name: name}) // empty if the reader lacks the right
 		return g
 	}
 	page := new(proto.GroupListing)
@@ -72,7 +74,7 @@ func describe(r kv.Reader, q *proto.GroupQuery) (*proto.GroupListing, error) {
 	if ref.BuiltIn() {
 		return nil, unchangeable(ref)
 	}
-	g, err := findFor(r, q.Reader, ref, 0)
+	g, err := findListed(r, q.Reader, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +83,14 @@ func describe(r kv.Reader, q *proto.GroupQuery) (*proto.GroupListing, error) {
 		return nil, g.checkMember(r, q.Reader)
 	}
 	return &proto.GroupListing{Groups: []*proto.GroupListing_Group{shown}}, nil
+}
+
+// findListed is find for someone who must have some right to the group, if only to send.
+func findListed(r kv.Reader, who string, ref group.Ref) (storedGroup, error) {
+	if err := cmp.Or(ref.Check(), allow(r, who, ref, group.MayJoin)); err != nil {
+		return storedGroup{}, err
+	}
+	return find(r, ref, 0)
 }
 
 // listed returns g as a query's reader is shown it, or nil if it is not.

@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/base/topic"
 	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 // retainedPageBytes is the encoded size at which a page takes no more retained messages.
@@ -49,9 +50,11 @@ func Retained(r kv.Reader, q *proto.GroupRetainedQuery, now int64) (*proto.Group
 		q.Last = max(page.Start.Next, g.First) - 1 // the read will not come upon what is trimmed either
 	}
 
+	readable := group.Readable(identity.Find(r, c.Reader), ref)
 	var wanted []retainedTopic
 	for name, kept := range g.retainedTopics(r, c.Filters, q.After) {
 		switch {
+		case !readable.Has(name):
 		case kept.Seq < q.Cursor.Next || group.Expired(kept.Expires, now):
 		case kept.Seq > q.Last:
 			page.Newer = true

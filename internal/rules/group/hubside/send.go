@@ -73,7 +73,7 @@ func (w *Writer) reject(send *proto.GroupSend, count uint64, reason error) *prot
 
 // takeNew publishes or refuses the messages of a batch that the stream has not had, and uses up their counters either way.
 func (w *Writer) takeNew(s senderState, send *proto.GroupSend, last uint64, pin []byte) {
-	var g storedGroup
+	var g destination
 	barred := fault.Decode(send.Refusal) // see Refuse
 	if barred == nil {
 		g, barred = w.target(s, send, pin)
@@ -85,7 +85,7 @@ func (w *Writer) takeNew(s senderState, send *proto.GroupSend, last uint64, pin 
 		refusal := barred
 		if barred == nil {
 			r, rest = w.nextRun(g, send, rest, r.count)
-			seq, refusal = w.publish(g, send, r)
+			seq, refusal = w.publish(g.storedGroup, send, r)
 		}
 		if refusal != nil {
 			w.report(send, r.Messages, r.count, refusal)
@@ -106,11 +106,21 @@ func Refuse(send *proto.GroupSend, reason error) {
 	}
 }
 
+// destination is a batch's group, with the topics that its sender may send there.
+type destination struct {
+	storedGroup
+	sendable identity.Topics
+}
+
 // target returns the group of a sender who has the right to it, and binds the stream to its incarnation.
-func (w *Writer) target(s senderState, send *proto.GroupSend, pin []byte) (storedGroup, error) {
+func (w *Writer) target(s senderState, send *proto.GroupSend, pin []byte) (destination, error) {
 	who := send.Origin.Sender
 	ref := group.RefOf(send.Origin)
-	err := allow(w.tx, who, ref, group.MaySend)
+	var sendable identity.Topics
+	err := allow(w.tx, who, ref, func(id *proto.Identity, ref group.Ref) error {
+		sendable = group.Sendable(id, ref)
+		return group.MaySend(id, ref)
+	})
 	switch {
 	case err != nil:
 	case ref.Realm == group.InboxRealm:
@@ -119,7 +129,7 @@ func (w *Writer) target(s senderState, send *proto.GroupSend, pin []byte) (store
 		err = fault.Denied.Errorf("a notice to all must be signed with the current key of %s; send it with their credentials", who)
 	}
 	if err != nil {
-		return storedGroup{}, err
+		return destination{}, err
 	}
 	if ref.BuiltIn() {
 		w.provide(ref)
@@ -128,7 +138,7 @@ func (w *Writer) target(s senderState, send *proto.GroupSend, pin []byte) (store
 	if err == nil && s.Incarnation == 0 {
 		s.Incarnation = g.Incarnation
 	}
-	return g, err
+	return destination{g, sendable}, err
 }
 
 // publish appends messages to a group, if their sender may, and returns the number of the first.

@@ -1,6 +1,7 @@
 package hubside
 
-// The messages of a batch need not share one fate: one may have expired, or be a retained topic too many.
+// The messages of a batch need not share one fate: one may have expired, have a topic that its sender has no right to,
+// or be a retained topic too many.
 // This file divides a batch into runs that do.
 
 import (
@@ -24,7 +25,7 @@ type run struct {
 var errExpired = fault.Expired.Errorf("the message expired before it could be ordered; if it is still wanted, send it again")
 
 // nextRun takes the first run from the count messages that are left of a batch.
-func (w *Writer) nextRun(g storedGroup, send *proto.GroupSend, left group.Messages, count uint64) (r run, rest group.Messages) {
+func (w *Writer) nextRun(g destination, send *proto.GroupSend, left group.Messages, count uint64) (r run, rest group.Messages) {
 	if len(left.Labels) == 0 {
 		return run{Messages: left, count: count, objection: w.objection(g, send, left)}, rest
 	}
@@ -34,7 +35,7 @@ func (w *Writer) nextRun(g storedGroup, send *proto.GroupSend, left group.Messag
 		objection := w.objection(g, send, message)
 		if objection == nil {
 			// The room is only an estimate once the run has a message, so the next run then looks again.
-			objection = room.take(w.tx, g, message)
+			objection = room.take(w.tx, g.storedGroup, message)
 		}
 		if r.count == 0 {
 			r.objection = objection
@@ -55,8 +56,15 @@ func sameObjection(a, b error) bool {
 }
 
 // objection returns why the first of some messages of a batch cannot be taken, by its label, or nil.
-func (w *Writer) objection(_ storedGroup, send *proto.GroupSend, m group.Messages) error {
-	life := m.Label(0).GetLife()
+func (w *Writer) objection(g destination, send *proto.GroupSend, m group.Messages) error {
+	label := m.Label(0)
+	switch {
+	case !g.sendable.Has(label.GetTopic()):
+		return group.Unsendable(send.Origin.Sender, g.ref, label.GetTopic())
+	case label.GetBarred():
+		return group.Unsendable("this key of "+send.Origin.Sender, g.ref, label.Topic)
+	}
+	life := label.GetLife()
 	if life != 0 && w.sent(send, m, 0)+life <= w.stamp {
 		return errExpired
 	}
