@@ -50,7 +50,7 @@ func (s state) audit() error {
 	leases := table[proto.LockLease](s.reader, "lock/l")
 	places := 0
 	for _, l := range s.locks {
-		if flaw := lockFlaw(l, leases); flaw != "" {
+		if flaw := s.lockFlaw(l, leases); flaw != "" {
 			return fmt.Errorf("%s: {%v}", flaw, l)
 		}
 		for _, p := range slices.Concat(l.Holders, l.Queue) {
@@ -63,7 +63,11 @@ func (s state) audit() error {
 		if flaw := s.claimFlaw(c, leases); flaw != "" {
 			return fmt.Errorf("%s: {%v}", flaw, c)
 		}
-		places -= min(int(c.Reserved)+1, len(c.Names))
+		if c.Any {
+			places -= len(c.Names)
+		} else {
+			places -= min(int(c.Reserved)+1, len(c.Names))
+		}
 	}
 	if places != 0 {
 		return fmt.Errorf("%d places belong to no claim", places)
@@ -78,7 +82,7 @@ func (s state) audit() error {
 	return nil
 }
 
-func lockFlaw(l *proto.LockState, leases []*proto.LockLease) string {
+func (s state) lockFlaw(l *proto.LockState, leases []*proto.LockLease) string {
 	borrows := func(lease *proto.LockLease) bool {
 		return lease.Id != 0 && lease.Run == l.Loan.Run && time.Duration(lease.Ttl) <= lock.MaxLentTTL
 	}
@@ -88,7 +92,7 @@ func lockFlaw(l *proto.LockState, leases []*proto.LockLease) string {
 		return "a lent lock has holders"
 	case l.Loan != nil && find(leases, borrows) == nil:
 		return "a lock is lent to a run with no borrower"
-	case l.Loan == nil && first != nil && servable(l, first):
+	case l.Loan == nil && first != nil && servable(l, first) && !s.stalls(l, first):
 		return "the first in the queue could be served"
 	case !slices.IsSortedFunc(l.Queue, func(a, b *proto.LockPlace) int { return cmp.Compare(a.Since, b.Since) }):
 		return "the queue is out of order"
@@ -111,7 +115,7 @@ func (s state) claimFlaw(c *proto.LockClaim, leases []*proto.LockLease) string {
 	its := func(p *proto.LockPlace) bool { return p.Claim == c.Id }
 	for i, name := range c.Names {
 		l := s.lock(name)
-		if slices.ContainsFunc(l.GetHolders(), its) != (i < int(c.Reserved)) || slices.ContainsFunc(l.GetQueue(), its) != (i == int(c.Reserved)) {
+		if slices.ContainsFunc(l.GetHolders(), its) != (i < int(c.Reserved)) || slices.ContainsFunc(l.GetQueue(), its) != (i == int(c.Reserved) || c.Any) {
 			return "a claim is out of place in " + name
 		}
 	}
@@ -149,7 +153,7 @@ func (s state) auditStandings(told standings) error {
 		if l.Loan != nil {
 			lent := &proto.LockStanding{Name: l.Name, Loan: l.Loan.Fence, Recall: l.Loan.Recall, Rival: rival.GetSince()}
 			for _, p := range l.Queue {
-				if !p.Away && (p.Try || (l.Limit == 0 && p.Limit > 1)) {
+				if !p.Away && ((p.Try && !p.Any) || p.Unsure || (l.Limit == 0 && p.Limit > 1)) {
 					lent.Probe = max(lent.Probe, p.Claim)
 				}
 			}

@@ -110,6 +110,9 @@ func (c *client) settle(event clientside.Event) {
 		c.note(c.name, fmt.Sprintf("ticket %d ends: %v", k.ticket, k.err))
 		c.model.refused(k)
 	} else {
+		if len(k.request.Any) > 0 {
+			c.model.chose(k, event.Name)
+		}
 		c.note(c.name, fmt.Sprintf("HOLDS %v with fence %d", k.request.Names, event.Fence))
 		k.fence, k.granted = event.Fence, c.now
 		c.model.granted(k)
@@ -122,7 +125,7 @@ func (c *client) settle(event clientside.Event) {
 func (c *client) lock(r *proto.LockRequest, then func(*call)) *call {
 	k := &call{client: c, request: r, then: then, asked: c.now}
 	must(lock.CheckRequest(r))
-	c.model.renounce(r.Owner, r.Names, false)
+	c.model.renounce(r.Owner, lock.Named(r), false)
 	c.noteMessage(c.name, "asks for", encode(r), r)
 	c.step(func(now lock.Time) {
 		var err error

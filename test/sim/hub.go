@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/lock/hubside"
+	"github.com/baton/baton/internal/rules/ruleset"
 )
 
 // hub is all the hubs: one log, the state that it gives, and a leader.
@@ -36,6 +37,7 @@ type proposal struct {
 
 func newHub(w *world) *hub {
 	h := &hub{world: w, state: new(kv.Memory)}
+	must(ruleset.Raise(h.state, ruleset.Latest))
 	h.follow()
 	h.elect()
 	return h

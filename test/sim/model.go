@@ -239,6 +239,7 @@ func (m *model) observe() {
 		return
 	}
 	s := readState(m.hub.state)
+	m.checkTurns(m.state, s)
 	m.state, m.unseen, m.untold = s, false, true
 	if err := s.audit(); err != nil && !m.HarmOnly {
 		m.fail("invariant", "%v", err)

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -110,6 +111,46 @@ var mutants = []mutant{
 	{"17 parted attach leaves out its holds", twoHolders, []patch{
 		{"stationside/parted.go", "sent := c.pending.Attach", "sent := c.pending.Attach\nif BROKEN { sent = proto.Clone(sent); sent.Holds = nil }"},
 	}},
+	{"18 choice ignores a loan", twoHolders, []patch{
+		{"hubside/any.go", "if e.expectsAnswer(l, c) {", "if BROKEN && l.Loan != nil { return name }\nif e.expectsAnswer(l, c) {"},
+	}},
+	{"18 choice jumps a queue", "fairness", []patch{
+		{"hubside/any.go", "if e.nextUp(l).GetClaim() == c.Id {", "if e.nextUp(l).GetClaim() == c.Id || (BROKEN && l.Loan == nil && len(l.Holders) == 0) {"},
+	}},
+	{"18 wait is in the first queue alone", "fairness", []patch{
+		{"hubside/any.go", "enqueue(l, p)", "if BROKEN && name != c.Names[0] { continue }\nenqueue(l, p)"},
+	}},
+	{"18 ranking is ignored", "rank", []patch{
+		{"hubside/any.go", "name := e.choose(c)", "name := e.choose(c)\nif BROKEN { name = l.Name }"},
+	}},
+	{"18 lock is kept back for a better one", "progress", []patch{
+		{"hubside/any.go", "if l.Loan == nil || !placeIn(", "if BROKEN && len(l.Holders) > 0 { return true }\nif l.Loan == nil || !placeIn("},
+	}},
+	{"18 idle baton counts as held", "rank", []patch{
+		{"hubside/any.go", "ahead := l.Queue", "if BROKEN { return false }\nahead := l.Queue"},
+	}},
+	{"18 stall outlasts a silent station", "progress", []patch{
+		{"hubside/any.go", "if stalls == nil {", "if stalls == nil || BROKEN {"},
+	}},
+	{"18 owner is given a second lock", "kept orphan progress", []patch{
+		{"hubside/any.go", "var other *proto.LockClaim", "if BROKEN { return nil, nil }\nvar other *proto.LockClaim"},
+	}},
+	{"18 withdrawal looks under one name", "orphan", []patch{
+		{"hubside/kept.go", "if len(r.Any) == 0 ||", "if BROKEN || len(r.Any) == 0 ||"},
+	}},
+}
+
+// catchers names the test that catches each mutant that TestSeeds cannot, since its traffic has no ranked lists.
+var catchers = map[string]string{
+	"18 choice ignores a loan":              "TestAnyOfSeeds",
+	"18 choice jumps a queue":               "TestAnyOfSeeds",
+	"18 wait is in the first queue alone":   "TestAnyOfSeeds",
+	"18 ranking is ignored":                 "TestAnyOfSeeds",
+	"18 lock is kept back for a better one": "TestAnyOfSeeds",
+	"18 idle baton counts as held":          "TestAnyOfTakesTheFirstThatIsFree",
+	"18 stall outlasts a silent station":    "TestAnyOfDoesNotWaitForASilentStation",
+	"18 owner is given a second lock":       "TestAnyOfSeeds",
+	"18 withdrawal looks under one name":    "TestAnyOfWithdrawalEndsAGrantThatWasNeverHeard",
 }
 
 // buildMutants builds this package's tests over rules that have every patch. $MUTANT chooses which take effect.
@@ -159,7 +200,7 @@ func buildMutants(t *testing.T) (binary string) {
 	return binary
 }
 
-var verdict = regexp.MustCompile(`(seed \d+|the search) fails (\w+): .*`)
+var verdict = regexp.MustCompile(`(seed \d+|the search|the scenario) fails (\w+): .*`)
 
 func TestBrokenRulesAreCaught(t *testing.T) {
 	binary := buildMutants(t)
@@ -183,7 +224,7 @@ func TestBrokenRulesAreCaught(t *testing.T) {
 	})
 	for _, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
-			catch(t, m, "^TestSeeds$")
+			catch(t, m, "^"+cmp.Or(catchers[m.name], "TestSeeds")+"$")
 			if opening := searchCatches[m.name]; opening != "" {
 				catch(t, m, "^TestSearch$/"+opening)
 			}

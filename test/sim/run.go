@@ -20,6 +20,8 @@ type Options struct {
 	HarmOnly bool
 	// CleanStops adds stations that stop cleanly to the faults.
 	CleanStops bool
+	// AnyOf adds requests for any of a list to the traffic.
+	AnyOf bool
 }
 
 // Result is what came of a run.
@@ -63,6 +65,9 @@ func Run(seed uint64, options Options) (result Result) {
 	}
 	if w.CleanStops {
 		kinds = append(kinds, slices.Repeat([]func(){s.stopStation}, 1+len(kinds)/3)...)
+	}
+	if w.AnyOf {
+		f.addAnyOf()
 	}
 	f.launch()
 	s.rage(w.between(8*time.Second, 30*time.Second), gap, kinds...)

@@ -45,7 +45,7 @@ func counts(failure error) bool {
 }
 
 // runSeeds runs seeds on every core, and stops at the lowest that fails.
-func runSeeds(from, count uint64) (taken map[string]int, failed uint64, err error) {
+func runSeeds(options Options, from, count uint64) (taken map[string]int, failed uint64, err error) {
 	var (
 		next    atomic.Uint64
 		mu      sync.Mutex
@@ -55,7 +55,7 @@ func runSeeds(from, count uint64) (taken map[string]int, failed uint64, err erro
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for i := next.Add(1) - 1; i < count; i = next.Add(1) - 1 {
-				result := Run(from+i, Options{HarmOnly: *harms != ""})
+				result := Run(from+i, options)
 				mu.Lock()
 				for path, n := range result.Paths {
 					taken[path] += n
@@ -72,16 +72,20 @@ func runSeeds(from, count uint64) (taken map[string]int, failed uint64, err erro
 	return taken, failed, err
 }
 
-func TestSeeds(t *testing.T) {
+func TestSeeds(t *testing.T) { testSeeds(t, Options{HarmOnly: *harms != ""}, *seedCount, paths...) }
+
+// testSeeds runs a number of seeds, which between them must take these paths, or replays the one that -seed names.
+func testSeeds(t *testing.T, options Options, count uint64, paths ...string) {
 	if *oneSeed != 0 {
-		if err := Run(*oneSeed, Options{Trace: os.Stdout, HarmOnly: *harms != ""}).Err; err != nil {
+		options.Trace = os.Stdout
+		if err := Run(*oneSeed, options).Err; err != nil {
 			t.Fatal(err)
 		}
 		return
 	}
-	taken, seed, err := runSeeds(*firstSeed, *seedCount)
+	taken, seed, err := runSeeds(options, *firstSeed, count)
 	if err != nil {
-		t.Fatalf("seed %d fails %v\nreplay it with: go test ./test/sim -run TestSeeds -seed %[1]d", seed, err)
+		t.Fatalf("seed %d fails %v\nreplay it with: go test ./test/sim -run %s -seed %[1]d", seed, err, t.Name())
 	}
 	for _, path := range slices.Sorted(maps.Keys(taken)) {
 		t.Logf("%9d %s", taken[path], path)

@@ -20,7 +20,7 @@ type fleet struct {
 	names  []string
 	limits map[string]uint32 // what callers ask for
 	// Percentages of requests.
-	shared, sets, tries, impatient, urgent, noted, contrary int
+	shared, sets, tries, impatient, urgent, noted, contrary, anyOf int
 	// The TTLs that robots draw from, and the percentage of robots that take kept holds.
 	ttls   []time.Duration
 	owners int
@@ -101,6 +101,9 @@ func (f *fleet) request() *proto.LockRequest {
 	}
 	if f.percent(f.noted) {
 		r.Note = "here"
+	}
+	if f.anyOf > 0 && f.percent(f.anyOf) {
+		f.rank(r)
 	}
 	return r
 }
@@ -233,6 +236,10 @@ func (r *robot) keep() {
 
 // letGo unlocks a kept set, or only its first or last lock.
 func (r *robot) letGo() {
+	if len(r.kept.Any) > 0 {
+		r.letGoOfAny()
+		return
+	}
 	names := r.kept.Names
 	if len(names) > 1 && r.percent(50) {
 		names = pick(r.world, names[:1], names[len(names)-1:])

@@ -113,7 +113,7 @@ func CheckText(kind, text string) error {
 
 // CheckRequest returns an error unless r is well formed.
 func CheckRequest(r *proto.LockRequest) error {
-	if err := CheckSet(r.GetNames()); err != nil {
+	if err := checkNamed(r); err != nil {
 		return err
 	}
 	if r.Owner != "" {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -20,8 +21,8 @@ import (
 type Hold struct {
 	lease  *Lease
 	ticket clientside.Ticket
-	names  []string
-	kept   bool // it belongs to an owner at the hubs, so the lease forgets it once it is granted
+	names  []string // a request for any of a list has them all, until it is granted one
+	kept   bool     // it belongs to an owner at the hubs, so the lease forgets it once it is granted
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
@@ -34,7 +35,7 @@ var errReleased = fault.Closed.Errorf("the hold was released")
 // Request asks for what r names, which must pass lock.CheckRequest, and does not wait. It keeps r.
 // If the request cannot be made, the hold's context has already ended, with the reason.
 func (l *Lease) Request(r *proto.LockRequest) *Hold {
-	h := &Hold{lease: l, names: r.Names, kept: r.Owner != "", granted: make(chan struct{})}
+	h := &Hold{lease: l, names: lock.Named(r), kept: r.Owner != "", granted: make(chan struct{})}
 	h.ctx, h.cancel = context.WithCancelCause(context.Background())
 	l.step(func(now lock.Time) {
 		if err := cmp.Or(l.ended, l.checkRoute(h.names)); err != nil {
@@ -57,6 +58,9 @@ func (h *Hold) Granted() <-chan struct{} { return h.granted }
 
 // Fence returns the fence of a hold that has been granted.
 func (h *Hold) Fence() uint64 { return h.fence }
+
+// Name returns the lock of a hold that has been granted, or its set with commas between.
+func (h *Hold) Name() string { return strings.Join(h.names, ",") }
 
 // Context ends when the request fails, or when the hold is released or lost. Its cause says which.
 func (h *Hold) Context() context.Context { return h.ctx }
@@ -87,12 +91,15 @@ func (h *Hold) Release() error {
 	return nil
 }
 
-// grant takes the fence. The lease's mutex is held.
-func (h *Hold) grant(fence uint64) {
+// grant takes the fence, and for a request for any of a list, the lock that it got. The lease's mutex is held.
+func (h *Hold) grant(fence uint64, chosen string) {
 	if h.isGranted() {
 		return
 	}
 	h.fence = fence
+	if chosen != "" {
+		h.names = []string{chosen}
+	}
 	close(h.granted)
 	if h.kept {
 		delete(h.lease.holds, h.ticket)

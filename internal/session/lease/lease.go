@@ -98,7 +98,7 @@ func (l *Lease) announce(event clientside.Event) {
 	case event.Err != nil:
 		h.end(event.Err)
 	default:
-		h.grant(event.Fence)
+		h.grant(event.Fence, event.Name)
 	}
 }
 

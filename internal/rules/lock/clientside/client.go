@@ -25,6 +25,8 @@ type Event struct {
 	Ticket Ticket
 	Fence  uint64
 	Err    error
+	// Name is the lock that was granted, if the request was for any of a list.
+	Name string
 }
 
 // Effects are what the client must do. It acts on the events first, since a send may free a lock that was lost.
@@ -107,7 +109,7 @@ func (c *Client) Take() Effects {
 // If the request has waited at another log already, r says for how long.
 func (c *Client) Lock(now lock.Time, r *proto.LockRequest) (Ticket, error) {
 	c.advance(now)
-	if c.names+len(r.Names) > lock.MaxNames {
+	if c.names+len(lock.Named(r)) > lock.MaxNames {
 		return 0, lock.TooMany()
 	}
 	if c.Idle() {
@@ -118,7 +120,7 @@ func (c *Client) Lock(now lock.Time, r *proto.LockRequest) (Ticket, error) {
 	q := &request{LockRequest: r, ticket: Ticket(r.Id), began: c.now - time.Duration(r.Waited)}
 	c.tickets[q.ticket] = q
 	c.requests[r.Id] = q
-	c.names += len(r.Names)
+	c.names += len(lock.Named(r))
 	c.ask(q)
 	return q.ticket, nil
 }
@@ -133,7 +135,7 @@ func (c *Client) Release(now lock.Time, ticket Ticket) bool {
 	case q.Owner == "":
 		c.giveUp(q)
 	case !q.sent:
-		c.finish(q, 0, fault.Closed.Errorf("the request was withdrawn"))
+		c.finish(q, fault.Closed.Errorf("the request was withdrawn"))
 	default:
 		q.cancelled = true
 		c.ask(q)
@@ -195,7 +197,7 @@ func (c *Client) ask(q *request) {
 	case c.phase == detached:
 		c.reattach()
 	case q.cancelled:
-		withdrawal := &proto.LockRelease{Request: q.Id, Owner: q.Owner, Name: q.Names[0]}
+		withdrawal := &proto.LockRelease{Request: q.Id, Owner: q.Owner, Name: lock.Named(q.LockRequest)[0], Any: q.Any}
 		c.send(&proto.LockUp{Body: &proto.LockUp_Release{Release: withdrawal}})
 	default:
 		q.sent = true
@@ -209,6 +211,7 @@ func (c *Client) describe(q *request) *proto.LockRequest {
 	return &proto.LockRequest{
 		Id:       q.Id,
 		Names:    q.Names,
+		Any:      q.Any,
 		Shared:   q.Shared,
 		Limit:    q.Limit,
 		Try:      q.Try,
@@ -235,13 +238,13 @@ func (c *Client) release(id, fence uint64) {
 func (c *Client) forget(q *request) {
 	delete(c.tickets, q.ticket)
 	delete(c.requests, q.Id)
-	c.names -= len(q.Names)
+	c.names -= len(lock.Named(q.LockRequest))
 }
 
-// finish reports the last outcome of a request, and forgets it.
-func (c *Client) finish(q *request, fence uint64, err error) {
+// finish reports why a request is over, and forgets it.
+func (c *Client) finish(q *request, err error) {
 	c.forget(q)
-	c.effects.Events = append(c.effects.Events, Event{q.ticket, fence, err})
+	c.effects.Events = append(c.effects.Events, Event{Ticket: q.ticket, Err: err})
 }
 
 // granted handles a grant.
@@ -255,7 +258,8 @@ func (c *Client) granted(g *proto.LockGrant) {
 		// The grant is a repeat.
 	case q.Owner != "":
 		// A kept hold does not depend on the lease, so there is nothing more to watch.
-		c.finish(q, g.Fence, nil)
+		c.forget(q)
+		c.announce(q, g)
 	case trustLeft < c.ttl/3:
 		// It came too late to be of use (rule 2). Asking again keeps the age, and a heartbeat brings fresh trust.
 		c.release(q.Id, g.Fence)
@@ -266,8 +270,24 @@ func (c *Client) granted(g *proto.LockGrant) {
 		q.fence = g.Fence
 		q.lease = c.lease
 		q.granted = c.now
-		c.effects.Events = append(c.effects.Events, Event{Ticket: q.ticket, Fence: g.Fence})
+		c.narrow(q, g.Name)
+		c.announce(q, g)
 	}
+}
+
+func (c *Client) announce(q *request, g *proto.LockGrant) {
+	c.effects.Events = append(c.effects.Events, Event{Ticket: q.ticket, Fence: g.Fence, Name: g.Name})
+}
+
+// narrow turns a request for any of a list into one for the lock that it got, so that its hold is like any other.
+func (c *Client) narrow(q *request, name string) {
+	if len(q.Any) == 0 {
+		return
+	}
+	c.names -= len(q.Any) - 1
+	q.LockRequest = proto.Clone(q.LockRequest) // the caller may still be reading its list
+	q.Names = []string{name}
+	q.Any = nil
 }
 
 // renumber gives a request a new id, since a station takes an id that it has seen for a repeat (rule 14).
@@ -287,7 +307,7 @@ func (c *Client) denied(d *proto.LockDenial) {
 	}
 	if d.Pass == nil {
 		reason := cmp.Or(fault.Decode(d.Error), error(fault.Internal))
-		c.finish(q, 0, reason)
+		c.finish(q, lock.ExplainRefusal(q.LockRequest, reason))
 		return
 	}
 	if !q.cancelled {

@@ -47,7 +47,7 @@ func (c *Client) Refused(now lock.Time, reason error) {
 	c.leasedUntil = c.leasedBefore
 	for _, q := range c.inOrder() {
 		if q.attach == c.attach {
-			c.finish(q, 0, reason)
+			c.finish(q, reason)
 		}
 	}
 }

@@ -25,7 +25,8 @@ func (e *Entry) newClaim(lease *proto.LockLease, r *proto.LockRequest) *proto.Lo
 		Id:       e.take(1),
 		Identity: lease.Identity,
 		Owner:    r.Owner,
-		Names:    r.Names,
+		Names:    lock.Named(r),
+		Any:      len(r.Any) > 0,
 		Shared:   r.Shared,
 		Limit:    max(r.Limit, 1),
 		Note:     r.Note,
@@ -36,11 +37,12 @@ func (e *Entry) newClaim(lease *proto.LockLease, r *proto.LockRequest) *proto.Lo
 
 // ask records a request: as a new claim, or as one more asker of the claim that its owner already has.
 func (e *Entry) ask(lease *proto.LockLease, r *proto.LockRequest) {
+	r = e.understood(r)
 	if err := lock.CheckRequest(r); err != nil {
 		e.deny(lease, r.Id, err)
 		return
 	}
-	if err := place.Granting(e.tx, r.Names...); err != nil {
+	if err := place.Granting(e.tx, lock.Named(r)...); err != nil {
 		e.deny(lease, r.Id, err)
 		return
 	}
@@ -66,14 +68,21 @@ func (e *Entry) ask(lease *proto.LockLease, r *proto.LockRequest) {
 	c := e.newClaim(lease, r)
 	e.addAsker(c, lease, r)
 	e.indexKept(c)
-	e.queueNext(c)
+	if c.Any {
+		e.queueAny(c)
+	} else {
+		e.queueNext(c)
+	}
 }
 
 // join makes a request an asker of a claim that exists, and answers it if the claim is granted.
 func (e *Entry) join(c *proto.LockClaim, lease *proto.LockLease, r *proto.LockRequest) {
 	e.addAsker(c, lease, r)
 	if c.Fence != 0 {
-		e.grant(c, lease, r.Id)
+		e.grant(c, lease, r.Id, chosenFor(c, e.understood(r)))
+	}
+	if awaitsSameList(c, r) { // the latest ranking counts
+		c.Names = r.Any
 	}
 	e.refresh(c)
 }
@@ -156,6 +165,10 @@ func (e *Entry) refresh(c *proto.LockClaim) {
 		e.saveClaim(c)
 		return
 	}
+	if c.Any {
+		e.refreshAny(c)
+		return
+	}
 	place := placeOf(c)
 	if place.Away && c.Reserved > 0 { // a set that nobody awaits must not keep others out
 		e.vacate(c)
@@ -176,18 +189,26 @@ func (e *Entry) queueNext(c *proto.LockClaim) {
 	e.saveClaim(c)
 	l := e.lock(c.Names[c.Reserved])
 	p := placeOf(c)
+	if err := e.checkQueue(l, p); err != nil {
+		e.drop(c, err)
+		return
+	}
+	enqueue(l, p)
+}
+
+// checkQueue returns an error unless p may join a lock's queue.
+func (e *Entry) checkQueue(l *proto.LockState, p *proto.LockPlace) error {
 	other := otherLimit(l, p)
 	closed := place.Granting(e.tx, l.Name) // a set may reach a lock long after it was asked for
 	switch {
 	case closed != nil:
-		e.drop(c, closed)
+		return closed
 	case other != 0:
-		e.drop(c, disagreement(l.Name, c.Limit, other))
+		return disagreement(l.Name, p.Limit, other)
 	case len(l.Holders)+len(l.Queue) >= lock.MaxQueue:
-		e.drop(c, lock.Crowded(l.Name))
-	default:
-		enqueue(l, p)
+		return lock.Crowded(l.Name)
 	}
+	return nil
 }
 
 // reserve makes a claim, which has left the queue, a holder of l. If that was the last lock that it lacked, it is granted.
@@ -203,6 +224,11 @@ func (e *Entry) reserve(l *proto.LockState, place *proto.LockPlace) {
 		e.queueNext(c)
 		return
 	}
+	e.award(c, "")
+}
+
+// award grants a claim that has all of its locks. For one that waited for any of a list, chosen is the lock that it got.
+func (e *Entry) award(c *proto.LockClaim, chosen string) {
 	c.Fence = e.take(1)
 	c.Granted = e.stamp
 	e.stowHold(c, c.Names...)
@@ -210,7 +236,7 @@ func (e *Entry) reserve(l *proto.LockState, place *proto.LockPlace) {
 	e.dismiss(c, func(a *proto.LockClaim_Asker) bool { return a.Away }, nil)
 	for _, a := range c.Askers {
 		if lease := e.lease(a.Client); lease.GetId() != 0 {
-			e.grant(c, lease, a.Request)
+			e.grant(c, lease, a.Request, chosen)
 		}
 	}
 	e.saveClaim(c)
@@ -224,9 +250,12 @@ func (e *Entry) drop(c *proto.LockClaim, reason error) {
 	e.tx.Delete(claims.Number(c.Id))
 }
 
-// vacate takes a claim out of the locks that it has reserved, and out of the queue of the next.
+// vacate takes a claim out of the locks that it has reserved, and out of the queues that it waits in.
 func (e *Entry) vacate(c *proto.LockClaim) {
 	reached := min(int(c.Reserved)+1, len(c.Names))
+	if c.Any {
+		reached = len(c.Names)
+	}
 	for _, name := range c.Names[:reached] {
 		leave(e.lock(name), c.Id)
 	}
@@ -236,8 +265,9 @@ func (e *Entry) deny(lease *proto.LockLease, request uint64, reason error) {
 	e.tell(lease, &proto.FeedEvent{Body: &proto.FeedEvent_Denial{Denial: &proto.LockDenial{Request: request, Error: fault.Encode(reason)}}})
 }
 
-func (e *Entry) grant(c *proto.LockClaim, lease *proto.LockLease, request uint64) {
-	e.tell(lease, &proto.FeedEvent{Body: &proto.FeedEvent_Grant{Grant: &proto.LockGrant{Request: request, Fence: c.Fence}}})
+func (e *Entry) grant(c *proto.LockClaim, lease *proto.LockLease, request uint64, chosen string) {
+	grant := &proto.LockGrant{Request: request, Fence: c.Fence, Name: chosen}
+	e.tell(lease, &proto.FeedEvent{Body: &proto.FeedEvent_Grant{Grant: grant}})
 	if c.Owner != "" { // from here on it owes the lease nothing
 		e.refer(lease.Client, request, 0)
 	}

@@ -10,7 +10,9 @@
 // Invariants, after every command:
 //   - A lock that is lent has no holders, and its run has a borrower attached: a client whose TTL allows lent holds.
 //   - A claim is among the holders of its first Reserved names, and in the queue of the next if there is one.
-//   - The first place in a queue that is not away cannot be served yet, unless the quiet after a restore lasts.
+//     One that waits for any of a list is in the queue of each.
+//   - The first place in a queue that is not away cannot be served yet, unless the quiet after a restore lasts,
+//     or its claim waits to hear about a lock that it ranks higher.
 //   - Each run has been told its standing in every lock.
 package hubside
 
@@ -235,8 +237,9 @@ func standings(l *proto.LockState) map[uint64]*proto.LockStanding {
 		// The borrower's rival is the oldest place that could be granted.
 		lent.Rival = cmp.Or(lent.Rival, p.Since)
 		// A try, and a claim that takes the limit to be other than a baton's 1, fail if the baton is in use.
+		// An unsure place then moves on to its next choice.
 		// Only its station knows that. The probe asks it, and names the newest claim that the answer is for.
-		if p.Try || disagrees(l, p, 1) {
+		if (p.Try && !p.Any) || p.Unsure || disagrees(l, p, 1) {
 			lent.Probe = max(lent.Probe, p.Claim)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/ruleset"
 )
 
 // maxAskers bounds the askers of a kept claim, which gains one each time its owner asks again.
@@ -39,6 +41,9 @@ func (e *Entry) unindexKept(c *proto.LockClaim, names ...string) {
 // findKept returns the claim that r asks for again, or nil if r is new. An owner never queues behind itself:
 // a request that only overlaps one of its claims is refused.
 func (e *Entry) findKept(identity string, r *proto.LockRequest) (*proto.LockClaim, error) {
+	if len(r.Any) > 0 {
+		return e.findKeptAny(identity, r)
+	}
 	for _, name := range r.Names {
 		c := e.keptClaim(identity, r.Owner, name)
 		if c == nil {
@@ -47,13 +52,17 @@ func (e *Entry) findKept(identity string, r *proto.LockRequest) (*proto.LockClai
 		within := !slices.ContainsFunc(r.Names, func(name string) bool { return !slices.Contains(c.Names, name) })
 		// An owner may ask again for part of a set that it holds, but only for the whole of one that it awaits.
 		partOfWait := c.Fence == 0 && len(c.Names) != len(r.Names)
-		if !within || c.Shared != r.Shared || partOfWait {
-			return nil, fault.Conflict.Errorf("the owner %s already holds or awaits %s, as another set or in another mode; "+
-				"ask for it in the same way, or unlock it first", r.Owner, strings.Join(c.Names, ","))
+		if !within || c.Shared != r.Shared || partOfWait || c.Any {
+			return nil, overlapping(c)
 		}
 		return c, nil
 	}
 	return nil, nil
+}
+
+func overlapping(c *proto.LockClaim) error {
+	return fault.Conflict.Errorf("the owner %s already holds or awaits %s, as another set or in another mode; "+
+		"ask for it in the same way, or unlock it first", c.Owner, strings.Join(c.Names, ","))
 }
 
 // boundAskers dismisses the oldest asker of a claim that has too many. If that asker was waiting, it is refused.
@@ -75,13 +84,14 @@ func (e *Entry) boundAskers(c *proto.LockClaim) {
 // was told so, the hold ends too: its owner would never know to release it.
 func (e *Entry) withdrawKept(lease *proto.LockLease, r *proto.LockRelease) {
 	asker := is(lease.Client, r.Request)
-	c := e.keptClaim(lease.Identity, r.Owner, r.Name)
-	if CheckWritable(e.tx, append([]string{r.Name}, c.GetNames()...)...) != nil { // a hold may have gone to another log
+	named := e.withdrawnNames(r)
+	c := e.keptClaimAskedBy(lease.Identity, r.Owner, named, asker)
+	if CheckWritable(e.tx, slices.Concat(named, c.GetNames())...) != nil { // a hold may have gone to another log
 		e.deny(lease, r.Request, fault.Unavailable.Errorf(
 			"the lock %s moved before the request could be withdrawn; ask again or unlock, as the owner %s may hold it", r.Name, r.Owner))
 		return
 	}
-	if c != nil && slices.ContainsFunc(c.Askers, asker) {
+	if c != nil {
 		e.dismiss(c, asker, nil)
 		nobodyWaits := c.Fence == 0 && placeOf(c).Away
 		nobodyRelies := len(c.Askers) == 0 && !c.Pinned
@@ -92,6 +102,25 @@ func (e *Entry) withdrawKept(lease *proto.LockLease, r *proto.LockRelease) {
 		}
 	}
 	e.deny(lease, r.Request, withdrawn(r.Owner))
+}
+
+// withdrawnNames returns the locks under which a withdrawn request's claim may be found.
+// A claim for any of a list is under only one of them once it is granted.
+func (e *Entry) withdrawnNames(r *proto.LockRelease) []string {
+	if len(r.Any) == 0 || len(r.Any) > lock.MaxSet || !ruleset.Has(e.tx, 2) {
+		return []string{r.Name}
+	}
+	return r.Any
+}
+
+// keptClaimAskedBy returns the owner's claim on one of these locks that has this asker, or nil.
+func (e *Entry) keptClaimAskedBy(identity, owner string, names []string, asker func(*proto.LockClaim_Asker) bool) *proto.LockClaim {
+	for _, name := range names {
+		if c := e.keptClaim(identity, owner, name); slices.ContainsFunc(c.GetAskers(), asker) {
+			return c
+		}
+	}
+	return nil
 }
 
 func withdrawn(owner string) error {

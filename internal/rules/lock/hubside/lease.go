@@ -131,6 +131,8 @@ func (e *Entry) record(lease *proto.LockLease, run uint64, h *proto.LockHold) bo
 	}
 	l.Loan = nil
 	c := e.newClaim(lease, h.Request)
+	c.Any = false // a lent hold is for its one name, whatever else its request says
+	c.Names = h.Request.Names
 	c.Reserved = 1
 	c.Fence = h.Fence
 	c.Granted = e.stamp - min(max(h.Held, 0), e.stamp)

@@ -112,6 +112,7 @@ func describe(r kv.Reader, l *proto.LockState, place *proto.LockPlace, now int64
 		Silent:   -1,
 		Away:     place.Away,
 		Since:    c.Since,
+		Any:      c.Any,
 	}
 	if c.Owner != "" {
 		party.Silent = max(0, now-c.Seen)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/lock"
 )
 
 // A kept request can reach the log long after its process has died and its owner has unlocked. Granted then, it
@@ -27,7 +28,7 @@ func (e *Entry) admits(identity string, r *proto.LockRequest) bool {
 	if neverIssued || tooOld {
 		return false
 	}
-	return !slices.ContainsFunc(r.Names, func(name string) bool {
+	return !slices.ContainsFunc(lock.Named(r), func(name string) bool {
 		voided := kv.Load[proto.LockPass](e.tx, unlockedKey(identity, r.Owner, name)).GetNumber()
 		return pass.Number <= voided
 	})

@@ -14,7 +14,7 @@ func without[T any](list []T, which func(T) bool) []T { return slices.DeleteFunc
 
 // placeOf returns a claim's place. It is away if nobody could be told of a grant, and a try if nobody would wait.
 func placeOf(c *proto.LockClaim) *proto.LockPlace {
-	p := &proto.LockPlace{Claim: c.Id, Since: c.Since, Shared: c.Shared, Limit: c.Limit, Away: true}
+	p := &proto.LockPlace{Claim: c.Id, Since: c.Since, Shared: c.Shared, Limit: c.Limit, Any: c.Any, Away: true}
 	for _, a := range c.Askers {
 		p.Away = p.Away && a.Away
 		p.Try = p.Try || (a.Try && !a.Away)
@@ -38,30 +38,55 @@ func leave(l *proto.LockState, claim uint64) {
 // advance serves a lock's queue from the front, and answers the tries that would have to wait.
 // Nobody is served past one that cannot be, so shared holders do not starve an exclusive one.
 func (e *Entry) advance(l *proto.LockState) {
-	for l.Loan == nil {
-		i := slices.IndexFunc(l.Queue, func(p *proto.LockPlace) bool { return !p.Away })
-		if i < 0 || !fits(l, l.Queue[i]) || QuietUntil(e.tx) != 0 {
-			break
+	if l.Loan == nil { // the baton is home, so the hubs know for themselves
+		for _, p := range l.Queue {
+			e.reassure(p)
 		}
-		p := l.Queue[i]
-		l.Queue = slices.Delete(l.Queue, i, i+1)
-		if p.Run != 0 {
-			l.Loan = &proto.LockState_Loan{Fence: e.take(lock.FenceBlock), Run: p.Run}
-		} else {
-			e.reserve(l, p)
+	}
+	for {
+		p := e.nextUp(l)
+		if p == nil || !e.serve(l, p) {
+			break
 		}
 	}
 	// A try that is still queued would have to wait, and so fails. The exception is a try at the front of the queue
 	// of a lent lock. The baton may be idle, which only its station knows, so that try stays to hear.
 	blocked := l.Loan == nil
 	for _, p := range slices.Clone(l.Queue) {
-		if p.Try && blocked {
+		switch {
+		case p.Try && p.Any:
+			e.failHopelessTries(l, p)
+		case p.Try && blocked:
 			e.failTries(l, p)
 		}
 		if !p.Try && !p.Away { // this one waits, so any try behind it would too
 			blocked = true
 		}
 	}
+}
+
+// nextUp returns the place that could have a lock now, or nil.
+func (e *Entry) nextUp(l *proto.LockState) *proto.LockPlace {
+	i := slices.IndexFunc(l.Queue, func(p *proto.LockPlace) bool { return !p.Away })
+	if l.Loan != nil || i < 0 || !fits(l, l.Queue[i]) || QuietUntil(e.tx) != 0 {
+		return nil
+	}
+	return l.Queue[i]
+}
+
+// serve takes the place that is next up out of the queue, and gives it the lock. It reports whether it did.
+func (e *Entry) serve(l *proto.LockState, p *proto.LockPlace) bool {
+	if p.Any {
+		return e.serveAny(l, p)
+	}
+	i := slices.Index(l.Queue, p)
+	l.Queue = slices.Delete(l.Queue, i, i+1)
+	if p.Run != 0 {
+		l.Loan = &proto.LockState_Loan{Fence: e.take(lock.FenceBlock), Run: p.Run}
+	} else {
+		e.reserve(l, p)
+	}
+	return true
 }
 
 // fits reports whether p can join the holders of l. A run can have the baton only when there are none.
@@ -86,7 +111,11 @@ func (e *Entry) failTries(l *proto.LockState, p *proto.LockPlace) {
 	if c == nil {
 		return
 	}
-	e.dismiss(c, func(a *proto.LockClaim_Asker) bool { return a.Try }, lock.Busy(l.Name))
+	reason := lock.Busy(l.Name)
+	if c.Any {
+		reason = lock.NoneFree(c.Names)
+	}
+	e.dismiss(c, func(a *proto.LockClaim_Asker) bool { return a.Try }, reason)
 	if len(c.Askers) == 0 {
 		e.drop(c, nil)
 	} else {
@@ -110,6 +139,8 @@ func (e *Entry) busy(b *proto.LockCommand_Busy) {
 			if c := e.claim(p.Claim); c != nil {
 				e.drop(c, disagreement(l.Name, p.Limit, 1))
 			}
+		case p.Any:
+			e.reassure(p)
 		case p.Try:
 			e.failTries(l, p)
 		}

@@ -63,6 +63,7 @@ func (e *Entry) renew(run *proto.LockRun, r *proto.LockCommand_Renew) {
 	e.emit(run.Id, &proto.FeedEvent{Body: &proto.FeedEvent_Renewed{Renewed: r.Sent}})
 	e.sweepGraves()
 	e.endQuiet()
+	e.retryStalls()
 }
 
 // trim deletes a run's feed up to and including one batch.

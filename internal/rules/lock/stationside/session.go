@@ -66,7 +66,7 @@ func (c Caller) Check(r *proto.LockRequest) error {
 	if err := lock.CheckRequest(r); err != nil {
 		return err
 	}
-	for _, name := range r.Names {
+	for _, name := range lock.Named(r) {
 		if err := c.Allow(name); err != nil {
 			return err
 		}
