@@ -142,7 +142,7 @@ func (s *Station) administer(c *caller, f *proto.Frame) {
 	case *proto.ClusterFrame_AskStatus_:
 		body.AskStatus.Workers = notAdmin == nil
 		s.forward(c, f)
-	case *proto.ClusterFrame_Order, *proto.ClusterFrame_IdentitiesAfter: // the hubs also check an order's signature
+	case *proto.ClusterFrame_Order, *proto.ClusterFrame_IdentitiesAfter, *proto.ClusterFrame_TokensAfter: // the hubs also check an order's signature
 		if notAdmin != nil && !cluster.ChangesKeys(f.GetCluster().GetOrder()) {
 			c.Reply(f, nil, notAdmin)
 			return
