@@ -60,12 +60,12 @@ func (r Report) Gauge(name, help string, value int, labels ...string) {
 }
 
 // Flag reports 1 or 0.
-func (r Report) Flag(name, help string, on bool) {
+func (r Report) Flag(name, help string, on bool, labels ...string) {
 	value := 0
 	if on {
 		value = 1
 	}
-	r.Gauge(name, help, value)
+	r.Gauge(name, help, value, labels...)
 }
 
 // Counter reports a figure that only rises while the process runs.

@@ -550,6 +550,8 @@ type GroupSend struct {
 	Movable bool `protobuf:"varint,16,opt,name=movable,proto3" json:"movable,omitempty"`
 	// In an outbox's file: the station whose spool has taken all of the stream's messages.
 	SpooledAt string `protobuf:"bytes,17,opt,name=spooled_at,json=spooledAt,proto3" json:"spooled_at,omitempty"`
+	// Set by a station that follows the table of placements, and so can send the batch again to another log.
+	Routed bool `protobuf:"varint,70,opt,name=routed,proto3" json:"routed,omitempty"`
 	// None, or one for each message.
 	Labels []*GroupLabel `protobuf:"bytes,18,rep,name=labels,proto3" json:"labels,omitempty"`
 	// None, or for each message how many milliseconds after the oldest it was handed in.
@@ -711,6 +713,13 @@ func (x *GroupSend) GetSpooledAt() string {
 	return ""
 }
 
+func (x *GroupSend) GetRouted() bool {
+	if x != nil {
+		return x.Routed
+	}
+	return false
+}
+
 func (x *GroupSend) GetLabels() []*GroupLabel {
 	if x != nil {
 		return x.Labels
@@ -816,7 +825,9 @@ type GroupSent struct {
 	// In place of a ticket, when these are the outcomes of a spooled batch.
 	Origin *GroupOrigin `protobuf:"bytes,8,opt,name=origin,proto3" json:"origin,omitempty"`
 	// A copy of the sender has used this counter for another message. Send from there on as a new instance.
-	Diverged      uint64 `protobuf:"varint,9,opt,name=diverged,proto3" json:"diverged,omitempty"`
+	Diverged uint64 `protobuf:"varint,9,opt,name=diverged,proto3" json:"diverged,omitempty"`
+	// With resend: this log does not decide the group just now.
+	Elsewhere     bool `protobuf:"varint,70,opt,name=elsewhere,proto3" json:"elsewhere,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -912,6 +923,13 @@ func (x *GroupSent) GetDiverged() uint64 {
 		return x.Diverged
 	}
 	return 0
+}
+
+func (x *GroupSent) GetElsewhere() bool {
+	if x != nil {
+		return x.Elsewhere
+	}
+	return false
 }
 
 // GroupRetention bounds what a group keeps. 0 is no bound.
@@ -1490,6 +1508,8 @@ type GroupListing struct {
 	Members []*GroupListing_Member `protobuf:"bytes,2,rep,name=members,proto3" json:"members,omitempty"`
 	// If it is not empty, the query's after for the next page.
 	More string `protobuf:"bytes,3,opt,name=more,proto3" json:"more,omitempty"`
+	// The hubs are out of reach, and these are only the groups that are placed at the station's own site.
+	Partial bool `protobuf:"varint,70,opt,name=partial,proto3" json:"partial,omitempty"`
 	// For a query that follows: the page's digest. If that is the known one, the members are left out.
 	Digest        []byte `protobuf:"bytes,4,opt,name=digest,proto3" json:"digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1545,6 +1565,13 @@ func (x *GroupListing) GetMore() string {
 		return x.More
 	}
 	return ""
+}
+
+func (x *GroupListing) GetPartial() bool {
+	if x != nil {
+		return x.Partial
+	}
+	return false
 }
 
 func (x *GroupListing) GetDigest() []byte {
@@ -2217,6 +2244,7 @@ type GroupCommand struct {
 	//	*GroupCommand_Mark
 	//	*GroupCommand_Provide
 	//	*GroupCommand_Trim
+	//	*GroupCommand_TrimUncopied
 	//	*GroupCommand_Passed
 	Body          isGroupCommand_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
@@ -2305,6 +2333,15 @@ func (x *GroupCommand) GetTrim() bool {
 	return false
 }
 
+func (x *GroupCommand) GetTrimUncopied() bool {
+	if x != nil {
+		if x, ok := x.Body.(*GroupCommand_TrimUncopied); ok {
+			return x.TrimUncopied
+		}
+	}
+	return false
+}
+
 func (x *GroupCommand) GetPassed() *GroupCursor {
 	if x != nil {
 		if x, ok := x.Body.(*GroupCommand_Passed); ok {
@@ -2340,6 +2377,11 @@ type GroupCommand_Trim struct {
 	Trim bool `protobuf:"varint,5,opt,name=trim,proto3,oneof"`
 }
 
+type GroupCommand_TrimUncopied struct {
+	// The same at a site whose disk is short of room, which does not wait for the hubs' copy.
+	TrimUncopied bool `protobuf:"varint,70,opt,name=trim_uncopied,json=trimUncopied,proto3,oneof"`
+}
+
 type GroupCommand_Passed struct {
 	// Notes how far an inbox has been read.
 	Passed *GroupCursor `protobuf:"bytes,60,opt,name=passed,proto3,oneof"`
@@ -2354,6 +2396,8 @@ func (*GroupCommand_Mark) isGroupCommand_Body() {}
 func (*GroupCommand_Provide) isGroupCommand_Body() {}
 
 func (*GroupCommand_Trim) isGroupCommand_Body() {}
+
+func (*GroupCommand_TrimUncopied) isGroupCommand_Body() {}
 
 func (*GroupCommand_Passed) isGroupCommand_Body() {}
 
@@ -3718,7 +3762,7 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05first\x18\x01 \x01(\x04R\x05first\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x10\n" +
 	"\x03seq\x18\x03 \x01(\x04R\x03seq\x12&\n" +
-	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\"\xfe\x04\n" +
+	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\"\x96\x05\n" +
 	"\tGroupSend\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12*\n" +
 	"\x06origin\x18\x02 \x01(\v2\x12.baton.GroupOriginR\x06origin\x12\x14\n" +
@@ -3738,7 +3782,8 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05after\x18\x0f \x01(\v2\x11.baton.GroupPlaceR\x05after\x12\x18\n" +
 	"\amovable\x18\x10 \x01(\bR\amovable\x12\x1d\n" +
 	"\n" +
-	"spooled_at\x18\x11 \x01(\tR\tspooledAt\x12)\n" +
+	"spooled_at\x18\x11 \x01(\tR\tspooledAt\x12\x16\n" +
+	"\x06routed\x18F \x01(\bR\x06routed\x12)\n" +
 	"\x06labels\x18\x12 \x03(\v2\x11.baton.GroupLabelR\x06labels\x12\x14\n" +
 	"\x05later\x18\x13 \x03(\x04R\x05later\x12*\n" +
 	"\x06uptime\x18\x14 \x01(\v2\x12.baton.GroupUptimeR\x06uptime\x12\x1a\n" +
@@ -3748,7 +3793,7 @@ const file_baton_group_proto_rawDesc = "" +
 	"GroupPlace\x12\x14\n" +
 	"\x05birth\x18\x01 \x01(\x03R\x05birth\x12\x14\n" +
 	"\x05nonce\x18\x02 \x01(\x06R\x05nonce\x12\x18\n" +
-	"\acounter\x18\x03 \x01(\x04R\acounter\"\xb2\x02\n" +
+	"\acounter\x18\x03 \x01(\x04R\acounter\"\xd0\x02\n" +
 	"\tGroupSent\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12/\n" +
 	"\boutcomes\x18\x02 \x03(\v2\x13.baton.GroupOutcomeR\boutcomes\x12\x16\n" +
@@ -3758,7 +3803,8 @@ const file_baton_group_proto_rawDesc = "" +
 	"\bunstored\x18\x06 \x01(\v2\f.baton.ErrorR\bunstored\x12\x16\n" +
 	"\x06linked\x18\a \x01(\bR\x06linked\x12*\n" +
 	"\x06origin\x18\b \x01(\v2\x12.baton.GroupOriginR\x06origin\x12\x1a\n" +
-	"\bdiverged\x18\t \x01(\x04R\bdiverged\"N\n" +
+	"\bdiverged\x18\t \x01(\x04R\bdiverged\x12\x1c\n" +
+	"\telsewhere\x18F \x01(\bR\telsewhere\"N\n" +
 	"\x0eGroupRetention\x12\x10\n" +
 	"\x03age\x18\x01 \x01(\x03R\x03age\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x04R\x05count\x12\x14\n" +
@@ -3812,11 +3858,12 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05about\x18\x04 \x01(\bR\x05about\x12\x16\n" +
 	"\x06follow\x18\x05 \x01(\bR\x06follow\x12\x14\n" +
 	"\x05known\x18\x06 \x01(\fR\x05known\x12\x14\n" +
-	"\x05every\x18< \x01(\bR\x05every\"\x86\x03\n" +
+	"\x05every\x18< \x01(\bR\x05every\"\xa0\x03\n" +
 	"\fGroupListing\x121\n" +
 	"\x06groups\x18\x01 \x03(\v2\x19.baton.GroupListing.GroupR\x06groups\x124\n" +
 	"\amembers\x18\x02 \x03(\v2\x1a.baton.GroupListing.MemberR\amembers\x12\x12\n" +
-	"\x04more\x18\x03 \x01(\tR\x04more\x12\x16\n" +
+	"\x04more\x18\x03 \x01(\tR\x04more\x12\x18\n" +
+	"\apartial\x18F \x01(\bR\apartial\x12\x16\n" +
 	"\x06digest\x18\x04 \x01(\fR\x06digest\x1ay\n" +
 	"\x05Group\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
@@ -3888,13 +3935,14 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05Watch\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\x04R\x04nextB\x06\n" +
-	"\x04body\"\x88\x02\n" +
+	"\x04body\"\xaf\x02\n" +
 	"\fGroupCommand\x12,\n" +
 	"\x06change\x18\x01 \x01(\v2\x12.baton.GroupChangeH\x00R\x06change\x12&\n" +
 	"\x04send\x18\x02 \x01(\v2\x10.baton.GroupSendH\x00R\x04send\x12&\n" +
 	"\x04mark\x18\x03 \x01(\v2\x10.baton.GroupMarkH\x00R\x04mark\x12.\n" +
 	"\aprovide\x18\x04 \x01(\v2\x12.baton.GroupCursorH\x00R\aprovide\x12\x14\n" +
-	"\x04trim\x18\x05 \x01(\bH\x00R\x04trim\x12,\n" +
+	"\x04trim\x18\x05 \x01(\bH\x00R\x04trim\x12%\n" +
+	"\rtrim_uncopied\x18F \x01(\bH\x00R\ftrimUncopied\x12,\n" +
 	"\x06passed\x18< \x01(\v2\x12.baton.GroupCursorH\x00R\x06passedB\x06\n" +
 	"\x04body\"\xb8\x03\n" +
 	"\vGroupRecord\x12 \n" +
@@ -4126,6 +4174,7 @@ func file_baton_group_proto_init() {
 		(*GroupCommand_Mark)(nil),
 		(*GroupCommand_Provide)(nil),
 		(*GroupCommand_Trim)(nil),
+		(*GroupCommand_TrimUncopied)(nil),
 		(*GroupCommand_Passed)(nil),
 	}
 	file_baton_group_proto_msgTypes[26].OneofWrappers = []any{

@@ -31,6 +31,9 @@ func RefOf(m interface {
 // BuiltIn reports whether ref names All or an inbox. Those have no members, and are made when they are first used.
 func (ref Ref) BuiltIn() bool { return ref == All || ref.Realm == InboxRealm }
 
+// Placeable reports whether a group goes with its name when that is placed at a site. The rest stay with the hubs.
+func (ref Ref) Placeable() bool { return ref.Realm == "" && ref != All && ref.Name != "" }
+
 // Noun is what users call the group, and the service whose right it needs.
 func (ref Ref) Noun() string {
 	if ref.Realm == "" {

@@ -19,13 +19,16 @@ import (
 // CertificateLife is how long a node's certificate lasts.
 const CertificateLife = 90 * 24 * time.Hour
 
+// Never is X.509's word for the end of a certificate that has none.
+var Never = time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
+
 // NewAuthority makes the certificate authority of a new cluster.
 func NewAuthority(time.Time) (*proto.Authority, error) {
 	key := NewKey()
 	template := &x509.Certificate{
 		Subject:               pkix.Name{CommonName: "Baton cluster " + ShortPin(pinOf(Public(key))), Organization: []string{organisation}},
-		NotBefore:             time.Unix(0, 0),                                  // it is never renewed, so it must not depend on the founder's clock
-		NotAfter:              time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC), // X.509's word for never
+		NotBefore:             time.Unix(0, 0), // it is never renewed, so it must not depend on the founder's clock
+		NotAfter:              Never,
 		KeyUsage:              x509.KeyUsageCertSign,
 		BasicConstraintsValid: true,
 		IsCA:                  true,
@@ -49,6 +52,11 @@ func ShortPin(pin []byte) string { return hex.EncodeToString(pin[:min(4, len(pin
 // Issue returns a node's certificate and then the authority's, in PEM.
 // Hosts matter only to ordinary HTTPS callers: Baton's own links check the pin, the role and the name.
 func Issue(a *proto.Authority, id *proto.Identity, hosts []string, now time.Time) ([]byte, error) {
+	return IssueUntil(a, id, hosts, now, now.Add(CertificateLife))
+}
+
+// IssueUntil is Issue for a certificate with another end.
+func IssueUntil(a *proto.Authority, id *proto.Identity, hosts []string, now, end time.Time) ([]byte, error) {
 	if id.Revoked || !IsNode(id.Role) {
 		return nil, fault.Denied.Errorf("%s is not a node of this cluster, so it gets no certificate", id.Name)
 	}
@@ -59,7 +67,7 @@ func Issue(a *proto.Authority, id *proto.Identity, hosts []string, now time.Time
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: id.Name, OrganizationalUnit: []string{RoleName(id.Role)}},
 		NotBefore:   now.Add(-24 * time.Hour),
-		NotAfter:    now.Add(CertificateLife),
+		NotAfter:    end,
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}

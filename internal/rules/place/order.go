@@ -1,6 +1,7 @@
 package place
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -38,4 +39,13 @@ func CheckOrder(order *proto.PlaceOrder) error {
 		return fault.Invalid.Errorf("a prefix whose site is gone goes to the hubs first, and has nobody to evict")
 	}
 	return nil
+}
+
+// SiteOfOrder returns the log that carries out an admin's order, which may be nil. It does not look at the signature.
+func SiteOfOrder(table *proto.Places, signed *proto.Signed) string {
+	order := new(proto.Order)
+	if proto.Unmarshal(signed.GetPayload(), order) != nil {
+		return Hubs
+	}
+	return SiteOf(table, cmp.Or(order.GetForce().GetName(), order.GetSetLimit().GetName(), order.GetGroup().GetGroup()))
 }

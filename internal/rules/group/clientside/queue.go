@@ -40,6 +40,12 @@ func (o *Outbox[T]) streamOf(origin *proto.GroupOrigin) *outStream[T] {
 	return o.streams[instanceOf(origin)]
 }
 
+// Has reports whether the outbox has any message to a group.
+func (o *Outbox[T]) Has(ref group.Ref) bool {
+	q := o.queues[ref]
+	return q != nil && slices.ContainsFunc(q.streams, func(s *outStream[T]) bool { return len(s.messages) > 0 })
+}
+
 // leads reports whether s is the first of its queue.
 func (s *outStream[T]) leads() bool { return len(s.queue.streams) > 0 && s.queue.streams[0] == s }
 

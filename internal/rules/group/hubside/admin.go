@@ -16,6 +16,9 @@ func (w *Writer) Obey(admin string, order *proto.GroupOrder) error {
 	if ref.BuiltIn() {
 		return unchangeable(ref)
 	}
+	if err := w.enter(ref, outline); err != nil {
+		return err
+	}
 	switch body := order.Body.(type) {
 	case *proto.GroupOrder_Delete:
 		return w.Delete(ref)

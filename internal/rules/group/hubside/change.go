@@ -15,6 +15,13 @@ func (w *Writer) Change(c *proto.GroupChange) error {
 	if err := group.CheckChange(c); err != nil {
 		return err
 	}
+	about := outline
+	if c.GetForget() != "" {
+		about = traffic
+	}
+	if err := w.enter(group.RefOf(c.Origin), about); err != nil {
+		return err
+	}
 	s, err := loadStream(w.tx, w.stamp, c.Origin)
 	if err != nil {
 		return err

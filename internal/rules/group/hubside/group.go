@@ -15,6 +15,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/group"
 	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 var (
@@ -32,12 +33,15 @@ var (
 )
 
 // byID lists the tables whose keys begin with a group's id, and that end with it.
-var byID = []kv.Key{blocks, members, retainedIndex, retainedBlocks, retainedByExpiry}
+// Whatever must go with a group to another log is also listed in carried.
+var byID = []kv.Key{blocks, members, retainedIndex, retainedBlocks, retainedByExpiry, copiedTo}
 
 // Writer changes groups, in one transaction and at one time.
 type Writer struct {
 	tx    kv.Txn
 	stamp int64
+	// trimsUncopied lets a site trim what the hubs have yet to copy.
+	trimsUncopied bool
 	// Grown lists the incarnations whose readers must wake once the transaction is committed.
 	Grown []uint64
 	// Appended counts the new entries.
@@ -98,6 +102,7 @@ func ended(ref group.Ref) error {
 // unique returns a number that it never has before. The stamp sees to that in a cluster that was restored, too.
 func (w *Writer) unique() uint64 {
 	n := max(kv.Number(w.tx, lastIncarnation)+1, uint64(w.stamp))
+	n = place.OwnID(w.tx, n)
 	kv.SetNumber(w.tx, lastIncarnation, n)
 	return n
 }
@@ -148,18 +153,15 @@ func (w *Writer) append(g storedGroup, block *proto.GroupBlock, count uint64) ui
 	return block.First
 }
 
-// erase deletes the keys under a prefix, in a time that does not depend on how many there are.
-func (w *Writer) erase(prefix kv.Key) {
-	const few = 16
-	n := 0
-	for key := range w.tx.Scan(prefix, prefix.End()) {
-		n++
-		if n > few {
-			w.tx.DeleteRange(prefix, prefix.End())
-			return
-		}
-		w.tx.Delete(key)
+// discard deletes a group and all that ends with it, in a time that does not depend on how much that is.
+func (w *Writer) discard(g storedGroup) {
+	w.schedule(g, 0)
+	for _, table := range byID {
+		kv.Erase(w.tx, table.Number(g.Id), table.Number(g.Id).End())
 	}
+	w.tx.Delete(refs.Number(g.Incarnation))
+	w.tx.Delete(recordKey(g.ref))
+	w.Grown = append(w.Grown, g.Incarnation)
 }
 
 // Reincarnate is for a state that has been restored from a backup, whose groups will now go on differently.
@@ -172,6 +174,9 @@ func (w *Writer) Reincarnate() {
 		if err != nil || missing != nil {
 			w.tx.Fail(fault.Damaged.Errorf("the record %q names no group", key))
 			return
+		}
+		if isCopy(w.tx, g.ref) { // its site goes on as before
+			continue
 		}
 		w.tx.Delete(key)
 		w.incarnate(g)

@@ -43,14 +43,8 @@ func (w *Writer) Delete(ref group.Ref) error {
 	if err != nil {
 		return err
 	}
-	w.schedule(g, 0)
-	for _, table := range byID {
-		w.erase(table.Number(g.Id))
-	}
-	w.tx.Delete(refs.Number(g.Incarnation))
-	w.tx.Delete(recordKey(ref))
+	w.discard(g)
 	w.noteDeletion(ref)
-	w.Grown = append(w.Grown, g.Incarnation)
 	return nil
 }
 
@@ -117,13 +111,14 @@ func (w *Writer) Announce(about group.Ref, sender string, text []byte) {
 	w.post(group.All, proto.GroupBlock_MESSAGE, about, sender, text)
 }
 
-// post leaves the notice out if its sender has filled its share of an inbox. A notice only tells of what can be looked up.
+// post sends a notice to an inbox, or to "all".
 func (w *Writer) post(to group.Ref, kind proto.GroupBlock_Kind, about group.Ref, sender string, text []byte) {
-	g := w.provide(to)
 	block := &proto.GroupBlock{Kind: kind, Sender: sender, Realm: about.Realm, Group: about.Name, Packed: group.Pack(nil, text)}
-	if err := w.takeShare(g, sender, 1, uint64(len(block.Packed))); err == nil {
-		w.append(g, block, 1)
+	if to == group.All {
+		w.append(w.provide(to), block, 1)
+		return
 	}
+	w.mail(&proto.Letter{To: to.Name, Block: block, Count: 1})
 }
 
 // Members yields a group's members in order of name.

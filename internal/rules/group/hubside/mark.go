@@ -24,6 +24,9 @@ func (w *Writer) Mark(m *proto.GroupMark) (*proto.GroupMark, error) {
 	}
 	c := m.Cursor
 	ref := group.RefOf(m.Cursor)
+	if err := w.enter(ref, traffic); err != nil {
+		return nil, err
+	}
 	key := marksOf(c.Reader, ref).Text(m.Name)
 	kept := kv.Load[proto.GroupMark](w.tx, key)
 	switch {

@@ -104,6 +104,9 @@ func Page(r kv.Reader, incarnation, next uint64) (page []*proto.GroupBlock, full
 		return nil, false, err
 	}
 	g, err := find(r, group.RefOf(name), incarnation)
+	if err == nil && isCopy(r, g.ref) {
+		err = Readable(r, g.ref) // its entries may stay at its site from now on
+	}
 	if err == nil {
 		page, full = g.page(r, next, math.MaxUint64)
 	}

@@ -1,13 +1,18 @@
 package hubside
 
 import (
+	"bytes"
 	"math"
+	"time"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/group"
 )
+
+// copyPatience is how soon a site looks again at entries that it would trim if the hubs had them.
+const copyPatience = 5 * time.Second
 
 // trimBudget bounds the cost of the blocks that one command trims. What is left waits for Trim.
 const trimBudget = 1 << 20
@@ -21,11 +26,11 @@ func (g storedGroup) excess(r kv.Reader) bool {
 }
 
 // expiry returns when an entry of that time is too old, or 0 for never.
-func (g storedGroup) expiry(time int64) int64 {
+func (g storedGroup) expiry(ordered int64) int64 {
 	if g.Retention.GetAge() == 0 {
 		return 0
 	}
-	return time + min(g.Retention.Age, math.MaxInt64-time)
+	return ordered + min(g.Retention.Age, math.MaxInt64-ordered)
 }
 
 // retain follows an append: it trims what is now too much, and notes when the group must next be trimmed. The caller saves g.
@@ -106,6 +111,7 @@ func (w *Writer) tidy(g storedGroup, budget int) (left int) {
 // trim drops g's oldest entries. It returns when there will be more to drop, or 0, and what is left of the budget.
 func (w *Writer) trim(g storedGroup, budget int) (due int64, left int) {
 	table := blocks.Number(g.Id)
+	last := w.lastToTrim(g)
 	for b := range kv.Records[proto.GroupBlock](w.tx, table.Number(g.First), table.End()) {
 		if budget <= 0 {
 			return w.stamp, 0
@@ -117,6 +123,9 @@ func (w *Writer) trim(g storedGroup, budget int) (due int64, left int) {
 		for g.First <= b.Last {
 			if !g.excess(w.tx) && !tooOld {
 				return expiry, budget
+			}
+			if g.First > last {
+				return w.stamp + int64(copyPatience), budget
 			}
 			var oldest group.Messages
 			oldest, rest = rest.Split(1)
@@ -152,11 +161,13 @@ func TrimDue(r kv.Reader, now int64) bool {
 func (w *Writer) Trim() (worked bool) {
 	const groupCost = 4 << 10
 	budget := trimBudget
-	for name := range kv.Records[proto.GroupCursor](w.tx, dueToTrim, dueToTrim.Number(uint64(w.stamp)+1)) {
+	for key := range w.tx.Scan(dueToTrim, dueToTrim.Number(uint64(w.stamp)+1)) {
+		name := kv.Load[proto.GroupCursor](w.tx, key)
 		g, err := find(w.tx, group.RefOf(name), 0)
-		if err != nil { // Delete unschedules a group
-			w.tx.Fail(err)
-			return false
+		current := err == nil && bytes.Equal(key, dueToTrim.Number(uint64(g.Due)).Number(g.Id))
+		if !current || w.enter(g.ref, traffic) != nil { // it has gone to another log, and is scheduled afresh if it comes back
+			w.tx.Delete(key)
+			continue
 		}
 		budget = w.tidy(g, budget)
 		kv.Save(w.tx, recordKey(g.ref), g.GroupRecord)

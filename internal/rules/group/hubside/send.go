@@ -18,6 +18,9 @@ func (w *Writer) Send(send *proto.GroupSend, pin []byte) *proto.GroupSent {
 	if err != nil {
 		return &proto.GroupSent{Ticket: send.Ticket, Error: fault.Encode(err)}
 	}
+	if err := w.enter(group.RefOf(send.Origin), traffic); err != nil {
+		return w.sendElsewhere(send, count, err)
+	}
 	s, err := loadStream(w.tx, w.stamp, send.Origin)
 	if err != nil {
 		return w.reject(send, count, err)

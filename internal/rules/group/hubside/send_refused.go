@@ -3,8 +3,6 @@ package hubside
 // This file finds a reader for messages that are refused when their sender may have gone.
 
 import (
-	"fmt"
-
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/group"
@@ -17,28 +15,18 @@ func (w *Writer) report(send *proto.GroupSend, refused group.Messages, count uin
 		return
 	}
 	o := send.Origin
-	reader := o.Sender
-	reason := fault.Encode(refusal).Message
-	if heir := w.heir(send); heir != "" {
-		inbox := w.provide(group.Inbox(heir))
-		// Past its share, a revoked sender's messages stay in its own inbox, which it can read if it is enrolled again.
-		if err := w.takeShare(inbox, o.Sender, count, uint64(refused.Size())); err == nil {
-			reader = heir
-			reason = fmt.Sprintf("its sender, %s, was revoked before it reached the hubs", o.Sender)
-		}
-	}
 	block := &proto.GroupBlock{
 		Kind:   proto.GroupBlock_REFUSED,
 		Sender: o.Sender,
 		Realm:  o.Realm,
 		Group:  o.Group,
-		Reason: reason,
+		Reason: fault.Encode(refusal).Message,
 		Packed: refused.Packed,
 	}
 	for _, l := range refused.Labels { // with no expiry, or the report would never be read
 		block.Labels = append(block.Labels, &proto.GroupLabel{Topic: l.GetTopic(), Properties: l.GetProperties()})
 	}
-	w.append(w.provide(group.Inbox(reader)), block, count)
+	w.mail(&proto.Letter{To: o.Sender, Heir: w.heir(send), Block: block, Count: count})
 }
 
 // heir returns who gets the refused messages of a sender that can no longer read its inbox: the owner of the group or

@@ -51,6 +51,8 @@ type Station struct {
 	renewing   time.Duration // by Awake: since when a renewal has gone unanswered, or 0
 
 	leaving bool // it is about to stop (rule 16)
+	// borrowsNothing says that it hands every request to the log.
+	borrowsNothing bool
 
 	sessions map[sessionKey]*session
 	links    map[Link]*session
@@ -70,6 +72,14 @@ func New(slice time.Duration) *Station {
 		parted:   map[string]*session{},
 		batons:   map[string]*baton{},
 	}
+}
+
+// BorrowNothing has the station never ask for a baton. Call it before any input.
+func (s *Station) BorrowNothing() { s.borrowsNothing = true }
+
+// lendable reports whether the station may serve a session's request from a baton.
+func (s *Station) lendable(c *session, r *proto.LockRequest) bool {
+	return !s.borrowsNothing && lock.Lendable(r, c.ttl)
 }
 
 // Position returns the current run, or 0, and the last batch of its feed that has been applied.
@@ -101,6 +111,7 @@ func (s *Station) Stop() {
 	next := New(s.slice)
 	next.effects.Sends = s.effects.Sends
 	next.leaving = s.leaving
+	next.borrowsNothing = s.borrowsNothing
 	next.parted = s.parted
 	for _, c := range s.parted {
 		next.sessions[c.sessionKey] = c
