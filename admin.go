@@ -40,14 +40,17 @@ type Status struct {
 	LogEntries uint64
 	// LocksDelayedFor is how much longer no lock is granted after a restore, or 0.
 	LocksDelayedFor time.Duration
+	// Places says where names are placed. If it is cut off, Nodes has only the client's station and its workers.
+	Places
 }
 
-// Status asks the hubs about the cluster.
+// Status asks the hubs about the cluster. A station at which names are placed answers by itself while it is cut off.
 func (c *Client) Status(ctx context.Context) (Status, error) {
 	ask := &proto.ClusterFrame{Body: &proto.ClusterFrame_AskStatus_{AskStatus: &proto.ClusterFrame_AskStatus{}}}
 	reply, err := c.call(ctx, ask.Frame())
 	s := reply.GetCluster().GetStatus()
 	status := Status{Rules: int(s.GetRules()), LogEntries: s.GetEntries(), LocksDelayedFor: time.Duration(s.GetQuietFor())}
+	status.Places = placesOf(s.GetPlaces())
 	for _, n := range s.GetNodes() {
 		status.Nodes = append(status.Nodes, Node{
 			Name:    n.Name,

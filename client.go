@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/group"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/session"
 	"github.com/baton/baton/internal/session/lease"
@@ -39,10 +40,13 @@ type Config struct {
 }
 
 // Client is a connection to a cluster. It is safe for concurrent use.
-type Client session.Session
+type Client session.Client
 
-// session returns the client as what it is. The conversion keeps the session's own methods out of the public API.
-func (c *Client) session() *session.Session { return (*session.Session)(c) }
+// router returns the client as what it is. The conversion keeps that type's own methods out of the public API.
+func (c *Client) router() *session.Client { return (*session.Client)(c) }
+
+// session returns the one with the hubs, which is for all that is not placed.
+func (c *Client) session() *session.Session { return c.router().Hubs() }
 
 // Dial connects to the first station that answers. It fails if none does, unless the client may start offline.
 // After that, the client reconnects by itself. The context bounds only the call.
@@ -110,12 +114,12 @@ func (c *Client) MoveTo(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
-	return c.session().MoveTo(ctx, address)
+	return c.router().MoveTo(ctx, address)
 }
 
 // Close releases the client's holds, waits up to five seconds for what it has sent to be confirmed, and disconnects.
 // It returns an error if some message may not have been ordered.
-func (c *Client) Close() (err error) { return c.session().Close() }
+func (c *Client) Close() (err error) { return c.router().Close() }
 
 // closePatience bounds a request that tidies up after its caller's context has ended.
 const closePatience = lease.Patience
@@ -125,4 +129,13 @@ func (c *Client) creds() *identity.Creds { return c.session().Creds() }
 // call makes a request that is safe to repeat, at one station after another until it is answered.
 func (c *Client) call(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
 	return c.session().Call(ctx, f)
+}
+
+// callFor is call for a request about one group.
+func (c *Client) callFor(ctx context.Context, ref group.Ref, f *proto.Frame) (*proto.Frame, error) {
+	s, err := c.router().For(ref)
+	if err != nil {
+		return nil, err
+	}
+	return s.Call(ctx, f)
 }

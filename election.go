@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/session"
 )
 
 // Election chooses one leader among clients. It is the lock of the same name, and needs the right to it.
@@ -60,7 +61,7 @@ func (e *Election) Observe(ctx context.Context) iter.Seq2[Leader, error] {
 			case err != nil && ctx.Err() != nil:
 				yield(Leader{}, ctx.Err())
 				return
-			case errors.Is(err, fault.Unavailable), errors.Is(err, fault.Full):
+			case errors.Is(err, fault.Unavailable), errors.Is(err, fault.Full), errors.Is(err, fault.Busy):
 				backoff.Sleep(ctx)
 			case err != nil:
 				yield(Leader{}, err)
@@ -80,7 +81,11 @@ func (e *Election) ask(ctx context.Context, q *proto.LockQuery_Observe) (Leader,
 	if err := lock.CheckName(q.Name); err != nil {
 		return Leader{}, err
 	}
-	reply, err := e.client.call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_Observe_{Observe: q}}).Frame())
+	var reply *proto.Frame
+	err := e.client.router().Ask(ctx, []string{q.Name}, func(s *session.Session) (err error) {
+		reply, err = s.Call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_Observe_{Observe: q}}).Frame())
+		return err
+	})
 	holder := reply.GetLockQuery().GetHolder()
 	return Leader{Identity: holder.GetIdentity(), Value: holder.GetNote(), Fence: holder.GetFence()}, err
 }

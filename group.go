@@ -122,6 +122,6 @@ func (g *Group) change(ctx context.Context, change *proto.GroupChange) error {
 	if err := group.CheckChange(change); err != nil {
 		return err
 	}
-	_, err := g.client.call(ctx, (&proto.GroupFrame{Body: &proto.GroupFrame_Change{Change: change}}).Frame())
+	_, err := g.client.callFor(ctx, g.ref, (&proto.GroupFrame{Body: &proto.GroupFrame_Change{Change: change}}).Frame())
 	return err
 }

@@ -1,8 +1,11 @@
 package baton
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
+	"github.com/baton/baton/internal/session"
 	"github.com/baton/baton/internal/session/outbox"
 )
 
@@ -24,10 +27,20 @@ type Backlog struct {
 
 // Backlog tells a sender whether its messages are moving, and when all are delivered.
 func (c *Client) Backlog() Backlog {
-	unlinked := c.session().Unlinked()
-	b := c.session().Outbox().Backlog()
-	return Backlog{Messages: b.Messages, Answered: b.Answered, Unlinked: unlinked, Unkept: b.Unkept}
+	all := Backlog{Unlinked: c.session().Unlinked()}
+	for _, s := range c.router().All() {
+		b := s.Outbox().Backlog()
+		all.Messages += b.Messages
+		all.Unkept = cmp.Or(all.Unkept, b.Unkept)
+		if b.Answered.After(all.Answered) {
+			all.Answered = b.Answered
+		}
+	}
+	return all
 }
 
 // KeepsState reports whether the client keeps its unordered messages on disk, for the next one to send.
-func (c *Client) KeepsState() bool { return c.session().Outbox().Backlog().Kept }
+func (c *Client) KeepsState() bool {
+	forgets := func(s *session.Session) bool { return !s.Outbox().Backlog().Kept }
+	return !slices.ContainsFunc(c.router().All(), forgets)
+}

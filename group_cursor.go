@@ -108,7 +108,7 @@ func (b *bookmark) save(ctx context.Context, next uint64) error {
 	request := &proto.GroupFrame{Body: &proto.GroupFrame_Mark{Mark: mark}}
 	var backoff bell.Backoff
 	for {
-		reply, err := b.client.call(ctx, request.Frame())
+		reply, err := b.client.callFor(ctx, group.RefOf(mark.Cursor), request.Frame())
 		switch {
 		case err == nil:
 			saved := reply.GetGroup().GetMark()

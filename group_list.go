@@ -6,6 +6,7 @@ import (
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/group"
 )
 
 // GroupInfo is a group as one identity stands to it.
@@ -46,6 +47,7 @@ func groupInfoOf(g *proto.GroupListing_Group) GroupInfo {
 }
 
 // Groups lists, by name, the groups that this client's identity is in, is invited to, or could join. For an admin it lists all.
+// At a site that is cut off it returns the groups that are placed there, and [ErrUnavailable].
 func (c *Client) Groups(ctx context.Context) ([]GroupInfo, error) {
 	listing, err := c.listGroups(ctx, "")
 	var list []GroupInfo
@@ -115,7 +117,7 @@ func memberOf(m *proto.GroupListing_Member) Member {
 }
 
 func (c *Client) query(ctx context.Context, q *proto.GroupQuery) (*proto.GroupListing, error) {
-	reply, err := c.call(ctx, (&proto.GroupFrame{Body: &proto.GroupFrame_Query{Query: q}}).Frame())
+	reply, err := c.callFor(ctx, group.Ref{Name: q.Group}, (&proto.GroupFrame{Body: &proto.GroupFrame_Query{Query: q}}).Frame())
 	return reply.GetGroup().GetListing(), err
 }
 
@@ -131,7 +133,11 @@ func (c *Client) listGroups(ctx context.Context, name string) (*proto.GroupListi
 		all.Groups = append(all.Groups, page.GetGroups()...)
 		all.Members = append(all.Members, page.GetMembers()...)
 		after = page.GetMore()
-		if after == "" {
+		switch {
+		case after != "":
+		case page.GetPartial():
+			return all, fault.Unavailable.Errorf("the hubs are out of reach, so only the groups that are placed at this site are listed")
+		default:
 			return all, nil
 		}
 	}

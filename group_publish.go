@@ -85,7 +85,11 @@ func (g *Group) PublishAsync(ctx context.Context, data []byte, options ...Publis
 	if err := group.CheckLabel(g.ref, m.Label); err != nil {
 		return nil, err
 	}
-	p, err := g.client.session().Outbox().Add(ctx, g.ref, m)
+	out, err := g.client.router().OutboxFor(ctx, g.ref)
+	if err != nil {
+		return nil, err
+	}
+	p, err := out.Add(ctx, g.ref, m)
 	return (*Pending)(p), err
 }
 

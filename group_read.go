@@ -45,7 +45,11 @@ func (r *groupRead) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.client.session().Read(ctx, r.cursor, func(page *proto.GroupFrame_Page) error {
+	s, err := r.client.router().For(group.RefOf(r.cursor))
+	if err != nil {
+		return err
+	}
+	return s.Read(ctx, r.cursor, func(page *proto.GroupFrame_Page) error {
 		return r.takePage(ctx, page)
 	})
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/place"
+	"github.com/baton/baton/internal/session"
 )
 
 // LockOption changes how a lock is asked for.
@@ -53,6 +55,7 @@ func (c *Client) TryLock(ctx context.Context, name string, options ...LockOption
 }
 
 // LockAll waits for all of a set of locks, and holds them under one fence. Sets never deadlock with each other.
+// The locks must all be at the hubs, or all be placed at one site.
 func (c *Client) LockAll(ctx context.Context, names []string, options ...LockOption) (*Hold, error) {
 	return c.acquire(ctx, names, options)
 }
@@ -80,14 +83,28 @@ func (c *Client) Unlock(ctx context.Context, owner string, set ...string) error 
 	if err := errors.Join(names.Check("owner", owner), lock.CheckSet(set)); err != nil {
 		return err
 	}
-	// The unlock carries the hubs' counter as it was when this call began, and spares whatever the owner has asked for since.
-	// So a copy of it that arrives late cannot end a newer hold.
-	reply, err := c.call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_Basis{}}).Frame())
+	// A kept set that was taken before some of its locks were placed lies in two logs now.
+	bySite := map[string][]string{}
+	for _, name := range set {
+		site := place.SiteOf(c.router().Table(), name)
+		bySite[site] = append(bySite[site], name)
+	}
+	var err error
+	for _, part := range bySite {
+		err = errors.Join(err, c.router().Ask(ctx, part, func(s *session.Session) error { return unlock(ctx, s, owner, part) }))
+	}
+	return err
+}
+
+// unlock ends kept holds at one log. It carries that log's counter as it was when the call began, and spares whatever
+// the owner has asked for since. So a copy of it that arrives late cannot end a newer hold.
+func unlock(ctx context.Context, s *session.Session, owner string, set []string) error {
+	reply, err := s.Call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_Basis{}, Names: set}).Frame())
 	if err != nil {
 		return err
 	}
 	unlock := &proto.LockUnlock{Owner: owner, Names: set, Basis: reply.GetLockQuery().GetBasis()}
-	_, err = c.call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_Unlock{Unlock: unlock}}).Frame())
+	_, err = s.Call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_Unlock{Unlock: unlock}}).Frame())
 	return err
 }
 
@@ -105,7 +122,7 @@ func (c *Client) acquire(ctx context.Context, set []string, options []LockOption
 		Priority: unsigned(o.priority),
 		Note:     o.note,
 	}
-	h, err := c.session().Lease().Acquire(ctx, request, o.giveUp)
+	h, err := c.router().Acquire(ctx, request, o.giveUp)
 	return (*Hold)(h), err
 }
 

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 // LockInfo is a lock that is in use, or has a limit of its own.
@@ -46,6 +48,9 @@ type LockParty struct {
 
 // Locks lists the locks whose names start with prefix and that this identity may use, by name.
 // The hubs and each station answer separately, so the list is not of one instant.
+//
+// A placed prefix whose site is out of reach is listed as a lock of that name, with the site as unreachable.
+// If the hubs are out of reach, the error is [ErrUnavailable], and the list has what the sites have said.
 func (c *Client) Locks(ctx context.Context, prefix string) ([]LockInfo, error) {
 	infos := map[string]*LockInfo{}
 	info := func(name string) *LockInfo {
@@ -54,7 +59,7 @@ func (c *Client) Locks(ctx context.Context, prefix string) ([]LockInfo, error) {
 		}
 		return infos[name]
 	}
-	err := c.listLocks(ctx, &proto.LockQuery_List{Prefix: prefix}, func(page *proto.LockQuery_Listing) {
+	unreachable, err := c.listLocks(ctx, &proto.LockQuery_List{Prefix: prefix}, func(page *proto.LockQuery_Listing) {
 		for _, limit := range page.GetLimits() {
 			info(limit.Name).Limit = int(limit.Limit)
 		}
@@ -62,14 +67,14 @@ func (c *Client) Locks(ctx context.Context, prefix string) ([]LockInfo, error) {
 			info(p.Name).add(p)
 		}
 	})
-	if err != nil {
-		return nil, err
+	for _, p := range unreachable {
+		info(p.Prefix).Unreachable = []string{p.Site}
 	}
 	list := make([]LockInfo, 0, len(infos))
 	for _, name := range slices.Sorted(maps.Keys(infos)) {
 		list = append(list, *infos[name])
 	}
-	return list, nil
+	return list, err
 }
 
 // add files one line of a listing: a holder, a waiter, or a station that did not answer.
@@ -96,25 +101,6 @@ func (l *LockInfo) add(p *proto.LockParty) {
 	}
 }
 
-// listLocks gives each page of a listing to each.
-func (c *Client) listLocks(ctx context.Context, q *proto.LockQuery_List, each func(*proto.LockQuery_Listing)) error {
-	if err := lock.CheckText("prefix", q.Prefix); err != nil {
-		return err
-	}
-	for {
-		reply, err := c.call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_List_{List: q}}).Frame())
-		if err != nil {
-			return err
-		}
-		page := reply.GetLockQuery().GetListing()
-		each(page)
-		if page.GetNext() == "" {
-			return nil
-		}
-		q.After, q.AfterFence = page.Next, page.NextFence
-	}
-}
-
 // ForcedHold is the record of a hold that an admin ended.
 type ForcedHold struct {
 	Name  string
@@ -127,7 +113,7 @@ type ForcedHold struct {
 
 // ForcedHolds lists every hold that has been forced on the locks whose names start with prefix, by name and fence.
 func (c *Client) ForcedHolds(ctx context.Context, prefix string) (list []ForcedHold, err error) {
-	err = c.listLocks(ctx, &proto.LockQuery_List{Prefix: prefix, Forced: true}, func(page *proto.LockQuery_Listing) {
+	unreachable, err := c.listLocks(ctx, &proto.LockQuery_List{Prefix: prefix, Forced: true}, func(page *proto.LockQuery_Listing) {
 		for _, f := range page.GetForced() {
 			list = append(list, ForcedHold{
 				Name:     f.Name,
@@ -140,6 +126,11 @@ func (c *Client) ForcedHolds(ctx context.Context, prefix string) (list []ForcedH
 			})
 		}
 	})
+	slices.SortStableFunc(list, func(a, b ForcedHold) int { return strings.Compare(a.Name, b.Name) })
+	if err == nil && len(unreachable) > 0 {
+		p := unreachable[0]
+		err = fault.Unavailable.Errorf("the list lacks the locks under %s, since %s is out of reach", p.Prefix, place.Title(p.Site))
+	}
 	return list, err
 }
 

@@ -99,7 +99,7 @@
 /** @typedef {{name: string, role: Role, addresses: string[], pin: Bytes, secret: Bytes}} Token */
 /** @typedef {{name: string, role: Role, rights: string[], tokenKey: Bytes, lifetime: bigint, expires: bigint}} Voucher */
 /** @typedef {{hash: Bytes, size: bigint, data: Bytes}} WireBlob */
-/** @typedef {{code: string, message: string, noRoom: boolean}} WireError */
+/** @typedef {{code: string, message: string, noRoom: boolean, elsewhere: boolean}} WireError */
 /** @typedef {{slots: number, draining: boolean}} WorkerOffer */
 /** @typedef {{name: string, offer?: WorkerOffer, running: number, waiting: number}} WorkerStatus */
 /** @typedef {{Frame: Frame, Token: Token, Order: Order, AuctionAct: AuctionAct, AuctionEvent: AuctionEvent, AuctionLink: AuctionLink, AuctionCatalogue: AuctionCatalogue, AuctionProof: AuctionProof}} Roots */
@@ -195,7 +195,7 @@ export const messages = {
   Token: {name: [1, 'string'], role: [2, 'Role'], addresses: [3, 'string', 'repeated'], pin: [4, 'bytes'], secret: [5, 'bytes']},
   Voucher: {name: [1, 'string'], role: [2, 'Role'], rights: [3, 'string', 'repeated'], tokenKey: [4, 'bytes'], lifetime: [5, 'int64'], expires: [6, 'int64']},
   WireBlob: {hash: [1, 'bytes'], size: [2, 'uint64'], data: [3, 'bytes']},
-  WireError: {code: [1, 'string'], message: [2, 'string'], noRoom: [3, 'bool']},
+  WireError: {code: [1, 'string'], message: [2, 'string'], noRoom: [3, 'bool'], elsewhere: [4, 'bool']},
   WorkerOffer: {slots: [1, 'uint32'], draining: [9, 'bool']},
   WorkerStatus: {name: [1, 'string'], offer: [2, 'WorkerOffer', 'optional'], running: [3, 'uint32'], waiting: [4, 'uint32']},
 };

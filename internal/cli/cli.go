@@ -92,6 +92,7 @@ func (a *app) root() *cobra.Command {
 		{"Groups:", a.groupCommands()},
 		{"Auctions:", []*cobra.Command{a.auctionCommand()}},
 		{"Agents:", a.agentCommands()},
+		{"Sites:", []*cobra.Command{a.placeCommand(), a.placesCommand(), a.salvageCommand()}},
 		{"Servers:", a.untilStopped(a.serverCommands()...)},
 		{"Cluster:", []*cobra.Command{
 			a.tokenCommand(), a.loginCommand(), a.identityCommand(), a.keyCommand(), a.caCommand(), a.statusCommand(),

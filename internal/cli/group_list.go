@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -88,7 +89,7 @@ func (a *app) groupListCommand() *cobra.Command {
 			ctx, cancel := context.WithTimeoutCause(ctx, groupPatience, errNoAnswer())
 			defer cancel()
 			groups, err := c.Groups(ctx)
-			if err != nil {
+			if err != nil && len(groups) == 0 { // a site that is cut off still lists its own
 				return err
 			}
 			var rows []row
@@ -97,7 +98,7 @@ func (a *app) groupListCommand() *cobra.Command {
 				size := humanize.IBytes(g.Bytes + g.RetainedBytes)
 				rows = append(rows, row{fmt.Sprintf("%s\t%s\t%s\t%s\t%d\t%d", g.Name, object.Status, g.Owner, size, g.Count, g.Retained), object})
 			}
-			return a.printTable("NAME\tSTATUS\tOWNER\tSIZE\tENTRIES\tRETAINED", rows)
+			return errors.Join(a.printTable("NAME\tSTATUS\tOWNER\tSIZE\tENTRIES\tRETAINED", rows), err)
 		}),
 	}
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -30,19 +31,21 @@ AGE is how long each has held, or else waited. SILENT is how long ago it was las
 				return a.listForced(ctx, c, prefix)
 			}
 			locks, err := c.Locks(ctx, prefix)
-			if err != nil {
+			if err != nil && len(locks) == 0 { // a site that is cut off still lists its own
 				return err
 			}
 			var rows []row
 			for _, l := range locks {
 				rows = append(rows, shape.Each(shape.LockOf(l).Lines(), lockRow)...)
 			}
-			return a.printTable("NAME\tSTATE\tFENCE\tWHO\tSTATION\tAGE\tSILENT\tKIND", rows)
+			return errors.Join(a.printTable(lockColumns, rows), err)
 		}),
 	}
 	cmd.Flags().BoolVar(&forced, "forced", false, "list the holds that were forced to end, with who did it and why")
 	return cmd
 }
+
+const lockColumns = "NAME\tSTATE\tFENCE\tWHO\tSTATION\tAGE\tSILENT\tKIND"
 
 func lockRow(l shape.LockLine) row {
 	var kind []string

@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/role/hub"
 	"github.com/baton/baton/internal/rules/identity"
+	placing "github.com/baton/baton/internal/rules/place"
 )
 
 func (a *app) restoreCommand() *cobra.Command {
@@ -115,6 +116,12 @@ func (a *app) reportRestoration(data string, done hub.Restoration) error {
 	}
 	for _, away := range done.Agents {
 		add("agent", away.Id, "was away from home, at "+away.Holder, map[string]any{"site": away.Holder})
+	}
+	for _, p := range done.Places.Placements {
+		add("placement", p.Prefix, "at "+placing.Title(p.Site), map[string]any{"site": p.Site})
+	}
+	for _, site := range done.Places.Unheard {
+		add("site", site, "has yet to link, and may have placements that the backup lacks; revoke it if it is gone", map[string]any{})
 	}
 	if err := a.printTable("REVIEW\tNAME\tDETAIL", rows); err != nil {
 		return err

@@ -4,17 +4,18 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
+	"github.com/baton/baton/internal/door/shape"
 )
 
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "status",
-		Short:   "List the cluster's nodes",
+		Short:   "List the cluster's nodes, and where names are placed",
 		Example: "  baton status --json",
 		Args:    arguments(0, 0),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, _ []string) error {
@@ -24,14 +25,20 @@ func (a *app) statusCommand() *cobra.Command {
 			}
 			rows := make([]row, len(status.Nodes))
 			for i, n := range status.Nodes {
-				rows[i] = nodeRow(n, status.LocksDelayedFor)
+				rows[i] = nodeRow(n, status)
 			}
-			return a.printTable("NAME\tROLE\tADDRESS\tSTATE\tVERSION", rows)
+			a.notifyOfPlaces(c, status.Places)
+			if err := a.printTable("NAME\tROLE\tADDRESS\tSTATE\tVERSION", rows); err != nil || a.json || len(status.Placements) == 0 {
+				return err
+			}
+			fmt.Fprintln(a.stdout)
+			return a.printTable(placeColumns, shape.Each(status.Placements, placeRow))
 		}),
 	}
 }
 
-func nodeRow(n baton.Node, locksDelayedFor time.Duration) row {
+func nodeRow(n baton.Node, status baton.Status) row {
+	locksDelayedFor := status.LocksDelayedFor
 	object := struct {
 		Name    string `json:"name"`
 		Role    string `json:"role"`
@@ -43,15 +50,27 @@ func nodeRow(n baton.Node, locksDelayedFor time.Duration) row {
 		Version string `json:"version,omitempty"`
 		DiskLow bool   `json:"disk_low,omitempty"`
 		// LocksDelayedFor is in seconds.
-		LocksDelayedFor float64 `json:"locks_delayed_for,omitempty"`
+		LocksDelayedFor float64           `json:"locks_delayed_for,omitempty"`
+		Placed          []shape.Placement `json:"placed,omitempty"`
+		CutOff          bool              `json:"cut_off,omitempty"`
+		Unheard         bool              `json:"unheard,omitempty"`
 	}{Name: n.Name, Role: n.Role, Address: n.Address, Up: n.Up, Site: n.Site, Version: n.Version, DiskLow: n.DiskLow}
 	if n.Role == "hub" {
 		object.Leader = &n.Leader
 		object.Voter = &n.Voter
 		object.LocksDelayedFor = locksDelayedFor.Seconds()
 	}
+	for _, p := range status.Placements {
+		if p.Site == n.Name {
+			object.Placed = append(object.Placed, shape.PlacementOf(p))
+		}
+	}
+	object.CutOff = status.CutOff && n.Role != "worker"
+	object.Unheard = slices.Contains(status.Unheard, n.Name)
 	state := "up"
 	switch {
+	case object.CutOff:
+		state = "up, cut off from the hubs"
 	case n.Leader:
 		state = "leader"
 	case n.Role == "hub" && !n.Voter:
@@ -60,6 +79,9 @@ func nodeRow(n baton.Node, locksDelayedFor time.Duration) row {
 		state = "down"
 	case n.Site != "":
 		state = "up, at " + n.Site
+	}
+	if object.Unheard {
+		state += ", not linked since the restore"
 	}
 	if n.DiskLow {
 		state += ", disk full or nearly so"

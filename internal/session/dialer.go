@@ -9,25 +9,27 @@ import (
 	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 // Dialer is a way to open links. It must be safe for concurrent use.
+// A link is for the locks of one log, which is named by its site.
 type Dialer interface {
 	// DialAny opens a link to some station. Failed is the address of the link that has just ended, or "".
 	// If it fails with fault.Unidentified, the session ends and releases nothing. After any other error it is called again.
-	DialAny(ctx context.Context, failed string) (*login.Link, error)
+	DialAny(ctx context.Context, site, failed string) (*login.Link, error)
 	// Dial opens a link to the station at an address.
-	Dial(ctx context.Context, address string) (*login.Link, error)
+	Dial(ctx context.Context, site, address string) (*login.Link, error)
 }
 
 // Inside is a Dialer for a session that runs in its station's own process. Each call returns a new link to that station.
-type Inside func() (*login.Link, error)
+type Inside func(site string) (*login.Link, error)
 
 // DialAny implements Dialer.
-func (open Inside) DialAny(context.Context, string) (*login.Link, error) { return open() }
+func (open Inside) DialAny(_ context.Context, site, _ string) (*login.Link, error) { return open(site) }
 
 // Dial implements Dialer. It always fails.
-func (Inside) Dial(_ context.Context, address string) (*login.Link, error) {
+func (Inside) Dial(_ context.Context, _, address string) (*login.Link, error) {
 	return nil, fault.Invalid.Errorf("a client within a station cannot go to %s", address)
 }
 
@@ -46,23 +48,27 @@ func NewStations(addresses []string, creds *identity.Creds, credsPath string) *S
 }
 
 // DialAny implements Dialer. It starts with the station after the one that has failed, and so tries that one last.
-func (s *Stations) DialAny(ctx context.Context, failed string) (link *login.Link, err error) {
+func (s *Stations) DialAny(ctx context.Context, site, failed string) (link *login.Link, err error) {
 	s.mu.Lock()
 	next := slices.Index(s.addresses, failed) + 1
 	addresses := slices.Concat(s.addresses[next:], s.addresses[:next])
 	s.mu.Unlock()
 	err = wire.First(ctx, "station", addresses, func(address string) (err error) {
-		link, err = s.Dial(ctx, address)
+		link, err = s.Dial(ctx, site, address)
 		return err
 	})
 	return link, err
 }
 
 // Dial implements Dialer. A station that takes the client becomes one of those that DialAny tries.
-func (s *Stations) Dial(ctx context.Context, address string) (*login.Link, error) {
-	link, err := login.Dial(ctx, address, s.creds)
+func (s *Stations) Dial(ctx context.Context, site, address string) (*login.Link, error) {
+	link, err := login.DialSite(ctx, address, s.creds, site)
 	if err != nil {
 		return nil, err
+	}
+	if site != place.Hubs && link.Places == nil { // it would take the locks to the hubs
+		link.Close()
+		return nil, fault.Denied.Errorf("the station %s is too old to reach names that are placed at a site; upgrade it", link.Station)
 	}
 	if role := link.Identity.Role; identity.IsNode(role) {
 		link.Close()

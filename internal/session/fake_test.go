@@ -29,7 +29,7 @@ type station struct {
 	frames chan *proto.Frame
 }
 
-func (n *network) DialAny(ctx context.Context, failed string) (*login.Link, error) {
+func (n *network) DialAny(ctx context.Context, site, failed string) (*login.Link, error) {
 	n.mu.Lock()
 	n.failed = append(n.failed, failed)
 	refusal := n.refusal
@@ -37,10 +37,10 @@ func (n *network) DialAny(ctx context.Context, failed string) (*login.Link, erro
 	if refusal != nil {
 		return nil, refusal
 	}
-	return n.Dial(ctx, "east")
+	return n.Dial(ctx, site, "east")
 }
 
-func (n *network) Dial(_ context.Context, address string) (*login.Link, error) {
+func (n *network) Dial(_ context.Context, _, address string) (*login.Link, error) {
 	near, far := wire.Pipe()
 	st := &station{Conn: far, t: n.t, frames: make(chan *proto.Frame, 1000)}
 	go func() {
@@ -84,7 +84,7 @@ func (n *network) open(config Config) *Session {
 		n.t.Fatal(err)
 	}
 	n.t.Cleanup(func() { _ = s.Close() }) // most tests leave something unanswered
-	return s
+	return s.hubs
 }
 
 // take returns the frames that have come since the last call.

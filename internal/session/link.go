@@ -1,8 +1,10 @@
 package session
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/link/wire"
@@ -26,7 +28,7 @@ func (s *Session) AwaitLink(ctx context.Context) error {
 // CallAt makes one request of the station at an address, on a link of its own. The session stays where it is.
 // If no link could be made, it returns false, with the reason.
 func (s *Session) CallAt(ctx context.Context, address string, f *proto.Frame) (reply *proto.Frame, reached bool, err error) {
-	link, err := s.dialer.Dial(ctx, address)
+	link, err := s.dialer.Dial(ctx, s.site, address)
 	if err != nil {
 		return nil, false, err
 	}
@@ -46,6 +48,7 @@ func (s *Session) lastLink() *login.Link {
 // adopt makes link the one in use, and returns the one before, which it leaves open.
 // If the session has ended, it closes link and returns nil.
 func (s *Session) adopt(link *login.Link) (old *login.Link) {
+	s.client.learn(link.Places)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ctx.Err() != nil {
@@ -72,6 +75,8 @@ func (s *Session) serve(conn *wire.Conn, locks wire.Handler) {
 		switch f.Body.(type) {
 		case *proto.Frame_Group:
 			s.handleGroup(conn, f.GetGroup())
+		case *proto.Frame_Place:
+			s.client.learn(f.GetPlace().GetPlaces())
 		case *proto.Frame_LockDown, *proto.Frame_Cluster:
 			locks.Handle(f)
 		}
@@ -87,10 +92,12 @@ func (s *Session) handleGroup(conn *wire.Conn, f *proto.GroupFrame) {
 	}
 }
 
-// brokenLink stands for a first link that could not be made, so that the session roams as after any other break.
+var errNotYet = fault.Unavailable.Errorf("the first link has yet to be opened")
+
+// brokenLink stands for a first link that could not be made, or with nil has not been tried, so that the session roams as after any other break.
 func brokenLink(reason error) *login.Link {
 	near, far := wire.Pipe()
-	near.Fail(reason)
+	near.Fail(cmp.Or(reason, errNotYet))
 	far.Close()
 	near.Close()
 	return &login.Link{Conn: near}

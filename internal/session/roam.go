@@ -6,6 +6,7 @@ import (
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/link/login"
 )
 
 var (
@@ -15,7 +16,7 @@ var (
 
 // MoveTo moves the session to the station at an address. If that cannot be reached, the session stays where it is.
 func (s *Session) MoveTo(ctx context.Context, address string) error {
-	link, err := s.dialer.Dial(ctx, address)
+	link, err := s.dialer.Dial(ctx, s.site, address)
 	if err != nil {
 		return err
 	}
@@ -26,10 +27,8 @@ func (s *Session) MoveTo(ctx context.Context, address string) error {
 	// A station skips the waits of a client whose link is down. So the old link stays open until the new station has them.
 	defer old.Fail(errMoved)
 
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	stop := context.AfterFunc(s.ctx, func() { cancel(context.Cause(s.ctx)) })
-	defer stop()
+	ctx, cancel := s.whileOpen(ctx)
+	defer cancel()
 	return s.lease.AwaitAttach(ctx)
 }
 
@@ -62,7 +61,7 @@ func (s *Session) relink(ctx context.Context) error {
 	if last.Err() == nil {
 		return nil
 	}
-	link, err := s.dialer.DialAny(ctx, last.Address)
+	link, err := s.dial(ctx, last.Address)
 	select {
 	case <-moved: // MoveTo got there first, and its choice stands
 		if err == nil {
@@ -79,6 +78,16 @@ func (s *Session) relink(ctx context.Context) error {
 		old.Fail(errMoved)
 	}
 	return nil
+}
+
+// dial opens a link in place of the one to the address failed. A site's first link goes to where the client is already.
+func (s *Session) dial(ctx context.Context, failed string) (*login.Link, error) {
+	if here := s.client.hubs.lastLink(); failed == "" && here.Err() == nil {
+		if link, err := s.dialer.Dial(ctx, s.site, here.Address); err == nil {
+			return link, nil
+		}
+	}
+	return s.dialer.DialAny(ctx, s.site, failed)
 }
 
 // awaitBreak waits until the link in use ends, as it does with the session. If MoveTo replaces it, it waits for the new one.

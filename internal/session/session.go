@@ -1,12 +1,12 @@
-// Package session is a client's standing with one log: its link to a station, its lease, its outbox and its reads.
-// When the link breaks the session opens another, and carries all of them over to it.
+// Package session is a client's standing with the logs. A Session is that with one log: its link to a station, its
+// lease, its outbox and its reads. When the link breaks the session opens another, and carries all of them over to it.
+// A Client has a session for each log that it uses, and routes between them.
 //
-// A session is given its credentials and a way to open links, and shares nothing with any other. It reads no environment
-// variable, and touches no file but its outbox's. It knows frames, and leaves their meaning to its callers.
+// A client is given its credentials and a way to open links. It reads no environment variable, and touches no file
+// but its outboxes'. It knows frames, and leaves their meaning to its callers.
 package session
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -19,12 +19,12 @@ import (
 	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/identity"
-	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/place"
 	"github.com/baton/baton/internal/session/lease"
 	"github.com/baton/baton/internal/session/outbox"
 )
 
-// Config describes a new session.
+// Config describes a new client.
 type Config struct {
 	// Creds sign what the client sends. They must be those with which Dialer logs in.
 	Creds  *identity.Creds
@@ -37,19 +37,17 @@ type Config struct {
 	Offline bool
 }
 
-// Session is safe for concurrent use.
-//
-// The public baton.Client is defined as this type, so that a door can convert a pointer to one that it has opened.
-// It has these fields and none of these methods, so no field may be exported.
+// Session is safe for concurrent use. It shares nothing with its client's other sessions that could fill up or fail.
 type Session struct {
+	client *Client
+	site   string // names its log
 	creds  *identity.Creds
 	dialer Dialer
 
 	// ctx ends when the session is closed, or can no longer go on. Its cause says why.
-	ctx     context.Context
-	stop    context.CancelCauseFunc
-	tasks   sync.WaitGroup // each ends with ctx
-	closing sync.Once
+	ctx   context.Context
+	stop  context.CancelCauseFunc
+	tasks sync.WaitGroup // each ends with ctx
 
 	mu      sync.Mutex   // is taken before the lease's or the outbox's, if at all
 	link    *login.Link  // the one in use, or else the last; never nil once Open has returned
@@ -64,37 +62,36 @@ type Session struct {
 
 var errClosed = fault.Closed.Errorf("the client is closed")
 
-// Open makes a session, with its first link. The context bounds only the call.
-func Open(ctx context.Context, config Config) (*Session, error) {
-	ttl := cmp.Or(config.TTL, lock.DefaultTTL)
-	if err := lock.CheckTTL(ttl); err != nil {
-		return nil, err
-	}
-	s := &Session{creds: config.Creds, dialer: config.Dialer, lease: lease.New(ttl)}
+func newSession(c *Client, site string) *Session {
+	s := &Session{client: c, site: site, creds: c.config.Creds, dialer: c.config.Dialer, lease: lease.New(c.config.TTL)}
 	s.ctx, s.stop = context.WithCancelCause(context.Background())
-	if err := s.start(ctx, config); err != nil {
+	return s
+}
+
+// open starts the session. The context bounds only the call.
+func (s *Session) open(ctx context.Context) error {
+	err := s.start(ctx, s.client.config)
+	if err != nil {
 		s.end(err)
 		s.tasks.Wait()
-		return nil, err
 	}
-	return s, nil
+	return err
 }
 
 func (s *Session) start(ctx context.Context, config Config) (err error) {
+	config.State.Further = s.site != place.Hubs
 	s.outbox, err = outbox.Open(s.ctx, s.creds, config.State)
 	if err != nil {
 		return err
 	}
 	s.tasks.Go(func() { s.outbox.Run(s.end) })
 
-	link, err := s.dialer.DialAny(ctx, "")
-	nobodyAnswered := fault.CodeOf(err) == fault.Unavailable && ctx.Err() == nil
-	switch {
-	case err == nil:
-		s.adopt(link)
-	case config.Offline && nobodyAnswered:
-		s.link = brokenLink(err)
-	default:
+	if s.site == place.Hubs {
+		err = s.linkFirst(ctx, config.Offline)
+	} else {
+		s.link = brokenLink(nil)
+	}
+	if err != nil {
 		return err
 	}
 	s.tasks.Go(s.roam)
@@ -105,29 +102,48 @@ func (s *Session) start(ctx context.Context, config Config) (err error) {
 	return nil
 }
 
-// Close releases the holds, waits a few seconds for what has been sent to be confirmed, and disconnects.
-// The first call returns an error if some message may not have been ordered.
-func (s *Session) Close() (err error) {
-	s.closing.Do(func() {
-		err = s.takeLeave()
-		s.end(errClosed)
-	})
-	s.tasks.Wait()
-	return err
+// linkFirst opens the first link. With offline it may do without, if no station answers.
+func (s *Session) linkFirst(ctx context.Context, offline bool) error {
+	link, err := s.dialer.DialAny(ctx, s.site, "")
+	nobodyAnswered := fault.CodeOf(err) == fault.Unavailable && ctx.Err() == nil
+	switch {
+	case err == nil:
+		s.adopt(link)
+	case offline && nobodyAnswered:
+		s.link = brokenLink(err)
+	default:
+		return err
+	}
+	return nil
 }
 
-// takeLeave settles with the cluster while there is still a link.
-func (s *Session) takeLeave() error {
-	ctx, cancel := context.WithTimeout(s.ctx, lease.Patience)
+// whileOpen returns a context that ends with ctx or with the session.
+func (s *Session) whileOpen(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(s.ctx, func() { cancel(context.Cause(s.ctx)) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}
+
+// drain is the first step of closing. It returns an error if some message may not have been ordered.
+func (s *Session) drain(ctx context.Context) error {
+	ctx, cancel := s.whileOpen(ctx)
 	defer cancel()
-	// Messages come first: one that was sent under a hold must be ordered before the next holder's.
-	err := s.Explain(s.outbox.Drain(ctx, errClosed))
+	return s.Explain(s.outbox.Drain(ctx, errClosed))
+}
+
+// takeLeave is the second. It ends the lease while there is still a link, and then the session.
+func (s *Session) takeLeave(ctx context.Context) {
+	ctx, cancel := s.whileOpen(ctx)
+	defer cancel()
 	s.lease.Leave(ctx, errClosed)
 
 	handOver, cancelHandOver := context.WithTimeout(s.ctx, lease.Patience/2)
 	defer cancelHandOver()
 	s.lease.AwaitHandOver(handOver)
-	return err
+	s.end(errClosed)
 }
 
 // end stops the session at once. Only the first reason counts.

@@ -165,7 +165,7 @@ func TestCloseReleasesNothingUntilItsMessagesAreOrdered(t *testing.T) {
 		st := n.newest()
 		h := hold(t, s, st)
 		publish(t, s)
-		closed := background(s.Close)
+		closed := background(s.client.Close)
 		send := st.only().GetGroup().GetSend()
 		if send == nil || h.Context().Err() != nil {
 			t.Fatalf("it sent %v, and the hold has %v", send, h.Context().Err())

@@ -109,3 +109,16 @@ func (d *Dir) checkFormat(role string) error {
 	}
 	return nil
 }
+
+// OpenExisting is OpenDir for a directory that must be there already, with the data of one of some roles.
+func OpenExisting(path string, roles ...string) (d *Dir, err error) {
+	if _, err := os.Stat(filepath.Join(path, formatFile)); err != nil {
+		return nil, fault.Invalid.Errorf("%s is not the data directory of a %s: %w", path, roles[0], err)
+	}
+	for _, role := range slices.Backward(roles) { // so that the error is about the first
+		if d, err = OpenDir(path, role); err == nil {
+			break
+		}
+	}
+	return d, err
+}

@@ -16,8 +16,8 @@ const bodyPatience = 10 * time.Second
 
 // Station is what the door needs of the station that serves it.
 type Station interface {
-	// WithFleetLock calls use with a client's link to the station, if the secret is right.
-	WithFleetLock(ctx context.Context, secret string, use func(*wire.Conn) error) error
+	// WithFleetLock calls use with a client's link to the log that has a lock, if the secret is right.
+	WithFleetLock(ctx context.Context, secret, lock string, use func(*wire.Conn) error) error
 }
 
 // Door serves FleetLock's routes.
@@ -39,7 +39,7 @@ func (d *Door) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	_ = control.SetReadDeadline(time.Time{}) // or its passing would end the request
 
-	err = d.station.WithFleetLock(r.Context(), q.Secret, func(link *wire.Conn) error {
+	err = d.station.WithFleetLock(r.Context(), q.Secret, q.Lock, func(link *wire.Conn) error {
 		if q.Take {
 			return lease.AskOnce(link, &proto.LockRequest{Names: []string{q.Lock}, Owner: q.Owner, Try: true})
 		}
@@ -55,7 +55,7 @@ func (d *Door) serve(w http.ResponseWriter, r *http.Request) {
 func giveBack(ctx context.Context, link *wire.Conn, q Request) error {
 	done := link.OnlyCalls()
 	defer done()
-	counter, err := link.Call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_Basis{}}).Frame())
+	counter, err := link.Call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_Basis{}, Names: []string{q.Lock}}).Frame())
 	if err != nil {
 		return err
 	}

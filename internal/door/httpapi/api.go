@@ -35,7 +35,7 @@ type Station interface {
 	// Admit does too, unless the key has no business with that service.
 	Admit(r *http.Request, service string) (*station.Key, error)
 	// LinkKey opens a client's link, which ends with the key. The caller must run serve, which returns once the link has ended.
-	LinkKey(key *identity.Creds) (link *login.Link, serve func(), err error)
+	LinkKey(key *identity.Creds, site string) (link *login.Link, serve func(), err error)
 }
 
 // API serves the routes while it runs.

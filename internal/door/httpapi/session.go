@@ -57,7 +57,7 @@ type sharedSession struct {
 	client func() (*baton.Client, error)
 
 	// The API's mutex guards the rest.
-	link    *login.Link
+	links   map[string]*login.Link // by the site whose log they are for
 	users   int
 	lastUse time.Time
 	// refused says that its key has ended, and the session with it.
@@ -117,7 +117,7 @@ func (a *API) sessionFor(owner *account, key *identity.Creds, ttl time.Duration)
 			a.retire(old)
 		}
 	}
-	s := &sharedSession{key: k, account: owner}
+	s := &sharedSession{key: k, account: owner, links: map[string]*login.Link{}}
 	s.client = sync.OnceValues(func() (*baton.Client, error) { return a.open(s, key) })
 	owner.sessions[k] = s
 	return s
@@ -125,7 +125,7 @@ func (a *API) sessionFor(owner *account, key *identity.Creds, ttl time.Duration)
 
 // open starts a session, and returns it as the public package's client.
 func (a *API) open(s *sharedSession, key *identity.Creds) (*baton.Client, error) {
-	dialer := session.Inside(func() (*login.Link, error) { return a.link(s, key) })
+	dialer := session.Inside(func(site string) (*login.Link, error) { return a.link(s, key, site) })
 	opened, err := session.Open(context.Background(), session.Config{Creds: key, TTL: s.key.ttl, Dialer: dialer})
 	if err != nil {
 		a.mu.Lock()
@@ -137,14 +137,14 @@ func (a *API) open(s *sharedSession, key *identity.Creds) (*baton.Client, error)
 }
 
 // link gives a session its first link, or a new one after a break.
-func (a *API) link(s *sharedSession, key *identity.Creds) (*login.Link, error) {
-	link, serve, err := a.station.LinkKey(key)
+func (a *API) link(s *sharedSession, key *identity.Creds, site string) (*login.Link, error) {
+	link, serve, err := a.station.LinkKey(key, site)
 
 	a.mu.Lock()
 	running := a.running
 	s.refused = errors.Is(err, fault.Unidentified)
 	if err == nil && running {
-		s.link = link
+		s.links[site] = link
 		a.tasks.Go(serve)
 	}
 	a.mu.Unlock()
@@ -195,8 +195,8 @@ func (a *API) stop() {
 	a.running = false
 	for _, owner := range a.accounts {
 		for _, s := range owner.sessions {
-			if s.link != nil {
-				s.link.Fail(errStopped)
+			for _, link := range s.links {
+				link.Fail(errStopped)
 			}
 			if s.users == 0 {
 				a.retire(s)

@@ -22,11 +22,23 @@ type Link struct {
 	Address  string
 	Station  string
 	Identity *proto.Identity
+	// Places is the station's table of placements, if it was asked for one and is not too old.
+	Places *proto.Places
 }
 
 // Dial connects to a station and proves who is calling.
 func Dial(ctx context.Context, address string, creds *identity.Creds) (*Link, error) {
 	return open(ctx, address, wire.ClientRoute, creds.Pin, prove(creds, identity.ForLogin))
+}
+
+// DialSite is Dial for a client that follows the table of placements. The link is for the locks of one site's log.
+func DialSite(ctx context.Context, address string, creds *identity.Creds, site string) (*Link, error) {
+	return open(ctx, address, wire.ClientRoute, creds.Pin, func(station string, nonce []byte) *proto.IdentityFrame {
+		answer := prove(creds, identity.ForLogin)(station, nonce)
+		answer.GetLogin().Routes = true
+		answer.GetLogin().Site = site
+		return answer
+	})
 }
 
 // DialBackup asks a hub for a backup, which then arrives on the link.
@@ -87,6 +99,7 @@ func (l *Link) exchange(ctx context.Context, answer answerer) error {
 	if err != nil {
 		return err
 	}
+	l.Places = reply.Places
 	l.Identity = reply.GetIdentity().GetIdentity()
 	if l.Identity == nil {
 		return wire.Unexpected()

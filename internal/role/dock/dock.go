@@ -46,8 +46,8 @@ type Config struct {
 	Space store.Space
 	// Hubs makes a call that is safe to repeat, on one link after another until it is answered.
 	Hubs blob.Call
-	// Locks serves a lock link with an owner's rights. Its handler sends on conn.
-	Locks func(conn *wire.Conn, owner string) (wire.Handler, error)
+	// Locks serves a lock link with an owner's rights, at the log that has a set of locks. Its handler sends on conn.
+	Locks func(conn *wire.Conn, owner string, set []string) (wire.Handler, error)
 	// Room, if set, returns an error while the disk is too full for new agents.
 	Room func() error
 	Log  *slog.Logger

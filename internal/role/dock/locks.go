@@ -69,7 +69,7 @@ func (w *workerLink) openLocks(f *proto.AgentFrame_Locks) (*lockLink, error) {
 		return nil, err
 	}
 	conn, ours := wire.Pipe()
-	l.handler, err = w.dock.Locks(conn, owner)
+	l.handler, err = w.dock.Locks(conn, owner, l.set)
 	if err != nil {
 		conn.Close()
 		ours.Close()

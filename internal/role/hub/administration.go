@@ -74,6 +74,9 @@ func (a administration) obey(entry *replica.Entry, signed *proto.Signed, order *
 		return reboot.Set(tx, body.SetFleetlock)
 	case *proto.Order_Group:
 		return a.groups.Obey(entry, admin, body.Group)
+	case *proto.Order_Place:
+		a.identitiesTouched = true // it may revoke a site
+		return a.places.Obey(entry, admin, body.Place)
 	case *proto.Order_Auction:
 		return a.auctions.obey(entry, signed, body.Auction)
 	default:

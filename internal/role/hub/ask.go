@@ -14,7 +14,7 @@ import (
 	"github.com/baton/baton/internal/log/consensus"
 )
 
-// linkSet holds the bulk links of the stations that are linked to this hub. The zero value is empty.
+// linkSet holds one link of each of the stations that are linked to this hub. The zero value is empty.
 type linkSet struct {
 	mu    sync.Mutex
 	links map[*stationLink]struct{}

@@ -69,12 +69,17 @@ func (h *hub) announce(ctx context.Context, station string, said *proto.Node) er
 			return fault.Denied.Errorf("the station %s cannot speak for %q", station, n.Name)
 		case n.Role == proto.Role_ROLE_HUB: // only the station inside has a hub's name
 			n.Rules = ruleset.Latest
+		default:
+			n.Rules = said.Rules
 		}
 		news = news && !proto.Equal(old, n)
 		return nil
 	})
 	if err == nil && news {
 		_, err = h.replica.Propose(ctx, consensus.Urgent, &proto.Command{Body: &proto.Command_Announce{Announce: n}})
+	}
+	if err == nil && n.Role == proto.Role_ROLE_STATION && n.Rules < ruleset.Placements { // it has no placements, and cannot say so
+		err = h.takeReport(ctx, &proto.SiteReport{Site: station})
 	}
 	return err
 }
@@ -107,6 +112,9 @@ func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 		}
 		return nil
 	})
+	if err == nil {
+		status.Places, err = h.listPlaces(ctx, "")
+	}
 	h.probeResolvers(ctx, status.Nodes)
 	slices.SortFunc(status.Nodes, func(a, b *proto.Node) int { return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name)) })
 	return status, err

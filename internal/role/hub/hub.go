@@ -1,8 +1,9 @@
 // Package hub is the role that orders and stores the cluster's shared state, and feeds its stations.
 //
-// A hub runs a replica of the hubs' log (log.go). The lock and group services come with package replica. The hub adds
+// A hub runs a replica of the hubs' log (log.go). The services for locks, groups and places come with package replica. It adds
 // three of its own: administration, agents and auctions. It also accepts the links of stations, resolvers and other
-// hubs (links.go), and passes questions between them (ask.go). It has a station inside, for admins and small set-ups.
+// hubs (links.go), passes questions between them (ask.go), and joins stations to other sites' logs (tunnels.go).
+// It has a station inside, for admins and small set-ups.
 //
 // The package routes and does I/O, on its port and in its data directory. The rules are in each service's own package.
 package hub
@@ -18,6 +19,7 @@ import (
 	"github.com/baton/baton/internal/log/replica"
 	"github.com/baton/baton/internal/log/replica/groups"
 	"github.com/baton/baton/internal/log/replica/locks"
+	"github.com/baton/baton/internal/log/replica/places"
 	"github.com/baton/baton/internal/role/node"
 )
 
@@ -33,10 +35,13 @@ type hub struct {
 
 	locks    *locks.Service
 	groups   *groups.Service
+	places   *places.Service
 	agents   *agents
 	auctions *auctions
 
-	stations linkSet
+	stations linkSet // their bulk links
+	controls linkSet // and their control links
+	halves   awaitedHalves
 
 	identitiesTouched bool // by entries that are not yet committed; for the applying goroutine only
 	identitiesChanged bell.Bell

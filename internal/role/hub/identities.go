@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/log/consensus"
 	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 const directoryPage = identity.PageSize
@@ -185,7 +186,12 @@ func (h *hub) certify(name string, hosts []string) (chain []byte, err error) {
 		if id == nil {
 			return fault.NotFound.Errorf("this hub knows no identity named %q", name)
 		}
-		chain, err = identity.Issue(identity.LoadAuthority(r), id, hosts, time.Now())
+		now := time.Now()
+		end := now.Add(identity.CertificateLife)
+		if place.Concerns(place.Table(r), name) { // its clients must be able to trust it however long it is cut off
+			end = identity.Never
+		}
+		chain, err = identity.IssueUntil(identity.LoadAuthority(r), id, hosts, now, end)
 		return err
 	})
 	return chain, err

@@ -33,6 +33,8 @@ func (h *hub) routes(mux *http.ServeMux) {
 	for _, route := range []wire.Route{wire.ControlRoute, wire.BulkRoute} {
 		mux.HandleFunc("GET "+route.Path, h.accept(route, proto.Role_ROLE_STATION, h.serveStation))
 	}
+	mux.HandleFunc("GET "+wire.TunnelRoute.Path, h.accept(wire.TunnelRoute, proto.Role_ROLE_STATION, h.serveTunnel))
+	mux.HandleFunc("GET "+wire.RelayRoute.Path, h.accept(wire.RelayRoute, proto.Role_ROLE_HUB, h.serveTunnel))
 	mux.HandleFunc("GET "+wire.PeerRoute.Path, h.accept(wire.PeerRoute, proto.Role_ROLE_HUB, h.servePeer))
 	mux.HandleFunc("GET "+wire.ResolverRoute.Path, h.accept(wire.ResolverRoute, proto.Role_ROLE_RESOLVER, h.serveResolver))
 	mux.HandleFunc("GET "+wire.ConsensusRoute.Path, h.acceptConsensus)
@@ -98,6 +100,8 @@ func (h *hub) serveStation(conn *wire.Conn, route wire.Route, name string) {
 
 // serveControl serves the link for small and urgent frames, which must never wait behind data.
 func (h *hub) serveControl(link *stationLink) error {
+	h.controls.add(link)
+	defer h.controls.remove(link)
 	feed := h.locks.Feed(link.Peer, link.name)
 	defer feed.Close()
 	return link.Serve(func(f *proto.Frame) {
@@ -108,6 +112,8 @@ func (h *hub) serveControl(link *stationLink) error {
 			link.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return h.locks.Answer(ctx, f.GetLockQuery()) })
 		case *proto.Frame_Auction:
 			h.auctions.handle(link, f)
+		case *proto.Frame_Place:
+			link.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return h.answerPlaces(ctx, link.name, f.GetPlace()) })
 		case *proto.Frame_Identity:
 			h.handleIdentity(link, f)
 		case *proto.Frame_Cluster:
@@ -131,8 +137,17 @@ func (h *hub) serveBulk(link *stationLink) error {
 	defer groups.Close()
 	agents := h.agents.stationLinked(link)
 	defer agents.Close()
+	site := h.siteLinked(link)
+	defer site.Close()
 	return link.Serve(func(f *proto.Frame) {
 		switch {
+		case f.GetPlace() != nil:
+			site.Handle(f)
+		case f.GetGroup().GetPresence() != nil: // from a site, for a group of its own
+			link.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+				h.locateMembers(ctx, f.GetGroup().GetPresence())
+				return f, nil
+			})
 		case f.GetGroup() != nil:
 			groups.Handle(f)
 		case f.GetConsole() != nil:
@@ -156,6 +171,9 @@ func (h *hub) servePeer(conn *wire.Conn, _ wire.Route, name string) {
 			}
 			if members := f.GetGroup().GetPresence(); members != nil {
 				return h.presenceHere(ctx, members)
+			}
+			if f.GetPlace() != nil {
+				return listFrame(h.askSites(ctx, thisHub)), nil
 			}
 			if look := f.GetConsole().GetSurvey(); look != nil {
 				return (&proto.ConsoleView{Sites: h.surveySites(ctx, look, thisHub)}).Frame(), nil

@@ -6,6 +6,7 @@ import (
 	"github.com/baton/baton/internal/log/replica"
 	"github.com/baton/baton/internal/log/replica/groups"
 	"github.com/baton/baton/internal/log/replica/locks"
+	"github.com/baton/baton/internal/log/replica/places"
 )
 
 // shard returns the part of the database that holds the hubs' log, which is log 0.
@@ -32,7 +33,8 @@ func (h *hub) buildReplica(config consensus.Config) []replica.Service {
 	h.replica = replica.New(replica.Config{Config: config, Role: "hub"})
 	h.locks = locks.New(h.replica, h.askOtherHubs)
 	h.groups = groups.New(h.replica, h.self.Pin, h.locateMembers)
+	h.places = places.New(h.replica, h.locks, h.groups)
 	h.agents = newAgents(h)
 	h.auctions = newAuctions(h)
-	return []replica.Service{administration{h}, h.locks, h.groups, h.agents, h.auctions}
+	return []replica.Service{administration{h}, h.locks, h.groups, h.places, h.agents, h.auctions}
 }

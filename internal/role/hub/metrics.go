@@ -3,7 +3,10 @@ package hub
 import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/metrics"
+	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/lock/hubside"
+	"github.com/baton/baton/internal/rules/place"
+	placehub "github.com/baton/baton/internal/rules/place/hubside"
 )
 
 // report adds a hub's figures to those of the station inside.
@@ -32,9 +35,20 @@ func (h *hub) report(r metrics.Report) {
 		r.Gauge("hub_lock_holders", "Recorded holds, one for each lock, in the whole cluster.", holders)
 		r.Gauge("hub_lock_waiters", "Recorded waits, in the whole cluster.", waiters)
 		r.Flag("hub_locks_delayed", "Whether grants are held back after a restore.", hubside.QuietUntil(state) != 0)
+		reportPlaces(r, placehub.List(state, h.replica.Time(), ""))
 		return nil
 	})
 	if err != nil {
 		r.Fail(err)
+	}
+}
+
+func reportPlaces(r metrics.Report, list *proto.PlaceList) {
+	r.Gauge("hub_sites_unheard", "Sites that have not linked since a restore.", len(list.Unheard))
+	for _, view := range list.Views {
+		labels := []string{"prefix", view.Placement.Prefix, "site", view.Placement.Site}
+		r.Flag("hub_place_in_reach", "Whether the site of a placed prefix is in reach of the hubs.", view.InReach, labels...)
+		r.Flag("hub_place_in_force", "Whether a prefix is placed, and neither moving, opening nor lost.", view.State == place.Placed, labels...)
+		r.Gauge("hub_place_copied_seconds", "The Unix time at which the hubs' copy of a prefix last changed.", int(view.Copied/1e9), labels...)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/internal/rules/cluster"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock/hubside"
+	placehub "github.com/baton/baton/internal/rules/place/hubside"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
 
@@ -38,6 +39,9 @@ func (h *hub) prepareAmendment(ctx context.Context, via string, signed *proto.Si
 		id := identity.Find(r, amendment.Name)
 		if !agent.IsSite(id) {
 			return nil
+		}
+		if err := placehub.CheckRemoval(r, id.Name); err != nil {
+			return err
 		}
 		leaving = id.Name
 		if id.Role == proto.Role_ROLE_HUB {

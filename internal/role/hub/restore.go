@@ -28,6 +28,8 @@ import (
 	grouphub "github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock/hubside"
+	placehub "github.com/baton/baton/internal/rules/place/hubside"
+	"github.com/baton/baton/internal/rules/place/logside"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
 
@@ -64,6 +66,7 @@ type Restoration struct {
 	KeptHolds         []*proto.LockClaim // a claim is the hubs' record of one request for locks
 	PausedAuctions    []string
 	Agents            []*proto.AgentCustody
+	Places            *proto.Places
 }
 
 // Restore fills an empty data directory with a cluster of one hub, which goes on from a backup in a new epoch.
@@ -177,6 +180,8 @@ func (h *hub) beginEpoch(tx kv.Txn, config RestoreConfig) (done Restoration, err
 	groups.Reincarnate()
 	done.PausedAuctions = auction.Restore(tx, taken, groups)
 	done.Agents = agenthub.Restore(tx, stamp)
+	places := placehub.Hubs{Log: logside.Log{Tx: tx, Stamp: stamp, Locks: hubside.Begin(tx, stamp), Groups: groups}}
+	done.Places = places.Restore(taken)
 
 	done.Hub = config.Name
 	if done.Hub == "" {

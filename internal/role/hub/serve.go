@@ -80,13 +80,14 @@ func (h *hub) run(ctx context.Context, n *node.Node) (err error) {
 
 	defer h.inner.Wait()
 	return n.Serve(ctx, node.Work{
-		Routes:    routes,
-		Unready:   func() error { return h.unready(inside) },
-		Tasks:     []node.Task{h.keepAdminPointed, h.explainQuiet, h.stopWithLog},
-		Prepare:   func(ctx context.Context) error { return h.prepare(ctx, n, inside) },
-		Ready:     h.Ready,
-		Certifier: h.certifySelf,
-		Leave:     func(ctx context.Context) { h.leave(ctx, inside) },
+		Routes:        routes,
+		Unready:       func() error { return h.unready(inside) },
+		UnreadyPlaced: inside.UnreadyPlaced,
+		Tasks:         []node.Task{h.keepAdminPointed, h.explainQuiet, h.stopWithLog},
+		Prepare:       func(ctx context.Context) error { return h.prepare(ctx, n, inside) },
+		Ready:         h.Ready,
+		Certifier:     h.certifySelf,
+		Leave:         func(ctx context.Context) { h.leave(ctx, inside) },
 	})
 }
 
@@ -117,6 +118,10 @@ func (h *hub) prepare(ctx context.Context, n *node.Node, inside *station.Station
 // dialSelf links the station inside to this hub.
 func (h *hub) dialSelf(_ context.Context, _ string, route wire.Route) (*wire.Conn, error) {
 	ours, theirs := wire.Pipe()
-	h.inner.Go(func() { h.serveStation(ours, route, h.self.Name) }) // it ends when the station closes its end
+	serve := h.serveStation
+	if route == wire.TunnelRoute {
+		serve = h.serveTunnel
+	}
+	h.inner.Go(func() { serve(ours, route, h.self.Name) }) // it ends when the station closes its end
 	return theirs, nil
 }

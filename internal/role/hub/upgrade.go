@@ -50,6 +50,8 @@ func newInVersion2(order *proto.Order) string {
 	switch {
 	case order.GetGroup() != nil || order.GetAuction() != nil:
 		return "an admin's change to a group or an auction"
+	case order.GetPlace() != nil:
+		return "placing names at a site"
 	case order.GetCreateFleetToken() != nil:
 		return "a fleet token"
 	case slices.ContainsFunc(rights, identity.HasSelf):

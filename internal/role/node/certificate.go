@@ -42,34 +42,69 @@ func (s *Self) AskCluster(ctx context.Context, hosts []string) (chain []byte, er
 	return chain, err
 }
 
-// Certify makes sure that the node has a certificate that has not expired. It waits while the cluster is out of reach.
+// How soon a node asks again for a certificate: for one that is due, and for one that has expired.
+const (
+	renewEvery   = time.Minute
+	expiredEvery = 2 * time.Second
+)
+
+// Certify makes sure that the node has a certificate. If it has none at all, it waits while the cluster is out of reach.
+// With one that has expired it asks once, and then starts anyway, since the node may have work that needs no cluster.
 func (s *Self) Certify(ctx context.Context, hosts []string, certify Certifier) error {
-	var backoff bell.Backoff
-	warned := false
-	for {
-		if c := s.certificate.Load(); c != nil && time.Now().Before(c.Leaf.NotAfter) {
+	s.renewAgain = func(ctx context.Context) error { return s.renew(ctx, hosts, certify) }
+	if s.certificate.Load() != nil {
+		if !s.expired() {
 			return nil
 		}
-		err := s.renew(ctx, hosts, certify)
+		ctx, cancel := context.WithTimeout(ctx, firstLinkPatience)
+		defer cancel()
+		if err := s.renewAgain(ctx); !errors.Is(err, fault.Unavailable) && ctx.Err() == nil {
+			return err
+		}
+		s.log.Warn("starting with a certificate that has expired, since the cluster is out of reach")
+		return nil
+	}
+	var backoff bell.Backoff
+	for warned := false; ; warned = true {
+		err := s.renewAgain(ctx)
 		if !errors.Is(err, fault.Unavailable) || !backoff.Sleep(ctx) {
 			return err
 		}
 		if !warned {
 			s.log.Warn("waiting for a certificate", "cause", err)
-			warned = true
 		}
 	}
 }
 
+func (s *Self) expired() bool { return time.Now().After(s.certificate.Load().Leaf.NotAfter) }
+
+// MakeLasting makes sure that the node's certificate never expires. The hubs give one only to a site that has names placed at it.
+func (s *Self) MakeLasting(ctx context.Context) error {
+	lasts := func() bool { return s.certificate.Load().Leaf.NotAfter.Equal(identity.Never) }
+	if lasts() {
+		return nil
+	}
+	if err := s.renewAgain(ctx); err != nil || lasts() {
+		return err
+	}
+	return fault.Unavailable.Errorf("the hubs have yet to give %s a certificate that lasts", s.Name)
+}
+
 // KeepCertified renews the certificate whenever it is due, until ctx ends.
 func (s *Self) KeepCertified(ctx context.Context, hosts []string, certify Certifier) {
+	var warned time.Time
 	for {
 		if leaf := s.certificate.Load().Leaf; renewalDue(leaf, hosts, time.Now()) || s.lacksWebChain() {
-			if err := s.renew(ctx, hosts, certify); err != nil && ctx.Err() == nil {
+			if err := s.renew(ctx, hosts, certify); err != nil && ctx.Err() == nil && time.Since(warned) >= renewEvery {
+				warned = time.Now()
 				s.log.Warn("could not renew the certificate, and will try again", "expires", leaf.NotAfter, "cause", err)
 			}
 		}
-		if !bell.Sleep(ctx, time.Minute) {
+		pause := renewEvery
+		if s.expired() {
+			pause = expiredEvery
+		}
+		if !bell.Sleep(ctx, pause) {
 			return
 		}
 	}
@@ -88,6 +123,8 @@ func (s *Self) renew(ctx context.Context, hosts []string, certify Certifier) err
 	if err != nil {
 		return err
 	}
+	s.replacing.Lock()
+	defer s.replacing.Unlock()
 	if err := s.useCertificate(chain); err != nil {
 		return fault.Protocol.Errorf("the new certificate is not usable: %w", err)
 	}

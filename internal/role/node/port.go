@@ -37,15 +37,15 @@ type Port struct {
 	// Hosts are the names by which the node is known.
 	Hosts []string
 
-	listener    net.Listener
-	packets     net.PacketConn // nil unless it takes DNS
-	dns         *diverted      // likewise
-	operator    *operatorCertificate
-	public      *url.URL
-	origins     []string // as browsers write them
-	behindProxy bool
-	serving     func(*http.ServeMux)
-	unready     func() error // as in Work
+	listener               net.Listener
+	packets                net.PacketConn // nil unless it takes DNS
+	dns                    *diverted      // likewise
+	operator               *operatorCertificate
+	public                 *url.URL
+	origins                []string // as browsers write them
+	behindProxy            bool
+	serving                func(*http.ServeMux)
+	unready, unreadyPlaced func() error // as in Work
 }
 
 // Listen binds a port.

@@ -121,6 +121,8 @@ type Work struct {
 	Routes *http.ServeMux
 	// Unready says why the node cannot do its work now, or returns nil. It answers /readyz.
 	Unready func() error
+	// UnreadyPlaced does the same for the names that are placed at its site. It answers /readyz?placed.
+	UnreadyPlaced func() error
 	// Tasks all start at once.
 	Tasks []Task
 	// Prepare runs beside them. When it has returned nil, Ready is called with the address that the port is bound to.
@@ -144,6 +146,7 @@ func (n *Node) Serve(ctx context.Context, work Work) error {
 	n.Go(tasks...)
 	if work.Routes != nil {
 		n.Port.unready = work.Unready
+		n.Port.unreadyPlaced = work.UnreadyPlaced
 		n.Go(func(ctx context.Context) error { return n.Port.Serve(ctx, n.Self, work.Routes) })
 	}
 	n.Go(func(ctx context.Context) error { return n.becomeReady(ctx, work) })

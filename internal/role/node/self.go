@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -40,6 +41,9 @@ type Self struct {
 	log         *slog.Logger
 	certificate atomic.Pointer[tls.Certificate]
 	web         atomic.Pointer[webChain] // nil if it has none
+	replacing   sync.Mutex               // is held to replace them
+	// renewAgain renews them as Certify did.
+	renewAgain func(context.Context) error
 }
 
 // Joining is how a node finds its cluster.
@@ -167,11 +171,20 @@ func AnyHub(server *proto.Identity) error {
 // Caller returns what the certificate behind a request says. If it is not that of a node with this role,
 // Caller refuses the request and returns nil. Whether the identity is still current is for the directory to say.
 func (s *Self) Caller(w http.ResponseWriter, r *http.Request, role proto.Role) *proto.Identity {
+	return s.callerAt(time.Now(), w, r, role)
+}
+
+// CallerEvenExpired is Caller for one that will check the key against its directory, which says more than a date does.
+func (s *Self) CallerEvenExpired(w http.ResponseWriter, r *http.Request, role proto.Role) *proto.Identity {
+	return s.callerAt(time.Time{}, w, r, role)
+}
+
+func (s *Self) callerAt(now time.Time, w http.ResponseWriter, r *http.Request, role proto.Role) *proto.Identity {
 	if r.TLS == nil || len(r.TLS.PeerCertificates) == 0 {
 		wire.Refuse(w, http.StatusUnauthorized, fault.Unidentified.Errorf("this route needs the certificate of a %s", identity.RoleName(role)))
 		return nil
 	}
-	caller, err := identity.Certified(r.TLS.PeerCertificates, s.Pin, time.Now())
+	caller, err := identity.Certified(r.TLS.PeerCertificates, s.Pin, now)
 	if err == nil && caller.Role != role {
 		err = fault.Denied.Errorf("this route is for a %s, and %s is a %s", identity.RoleName(role), caller.Name, identity.RoleName(caller.Role))
 	}

@@ -67,9 +67,13 @@ func (p *Port) Serve(ctx context.Context, self *Self, routes *http.ServeMux) err
 	return nil
 }
 
-func (p *Port) serveReady(w http.ResponseWriter, _ *http.Request) {
-	if p.unready != nil {
-		if err := p.unready(); err != nil {
+func (p *Port) serveReady(w http.ResponseWriter, r *http.Request) {
+	unready := p.unready
+	if r.URL.Query().Has("placed") && p.unreadyPlaced != nil {
+		unready = p.unreadyPlaced
+	}
+	if unready != nil {
+		if err := unready(); err != nil {
 			wire.Refuse(w, http.StatusServiceUnavailable, err)
 			return
 		}

@@ -18,7 +18,7 @@ type agents struct {
 
 func newAgents(s *Station) *agents {
 	return &agents{dock: dock.New(dock.Config{
-		Site: s.Self.Name, Pin: s.Self.Pin, Space: s.DB.Local(), Hubs: s.uplink.bulk.Call, Locks: s.locksFor, Room: s.room, Log: s.Log,
+		Site: s.Self.Name, Pin: s.Self.Pin, Space: s.DB.Local(), Hubs: s.hubs.bulk.Call, Locks: s.locksFor, Room: s.room, Log: s.Log,
 	})}
 }
 
@@ -44,12 +44,16 @@ func (x *agents) workerLinked(worker *wire.Peer, name string) wire.Handler {
 }
 
 // locksFor serves locks to a step as if its owner had logged in. The owner's signature on the plan stands for the login.
-func (s *Station) locksFor(conn *wire.Conn, owner string) (wire.Handler, error) {
+func (s *Station) locksFor(conn *wire.Conn, owner string, set []string) (wire.Handler, error) {
+	site, err := s.SiteOf(set)
+	if err != nil {
+		return nil, err
+	}
 	c, err := s.directory.enter(wire.NewPeer(conn, 0), owner, func([]byte) bool { return true })
 	if err != nil {
 		return nil, err
 	}
-	return stepLocks{s.locks.clientLinked(c), func() { s.directory.leave(c) }}, nil
+	return stepLocks{s.wing(site).locks.clientLinked(c), func() { s.directory.leave(c) }}, nil
 }
 
 type stepLocks struct {

@@ -30,9 +30,9 @@ func (s *Station) relayAuction(c *caller, f *proto.Frame) {
 			return nil, wire.Unexpected()
 		}
 		call.Caller = c.identity().Name
-		link := &s.uplink.bulk
+		link := &s.hubs.bulk
 		if call.GetAct() != nil && proto.Size(call) <= smallAct {
-			link = &s.uplink.control
+			link = &s.hubs.control
 		}
 		reply, err := s.askHubs(ctx, link, call.Frame())
 		if outcome := reply.GetAuction().GetOutcome(); outcome != nil && outcome.Verdict == nil {
@@ -44,7 +44,7 @@ func (s *Station) relayAuction(c *caller, f *proto.Frame) {
 
 // enrolGuest answers a link's holder with their new identity.
 func (s *Station) enrolGuest(peer *wire.Peer, e *proto.AuctionEnrol) error {
-	reply, err := s.askHubs(peer.Context(), &s.uplink.bulk, (&proto.AuctionFrame{Body: &proto.AuctionFrame_Enrol{Enrol: e}}).Frame())
+	reply, err := s.askHubs(peer.Context(), &s.hubs.bulk, (&proto.AuctionFrame{Body: &proto.AuctionFrame_Enrol{Enrol: e}}).Frame())
 	if err == nil {
 		peer.Send(welcome(reply.GetIdentity().GetIdentity()))
 	}

@@ -75,8 +75,8 @@ func (d *directory) through(key *identity.Creds) (*proto.Identity, error) {
 }
 
 // LinkKey opens a client's link within the process. It lasts only as long as the key, and has only the key's rights.
-// The caller must run serve, which returns once the link has ended.
-func (s *Station) LinkKey(key *identity.Creds) (link *login.Link, serve func(), err error) {
+// Its locks are at one site's log, or with "" at the hubs'. The caller must run serve, which returns once the link has ended.
+func (s *Station) LinkKey(key *identity.Creds, site string) (link *login.Link, serve func(), err error) {
 	var (
 		id    *proto.Identity // with the rights that the key leaves it
 		leave func()
@@ -88,7 +88,7 @@ func (s *Station) LinkKey(key *identity.Creds) (link *login.Link, serve func(), 
 		if err != nil {
 			return nil, err
 		}
-		c = &caller{Peer: wire.NewPeer(ours, maxClientCalls), account: newAccount(), bearer: bearer}
+		c = &caller{Peer: wire.NewPeer(ours, maxClientCalls), account: newAccount(), bearer: bearer, site: site}
 		c.id.Store(id)
 		leave, err = s.accounts.open(c)
 		return c, err
@@ -98,8 +98,11 @@ func (s *Station) LinkKey(key *identity.Creds) (link *login.Link, serve func(), 
 		ours.Close()
 		return nil, nil, err
 	}
+	link = &login.Link{Conn: theirs, Address: s.Address, Station: s.Self.Name, Identity: id}
+	unsubscribe := s.places.subscribe(c, func(routes *proto.Places) { link.Places = routes })
 	serve = func() {
 		defer c.Close()
+		defer unsubscribe()
 		defer s.directory.leave(c)
 		defer leave()
 		expiry := time.Unix(0, identity.Expiry(identity.FindBearerKey(id, c.bearer)))
@@ -107,7 +110,7 @@ func (s *Station) LinkKey(key *identity.Creds) (link *login.Link, serve func(), 
 		defer expire.Stop()
 		s.serveCaller(c)
 	}
-	return &login.Link{Conn: theirs, Address: s.Address, Station: s.Self.Name, Identity: id}, serve, nil
+	return link, serve, nil
 }
 
 // showKeys answers a client's look-up of an identity, which is how it lists bearer keys.
@@ -120,7 +123,7 @@ func (s *Station) showKeys(c *caller, f *proto.Frame) {
 		if err := identity.AllowKeys(c.identity(), name); err != nil {
 			return nil, err
 		}
-		reply, err := s.askHubs(ctx, &s.uplink.control, f)
+		reply, err := s.askHubs(ctx, &s.hubs.control, f)
 		if fault.CodeOf(err) == fault.Unidentified { // that is not the caller's trouble
 			err = fault.NotFound.Errorf("there is no identity named %q, or it has been revoked; see `baton identity list`", name)
 		}

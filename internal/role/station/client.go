@@ -11,6 +11,7 @@ import (
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/cluster"
 	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 const (
@@ -42,7 +43,16 @@ func (s *Station) serveClient(w http.ResponseWriter, r *http.Request) {
 	}
 	defer leave()
 	c.Trust()
-	c.Send(welcome(c.identity()))
+	greeting := welcome(c.identity())
+	if c.routes {
+		unsubscribe := s.places.subscribe(c, func(routes *proto.Places) {
+			greeting.Places = routes
+			c.Send(greeting)
+		})
+		defer unsubscribe()
+	} else {
+		c.Send(greeting)
+	}
 
 	if identity.IsNode(c.identity().Role) { // a node logs in only to get a certificate
 		_ = c.Serve(func(f *proto.Frame) { s.certify(c, f) })
@@ -53,7 +63,11 @@ func (s *Station) serveClient(w http.ResponseWriter, r *http.Request) {
 
 // serveCaller serves a user or an admin until the link ends.
 func (s *Station) serveCaller(c *caller) {
-	locks := s.locks.clientLinked(c)
+	w, unknown := s.knownWing(c.site)
+	if unknown != nil { // its groups are still served, since they go by their names
+		w = s.hubs
+	}
+	locks := w.locks.clientLinked(c)
 	defer locks.Close()
 	groups := s.groups.clientLinked(c)
 	defer groups.Close()
@@ -66,7 +80,13 @@ func (s *Station) serveCaller(c *caller) {
 		}
 		switch f.Body.(type) {
 		case *proto.Frame_LockUp, *proto.Frame_LockQuery:
+			if unknown != nil {
+				c.Reply(f, nil, unknown)
+				return
+			}
 			locks.Handle(f)
+		case *proto.Frame_Place:
+			s.showPlaces(c, f)
 		case *proto.Frame_Group:
 			groups.Handle(f)
 		case *proto.Frame_Agent, *proto.Frame_Blob:
@@ -107,11 +127,16 @@ func (s *Station) challenge(peer *wire.Peer) (*caller, error) {
 		if err := names.Check("identity", name); err != nil {
 			return nil, err
 		}
-		return s.directory.admit(peer.Context(), peer, name, func(key []byte) bool {
+		c, err := s.directory.admit(peer.Context(), peer, name, func(key []byte) bool {
 			return identity.Verify(key, body.Login.Signature, identity.ForLogin, s.Self.Pin, []byte(name), []byte(s.Self.Name), nonce)
 		})
+		if err == nil {
+			c.site = body.Login.Site
+			c.routes = body.Login.Routes
+		}
+		return c, err
 	case *proto.IdentityFrame_Enrol:
-		reply, err := s.askHubs(peer.Context(), &s.uplink.control, f)
+		reply, err := s.askHubs(peer.Context(), &s.hubs.control, f)
 		if err == nil {
 			peer.Send(welcome(reply.GetIdentity().GetIdentity()))
 		}
@@ -141,13 +166,18 @@ func (s *Station) administer(c *caller, f *proto.Frame) {
 	switch body := f.GetCluster().Body.(type) {
 	case *proto.ClusterFrame_AskStatus_:
 		body.AskStatus.Workers = notAdmin == nil
-		s.forward(c, f)
+		s.showStatus(c, f)
 	case *proto.ClusterFrame_Order, *proto.ClusterFrame_IdentitiesAfter, *proto.ClusterFrame_TokensAfter: // the hubs also check an order's signature
 		if notAdmin != nil && !cluster.ChangesKeys(f.GetCluster().GetOrder()) {
 			c.Reply(f, nil, notAdmin)
 			return
 		}
-		s.forward(c, f)
+		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+			return following(ctx, func() (*proto.Frame, error) {
+				w := s.wing(place.SiteOfOrder(s.places.table(), f.GetCluster().GetOrder()))
+				return w.ask(ctx, &w.control, f)
+			})
+		})
 	default:
 		c.Reply(f, nil, wire.Unexpected())
 	}
@@ -155,5 +185,5 @@ func (s *Station) administer(c *caller, f *proto.Frame) {
 
 // forward passes a caller's request to the hubs on the control link, and their answer back.
 func (s *Station) forward(c *caller, f *proto.Frame) {
-	c.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return s.askHubs(ctx, &s.uplink.control, f) })
+	c.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return s.askHubs(ctx, &s.hubs.control, f) })
 }

@@ -34,7 +34,7 @@ func (s *Station) relayConsole(c *caller, f *proto.Frame) {
 			if max(len(look.GetLocks()), len(look.GetGroups()), len(look.GetIdentities())) > names.MaxBytes {
 				return nil, fault.TooLarge.Errorf("no name has more than %d bytes; look for a shorter one", names.MaxBytes)
 			}
-			return s.askHubs(ctx, &s.uplink.bulk, (&proto.ConsoleFrame{Caller: c.identity().Name, Body: body}).Frame())
+			return s.askHubs(ctx, &s.hubs.bulk, (&proto.ConsoleFrame{Caller: c.identity().Name, Body: body}).Frame())
 		case *proto.ConsoleFrame_PagesUrl:
 			return (&proto.ConsoleFrame{Body: &proto.ConsoleFrame_PagesUrl{PagesUrl: s.PagesURL}}).Frame(), nil
 		case *proto.ConsoleFrame_Flip:

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
@@ -17,10 +18,12 @@ import (
 type directory struct {
 	station *Station
 	mirror  *node.Mirror[*caller]
+	// followed rings when the hubs have pushed a change.
+	followed *bell.Bell
 }
 
 func newDirectory(s *Station) directory {
-	return directory{station: s, mirror: node.NewMirror(s.DB.Local(), (*caller).become)}
+	return directory{station: s, mirror: node.NewMirror(s.DB.Local(), (*caller).become), followed: new(bell.Bell)}
 }
 
 // caller is a client or worker that has proved who it is.
@@ -30,6 +33,9 @@ type caller struct {
 	account *account
 	// bearer is the public half of the bearer key that it showed, if it did not log in.
 	bearer []byte
+	// site names the log that its locks are at. With routes, it follows the table of placements.
+	site   string
+	routes bool
 }
 
 // become takes a change of the caller's identity, and ends its link if its key no longer counts.
@@ -60,6 +66,20 @@ func (d *directory) revision() (revision uint64, err error) {
 	return revision, err
 }
 
+// await waits until the station has every change up to a revision.
+func (d *directory) await(ctx context.Context, wanted uint64) error {
+	for {
+		followed := d.followed.Next()
+		revision, err := d.revision()
+		if err != nil || revision >= wanted {
+			return err
+		}
+		if !bell.Wait(ctx, followed) {
+			return context.Cause(ctx)
+		}
+	}
+}
+
 // find returns the station's copy of an identity, or nil.
 func (d *directory) find(name string) (*proto.Identity, error) { return d.mirror.Find(name) }
 
@@ -79,9 +99,10 @@ func (d *directory) admit(ctx context.Context, peer *wire.Peer, name string, pro
 // refresh brings the copy of one identity up to date.
 func (d *directory) refresh(ctx context.Context, name string) error {
 	ask := &proto.IdentityFrame{Body: &proto.IdentityFrame_LookUp{LookUp: name}}
-	reply, err := d.station.askHubs(ctx, &d.station.uplink.control, ask.Frame())
+	reply, err := d.station.askHubs(ctx, &d.station.hubs.control, ask.Frame())
 	if id := reply.GetIdentity().GetIdentity(); id != nil {
-		return d.mirror.Take([]*proto.Identity{id}, false)
+		news := &proto.IdentityFrame_Directory{Identities: []*proto.Identity{id}}
+		return d.station.places.learn(news, func() error { return d.mirror.Take(news.Identities, false) })
 	}
 	return err
 }

@@ -38,4 +38,4 @@ func (s *Station) runDoors(ctx context.Context) error {
 func (s *Station) Name() string { return s.Self.Name }
 
 // Hindrance returns why the hubs do not answer, or nil if the station knows of no reason.
-func (s *Station) Hindrance() error { return s.hindrance.Explain(nil) }
+func (s *Station) Hindrance() error { return s.hubs.hindrance.Explain(nil) }

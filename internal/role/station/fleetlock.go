@@ -9,13 +9,15 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/place"
 	"github.com/baton/baton/internal/rules/reboot"
 )
 
 // WithFleetLock calls use with a client's link within the process, if secret is the current one of FleetLock's URL.
-// The link is that of [reboot.Identity], and serves only locks. It is for one request: it fails if the hubs do not
+// The link is that of [reboot.Identity], and serves only locks, at the log that has the named one. It is for one
+// request: it fails if that log does not
 // answer in time, or when ctx ends.
-func (s *Station) WithFleetLock(ctx context.Context, secret string, use func(*wire.Conn) error) error {
+func (s *Station) WithFleetLock(ctx context.Context, secret, lock string, use func(*wire.Conn) error) error {
 	theirs, ours := wire.Pipe()
 	defer theirs.Close()
 	peer := wire.NewPeer(ours, maxClientCalls)
@@ -33,21 +35,25 @@ func (s *Station) WithFleetLock(ctx context.Context, secret string, use func(*wi
 
 	ctx, cancel := context.WithTimeout(ctx, hubPatience)
 	defer cancel()
-	stopWatching := context.AfterFunc(ctx, func() { theirs.Fail(s.hindrance.Explain(s.noHubs())) })
+	w := s.wing(place.SiteOf(s.places.table(), lock))
+	stopWatching := context.AfterFunc(ctx, func() { theirs.Fail(w.hindrance.Explain(w.silence())) })
 	defer stopWatching()
 
 	var serving sync.WaitGroup
-	serving.Go(func() { s.serveOnlyLocks(c) })
+	serving.Go(func() { w.serveOnlyLocks(c) })
 	err = use(theirs)
 	// Closing sends what is still queued, such as the end of the lease. That is taken before the machine is answered.
 	theirs.Close()
 	serving.Wait()
+	if fault.IsElsewhere(err) { // the machine asks again by itself
+		return fault.Unavailable.Errorf("the lock %s is moving between sites; ask again", lock)
+	}
 	return err
 }
 
 // serveOnlyLocks serves a caller until its link ends.
-func (s *Station) serveOnlyLocks(c *caller) {
-	locks := s.locks.clientLinked(c)
+func (w *wing) serveOnlyLocks(c *caller) {
+	locks := w.locks.clientLinked(c)
 	defer locks.Close()
 	_ = c.Serve(func(f *proto.Frame) { // the other end knows why it ended
 		if f.GetLockUp() == nil && f.GetLockQuery() == nil {

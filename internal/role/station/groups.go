@@ -16,22 +16,13 @@ import (
 // groups is the station's side of that service. None of its handlers blocks.
 type groups struct {
 	station *Station
-	relay   relay
 	spool   *spool
-	fanout  fanout
-	readers sync.Map      // every *reader, for consoles
-	fetches chan struct{} // holds a token for each page of history on its way from the hubs
+	readers sync.Map // every *reader
 }
 
 func newGroups(s *Station) (*groups, error) {
-	x := &groups{station: s, fetches: make(chan struct{}, maxFetches)}
-	x.relay.clock = newLogClock()
-	x.relay.flying = map[uint64]*batch{}
-	x.fanout.watches = map[uint64]*watch{}
-	x.fanout.recent.Limit = recentBytes
-	var err error
-	x.spool, err = newSpool(s, &x.relay)
-	return x, err
+	spool, err := newSpool(s)
+	return &groups{station: s, spool: spool}, err
 }
 
 // run does the only work that belongs to no link.
@@ -41,8 +32,6 @@ func (x *groups) run(ctx context.Context) error { return x.spool.run(ctx) }
 type groupClient struct {
 	*caller
 	groups *groups
-
-	batches, bytes int // not yet answered; guarded by the relay's mutex
 
 	mu      sync.Mutex
 	readers map[uint64]*reader
@@ -67,7 +56,10 @@ func (c *groupClient) Handle(f *proto.Frame) {
 			if len(q.Group) > names.MaxBytes || len(q.After) > names.MaxBytes {
 				return nil, fault.TooLarge.Errorf("a name in the query has more than %d bytes", names.MaxBytes)
 			}
-			return c.groups.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Query{Query: q}})
+			if q.Group == "" {
+				return c.groups.list(ctx, q)
+			}
+			return c.groups.read(ctx, group.Ref{Name: q.Group}, &proto.GroupFrame{Body: &proto.GroupFrame_Query{Query: q}})
 		})
 	case *proto.GroupFrame_Change:
 		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
@@ -75,7 +67,7 @@ func (c *groupClient) Handle(f *proto.Frame) {
 				return nil, err
 			}
 			body.Change.Origin.Sender = c.identity().Name
-			return c.groups.ask(ctx, &proto.GroupFrame{Body: body})
+			return c.groups.write(ctx, group.RefOf(body.Change.Origin), &proto.GroupFrame{Body: body})
 		})
 	case *proto.GroupFrame_Mark:
 		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
@@ -83,12 +75,12 @@ func (c *groupClient) Handle(f *proto.Frame) {
 				return nil, err
 			}
 			mark := &proto.GroupMark{Name: body.Mark.Name, Generation: body.Mark.Generation, Cursor: c.own(body.Mark.Cursor)}
-			return c.groups.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Mark{Mark: mark}})
+			return c.groups.write(ctx, group.RefOf(mark.Cursor), &proto.GroupFrame{Body: &proto.GroupFrame_Mark{Mark: mark}})
 		})
 	case *proto.GroupFrame_Retained:
 		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return c.retained(ctx, body.Retained) })
 	case *proto.GroupFrame_Clock:
-		now := &proto.GroupFrame_Clock{Clock: c.groups.relay.clock.Now()}
+		now := &proto.GroupFrame_Clock{Clock: c.groups.station.clock.Now()}
 		c.Reply(f, (&proto.GroupFrame{Body: now}).Frame(), nil)
 	case *proto.GroupFrame_Read_:
 		c.startReader(body.Read)
@@ -117,11 +109,12 @@ func (c *groupClient) accept(send *proto.GroupSend) {
 	c.groups.station.counters.messages.Add(count)
 	// A copy, so that fields from a newer client take no room that is not counted.
 	o := send.Origin
+	relay := &c.groups.owner(group.RefOf(o)).relay
 	b := &batch{client: c, ticket: send.Ticket, send: &proto.GroupSend{
 		Origin: &proto.GroupOrigin{Realm: o.Realm, Group: o.Group, Sender: o.Sender, Birth: o.Birth, Nonce: o.Nonce},
 		First:  send.First, Confirmed: send.Confirmed, Packed: send.Packed,
 		Expect: send.Expect, Key: send.Key, Report: send.Report, Signature: send.Signature,
-		Movable: send.Movable, Written: c.groups.relay.clock.written(send), Later: send.Later,
+		Movable: send.Movable, Written: relay.clock.written(send), Later: send.Later,
 	}}
 	for _, l := range send.Labels {
 		b.send.Labels = append(b.send.Labels, &proto.GroupLabel{Topic: l.GetTopic(), Retain: l.GetRetain(), Life: l.GetLife(), Properties: l.GetProperties()})
@@ -130,48 +123,48 @@ func (c *groupClient) accept(send *proto.GroupSend) {
 	if send.Store {
 		c.groups.spool.offer(b, count)
 	} else {
-		c.groups.relay.accept(b)
+		relay.accept(b)
 	}
 }
 
-func (c *groupClient) Close() { c.groups.relay.forget(c) }
-
-func (x *groups) ask(ctx context.Context, f *proto.GroupFrame) (*proto.Frame, error) {
-	return x.station.askHubs(ctx, &x.station.uplink.bulk, f.Frame())
+func (c *groupClient) Close() {
+	for _, w := range c.groups.station.allWings() {
+		w.relay.forget(c)
+	}
 }
 
-// groupHub is the service's part of one bulk link.
+// groupHub is the service's part of one bulk link to a log.
 type groupHub struct {
 	*wire.Peer
-	groups *groups
+	wing *wing
 }
 
-// hubLinked is called for each new bulk link, before its first frame and after the last one's handler has closed.
-func (x *groups) hubLinked(hub *wire.Peer) wire.Handler {
-	x.fanout.link(hub.Conn)
-	hub.Go(func(ctx context.Context) { x.relay.serve(ctx, hub.Conn) })
-	return groupHub{hub, x}
+// groupsLinked is called for each new bulk link, before its first frame and after the last one's handler has closed.
+func (w *wing) groupsLinked(hub *wire.Peer) wire.Handler {
+	w.fanout.link(hub.Conn)
+	hub.Go(func(ctx context.Context) { w.relay.serve(ctx, hub.Conn) })
+	return groupHub{hub, w}
 }
 
 func (h groupHub) Handle(f *proto.Frame) {
 	switch body := f.GetGroup().Body.(type) {
 	case *proto.GroupFrame_Sent:
-		h.groups.relay.answer(body.Sent)
+		h.wing.relay.answer(body.Sent)
 	case *proto.GroupFrame_Page_:
-		h.groups.fanout.add(body.Page)
+		h.wing.fanout.add(body.Page)
 	case *proto.GroupFrame_Presence:
-		h.Reply(f, h.groups.present(body.Presence).PresenceFrame(), nil)
+		h.Reply(f, h.wing.station.present(body.Presence).PresenceFrame(), nil)
 	default:
 		h.Reply(f, nil, wire.Unexpected())
 	}
 }
 
 // present returns those of some members that are connected here.
-func (x *groups) present(asked *proto.GroupListing) *proto.GroupListing {
+func (s *Station) present(asked *proto.GroupListing) *proto.GroupListing {
 	here := new(proto.GroupListing)
 	for _, m := range asked.Members {
-		if x.station.directory.mirror.Present(m.Name) {
-			here.Members = append(here.Members, &proto.GroupListing_Member{Name: m.Name, Stations: []string{x.station.Self.Name}})
+		if s.directory.mirror.Present(m.Name) {
+			here.Members = append(here.Members, &proto.GroupListing_Member{Name: m.Name, Stations: []string{s.Self.Name}})
 		}
 	}
 	return here

@@ -26,7 +26,9 @@ type logClock struct {
 	first    sync.Once
 }
 
-func newLogClock() *logClock { return &logClock{Clock: steady.New(), compared: make(chan struct{})} }
+func newLogClock(own *steady.Clock) *logClock {
+	return &logClock{Clock: own, compared: make(chan struct{})}
+}
 
 // serve has the relay use a link to a hub until it ends.
 //

@@ -2,6 +2,7 @@ package station
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/proto"
@@ -25,7 +26,7 @@ type watch struct {
 	incarnation uint64
 	readers     int
 	tail        stationside.Tail
-	ended       bool // a hub has said that the group is gone
+	ended       atomic.Bool // the log has said that it no longer has the group
 	grown       bell.Bell
 }
 
@@ -34,7 +35,7 @@ func (f *fanout) join(start *proto.GroupStart) *watch {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	w := f.watches[start.Incarnation]
-	if w == nil {
+	if w == nil || w.ended.Load() { // a group that has left this log can come back
 		w = &watch{incarnation: start.Incarnation, tail: stationside.Tail{Next: start.Last + 1}}
 		f.watches[w.incarnation] = w
 		f.request(w)
@@ -47,11 +48,20 @@ func (f *fanout) leave(w *watch) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	w.readers--
-	if w.readers == 0 {
+	if w.readers > 0 {
+		return
+	}
+	w.tail.Release()
+	if f.watches[w.incarnation] == w {
 		delete(f.watches, w.incarnation)
-		w.tail.Release()
 		f.hub.Send((&proto.GroupFrame{Body: &proto.GroupFrame_Unwatch{Unwatch: w.incarnation}}).Frame())
 	}
+}
+
+func (f *fanout) inUse() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return len(f.watches) > 0
 }
 
 // request asks the hub for a group's new blocks. The mutex is held.
@@ -79,7 +89,9 @@ func (f *fanout) add(page *proto.GroupFrame_Page) {
 		for _, b := range page.Blocks {
 			f.recent.Add(&w.tail, b)
 		}
-		w.ended = w.ended || page.Error != nil
+		if page.Error != nil {
+			w.ended.Store(true)
+		}
 		w.grown.Ring()
 	}
 }
@@ -89,7 +101,7 @@ func (f *fanout) add(page *proto.GroupFrame_Page) {
 func (f *fanout) page(w *watch, next uint64) ([]*proto.GroupBlock, <-chan struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if next >= w.tail.Next && !w.ended {
+	if next >= w.tail.Next && !w.ended.Load() {
 		return nil, w.grown.Next()
 	}
 	return w.tail.Page(next), nil

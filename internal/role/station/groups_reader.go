@@ -30,7 +30,10 @@ type reader struct {
 	// filters choose the topics that it wants. With none it wants every message.
 	filters []string
 	spent   chan struct{} // holds a token for each page that the client has not given credit for
-	stop    context.CancelFunc
+	// hasToken says that spent has one for the next page already.
+	hasToken bool
+	stop     context.CancelFunc
+	stay     atomic.Pointer[stay]
 
 	sieve stationside.Sieve
 
@@ -40,6 +43,24 @@ type reader struct {
 
 	incarnation, unsent atomic.Uint64 // the cursor, for consoles
 }
+
+// stay is one spell of reading from one log.
+type stay struct {
+	ref  group.Ref
+	wing *wing
+	end  context.CancelCauseFunc
+}
+
+var errRerouted = fault.Elsewhere(fault.Unavailable, "the group is read from another log now")
+
+// reroute has the reader start again, from where it is, if its group is to be read from another log.
+func (r *reader) reroute() {
+	if s := r.stay.Load(); s != nil && s.wing != r.client.groups.source(s.ref) {
+		s.end(errRerouted)
+	}
+}
+
+func (r *reader) wing() *wing { return r.stay.Load().wing }
 
 func (c *groupClient) reader(id uint64) *reader {
 	c.mu.Lock()
@@ -105,36 +126,55 @@ func (r *reader) give(pages uint32) {
 	}
 }
 
-// serve sends pages until ctx ends or the reader is refused. It waits out any outage of the hubs.
+// serve sends pages until ctx ends or the reader is refused. It waits out any outage, and follows the group's moves.
 func (r *reader) serve(ctx context.Context) error {
 	for {
-		if err := r.serveStay(ctx); err != nil {
+		err := r.serveStay(ctx)
+		if fault.IsElsewhere(err) && bell.Sleep(ctx, elsewherePause) {
+			continue
+		}
+		if err != nil {
 			return err
 		}
 	}
 }
 
-// serveStay sends the entries of one stay in the group, from where the hubs say that the reader may start.
-// It returns nil once it has sent the reader's own departure. Only the hubs know whether it has come back.
+// takeToken waits until the reader may be sent another page.
+func (r *reader) takeToken(ctx context.Context) bool {
+	r.hasToken = r.hasToken || acquire(ctx, r.spent)
+	return r.hasToken
+}
+
+// serveStay sends the entries of one stay in the group, from where the log says that the reader may start.
+// It returns nil once it has sent the reader's own departure. Only the log knows whether it has come back.
 func (r *reader) serveStay(ctx context.Context) error {
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	ref := group.RefOf(r.cursor)
+	r.stay.Store(&stay{ref: ref, wing: r.client.groups.source(ref), end: end})
+	r.reroute() // the table may have changed just now
+
 	start, err := r.open(ctx)
 	if err != nil {
 		return err
 	}
-	fanout := &r.client.groups.fanout
+	fanout := &r.wing().fanout
 	w := fanout.join(start)
 	defer fanout.leave(w)
+	r.wing().bulk.want()
 	r.cursor.Incarnation = start.Incarnation
 	// A read that starts in the future passes the entries before it too, since one may be its departure.
 	r.cursor.Next = min(start.Next, start.Last+1)
-	if !acquire(ctx, r.spent) {
+	defer func() { r.cursor.Next = max(r.cursor.Next, start.Next) }()
+	if !r.takeToken(ctx) {
 		return context.Cause(ctx)
 	}
-	r.client.Send((&proto.GroupFrame_Page{Id: r.id, Start: start, Clock: r.client.groups.relay.clock.reading()}).Frame())
+	r.hasToken = false
+	r.client.Send((&proto.GroupFrame_Page{Id: r.id, Start: start, Clock: r.wing().relay.clock.reading()}).Frame())
 	r.sieve = stationside.Sieve{Due: start.Visible}
 	for {
 		r.showCursor()
-		if !r.sieve.Holding() && !acquire(ctx, r.spent) { // a page that was held back has left its token
+		if !r.takeToken(ctx) {
 			return context.Cause(ctx)
 		}
 		blocks, err := r.next(ctx, w, start.First)
@@ -148,7 +188,6 @@ func (r *reader) serveStay(ctx context.Context) error {
 		r.cursor.Next = blocks[len(blocks)-1].Last + 1
 		r.notePassed(ctx, blocks)
 		if left {
-			r.cursor.Next = max(r.cursor.Next, start.Next)
 			return nil
 		}
 	}
@@ -161,6 +200,7 @@ func (r *reader) open(ctx context.Context) (*proto.GroupStart, error) {
 		return nil, context.Cause(ctx)
 	}
 	defer func() { <-opening }()
+	r.client.groups.freshen(ctx, group.RefOf(r.cursor), r.wing())
 	page, err := r.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Open{Open: r.cursor}})
 	if err != nil {
 		return nil, err
@@ -168,7 +208,7 @@ func (r *reader) open(ctx context.Context) (*proto.GroupStart, error) {
 	if page.GetStart() == nil {
 		return nil, fault.Protocol.Errorf("the hub did not say where the read starts")
 	}
-	return page.Start, r.client.groups.relay.clock.await(ctx)
+	return page.Start, r.wing().relay.clock.await(ctx)
 }
 
 // notePassed tells the hubs, now and then, how far an inbox has been read.
@@ -205,15 +245,15 @@ func (r *reader) next(ctx context.Context, w *watch, first uint64) ([]*proto.Gro
 		return nil, err
 	}
 	if r.cursor.Next < first {
-		return r.fetch(ctx)
+		return r.fetch(ctx, w)
 	}
 	for {
-		blocks, grown := r.client.groups.fanout.page(w, r.cursor.Next)
+		blocks, grown := r.wing().fanout.page(w, r.cursor.Next)
 		if len(blocks) > 0 {
 			return blocks, nil
 		}
 		if grown == nil {
-			return r.fetch(ctx)
+			return r.fetch(ctx, w)
 		}
 		if !bell.Wait(ctx, grown) {
 			return nil, context.Cause(ctx)
@@ -222,14 +262,17 @@ func (r *reader) next(ctx context.Context, w *watch, first uint64) ([]*proto.Gro
 }
 
 // fetch gets the blocks at the cursor from the hubs. There is at least one.
-func (r *reader) fetch(ctx context.Context) ([]*proto.GroupBlock, error) {
-	fetches := r.client.groups.fetches
+func (r *reader) fetch(ctx context.Context, w *watch) ([]*proto.GroupBlock, error) {
+	fetches := r.wing().fetches
 	if !acquire(ctx, fetches) {
 		return nil, context.Cause(ctx)
 	}
 	defer func() { <-fetches }()
 	page, err := r.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Fetch{Fetch: r.cursor}})
 	if err == nil && len(page.GetBlocks()) == 0 {
+		if w.ended.Load() { // the group had left this log, and is back
+			return nil, errRerouted
+		}
 		err = fault.Damaged.Errorf("the hubs do not have entry %d of %v; check their logs", r.cursor.Next, group.RefOf(r.cursor))
 	}
 	return page.GetBlocks(), err
@@ -243,7 +286,7 @@ func (r *reader) send(ctx context.Context, blocks []*proto.GroupBlock) error {
 	}
 	r.client.sending.Lock()
 	defer r.client.sending.Unlock()
-	clock := r.client.groups.relay.clock.reading()
+	clock := r.wing().relay.clock.reading()
 	page := &proto.GroupFrame_Page{Id: r.id}
 	page.Blocks = r.sieve.Sift(blocks, r.client.wants(group.RefOf(r.cursor), r.filters), clock.Station+clock.Ahead)
 	if len(page.Blocks) == 0 {
@@ -252,15 +295,17 @@ func (r *reader) send(ctx context.Context, blocks []*proto.GroupBlock) error {
 	if slices.ContainsFunc(page.Blocks, group.CanExpire) {
 		page.Clock = clock
 	}
-	return r.client.SendWait(ctx, page.Frame())
+	err := r.client.SendWait(ctx, page.Frame())
+	r.hasToken = err != nil
+	return err
 }
 
-// ask calls the hubs until they give a definite answer.
+// ask calls the log until it gives a definite answer.
 func (r *reader) ask(ctx context.Context, f *proto.GroupFrame) (*proto.GroupFrame_Page, error) {
 	var backoff bell.Backoff
 	for {
-		reply, err := r.client.groups.ask(ctx, f)
-		mayPass := errors.Is(err, fault.Unavailable) || errors.Is(err, fault.Full)
+		reply, err := r.wing().ask(ctx, &r.wing().bulk, f.Frame())
+		mayPass := (errors.Is(err, fault.Unavailable) || errors.Is(err, fault.Full)) && !fault.IsElsewhere(err)
 		if !mayPass || !backoff.Sleep(ctx) {
 			return reply.GetGroup().GetPage(), err
 		}

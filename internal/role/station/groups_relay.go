@@ -17,7 +17,7 @@ const (
 	batchCost = 1 << 10
 )
 
-// relay carries clients' batches to a hub in the order in which they came, and the answers back.
+// relay carries clients' batches to one log in the order in which they came, and the answers back.
 // It keeps each until it is answered, so clients do not notice a change of hub.
 //
 // A batch is waiting until the hub's link has room for it, and then flying until it is answered. Its ticket is the
@@ -31,6 +31,18 @@ type relay struct {
 	cost        int // of waiting and flying
 	lastTicket  uint64
 	clock       *logClock
+	wing        *wing
+	// What each link, and each identity, has in the relay. Neither has zeros.
+	byClient  map[*groupClient]window
+	byAccount map[*account]int
+}
+
+func (r *relay) init(w *wing) {
+	r.wing = w
+	r.clock = newLogClock(w.station.clock)
+	r.flying = map[uint64]*batch{}
+	r.byClient = map[*groupClient]window{}
+	r.byAccount = map[*account]int{}
 }
 
 // batch comes from a client, or else from the spool.
@@ -51,10 +63,10 @@ func (r *relay) accept(b *batch) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	relayFull := r.cost >= relayBytes
-	accountFull := c.account.relayed >= userRelayBytes
-	linkFull := c.batches >= group.LinkBatches || c.bytes >= group.LinkBytes
-	if relayFull || accountFull || linkFull {
-		c.Send((&proto.GroupSent{Ticket: b.ticket, Resend: true}).Frame())
+	accountFull := r.byAccount[c.account] >= userRelayBytes
+	linkFull := !r.byClient[c].open()
+	if relayFull || accountFull || linkFull || !r.serves(b) {
+		b.sendBack()
 		return
 	}
 	if r.cost == 0 && r.hub != nil { // with nothing else under way, it goes at once
@@ -70,7 +82,56 @@ func (r *relay) accept(b *batch) {
 func (r *relay) carry(send *proto.GroupSend, done func(*proto.GroupSent)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.queue(&batch{send: send, done: done})
+	b := &batch{send: send, done: done}
+	if r.serves(b) {
+		r.queue(b)
+	} else {
+		b.sendBack()
+	}
+}
+
+// serves reports whether a batch's group is at this relay's log. The mutex is held, so reroute misses none that passes.
+func (r *relay) serves(b *batch) bool {
+	return r.wing.station.siteOfGroup(group.RefOf(b.send.Origin)) == r.wing.site
+}
+
+// sendBack tells whoever a batch came from to send it again.
+func (b *batch) sendBack() {
+	again := &proto.GroupSent{Ticket: b.ticket, Resend: true}
+	if b.client == nil {
+		b.done(again)
+	} else {
+		b.client.Send(again.Frame())
+	}
+}
+
+// reroute sends back the batches of groups that have gone to another log, since this one may never answer.
+// If it has taken some, their counters have gone with the group.
+func (r *relay) reroute() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	gone := func(b *batch) bool {
+		if r.serves(b) {
+			return false
+		}
+		r.count(b, -1)
+		b.sendBack()
+		return true
+	}
+	for ticket, b := range r.flying {
+		if gone(b) {
+			delete(r.flying, ticket)
+			r.flyingBytes -= group.InSend(b.send).Size()
+		}
+	}
+	r.waiting = slices.DeleteFunc(r.waiting, gone)
+	r.flush()
+}
+
+func (r *relay) inUse() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.cost > 0
 }
 
 func (r *relay) linked() bool {
@@ -82,17 +143,28 @@ func (r *relay) linked() bool {
 func (r *relay) queue(b *batch) {
 	r.count(b, 1)
 	r.waiting = append(r.waiting, b)
+	if r.hub == nil {
+		r.wing.bulk.want()
+	}
 	r.flush()
 }
 
 // count adds a batch to all that it is counted against, or with a sign of -1 takes it off.
 func (r *relay) count(b *batch, sign int) {
-	if b.client != nil {
-		b.client.batches += sign
-		b.client.account.relayed += sign * costOf(b.send)
-		b.client.bytes += sign * group.InSend(b.send).Size()
-	}
 	r.cost += sign * costOf(b.send)
+	c := b.client
+	if c == nil {
+		return
+	}
+	used := r.byClient[c]
+	r.byClient[c] = window{batches: used.batches + sign, bytes: used.bytes + sign*group.InSend(b.send).Size()}
+	if r.byClient[c].batches == 0 {
+		delete(r.byClient, c)
+	}
+	r.byAccount[c.account] += sign * costOf(b.send)
+	if r.byAccount[c.account] == 0 {
+		delete(r.byAccount, c.account)
+	}
 }
 
 // flush sends waiting batches while the hub's link has room.
@@ -113,6 +185,7 @@ func (r *relay) mayLaunch() bool {
 func (r *relay) launch(b *batch) *proto.Frame {
 	r.lastTicket++
 	b.send.Ticket = r.lastTicket
+	b.send.Routed = true
 	r.flying[r.lastTicket] = b
 	r.flyingBytes += group.InSend(b.send).Size()
 	if b.send.Written != 0 { // a batch that flies again is shifted afresh, not twice
@@ -169,7 +242,7 @@ func (r *relay) link(hub *wire.Conn) {
 func (r *relay) forget(c *groupClient) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if c.batches > 0 {
+	if r.byClient[c].batches > 0 {
 		r.prune()
 	}
 }

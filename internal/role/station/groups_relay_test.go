@@ -54,8 +54,8 @@ func TestTheRelayRepeatsWhatALostHubLeftUnanswered(t *testing.T) {
 			hub.accept(f)
 		}
 		ann.want(4)
-		if g.relay.cost != 0 || g.relay.flyingBytes != 0 {
-			t.Errorf("the empty relay costs %d, with %d bytes flying", g.relay.cost, g.relay.flyingBytes)
+		if g.station.hubs.relay.cost != 0 || g.station.hubs.relay.flyingBytes != 0 {
+			t.Errorf("the empty relay costs %d, with %d bytes flying", g.station.hubs.relay.cost, g.station.hubs.relay.flyingBytes)
 		}
 	})
 }

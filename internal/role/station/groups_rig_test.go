@@ -40,7 +40,7 @@ func withGroups(t *testing.T, spoolBytes int64, test func(*testing.T, *groupRig)
 			t.Fatal(err)
 		}
 		defer db.Close()
-		s := &Station{Config: Config{Self: &node.Self{Creds: &identity.Creds{Name: "depot"}}, DB: db, SpoolBytes: spoolBytes, Log: log}}
+		s := bareStation(t, Config{DB: db, SpoolBytes: spoolBytes, Log: log})
 		g := &groupRig{t: t}
 		defer g.stop()
 		g.start(s)
@@ -48,7 +48,18 @@ func withGroups(t *testing.T, spoolBytes int64, test func(*testing.T, *groupRig)
 	})
 }
 
+// bareStation returns the station depot, with no services.
+func bareStation(t *testing.T, config Config) *Station {
+	config.Self = &node.Self{Creds: &identity.Creds{Name: "depot"}}
+	s, err := newRouter(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
 func (g *groupRig) start(s *Station) {
+	s = bareStation(g.t, s.Config) // as after a restart
 	x, err := newGroups(s)
 	if err != nil {
 		g.t.Fatal(err)
@@ -91,8 +102,8 @@ func (g *groupRig) link(linked func(*wire.Peer) wire.Handler) *farEnd {
 // hub links a hub whose log's time is so many nanoseconds ahead of the station's clock.
 func (g *groupRig) hub(ahead int64) *farEnd {
 	hub := g.link(func(peer *wire.Peer) wire.Handler {
-		g.station.uplink.bulk.Set(peer.Conn)
-		return g.hubLinked(peer)
+		g.station.hubs.bulk.Set(peer.Conn)
+		return g.station.hubs.groupsLinked(peer)
 	})
 	var others []*proto.Frame
 	for _, f := range hub.all() {

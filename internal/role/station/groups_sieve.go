@@ -19,7 +19,7 @@ func (c *groupClient) checkRead(cursor *proto.GroupCursor) error {
 	return group.MayFilter(c.identity(), ref, cursor.Filters...)
 }
 
-// retained gets a page of retained messages from the hubs.
+// retained gets a page of retained messages from the log.
 func (c *groupClient) retained(ctx context.Context, asked *proto.GroupRetainedQuery) (*proto.Frame, error) {
 	if err := c.checkRead(asked.Cursor); err != nil {
 		return nil, err
@@ -30,18 +30,20 @@ func (c *groupClient) retained(ctx context.Context, asked *proto.GroupRetainedQu
 	q := &proto.GroupRetainedQuery{Cursor: c.own(asked.Cursor), Last: asked.Last, ByTopic: asked.ByTopic, After: asked.After, Opening: asked.Opening}
 	q.Cursor.Filters = asked.Cursor.Filters
 
-	x := c.groups
-	if !acquire(ctx, x.fetches) {
+	w := c.groups.source(group.RefOf(q.Cursor))
+	if !acquire(ctx, w.fetches) {
 		return nil, context.Cause(ctx)
 	}
-	defer func() { <-x.fetches }()
+	defer func() { <-w.fetches }()
 	page, err := c.readableRetained(ctx, q)
-	if err == nil {
-		err = x.relay.clock.await(ctx)
-	}
 	if err != nil {
 		return nil, err
 	}
-	page.Clock = x.relay.clock.reading()
+	w = c.groups.source(group.RefOf(q.Cursor)) // it may have moved meanwhile
+	w.bulk.want()
+	if err := w.relay.clock.await(ctx); err != nil {
+		return nil, err
+	}
+	page.Clock = w.relay.clock.reading()
 	return (&proto.GroupFrame{Body: &proto.GroupFrame_RetainedPage{RetainedPage: page}}).Frame(), nil
 }

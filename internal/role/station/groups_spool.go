@@ -13,9 +13,10 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/place"
 )
 
-// DefaultSpoolBytes bounds a station's spool unless its Config says otherwise.
+// DefaultSpoolBytes bounds what a station's spool keeps for one log, unless its Config says otherwise.
 const DefaultSpoolBytes = 256 << 20
 
 var spooled = kv.Table("spool/b") // serial number → GroupSend
@@ -26,7 +27,7 @@ var spooled = kv.Table("spool/b") // serial number → GroupSend
 // One goroutine, run, does all of its work. Clients leave it offers, and the relay leaves it the hubs' answers.
 type spool struct {
 	station *Station
-	relay   *relay
+	moved   atomic.Bool // some group may have gone to another log
 	wake    chan struct{}
 	size    atomic.Int64 // cost, for other goroutines
 
@@ -41,7 +42,7 @@ type spool struct {
 	routes      map[routeID]*route
 	cost, limit int
 	lastSerial  uint64
-	courier
+	couriers    map[*wing]*courier
 }
 
 // offer is a batch that a client wants stored.
@@ -53,9 +54,9 @@ type offer struct {
 func costOf(send *proto.GroupSend) int { return group.InSend(send).Cost() + batchCost }
 
 // newSpool returns a spool with the batches that the last run left on the disk.
-func newSpool(s *Station, r *relay) (*spool, error) {
+func newSpool(s *Station) (*spool, error) {
 	p := &spool{
-		station: s, relay: r, wake: make(chan struct{}, 1), instances: map[instanceID]*instance{}, routes: map[routeID]*route{},
+		station: s, couriers: map[*wing]*courier{}, wake: make(chan struct{}, 1), instances: map[instanceID]*instance{}, routes: map[routeID]*route{},
 		limit: int(cmp.Or(s.SpoolBytes, DefaultSpoolBytes)),
 	}
 	return p, s.DB.Local().View(func(r kv.Reader) error {
@@ -79,7 +80,7 @@ func newSpool(s *Station, r *relay) (*spool, error) {
 // offer asks that a batch be stored.
 func (p *spool) offer(b *batch, count uint64) {
 	if err := p.station.room(); err != nil && p.station.DB.Stalled() { // run could not answer until there is room
-		b.client.Send((&proto.GroupSent{Ticket: b.ticket, Unstored: fault.Encode(err), Linked: p.relay.linked()}).Frame())
+		b.client.Send((&proto.GroupSent{Ticket: b.ticket, Unstored: fault.Encode(err), Linked: p.linked(b)}).Frame())
 		return
 	}
 	p.mu.Lock()
@@ -91,6 +92,11 @@ func (p *spool) offer(b *batch, count uint64) {
 	p.offers = append(p.offers, offer{batch: b, last: b.send.First + count - 1})
 	p.offered += costOf(b.send)
 	p.nudge()
+}
+
+// linked reports whether the station has a link to the log of a batch's group.
+func (p *spool) linked(b *batch) bool {
+	return p.station.wing(p.station.siteOfGroup(group.RefOf(b.send.Origin))).relay.linked()
 }
 
 func (p *spool) nudge() {
@@ -105,6 +111,9 @@ func (p *spool) run(ctx context.Context) error {
 	for {
 		err := p.round()
 		p.size.Store(int64(p.cost))
+		for w, c := range p.couriers {
+			w.spooled.Store(int64(c.cost))
+		}
 		if err != nil {
 			return err
 		}
@@ -124,6 +133,9 @@ func (p *spool) round() error {
 	p.answered = nil
 	p.mu.Unlock()
 
+	if p.moved.Swap(false) {
+		p.reroute()
+	}
 	if err := p.settle(answered); err != nil {
 		return err
 	}
@@ -153,10 +165,9 @@ func (p *spool) store(offers []offer) error {
 	if err != nil {
 		return err
 	}
-	linked := p.relay.linked()
 	for i, o := range offers {
 		answers[i].Ticket = o.ticket
-		answers[i].Linked = linked
+		answers[i].Linked = p.linked(o.batch)
 		o.client.Send(answers[i].Frame())
 	}
 	return nil
@@ -174,7 +185,7 @@ func (p *spool) take(tx kv.Txn, o offer) error {
 		// sender's inbox, and cannot ask it to move the messages to other counters.
 		o.send.Report = true
 		o.send.Movable = false
-		p.relay.clock.Save(o.send)
+		p.station.clock.Save(o.send)
 		if _, err := group.CheckSend(o.send); err != nil { // as the next start will, now that the station has added to it
 			return err
 		}
@@ -192,9 +203,10 @@ func (p *spool) mayTake(o offer) error {
 	if err := o.client.maySendSome(o.send); err != nil {
 		return err
 	}
-	if p.cost+costOf(o.send) > p.limit {
+	// Each log has that room to itself, so one that is out of reach cannot keep messages from another.
+	if c := p.courierFor(group.RefOf(o.send.Origin)); c.cost+costOf(o.send) > p.limit {
 		return fault.Full.Errorf("the spool of the station %s is full, with %d of %d bytes used; send the message again "+
-			"when the hubs are back, or at another station", p.station.Self.Name, p.cost, p.limit)
+			"when it reaches %s, or at another station", p.station.Self.Name, c.cost, p.limit, place.Title(c.wing.site))
 	}
 	return p.station.room()
 }

@@ -1,6 +1,8 @@
 package station
 
 import (
+	"cmp"
+
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
@@ -8,11 +10,13 @@ import (
 	"github.com/baton/baton/internal/rules/group"
 )
 
-// courier is the spool's record of what it has handed to the relay.
+// courier is the spool's record of what it has handed to one log's relay.
 //
 // Batches go in the order in which they came. When a hub does not take one, as when its group has no room, that batch's
 // route falls behind and goes on by itself. Such routes have a window of their own, so they hold up no other.
 type courier struct {
+	wing         *wing
+	cost         int      // of its routes' batches
 	passed       uint64   // the last serial number that has had its turn
 	behind       []*route // the one that has waited longest is first
 	main, detour window
@@ -21,7 +25,7 @@ type courier struct {
 // window counts batches that have no answer. Its bounds are those of one client.
 type window struct{ batches, bytes int }
 
-func (w *window) open() bool { return w.batches < group.LinkBatches && w.bytes < group.LinkBytes }
+func (w window) open() bool { return w.batches < group.LinkBatches && w.bytes < group.LinkBytes }
 
 type routeID struct {
 	sender string
@@ -30,6 +34,7 @@ type routeID struct {
 
 // route is the batches of one sender for one group. They keep their order, even if they are from several instances.
 type route struct {
+	courier *courier
 	entries []spoolEntry
 	flying  int
 
@@ -47,27 +52,55 @@ type delivery struct {
 	sent   *proto.GroupSent
 }
 
-// deliver hands batches to the relay.
+// courierFor returns the courier for the log that has a group.
+func (p *spool) courierFor(ref group.Ref) *courier {
+	w := p.station.wing(p.station.siteOfGroup(ref))
+	if p.couriers[w] == nil {
+		p.couriers[w] = &courier{wing: w}
+	}
+	return p.couriers[w]
+}
+
+// reroute gives the routes whose groups have moved to other couriers. Each starts again there, from its oldest batch.
+func (p *spool) reroute() {
+	for id, route := range p.routes {
+		next := p.courierFor(id.ref)
+		if next == route.courier {
+			continue
+		}
+		for _, e := range route.entries {
+			route.courier.cost -= e.cost
+			next.cost += e.cost
+		}
+		route.courier = next
+		route.behind = false
+		route.fallBehind()
+	}
+}
+
+// deliver hands batches to the relays.
 func (p *spool) deliver() error {
 	return p.station.DB.Local().View(func(r kv.Reader) error {
-		if err := p.deliverInOrder(r); err != nil {
-			return err
+		for _, c := range p.couriers {
+			if err := cmp.Or(p.deliverInOrder(r, c), p.deliverBehind(r, c)); err != nil {
+				return err
+			}
 		}
-		return p.deliverBehind(r)
+		return nil
 	})
 }
 
 // deliverInOrder hands over the batches whose turn has come, and passes over those of routes that have fallen behind.
-func (p *spool) deliverInOrder(r kv.Reader) error {
-	for _, e := range after(p.entries, p.passed) {
-		if !p.main.open() {
+func (p *spool) deliverInOrder(r kv.Reader, c *courier) error {
+	for _, e := range after(p.entries, c.passed) {
+		if !c.main.open() {
 			break
 		}
-		p.passed = e.serial
-		if e.instance.route.behind {
+		c.passed = e.serial
+		if route := e.instance.route; route.behind || route.courier != c {
 			continue
 		}
-		if err := p.hand(r, e, &p.main); err != nil {
+		if err := p.hand(r, e, &c.main); err != nil {
 			return err
 		}
 	}
@@ -75,17 +108,17 @@ func (p *spool) deliverInOrder(r kv.Reader) error {
 }
 
 // deliverBehind gives each route that has fallen behind one turn, and sends it to the back of their queue.
-func (p *spool) deliverBehind(r kv.Reader) error {
-	for range len(p.behind) {
-		if !p.detour.open() {
+func (p *spool) deliverBehind(r kv.Reader, c *courier) error {
+	for range len(c.behind) {
+		if !c.detour.open() {
 			break
 		}
-		route := p.behind[0]
-		p.behind = p.behind[1:]
-		if len(route.entries) == 0 { // it has caught up, and the spool has forgotten it
+		route := c.behind[0]
+		c.behind = c.behind[1:]
+		if len(route.entries) == 0 || route.courier != c { // it has caught up and is forgotten, or has moved
 			continue
 		}
-		p.behind = append(p.behind, route)
+		c.behind = append(c.behind, route)
 		if err := p.catchUp(r, route); err != nil {
 			return err
 		}
@@ -101,11 +134,11 @@ func (p *spool) catchUp(r kv.Reader, route *route) error {
 		route.handed = 0
 	}
 	for _, e := range after(route.entries, route.handed) {
-		if route.flying >= route.allowed || !p.detour.open() {
+		if route.flying >= route.allowed || !route.courier.detour.open() {
 			break
 		}
 		route.handed = e.serial
-		if err := p.hand(r, e, &p.detour); err != nil {
+		if err := p.hand(r, e, &route.courier.detour); err != nil {
 			return err
 		}
 	}
@@ -118,7 +151,7 @@ func (p *spool) hand(r kv.Reader, e spoolEntry, w *window) error {
 	if send == nil {
 		return fault.Damaged.Errorf("the spool has lost its record %d", e.serial)
 	}
-	p.relay.clock.Load(send)
+	p.station.clock.Load(send)
 	route := e.instance.route
 	send.Oldest = e.instance.entries[0].serial == e.serial
 	// Counters keep one instance in order. This does the same between instances, if a hub drops or puts off a batch.
@@ -130,7 +163,7 @@ func (p *spool) hand(r kv.Reader, e spoolEntry, w *window) error {
 	route.flying++
 	w.batches++
 	w.bytes += e.cost
-	p.relay.carry(send, func(sent *proto.GroupSent) {
+	route.courier.wing.relay.carry(send, func(sent *proto.GroupSent) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.answered = append(p.answered, delivery{e.serial, w, sent})
@@ -152,7 +185,7 @@ func (p *spool) settle(answered []delivery) error {
 			d.window.batches--
 			d.window.bytes -= e.cost
 			if d.sent.Resend {
-				p.fallBehind(route)
+				route.fallBehind()
 				continue
 			}
 			if route.allowed > 0 {
@@ -170,10 +203,10 @@ func (p *spool) settle(answered []delivery) error {
 	})
 }
 
-func (p *spool) fallBehind(route *route) {
-	if !route.behind {
-		p.behind = append(p.behind, route)
+func (r *route) fallBehind() {
+	if !r.behind {
+		r.courier.behind = append(r.courier.behind, r)
 	}
-	route.behind = true
-	route.allowed = 0
+	r.behind = true
+	r.allowed = 0
 }

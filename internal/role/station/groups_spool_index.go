@@ -68,7 +68,7 @@ func (in *instance) listen(client *groupClient) {
 func (p *spool) enter(serial uint64, send *proto.GroupSend, last uint64) *instance {
 	id := idOf(send.Origin)
 	if p.routes[id.routeID] == nil {
-		p.routes[id.routeID] = new(route)
+		p.routes[id.routeID] = &route{courier: p.courierFor(id.ref)}
 	}
 	if p.instances[id] == nil {
 		p.instances[id] = &instance{origin: send.Origin, route: p.routes[id.routeID]}
@@ -81,6 +81,7 @@ func (p *spool) enter(serial uint64, send *proto.GroupSend, last uint64) *instan
 	in.highest = max(in.highest, last)
 	p.lastSerial = serial
 	p.cost += e.cost
+	in.route.courier.cost += e.cost
 	return in
 }
 
@@ -90,6 +91,7 @@ func (p *spool) drop(tx kv.Txn, e spoolEntry) {
 	p.cost -= e.cost
 
 	in := e.instance
+	in.route.courier.cost -= e.cost
 	p.entries = without(p.entries, e.serial)
 	in.route.entries = without(in.route.entries, e.serial)
 	in.entries = without(in.entries, e.serial)

@@ -29,7 +29,7 @@ func spoolOf(t *testing.T, batches ...*proto.GroupSend) *spool {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := newSpool(&Station{Config: Config{DB: db}}, &relay{clock: newLogClock()})
+	p, err := newSpool(bareStation(t, Config{DB: db}))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,7 +49,7 @@ func deliverRound(t *testing.T, p *spool, takes func(*proto.GroupSend) bool) (ta
 	if err := p.deliver(); err != nil {
 		t.Fatal(err)
 	}
-	for _, b := range p.relay.waiting {
+	for _, b := range p.station.hubs.relay.waiting {
 		if takes(b.send) {
 			taken = append(taken, b.send)
 		}
@@ -58,7 +58,7 @@ func deliverRound(t *testing.T, p *spool, takes func(*proto.GroupSend) bool) (ta
 	if err := p.settle(p.answered); err != nil {
 		t.Fatal(err)
 	}
-	p.relay.waiting, p.answered = nil, nil
+	p.station.hubs.relay.waiting, p.answered = nil, nil
 	return taken
 }
 
@@ -82,8 +82,8 @@ func TestAGroupWithNoRoomHoldsUpNoOther(t *testing.T) {
 	if !slices.EqualFunc(taken, batches, func(a, b *proto.GroupSend) bool { return a.First == b.First }) {
 		t.Errorf("once there was room, %d of %d batches came, or not in order", len(taken), many)
 	}
-	if p.cost != 0 || len(p.routes)+len(p.instances)+len(p.behind) != 0 {
-		t.Errorf("the empty spool costs %d, and keeps %v, %v and %v", p.cost, p.routes, p.instances, p.behind)
+	if p.cost != 0 || len(p.routes)+len(p.instances)+len(p.couriers[p.station.hubs].behind) != 0 {
+		t.Errorf("the empty spool costs %d, and keeps %v, %v and %v", p.cost, p.routes, p.instances, p.couriers[p.station.hubs].behind)
 	}
 }
 

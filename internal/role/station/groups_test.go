@@ -1,15 +1,17 @@
 package station
 
 import (
+	"log/slog"
 	"runtime"
 	"sync"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/link/wire"
-	"github.com/baton/baton/internal/role/node"
 	"github.com/baton/baton/internal/rules/group"
-	"github.com/baton/baton/internal/rules/identity"
 )
 
 // TestStoppedReadersCostBoundedMemory has readers that take nothing from their links, though they gave credit for more.
@@ -18,18 +20,21 @@ func TestStoppedReadersCostBoundedMemory(t *testing.T) {
 		t.Skip("it must pass 512 MiB to show the bound")
 	}
 	const stopped, size = 300, group.PageBytes
-	s := &Station{Config: Config{Self: &node.Self{Creds: new(identity.Creds)}}}
-	x := &groups{station: s, fetches: make(chan struct{}, maxFetches)}
-	x.relay.clock = newLogClock()
-	close(x.relay.clock.compared)
-	x.fanout.watches, x.fanout.recent.Limit = map[uint64]*watch{}, recentBytes
+	db, err := store.OpenDB(vfs.NewMem(), "db", slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	s := bareStation(t, Config{DB: db})
+	x := &groups{station: s}
+	close(s.hubs.relay.clock.compared)
 
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	uplink, hub := wire.Pipe()
 	defer uplink.Close()
-	s.uplink.bulk.Set(uplink)
-	x.fanout.link(uplink)
+	s.hubs.bulk.Set(uplink)
+	s.hubs.fanout.link(uplink)
 	tasks.Go(func() { _ = uplink.Serve(func(*proto.Frame) {}) })
 	tasks.Go(func() {
 		defer hub.Close()
@@ -58,7 +63,7 @@ func TestStoppedReadersCostBoundedMemory(t *testing.T) {
 	}
 
 	for seq := uint64(1); seq <= 16*recentBytes/size; seq++ {
-		x.fanout.add(&proto.GroupFrame_Page{Id: 1, Blocks: []*proto.GroupBlock{{First: seq, Last: seq, Packed: make([]byte, size)}}})
+		s.hubs.fanout.add(&proto.GroupFrame_Page{Id: 1, Blocks: []*proto.GroupBlock{{First: seq, Last: seq, Packed: make([]byte, size)}}})
 		if f, err := healthy.Receive(); err != nil || f.GetGroup().GetPage().GetBlocks()[0].First != seq {
 			t.Fatalf("the healthy reader did not get entry %d: %v", seq, err)
 		}

@@ -21,12 +21,13 @@ const (
 	proposalBytes = 128 << 10
 )
 
-// locks is the I/O around package stationside.
+// locks is the I/O around package stationside, for one log. Here "the hubs" are whoever keeps that log.
 //
 // A run is one spell of this station's dealings with the hubs over locks. It has a number, a lease and a feed of events,
 // and outlasts a change of hub. If the hubs end it, or its feed breaks off, the station starts another.
 type locks struct {
 	station *Station
+	wing    *wing
 	started chan struct{} // closed when the first run has begun
 	start   sync.Once
 
@@ -39,11 +40,29 @@ type locks struct {
 	callers  map[*lockClient]bool // every client, whether it has used locks or not
 }
 
-func newLocks(s *Station) *locks {
-	return &locks{
-		station: s, started: make(chan struct{}), rules: stationside.New(s.Slice),
+func newLocks(w *wing) *locks {
+	l := &locks{
+		station: w.station, wing: w, started: make(chan struct{}), rules: stationside.New(w.station.Slice),
 		clients: map[stationside.Link]*wire.Conn{}, callers: map[*lockClient]bool{},
 	}
+	if w.remote() { // or a cut could leave a site waiting for a baton that nobody is using
+		l.rules.BorrowNothing()
+	}
+	return l
+}
+
+// inUse reports whether any client has a lease here, or is asking for one.
+func (l *locks) inUse() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.rules.Census().Leases > 0
+}
+
+// leased reports whether the run has a link, and a valid lease.
+func (l *locks) leased() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.hub != nil && l.rules.Leased(l.clock.At(time.Now()))
 }
 
 // step gives the rules some input, and carries out its effects.
@@ -116,11 +135,17 @@ func (l *locks) count(send stationside.Send) {
 }
 
 func (l *locks) run(ctx context.Context) error {
-	for bell.Sleep(ctx, stationside.TickEvery) {
+	pause := stationside.TickEvery
+	for bell.Sleep(ctx, pause) {
 		l.step(func(now lock.Time) {
+			pause = stationside.TickEvery
+			if l.hub == nil && l.wing.remote() { // there may be many, with nothing to do
+				pause = time.Second
+			}
 			l.rules.Tick(now)
-			// The station inside a hub has no other to try.
-			if l.hub != nil && !l.station.Inside && l.rules.Unanswered(now) > renewalPatience {
+			// A site has only one log to try, and so has the station inside a hub.
+			hasChoice := l.wing == l.station.hubs && !l.station.Inside
+			if l.hub != nil && hasChoice && l.rules.Unanswered(now) > renewalPatience {
 				l.hub.Fail(fault.Unavailable.Errorf("the hub has not renewed this station's lease for %v", renewalPatience))
 			}
 		})
@@ -137,7 +162,9 @@ type feed struct {
 
 func (l *locks) hubLinked(link *wire.Peer) wire.Handler {
 	f := &feed{locks: l, link: link}
-	l.station.counters.hubLinks.Add(1)
+	if l.wing == l.station.hubs {
+		l.station.counters.hubLinks.Add(1)
+	}
 	l.step(func(now lock.Time) {
 		l.hub = link
 		f.follow()

@@ -1,6 +1,7 @@
 package station
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/lock"
 	"github.com/baton/baton/internal/rules/lock/stationside"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 // lockClient is the locks' part of one client's link.
@@ -38,11 +40,32 @@ func (c *lockClient) Handle(f *proto.Frame) {
 		if err := c.vet(q); err != nil {
 			c.client.Reply(f, nil, err)
 		} else {
-			c.station.forward(c.client, f)
+			c.client.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return c.ask(ctx, f) })
 		}
 		return
 	}
 	c.receive(f.GetLockUp()).Flush()
+}
+
+// ask passes a query to the link's log. A listing may name another, which is passed over if it is out of reach.
+func (c *lockClient) ask(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
+	s := c.station
+	q := f.GetLockQuery()
+	switch {
+	case q.GetList() == nil:
+		return c.wing.ask(ctx, &c.wing.control, f)
+	case q.Site == place.Hubs:
+		return s.askHubsOrAlone(ctx, &s.hubs.control, f, func() (*proto.Frame, error) { return nil, s.hubs.silence() })
+	}
+	w, err := s.knownWing(q.Site)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := w.control.try(ctx, f, hubPatience)
+	if errors.Is(err, errOutOfReach) {
+		err = w.silence()
+	}
+	return reply, err
 }
 
 // receive returns a link to flush, or nil.
@@ -50,6 +73,9 @@ func (c *lockClient) receive(up *proto.LockUp) *wire.Conn {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := c.clock.At(time.Now())
+	if up.GetAttach() != nil {
+		c.wing.control.want()
+	}
 	if c.link == 0 {
 		c.lastLink++
 		c.link = c.lastLink
@@ -79,7 +105,10 @@ func (c *lockClient) Close() {
 func (c *lockClient) vet(q *proto.LockQuery) error {
 	switch body := q.Body.(type) {
 	case *proto.LockQuery_Basis: // the hubs' counter, which an unlock carries; it tells of no lock
-		return nil
+		if len(q.Names) == 0 {
+			return nil
+		}
+		return c.allow(q.Names)
 	case *proto.LockQuery_List_:
 		body.List.Identity = c.caller.Identity
 		return nil

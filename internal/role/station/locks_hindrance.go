@@ -9,7 +9,7 @@ import (
 // hindered takes a hub's report, and passes it on to the clients.
 func (l *locks) hindered(report *proto.Hindrance) {
 	l.step(func(now lock.Time) {
-		l.station.hindrance.Set(report)
+		l.wing.hindrance.Set(report)
 		for c := range l.callers {
 			c.tellHindrance(now)
 		}
@@ -19,7 +19,7 @@ func (l *locks) hindered(report *proto.Hindrance) {
 // tellHindrance sends the hubs' report to a client that it may keep waiting, and later an empty one. The mutex is held.
 // A restore holds back only locks. A disk that is nearly full keeps nobody waiting, since the hubs can still refuse.
 func (c *lockClient) tellHindrance(now lock.Time) {
-	report := c.station.hindrance.Get()
+	report := c.wing.hindrance.Get()
 	quiet := report.GetQuietFor() != 0 && c.link != 0
 	stalled := report.GetFull() != "" && !c.rules.Leased(now)
 	switch {
@@ -39,7 +39,7 @@ func (l *locks) explainDenial(denial *proto.LockDenial) {
 	if denial.GetError().GetCode() != string(fault.Busy) {
 		return
 	}
-	if quiet := l.station.hindrance.Quiet(); quiet != nil {
+	if quiet := l.wing.hindrance.Quiet(); quiet != nil {
 		denial.Error = fault.Encode(quiet)
 	}
 }

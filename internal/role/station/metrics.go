@@ -14,6 +14,8 @@ import (
 	"github.com/baton/baton/internal/rules/agent"
 	"github.com/baton/baton/internal/rules/agent/stationside"
 	"github.com/baton/baton/internal/rules/identity"
+	lockside "github.com/baton/baton/internal/rules/lock/stationside"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 // censusPatience keeps a dock that waits for its disk from holding up the other figures.
@@ -43,10 +45,20 @@ func (s *Station) serveMetrics(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Station) report(r metrics.Report) {
-	s.locks.mu.Lock()
-	locks := s.locks.rules.Census()
-	linked := s.locks.hub != nil
-	s.locks.mu.Unlock()
+	var (
+		locks  lockside.Census
+		linked bool
+	)
+	for _, w := range s.allWings() {
+		w.locks.mu.Lock()
+		its := w.locks.rules.Census()
+		linked = linked || (w == s.hubs && w.locks.hub != nil)
+		w.locks.mu.Unlock()
+		locks.Leases += its.Leases
+		locks.Batons += its.Batons
+		locks.Holders += its.Holders
+		locks.Waiters += its.Waiters
+	}
 	r.Flag("ready", "Whether the station has a hub and a lease, and is not stopping.", s.Unready() == nil)
 	r.Flag("hub_linked", "Whether the station has a link to a hub.", linked)
 	r.Counter("hub_links_total", "Links that the station has made to a hub.", s.counters.hubLinks.Load())
@@ -65,10 +77,23 @@ func (s *Station) report(r metrics.Report) {
 	r.Gauge("spool_bytes", "Room taken by stored messages that wait for the hubs.", int(s.groups.spool.size.Load()))
 	r.Gauge("spool_limit_bytes", "Room that the spool may take.", s.groups.spool.limit)
 
+	s.reportPlaces(r)
+
 	ctx, cancel := context.WithTimeout(context.Background(), censusPatience)
 	defer cancel()
 	if agents, ok := s.agents.dock.Census(ctx); ok {
 		reportAgents(r, agents)
+	}
+}
+
+func (s *Station) reportPlaces(r metrics.Report) {
+	views, _ := s.places.ownViews() // a failure of the disk shows elsewhere
+	for _, view := range views {
+		prefix := view.Placement.GetPrefix()
+		r.Flag("place_serving", "Whether this site decides the names under a prefix.", view.State != place.Lost, "prefix", prefix)
+		if view.Behind != nil {
+			r.Gauge("place_copy_behind_entries", "Entries under a prefix that the hubs' copy lacks.", int(*view.Behind), "prefix", prefix)
+		}
 	}
 }
 

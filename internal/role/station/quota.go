@@ -19,8 +19,7 @@ const (
 // Each link of an admin has an account to itself.
 type account struct {
 	wire.Quota
-	links   int // guarded by the accounts' mutex
-	relayed int // the cost of its batches; guarded by the relay's mutex
+	links int // guarded by the accounts' mutex
 	// opening holds a token for each read that is asking the hubs where it starts.
 	opening chan struct{}
 }

@@ -13,7 +13,8 @@ import (
 func (d *directory) answer(f *proto.IdentityFrame) (*proto.Frame, error) {
 	switch body := f.Body.(type) {
 	case *proto.IdentityFrame_Directory_:
-		return nil, d.follow(body.Directory)
+		defer d.followed.Ring()
+		return nil, d.station.places.learn(body.Directory, func() error { return d.follow(body.Directory) })
 	case *proto.IdentityFrame_CopiesAfter:
 		page := new(proto.IdentityFrame_Directory)
 		err := d.station.DB.Local().View(func(r kv.Reader) error {

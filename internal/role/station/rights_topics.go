@@ -35,7 +35,7 @@ func (c *groupClient) readableRetained(ctx context.Context, q *proto.GroupRetain
 	topicOf := func(b *proto.GroupBlock) string { return group.InBlock(b).Label(0).GetTopic() }
 	var start *proto.GroupStart // which comes only with the first page
 	for {
-		reply, err := c.groups.ask(ctx, &proto.GroupFrame{Body: &proto.GroupFrame_Retained{Retained: q}})
+		reply, err := c.groups.read(ctx, group.RefOf(q.Cursor), &proto.GroupFrame{Body: &proto.GroupFrame_Retained{Retained: q}})
 		if err != nil {
 			return nil, err
 		}

@@ -52,12 +52,13 @@ func (config ServerConfig) serve(ctx context.Context, n *node.Node) error {
 	routes := http.NewServeMux()
 	s.Routes(routes)
 	return n.Serve(ctx, node.Work{
-		Routes:  routes,
-		Unready: s.Unready,
-		Tasks:   []node.Task{s.Run},
-		Prepare: func(ctx context.Context) error { return s.prepare(ctx, n) },
-		Ready:   config.Ready,
-		Leave:   s.Leave,
+		Routes:        routes,
+		Unready:       s.Unready,
+		UnreadyPlaced: s.UnreadyPlaced,
+		Tasks:         []node.Task{s.Run},
+		Prepare:       func(ctx context.Context) error { return s.prepare(ctx, n) },
+		Ready:         config.Ready,
+		Leave:         s.Leave,
 	})
 }
 

@@ -1,7 +1,8 @@
 // Package station serves a site's clients and workers, and links them to the hubs.
 //
 // It routes and does I/O; the rules are in each service's own package. It keeps its records in the local space of the
-// node's database, and reaches the shared state only by its uplink to a hub. It knows no door: whoever starts it mounts those.
+// node's database. It has a wing for each log that its clients use (wing.go), and routes by the table of placements
+// (places.go). If names are placed at its site, it runs that site's log too. It knows no door: whoever starts it mounts those.
 package station
 
 import (
@@ -13,10 +14,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/internal/base/metrics"
+	"github.com/baton/baton/internal/base/steady"
 	"github.com/baton/baton/internal/disk/store"
-	"github.com/baton/baton/internal/link/hindrance"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/node"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 // Config is what a station needs, whether it stands alone or is inside a hub.
@@ -47,11 +49,13 @@ type Config struct {
 type Station struct {
 	Config
 	uplink    uplink
-	hindrance hindrance.Latest // as its hub reports it
+	hubs      *wing
+	wings     wings // the others
+	places    *places
+	clock     *steady.Clock
 	directory directory
 	accounts  accounts
 	workers   workerRoll
-	locks     *locks
 	groups    *groups
 	agents    *agents
 	doors     []Door
@@ -64,12 +68,10 @@ type Station struct {
 
 // New loads a station's state.
 func New(config Config) (*Station, error) {
-	s := &Station{Config: config}
-	s.uplink.first = node.NewFirstLink()
-	s.directory = newDirectory(s)
-	s.leaving, s.leave = context.WithCancel(context.Background())
-	s.locks = newLocks(s)
-	var err error
+	s, err := newRouter(config)
+	if err != nil {
+		return nil, err
+	}
 	s.groups, err = newGroups(s)
 	if err != nil {
 		return nil, err
@@ -85,6 +87,18 @@ func New(config Config) (*Station, error) {
 	return s, nil
 }
 
+// newRouter returns a station that knows which log has a name, and has no service yet.
+func newRouter(config Config) (s *Station, err error) {
+	s = &Station{Config: config, clock: steady.New()}
+	s.uplink.first = node.NewFirstLink()
+	s.directory = newDirectory(s)
+	s.leaving, s.leave = context.WithCancel(context.Background())
+	s.hubs = newWing(s, place.Hubs)
+	s.wings.bySite = map[string]*wing{}
+	s.places, err = newPlaces(s)
+	return s, err
+}
+
 // Routes adds the station's routes to a port's.
 func (s *Station) Routes(mux *http.ServeMux) {
 	mux.HandleFunc("GET "+wire.ClientRoute.Path, s.untilLeaving(s.serveClient))
@@ -98,7 +112,7 @@ func (s *Station) Routes(mux *http.ServeMux) {
 // Run works until ctx ends, or until the station cannot go on.
 func (s *Station) Run(ctx context.Context) error {
 	tasks, ctx := errgroup.WithContext(ctx)
-	for _, run := range []func(context.Context) error{s.keepLinked, s.locks.run, s.groups.run, s.agents.run, s.runDoors} {
+	for _, run := range []func(context.Context) error{s.keepLinked, s.hubs.locks.run, s.runWings, s.places.run, s.groups.run, s.agents.run, s.runDoors} {
 		tasks.Go(func() error { return run(ctx) })
 	}
 	return tasks.Wait()

@@ -3,12 +3,14 @@ package station
 import (
 	"context"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 const leavePoll = 10 * time.Millisecond
@@ -17,7 +19,17 @@ const leavePoll = 10 * time.Millisecond
 // Whatever is left then is as safe as after a crash. Run must go on meanwhile.
 func (s *Station) Leave(ctx context.Context) {
 	s.leave()
-	l := s.locks
+	var wings sync.WaitGroup
+	for _, w := range s.allWings() {
+		wings.Go(func() { w.leave(ctx) })
+	}
+	wings.Wait()
+}
+
+// leave is Leave for one log.
+func (w *wing) leave(ctx context.Context) {
+	s := w.station
+	l := w.locks
 	l.step(func(now lock.Time) {
 		l.rules.Leave(now)
 		for _, conn := range l.clients { // those inside this process too
@@ -30,12 +42,13 @@ func (s *Station) Leave(ctx context.Context) {
 			left = l.rules.Left()
 			leased = l.rules.Leased(now)
 		})
-		spooled := s.groups.spool.size.Load()
+		spooled := w.spooled.Load()
 		if left && spooled == 0 {
 			return
 		}
-		if !leased || !bell.Sleep(ctx, leavePoll) { // without a lease, the hubs are long out of reach
-			s.Log.Warn("stopping before the hubs have answered; others may wait for leases to end, and the spool goes at the next start",
+		inReach := leased || (w.remote() && w.relay.linked()) // without a lease, the hubs are long out of reach
+		if !inReach || !bell.Sleep(ctx, leavePoll) {
+			s.Log.Warn("stopping before "+place.Title(w.site)+" answered; others may wait for leases to end, and the spool goes at the next start",
 				"batons_returned", left, "spool_bytes", spooled)
 			return
 		}
@@ -61,7 +74,7 @@ func (s *Station) Unready() error {
 	if s.leaving.Err() != nil {
 		return fault.Unavailable.Errorf("stopping")
 	}
-	report := s.hindrance.Get()
+	report := s.hubs.hindrance.Get()
 	switch {
 	case s.DB.Room() != nil:
 		return fault.Unavailable.Errorf("disk full: this node's disk is full, or nearly so")
@@ -70,7 +83,7 @@ func (s *Station) Unready() error {
 	case report.GetQuietFor() != 0:
 		return fault.Unavailable.Errorf("restored: no lock is granted for another %v", time.Duration(report.QuietFor))
 	}
-	l := s.locks
+	l := s.hubs.locks
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {

@@ -2,8 +2,8 @@ package station
 
 import (
 	"context"
-	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/baton/baton/internal/base/bell"
@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/node"
 	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/ruleset"
 )
 
 const (
@@ -21,11 +22,13 @@ const (
 	maxHubCalls = 256
 )
 
-// uplink is the pair of links to one hub. Control carries locks, identities and status; bulk carries
-// groups, agents and blobs, so that they never delay a renewal. When one ends, so does the other.
+// uplink is the pair of links to one hub, which are the lines of the hubs' wing. Control carries locks, identities
+// and status; bulk carries groups, agents, blobs and copies, so that they never delay a renewal. When one ends, so does the other.
 type uplink struct {
-	control, bulk wire.Current
-	first         node.FirstLink
+	first   node.FirstLink
+	address atomic.Pointer[string] // of that hub
+	// lost says that the last pair has ended, or could not be opened, and that there is no other yet.
+	lost atomic.Bool
 }
 
 // Linked waits until the hubs have first heard from this station, or have refused it. Call it once.
@@ -38,20 +41,18 @@ func (s *Station) Linked(ctx context.Context) error {
 	}
 }
 
-// askHubs makes a call that is safe to repeat, on link, which is the uplink's control or bulk.
-func (s *Station) askHubs(ctx context.Context, link *wire.Current, f *proto.Frame) (*proto.Frame, error) {
-	silence := s.noHubs()
-	ctx, cancel := context.WithTimeoutCause(ctx, hubPatience, silence)
-	defer cancel()
-	reply, err := link.Call(ctx, f)
-	if errors.Is(err, silence) {
-		err = s.hindrance.Explain(err)
-	}
-	return reply, err
+// askHubs makes a call that is safe to repeat, on the hubs' control or bulk line.
+func (s *Station) askHubs(ctx context.Context, on *line, f *proto.Frame) (*proto.Frame, error) {
+	return s.hubs.ask(ctx, on, f)
 }
 
-func (s *Station) noHubs() error {
-	return fault.Unavailable.Errorf("the station %s cannot reach a majority of the hubs; check them, and the links to them", s.Self.Name)
+// dialTunnel opens a further link to the station's hub, for either half of a tunnel.
+func (s *Station) dialTunnel(ctx context.Context) (*wire.Conn, error) {
+	address := s.uplink.address.Load()
+	if address == nil || s.uplink.lost.Load() {
+		return nil, s.hubs.silence()
+	}
+	return s.Dial(ctx, *address, wire.TunnelRoute)
 }
 
 // keepLinked holds a link to some hub, and moves to the next when it fails.
@@ -59,7 +60,11 @@ func (s *Station) keepLinked(ctx context.Context) error {
 	return bell.Reconnect{
 		Hold: func(ctx context.Context, up func()) error {
 			err := s.holdLink(ctx, up)
+			s.uplink.lost.Store(true)
+			s.hubs.control.failed.Ring()
+			s.hubs.bulk.failed.Ring()
 			if ctx.Err() == nil {
+				s.places.refused(ctx, err)
 				s.uplink.first.Report(err)
 			}
 			return err
@@ -76,6 +81,8 @@ func (s *Station) holdLink(ctx context.Context, up func()) error {
 	}
 	s.Log.Debug("linked to a hub", "hub", address)
 	up()
+	s.uplink.address.Store(&address)
+	s.uplink.lost.Store(false)
 	err = s.serveHub(ctx, wire.NewPeer(control, maxHubCalls), wire.NewPeer(bulk, maxHubCalls))
 	if !s.Inside {
 		s.Self.Hubs.Failed(address)
@@ -112,14 +119,17 @@ func (s *Station) serveHub(ctx context.Context, control, bulk *wire.Peer) error 
 	defer receiver.Wait()
 	defer control.Close()
 
-	groups := s.groups.hubLinked(bulk)
+	placements := &briefed{places: s.places, control: control, bulk: bulk}
+	groups := s.hubs.groupsLinked(bulk)
 	agents := s.agents.hubLinked(bulk)
-	s.uplink.bulk.Set(bulk.Conn)
+	s.hubs.bulk.Set(bulk.Conn)
 	receiver.Go(func() {
 		err := bulk.Serve(func(f *proto.Frame) {
 			switch {
 			case f.GetGroup() != nil:
 				groups.Handle(f)
+			case f.GetPlace() != nil:
+				placements.handleBulk(f)
 			case f.GetConsole() != nil:
 				s.answerSurvey(bulk, f)
 			case f.GetIdentity().GetHandOver() != nil:
@@ -134,12 +144,15 @@ func (s *Station) serveHub(ctx context.Context, control, bulk *wire.Peer) error 
 		bulk.Close()
 	})
 
-	s.uplink.control.Set(control.Conn)
-	feed := s.locks.hubLinked(control)
+	s.hubs.control.Set(control.Conn)
+	feed := s.hubs.locks.hubLinked(control)
 	defer feed.Close()
 	control.Go(func(ctx context.Context) { control.Fail(s.introduce(ctx, control)) })
+	control.Go(placements.poll)
 	err := control.Serve(func(f *proto.Frame) {
 		switch {
+		case f.GetPlace() != nil:
+			placements.handleControl(f)
 		case f.GetFeed() != nil, f.GetLockQuery() != nil:
 			feed.Handle(f)
 		case f.GetIdentity() != nil:
@@ -162,12 +175,12 @@ func (s *Station) introduce(ctx context.Context, control *wire.Peer) error {
 	}
 	control.Send((&proto.IdentityFrame{Body: &proto.IdentityFrame_Follow{Follow: revision}}).Frame())
 	role, _ := identity.ParseRole(s.Self.Role) // the hub goes by its own records
-	err = announce(ctx, control, &proto.Node{Name: s.Self.Name, Role: role, Address: s.Address, Version: version.String()})
+	err = announce(ctx, control, &proto.Node{Name: s.Self.Name, Role: role, Address: s.Address, Version: version.String(), Rules: ruleset.Latest})
 	if err != nil {
 		return err
 	}
 	// The station counts as linked only once it can serve locks.
-	if !bell.Wait(ctx, s.locks.started) {
+	if !bell.Wait(ctx, s.hubs.locks.started) {
 		return context.Cause(ctx)
 	}
 	s.uplink.first.Report(nil)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"maps"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/baton/baton/internal/base/bell"
@@ -15,7 +17,7 @@ import (
 const maxWorkerCalls = 1024
 
 func (s *Station) serveWorker(w http.ResponseWriter, r *http.Request) {
-	certified := s.Self.Caller(w, r, proto.Role_ROLE_WORKER)
+	certified := s.Self.CallerEvenExpired(w, r, proto.Role_ROLE_WORKER) // at a site that is cut off, it cannot be renewed
 	if certified == nil {
 		return
 	}
@@ -79,6 +81,13 @@ func (w *workerRoll) arrive(down *proto.Node) (leave func()) {
 			w.changed.Ring()
 		}
 	}
+}
+
+// all returns the workers, by name.
+func (w *workerRoll) all() []*proto.Node {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.SortedFunc(maps.Values(w.nodes), func(a, b *proto.Node) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // announce tells a hub of each worker and each change, until it fails or ctx ends.

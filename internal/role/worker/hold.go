@@ -14,6 +14,9 @@ import (
 	"github.com/baton/baton/internal/session/lease"
 )
 
+// movePause keeps a step whose locks are moving from asking without a break.
+const movePause = 200 * time.Millisecond
+
 // hold is an attempt's locks. It is a lock client of its own, with the rights of the agent's owner.
 // Its messages go through a tunnel within the worker's link.
 type hold struct {
@@ -54,6 +57,9 @@ func (h *hold) receive(f *proto.AgentFrame_Locks) {
 	switch {
 	case f.GetRefusal() != nil && f.Link == h.number.Load():
 		h.end(fault.Decode(f.GetRefusal()))
+	case f.GetDown().GetDenial().GetError().GetElsewhere():
+		// Its locks are moving to another log. The step queues again, and the station then chooses afresh.
+		time.AfterFunc(movePause, func() { h.end(fault.Unavailable.Errorf("the step's locks are moving")) })
 	case f.GetDown() != nil:
 		h.lease.Receive(tunnel{h, f.Link}, f.GetDown())
 	}

@@ -19,7 +19,7 @@ import (
 //
 // An identity's first file is named for a hash of its name and its cluster, since messages must never go out under another
 // name, or to another cluster. A file is locked while it is open. Clients that share a directory and run at once take
-// further files, with ".2", ".3" and so on added to that name.
+// further files, with ".2", ".3" and so on added to that name. So does a client for each further log that it uses.
 func (o *Outbox) openFile(state State) (err error) {
 	if state.Dir == "" {
 		return nil
@@ -28,7 +28,7 @@ func (o *Outbox) openFile(state State) (err error) {
 	first := filepath.Join(state.Dir, fmt.Sprintf("outbox-%x", owner[:8]))
 	o.file.optional = state.IfPossible
 	o.file.Journal, err = o.load(first, &o.rules)
-	for n := 2; state.IfPossible && errors.Is(err, fault.Busy); n++ {
+	for n := 2; (state.IfPossible || state.Further) && errors.Is(err, fault.Busy); n++ {
 		o.file.Journal, err = o.load(fmt.Sprintf("%s.%d", first, n), &o.rules)
 	}
 	switch {
@@ -44,6 +44,9 @@ func (o *Outbox) openFile(state State) (err error) {
 		return fault.Invalid.Errorf("cannot use %s as the state directory: %w", state.Dir, err)
 	}
 	o.rules.Note = o.note
+	if state.Further {
+		return nil
+	}
 	if err := o.adoptOthers(first); err != nil {
 		return errors.Join(err, o.file.Close())
 	}

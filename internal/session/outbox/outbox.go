@@ -29,6 +29,8 @@ type State struct {
 	Dir string
 	// IfPossible lets clients share Dir, and lets one do without it if it cannot be written.
 	IfPossible bool
+	// Further says that the client has an outbox in Dir already, which has taken over what earlier clients left.
+	Further bool
 }
 
 // Outbox is one client's messages that have no outcome yet. It is safe for concurrent use.
@@ -51,6 +53,9 @@ type Outbox struct {
 	closing  error     // why the outbox takes nothing more, or nil
 	room     bell.Bell // rings at each answer
 
+	// unsettled are the groups whose messages Settle has waited for in vain.
+	unsettled map[group.Ref]bool
+
 	// These count what was abandoned when the client ended.
 	unanswered int // the messages that had had no answer at all
 	unordered  int // those, and the ones that were only stored, or were left by an earlier client
@@ -60,6 +65,7 @@ type Outbox struct {
 // It lasts until life ends. The caller must call [Outbox.Run], which closes the file then.
 func Open(life context.Context, creds *identity.Creds, state State) (*Outbox, error) {
 	o := &Outbox{life: life, creds: creds, wake: make(chan struct{}, 1), added: time.Now(), clock: steady.New()}
+	o.unsettled = map[group.Ref]bool{}
 	o.rules.NewOrigin = NewOrigin
 	o.rules.Finish = (*Pending).finish
 	o.rules.Stored = (*Pending).stored

@@ -30,6 +30,11 @@ func (s *Service) mark(ctx context.Context, asked *proto.GroupMark) (*proto.Fram
 func (s *Service) list(ctx context.Context, q *proto.GroupQuery) (*proto.Frame, error) {
 	var page *proto.GroupListing
 	err := s.replica.Read(ctx, func(r kv.Reader) (err error) {
+		if q.Group != "" {
+			if err := hubside.Readable(r, group.Ref{Name: q.Group}); err != nil {
+				return err
+			}
+		}
 		page, err = hubside.List(r, q)
 		return err
 	})
@@ -46,6 +51,9 @@ func (s *Service) list(ctx context.Context, q *proto.GroupQuery) (*proto.Frame, 
 func (s *Service) retained(ctx context.Context, q *proto.GroupRetainedQuery) (*proto.Frame, error) {
 	var page *proto.GroupRetainedPage
 	err := s.replica.Read(ctx, func(r kv.Reader) (err error) {
+		if err := hubside.Readable(r, group.RefOf(q.Cursor)); err != nil {
+			return err
+		}
 		page, err = hubside.Retained(r, q, s.replica.Time())
 		return err
 	})
@@ -56,6 +64,9 @@ func (s *Service) retained(ctx context.Context, q *proto.GroupRetainedQuery) (*p
 func (s *Service) open(ctx context.Context, c *proto.GroupCursor) (*proto.Frame, error) {
 	page := new(proto.GroupFrame_Page)
 	read := func(r kv.Reader) (err error) {
+		if err := hubside.Readable(r, group.RefOf(c)); err != nil {
+			return err
+		}
 		page.Start, err = hubside.Open(r, c)
 		return err
 	}
@@ -92,6 +103,9 @@ func (s *Service) notePassed(ctx context.Context, c *proto.GroupCursor) error {
 func (s *Service) fetch(ctx context.Context, c *proto.GroupCursor) (*proto.Frame, error) {
 	page := new(proto.GroupFrame_Page)
 	read := func(r kv.Reader) (err error) {
+		if err := hubside.Readable(r, group.RefOf(c)); err != nil {
+			return err
+		}
 		page.Blocks, err = hubside.Fetch(r, c)
 		return err
 	}

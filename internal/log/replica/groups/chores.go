@@ -6,8 +6,10 @@ import (
 
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/log/replica"
 	"github.com/baton/baton/internal/rules/group/hubside"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 const (
@@ -26,14 +28,18 @@ func (s *Service) Chores() []replica.Chore {
 // trim proposes one small command at a time, so that others come between them. While they find work it does not pause.
 func (s *Service) trim(ctx context.Context, _ replica.Round) (time.Duration, error) {
 	due := false
+	command := &proto.GroupCommand{Body: &proto.GroupCommand_Trim{Trim: true}}
 	err := s.replica.View(func(r kv.Reader) error {
 		due = hubside.TrimDue(r, s.replica.Time())
+		if due && place.Self(r) != place.Hubs && s.replica.Allowance() != store.Plenty {
+			command.Body = &proto.GroupCommand_TrimUncopied{TrimUncopied: true}
+		}
 		return nil
 	})
 	if err != nil || !due {
 		return trimInterval, err
 	}
-	result, _ := s.propose(ctx, &proto.GroupCommand{Body: &proto.GroupCommand_Trim{Trim: true}}) // what fails stays due
+	result, _ := s.propose(ctx, command) // what fails stays due
 	if worked, _ := result.(bool); worked {
 		return 0, nil
 	}

@@ -76,6 +76,8 @@ func (s *Service) apply(entry *replica.Entry, c *proto.GroupCommand) any {
 		w.NotePassed(body.Passed)
 	case *proto.GroupCommand_Trim:
 		return w.Trim()
+	case *proto.GroupCommand_TrimUncopied:
+		return w.TrimUncopied()
 	default: // skipping it would leave this member with a state of its own
 		entry.Tx.Fail(fault.Invalid.Errorf("the log has a group command that this baton does not know; run a newer baton"))
 	}

@@ -18,6 +18,9 @@ import (
 // putOffFor is how long a stored message waits before it asks for room again.
 const putOffFor = time.Second
 
+// movePause is how long a batch waits before it asks again which log has its group.
+const movePause = 20 * time.Millisecond
+
 // submitSends proposes a station's batches in order, without waiting for their results.
 // If one is not committed in time the link ends, and the station sends it again through another member.
 func (l *link) submitSends(ctx context.Context) error {
@@ -51,7 +54,12 @@ func (l *link) submit(ctx context.Context, send *proto.GroupSend) error {
 			l.Fail(r.Explain(err))
 			return
 		}
-		l.Send(results[0].(*proto.GroupSent).Frame())
+		sent := results[0].(*proto.GroupSent)
+		if sent.Elsewhere { // its group is moving, and its sender would ask again at once
+			time.AfterFunc(movePause, func() { l.Send(sent.Frame()) })
+			return
+		}
+		l.Send(sent.Frame())
 	}
 	command := wrap(&proto.GroupCommand{Body: &proto.GroupCommand_Send{Send: send}})
 	if err := r.Submit(ctx, consensus.Bulk, done, command); err != nil {

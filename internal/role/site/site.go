@@ -1,0 +1,159 @@
+// Package site is the part of a station that decides the names which are placed at it. It runs a replica of the
+// site's own log, with the same services for locks and groups as the hubs', and needs no hub for any of it.
+//
+// It routes and does I/O. It opens no link: its station hands it those of the stations that use the log, its own
+// among them, and the one to the hubs.
+package site
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/log/consensus"
+	"github.com/baton/baton/internal/log/replica"
+	"github.com/baton/baton/internal/log/replica/groups"
+	"github.com/baton/baton/internal/log/replica/locks"
+	"github.com/baton/baton/internal/log/replica/places"
+	"github.com/baton/baton/internal/rules/place"
+	"github.com/baton/baton/internal/rules/place/logside"
+	"github.com/baton/baton/internal/rules/ruleset"
+)
+
+// shard is the part of the station's database that holds the log. In a hub's, shard 0 holds the hubs'.
+const shard = 1
+
+// Config describes a site's log.
+type Config struct {
+	// Name is that of the site, and of its station.
+	Name string
+	Pin  []byte
+	DB   *store.DB
+	// Present returns those of some members that are connected to the station.
+	Present func(asked *proto.GroupListing) *proto.GroupListing
+	Log     *slog.Logger
+}
+
+// Site is a site's log. Its methods may be called from any goroutine.
+type Site struct {
+	Config
+	clock   *Clock
+	replica *replica.Replica
+	locks   *locks.Service
+	groups  *groups.Service
+	places  *places.Service
+
+	hubs atomic.Pointer[wire.Conn] // the latest bulk link, once it may be used
+}
+
+// Exists reports whether a database has a site's log.
+func Exists(db *store.DB) (bool, error) { return consensus.HasState(db.Shard(shard)) }
+
+// Start runs the log that is in the database, or else a new one. The caller must call Run, which closes it.
+// Now is the hubs' time in Unix nanoseconds, or 0 if they have not said.
+func Start(config Config, now int64) (*Site, error) {
+	s := &Site{Config: config}
+	services := s.build()
+	exists, err := Exists(config.DB)
+	if err == nil && !exists {
+		err = consensus.Found(config.DB.Shard(shard), s.member(), func(tx kv.Txn) error {
+			place.Found(tx, config.Name)
+			return ruleset.Raise(tx, ruleset.Placements)
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(replica.CheckRules(config.DB.Shard(shard)), s.loadClock()); err != nil {
+		return nil, err
+	}
+	if now != 0 {
+		if err := s.SetTime(now); err != nil {
+			return nil, err
+		}
+	}
+	return s, s.replica.Start(services...)
+}
+
+func (s *Site) member() consensus.Member { return consensus.Member{ID: 1, Name: s.Name} }
+
+// build gives the site a replica that has not started, and returns the services that are its rules.
+func (s *Site) build() []replica.Service {
+	s.clock = new(Clock)
+	s.replica = replica.New(replica.Config{
+		Role:   "station",
+		Config: consensus.Config{Self: s.member(), Shard: s.DB.Shard(shard), Now: s.clock.Now, Log: quieter(s.Log)},
+	})
+	alone := func(context.Context, *proto.Frame) (*proto.Frame, error) {
+		return nil, fault.Unavailable.Errorf("that station is not linked to %s", place.Title(s.Name))
+	}
+	s.locks = locks.New(s.replica, alone)
+	s.groups = groups.New(s.replica, s.Pin, s.locate)
+	s.places = places.New(s.replica, s.locks, s.groups)
+	return []replica.Service{administration{s}, s.locks, s.groups, s.places}
+}
+
+// Run does the log's chores until ctx ends or the log fails, and then closes it.
+func (s *Site) Run(ctx context.Context) error {
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error { return s.replica.RunChores(ctx) })
+	tasks.Go(func() error {
+		bell.Wait(ctx, s.replica.Done())
+		return s.replica.Err()
+	})
+	return errors.Join(tasks.Wait(), s.replica.Close())
+}
+
+// Report returns what the hubs must know of the log.
+func (s *Site) Report() (report *proto.SiteReport, err error) {
+	err = s.replica.View(func(r kv.Reader) error {
+		report = logside.Report(r)
+		return nil
+	})
+	return report, err
+}
+
+// NextCommit returns a channel that is closed when the report may next have changed.
+func (s *Site) NextCommit() <-chan struct{} { return s.places.NextCommit() }
+
+// Follow has the log do as the hubs' table says. The hubs must have had its report first.
+func (s *Site) Follow(ctx context.Context, table *proto.Places) error {
+	return s.propose(ctx, &proto.PlaceCommand{Body: &proto.PlaceCommand_Follow{Follow: table}})
+}
+
+// Learn gives the log identities that the hubs have sent.
+func (s *Site) Learn(ctx context.Context, news *proto.IdentityFrame_Directory) error {
+	return s.propose(ctx, &proto.PlaceCommand{Body: &proto.PlaceCommand_Identities{Identities: news}})
+}
+
+// Oust stops the log from serving its names, because the hubs no longer accept its station.
+func (s *Site) Oust(ctx context.Context) error {
+	report, err := s.Report()
+	if err != nil {
+		return err
+	}
+	for _, stake := range report.Stakes {
+		if stake.State == proto.Stake_OPEN || stake.State == proto.Stake_DRAINING {
+			s.Log.Error("the cluster no longer accepts this station, so it stops serving its placed names; " +
+				"`baton salvage` prints the entries that the hubs never got")
+			return s.propose(ctx, &proto.PlaceCommand{Body: &proto.PlaceCommand_Oust{Oust: true}})
+		}
+	}
+	return nil
+}
+
+func (s *Site) propose(ctx context.Context, c *proto.PlaceCommand) error {
+	return s.places.Propose(ctx, consensus.Urgent, c)
+}
+
+// View runs read on the log's state.
+func (s *Site) View(read func(kv.Reader) error) error { return s.replica.View(read) }
