@@ -16,6 +16,10 @@ func (h *Hold) inner() *lease.Hold { return (*lease.Hold)(h) }
 // A resource that refuses fences lower than the highest it has seen is safe even from a holder that was paused.
 func (h *Hold) Fence() uint64 { return h.inner().Fence() }
 
+// Name returns the lock that is held, which after [Client.LockAny] is one of its list. For a set it has every name,
+// in order and with commas between.
+func (h *Hold) Name() string { return h.inner().Name() }
+
 // Context ends when the hold is released or lost. If it was lost, [context.Cause] matches [ErrLost].
 func (h *Hold) Context() context.Context { return h.inner().Context() }
 

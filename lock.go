@@ -19,6 +19,7 @@ type LockOption func(*lockOptions)
 
 type lockOptions struct {
 	shared, try     bool
+	anyOf           bool
 	limit, priority int
 	note, owner     string
 	giveUp          time.Duration
@@ -121,6 +122,10 @@ func (c *Client) acquire(ctx context.Context, set []string, options []LockOption
 		Owner:    o.owner,
 		Priority: unsigned(o.priority),
 		Note:     o.note,
+	}
+	if o.anyOf && len(request.Names) > 1 { // any of one lock is that lock, and can be lent
+		request.Names = nil
+		request.Any = lock.Ranked(set)
 	}
 	h, err := c.router().Acquire(ctx, request, o.giveUp)
 	return (*Hold)(h), err

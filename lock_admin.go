@@ -44,6 +44,8 @@ type LockParty struct {
 	Away bool
 	// Reserved says that a waiter has this lock set aside, and awaits another of its set.
 	Reserved bool
+	// Any says that a waiter wants any one of a list of locks, and is listed under each.
+	Any bool
 }
 
 // Locks lists the locks whose names start with prefix and that this identity may use, by name.
@@ -90,6 +92,7 @@ func (l *LockInfo) add(p *proto.LockParty) {
 		Silent:   time.Duration(p.Silent),
 		Away:     p.Away,
 		Reserved: p.Reserved,
+		Any:      p.Any,
 	}
 	switch {
 	case p.Unknown:

@@ -30,6 +30,7 @@ func TestKindsOfHold(t *testing.T) {
 	for name, check := range map[string]func(*testing.T, twoSites){
 		"try": checkTry, "timeouts": checkTimeouts, "shared": checkShared, "counted": checkCounted, "sets": checkSets,
 		"priority": checkPriority, "force": checkForce, "election": checkElection, "listing": checkListing, "closing": checkClosing,
+		"any of": checkAnyOf, "any of by command": checkAnyOfCommand,
 	} {
 		t.Run(name, func(t *testing.T) {
 			own := *c

@@ -30,10 +30,10 @@ type lockFlags struct {
 	name string
 	argv []string
 
-	noWait, shared, keep, verbose bool
-	wait                          time.Duration
-	busyCode, limit, priority     int
-	script, owner                 string
+	noWait, shared, anyOf, keep, verbose bool
+	wait                                 time.Duration
+	busyCode, limit, priority            int
+	script, owner                        string
 }
 
 func (a *app) lockCommand() *cobra.Command {
@@ -46,10 +46,15 @@ func (a *app) lockCommand() *cobra.Command {
 The command gets the fence in BATON_FENCE, and its exit code is passed on. If the hold comes into doubt, it
 and its descendants get TERM and then KILL before anyone else can be granted, and the exit code is 76.
 
-With --keep there is no command: the fence is printed, and the hold lasts until "baton unlock".`,
+With --any it holds one of the names: the first in the list that is free, or else the first to become free.
+The command finds it in BATON_LOCK.
+
+With --keep there is no command: the fence is printed, and the hold lasts until "baton unlock". With --any
+too, the lock's name follows the fence.`,
 		Example: `  baton lock deploy -- ./deploy.sh
   baton lock -n backup -c 'tar czf backup.tgz data'
   baton lock --limit 3 builds make
+  baton lock --any charger/2,charger/1 -c './dock "$BATON_LOCK"'
   baton lock --keep --owner robot-7 lane/2,lift/3`,
 		Args:    f.parse,
 		PreRunE: func(*cobra.Command, []string) error { return f.check() },
@@ -85,6 +90,7 @@ With --keep there is no command: the fence is printed, and the hold lasts until 
 	durationVar(flags, &a.client.TTL, "ttl", "", lock.DefaultTTL, "how long the hold outlasts silence, from 2s to 1h")
 	flags.IntVar(&f.limit, "limit", 0, "let `K` callers hold the lock at once")
 	flags.IntVar(&f.priority, "priority", 0, "queue as if it had waited `P` seconds already, up to 600")
+	flags.BoolVar(&f.anyOf, "any", false, "hold one of the names, and not all; an earlier one is preferred")
 	flags.BoolVar(&f.keep, "keep", false, "take a hold that never expires, and print its fence")
 	flags.StringVar(&f.owner, "owner", "", "`NAME` that a kept hold belongs to")
 	ttl := flags.Lookup("ttl")
@@ -170,17 +176,28 @@ func (f *lockFlags) acquire(ctx context.Context, take func(context.Context, []st
 	case errors.Is(err, baton.ErrBusy):
 		return withExitCode(f.busyCode, err)
 	case errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, baton.ErrUnavailable):
-		return withExitCode(f.busyCode, fault.Busy.Errorf("the lock %s was not free within %v; see who has it with `baton locks`", f.name, f.wait))
+		return withExitCode(f.busyCode, f.timedOut())
 	default:
 		return err
 	}
 }
 
+func (f *lockFlags) timedOut() error {
+	if f.anyOf {
+		return fault.Busy.Errorf("none of the locks %s was free within %v; see who has them with `baton locks`", f.name, f.wait)
+	}
+	return fault.Busy.Errorf("the lock %s was not free within %v; see who has it with `baton locks`", f.name, f.wait)
+}
+
 func (a *app) runLocked(ctx context.Context, c *baton.Client, f *lockFlags, command *wrapper.Command) error {
 	asked := time.Now()
+	take := c.LockAll
+	if f.anyOf {
+		take = c.LockAny
+	}
 	var hold *baton.Hold
 	err := f.acquire(ctx, func(ctx context.Context, names []string, options []baton.LockOption) (err error) {
-		hold, err = c.LockAll(ctx, names, options...)
+		hold, err = take(ctx, names, options...)
 		return err
 	})
 	if err != nil {
@@ -190,7 +207,8 @@ func (a *app) runLocked(ctx context.Context, c *baton.Client, f *lockFlags, comm
 		a.notify("getting the lock took %.6f seconds; running %s", time.Since(asked).Seconds(), f.argv[0])
 	}
 	a.interrupts.leaveToCommand() // which gets the signals, and may take any time over them
-	end, err := command.Run(ctx, hold, append(os.Environ(), "BATON_FENCE="+strconv.FormatUint(hold.Fence(), 10)))
+	env := append(os.Environ(), "BATON_FENCE="+strconv.FormatUint(hold.Fence(), 10), "BATON_LOCK="+hold.Name())
+	end, err := command.Run(ctx, hold, env)
 	if !end.Warned {
 		a.interrupts.takeBack()
 	}
@@ -206,6 +224,9 @@ func (a *app) runLocked(ctx context.Context, c *baton.Client, f *lockFlags, comm
 }
 
 func (a *app) keep(ctx context.Context, c *baton.Client, f *lockFlags) error {
+	if f.anyOf {
+		return a.keepAny(ctx, c, f)
+	}
 	return f.acquire(ctx, func(ctx context.Context, names []string, options []baton.LockOption) error {
 		fence, err := c.LockKept(ctx, f.owner, names, options...)
 		if err != nil {
@@ -213,5 +234,16 @@ func (a *app) keep(ctx context.Context, c *baton.Client, f *lockFlags) error {
 		}
 		text := strconv.FormatUint(fence, 10)
 		return a.print(text, map[string]string{"name": f.name, "owner": f.owner, "fence": text})
+	})
+}
+
+func (a *app) keepAny(ctx context.Context, c *baton.Client, f *lockFlags) error {
+	return f.acquire(ctx, func(ctx context.Context, names []string, options []baton.LockOption) error {
+		name, fence, err := c.LockAnyKept(ctx, f.owner, names, options...)
+		if err != nil {
+			return err
+		}
+		text := strconv.FormatUint(fence, 10)
+		return a.print(text+" "+name, map[string]string{"name": name, "owner": f.owner, "fence": text})
 	})
 }

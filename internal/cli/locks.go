@@ -58,6 +58,9 @@ func lockRow(l shape.LockLine) row {
 	if l.Owner != "" {
 		kind = append(kind, "kept")
 	}
+	if l.Any {
+		kind = append(kind, "any of")
+	}
 	if l.Away {
 		kind = append(kind, "away")
 	}

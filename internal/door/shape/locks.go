@@ -30,12 +30,13 @@ type Party struct {
 	Shared   bool     `json:"shared,omitempty"`
 	Limit    int      `json:"limit,omitempty"`
 	Away     bool     `json:"away,omitempty"`
+	Any      bool     `json:"any,omitempty"`
 }
 
 func partyOf(p baton.LockParty) Party {
 	party := Party{
 		State: Waiting, Fence: p.Fence, Identity: p.Identity, Owner: p.Owner, Station: p.Station,
-		Age: new(RoundedDown(p.Age)), Shared: p.Shared, Limit: p.Limit, Away: p.Away,
+		Age: new(RoundedDown(p.Age)), Shared: p.Shared, Limit: p.Limit, Away: p.Away, Any: p.Any,
 	}
 	switch {
 	case p.Fence != 0:
