@@ -56,7 +56,9 @@ func checkAnyOf(t *testing.T, s twoSites) {
 func checkAnyOfCommand(t *testing.T, s twoSites) {
 	needShell(t)
 	sh := s.At(s.Stations[0])
-	keep := func(owner string) string { return sh.Run("lock", "--any", "--keep", "--owner", owner, "dock/b, dock/a") }
+	keep := func(owner string) string {
+		return sh.Run("lock", "--any", "--keep", "--owner", owner, "dock/b, dock/a")
+	}
 	held := keep("r1")
 	if !strings.HasSuffix(held, " dock/b") || keep("r1") != held {
 		t.Errorf("the owner got %q, and then %q", held, keep("r1"))
