@@ -244,7 +244,7 @@ func checkTheEBayHistories(t *testing.T, r auctionRoom) {
 }
 
 func checkTheFleetExample(t *testing.T, r auctionRoom) {
-	out, err := r.With("HOME="+os.Getenv("HOME")).Command("go", "run", "-C", mustAbs(t, ".."), "./examples/fleet").CombinedOutput()
+	out, err := r.With("HOME="+os.Getenv("HOME")).Command("go", "run", "-C", mustAbs(t, ".."), "./examples/bidding").CombinedOutput()
 	lines := strings.Split(strings.TrimSpace(string(out)), "\n")
 	if err != nil || len(lines) != 20 {
 		t.Fatalf("%v:\n%s", err, out)

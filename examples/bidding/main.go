@@ -1,9 +1,9 @@
-// Fleet has ten robots bid for a stream of tasks in one standing reverse auction.
+// Bidding has ten robots bid for a stream of tasks in one standing reverse auction.
 // Each bids its distance from the task, so the nearest gets it, and drives there.
 //
 // Start "baton serve" in one terminal, and in another:
 //
-//	go run ./examples/fleet
+//	go run ./examples/bidding
 package main
 
 import (
