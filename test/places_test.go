@@ -27,7 +27,8 @@ func TestASiteThatIsCutOffKeepsWorking(t *testing.T) {
 	c := rig.NewCluster(t, rig.Layout{Hubs: 2, Stations: 2, Links: true}) // each station has a hub of its own
 	c.AddWorker(c.Stations[0], "--service", "fence=sh -c 'echo $BATON_FENCE'")
 	here, there := c.At(c.Stations[0]), c.At(c.Stations[1])
-	robot, _ := groupUser(c, c.Stations[0], "robot")
+	robot, robotCreds := groupUser(c, c.Stations[0], "robot")
+	overHTTP := newCaller(t, c.Dial(baton.Config{Creds: robotCreds}, c.Stations[0]), c.Stations[0], baton.KeyConfig{})
 
 	// What the hubs had goes with the prefix.
 	there.Run("group", "create", "wh1/ops", "--history")
@@ -62,7 +63,7 @@ func TestASiteThatIsCutOffKeepsWorking(t *testing.T) {
 	auctionOK(t, err)
 	gate, err := client.Lock(rig.Context(t), "gate")
 	auctionOK(t, err)
-	c.Links[0].Cut()
+	mend := c.Links[0].Stall()
 	for range 4096 {
 		_, err := client.Group("office").PublishAsync(rig.Context(t), []byte("waits"))
 		auctionOK(t, err)
@@ -104,6 +105,9 @@ func TestASiteThatIsCutOffKeepsWorking(t *testing.T) {
 				t.Errorf("FleetLock's %s gave %s", route, got)
 			}
 		}
+		hold := overHTTP.want(201, "POST /v1/holds", `{"names": ["wh1/door"]}`)
+		overHTTP.want(200, "DELETE /v1/holds/"+hold.get("id"), "")
+		overHTTP.want(201, "POST /v1/groups", fmt.Sprintf(`{"name": "%s-web"}`, name))
 		if readyForPlaced(t, c.Stations[0]) != http.StatusOK {
 			t.Error("the placed names are not ready")
 		}
@@ -115,8 +119,8 @@ func TestASiteThatIsCutOffKeepsWorking(t *testing.T) {
 	if lines := here.Run("sub", "wh1/few", "--from", "1", "--no-follow"); strings.Count(lines, "\n") != 9 {
 		t.Errorf("before the hubs had them, the entries were trimmed to:\n%s", lines)
 	}
-	if p := placementOf(here, "wh1/"); p.Behind == nil || *p.Behind != 14 {
-		t.Errorf("the site says %+v, and has had 14 entries since the cut", p)
+	if p := placementOf(here, "wh1/"); p.Behind == nil || *p.Behind != 15 {
+		t.Errorf("the site says %+v, and has had 15 entries since the cut", p)
 	}
 	if listed := here.Try("", "group", "list"); listed.Code != 75 || !strings.Contains(listed.Stdout, "wh1/first") {
 		t.Errorf("the list of groups is %+v", listed)
@@ -135,7 +139,7 @@ func TestASiteThatIsCutOffKeepsWorking(t *testing.T) {
 	rig.Restart(c.Stations[0])
 	checkWorkAlone("second")
 
-	c.Links[0].Mend()
+	mend()
 	rig.Until(t, "the follower has caught up", func() bool { return follower.Stdout.String() == "before\nparked\nafar\nSTOP\nlater\n" })
 	if inbox := awaitInbox(robot, "2"); !strings.Contains(fmt.Sprint(inbox), "wh1/second") {
 		t.Errorf("the invitations are %q", inbox)

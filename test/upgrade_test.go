@@ -66,6 +66,10 @@ func TestUpgradeFromTheLastRelease(t *testing.T) {
 		t.Parallel()
 		checkRelease1(t, filepath.Join(programs, "release1"))
 	})
+	t.Run("it is told of placed names", func(t *testing.T) {
+		t.Parallel()
+		checkPlacingBesideTheLastRelease(t, old)
+	})
 	t.Run("one node at a time, under traffic", func(t *testing.T) {
 		t.Parallel()
 		checkRollingUpgrade(t, old)

@@ -22,7 +22,11 @@ type Link struct {
 	// Ways, if it is set before Add, gives the two directions between a caller and a target, for faults that spare the others.
 	Ways func(caller net.Addr, target string) (up, down *Way)
 
+	// Rate, if it is set before Add, is the bytes a second that each direction carries. All connections share one queue.
+	Rate int
+
 	delay     time.Duration
+	queues    [2]queue // up, and down
 	tasks     sync.WaitGroup
 	listeners []net.Listener
 	whole     Way // every connection takes it, so that one cut ends them all
@@ -82,6 +86,30 @@ func (l *Link) Mend() {
 	}
 }
 
+// Stall holds everything back, new connections too, until end is called. So the link is silent, and nobody is told.
+func (l *Link) Stall() (end func()) { return l.whole.Stall() }
+
+// queue is one direction of a link that has a rate.
+type queue struct {
+	mu   sync.Mutex
+	free time.Time // when all that it has taken will have left
+}
+
+// leaves takes some bytes, and returns when they will have left.
+func (q *queue) leaves(bytes, rate int) time.Time {
+	now := time.Now()
+	if rate == 0 {
+		return now
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.free.Before(now) {
+		q.free = now
+	}
+	q.free = q.free.Add(time.Duration(bytes) * time.Second / time.Duration(rate))
+	return q.free
+}
+
 // connect carries one connection in both directions, until both have ended or one of its ways is cut.
 func (l *Link) connect(caller net.Conn, target string) {
 	defer caller.Close()
@@ -99,6 +127,7 @@ func (l *Link) connect(caller net.Conn, target string) {
 		defer leave()
 	}
 	up.await(ctx) // not even a refusal crosses a stall
+	l.whole.await(ctx)
 	server, err := new(net.Dialer).DialContext(ctx, "tcp", target)
 	if err != nil {
 		return
@@ -108,13 +137,13 @@ func (l *Link) connect(caller net.Conn, target string) {
 	defer stop()
 
 	var both sync.WaitGroup
-	both.Go(func() { l.carry(ctx, caller, server, up, caller, &l.Up) })
-	both.Go(func() { l.carry(ctx, server, caller, down, caller, &l.Down) })
+	both.Go(func() { l.carry(ctx, caller, server, up, caller, &l.Up, &l.queues[0]) })
+	both.Go(func() { l.carry(ctx, server, caller, down, caller, &l.Down, &l.queues[1]) })
 	both.Wait()
 }
 
-// carry delays bytes without slowing them: many are on their way at once. The way knows the connection by its caller.
-func (l *Link) carry(ctx context.Context, from, to net.Conn, way *Way, caller net.Conn, count *atomic.Int64) {
+// carry delays bytes, of which many are on their way at once. The way knows the connection by its caller.
+func (l *Link) carry(ctx context.Context, from, to net.Conn, way *Way, caller net.Conn, count *atomic.Int64, q *queue) {
 	type packet struct {
 		data []byte
 		due  time.Time
@@ -127,7 +156,7 @@ func (l *Link) carry(ctx context.Context, from, to net.Conn, way *Way, caller ne
 			n, err := from.Read(buf)
 			delay := l.delay + time.Duration(way.delay.Load())
 			// The last packet may be empty. It makes the close take as long as the bytes.
-			flight <- packet{data: bytes.Clone(buf[:n]), due: time.Now().Add(delay)}
+			flight <- packet{data: bytes.Clone(buf[:n]), due: q.leaves(n, l.Rate).Add(delay)}
 			if err != nil {
 				return
 			}
@@ -138,6 +167,7 @@ func (l *Link) carry(ctx context.Context, from, to net.Conn, way *Way, caller ne
 			bell.Sleep(ctx, wait)
 		}
 		way.await(ctx)
+		l.whole.await(ctx)
 		if ctx.Err() != nil || way.silent(caller) {
 			continue // it is lost, but the reader must not be left waiting for room
 		}

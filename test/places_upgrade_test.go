@@ -1,0 +1,30 @@
+package test
+
+import (
+	"testing"
+
+	"github.com/baton/baton/test/rig"
+)
+
+// checkPlacingBesideTheLastRelease has the old program use placed names, as a client and as a station.
+func checkPlacingBesideTheLastRelease(t *testing.T, old string) {
+	c := rig.NewCluster(t, rig.Layout{Hubs: 1, Stations: 1})
+	admin := c.At(c.Hubs[0])
+	token := admin.Run("token", "create", "aged", "--role", "station")
+	aged := c.Using(old).Serve("station", "--data", "aged", "--listen", rig.FreeAddress(), "--join", c.Hubs[0].Address, "--token", token)
+	admin.Fails(1, "the station aged is too old", "place", "wh/", "--site", "aged")
+	admin.Run("place", "wh/", "--site", "site1")
+	admin.Run("group", "create", "wh/ops", "--history")
+
+	oldClient := c.Using(old).At(c.Stations[0])
+	groupPrints(oldClient, "pub wh/ops one", "2")
+	groupPrints(oldClient, "sub wh/ops --from 1 --no-follow", "one")
+	awaitCopy(admin, "wh/")
+	for _, shell := range []rig.Shell{oldClient, c.At(aged), c.Using(old).At(aged)} {
+		shell.Run("lock", "office", "true")
+		shell.Fails(1, "upgrade baton", "lock", "wh/lift", "true")
+		shell.Fails(1, "upgrade baton", "unlock", "--owner", "cart", "wh/lift")
+	}
+	c.At(aged).Fails(1, "upgrade baton", "pub", "wh/ops", "two")
+	groupPrints(c.At(aged), "sub wh/ops --from 1 --no-follow", "one")
+}
