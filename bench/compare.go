@@ -22,6 +22,7 @@ const (
 	p99     metric = "ms at p99"
 	outage  metric = "s"
 	traffic metric = "bytes a turn"
+	uplink  metric = "bytes a second"
 	memory  metric = "MB"
 )
 

@@ -163,3 +163,54 @@ func natsFailover(ctx context.Context, s *scope) (leader *server, write func(con
 		})
 	}, err
 }
+
+// farJetStream sends one message at a time to the leader of a stream that is across the WAN.
+func farJetStream(ctx context.Context, s *scope) (trial, error) {
+	c, err := startNATS(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	name := s.name("stream")
+	leader, _, err := c.newStream(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	link, err := s.link(wanDelay, leader.address)
+	if err != nil {
+		return nil, err
+	}
+	js, err := dialNATS(s, link.Addresses[0])
+	return func(ctx context.Context) (figures, error) {
+		return figuresOf(load.OneByOne(ctx, s.window(1), natsSender(js, name)))
+	}, err
+}
+
+// loneJetStream sends one message at a time to a single server that syncs every write.
+func loneJetStream(ctx context.Context, s *scope) (trial, error) {
+	program, err := s.build(ctx, ".", "github.com/nats-io/nats-server/v2")
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := freeAddresses(1)
+	if err != nil {
+		return nil, err
+	}
+	name, data := s.name("stream"), s.dataDir("nats")
+	config := fmt.Appendf(nil, "listen: %q\njetstream { store_dir: %q, sync_interval: always }\n", addresses[0], data)
+	if err := os.WriteFile(data+".conf", config, 0o600); err != nil {
+		return nil, err
+	}
+	if _, err := s.start(addresses[0], program, "-c", data+".conf"); err != nil {
+		return nil, err
+	}
+	var js jetstream.JetStream
+	err = until(ctx, time.Second, func(ctx context.Context) (err error) {
+		if js, err = dialNATS(s, addresses[0]); err == nil {
+			_, err = js.CreateStream(ctx, jetstream.StreamConfig{Name: name, Storage: jetstream.FileStorage})
+		}
+		return err
+	})
+	return func(ctx context.Context) (figures, error) {
+		return figuresOf(load.OneByOne(ctx, s.window(1), natsSender(js, name)))
+	}, err
+}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -56,13 +57,13 @@ func exit(err error) {
 
 func run(ctx context.Context, o options) error {
 	var chosen []work
-	for _, w := range works {
+	for _, w := range slices.Concat(works, placedWorks) {
 		if o.only.MatchString(w.name) {
 			chosen = append(chosen, w)
 		}
 	}
 	if chosen == nil {
-		return fmt.Errorf("no work's name matches %q; they are listed in works.go", o.only)
+		return fmt.Errorf("no work's name matches %q; they are listed in works.go and placed.go", o.only)
 	}
 	l, err := newLab(o)
 	if err != nil {
