@@ -22,20 +22,21 @@ func TestPagesOfRetainedMessagesNameNoTopicBeyondTheRight(t *testing.T) {
 		hub := g.hub(0)
 		robot, c := g.client("r7")
 		c.id.Store(&proto.Identity{Name: "r7", Role: proto.Role_ROLE_USER, Rights: []string{"sub:ops:r7/#"}})
-		call := (&proto.GroupFrame{Body: &proto.GroupFrame_Retained{Retained: query("")}}).Frame()
-		call.Id = 1
-		robot.Send(call)
+		call, err := robot.Begin(t.Context(), (&proto.GroupFrame{Body: &proto.GroupFrame_Retained{Retained: query("")}}).Frame())
+		if err != nil {
+			t.Fatal(err)
+		}
 
 		hub.Reply(hub.want(1)[0], pageOf("r1/orders", "r2/orders"), nil)
-		robot.want(0)
 		again := hub.want(1)[0]
 		if after := again.GetGroup().GetRetained().GetAfter(); after != "r2/orders" {
 			t.Fatalf("the station went on after %q", after)
 		}
 		hub.Reply(again, pageOf("r6/orders", "r7/orders", "r8/orders"), nil)
-		page := robot.one().GetRetainedPage()
+		reply, err := call.Wait(t.Context())
+		page := reply.GetGroup().GetRetainedPage()
 		if len(page.GetBlocks()) != 1 || page.Blocks[0].Labels[0].Topic != "r7/orders" || page.More.GetAfter() != "r7/orders" {
-			t.Errorf("the robot was sent %v", page)
+			t.Errorf("the robot was sent %v, %v", page, err)
 		}
 	})
 }
