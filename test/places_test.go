@@ -13,13 +13,8 @@ import (
 )
 
 func readyForPlaced(t *testing.T, station *rig.Process) int {
-	request, _ := http.NewRequestWithContext(rig.Context(t), "GET", "http://"+station.Address+"/readyz?placed", nil)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	return response.StatusCode
+	status, _ := fetchPlain(t, station, "/readyz?placed", "")
+	return status
 }
 
 func TestASiteThatIsCutOffKeepsWorking(t *testing.T) {
@@ -52,6 +47,16 @@ func TestASiteThatIsCutOffKeepsWorking(t *testing.T) {
 	groupPrints(there, "sub wh1/ops --from 1 --no-follow", "before\nparked\nafar")
 	if next := fenceOf(there, "wh1/lift"); next <= fence {
 		t.Errorf("the site gave the fence %d after the hubs' %d", next, fence)
+	}
+	// A baton on loan to another site would stop this one's lock for a lease's time, once the uplink was cut.
+	metricsKey := there.Run("key", "create", "--allow", "metrics:*")
+	for i, want := range []float64{1, 0} {
+		const lent = `baton_lock_grants_total{kind="lent"}`
+		before := scrape(t, c.Stations[i], metricsKey)[lent]
+		fence = fenceOf(c.At(c.Stations[i]), "wh1/lift")
+		if got := scrape(t, c.Stations[i], metricsKey)[lent] - before; got != want {
+			t.Errorf("%s granted %v holds by itself, and not %v", c.Stations[i].Name, got, want)
+		}
 	}
 	there.Fails(65, "wh1/lift is at the site site1 and yard is at the hubs", "lock", "wh1/lift,yard", "true")
 	follower := groupFollower(there, "sub wh1/ops --from 1")
@@ -113,6 +118,10 @@ func TestASiteThatIsCutOffKeepsWorking(t *testing.T) {
 		}
 	}
 	checkWorkAlone("first")
+	series := scrape(t, c.Stations[0], metricsKey)
+	if series[`baton_place_serving{prefix="wh1/"}`] != 1 || series[`baton_place_copy_behind_entries{prefix="wh1/"}`] == 0 {
+		t.Errorf("the metrics of a site that is ahead of its copy are %v", series)
+	}
 
 	// The site keeps what the hubs have yet to copy.
 	here.Try(numberedLines("n", 10), "pub", "wh1/few")

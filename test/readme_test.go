@@ -44,7 +44,8 @@ func TestGettingStartedWorksAsWritten(t *testing.T) {
 	})
 	runAsWritten(rig.NewShell(t), "trap '[ $? = 0 ] || { tail *.log >&2; kill -9 $(cat *.pid); }' EXIT\n"+script,
 		`(?s)^(ready \S+\n){7}NAME.*hub3.*south.*bench.*in the lift, with the fence \d+\nrefused\n2\n3\nthe lift is free\nthe door is open\n`+
-			`1 lines, 6 words, 19 bytes\nstill in service\nready \S+\nsaved first.backup.*\n$`)
+			`1 lines, 6 words, 19 bytes\nstill in service\nready \S+\nsaved first.backup[^\n]*\n`+
+			`ready \S+\nin the lift, with no hub in reach\n4\nSTOP\nPREFIX.*\nlift/ +north +placed.*\n(ready \S+\n){3}STOP\n$`)
 }
 
 // shellBlocksOf returns the shell commands of a page.

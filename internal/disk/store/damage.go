@@ -28,7 +28,8 @@ const (
 var repairs = map[string]string{
 	"hub": "remove this hub with `baton identity revoke NAME`, and rebuild it as a new member, with a new name and an empty data directory; " +
 		"restore a cluster's only hub from a backup",
-	"station": "start this station again with a new token and an empty data directory; the stored messages and agents that only it had are lost",
+	"station": "start this station again with a new token and an empty data directory; the stored messages and agents that only it had are lost; " +
+		"first take any names that are placed at it, with `baton place PREFIX --hubs --site-is-gone`",
 }
 
 // Repair adds the next step to an error that reports damage to a role's data, and leaves any other alone.

@@ -24,6 +24,9 @@ type Shard struct {
 // Shard returns the shard that has this number. The hubs' log is in shard 0.
 func (db *DB) Shard(number uint16) Shard { return Shard{DB: db, number: number} }
 
+// OfHubs reports whether this is the shard of the hubs' log, and not of a site's.
+func (s Shard) OfHubs() bool { return s.number == 0 }
+
 // State is the replicated state. A snapshot is exactly this space.
 func (s Shard) State() Space { return s.space(statePrefix) }
 

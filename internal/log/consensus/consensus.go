@@ -141,7 +141,11 @@ func HasState(shard store.Shard) (bool, error) {
 	return s.applied.index != 0, err
 }
 
-// damaged explains a fault in this hub's own data.
+// damaged explains a fault in this node's own data.
 func damaged(shard store.Shard, cause error) error {
-	return store.Repair("hub", fault.Damaged.Errorf("the hub's data in %s cannot be used: %w", shard.Path, cause))
+	role := "station"
+	if shard.OfHubs() {
+		role = "hub"
+	}
+	return store.Repair(role, fault.Damaged.Errorf("the %s's data in %s cannot be used: %w", role, shard.Path, cause))
 }

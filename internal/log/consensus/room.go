@@ -13,7 +13,7 @@ import (
 // Room returns fault.Full if so many voters have less than their reserve free that the others are no majority.
 func (n *Node) Room() error {
 	if short := n.shortFor(store.AllowanceAtReserve - 1); short != "" {
-		return fault.NoRoom("too many hubs have a full or nearly full disk (%s); free some space there, or delete groups", short)
+		return fault.NoRoom("%s; free some space there, or delete groups", n.shortage(short))
 	}
 	return nil
 }
@@ -27,8 +27,16 @@ func (n *Node) RoomFor(size uint64) error {
 	case n.Allowance() == 0: // size no longer matters
 		return n.Room()
 	}
-	return fault.NoRoom("too many hubs have a full or nearly full disk (%s), so the largest groups and auctions cannot grow, "+
-		"and this one has %d KiB; free some space there, or delete groups", short, size>>10)
+	return fault.NoRoom("%s, so the largest groups and auctions cannot grow, "+
+		"and this one has %d KiB; free some space there, or delete groups", n.shortage(short), size>>10)
+}
+
+// shortage says that the named voters lack room.
+func (n *Node) shortage(names string) string {
+	if n.cfg.Shard.OfHubs() {
+		return "too many hubs have a full or nearly full disk (" + names + ")"
+	}
+	return "the site " + names + " has a full or nearly full disk"
 }
 
 // Allowance returns the size below which a majority of the voters let a group or an auction grow. Mostly it is store.Plenty.

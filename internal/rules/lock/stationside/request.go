@@ -20,7 +20,7 @@ func (s *Station) request(c *session, r *proto.LockRequest) {
 		}
 		c.lastRequest = r.Id
 	}
-	if !lock.Lendable(r, c.ttl) {
+	if !s.lendable(c, r) {
 		s.recordRequest(c, r)
 		return
 	}

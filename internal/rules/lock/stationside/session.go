@@ -111,7 +111,7 @@ func (s *Station) Receive(now lock.Time, link Link, caller Caller, up *proto.Loc
 
 // wantEarly asks for the baton that a request will need once its session is attached.
 func (s *Station) wantEarly(c *session, r *proto.LockRequest) {
-	if !r.Try && lock.Lendable(r, c.ttl) && s.batons[r.Names[0]] == nil {
+	if !r.Try && s.lendable(c, r) && s.batons[r.Names[0]] == nil {
 		// Asking for a baton commits the station to nothing, and lets it come with the attach.
 		want := &proto.LockCommand_Want{Name: r.Names[0], Since: lock.Since(r)}
 		s.propose(&proto.LockCommand{Body: &proto.LockCommand_Want_{Want: want}})
