@@ -31,6 +31,8 @@ type setting struct {
 	haste           int
 	verbose, keep   bool
 	out             io.Writer
+	// stuckAfter is how long a check waits for progress.
+	stuckAfter time.Duration
 }
 
 // cluster is the processes of one run, and all that surrounds them.
@@ -41,10 +43,12 @@ type cluster struct {
 	began   time.Time
 	store   string
 	history *history.Writer
+	reading sync.Mutex // guards events
 	events  history.Reader
 	admin   *baton.Client
 	// hubMachines has one more than there are hubs, for the next to join.
 	hubMachines []*machine
+	metricsKey  string
 
 	ctx          context.Context // of the chores
 	chores       sync.WaitGroup
@@ -83,7 +87,7 @@ func withCluster(ctx context.Context, s setting, use func(*cluster) error) (err 
 	}
 	defer c.history.Close()
 	defer c.link.Close()
-	fenced := httptest.NewServer(new(store))
+	fenced := httptest.NewServer(newStore())
 	defer fenced.Close()
 	c.store = fenced.Listener.Addr().String()
 
@@ -155,6 +159,14 @@ func (c *cluster) start(ctx context.Context) error {
 	if err := c.startServers(ctx); err != nil {
 		return err
 	}
+	if err := c.admin.Place(ctx, history.Settled, baton.PlaceConfig{Site: warehouse}); err != nil {
+		return err
+	}
+	key, _, err := c.admin.CreateKey(ctx, baton.KeyConfig{Allow: []string{"metrics:*"}})
+	if err != nil {
+		return err
+	}
+	c.metricsKey = key
 	for _, name := range history.Groups {
 		if err := c.admin.Group(name).Create(ctx, baton.GroupConfig{Open: true, History: true}); err != nil {
 			return err
@@ -242,7 +254,7 @@ func (c *cluster) dial(ctx context.Context, servers ...*machine) (*baton.Client,
 // transient is the client that also visits hubs.
 const transient = "client4"
 
-// startClient gives each client another lease, and every other one a state directory.
+// startClient gives each roaming client another lease, and every other one a state directory.
 func (c *cluster) startClient(ctx context.Context, i int, name string) error {
 	creds := filepath.Join(c.dir, name+".creds")
 	token, err := c.admin.CreateToken(ctx, baton.TokenConfig{Name: name, Role: "user", Allow: []string{"lock:*", "group:*", "auction:*", "agent:step"}})
@@ -269,7 +281,10 @@ func (c *cluster) startClient(ctx context.Context, i int, name string) error {
 	}
 	args := []string{
 		filepath.Join(c.programs, "client"), "-name", name, "-creds", creds, "-history", c.events.Path, "-store", c.store,
-		"-sites", strings.Join(c.sites, ","), "-ttl", fmt.Sprint(2+i, "s"), "-haste", fmt.Sprint(c.haste),
+		"-sites", strings.Join(c.sites, ","), "-ttl", fmt.Sprint(2+i%4, "s"), "-haste", fmt.Sprint(c.haste),
+	}
+	if name == resident {
+		stations = []*machine{c.seated(warehouse).machine}
 	}
 	if name == transient {
 		args, stations = append(args, "-transient"), append(stations, c.hubMachines...)

@@ -42,14 +42,14 @@ func TestSchedulesHaveEveryKindAndKeepToTheAssumptions(t *testing.T) {
 				t.Errorf("seed %d: %v could hide a sleep behind a step back", seed, f)
 			}
 		}
-		if len(dealt) != len(kinds) {
+		if len(dealt) != len(kinds)+len(placedKinds) {
 			t.Errorf("seed %d deals only %v", seed, dealt)
 		}
 	}
 }
 
 func TestEveryCheckHasAPlantThatFitsTheSource(t *testing.T) {
-	names := []string{"progress", "exits"}
+	names := []string{"progress", "exits", "alone", "owner"}
 	for _, k := range check.All {
 		names = append(names, k.Name)
 	}
@@ -64,9 +64,10 @@ func TestEveryCheckHasAPlantThatFitsTheSource(t *testing.T) {
 }
 
 func TestStoreRefusesAnOlderFence(t *testing.T) {
-	s := new(store)
+	s := newStore()
 	for _, step := range [][2]string{
 		{"fence=5", "0 true"}, {"fence=5&write=1", "1 true"}, {"fence=9", "1 true"}, {"fence=5&write=2", "1 false"}, {"fence=9&write=2", "2 true"},
+		{"lock=other&fence=1", "0 true"},
 	} {
 		w := httptest.NewRecorder()
 		if s.ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/?"+step[0], nil)); w.Body.String() != step[1]+"\n" {

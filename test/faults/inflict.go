@@ -48,7 +48,11 @@ func (c *cluster) inflict(ctx context.Context, faults []fault, duration time.Dur
 		blows.Go(func() {
 			b := c.aim(ctx, f)
 			c.say("%v", b.fault)
-			kinds[f.Kind](ctx, b)
+			strike := kinds[f.Kind]
+			if strike == nil {
+				strike = placedKinds[f.Kind]
+			}
+			strike(ctx, b)
 		})
 	}
 	bell.Sleep(ctx, time.Until(start.Add(duration)))

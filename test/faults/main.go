@@ -20,6 +20,7 @@ func main() {
 	seed := flag.Uint64("seed", rand.N[uint64](1e6), "what fixes the schedule of faults; by default a random one")
 	duration := flag.Duration("for", 2*time.Minute, "how long the faults go on")
 	prove := flag.Bool("prove", false, "show instead that each check catches a fault planted in the product")
+	only := flag.String("check", "", "with -prove, the one check to prove")
 	verbose := flag.Bool("verbose", false, "have the servers log in detail")
 	haste := flag.Int("haste", 1, "how many times faster than usual the clients work")
 	keep := flag.Bool("keep", false, "keep the logs, the history and the data even if the run passes")
@@ -31,9 +32,10 @@ func main() {
 	defer stop()
 	err := withPrograms(ctx, func(programs string) error {
 		if *prove {
-			return proveAll(ctx, programs)
+			return proveAll(ctx, programs, *only)
 		}
-		return trial(ctx, setting{layout: full, programs: programs, haste: *haste, verbose: *verbose, keep: *keep, out: os.Stdout}, *seed, *duration)
+		s := setting{layout: full, programs: programs, haste: *haste, stuckAfter: patience, verbose: *verbose, keep: *keep, out: os.Stdout}
+		return trial(ctx, s, *seed, *duration)
 	})
 	switch {
 	case ctx.Err() != nil:

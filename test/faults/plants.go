@@ -2,7 +2,11 @@
 
 package main
 
-import "time"
+import (
+	"time"
+
+	"github.com/baton/baton/test/faults/history"
+)
 
 // plant is a fault put into the product, which one check must catch.
 type plant struct {
@@ -23,6 +27,8 @@ var (
 	cutClients = []fault{{Kind: "cut", Targets: small.clients, At: proofRound / 2, For: 100 * time.Millisecond}}
 	// The hubs' answers are on their way when the clients lose their links.
 	loseAnswers = append([]fault{{Kind: "one-way", Targets: small.hubs, At: time.Second / 2, For: 1500 * time.Millisecond}}, cutClients...)
+	bootAlone   = []fault{{Kind: "alone-boot", Targets: []string{warehouse}, For: proofRound}}
+	giveBack    = []fault{{Kind: "move", To: destination{Prefix: history.Settled, Site: theHubs, Wait: time.Minute}, For: time.Minute}}
 )
 
 var plants = []plant{
@@ -30,6 +36,17 @@ var plants = []plant{
 		"progress", "a station never ends a silent client's lease",
 		"internal/rules/lock/stationside/session.go", "return c.pending == nil && !c.ending &&", "return !PLANTED && c.pending == nil && !c.ending &&",
 		killClients, " hold",
+	},
+	{
+		"alone", "a station starts its site's log only once it has heard from a hub",
+		"internal/role/station/places.go", "if err == nil && exists {", "if err == nil && exists && !PLANTED {",
+		bootAlone, "and restarted",
+	},
+	{
+		"owner", "a site reopens a prefix that it has handed on",
+		"internal/rules/place/logside/site.go", "case Describe(l.Tx, s).Sent:",
+		"case PLANTED: l.reopen(s); place.SaveStake(l.Tx, s); case Describe(l.Tx, s).Sent:",
+		giveBack, "has 2 owners",
 	},
 	{
 		"exclusion", "a station ends a client's lease as soon as its link closes",
@@ -57,7 +74,7 @@ var plants = []plant{
 	{
 		"once", "the hubs append a batch that they have had before",
 		"internal/rules/group/hubside/send.go", "last := send.First + count - 1",
-		"last := send.First + count - 1; if g, err := w.target(s, send, pin); PLANTED && err == nil && last <= s.Last { w.publish(g, send, run{Messages: group.InSend(send), count: count}) }",
+		"last := send.First + count - 1; if g, err := w.target(s, send, pin); PLANTED && err == nil && last <= s.Last { w.publish(g.storedGroup, send, run{Messages: group.InSend(send), count: count}) }",
 		loseAnswers, "is both entry",
 	},
 	{

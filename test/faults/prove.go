@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,11 +23,16 @@ const (
 	stuckAfter = 20 * time.Second
 )
 
-func proveAll(ctx context.Context, programs string) error {
+// proveAll proves one check, or with "" each.
+func proveAll(ctx context.Context, programs, only string) error {
+	chosen := slices.DeleteFunc(slices.Clone(plants), func(p plant) bool { return only != "" && p.check != only })
+	if len(chosen) == 0 {
+		return fmt.Errorf("there is no check named %q; docs/reference/promises.md lists them", only)
+	}
 	var proofs errgroup.Group
 	proofs.SetLimit(proofsAtOnce)
-	failures := make([]error, len(plants))
-	for i, p := range plants {
+	failures := make([]error, len(chosen))
+	for i, p := range chosen {
 		proofs.Go(func() error {
 			if err := p.prove(ctx, programs); err != nil {
 				failures[i] = fmt.Errorf("%s did not catch that %s: %w", p.check, p.what, err)
@@ -41,11 +47,18 @@ func (p plant) prove(ctx context.Context, programs string) error {
 	start := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, proofPatience)
 	defer cancel()
-	return withCluster(ctx, setting{layout: small, programs: programs, plant: p.check, haste: 2, out: io.Discard}, func(c *cluster) error {
+	s := setting{layout: small, programs: programs, plant: p.check, haste: 2, stuckAfter: stuckAfter, out: io.Discard}
+	if p.check == "owner" { // its finding tells two owners from a slow machine
+		s.stuckAfter = proofRound
+	}
+	return withCluster(ctx, s, func(c *cluster) error {
 		for ctx.Err() == nil {
 			c.inflict(ctx, p.provoked, proofRound)
-			if p.check == "progress" {
-				c.settle(ctx, stuckAfter)
+			switch p.check {
+			case "progress":
+				c.settle(ctx)
+			case "owner":
+				c.checkOwners(ctx)
 			}
 			for _, f := range c.judge(p.check) {
 				if f.check == p.check && strings.Contains(f.text, p.says) {

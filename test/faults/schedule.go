@@ -18,9 +18,9 @@ type layout struct{ hubs, sites, workers, clients []string }
 var (
 	full = layout{
 		[]string{"hubA", "hubB", "hubC"}, []string{"site1", "site2", "site3"},
-		[]string{"worker1", "worker2", "worker3"}, []string{"client1", "client2", "client3", "client4"},
+		[]string{"worker1", "worker2", "worker3"}, []string{"client1", "client2", "client3", "client4", resident},
 	}
-	small = layout{full.hubs[:1], full.sites[:2], full.workers[:2], full.clients[:3]}
+	small = layout{full.hubs[:1], full.sites[:2], full.workers[:2], []string{"client1", "client2", resident}}
 	// sleepers are the machines that may sleep. Their wall clocks are never set back, since that could hide a sleep.
 	sleepers = []string{"client1", "client2", "site1"}
 )
@@ -40,9 +40,14 @@ type fault struct {
 	Peers []string
 	// Amount is a delay, a step of a clock, the period of a flap, or the drift in each second.
 	Amount time.Duration
+	// To is for a move.
+	To destination
 }
 
 func (f fault) String() string {
+	if f.Kind == "move" {
+		return fmt.Sprintf("%-10s %v", f.Kind, f.To)
+	}
 	text := fmt.Sprintf("%-10s %s", f.Kind, cmp.Or(strings.Join(f.Targets, ","), "the rest"))
 	if len(f.Peers) > 0 {
 		text += " | " + strings.Join(f.Peers, ",")
@@ -159,5 +164,7 @@ func schedule(seed uint64, duration time.Duration) (faults []fault) {
 		}
 		at = max(at, end) + between(d.Rand, 500*time.Millisecond, 4*time.Second)
 	}
+	faults = append(faults, placedSchedule(seed, duration)...)
+	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.At, b.At) })
 	return faults
 }

@@ -44,8 +44,9 @@ func trial(ctx context.Context, s setting, seed uint64, duration time.Duration) 
 		c.inflict(ctx, faults, duration)
 		calm := history.Now()
 		c.say("the faults have stopped")
-		if c.settle(ctx, patience) {
+		if c.settle(ctx) {
 			c.say("everything has made progress")
+			c.checkOwners(ctx)
 			c.retireAll(syscall.SIGKILL)
 		} else if ctx.Err() == nil {
 			c.describe(ctx)
@@ -101,6 +102,8 @@ func processorTime() (total time.Duration) {
 }
 
 func (c *cluster) read() []history.Event {
+	c.reading.Lock()
+	defer c.reading.Unlock()
 	events, err := c.events.Events()
 	if err != nil {
 		c.find("runner", "reading the history: %v", err)
@@ -109,7 +112,7 @@ func (c *cluster) read() []history.Event {
 }
 
 // settle waits for all that must happen once the faults have stopped. It gives up when nothing more has for a while.
-func (c *cluster) settle(ctx context.Context, while time.Duration) bool {
+func (c *cluster) settle(ctx context.Context) bool {
 	calm := history.Now()
 	var duties []string
 	for _, name := range c.clients {
@@ -132,7 +135,7 @@ func (c *cluster) settle(ctx context.Context, while time.Duration) bool {
 	var missing []string
 	const pause = 500 * time.Millisecond
 	// Counting pauses, and not the time that has passed, forgives a machine that stands still.
-	for idle, told := time.Duration(0), time.Now(); idle < while; idle += pause {
+	for idle, told := time.Duration(0), time.Now(); idle < c.stuckAfter; idle += pause {
 		if !bell.Sleep(ctx, pause) {
 			return false
 		}
@@ -159,7 +162,7 @@ func (c *cluster) settle(ctx context.Context, while time.Duration) bool {
 			c.say("waiting for %s", brief(missing))
 		}
 	}
-	c.find("progress", "after the faults, none of these came for %v: %s", while, brief(missing))
+	c.find("progress", "after the faults, none of these came for %v: %s", c.stuckAfter, brief(missing))
 	return false
 }
 
@@ -216,7 +219,7 @@ func (c *cluster) describe(ctx context.Context) {
 	for _, m := range c.hubMachines {
 		hubs = append(hubs, m.direct)
 	}
-	for _, args := range [][]string{{"status"}, {"locks"}, {"agent", "list"}} {
+	for _, args := range [][]string{{"status"}, {"places"}, {"locks"}, {"agent", "list"}} {
 		args = append(args, "--creds", c.adminCreds(), "--station", strings.Join(hubs, ","))
 		out, err := exec.CommandContext(ctx, filepath.Join(c.programs, "baton"), args...).CombinedOutput()
 		text = fmt.Appendf(text, "%s: %v\n%s\n", args[0], err, out)

@@ -179,7 +179,7 @@ func (s *Site) Describe() (views []*proto.PlaceView, err error) {
 				behind += reach.Last + 1 - reach.First
 			}
 			view := &proto.PlaceView{Placement: place.Exact(table, stake.Prefix), State: stateOf(stake), InReach: true}
-			if stake.State == proto.Stake_OUSTED {
+			if stake.State == proto.Stake_OUSTED || view.Placement.GetSite() != s.Name {
 				view.Placement = &proto.Placement{Prefix: stake.Prefix, Site: s.Name, Epoch: stake.Epoch}
 			}
 			if stake.Share == proto.Stake_WHOLE {

@@ -182,6 +182,22 @@ func TestMissing(t *testing.T) {
 	}
 }
 
+func TestOnlyWorkOnTheSitesOwnNamesCountsWhileItIsAlone(t *testing.T) {
+	const duty = "c's exclusive hold under wh/"
+	hold := func(name string, asked time.Duration) events {
+		return events{{Kind: history.Held, Client: "c", Names: []string{name}, Asked: asked, At: 130}, {Kind: history.Stored, ID: "for the hubs"}}
+	}
+	for _, x := range []struct {
+		events events
+		done   bool
+	}{{hold("wh/door", 120), true}, {hold("door", 120), false}, {hold("wh/door", 90), false}} {
+		undone := UndoneAlone(x.events, 100, "c")
+		if slices.Contains(undone, duty) == x.done || slices.Contains(undone, "the message for the hubs") {
+			t.Errorf("after %+v, these are undone: %q", x.events[0], undone)
+		}
+	}
+}
+
 func TestCoverageCountsEachHoldOnceAndOnlyUnderFaults(t *testing.T) {
 	err := Coverage(events{held("a", 1, 10, 20, alone), held("a", 1, 15, 25, alone), held("b", 2, 200, 210, alone)}, 100, time.Minute)
 	if err == nil || !strings.Contains(err.Error(), "must do 3 operations under the faults (exclusive hold: 1,") {

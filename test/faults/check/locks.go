@@ -158,15 +158,19 @@ func fences(events []history.Event) error {
 	return nil
 }
 
-// store checks a counter that each holder reads and then raises by one.
+// store checks the counters that each holder reads and then raises by one.
 func store(events []history.Event) error {
-	writes := map[uint64]history.Event{}
+	type write struct {
+		lock  string
+		value uint64
+	}
+	writes := map[write]history.Event{}
 	for _, e := range events {
-		switch first, twice := writes[e.Number]; {
+		switch first, twice := writes[write{e.Name, e.Number}]; {
 		case e.Kind == history.Wrote && twice:
 			return fmt.Errorf("an update was lost: %s (fence %d) and %s (fence %d) both wrote %d", first.Client, first.Fence, e.Client, e.Fence, e.Number)
 		case e.Kind == history.Wrote:
-			writes[e.Number] = e
+			writes[write{e.Name, e.Number}] = e
 		case e.Kind == history.Refused && e.Trusted:
 			return fmt.Errorf("the store had seen a higher fence than %d while %s still held it", e.Fence, e.Client)
 		}

@@ -12,7 +12,10 @@ import (
 
 // Duties returns what a client must get done once the faults have stopped. A transient one runs no agents.
 func Duties(client string, transient bool) (duties []string) {
-	work := []string{"exclusive hold", "set", "shared hold", "counted hold", "kept hold", "write", "bid", "move", "read by cursor"}
+	work := slices.Concat(lockWork(), []string{"bid", "move"})
+	for _, name := range history.Groups[1:] {
+		work = append(work, "read by cursor of "+name)
+	}
 	for _, name := range history.Groups {
 		work = append(work, "message to "+name, "read of "+name)
 	}
@@ -25,10 +28,39 @@ func Duties(client string, transient bool) (duties []string) {
 	return duties
 }
 
-// deed names the work that an event completes, if any.
-func deed(e history.Event) string {
+// lockWork names each kind of work with locks, at the hubs and under each prefix.
+func lockWork() (work []string) {
+	for _, prefix := range append([]string{""}, history.Prefixes...) {
+		for _, what := range []string{"exclusive hold", "set", "shared hold", "counted hold", "kept hold", "write"} {
+			work = append(work, what+under(prefix))
+		}
+	}
+	return work
+}
+
+// under says which placed prefix a name has, if any.
+func under(name string) string {
+	if prefix := history.PrefixOf(name); prefix != "" {
+		return " under " + prefix
+	}
+	return ""
+}
+
+// UndoneAlone lists what a client at a site that is cut off has yet to do, from start to end, since a time.
+// It leaves out the work that a kept hold from another site could hold up.
+func UndoneAlone(events []history.Event, since time.Duration, client string) []string {
+	var duties []string
+	for _, what := range []string{"exclusive hold", "set", "shared hold", "counted hold", "write"} {
+		duties = append(duties, client+"'s "+what+under(history.Settled))
+	}
+	for _, what := range []string{"message to ", "read of ", "read by cursor of "} {
+		duties = append(duties, client+"'s "+what+history.Settled+"notes")
+	}
+	return slices.DeleteFunc(Missing(events, since, duties), func(item string) bool { return !slices.Contains(duties, item) })
+}
+
+func kindOfHold(e history.Event) string {
 	switch {
-	case e.Kind != history.Held:
 	case e.Kept:
 		return "kept hold"
 	case e.Shared:
@@ -37,12 +69,19 @@ func deed(e history.Event) string {
 		return "counted hold"
 	case len(e.Names) > 1:
 		return "set"
-	default:
-		return "exclusive hold"
 	}
+	return "exclusive hold"
+}
+
+// deed names the work that an event completes, if any.
+func deed(e history.Event) string {
 	switch e.Kind {
+	case history.Held:
+		return kindOfHold(e) + under(e.Names[0])
 	case history.Wrote:
-		return "write"
+		return "write" + under(e.Name)
+	case history.Placed:
+		return "change of place"
 	case history.Bid:
 		return "bid"
 	case history.Moved:
@@ -55,7 +94,7 @@ func deed(e history.Event) string {
 		return "auction"
 	case history.Read:
 		if e.Reader == history.CursorReader {
-			return "read by cursor"
+			return "read by cursor of " + e.Name
 		}
 		return "read of " + e.Name
 	}
@@ -110,16 +149,22 @@ func Missing(events []history.Event, calm time.Duration, duties []string) []stri
 // Tally counts what was done before a time, by name.
 func Tally(events []history.Event, before time.Duration) map[string]int {
 	counts, counted := map[string]int{}, map[string]bool{}
+	placedAt := "hubs"
 	for _, e := range events {
 		name := deed(e)
 		switch e.Kind {
+		case history.Placed: // after a move that failed, the next order may find the prefix there already
+			if e.Name == placedAt {
+				continue
+			}
+			placedAt = e.Name
 		case history.Held, history.Bid: // each is noted more than once
 			if counted[e.ID] {
 				continue
 			}
 			counted[e.ID] = true
 		case history.Ordered:
-			name = "message"
+			name = "message" + under(e.Name)
 		case history.Read:
 			name = "read"
 		case history.Stored:
@@ -141,13 +186,17 @@ func Tally(events []history.Event, before time.Duration) map[string]int {
 func Coverage(events []history.Event, calm, duration time.Duration) error {
 	counts, least := Tally(events, calm), int(duration/(20*time.Second))
 	var thin []string
-	for _, name := range []string{"exclusive hold", "set", "shared hold", "counted hold", "kept hold", "write", "message", "stored message", "read", "bid", "agent"} {
+	work := append(lockWork(), "message", "message"+under(history.Settled), "message"+under(history.Roaming), "stored message", "read", "bid", "agent")
+	for _, name := range work {
 		if counts[name] < least {
 			thin = append(thin, fmt.Sprintf("%s: %d", name, counts[name]))
 		}
 	}
 	if len(thin) > 0 {
 		return fmt.Errorf("each workload must do %d operations under the faults (%s)", least, strings.Join(thin, ", "))
+	}
+	if moves := counts["change of place"]; moves < int(duration/(2*time.Minute)) {
+		return fmt.Errorf("a prefix must move once for each two minutes of faults, and it moved %d times", moves)
 	}
 	return nil
 }

@@ -131,7 +131,7 @@ func (c *client) step(args []string) error {
 		if err != nil {
 			return err
 		}
-		return c.increment(fence, linger, func() bool { return false })
+		return c.increment("door", fence, linger, func() bool { return false })
 	}
 	linger()
 	return nil

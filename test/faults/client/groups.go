@@ -23,6 +23,10 @@ const maxUnanswered = 64
 func (c *client) sender(name string, loops *sync.WaitGroup) func(context.Context) error {
 	var sent uint64
 	room := make(chan struct{}, maxUnanswered)
+	largeOneIn := 50
+	if history.PrefixOf(name) == history.Roaming { // its whole history goes with each move
+		largeOneIn = 500
+	}
 	return func(ctx context.Context) error {
 		for range 1 + rand.N(3) {
 			select {
@@ -33,14 +37,14 @@ func (c *client) sender(name string, loops *sync.WaitGroup) func(context.Context
 			sent++
 			e := history.Event{Kind: history.Sending, Name: name, ID: c.newID(), Number: sent}
 			var options []baton.PublishOption
-			if !c.transient && name == history.Groups[1] && !oneIn(4) {
+			if !c.transient && name != history.Groups[0] && !oneIn(4) {
 				options = append(options, baton.Stored())
 			}
 			if oneIn(10) {
 				options = append(options, baton.Key(e.ID))
 			}
 			data := e.ID + " "
-			if oneIn(50) { // to span packets, and to fill the hubs' log
+			if oneIn(largeOneIn) { // to span packets, and to fill the hubs' log
 				data += strings.Repeat("x", rand.N(100<<10))
 			}
 			c.Add(e)
@@ -74,7 +78,7 @@ func (c *client) await(ctx context.Context, pending *baton.Pending, e history.Ev
 // resumingReader starts each read behind the last, and each life a little before where the last had got to.
 func (c *client) resumingReader(name string) func(context.Context) error {
 	const overlap = 100
-	path := c.Writer.Client + "." + name
+	path := c.Writer.Client + "." + strings.ReplaceAll(name, "/", ".")
 	text, _ := os.ReadFile(path)
 	reached, _ := strconv.ParseUint(string(text), 10, 64) // with no whole file, it starts at the first entry
 	from := baton.From(reached - min(reached, overlap))
@@ -84,8 +88,10 @@ func (c *client) resumingReader(name string) func(context.Context) error {
 	}
 }
 
-func (c *client) readByCursor(ctx context.Context) error {
-	return c.read(ctx, history.Groups[1], history.CursorReader, func(baton.Entry) {}, baton.Cursor("printer"), baton.From(1))
+func (c *client) cursorReader(name string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		return c.read(ctx, name, history.CursorReader, func(baton.Entry) {}, baton.Cursor("printer"), baton.From(1))
+	}
 }
 
 func (c *client) read(ctx context.Context, name, reader string, seen func(baton.Entry), options ...baton.ReadOption) error {

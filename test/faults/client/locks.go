@@ -17,29 +17,46 @@ import (
 // The longest that holds last.
 const brief, long = 80 * time.Millisecond, 3 * time.Second
 
+// locker is a client's work on the locks under one prefix, which is empty for those at the hubs.
+type locker struct {
+	*client
+	prefix string
+}
+
+func (c locker) named(locks ...string) (names []string) {
+	for _, lock := range locks {
+		names = append(names, c.prefix+lock)
+	}
+	return names
+}
+
 // door is a lent lock that guards the store.
-func (c *client) door(ctx context.Context) error {
-	return c.turn(ctx, []string{"door"}, history.Mode{}, brief, func(hold *baton.Hold, linger func()) error {
-		return c.increment(hold.Fence(), linger, func() bool { return hold.Remaining() > 0 })
+func (c locker) door(ctx context.Context) error {
+	return c.turn(ctx, c.named("door"), history.Mode{}, brief, func(hold *baton.Hold, linger func()) error {
+		return c.increment(c.prefix+"door", hold.Fence(), linger, func() bool { return hold.Remaining() > 0 })
 	})
 }
 
 // lift is taken alone, and in sets with every other kind of exclusive hold.
-func (c *client) lift(ctx context.Context) error {
-	return c.turn(ctx, pick([][]string{{"lift"}, {"lift"}, {"lift"}, {"lift", "door"}, {"lift", "book"}, {"lift", "lane"}}), history.Mode{}, brief, nil)
+func (c locker) lift(ctx context.Context) error {
+	sets := [][]string{{"lift"}, {"lift"}, {"lift", "door"}, {"lift", "book"}}
+	if c.prefix != history.Settled { // there, a hold that is kept from afar would stop the lift for as long as a cut lasts
+		sets = append(sets, []string{"lift"}, []string{"lift", "lane"})
+	}
+	return c.turn(ctx, c.named(pick(sets)...), history.Mode{}, brief, nil)
 }
 
 // hall is held nearly all the time, so that most faults find a holder and a waiter.
-func (c *client) hall(ctx context.Context) error {
-	return c.turn(ctx, []string{pick([]string{"hall1", "hall2"})}, history.Mode{}, long, nil)
+func (c locker) hall(ctx context.Context) error {
+	return c.turn(ctx, c.named(pick([]string{"hall1", "hall2"})), history.Mode{}, long, nil)
 }
 
-func (c *client) book(ctx context.Context) error {
-	return c.turn(ctx, []string{"book"}, history.Mode{Shared: !oneIn(4)}, long/6, nil)
+func (c locker) book(ctx context.Context) error {
+	return c.turn(ctx, c.named("book"), history.Mode{Shared: !oneIn(4)}, long/6, nil)
 }
 
-func (c *client) pool(ctx context.Context) error {
-	return c.turn(ctx, []string{"pool"}, history.Mode{Limit: 2}, long/3, nil)
+func (c locker) pool(ctx context.Context) error {
+	return c.turn(ctx, c.named("pool"), history.Mode{Limit: 2}, long/3, nil)
 }
 
 // turn waits for some locks, or tries them, or gives up early, and holds them for a while.
@@ -99,9 +116,9 @@ func (c *client) turn(ctx context.Context, names []string, mode history.Mode, mo
 }
 
 // lane takes a kept hold. An earlier life may have left one, or a request, which this one resumes or unlocks.
-func (c *client) lane() func(context.Context) error {
+func (c locker) lane() func(context.Context) error {
 	const owner = "robot"
-	names := []string{"lane"}
+	names := c.named("lane")
 	unlock := func(ctx context.Context) error {
 		for {
 			if err := c.Unlock(ctx, owner, names...); !errors.Is(err, baton.ErrUnavailable) || !bell.Sleep(ctx, 100*time.Millisecond) {

@@ -87,19 +87,24 @@ func (c *client) live() (err error) {
 		})
 	}
 	every(3*time.Second*time.Duration(c.haste), "moving", c.move)
-	for range 2 { // so that a baton often finds a second waiter at its station
-		every(400*time.Millisecond, "the door", c.door)
+	for _, prefix := range append([]string{""}, history.Prefixes...) {
+		l := locker{c, prefix}
+		for range 2 { // so that a baton often finds a second waiter at its station
+			every(400*time.Millisecond, prefix+"door", l.door)
+		}
+		every(600*time.Millisecond, prefix+"lift", l.lift)
+		every(time.Second, prefix+"hall", l.hall)
+		every(time.Second, prefix+"book", l.book)
+		every(time.Second, prefix+"pool", l.pool)
+		every(2*time.Second, prefix+"lane", l.lane())
 	}
-	every(600*time.Millisecond, "the lift", c.lift)
-	every(time.Second, "a hall", c.hall)
-	every(time.Second, "the book", c.book)
-	every(time.Second, "the pool", c.pool)
-	every(2*time.Second, "the lane", c.lane())
 	for _, name := range history.Groups {
 		every(time.Second, "sending to "+name, c.sender(name, &loops))
 		every(100*time.Millisecond, "resuming "+name, c.resumingReader(name))
 	}
-	every(100*time.Millisecond, "reading by cursor", c.readByCursor)
+	for _, name := range history.Groups[1:] {
+		every(100*time.Millisecond, "reading "+name+" by cursor", c.cursorReader(name))
+	}
 	every(800*time.Millisecond, "bidding", c.bidder())
 	if !c.transient {
 		every(3*time.Second, "running an agent", c.runner(&loops))

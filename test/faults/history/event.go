@@ -18,12 +18,13 @@ const (
 	Stepped Kind = "stepped" // its wall clock is set between now and Until
 	Failed  Kind = "failed"  // a call failed in a way that no fault excuses: Text
 	Moved   Kind = "moved"   // it has changed station
+	Placed  Kind = "placed"  // the roaming prefix is at Name, as was ordered
 
 	Held      Kind = "held"      // ID holds Names in Mode under Fence, asked for at Asked, and nobody else can before Until
 	Releasing Kind = "releasing" // ID
 	Lost      Kind = "lost"      // ID, as its release has reported
 
-	Wrote   Kind = "wrote"   // the store took Number under Fence
+	Wrote   Kind = "wrote"   // the store took Number under Fence, for the lock Name
 	Refused Kind = "refused" // the store refused Fence; Trusted if the hold was still good afterwards
 
 	Sending Kind = "sending" // message Number of this life, ID, to the group Name
@@ -112,9 +113,20 @@ const (
 	Cloned    = "clone"
 )
 
+// The prefixes that are placed.
+const (
+	Settled = "wh/"    // stays at one site
+	Roaming = "fleet/" // keeps moving
+)
+
+// PrefixOf returns the placed prefix that a name starts with, or "".
+func PrefixOf(name string) string { return name[:strings.IndexByte(name, '/')+1] }
+
 // What the workloads share.
 var (
-	Groups = []string{"orders", "notes"}
+	Prefixes = []string{Settled, Roaming}
+	// All but the first of the Groups have stored messages, and readers by cursor.
+	Groups = []string{"orders", "notes", Settled + "notes", Roaming + "notes"}
 	Lots   = []string{"1", "2", "3"}
 	Shapes = []string{Plain, Failing, Once, Locked, Itinerary, Returning, Cloned}
 )
