@@ -50,17 +50,24 @@ func checkHTTPHolds(t *testing.T, s httpSite) {
 	bob.want(200, "GET /v1/locks?prefix=h/a", "", `"identity":"holds-ann"`, `"fence":"`+first.get("fence"))
 	bob.want(410, "POST "+hold+"/renew", "")
 	bob.want(200, "DELETE "+hold, "", `"released":false`)
-	ann.at(s.hub).want(410, "POST "+hold+"/renew", "", "another station's")
+	ann.at(s.hub).want(200, "POST "+hold+"/renew", "", first.get("fence"))
+	keyed.at(s.hub).want(201, "POST /v1/holds", `{"names": ["h/a", "h/b"], "ttl": 60}`, first.get("id"))
 	ann.want(200, "POST "+hold+"/renew", "", first.get("fence"))
 	ann.want(200, "DELETE "+hold, "", `"released":true`)
 	ann.want(200, "DELETE "+hold, "", `"released":false`)
 	ann.want(410, "POST "+hold+"/renew", "", `"lost"`)
 
-	next := keyed.want(201, "POST /v1/holds", holdBody("h/a", ""))
+	ann.at(s.hub).want(410, "POST "+hold+"/renew", "", `"lost"`)
+	awaitParties(t, s.admin, "h/a", 0, 0)
+
+	next := keyed.want(201, "POST /v1/holds", `{"names": ["h/a", "h/b"], "ttl": 60}`)
 	if next.fence(t) <= first.fence(t) {
 		t.Errorf("the fence %s follows %s", next.get("fence"), first.get("fence"))
 	}
-	ann.want(200, "DELETE "+hold, "", `"released":false`) // a late copy leaves the new hold alone
+	// Late copies leave the new hold alone, though it has the same key.
+	ann.want(200, "DELETE "+hold, "", `"released":false`)
+	ann.at(s.hub).want(410, "POST "+hold+"/renew", "")
+	ann.want(200, "POST /v1/holds/"+next.get("id")+"/renew", "", next.get("fence"))
 	auctionOK(t, s.admin.Force(rig.Context(t), "h/a", next.fence(t), "a test"))
 	ann.until(410, "POST /v1/holds/"+next.get("id")+"/renew", "")
 
@@ -76,7 +83,9 @@ func checkHTTPWaits(t *testing.T, s httpSite) {
 	c, body := s.user("waiter").with("Idempotency-Key", "wait"), `{"names": ["w"], "ttl": "1h"}`
 	held := mustLock(t, s.admin, "w")
 	ctx, hangUp := context.WithCancel(rig.Context(t))
-	gone := c.start(ctx, "POST /v1/holds", body)
+	keyless := c
+	keyless.headers = nil
+	gone := keyless.start(ctx, "POST /v1/holds", body)
 	awaitParties(t, s.admin, "w", 1, 1)
 	hangUp()
 	<-gone
@@ -144,7 +153,7 @@ func checkTheRobot(t *testing.T, s httpSite) {
 	fence := awaitParties(t, s.admin, "lift/3", 1, 0).Holders[0].Fence
 	rig.Until(t, "the robot rides", func() bool { return strings.Contains(p.Stdout.String(), "floor 1\n") || !p.Running() })
 	auctionOK(t, s.admin.Force(rig.Context(t), "lift/3", fence, "a test"))
-	ends(p, 76, `\nstopped at floor \d+: this station has no such hold[^\n]*\n$`)
+	ends(p, 76, `\nstopped at floor \d+: there is no such hold[^\n]*\n$`)
 	ends(robot("door"), 1, "lacks the right lock:door")
 }
 

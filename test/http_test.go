@@ -42,6 +42,7 @@ func TestHTTP(t *testing.T) {
 	shared := newHTTPSite(t, rig.Layout{Hubs: 1, Stations: 1, Workers: 1})
 	for name, check := range map[string]func(*testing.T, httpSite){
 		"holds": checkHTTPHolds, "waits": checkHTTPWaits, "lapses": checkHTTPLapses, "robot": checkTheRobot,
+		"places": checkHTTPPlaces, "brisk": checkHTTPBriskTurns, "large sets": checkHTTPLargeSet, "certificates": checkHTTPCertificates,
 		"groups": checkHTTPGroups, "resuming": checkHTTPResuming, "auctions": checkHTTPAuctions, "agents": checkHTTPAgents,
 		"keys": checkBearerKeys, "narrow keys": checkNarrowKeys, "mistakes": checkHTTPMistakes, "bounds": checkHTTPBounds,
 	} {
@@ -264,7 +265,7 @@ func checkNarrowKeys(t *testing.T, s httpSite) {
 
 func checkHTTPMistakes(_ *testing.T, s httpSite) {
 	c := s.caller(baton.KeyConfig{})
-	c.want(400, "POST /v1/holds", `{"name": "lift"}`, `the field \"name\" is not known`, "names, ttl")
+	c.want(400, "POST /v1/holds", `{"name": "lift"}`, `the field \"name\" is not known`, "names, any, ttl")
 	c.want(400, "POST /v1/holds", ``, "at least one lock")
 	c.want(400, "POST /v1/holds", `{"names": ["a"], "ttl": 0}`, "out of range")
 	c.want(400, "POST /v1/holds", `{"names": ["a"], "limit": -1}`, "limit")

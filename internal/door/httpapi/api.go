@@ -1,8 +1,10 @@
 // Package httpapi is a station's HTTP/JSON API, for callers that have no Baton library.
 //
-// It turns each request into calls on a session, which has a link to the station within the process, and turns the
-// outcome into JSON. It holds no service's rules, and judges no right: the station does, for every frame on that link.
-// All that it keeps is in memory: the sessions, and the holds that callers renew by their ids.
+// It turns each request into frames on a link to the station within the process, and turns the outcome into JSON. Most
+// go through a session that the requests with one key share. A hold or a batch of messages has a link of its own, on which
+// the door speaks as a client that the caller names. It judges no right: the station does, for every frame on a link.
+//
+// All that it keeps is in memory, and only saves time. So a caller can go on at any station.
 package httpapi
 
 import (
@@ -41,23 +43,32 @@ type Station interface {
 // API serves the routes while it runs.
 type API struct {
 	station Station
-	life    string // tells this process from the station's earlier ones
+	life    context.Context // ends when the API stops
+	end     context.CancelFunc
 	memory  *semaphore.Weighted
 	tasks   sync.WaitGroup // added to only while running, under mu
 
 	mu       sync.Mutex
 	running  bool
 	accounts map[string]*account // by identity
-	holds    map[string]*hold    // by id
-	attempts map[attempt]*hold
+
+	// These each have a mutex of their own.
+	numbers  attachNumbers
+	attempts attempts
+	holds    holds
+	brisk    brisk
 }
 
 // New returns an API that answers once it is run.
 func New(s Station) *API {
-	return &API{
-		station: s, life: randomWord()[:10], memory: semaphore.NewWeighted(stationBytes),
-		accounts: map[string]*account{}, holds: map[string]*hold{}, attempts: map[attempt]*hold{},
+	a := &API{
+		station: s, memory: semaphore.NewWeighted(stationBytes), accounts: map[string]*account{},
+		attempts: attempts{byName: map[attemptName]*attempt{}},
+		holds:    holds{byIdentity: map[string]map[uint64]*hold{}},
+		brisk:    brisk{streaks: map[string]streak{}, slots: map[slotKind][]*attachment{}},
 	}
+	a.life, a.end = context.WithCancel(context.Background())
+	return a
 }
 
 // Run works until ctx ends. It releases nothing then: callers still count on the time that their holds were given.
@@ -66,8 +77,13 @@ func (a *API) Run(ctx context.Context) error {
 	a.running = true
 	a.mu.Unlock()
 	for bell.Sleep(ctx, idleLife/3) {
-		a.sweep(time.Now().Add(-idleLife))
+		now := time.Now()
+		a.sweep(now.Add(-idleLife))
+		a.attempts.sweep(now)
+		a.holds.sweep()
+		a.brisk.sweep(now)
 	}
+	a.end()
 	a.stop()
 	a.tasks.Wait()
 	return nil

@@ -13,7 +13,6 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/station"
-	"github.com/baton/baton/internal/rules/lock"
 )
 
 const (
@@ -81,7 +80,7 @@ func (c *call) serve(r route) error {
 // connect gives the call a client, and counts the call against a quota until it ends.
 func (c *call) connect(q *quota) error {
 	c.api.mu.Lock()
-	s, done, err := c.api.use(c.key.Creds, lock.DefaultTTL, q)
+	s, done, err := c.api.use(c.key.Creds, q)
 	c.api.mu.Unlock()
 	if err != nil {
 		return err

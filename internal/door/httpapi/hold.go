@@ -1,200 +1,245 @@
 package httpapi
 
+// Each renewal is an attach, and so goes through the log. The caller may count on the hold for most of a TTL from when it
+// asked, whatever other copies of its requests do at other stations: each attach that the log takes starts the TTL afresh.
+
 import (
 	"context"
 	"errors"
-	"reflect"
-	"strings"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/baton/baton"
+	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
-	"github.com/baton/baton/internal/role/station"
+	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/lock"
 )
 
-// A hold has two leases. The client in this process keeps the cluster's, and the caller keeps the station's by renewing.
-// The caller is told only of time that both cover, and nothing but the caller's own word or the end of its lease
-// releases a hold that it has been told of. So if the station dies or is cut off, the caller stops before another starts.
+const (
+	// maxHolds bounds the holds that one identity has attached at a station, each of which takes a link.
+	maxHolds = 256
+	// probeOwner makes a listed wait a pure question. If the client has a claim under that request, the wait joins it, and is
+	// told its fence (rule 13). If not, it is taken for a kept request with no pass, which changes nothing (rule 14).
+	probeOwner = "probe"
+)
+
+var (
+	errLost = fault.Lost.Errorf("there is no such hold: it was released, was not renewed in time, or was forced; " +
+		"stop the work that it covered, and acquire again")
+	errUnrecorded = fault.Unavailable.Errorf("the station that granted this hold has not had it recorded, and may be down or cut off; " +
+		"try again, or count on it no longer than you were told")
+	errUnconfirmed = fault.Unavailable.Errorf("the hubs have not confirmed the release; this station gives it to them when it reaches them, " +
+		"unless it stops first, so send it again or at another station")
+)
+
+// hold is one that is attached at this station, which can therefore release it in one step.
 type hold struct {
-	id, owner string
-	attempt   attempt
-	ask       acquisition
-	// end withdraws the request, or releases the locks.
-	end context.CancelFunc
-
-	decided chan struct{} // closed once held or err is set
-	held    *baton.Hold
-	err     error
-
-	// The API's mutex guards the rest.
-	callers int // requests that are waiting for the outcome
-	// lapses is zero until some caller has been told of the grant.
-	lapses time.Time
+	id holdID
+	at *attachment
+	// These are set if it was granted here, and has not been renewed.
+	attempt *attempt
+	granted time.Time
+	// loan is set while at is the slot on which the station lent it.
+	loan *loan
 }
 
-// attempt names an acquisition and its retries: a bearer key and an Idempotency-Key.
-type attempt struct{ seed, key string }
+// holds has each hold for as long as its attachment lasts.
+type holds struct {
+	mu         sync.Mutex
+	byIdentity map[string]map[uint64]*hold
+}
 
-// join returns the hold of an attempt that is under way or granted, or else starts one. Call leave afterwards.
-func (a *API) join(key *station.Key, idempotencyKey string, ask acquisition) (*hold, error) {
-	// The session would be refused too, but only once it has a lease, and a site that is cut off can give it none.
-	if err := key.Allow(identity.Lock, ask.Names...); err != nil {
-		return nil, err
+func (all *holds) checkRoom(identity string) error {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if len(all.byIdentity[identity]) >= maxHolds {
+		all.prune(identity)
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	at := attempt{string(key.Creds.Seed), idempotencyKey}
-	if h := a.attempts[at]; h != nil && h.live() {
-		if !reflect.DeepEqual(h.ask, ask) {
-			return nil, fault.Conflict.Errorf("that Idempotency-Key belongs to another request for locks; give each its own")
+	if len(all.byIdentity[identity]) >= maxHolds {
+		return fault.Full.Errorf("%s has %d holds at this station, which is the limit; release some first", identity, maxHolds)
+	}
+	return nil
+}
+
+// prune forgets an identity's holds that have ended here. The mutex is held.
+func (all *holds) prune(identity string) {
+	theirs := all.byIdentity[identity]
+	for instance, h := range theirs {
+		if !h.at.standing().holds(h.id.fence) {
+			delete(theirs, instance)
 		}
-		h.callers++
-		return h, nil
 	}
-
-	s, done, err := a.use(key.Creds, ask.ttl(), leases)
-	if err != nil {
-		return nil, err
-	}
-	ctx, end := context.WithCancel(context.Background())
-	h := &hold{id: a.newHoldID(), owner: key.Creds.Name, attempt: at, ask: ask, end: end, decided: make(chan struct{}), callers: 1}
-	a.holds[h.id] = h
-	if idempotencyKey != "" {
-		a.attempts[at] = h
-	}
-	a.tasks.Go(func() {
-		defer done()
-		a.keep(ctx, h, s)
-	})
-	return h, nil
-}
-
-// live is false for a hold whose time is up, even if its timer has yet to fire. The mutex is held.
-func (h *hold) live() bool { return h.lapses.IsZero() || time.Now().Before(h.lapses) }
-
-// leave ends a request's wait. If nobody has been told of a grant and nobody else is waiting, nothing is left behind.
-func (a *API) leave(h *hold) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	h.callers--
-	if h.callers == 0 && h.lapses.IsZero() {
-		a.drop(h)
+	if len(theirs) == 0 {
+		delete(all.byIdentity, identity)
 	}
 }
 
-// drop ends a hold. The mutex is held.
-func (a *API) drop(h *hold) {
-	delete(a.holds, h.id)
-	if a.attempts[h.attempt] == h {
-		delete(a.attempts, h.attempt)
+func (all *holds) sweep() {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for identity := range all.byIdentity {
+		all.prune(identity)
 	}
-	h.end()
 }
 
-// keep acquires the locks, and holds them until they lapse or are lost, or ctx ends.
-func (a *API) keep(ctx context.Context, h *hold, s *sharedSession) {
-	h.held, h.err = h.ask.acquire(ctx, s)
-	if h.err != nil {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		a.drop(h) // before anyone hears, so that a retry asks afresh
-		close(h.decided)
-		return
+func (all *holds) put(identity string, h *hold) {
+	instance := h.id.instance()
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.byIdentity[identity] == nil {
+		all.byIdentity[identity] = map[uint64]*hold{}
 	}
-	close(h.decided)
+	all.byIdentity[identity][instance] = h
+}
 
-	// Each renewal moves the end, so this sleeps until the end that it knows of, and then looks again.
-	left := h.ask.ttl()
-	for left > 0 {
-		select {
-		case <-time.After(left):
-		case <-ctx.Done():
-		case <-h.held.Context().Done():
+// find returns the hold that has this id, or nil. With take, it forgets it too.
+func (all *holds) find(identity string, id holdID, take bool) *hold {
+	instance := id.instance()
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	h := all.byIdentity[identity][instance]
+	if h == nil || h.id.fence != id.fence {
+		return nil
+	}
+	if take {
+		delete(all.byIdentity[identity], instance)
+	}
+	return h
+}
+
+// probe attaches a hold's client here, and returns the attachment if the log has that hold, or else errLost.
+// With adopt, the station also has the log record the hold if it is still lent here, for the next probe to find.
+func (a *API) probe(ctx context.Context, key *identity.Creds, id holdID, adopt bool) (*attachment, error) {
+	names := lock.Set(id.names)
+	message := &proto.LockAttach{Instance: id.instance(), Ttl: int64(id.ttl)}
+	message.Waits = []*proto.LockRequest{{Id: theRequest, Names: names, Owner: probeOwner}}
+	if adopt {
+		message.Holds = []*proto.LockHold{{Request: &proto.LockRequest{Id: theRequest, Names: names}, Fence: id.fence}}
+	}
+	for {
+		at, err := a.attach(ctx, key, id.names, message)
+		var s standing
+		if err == nil {
+			s, err = at.await(ctx, standing.settled)
 		}
-		left = a.timeLeft(ctx, h)
+		switch {
+		case errors.Is(err, errDetached) && ctx.Err() == nil:
+			continue
+		case err != nil:
+			at.close()
+			return nil, err
+		case s.grant.GetFence() == id.fence && s.denial == nil:
+			return at, nil
+		case s.denial != nil && !adopt: // the lease has nothing
+			at.leave()
+		default: // the lease is about to have this hold, or has a later one under the same Idempotency-Key
+			at.close()
+		}
+		return nil, errLost
 	}
-	_ = h.held.Release() // the caller learns of a loss when it next renews
 }
 
-// timeLeft returns how long a granted hold has. If that is nothing, it has been dropped.
-func (a *API) timeLeft(ctx context.Context, h *hold) time.Duration {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	left := time.Until(h.lapses)
-	if h.lapses.IsZero() { // a caller is about to be told, or to leave
-		left = h.ask.ttl()
+// reach is probe for a hold that may still be lent, here or at another station, and so not be in the log yet.
+func (c *call) reach(id holdID) (*attachment, error) {
+	var backoff bell.Backoff
+	for {
+		if h := c.api.holds.find(c.key.Creds.Name, id, false); h != nil && h.loan != nil {
+			if err := c.api.adopt(c.ctx, c.key.Creds, h); err != nil {
+				return nil, err
+			}
+		}
+		at, err := c.api.probe(c.ctx, c.key.Creds, id, false)
+		if !id.lent || !errors.Is(err, fault.Lost) {
+			return at, err
+		}
+		if err := c.checkLent(id); err != nil {
+			return nil, err
+		}
+		// Each probe takes the client from the station that is recording the hold, so leave that station some time.
+		if !bell.Sleep(c.ctx, briefHold/4) || !backoff.Sleep(c.ctx) {
+			return nil, errUnrecorded
+		}
 	}
-	if left <= 0 || ctx.Err() != nil || h.held.Context().Err() != nil {
-		a.drop(h)
-		return 0
-	}
-	return left
 }
 
-func (ask *acquisition) acquire(ctx context.Context, s *sharedSession) (*baton.Hold, error) {
-	client, err := s.client()
+// checkLent returns errLost unless a hold may still be lent: some station says so, or one that could has not answered.
+func (c *call) checkLent(id holdID) error {
+	if c.client == nil {
+		if err := c.connect(requests); err != nil {
+			return err
+		}
+	}
+	locks, err := c.client.Locks(c.ctx, id.names[0])
 	if err != nil {
-		return nil, err
+		return err
 	}
-	options := []baton.LockOption{baton.Limit(ask.Limit), baton.Priority(ask.Priority)}
-	if ask.Shared {
-		options = append(options, baton.Shared())
+	isIt := func(p baton.LockParty) bool { return p.Fence == id.fence && p.Identity == c.key.Creds.Name }
+	for _, l := range locks {
+		if l.Name == id.names[0] && (len(l.Unreachable) > 0 || slices.ContainsFunc(l.Holders, isIt)) {
+			return nil
+		}
 	}
-	if ask.Try {
-		options = append(options, baton.NoWait(), baton.GiveUpAfter(patience))
-	} else if ask.Wait != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Duration(*ask.Wait))
-		defer cancel()
-	}
-	held, err := client.LockAll(ctx, ask.Names, options...)
-	if errors.Is(err, context.DeadlineExceeded) && fault.CodeOf(err) == fault.Internal { // one with a code names its own cause
-		err = fault.Busy.Errorf("%s was not granted within %v; ask again, or wait longer", strings.Join(ask.Names, ","), time.Duration(*ask.Wait))
-	}
-	return held, err
+	return errLost
 }
 
-// find returns the hold that has this id, or nil if the key's identity has none.
-// The hold may be on the session of another of its keys, which has wider rights. So the station is asked about this one.
-func (a *API) find(key *station.Key, id string) (*hold, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	h := a.holds[id]
-	if h == nil || h.owner != key.Creds.Name || h.lapses.IsZero() {
-		return nil, nil
+// renew starts a hold's lease afresh.
+func (c *call) renew(id holdID) error {
+	at, err := c.reach(id)
+	if err != nil {
+		return err
 	}
-	if err := key.Allow(identity.Lock, h.ask.Names...); err != nil {
-		return nil, err
+	all, identity := &c.api.holds, c.key.Creds.Name
+	old := all.find(identity, id, true)
+	if all.checkRoom(identity) != nil { // holds that come from other stations must not use up the links for renewals
+		at.close()
+		return nil
 	}
-	return h, nil
+	renewed := &hold{id: id, at: at}
+	if old != nil {
+		renewed.attempt = old.attempt
+	}
+	all.put(identity, renewed)
+	return nil
 }
 
-var errLost = fault.Lost.Errorf("this station has no such hold: it was released, was not renewed in time, was forced, or is another station's; " +
-	"stop the work that it covered, and acquire again")
-
-// extend starts a granted hold's lease afresh, and returns for how long its caller may count on it.
-func (a *API) extend(h *hold) (time.Duration, error) {
-	a.mu.Lock()
-	known := a.holds[h.id] == h && h.live()
-	if known {
-		h.lapses = time.Now().Add(h.ask.ttl())
+// release ends a hold, and reports whether it had lasted until now.
+func (c *call) release(id holdID) (bool, error) {
+	var at *attachment
+	if h := c.api.holds.find(c.key.Creds.Name, id, true); h != nil {
+		c.api.attempts.forget(h.attempt)
+		if h.loan != nil {
+			return c.releaseLent(h)
+		}
+		if h.at.standing().holds(id.fence) {
+			c.api.brisk.count(id.names, h.granted)
+			at = h.at
+		}
 	}
-	a.mu.Unlock()
-	// The client has the same TTL, so this is the shorter of the two, and has the margin for clocks in it.
-	valid := h.held.Remaining()
-	if !known || valid <= 0 {
-		return 0, errLost
-	}
-	return valid, nil
+	return c.releaseRecorded(id, at)
 }
 
-// release ends a granted hold, and reports whether it had lasted until now.
-func (a *API) release(h *hold) bool {
-	a.mu.Lock()
-	known := a.holds[h.id] == h && h.live()
-	a.drop(h)
-	a.mu.Unlock()
-	err := h.held.Release() // here and now, so that the caller's next request comes after it
-	return known && err == nil
+// releaseRecorded ends a hold's lease, and returns once the log has that. At is where the hold is attached here, or nil.
+func (c *call) releaseRecorded(id holdID, at *attachment) (released bool, err error) {
+	ctx, cancel := context.WithTimeoutCause(c.ctx, lastWords, errUnconfirmed)
+	defer cancel()
+	for {
+		if at == nil {
+			at, err = c.reach(id)
+		}
+		if errors.Is(err, fault.Lost) {
+			return false, nil
+		}
+		if err != nil {
+			return false, err
+		}
+		at.leave()
+		s, err := at.await(ctx, func(s standing) bool { return s.expired })
+		if !errors.Is(err, errDetached) {
+			return err == nil && s.denial == nil, err
+		}
+		at = nil // a renewal has taken it over
+	}
 }

@@ -1,35 +1,88 @@
 package httpapi
 
 import (
-	"crypto/rand"
+	"crypto/sha256"
 	"encoding/base64"
+	"encoding/binary"
+	"hash/crc32"
 	"strings"
+	"time"
 
-	"github.com/baton/baton/internal/base/fault"
-	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/rules/lock"
 )
 
-// A hold's id is RANDOM.LIFE.STATION. Only one life of one station knows the hold, and the last two parts say which.
-// Without them, a station could not tell a hold that has ended from one that goes on elsewhere.
+const nonceBytes = 15
 
-func randomWord() string { return strings.ToLower(rand.Text()) }
-
-func (a *API) newHoldID() string {
-	return randomWord() + "." + a.life + "." + base64.RawURLEncoding.EncodeToString([]byte(a.station.Name()))
+// holdID says all that a station must know to renew or release a hold. No station need remember it.
+type holdID struct {
+	// nonce follows from the bearer key, the Idempotency-Key and the request, or else is random.
+	nonce [nonceBytes]byte
+	// names are the locks that were asked for. If only one of them was granted, pick is its place, from 1.
+	names []string
+	pick  int
+	ttl   time.Duration
+	// lent says that it began as a lent hold, which the hubs may not have heard of yet.
+	lent  bool
+	fence uint64
 }
 
-// checkOwnHold returns an error unless this life of this station gave out id, and so knows whether its hold has ended.
-func (a *API) checkOwnHold(id string) error {
-	_, origin, _ := strings.Cut(id, ".")
-	life, encoded, _ := strings.Cut(origin, ".")
-	station, err := base64.RawURLEncoding.DecodeString(encoded)
-	switch {
-	case err != nil || names.Check("station", string(station)) != nil:
-		return fault.NotFound.Errorf("nothing was released: this station gave no hold that id; send all of the id, to the station that granted it")
-	case string(station) != a.station.Name():
-		return fault.Conflict.Errorf("nothing was released: that hold is at the station %s, and this is %s; release it there", station, a.station.Name())
-	case life != a.life:
-		return fault.Lost.Errorf("nothing was released: this station has restarted since it granted that hold; its locks are free once its ttl has passed")
+// instance returns the number that, with the identity, names the hold's client.
+// It depends on the names, so a key cannot reach a hold to which it has no right by writing other names into the id.
+func (h holdID) instance() uint64 {
+	h.pick = 0
+	h.fence = 0
+	sum := sha256.Sum256(h.bytes())
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+// held returns the locks that were granted.
+func (h holdID) held() []string {
+	if h.pick != 0 {
+		return h.names[h.pick-1 : h.pick]
 	}
-	return nil
+	return h.names
+}
+
+// An id has its parts at these places. A checksum follows the names.
+const (
+	pickAt  = nonceBytes
+	lentAt  = pickAt + 1
+	ttlAt   = lentAt + 1
+	fenceAt = ttlAt + 4
+	namesAt = fenceAt + 8
+)
+
+func (h holdID) bytes() []byte {
+	b := make([]byte, namesAt, 96)
+	copy(b, h.nonce[:])
+	b[pickAt] = byte(h.pick)
+	if h.lent {
+		b[lentAt] = 1
+	}
+	binary.BigEndian.PutUint32(b[ttlAt:], uint32(h.ttl.Milliseconds()))
+	binary.BigEndian.PutUint64(b[fenceAt:], h.fence)
+	return append(b, strings.Join(h.names, ",")...)
+}
+
+func (h holdID) String() string {
+	b := h.bytes()
+	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(b, crc32.ChecksumIEEE(b)))
+}
+
+// parseHoldID reverses String, and reports whether text is an id.
+func parseHoldID(text string) (h holdID, ok bool) {
+	b, err := base64.RawURLEncoding.DecodeString(text)
+	end := len(b) - crc32.Size
+	if err != nil || end < namesAt || crc32.ChecksumIEEE(b[:end]) != binary.BigEndian.Uint32(b[end:]) {
+		return h, false
+	}
+	h = holdID{
+		nonce: [nonceBytes]byte(b),
+		pick:  int(b[pickAt]),
+		lent:  b[lentAt] != 0,
+		ttl:   time.Duration(binary.BigEndian.Uint32(b[ttlAt:])) * time.Millisecond,
+		fence: binary.BigEndian.Uint64(b[fenceAt:]),
+		names: strings.Split(string(b[namesAt:end]), ","),
+	}
+	return h, h.pick <= len(h.names) && lock.CheckTTL(h.ttl) == nil && lock.CheckSet(lock.Set(h.names)) == nil
 }

@@ -33,25 +33,18 @@ type quota struct {
 var (
 	requests = &quota{"requests under way", 256}
 	streams  = &quota{"streams and waiting requests", 256}
-	leases   = &quota{"holds and places in queues", 256}
 )
 
 // account is what one identity has here. The API's mutex guards it.
 type account struct {
 	used     map[*quota]int // has no zeros
 	memory   *semaphore.Weighted
-	sessions map[sessionKey]*sharedSession
+	sessions map[string]*sharedSession // by the seed of their bearer key
 }
 
-// A session has one bearer key and one TTL.
-type sessionKey struct {
-	seed string
-	ttl  time.Duration
-}
-
-// sharedSession is a session with the station, which all requests with its key and TTL use.
+// sharedSession is a session with the station, which all requests with its key use.
 type sharedSession struct {
-	key     sessionKey
+	key     string
 	account *account
 	// client opens the session when it is first called. The API's mutex must not be held.
 	client func() (*baton.Client, error)
@@ -65,7 +58,7 @@ type sharedSession struct {
 }
 
 // use counts one more of a quota, and returns a session until done is called. The mutex is held now, and not then.
-func (a *API) use(key *identity.Creds, ttl time.Duration, q *quota) (s *sharedSession, done func(), err error) {
+func (a *API) use(key *identity.Creds, q *quota) (s *sharedSession, done func(), err error) {
 	if !a.running {
 		return nil, nil, errStopped
 	}
@@ -74,7 +67,7 @@ func (a *API) use(key *identity.Creds, ttl time.Duration, q *quota) (s *sharedSe
 		return nil, nil, fault.Full.Errorf("%s has %d %s at this station, which is the limit; end some first", key.Name, q.limit, q.what)
 	}
 	owner.used[q]++
-	s = a.sessionFor(owner, key, ttl)
+	s = a.sessionFor(owner, key)
 	s.users++
 	a.tasks.Add(1) // so that Run is still waiting if done has a session to close
 	return s, func() { a.endUse(s, q) }, nil
@@ -101,14 +94,14 @@ func (a *API) endUse(s *sharedSession, q *quota) {
 // accountOf makes the account if need be. The mutex is held.
 func (a *API) accountOf(name string) *account {
 	if a.accounts[name] == nil {
-		a.accounts[name] = &account{used: map[*quota]int{}, memory: semaphore.NewWeighted(identityBytes), sessions: map[sessionKey]*sharedSession{}}
+		a.accounts[name] = &account{used: map[*quota]int{}, memory: semaphore.NewWeighted(identityBytes), sessions: map[string]*sharedSession{}}
 	}
 	return a.accounts[name]
 }
 
-// sessionFor returns the session that has this key and TTL, or a new one if there is none that works. The mutex is held.
-func (a *API) sessionFor(owner *account, key *identity.Creds, ttl time.Duration) *sharedSession {
-	k := sessionKey{string(key.Seed), ttl}
+// sessionFor returns the session that has this key, or a new one if there is none that works. The mutex is held.
+func (a *API) sessionFor(owner *account, key *identity.Creds) *sharedSession {
+	k := string(key.Seed)
 	if old := owner.sessions[k]; old != nil {
 		if !old.refused {
 			return old
@@ -126,7 +119,7 @@ func (a *API) sessionFor(owner *account, key *identity.Creds, ttl time.Duration)
 // open starts a session, and returns it as the public package's client.
 func (a *API) open(s *sharedSession, key *identity.Creds) (*baton.Client, error) {
 	dialer := session.Inside(func(site string) (*login.Link, error) { return a.link(s, key, site) })
-	opened, err := session.Open(context.Background(), session.Config{Creds: key, TTL: s.key.ttl, Dialer: dialer})
+	opened, err := session.Open(context.Background(), session.Config{Creds: key, Dialer: dialer})
 	if err != nil {
 		a.mu.Lock()
 		defer a.mu.Unlock()

@@ -28,6 +28,8 @@ type baton struct {
 	returning bool          // it grants no more under this loan (rule 7)
 	holder    *waiter
 	waiters   []*waiter // oldest first
+	// heir is a proxy whose record of the holder is on its way to the hubs. Until that is decided, the baton stays put (rule 18).
+	heir *session
 
 	// What it last proposed, and when to do so again if nothing comes of it.
 	wanted   int64
@@ -100,6 +102,7 @@ func (s *Station) takeStanding(standing *proto.LockStanding) {
 		if b.holder != nil { // the loan ended because the hubs have recorded this hold, or its lease is over
 			s.remove(b.holder)
 		}
+		b.heir = nil
 		b.next = standing.Loan
 		b.arrived = s.now.Awake
 		b.used = s.now.Awake
@@ -124,6 +127,9 @@ func (s *Station) settle(b *baton) {
 
 // resting reports whether a baton is idle and may stay so.
 func (s *Station) resting(b *baton) bool {
+	if b.heir != nil {
+		return false
+	}
 	here := b.Loan != 0 && !b.returning
 	if !here || b.holder != nil || b.first() != nil {
 		return false
@@ -139,6 +145,9 @@ func (b *baton) spent() bool { return b.next-b.Loan >= lock.FenceBlock }
 
 // pass decides where a borrowed baton goes next. It goes nowhere while it is held (rule 6).
 func (s *Station) pass(b *baton) {
+	if b.heir != nil {
+		return
+	}
 	if b.Loan == 0 || b.returning || s.resting(b) {
 		return
 	}

@@ -15,6 +15,9 @@ func (s *Station) part(c *session) {
 	if c.attach == 1 { // a client holds nothing before its first attach
 		return
 	}
+	if c.isProxy() { // without its wait, the attach would release a hold (rule 18)
+		return
+	}
 	if other := s.parted[c.client]; other != nil && other.attach > c.attach {
 		return
 	}

@@ -76,6 +76,10 @@ func (s *Station) enqueue(c *session, r *proto.LockRequest, b *baton) *waiter {
 
 // recordRequest hands a request to the hubs.
 func (s *Station) recordRequest(c *session, r *proto.LockRequest) {
+	if c.isProxy() && r.Owner == "" { // rule 18
+		s.deny(c, r.Id, errNotLent)
+		return
+	}
 	c.recorded = true
 	s.relay(c, &proto.LockCommand_Relay{Body: &proto.LockCommand_Relay_Request{Request: r}})
 }

@@ -44,6 +44,8 @@ type session struct {
 	lastStep    uint64
 	recorded    bool          // the hubs may have requests of it on record
 	repeatAt    time.Duration // by Awake
+
+	adopting []*proto.LockHold // those that a proxy's attach listed
 }
 
 // message is a LockUp, and why its request is refused if it is.
@@ -155,12 +157,16 @@ func (s *Station) open(link Link, caller Caller, sent int64, a *proto.LockAttach
 	for _, r := range a.Waits {
 		lock.Stamp(r, s.now)
 		if refusal := caller.Check(r); refusal != nil {
+			if c.isProxy() { // its wait may stand for a hold (rule 18)
+				return refusal
+			}
 			c.early = append(c.early, message{&proto.LockUp{Body: &proto.LockUp_Request{Request: r}}, refusal})
 		} else {
 			allowed = append(allowed, r)
 		}
 	}
 	a.Waits = allowed
+	c.withhold(a)
 
 	c.pending = &proto.LockCommand_Attach{Client: c.client, Identity: caller.Identity, Attach: a}
 	s.Closed(s.now, link) // for the link's earlier session, if it had one
@@ -221,6 +227,9 @@ func (s *Station) attached(event *proto.FeedEvent) *session {
 		s.relay(c, &proto.LockCommand_Relay{Body: &proto.LockCommand_Relay_Away{Away: true}})
 	}
 	c.pending = nil
+	if c.isProxy() { // rule 18
+		c.heardAt = s.now.Awake
+	}
 	// The leader's timer starts at the attach, so the log itself vouches for that message.
 	s.send(c, &proto.LockDown{Body: &proto.LockDown_Attached{Attached: event.GetAttached()}})
 	return c
@@ -228,6 +237,9 @@ func (s *Station) attached(event *proto.FeedEvent) *session {
 
 // catchUp acts on the messages that waited for an attach.
 func (s *Station) catchUp(c *session) {
+	if s.sessions[c.sessionKey] == c {
+		s.adopt(c)
+	}
 	early := c.early
 	c.early = nil
 	for _, m := range early {
@@ -268,6 +280,7 @@ func (s *Station) forget(c *session, why *proto.LockDetached) {
 	for _, id := range slices.Sorted(maps.Keys(c.lent)) {
 		s.remove(c.lent[id])
 	}
+	s.disown(c)
 	s.unpart(c)
 	delete(s.sessions, c.sessionKey)
 	delete(s.links, c.link)
