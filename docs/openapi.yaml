@@ -9,7 +9,7 @@ servers:
   - url: http://127.0.0.1:7400
 security:
   - bearer: []
-tags: [{name: locks}, {name: groups}, {name: auctions}, {name: agents}]
+tags: [{name: keys}, {name: locks}, {name: groups}, {name: inboxes}, {name: auctions}, {name: agents}]
 
 paths:
   /v1/openapi.yaml:
@@ -19,6 +19,15 @@ paths:
       security: []
       responses:
         "200": {description: The file., content: {application/yaml: {}}}
+
+  /v1/self:
+    get:
+      operationId: showSelf
+      tags: [keys]
+      summary: Say whose key this is, and which station answers
+      responses:
+        "200": {description: "The key is good.", content: {application/json: {schema: {$ref: "#/components/schemas/Self"}}}}
+        default: {$ref: "#/components/responses/Error"}
 
   /v1/locks:
     get:
@@ -34,34 +43,71 @@ paths:
     post:
       operationId: acquire
       tags: [locks]
-      summary: Wait for a lock, or a set of locks
+      summary: Wait for a lock, a set of locks, or any one of a list
       description: >
-        Hanging up withdraws the request. A repeat with the same bearer key and Idempotency-Key shares the first one's
-        wait, or gets its hold, renewed. A lock that is not granted in time gives 409 with the code busy.
+        A repeat with the same bearer key, Idempotency-Key and terms, at any station, resumes the first one's wait or gets its
+        hold, renewed. Hanging up withdraws a request that has neither a key nor an owner. A lock that is not granted in time
+        gives 409 with the code busy.
       parameters: [{$ref: "#/components/parameters/IdempotencyKey"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Acquisition"}}}}
       responses:
-        "201": {description: Granted., content: {application/json: {schema: {$ref: "#/components/schemas/Hold"}}}}
+        "201": {description: "Granted.", content: {application/json: {schema: {$ref: "#/components/schemas/Hold"}}}}
+        "202": {description: "The poll is over. Send the request again to go on waiting.", content: {application/json: {schema: {$ref: "#/components/schemas/Hold"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/holds/withdraw:
+    post:
+      operationId: withdraw
+      tags: [locks]
+      summary: End the wait or hold that a request with this Idempotency-Key and body has left
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Acquisition"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Error"}
   /v1/holds/{id}/renew:
     post:
       operationId: renew
       tags: [locks]
-      summary: Start a hold's lease afresh, at the station that granted it
-      description: A hold that has ended gives 410 with the code lost.
+      summary: Start a hold's lease afresh, at any station
+      description: >
+        A hold that has ended gives 410 with the code lost.
       parameters: [{$ref: "#/components/parameters/Id"}]
       responses:
-        "200": {description: Renewed., content: {application/json: {schema: {$ref: "#/components/schemas/Hold"}}}}
+        "200": {description: "Renewed.", content: {application/json: {schema: {$ref: "#/components/schemas/Hold"}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/holds/{id}:
     delete:
       operationId: release
       tags: [locks]
-      summary: End a hold, at the station that granted it
-      description: Another station answers 409, and names the right one. A station that has restarted since the grant answers 410, and the lock is free once the hold's ttl has passed.
+      summary: End a hold, at any station
+      description: >
+        If the hubs do not confirm it within 5 s, the answer is 503.
       parameters: [{$ref: "#/components/parameters/Id"}]
       responses:
         "200": {description: "The hold has ended, now or earlier.", content: {application/json: {schema: {$ref: "#/components/schemas/Release"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/unlock:
+    post:
+      operationId: unlock
+      tags: [locks]
+      summary: End an owner's kept holds and waits; if there are none, it does nothing
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Unlocking"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/elections/{name}:
+    get:
+      operationId: showLeader
+      tags: [locks]
+      summary: Say who leads an election
+      description: >
+        To campaign, hold the lock of that name with a value.
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - {name: known, in: query, description: Wait for a term with another fence than this., schema: {$ref: "#/components/schemas/Fence"}}
+        - $ref: "#/components/parameters/Wait"
+      responses:
+        "200": {description: "As it stands.", content: {application/json: {schema: {$ref: "#/components/schemas/Leader"}}}}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/groups:
@@ -79,6 +125,23 @@ paths:
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/GroupTerms"}}}}
       responses:
         "201": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/groups/{name}:
+    get:
+      operationId: showGroup
+      tags: [groups]
+      summary: Describe a group
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      responses:
+        "200": {description: "As it stands.", content: {application/json: {schema: {$ref: "#/components/schemas/Group"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteGroup
+      tags: [groups]
+      summary: As the owner, end a group and drop its entries
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Error"}
   /v1/groups/{name}/join:
     post:
@@ -108,37 +171,177 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Error"}
+  /v1/groups/{name}/members:
+    get:
+      operationId: listMembers
+      tags: [groups]
+      summary: As a member, list the members and those who are invited
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      responses:
+        "200": {description: "By name.", content: {application/json: {schema: {$ref: "#/components/schemas/MemberList"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/groups/{name}/members/{who}:
+    delete:
+      operationId: removeMember
+      tags: [groups]
+      summary: As the owner, make an identity leave
+      parameters: [{$ref: "#/components/parameters/Name"}, {name: who, in: path, required: true, schema: {type: string}}]
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/groups/{name}/presence:
+    get:
+      operationId: followPresence
+      tags: [groups]
+      summary: Follow who is connected, and where
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      responses:
+        "200": {description: "Server-sent events with no ids: each member, and then each again when it changes.", content: {text/event-stream: {schema: {$ref: "#/components/schemas/Member"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/groups/{name}/retention:
+    post:
+      operationId: setRetention
+      tags: [groups]
+      summary: As the owner, change what a group keeps
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Retention"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/groups/{name}/trim:
+    post:
+      operationId: trim
+      tags: [groups]
+      summary: As the owner, drop the entries before one
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Trimming"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
   /v1/groups/{name}/messages:
     post:
       operationId: publish
       tags: [groups]
-      summary: Append a message
+      summary: Append a message to a group
       description: >
         With an Idempotency-Key, a repeat by this identity at any station within 24 hours gets the first one's number.
         Other data under the same key gives 409.
       parameters: [{$ref: "#/components/parameters/Name"}, {$ref: "#/components/parameters/IdempotencyKey"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Message"}}}}
       responses:
-        "200": {description: A majority of the hubs has it., content: {application/json: {schema: {$ref: "#/components/schemas/Published"}}}}
-        "202": {description: The station has it on disk., content: {application/json: {schema: {$ref: "#/components/schemas/Published"}}}}
+        "200": {description: "A majority of the hubs has it.", content: {application/json: {schema: {$ref: "#/components/schemas/Published"}}}}
+        "202": {description: "The station has it on disk.", content: {application/json: {schema: {$ref: "#/components/schemas/Published"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/groups/{name}/batches:
+    post:
+      operationId: publishBatch
+      tags: [groups]
+      summary: Append many messages to a group, in order
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Batch"}}}}
+      responses:
+        "200": {description: "Each has been ordered or refused.", content: {application/json: {schema: {$ref: "#/components/schemas/BatchOutcome"}}}}
+        "202": {description: "The station has them on disk.", content: {application/json: {schema: {$ref: "#/components/schemas/BatchOutcome"}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/groups/{name}/entries:
     get:
       operationId: readGroup
       tags: [groups]
-      summary: Read the group's entries in order
+      summary: Read the entries of a group in order
+      description: >
+        The first event is named start, and has an id. So has each entry. The last is named end, or error with a Problem.
+        After any other end, resume. With retained, only the event named synced and those after it have ids.
       parameters:
         - $ref: "#/components/parameters/Name"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/Count"
         - $ref: "#/components/parameters/Follow"
+        - $ref: "#/components/parameters/Topic"
+        - $ref: "#/components/parameters/Retained"
         - $ref: "#/components/parameters/LastEventId"
       responses:
-        "200":
-          description: >
-            Server-sent events. The first is named start, and has an id. Each entry is an event with an id and no name,
-            whose data has this schema. The last is named end, or error with a Problem. After any other end, resume.
-          content: {text/event-stream: {schema: {$ref: "#/components/schemas/Entry"}}}
+        "200": {description: "Server-sent events, with an entry as the data of each that has no name.", content: {text/event-stream: {schema: {$ref: "#/components/schemas/Entry"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/groups/{name}/cursors/{cursor}:
+    post:
+      operationId: moveCursor
+      tags: [groups]
+      summary: Make, move or look at one of the caller's named cursors
+      parameters: [{$ref: "#/components/parameters/Name"}, {$ref: "#/components/parameters/Cursor"}]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/CursorMove"}}}}
+      responses:
+        "200": {description: "Where it stands.", content: {application/json: {schema: {$ref: "#/components/schemas/Cursor"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: resetCursor
+      tags: [groups]
+      summary: Drop a named cursor, if there is one
+      parameters: [{$ref: "#/components/parameters/Name"}, {$ref: "#/components/parameters/Cursor"}]
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/inboxes/{name}/messages:
+    post:
+      operationId: publishInbox
+      tags: [inboxes]
+      summary: Append a message to an identity's inbox
+      description: >
+        With an Idempotency-Key, a repeat by this identity at any station within 24 hours gets the first one's number.
+        Other data under the same key gives 409.
+      parameters: [{$ref: "#/components/parameters/Name"}, {$ref: "#/components/parameters/IdempotencyKey"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Message"}}}}
+      responses:
+        "200": {description: "A majority of the hubs has it.", content: {application/json: {schema: {$ref: "#/components/schemas/Published"}}}}
+        "202": {description: "The station has it on disk.", content: {application/json: {schema: {$ref: "#/components/schemas/Published"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/inboxes/{name}/batches:
+    post:
+      operationId: publishBatchInbox
+      tags: [inboxes]
+      summary: Append many messages to an identity's inbox, in order
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Batch"}}}}
+      responses:
+        "200": {description: "Each has been ordered or refused.", content: {application/json: {schema: {$ref: "#/components/schemas/BatchOutcome"}}}}
+        "202": {description: "The station has them on disk.", content: {application/json: {schema: {$ref: "#/components/schemas/BatchOutcome"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/inboxes/{name}/entries:
+    get:
+      operationId: readInbox
+      tags: [inboxes]
+      summary: Read the entries of one's own inbox in order
+      description: >
+        The first event is named start, and has an id. So has each entry. The last is named end, or error with a Problem.
+        After any other end, resume. With retained, only the event named synced and those after it have ids.
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/Count"
+        - $ref: "#/components/parameters/Follow"
+        - $ref: "#/components/parameters/Topic"
+        - $ref: "#/components/parameters/Retained"
+        - $ref: "#/components/parameters/LastEventId"
+      responses:
+        "200": {description: "Server-sent events, with an entry as the data of each that has no name.", content: {text/event-stream: {schema: {$ref: "#/components/schemas/Entry"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/inboxes/{name}/cursors/{cursor}:
+    post:
+      operationId: moveCursorInbox
+      tags: [inboxes]
+      summary: Make, move or look at one of the caller's named cursors
+      parameters: [{$ref: "#/components/parameters/Name"}, {$ref: "#/components/parameters/Cursor"}]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/CursorMove"}}}}
+      responses:
+        "200": {description: "Where it stands.", content: {application/json: {schema: {$ref: "#/components/schemas/Cursor"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: resetCursorInbox
+      tags: [inboxes]
+      summary: Drop a named cursor, if there is one
+      parameters: [{$ref: "#/components/parameters/Name"}, {$ref: "#/components/parameters/Cursor"}]
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/auctions:
@@ -229,6 +432,16 @@ paths:
         default: {$ref: "#/components/responses/Error"}
 
   /v1/agents:
+    get:
+      operationId: listAgents
+      tags: [agents]
+      summary: List the caller's agents
+      parameters:
+        - {name: site, in: query, description: The default is every site., schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, default: 100}}
+      responses:
+        "200": {description: "Those that run, then those that wait, then those that have ended.", content: {application/json: {schema: {$ref: "#/components/schemas/AgentList"}}}}
+        default: {$ref: "#/components/responses/Error"}
     post:
       operationId: submitAgent
       tags: [agents]
@@ -269,7 +482,7 @@ paths:
       description: Hanging up does not cancel the agent.
       parameters:
         - $ref: "#/components/parameters/Id"
-        - {name: wait, in: query, description: The longest to wait. The default is no limit., schema: {$ref: "#/components/schemas/Duration"}}
+        - $ref: "#/components/parameters/Wait"
       responses:
         "200": {description: "It has ended, well or not.", content: {application/json: {schema: {$ref: "#/components/schemas/Outcome"}}}}
         "202": {description: It has not ended., content: {application/json: {schema: {$ref: "#/components/schemas/Outcome"}}}}
@@ -296,6 +509,14 @@ components:
     From: {name: from, in: query, description: The first entry to send. The default is the next., schema: {type: integer, minimum: 1}}
     Count: {name: count, in: query, description: End after this many messages or events., schema: {type: integer, minimum: 1}}
     Follow: {name: follow, in: query, description: "If false, end at the newest entry.", schema: {type: boolean, default: true}}
+    Topic:
+      name: topic
+      in: query
+      description: "Send only messages whose topic fits one of these filters. In a query, + is %2B and # is %23."
+      schema: {$ref: "#/components/schemas/Strings"}
+    Retained: {name: retained, in: query, description: "First send each topic's retained message, unless resuming.", schema: {type: boolean}}
+    Cursor: {name: cursor, in: path, required: true, schema: {type: string}}
+    Wait: {name: wait, in: query, description: The longest to wait. The default is no limit., schema: {$ref: "#/components/schemas/Duration"}}
     LastEventId: {name: Last-Event-ID, in: header, description: "Resume after this event, at any station. It outranks from.", schema: {type: string}}
 
   responses:
@@ -303,7 +524,7 @@ components:
     Error:
       description: >
         400 invalid or cannot_run; 401 unauthenticated; 403 denied; 404 not_found; 405 invalid; 409 busy, exists or conflict;
-        410 lost; 413 too_large; 429 full; 503 unavailable, when the request may still take effect; 500 for any other code.
+        410 lost or expired; 413 too_large; 429 full; 503 unavailable, when the request may still take effect; 500 for any other code.
       content: {application/json: {schema: {$ref: "#/components/schemas/Problem"}}}
 
   schemas:
@@ -323,21 +544,46 @@ components:
     Time: {type: string, format: date-time}
     Strings: {type: array, items: {type: string}}
 
+    Self:
+      type: object
+      properties:
+        identity: {type: string}
+        station: {type: string}
+
     Acquisition:
       type: object
-      required: [names]
+      description: It has names or any.
       properties:
         names: {$ref: "#/components/schemas/Strings", description: "Up to 64 locks, held together under one fence."}
+        any: {$ref: "#/components/schemas/Strings", description: "Up to 64 locks, best first, of which one is wanted."}
         ttl: {$ref: "#/components/schemas/Duration", description: "How long the hold lasts without a renewal: 2 s to 1 h, by default 15 s."}
         wait: {$ref: "#/components/schemas/Duration", description: The longest to wait. 0 is a try. The default is no limit.}
         try: {type: boolean, description: Fail at once if a lock is held or has waiters.}
         shared: {type: boolean, description: Overlap other shared holds.}
         limit: {type: integer, description: Let up to this many hold the lock at once.}
         priority: {type: integer, minimum: 0, maximum: 600, description: Queue as if after this many seconds of waiting.}
+        owner: {type: string, description: "Make it a kept hold, which has no id and lasts until this owner unlocks."}
+        value: {type: string, description: "One line of up to 255 bytes, shown to those who ask who leads."}
+        poll: {$ref: "#/components/schemas/Duration", description: "Answer 202 after this long, and keep the place; or 503, if the hubs are out of reach."}
+        waited: {$ref: "#/components/schemas/Duration", description: How long the caller has waited already. It queues as that old.}
+    Unlocking:
+      type: object
+      required: [owner, names]
+      properties:
+        owner: {type: string}
+        names: {$ref: "#/components/schemas/Strings"}
+    Leader:
+      type: object
+      properties:
+        identity: {type: string}
+        value: {type: string}
+        fence: {$ref: "#/components/schemas/Fence", description: It is 0 while nobody leads.}
     Hold:
       type: object
       properties:
         id: {type: string}
+        owner: {type: string, description: For a kept hold.}
+        waiting: {type: boolean, description: Nothing has been granted yet.}
         names: {$ref: "#/components/schemas/Strings"}
         fence: {$ref: "#/components/schemas/Fence"}
         ttl: {$ref: "#/components/schemas/Duration"}
@@ -373,6 +619,7 @@ components:
         age: {$ref: "#/components/schemas/Duration"}
         silent: {$ref: "#/components/schemas/Duration", description: "How long ago it was last heard from, if that is known."}
         away: {type: boolean, description: Its link is down.}
+        any: {type: boolean, description: "It waits for any of a list, and is listed under each."}
 
     GroupTerms:
       type: object
@@ -407,14 +654,93 @@ components:
       required: [who]
       properties:
         who: {$ref: "#/components/schemas/Strings"}
-    Message:
+    MemberList:
+      type: object
+      properties:
+        members: {type: array, items: {$ref: "#/components/schemas/Member"}}
+    Member:
+      type: object
+      properties:
+        name: {type: string}
+        status: {type: string, enum: [owner, member, invited, left]}
+        joined: {type: integer, description: The entry by which it joined.}
+        connected: {type: boolean}
+        stations: {$ref: "#/components/schemas/Strings"}
+    Retention:
+      type: object
+      description: A bound that is left out stays as it is, and 0 is none.
+      properties:
+        max_age: {$ref: "#/components/schemas/Duration"}
+        max_count: {type: integer}
+        max_size: {type: integer, description: In bytes.}
+    Trimming:
+      type: object
+      required: [before]
+      properties:
+        before: {type: integer, description: The first entry to keep.}
+    CursorMove:
+      type: object
+      properties:
+        from: {type: integer, description: Where a new cursor starts. The default is the next entry.}
+        after: {type: string, description: The id of the last event that the caller has dealt with. A cursor never moves back.}
+        generation: {type: string, description: "From an earlier answer. The move then gives 409 if the cursor has been reset since."}
+    Cursor:
+      type: object
+      properties:
+        after: {type: string, description: Send it as Last-Event-ID to read on from the cursor.}
+        next: {type: integer}
+        generation: {type: string}
+    Content:
       type: object
       description: It has text or base64, of up to 1 MiB.
       properties:
         text: {type: string}
         base64: {$ref: "#/components/schemas/Bytes"}
-        expect: {type: integer, description: "Append only if this is the newest entry, or else give 409."}
-        stored: {type: boolean, description: "Answer once the station has it on disk, even while the hubs are out of reach."}
+        topic: {type: string}
+        retain: {type: boolean, description: "Keep it as the latest of its topic. With no data, clear the topic."}
+        expires: {$ref: "#/components/schemas/Duration", description: For how long it is worth delivering.}
+        properties: {$ref: "#/components/schemas/Bytes", description: Up to 64 KiB that go beside the data.}
+        expect: {type: integer, description: "Append only if this is the newest entry, or with retain the topic's retained one."}
+    Message:
+      allOf:
+        - $ref: "#/components/schemas/Content"
+        - type: object
+          properties:
+            stored: {type: boolean, description: "Answer once the station has it on disk, even while the hubs are out of reach."}
+    Batch:
+      type: object
+      required: [messages]
+      properties:
+        messages: {type: array, maxItems: 1024, items: {$ref: "#/components/schemas/BatchedMessage"}}
+        stream:
+          type: string
+          pattern: "^[0-9]+-[0-9a-f]{1,16}$"
+          description: >
+            The Unix time at which a run of the caller's messages began, and a random number. The hubs take each number of a
+            stream once, so the batch is then safe to repeat at any station.
+        first: {type: integer, default: 1, description: The first message's number in its stream.}
+        confirmed: {type: integer, description: The caller has the results up to this number. The default is all before first.}
+        stored: {type: boolean, description: Answer once the station has them on disk. That is no result.}
+        spool: {type: string, description: "With stored, the station that has stored the messages between confirmed and first."}
+        report: {type: boolean, description: Put messages that are refused in the caller's inbox too.}
+    BatchedMessage:
+      allOf:
+        - $ref: "#/components/schemas/Content"
+        - type: object
+          properties:
+            key: {type: string, description: "As an Idempotency-Key. A message with this or expect must be alone in its batch."}
+            waited: {$ref: "#/components/schemas/Duration", description: How long ago it was handed in. Its expiry counts from then.}
+    BatchOutcome:
+      type: object
+      properties:
+        results: {type: array, description: One for each message., items: {$ref: "#/components/schemas/MessageResult"}}
+        spool: {type: string, description: The station that has stored them.}
+        linked: {type: boolean, description: That station can reach a hub.}
+    MessageResult:
+      type: object
+      properties:
+        seq: {type: integer}
+        error: {$ref: "#/components/schemas/Cause"}
     Published:
       type: object
       properties:
@@ -568,7 +894,19 @@ components:
         - type: object
           properties:
             clones: {type: array, items: {$ref: "#/components/schemas/AgentStatus"}, description: For a plan whose steps run side by side.}
+    AgentList:
+      type: object
+      properties:
+        agents: {type: array, items: {$ref: "#/components/schemas/ListedAgent"}}
+        more: {type: boolean, description: The limit cut the list short.}
+        silent: {$ref: "#/components/schemas/Strings", description: The sites that did not answer.}
     AgentStatus:
+      allOf:
+        - $ref: "#/components/schemas/ListedAgent"
+        - type: object
+          properties:
+            route: {type: array, items: {$ref: "#/components/schemas/Visit"}}
+    ListedAgent:
       type: object
       properties:
         id: {type: string}
@@ -585,7 +923,6 @@ components:
         ended: {$ref: "#/components/schemas/Time"}
         attempts: {type: integer}
         exit_code: {type: integer}
-        route: {type: array, items: {$ref: "#/components/schemas/Visit"}}
     Visit:
       type: object
       properties:

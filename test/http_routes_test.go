@@ -39,8 +39,9 @@ var openRoutes = []string{
 
 // withoutRights has the routes that give something other than 403 to a good key with no rights.
 var withoutRights = map[string]int{
-	reboot.Path: http.StatusUnauthorized, // it takes no bearer key
-	"/v1/":      http.StatusNotFound,     // it only says that there is no such route
+	reboot.Path:    http.StatusUnauthorized, // it takes no bearer key
+	"GET /v1/self": http.StatusOK,
+	"/v1/":         http.StatusNotFound, // it only says that there is no such route
 }
 
 // patternsOf returns all that a mux serves. It has no method for that, so this reads its index.

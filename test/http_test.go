@@ -328,7 +328,8 @@ func TestTheHTTPPageWorksAsWritten(t *testing.T) {
 	}
 	p := s.With("no_proxy=*").Start("sh", "-ec", script.String())
 	want := regexp.MustCompile(`(?s)^\d+\n.*"holders":\[\{"identity":"admin".*"valid_for".*"released":true` +
-		`.*\{"seq":2\}.*"the lift is free".*event: end.*\{"seq":3\}\nevent: start[^}]*"next":3\}[^}]*"the lift is taken".*event: end` +
+		`.*"names":\["bay/1"\].*"value":"10.0.0.7:9000".*\{"seq":2\}.*"the lift is free".*event: end.*\{"seq":3\}\nevent: start[^}]*"next":3\}[^}]*"the lift is taken".*event: end` +
+		`.*"initial":true.*event: synced.*"next":3,"generation".*"status":"owner".*a note to myself.*"results":\[\{"seq":5\},\{"seq":6\}\]` +
 		`.*"paddle":1000.*\nleading\n.*"kind":"closed".*"winner":"admin","price":"100.00".*"output":"GOING UP"`)
 	if code := p.Wait(); code != 0 || !want.MatchString(p.Stdout.String()) {
 		t.Errorf("exit code %d, after printing:\n%s", code, p.Stdout)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/identity"
@@ -24,6 +25,9 @@ const (
 	lastWords = 5 * time.Second
 	// pulsePatience is how long the station has to show that a wait is still served, before a poll says so.
 	pulsePatience = time.Second
+	// movePause is the time between two requests for names that are moving to another log, and tryPatience how long a try goes on.
+	movePause   = 100 * time.Millisecond
+	tryPatience = 2 * time.Second
 )
 
 // These end a wait that has gone on for as long as its caller said.
@@ -119,7 +123,16 @@ func (t *turn) take() error {
 		}
 	}
 	t.attempt.recorded = true
-	return t.record()
+	for moving := time.Now(); ; {
+		// A log that does not decide these names has done nothing, and the station's table will soon say which does.
+		err := t.record()
+		if !fault.IsElsewhere(err) || (t.ask.Try && time.Since(moving) > tryPatience) {
+			return err
+		}
+		if !bell.Sleep(t.waiting, movePause) {
+			return context.Cause(t.waiting)
+		}
+	}
 }
 
 // record has the log queue the request, or resumes the wait or the hold that it has for it already.

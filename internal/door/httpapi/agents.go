@@ -1,9 +1,11 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -22,9 +24,12 @@ const (
 	agentBody = 112 << 20
 	// submitPatience lets the station write that much to its disk.
 	submitPatience = 5 * patience
+	// listedAgents is how many a list has, unless its caller says otherwise.
+	listedAgents = 100
 )
 
 var agentRoutes = []route{
+	{method: http.MethodGet, path: "/v1/agents", service: identity.Agent, quota: requests, query: []string{"site", "limit"}, handler: answers(listAgents)},
 	{method: http.MethodPost, path: "/v1/agents", service: identity.Agent, quota: requests, maxBody: agentBody, handler: answers(submit)},
 	{method: http.MethodGet, path: "/v1/agents/{id}", service: identity.Agent, quota: requests, handler: answers(showAgent)},
 	{method: http.MethodGet, path: "/v1/agents/{id}/logs", service: identity.Agent, quota: streams, query: []string{"follow"}, handler: writes[none](agentLog)},
@@ -89,6 +94,22 @@ func submit(c *call, in submission) (submitted, error) {
 		c.w.Header().Set("Location", "/v1/agents/"+url.PathEscape(id))
 	}
 	return submitted{id}, err
+}
+
+type agentList struct {
+	Agents []shape.ListedAgent `json:"agents"`
+	More   bool                `json:"more,omitempty"`
+	Silent []string            `json:"silent,omitempty"`
+}
+
+func listAgents(c *call, _ none) (agentList, error) {
+	limit, err := c.number("limit")
+	if err != nil {
+		return agentList{}, err
+	}
+	most := min(*cmp.Or(limit, new(uint64(listedAgents))), math.MaxInt32)
+	list, err := c.client.Agents(c.ctx, c.r.URL.Query().Get("site"), int(most))
+	return agentList{Agents: shape.Each(list.Agents, shape.ListedAgentOf), More: list.More, Silent: list.Silent}, err
 }
 
 // agent returns the agent in the path.

@@ -36,6 +36,8 @@ type Station interface {
 	Authenticate(*http.Request) (*station.Key, error)
 	// Admit does too, unless the key has no business with that service.
 	Admit(r *http.Request, service string) (*station.Key, error)
+	// SiteOf returns the site whose log decides a set of locks, or "" for the hubs'.
+	SiteOf(set []string) (string, error)
 	// LinkKey opens a client's link, which ends with the key. The caller must run serve, which returns once the link has ended.
 	LinkKey(key *identity.Creds, site string) (link *login.Link, serve func(), err error)
 }
@@ -94,7 +96,8 @@ var errStopped = fault.Unavailable.Errorf("this station is starting or stopping;
 // route is one operation of docs/openapi.yaml.
 type route struct {
 	method, path string
-	service      string
+	// service is one in which a key must have some right, or "" if any key will do.
+	service string
 	// quota is what a request counts against. One that has none is answered from memory, and gets no client.
 	quota *quota
 	query []string
@@ -134,7 +137,24 @@ func writes[Out, In any](work func(*call, In) error) handler {
 	}}
 }
 
-var routes = slices.Concat(lockRoutes, groupRoutes, auctionRoutes, agentRoutes)
+var routes = slices.Concat(
+	[]route{{method: http.MethodGet, path: "/v1/self", handler: answers(showSelf)}},
+	lockRoutes,
+	groupRoutes,
+	messageRoutes("/v1/groups/{name}", identity.Group, identity.Group),
+	messageRoutes("/v1/inboxes/{name}", identity.Send, ""),
+	auctionRoutes,
+	agentRoutes,
+)
+
+type selfJSON struct {
+	Identity string `json:"identity"`
+	Station  string `json:"station"`
+}
+
+func showSelf(c *call, _ none) (selfJSON, error) {
+	return selfJSON{Identity: c.key.Creds.Name, Station: c.api.station.Name()}, nil
+}
 
 const specPath = "/v1/openapi.yaml"
 

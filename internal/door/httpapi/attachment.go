@@ -102,7 +102,11 @@ func (n *attachNumbers) next(floor uint64) uint64 {
 
 // dial returns an attachment that has yet to send anything.
 func (a *API) dial(key *identity.Creds, names []string) (*attachment, error) {
-	link, err := a.openLink(key, names)
+	site, err := a.station.SiteOf(names)
+	if err != nil {
+		return nil, err
+	}
+	link, err := a.openLink(key, site)
 	if err != nil {
 		return nil, err
 	}

@@ -114,7 +114,25 @@ func watch(c *call, _ none) error {
 	if err != nil {
 		return err
 	}
-	return sendEvents(c, s.Watch, func(e baton.AuctionEvent) (shape.Event, uint64) { return shape.EventOf(e, s.info.Currency), e.Seq })
+	options, err := c.readOptions()
+	if err != nil {
+		return err
+	}
+	events := c.newStream()
+	defer events.close()
+	var place baton.Entry
+	started := baton.Started(func(before baton.Entry) {
+		place = before
+		events.start(before)
+	})
+	for e, err := range s.Watch(events.ctx, append(options, started)...) {
+		if err != nil {
+			return err
+		}
+		place.Last = e.Seq
+		events.send("", eventID(place), shape.EventOf(e, s.info.Currency))
+	}
+	return events.ctx.Err()
 }
 
 type resultList struct {

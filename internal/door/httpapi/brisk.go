@@ -46,7 +46,7 @@ type streak struct {
 type slotKind struct {
 	seed string
 	ttl  time.Duration
-	log  string
+	site string
 }
 
 // count notes the end of a hold that was granted here at a time. With the zero time, it ends the streak.
@@ -129,12 +129,15 @@ func (t *turn) borrow() error {
 	if r.Try || !b.is(name) || !lock.Lendable(r, t.id.ttl) {
 		return errNotBrisk
 	}
-	kind := slotKind{t.attempt.name.seed, t.id.ttl, t.api.logOf(t.id.names)}
+	site, err := t.api.station.SiteOf(t.id.names)
+	if err != nil {
+		return err
+	}
+	kind := slotKind{t.attempt.name.seed, t.id.ttl, site}
 	slot := b.takeSlot(kind)
 	if slot == nil {
 		ctx, cancel := context.WithTimeout(t.waiting, lull)
 		defer cancel()
-		var err error
 		slot, err = t.api.attach(ctx, t.key.Creds, t.id.names, &proto.LockAttach{Instance: identity.RandomNumber(), Ttl: int64(t.id.ttl)})
 		if err != nil {
 			slot.leave()

@@ -60,7 +60,7 @@ func newCall(a *API, w http.ResponseWriter, r *http.Request) *call {
 }
 
 func (c *call) serve(r route) error {
-	key, err := c.api.station.Admit(c.r, r.service)
+	key, err := c.admit(r.service)
 	if err != nil {
 		return err
 	}
@@ -75,6 +75,13 @@ func (c *call) serve(r route) error {
 		}
 	}
 	return r.serve(c)
+}
+
+func (c *call) admit(service string) (*station.Key, error) {
+	if service == "" {
+		return c.api.station.Authenticate(c.r)
+	}
+	return c.api.station.Admit(c.r, service)
 }
 
 // connect gives the call a client, and counts the call against a quota until it ends.
@@ -148,7 +155,7 @@ var statuses = map[fault.Code]int{
 	fault.Invalid: http.StatusBadRequest, fault.CannotRun: http.StatusBadRequest,
 	fault.Unidentified: http.StatusUnauthorized, fault.Denied: http.StatusForbidden, fault.NotFound: http.StatusNotFound,
 	fault.Exists: http.StatusConflict, fault.Conflict: http.StatusConflict, fault.Busy: http.StatusConflict,
-	fault.Lost: http.StatusGone, fault.TooLarge: http.StatusRequestEntityTooLarge, fault.Full: http.StatusTooManyRequests,
+	fault.Lost: http.StatusGone, fault.Expired: http.StatusGone, fault.TooLarge: http.StatusRequestEntityTooLarge, fault.Full: http.StatusTooManyRequests,
 	fault.Unavailable: http.StatusServiceUnavailable,
 }
 

@@ -138,7 +138,13 @@ func (a *API) probe(ctx context.Context, key *identity.Creds, id holdID, adopt b
 		default: // the lease is about to have this hold, or has a later one under the same Idempotency-Key
 			at.close()
 		}
-		return nil, errLost
+		// If this log does not decide the names, the hold may be at one that the station has yet to hear of.
+		if adopt || s.grant != nil || !fault.IsElsewhere(fault.Decode(s.denial.GetError())) {
+			return nil, errLost
+		}
+		if !bell.Sleep(ctx, movePause) {
+			return nil, context.Cause(ctx)
+		}
 	}
 }
 

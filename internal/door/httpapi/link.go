@@ -17,13 +17,10 @@ func (a *API) spawn(task func()) bool {
 	return a.running
 }
 
-// logOf returns the name of the log that decides some locks.
-func (a *API) logOf([]string) string { return "" }
-
-// openLink returns a link to the station for a key, which ends when the API stops.
+// openLink returns a link to the station for a key, which ends when the API stops. Its locks are at that site's log.
 // It is for frames that a session cannot send: those of a client or a sender that the caller names.
-func (a *API) openLink(key *identity.Creds, _ []string) (*login.Link, error) {
-	link, serve, err := a.station.LinkKey(key)
+func (a *API) openLink(key *identity.Creds, site string) (*login.Link, error) {
+	link, serve, err := a.station.LinkKey(key, site)
 	if err != nil {
 		return nil, err
 	}

@@ -63,6 +63,10 @@ func (ask *acquisition) normalise() error {
 	}
 	ask.TTL = new(shape.RoundedDown(ask.ttl()))
 	ask.Names = lock.Set(ask.Names)
+	ask.Any = lock.Ranked(ask.Any)
+	if len(ask.Any) == 1 { // any of one lock is that lock, and can be lent
+		ask.Names, ask.Any = ask.Any, nil
+	}
 	if err := lock.CheckRequest(ask.request()); err != nil {
 		return err
 	}

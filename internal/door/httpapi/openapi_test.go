@@ -55,13 +55,19 @@ func (s spec) shape(p *part) string {
 	case p.Type != "object" && p.AllOf == nil:
 		return fmt.Sprint(p.Type)
 	}
+	return fmt.Sprint(s.fields(p))
+}
+
+// fields returns the shapes of an object's properties, with those of the objects that it is made of.
+func (s spec) fields(p *part) map[string]string {
 	fields := map[string]string{}
-	for _, object := range append(slices.Clip(p.AllOf), p) {
-		for name, field := range s.resolve(object).Properties {
-			fields[name] = s.shape(field)
-		}
+	for _, object := range p.AllOf {
+		maps.Copy(fields, s.fields(s.resolve(object)))
 	}
-	return fmt.Sprint(fields)
+	for name, field := range p.Properties {
+		fields[name] = s.shape(field)
+	}
+	return fields
 }
 
 // body returns the shape of the JSON in a request or an answer.

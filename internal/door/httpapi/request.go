@@ -155,7 +155,7 @@ func (c *call) checkQuery(known []string) error {
 		if !slices.Contains(known, name) {
 			return fault.Invalid.Errorf("the parameter %.100q is not known; this route takes %s", name, list(known))
 		}
-		if len(query[name]) > 1 {
+		if len(query[name]) > 1 && name != repeatable {
 			return fault.Invalid.Errorf("the parameter %q is given %d times; give it once", name, len(query[name]))
 		}
 	}

@@ -108,11 +108,21 @@ func (k keyRights) check(f *proto.Frame) error {
 }
 
 func (k keyRights) checkLockQuery(q *proto.LockQuery) error {
-	list := q.GetList()
-	if list == nil || list.Forced {
+	switch body := q.Body.(type) {
+	case *proto.LockQuery_List_:
+		if body.List.GetForced() {
+			return errNotForKeys
+		}
+		return k.allowSome(identity.Lock)
+	case *proto.LockQuery_Basis:
+		return k.allowSome(identity.Lock)
+	case *proto.LockQuery_Unlock:
+		return k.allow(identity.Lock, body.Unlock.GetNames()...)
+	case *proto.LockQuery_Observe_:
+		return k.allow(identity.Lock, body.Observe.GetName())
+	default:
 		return errNotForKeys
 	}
-	return k.allowSome(identity.Lock)
 }
 
 func (k keyRights) checkGroup(f *proto.GroupFrame) error {
@@ -126,10 +136,16 @@ func (k keyRights) checkGroup(f *proto.GroupFrame) error {
 		}
 		return k.allowGroup(group.Ref{Name: body.Query.Group}, group.MayRead)
 	case *proto.GroupFrame_Change:
+		if ref := group.RefOf(body.Change.GetOrigin()); ref.BuiltIn() && body.Change.GetForget() != "" {
+			return k.allowRead(ref)
+		}
 		mayChange := func(id *proto.Identity, ref group.Ref) error { return group.MayChange(id, ref, body.Change) }
 		return k.allowGroup(group.RefOf(body.Change.GetOrigin()), mayChange)
 	case *proto.GroupFrame_Send:
 		ref := group.RefOf(body.Send.GetOrigin())
+		if ref.IsInbox() {
+			return group.MaySend(k.id, ref)
+		}
 		if err := k.allowGroup(ref, group.MaySend); err != nil {
 			return err
 		}
@@ -139,6 +155,8 @@ func (k keyRights) checkGroup(f *proto.GroupFrame) error {
 		return nil
 	case *proto.GroupFrame_Read_:
 		return k.allowRead(group.RefOf(body.Read.GetCursor()))
+	case *proto.GroupFrame_Mark:
+		return k.allowRead(group.RefOf(body.Mark.GetCursor()))
 	case *proto.GroupFrame_Retained:
 		return k.allowRead(group.RefOf(body.Retained.GetCursor()))
 	case *proto.GroupFrame_Clock:
@@ -174,7 +192,9 @@ func (k keyRights) allowRead(ref group.Ref) error {
 		return k.allowGroup(ref, group.MayRead)
 	case ref.Realm == identity.Auction: // an auction's events
 		return k.allow(identity.Auction, ref.Name)
-	default: // an inbox tells of all that its identity does, and no right names it
+	case ref.IsInbox():
+		return k.allowInbox(ref)
+	default:
 		return errNotForKeys
 	}
 }

@@ -79,6 +79,8 @@ func TestAKeyReachesOnlyWhatItsRightsName(t *testing.T) {
 	}{
 		{lockList(&proto.LockQuery_List{}), "lock:"},
 		{lockList(&proto.LockQuery_List{Forced: true}), nobody},
+		{(&proto.LockQuery{Body: &proto.LockQuery_Unlock{Unlock: &proto.LockUnlock{Names: []string{"a"}}}}).Frame(), "lock:a"},
+		{(&proto.LockQuery{Body: &proto.LockQuery_Observe_{Observe: &proto.LockQuery_Observe{Name: "a"}}}).Frame(), "lock:a"},
 
 		{groupQuery(""), "group:"},
 		{groupQuery("a"), "group:a"},
@@ -86,7 +88,8 @@ func TestAKeyReachesOnlyWhatItsRightsName(t *testing.T) {
 		{groupChange("auction", "a"), nobody},
 		{groupSend("", "a"), "group:a"},
 		{groupSend("", "all"), nobody},
-		{groupSend("inbox", "a"), nobody},
+		{groupSend("inbox", "a"), "send:a"},
+		{(&proto.GroupFrame{Body: &proto.GroupFrame_Mark{Mark: &proto.GroupMark{Cursor: &proto.GroupCursor{Group: "a"}}}}).Frame(), "group:a"},
 		{groupRead("", "a"), "group:a"},
 		{groupRead("", "all"), "group:"},
 		{groupRead("auction", "a"), "auction:a"},
@@ -146,6 +149,7 @@ func everyKind(holder protoreflect.Message, path string, visit func(kind string)
 func TestEvenAnAdminsKeyIsRefusedAnyOtherKindOfFrame(t *testing.T) {
 	want := []string{
 		"lock_up.", "lock_up.request", "lock_up.release", "lock_up.attach", "lock_up.leave", "lock_query.list",
+		"lock_query.basis", "lock_query.unlock", "lock_query.observe", "group.mark",
 		"group.change", "group.clock", "group.send", "group.query", "group.read", "group.retained", "group.credit", "group.stop",
 		"auction.act", "auction.look", "auction.list", "auction.results",
 		"agent.ask.submit", "agent.ask.blob", "agent.ask.follow", "agent.ask.cancel", "agent.ask.show",

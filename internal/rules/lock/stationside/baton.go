@@ -28,7 +28,7 @@ type baton struct {
 	returning bool          // it grants no more under this loan (rule 7)
 	holder    *waiter
 	waiters   []*waiter // oldest first
-	// heir is a proxy whose record of the holder is on its way to the hubs. Until that is decided, the baton stays put (rule 18).
+	// heir is a proxy whose record of the holder is on its way to the hubs. Until that is decided, the baton stays put (rule 19).
 	heir *session
 
 	// What it last proposed, and when to do so again if nothing comes of it.

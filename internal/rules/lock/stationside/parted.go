@@ -15,7 +15,7 @@ func (s *Station) part(c *session) {
 	if c.attach == 1 { // a client holds nothing before its first attach
 		return
 	}
-	if c.isProxy() { // without its wait, the attach would release a hold (rule 18)
+	if c.isProxy() { // without its wait, the attach would release a hold (rule 19)
 		return
 	}
 	if other := s.parted[c.client]; other != nil && other.attach > c.attach {

@@ -1,6 +1,6 @@
 package stationside
 
-// This file has what differs for a proxy: a door that attaches for a caller who has no link of its own (rule 18).
+// This file has what differs for a proxy: a door that attaches for a caller who has no link of its own (rule 19).
 
 import (
 	"github.com/baton/baton/internal/base/fault"

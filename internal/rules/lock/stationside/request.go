@@ -76,7 +76,7 @@ func (s *Station) enqueue(c *session, r *proto.LockRequest, b *baton) *waiter {
 
 // recordRequest hands a request to the hubs.
 func (s *Station) recordRequest(c *session, r *proto.LockRequest) {
-	if c.isProxy() && r.Owner == "" { // rule 18
+	if c.isProxy() && r.Owner == "" { // rule 19
 		s.deny(c, r.Id, errNotLent)
 		return
 	}

@@ -157,7 +157,7 @@ func (s *Station) open(link Link, caller Caller, sent int64, a *proto.LockAttach
 	for _, r := range a.Waits {
 		lock.Stamp(r, s.now)
 		if refusal := caller.Check(r); refusal != nil {
-			if c.isProxy() { // its wait may stand for a hold (rule 18)
+			if c.isProxy() { // its wait may stand for a hold (rule 19)
 				return refusal
 			}
 			c.early = append(c.early, message{&proto.LockUp{Body: &proto.LockUp_Request{Request: r}}, refusal})
@@ -227,7 +227,7 @@ func (s *Station) attached(event *proto.FeedEvent) *session {
 		s.relay(c, &proto.LockCommand_Relay{Body: &proto.LockCommand_Relay_Away{Away: true}})
 	}
 	c.pending = nil
-	if c.isProxy() { // rule 18
+	if c.isProxy() { // rule 19
 		c.heardAt = s.now.Awake
 	}
 	// The leader's timer starts at the attach, so the log itself vouches for that message.
