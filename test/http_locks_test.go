@@ -131,8 +131,9 @@ func checkHTTPLapses(t *testing.T, s httpSite) {
 
 func checkTheRobot(t *testing.T, s httpSite) {
 	needPrograms(t, "python3")
-	authority := auctionFile(t, t.TempDir(), "ca.pem", s.Run("ca"))
-	shell := s.With("BATON_KEY="+s.user("robot", "lock:lift/*").key, "BATON_URL=https://"+s.station.Address, "SSL_CERT_FILE="+authority)
+	s.User("robot", "lock:lift/*")
+	url := s.Run("key", "create", "--url", "--for", "robot")
+	shell := s.With("BATON_URL="+url, "PYTHONPATH="+mustAbs(t, "../clients/python"), "PYTHONDONTWRITEBYTECODE=1")
 	robot := func(args ...string) *rig.Process {
 		return shell.Start("python3", append([]string{mustAbs(t, "../examples/lift/robot.py"), "--pace", "0.02"}, args...)...)
 	}
@@ -153,8 +154,8 @@ func checkTheRobot(t *testing.T, s httpSite) {
 	fence := awaitParties(t, s.admin, "lift/3", 1, 0).Holders[0].Fence
 	rig.Until(t, "the robot rides", func() bool { return strings.Contains(p.Stdout.String(), "floor 1\n") || !p.Running() })
 	auctionOK(t, s.admin.Force(rig.Context(t), "lift/3", fence, "a test"))
-	ends(p, 76, `\nstopped at floor \d+: there is no such hold[^\n]*\n$`)
-	ends(robot("door"), 1, "lacks the right lock:door")
+	ends(p, 76, `\nstopped at floor \d+\nthe hold on lift/3 was lost: there is no such hold[^\n]*\n$`)
+	ends(robot("door"), 77, "lacks the right lock:door")
 }
 
 func TestHTTPThroughAnOutageAndAStop(t *testing.T) {
