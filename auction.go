@@ -112,6 +112,8 @@ type AuctionConfig struct {
 	NoLateJoin bool
 	// SignedOnly refuses bids that come over HTTP by a bearer key, since a station signs those.
 	SignedOnly bool
+	// Checkout is what buyers pay on top, and how. It can be set later too.
+	Checkout Checkout
 }
 
 func (config AuctionConfig) terms() (*proto.AuctionTerms, error) {
@@ -153,9 +155,43 @@ func (a *Auction) Create(ctx context.Context, config AuctionConfig) error {
 		return err
 	}
 	create := &proto.AuctionAct_Create{Terms: terms, Add: add, Clerks: config.Clerks, Invited: config.Invited}
+	if config.Checkout != (Checkout{}) {
+		create.Checkout = config.Checkout.encode()
+	}
 	outcome, err := a.act(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Create_{Create: create}})
-	if err == nil {
-		a.incarnation.Store(outcome.Incarnation)
+	if err != nil {
+		return err
+	}
+	a.incarnation.Store(outcome.Incarnation)
+	if create.Checkout != nil || hasPledges(config.Lots) {
+		return a.undoIfUnheeded(ctx)
+	}
+	return nil
+}
+
+// undoIfUnheeded deletes a new auction whose checkout or pledges the hubs have passed over, as they do until all are upgraded.
+// They cannot be asked beforehand, since only an auction answers for its rules.
+func (a *Auction) undoIfUnheeded(ctx context.Context) error {
+	s, err := a.look(ctx, &proto.AuctionFrame_Look{NoLots: true})
+	if err != nil || s.Info.RecordFormat >= 2 {
+		return err
+	}
+	if err := a.Delete(ctx); err != nil {
+		return err
+	}
+	a.incarnation.Store(0)
+	return errOlderHubs("a premium, a tax, a way to pay or a pledge lot")
+}
+
+func errOlderHubs(what string) error {
+	return fault.Conflict.Errorf("%s needs rules version 2, so nothing was done; upgrade every hub, and try again", what)
+}
+
+// requireUpgrade returns an error while the hubs would pass over a field that is new in version 2 of their rules.
+func (a *Auction) requireUpgrade(ctx context.Context, what string) error {
+	s, err := a.look(ctx, &proto.AuctionFrame_Look{NoLots: true})
+	if err == nil && !s.Confirms {
+		return errOlderHubs(what)
 	}
 	return err
 }

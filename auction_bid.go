@@ -3,6 +3,7 @@ package baton
 import (
 	"context"
 	"iter"
+	"regexp"
 	"slices"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -17,14 +18,19 @@ type Bid struct {
 	Amount int64
 	// Exact bids the whole amount at once, as in a sale room.
 	Exact bool
-	// For lets the owner or a clerk enter a floor or absentee bid. It is a paddle number or any name.
+	// For lets the owner or a clerk enter a floor or absentee bid. It is a paddle number, as in 41 or #41, or any name.
+	// Case and spacing in a name do not matter.
 	For string
 	// Key, if set, makes the same bid count once, however often it is made with the same credentials.
 	Key string
 }
 
+// signedPaddle matches a paddle's number with a sign or a word before it, which would be taken for a new bidder's name.
+var signedPaddle = regexp.MustCompile(`(?i)^(?:#|paddle) *#?([0-9]+)$`)
+
 func (b Bid) encode() *proto.AuctionAct_Bid {
-	return &proto.AuctionAct_Bid{Lot: b.Lot, Amount: b.Amount, Exact: b.Exact, Bidder: b.For}
+	bidder := signedPaddle.ReplaceAllString(b.For, "$1")
+	return &proto.AuctionAct_Bid{Lot: b.Lot, Amount: b.Amount, Exact: b.Exact, Bidder: bidder}
 }
 
 // BidOutcome is the referee's answer to a bid.
@@ -35,7 +41,7 @@ const (
 	// BidLeading and BidOutbid are for accepted bids in an English auction.
 	BidLeading BidOutcome = auction.Leading
 	BidOutbid  BidOutcome = auction.Outbid
-	// BidAccepted is all that the sealed kinds say.
+	// BidAccepted is all that the sealed kinds say, and is the answer to a pledge.
 	BidAccepted BidOutcome = auction.Accepted
 	BidRefused  BidOutcome = auction.Refused
 )
@@ -46,7 +52,7 @@ type Verdict struct {
 	ID      uint64
 	Outcome BidOutcome
 	// Reason is why it was refused: "too_low", "too_high", "not_raised", "closed", "withdrawn", "not_started",
-	// "paused", "unknown_lot" or "removed".
+	// "paused", "unknown_lot", "removed" or "not_offered".
 	Reason string
 	// Message says it in words.
 	Message string

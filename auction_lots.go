@@ -3,6 +3,7 @@ package baton
 import (
 	"bytes"
 	"context"
+	"slices"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
@@ -22,6 +23,12 @@ type Lot struct {
 	// BuyNow is a price at which any bid that reaches it buys the lot at once, in an English auction.
 	BuyNow   int64
 	Pictures []Picture
+	// Pledges make it a pledge lot, which has no winner: each bid is a gift of one of these amounts.
+	Pledges []int64
+}
+
+func hasPledges(lots []Lot) bool {
+	return slices.ContainsFunc(lots, func(l Lot) bool { return len(l.Pledges) > 0 })
 }
 
 // Picture names an image that has been uploaded.
@@ -53,6 +60,7 @@ func (l Lot) encode() *proto.AuctionLot {
 		Start:        l.Start,
 		Reserve:      l.Reserve,
 		BuyNow:       l.BuyNow,
+		Pledges:      l.Pledges,
 	}
 }
 
@@ -66,6 +74,7 @@ func decodeLot(l *proto.AuctionLot) Lot {
 		Start:        l.GetStart(),
 		Reserve:      l.GetReserve(),
 		BuyNow:       l.GetBuyNow(),
+		Pledges:      l.GetPledges(),
 	}
 	for _, p := range l.GetPictures() {
 		lot.Pictures = append(lot.Pictures, Picture{Type: p.Type, Hash: p.Blob.GetHash(), Size: int(p.Blob.GetSize())})
@@ -129,6 +138,11 @@ func (a *Auction) catalogue(ctx context.Context, kind proto.AuctionTerms_Kind, l
 // Add adds all of the lots or none, at any time before the auction closes.
 // They close when closes says, or by the auction's terms if it is the zero value.
 func (a *Auction) Add(ctx context.Context, closes Closing, lots ...Lot) error {
+	if hasPledges(lots) {
+		if err := a.requireUpgrade(ctx, "a pledge lot"); err != nil {
+			return err
+		}
+	}
 	add, err := a.catalogue(ctx, proto.AuctionTerms_ENGLISH, lots) // the hubs check what depends on the kind
 	if err != nil {
 		return err
@@ -142,6 +156,9 @@ type LotEdit struct {
 	Title, Description                                *string
 	LowEstimate, HighEstimate, Start, Reserve, BuyNow *int64
 	Pictures                                          []Picture
+	// NoPictures takes the lot's pictures away.
+	NoPictures bool
+	Pledges    *[]int64
 }
 
 // Edit changes an open lot. Once it has bids its prices are fixed, except that the reserve can be eased.
@@ -156,11 +173,20 @@ func (a *Auction) Edit(ctx context.Context, lot string, e LotEdit) error {
 		Start:        e.Start,
 		Reserve:      e.Reserve,
 		BuyNow:       e.BuyNow,
+		NoPictures:   e.NoPictures,
+	}
+	if e.Pledges != nil {
+		edit.Pledges = &proto.AuctionAct_Amounts{Amounts: *e.Pledges}
+	}
+	if e.NoPictures || e.Pledges != nil {
+		if err := a.requireUpgrade(ctx, "changing pledges, or taking pictures away,"); err != nil {
+			return err
+		}
 	}
 	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Edit_{Edit: edit}})
 }
 
-// Withdraw takes an open lot out of the sale.
+// Withdraw takes an open lot out of the sale. [Auction.Reopen] puts it back.
 func (a *Auction) Withdraw(ctx context.Context, lot string) error {
 	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Withdraw{Withdraw: lot}})
 }

@@ -17,9 +17,16 @@ import (
 // WriteResults writes the lots as CSV, with the columns lot, title, status, winner, price and bids.
 // No text in it can become a formula in a spreadsheet.
 func (a *Auction) WriteResults(ctx context.Context, w io.Writer) error {
+	return a.writeSheet(ctx, w, func(from uint64) *proto.AuctionFrame {
+		return &proto.AuctionFrame{Body: &proto.AuctionFrame_Results{Results: from}}
+	})
+}
+
+// writeSheet writes a CSV file that the hubs send in parts.
+func (a *Auction) writeSheet(ctx context.Context, w io.Writer, ask func(from uint64) *proto.AuctionFrame) error {
 	var from uint64
 	for {
-		reply, err := a.call(ctx, &proto.AuctionFrame{Body: &proto.AuctionFrame_Results{Results: from}})
+		reply, err := a.call(ctx, ask(from))
 		if err != nil {
 			return err
 		}

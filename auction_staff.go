@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"strings"
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
@@ -39,8 +40,8 @@ func (a *Auction) Hammer(ctx context.Context, lot string) error {
 	return a.close(ctx, lot)
 }
 
-// Reopen takes back a wrong hammer, until the auction closes. The lot's bids stand, and a timed lot gets at least two minutes.
-// It fails for a lot that was withdrawn or bought outright, and for one whose sealed bids have been opened.
+// Reopen takes back a wrong hammer or a withdrawal, until the auction closes. The lot's bids stand, and a timed lot gets at
+// least two minutes. It fails for a lot that was bought outright, and for one whose sealed bids have been opened.
 func (a *Auction) Reopen(ctx context.Context, lot string) error {
 	if lot == "" {
 		return errNoLot
@@ -125,6 +126,39 @@ func (a *Auction) Appoint(ctx context.Context, who ...string) error {
 // Remove bars a bidder, given by paddle number or name, until they are invited again. Their bids stand.
 func (a *Auction) Remove(ctx context.Context, who string) error {
 	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Remove{Remove: who}})
+}
+
+// Merge makes one bidder of two paddles. The first is retired, and its bids, lots and payments go to the second.
+// An open lot on which they bid against each other is priced again. Once the auction has closed, only the bills change.
+func (a *Auction) Merge(ctx context.Context, from, into uint64) error {
+	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Merge_{Merge: &proto.AuctionAct_Merge{From: from, Into: into}}})
+}
+
+// Describe sets the name and the contact of a guest or a floor bidder. They are kept out of the record.
+func (a *Auction) Describe(ctx context.Context, paddle uint64, name, contact string) error {
+	describe := &proto.AuctionAct_Describe{Paddle: paddle, Name: name, Contact: contact}
+	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Describe_{Describe: describe}})
+}
+
+// LotCall is what the auctioneer calls before the hammer falls. It closes nothing, and the next bid cancels it.
+type LotCall string
+
+// The calls.
+const (
+	CallNone        LotCall = ""
+	CallOnce        LotCall = "once"
+	CallTwice       LotCall = "twice"
+	CallFairWarning LotCall = "fair_warning"
+	CallPass        LotCall = "pass"
+)
+
+// Call shows a lot to the room as the one that is being sold now, with a call or with none. With no lot, it shows none.
+func (a *Auction) Call(ctx context.Context, lot string, call LotCall) error {
+	number, known := proto.AuctionBlock_Call_value[strings.ToUpper(string(call))]
+	if !known && call != CallNone {
+		return fault.Invalid.Errorf("%q is not a call; use once, twice, fair_warning or pass", call)
+	}
+	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Call_{Call: &proto.AuctionAct_Call{Lot: lot, Call: proto.AuctionBlock_Call(number)}}})
 }
 
 // GuestLink returns a URL by which any number of guests can join from a browser, until it is revoked.

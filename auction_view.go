@@ -19,6 +19,7 @@ type AuctionInfo struct {
 	Lots, OpenLots int
 	// SignedOnly is as in [AuctionConfig].
 	SignedOnly bool
+	Checkout   Checkout
 	// Bytes is the size of its events, record and pictures. It is from [Client.Auctions] only, and for its staff and admins.
 	Bytes uint64
 
@@ -43,6 +44,7 @@ func decodeInfo(i *proto.AuctionInfo) AuctionInfo {
 		Lots:       int(i.GetLots()),
 		OpenLots:   int(i.GetOpenLots()),
 		SignedOnly: terms.GetSignedOnly(),
+		Checkout:   decodeCheckout(i.GetCheckout()),
 		Bytes:      i.GetBytes(),
 	}
 }
@@ -74,6 +76,8 @@ type Standing struct {
 	BelowReserve bool
 	// Winner is the name of whoever has won. Only staff get that of a guest or a floor bidder; others get "paddle 1001".
 	Winner string
+	// Pledge says that it is a pledge lot. Its Price is the total so far, and it has no Leader and no Winner.
+	Pledge bool
 }
 
 func decodeStanding(st *proto.AuctionStanding) Standing {
@@ -88,6 +92,7 @@ func decodeStanding(st *proto.AuctionStanding) Standing {
 		Closes:       moment(st.Closes),
 		BelowReserve: st.BelowReserve,
 		Winner:       auction.Winner(st),
+		Pledge:       st.Pledge,
 	}
 	if auction.Priced(st) {
 		s.Leader, s.Price = st.Leader, st.Price
@@ -99,7 +104,7 @@ func decodeStanding(st *proto.AuctionStanding) Standing {
 type LotView struct {
 	Lot
 	Standing Standing
-	// Mine is this identity's own maximum or sealed bid, if HasBid.
+	// Mine is this identity's own maximum, sealed bid or total of pledges, if HasBid.
 	Mine   int64
 	HasBid bool
 }
@@ -262,9 +267,11 @@ type Bidder struct {
 	Name string
 	// Kind is "user", "guest" or "floor".
 	Kind string
-	// GuestName and Contact are what a guest gave.
+	// GuestName and Contact are what a guest gave, or staff have noted.
 	GuestName, Contact   string
 	Staff, Left, Removed bool
+	// MergedInto is the paddle that has taken this one's place, or 0.
+	MergedInto uint64
 }
 
 // Bidders yields everyone who has a paddle, to the owner or a clerk.
@@ -276,14 +283,15 @@ func (a *Auction) Bidders(ctx context.Context) iter.Seq2[Bidder, error] {
 
 func decodeBidder(s *proto.AuctionSeat) Bidder {
 	return Bidder{
-		Paddle:    s.Paddle,
-		Name:      s.Name,
-		Kind:      auction.Word(s.Kind),
-		GuestName: s.GuestName,
-		Contact:   s.Contact,
-		Staff:     s.Staff,
-		Left:      s.Left,
-		Removed:   s.Removed,
+		Paddle:     s.Paddle,
+		Name:       s.Name,
+		Kind:       auction.Word(s.Kind),
+		GuestName:  s.GuestName,
+		Contact:    s.Contact,
+		Staff:      s.Staff,
+		Left:       s.Left,
+		Removed:    s.Removed,
+		MergedInto: s.MergedInto,
 	}
 }
 

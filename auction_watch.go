@@ -19,10 +19,12 @@ const (
 	EventPaused  EventKind = "paused"
 	EventResumed EventKind = "resumed"
 	EventClosed  EventKind = "closed"
-	// EventCatalogue stands for more than 100 lots that were added at once. Read them with [Auction.Lots].
+	// EventCatalogue stands for more than 100 lots that were added or changed at once. Read them with [Auction.Lots].
 	EventCatalogue EventKind = "catalogue"
 	// EventOwner says that an admin has given the auction a new owner, whom [Auction.Info] names.
 	EventOwner EventKind = "owner"
+	// EventCheckout says that the premium, the tax or the way to pay has changed. [Auction.Info] has them.
+	EventCheckout EventKind = "checkout"
 )
 
 // The events of one lot.
@@ -35,8 +37,12 @@ const (
 	EventExtended  EventKind = "extended"
 	EventLotClosed EventKind = "lot_closed"
 	EventWithdrawn EventKind = "withdrawn"
-	// EventReopened takes back a lot's result.
+	// EventReopened takes back a lot's result, or its withdrawal.
 	EventReopened EventKind = "reopened"
+	// EventCalled names the lot that the auctioneer is selling now. It has no lot if there is none.
+	EventCalled EventKind = "called"
+	// EventMerged comes for each lot that a merge of two paddles changes, and then once with only the Paddle that stays.
+	EventMerged EventKind = "merged"
 )
 
 // AuctionEvent is one thing that all members learn, in the same order.
@@ -50,6 +56,8 @@ type AuctionEvent struct {
 	Lot      Lot
 	// Bid is the id of the bid that was made or voided. In an English auction, Paddle says whose it is.
 	Bid, Paddle uint64
+	// Call is for [EventCalled].
+	Call LotCall
 }
 
 // Watch yields the auction's events to a member, each once, through any outage, and ends when the auction closes.
@@ -93,7 +101,7 @@ func (a *Auction) event(ctx context.Context, entry Entry, staff bool) (AuctionEv
 		return AuctionEvent{}, fault.Protocol.Errorf("event %d of the auction %q is malformed: %w", entry.Seq, a.name, err)
 	}
 	st := e.Standing
-	winnerUnnamed := st.GetStatus() == proto.AuctionStanding_SOLD && st.Winner == ""
+	winnerUnnamed := st.GetStatus() == proto.AuctionStanding_SOLD && st.Winner == "" && !st.Pledge
 	if staff && winnerUnnamed {
 		seats, _, err := a.seats(ctx, &proto.AuctionFrame_Seats{From: st.Leader, Limit: 1})
 		if err != nil {
@@ -103,6 +111,10 @@ func (a *Auction) event(ctx context.Context, entry Entry, staff bool) (AuctionEv
 			st.Winner = auction.Label(seat)
 		}
 	}
+	call := CallNone
+	if called := e.Block.GetCall(); called != proto.AuctionBlock_NONE {
+		call = LotCall(auction.Word(called))
+	}
 	return AuctionEvent{
 		Seq:      entry.Seq,
 		Time:     entry.Time,
@@ -111,5 +123,6 @@ func (a *Auction) event(ctx context.Context, entry Entry, staff bool) (AuctionEv
 		Lot:      decodeLot(e.Lot),
 		Bid:      e.Bid,
 		Paddle:   e.Paddle,
+		Call:     call,
 	}, nil
 }

@@ -108,6 +108,8 @@ func checkRollingUpgrade(t *testing.T, old string) {
 		awaitReadyz(t, node)
 		if i == 0 {
 			c.At(node).Using(rig.Binary).Fails(1, "upgrade every hub", "group", "owner", "ops", "new")
+			c.At(node).Using(rig.Binary).Fails(1, "upgrade every hub", "auction", "create", "fete", "--premium", "10")
+			admin.Fails(1, "no auction", "auction", "results", "fete")
 		}
 		if i == len(c.Hubs)-1 {
 			rig.Until(t, "the new rules are in force", func() bool { return c.Status().Rules == ruleset.Latest })

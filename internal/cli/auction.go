@@ -35,12 +35,15 @@ func (a *app) auctionCommand() *cobra.Command {
 		a.auctionAddCommand(), a.auctionEditCommand(), a.auctionWithdrawCommand(), a.auctionExtendCommand(),
 		a.auctionBidCommand(), a.auctionImportCommand(), a.auctionVoidCommand(),
 		a.auctionWatchCommand(), a.auctionLotsCommand(), a.auctionBidsCommand(), a.auctionBiddersCommand(),
+		a.auctionCallCommand(), a.auctionMergeCommand(),
+		a.auctionCheckoutCommand(), a.auctionInvoicesCommand(), a.auctionPayCommand(), a.auctionCollectCommand(),
 		a.auctionResultsCommand(), a.auctionExportCommand(), a.auctionVerifyCommand())
 	cmd.Example = `  baton auction create gala --lots lots.csv --closes 2h --soft-close 2m
   baton auction invite gala --link
   baton auction start gala
   baton auction bid gala 27A 120
-  baton auction results gala`
+  baton auction results gala
+  baton auction invoices gala`
 	return cmd
 }
 

@@ -102,11 +102,27 @@ func (a *app) printEnding(ctx context.Context, s sale) error {
 func (a *app) auctionReopenCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "reopen NAME LOT",
-		Short:   "Take back a wrong hammer; the lot's bids stand",
+		Short:   "Take back a wrong hammer, or a withdrawal; the lot's bids stand",
 		Example: "  baton auction reopen gala 27A",
 		Args:    arguments(2, 2),
 		RunE: a.changeAuction("reopened", auctionPatience, func(ctx context.Context, s sale, lot []string) error {
 			return s.Reopen(ctx, lot[0])
+		}),
+	}
+}
+
+func (a *app) auctionCallCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "call NAME [LOT [once|twice|fair-warning|pass]]",
+		Short: "Show every phone which lot is being sold now, and what the auctioneer calls",
+		Long: `Show every phone, and the room's screen, which lot is being sold now and what the auctioneer calls.
+A call closes nothing, and the next bid cancels it. With no lot, none is shown.`,
+		Example: `  baton auction call gala 27A
+  baton auction call gala 27A twice`,
+		Args: arguments(1, 3),
+		RunE: a.changeAuction("called", auctionPatience, func(ctx context.Context, s sale, args []string) error {
+			args = append(args, "", "")
+			return s.Call(ctx, args[0], baton.LotCall(strings.ReplaceAll(args[1], "-", "_")))
 		}),
 	}
 }

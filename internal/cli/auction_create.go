@@ -32,17 +32,21 @@ With no --closes, lots close by the hammer. With no lots at the start, it stays 
   baton auction create fete --lots donated.csv --number-lots --column start='Bids from'
   baton auction create tasks --kind reverse --closes 2s`,
 		Args: arguments(1, 1),
-		RunE: a.connected(func(ctx context.Context, c *baton.Client, args []string) error {
-			return a.createAuction(ctx, c, args[0], f)
-		}),
 	}
 	flags := cmd.Flags()
+	cmd.RunE = a.connected(func(ctx context.Context, c *baton.Client, args []string) error {
+		if _, err := readCheckoutFlags(flags, &f.config.Checkout); err != nil {
+			return err
+		}
+		return a.createAuction(ctx, c, args[0], f)
+	})
 	f.lots.addCatalogueFlags(flags)
 	flags.StringVar((*string)(&f.config.Kind), "kind", "english", "`KIND` of auction: english, sealed, vickrey or reverse")
 	flags.StringVar(&f.config.Currency, "currency", "USD", "currency `CODE`")
 	flags.StringVar(&f.closes, "closes", "", "the first lot's closing `TIME`, or a duration from the start")
 	durationVar(flags, &f.config.SoftClose, "soft-close", "", 0, "the least time that a lot has left after an accepted bid")
 	durationVar(flags, &f.config.Stagger, "stagger", "", 0, "time from one lot's close to the next's")
+	addCheckoutFlags(flags)
 	flags.StringVar(&f.steps, "steps", "", "`FILE` of bid increments, with the columns from and step")
 	flags.StringVar(&f.images, "images", "", "`DIR` of the lots' pictures")
 	flags.StringSliceVar(&f.config.Clerks, "clerk", nil, "make `WHO` a clerk; may be repeated")
@@ -113,6 +117,7 @@ func (a *app) readLots(ctx context.Context, auction *baton.Auction, money baton.
 		lots[i] = baton.Lot{
 			ID: row.ID, Title: row.Title, Description: row.Description,
 			LowEstimate: row.LowEstimate, HighEstimate: row.HighEstimate, Start: row.Start, Reserve: row.Reserve, BuyNow: row.BuyNow,
+			Pledges: row.Pledges,
 		}
 		if lots[i].Pictures, err = sent.pictures(ctx, auction, files[i]); err != nil {
 			return nil, err

@@ -22,6 +22,7 @@ func addLotFlags(flags *pflag.FlagSet) {
 	flags.String("buy-now", "", "`PRICE` at which a bid buys the lot at once; 0 for none")
 	flags.String("low-estimate", "", "low estimate, as a `PRICE`")
 	flags.String("high-estimate", "", "high estimate, as a `PRICE`")
+	flags.String("pledges", "", "make it a pledge lot, with these `AMOUNTS`, as in '50; 100; 250'")
 	flags.StringArray("picture", nil, "picture `FILE`; may be repeated")
 }
 
@@ -42,6 +43,13 @@ func readLotFlags(ctx context.Context, s sale, flags *pflag.FlagSet) (edit baton
 			}
 			*field = &amount
 		}
+	}
+	if flag := flags.Lookup("pledges"); flag.Changed {
+		amounts, err := catalogue.ParsePledges(flag.Value.String(), catalogue.Money(s.info.Currency))
+		if err != nil {
+			return edit, fault.CodeOf(err).Errorf("--pledges: %w", err)
+		}
+		edit.Pledges = &amounts
 	}
 	paths, _ := flags.GetStringArray("picture") // addLotFlags made it one
 	edit.Pictures, err = uploads{}.pictures(ctx, s.Auction, paths)
@@ -64,6 +72,7 @@ func (a *app) auctionAddCommand() *cobra.Command {
 		Use:   "add NAME {LOT [TITLE] | --lots FILE} [flags]",
 		Short: "Add a lot, or a catalogue of them, even to a running auction",
 		Example: `  baton auction add gala 27A "A week in the mountains" --start 200 --reserve 500
+  baton auction add gala 90 "A new roof" --pledges '50; 100; 250'
   baton auction add gala --lots late.csv --images photos
   baton auction add tasks pallet-93 --start 600 --closes 2s`,
 		Args: arguments(1, 3),
@@ -99,7 +108,7 @@ func (a *app) auctionAddCommand() *cobra.Command {
 		return s.Add(ctx, closing, baton.Lot{
 			ID: strings.TrimSpace(args[0]), Title: orZero(e.Title), Description: orZero(e.Description), Pictures: e.Pictures,
 			LowEstimate: orZero(e.LowEstimate), HighEstimate: orZero(e.HighEstimate),
-			Start: orZero(e.Start), Reserve: orZero(e.Reserve), BuyNow: orZero(e.BuyNow),
+			Start: orZero(e.Start), Reserve: orZero(e.Reserve), BuyNow: orZero(e.BuyNow), Pledges: orZero(e.Pledges),
 		})
 	})
 	addLotFlags(cmd.Flags())

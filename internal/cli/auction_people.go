@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -90,6 +92,36 @@ func (a *app) auctionRemoveCommand() *cobra.Command {
 	}
 }
 
+func (a *app) auctionMergeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "merge NAME FROM INTO",
+		Short: "Make one bidder of two paddles",
+		Long: `Make one bidder of two paddles. FROM is retired for good, and its bids, lots and payments go to INTO.
+An open lot on which they bid against each other is priced again. Once the auction has closed, only the bills change.`,
+		Example: "  baton auction merge gala 41 1004",
+		Args:    arguments(3, 3),
+		RunE: a.changeAuction("merged", auctionPatience, func(ctx context.Context, s sale, args []string) error {
+			from, err := parsePaddle(args[0])
+			if err != nil {
+				return err
+			}
+			into, err := parsePaddle(args[1])
+			if err != nil {
+				return err
+			}
+			return s.Merge(ctx, from, into)
+		}),
+	}
+}
+
+func parsePaddle(text string) (uint64, error) {
+	paddle, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimSpace(text), "#"), 10, 64)
+	if err != nil || paddle == 0 {
+		return 0, fault.Invalid.Errorf("%q is not a paddle, which is a number; see `baton auction bidders`", text)
+	}
+	return paddle, nil
+}
+
 func (a *app) auctionBiddersCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "bidders NAME", Short: "List the paddles, with guests' names and contacts", Example: "  baton auction bidders gala", Args: arguments(1, 1),
@@ -100,14 +132,17 @@ func (a *app) auctionBiddersCommand() *cobra.Command {
 					return err
 				}
 				object := struct {
-					Paddle    uint64 `json:"paddle"`
-					Name      string `json:"name"`
-					Kind      string `json:"kind"`
-					Status    string `json:"status"`
-					GuestName string `json:"guest_name,omitempty"`
-					Contact   string `json:"contact,omitempty"`
-				}{b.Paddle, b.Name, b.Kind, "bidder", b.GuestName, b.Contact}
+					Paddle     uint64 `json:"paddle"`
+					Name       string `json:"name"`
+					Kind       string `json:"kind"`
+					Status     string `json:"status"`
+					GuestName  string `json:"guest_name,omitempty"`
+					Contact    string `json:"contact,omitempty"`
+					MergedInto uint64 `json:"merged_into,omitempty"`
+				}{b.Paddle, b.Name, b.Kind, "bidder", b.GuestName, b.Contact, b.MergedInto}
 				switch {
+				case b.MergedInto != 0:
+					object.Status = "merged"
 				case b.Removed:
 					object.Status = "removed"
 				case b.Left:

@@ -61,7 +61,27 @@ func (a *app) findPictures(rows []catalogue.Lot, sheet, dir string) ([][]string,
 			files[i] = append(files[i], path)
 		}
 	}
+	if unused := leftOver(entries, files); len(unused) > 0 {
+		a.notify("these pictures in %s belong to no lot, and are left out: %s", dir, harmless(strings.Join(unused, ", ")))
+	}
 	return files, nil
+}
+
+// anyPicture matches the pictures that a camera or an editor makes, even those that a lot cannot have.
+var anyPicture = regexp.MustCompile(`(?i)^[^.].*\.(?:jpe?g|png|gif|webp|heic|heif|avif|tiff?|bmp)$`)
+
+// leftOver returns the names of a directory's pictures that are not among any lot's files.
+func leftOver(entries []os.DirEntry, files [][]string) (unused []string) {
+	used := map[string]bool{}
+	for _, path := range slices.Concat(files...) {
+		used[filepath.Base(path)] = true
+	}
+	for _, entry := range entries {
+		if anyPicture.MatchString(entry.Name()) && !used[entry.Name()] {
+			unused = append(unused, entry.Name())
+		}
+	}
+	return unused
 }
 
 // uploads remembers the pictures that have been sent, by path.

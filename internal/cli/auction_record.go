@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -27,9 +29,36 @@ func (a *app) auctionResultsCommand() *cobra.Command {
 			if a.json {
 				return a.printLots(ctx, s)
 			}
-			return s.WriteResults(ctx, a.stdout)
+			return a.printCSV(ctx, s.WriteResults)
 		}),
 	}
+}
+
+// printCSV prints a CSV file. Excel reads one as UTF-8 only if it starts with a byte-order mark, which would trip up
+// many a program that reads a pipe. So the mark goes only at the start of a file on disk, and only if its text needs it.
+func (a *app) printCSV(ctx context.Context, write func(context.Context, io.Writer) error) error {
+	if !isEmptyFile(a.stdout) {
+		return write(ctx, a.stdout)
+	}
+	var buffer strings.Builder
+	if err := write(ctx, &buffer); err != nil {
+		return err
+	}
+	text := buffer.String()
+	if strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		text = "\uFEFF" + text
+	}
+	_, err := io.WriteString(a.stdout, text)
+	return err
+}
+
+func isEmptyFile(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular() && info.Size() == 0
 }
 
 func (a *app) auctionExportCommand() *cobra.Command {

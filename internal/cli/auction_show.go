@@ -165,7 +165,13 @@ func (a *app) printEvent(s sale, e baton.AuctionEvent) error {
 	text := "auction " + string(e.Kind)
 	switch e.Kind {
 	case baton.EventCatalogue:
-		text = "lots added"
+		text = "lots added or changed"
+	case baton.EventCheckout:
+		text = "terms of checkout changed"
+	case baton.EventCalled:
+		text = "no lot is being called"
+	case baton.EventMerged:
+		text = fmt.Sprintf("another paddle merged into paddle %d", e.Paddle)
 	case baton.EventOwner:
 		text = "auction given to a new owner"
 	}
@@ -174,7 +180,12 @@ func (a *app) printEvent(s sale, e baton.AuctionEvent) error {
 		if e.Bid != 0 {
 			text += fmt.Sprintf(" (id %d)", e.Bid)
 		}
+		if e.Call != baton.CallNone {
+			text += fmt.Sprintf(" (%s)", e.Call)
+		}
 		switch {
+		case st.Pledge && st.Price != 0:
+			text += fmt.Sprintf(": %s pledged", s.price(st))
 		case st.Status == baton.LotSold:
 			text += fmt.Sprintf(": sold to %s for %s", st.Winner, s.price(st))
 		case st.Status == baton.LotUnsold:

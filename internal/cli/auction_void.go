@@ -79,5 +79,8 @@ func (s sale) forecastText(id uint64, f baton.VoidForecast) string {
 	if f.After.Status == baton.LotSold {
 		outcome = fmt.Sprintf("sold to %s for %s %s", f.Buyer, s.info.Currency.Format(f.After.Price), s.info.Currency.Code)
 	}
+	if f.After.Status == baton.LotSold && f.After.Paddle == 0 {
+		outcome = fmt.Sprintf("closed with %s %s pledged", s.info.Currency.Format(f.After.Price), s.info.Currency.Code)
+	}
 	return oneLine(fmt.Sprintf("without bid %d, lot %s is %s", id, f.Lot, outcome))
 }

@@ -73,6 +73,61 @@ func (AuctionTerms_Kind) EnumDescriptor() ([]byte, []int) {
 	return file_baton_auction_proto_rawDescGZIP(), []int{7, 0}
 }
 
+type AuctionBlock_Call int32
+
+const (
+	AuctionBlock_NONE         AuctionBlock_Call = 0
+	AuctionBlock_ONCE         AuctionBlock_Call = 1
+	AuctionBlock_TWICE        AuctionBlock_Call = 2
+	AuctionBlock_FAIR_WARNING AuctionBlock_Call = 3
+	AuctionBlock_PASS         AuctionBlock_Call = 4
+)
+
+// Enum value maps for AuctionBlock_Call.
+var (
+	AuctionBlock_Call_name = map[int32]string{
+		0: "NONE",
+		1: "ONCE",
+		2: "TWICE",
+		3: "FAIR_WARNING",
+		4: "PASS",
+	}
+	AuctionBlock_Call_value = map[string]int32{
+		"NONE":         0,
+		"ONCE":         1,
+		"TWICE":        2,
+		"FAIR_WARNING": 3,
+		"PASS":         4,
+	}
+)
+
+func (x AuctionBlock_Call) Enum() *AuctionBlock_Call {
+	p := new(AuctionBlock_Call)
+	*p = x
+	return p
+}
+
+func (x AuctionBlock_Call) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (AuctionBlock_Call) Descriptor() protoreflect.EnumDescriptor {
+	return file_baton_auction_proto_enumTypes[1].Descriptor()
+}
+
+func (AuctionBlock_Call) Type() protoreflect.EnumType {
+	return &file_baton_auction_proto_enumTypes[1]
+}
+
+func (x AuctionBlock_Call) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use AuctionBlock_Call.Descriptor instead.
+func (AuctionBlock_Call) EnumDescriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{11, 0}
+}
+
 type AuctionInfo_State int32
 
 const (
@@ -109,11 +164,11 @@ func (x AuctionInfo_State) String() string {
 }
 
 func (AuctionInfo_State) Descriptor() protoreflect.EnumDescriptor {
-	return file_baton_auction_proto_enumTypes[1].Descriptor()
+	return file_baton_auction_proto_enumTypes[2].Descriptor()
 }
 
 func (AuctionInfo_State) Type() protoreflect.EnumType {
-	return &file_baton_auction_proto_enumTypes[1]
+	return &file_baton_auction_proto_enumTypes[2]
 }
 
 func (x AuctionInfo_State) Number() protoreflect.EnumNumber {
@@ -122,7 +177,7 @@ func (x AuctionInfo_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AuctionInfo_State.Descriptor instead.
 func (AuctionInfo_State) EnumDescriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{13, 0}
+	return file_baton_auction_proto_rawDescGZIP(), []int{17, 0}
 }
 
 type AuctionStanding_Status int32
@@ -161,11 +216,11 @@ func (x AuctionStanding_Status) String() string {
 }
 
 func (AuctionStanding_Status) Descriptor() protoreflect.EnumDescriptor {
-	return file_baton_auction_proto_enumTypes[2].Descriptor()
+	return file_baton_auction_proto_enumTypes[3].Descriptor()
 }
 
 func (AuctionStanding_Status) Type() protoreflect.EnumType {
-	return &file_baton_auction_proto_enumTypes[2]
+	return &file_baton_auction_proto_enumTypes[3]
 }
 
 func (x AuctionStanding_Status) Number() protoreflect.EnumNumber {
@@ -174,7 +229,7 @@ func (x AuctionStanding_Status) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AuctionStanding_Status.Descriptor instead.
 func (AuctionStanding_Status) EnumDescriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{14, 0}
+	return file_baton_auction_proto_rawDescGZIP(), []int{18, 0}
 }
 
 type AuctionSeat_Kind int32
@@ -212,11 +267,11 @@ func (x AuctionSeat_Kind) String() string {
 }
 
 func (AuctionSeat_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_baton_auction_proto_enumTypes[3].Descriptor()
+	return file_baton_auction_proto_enumTypes[4].Descriptor()
 }
 
 func (AuctionSeat_Kind) Type() protoreflect.EnumType {
-	return &file_baton_auction_proto_enumTypes[3]
+	return &file_baton_auction_proto_enumTypes[4]
 }
 
 func (x AuctionSeat_Kind) Number() protoreflect.EnumNumber {
@@ -225,7 +280,7 @@ func (x AuctionSeat_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AuctionSeat_Kind.Descriptor instead.
 func (AuctionSeat_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{16, 0}
+	return file_baton_auction_proto_rawDescGZIP(), []int{20, 0}
 }
 
 type AuctionEvent_Kind int32
@@ -237,7 +292,7 @@ const (
 	AuctionEvent_PAUSED  AuctionEvent_Kind = 2
 	AuctionEvent_RESUMED AuctionEvent_Kind = 3
 	AuctionEvent_CLOSED  AuctionEvent_Kind = 4
-	// More lots were added than events are sent for. It has info; look again.
+	// More lots were added or changed than events are sent for. It has info; look again.
 	AuctionEvent_CATALOGUE AuctionEvent_Kind = 5
 	// The rest have standing, and ADDED and EDITED have lot too.
 	AuctionEvent_ADDED  AuctionEvent_Kind = 6
@@ -251,6 +306,12 @@ const (
 	AuctionEvent_REOPENED   AuctionEvent_Kind = 13
 	// An admin has given the auction a new owner. It has info, and no standing.
 	AuctionEvent_OWNER AuctionEvent_Kind = 14
+	// It has block, and the standing of that lot if there is one.
+	AuctionEvent_CALLED AuctionEvent_Kind = 15
+	// Two paddles have become one. Each lot that this changes has an event with its standing, and the last has only paddle.
+	AuctionEvent_MERGED AuctionEvent_Kind = 16
+	// The premium, the tax or the way to pay has changed. It has info, and no standing.
+	AuctionEvent_CHECKOUT AuctionEvent_Kind = 17
 )
 
 // Enum value maps for AuctionEvent_Kind.
@@ -271,6 +332,9 @@ var (
 		12: "WITHDRAWN",
 		13: "REOPENED",
 		14: "OWNER",
+		15: "CALLED",
+		16: "MERGED",
+		17: "CHECKOUT",
 	}
 	AuctionEvent_Kind_value = map[string]int32{
 		"UNKNOWN":    0,
@@ -288,6 +352,9 @@ var (
 		"WITHDRAWN":  12,
 		"REOPENED":   13,
 		"OWNER":      14,
+		"CALLED":     15,
+		"MERGED":     16,
+		"CHECKOUT":   17,
 	}
 )
 
@@ -302,11 +369,11 @@ func (x AuctionEvent_Kind) String() string {
 }
 
 func (AuctionEvent_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_baton_auction_proto_enumTypes[4].Descriptor()
+	return file_baton_auction_proto_enumTypes[5].Descriptor()
 }
 
 func (AuctionEvent_Kind) Type() protoreflect.EnumType {
-	return &file_baton_auction_proto_enumTypes[4]
+	return &file_baton_auction_proto_enumTypes[5]
 }
 
 func (x AuctionEvent_Kind) Number() protoreflect.EnumNumber {
@@ -315,7 +382,7 @@ func (x AuctionEvent_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AuctionEvent_Kind.Descriptor instead.
 func (AuctionEvent_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{19, 0}
+	return file_baton_auction_proto_rawDescGZIP(), []int{23, 0}
 }
 
 type AuctionLink_Kind int32
@@ -354,11 +421,11 @@ func (x AuctionLink_Kind) String() string {
 }
 
 func (AuctionLink_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_baton_auction_proto_enumTypes[5].Descriptor()
+	return file_baton_auction_proto_enumTypes[6].Descriptor()
 }
 
 func (AuctionLink_Kind) Type() protoreflect.EnumType {
-	return &file_baton_auction_proto_enumTypes[5]
+	return &file_baton_auction_proto_enumTypes[6]
 }
 
 func (x AuctionLink_Kind) Number() protoreflect.EnumNumber {
@@ -367,7 +434,7 @@ func (x AuctionLink_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AuctionLink_Kind.Descriptor instead.
 func (AuctionLink_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{22, 0}
+	return file_baton_auction_proto_rawDescGZIP(), []int{26, 0}
 }
 
 type AuctionFrame struct {
@@ -402,6 +469,11 @@ type AuctionFrame struct {
 	//	*AuctionFrame_Sheet
 	//	*AuctionFrame_IfVoided
 	//	*AuctionFrame_Forecast
+	//	*AuctionFrame_AskBill_
+	//	*AuctionFrame_Bill
+	//	*AuctionFrame_Bills
+	//	*AuctionFrame_BillPage_
+	//	*AuctionFrame_Invoices
 	Body          isAuctionFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -663,6 +735,51 @@ func (x *AuctionFrame) GetForecast() *AuctionForecast {
 	return nil
 }
 
+func (x *AuctionFrame) GetAskBill() *AuctionFrame_AskBill {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionFrame_AskBill_); ok {
+			return x.AskBill
+		}
+	}
+	return nil
+}
+
+func (x *AuctionFrame) GetBill() *AuctionBill {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionFrame_Bill); ok {
+			return x.Bill
+		}
+	}
+	return nil
+}
+
+func (x *AuctionFrame) GetBills() uint64 {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionFrame_Bills); ok {
+			return x.Bills
+		}
+	}
+	return 0
+}
+
+func (x *AuctionFrame) GetBillPage() *AuctionFrame_BillPage {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionFrame_BillPage_); ok {
+			return x.BillPage
+		}
+	}
+	return nil
+}
+
+func (x *AuctionFrame) GetInvoices() uint64 {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionFrame_Invoices); ok {
+			return x.Invoices
+		}
+	}
+	return 0
+}
+
 type isAuctionFrame_Body interface {
 	isAuctionFrame_Body()
 }
@@ -765,6 +882,29 @@ type AuctionFrame_Forecast struct {
 	Forecast *AuctionForecast `protobuf:"bytes,25,opt,name=forecast,proto3,oneof"`
 }
 
+type AuctionFrame_AskBill_ struct {
+	// Answered with bill. This and the rest need version 2 of the cluster's rules.
+	AskBill *AuctionFrame_AskBill `protobuf:"bytes,26,opt,name=ask_bill,json=askBill,proto3,oneof"`
+}
+
+type AuctionFrame_Bill struct {
+	Bill *AuctionBill `protobuf:"bytes,27,opt,name=bill,proto3,oneof"`
+}
+
+type AuctionFrame_Bills struct {
+	// Every bill from this paddle upwards, for staff. Answered with bill_page.
+	Bills uint64 `protobuf:"varint,28,opt,name=bills,proto3,oneof"`
+}
+
+type AuctionFrame_BillPage_ struct {
+	BillPage *AuctionFrame_BillPage `protobuf:"bytes,29,opt,name=bill_page,json=billPage,proto3,oneof"`
+}
+
+type AuctionFrame_Invoices struct {
+	// The same as a CSV file. Answered with sheet.
+	Invoices uint64 `protobuf:"varint,30,opt,name=invoices,proto3,oneof"`
+}
+
 func (*AuctionFrame_Act) isAuctionFrame_Body() {}
 
 func (*AuctionFrame_Outcome) isAuctionFrame_Body() {}
@@ -808,6 +948,16 @@ func (*AuctionFrame_Sheet) isAuctionFrame_Body() {}
 func (*AuctionFrame_IfVoided) isAuctionFrame_Body() {}
 
 func (*AuctionFrame_Forecast) isAuctionFrame_Body() {}
+
+func (*AuctionFrame_AskBill_) isAuctionFrame_Body() {}
+
+func (*AuctionFrame_Bill) isAuctionFrame_Body() {}
+
+func (*AuctionFrame_Bills) isAuctionFrame_Body() {}
+
+func (*AuctionFrame_BillPage_) isAuctionFrame_Body() {}
+
+func (*AuctionFrame_Invoices) isAuctionFrame_Body() {}
 
 // AuctionRuling is what has become of a lot, or will.
 type AuctionRuling struct {
@@ -1096,6 +1246,9 @@ func (x *AuctionSheet) GetNext() uint64 {
 }
 
 // AuctionAct is anything that an identity does to an auction.
+//
+// A field that is marked "version 2" is passed over until that version of the cluster's rules is in force, since an
+// older hub would pass over it. AuctionSnapshot.confirms says whether it is.
 type AuctionAct struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Auction string                 `protobuf:"bytes,1,opt,name=auction,proto3" json:"auction,omitempty"`
@@ -1127,6 +1280,13 @@ type AuctionAct struct {
 	//	*AuctionAct_Delete
 	//	*AuctionAct_Confirmed_
 	//	*AuctionAct_Reopen
+	//	*AuctionAct_Call_
+	//	*AuctionAct_Merge_
+	//	*AuctionAct_Checkout
+	//	*AuctionAct_Pay_
+	//	*AuctionAct_VoidPayment_
+	//	*AuctionAct_Collect_
+	//	*AuctionAct_Describe_
 	Body          isAuctionAct_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1377,6 +1537,69 @@ func (x *AuctionAct) GetReopen() string {
 	return ""
 }
 
+func (x *AuctionAct) GetCall() *AuctionAct_Call {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionAct_Call_); ok {
+			return x.Call
+		}
+	}
+	return nil
+}
+
+func (x *AuctionAct) GetMerge() *AuctionAct_Merge {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionAct_Merge_); ok {
+			return x.Merge
+		}
+	}
+	return nil
+}
+
+func (x *AuctionAct) GetCheckout() *AuctionCheckout {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionAct_Checkout); ok {
+			return x.Checkout
+		}
+	}
+	return nil
+}
+
+func (x *AuctionAct) GetPay() *AuctionAct_Pay {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionAct_Pay_); ok {
+			return x.Pay
+		}
+	}
+	return nil
+}
+
+func (x *AuctionAct) GetVoidPayment() *AuctionAct_VoidPayment {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionAct_VoidPayment_); ok {
+			return x.VoidPayment
+		}
+	}
+	return nil
+}
+
+func (x *AuctionAct) GetCollect() *AuctionAct_Collect {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionAct_Collect_); ok {
+			return x.Collect
+		}
+	}
+	return nil
+}
+
+func (x *AuctionAct) GetDescribe() *AuctionAct_Describe {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionAct_Describe_); ok {
+			return x.Describe
+		}
+	}
+	return nil
+}
+
 type isAuctionAct_Body interface {
 	isAuctionAct_Body()
 }
@@ -1458,13 +1681,43 @@ type AuctionAct_Delete struct {
 }
 
 type AuctionAct_Confirmed_ struct {
-	// These two are for staff, and need version 2 of the cluster's rules.
+	// The rest are for staff, and need version 2 of the cluster's rules.
 	Confirmed *AuctionAct_Confirmed `protobuf:"bytes,23,opt,name=confirmed,proto3,oneof"`
 }
 
 type AuctionAct_Reopen struct {
-	// A lot that has been sold or passed.
+	// A lot that has been sold, passed or withdrawn.
 	Reopen string `protobuf:"bytes,24,opt,name=reopen,proto3,oneof"`
+}
+
+type AuctionAct_Call_ struct {
+	Call *AuctionAct_Call `protobuf:"bytes,25,opt,name=call,proto3,oneof"`
+}
+
+type AuctionAct_Merge_ struct {
+	// From here on, they work after the auction has closed too.
+	Merge *AuctionAct_Merge `protobuf:"bytes,26,opt,name=merge,proto3,oneof"`
+}
+
+type AuctionAct_Checkout struct {
+	Checkout *AuctionCheckout `protobuf:"bytes,27,opt,name=checkout,proto3,oneof"`
+}
+
+type AuctionAct_Pay_ struct {
+	// These four are not in the record.
+	Pay *AuctionAct_Pay `protobuf:"bytes,28,opt,name=pay,proto3,oneof"`
+}
+
+type AuctionAct_VoidPayment_ struct {
+	VoidPayment *AuctionAct_VoidPayment `protobuf:"bytes,29,opt,name=void_payment,json=voidPayment,proto3,oneof"`
+}
+
+type AuctionAct_Collect_ struct {
+	Collect *AuctionAct_Collect `protobuf:"bytes,30,opt,name=collect,proto3,oneof"`
+}
+
+type AuctionAct_Describe_ struct {
+	Describe *AuctionAct_Describe `protobuf:"bytes,31,opt,name=describe,proto3,oneof"`
 }
 
 func (*AuctionAct_Bid_) isAuctionAct_Body() {}
@@ -1506,6 +1759,20 @@ func (*AuctionAct_Delete) isAuctionAct_Body() {}
 func (*AuctionAct_Confirmed_) isAuctionAct_Body() {}
 
 func (*AuctionAct_Reopen) isAuctionAct_Body() {}
+
+func (*AuctionAct_Call_) isAuctionAct_Body() {}
+
+func (*AuctionAct_Merge_) isAuctionAct_Body() {}
+
+func (*AuctionAct_Checkout) isAuctionAct_Body() {}
+
+func (*AuctionAct_Pay_) isAuctionAct_Body() {}
+
+func (*AuctionAct_VoidPayment_) isAuctionAct_Body() {}
+
+func (*AuctionAct_Collect_) isAuctionAct_Body() {}
+
+func (*AuctionAct_Describe_) isAuctionAct_Body() {}
 
 // AuctionTime is a moment or a duration: at most one is set.
 type AuctionTime struct {
@@ -1681,6 +1948,414 @@ func (x *AuctionTerms) GetSignedOnly() bool {
 	return false
 }
 
+// AuctionCheckout is what buyers pay on top of the hammer price, and how they pay.
+type AuctionCheckout struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In millionths, so 12.5% is 125000. The premium is on the hammer prices, and the tax on those and the premium.
+	Premium      uint32 `protobuf:"varint,1,opt,name=premium,proto3" json:"premium,omitempty"`
+	Tax          uint32 `protobuf:"varint,2,opt,name=tax,proto3" json:"tax,omitempty"`
+	Instructions string `protobuf:"bytes,3,opt,name=instructions,proto3" json:"instructions,omitempty"`
+	// The organiser's own page for paying, on HTTPS.
+	Link          string `protobuf:"bytes,4,opt,name=link,proto3" json:"link,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionCheckout) Reset() {
+	*x = AuctionCheckout{}
+	mi := &file_baton_auction_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionCheckout) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionCheckout) ProtoMessage() {}
+
+func (x *AuctionCheckout) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionCheckout.ProtoReflect.Descriptor instead.
+func (*AuctionCheckout) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *AuctionCheckout) GetPremium() uint32 {
+	if x != nil {
+		return x.Premium
+	}
+	return 0
+}
+
+func (x *AuctionCheckout) GetTax() uint32 {
+	if x != nil {
+		return x.Tax
+	}
+	return 0
+}
+
+func (x *AuctionCheckout) GetInstructions() string {
+	if x != nil {
+		return x.Instructions
+	}
+	return ""
+}
+
+func (x *AuctionCheckout) GetLink() string {
+	if x != nil {
+		return x.Link
+	}
+	return ""
+}
+
+// AuctionBill is what one buyer owes. It is worked out afresh from the lots as they stand.
+type AuctionBill struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Seat     *AuctionSeat           `protobuf:"bytes,1,opt,name=seat,proto3" json:"seat,omitempty"`
+	Checkout *AuctionCheckout       `protobuf:"bytes,2,opt,name=checkout,proto3" json:"checkout,omitempty"`
+	Items    []*AuctionBill_Item    `protobuf:"bytes,3,rep,name=items,proto3" json:"items,omitempty"`
+	// 0 on the last page of items.
+	Next     uint64            `protobuf:"varint,4,opt,name=next,proto3" json:"next,omitempty"`
+	Payments []*AuctionPayment `protobuf:"bytes,5,rep,name=payments,proto3" json:"payments,omitempty"`
+	// The lots of the first 1000 items, and how many items there are.
+	Lots      []string `protobuf:"bytes,6,rep,name=lots,proto3" json:"lots,omitempty"`
+	ItemCount uint64   `protobuf:"varint,7,opt,name=item_count,json=itemCount,proto3" json:"item_count,omitempty"`
+	// How many lots they have won and not collected, and how many open ones they lead.
+	Uncollected uint64 `protobuf:"varint,8,opt,name=uncollected,proto3" json:"uncollected,omitempty"`
+	Leading     uint64 `protobuf:"varint,9,opt,name=leading,proto3" json:"leading,omitempty"`
+	// The total is the sum of the four before it. Pledges bear no premium and no tax.
+	Hammer  int64 `protobuf:"varint,10,opt,name=hammer,proto3" json:"hammer,omitempty"`
+	Pledged int64 `protobuf:"varint,11,opt,name=pledged,proto3" json:"pledged,omitempty"`
+	Premium int64 `protobuf:"varint,12,opt,name=premium,proto3" json:"premium,omitempty"`
+	Tax     int64 `protobuf:"varint,13,opt,name=tax,proto3" json:"tax,omitempty"`
+	Total   int64 `protobuf:"varint,14,opt,name=total,proto3" json:"total,omitempty"`
+	Paid    int64 `protobuf:"varint,15,opt,name=paid,proto3" json:"paid,omitempty"`
+	// Below 0 if the buyer is owed a refund.
+	Due           int64 `protobuf:"varint,16,opt,name=due,proto3" json:"due,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionBill) Reset() {
+	*x = AuctionBill{}
+	mi := &file_baton_auction_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionBill) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionBill) ProtoMessage() {}
+
+func (x *AuctionBill) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionBill.ProtoReflect.Descriptor instead.
+func (*AuctionBill) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *AuctionBill) GetSeat() *AuctionSeat {
+	if x != nil {
+		return x.Seat
+	}
+	return nil
+}
+
+func (x *AuctionBill) GetCheckout() *AuctionCheckout {
+	if x != nil {
+		return x.Checkout
+	}
+	return nil
+}
+
+func (x *AuctionBill) GetItems() []*AuctionBill_Item {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+func (x *AuctionBill) GetNext() uint64 {
+	if x != nil {
+		return x.Next
+	}
+	return 0
+}
+
+func (x *AuctionBill) GetPayments() []*AuctionPayment {
+	if x != nil {
+		return x.Payments
+	}
+	return nil
+}
+
+func (x *AuctionBill) GetLots() []string {
+	if x != nil {
+		return x.Lots
+	}
+	return nil
+}
+
+func (x *AuctionBill) GetItemCount() uint64 {
+	if x != nil {
+		return x.ItemCount
+	}
+	return 0
+}
+
+func (x *AuctionBill) GetUncollected() uint64 {
+	if x != nil {
+		return x.Uncollected
+	}
+	return 0
+}
+
+func (x *AuctionBill) GetLeading() uint64 {
+	if x != nil {
+		return x.Leading
+	}
+	return 0
+}
+
+func (x *AuctionBill) GetHammer() int64 {
+	if x != nil {
+		return x.Hammer
+	}
+	return 0
+}
+
+func (x *AuctionBill) GetPledged() int64 {
+	if x != nil {
+		return x.Pledged
+	}
+	return 0
+}
+
+func (x *AuctionBill) GetPremium() int64 {
+	if x != nil {
+		return x.Premium
+	}
+	return 0
+}
+
+func (x *AuctionBill) GetTax() int64 {
+	if x != nil {
+		return x.Tax
+	}
+	return 0
+}
+
+func (x *AuctionBill) GetTotal() int64 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+func (x *AuctionBill) GetPaid() int64 {
+	if x != nil {
+		return x.Paid
+	}
+	return 0
+}
+
+func (x *AuctionBill) GetDue() int64 {
+	if x != nil {
+		return x.Due
+	}
+	return 0
+}
+
+type AuctionPayment struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From 1, in each auction.
+	Id   uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Time int64  `protobuf:"varint,2,opt,name=time,proto3" json:"time,omitempty"`
+	// Below 0 for a refund.
+	Amount int64  `protobuf:"varint,3,opt,name=amount,proto3" json:"amount,omitempty"`
+	Method string `protobuf:"bytes,4,opt,name=method,proto3" json:"method,omitempty"`
+	// Who noted it. For staff only.
+	Clerk         string `protobuf:"bytes,5,opt,name=clerk,proto3" json:"clerk,omitempty"`
+	Voided        bool   `protobuf:"varint,6,opt,name=voided,proto3" json:"voided,omitempty"`
+	Why           string `protobuf:"bytes,7,opt,name=why,proto3" json:"why,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionPayment) Reset() {
+	*x = AuctionPayment{}
+	mi := &file_baton_auction_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionPayment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionPayment) ProtoMessage() {}
+
+func (x *AuctionPayment) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionPayment.ProtoReflect.Descriptor instead.
+func (*AuctionPayment) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *AuctionPayment) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *AuctionPayment) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
+func (x *AuctionPayment) GetAmount() int64 {
+	if x != nil {
+		return x.Amount
+	}
+	return 0
+}
+
+func (x *AuctionPayment) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *AuctionPayment) GetClerk() string {
+	if x != nil {
+		return x.Clerk
+	}
+	return ""
+}
+
+func (x *AuctionPayment) GetVoided() bool {
+	if x != nil {
+		return x.Voided
+	}
+	return false
+}
+
+func (x *AuctionPayment) GetWhy() string {
+	if x != nil {
+		return x.Why
+	}
+	return ""
+}
+
+// AuctionBlock is the lot that the auctioneer is selling now.
+type AuctionBlock struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty if there is none.
+	Lot string `protobuf:"bytes,1,opt,name=lot,proto3" json:"lot,omitempty"`
+	// The call holds while the lot's standing has this version, so a bid cancels it.
+	Call    AuctionBlock_Call `protobuf:"varint,2,opt,name=call,proto3,enum=baton.AuctionBlock_Call" json:"call,omitempty"`
+	Version uint64            `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
+	// The lot that was on the block before.
+	Previous      string `protobuf:"bytes,4,opt,name=previous,proto3" json:"previous,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionBlock) Reset() {
+	*x = AuctionBlock{}
+	mi := &file_baton_auction_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionBlock) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionBlock) ProtoMessage() {}
+
+func (x *AuctionBlock) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionBlock.ProtoReflect.Descriptor instead.
+func (*AuctionBlock) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *AuctionBlock) GetLot() string {
+	if x != nil {
+		return x.Lot
+	}
+	return ""
+}
+
+func (x *AuctionBlock) GetCall() AuctionBlock_Call {
+	if x != nil {
+		return x.Call
+	}
+	return AuctionBlock_NONE
+}
+
+func (x *AuctionBlock) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *AuctionBlock) GetPrevious() string {
+	if x != nil {
+		return x.Previous
+	}
+	return ""
+}
+
 type AuctionPicture struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its hash and size, with no data.
@@ -1693,7 +2368,7 @@ type AuctionPicture struct {
 
 func (x *AuctionPicture) Reset() {
 	*x = AuctionPicture{}
-	mi := &file_baton_auction_proto_msgTypes[8]
+	mi := &file_baton_auction_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1705,7 +2380,7 @@ func (x *AuctionPicture) String() string {
 func (*AuctionPicture) ProtoMessage() {}
 
 func (x *AuctionPicture) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[8]
+	mi := &file_baton_auction_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1718,7 +2393,7 @@ func (x *AuctionPicture) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionPicture.ProtoReflect.Descriptor instead.
 func (*AuctionPicture) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{8}
+	return file_baton_auction_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AuctionPicture) GetBlob() *Blob {
@@ -1749,14 +2424,16 @@ type AuctionLot struct {
 	BuyNow   int64             `protobuf:"varint,8,opt,name=buy_now,json=buyNow,proto3" json:"buy_now,omitempty"`
 	Pictures []*AuctionPicture `protobuf:"bytes,9,rep,name=pictures,proto3" json:"pictures,omitempty"`
 	// Only in the answer to parse: the files that the spreadsheet names. The hubs do not keep them.
-	PictureFiles  []string `protobuf:"bytes,10,rep,name=picture_files,json=pictureFiles,proto3" json:"picture_files,omitempty"`
+	PictureFiles []string `protobuf:"bytes,10,rep,name=picture_files,json=pictureFiles,proto3" json:"picture_files,omitempty"`
+	// Version 2. With these it is a pledge lot: it has no winner, and each bid is a gift of one of these amounts.
+	Pledges       []int64 `protobuf:"varint,11,rep,name=pledges,proto3" json:"pledges,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionLot) Reset() {
 	*x = AuctionLot{}
-	mi := &file_baton_auction_proto_msgTypes[9]
+	mi := &file_baton_auction_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1768,7 +2445,7 @@ func (x *AuctionLot) String() string {
 func (*AuctionLot) ProtoMessage() {}
 
 func (x *AuctionLot) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[9]
+	mi := &file_baton_auction_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1781,7 +2458,7 @@ func (x *AuctionLot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionLot.ProtoReflect.Descriptor instead.
 func (*AuctionLot) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{9}
+	return file_baton_auction_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AuctionLot) GetId() string {
@@ -1854,6 +2531,13 @@ func (x *AuctionLot) GetPictureFiles() []string {
 	return nil
 }
 
+func (x *AuctionLot) GetPledges() []int64 {
+	if x != nil {
+		return x.Pledges
+	}
+	return nil
+}
+
 type AuctionCatalogue struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Lots  []*AuctionLot          `protobuf:"bytes,1,rep,name=lots,proto3" json:"lots,omitempty"`
@@ -1867,7 +2551,7 @@ type AuctionCatalogue struct {
 
 func (x *AuctionCatalogue) Reset() {
 	*x = AuctionCatalogue{}
-	mi := &file_baton_auction_proto_msgTypes[10]
+	mi := &file_baton_auction_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1879,7 +2563,7 @@ func (x *AuctionCatalogue) String() string {
 func (*AuctionCatalogue) ProtoMessage() {}
 
 func (x *AuctionCatalogue) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[10]
+	mi := &file_baton_auction_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1892,7 +2576,7 @@ func (x *AuctionCatalogue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionCatalogue.ProtoReflect.Descriptor instead.
 func (*AuctionCatalogue) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{10}
+	return file_baton_auction_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AuctionCatalogue) GetLots() []*AuctionLot {
@@ -1931,7 +2615,7 @@ type AuctionChoices struct {
 
 func (x *AuctionChoices) Reset() {
 	*x = AuctionChoices{}
-	mi := &file_baton_auction_proto_msgTypes[11]
+	mi := &file_baton_auction_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1943,7 +2627,7 @@ func (x *AuctionChoices) String() string {
 func (*AuctionChoices) ProtoMessage() {}
 
 func (x *AuctionChoices) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[11]
+	mi := &file_baton_auction_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1956,7 +2640,7 @@ func (x *AuctionChoices) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionChoices.ProtoReflect.Descriptor instead.
 func (*AuctionChoices) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{11}
+	return file_baton_auction_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AuctionChoices) GetColumns() []string {
@@ -1997,7 +2681,7 @@ type AuctionReading struct {
 
 func (x *AuctionReading) Reset() {
 	*x = AuctionReading{}
-	mi := &file_baton_auction_proto_msgTypes[12]
+	mi := &file_baton_auction_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2009,7 +2693,7 @@ func (x *AuctionReading) String() string {
 func (*AuctionReading) ProtoMessage() {}
 
 func (x *AuctionReading) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[12]
+	mi := &file_baton_auction_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2022,7 +2706,7 @@ func (x *AuctionReading) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionReading.ProtoReflect.Descriptor instead.
 func (*AuctionReading) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{12}
+	return file_baton_auction_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AuctionReading) GetColumns() []*AuctionReading_Column {
@@ -2074,14 +2758,15 @@ type AuctionInfo struct {
 	// The format that its record needs, if that is above 1.
 	RecordFormat uint32 `protobuf:"varint,9,opt,name=record_format,json=recordFormat,proto3" json:"record_format,omitempty"`
 	// The size of its events, record and pictures. It is only in a list, for staff and admins.
-	Bytes         uint64 `protobuf:"varint,10,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	Bytes         uint64           `protobuf:"varint,10,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	Checkout      *AuctionCheckout `protobuf:"bytes,11,opt,name=checkout,proto3" json:"checkout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionInfo) Reset() {
 	*x = AuctionInfo{}
-	mi := &file_baton_auction_proto_msgTypes[13]
+	mi := &file_baton_auction_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2093,7 +2778,7 @@ func (x *AuctionInfo) String() string {
 func (*AuctionInfo) ProtoMessage() {}
 
 func (x *AuctionInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[13]
+	mi := &file_baton_auction_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2106,7 +2791,7 @@ func (x *AuctionInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionInfo.ProtoReflect.Descriptor instead.
 func (*AuctionInfo) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{13}
+	return file_baton_auction_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AuctionInfo) GetName() string {
@@ -2179,6 +2864,13 @@ func (x *AuctionInfo) GetBytes() uint64 {
 	return 0
 }
 
+func (x *AuctionInfo) GetCheckout() *AuctionCheckout {
+	if x != nil {
+		return x.Checkout
+	}
+	return nil
+}
+
 // AuctionStanding is how a lot stands: what every member may know of its bidding now.
 type AuctionStanding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2200,14 +2892,16 @@ type AuctionStanding struct {
 	// In an english auction: there is a reserve, and no bid has reached it.
 	BelowReserve bool `protobuf:"varint,10,opt,name=below_reserve,json=belowReserve,proto3" json:"below_reserve,omitempty"`
 	// Once it is sold, the winner's name. Only look gives that of a guest or a floor bidder, and only to staff.
-	Winner        string `protobuf:"bytes,11,opt,name=winner,proto3" json:"winner,omitempty"`
+	Winner string `protobuf:"bytes,11,opt,name=winner,proto3" json:"winner,omitempty"`
+	// It is a pledge lot. Its price is the total so far, and it has no leader.
+	Pledge        bool `protobuf:"varint,12,opt,name=pledge,proto3" json:"pledge,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionStanding) Reset() {
 	*x = AuctionStanding{}
-	mi := &file_baton_auction_proto_msgTypes[14]
+	mi := &file_baton_auction_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2219,7 +2913,7 @@ func (x *AuctionStanding) String() string {
 func (*AuctionStanding) ProtoMessage() {}
 
 func (x *AuctionStanding) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[14]
+	mi := &file_baton_auction_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2232,7 +2926,7 @@ func (x *AuctionStanding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionStanding.ProtoReflect.Descriptor instead.
 func (*AuctionStanding) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{14}
+	return file_baton_auction_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *AuctionStanding) GetLot() string {
@@ -2312,11 +3006,18 @@ func (x *AuctionStanding) GetWinner() string {
 	return ""
 }
 
+func (x *AuctionStanding) GetPledge() bool {
+	if x != nil {
+		return x.Pledge
+	}
+	return false
+}
+
 type AuctionLotView struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Lot      *AuctionLot            `protobuf:"bytes,1,opt,name=lot,proto3" json:"lot,omitempty"`
 	Standing *AuctionStanding       `protobuf:"bytes,2,opt,name=standing,proto3" json:"standing,omitempty"`
-	// The caller's own maximum or sealed bid, if has_bid. They lead, or have won, if the leader is their paddle.
+	// The caller's own maximum, sealed bid or total of pledges, if has_bid. They lead, or have won, if the leader is their paddle.
 	MyAmount int64 `protobuf:"varint,3,opt,name=my_amount,json=myAmount,proto3" json:"my_amount,omitempty"`
 	HasBid   bool  `protobuf:"varint,4,opt,name=has_bid,json=hasBid,proto3" json:"has_bid,omitempty"`
 	// The last of the caller's bids on it to have been voided.
@@ -2327,7 +3028,7 @@ type AuctionLotView struct {
 
 func (x *AuctionLotView) Reset() {
 	*x = AuctionLotView{}
-	mi := &file_baton_auction_proto_msgTypes[15]
+	mi := &file_baton_auction_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2339,7 +3040,7 @@ func (x *AuctionLotView) String() string {
 func (*AuctionLotView) ProtoMessage() {}
 
 func (x *AuctionLotView) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[15]
+	mi := &file_baton_auction_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2352,7 +3053,7 @@ func (x *AuctionLotView) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionLotView.ProtoReflect.Descriptor instead.
 func (*AuctionLotView) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{15}
+	return file_baton_auction_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *AuctionLotView) GetLot() *AuctionLot {
@@ -2402,16 +3103,19 @@ type AuctionSeat struct {
 	// Has left, or has been removed and so cannot join again without an invitation.
 	Left    bool `protobuf:"varint,5,opt,name=left,proto3" json:"left,omitempty"`
 	Removed bool `protobuf:"varint,6,opt,name=removed,proto3" json:"removed,omitempty"`
-	// What a guest gave. It is not in the record.
-	GuestName     string `protobuf:"bytes,7,opt,name=guest_name,json=guestName,proto3" json:"guest_name,omitempty"`
-	Contact       string `protobuf:"bytes,8,opt,name=contact,proto3" json:"contact,omitempty"`
+	// What a guest gave, or staff have noted. It is not in the record.
+	GuestName string `protobuf:"bytes,7,opt,name=guest_name,json=guestName,proto3" json:"guest_name,omitempty"`
+	Contact   string `protobuf:"bytes,8,opt,name=contact,proto3" json:"contact,omitempty"`
+	// The paddle that has taken this one's place, and those whose place this one has taken.
+	MergedInto    uint64   `protobuf:"varint,9,opt,name=merged_into,json=mergedInto,proto3" json:"merged_into,omitempty"`
+	Merged        []uint64 `protobuf:"varint,10,rep,name=merged,proto3" json:"merged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionSeat) Reset() {
 	*x = AuctionSeat{}
-	mi := &file_baton_auction_proto_msgTypes[16]
+	mi := &file_baton_auction_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2423,7 +3127,7 @@ func (x *AuctionSeat) String() string {
 func (*AuctionSeat) ProtoMessage() {}
 
 func (x *AuctionSeat) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[16]
+	mi := &file_baton_auction_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2436,7 +3140,7 @@ func (x *AuctionSeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionSeat.ProtoReflect.Descriptor instead.
 func (*AuctionSeat) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{16}
+	return file_baton_auction_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *AuctionSeat) GetPaddle() uint64 {
@@ -2495,6 +3199,20 @@ func (x *AuctionSeat) GetContact() string {
 	return ""
 }
 
+func (x *AuctionSeat) GetMergedInto() uint64 {
+	if x != nil {
+		return x.MergedInto
+	}
+	return 0
+}
+
+func (x *AuctionSeat) GetMerged() []uint64 {
+	if x != nil {
+		return x.Merged
+	}
+	return nil
+}
+
 type AuctionSnapshot struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Info  *AuctionInfo           `protobuf:"bytes,1,opt,name=info,proto3" json:"info,omitempty"`
@@ -2509,15 +3227,18 @@ type AuctionSnapshot struct {
 	Now int64 `protobuf:"varint,6,opt,name=now,proto3" json:"now,omitempty"`
 	// The incarnation of that group. It differs from the auction's own only after a restore from a backup.
 	GroupIncarnation uint64 `protobuf:"varint,7,opt,name=group_incarnation,json=groupIncarnation,proto3" json:"group_incarnation,omitempty"`
-	// The hubs take the acts confirmed and reopen. They do not until all of them have been upgraded.
-	Confirms      bool `protobuf:"varint,8,opt,name=confirms,proto3" json:"confirms,omitempty"`
+	// The hubs take what needs version 2 of the cluster's rules. They do not until all of them have been upgraded.
+	Confirms bool          `protobuf:"varint,8,opt,name=confirms,proto3" json:"confirms,omitempty"`
+	Block    *AuctionBlock `protobuf:"bytes,9,opt,name=block,proto3" json:"block,omitempty"`
+	// The link that look named has not been revoked.
+	LinkWorks     bool `protobuf:"varint,10,opt,name=link_works,json=linkWorks,proto3" json:"link_works,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionSnapshot) Reset() {
 	*x = AuctionSnapshot{}
-	mi := &file_baton_auction_proto_msgTypes[17]
+	mi := &file_baton_auction_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2529,7 +3250,7 @@ func (x *AuctionSnapshot) String() string {
 func (*AuctionSnapshot) ProtoMessage() {}
 
 func (x *AuctionSnapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[17]
+	mi := &file_baton_auction_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2542,7 +3263,7 @@ func (x *AuctionSnapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionSnapshot.ProtoReflect.Descriptor instead.
 func (*AuctionSnapshot) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{17}
+	return file_baton_auction_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AuctionSnapshot) GetInfo() *AuctionInfo {
@@ -2601,6 +3322,20 @@ func (x *AuctionSnapshot) GetConfirms() bool {
 	return false
 }
 
+func (x *AuctionSnapshot) GetBlock() *AuctionBlock {
+	if x != nil {
+		return x.Block
+	}
+	return nil
+}
+
+func (x *AuctionSnapshot) GetLinkWorks() bool {
+	if x != nil {
+		return x.LinkWorks
+	}
+	return false
+}
+
 type AuctionBidView struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -2626,7 +3361,7 @@ type AuctionBidView struct {
 
 func (x *AuctionBidView) Reset() {
 	*x = AuctionBidView{}
-	mi := &file_baton_auction_proto_msgTypes[18]
+	mi := &file_baton_auction_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2638,7 +3373,7 @@ func (x *AuctionBidView) String() string {
 func (*AuctionBidView) ProtoMessage() {}
 
 func (x *AuctionBidView) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[18]
+	mi := &file_baton_auction_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2651,7 +3386,7 @@ func (x *AuctionBidView) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionBidView.ProtoReflect.Descriptor instead.
 func (*AuctionBidView) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{18}
+	return file_baton_auction_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AuctionBidView) GetId() uint64 {
@@ -2738,16 +3473,17 @@ type AuctionEvent struct {
 	Info     *AuctionInfo           `protobuf:"bytes,2,opt,name=info,proto3" json:"info,omitempty"`
 	Standing *AuctionStanding       `protobuf:"bytes,3,opt,name=standing,proto3" json:"standing,omitempty"`
 	Lot      *AuctionLot            `protobuf:"bytes,4,opt,name=lot,proto3" json:"lot,omitempty"`
-	// For BID and VOIDED: the bid's id, and in an english auction whose it is.
-	Bid           uint64 `protobuf:"varint,5,opt,name=bid,proto3" json:"bid,omitempty"`
-	Paddle        uint64 `protobuf:"varint,6,opt,name=paddle,proto3" json:"paddle,omitempty"`
+	// For BID and VOIDED: the bid's id, and unless it is sealed, whose it is.
+	Bid           uint64        `protobuf:"varint,5,opt,name=bid,proto3" json:"bid,omitempty"`
+	Paddle        uint64        `protobuf:"varint,6,opt,name=paddle,proto3" json:"paddle,omitempty"`
+	Block         *AuctionBlock `protobuf:"bytes,7,opt,name=block,proto3" json:"block,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionEvent) Reset() {
 	*x = AuctionEvent{}
-	mi := &file_baton_auction_proto_msgTypes[19]
+	mi := &file_baton_auction_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2759,7 +3495,7 @@ func (x *AuctionEvent) String() string {
 func (*AuctionEvent) ProtoMessage() {}
 
 func (x *AuctionEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[19]
+	mi := &file_baton_auction_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2772,7 +3508,7 @@ func (x *AuctionEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionEvent.ProtoReflect.Descriptor instead.
 func (*AuctionEvent) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{19}
+	return file_baton_auction_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *AuctionEvent) GetKind() AuctionEvent_Kind {
@@ -2817,13 +3553,20 @@ func (x *AuctionEvent) GetPaddle() uint64 {
 	return 0
 }
 
+func (x *AuctionEvent) GetBlock() *AuctionBlock {
+	if x != nil {
+		return x.Block
+	}
+	return nil
+}
+
 // AuctionVerdict is the referee's answer to a bid.
 type AuctionVerdict struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// "leading" or "outbid" in an english auction, "accepted" in the sealed kinds, or "refused".
+	// "leading" or "outbid" in an english auction, "accepted" in the sealed kinds and for a pledge, or "refused".
 	Outcome string `protobuf:"bytes,1,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	// Why it was refused: "too_low", "too_high", "not_raised", "closed", "withdrawn", "not_started", "paused",
-	// "unknown_lot" or "removed".
+	// "unknown_lot", "removed" or "not_offered".
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The public price just after it.
 	Price int64 `protobuf:"varint,3,opt,name=price,proto3" json:"price,omitempty"`
@@ -2835,7 +3578,7 @@ type AuctionVerdict struct {
 
 func (x *AuctionVerdict) Reset() {
 	*x = AuctionVerdict{}
-	mi := &file_baton_auction_proto_msgTypes[20]
+	mi := &file_baton_auction_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2847,7 +3590,7 @@ func (x *AuctionVerdict) String() string {
 func (*AuctionVerdict) ProtoMessage() {}
 
 func (x *AuctionVerdict) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[20]
+	mi := &file_baton_auction_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2860,7 +3603,7 @@ func (x *AuctionVerdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionVerdict.ProtoReflect.Descriptor instead.
 func (*AuctionVerdict) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{20}
+	return file_baton_auction_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *AuctionVerdict) GetOutcome() string {
@@ -2906,14 +3649,16 @@ type AuctionOutcome struct {
 	Standing *AuctionStanding `protobuf:"bytes,7,opt,name=standing,proto3" json:"standing,omitempty"`
 	Receipt  *AuctionProof    `protobuf:"bytes,8,opt,name=receipt,proto3" json:"receipt,omitempty"`
 	// For a link: where browsers reach this station, with no slash at the end.
-	BaseUrl       string `protobuf:"bytes,9,opt,name=base_url,json=baseUrl,proto3" json:"base_url,omitempty"`
+	BaseUrl string `protobuf:"bytes,9,opt,name=base_url,json=baseUrl,proto3" json:"base_url,omitempty"`
+	// For a payment: its id.
+	Payment       uint64 `protobuf:"varint,10,opt,name=payment,proto3" json:"payment,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionOutcome) Reset() {
 	*x = AuctionOutcome{}
-	mi := &file_baton_auction_proto_msgTypes[21]
+	mi := &file_baton_auction_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2925,7 +3670,7 @@ func (x *AuctionOutcome) String() string {
 func (*AuctionOutcome) ProtoMessage() {}
 
 func (x *AuctionOutcome) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[21]
+	mi := &file_baton_auction_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2938,7 +3683,7 @@ func (x *AuctionOutcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionOutcome.ProtoReflect.Descriptor instead.
 func (*AuctionOutcome) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{21}
+	return file_baton_auction_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *AuctionOutcome) GetError() *Error {
@@ -3004,6 +3749,13 @@ func (x *AuctionOutcome) GetBaseUrl() string {
 	return ""
 }
 
+func (x *AuctionOutcome) GetPayment() uint64 {
+	if x != nil {
+		return x.Payment
+	}
+	return 0
+}
+
 // AuctionLink is the secret part of a link.
 type AuctionLink struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -3020,7 +3772,7 @@ type AuctionLink struct {
 
 func (x *AuctionLink) Reset() {
 	*x = AuctionLink{}
-	mi := &file_baton_auction_proto_msgTypes[22]
+	mi := &file_baton_auction_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3032,7 +3784,7 @@ func (x *AuctionLink) String() string {
 func (*AuctionLink) ProtoMessage() {}
 
 func (x *AuctionLink) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[22]
+	mi := &file_baton_auction_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3045,7 +3797,7 @@ func (x *AuctionLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionLink.ProtoReflect.Descriptor instead.
 func (*AuctionLink) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{22}
+	return file_baton_auction_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *AuctionLink) GetAuction() string {
@@ -3099,7 +3851,7 @@ type AuctionEnrol struct {
 
 func (x *AuctionEnrol) Reset() {
 	*x = AuctionEnrol{}
-	mi := &file_baton_auction_proto_msgTypes[23]
+	mi := &file_baton_auction_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3111,7 +3863,7 @@ func (x *AuctionEnrol) String() string {
 func (*AuctionEnrol) ProtoMessage() {}
 
 func (x *AuctionEnrol) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[23]
+	mi := &file_baton_auction_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3124,7 +3876,7 @@ func (x *AuctionEnrol) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionEnrol.ProtoReflect.Descriptor instead.
 func (*AuctionEnrol) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{23}
+	return file_baton_auction_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *AuctionEnrol) GetLinkKey() []byte {
@@ -3176,7 +3928,7 @@ type AuctionProof struct {
 
 func (x *AuctionProof) Reset() {
 	*x = AuctionProof{}
-	mi := &file_baton_auction_proto_msgTypes[24]
+	mi := &file_baton_auction_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3188,7 +3940,7 @@ func (x *AuctionProof) String() string {
 func (*AuctionProof) ProtoMessage() {}
 
 func (x *AuctionProof) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[24]
+	mi := &file_baton_auction_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3201,7 +3953,7 @@ func (x *AuctionProof) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionProof.ProtoReflect.Descriptor instead.
 func (*AuctionProof) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{24}
+	return file_baton_auction_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *AuctionProof) GetMark() *Signed {
@@ -3234,7 +3986,7 @@ type AuctionMark struct {
 
 func (x *AuctionMark) Reset() {
 	*x = AuctionMark{}
-	mi := &file_baton_auction_proto_msgTypes[25]
+	mi := &file_baton_auction_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3246,7 +3998,7 @@ func (x *AuctionMark) String() string {
 func (*AuctionMark) ProtoMessage() {}
 
 func (x *AuctionMark) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[25]
+	mi := &file_baton_auction_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3259,7 +4011,7 @@ func (x *AuctionMark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionMark.ProtoReflect.Descriptor instead.
 func (*AuctionMark) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{25}
+	return file_baton_auction_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *AuctionMark) GetAuction() string {
@@ -3315,8 +4067,9 @@ type AuctionStep struct {
 	// The signer's key, or the guest's.
 	Key     []byte          `protobuf:"bytes,6,opt,name=key,proto3" json:"key,omitempty"`
 	Verdict *AuctionVerdict `protobuf:"bytes,7,opt,name=verdict,proto3" json:"verdict,omitempty"`
-	// On the first step: the version of the rules, and the incarnation.
-	Rules       uint32 `protobuf:"varint,8,opt,name=rules,proto3" json:"rules,omitempty"`
+	// The version of the referee that the step needs. After the first step it is 0, unless that is above 1.
+	Rules uint32 `protobuf:"varint,8,opt,name=rules,proto3" json:"rules,omitempty"`
+	// On the first step.
 	Incarnation uint64 `protobuf:"varint,9,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	Hash        []byte `protobuf:"bytes,10,opt,name=hash,proto3" json:"hash,omitempty"`
 	// The hubs were restored from a backup that was taken at this step's time, which pauses the auction.
@@ -3329,7 +4082,7 @@ type AuctionStep struct {
 
 func (x *AuctionStep) Reset() {
 	*x = AuctionStep{}
-	mi := &file_baton_auction_proto_msgTypes[26]
+	mi := &file_baton_auction_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3341,7 +4094,7 @@ func (x *AuctionStep) String() string {
 func (*AuctionStep) ProtoMessage() {}
 
 func (x *AuctionStep) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[26]
+	mi := &file_baton_auction_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3354,7 +4107,7 @@ func (x *AuctionStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionStep.ProtoReflect.Descriptor instead.
 func (*AuctionStep) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{26}
+	return file_baton_auction_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *AuctionStep) GetNumber() uint64 {
@@ -3451,14 +4204,16 @@ type AuctionFrame_Look struct {
 	Lot    string `protobuf:"bytes,2,opt,name=lot,proto3" json:"lot,omitempty"`
 	NoLots bool   `protobuf:"varint,3,opt,name=no_lots,json=noLots,proto3" json:"no_lots,omitempty"`
 	// Leaves out descriptions and pictures.
-	Brief         bool `protobuf:"varint,4,opt,name=brief,proto3" json:"brief,omitempty"`
+	Brief bool `protobuf:"varint,4,opt,name=brief,proto3" json:"brief,omitempty"`
+	// For staff: a link's public key, to learn whether it still works.
+	Link          []byte `protobuf:"bytes,5,opt,name=link,proto3" json:"link,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionFrame_Look) Reset() {
 	*x = AuctionFrame_Look{}
-	mi := &file_baton_auction_proto_msgTypes[27]
+	mi := &file_baton_auction_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3470,7 +4225,7 @@ func (x *AuctionFrame_Look) String() string {
 func (*AuctionFrame_Look) ProtoMessage() {}
 
 func (x *AuctionFrame_Look) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[27]
+	mi := &file_baton_auction_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3514,6 +4269,121 @@ func (x *AuctionFrame_Look) GetBrief() bool {
 	return false
 }
 
+func (x *AuctionFrame_Look) GetLink() []byte {
+	if x != nil {
+		return x.Link
+	}
+	return nil
+}
+
+// AskBill asks for one buyer's bill, with a page of its items. Only staff get another's.
+type AuctionFrame_AskBill struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 0 means the caller's own.
+	Paddle uint64 `protobuf:"varint,1,opt,name=paddle,proto3" json:"paddle,omitempty"`
+	// The next of the page before, or 0.
+	From          uint64 `protobuf:"varint,2,opt,name=from,proto3" json:"from,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionFrame_AskBill) Reset() {
+	*x = AuctionFrame_AskBill{}
+	mi := &file_baton_auction_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionFrame_AskBill) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionFrame_AskBill) ProtoMessage() {}
+
+func (x *AuctionFrame_AskBill) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionFrame_AskBill.ProtoReflect.Descriptor instead.
+func (*AuctionFrame_AskBill) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{0, 1}
+}
+
+func (x *AuctionFrame_AskBill) GetPaddle() uint64 {
+	if x != nil {
+		return x.Paddle
+	}
+	return 0
+}
+
+func (x *AuctionFrame_AskBill) GetFrom() uint64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+type AuctionFrame_BillPage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// They have no items and no payments.
+	Bills         []*AuctionBill `protobuf:"bytes,1,rep,name=bills,proto3" json:"bills,omitempty"`
+	Next          uint64         `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionFrame_BillPage) Reset() {
+	*x = AuctionFrame_BillPage{}
+	mi := &file_baton_auction_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionFrame_BillPage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionFrame_BillPage) ProtoMessage() {}
+
+func (x *AuctionFrame_BillPage) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionFrame_BillPage.ProtoReflect.Descriptor instead.
+func (*AuctionFrame_BillPage) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{0, 2}
+}
+
+func (x *AuctionFrame_BillPage) GetBills() []*AuctionBill {
+	if x != nil {
+		return x.Bills
+	}
+	return nil
+}
+
+func (x *AuctionFrame_BillPage) GetNext() uint64 {
+	if x != nil {
+		return x.Next
+	}
+	return 0
+}
+
 // Bids asks for a lot's accepted bids, oldest first.
 type AuctionFrame_Bids struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3526,7 +4396,7 @@ type AuctionFrame_Bids struct {
 
 func (x *AuctionFrame_Bids) Reset() {
 	*x = AuctionFrame_Bids{}
-	mi := &file_baton_auction_proto_msgTypes[28]
+	mi := &file_baton_auction_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3538,7 +4408,7 @@ func (x *AuctionFrame_Bids) String() string {
 func (*AuctionFrame_Bids) ProtoMessage() {}
 
 func (x *AuctionFrame_Bids) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[28]
+	mi := &file_baton_auction_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3551,7 +4421,7 @@ func (x *AuctionFrame_Bids) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionFrame_Bids.ProtoReflect.Descriptor instead.
 func (*AuctionFrame_Bids) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{0, 1}
+	return file_baton_auction_proto_rawDescGZIP(), []int{0, 3}
 }
 
 func (x *AuctionFrame_Bids) GetLot() string {
@@ -3580,7 +4450,7 @@ type AuctionFrame_Seats struct {
 
 func (x *AuctionFrame_Seats) Reset() {
 	*x = AuctionFrame_Seats{}
-	mi := &file_baton_auction_proto_msgTypes[29]
+	mi := &file_baton_auction_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3592,7 +4462,7 @@ func (x *AuctionFrame_Seats) String() string {
 func (*AuctionFrame_Seats) ProtoMessage() {}
 
 func (x *AuctionFrame_Seats) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[29]
+	mi := &file_baton_auction_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3605,7 +4475,7 @@ func (x *AuctionFrame_Seats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionFrame_Seats.ProtoReflect.Descriptor instead.
 func (*AuctionFrame_Seats) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{0, 2}
+	return file_baton_auction_proto_rawDescGZIP(), []int{0, 4}
 }
 
 func (x *AuctionFrame_Seats) GetFrom() uint64 {
@@ -3638,7 +4508,7 @@ type AuctionFrame_Parse struct {
 
 func (x *AuctionFrame_Parse) Reset() {
 	*x = AuctionFrame_Parse{}
-	mi := &file_baton_auction_proto_msgTypes[30]
+	mi := &file_baton_auction_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3650,7 +4520,7 @@ func (x *AuctionFrame_Parse) String() string {
 func (*AuctionFrame_Parse) ProtoMessage() {}
 
 func (x *AuctionFrame_Parse) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[30]
+	mi := &file_baton_auction_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3663,7 +4533,7 @@ func (x *AuctionFrame_Parse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionFrame_Parse.ProtoReflect.Descriptor instead.
 func (*AuctionFrame_Parse) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{0, 3}
+	return file_baton_auction_proto_rawDescGZIP(), []int{0, 5}
 }
 
 func (x *AuctionFrame_Parse) GetFile() *Blob {
@@ -3696,7 +4566,7 @@ type AuctionFrame_Batch struct {
 
 func (x *AuctionFrame_Batch) Reset() {
 	*x = AuctionFrame_Batch{}
-	mi := &file_baton_auction_proto_msgTypes[31]
+	mi := &file_baton_auction_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3708,7 +4578,7 @@ func (x *AuctionFrame_Batch) String() string {
 func (*AuctionFrame_Batch) ProtoMessage() {}
 
 func (x *AuctionFrame_Batch) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[31]
+	mi := &file_baton_auction_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3721,7 +4591,7 @@ func (x *AuctionFrame_Batch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionFrame_Batch.ProtoReflect.Descriptor instead.
 func (*AuctionFrame_Batch) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{0, 4}
+	return file_baton_auction_proto_rawDescGZIP(), []int{0, 6}
 }
 
 func (x *AuctionFrame_Batch) GetActs() []*Signed {
@@ -3740,7 +4610,7 @@ type AuctionFrame_Outcomes struct {
 
 func (x *AuctionFrame_Outcomes) Reset() {
 	*x = AuctionFrame_Outcomes{}
-	mi := &file_baton_auction_proto_msgTypes[32]
+	mi := &file_baton_auction_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3752,7 +4622,7 @@ func (x *AuctionFrame_Outcomes) String() string {
 func (*AuctionFrame_Outcomes) ProtoMessage() {}
 
 func (x *AuctionFrame_Outcomes) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[32]
+	mi := &file_baton_auction_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3765,7 +4635,7 @@ func (x *AuctionFrame_Outcomes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionFrame_Outcomes.ProtoReflect.Descriptor instead.
 func (*AuctionFrame_Outcomes) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{0, 5}
+	return file_baton_auction_proto_rawDescGZIP(), []int{0, 7}
 }
 
 func (x *AuctionFrame_Outcomes) GetOutcomes() []*AuctionOutcome {
@@ -3786,7 +4656,7 @@ type AuctionFrame_List struct {
 
 func (x *AuctionFrame_List) Reset() {
 	*x = AuctionFrame_List{}
-	mi := &file_baton_auction_proto_msgTypes[33]
+	mi := &file_baton_auction_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3798,7 +4668,7 @@ func (x *AuctionFrame_List) String() string {
 func (*AuctionFrame_List) ProtoMessage() {}
 
 func (x *AuctionFrame_List) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[33]
+	mi := &file_baton_auction_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3811,7 +4681,7 @@ func (x *AuctionFrame_List) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionFrame_List.ProtoReflect.Descriptor instead.
 func (*AuctionFrame_List) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{0, 6}
+	return file_baton_auction_proto_rawDescGZIP(), []int{0, 8}
 }
 
 func (x *AuctionFrame_List) GetAuctions() []*AuctionInfo {
@@ -3839,7 +4709,7 @@ type AuctionFrame_BidPage struct {
 
 func (x *AuctionFrame_BidPage) Reset() {
 	*x = AuctionFrame_BidPage{}
-	mi := &file_baton_auction_proto_msgTypes[34]
+	mi := &file_baton_auction_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3851,7 +4721,7 @@ func (x *AuctionFrame_BidPage) String() string {
 func (*AuctionFrame_BidPage) ProtoMessage() {}
 
 func (x *AuctionFrame_BidPage) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[34]
+	mi := &file_baton_auction_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3864,7 +4734,7 @@ func (x *AuctionFrame_BidPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionFrame_BidPage.ProtoReflect.Descriptor instead.
 func (*AuctionFrame_BidPage) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{0, 7}
+	return file_baton_auction_proto_rawDescGZIP(), []int{0, 9}
 }
 
 func (x *AuctionFrame_BidPage) GetBids() []*AuctionBidView {
@@ -3891,7 +4761,7 @@ type AuctionFrame_SeatPage struct {
 
 func (x *AuctionFrame_SeatPage) Reset() {
 	*x = AuctionFrame_SeatPage{}
-	mi := &file_baton_auction_proto_msgTypes[35]
+	mi := &file_baton_auction_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3903,7 +4773,7 @@ func (x *AuctionFrame_SeatPage) String() string {
 func (*AuctionFrame_SeatPage) ProtoMessage() {}
 
 func (x *AuctionFrame_SeatPage) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[35]
+	mi := &file_baton_auction_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3916,7 +4786,7 @@ func (x *AuctionFrame_SeatPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionFrame_SeatPage.ProtoReflect.Descriptor instead.
 func (*AuctionFrame_SeatPage) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{0, 8}
+	return file_baton_auction_proto_rawDescGZIP(), []int{0, 10}
 }
 
 func (x *AuctionFrame_SeatPage) GetSeats() []*AuctionSeat {
@@ -3945,7 +4815,7 @@ type AuctionFrame_RecordPage struct {
 
 func (x *AuctionFrame_RecordPage) Reset() {
 	*x = AuctionFrame_RecordPage{}
-	mi := &file_baton_auction_proto_msgTypes[36]
+	mi := &file_baton_auction_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3957,7 +4827,7 @@ func (x *AuctionFrame_RecordPage) String() string {
 func (*AuctionFrame_RecordPage) ProtoMessage() {}
 
 func (x *AuctionFrame_RecordPage) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[36]
+	mi := &file_baton_auction_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3970,7 +4840,7 @@ func (x *AuctionFrame_RecordPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionFrame_RecordPage.ProtoReflect.Descriptor instead.
 func (*AuctionFrame_RecordPage) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{0, 9}
+	return file_baton_auction_proto_rawDescGZIP(), []int{0, 11}
 }
 
 func (x *AuctionFrame_RecordPage) GetSteps() []*AuctionStep {
@@ -3995,18 +4865,20 @@ func (x *AuctionFrame_RecordPage) GetHead() *AuctionProof {
 }
 
 type AuctionAct_Create struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Terms         *AuctionTerms          `protobuf:"bytes,1,opt,name=terms,proto3" json:"terms,omitempty"`
-	Add           *AuctionAct_Add        `protobuf:"bytes,2,opt,name=add,proto3" json:"add,omitempty"`
-	Clerks        []string               `protobuf:"bytes,3,rep,name=clerks,proto3" json:"clerks,omitempty"`
-	Invited       []string               `protobuf:"bytes,4,rep,name=invited,proto3" json:"invited,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Terms   *AuctionTerms          `protobuf:"bytes,1,opt,name=terms,proto3" json:"terms,omitempty"`
+	Add     *AuctionAct_Add        `protobuf:"bytes,2,opt,name=add,proto3" json:"add,omitempty"`
+	Clerks  []string               `protobuf:"bytes,3,rep,name=clerks,proto3" json:"clerks,omitempty"`
+	Invited []string               `protobuf:"bytes,4,rep,name=invited,proto3" json:"invited,omitempty"`
+	// Version 2.
+	Checkout      *AuctionCheckout `protobuf:"bytes,5,opt,name=checkout,proto3" json:"checkout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionAct_Create) Reset() {
 	*x = AuctionAct_Create{}
-	mi := &file_baton_auction_proto_msgTypes[37]
+	mi := &file_baton_auction_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4018,7 +4890,7 @@ func (x *AuctionAct_Create) String() string {
 func (*AuctionAct_Create) ProtoMessage() {}
 
 func (x *AuctionAct_Create) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[37]
+	mi := &file_baton_auction_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4062,6 +4934,13 @@ func (x *AuctionAct_Create) GetInvited() []string {
 	return nil
 }
 
+func (x *AuctionAct_Create) GetCheckout() *AuctionCheckout {
+	if x != nil {
+		return x.Checkout
+	}
+	return nil
+}
+
 // Add takes all of its lots or none. The encoded act may have 256 KiB; more lots go in a catalogue.
 type AuctionAct_Add struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -4069,14 +4948,16 @@ type AuctionAct_Add struct {
 	// An encoded AuctionCatalogue that has been uploaded.
 	Catalogue *Blob `protobuf:"bytes,2,opt,name=catalogue,proto3" json:"catalogue,omitempty"`
 	// When these lots close, if not by the auction's terms.
-	Closes        *AuctionTime `protobuf:"bytes,3,opt,name=closes,proto3" json:"closes,omitempty"`
+	Closes *AuctionTime `protobuf:"bytes,3,opt,name=closes,proto3" json:"closes,omitempty"`
+	// Version 2. A lot that the auction has already is replaced, as far as Edit would allow.
+	Update        bool `protobuf:"varint,4,opt,name=update,proto3" json:"update,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionAct_Add) Reset() {
 	*x = AuctionAct_Add{}
-	mi := &file_baton_auction_proto_msgTypes[38]
+	mi := &file_baton_auction_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4088,7 +4969,7 @@ func (x *AuctionAct_Add) String() string {
 func (*AuctionAct_Add) ProtoMessage() {}
 
 func (x *AuctionAct_Add) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[38]
+	mi := &file_baton_auction_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4125,6 +5006,57 @@ func (x *AuctionAct_Add) GetCloses() *AuctionTime {
 	return nil
 }
 
+func (x *AuctionAct_Add) GetUpdate() bool {
+	if x != nil {
+		return x.Update
+	}
+	return false
+}
+
+type AuctionAct_Amounts struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Amounts       []int64                `protobuf:"varint,1,rep,name=amounts,proto3" json:"amounts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionAct_Amounts) Reset() {
+	*x = AuctionAct_Amounts{}
+	mi := &file_baton_auction_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionAct_Amounts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionAct_Amounts) ProtoMessage() {}
+
+func (x *AuctionAct_Amounts) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionAct_Amounts.ProtoReflect.Descriptor instead.
+func (*AuctionAct_Amounts) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 2}
+}
+
+func (x *AuctionAct_Amounts) GetAmounts() []int64 {
+	if x != nil {
+		return x.Amounts
+	}
+	return nil
+}
+
 // Edit changes the fields that it has. Once a lot has bids, its only price that can change is the reserve, downwards.
 type AuctionAct_Edit struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
@@ -4137,14 +5069,18 @@ type AuctionAct_Edit struct {
 	Reserve      *int64                 `protobuf:"varint,7,opt,name=reserve,proto3,oneof" json:"reserve,omitempty"`
 	BuyNow       *int64                 `protobuf:"varint,8,opt,name=buy_now,json=buyNow,proto3,oneof" json:"buy_now,omitempty"`
 	// If there are any, they replace the lot's.
-	Pictures      []*AuctionPicture `protobuf:"bytes,9,rep,name=pictures,proto3" json:"pictures,omitempty"`
+	Pictures []*AuctionPicture `protobuf:"bytes,9,rep,name=pictures,proto3" json:"pictures,omitempty"`
+	// Version 2. Takes the lot's pictures away.
+	NoPictures bool `protobuf:"varint,10,opt,name=no_pictures,json=noPictures,proto3" json:"no_pictures,omitempty"`
+	// Version 2.
+	Pledges       *AuctionAct_Amounts `protobuf:"bytes,11,opt,name=pledges,proto3" json:"pledges,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionAct_Edit) Reset() {
 	*x = AuctionAct_Edit{}
-	mi := &file_baton_auction_proto_msgTypes[39]
+	mi := &file_baton_auction_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4156,7 +5092,7 @@ func (x *AuctionAct_Edit) String() string {
 func (*AuctionAct_Edit) ProtoMessage() {}
 
 func (x *AuctionAct_Edit) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[39]
+	mi := &file_baton_auction_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4169,7 +5105,7 @@ func (x *AuctionAct_Edit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Edit.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Edit) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{5, 2}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 3}
 }
 
 func (x *AuctionAct_Edit) GetLot() string {
@@ -4235,6 +5171,20 @@ func (x *AuctionAct_Edit) GetPictures() []*AuctionPicture {
 	return nil
 }
 
+func (x *AuctionAct_Edit) GetNoPictures() bool {
+	if x != nil {
+		return x.NoPictures
+	}
+	return false
+}
+
+func (x *AuctionAct_Edit) GetPledges() *AuctionAct_Amounts {
+	if x != nil {
+		return x.Pledges
+	}
+	return nil
+}
+
 type AuctionAct_Extend struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Lot   string                 `protobuf:"bytes,1,opt,name=lot,proto3" json:"lot,omitempty"`
@@ -4246,7 +5196,7 @@ type AuctionAct_Extend struct {
 
 func (x *AuctionAct_Extend) Reset() {
 	*x = AuctionAct_Extend{}
-	mi := &file_baton_auction_proto_msgTypes[40]
+	mi := &file_baton_auction_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4258,7 +5208,7 @@ func (x *AuctionAct_Extend) String() string {
 func (*AuctionAct_Extend) ProtoMessage() {}
 
 func (x *AuctionAct_Extend) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[40]
+	mi := &file_baton_auction_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4271,7 +5221,7 @@ func (x *AuctionAct_Extend) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Extend.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Extend) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{5, 3}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 4}
 }
 
 func (x *AuctionAct_Extend) GetLot() string {
@@ -4295,6 +5245,7 @@ type AuctionAct_Bid struct {
 	Amount int64                  `protobuf:"varint,2,opt,name=amount,proto3" json:"amount,omitempty"`
 	Exact  bool                   `protobuf:"varint,3,opt,name=exact,proto3" json:"exact,omitempty"`
 	// For staff: whose bid it is, as a paddle number or any name. One that is new gets a seat.
+	// From version 2 of the cluster's rules, a name is not new if it differs only in case or spacing.
 	Bidder        string `protobuf:"bytes,4,opt,name=bidder,proto3" json:"bidder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -4302,7 +5253,7 @@ type AuctionAct_Bid struct {
 
 func (x *AuctionAct_Bid) Reset() {
 	*x = AuctionAct_Bid{}
-	mi := &file_baton_auction_proto_msgTypes[41]
+	mi := &file_baton_auction_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4314,7 +5265,7 @@ func (x *AuctionAct_Bid) String() string {
 func (*AuctionAct_Bid) ProtoMessage() {}
 
 func (x *AuctionAct_Bid) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[41]
+	mi := &file_baton_auction_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4327,7 +5278,7 @@ func (x *AuctionAct_Bid) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Bid.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Bid) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{5, 4}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 5}
 }
 
 func (x *AuctionAct_Bid) GetLot() string {
@@ -4368,7 +5319,7 @@ type AuctionAct_Void struct {
 
 func (x *AuctionAct_Void) Reset() {
 	*x = AuctionAct_Void{}
-	mi := &file_baton_auction_proto_msgTypes[42]
+	mi := &file_baton_auction_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4380,7 +5331,7 @@ func (x *AuctionAct_Void) String() string {
 func (*AuctionAct_Void) ProtoMessage() {}
 
 func (x *AuctionAct_Void) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[42]
+	mi := &file_baton_auction_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4393,7 +5344,7 @@ func (x *AuctionAct_Void) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Void.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Void) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{5, 5}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 6}
 }
 
 func (x *AuctionAct_Void) GetBid() uint64 {
@@ -4421,7 +5372,7 @@ type AuctionAct_Invite struct {
 
 func (x *AuctionAct_Invite) Reset() {
 	*x = AuctionAct_Invite{}
-	mi := &file_baton_auction_proto_msgTypes[43]
+	mi := &file_baton_auction_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4433,7 +5384,7 @@ func (x *AuctionAct_Invite) String() string {
 func (*AuctionAct_Invite) ProtoMessage() {}
 
 func (x *AuctionAct_Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[43]
+	mi := &file_baton_auction_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4446,7 +5397,7 @@ func (x *AuctionAct_Invite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Invite.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Invite) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{5, 6}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 7}
 }
 
 func (x *AuctionAct_Invite) GetNames() []string {
@@ -4476,7 +5427,7 @@ type AuctionAct_Link struct {
 
 func (x *AuctionAct_Link) Reset() {
 	*x = AuctionAct_Link{}
-	mi := &file_baton_auction_proto_msgTypes[44]
+	mi := &file_baton_auction_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4488,7 +5439,7 @@ func (x *AuctionAct_Link) String() string {
 func (*AuctionAct_Link) ProtoMessage() {}
 
 func (x *AuctionAct_Link) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[44]
+	mi := &file_baton_auction_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4501,7 +5452,7 @@ func (x *AuctionAct_Link) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Link.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Link) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{5, 7}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 8}
 }
 
 func (x *AuctionAct_Link) GetKey() []byte {
@@ -4535,7 +5486,7 @@ type AuctionAct_Unlink struct {
 
 func (x *AuctionAct_Unlink) Reset() {
 	*x = AuctionAct_Unlink{}
-	mi := &file_baton_auction_proto_msgTypes[45]
+	mi := &file_baton_auction_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4547,7 +5498,7 @@ func (x *AuctionAct_Unlink) String() string {
 func (*AuctionAct_Unlink) ProtoMessage() {}
 
 func (x *AuctionAct_Unlink) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[45]
+	mi := &file_baton_auction_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4560,7 +5511,7 @@ func (x *AuctionAct_Unlink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Unlink.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Unlink) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{5, 8}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 9}
 }
 
 func (x *AuctionAct_Unlink) GetKey() []byte {
@@ -4580,7 +5531,7 @@ type AuctionAct_Start struct {
 
 func (x *AuctionAct_Start) Reset() {
 	*x = AuctionAct_Start{}
-	mi := &file_baton_auction_proto_msgTypes[46]
+	mi := &file_baton_auction_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4592,7 +5543,7 @@ func (x *AuctionAct_Start) String() string {
 func (*AuctionAct_Start) ProtoMessage() {}
 
 func (x *AuctionAct_Start) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[46]
+	mi := &file_baton_auction_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4605,7 +5556,7 @@ func (x *AuctionAct_Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Start.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Start) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{5, 9}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 10}
 }
 
 func (x *AuctionAct_Start) GetCloses() *AuctionTime {
@@ -4626,7 +5577,7 @@ type AuctionAct_Close struct {
 
 func (x *AuctionAct_Close) Reset() {
 	*x = AuctionAct_Close{}
-	mi := &file_baton_auction_proto_msgTypes[47]
+	mi := &file_baton_auction_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4638,7 +5589,7 @@ func (x *AuctionAct_Close) String() string {
 func (*AuctionAct_Close) ProtoMessage() {}
 
 func (x *AuctionAct_Close) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[47]
+	mi := &file_baton_auction_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4651,7 +5602,7 @@ func (x *AuctionAct_Close) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Close.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Close) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{5, 10}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 11}
 }
 
 func (x *AuctionAct_Close) GetLot() string {
@@ -4682,7 +5633,7 @@ type AuctionAct_Confirmed struct {
 
 func (x *AuctionAct_Confirmed) Reset() {
 	*x = AuctionAct_Confirmed{}
-	mi := &file_baton_auction_proto_msgTypes[48]
+	mi := &file_baton_auction_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4694,7 +5645,7 @@ func (x *AuctionAct_Confirmed) String() string {
 func (*AuctionAct_Confirmed) ProtoMessage() {}
 
 func (x *AuctionAct_Confirmed) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[48]
+	mi := &file_baton_auction_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4707,7 +5658,7 @@ func (x *AuctionAct_Confirmed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Confirmed.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Confirmed) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{5, 11}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 12}
 }
 
 func (x *AuctionAct_Confirmed) GetDeed() isAuctionAct_Confirmed_Deed {
@@ -4795,6 +5746,384 @@ func (*AuctionAct_Confirmed_Withdraw) isAuctionAct_Confirmed_Deed() {}
 
 func (*AuctionAct_Confirmed_Reopen) isAuctionAct_Confirmed_Deed() {}
 
+// Call puts a lot on the block, and says what the auctioneer is calling. It decides nothing, and is not in the record.
+type AuctionAct_Call struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty clears the block.
+	Lot  string            `protobuf:"bytes,1,opt,name=lot,proto3" json:"lot,omitempty"`
+	Call AuctionBlock_Call `protobuf:"varint,2,opt,name=call,proto3,enum=baton.AuctionBlock_Call" json:"call,omitempty"`
+	// If not 0, the version of the lot's standing that the auctioneer saw. The call is refused if there is a later one.
+	Version       uint64 `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionAct_Call) Reset() {
+	*x = AuctionAct_Call{}
+	mi := &file_baton_auction_proto_msgTypes[56]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionAct_Call) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionAct_Call) ProtoMessage() {}
+
+func (x *AuctionAct_Call) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[56]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionAct_Call.ProtoReflect.Descriptor instead.
+func (*AuctionAct_Call) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 13}
+}
+
+func (x *AuctionAct_Call) GetLot() string {
+	if x != nil {
+		return x.Lot
+	}
+	return ""
+}
+
+func (x *AuctionAct_Call) GetCall() AuctionBlock_Call {
+	if x != nil {
+		return x.Call
+	}
+	return AuctionBlock_NONE
+}
+
+func (x *AuctionAct_Call) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+// Merge gives one paddle's bids, lots and payments to another, and retires it.
+type AuctionAct_Merge struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	From          uint64                 `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
+	Into          uint64                 `protobuf:"varint,2,opt,name=into,proto3" json:"into,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionAct_Merge) Reset() {
+	*x = AuctionAct_Merge{}
+	mi := &file_baton_auction_proto_msgTypes[57]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionAct_Merge) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionAct_Merge) ProtoMessage() {}
+
+func (x *AuctionAct_Merge) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[57]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionAct_Merge.ProtoReflect.Descriptor instead.
+func (*AuctionAct_Merge) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 14}
+}
+
+func (x *AuctionAct_Merge) GetFrom() uint64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *AuctionAct_Merge) GetInto() uint64 {
+	if x != nil {
+		return x.Into
+	}
+	return 0
+}
+
+// Pay notes money that has changed hands. It is refused if that is more than is due, or for a refund more than was paid.
+type AuctionAct_Pay struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Paddle uint64                 `protobuf:"varint,1,opt,name=paddle,proto3" json:"paddle,omitempty"`
+	Amount int64                  `protobuf:"varint,2,opt,name=amount,proto3" json:"amount,omitempty"`
+	Method string                 `protobuf:"bytes,3,opt,name=method,proto3" json:"method,omitempty"`
+	// The money went back to the buyer.
+	Refund bool `protobuf:"varint,4,opt,name=refund,proto3" json:"refund,omitempty"`
+	// What the clerk saw as due. The payment is refused if that has changed.
+	Due           *int64 `protobuf:"varint,5,opt,name=due,proto3,oneof" json:"due,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionAct_Pay) Reset() {
+	*x = AuctionAct_Pay{}
+	mi := &file_baton_auction_proto_msgTypes[58]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionAct_Pay) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionAct_Pay) ProtoMessage() {}
+
+func (x *AuctionAct_Pay) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[58]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionAct_Pay.ProtoReflect.Descriptor instead.
+func (*AuctionAct_Pay) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 15}
+}
+
+func (x *AuctionAct_Pay) GetPaddle() uint64 {
+	if x != nil {
+		return x.Paddle
+	}
+	return 0
+}
+
+func (x *AuctionAct_Pay) GetAmount() int64 {
+	if x != nil {
+		return x.Amount
+	}
+	return 0
+}
+
+func (x *AuctionAct_Pay) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *AuctionAct_Pay) GetRefund() bool {
+	if x != nil {
+		return x.Refund
+	}
+	return false
+}
+
+func (x *AuctionAct_Pay) GetDue() int64 {
+	if x != nil && x.Due != nil {
+		return *x.Due
+	}
+	return 0
+}
+
+type AuctionAct_VoidPayment struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Paddle        uint64                 `protobuf:"varint,1,opt,name=paddle,proto3" json:"paddle,omitempty"`
+	Payment       uint64                 `protobuf:"varint,2,opt,name=payment,proto3" json:"payment,omitempty"`
+	Why           string                 `protobuf:"bytes,3,opt,name=why,proto3" json:"why,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionAct_VoidPayment) Reset() {
+	*x = AuctionAct_VoidPayment{}
+	mi := &file_baton_auction_proto_msgTypes[59]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionAct_VoidPayment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionAct_VoidPayment) ProtoMessage() {}
+
+func (x *AuctionAct_VoidPayment) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[59]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionAct_VoidPayment.ProtoReflect.Descriptor instead.
+func (*AuctionAct_VoidPayment) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 16}
+}
+
+func (x *AuctionAct_VoidPayment) GetPaddle() uint64 {
+	if x != nil {
+		return x.Paddle
+	}
+	return 0
+}
+
+func (x *AuctionAct_VoidPayment) GetPayment() uint64 {
+	if x != nil {
+		return x.Payment
+	}
+	return 0
+}
+
+func (x *AuctionAct_VoidPayment) GetWhy() string {
+	if x != nil {
+		return x.Why
+	}
+	return ""
+}
+
+// Collect notes that a buyer has taken lots away.
+type AuctionAct_Collect struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Paddle uint64                 `protobuf:"varint,1,opt,name=paddle,proto3" json:"paddle,omitempty"`
+	// None means all that they have won.
+	Lots          []string `protobuf:"bytes,2,rep,name=lots,proto3" json:"lots,omitempty"`
+	Undo          bool     `protobuf:"varint,3,opt,name=undo,proto3" json:"undo,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionAct_Collect) Reset() {
+	*x = AuctionAct_Collect{}
+	mi := &file_baton_auction_proto_msgTypes[60]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionAct_Collect) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionAct_Collect) ProtoMessage() {}
+
+func (x *AuctionAct_Collect) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[60]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionAct_Collect.ProtoReflect.Descriptor instead.
+func (*AuctionAct_Collect) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 17}
+}
+
+func (x *AuctionAct_Collect) GetPaddle() uint64 {
+	if x != nil {
+		return x.Paddle
+	}
+	return 0
+}
+
+func (x *AuctionAct_Collect) GetLots() []string {
+	if x != nil {
+		return x.Lots
+	}
+	return nil
+}
+
+func (x *AuctionAct_Collect) GetUndo() bool {
+	if x != nil {
+		return x.Undo
+	}
+	return false
+}
+
+// Describe sets the name and the contact of a guest or a floor bidder.
+type AuctionAct_Describe struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Paddle        uint64                 `protobuf:"varint,1,opt,name=paddle,proto3" json:"paddle,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Contact       string                 `protobuf:"bytes,3,opt,name=contact,proto3" json:"contact,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionAct_Describe) Reset() {
+	*x = AuctionAct_Describe{}
+	mi := &file_baton_auction_proto_msgTypes[61]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionAct_Describe) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionAct_Describe) ProtoMessage() {}
+
+func (x *AuctionAct_Describe) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[61]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionAct_Describe.ProtoReflect.Descriptor instead.
+func (*AuctionAct_Describe) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 18}
+}
+
+func (x *AuctionAct_Describe) GetPaddle() uint64 {
+	if x != nil {
+		return x.Paddle
+	}
+	return 0
+}
+
+func (x *AuctionAct_Describe) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AuctionAct_Describe) GetContact() string {
+	if x != nil {
+		return x.Contact
+	}
+	return ""
+}
+
 type AuctionAct_Plain struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -4803,7 +6132,7 @@ type AuctionAct_Plain struct {
 
 func (x *AuctionAct_Plain) Reset() {
 	*x = AuctionAct_Plain{}
-	mi := &file_baton_auction_proto_msgTypes[49]
+	mi := &file_baton_auction_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4815,7 +6144,7 @@ func (x *AuctionAct_Plain) String() string {
 func (*AuctionAct_Plain) ProtoMessage() {}
 
 func (x *AuctionAct_Plain) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[49]
+	mi := &file_baton_auction_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4828,7 +6157,7 @@ func (x *AuctionAct_Plain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionAct_Plain.ProtoReflect.Descriptor instead.
 func (*AuctionAct_Plain) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{5, 12}
+	return file_baton_auction_proto_rawDescGZIP(), []int{5, 19}
 }
 
 // Increment applies to amounts from `from` up to the next row's.
@@ -4842,7 +6171,7 @@ type AuctionTerms_Increment struct {
 
 func (x *AuctionTerms_Increment) Reset() {
 	*x = AuctionTerms_Increment{}
-	mi := &file_baton_auction_proto_msgTypes[50]
+	mi := &file_baton_auction_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4854,7 +6183,7 @@ func (x *AuctionTerms_Increment) String() string {
 func (*AuctionTerms_Increment) ProtoMessage() {}
 
 func (x *AuctionTerms_Increment) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[50]
+	mi := &file_baton_auction_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4884,6 +6213,82 @@ func (x *AuctionTerms_Increment) GetStep() int64 {
 	return 0
 }
 
+type AuctionBill_Item struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Lot           string                 `protobuf:"bytes,1,opt,name=lot,proto3" json:"lot,omitempty"`
+	Title         string                 `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	Amount        int64                  `protobuf:"varint,3,opt,name=amount,proto3" json:"amount,omitempty"`
+	Pledge        bool                   `protobuf:"varint,4,opt,name=pledge,proto3" json:"pledge,omitempty"`
+	Collected     bool                   `protobuf:"varint,5,opt,name=collected,proto3" json:"collected,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionBill_Item) Reset() {
+	*x = AuctionBill_Item{}
+	mi := &file_baton_auction_proto_msgTypes[64]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionBill_Item) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionBill_Item) ProtoMessage() {}
+
+func (x *AuctionBill_Item) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_proto_msgTypes[64]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionBill_Item.ProtoReflect.Descriptor instead.
+func (*AuctionBill_Item) Descriptor() ([]byte, []int) {
+	return file_baton_auction_proto_rawDescGZIP(), []int{9, 0}
+}
+
+func (x *AuctionBill_Item) GetLot() string {
+	if x != nil {
+		return x.Lot
+	}
+	return ""
+}
+
+func (x *AuctionBill_Item) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *AuctionBill_Item) GetAmount() int64 {
+	if x != nil {
+		return x.Amount
+	}
+	return 0
+}
+
+func (x *AuctionBill_Item) GetPledge() bool {
+	if x != nil {
+		return x.Pledge
+	}
+	return false
+}
+
+func (x *AuctionBill_Item) GetCollected() bool {
+	if x != nil {
+		return x.Collected
+	}
+	return false
+}
+
 type AuctionReading_Column struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Letters string                 `protobuf:"bytes,1,opt,name=letters,proto3" json:"letters,omitempty"`
@@ -4898,7 +6303,7 @@ type AuctionReading_Column struct {
 
 func (x *AuctionReading_Column) Reset() {
 	*x = AuctionReading_Column{}
-	mi := &file_baton_auction_proto_msgTypes[51]
+	mi := &file_baton_auction_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4910,7 +6315,7 @@ func (x *AuctionReading_Column) String() string {
 func (*AuctionReading_Column) ProtoMessage() {}
 
 func (x *AuctionReading_Column) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[51]
+	mi := &file_baton_auction_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4923,7 +6328,7 @@ func (x *AuctionReading_Column) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionReading_Column.ProtoReflect.Descriptor instead.
 func (*AuctionReading_Column) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{12, 0}
+	return file_baton_auction_proto_rawDescGZIP(), []int{16, 0}
 }
 
 func (x *AuctionReading_Column) GetLetters() string {
@@ -4964,7 +6369,7 @@ type AuctionStep_Guest struct {
 
 func (x *AuctionStep_Guest) Reset() {
 	*x = AuctionStep_Guest{}
-	mi := &file_baton_auction_proto_msgTypes[52]
+	mi := &file_baton_auction_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4976,7 +6381,7 @@ func (x *AuctionStep_Guest) String() string {
 func (*AuctionStep_Guest) ProtoMessage() {}
 
 func (x *AuctionStep_Guest) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[52]
+	mi := &file_baton_auction_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4989,7 +6394,7 @@ func (x *AuctionStep_Guest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionStep_Guest.ProtoReflect.Descriptor instead.
 func (*AuctionStep_Guest) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{26, 0}
+	return file_baton_auction_proto_rawDescGZIP(), []int{30, 0}
 }
 
 func (x *AuctionStep_Guest) GetName() string {
@@ -5017,7 +6422,7 @@ type AuctionStep_Tick struct {
 
 func (x *AuctionStep_Tick) Reset() {
 	*x = AuctionStep_Tick{}
-	mi := &file_baton_auction_proto_msgTypes[53]
+	mi := &file_baton_auction_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5029,7 +6434,7 @@ func (x *AuctionStep_Tick) String() string {
 func (*AuctionStep_Tick) ProtoMessage() {}
 
 func (x *AuctionStep_Tick) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_proto_msgTypes[53]
+	mi := &file_baton_auction_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5042,7 +6447,7 @@ func (x *AuctionStep_Tick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionStep_Tick.ProtoReflect.Descriptor instead.
 func (*AuctionStep_Tick) Descriptor() ([]byte, []int) {
-	return file_baton_auction_proto_rawDescGZIP(), []int{26, 1}
+	return file_baton_auction_proto_rawDescGZIP(), []int{30, 1}
 }
 
 func (x *AuctionStep_Tick) GetUntil() int64 {
@@ -5063,7 +6468,7 @@ var File_baton_auction_proto protoreflect.FileDescriptor
 
 const file_baton_auction_proto_rawDesc = "" +
 	"\n" +
-	"\x13baton/auction.proto\x12\x05baton\x1a\x10baton/blob.proto\x1a\x11baton/error.proto\x1a\x14baton/identity.proto\"\xe6\x0e\n" +
+	"\x13baton/auction.proto\x12\x05baton\x1a\x10baton/blob.proto\x1a\x11baton/error.proto\x1a\x14baton/identity.proto\"\xd2\x11\n" +
 	"\fAuctionFrame\x12\x18\n" +
 	"\aauction\x18\x01 \x01(\tR\aauction\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x04R\vincarnation\x12\x16\n" +
@@ -5091,12 +6496,24 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\aresults\x18\x16 \x01(\x04H\x00R\aresults\x12+\n" +
 	"\x05sheet\x18\x17 \x01(\v2\x13.baton.AuctionSheetH\x00R\x05sheet\x12\x1d\n" +
 	"\tif_voided\x18\x18 \x01(\x04H\x00R\bifVoided\x124\n" +
-	"\bforecast\x18\x19 \x01(\v2\x16.baton.AuctionForecastH\x00R\bforecast\x1a[\n" +
+	"\bforecast\x18\x19 \x01(\v2\x16.baton.AuctionForecastH\x00R\bforecast\x128\n" +
+	"\bask_bill\x18\x1a \x01(\v2\x1b.baton.AuctionFrame.AskBillH\x00R\aaskBill\x12(\n" +
+	"\x04bill\x18\x1b \x01(\v2\x12.baton.AuctionBillH\x00R\x04bill\x12\x16\n" +
+	"\x05bills\x18\x1c \x01(\x04H\x00R\x05bills\x12;\n" +
+	"\tbill_page\x18\x1d \x01(\v2\x1c.baton.AuctionFrame.BillPageH\x00R\bbillPage\x12\x1c\n" +
+	"\binvoices\x18\x1e \x01(\x04H\x00R\binvoices\x1ao\n" +
 	"\x04Look\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x04R\x04from\x12\x10\n" +
 	"\x03lot\x18\x02 \x01(\tR\x03lot\x12\x17\n" +
 	"\ano_lots\x18\x03 \x01(\bR\x06noLots\x12\x14\n" +
-	"\x05brief\x18\x04 \x01(\bR\x05brief\x1a,\n" +
+	"\x05brief\x18\x04 \x01(\bR\x05brief\x12\x12\n" +
+	"\x04link\x18\x05 \x01(\fR\x04link\x1a5\n" +
+	"\aAskBill\x12\x16\n" +
+	"\x06paddle\x18\x01 \x01(\x04R\x06paddle\x12\x12\n" +
+	"\x04from\x18\x02 \x01(\x04R\x04from\x1aH\n" +
+	"\bBillPage\x12(\n" +
+	"\x05bills\x18\x01 \x03(\v2\x12.baton.AuctionBillR\x05bills\x12\x12\n" +
+	"\x04next\x18\x02 \x01(\x04R\x04next\x1a,\n" +
 	"\x04Bids\x12\x10\n" +
 	"\x03lot\x18\x01 \x01(\tR\x03lot\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\x04R\x04from\x1a1\n" +
@@ -5143,7 +6560,7 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x04body\"4\n" +
 	"\fAuctionSheet\x12\x10\n" +
 	"\x03csv\x18\x01 \x01(\fR\x03csv\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\x04R\x04next\"\x96\x13\n" +
+	"\x04next\x18\x02 \x01(\x04R\x04next\"\xe0\x1b\n" +
 	"\n" +
 	"AuctionAct\x12\x18\n" +
 	"\aauction\x18\x01 \x01(\tR\aauction\x12 \n" +
@@ -5170,16 +6587,27 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x06unlink\x18\x14 \x01(\v2\x18.baton.AuctionAct.UnlinkH\x00R\x06unlink\x121\n" +
 	"\x06delete\x18\x15 \x01(\v2\x17.baton.AuctionAct.PlainH\x00R\x06delete\x12;\n" +
 	"\tconfirmed\x18\x17 \x01(\v2\x1b.baton.AuctionAct.ConfirmedH\x00R\tconfirmed\x12\x18\n" +
-	"\x06reopen\x18\x18 \x01(\tH\x00R\x06reopen\x1a\x8e\x01\n" +
+	"\x06reopen\x18\x18 \x01(\tH\x00R\x06reopen\x12,\n" +
+	"\x04call\x18\x19 \x01(\v2\x16.baton.AuctionAct.CallH\x00R\x04call\x12/\n" +
+	"\x05merge\x18\x1a \x01(\v2\x17.baton.AuctionAct.MergeH\x00R\x05merge\x124\n" +
+	"\bcheckout\x18\x1b \x01(\v2\x16.baton.AuctionCheckoutH\x00R\bcheckout\x12)\n" +
+	"\x03pay\x18\x1c \x01(\v2\x15.baton.AuctionAct.PayH\x00R\x03pay\x12B\n" +
+	"\fvoid_payment\x18\x1d \x01(\v2\x1d.baton.AuctionAct.VoidPaymentH\x00R\vvoidPayment\x125\n" +
+	"\acollect\x18\x1e \x01(\v2\x19.baton.AuctionAct.CollectH\x00R\acollect\x128\n" +
+	"\bdescribe\x18\x1f \x01(\v2\x1a.baton.AuctionAct.DescribeH\x00R\bdescribe\x1a\xc2\x01\n" +
 	"\x06Create\x12)\n" +
 	"\x05terms\x18\x01 \x01(\v2\x13.baton.AuctionTermsR\x05terms\x12'\n" +
 	"\x03add\x18\x02 \x01(\v2\x15.baton.AuctionAct.AddR\x03add\x12\x16\n" +
 	"\x06clerks\x18\x03 \x03(\tR\x06clerks\x12\x18\n" +
-	"\ainvited\x18\x04 \x03(\tR\ainvited\x1a\x83\x01\n" +
+	"\ainvited\x18\x04 \x03(\tR\ainvited\x122\n" +
+	"\bcheckout\x18\x05 \x01(\v2\x16.baton.AuctionCheckoutR\bcheckout\x1a\x9b\x01\n" +
 	"\x03Add\x12%\n" +
 	"\x04lots\x18\x01 \x03(\v2\x11.baton.AuctionLotR\x04lots\x12)\n" +
 	"\tcatalogue\x18\x02 \x01(\v2\v.baton.BlobR\tcatalogue\x12*\n" +
-	"\x06closes\x18\x03 \x01(\v2\x12.baton.AuctionTimeR\x06closes\x1a\x96\x03\n" +
+	"\x06closes\x18\x03 \x01(\v2\x12.baton.AuctionTimeR\x06closes\x12\x16\n" +
+	"\x06update\x18\x04 \x01(\bR\x06update\x1a'\n" +
+	"\aAmounts\x12\x1c\n" +
+	"\aamounts\x18\x01 \x03(\x03B\x02\x10\x00R\aamounts\x1a\xec\x03\n" +
 	"\x04Edit\x12\x10\n" +
 	"\x03lot\x18\x01 \x01(\tR\x03lot\x12\x19\n" +
 	"\x05title\x18\x02 \x01(\tH\x00R\x05title\x88\x01\x01\x12%\n" +
@@ -5189,7 +6617,11 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x05start\x18\x06 \x01(\x03H\x04R\x05start\x88\x01\x01\x12\x1d\n" +
 	"\areserve\x18\a \x01(\x03H\x05R\areserve\x88\x01\x01\x12\x1c\n" +
 	"\abuy_now\x18\b \x01(\x03H\x06R\x06buyNow\x88\x01\x01\x121\n" +
-	"\bpictures\x18\t \x03(\v2\x15.baton.AuctionPictureR\bpicturesB\b\n" +
+	"\bpictures\x18\t \x03(\v2\x15.baton.AuctionPictureR\bpictures\x12\x1f\n" +
+	"\vno_pictures\x18\n" +
+	" \x01(\bR\n" +
+	"noPictures\x123\n" +
+	"\apledges\x18\v \x01(\v2\x19.baton.AuctionAct.AmountsR\apledgesB\b\n" +
 	"\x06_titleB\x0e\n" +
 	"\f_descriptionB\x0f\n" +
 	"\r_low_estimateB\x10\n" +
@@ -5230,7 +6662,33 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x06reopen\x18\x06 \x01(\tH\x00R\x06reopen\x12,\n" +
 	"\x06expect\x18\x04 \x01(\v2\x14.baton.AuctionRulingR\x06expect\x12\x14\n" +
 	"\x05until\x18\x05 \x01(\x03R\x05untilB\x06\n" +
-	"\x04deed\x1a\a\n" +
+	"\x04deed\x1a`\n" +
+	"\x04Call\x12\x10\n" +
+	"\x03lot\x18\x01 \x01(\tR\x03lot\x12,\n" +
+	"\x04call\x18\x02 \x01(\x0e2\x18.baton.AuctionBlock.CallR\x04call\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\x04R\aversion\x1a/\n" +
+	"\x05Merge\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\x04R\x04from\x12\x12\n" +
+	"\x04into\x18\x02 \x01(\x04R\x04into\x1a\x84\x01\n" +
+	"\x03Pay\x12\x16\n" +
+	"\x06paddle\x18\x01 \x01(\x04R\x06paddle\x12\x16\n" +
+	"\x06amount\x18\x02 \x01(\x03R\x06amount\x12\x16\n" +
+	"\x06method\x18\x03 \x01(\tR\x06method\x12\x16\n" +
+	"\x06refund\x18\x04 \x01(\bR\x06refund\x12\x15\n" +
+	"\x03due\x18\x05 \x01(\x03H\x00R\x03due\x88\x01\x01B\x06\n" +
+	"\x04_due\x1aQ\n" +
+	"\vVoidPayment\x12\x16\n" +
+	"\x06paddle\x18\x01 \x01(\x04R\x06paddle\x12\x18\n" +
+	"\apayment\x18\x02 \x01(\x04R\apayment\x12\x10\n" +
+	"\x03why\x18\x03 \x01(\tR\x03why\x1aI\n" +
+	"\aCollect\x12\x16\n" +
+	"\x06paddle\x18\x01 \x01(\x04R\x06paddle\x12\x12\n" +
+	"\x04lots\x18\x02 \x03(\tR\x04lots\x12\x12\n" +
+	"\x04undo\x18\x03 \x01(\bR\x04undo\x1aP\n" +
+	"\bDescribe\x12\x16\n" +
+	"\x06paddle\x18\x01 \x01(\x04R\x06paddle\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
+	"\acontact\x18\x03 \x01(\tR\acontact\x1a\a\n" +
 	"\x05PlainB\x06\n" +
 	"\x04body\"3\n" +
 	"\vAuctionTime\x12\x0e\n" +
@@ -5261,10 +6719,59 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\n" +
 	"\x06SEALED\x10\x01\x12\v\n" +
 	"\aVICKREY\x10\x02\x12\v\n" +
-	"\aREVERSE\x10\x03\"E\n" +
+	"\aREVERSE\x10\x03\"u\n" +
+	"\x0fAuctionCheckout\x12\x18\n" +
+	"\apremium\x18\x01 \x01(\rR\apremium\x12\x10\n" +
+	"\x03tax\x18\x02 \x01(\rR\x03tax\x12\"\n" +
+	"\finstructions\x18\x03 \x01(\tR\finstructions\x12\x12\n" +
+	"\x04link\x18\x04 \x01(\tR\x04link\"\xe6\x04\n" +
+	"\vAuctionBill\x12&\n" +
+	"\x04seat\x18\x01 \x01(\v2\x12.baton.AuctionSeatR\x04seat\x122\n" +
+	"\bcheckout\x18\x02 \x01(\v2\x16.baton.AuctionCheckoutR\bcheckout\x12-\n" +
+	"\x05items\x18\x03 \x03(\v2\x17.baton.AuctionBill.ItemR\x05items\x12\x12\n" +
+	"\x04next\x18\x04 \x01(\x04R\x04next\x121\n" +
+	"\bpayments\x18\x05 \x03(\v2\x15.baton.AuctionPaymentR\bpayments\x12\x12\n" +
+	"\x04lots\x18\x06 \x03(\tR\x04lots\x12\x1d\n" +
+	"\n" +
+	"item_count\x18\a \x01(\x04R\titemCount\x12 \n" +
+	"\vuncollected\x18\b \x01(\x04R\vuncollected\x12\x18\n" +
+	"\aleading\x18\t \x01(\x04R\aleading\x12\x16\n" +
+	"\x06hammer\x18\n" +
+	" \x01(\x03R\x06hammer\x12\x18\n" +
+	"\apledged\x18\v \x01(\x03R\apledged\x12\x18\n" +
+	"\apremium\x18\f \x01(\x03R\apremium\x12\x10\n" +
+	"\x03tax\x18\r \x01(\x03R\x03tax\x12\x14\n" +
+	"\x05total\x18\x0e \x01(\x03R\x05total\x12\x12\n" +
+	"\x04paid\x18\x0f \x01(\x03R\x04paid\x12\x10\n" +
+	"\x03due\x18\x10 \x01(\x03R\x03due\x1a|\n" +
+	"\x04Item\x12\x10\n" +
+	"\x03lot\x18\x01 \x01(\tR\x03lot\x12\x14\n" +
+	"\x05title\x18\x02 \x01(\tR\x05title\x12\x16\n" +
+	"\x06amount\x18\x03 \x01(\x03R\x06amount\x12\x16\n" +
+	"\x06pledge\x18\x04 \x01(\bR\x06pledge\x12\x1c\n" +
+	"\tcollected\x18\x05 \x01(\bR\tcollected\"\xa4\x01\n" +
+	"\x0eAuctionPayment\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
+	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x16\n" +
+	"\x06amount\x18\x03 \x01(\x03R\x06amount\x12\x16\n" +
+	"\x06method\x18\x04 \x01(\tR\x06method\x12\x14\n" +
+	"\x05clerk\x18\x05 \x01(\tR\x05clerk\x12\x16\n" +
+	"\x06voided\x18\x06 \x01(\bR\x06voided\x12\x10\n" +
+	"\x03why\x18\a \x01(\tR\x03why\"\xc7\x01\n" +
+	"\fAuctionBlock\x12\x10\n" +
+	"\x03lot\x18\x01 \x01(\tR\x03lot\x12,\n" +
+	"\x04call\x18\x02 \x01(\x0e2\x18.baton.AuctionBlock.CallR\x04call\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\x04R\aversion\x12\x1a\n" +
+	"\bprevious\x18\x04 \x01(\tR\bprevious\"A\n" +
+	"\x04Call\x12\b\n" +
+	"\x04NONE\x10\x00\x12\b\n" +
+	"\x04ONCE\x10\x01\x12\t\n" +
+	"\x05TWICE\x10\x02\x12\x10\n" +
+	"\fFAIR_WARNING\x10\x03\x12\b\n" +
+	"\x04PASS\x10\x04\"E\n" +
 	"\x0eAuctionPicture\x12\x1f\n" +
 	"\x04blob\x18\x01 \x01(\v2\v.baton.BlobR\x04blob\x12\x12\n" +
-	"\x04type\x18\x02 \x01(\tR\x04type\"\xbd\x02\n" +
+	"\x04type\x18\x02 \x01(\tR\x04type\"\xdb\x02\n" +
 	"\n" +
 	"AuctionLot\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
@@ -5277,7 +6784,8 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\abuy_now\x18\b \x01(\x03R\x06buyNow\x121\n" +
 	"\bpictures\x18\t \x03(\v2\x15.baton.AuctionPictureR\bpictures\x12#\n" +
 	"\rpicture_files\x18\n" +
-	" \x03(\tR\fpictureFiles\"~\n" +
+	" \x03(\tR\fpictureFiles\x12\x1c\n" +
+	"\apledges\x18\v \x03(\x03B\x02\x10\x00R\apledges\"~\n" +
 	"\x10AuctionCatalogue\x12%\n" +
 	"\x04lots\x18\x01 \x03(\v2\x11.baton.AuctionLotR\x04lots\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\x04R\x04next\x12/\n" +
@@ -5298,7 +6806,7 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\aletters\x18\x01 \x01(\tR\aletters\x12\x16\n" +
 	"\x06header\x18\x02 \x01(\tR\x06header\x12\x16\n" +
 	"\x06sample\x18\x03 \x01(\tR\x06sample\x12\x18\n" +
-	"\ameaning\x18\x04 \x01(\tR\ameaning\"\xf6\x02\n" +
+	"\ameaning\x18\x04 \x01(\tR\ameaning\"\xaa\x03\n" +
 	"\vAuctionInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x04R\vincarnation\x12\x14\n" +
@@ -5310,14 +6818,15 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\tpaused_at\x18\b \x01(\x03R\bpausedAt\x12#\n" +
 	"\rrecord_format\x18\t \x01(\rR\frecordFormat\x12\x14\n" +
 	"\x05bytes\x18\n" +
-	" \x01(\x04R\x05bytes\"7\n" +
+	" \x01(\x04R\x05bytes\x122\n" +
+	"\bcheckout\x18\v \x01(\v2\x16.baton.AuctionCheckoutR\bcheckout\"7\n" +
 	"\x05State\x12\t\n" +
 	"\x05READY\x10\x00\x12\v\n" +
 	"\aRUNNING\x10\x01\x12\n" +
 	"\n" +
 	"\x06PAUSED\x10\x02\x12\n" +
 	"\n" +
-	"\x06CLOSED\x10\x03\"\xf7\x02\n" +
+	"\x06CLOSED\x10\x03\"\x8f\x03\n" +
 	"\x0fAuctionStanding\x12\x10\n" +
 	"\x03lot\x18\x01 \x01(\tR\x03lot\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +
@@ -5330,7 +6839,8 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x06closes\x18\t \x01(\x03R\x06closes\x12#\n" +
 	"\rbelow_reserve\x18\n" +
 	" \x01(\bR\fbelowReserve\x12\x16\n" +
-	"\x06winner\x18\v \x01(\tR\x06winner\"7\n" +
+	"\x06winner\x18\v \x01(\tR\x06winner\x12\x16\n" +
+	"\x06pledge\x18\f \x01(\bR\x06pledge\"7\n" +
 	"\x06Status\x12\b\n" +
 	"\x04OPEN\x10\x00\x12\b\n" +
 	"\x04SOLD\x10\x01\x12\n" +
@@ -5342,7 +6852,7 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\bstanding\x18\x02 \x01(\v2\x16.baton.AuctionStandingR\bstanding\x12\x1b\n" +
 	"\tmy_amount\x18\x03 \x01(\x03R\bmyAmount\x12\x17\n" +
 	"\ahas_bid\x18\x04 \x01(\bR\x06hasBid\x122\n" +
-	"\tmy_voided\x18\x05 \x01(\v2\x15.baton.AuctionBidViewR\bmyVoided\"\x8b\x02\n" +
+	"\tmy_voided\x18\x05 \x01(\v2\x15.baton.AuctionBidViewR\bmyVoided\"\xc8\x02\n" +
 	"\vAuctionSeat\x12\x16\n" +
 	"\x06paddle\x18\x01 \x01(\x04R\x06paddle\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12+\n" +
@@ -5352,11 +6862,15 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\aremoved\x18\x06 \x01(\bR\aremoved\x12\x1d\n" +
 	"\n" +
 	"guest_name\x18\a \x01(\tR\tguestName\x12\x18\n" +
-	"\acontact\x18\b \x01(\tR\acontact\"&\n" +
+	"\acontact\x18\b \x01(\tR\acontact\x12\x1f\n" +
+	"\vmerged_into\x18\t \x01(\x04R\n" +
+	"mergedInto\x12\x1a\n" +
+	"\x06merged\x18\n" +
+	" \x03(\x04B\x02\x10\x00R\x06merged\"&\n" +
 	"\x04Kind\x12\b\n" +
 	"\x04USER\x10\x00\x12\t\n" +
 	"\x05GUEST\x10\x01\x12\t\n" +
-	"\x05FLOOR\x10\x02\"\x9d\x02\n" +
+	"\x05FLOOR\x10\x02\"\xe7\x02\n" +
 	"\x0fAuctionSnapshot\x12&\n" +
 	"\x04info\x18\x01 \x01(\v2\x12.baton.AuctionInfoR\x04info\x12&\n" +
 	"\x04seat\x18\x02 \x01(\v2\x12.baton.AuctionSeatR\x04seat\x12)\n" +
@@ -5365,7 +6879,11 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\bnext_seq\x18\x05 \x01(\x04R\anextSeq\x12\x10\n" +
 	"\x03now\x18\x06 \x01(\x03R\x03now\x12+\n" +
 	"\x11group_incarnation\x18\a \x01(\x04R\x10groupIncarnation\x12\x1a\n" +
-	"\bconfirms\x18\b \x01(\bR\bconfirms\"\x87\x02\n" +
+	"\bconfirms\x18\b \x01(\bR\bconfirms\x12)\n" +
+	"\x05block\x18\t \x01(\v2\x13.baton.AuctionBlockR\x05block\x12\x1d\n" +
+	"\n" +
+	"link_works\x18\n" +
+	" \x01(\bR\tlinkWorks\"\x87\x02\n" +
 	"\x0eAuctionBidView\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x16\n" +
@@ -5379,14 +6897,15 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\x06voided\x18\t \x01(\bR\x06voided\x12\x14\n" +
 	"\x05price\x18\n" +
 	" \x01(\x03R\x05price\x12\x10\n" +
-	"\x03why\x18\v \x01(\tR\x03why\"\xb0\x03\n" +
+	"\x03why\x18\v \x01(\tR\x03why\"\x81\x04\n" +
 	"\fAuctionEvent\x12,\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x18.baton.AuctionEvent.KindR\x04kind\x12&\n" +
 	"\x04info\x18\x02 \x01(\v2\x12.baton.AuctionInfoR\x04info\x122\n" +
 	"\bstanding\x18\x03 \x01(\v2\x16.baton.AuctionStandingR\bstanding\x12#\n" +
 	"\x03lot\x18\x04 \x01(\v2\x11.baton.AuctionLotR\x03lot\x12\x10\n" +
 	"\x03bid\x18\x05 \x01(\x04R\x03bid\x12\x16\n" +
-	"\x06paddle\x18\x06 \x01(\x04R\x06paddle\"\xc6\x01\n" +
+	"\x06paddle\x18\x06 \x01(\x04R\x06paddle\x12)\n" +
+	"\x05block\x18\a \x01(\v2\x13.baton.AuctionBlockR\x05block\"\xec\x01\n" +
 	"\x04Kind\x12\v\n" +
 	"\aUNKNOWN\x10\x00\x12\v\n" +
 	"\aSTARTED\x10\x01\x12\n" +
@@ -5408,12 +6927,17 @@ const file_baton_auction_proto_rawDesc = "" +
 	"LOT_CLOSED\x10\v\x12\r\n" +
 	"\tWITHDRAWN\x10\f\x12\f\n" +
 	"\bREOPENED\x10\r\x12\t\n" +
-	"\x05OWNER\x10\x0e\"p\n" +
+	"\x05OWNER\x10\x0e\x12\n" +
+	"\n" +
+	"\x06CALLED\x10\x0f\x12\n" +
+	"\n" +
+	"\x06MERGED\x10\x10\x12\f\n" +
+	"\bCHECKOUT\x10\x11\"p\n" +
 	"\x0eAuctionVerdict\x12\x18\n" +
 	"\aoutcome\x18\x01 \x01(\tR\aoutcome\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x14\n" +
 	"\x05price\x18\x03 \x01(\x03R\x05price\x12\x16\n" +
-	"\x06paddle\x18\x04 \x01(\x04R\x06paddle\"\xd1\x02\n" +
+	"\x06paddle\x18\x04 \x01(\x04R\x06paddle\"\xeb\x02\n" +
 	"\x0eAuctionOutcome\x12\"\n" +
 	"\x05error\x18\x01 \x01(\v2\f.baton.ErrorR\x05error\x12\x1c\n" +
 	"\tduplicate\x18\x02 \x01(\bR\tduplicate\x12 \n" +
@@ -5423,7 +6947,9 @@ const file_baton_auction_proto_rawDesc = "" +
 	"\amessage\x18\x06 \x01(\tR\amessage\x122\n" +
 	"\bstanding\x18\a \x01(\v2\x16.baton.AuctionStandingR\bstanding\x12-\n" +
 	"\areceipt\x18\b \x01(\v2\x13.baton.AuctionProofR\areceipt\x12\x19\n" +
-	"\bbase_url\x18\t \x01(\tR\abaseUrl\"\xbf\x01\n" +
+	"\bbase_url\x18\t \x01(\tR\abaseUrl\x12\x18\n" +
+	"\apayment\x18\n" +
+	" \x01(\x04R\apayment\"\xbf\x01\n" +
 	"\vAuctionLink\x12\x18\n" +
 	"\aauction\x18\x01 \x01(\tR\aauction\x12\x10\n" +
 	"\x03pin\x18\x02 \x01(\fR\x03pin\x12\x16\n" +
@@ -5484,172 +7010,209 @@ func file_baton_auction_proto_rawDescGZIP() []byte {
 	return file_baton_auction_proto_rawDescData
 }
 
-var file_baton_auction_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_baton_auction_proto_msgTypes = make([]protoimpl.MessageInfo, 54)
+var file_baton_auction_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
+var file_baton_auction_proto_msgTypes = make([]protoimpl.MessageInfo, 68)
 var file_baton_auction_proto_goTypes = []any{
 	(AuctionTerms_Kind)(0),          // 0: baton.AuctionTerms.Kind
-	(AuctionInfo_State)(0),          // 1: baton.AuctionInfo.State
-	(AuctionStanding_Status)(0),     // 2: baton.AuctionStanding.Status
-	(AuctionSeat_Kind)(0),           // 3: baton.AuctionSeat.Kind
-	(AuctionEvent_Kind)(0),          // 4: baton.AuctionEvent.Kind
-	(AuctionLink_Kind)(0),           // 5: baton.AuctionLink.Kind
-	(*AuctionFrame)(nil),            // 6: baton.AuctionFrame
-	(*AuctionRuling)(nil),           // 7: baton.AuctionRuling
-	(*AuctionForecast)(nil),         // 8: baton.AuctionForecast
-	(*AuctionOrder)(nil),            // 9: baton.AuctionOrder
-	(*AuctionSheet)(nil),            // 10: baton.AuctionSheet
-	(*AuctionAct)(nil),              // 11: baton.AuctionAct
-	(*AuctionTime)(nil),             // 12: baton.AuctionTime
-	(*AuctionTerms)(nil),            // 13: baton.AuctionTerms
-	(*AuctionPicture)(nil),          // 14: baton.AuctionPicture
-	(*AuctionLot)(nil),              // 15: baton.AuctionLot
-	(*AuctionCatalogue)(nil),        // 16: baton.AuctionCatalogue
-	(*AuctionChoices)(nil),          // 17: baton.AuctionChoices
-	(*AuctionReading)(nil),          // 18: baton.AuctionReading
-	(*AuctionInfo)(nil),             // 19: baton.AuctionInfo
-	(*AuctionStanding)(nil),         // 20: baton.AuctionStanding
-	(*AuctionLotView)(nil),          // 21: baton.AuctionLotView
-	(*AuctionSeat)(nil),             // 22: baton.AuctionSeat
-	(*AuctionSnapshot)(nil),         // 23: baton.AuctionSnapshot
-	(*AuctionBidView)(nil),          // 24: baton.AuctionBidView
-	(*AuctionEvent)(nil),            // 25: baton.AuctionEvent
-	(*AuctionVerdict)(nil),          // 26: baton.AuctionVerdict
-	(*AuctionOutcome)(nil),          // 27: baton.AuctionOutcome
-	(*AuctionLink)(nil),             // 28: baton.AuctionLink
-	(*AuctionEnrol)(nil),            // 29: baton.AuctionEnrol
-	(*AuctionProof)(nil),            // 30: baton.AuctionProof
-	(*AuctionMark)(nil),             // 31: baton.AuctionMark
-	(*AuctionStep)(nil),             // 32: baton.AuctionStep
-	(*AuctionFrame_Look)(nil),       // 33: baton.AuctionFrame.Look
-	(*AuctionFrame_Bids)(nil),       // 34: baton.AuctionFrame.Bids
-	(*AuctionFrame_Seats)(nil),      // 35: baton.AuctionFrame.Seats
-	(*AuctionFrame_Parse)(nil),      // 36: baton.AuctionFrame.Parse
-	(*AuctionFrame_Batch)(nil),      // 37: baton.AuctionFrame.Batch
-	(*AuctionFrame_Outcomes)(nil),   // 38: baton.AuctionFrame.Outcomes
-	(*AuctionFrame_List)(nil),       // 39: baton.AuctionFrame.List
-	(*AuctionFrame_BidPage)(nil),    // 40: baton.AuctionFrame.BidPage
-	(*AuctionFrame_SeatPage)(nil),   // 41: baton.AuctionFrame.SeatPage
-	(*AuctionFrame_RecordPage)(nil), // 42: baton.AuctionFrame.RecordPage
-	(*AuctionAct_Create)(nil),       // 43: baton.AuctionAct.Create
-	(*AuctionAct_Add)(nil),          // 44: baton.AuctionAct.Add
-	(*AuctionAct_Edit)(nil),         // 45: baton.AuctionAct.Edit
-	(*AuctionAct_Extend)(nil),       // 46: baton.AuctionAct.Extend
-	(*AuctionAct_Bid)(nil),          // 47: baton.AuctionAct.Bid
-	(*AuctionAct_Void)(nil),         // 48: baton.AuctionAct.Void
-	(*AuctionAct_Invite)(nil),       // 49: baton.AuctionAct.Invite
-	(*AuctionAct_Link)(nil),         // 50: baton.AuctionAct.Link
-	(*AuctionAct_Unlink)(nil),       // 51: baton.AuctionAct.Unlink
-	(*AuctionAct_Start)(nil),        // 52: baton.AuctionAct.Start
-	(*AuctionAct_Close)(nil),        // 53: baton.AuctionAct.Close
-	(*AuctionAct_Confirmed)(nil),    // 54: baton.AuctionAct.Confirmed
-	(*AuctionAct_Plain)(nil),        // 55: baton.AuctionAct.Plain
-	(*AuctionTerms_Increment)(nil),  // 56: baton.AuctionTerms.Increment
-	(*AuctionReading_Column)(nil),   // 57: baton.AuctionReading.Column
-	(*AuctionStep_Guest)(nil),       // 58: baton.AuctionStep.Guest
-	(*AuctionStep_Tick)(nil),        // 59: baton.AuctionStep.Tick
-	(*Signed)(nil),                  // 60: baton.Signed
-	(*BlobFrame)(nil),               // 61: baton.BlobFrame
-	(*Blob)(nil),                    // 62: baton.Blob
-	(*Error)(nil),                   // 63: baton.Error
+	(AuctionBlock_Call)(0),          // 1: baton.AuctionBlock.Call
+	(AuctionInfo_State)(0),          // 2: baton.AuctionInfo.State
+	(AuctionStanding_Status)(0),     // 3: baton.AuctionStanding.Status
+	(AuctionSeat_Kind)(0),           // 4: baton.AuctionSeat.Kind
+	(AuctionEvent_Kind)(0),          // 5: baton.AuctionEvent.Kind
+	(AuctionLink_Kind)(0),           // 6: baton.AuctionLink.Kind
+	(*AuctionFrame)(nil),            // 7: baton.AuctionFrame
+	(*AuctionRuling)(nil),           // 8: baton.AuctionRuling
+	(*AuctionForecast)(nil),         // 9: baton.AuctionForecast
+	(*AuctionOrder)(nil),            // 10: baton.AuctionOrder
+	(*AuctionSheet)(nil),            // 11: baton.AuctionSheet
+	(*AuctionAct)(nil),              // 12: baton.AuctionAct
+	(*AuctionTime)(nil),             // 13: baton.AuctionTime
+	(*AuctionTerms)(nil),            // 14: baton.AuctionTerms
+	(*AuctionCheckout)(nil),         // 15: baton.AuctionCheckout
+	(*AuctionBill)(nil),             // 16: baton.AuctionBill
+	(*AuctionPayment)(nil),          // 17: baton.AuctionPayment
+	(*AuctionBlock)(nil),            // 18: baton.AuctionBlock
+	(*AuctionPicture)(nil),          // 19: baton.AuctionPicture
+	(*AuctionLot)(nil),              // 20: baton.AuctionLot
+	(*AuctionCatalogue)(nil),        // 21: baton.AuctionCatalogue
+	(*AuctionChoices)(nil),          // 22: baton.AuctionChoices
+	(*AuctionReading)(nil),          // 23: baton.AuctionReading
+	(*AuctionInfo)(nil),             // 24: baton.AuctionInfo
+	(*AuctionStanding)(nil),         // 25: baton.AuctionStanding
+	(*AuctionLotView)(nil),          // 26: baton.AuctionLotView
+	(*AuctionSeat)(nil),             // 27: baton.AuctionSeat
+	(*AuctionSnapshot)(nil),         // 28: baton.AuctionSnapshot
+	(*AuctionBidView)(nil),          // 29: baton.AuctionBidView
+	(*AuctionEvent)(nil),            // 30: baton.AuctionEvent
+	(*AuctionVerdict)(nil),          // 31: baton.AuctionVerdict
+	(*AuctionOutcome)(nil),          // 32: baton.AuctionOutcome
+	(*AuctionLink)(nil),             // 33: baton.AuctionLink
+	(*AuctionEnrol)(nil),            // 34: baton.AuctionEnrol
+	(*AuctionProof)(nil),            // 35: baton.AuctionProof
+	(*AuctionMark)(nil),             // 36: baton.AuctionMark
+	(*AuctionStep)(nil),             // 37: baton.AuctionStep
+	(*AuctionFrame_Look)(nil),       // 38: baton.AuctionFrame.Look
+	(*AuctionFrame_AskBill)(nil),    // 39: baton.AuctionFrame.AskBill
+	(*AuctionFrame_BillPage)(nil),   // 40: baton.AuctionFrame.BillPage
+	(*AuctionFrame_Bids)(nil),       // 41: baton.AuctionFrame.Bids
+	(*AuctionFrame_Seats)(nil),      // 42: baton.AuctionFrame.Seats
+	(*AuctionFrame_Parse)(nil),      // 43: baton.AuctionFrame.Parse
+	(*AuctionFrame_Batch)(nil),      // 44: baton.AuctionFrame.Batch
+	(*AuctionFrame_Outcomes)(nil),   // 45: baton.AuctionFrame.Outcomes
+	(*AuctionFrame_List)(nil),       // 46: baton.AuctionFrame.List
+	(*AuctionFrame_BidPage)(nil),    // 47: baton.AuctionFrame.BidPage
+	(*AuctionFrame_SeatPage)(nil),   // 48: baton.AuctionFrame.SeatPage
+	(*AuctionFrame_RecordPage)(nil), // 49: baton.AuctionFrame.RecordPage
+	(*AuctionAct_Create)(nil),       // 50: baton.AuctionAct.Create
+	(*AuctionAct_Add)(nil),          // 51: baton.AuctionAct.Add
+	(*AuctionAct_Amounts)(nil),      // 52: baton.AuctionAct.Amounts
+	(*AuctionAct_Edit)(nil),         // 53: baton.AuctionAct.Edit
+	(*AuctionAct_Extend)(nil),       // 54: baton.AuctionAct.Extend
+	(*AuctionAct_Bid)(nil),          // 55: baton.AuctionAct.Bid
+	(*AuctionAct_Void)(nil),         // 56: baton.AuctionAct.Void
+	(*AuctionAct_Invite)(nil),       // 57: baton.AuctionAct.Invite
+	(*AuctionAct_Link)(nil),         // 58: baton.AuctionAct.Link
+	(*AuctionAct_Unlink)(nil),       // 59: baton.AuctionAct.Unlink
+	(*AuctionAct_Start)(nil),        // 60: baton.AuctionAct.Start
+	(*AuctionAct_Close)(nil),        // 61: baton.AuctionAct.Close
+	(*AuctionAct_Confirmed)(nil),    // 62: baton.AuctionAct.Confirmed
+	(*AuctionAct_Call)(nil),         // 63: baton.AuctionAct.Call
+	(*AuctionAct_Merge)(nil),        // 64: baton.AuctionAct.Merge
+	(*AuctionAct_Pay)(nil),          // 65: baton.AuctionAct.Pay
+	(*AuctionAct_VoidPayment)(nil),  // 66: baton.AuctionAct.VoidPayment
+	(*AuctionAct_Collect)(nil),      // 67: baton.AuctionAct.Collect
+	(*AuctionAct_Describe)(nil),     // 68: baton.AuctionAct.Describe
+	(*AuctionAct_Plain)(nil),        // 69: baton.AuctionAct.Plain
+	(*AuctionTerms_Increment)(nil),  // 70: baton.AuctionTerms.Increment
+	(*AuctionBill_Item)(nil),        // 71: baton.AuctionBill.Item
+	(*AuctionReading_Column)(nil),   // 72: baton.AuctionReading.Column
+	(*AuctionStep_Guest)(nil),       // 73: baton.AuctionStep.Guest
+	(*AuctionStep_Tick)(nil),        // 74: baton.AuctionStep.Tick
+	(*Signed)(nil),                  // 75: baton.Signed
+	(*BlobFrame)(nil),               // 76: baton.BlobFrame
+	(*Blob)(nil),                    // 77: baton.Blob
+	(*Error)(nil),                   // 78: baton.Error
 }
 var file_baton_auction_proto_depIdxs = []int32{
-	60, // 0: baton.AuctionFrame.act:type_name -> baton.Signed
-	27, // 1: baton.AuctionFrame.outcome:type_name -> baton.AuctionOutcome
-	37, // 2: baton.AuctionFrame.batch:type_name -> baton.AuctionFrame.Batch
-	38, // 3: baton.AuctionFrame.outcomes:type_name -> baton.AuctionFrame.Outcomes
-	33, // 4: baton.AuctionFrame.look:type_name -> baton.AuctionFrame.Look
-	23, // 5: baton.AuctionFrame.snapshot:type_name -> baton.AuctionSnapshot
-	34, // 6: baton.AuctionFrame.bids:type_name -> baton.AuctionFrame.Bids
-	40, // 7: baton.AuctionFrame.bid_page:type_name -> baton.AuctionFrame.BidPage
-	35, // 8: baton.AuctionFrame.seats:type_name -> baton.AuctionFrame.Seats
-	41, // 9: baton.AuctionFrame.seat_page:type_name -> baton.AuctionFrame.SeatPage
-	39, // 10: baton.AuctionFrame.auctions:type_name -> baton.AuctionFrame.List
-	61, // 11: baton.AuctionFrame.blob:type_name -> baton.BlobFrame
-	36, // 12: baton.AuctionFrame.parse:type_name -> baton.AuctionFrame.Parse
-	16, // 13: baton.AuctionFrame.catalogue:type_name -> baton.AuctionCatalogue
-	42, // 14: baton.AuctionFrame.record_page:type_name -> baton.AuctionFrame.RecordPage
-	29, // 15: baton.AuctionFrame.enrol:type_name -> baton.AuctionEnrol
-	10, // 16: baton.AuctionFrame.sheet:type_name -> baton.AuctionSheet
-	8,  // 17: baton.AuctionFrame.forecast:type_name -> baton.AuctionForecast
-	2,  // 18: baton.AuctionRuling.status:type_name -> baton.AuctionStanding.Status
-	7,  // 19: baton.AuctionForecast.before:type_name -> baton.AuctionRuling
-	7,  // 20: baton.AuctionForecast.after:type_name -> baton.AuctionRuling
-	55, // 21: baton.AuctionOrder.delete:type_name -> baton.AuctionAct.Plain
-	47, // 22: baton.AuctionAct.bid:type_name -> baton.AuctionAct.Bid
-	55, // 23: baton.AuctionAct.join:type_name -> baton.AuctionAct.Plain
-	55, // 24: baton.AuctionAct.leave:type_name -> baton.AuctionAct.Plain
-	43, // 25: baton.AuctionAct.create:type_name -> baton.AuctionAct.Create
-	52, // 26: baton.AuctionAct.start:type_name -> baton.AuctionAct.Start
-	55, // 27: baton.AuctionAct.pause:type_name -> baton.AuctionAct.Plain
-	55, // 28: baton.AuctionAct.resume:type_name -> baton.AuctionAct.Plain
-	53, // 29: baton.AuctionAct.close:type_name -> baton.AuctionAct.Close
-	44, // 30: baton.AuctionAct.add:type_name -> baton.AuctionAct.Add
-	45, // 31: baton.AuctionAct.edit:type_name -> baton.AuctionAct.Edit
-	46, // 32: baton.AuctionAct.extend:type_name -> baton.AuctionAct.Extend
-	48, // 33: baton.AuctionAct.void:type_name -> baton.AuctionAct.Void
-	49, // 34: baton.AuctionAct.invite:type_name -> baton.AuctionAct.Invite
-	50, // 35: baton.AuctionAct.link:type_name -> baton.AuctionAct.Link
-	51, // 36: baton.AuctionAct.unlink:type_name -> baton.AuctionAct.Unlink
-	55, // 37: baton.AuctionAct.delete:type_name -> baton.AuctionAct.Plain
-	54, // 38: baton.AuctionAct.confirmed:type_name -> baton.AuctionAct.Confirmed
-	0,  // 39: baton.AuctionTerms.kind:type_name -> baton.AuctionTerms.Kind
-	56, // 40: baton.AuctionTerms.increments:type_name -> baton.AuctionTerms.Increment
-	12, // 41: baton.AuctionTerms.closes:type_name -> baton.AuctionTime
-	62, // 42: baton.AuctionPicture.blob:type_name -> baton.Blob
-	14, // 43: baton.AuctionLot.pictures:type_name -> baton.AuctionPicture
-	15, // 44: baton.AuctionCatalogue.lots:type_name -> baton.AuctionLot
-	18, // 45: baton.AuctionCatalogue.reading:type_name -> baton.AuctionReading
-	57, // 46: baton.AuctionReading.columns:type_name -> baton.AuctionReading.Column
-	13, // 47: baton.AuctionInfo.terms:type_name -> baton.AuctionTerms
-	1,  // 48: baton.AuctionInfo.state:type_name -> baton.AuctionInfo.State
-	2,  // 49: baton.AuctionStanding.status:type_name -> baton.AuctionStanding.Status
-	15, // 50: baton.AuctionLotView.lot:type_name -> baton.AuctionLot
-	20, // 51: baton.AuctionLotView.standing:type_name -> baton.AuctionStanding
-	24, // 52: baton.AuctionLotView.my_voided:type_name -> baton.AuctionBidView
-	3,  // 53: baton.AuctionSeat.kind:type_name -> baton.AuctionSeat.Kind
-	19, // 54: baton.AuctionSnapshot.info:type_name -> baton.AuctionInfo
-	22, // 55: baton.AuctionSnapshot.seat:type_name -> baton.AuctionSeat
-	21, // 56: baton.AuctionSnapshot.lots:type_name -> baton.AuctionLotView
-	4,  // 57: baton.AuctionEvent.kind:type_name -> baton.AuctionEvent.Kind
-	19, // 58: baton.AuctionEvent.info:type_name -> baton.AuctionInfo
-	20, // 59: baton.AuctionEvent.standing:type_name -> baton.AuctionStanding
-	15, // 60: baton.AuctionEvent.lot:type_name -> baton.AuctionLot
-	63, // 61: baton.AuctionOutcome.error:type_name -> baton.Error
-	26, // 62: baton.AuctionOutcome.verdict:type_name -> baton.AuctionVerdict
-	20, // 63: baton.AuctionOutcome.standing:type_name -> baton.AuctionStanding
-	30, // 64: baton.AuctionOutcome.receipt:type_name -> baton.AuctionProof
-	5,  // 65: baton.AuctionLink.kind:type_name -> baton.AuctionLink.Kind
-	60, // 66: baton.AuctionProof.mark:type_name -> baton.Signed
-	60, // 67: baton.AuctionStep.act:type_name -> baton.Signed
-	58, // 68: baton.AuctionStep.guest:type_name -> baton.AuctionStep.Guest
-	59, // 69: baton.AuctionStep.tick:type_name -> baton.AuctionStep.Tick
-	26, // 70: baton.AuctionStep.verdict:type_name -> baton.AuctionVerdict
-	62, // 71: baton.AuctionFrame.Parse.file:type_name -> baton.Blob
-	17, // 72: baton.AuctionFrame.Parse.choices:type_name -> baton.AuctionChoices
-	60, // 73: baton.AuctionFrame.Batch.acts:type_name -> baton.Signed
-	27, // 74: baton.AuctionFrame.Outcomes.outcomes:type_name -> baton.AuctionOutcome
-	19, // 75: baton.AuctionFrame.List.auctions:type_name -> baton.AuctionInfo
-	24, // 76: baton.AuctionFrame.BidPage.bids:type_name -> baton.AuctionBidView
-	22, // 77: baton.AuctionFrame.SeatPage.seats:type_name -> baton.AuctionSeat
-	32, // 78: baton.AuctionFrame.RecordPage.steps:type_name -> baton.AuctionStep
-	30, // 79: baton.AuctionFrame.RecordPage.head:type_name -> baton.AuctionProof
-	13, // 80: baton.AuctionAct.Create.terms:type_name -> baton.AuctionTerms
-	44, // 81: baton.AuctionAct.Create.add:type_name -> baton.AuctionAct.Add
-	15, // 82: baton.AuctionAct.Add.lots:type_name -> baton.AuctionLot
-	62, // 83: baton.AuctionAct.Add.catalogue:type_name -> baton.Blob
-	12, // 84: baton.AuctionAct.Add.closes:type_name -> baton.AuctionTime
-	14, // 85: baton.AuctionAct.Edit.pictures:type_name -> baton.AuctionPicture
-	12, // 86: baton.AuctionAct.Extend.closes:type_name -> baton.AuctionTime
-	5,  // 87: baton.AuctionAct.Link.kind:type_name -> baton.AuctionLink.Kind
-	12, // 88: baton.AuctionAct.Start.closes:type_name -> baton.AuctionTime
-	53, // 89: baton.AuctionAct.Confirmed.close:type_name -> baton.AuctionAct.Close
-	48, // 90: baton.AuctionAct.Confirmed.void:type_name -> baton.AuctionAct.Void
-	7,  // 91: baton.AuctionAct.Confirmed.expect:type_name -> baton.AuctionRuling
-	92, // [92:92] is the sub-list for method output_type
-	92, // [92:92] is the sub-list for method input_type
-	92, // [92:92] is the sub-list for extension type_name
-	92, // [92:92] is the sub-list for extension extendee
-	0,  // [0:92] is the sub-list for field type_name
+	75,  // 0: baton.AuctionFrame.act:type_name -> baton.Signed
+	32,  // 1: baton.AuctionFrame.outcome:type_name -> baton.AuctionOutcome
+	44,  // 2: baton.AuctionFrame.batch:type_name -> baton.AuctionFrame.Batch
+	45,  // 3: baton.AuctionFrame.outcomes:type_name -> baton.AuctionFrame.Outcomes
+	38,  // 4: baton.AuctionFrame.look:type_name -> baton.AuctionFrame.Look
+	28,  // 5: baton.AuctionFrame.snapshot:type_name -> baton.AuctionSnapshot
+	41,  // 6: baton.AuctionFrame.bids:type_name -> baton.AuctionFrame.Bids
+	47,  // 7: baton.AuctionFrame.bid_page:type_name -> baton.AuctionFrame.BidPage
+	42,  // 8: baton.AuctionFrame.seats:type_name -> baton.AuctionFrame.Seats
+	48,  // 9: baton.AuctionFrame.seat_page:type_name -> baton.AuctionFrame.SeatPage
+	46,  // 10: baton.AuctionFrame.auctions:type_name -> baton.AuctionFrame.List
+	76,  // 11: baton.AuctionFrame.blob:type_name -> baton.BlobFrame
+	43,  // 12: baton.AuctionFrame.parse:type_name -> baton.AuctionFrame.Parse
+	21,  // 13: baton.AuctionFrame.catalogue:type_name -> baton.AuctionCatalogue
+	49,  // 14: baton.AuctionFrame.record_page:type_name -> baton.AuctionFrame.RecordPage
+	34,  // 15: baton.AuctionFrame.enrol:type_name -> baton.AuctionEnrol
+	11,  // 16: baton.AuctionFrame.sheet:type_name -> baton.AuctionSheet
+	9,   // 17: baton.AuctionFrame.forecast:type_name -> baton.AuctionForecast
+	39,  // 18: baton.AuctionFrame.ask_bill:type_name -> baton.AuctionFrame.AskBill
+	16,  // 19: baton.AuctionFrame.bill:type_name -> baton.AuctionBill
+	40,  // 20: baton.AuctionFrame.bill_page:type_name -> baton.AuctionFrame.BillPage
+	3,   // 21: baton.AuctionRuling.status:type_name -> baton.AuctionStanding.Status
+	8,   // 22: baton.AuctionForecast.before:type_name -> baton.AuctionRuling
+	8,   // 23: baton.AuctionForecast.after:type_name -> baton.AuctionRuling
+	69,  // 24: baton.AuctionOrder.delete:type_name -> baton.AuctionAct.Plain
+	55,  // 25: baton.AuctionAct.bid:type_name -> baton.AuctionAct.Bid
+	69,  // 26: baton.AuctionAct.join:type_name -> baton.AuctionAct.Plain
+	69,  // 27: baton.AuctionAct.leave:type_name -> baton.AuctionAct.Plain
+	50,  // 28: baton.AuctionAct.create:type_name -> baton.AuctionAct.Create
+	60,  // 29: baton.AuctionAct.start:type_name -> baton.AuctionAct.Start
+	69,  // 30: baton.AuctionAct.pause:type_name -> baton.AuctionAct.Plain
+	69,  // 31: baton.AuctionAct.resume:type_name -> baton.AuctionAct.Plain
+	61,  // 32: baton.AuctionAct.close:type_name -> baton.AuctionAct.Close
+	51,  // 33: baton.AuctionAct.add:type_name -> baton.AuctionAct.Add
+	53,  // 34: baton.AuctionAct.edit:type_name -> baton.AuctionAct.Edit
+	54,  // 35: baton.AuctionAct.extend:type_name -> baton.AuctionAct.Extend
+	56,  // 36: baton.AuctionAct.void:type_name -> baton.AuctionAct.Void
+	57,  // 37: baton.AuctionAct.invite:type_name -> baton.AuctionAct.Invite
+	58,  // 38: baton.AuctionAct.link:type_name -> baton.AuctionAct.Link
+	59,  // 39: baton.AuctionAct.unlink:type_name -> baton.AuctionAct.Unlink
+	69,  // 40: baton.AuctionAct.delete:type_name -> baton.AuctionAct.Plain
+	62,  // 41: baton.AuctionAct.confirmed:type_name -> baton.AuctionAct.Confirmed
+	63,  // 42: baton.AuctionAct.call:type_name -> baton.AuctionAct.Call
+	64,  // 43: baton.AuctionAct.merge:type_name -> baton.AuctionAct.Merge
+	15,  // 44: baton.AuctionAct.checkout:type_name -> baton.AuctionCheckout
+	65,  // 45: baton.AuctionAct.pay:type_name -> baton.AuctionAct.Pay
+	66,  // 46: baton.AuctionAct.void_payment:type_name -> baton.AuctionAct.VoidPayment
+	67,  // 47: baton.AuctionAct.collect:type_name -> baton.AuctionAct.Collect
+	68,  // 48: baton.AuctionAct.describe:type_name -> baton.AuctionAct.Describe
+	0,   // 49: baton.AuctionTerms.kind:type_name -> baton.AuctionTerms.Kind
+	70,  // 50: baton.AuctionTerms.increments:type_name -> baton.AuctionTerms.Increment
+	13,  // 51: baton.AuctionTerms.closes:type_name -> baton.AuctionTime
+	27,  // 52: baton.AuctionBill.seat:type_name -> baton.AuctionSeat
+	15,  // 53: baton.AuctionBill.checkout:type_name -> baton.AuctionCheckout
+	71,  // 54: baton.AuctionBill.items:type_name -> baton.AuctionBill.Item
+	17,  // 55: baton.AuctionBill.payments:type_name -> baton.AuctionPayment
+	1,   // 56: baton.AuctionBlock.call:type_name -> baton.AuctionBlock.Call
+	77,  // 57: baton.AuctionPicture.blob:type_name -> baton.Blob
+	19,  // 58: baton.AuctionLot.pictures:type_name -> baton.AuctionPicture
+	20,  // 59: baton.AuctionCatalogue.lots:type_name -> baton.AuctionLot
+	23,  // 60: baton.AuctionCatalogue.reading:type_name -> baton.AuctionReading
+	72,  // 61: baton.AuctionReading.columns:type_name -> baton.AuctionReading.Column
+	14,  // 62: baton.AuctionInfo.terms:type_name -> baton.AuctionTerms
+	2,   // 63: baton.AuctionInfo.state:type_name -> baton.AuctionInfo.State
+	15,  // 64: baton.AuctionInfo.checkout:type_name -> baton.AuctionCheckout
+	3,   // 65: baton.AuctionStanding.status:type_name -> baton.AuctionStanding.Status
+	20,  // 66: baton.AuctionLotView.lot:type_name -> baton.AuctionLot
+	25,  // 67: baton.AuctionLotView.standing:type_name -> baton.AuctionStanding
+	29,  // 68: baton.AuctionLotView.my_voided:type_name -> baton.AuctionBidView
+	4,   // 69: baton.AuctionSeat.kind:type_name -> baton.AuctionSeat.Kind
+	24,  // 70: baton.AuctionSnapshot.info:type_name -> baton.AuctionInfo
+	27,  // 71: baton.AuctionSnapshot.seat:type_name -> baton.AuctionSeat
+	26,  // 72: baton.AuctionSnapshot.lots:type_name -> baton.AuctionLotView
+	18,  // 73: baton.AuctionSnapshot.block:type_name -> baton.AuctionBlock
+	5,   // 74: baton.AuctionEvent.kind:type_name -> baton.AuctionEvent.Kind
+	24,  // 75: baton.AuctionEvent.info:type_name -> baton.AuctionInfo
+	25,  // 76: baton.AuctionEvent.standing:type_name -> baton.AuctionStanding
+	20,  // 77: baton.AuctionEvent.lot:type_name -> baton.AuctionLot
+	18,  // 78: baton.AuctionEvent.block:type_name -> baton.AuctionBlock
+	78,  // 79: baton.AuctionOutcome.error:type_name -> baton.Error
+	31,  // 80: baton.AuctionOutcome.verdict:type_name -> baton.AuctionVerdict
+	25,  // 81: baton.AuctionOutcome.standing:type_name -> baton.AuctionStanding
+	35,  // 82: baton.AuctionOutcome.receipt:type_name -> baton.AuctionProof
+	6,   // 83: baton.AuctionLink.kind:type_name -> baton.AuctionLink.Kind
+	75,  // 84: baton.AuctionProof.mark:type_name -> baton.Signed
+	75,  // 85: baton.AuctionStep.act:type_name -> baton.Signed
+	73,  // 86: baton.AuctionStep.guest:type_name -> baton.AuctionStep.Guest
+	74,  // 87: baton.AuctionStep.tick:type_name -> baton.AuctionStep.Tick
+	31,  // 88: baton.AuctionStep.verdict:type_name -> baton.AuctionVerdict
+	16,  // 89: baton.AuctionFrame.BillPage.bills:type_name -> baton.AuctionBill
+	77,  // 90: baton.AuctionFrame.Parse.file:type_name -> baton.Blob
+	22,  // 91: baton.AuctionFrame.Parse.choices:type_name -> baton.AuctionChoices
+	75,  // 92: baton.AuctionFrame.Batch.acts:type_name -> baton.Signed
+	32,  // 93: baton.AuctionFrame.Outcomes.outcomes:type_name -> baton.AuctionOutcome
+	24,  // 94: baton.AuctionFrame.List.auctions:type_name -> baton.AuctionInfo
+	29,  // 95: baton.AuctionFrame.BidPage.bids:type_name -> baton.AuctionBidView
+	27,  // 96: baton.AuctionFrame.SeatPage.seats:type_name -> baton.AuctionSeat
+	37,  // 97: baton.AuctionFrame.RecordPage.steps:type_name -> baton.AuctionStep
+	35,  // 98: baton.AuctionFrame.RecordPage.head:type_name -> baton.AuctionProof
+	14,  // 99: baton.AuctionAct.Create.terms:type_name -> baton.AuctionTerms
+	51,  // 100: baton.AuctionAct.Create.add:type_name -> baton.AuctionAct.Add
+	15,  // 101: baton.AuctionAct.Create.checkout:type_name -> baton.AuctionCheckout
+	20,  // 102: baton.AuctionAct.Add.lots:type_name -> baton.AuctionLot
+	77,  // 103: baton.AuctionAct.Add.catalogue:type_name -> baton.Blob
+	13,  // 104: baton.AuctionAct.Add.closes:type_name -> baton.AuctionTime
+	19,  // 105: baton.AuctionAct.Edit.pictures:type_name -> baton.AuctionPicture
+	52,  // 106: baton.AuctionAct.Edit.pledges:type_name -> baton.AuctionAct.Amounts
+	13,  // 107: baton.AuctionAct.Extend.closes:type_name -> baton.AuctionTime
+	6,   // 108: baton.AuctionAct.Link.kind:type_name -> baton.AuctionLink.Kind
+	13,  // 109: baton.AuctionAct.Start.closes:type_name -> baton.AuctionTime
+	61,  // 110: baton.AuctionAct.Confirmed.close:type_name -> baton.AuctionAct.Close
+	56,  // 111: baton.AuctionAct.Confirmed.void:type_name -> baton.AuctionAct.Void
+	8,   // 112: baton.AuctionAct.Confirmed.expect:type_name -> baton.AuctionRuling
+	1,   // 113: baton.AuctionAct.Call.call:type_name -> baton.AuctionBlock.Call
+	114, // [114:114] is the sub-list for method output_type
+	114, // [114:114] is the sub-list for method input_type
+	114, // [114:114] is the sub-list for extension type_name
+	114, // [114:114] is the sub-list for extension extendee
+	0,   // [0:114] is the sub-list for field type_name
 }
 
 func init() { file_baton_auction_proto_init() }
@@ -5683,6 +7246,11 @@ func file_baton_auction_proto_init() {
 		(*AuctionFrame_Sheet)(nil),
 		(*AuctionFrame_IfVoided)(nil),
 		(*AuctionFrame_Forecast)(nil),
+		(*AuctionFrame_AskBill_)(nil),
+		(*AuctionFrame_Bill)(nil),
+		(*AuctionFrame_Bills)(nil),
+		(*AuctionFrame_BillPage_)(nil),
+		(*AuctionFrame_Invoices)(nil),
 	}
 	file_baton_auction_proto_msgTypes[3].OneofWrappers = []any{
 		(*AuctionOrder_Delete)(nil),
@@ -5709,21 +7277,29 @@ func file_baton_auction_proto_init() {
 		(*AuctionAct_Delete)(nil),
 		(*AuctionAct_Confirmed_)(nil),
 		(*AuctionAct_Reopen)(nil),
+		(*AuctionAct_Call_)(nil),
+		(*AuctionAct_Merge_)(nil),
+		(*AuctionAct_Checkout)(nil),
+		(*AuctionAct_Pay_)(nil),
+		(*AuctionAct_VoidPayment_)(nil),
+		(*AuctionAct_Collect_)(nil),
+		(*AuctionAct_Describe_)(nil),
 	}
-	file_baton_auction_proto_msgTypes[39].OneofWrappers = []any{}
-	file_baton_auction_proto_msgTypes[48].OneofWrappers = []any{
+	file_baton_auction_proto_msgTypes[46].OneofWrappers = []any{}
+	file_baton_auction_proto_msgTypes[55].OneofWrappers = []any{
 		(*AuctionAct_Confirmed_Close)(nil),
 		(*AuctionAct_Confirmed_Void)(nil),
 		(*AuctionAct_Confirmed_Withdraw)(nil),
 		(*AuctionAct_Confirmed_Reopen)(nil),
 	}
+	file_baton_auction_proto_msgTypes[58].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_auction_proto_rawDesc), len(file_baton_auction_proto_rawDesc)),
-			NumEnums:      6,
-			NumMessages:   54,
+			NumEnums:      7,
+			NumMessages:   68,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

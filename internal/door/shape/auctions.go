@@ -17,6 +17,8 @@ type Auction struct {
 	Lots       int               `json:"lots"`
 	OpenLots   int               `json:"open_lots"`
 	SignedOnly bool              `json:"signed_only"`
+	Premium    string            `json:"premium,omitempty"`
+	Tax        string            `json:"tax,omitempty"`
 	Paddle     uint64            `json:"paddle,omitempty"`
 	NextSeq    uint64            `json:"next_seq,omitempty"`
 	Bytes      uint64            `json:"bytes,omitempty"`
@@ -27,7 +29,15 @@ func AuctionOf(i baton.AuctionInfo) Auction {
 	return Auction{
 		Name: i.Name, Owner: i.Owner, Kind: i.Kind, Currency: i.Currency.Code, State: i.State, Lots: i.Lots, OpenLots: i.OpenLots,
 		SignedOnly: i.SignedOnly, Paddle: i.Paddle, NextSeq: i.NextSeq, Bytes: i.Bytes,
+		Premium: optionalRate(i.Checkout.Premium), Tax: optionalRate(i.Checkout.Tax),
 	}
+}
+
+func optionalRate(rate baton.Percent) string {
+	if rate == 0 {
+		return ""
+	}
+	return rate.String()
 }
 
 // Standing is the bidding on a lot so far.
@@ -51,9 +61,9 @@ func standingOf(st baton.Standing, currency baton.Currency) Standing {
 	}
 }
 
-// Price returns a lot's price, or "" while nobody leads. A price of zero is a price.
+// Price returns a lot's price, or "" while nobody leads or has pledged. A price of zero is a price.
 func Price(st baton.Standing, currency baton.Currency) string {
-	if st.Leader == 0 {
+	if st.Leader == 0 && st.Price == 0 {
 		return ""
 	}
 	return currency.Format(st.Price)
@@ -70,14 +80,15 @@ func optionalAmount(amount int64, currency baton.Currency) string {
 // Lot is a lot, with the bidding on it.
 type Lot struct {
 	Standing
-	Title        string `json:"title,omitempty"`
-	Description  string `json:"description,omitempty"`
-	LowEstimate  string `json:"low_estimate,omitempty"`
-	HighEstimate string `json:"high_estimate,omitempty"`
-	Start        string `json:"start,omitempty"`
-	Reserve      string `json:"reserve,omitempty"`
-	BuyNow       string `json:"buy_now,omitempty"`
-	Mine         string `json:"mine,omitempty"`
+	Title        string   `json:"title,omitempty"`
+	Description  string   `json:"description,omitempty"`
+	LowEstimate  string   `json:"low_estimate,omitempty"`
+	HighEstimate string   `json:"high_estimate,omitempty"`
+	Start        string   `json:"start,omitempty"`
+	Reserve      string   `json:"reserve,omitempty"`
+	BuyNow       string   `json:"buy_now,omitempty"`
+	Mine         string   `json:"mine,omitempty"`
+	Pledges      []string `json:"pledges,omitempty"`
 }
 
 // LotOf converts a lot.
@@ -91,6 +102,9 @@ func LotOf(l baton.LotView, currency baton.Currency) Lot {
 		Start:        optionalAmount(l.Start, currency),
 		Reserve:      optionalAmount(l.Reserve, currency),
 		BuyNow:       optionalAmount(l.BuyNow, currency),
+	}
+	for _, amount := range l.Pledges {
+		lot.Pledges = append(lot.Pledges, currency.Format(amount))
 	}
 	if l.HasBid {
 		lot.Mine = currency.Format(l.Mine)
@@ -150,6 +164,7 @@ type happening struct {
 	Kind   baton.EventKind `json:"kind"`
 	Bid    uint64          `json:"bid,omitempty"`
 	Paddle uint64          `json:"paddle,omitempty"`
+	Call   baton.LotCall   `json:"call,omitempty"`
 }
 
 // Event is something that has happened in an auction. Its field "lot" is an object.
@@ -161,7 +176,7 @@ type Event struct {
 // EventOf converts an event.
 func EventOf(e baton.AuctionEvent, currency baton.Currency) Event {
 	return Event{
-		happening: happening{Seq: e.Seq, Time: e.Time.UTC(), Kind: e.Kind, Bid: e.Bid, Paddle: e.Paddle},
+		happening: happening{Seq: e.Seq, Time: e.Time.UTC(), Kind: e.Kind, Bid: e.Bid, Paddle: e.Paddle, Call: e.Call},
 		Lot:       LotOf(baton.LotView{Lot: e.Lot, Standing: e.Standing}, currency),
 	}
 }

@@ -46,7 +46,7 @@ var used = map[string]string{
 	"GroupCursor":     "group realm incarnation next",
 	"GroupStart":      "incarnation next",
 	"GroupBlock":      "first last kind sender time packed",
-	"AuctionFrame":    "auction incarnation act outcome look snapshot bids bid_page seats seat_page blob parse catalogue enrol results sheet if_voided forecast",
+	"AuctionFrame":    "auction incarnation act outcome look snapshot bids bid_page seats seat_page blob parse catalogue enrol results sheet if_voided forecast ask_bill bill bills bill_page invoices",
 }
 
 var scalars = map[protoreflect.Kind]string{

@@ -50,7 +50,7 @@ func readCatalogue(file []byte, terms *proto.AuctionTerms, ask *proto.AuctionFra
 	lots := make([]*proto.AuctionLot, len(rows))
 	for i, row := range rows {
 		lots[i] = &proto.AuctionLot{
-			Id: row.ID, Title: row.Title, Description: row.Description, PictureFiles: row.Images,
+			Id: row.ID, Title: row.Title, Description: row.Description, PictureFiles: row.Images, Pledges: row.Pledges,
 			LowEstimate: row.LowEstimate, HighEstimate: row.HighEstimate, Start: row.Start, Reserve: row.Reserve, BuyNow: row.BuyNow,
 		}
 	}

@@ -65,6 +65,18 @@ func (x *auctions) show(v auction.Viewer, now int64, call, reply *proto.AuctionF
 		sheet, err := v.Results(body.Results, catalogue.Cell)
 		reply.Body = &proto.AuctionFrame_Sheet{Sheet: sheet}
 		return err
+	case *proto.AuctionFrame_AskBill_:
+		bill, err := v.Bill(body.AskBill)
+		reply.Body = &proto.AuctionFrame_Bill{Bill: bill}
+		return err
+	case *proto.AuctionFrame_Bills:
+		page, err := v.Bills(body.Bills)
+		reply.Body = &proto.AuctionFrame_BillPage_{BillPage: page}
+		return err
+	case *proto.AuctionFrame_Invoices:
+		sheet, err := v.Invoices(body.Invoices, catalogue.Text)
+		reply.Body = &proto.AuctionFrame_Sheet{Sheet: sheet}
+		return err
 	case *proto.AuctionFrame_Blob:
 		data, err := v.Chunk(body.Blob.GetGet())
 		reply.Body = &proto.AuctionFrame_Blob{Blob: &proto.BlobFrame{Body: &proto.BlobFrame_Data{Data: data}}}

@@ -25,7 +25,7 @@ func raiseRules(tx kv.Txn, version uint32) error {
 	}
 	if before < 2 && version >= 2 {
 		identity.GrantSend(tx, reboot.Holder(tx))
-		auction.CountSizes(tx)
+		auction.Upgrade(tx)
 	}
 	return nil
 }

@@ -92,8 +92,8 @@ func (h *host) decide(v view, m move) (*proto.AuctionOutcome, error) {
 	return outcome, nil
 }
 
-// take carries out an act, and fills in its outcome. A deletion and the acts on links are the hubs' own business.
-// Every other act goes to the referee, once the hubs have checked the names and the blobs in it.
+// take carries out an act, and fills in its outcome. Deletions, links, calls, contacts and payments decide no result, and
+// are the hubs' own business. Every other act goes to the referee, once the hubs have checked the names and the blobs in it.
 func (h *host) take(v view, m move, outcome *proto.AuctionOutcome) (err error) {
 	who := m.Act.Signer
 	act := m.act
@@ -111,6 +111,17 @@ func (h *host) take(v view, m move, outcome *proto.AuctionOutcome) (err error) {
 		return h.link(v, who, body.Link)
 	case *proto.AuctionAct_Unlink_:
 		return h.unlink(v, who, body.Unlink.Key)
+	case *proto.AuctionAct_Call_:
+		return h.call(v, who, body.Call)
+	case *proto.AuctionAct_Describe_:
+		return h.describe(v, who, body.Describe)
+	case *proto.AuctionAct_Pay_:
+		outcome.Payment, err = h.pay(v, who, body.Pay)
+		return err
+	case *proto.AuctionAct_VoidPayment_:
+		return h.voidPayment(v, who, body.VoidPayment)
+	case *proto.AuctionAct_Collect_:
+		return h.collect(v, who, body.Collect)
 	case *proto.AuctionAct_Add_, *proto.AuctionAct_Edit_, *proto.AuctionAct_Invite_:
 		if _, err := v.staff(who); err != nil { // before the hubs read a catalogue, or say who exists
 			return err
@@ -125,6 +136,7 @@ func (h *host) take(v view, m move, outcome *proto.AuctionOutcome) (err error) {
 	if err != nil {
 		return err
 	}
+	m.Rules = h.versionFor(v, m)
 	var told effects
 	if act.GetCreate() != nil {
 		v, told, err = h.create(m)

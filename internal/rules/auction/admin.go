@@ -67,6 +67,8 @@ func (h *host) checkHeir(v view, admin, heir string) error {
 	case heir == admin && !readsAll:
 		return fault.Denied.Errorf("as the owner of the auction %q, %s could read its reserves, contacts and record, which an admin may not; give it to somebody else",
 			v.Info.Name, admin)
+	case seat.GetMergedInto() != 0:
+		return v.errMerged(seat)
 	case seat.GetKind() == proto.AuctionSeat_GUEST:
 		return fault.Invalid.Errorf("%s is a guest, who has only a browser and so cannot own an auction; give it to a user", heir)
 	}

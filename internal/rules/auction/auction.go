@@ -13,6 +13,7 @@
 // Invariants:
 //   - A step that fails has written nothing. A refused bid is not a failure: it is a step, with a verdict.
 //   - Nothing is added to the record of a closed auction, and none of its results changes.
+//   - No bill is stored. Each is worked out from the lots, so it cannot disagree with their results.
 //   - Events and views are built from AuctionStanding, which has no maximum, reserve or sealed amount.
 //   - A bid reads and writes one lot, however many the auction has.
 package auction
@@ -26,9 +27,8 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 )
 
-// Rules is the latest version of the referee. An auction keeps the version that it began with, so
-// code that changes what a step does must ask the auction's own, and keep the old behaviour for older ones.
-const Rules = 1
+// Rules is the latest version of the referee. Each step says which version it needs, as version.go explains.
+const Rules = 2
 
 // The limits.
 const (
@@ -69,14 +69,20 @@ const (
 	seatsPart   = "s" // paddle → AuctionSeat
 	paddlesPart = "p" // name → paddle
 	invitedPart = "v" // name → nothing
+	foldedPart  = "a" // name, whatever its case and spacing → paddle
+	bidOnPart   = "w" // paddle, lot's number → nothing, for each lot on which that bidder has had a bid accepted
 
-	stepsPart    = "r" // number → AuctionStep
-	outcomesPart = "o" // act → AuctionOutcome
-	blobsPart    = "f" // hash → AuctionPicture, with no type for a catalogue
-	linksPart    = "k" // a link's key → nothing
-	enrolledPart = "e" // a link's key, a guest's key → identity
-	contactsPart = "c" // paddle → AuctionSeat, with what a guest gave
-	voidsPart    = "x" // lot's number, paddle → the last of that bidder's bids to have been voided
+	stepsPart       = "r" // number → AuctionStep
+	outcomesPart    = "o" // act → AuctionOutcome
+	blobsPart       = "f" // hash → AuctionPicture, with no type for a catalogue
+	linksPart       = "k" // a link's key → nothing
+	enrolledPart    = "e" // a link's key, a guest's key → identity
+	contactsPart    = "c" // paddle → AuctionSeat, with what a guest gave
+	voidsPart       = "x" // lot's number, paddle → the last of that bidder's bids to have been voided
+	blockPart       = "g" // → AuctionBlock
+	paymentsPart    = "y" // paddle, payment → AuctionPayment
+	lastPaymentPart = "z" // → the id of the last payment
+	collectedPart   = "t" // lot's number → the paddle that took it away
 )
 
 // view reads one auction.
@@ -96,6 +102,12 @@ func (v view) terms() *proto.AuctionTerms { return v.Info.Terms }
 func (v view) english() bool { return v.terms().Kind == proto.AuctionTerms_ENGLISH }
 
 func (v view) reverse() bool { return v.terms().Kind == proto.AuctionTerms_REVERSE }
+
+// ascending reports whether a lot has a leader and a price that all can see.
+func (v view) ascending(l *lot) bool { return v.english() && !pledged(l) }
+
+// sealed reports whether a lot's bids are secret until it closes.
+func (v view) sealed(l *lot) bool { return !v.english() && !pledged(l) }
 
 func (v view) closed() bool { return v.Info.State == proto.AuctionInfo_CLOSED }
 
@@ -146,7 +158,8 @@ func (v view) standing(l *lot) *proto.AuctionStanding {
 	if l.Status == proto.AuctionStanding_OPEN {
 		st.NextBid = v.nextBid(l)
 	}
-	if v.english() || l.Status == proto.AuctionStanding_SOLD {
+	st.Pledge = pledged(l)
+	if !v.sealed(l) || l.Status == proto.AuctionStanding_SOLD {
 		st.Price = l.Price
 		st.Leader = l.Leader
 	}
@@ -170,6 +183,7 @@ func public(l *proto.AuctionLot) *proto.AuctionLot {
 		HighEstimate: l.HighEstimate,
 		Start:        l.Start,
 		BuyNow:       l.BuyNow,
+		Pledges:      l.Pledges,
 	}
 }
 

@@ -1,11 +1,14 @@
 package auction
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/ruleset"
 )
 
 // The outcomes of a bid.
@@ -69,6 +72,8 @@ func (s *sale) refusal(l *lot, seat *proto.AuctionSeat, offer *proto.AuctionAct_
 		return "paused", "the auction is paused; bid again once it resumes"
 	case seat.Removed:
 		return "removed", "that bidder has been removed from the auction"
+	case pledged(l):
+		return s.pledgeRefusal(l, offer.Amount)
 	}
 	next := s.nextBid(l)
 	switch {
@@ -91,22 +96,29 @@ func (s *sale) accept(l *lot, b *proto.AuctionBidView) (outcome, message string)
 	l.Bids++
 	// Under a soft close, each bid leaves the others some time to answer it.
 	soonest := s.clock() + s.terms().SoftClose
-	if l.Due < soonest {
+	if l.Due < soonest && !pledged(l) {
 		s.schedule(l, soonest)
 	}
 	former := l.Leader
-	if s.english() {
+	if !s.sealed(l) {
 		s.place(l, b)
 		b.Price = l.Price
 	}
+	mine := b.Amount
+	if pledged(l) {
+		mine += int64(kv.Number(s.tx, s.amountKey(l, b.Paddle)))
+	}
 	kv.Save(s.tx, s.bidKey(l, b.Id), b)
 	kv.SetNumber(s.tx, s.part(bidLotsPart).Number(b.Id), l.Number)
-	kv.SetNumber(s.tx, s.amountKey(l, b.Paddle), uint64(b.Amount))
+	kv.SetNumber(s.tx, s.amountKey(l, b.Paddle), uint64(mine))
+	s.indexBid(l, b.Paddle)
 	s.announceBid(proto.AuctionEvent_BID, l, b)
 	if former != 0 && former != l.Leader {
 		s.tell(former, "you have been outbid on lot %q, which stands at %s", l.Lot.Id, s.money(l.Price))
 	}
 	switch {
+	case pledged(l):
+		return Accepted, "pledged; the total is " + s.money(l.Price)
 	case !s.english():
 		return Accepted, "accepted, and sealed until the lot closes"
 	case bought(l):
@@ -125,10 +137,49 @@ func (v view) amountKey(l *lot, paddle uint64) kv.Key {
 	return v.part(amountsPart).Number(l.Number).Number(paddle)
 }
 
+// restate works out again what a bidder's bids on a lot come to: their maximum, their last sealed bid, or their pledges' total.
+func (s *sale) restate(l *lot, paddle uint64) {
+	s.tx.Delete(s.amountKey(l, paddle))
+	var amount int64
+	for b := range s.bids(l, 0) {
+		switch {
+		case b.Voided || b.Paddle != paddle:
+			continue
+		case pledged(l):
+			amount += b.Amount
+		case s.english():
+			amount = max(amount, b.Amount)
+		default:
+			amount = b.Amount
+		}
+		kv.SetNumber(s.tx, s.amountKey(l, paddle), uint64(amount))
+	}
+}
+
+// indexBid notes that a bidder has bid on a lot, so that a bill or a merge need not read every lot.
+func (s *sale) indexBid(l *lot, paddle uint64) {
+	if ruleset.Has(s.tx, 2) {
+		s.tx.Set(s.part(bidOnPart).Number(paddle).Number(l.Number), nil)
+	}
+}
+
+// lotsBidOn yields, in catalogue order, the lots on which a bidder has had a bid accepted.
+func (v view) lotsBidOn(paddle uint64) iter.Seq[*lot] {
+	return func(yield func(*lot) bool) {
+		table := v.part(bidOnPart).Number(paddle)
+		for key := range v.r.Scan(table, table.End()) {
+			l := v.lotAt(binary.BigEndian.Uint64(key[len(table):]))
+			if l != nil && !yield(l) {
+				return
+			}
+		}
+	}
+}
+
 func (s *sale) announceBid(kind proto.AuctionEvent_Kind, l *lot, b *proto.AuctionBidView) {
 	event := s.announce(kind, l)
 	event.Bid = b.Id
-	if s.english() {
+	if !s.sealed(l) {
 		event.Paddle = b.Paddle
 	}
 }

@@ -90,6 +90,14 @@ func Check(act *proto.AuctionAct) error {
 		return checkVoid(body.Void)
 	case *proto.AuctionAct_Confirmed_:
 		return checkConfirmed(body.Confirmed)
+	case *proto.AuctionAct_Call_:
+		return checkCall(body.Call)
+	case *proto.AuctionAct_Describe_:
+		return checkLabels(body.Describe.Name, body.Describe.Contact)
+	case *proto.AuctionAct_Pay_:
+		return checkPay(body.Pay)
+	case *proto.AuctionAct_VoidPayment_:
+		return checkVoidPayment(body.VoidPayment)
 	case *proto.AuctionAct_Invite_:
 		return checkNames(body.Invite.Names)
 	case *proto.AuctionAct_Link_:
@@ -217,6 +225,7 @@ func checkLot(kind proto.AuctionTerms_Kind, l *proto.AuctionLot) error {
 		checkText("the description", l.Description, maxDescription),
 		checkAmounts(l.LowEstimate, l.HighEstimate, l.Start, l.Reserve, l.BuyNow),
 		checkPictures(l.Pictures),
+		checkPledges(kind, l),
 	)
 	switch {
 	case err != nil:

@@ -4,9 +4,7 @@ import (
 	"fmt"
 
 	"github.com/baton/baton/internal/base/fault"
-	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/rules/ruleset"
 )
 
 // A confirmed act is a close, a void, a withdrawal or a reopening, with what its signer saw when they agreed to it.
@@ -41,18 +39,6 @@ func checkConfirmed(c *proto.AuctionAct_Confirmed) error {
 		}
 	}
 	return checkAmounts(c.Expect.GetPrice())
-}
-
-// checkRules returns an error for an act that the cluster's older hubs would not understand.
-func checkRules(r kv.Reader, act *proto.AuctionAct) error {
-	switch act.Body.(type) {
-	case *proto.AuctionAct_Confirmed_:
-		return ruleset.Require(r, 2, "checking what was confirmed")
-	case *proto.AuctionAct_Reopen:
-		return ruleset.Require(r, 2, "reopening a lot")
-	default:
-		return nil
-	}
 }
 
 // confirm returns an error unless a deed would now do what its signer agreed to. It writes nothing.

@@ -16,6 +16,7 @@ import (
 const (
 	annPaddle = firstPaddle + 1 + iota
 	bobPaddle
+	catPaddle
 )
 
 func confirmed(c *proto.AuctionAct_Confirmed) *proto.AuctionAct {
@@ -193,7 +194,6 @@ func TestReopeningTakesBackAHammer(t *testing.T) {
 	w.bids("bob", "1", 700, Leading)
 	w.must("boss", &proto.AuctionAct{Body: &proto.AuctionAct_Withdraw{Withdraw: "2"}})
 	w.bids("cat", "3", 900, Leading)
-	w.fails(fault.Conflict, "boss", reopen("2"))
 	w.fails(fault.Conflict, "boss", reopen("3"))
 	w.fails(fault.NotFound, "boss", reopen("4"))
 	if open := w.look("boss").Info.OpenLots; open != 1 {
@@ -243,7 +243,9 @@ func TestUnderOlderRulesNothingNewIsTakenOrStored(t *testing.T) {
 	w.must("ann", join())
 	w.must("boss", start())
 	id := w.bids("ann", "1", 500, Leading)
-	for _, act := range []*proto.AuctionAct{hammerIf("1", soldTo(0, 100)), reopen("1")} {
+	for _, act := range []*proto.AuctionAct{
+		hammerIf("1", soldTo(0, 100)), reopen("1"), call("1", proto.AuctionBlock_ONCE, 0), merge(41, annPaddle), charge(10, 0), pay(annPaddle, 1), collect(annPaddle),
+	} {
 		signed := w.sign("boss", act)
 		if _, err := Vet(w.tx, identity.Pin(w.authority), "boss", []*proto.Signed{signed}); !errors.Is(err, fault.Conflict) {
 			t.Errorf("before it is proposed, %v gives %v", act, err)

@@ -29,8 +29,12 @@ func VetEnrol(r kv.Reader, pin []byte, e *proto.AuctionEnrol) error {
 	case link.Kind == proto.AuctionLink_GUESTS && strings.TrimSpace(e.Name) == "":
 		return fault.Invalid.Errorf("give your name, so that the auctioneer knows who has won")
 	}
-	// Either may be left out, and otherwise must pass for a name.
-	return cmp.Or(names.Check("guest's", cmp.Or(e.Name, "none")), names.Check("contact's", cmp.Or(e.Contact, "none")))
+	return checkLabels(e.Name, e.Contact)
+}
+
+// checkLabels checks a bidder's name and contact. Either may be left out, and otherwise must pass for a name.
+func checkLabels(name, contact string) error {
+	return cmp.Or(names.Check("guest's", cmp.Or(name, "none")), names.Check("contact's", cmp.Or(contact, "none")))
 }
 
 // enrol gives a browser's key an identity and a seat: a new guest's or, by a link to a paddle, that guest's.

@@ -37,7 +37,6 @@ func (h *host) create(m move) (view, effects, error) {
 	if err != nil {
 		return view{}, effects{}, err
 	}
-	m.Rules = Rules
 	v := view{new(proto.AuctionState), h.tx}
 	told, err := h.advance(v, m)
 	if err != nil {

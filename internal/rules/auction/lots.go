@@ -6,51 +6,105 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 )
 
-// maxAddEvents is how many lots may be added at once with an event for each.
+// maxAddEvents is how many lots may be added or changed at once with an event for each.
 const maxAddEvents = 100
 
-func (s *sale) add(lots []*proto.AuctionLot, closes *proto.AuctionTime) error {
+// add takes all of some lots, or none.
+func (s *sale) add(lots []*proto.AuctionLot, how *proto.AuctionAct_Add) error {
 	if len(lots) == 0 {
 		return nil
 	}
-	if total := s.Info.OpenLots + uint64(len(lots)); total > MaxLots {
-		return fault.TooLarge.Errorf("that would make %d open lots, and the limit is %d; close some, or use another auction", total, MaxLots)
+	if total := s.Info.OpenLots + uint64(len(lots)); total > MaxLots && !how.GetUpdate() {
+		return errTooManyLots(total)
 	}
 	if err := CheckLots(s.terms().Kind, lots); err != nil {
 		return err
 	}
-	for _, l := range lots {
-		if s.Info.Lots > 0 && s.tx.Get(s.part(numbersPart).Text(l.Id)) != nil {
-			return fault.Exists.Errorf("the auction %q has a lot %q already, so none was added; give it another number, or edit it", s.Info.Name, l.Id)
-		}
-	}
-	due, stagger, err := s.slots(closes, int64(len(lots)))
+	fresh, revised, err := s.sortLots(lots, how.GetUpdate())
 	if err != nil {
 		return err
 	}
 	announceEach := len(lots) <= maxAddEvents
-	for _, given := range lots {
-		s.Info.Lots++
-		s.Info.OpenLots++
-		l := &lot{Lot: public(given), Number: s.Info.Lots, Due: due}
-		l.Lot.Reserve = given.Reserve
-		kv.SetNumber(s.tx, s.part(numbersPart).Text(given.Id), l.Number)
-		s.schedule(l, due)
-		due += stagger
-		if announceEach {
-			event := s.announce(proto.AuctionEvent_ADDED, l)
-			event.Lot = public(l.Lot)
-		} else {
-			s.save(l)
-		}
+	if err := s.insert(fresh, how.GetCloses(), announceEach); err != nil {
+		return err
 	}
-	if stagger > 0 {
-		s.Slot = due
+	for _, l := range revised {
+		s.publishLot(proto.AuctionEvent_EDITED, l, announceEach)
 	}
 	if !announceEach {
 		s.become(s.Info.State, proto.AuctionEvent_CATALOGUE)
 	}
 	return nil
+}
+
+func errTooManyLots(total uint64) error {
+	return fault.TooLarge.Errorf("that would make %d open lots, and the limit is %d; close some, or use another auction", total, MaxLots)
+}
+
+// sortLots parts the new lots from those that the auction has. It returns the latter as changed, and stores nothing.
+func (s *sale) sortLots(lots []*proto.AuctionLot, update bool) (fresh []*proto.AuctionLot, revised []*lot, err error) {
+	for _, given := range lots {
+		if s.Info.Lots == 0 || s.tx.Get(s.part(numbersPart).Text(given.Id)) == nil {
+			fresh = append(fresh, given)
+			continue
+		}
+		if !update {
+			return nil, nil, fault.Exists.Errorf("the auction %q has a lot %q already, so none was added; give it another number, or edit it", s.Info.Name, given.Id)
+		}
+		l, err := s.openLot(given.Id)
+		if err != nil {
+			return nil, nil, err
+		}
+		if err := s.revise(l, kept(given)); err != nil {
+			return nil, nil, err
+		}
+		revised = append(revised, l)
+	}
+	if total := s.Info.OpenLots + uint64(len(fresh)); total > MaxLots {
+		return nil, nil, errTooManyLots(total)
+	}
+	return fresh, revised, nil
+}
+
+// kept returns what the hubs keep of a lot.
+func kept(given *proto.AuctionLot) *proto.AuctionLot {
+	l := public(given)
+	l.Reserve = given.Reserve
+	return l
+}
+
+// insert puts new lots at the end of the catalogue. If it fails, it has stored nothing.
+func (s *sale) insert(lots []*proto.AuctionLot, closes *proto.AuctionTime, announceEach bool) error {
+	if len(lots) == 0 {
+		return nil
+	}
+	due, stagger, err := s.slots(closes, int64(len(lots)))
+	if err != nil {
+		return err
+	}
+	for _, given := range lots {
+		s.Info.Lots++
+		s.Info.OpenLots++
+		l := &lot{Lot: kept(given), Number: s.Info.Lots, Due: due}
+		kv.SetNumber(s.tx, s.part(numbersPart).Text(given.Id), l.Number)
+		s.schedule(l, due)
+		due += stagger
+		s.publishLot(proto.AuctionEvent_ADDED, l, announceEach)
+	}
+	if stagger > 0 {
+		s.Slot = due
+	}
+	return nil
+}
+
+// publishLot saves a lot whose entry in the catalogue is new, with or without an event.
+func (s *sale) publishLot(kind proto.AuctionEvent_Kind, l *lot, announce bool) {
+	if !announce {
+		s.save(l)
+		return
+	}
+	event := s.announce(kind, l)
+	event.Lot = public(l.Lot)
 }
 
 // slots returns when the first of some new lots closes, and the time between them.
@@ -82,7 +136,6 @@ func (s *sale) edit(e *proto.AuctionAct_Edit) error {
 	if err != nil {
 		return err
 	}
-	old := l.Lot
 	next := proto.Clone(l.Lot)
 	replace(&next.Title, e.Title)
 	replace(&next.Description, e.Description)
@@ -91,15 +144,29 @@ func (s *sale) edit(e *proto.AuctionAct_Edit) error {
 	replace(&next.Start, e.Start)
 	replace(&next.Reserve, e.Reserve)
 	replace(&next.BuyNow, e.BuyNow)
-	if len(e.Pictures) > 0 {
+	if len(e.Pictures) > 0 || e.NoPictures {
 		next.Pictures = e.Pictures
 	}
+	if e.Pledges != nil {
+		next.Pledges = e.Pledges.Amounts
+	}
+	if err := s.revise(l, next); err != nil {
+		return err
+	}
+	s.publishLot(proto.AuctionEvent_EDITED, l, true)
+	return nil
+}
+
+// revise gives a loaded lot a new entry in the catalogue, unless that is unfair to its bidders. It stores nothing.
+func (s *sale) revise(l *lot, next *proto.AuctionLot) error {
+	old := l.Lot
 	stricter := next.Reserve > old.Reserve
 	if s.reverse() { // there the reserve is a ceiling
 		stricter = next.Reserve != 0 && (old.Reserve == 0 || next.Reserve < old.Reserve)
 	}
-	if l.Bids > 0 && (stricter || next.Start != old.Start || next.BuyNow != old.BuyNow) {
-		return fault.Conflict.Errorf("lot %q has bids, so its prices are fixed, except that the reserve can be eased; withdraw it, and add it again", e.Lot)
+	changesKind := pledged(l) != (len(next.Pledges) > 0)
+	if l.Bids > 0 && (stricter || changesKind || next.Start != old.Start || next.BuyNow != old.BuyNow) {
+		return fault.Conflict.Errorf("lot %q has bids, so its prices are fixed, except that the reserve can be eased; withdraw it, and add it again", old.Id)
 	}
 	if err := checkLot(s.terms().Kind, next); err != nil {
 		return err
@@ -108,8 +175,6 @@ func (s *sale) edit(e *proto.AuctionAct_Edit) error {
 	if s.english() && l.Leader != 0 {
 		s.reprice(l)
 	}
-	event := s.announce(proto.AuctionEvent_EDITED, l)
-	event.Lot = public(next)
 	return nil
 }
 

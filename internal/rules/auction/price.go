@@ -51,6 +51,8 @@ func (v view) above(amount int64) int64 {
 // nextBid returns the least that a new bidder may offer, or in a reverse auction the most.
 func (v view) nextBid(l *lot) int64 {
 	switch {
+	case pledged(l):
+		return slices.Min(l.Lot.Pledges)
 	case v.reverse():
 		return l.Lot.Start
 	case !v.english():
@@ -66,18 +68,21 @@ func (v view) nextBid(l *lot) int64 {
 	return next
 }
 
-// place puts an accepted bid on an english lot.
+// place puts an accepted bid on a lot that is not sealed.
 //
 // A bid is a maximum, and the auction bids for its bidder up to that. So the lot keeps the leader's maximum and the
 // best rival's, as Second. The price is only what it takes to beat that rival, unless the bid says that it is exact.
 func (v view) place(l *lot, b *proto.AuctionBidView) {
 	switch {
+	case pledged(l):
+		l.Price += b.Amount
+		return
 	case l.Leader == 0:
 		l.Price = min(v.nextBid(l), b.Amount)
 		l.Leader = b.Paddle
 		l.Maximum = b.Amount
-	case l.Leader == b.Paddle:
-		l.Maximum = b.Amount
+	case l.Leader == b.Paddle: // after a merge, their later bid may be the lower
+		l.Maximum = max(l.Maximum, b.Amount)
 	case b.Amount > l.Maximum: // so the earlier bid wins a tie
 		l.Second = l.Maximum
 		l.Leader = b.Paddle
@@ -89,6 +94,19 @@ func (v view) place(l *lot, b *proto.AuctionBidView) {
 		l.Price = max(l.Price, b.Amount)
 	}
 	v.reprice(l)
+}
+
+// replay works out a lot's leader and price again, from the bids that stand, but for the one named by without.
+func (v view) replay(l *lot, without uint64) {
+	l.Leader = 0
+	l.Price = 0
+	l.Maximum = 0
+	l.Second = 0
+	for b := range v.bids(l, 0) {
+		if !v.sealed(l) && !b.Voided && b.Id != without {
+			v.place(l, b)
+		}
+	}
 }
 
 // reprice raises an english lot's price as far as its rival bid and its reserve require.
@@ -154,7 +172,10 @@ func (v view) result(l *lot) proto.AuctionStanding_Status { return v.resultWitho
 
 // resultWithout is result, with one sealed bid left out. No bid has the id 0.
 func (v view) resultWithout(l *lot, bid uint64) proto.AuctionStanding_Status {
-	if !v.english() {
+	if pledged(l) && l.Bids > 0 {
+		return proto.AuctionStanding_SOLD
+	}
+	if v.sealed(l) {
 		v.unseal(l, bid)
 	}
 	if l.Leader == 0 || (v.english() && l.Maximum < l.Lot.Reserve) {

@@ -11,7 +11,7 @@ import (
 )
 
 // recordFormat is the latest version of an exported record: a header, every step, every lot's result, and the signed head.
-// Version 2 adds confirmed acts, reopenings and new owners. A record that has none of them is written as version 1.
+// Version 2 adds new owners, and what version.go lists. A record that has none of those is written as version 1.
 const recordFormat = 2
 
 // The kinds of line that are not steps.
@@ -54,6 +54,9 @@ type line struct {
 	Why      string `json:"why,omitempty"`
 	Expects  string `json:"expects,omitempty"`
 	Owner    string `json:"owner,omitempty"`
+	Into     uint64 `json:"into,omitempty"`
+	Premium  string `json:"premium,omitempty"`
+	Tax      string `json:"tax,omitempty"`
 	Guest    string `json:"guest,omitempty"`
 	Staff    bool   `json:"staff,omitempty"`
 	Until    int64  `json:"until,omitempty,string"`
@@ -127,6 +130,16 @@ func lineOf(m move, catalogue []byte, terms *proto.AuctionTerms) line {
 	l.Bidder = a.GetRemove()
 	l.Voids = a.GetVoid().GetBid()
 	l.Why = a.GetVoid().GetWhy()
+	l.Paddle = a.GetMerge().GetFrom()
+	l.Into = a.GetMerge().GetInto()
+	checkout := a.GetCheckout()
+	if a.GetCreate() != nil && m.Rules >= 2 {
+		checkout = a.GetCreate().Checkout
+	}
+	if checkout != nil {
+		l.Premium = FormatPercent(checkout.Premium)
+		l.Tax = FormatPercent(checkout.Tax)
+	}
 	if bid := a.GetBid(); bid != nil {
 		l.Bidder = bid.Bidder
 		l.SignedBy = "clerk"

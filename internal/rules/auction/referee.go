@@ -36,18 +36,25 @@ type sale struct {
 	tx   kv.Txn
 	now  int64
 	step uint64
+	// rules is the version of the referee that the step needs, or 0 for the first.
+	rules uint32
 	effects
 }
 
 // judge takes the next step of an auction, whose state is empty before the first. It fills in the step's verdict and,
 // unless the auction was closed already, its number and hash. The caller keeps the state, if there is no error.
 func judge(tx kv.Txn, state *proto.AuctionState, m move) (effects, error) {
-	s := &sale{view: view{state, tx}, tx: tx, now: m.Time, step: state.Steps + 1}
+	s := &sale{view: view{state, tx}, tx: tx, now: m.Time, step: state.Steps + 1, rules: m.Rules}
 	wasClosed := state.Steps > 0 && s.closed()
 	isFirst := state.Steps == 0
 	creates := m.act.GetCreate() != nil
+	if m.Rules < 2 {
+		dropNewFields(m)
+	}
 	var err error
 	switch {
+	case m.Rules > Rules || (creates && m.Rules == 0):
+		err = fault.Invalid.Errorf("the auction has version %d of the rules, and this baton knows up to %d; use a newer baton", m.Rules, Rules)
 	case isFirst != creates:
 		err = fault.Conflict.Errorf("an auction is created once, by its first step")
 	case creates:
@@ -80,7 +87,7 @@ func record(state *proto.AuctionState, m move, number uint64) {
 	state.Steps = m.Number
 	state.Time = m.Time
 	state.Hash = m.Hash
-	needsNewFormat := m.Owner != "" || m.act.GetConfirmed() != nil || m.act.GetReopen() != ""
+	needsNewFormat := m.Owner != "" || m.Rules >= 2 || newDeed(m.act) != ""
 	if needsNewFormat {
 		state.Info.RecordFormat = recordFormat
 	}
@@ -115,9 +122,6 @@ func digest(parts ...[]byte) []byte {
 func actID(act *proto.Signed) []byte { return digest([]byte(act.Signer), act.Payload) }
 
 func (s *sale) create(m move) error {
-	if m.Rules == 0 || m.Rules > Rules {
-		return fault.Invalid.Errorf("the auction has version %d of the rules, and this baton knows up to %d; use a newer baton", m.Rules, Rules)
-	}
 	c := m.act.GetCreate()
 	terms := proto.Clone(c.Terms)
 	if len(terms.Increments) == 0 {
@@ -132,7 +136,12 @@ func (s *sale) create(m move) error {
 	if err := s.checkAhead(terms.Closes); err != nil {
 		return err
 	}
-	if err := s.add(m.lots, c.Add.GetCloses()); err != nil {
+	if c.Checkout != nil {
+		if err := s.setCheckout(c.Checkout); err != nil {
+			return err
+		}
+	}
+	if err := s.add(m.lots, c.Add); err != nil {
 		return err
 	}
 	s.events = nil // there is nobody to tell yet
@@ -174,6 +183,10 @@ func (s *sale) obey(m move) (err error) {
 		return s.remove(who, body.Remove)
 	case *proto.AuctionAct_Close_:
 		return s.close(body.Close.Lot)
+	case *proto.AuctionAct_Merge_:
+		return s.merge(body.Merge)
+	case *proto.AuctionAct_Checkout:
+		return s.setCheckout(body.Checkout)
 	}
 	if s.closed() || s.ending() {
 		return s.errClosed()
@@ -186,7 +199,7 @@ func (s *sale) obey(m move) (err error) {
 	case *proto.AuctionAct_Resume:
 		return s.resume()
 	case *proto.AuctionAct_Add_:
-		return s.add(m.lots, body.Add.Closes)
+		return s.add(m.lots, body.Add)
 	case *proto.AuctionAct_Edit_:
 		return s.edit(body.Edit)
 	case *proto.AuctionAct_Withdraw:

@@ -77,6 +77,8 @@ func (v view) owner(who, deed string) error {
 func (v view) mayJoin(who string) error {
 	seat := v.seatOf(who)
 	switch {
+	case seat.GetMergedInto() != 0:
+		return fault.Denied.Errorf("paddle %d has been merged into paddle %d; bid with that one", seat.Paddle, seat.MergedInto)
 	case seat.GetRemoved():
 		return fault.Denied.Errorf("%s has been removed from the auction %q; ask the auctioneer", who, v.Info.Name)
 	case seat.GetLeft() || v.r.Get(v.part(invitedPart).Text(who)) != nil:
@@ -113,8 +115,12 @@ func (s *sale) bidder(signer, named string) (*proto.AuctionSeat, error) {
 	if _, err := s.staff(signer); err != nil {
 		return nil, err
 	}
-	if seat := s.seatFor(named); seat != nil {
-		return seat, nil
+	seat := s.seatFor(named)
+	if seat == nil && s.rules >= 2 {
+		seat = s.seatLike(named)
+	}
+	if seat != nil {
+		return s.successor(seat), nil
 	}
 	return &proto.AuctionSeat{Name: named, Paddle: paddleIn(named), Kind: proto.AuctionSeat_FLOOR}, s.room(1)
 }
@@ -136,6 +142,7 @@ func (s *sale) seat(seat *proto.AuctionSeat) {
 	}
 	s.Seats++
 	kv.SetNumber(s.tx, s.part(paddlesPart).Text(seat.Name), seat.Paddle)
+	s.indexName(seat)
 	s.saveSeat(seat)
 }
 
@@ -217,6 +224,11 @@ func (s *sale) depart(seat *proto.AuctionSeat) {
 }
 
 func (s *sale) invite(who string, invite *proto.AuctionAct_Invite) error {
+	for _, name := range invite.Names {
+		if seat := s.seatOf(name); seat.GetMergedInto() != 0 {
+			return s.errMerged(seat)
+		}
+	}
 	if invite.Clerks {
 		if err := s.owner(who, "appoint clerks"); err != nil {
 			return err
@@ -244,7 +256,7 @@ func (s *sale) invite(who string, invite *proto.AuctionAct_Invite) error {
 }
 
 func (s *sale) remove(who, named string) error {
-	seat := s.seatFor(named)
+	seat := s.successor(s.seatFor(named))
 	invitation := s.part(invitedPart).Text(named)
 	switch {
 	case seat == nil && s.tx.Get(invitation) != nil:

@@ -43,14 +43,6 @@ func (v view) grow(bytes uint64) {
 	}
 }
 
-// CountSizes starts the count of every auction's bytes. It is for the entry that puts version 2 of the cluster's rules in force.
-func CountSizes(tx kv.Txn) {
-	for state := range kv.Records[proto.AuctionState](tx, states, states.End()) {
-		state.Bytes = view{state, tx}.measure()
-		kv.Save(tx, states.Text(state.Info.Name), state)
-	}
-}
-
 // Growing returns the auctions to which some acts would add, and which may therefore be refused when disks run short.
 // It leaves out what ends or corrects a sale, and any act that has had its answer: a repeat must get the same one.
 func Growing(r kv.Reader, acts []*proto.Signed) map[string]bool {
@@ -61,7 +53,7 @@ func Growing(r kv.Reader, acts []*proto.Signed) map[string]bool {
 			continue
 		}
 		switch act.Body.(type) {
-		case *proto.AuctionAct_Add_, *proto.AuctionAct_Edit_, *proto.AuctionAct_Bid_, *proto.AuctionAct_Join, *proto.AuctionAct_Invite_:
+		case *proto.AuctionAct_Add_, *proto.AuctionAct_Edit_, *proto.AuctionAct_Bid_, *proto.AuctionAct_Join, *proto.AuctionAct_Invite_, *proto.AuctionAct_Call_:
 			growing[act.Auction] = true
 		case *proto.AuctionAct_Create_:
 			if len(addOf(act).GetLots()) > 0 { // a catalogue was let in when it was uploaded

@@ -15,6 +15,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/blob"
 	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/ruleset"
 )
 
 // Report describes a record that has passed.
@@ -50,6 +51,10 @@ func unsound(format string, args ...any) error {
 func Verify(record io.Reader, pin []byte, receipts ...io.Reader) (Report, error) {
 	r := &replay{in: newDecoder(record), store: newScratch(), marks: map[uint64][]*proto.AuctionMark{}}
 	r.view = view{new(proto.AuctionState), r.store}
+	// The referee keeps its indexes only under version 2. They are the same whether kept from the start, or made by Upgrade.
+	if err := ruleset.Raise(r.store, 2); err != nil {
+		return Report{}, err
+	}
 	r.in.DisallowUnknownFields()
 	err := r.in.Decode(&r.line)
 	header := r.line

@@ -66,6 +66,7 @@ func List(r kv.Reader, who, after string) *proto.AuctionFrame_List {
 			continue
 		}
 		if hidden {
+			state.Info.Checkout = nil
 			terms := state.Info.Terms
 			state.Info.Terms = &proto.AuctionTerms{
 				Kind:       terms.Kind,
@@ -114,26 +115,6 @@ func (v view) seats(from uint64) iter.Seq[*proto.AuctionSeat] {
 	return kv.Records[proto.AuctionSeat](v.r, v.part(seatsPart).Number(from), v.part(seatsPart).End())
 }
 
-// withContact adds to a guest's seat the name and the contact that they gave, which are kept out of the record.
-func (v view) withContact(seat *proto.AuctionSeat) *proto.AuctionSeat {
-	if seat.GetKind() == proto.AuctionSeat_GUEST {
-		given := kv.Load[proto.AuctionSeat](v.r, v.part(contactsPart).Number(seat.Paddle))
-		seat.GuestName = given.GetGuestName()
-		seat.Contact = given.GetContact()
-	}
-	return seat
-}
-
-func (v view) label(paddle uint64) string { return Label(v.withContact(v.seatAt(paddle))) }
-
-// Label returns what staff call a bidder. Guests choose their own names, so theirs are told apart by paddle.
-func Label(seat *proto.AuctionSeat) string {
-	if seat.GetKind() == proto.AuctionSeat_GUEST {
-		return strings.TrimSpace(fmt.Sprintf("%s (paddle %d)", seat.GuestName, seat.Paddle))
-	}
-	return seat.GetName()
-}
-
 // Look returns a page of the auction as it stands.
 func (v Viewer) Look(look *proto.AuctionFrame_Look) (*proto.AuctionSnapshot, error) {
 	snapshot := &proto.AuctionSnapshot{Info: v.Info, Seat: v.seat, Confirms: ruleset.Has(v.r, 2)}
@@ -146,6 +127,8 @@ func (v Viewer) Look(look *proto.AuctionFrame_Look) (*proto.AuctionSnapshot, err
 	}
 	snapshot.GroupIncarnation = start.Incarnation
 	snapshot.NextSeq = start.Next
+	snapshot.Block = v.block()
+	snapshot.LinkWorks = v.seat.Staff && len(look.Link) > 0 && v.r.Get(v.part(linksPart).Bytes(look.Link)) != nil
 	var lots []*lot
 	switch {
 	case look.NoLots:
@@ -197,10 +180,12 @@ func (v Viewer) Bids(ask *proto.AuctionFrame_Bids) (*proto.AuctionFrame_BidPage,
 	}
 	bids, next := Fill(v.bids(l, ask.From))
 	page := &proto.AuctionFrame_BidPage{Next: next.GetId()}
+	// A withdrawn lot can be put back, so its amounts stay secret for as long as the auction lasts.
+	decided := v.closed() || l.Status == proto.AuctionStanding_SOLD || l.Status == proto.AuctionStanding_UNSOLD
 	for _, b := range bids {
 		mine := b.Paddle == v.seat.Paddle
-		// While a lot is open, even staff see only the amounts that a clerk typed in.
-		openToStaff := b.Floor || l.Status != proto.AuctionStanding_OPEN
+		// Until then, even staff see only pledges and the amounts that a clerk typed in.
+		openToStaff := decided || b.Floor || pledged(l)
 		b.HasAmount = mine || (v.seat.Staff && openToStaff)
 		if !b.HasAmount {
 			b.Amount = 0
@@ -210,7 +195,7 @@ func (v Viewer) Bids(ask *proto.AuctionFrame_Bids) (*proto.AuctionFrame_BidPage,
 		} else if !mine {
 			b.Why = ""
 		}
-		if mine || v.seat.Staff || v.english() {
+		if mine || v.seat.Staff || v.ascending(l) {
 			page.Bids = append(page.Bids, b)
 		}
 	}
@@ -238,15 +223,16 @@ func Word(value fmt.Stringer) string { return strings.ToLower(value.String()) }
 
 // Winner returns a sold lot's winner, by paddle if the name is not for this reader.
 func Winner(st *proto.AuctionStanding) string {
-	if st.GetStatus() == proto.AuctionStanding_SOLD && st.Winner == "" {
+	if st.GetStatus() == proto.AuctionStanding_SOLD && st.Winner == "" && !st.Pledge {
 		return fmt.Sprintf("paddle %d", st.Leader)
 	}
 	return st.GetWinner()
 }
 
-// Priced reports whether a lot has a price: it is sold, or somebody is seen to lead.
+// Priced reports whether a lot has a price: it is sold, somebody is seen to lead, or it has pledges.
 func Priced(st *proto.AuctionStanding) bool {
-	return st.Leader != 0 && (st.Status == proto.AuctionStanding_SOLD || st.Status == proto.AuctionStanding_OPEN)
+	hasOffer := st.Leader != 0 || (st.Pledge && st.Bids > 0)
+	return hasOffer && (st.Status == proto.AuctionStanding_SOLD || st.Status == proto.AuctionStanding_OPEN)
 }
 
 // Results returns a part of the results as CSV. Cell keeps a text from being taken for a formula.
@@ -267,9 +253,13 @@ func (v Viewer) Results(from uint64, cell func(string) string) (*proto.AuctionSh
 		}
 		rows = append(rows, []string{cell(l.Lot.Id), cell(l.Lot.Title), Word(st.Status), cell(Winner(st)), price, strconv.FormatUint(st.Bids, 10)})
 	}
+	return sheetOf(rows, next.GetNumber())
+}
+
+func sheetOf(rows [][]string, next uint64) (*proto.AuctionSheet, error) {
 	var text bytes.Buffer
 	err := csv.NewWriter(&text).WriteAll(rows)
-	return &proto.AuctionSheet{Csv: text.Bytes(), Next: next.GetNumber()}, err
+	return &proto.AuctionSheet{Csv: text.Bytes(), Next: next}, err
 }
 
 // Record returns a page of a closed auction's record, to staff, and what its head must say.

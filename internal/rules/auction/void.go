@@ -27,15 +27,7 @@ func (v view) liveBid(id uint64) (*lot, *proto.AuctionBidView, error) {
 func (v view) strike(l *lot, id uint64, clock int64) {
 	wasBought := bought(l)
 	l.Bids--
-	l.Leader = 0
-	l.Price = 0
-	l.Maximum = 0
-	l.Second = 0
-	for b := range v.bids(l, 0) {
-		if v.english() && !b.Voided && b.Id != id {
-			v.place(l, b)
-		}
-	}
+	v.replay(l, id)
 	switch {
 	case l.Status == proto.AuctionStanding_OPEN || l.Status == proto.AuctionStanding_WITHDRAWN:
 		// It stays so.
@@ -55,13 +47,7 @@ func (s *sale) void(void *proto.AuctionAct_Void) error {
 	}
 	struck.Voided = true
 	kv.Save(s.tx, s.bidKey(l, struck.Id), struck)
-	// The bidder's latest amount is now that of their last bid that remains, if there is one.
-	s.tx.Delete(s.amountKey(l, struck.Paddle))
-	for b := range s.bids(l, 0) {
-		if !b.Voided && b.Paddle == struck.Paddle {
-			kv.SetNumber(s.tx, s.amountKey(l, b.Paddle), uint64(b.Amount))
-		}
-	}
+	s.restate(l, struck.Paddle)
 
 	wasOpen := l.Status == proto.AuctionStanding_OPEN
 	former := l.Leader

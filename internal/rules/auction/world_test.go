@@ -41,7 +41,7 @@ func (w *world) upgrade() {
 	if err := ruleset.Raise(w.tx, 2); err != nil {
 		w.Fatal(err)
 	}
-	CountSizes(w.tx)
+	Upgrade(w.tx)
 }
 
 // olderWorld is a cluster that still has a hub of the first release.

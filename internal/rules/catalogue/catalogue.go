@@ -25,6 +25,7 @@ type Lot struct {
 	ID, Title, Description                            string
 	LowEstimate, HighEstimate, Start, Reserve, BuyNow int64
 	Images                                            []string // file names or URLs
+	Pledges                                           []int64
 }
 
 // Bid is a row of a file of floor or absentee bids.
@@ -52,6 +53,7 @@ func ReadLots(data []byte, m Money, choices Choices) ([]Lot, Reading, error) {
 			Reserve:      r.amount(reserveColumn),
 			BuyNow:       r.amount(buyNowColumn),
 			Images:       r.images(),
+			Pledges:      r.pledges(),
 		}
 		// 27a and 27A sound the same in a sale room.
 		key := strings.ToLower(lot.ID)
@@ -67,8 +69,8 @@ func ReadLots(data []byte, m Money, choices Choices) ([]Lot, Reading, error) {
 		return lot
 	})
 	// Where most lots have a start price, a missing one may be an oversight.
-	unpriced := slices.DeleteFunc(slices.Clone(lots), func(lot Lot) bool { return lot.Start != 0 })
-	if len(unpriced) > 0 && len(unpriced) < len(lots) {
+	unpriced := slices.DeleteFunc(slices.Clone(lots), func(lot Lot) bool { return lot.Start != 0 || lot.Pledges != nil })
+	if len(unpriced) > 0 && slices.ContainsFunc(lots, func(lot Lot) bool { return lot.Start != 0 }) {
 		reading.Notes = append(reading.Notes, fmt.Sprintf("no start price for %s, the first on row %d", plural(len(unpriced), "lot"), unpriced[0].Row))
 	}
 	if len(lots) > 0 && !slices.ContainsFunc(lots, func(lot Lot) bool { return lot.Title != "" }) {

@@ -18,3 +18,14 @@ var (
 func Cell(text string) string { return unguarded.ReplaceAllString(text, "$1'$2") }
 
 func unguard(text string) string { return guarded.ReplaceAllString(text, "$1$2") }
+
+// A spreadsheet would drop the zero of 0770, round a long number, and take 1E5 for a number and 3/4 for a date.
+var mistakable = regexp.MustCompile(`^(0[0-9]+|[0-9]{12,}|[0-9]+[eE][0-9]+|[0-9]{1,2}[-/][0-9]{1,2}([-/][0-9]+)?)$`)
+
+// Text is Cell for a name or a telephone number, which a spreadsheet must not rewrite either.
+func Text(text string) string {
+	if mistakable.MatchString(text) {
+		return "'" + text
+	}
+	return Cell(text)
+}

@@ -77,6 +77,8 @@ var (
 		noun:    "buy-now price",
 		hint:    regexp.MustCompile(`(buy|win|own)(it)?now|buyout|instant|guaranteed`),
 	}
+	// Its cells are lists, which must not decide the file's decimal mark, so it does not count as money.
+	pledgesColumn  = &column{meaning: "pledges", names: strings.Fields("pledges pledgeamounts pledgelevels givinglevels")}
 	currencyColumn = &column{meaning: "currency", names: []string{"currency"}}
 	bidderColumn   = &column{
 		meaning: "bidder",
@@ -118,7 +120,7 @@ var (
 		limit:    MaxLots,
 		example:  "Lot, Title, StartPrice",
 		need:     []*column{lotColumn},
-		optional: []*column{titleColumn, descriptionColumn, lowColumn, highColumn, startColumn, reserveColumn, buyNowColumn, currencyColumn},
+		optional: []*column{titleColumn, descriptionColumn, lowColumn, highColumn, startColumn, reserveColumn, buyNowColumn, pledgesColumn, currencyColumn},
 	}
 	bidsLayout = layout{
 		what:     "bids",
