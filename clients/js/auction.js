@@ -60,12 +60,18 @@ export class Auction {
     return {...outcome, verdict: required(outcome.verdict)};
   }
 
-  /** Makes a link, and returns its secret and where the station says that browsers reach it. @param {AuctionLinkKind} kind @param {bigint} [paddle] for rekey */
+  /** Makes a link, and returns its path, its public key, and where the station says that browsers reach it. @param {AuctionLinkKind} kind @param {bigint} [paddle] for rekey */
   async link(kind = 'guests', paddle) {
     const secret = random(32);
-    const {baseUrl} = await this.act({link: {key: (await keyFromSeed(secret)).publicKey, kind, paddle}});
+    const {publicKey: key} = await keyFromSeed(secret);
+    const {baseUrl} = await this.act({link: {key, kind, paddle}});
     const text = toBase64URL(encode('AuctionLink', {auction: this.name, pin: this.client.credentials.pin, secret, kind, paddle}));
-    return {base: baseUrl, path: `/auction/${kind === 'desk' ? 'desk' : ''}#${text}`};
+    return {base: baseUrl, path: `/auction/${kind === 'desk' ? 'desk' : ''}#${text}`, key};
+  }
+
+  /** Whether a link has not been revoked. For staff. @param {Bytes} key */
+  async linkWorks(key) {
+    return (await this.look({noLots: true, link: key})).linkWorks;
   }
 
   /** @template {{next: bigint}} P @param {(from: bigint) => Draft<AuctionFrame>} ask @param {(answer: AuctionFrame) => P | undefined} pick */
@@ -101,6 +107,23 @@ export class Auction {
     return new Blob(pages.map((page) => page.csv), {type: 'text/csv'});
   }
 
+  /** Returns the caller's own bill or, to staff, any paddle's. @param {bigint} [paddle] */
+  async bill(paddle) {
+    const pages = await this.#pages((from) => ({askBill: {paddle, from}}), (a) => a.bill);
+    return {...required(pages.at(-1)), items: pages.flatMap((page) => page.items)};
+  }
+
+  /** Returns every bill that has anything on it, without its items and payments. For staff. */
+  async bills() {
+    return (await this.#pages((bills) => ({bills}), (a) => a.billPage)).flatMap((page) => page.bills);
+  }
+
+  /** Returns the bills as a CSV file. For staff. */
+  async invoices() {
+    const pages = await this.#pages((invoices) => ({invoices}), (a) => a.sheet);
+    return new Blob(pages.map((page) => page.csv), {type: 'text/csv'});
+  }
+
   /** Reads a spreadsheet, and changes nothing. For staff. @param {Bytes} data */
   async parse(data) {
     const file = await this.#pack(data);
@@ -114,10 +137,18 @@ export class Auction {
     return {lots: pages.flatMap((page) => page.lots), reading: pages[0].reading};
   }
 
-  /** Adds all of the lots or none. For staff. @param {Draft<AuctionLot>[]} lots */
-  async add(lots) {
+  /**
+   * Adds all of the lots or none. For staff.
+   * @param {Draft<AuctionLot>[]} lots @param {{update?: boolean}} [options] update replaces those that the auction has already
+   */
+  async add(lots, {update = false} = {}) {
+    const needsUpgrade = update || lots.some((lot) => lot.pledges?.length);
+    if (needsUpgrade && !(await this.look({noLots: true})).confirms) {
+      throw new BatonError('conflict', 'pledges and corrected lots need every hub to be upgraded, so nothing was done; try again once they are');
+    }
     const data = encode('AuctionCatalogue', {lots});
-    return this.act({add: data.length <= INLINE ? {lots} : {catalogue: await this.upload(data)}});
+    const given = data.length <= INLINE ? {lots} : {catalogue: await this.upload(data)};
+    return this.act({add: {...given, update}});
   }
 
   /** @param {Bytes} data @returns {Promise<Draft<WireBlob>>} */

@@ -1,16 +1,20 @@
 /** @import {Auction} from './auction.js' */
 /** @import {Link} from './link.js' */
-/** @import {AuctionBidView, AuctionEvent, AuctionLot, AuctionLotView, AuctionSnapshot, AuctionStanding} from './schema.js' */
+/** @import {AuctionBidView, AuctionBlock, AuctionEvent, AuctionLot, AuctionLotView, AuctionSnapshot, AuctionStanding} from './schema.js' */
 import {decode} from './codec.js';
 import {readMessages} from './entries.js';
 import {required} from './error.js';
+import {HubClock} from './hub-clock.js';
 import {Money} from './money.js';
 
 /**
- * A lot as this bidder sees it. myAmount is their own maximum or sealed bid, and myVoided the last of their bids to have been voided.
+ * A lot as this bidder sees it. myAmount is their own maximum, sealed bid or total of pledges, and myVoided the last of their bids to have been voided.
  * @typedef {AuctionLot & {standing: AuctionStanding, myAmount?: bigint, myVoided?: AuctionBidView}} Lot
  */
-/** A bid that this page has made. It has a refusal, in words, if it was not taken. @typedef {{lot: string, amount: bigint, refusal?: string}} Sent */
+/**
+ * A bid that this page has made. If it was not taken it has a refusal, in words, and any reason that the referee gave.
+ * @typedef {{lot: string, amount: bigint, refusal?: string, reason?: string}} Sent
+ */
 
 /**
  * An auction as it stands, kept current through any outage.
@@ -22,10 +26,13 @@ export class Sale extends EventTarget {
   lots = new Map();
   /** Why it has stopped for good. @type {unknown} */
   error;
-  /** Whether the hubs take the acts confirmed and reopen. They do not until all of them have been upgraded. */
+  /** The lot that the auctioneer is selling now, once one has been shown. @type {AuctionBlock | undefined} */
+  block;
+  /** Whether the hubs take what needs version 2 of their rules. They do not until all of them have been upgraded. */
   confirms = false;
   /** The link on which the lots were last read whole. @type {Link | undefined} */ #link;
-  #clockAhead = 0;
+  #clock = new HubClock();
+  #askingTime = false;
 
   /** Returns once the lots are in. Closing the client stops it. @param {Auction} auction */
   static async open(auction) {
@@ -63,19 +70,35 @@ export class Sale extends EventTarget {
 
   /** The hubs' clock, in Unix milliseconds. */
   get now() {
-    return Date.now() + this.#clockAhead;
+    return this.#clock.now;
   }
 
   /** Returns the milliseconds that a lot has left by the hubs' clock, if it closes by time. @param {Lot} lot */
   timeLeft({standing}) {
     if (standing.status !== 'open' || !standing.closes) return undefined;
+    if (this.#clock.doubtful) void this.#askTime();
     const now = this.info.state === 'paused' ? Number(this.info.pausedAt / 1_000_000n) : this.now;
     return Math.max(0, Number(standing.closes / 1_000_000n) - now);
   }
 
+  async #askTime() {
+    if (this.#askingTime) return;
+    this.#askingTime = true;
+    await this.reread().catch(() => {}); // what stops this stops the sale too, which says so
+    this.#askingTime = false;
+  }
+
+  /** Returns what the auctioneer is calling on a lot. A bid cancels a call. @param {Lot} lot */
+  callOn({id, standing}) {
+    const holds = this.block?.lot === id && this.block.version === standing.version && this.info.state === 'running';
+    return holds ? required(this.block).call : 'none';
+  }
+
   /** Whether this bidder leads the lot, or has won it. @param {Lot} lot */
   isMine(lot) {
-    return lot.standing.leader === this.seat.paddle && (lot.standing.status === 'open' || lot.standing.status === 'sold');
+    const {leader, status} = lot.standing;
+    const mine = leader === this.seat.paddle || this.seat.merged.includes(leader);
+    return mine && (status === 'open' || status === 'sold');
   }
 
   /** Returns the increment at an amount. @param {bigint} amount */
@@ -89,7 +112,8 @@ export class Sale extends EventTarget {
     this.#tell('sending', sent);
     try {
       const outcome = await this.#bid(id, amount, options);
-      this.#tell('answered', {...sent, refusal: outcome.verdict.outcome === 'refused' ? outcome.message : undefined});
+      const {reason} = outcome.verdict;
+      this.#tell('answered', reason ? {...sent, refusal: outcome.message, reason} : sent);
       return outcome;
     } catch (error) {
       this.#tell('answered', {...sent, refusal: error instanceof Error ? error.message : String(error)});
@@ -104,7 +128,8 @@ export class Sale extends EventTarget {
     const {verdict, standing} = outcome;
     if (!lot || !standing) return outcome;
     const taken = verdict.outcome !== 'refused' && verdict.paddle === this.seat.paddle;
-    if (taken && (outcome.duplicate || standing.version < lot.standing.version)) await this.reread(id); // it may have been voided since
+    const mayBeVoided = outcome.duplicate || standing.version < lot.standing.version;
+    if (taken && (mayBeVoided || standing.pledge)) await this.reread(id); // pledges add up
     else if (taken) lot.myAmount = amount;
     if (standing.version > lot.standing.version) this.#stand(lot, standing);
     // The lead was taken and lost while the link was down, so no change of standing shows it.
@@ -126,11 +151,17 @@ export class Sale extends EventTarget {
       this.#tell('change');
       for await (const data of readMessages(link, cursor)) {
         const event = decode('AuctionEvent', data);
-        if (event.kind === 'started' || event.kind === 'resumed' || event.kind === 'catalogue') break;
+        if (this.#changesAll(event)) break;
         await this.#apply(event);
         this.#tell('change');
       }
     }
+  }
+
+  /** Whether an event may change any lot, so that all must be read again. @param {AuctionEvent} event */
+  #changesAll({kind, paddle}) {
+    if (kind === 'merged') return paddle === this.seat.paddle;
+    return kind === 'started' || kind === 'resumed' || kind === 'catalogue';
   }
 
   /** Returns a cursor at the first entry that the lots may not reflect. */
@@ -143,12 +174,14 @@ export class Sale extends EventTarget {
       if (!page.nextLot) break;
     }
     this.info = required(first.info);
+    this.block = first.block;
     return {realm: 'auction', group: this.auction.name, incarnation: first.groupIncarnation, next: first.nextSeq};
   }
 
   /** @param {AuctionEvent} event */
-  async #apply({kind, info, standing, lot: entry, paddle}) {
+  async #apply({kind, info, standing, lot: entry, paddle, block}) {
     this.info = info ?? this.info;
+    this.block = block ?? this.block;
     if (!standing) return;
     const lot = this.lots.get(standing.lot);
     // An event has nothing private: not a reserve, nor what a bid made elsewhere or a void leaves as this bidder's maximum.
@@ -171,8 +204,7 @@ export class Sale extends EventTarget {
 
   /** @param {AuctionSnapshot} snapshot */
   #noteHubs({now, confirms}) {
-    // The answer's time on the way makes the countdown late by that much; the hubs decide anyway.
-    this.#clockAhead = Number(now / 1_000_000n) - Date.now();
+    this.#clock.set(now);
     this.confirms = confirms;
   }
 

@@ -91,6 +91,15 @@ func TestClientAndEdges(t *testing.T) {
 		s.join("Ann")
 		owner.Run("auction", "start", "timed")
 		s.until(`[data-lot="1"] .clock`, `/^(30|2\d):\d\d left$/.test(e.innerText)`)
+		// The phone's clock is set back, and then the phone sleeps, which stops its timer.
+		if left := s.eval(`const {HubClock} = await import('/js/hub-clock.js'), clock = new HubClock(), before = clock.now, now = Date.now;
+			Date.now = () => now() - 3600000;
+			return [Math.abs(clock.now - before) < 600000, clock.doubtful]`); left != "true,true" {
+			t.Errorf("after a change of the phone's clock, steady and doubtful are %s", left)
+		}
+		s.eval("const now = performance.now.bind(performance); performance.now = () => now() - 7200000")
+		s.press("#tab-all")
+		s.until(`[data-lot="1"] .clock`, `/^(30|2\d):\d\d left$/.test(e.innerText)`)
 		s.press(`[data-lot="2"]`)
 		s.press("#buy")
 		s.sees("#check-text", "Buy lot 2 now for $90?")
@@ -141,6 +150,7 @@ func TestClientAndEdges(t *testing.T) {
 			s.sees("#door-text", want)
 		}
 		s.do(chromedp.Navigate("about:blank"), chromedp.Navigate(link))
+		s.press("#door-new")
 		s.fill("#join-name", "Ann"+kb.Enter)
 		s.sees("#door-text", "link")
 	})

@@ -100,6 +100,8 @@ func TestABidderHearsWhatHappenedWhileTheyWereAway(t *testing.T) {
 	h.wifi.Cut()
 	h.wifi.Mend()
 	ann.sees("#alert", "Your bid of $20 on lot 5 was not taken. The bid is too low")
+	h.floorBid("5", "43", 35)
+	ann.sees("#alert", "The next bid is $36.")
 	ann.look("phone-refused")
 	ann.press("#alert-go")
 
@@ -133,5 +135,18 @@ func TestALinkForANewPhoneAsksBeforeItReplacesAGuest(t *testing.T) {
 	ann.eval(follow)
 	ann.press("#door-swap")
 	ann.sees("#paddle", boPaddle)
-	bo.sees("#status", "This page has stopped")
+
+	// The phone that lost its paddle says so, and can get another by the link that it first came by.
+	bo.sees("#door-text", "Your paddle has moved to another phone")
+	bo.do(chromedp.Reload())
+	bo.sees("#door-text", "Your paddle has moved to another phone")
+	bo.look("phone-moved")
+	bo.press("#door-again")
+	bo.press("#door-returning")
+	bo.sees("#door-text", "give your name at the desk")
+	bo.look("phone-returning")
+	bo.press("#door-back")
+	if paddle := bo.join("Bo"); paddle == boPaddle || paddle == annPaddle {
+		t.Errorf("the new paddle is %s", paddle)
+	}
 }

@@ -130,7 +130,7 @@ func TestTheDeskDoesOnlyWhatWasConfirmed(t *testing.T) {
 	h.wantStatus("3", baton.LotOpen)
 
 	// A typed amount replaces the asking price, which fills the field.
-	desk.fill("#floor-bidder", "7")
+	desk.fill("#floor-bidder", "ann")
 	desk.press("#floor-amount")
 	desk.keys("80" + kb.Enter)
 	desk.sees("#verdict", "The bid on lot 3 was not taken. The bid is too low")

@@ -64,6 +64,9 @@ func painting(t *testing.T) string {
 
 func (s *screen) join(name string) (paddle string) {
 	s.t.Helper()
+	if !strings.HasSuffix(s.eval("return location.pathname"), "/desk") {
+		s.press("#door-new")
+	}
 	s.fill("#join-name", name+kb.Enter)
 	s.until("#app", "true")
 	return s.eval("return document.querySelector('#paddle')?.textContent")
@@ -107,7 +110,7 @@ func TestAWholeSale(t *testing.T) {
 	invitation := desk.eval("return document.querySelector('#invite-link').value")
 	desk.press("#invite-close")
 	ann, bo := open(t, b, phone, through("http://localhost:7400", invitation)), open(t, b, phone, invitation)
-	ann.until("#join", "true")
+	ann.sees("#door-text", "Do you have a paddle")
 	ann.look("phone-join")
 	annPaddle, boPaddle := ann.join("Ann <i>Lee</i>"), bo.join("Bo")
 	if url := ann.eval("return location.href"); url != "http://localhost:7400/auction/#@spring-gala" {
@@ -152,6 +155,8 @@ func TestAWholeSale(t *testing.T) {
 	ann.until("#search", "true")
 	ann.look("phone-list")
 	ann.press("#alert-go")
+	ann.sees("#check-text", "Bid up to $155 on lot 1?")
+	ann.press("#cancel")
 
 	// Ann's bid arrives, but the link dies before its answer does.
 	ann.eval(`const send = WebSocket.prototype.send;
@@ -169,6 +174,8 @@ func TestAWholeSale(t *testing.T) {
 	desk.keys("f")
 	desk.until("#floor-bidder", "e === document.activeElement")
 	desk.fill("#floor-bidder", "17"+kb.Tab+"250"+kb.Enter)
+	desk.sees("#ask-title", "Paddle 17 is new")
+	desk.keys(kb.Enter)
 	desk.sees("#lot-leader", "Paddle 17")
 	desk.until("#floor-bidder", "e !== document.activeElement")
 	wifi.Mend()
@@ -217,12 +224,12 @@ func TestAWholeSale(t *testing.T) {
 	desk.press("#open-bidders")
 	desk.sees("#bidders-list", boPaddle+" Bo")
 	desk.look("desk-bidders-dark")
-	desk.press("#bidders-list li:last-child button")
+	desk.press("#bidders-list li:last-child [name='New phone']")
 	desk.until("#invite-code", "true")
 	spare := open(t, b, phone, desk.eval("return document.querySelector('#invite-link').value"))
 	spare.sees("#paddle", boPaddle)
 	spare.sees(`[data-lot="2A"]`, "You’re leading")
-	bo.sees("#status", "This page has stopped")
+	bo.sees("#door-text", "Your paddle has moved")
 	desk.press("#invite-close")
 	desk.press("#bidders-close")
 
@@ -242,6 +249,9 @@ func TestAWholeSale(t *testing.T) {
 	results, err := os.ReadFile(desk.downloaded("spring-gala-results.csv"))
 	if want := `1,"Evening over the hills, oil on canvas",sold,Ann <i>Lee</i> (paddle ` + annPaddle + `),162.50,3`; !strings.Contains(string(results), want) {
 		t.Errorf("the results lack %s: %.300s %v", want, results, err)
+	}
+	if !strings.HasPrefix(string(results), "\uFEFFlot,") {
+		t.Errorf("Excel would not read this as UTF-8: %.20q", results)
 	}
 	// What the browsers signed holds up offline.
 	owner.Run("auction", "verify", write(t, "record", owner.Run("auction", "export", "spring-gala")+"\n"), "--receipt", receipt)

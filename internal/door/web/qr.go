@@ -9,15 +9,18 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/boombuler/barcode"
 	"github.com/boombuler/barcode/qr"
 )
 
 const (
 	maxQRText = 1024
 	qrMargin  = 4 // modules; scanners need this much white
+	// qrScale is a module's side in pixels. Firefox blurs a picture that it enlarges for a printer, whatever the style sheet says.
+	qrScale = 8
 )
 
-// serveQR draws the request's body as a QR code, a pixel to a module.
+// serveQR draws the request's body as a QR code.
 // The text holds a link's secret, so it comes in the body: servers and proxies log URLs.
 func serveQR(w http.ResponseWriter, r *http.Request) {
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(10 * time.Second)) // only a test's writer cannot
@@ -31,7 +34,12 @@ func serveQR(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	picture := image.NewGray(code.Bounds().Inset(-qrMargin))
+	side := code.Bounds().Dx() * qrScale
+	if code, err = barcode.Scale(code, side, side); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	picture := image.NewGray(code.Bounds().Inset(-qrMargin * qrScale))
 	draw.Draw(picture, picture.Bounds(), image.White, image.Point{}, draw.Src)
 	draw.Draw(picture, code.Bounds(), code, image.Point{}, draw.Src)
 	w.Header().Set("Content-Type", "image/png")

@@ -43,6 +43,7 @@ func Routes(mux *http.ServeMux) {
 	mux.HandleFunc("GET /auction/{file}", func(w http.ResponseWriter, r *http.Request) { serve(w, r, "auction/"+r.PathValue("file")) })
 	mux.HandleFunc("GET /auction/{$}", func(w http.ResponseWriter, r *http.Request) { serve(w, r, "auction/bidder.html") })
 	mux.HandleFunc("GET /auction/desk", func(w http.ResponseWriter, r *http.Request) { serve(w, r, "auction/desk.html") })
+	mux.HandleFunc("GET /auction/screen", func(w http.ResponseWriter, r *http.Request) { serve(w, r, "auction/screen.html") })
 	mux.HandleFunc("POST /auction/qr", serveQR)
 }
 

@@ -24,7 +24,7 @@ func request(method, target, body string, header ...string) *httptest.ResponseRe
 
 func TestFilesAreServedWithTheirTypeAndPolicy(t *testing.T) {
 	for target, kind := range map[string]string{
-		"/auction/": "text/html", "/auction/desk": "text/html", "/auction/page.css": "text/css", "/js/baton.js": "text/javascript",
+		"/auction/": "text/html", "/auction/desk": "text/html", "/auction/screen": "text/html", "/auction/page.css": "text/css", "/js/baton.js": "text/javascript",
 	} {
 		w := request("GET", target, "")
 		h := w.Header()
@@ -58,7 +58,7 @@ func TestQRCodeHasEveryModuleAndAMargin(t *testing.T) {
 			if min(x, y) >= 0 && max(x, y) < size {
 				want = code.At(x, y)
 			}
-			if picture.At(x+4, y+4) != color.GrayModel.Convert(want) {
+			if picture.At((x+4)*qrScale, (y+4)*qrScale) != color.GrayModel.Convert(want) {
 				t.Fatalf("module %d,%d is wrong", x, y)
 			}
 		}

@@ -1,6 +1,6 @@
 // What the desk's parts share: asking before a step that cannot be undone, and reporting one that failed.
 
-import {button, dialog, input, show, write} from './dom.js';
+import {button, dialog, element, input, make, show, write} from './dom.js';
 import {sentence} from './words.js';
 
 /**
@@ -8,7 +8,8 @@ import {sentence} from './words.js';
  * @property {string} title
  * @property {string} text
  * @property {string} yes
- * @property {boolean} [reason] whether to ask for one
+ * @property {string} [reason] the label under which to ask for one
+ * @property {HTMLElement[]} [fields] anything more to ask, which the caller reads afterwards
  * @property {() => string} [warning] what has changed since it was asked, if anything
  * @property {() => boolean} [blocked] whether it cannot be agreed to just now
  */
@@ -24,24 +25,38 @@ export function renderQuestion() {
 
 /** Resolves to the reason that was given, which is empty if none was asked for, or to undefined for no. @param {Question} question */
 export async function ask(question) {
-  const {title, text, yes, reason = false} = question;
+  const {title, text, yes, reason = '', fields = []} = question;
   current = question;
   renderQuestion();
   const box = dialog('ask'), why = input('ask-why');
   write('ask-title', title);
   write('ask-text', text);
   write('ask-yes', yes);
+  write('ask-reason-label', reason);
   show('ask-reason', reason);
-  Object.assign(why, {required: reason, value: ''});
+  element('ask-fields').replaceChildren(...fields);
+  Object.assign(why, {required: Boolean(reason), value: ''});
   box.returnValue = '';
   box.onkeydown = (event) => {
     if (event.repeat && event.key === 'Enter') event.preventDefault(); // it is still held from the button that asked
   };
   box.showModal();
-  (reason ? why : button('ask-yes')).focus();
+  (element('ask-fields').querySelector('input') ?? (reason ? why : button('ask-yes'))).focus();
   await new Promise((resolve) => box.addEventListener('close', resolve, {once: true}));
   current = undefined;
   return box.returnValue === 'yes' ? why.value.trim() : undefined;
+}
+
+/** Makes a line of text to ask for, with its label. @param {string} id @param {string} label @param {string} [value] */
+export function textField(id, label, value = '') {
+  const field = Object.assign(make('input', ''), {id, value, maxLength: 80, autocomplete: 'off'});
+  return {field, label: make('label', '', label, field)};
+}
+
+/** Makes a choice of one among some texts. The first is chosen. @param {string[]} texts */
+export function choiceField(texts) {
+  const radios = texts.map((_, place) => Object.assign(make('input', ''), {type: 'radio', name: 'choice', checked: place === 0}));
+  return {labels: radios.map((radio, place) => make('label', 'tick', radio, texts[place])), chosen: () => radios.findIndex((radio) => radio.checked)};
 }
 
 /** Returns a handler that runs work, one at a time, and writes any failure in an element. @param {string} id @param {() => Promise<unknown>} work */

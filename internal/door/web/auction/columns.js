@@ -3,17 +3,15 @@
 /** @import {AuctionReading} from '../js/schema.js' */
 /** @import {Sale} from '../js/sale.js' */
 import {element, make, show} from './dom.js';
+import {FIELDS} from './lot-fields.js';
 import {count} from './words.js';
 
 /** The meanings that are always offered. @type {Record<string, string>} */
-const LABELS = {
-  lot: 'Lot number', title: 'Title', start: 'Start price', reserve: 'Reserve', 'buy-now': 'Buy now',
-  description: 'Description', 'low-estimate': 'Low estimate', 'high-estimate': 'High estimate',
-};
-const NUMBER_THEM = 'number', HIDDEN_ROWS = 'hidden-rows';
+const LABELS = {lot: 'Lot number', ...Object.fromEntries(FIELDS.map(({meaning, label}) => [meaning, label]))};
+const NUMBER_THEM = 'number', NUMBER_AGAIN = 'number-again', HIDDEN_ROWS = 'hidden-rows';
 
 /** Returns the number after the highest that a lot starts with, so 28 after 27A. @param {Sale} sale */
-function nextLotNumber(sale) {
+export function nextLotNumber(sale) {
   const numbers = [...sale.lots.keys()].map((id) => BigInt(/^\d{1,18}/.exec(id)?.[0] ?? 0));
   return numbers.reduce((highest, number) => number > highest ? number : highest, 0n) + 1n;
 }
@@ -36,10 +34,12 @@ export class Chooser {
   }
 
   get choices() {
-    const columns = [...this.#picked].filter(([meaning, value]) => meaning !== HIDDEN_ROWS && value !== NUMBER_THEM);
+    /** @type {Record<string, bigint>} */
+    const firstNumbers = {[NUMBER_THEM]: nextLotNumber(this.#sale), [NUMBER_AGAIN]: 1n};
+    const columns = [...this.#picked].filter(([meaning, value]) => meaning !== HIDDEN_ROWS && !(value in firstNumbers));
     return {
       columns: columns.map(([meaning, value]) => `${meaning}=${value}`),
-      firstNumber: this.#picked.get('lot') === NUMBER_THEM ? nextLotNumber(this.#sale) : 0n,
+      firstNumber: firstNumbers[this.#picked.get('lot') ?? ''] ?? 0n,
       hiddenRows: this.#picked.get(HIDDEN_ROWS) ?? '',
     };
   }
@@ -61,6 +61,7 @@ export class Chooser {
   #columnField({columns, open}, meaning) {
     const options = columns.map(({letters, header, sample}) => [`column ${letters}`, `${letters}: ${header} (${sample || 'empty'})`]);
     options.push(meaning === 'lot' ? [NUMBER_THEM, `Number the lots from ${nextLotNumber(this.#sale)}`] : ['none', 'None']);
+    if (meaning === 'lot' && this.#sale.lots.has('1')) options.push([NUMBER_AGAIN, 'Number them from 1, to correct those lots']);
     const read = columns.find((column) => column.meaning.split(', ').includes(meaning));
     const asRead = read ? `column ${read.letters}` : 'none';
     return this.#field(meaning, LABELS[meaning] ?? meaning, open.includes(meaning) ? '' : asRead, options);

@@ -1,18 +1,24 @@
-// The auctioneer's page: the sale's controls, and the lot on the block.
+// The auctioneer's page: the sale's controls, and the lot at the desk.
 
 /** @import {Lot, Sale} from '../js/sale.js' */
 /** @import {Tone} from './dom.js' */
-import {selectOnEntry} from './amount-field.js';
 import {renderQuestion, reporting} from './ask.js';
-import {button, download, element, input, keepRendered, onSubmit, show, write} from './dom.js';
+import {Checkout} from './checkout.js';
+import {button, dialog, downloadSheet, element, keepRendered, show, write, writePrice} from './dom.js';
 import {enter} from './door.js';
-import {Guests} from './guests.js';
+import {Editor} from './editor.js';
+import {Floor} from './floor.js';
+import {offerBidders} from './guests.js';
+import {Invite} from './invite.js';
 import {Ledger} from './ledger.js';
+import {printLots} from './lot-sheets.js';
 import {LotList, nextOpen} from './lots.js';
 import {Pictures} from './pictures.js';
+import {Roster} from './roster.js';
+import {Rostrum} from './rostrum.js';
 import {Rulings} from './rulings.js';
 import {offerUpload} from './upload.js';
-import {clock, count, estimate, price, sentence, statuses, trouble} from './words.js';
+import {clock, count, estimate, price, statusOf, trouble} from './words.js';
 
 /** @type {Record<string, {badge: [string, Tone], button: string, act?: 'start' | 'pause' | 'resume'}>} */
 const states = {
@@ -23,24 +29,40 @@ const states = {
 };
 
 /** @param {Lot} lot @returns {[string, Tone]} */
-function badge({standing}) {
-  if (standing.status !== 'open') return [statuses[standing.status], standing.status === 'sold' ? 'good' : ''];
-  return standing.belowReserve && standing.bids ? ['Below reserve', 'warn'] : ['', ''];
+function badge(lot) {
+  const {status, belowReserve, bids, pledge} = lot.standing;
+  if (status !== 'open') return [statusOf(lot), status === 'sold' ? 'good' : ''];
+  return belowReserve && bids ? ['Below reserve', 'warn'] : [pledge ? 'Pledges' : '', ''];
+}
+
+/** @param {Sale} sale */
+function tally({lots, money}) {
+  const all = [...lots.values()].map((lot) => lot.standing);
+  const forSale = all.filter((standing) => !standing.pledge), sold = forSale.filter((standing) => standing.status === 'sold');
+  const appeals = all.filter((standing) => standing.pledge && standing.status !== 'withdrawn');
+  /** @param {typeof all} some */
+  const total = (some) => money.format(some.reduce((sum, standing) => sum + standing.price, 0n));
+  return `${sold.length} of ${forSale.length} sold · ${total(sold)}${appeals.length ? `\n${total(appeals)} pledged` : ''}`;
 }
 
 /** @param {Sale} sale */
 function start(sale) {
   const {auction, money} = sale, english = sale.terms.kind === 'english';
-  /** The lot on the block. @type {Lot | undefined} */ let lot;
-  const pictures = new Pictures(auction), guests = new Guests(sale), rulings = new Rulings(sale);
-  const ledger = new Ledger(sale, guests, rulings);
+  const pictures = new Pictures(auction), roster = new Roster(auction), invite = new Invite(sale), rulings = new Rulings(sale);
+  const floor = new Floor(sale, roster), rostrum = new Rostrum(sale), editor = new Editor(sale, pictures), checkout = new Checkout(sale);
+  const ledger = new Ledger(sale, roster, rulings);
   const list = new LotList(sale, {choose, badge, render});
+  offerBidders(sale, roster, invite);
+  /** The lot at this desk. The browser's history keeps it through a reload. */
+  let lot = sale.lots.get(history.state?.lot) ?? sale.lots.get(rostrum.lotId);
+  /** The lot that was on the block when the desk was last drawn. */
+  let onBlock = rostrum.lotId;
 
   /** @param {Lot | undefined} chosen */
   function choose(chosen) {
     if (!chosen) return;
     lot = chosen;
-    input('floor-amount').value = '';
+    history.replaceState({lot: chosen.id}, '');
     write('verdict', '');
     render();
     const row = list.button(chosen), pane = row?.closest('.scroll');
@@ -48,54 +70,84 @@ function start(sale) {
     if (row && pane) pane.scrollBy(0, overhang(row.getBoundingClientRect(), pane.getBoundingClientRect()));
   }
 
+  /** Goes on to another lot, with the room. To pick one from the list is only to look at it. @param {Lot | undefined} next */
+  function advance(next) {
+    if (lot && next) rostrum.advance(lot, next);
+    choose(next);
+  }
+
+  /** A second desk that was with the room goes along with it, unless its clerk is in the middle of something. */
+  function followBlock() {
+    const before = onBlock;
+    onBlock = rostrum.lotId;
+    const wasWithRoom = onBlock !== before && lot?.id === before;
+    if (wasWithRoom && !floor.busy && !document.querySelector('dialog[open]')) choose(sale.lots.get(onBlock));
+  }
+
   /** @param {Lot} which */
-  function renderLot(which) {
+  function renderBoard(which) {
     const {standing} = which, open = standing.status === 'open';
     write('lot-number', `Lot ${which.id}`);
     write('lot-title', which.title);
-    const facts = [estimate(sale, which), which.reserve && `Reserve ${money.format(which.reserve)}`, which.buyNow && `Buy now ${money.format(which.buyNow)}`];
+    element('lot-title').title = which.title; // a long one is cut short
+    const facts = [
+      estimate(sale, which), which.reserve && `Reserve ${money.format(which.reserve)}`, which.buyNow && `Buy now ${money.format(which.buyNow)}`,
+      ...which.pledges.map((amount) => money.format(amount)),
+    ];
     write('lot-facts', facts.filter(Boolean).join(' · '));
     pictures.fill(element('lot-pictures'), which.pictures.slice(0, 1), '');
     const [label, amount] = price(sale, which);
     write('lot-label', label);
-    write('lot-price', amount);
+    writePrice('lot-price', amount);
     const led = standing.leader && (open || standing.status === 'sold');
-    write('lot-leader', led ? `Paddle ${standing.leader}` : count(standing.bids, 'bid'));
-    write('lot-who', led ? guests.name(standing.leader) : '');
+    write('lot-leader', led ? `Paddle ${standing.leader}` : count(standing.bids, standing.pledge ? 'pledge' : 'bid'));
+    write('lot-who', led ? roster.name(standing.leader) : '');
     write('lot-badge', ...badge(which));
-    write('lot-next', open && english ? `Asking ${money.format(standing.nextBid)}` : '');
+    write('lot-next', open && english && !standing.pledge ? `Asking ${money.format(standing.nextBid)}` : '');
     write('lot-clock', ...clock(sale, which));
-    const sells = standing.leader && !standing.belowReserve;
-    write('hammer-text', !open ? statuses[standing.status] : !english ? 'Close lot' : sells ? `Hammer at ${amount}` : 'Pass');
+  }
+
+  /** @param {Lot} which */
+  function renderControls(which) {
+    const {standing} = which, open = standing.status === 'open', over = sale.info.state === 'closed';
+    const sells = standing.leader && !standing.belowReserve, selling = sells ? `Hammer at ${money.format(standing.price)}` : 'Pass';
+    write('hammer-text', statusOf(which) || (english && !standing.pledge ? selling : 'Close lot'));
     button('hammer').disabled = !sale.live || !open || sale.info.state === 'ready';
-    button('floor-send').disabled = !sale.live || !open || sale.info.state !== 'running';
-    const reopens = sale.confirms && (standing.status === 'sold' || standing.status === 'unsold') && sale.info.state !== 'closed';
+    const reopens = sale.confirms && !open && !over;
     show('withdraw', !reopens);
     show('reopen', reopens);
-    button('withdraw').disabled = !sale.live || !open;
+    write('reopen', standing.status === 'withdrawn' ? 'Put this lot back' : 'Reopen this lot');
+    button('withdraw').disabled = button('edit').disabled = !sale.live || !open;
     button('reopen').disabled = !sale.live;
-    input('floor-amount').placeholder = open && english ? money.plain(standing.nextBid) : '';
-    ledger.render(which);
   }
 
   function render() {
-    const state = states[sale.info.state], lots = [...sale.lots.values()], sold = lots.filter((each) => each.standing.status === 'sold');
+    const state = states[sale.info.state], lots = [...sale.lots.values()];
     lot ??= nextOpen(sale) ?? lots.at(0);
+    followBlock();
     write('status', ...rulings.status(trouble(sale)));
     element('app').classList.toggle('stale', !sale.live);
     write('state', ...state.badge);
     write('run', state.button);
     button('run').classList.toggle('primary', state.act !== 'pause');
-    for (const id of ['run', 'open-catalogue', 'open-invite', 'end']) {
+    for (const id of ['run', 'open-catalogue', 'print-lots', 'open-invite', 'open-screen', 'end']) {
       show(id, state.act);
       button(id).disabled = !sale.live;
     }
-    write('tally', `${sold.length} of ${lots.length} sold · ${money.format(sold.reduce((sum, each) => sum + each.standing.price, 0n))}`);
+    button('print-lots').disabled ||= !lot;
+    show('open-checkout', sale.confirms && sale.terms.kind !== 'reverse');
+    button('open-checkout').classList.toggle('primary', !state.act);
+    write('tally', tally(sale));
     list.render(lots, lot, '');
     show('bare', !lot);
     show('stage', lot);
     show('ledger', lot);
-    if (lot) renderLot(lot);
+    if (lot) {
+      renderBoard(lot);
+      renderControls(lot);
+      for (const part of [floor, rostrum, ledger]) part.render(lot);
+    }
+    checkout.render();
     renderQuestion();
   }
 
@@ -107,43 +159,31 @@ function start(sale) {
   onPress('run', async () => {
     const {act} = states[sale.info.state];
     if (act) await auction.act({[act]: {}});
+    if (act === 'start' && lot && !sale.terms.closes?.at && !sale.terms.closes?.after) rostrum.begin(lot);
   });
   onPress('end', () => rulings.end());
-  onPress('results', async () => download(`${auction.name}-results.csv`, await auction.results()));
+  onPress('results', async () => downloadSheet(`${auction.name}-results.csv`, await auction.results()));
+  onPress('print-lots', async () => lot && printLots(sale, invite, lot));
   onPress('hammer', async () => {
     const which = lot;
     const result = which && await rulings.hammer(which);
     if (!result) return;
-    if (lot === which) choose(nextOpen(sale, which));
+    if (lot === which) advance(nextOpen(sale, which));
     write('verdict', ...result);
   });
   onPress('withdraw', async () => lot && rulings.withdraw(lot));
   onPress('reopen', async () => lot && rulings.reopen(lot));
+  button('edit').onclick = () => editor.open(lot);
+  button('catalogue-type').onclick = () => {
+    dialog('catalogue').close();
+    editor.open();
+  };
   for (const [id, by] of /** @type {const} */ ([['previous', -1], ['next', 1]])) {
     button(id).onclick = () => {
       const lots = [...sale.lots.values()];
-      if (lot) choose(lots[lots.indexOf(lot) + by]);
+      if (lot) advance(lots[lots.indexOf(lot) + by]);
     };
   }
-  onSubmit('floor', reporting('verdict', async () => {
-    if (!lot) return;
-    const field = input('floor-amount'), bidder = input('floor-bidder').value.trim(), maximum = input('floor-maximum');
-    const amount = money.parse(field.value), {id} = lot;
-    write('verdict', 'Sending…');
-    const {verdict, message} = await sale.bid(id, amount, {bidder, exact: english && !maximum.checked});
-    if (verdict.outcome === 'refused') return write('verdict', `The bid on lot ${id} was not taken. ${sentence(message)}`, 'bad');
-    const beaten = verdict.outcome === 'outbid';
-    write('verdict', `Paddle ${verdict.paddle} bid ${money.format(amount)} on lot ${id}${beaten ? ', and an earlier maximum beats it' : ''}.`, beaten ? 'warn' : 'good');
-    field.value = input('floor-bidder').value = '';
-    maximum.checked = false;
-    element('lot-title').focus({preventScroll: true}); // left in the field, H and Enter would bid for a bidder called h
-  }));
-  // The amount is fixed when the clerk starts to type, so that a bid from a phone cannot raise what this bidder offered.
-  input('floor-bidder').oninput = () => {
-    input('floor-amount').value ||= input('floor-amount').placeholder;
-  };
-  selectOnEntry(input('floor-amount'));
-  show('floor-kind', english);
   addEventListener('keydown', shortcut);
   offerUpload(sale);
   keepRendered(sale, render);
@@ -169,4 +209,4 @@ function shortcut(event) {
   else target.click();
 }
 
-void enter(true, start);
+void enter('desk', start);

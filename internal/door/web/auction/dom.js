@@ -26,6 +26,11 @@ export function make(tag, className, ...children) {
   return made;
 }
 
+/** Makes an element for a user's text, which may run from right to left. @template {keyof HTMLElementTagNameMap} K @param {K} tag @param {string} className @param {string} text */
+export function makeText(tag, className, text) {
+  return Object.assign(make(tag, className, text), {dir: 'auto'});
+}
+
 /** @param {string} text @param {() => unknown} press */
 export function makeButton(text, press) {
   return Object.assign(make('button', '', text), {type: 'button', onclick: press});
@@ -36,6 +41,12 @@ export function write(where, text, tone = '') {
   const target = typeof where === 'string' ? element(where) : where;
   if (target.textContent !== text) target.textContent = text;
   if ((target.dataset.tone ?? '') !== tone) target.dataset.tone = tone;
+}
+
+/** Writes a large price, and tells the style sheet its length, so that it can shrink to fit one line. @param {string} id @param {string} text */
+export function writePrice(id, text) {
+  write(id, text);
+  element(id).style.setProperty('--figures', String(text.length));
 }
 
 /** @param {string} id @param {unknown} visible */
@@ -57,6 +68,14 @@ export function download(name, file) {
   Object.assign(make('a', ''), {href, download: name}).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
+
+/** Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark. @param {string} name @param {Blob} file */
+export function downloadSheet(name, file) {
+  download(name, new Blob(['\uFEFF', file], {type: file.type}));
+}
+
+/** Returns text that is equal for equal answers from the hubs, so that what has not changed is not drawn again. @param {unknown} value */
+export const fingerprint = (value) => JSON.stringify(value, (_, part) => typeof part === 'bigint' ? String(part) : part);
 
 /** Calls render after the sale changes, a burst of changes as one, and for the clocks. @param {EventTarget} sale @param {() => void} render */
 export function keepRendered(sale, render) {

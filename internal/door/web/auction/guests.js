@@ -1,110 +1,122 @@
 /** @import {Sale} from '../js/sale.js' */
 /** @import {AuctionSeat} from '../js/schema.js' */
-import {ask, reporting} from './ask.js';
-import {button, dialog, element, find, input, make, makeButton, show, write} from './dom.js';
+/** @import {Invite} from './invite.js' */
+/** @import {Roster} from './roster.js' */
+import {ask, choiceField, reporting, textField} from './ask.js';
+import {button, dialog, element, input, make, makeButton, write} from './dom.js';
+import {isSought, labelOf, nameOf} from './roster.js';
+import {fold, paddleIn} from './search.js';
 import {count} from './words.js';
 
-/** @param {string} url */
-const isLocal = (url) => /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(url).hostname);
+const MOST_SHOWN = 500;
 
-/** @param {AuctionSeat} seat */
-const nameOf = (seat) => seat.guestName || (seat.name === String(seat.paddle) ? '' : seat.name);
+/** Returns the ways in which two paddles can be merged. A user keeps their paddle, and a phone outlasts a paddle in the room. @param {AuctionSeat} a @param {AuctionSeat} b */
+function mergesOf(a, b) {
+  const rank = {floor: 0, guest: 1, user: 2};
+  return [{from: a, into: b}, {from: b, into: a}].filter(({from, into}) => from.kind !== 'user' && rank[from.kind] <= rank[into.kind]);
+}
 
-/** Who is bidding: their names, the invitation, and the list of them. */
-export class Guests {
-  /** @type {Map<bigint, string>} */ #names = new Map();
-  #invitation = '';
-  #auction;
+/** @param {Sale} sale @param {Roster} roster @param {Invite} invite */
+export function offerBidders(sale, roster, invite) {
+  const guests = new Guests(sale, roster, invite);
+  input('bidders-search').oninput = () => guests.list();
+  button('open-bidders').onclick = guests.after(async () => {
+    input('bidders-search').value = '';
+    dialog('bidders').showModal();
+  });
+}
 
-  /** @param {Sale} sale */
-  constructor({auction}) {
-    this.#auction = auction;
-    button('open-invite').onclick = reporting('invite-note', async () => {
-      this.#openLink(`Scan to bid in ${auction.name}`);
-      await this.#showLink(this.#invitation ||= await this.#makeLink('guests'), '');
+/** The list of bidders, and what the desk can do about each. */
+class Guests {
+  #sale;
+  #roster;
+  #invite;
+
+  /** @param {Sale} sale @param {Roster} roster @param {Invite} invite */
+  constructor(sale, roster, invite) {
+    this.#sale = sale;
+    this.#roster = roster;
+    this.#invite = invite;
+  }
+
+  /** Returns a handler that does some work, and then lists the bidders afresh. @param {() => Promise<string | void>} work resolves to any news */
+  after(work) {
+    return reporting('bidders-note', async () => {
+      const news = await work();
+      await this.#roster.refresh();
+      this.list();
+      write('bidders-note', news || `${count(this.#roster.bidders.length, 'paddle')} so far.`, news ? 'good' : '');
     });
-    button('invite-copy').onclick = reporting('invite-note', async () => {
-      await navigator.clipboard.writeText(input('invite-link').value);
-      write('invite-note', 'Copied.', 'good');
-    });
-    button('invite-print').onclick = () => print();
-    button('invite-revoke').onclick = reporting('invite-note', async () => {
-      const question = {title: 'Revoke all links?', text: 'Every link and printed code stops working. Those who have joined stay.', yes: 'Revoke'};
-      if (await ask(question) === undefined) return;
-      await auction.act({unlink: {}});
-      this.#invitation = '';
-      dialog('invite').close();
-    });
-    button('open-bidders').onclick = reporting('bidders-note', async () => {
-      dialog('bidders').showModal();
-      await this.#list();
-    });
   }
 
-  /** Returns a paddle's name, once learn has it. @param {bigint} paddle */
-  name(paddle) {
-    return this.#names.get(paddle) ?? '';
+  list() {
+    const seats = this.#roster.bidders.filter((seat) => isSought(seat, input('bidders-search').value));
+    const twins = this.#twins();
+    element('bidders-list').replaceChildren(...seats.slice(0, MOST_SHOWN).map((seat) => this.#row(seat, twins.get(seat))));
+    write('bidders-more', seats.length > MOST_SHOWN ? `And ${seats.length - MOST_SHOWN} more. Search for them.` : seats.length ? '' : 'Nobody matches.');
   }
 
-  /** @param {bigint[]} paddles */
-  async learn(paddles) {
-    for (const paddle of paddles) {
-      if (this.#names.has(paddle)) continue;
-      const seat = await this.#auction.seat(paddle);
-      this.#names.set(paddle, seat ? nameOf(seat) : '');
-    }
-  }
-
-  /** @param {'guests' | 'rekey'} kind @param {bigint} [paddle] */
-  async #makeLink(kind, paddle) {
-    const {base, path} = await this.#auction.link(kind, paddle);
-    // The address that this page came from is known to work, unless only this machine can reach it.
-    const here = new URL('..', location.href).href.slice(0, -1);
-    return (isLocal(here) && base && !isLocal(base) ? base : here) + path;
-  }
-
-  /** @param {string} title */
-  #openLink(title) {
-    write('invite-title', title);
-    write('invite-note', 'Making the link…');
-    input('invite-link').value = '';
-    show('invite-code', false);
-    dialog('invite').showModal();
-    button('invite-copy').focus();
-  }
-
-  /** @param {string} url @param {string} note */
-  async #showLink(url, note) {
-    input('invite-link').value = url;
-    const response = await fetch('qr', {method: 'POST', body: url, referrerPolicy: 'same-origin'});
-    if (!response.ok) throw new Error(`the QR code cannot be drawn: ${await response.text()}`);
-    const image = find('invite-code', HTMLImageElement);
-    URL.revokeObjectURL(image.src);
-    image.src = URL.createObjectURL(await response.blob());
-    image.hidden = false;
-    if (isLocal(url)) write('invite-note', 'This link works only on this computer. For phones, start the station with --public-url and HTTPS.', 'warn');
-    else write('invite-note', note);
-  }
-
-  async #list() {
-    const seats = (await this.#auction.seats()).filter((seat) => !seat.staff);
-    write('bidders-note', `${count(seats.length, 'paddle')} so far.`);
-    element('bidders-list').replaceChildren(...seats.map((seat) => {
-      const details = [seat.contact, seat.kind === 'floor' && 'in the room', seat.removed ? 'removed' : seat.left && 'left'];
-      const row = make('li', '', make('div', '', make('b', '', `${seat.paddle} ${nameOf(seat)}`), make('span', 'hint', details.filter(Boolean).join(' · '))));
-      if (seat.removed) return row;
-      if (seat.kind === 'guest') {
-        row.append(makeButton('New phone', reporting('invite-note', async () => {
-          this.#openLink(`A new phone for paddle ${seat.paddle}`);
-          await this.#showLink(await this.#makeLink('rekey', seat.paddle), 'Show it only to this bidder. It works once, and the old phone then stops.');
-        })));
+  /** Returns, for each bidder who has the name or the contact of an earlier one, that one. */
+  #twins() {
+    /** @type {Map<string, AuctionSeat>} */ const first = new Map();
+    /** @type {Map<AuctionSeat, AuctionSeat>} */ const twins = new Map();
+    for (const seat of this.#roster.bidders.filter((each) => !each.removed)) {
+      for (const mark of [fold(nameOf(seat)), fold(seat.contact)].filter(Boolean)) {
+        const earlier = first.get(mark) ?? seat;
+        first.set(mark, earlier);
+        if (earlier !== seat) twins.set(seat, earlier);
       }
-      row.append(makeButton('Remove', reporting('bidders-note', async () => {
-        if (await ask({title: `Remove paddle ${seat.paddle}?`, text: 'They cannot bid again. The bids that they have made stand.', yes: 'Remove'}) === undefined) return;
-        await this.#auction.act({remove: String(seat.paddle)});
-        await this.#list();
-      })));
-      return row;
-    }));
+    }
+    return twins;
+  }
+
+  /** @param {AuctionSeat} seat @param {AuctionSeat | undefined} twin */
+  #row(seat, twin) {
+    const details = [seat.contact, seat.kind === 'floor' && 'in the room', seat.merged.length && `also ${seat.merged.join(', ')}`, seat.removed ? 'removed' : seat.left && 'left'];
+    const text = make('div', '', make('b', '', `${seat.paddle} ${nameOf(seat)}`), make('span', 'hint', details.filter(Boolean).join(' · ')));
+    if (twin) text.append(make('span', 'twin', `The same person as ${twin.paddle}?`));
+    const row = make('li', '', text);
+    row.dataset.paddle = String(seat.paddle);
+    /** @param {string} name @param {() => unknown} press */
+    const offer = (name, press) => row.append(Object.assign(makeButton(name, press), {name}));
+    if (seat.kind === 'guest' && !seat.removed) offer('New phone', reporting('invite-note', () => this.#invite.showNewPhone(seat.paddle)));
+    if (this.#sale.confirms && seat.kind !== 'user') offer('Edit', this.after(() => this.#describe(seat)));
+    if (this.#sale.confirms) offer('Merge', this.after(() => this.#merge(seat, twin)));
+    if (!seat.removed) offer('Remove', this.after(() => this.#remove(seat)));
+    return row;
+  }
+
+  /** @param {AuctionSeat} seat */
+  async #describe(seat) {
+    const name = textField('ask-name', 'Name', nameOf(seat)), contact = textField('ask-contact', 'Phone or email', seat.contact);
+    if (await ask({title: `Paddle ${seat.paddle}`, text: 'These go on the bill. Other bidders never see them.', yes: 'Save', fields: [name.label, contact.label]}) === undefined) return;
+    await this.#sale.auction.act({describe: {paddle: seat.paddle, name: name.field.value, contact: contact.field.value}});
+  }
+
+  /** @param {AuctionSeat} seat */
+  async #remove({paddle}) {
+    if (await ask({title: `Remove paddle ${paddle}?`, text: 'They cannot bid again. The bids that they have made stand.', yes: 'Remove'}) === undefined) return;
+    await this.#sale.auction.act({remove: String(paddle)});
+  }
+
+  /** @param {AuctionSeat} seat @param {AuctionSeat | undefined} twin */
+  async #merge(seat, twin) {
+    const typed = textField('ask-paddle', 'Their other paddle', String(twin?.paddle ?? ''));
+    if (await ask({title: `Merge paddle ${seat.paddle} with another?`, text: `${labelOf(seat)}.`, yes: 'Next', fields: [typed.label]}) === undefined) return '';
+    await this.#roster.refresh();
+    const other = this.#roster.seat(paddleIn(typed.field.value) ?? 0n);
+    if (!other || other.staff || other.paddle === seat.paddle) throw new Error(`no other bidder has the paddle “${typed.field.value}”; check the number`);
+    const merges = mergesOf(other, seat);
+    if (!merges.length) throw new Error('each of those paddles is a user’s own, so they cannot be merged');
+
+    const choice = choiceField(merges.map(({from, into}) => `Keep ${into.paddle}, and retire ${from.paddle}${from.kind === 'guest' ? ', whose phone stops' : ''}`));
+    const effect = this.#sale.info.state === 'closed'
+      ? 'They get one bill. The sale is over, so its results and its record stay as they are.'
+      : 'Their bids, lots and payments become one bidder’s, and the record shows it. An open lot on which they bid against each other is priced again.';
+    const question = {title: 'Are these one person?', text: `${labelOf(seat)}. ${labelOf(other)}. ${effect} It cannot be undone.`, yes: 'Merge', fields: choice.labels};
+    if (await ask(question) === undefined) return '';
+    const {from, into} = merges[choice.chosen()];
+    await this.#sale.auction.act({merge: {from: from.paddle, into: into.paddle}});
+    return `Paddle ${from.paddle} is now part of paddle ${into.paddle}.`;
   }
 }

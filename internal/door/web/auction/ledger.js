@@ -1,23 +1,23 @@
 /** @import {Lot, Sale} from '../js/sale.js' */
 /** @import {AuctionBidView} from '../js/schema.js' */
-/** @import {Guests} from './guests.js' */
+/** @import {Roster} from './roster.js' */
 /** @import {Rulings} from './rulings.js' */
 import {reporting} from './ask.js';
 import {element, make, makeButton, show} from './dom.js';
 
-/** The bids on the lot on the block, newest first, each of which can be voided. */
+/** The bids on the lot at the desk, newest first, each of which can be voided. */
 export class Ledger {
   /** @type {Lot | undefined} */ #lot;
   #drawn = '';
   #sale;
-  #guests;
+  #roster;
   #rulings;
   #refresh = reporting('verdict', () => this.#load());
 
-  /** @param {Sale} sale @param {Guests} guests @param {Rulings} rulings */
-  constructor(sale, guests, rulings) {
+  /** @param {Sale} sale @param {Roster} roster @param {Rulings} rulings */
+  constructor(sale, roster, rulings) {
     this.#sale = sale;
-    this.#guests = guests;
+    this.#roster = roster;
     this.#rulings = rulings;
   }
 
@@ -34,11 +34,11 @@ export class Ledger {
   /** One request is under way at a time, however fast the bids come. */
   async #load() {
     for (let lot = this.#lot; lot; lot = this.#lot) {
-      const key = `${lot.standing.version} ${lot.standing.bids}`;
+      const key = `${lot.standing.version} ${lot.standing.bids} ${this.#roster.edition}`;
       if (key === this.#drawn) return;
       this.#drawn = key;
       const bids = await this.#sale.auction.bids(lot.id);
-      await this.#guests.learn(bids.map((bid) => bid.paddle));
+      await this.#roster.learn(bids.map((bid) => bid.paddle));
       if (lot !== this.#lot) continue;
       const focused = document.activeElement?.closest('#history li')?.id;
       element('history').replaceChildren(...bids.reverse().map((bid) => this.#row(bid)));
@@ -51,12 +51,12 @@ export class Ledger {
   #row(bid) {
     const {money, terms} = this.#sale;
     // An online bidder's maximum is hidden from the desk too, until the lot closes.
-    const amount = bid.hasAmount ? `${bid.exact || terms.kind !== 'english' ? '' : 'up to '}${money.format(bid.amount)}` : bid.price ? `price to ${money.format(bid.price)}` : 'sealed';
+    const amount = bid.hasAmount ? `${bid.exact || terms.kind !== 'english' || this.#lot?.standing.pledge ? '' : 'up to '}${money.format(bid.amount)}` : bid.price ? `price to ${money.format(bid.price)}` : 'sealed';
     const time = new Date(Number(bid.time / 1_000_000n)).toLocaleTimeString();
     const details = [bid.floor ? 'floor' : 'online', time, bid.why].filter(Boolean).join(' · ');
     const cancel = makeButton('Void', reporting('verdict', () => this.#rulings.void(bid)));
     cancel.ariaLabel = `Void the bid by paddle ${bid.paddle}, ${amount}`;
-    const text = make('div', '', make('b', '', `${bid.paddle} ${this.#guests.name(bid.paddle)}`), make('span', '', amount), make('span', 'hint', details));
+    const text = make('div', '', make('b', '', `${bid.paddle} ${this.#roster.name(bid.paddle)}`), make('span', '', amount), make('span', 'hint', details));
     const row = make('li', bid.voided ? 'voided' : '', text, bid.voided ? make('span', 'badge', 'Voided') : cancel);
     row.id = `bid-${bid.id}`;
     return row;

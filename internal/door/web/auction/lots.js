@@ -2,12 +2,20 @@
 /** @import {Tone} from './dom.js' */
 /** @import {Pictures} from './pictures.js' */
 import {button, element, input, make, show, write} from './dom.js';
+import {findLots} from './search.js';
 import {clock, price} from './words.js';
 
 const PAGE = 200;
 
-/** Makes a search blind to case and accents. @param {string} text */
-const fold = (text) => text.normalize('NFD').replace(/\p{M}/gu, '').toLowerCase();
+/**
+ * What a page gives its list.
+ * @typedef {object} Page
+ * @property {(lot: Lot) => void} choose
+ * @property {(lot: Lot) => [string, Tone]} badge
+ * @property {() => void} render
+ * @property {Pictures} [pictures]
+ * @property {{text: (lot: Lot) => string, press: (lot: Lot) => void}} [shortcut] a second button, on each row for which it has a text
+ */
 
 /** Returns the next open lot after this one, going round to the start. @param {Sale} sale @param {Lot} [lot] */
 export function nextOpen(sale, lot) {
@@ -15,8 +23,8 @@ export function nextOpen(sale, lot) {
   return open.find((other) => !lot || other.standing.number > lot.standing.number) ?? open.at(0);
 }
 
-/** @param {() => void} choose */
-function makeRow(choose) {
+/** @param {Lot} lot @param {Page} page */
+function makeRow(lot, page) {
   const parts = {
     picture: make('span', 'thumb'), number: make('span', 'hint'), clock: make('span', 'clock'),
     title: make('span', 'lot-title'), price: make('span', 'lot-price'), badge: make('span', 'badge'),
@@ -24,8 +32,10 @@ function makeRow(choose) {
   parts.title.dir = 'auto';
   const press = make('button', 'lot', parts.picture, make('span', 'lot-text',
     make('span', 'lot-line', parts.number, parts.clock), parts.title, make('span', 'lot-line', parts.price, parts.badge)));
-  press.onclick = choose;
-  return {...parts, press, item: make('li', '', press)};
+  press.onclick = () => page.choose(lot);
+  const shortcut = make('button', 'shortcut primary');
+  shortcut.onclick = () => page.shortcut?.press(lot);
+  return {...parts, press, shortcut, item: make('li', '', press, shortcut)};
 }
 
 /** The list of lots, with its search. A row is made once and changed in place, so that focus and scrolling hold still. */
@@ -35,7 +45,7 @@ export class LotList {
   #sale;
   #page;
 
-  /** @param {Sale} sale @param {{choose: (lot: Lot) => void, badge: (lot: Lot) => [string, Tone], render: () => void, pictures?: Pictures}} page */
+  /** @param {Sale} sale @param {Page} page */
   constructor(sale, page) {
     this.#sale = sale;
     this.#page = page;
@@ -56,11 +66,8 @@ export class LotList {
 
   /** @param {Lot[]} lots @param {Lot | undefined} chosen @param {string} ifEmpty */
   render(lots, chosen, ifEmpty) {
-    const query = fold(input('search').value.trim()).replace(/^lot\s+/, '');
-    if (query) {
-      const exact = lots.filter((lot) => fold(lot.id) === query);
-      lots = [...new Set([...exact, ...lots.filter((lot) => fold(`${lot.id} ${lot.title}`).includes(query))])];
-    }
+    const query = input('search').hidden ? '' : input('search').value.trim();
+    lots = findLots(lots, query);
     if (chosen) this.#limit = Math.max(this.#limit, Math.min(lots.indexOf(chosen) + PAGE / 10, 10 * PAGE));
     const shown = new Set(lots.slice(0, this.#limit));
     for (const [lot, row] of this.#rows) {
@@ -90,7 +97,7 @@ export class LotList {
 
   /** @param {Lot} lot */
   #paint(lot) {
-    const row = this.#rows.get(lot) ?? makeRow(() => this.#page.choose(lot));
+    const row = this.#rows.get(lot) ?? makeRow(lot, this.#page);
     this.#rows.set(lot, row);
     row.press.dataset.lot = lot.id;
     this.#page.pictures?.fill(row.picture, lot.pictures.slice(0, 1), '');
@@ -99,6 +106,7 @@ export class LotList {
     write(row.price, price(this.#sale, lot)[1]);
     write(row.clock, ...clock(this.#sale, lot));
     write(row.badge, ...this.#page.badge(lot));
+    write(row.shortcut, this.#page.shortcut?.text(lot) ?? '');
     return row;
   }
 }

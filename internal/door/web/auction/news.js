@@ -3,7 +3,7 @@
 
 /** @import {Lot, Sale, Sent} from '../js/sale.js' */
 /** @import {Tone} from './dom.js' */
-import {sentence} from './words.js';
+import {refusal as refusalWords, sentence} from './words.js';
 
 /** @typedef {'leading' | 'placed' | 'outbid' | 'regained' | 'reopened' | 'won' | 'lost' | 'unsold' | 'withdrawn'} StandingKind */
 /** @typedef {StandingKind | 'voided' | 'sending' | 'refused'} Kind */
@@ -15,6 +15,8 @@ import {sentence} from './words.js';
  * @property {string} state what it was made from; when that changes, there is a new note
  * @property {string} [amount] of a bid that was sent, in minor units
  * @property {string} [refusal]
+ * @property {string} [reason] the referee's, for a refusal
+ * @property {string} [before] what the bidder had pledged when a pledge was sent
  * @property {boolean} [read]
  */
 
@@ -41,12 +43,12 @@ export class News {
     sale.addEventListener('sending', (event) => {
       const {lot, amount} = /** @type {CustomEvent<Sent>} */ (event).detail;
       this.#sending.add(lot);
-      this.#put(`bid ${lot}`, {lot, kind: 'sending', state: '', amount: String(amount)});
+      this.#put(`bid ${lot}`, {lot, kind: 'sending', state: '', amount: String(amount), before: String(sale.lots.get(lot)?.myAmount ?? 0)});
     });
     sale.addEventListener('answered', (event) => {
-      const {lot, amount, refusal} = /** @type {CustomEvent<Sent>} */ (event).detail;
+      const {lot, amount, refusal, reason} = /** @type {CustomEvent<Sent>} */ (event).detail;
       this.#sending.delete(lot);
-      this.#put(`bid ${lot}`, refusal && !inView(lot) ? {lot, kind: 'refused', state: '', amount: String(amount), refusal} : undefined);
+      this.#put(`bid ${lot}`, refusal && !inView(lot) ? {lot, kind: 'refused', state: '', amount: String(amount), refusal, reason} : undefined);
     });
   }
 
@@ -72,14 +74,15 @@ export class News {
   /** @param {Lot} lot */
   #noteStanding(lot) {
     const subject = `standing ${lot.id}`, before = this.#notes.get(subject);
-    if (lot.myAmount === undefined) {
+    const pledgeStands = lot.standing.pledge && lot.standing.status !== 'withdrawn'; // it is neither won nor lost
+    if (lot.myAmount === undefined || pledgeStands) {
       if (before) this.#put(subject, undefined);
       return;
     }
     let kind = this.#situation(lot);
     const state = `${kind} ${lot.myAmount} ${kind === 'won' ? lot.standing.price : ''}`;
     if (state === before?.state) return;
-    if (before && results.includes(before.kind) && lot.standing.status === 'open') kind = 'reopened';
+    if (before && [...results, 'withdrawn'].includes(before.kind) && lot.standing.status === 'open') kind = 'reopened';
     else if (kind === 'leading' && before?.state.startsWith(`outbid ${lot.myAmount} `)) kind = 'regained'; // with no new bid, so by a void
     this.#put(subject, {lot: lot.id, kind, state, read: kind === 'leading' || kind === 'placed'});
   }
@@ -101,10 +104,11 @@ export class News {
   }
 
   /** Forgets a bid that was on its way when the page closed, if it turns out to have been taken. @param {Lot} lot */
-  #noteArrival({id, myAmount, myVoided}) {
+  #noteArrival({id, myAmount, myVoided, standing}) {
     const note = this.#notes.get(`bid ${id}`);
     if (note?.kind !== 'sending' || this.#sending.has(id)) return;
-    if (note.amount === String(myAmount) || note.amount === String(myVoided?.amount)) this.#put(`bid ${id}`, undefined);
+    const added = (myAmount ?? 0n) - BigInt(note.before ?? 0);
+    if (note.amount === String(standing.pledge ? added : myAmount) || note.amount === String(myVoided?.amount)) this.#put(`bid ${id}`, undefined);
   }
 
   /** @param {Note} note @param {Lot} lot */
@@ -114,13 +118,13 @@ export class News {
     switch (note.kind) {
       case 'outbid': return `Outbid on lot ${id}: now ${price}.`;
       case 'regained': return `You lead on lot ${id} again, at ${price}: another bid was voided.`;
-      case 'reopened': return `Lot ${id} is open again, so its result no longer stands.${this.#sale.isMine(lot) ? ` You lead at ${price}.` : ''}`;
+      case 'reopened': return `Lot ${id} is open again, and your bid on it stands.${this.#sale.isMine(lot) ? ` You lead at ${price}.` : ''}`;
       case 'won': return `You won lot ${id} for ${price}.`;
       case 'lost': return `You did not win lot ${id}.`;
       case 'unsold': return `Lot ${id} was not sold: no bid met its reserve.`;
       case 'withdrawn': return `Lot ${id} was withdrawn, so your bid on it has lapsed.`;
       case 'voided': return `Your bid of ${money.format(myVoided?.amount ?? 0n)} on lot ${id} was voided: ${sentence(myVoided?.why)}`;
-      case 'refused': return `Your bid of ${offered} on lot ${id} was not taken. ${sentence(note.refusal)}`;
+      case 'refused': return `Your bid of ${offered} on lot ${id} was not taken. ${refusalWords(this.#sale, lot, note.reason, note.refusal ?? '')}`;
       case 'sending': return `Your bid of ${offered} on lot ${id} does not stand: the page closed before it was taken.`;
       default: return '';
     }

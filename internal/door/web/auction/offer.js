@@ -3,10 +3,13 @@
 /** @import {Lot, Sale} from '../js/sale.js' */
 /** @import {AuctionProof} from '../js/schema.js' */
 /** @import {Tone} from './dom.js' */
-import {receiptFile} from '../js/baton.js';
+import {receiptFile} from '../js/auction.js';
 import {selectOnEntry} from './amount-field.js';
-import {button, download, element, input, onSubmit, show, write} from './dom.js';
-import {sentence} from './words.js';
+import {button, download, element, input, makeButton, onSubmit, show, write} from './dom.js';
+import {charges, refusal, sentence} from './words.js';
+
+/** How many milliseconds Confirm stays dead when it may have appeared under the finger that led to it. */
+const DOUBLE_TAP = 500;
 
 const prompts = {
   english: 'Set a maximum. We bid only as high as needed.',
@@ -21,8 +24,10 @@ export class Offer {
   #checking;
   /** Whether the bidder has entered the field or set the amount. Until then it follows the next bid. */
   #touched = false;
+  /** The timer that keeps Confirm dead, or 0. */
+  #guard = 0;
   /** @type {Map<Lot, bigint>} */ #unanswered = new Map();
-  /** The last answer for each lot, and the standing that it speaks of. @type {Map<Lot, {text: string, tone: Tone, version?: bigint}>} */
+  /** The last answer for each lot, and the standing that it speaks of. @type {Map<Lot, {text: () => string, tone: Tone, version?: bigint}>} */
   #answers = new Map();
   /** @type {Map<Lot, AuctionProof>} */ #receipts = new Map();
   #sale;
@@ -70,13 +75,26 @@ export class Offer {
     this.#touched = false;
   }
 
+  /** Goes straight to the question, for one who has pressed an amount. @param {bigint} amount */
+  propose(amount) {
+    if (!this.lot || this.sending) return;
+    clearTimeout(this.#guard);
+    this.#guard = setTimeout(() => {
+      this.#guard = 0;
+      this.#changed();
+    }, DOUBLE_TAP);
+    this.#answers.delete(this.lot);
+    this.#check(amount);
+  }
+
   /** @param {Lot} lot */
   render(lot) {
     const {money, terms, live, info} = this.#sale;
     const open = lot.standing.status === 'open', ready = live && info.state === 'running', english = terms.kind === 'english';
+    const {pledge} = lot.standing;
     if (!open) this.#checking = undefined;
     const notes = [
-      lot.myAmount !== undefined && `Your ${english ? 'maximum' : 'bid'}: ${money.format(lot.myAmount)}`,
+      lot.myAmount !== undefined && `${pledge ? 'You have pledged' : english ? 'Your maximum' : 'Your bid'}: ${money.format(lot.myAmount)}`,
       open && english && lot.standing.leader && !this.#sale.isMine(lot) && `Next bid: ${money.format(lot.standing.nextBid)}`,
       open && lot.standing.belowReserve && 'Reserve not met',
     ];
@@ -84,7 +102,10 @@ export class Offer {
     write('verdict', ...this.#verdict(lot));
     show('receipt', this.#receipts.has(lot));
 
-    show('offer', (open || this.sending) && this.#checking === undefined);
+    const choosing = (open || this.sending) && this.#checking === undefined;
+    show('offer', choosing && !pledge);
+    show('pledge', choosing && pledge);
+    this.#renderPledges(lot, ready && !this.sending);
     write('amount-label', prompts[terms.kind]);
     const suggested = this.#suggestion(lot), text = suggested ? money.plain(suggested) : '';
     if (!this.#touched && input('amount').value !== text) input('amount').value = text;
@@ -93,13 +114,32 @@ export class Offer {
     button('less').disabled = button('raise').disabled = !this.#stepFrom(lot);
     show('buy', lot.buyNow > lot.standing.price);
     write('buy', `Buy now for ${money.format(lot.buyNow)}`);
-    for (const id of ['bid', 'buy', 'confirm']) button(id).disabled = !ready || this.sending;
+    for (const id of ['bid', 'buy']) button(id).disabled = !ready || this.sending;
+    button('confirm').disabled = !ready || this.sending || this.#guard !== 0;
 
     show('check', this.#checking !== undefined);
     if (this.#checking === undefined) return;
     const buying = lot.buyNow > 0n && this.#checking >= lot.buyNow, sum = money.format(buying ? lot.buyNow : this.#checking);
-    write('check-text', `${buying ? `Buy lot ${lot.id} now for ${sum}` : `Bid ${english ? 'up to ' : ''}${sum} on lot ${lot.id}`}? It is binding.`);
+    write('check-text', this.#question(lot, sum, buying));
     write('confirm', `Confirm ${sum}`);
+  }
+
+  /** @param {Lot} lot @param {string} sum @param {boolean} buying */
+  #question(lot, sum, buying) {
+    const {terms, info} = this.#sale;
+    if (lot.standing.pledge) return `Pledge ${lot.myAmount ? 'another ' : ''}${sum} to lot ${lot.id}? It is binding.`;
+    const deed = buying ? `Buy lot ${lot.id} now for ${sum}` : `Bid ${terms.kind === 'english' ? 'up to ' : ''}${sum} on lot ${lot.id}`;
+    return `${deed}? It is binding. ${charges(info.checkout)}`.trim();
+  }
+
+  /** @param {Lot} lot @param {boolean} enabled */
+  #renderPledges({pledges}, enabled) {
+    const box = element('pledge-amounts');
+    if (box.dataset.amounts !== pledges.join()) {
+      box.dataset.amounts = pledges.join();
+      box.replaceChildren(...pledges.map((amount) => Object.assign(makeButton(this.#sale.money.format(amount), () => this.propose(amount)), {className: 'primary big'})));
+    }
+    for (const each of box.querySelectorAll('button')) each.disabled = !enabled;
   }
 
   /** @param {Lot} lot @returns {[string, Tone]} */
@@ -110,7 +150,7 @@ export class Offer {
       return this.#sale.live ? [`Sending your bid of ${sum}…`, ''] : [`Your bid of ${sum} is not confirmed yet. Keep this page open: it is sent again, and counts once.`, 'warn'];
     }
     // Good news is out of date as soon as the lot moves on. A refusal stays true.
-    return answer && (answer.version === undefined || answer.version === lot.standing.version) ? [answer.text, answer.tone] : ['', ''];
+    return answer && (answer.version === undefined || answer.version === lot.standing.version) ? [answer.text(), answer.tone] : ['', ''];
   }
 
   /** @param {Lot} lot */
@@ -154,7 +194,7 @@ export class Offer {
       this.#answers.delete(this.lot);
       this.#check(amount);
     } catch (error) {
-      this.#answers.set(this.lot, {text: sentence(error), tone: 'bad'});
+      this.#answers.set(this.lot, {text: () => sentence(error), tone: 'bad'});
       this.#changed();
     }
   }
@@ -176,16 +216,18 @@ export class Offer {
       const {verdict, message, receipt, standing, duplicate} = await this.#sale.bid(lot.id, amount);
       const sum = this.#sale.money.format(amount), version = standing?.version;
       if (verdict.outcome === 'refused') {
-        const text = verdict.reason === 'too_low' && standing ? `The next bid is ${this.#sale.money.format(standing.nextBid)}.` : sentence(message);
-        this.#answers.set(lot, {text: `Your bid of ${sum} was not taken. ${text}`, tone: 'bad'});
+        this.#answers.set(lot, {text: () => `Your bid of ${sum} was not taken. ${refusal(this.#sale, lot, verdict.reason, message)}`, tone: 'bad'});
+      } else if (lot.standing.pledge) {
+        if (receipt) this.#receipts.set(lot, receipt);
+        this.#answers.set(lot, {text: () => `Your pledge of ${sum} was counted. Thank you.`, tone: 'good'});
       } else {
         if (receipt) this.#receipts.set(lot, receipt);
         this.#answers.set(lot, verdict.outcome === 'outbid'
-          ? {text: `Not enough: another bidder had already offered ${sum} or more.`, tone: 'bad', version}
-          : {text: `Your bid of ${sum} ${duplicate ? 'was counted' : 'is in'}.`, tone: duplicate ? '' : 'good', version});
+          ? {text: () => `Not enough: another bidder had already offered ${sum} or more.`, tone: 'bad', version}
+          : {text: () => `Your bid of ${sum} ${duplicate ? 'was counted' : 'is in'}.`, tone: duplicate ? '' : 'good', version});
       }
     } catch (error) {
-      this.#answers.set(lot, {text: sentence(error), tone: 'bad'});
+      this.#answers.set(lot, {text: () => sentence(error), tone: 'bad'});
     }
     this.#unanswered.delete(lot);
     this.#changed();

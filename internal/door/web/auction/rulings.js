@@ -9,7 +9,7 @@
 import {hasCode} from '../js/error.js';
 import {ask} from './ask.js';
 import {write} from './dom.js';
-import {count, sentence} from './words.js';
+import {count, result, sentence} from './words.js';
 
 /** How many seconds a deed has to reach the hubs. It outlasts a change of their leader; after that, the room has moved on. */
 const GRACE = 10;
@@ -44,6 +44,7 @@ export class Rulings {
 
   /** Resolves to the result in words, or to undefined if the auctioneer said no. @param {Lot} lot @returns {Promise<[string, Tone] | undefined>} */
   async hammer(lot) {
+    if (lot.standing.pledge) return this.#closePledges(lot);
     const {money, terms} = this.#sale, english = terms.kind === 'english';
     const words = () => english ? this.#hammerWords(lot) : `Close lot ${lot.id} and open its ${count(lot.standing.bids, 'bid')}`;
     const asked = words(), expect = english ? rulingOf(lot.standing) : undefined;
@@ -60,6 +61,15 @@ export class Rulings {
     return status === 'sold' ? [`Lot ${lot.id} sold to paddle ${leader} for ${money.format(price)}.`, 'good'] : [`Lot ${lot.id} was not sold.`, ''];
   }
 
+  /** @param {Lot} lot @returns {Promise<[string, Tone] | undefined>} */
+  async #closePledges(lot) {
+    const question = {title: `Close the pledges on lot ${lot.id}?`, text: 'Every pledge stands, and no more are taken.', yes: 'Close'};
+    if (await this.#ask(question) === undefined) return undefined;
+    await this.#send(`The close of lot ${lot.id}`, {close: {lot: lot.id}});
+    await this.#sale.reread(lot.id);
+    return [sentence(result(this.#sale, lot)), 'good'];
+  }
+
   /** @param {Lot} lot */
   #hammerWords({id, standing}) {
     const {status, paddle, price} = rulingOf(standing);
@@ -74,7 +84,7 @@ export class Rulings {
       title: `Void this bid by paddle ${bid.paddle}?`,
       text: decides ? `Lot ${forecast.lot} has closed. Without this bid it is ${this.#outcome(forecast)}.` : 'The price and the leader are worked out again without it.',
       yes: 'Void the bid',
-      reason: true,
+      reason: 'Reason, for the record and the bidder',
     });
     if (why === undefined) return;
     await this.#send(`The void of paddle ${bid.paddle}’s bid`, {void: {bid: bid.id, why}}, forecast?.after);
@@ -84,6 +94,7 @@ export class Rulings {
   /** @param {AuctionForecast} forecast */
   #outcome({after, buyer}) {
     if (after?.status !== 'sold') return {open: 'open again', withdrawn: 'still withdrawn', unsold: 'not sold'}[after?.status ?? 'unsold'];
+    if (!after.paddle) return `closed with ${this.#sale.money.format(after.price)} pledged`;
     const paddle = `paddle ${after.paddle}`;
     // A guest's label has their paddle in it, and a floor bidder's may be just that.
     const who = buyer === String(after.paddle) ? paddle : buyer.endsWith(`(${paddle})`) ? buyer : `${buyer} (${paddle})`;
@@ -92,7 +103,7 @@ export class Rulings {
 
   /** @param {Lot} lot */
   async withdraw({id}) {
-    const question = {title: `Withdraw lot ${id}?`, text: 'Nobody wins it, and it takes no more bids.', yes: 'Withdraw'};
+    const question = {title: `Withdraw lot ${id}?`, text: 'Nobody wins it, and it takes no more bids. It can be put back until the sale ends.', yes: 'Withdraw'};
     if (await this.#ask(question) === undefined) return;
     await this.#send(`The withdrawal of lot ${id}`, {withdraw: id});
     write('verdict', `Lot ${id} is withdrawn.`);
@@ -100,8 +111,9 @@ export class Rulings {
 
   /** @param {Lot} lot */
   async reopen({id, standing}) {
-    const undone = standing.status === 'sold' ? `The sale to paddle ${standing.leader} for ${this.#sale.money.format(standing.price)} is taken back. ` : '';
-    const question = {title: `Reopen lot ${id}?`, text: `${undone}Its bids stand, bidding goes on, and the record shows it.`, yes: 'Reopen'};
+    const undone = standing.status === 'sold' && !standing.pledge ? `The sale to paddle ${standing.leader} for ${this.#sale.money.format(standing.price)} is taken back. ` : '';
+    const [title, yes] = standing.status === 'withdrawn' ? [`Put lot ${id} back in the sale?`, 'Put it back'] : [`Reopen lot ${id}?`, 'Reopen'];
+    const question = {title, text: `${undone}Its bids stand, bidding goes on, and the record shows it.`, yes};
     if (await this.#ask(question) === undefined) return;
     await this.#send(`The reopening of lot ${id}`, {reopen: id});
     write('verdict', `Lot ${id} is open again.`, 'good');
@@ -122,7 +134,7 @@ export class Rulings {
 
   #endingWords() {
     const {lots, money, terms} = this.#sale;
-    const open = [...lots.values()].map((lot) => lot.standing).filter((standing) => standing.status === 'open');
+    const open = [...lots.values()].map((lot) => lot.standing).filter((standing) => standing.status === 'open' && !standing.pledge);
     if (terms.kind !== 'english') {
       const opened = open.filter((standing) => standing.bids).length;
       return `This opens the bids on ${count(opened, 'lot')}, and sells each that meets its reserve. It leaves ${count(open.length - opened, 'lot')} unsold.`;
@@ -136,7 +148,7 @@ export class Rulings {
   #ask(question) {
     const sale = this.#sale;
     write('verdict', ''); // or the last deed's answer would be taken for this one's
-    // This machine's clock may have been set since the page last heard the hubs'. A failure here shows in the status line.
+    // This machine may have slept since the page last heard the hubs' clock. A failure here shows in the status line.
     sale.reread().catch(() => {});
     return ask({
       ...question,
