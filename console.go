@@ -25,7 +25,8 @@ type ConsoleConfig struct {
 // ConsoleLink returns a URL that signs one browser in to the web console at the client's station, once. It needs an admin.
 //
 // The browser becomes the admin NAME/console, which is revoked when NAME is. A new link voids the last one,
-// and when it is used it signs the last browser out.
+// and when it is used it signs the last browser out. Making a link needs the hubs. If it is opened while the station
+// is cut off from them, the browser can watch that site, and is signed in fully once they are back.
 func (c *Client) ConsoleLink(ctx context.Context, config ConsoleConfig) (string, error) {
 	once := identity.NewKey()
 	voucher := &proto.Voucher{

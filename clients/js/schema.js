@@ -84,13 +84,14 @@
 /** @typedef {{switches: ConsoleDemoSwitch[], checks: ConsoleDemoCheck[], sale: string}} ConsoleDemo */
 /** @typedef {{claim: string, detail: string, failed: boolean}} ConsoleDemoCheck */
 /** @typedef {{node: string, broken: boolean, hub: boolean}} ConsoleDemoSwitch */
-/** @typedef {{caller: string, look?: ConsoleLook, survey?: ConsoleLook, view?: ConsoleView, pagesUrl?: string, flip?: ConsoleDemoSwitch, demo?: ConsoleDemo}} ConsoleFrame */
-/** @typedef {{realm: string, name: string, incarnation: bigint, owner: string, first: bigint, last: bigint, bytes: bigint, readers: ConsoleReader[], moreReaders: boolean}} ConsoleGroup */
-/** @typedef {{name: string, lentTo: string, limit: number, holders: LockParty[], holderCount: number, waiters: LockParty[], waiterCount: number, unreachable: string[]}} ConsoleLock */
-/** @typedef {{locks?: string, groups?: string, identities?: string}} ConsoleLook */
+/** @typedef {{caller: string, look?: ConsoleLook, survey?: ConsoleLook, view?: ConsoleView, pagesUrl?: string, flip?: ConsoleDemoSwitch, demo?: ConsoleDemo, checkLink?: Bytes}} ConsoleFrame */
+/** @typedef {{realm: string, name: string, incarnation: bigint, owner: string, first: bigint, last: bigint, bytes: bigint, readers: ConsoleReader[], moreReaders: boolean, site: string, copy: boolean, outline: boolean, retention?: GroupRetention, retained: bigint, retainedBytes: bigint, topics: ConsoleTopic[]}} ConsoleGroup */
+/** @typedef {{name: string, lentTo: string, limit: number, holders: LockParty[], holderCount: number, waiters: LockParty[], waiterCount: number, unreachable: string[], site: string, revoked: string[]}} ConsoleLock */
+/** @typedef {{locks?: string, groups?: string, identities?: string, group: string, alone: boolean}} ConsoleLook */
 /** @typedef {{incarnation: bigint, identity: string, station: string, cursor: string, next: bigint}} ConsoleReader */
-/** @typedef {{name: string, hub: string, clients: string[], clientCount: number, workers: WorkerStatus[], workerCount: number, agents: AgentStatus[], moreAgents: boolean, readers: ConsoleReader[], moreReaders: boolean}} ConsoleSite */
-/** @typedef {{status?: Status, sites: ConsoleSite[], locks: ConsoleLock[], groups: ConsoleGroup[], identities: Identity[], tokens: Voucher[], moreNodes: boolean, moreLocks: boolean, moreGroups: boolean, moreIdentities: boolean, moreTokens: boolean, time: bigint}} ConsoleView */
+/** @typedef {{name: string, hub: string, clients: string[], clientCount: number, workers: WorkerStatus[], workerCount: number, agents: AgentStatus[], moreAgents: boolean, readers: ConsoleReader[], moreReaders: boolean, logSilent: boolean}} ConsoleSite */
+/** @typedef {{name: string, seq: bigint, bytes: bigint, expires: bigint}} ConsoleTopic */
+/** @typedef {{status?: Status, sites: ConsoleSite[], locks: ConsoleLock[], groups: ConsoleGroup[], identities: Identity[], tokens: Voucher[], moreNodes: boolean, moreLocks: boolean, moreGroups: boolean, moreIdentities: boolean, moreTokens: boolean, time: bigint, forces: LockForce[], members: GroupListingMember[], moreForces: boolean, moreMembers: boolean, morePlaces: boolean, alone: string, watchOnly: boolean}} ConsoleView */
 /** @typedef {{tokenKey: Bytes, key: Bytes, signature: Bytes, name: string}} Enrol */
 /** @typedef {{id: bigint, replyTo: bigint, error?: WireError, group?: GroupFrame, agent?: AgentFrame, identity?: IdentityFrame, cluster?: ClusterFrame, auction?: AuctionFrame, console?: ConsoleFrame}} Frame */
 /** @typedef {{first: bigint, last: bigint, kind: GroupBlockKind, sender: string, time: bigint, packed: Bytes}} GroupBlock */
@@ -100,19 +101,26 @@
 /** @typedef {{id: bigint, pages: number}} GroupFrameCredit */
 /** @typedef {{id: bigint, start?: GroupStart, blocks: GroupBlock[], error?: WireError}} GroupFramePage */
 /** @typedef {{id: bigint, cursor?: GroupCursor}} GroupFrameRead */
+/** @typedef {{name: string, joined: bigint, owner: boolean, stations: string[]}} GroupListingMember */
+/** @typedef {{age: bigint, count: bigint, bytes: bigint}} GroupRetention */
 /** @typedef {{incarnation: bigint, next: bigint}} GroupStart */
 /** @typedef {{name: string, role: Role, rights: string[], revoked: boolean, bearerKeys: BearerKey[], suspended: boolean}} Identity */
 /** @typedef {{challenge?: IdentityFrameChallenge, login?: IdentityFrameLogin, enrol?: Enrol, identity?: Identity}} IdentityFrame */
 /** @typedef {{station: string, nonce: Bytes}} IdentityFrameChallenge */
 /** @typedef {{name: string, signature: Bytes, routes: boolean, site: string}} IdentityFrameLogin */
-/** @typedef {{fence: bigint, identity: string, owner: string, station: string, shared: boolean, age: bigint, away: boolean}} LockParty */
+/** @typedef {{name: string, fence: bigint, why: string, by: string, time: bigint, identity: string, owner: string}} LockForce */
+/** @typedef {{fence: bigint, identity: string, owner: string, station: string, shared: boolean, age: bigint, away: boolean, reserved: boolean, any: boolean}} LockParty */
+/** @typedef {{site: string}} Move */
 /** @typedef {{name: string, role: Role, address: string, version: string, site: string, leader: boolean, voter: boolean, up: boolean}} Node */
-/** @typedef {{id: Bytes, made: bigint, createToken?: Voucher, withdrawToken?: Bytes, amend?: Amendment}} Order */
+/** @typedef {{id: Bytes, made: bigint, createToken?: Voucher, createFleetToken?: Voucher, withdrawToken?: Bytes, force?: LockForce, amend?: Amendment}} Order */
+/** @typedef {{views: PlaceView[], unheard: string[]}} PlaceList */
+/** @typedef {{placement?: Placement, state: string, behind?: bigint, copied: bigint}} PlaceView */
+/** @typedef {{prefix: string, site: string, noCopy: boolean, move?: Move}} Placement */
 /** @typedef {'role_none' | 'role_admin' | 'role_user' | 'role_hub' | 'role_station' | 'role_worker' | 'role_resolver'} Role */
 /** @typedef {{signer: string, payload: Bytes, signature: Bytes, bearer: Bytes}} Signed */
-/** @typedef {{nodes: Node[], entries: bigint}} Status */
-/** @typedef {{name: string, role: Role, addresses: string[], pin: Bytes, secret: Bytes}} Token */
-/** @typedef {{name: string, role: Role, rights: string[], tokenKey: Bytes, lifetime: bigint, expires: bigint}} Voucher */
+/** @typedef {{nodes: Node[], entries: bigint, places?: PlaceList}} Status */
+/** @typedef {{name: string, role: Role, addresses: string[], pin: Bytes, secret: Bytes, fleet: boolean}} Token */
+/** @typedef {{name: string, role: Role, rights: string[], tokenKey: Bytes, lifetime: bigint, expires: bigint, uses: number, used: number}} Voucher */
 /** @typedef {{hash: Bytes, size: bigint, data: Bytes}} WireBlob */
 /** @typedef {{code: string, message: string, noRoom: boolean, elsewhere: boolean}} WireError */
 /** @typedef {{slots: number, draining: boolean}} WorkerOffer */
@@ -196,13 +204,14 @@ export const messages = {
   ConsoleDemo: {switches: [1, 'ConsoleDemoSwitch', 'repeated'], checks: [2, 'ConsoleDemoCheck', 'repeated'], sale: [3, 'string']},
   ConsoleDemoCheck: {claim: [1, 'string'], detail: [2, 'string'], failed: [3, 'bool']},
   ConsoleDemoSwitch: {node: [1, 'string'], broken: [2, 'bool'], hub: [3, 'bool']},
-  ConsoleFrame: {caller: [1, 'string'], look: [2, 'ConsoleLook', 'optional'], survey: [3, 'ConsoleLook', 'optional'], view: [4, 'ConsoleView', 'optional'], pagesUrl: [5, 'string', 'optional'], flip: [6, 'ConsoleDemoSwitch', 'optional'], demo: [7, 'ConsoleDemo', 'optional']},
-  ConsoleGroup: {realm: [1, 'string'], name: [2, 'string'], incarnation: [3, 'uint64'], owner: [4, 'string'], first: [5, 'uint64'], last: [6, 'uint64'], bytes: [7, 'uint64'], readers: [8, 'ConsoleReader', 'repeated'], moreReaders: [9, 'bool']},
-  ConsoleLock: {name: [1, 'string'], lentTo: [2, 'string'], limit: [3, 'uint32'], holders: [4, 'LockParty', 'repeated'], holderCount: [5, 'uint32'], waiters: [6, 'LockParty', 'repeated'], waiterCount: [7, 'uint32'], unreachable: [8, 'string', 'repeated']},
-  ConsoleLook: {locks: [1, 'string', 'optional'], groups: [2, 'string', 'optional'], identities: [3, 'string', 'optional']},
+  ConsoleFrame: {caller: [1, 'string'], look: [2, 'ConsoleLook', 'optional'], survey: [3, 'ConsoleLook', 'optional'], view: [4, 'ConsoleView', 'optional'], pagesUrl: [5, 'string', 'optional'], flip: [6, 'ConsoleDemoSwitch', 'optional'], demo: [7, 'ConsoleDemo', 'optional'], checkLink: [8, 'bytes', 'optional']},
+  ConsoleGroup: {realm: [1, 'string'], name: [2, 'string'], incarnation: [3, 'uint64'], owner: [4, 'string'], first: [5, 'uint64'], last: [6, 'uint64'], bytes: [7, 'uint64'], readers: [8, 'ConsoleReader', 'repeated'], moreReaders: [9, 'bool'], site: [10, 'string'], copy: [11, 'bool'], outline: [12, 'bool'], retention: [13, 'GroupRetention', 'optional'], retained: [14, 'uint64'], retainedBytes: [15, 'uint64'], topics: [16, 'ConsoleTopic', 'repeated']},
+  ConsoleLock: {name: [1, 'string'], lentTo: [2, 'string'], limit: [3, 'uint32'], holders: [4, 'LockParty', 'repeated'], holderCount: [5, 'uint32'], waiters: [6, 'LockParty', 'repeated'], waiterCount: [7, 'uint32'], unreachable: [8, 'string', 'repeated'], site: [9, 'string'], revoked: [10, 'string', 'repeated']},
+  ConsoleLook: {locks: [1, 'string', 'optional'], groups: [2, 'string', 'optional'], identities: [3, 'string', 'optional'], group: [4, 'string'], alone: [5, 'bool']},
   ConsoleReader: {incarnation: [1, 'uint64'], identity: [2, 'string'], station: [3, 'string'], cursor: [4, 'string'], next: [5, 'uint64']},
-  ConsoleSite: {name: [1, 'string'], hub: [2, 'string'], clients: [3, 'string', 'repeated'], clientCount: [4, 'uint32'], workers: [5, 'WorkerStatus', 'repeated'], workerCount: [6, 'uint32'], agents: [7, 'AgentStatus', 'repeated'], moreAgents: [8, 'bool'], readers: [9, 'ConsoleReader', 'repeated'], moreReaders: [10, 'bool']},
-  ConsoleView: {status: [1, 'Status', 'optional'], sites: [2, 'ConsoleSite', 'repeated'], locks: [3, 'ConsoleLock', 'repeated'], groups: [4, 'ConsoleGroup', 'repeated'], identities: [5, 'Identity', 'repeated'], tokens: [6, 'Voucher', 'repeated'], moreNodes: [7, 'bool'], moreLocks: [8, 'bool'], moreGroups: [9, 'bool'], moreIdentities: [10, 'bool'], moreTokens: [11, 'bool'], time: [12, 'int64']},
+  ConsoleSite: {name: [1, 'string'], hub: [2, 'string'], clients: [3, 'string', 'repeated'], clientCount: [4, 'uint32'], workers: [5, 'WorkerStatus', 'repeated'], workerCount: [6, 'uint32'], agents: [7, 'AgentStatus', 'repeated'], moreAgents: [8, 'bool'], readers: [9, 'ConsoleReader', 'repeated'], moreReaders: [10, 'bool'], logSilent: [11, 'bool']},
+  ConsoleTopic: {name: [1, 'string'], seq: [2, 'uint64'], bytes: [3, 'uint64'], expires: [4, 'int64']},
+  ConsoleView: {status: [1, 'Status', 'optional'], sites: [2, 'ConsoleSite', 'repeated'], locks: [3, 'ConsoleLock', 'repeated'], groups: [4, 'ConsoleGroup', 'repeated'], identities: [5, 'Identity', 'repeated'], tokens: [6, 'Voucher', 'repeated'], moreNodes: [7, 'bool'], moreLocks: [8, 'bool'], moreGroups: [9, 'bool'], moreIdentities: [10, 'bool'], moreTokens: [11, 'bool'], time: [12, 'int64'], forces: [13, 'LockForce', 'repeated'], members: [14, 'GroupListingMember', 'repeated'], moreForces: [15, 'bool'], moreMembers: [16, 'bool'], morePlaces: [17, 'bool'], alone: [18, 'string'], watchOnly: [19, 'bool']},
   Enrol: {tokenKey: [1, 'bytes'], key: [2, 'bytes'], signature: [3, 'bytes'], name: [70, 'string']},
   Frame: {id: [2, 'uint64'], replyTo: [3, 'uint64'], error: [4, 'WireError', 'optional'], group: [8, 'GroupFrame', 'optional'], agent: [9, 'AgentFrame', 'optional'], identity: [11, 'IdentityFrame', 'optional'], cluster: [12, 'ClusterFrame', 'optional'], auction: [15, 'AuctionFrame', 'optional'], console: [40, 'ConsoleFrame', 'optional']},
   GroupBlock: {first: [1, 'uint64'], last: [2, 'uint64'], kind: [3, 'GroupBlockKind'], sender: [4, 'string'], time: [5, 'int64'], packed: [6, 'bytes']},
@@ -211,18 +220,25 @@ export const messages = {
   GroupFrameCredit: {id: [1, 'uint64'], pages: [2, 'uint32']},
   GroupFramePage: {id: [1, 'uint64'], start: [2, 'GroupStart', 'optional'], blocks: [3, 'GroupBlock', 'repeated'], error: [4, 'WireError', 'optional']},
   GroupFrameRead: {id: [1, 'uint64'], cursor: [2, 'GroupCursor', 'optional']},
+  GroupListingMember: {name: [1, 'string'], joined: [2, 'uint64'], owner: [3, 'bool'], stations: [4, 'string', 'repeated']},
+  GroupRetention: {age: [1, 'int64'], count: [2, 'uint64'], bytes: [3, 'uint64']},
   GroupStart: {incarnation: [1, 'uint64'], next: [2, 'uint64']},
   Identity: {name: [1, 'string'], role: [2, 'Role'], rights: [4, 'string', 'repeated'], revoked: [5, 'bool'], bearerKeys: [7, 'BearerKey', 'repeated'], suspended: [20, 'bool']},
   IdentityFrame: {challenge: [1, 'IdentityFrameChallenge', 'optional'], login: [2, 'IdentityFrameLogin', 'optional'], enrol: [3, 'Enrol', 'optional'], identity: [4, 'Identity', 'optional']},
   IdentityFrameChallenge: {station: [1, 'string'], nonce: [2, 'bytes']},
   IdentityFrameLogin: {name: [1, 'string'], signature: [2, 'bytes'], routes: [80, 'bool'], site: [81, 'string']},
-  LockParty: {fence: [2, 'uint64'], identity: [3, 'string'], owner: [4, 'string'], station: [5, 'string'], shared: [6, 'bool'], age: [9, 'int64'], away: [11, 'bool']},
+  LockForce: {name: [1, 'string'], fence: [2, 'uint64'], why: [3, 'string'], by: [4, 'string'], time: [5, 'int64'], identity: [6, 'string'], owner: [7, 'string']},
+  LockParty: {fence: [2, 'uint64'], identity: [3, 'string'], owner: [4, 'string'], station: [5, 'string'], shared: [6, 'bool'], age: [9, 'int64'], away: [11, 'bool'], reserved: [12, 'bool'], any: [70, 'bool']},
+  Move: {site: [2, 'string']},
   Node: {name: [1, 'string'], role: [2, 'Role'], address: [3, 'string'], version: [4, 'string'], site: [6, 'string'], leader: [7, 'bool'], voter: [8, 'bool'], up: [9, 'bool']},
-  Order: {id: [1, 'bytes'], made: [50, 'int64'], createToken: [2, 'Voucher', 'optional'], withdrawToken: [41, 'bytes', 'optional'], amend: [14, 'Amendment', 'optional']},
+  Order: {id: [1, 'bytes'], made: [50, 'int64'], createToken: [2, 'Voucher', 'optional'], createFleetToken: [70, 'Voucher', 'optional'], withdrawToken: [41, 'bytes', 'optional'], force: [3, 'LockForce', 'optional'], amend: [14, 'Amendment', 'optional']},
+  PlaceList: {views: [1, 'PlaceView', 'repeated'], unheard: [2, 'string', 'repeated']},
+  PlaceView: {placement: [1, 'Placement', 'optional'], state: [2, 'string'], behind: [4, 'uint64', 'optional'], copied: [5, 'int64']},
+  Placement: {prefix: [1, 'string'], site: [3, 'string'], noCopy: [4, 'bool'], move: [6, 'Move', 'optional']},
   Signed: {signer: [1, 'string'], payload: [2, 'bytes'], signature: [3, 'bytes'], bearer: [4, 'bytes']},
-  Status: {nodes: [1, 'Node', 'repeated'], entries: [3, 'uint64']},
-  Token: {name: [1, 'string'], role: [2, 'Role'], addresses: [3, 'string', 'repeated'], pin: [4, 'bytes'], secret: [5, 'bytes']},
-  Voucher: {name: [1, 'string'], role: [2, 'Role'], rights: [3, 'string', 'repeated'], tokenKey: [4, 'bytes'], lifetime: [5, 'int64'], expires: [6, 'int64']},
+  Status: {nodes: [1, 'Node', 'repeated'], entries: [3, 'uint64'], places: [80, 'PlaceList', 'optional']},
+  Token: {name: [1, 'string'], role: [2, 'Role'], addresses: [3, 'string', 'repeated'], pin: [4, 'bytes'], secret: [5, 'bytes'], fleet: [70, 'bool']},
+  Voucher: {name: [1, 'string'], role: [2, 'Role'], rights: [3, 'string', 'repeated'], tokenKey: [4, 'bytes'], lifetime: [5, 'int64'], expires: [6, 'int64'], uses: [70, 'uint32'], used: [71, 'uint32']},
   WireBlob: {hash: [1, 'bytes'], size: [2, 'uint64'], data: [3, 'bytes']},
   WireError: {code: [1, 'string'], message: [2, 'string'], noRoom: [3, 'bool'], elsewhere: [4, 'bool']},
   WorkerOffer: {slots: [1, 'uint32'], draining: [9, 'bool']},

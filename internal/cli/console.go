@@ -22,7 +22,9 @@ func (a *app) consoleCommand() *cobra.Command {
 opens it first has an admin's rights.
 
 A new link voids your last one, and when it is opened it signs your last browser out. To keep several
-browsers signed in, give each a --screen.`,
+browsers signed in, give each a --screen.
+
+Making a link needs the hubs. One that was made earlier still opens the console of its station while that is cut off.`,
 		Example: `  baton console
   baton console --screen wall --expires 1h`,
 		Args: arguments(0, 0),

@@ -96,9 +96,12 @@ func TestConsoleOfServe(t *testing.T) {
 	s.do(chromedp.Reload())
 	s.until("#identities", "getComputedStyle(document.body).backgroundColor === 'rgb(9, 13, 22)'")
 
+	s.keys("1")
+	s.sees(".figures", "1 of 1")
 	server.Kill()
 	s.sees("#pulse", "Offline")
 	s.sees("#trouble", "What you see is from")
+	s.until(".stage", "/Hubs up\\s+unknown/.test(e.innerText) && !e.querySelector('[data-state=leader], [data-state=up], [data-state=live]')")
 	s.look("console-offline")
 	rig.Restart(server)
 	s.sees("#pulse", "Live")
@@ -144,6 +147,14 @@ func checkAccessTab(s *screen, sh rig.Shell, name string) string {
 	s.enterOn("#confirm-yes")
 	s.sees("#tokens", "None")
 	sh.Fails(77, "does not know that token", "login", withdrawn, "--creds", "bob.creds")
+
+	makeToken("van-*", "sub:fleet:vans/{self}/#"+kb.Tab+"3")
+	sh.Run("login", copyToken(), "--name", "van-7", "--creds", "van.creds")
+	s.sees("#tokens", "a fleet: 1 of 3 enrolled")
+	s.sees("#identities", "sub:fleet:vans/van-7/#")
+	s.enterOn("[aria-label='Withdraw the token for van-*']")
+	s.enterOn("#confirm-yes")
+	s.sees("#tokens", "None")
 
 	makeToken(name, "lock:*\rgroup:*\r\r agent:wasm ")
 	creds := filepath.Join(sh.Home, "user.creds")

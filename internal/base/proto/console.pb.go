@@ -104,7 +104,7 @@ func (x *ConsoleReader) GetNext() uint64 {
 type ConsoleSite struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The hub that it is linked to.
+	// The hub that passed this on. It is empty if the station has answered by itself.
 	Hub         string          `protobuf:"bytes,2,opt,name=hub,proto3" json:"hub,omitempty"`
 	Clients     []string        `protobuf:"bytes,3,rep,name=clients,proto3" json:"clients,omitempty"`
 	ClientCount uint32          `protobuf:"varint,4,opt,name=client_count,json=clientCount,proto3" json:"client_count,omitempty"`
@@ -113,8 +113,10 @@ type ConsoleSite struct {
 	Agents      []*AgentStatus  `protobuf:"bytes,7,rep,name=agents,proto3" json:"agents,omitempty"`
 	MoreAgents  bool            `protobuf:"varint,8,opt,name=more_agents,json=moreAgents,proto3" json:"more_agents,omitempty"`
 	// Those that are furthest behind in each group. The hub moves them to their groups.
-	Readers       []*ConsoleReader `protobuf:"bytes,9,rep,name=readers,proto3" json:"readers,omitempty"`
-	MoreReaders   bool             `protobuf:"varint,10,opt,name=more_readers,json=moreReaders,proto3" json:"more_readers,omitempty"`
+	Readers     []*ConsoleReader `protobuf:"bytes,9,rep,name=readers,proto3" json:"readers,omitempty"`
+	MoreReaders bool             `protobuf:"varint,10,opt,name=more_readers,json=moreReaders,proto3" json:"more_readers,omitempty"`
+	// Its own log did not answer, so the view lacks what is placed there.
+	LogSilent     bool `protobuf:"varint,11,opt,name=log_silent,json=logSilent,proto3" json:"log_silent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -219,17 +221,28 @@ func (x *ConsoleSite) GetMoreReaders() bool {
 	return false
 }
 
+func (x *ConsoleSite) GetLogSilent() bool {
+	if x != nil {
+		return x.LogSilent
+	}
+	return false
+}
+
 type ConsoleLock struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// The station that has the baton, if it is lent.
-	LentTo        string       `protobuf:"bytes,2,opt,name=lent_to,json=lentTo,proto3" json:"lent_to,omitempty"`
-	Limit         uint32       `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
-	Holders       []*LockParty `protobuf:"bytes,4,rep,name=holders,proto3" json:"holders,omitempty"`
-	HolderCount   uint32       `protobuf:"varint,5,opt,name=holder_count,json=holderCount,proto3" json:"holder_count,omitempty"`
-	Waiters       []*LockParty `protobuf:"bytes,6,rep,name=waiters,proto3" json:"waiters,omitempty"`
-	WaiterCount   uint32       `protobuf:"varint,7,opt,name=waiter_count,json=waiterCount,proto3" json:"waiter_count,omitempty"`
-	Unreachable   []string     `protobuf:"bytes,8,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
+	LentTo      string       `protobuf:"bytes,2,opt,name=lent_to,json=lentTo,proto3" json:"lent_to,omitempty"`
+	Limit       uint32       `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	Holders     []*LockParty `protobuf:"bytes,4,rep,name=holders,proto3" json:"holders,omitempty"`
+	HolderCount uint32       `protobuf:"varint,5,opt,name=holder_count,json=holderCount,proto3" json:"holder_count,omitempty"`
+	Waiters     []*LockParty `protobuf:"bytes,6,rep,name=waiters,proto3" json:"waiters,omitempty"`
+	WaiterCount uint32       `protobuf:"varint,7,opt,name=waiter_count,json=waiterCount,proto3" json:"waiter_count,omitempty"`
+	Unreachable []string     `protobuf:"bytes,8,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
+	// The site that decides it, or nothing for the hubs.
+	Site string `protobuf:"bytes,9,opt,name=site,proto3" json:"site,omitempty"`
+	// Those of the parties that have been revoked. A kept hold outlives its identity.
+	Revoked       []string `protobuf:"bytes,10,rep,name=revoked,proto3" json:"revoked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -320,6 +333,89 @@ func (x *ConsoleLock) GetUnreachable() []string {
 	return nil
 }
 
+func (x *ConsoleLock) GetSite() string {
+	if x != nil {
+		return x.Site
+	}
+	return ""
+}
+
+func (x *ConsoleLock) GetRevoked() []string {
+	if x != nil {
+		return x.Revoked
+	}
+	return nil
+}
+
+// ConsoleTopic describes a retained message, without its data.
+type ConsoleTopic struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Seq           uint64                 `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
+	Bytes         uint64                 `protobuf:"varint,3,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	Expires       int64                  `protobuf:"varint,4,opt,name=expires,proto3" json:"expires,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConsoleTopic) Reset() {
+	*x = ConsoleTopic{}
+	mi := &file_baton_console_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConsoleTopic) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConsoleTopic) ProtoMessage() {}
+
+func (x *ConsoleTopic) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_console_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConsoleTopic.ProtoReflect.Descriptor instead.
+func (*ConsoleTopic) Descriptor() ([]byte, []int) {
+	return file_baton_console_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ConsoleTopic) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ConsoleTopic) GetSeq() uint64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+func (x *ConsoleTopic) GetBytes() uint64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *ConsoleTopic) GetExpires() int64 {
+	if x != nil {
+		return x.Expires
+	}
+	return 0
+}
+
 type ConsoleGroup struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	Realm       string                 `protobuf:"bytes,1,opt,name=realm,proto3" json:"realm,omitempty"`
@@ -330,15 +426,26 @@ type ConsoleGroup struct {
 	Last        uint64                 `protobuf:"varint,6,opt,name=last,proto3" json:"last,omitempty"`
 	Bytes       uint64                 `protobuf:"varint,7,opt,name=bytes,proto3" json:"bytes,omitempty"`
 	// Furthest behind first.
-	Readers       []*ConsoleReader `protobuf:"bytes,8,rep,name=readers,proto3" json:"readers,omitempty"`
-	MoreReaders   bool             `protobuf:"varint,9,opt,name=more_readers,json=moreReaders,proto3" json:"more_readers,omitempty"`
+	Readers     []*ConsoleReader `protobuf:"bytes,8,rep,name=readers,proto3" json:"readers,omitempty"`
+	MoreReaders bool             `protobuf:"varint,9,opt,name=more_readers,json=moreReaders,proto3" json:"more_readers,omitempty"`
+	// The site that decides it, or nothing for the hubs.
+	Site string `protobuf:"bytes,10,opt,name=site,proto3" json:"site,omitempty"`
+	// It comes from the hubs' copy. An outline is a copy that has no entries, and so says nothing of their number or size.
+	Copy      bool            `protobuf:"varint,11,opt,name=copy,proto3" json:"copy,omitempty"`
+	Outline   bool            `protobuf:"varint,12,opt,name=outline,proto3" json:"outline,omitempty"`
+	Retention *GroupRetention `protobuf:"bytes,13,opt,name=retention,proto3" json:"retention,omitempty"`
+	// How many topics have a retained message, and the size of those.
+	Retained      uint64 `protobuf:"varint,14,opt,name=retained,proto3" json:"retained,omitempty"`
+	RetainedBytes uint64 `protobuf:"varint,15,opt,name=retained_bytes,json=retainedBytes,proto3" json:"retained_bytes,omitempty"`
+	// The first of them, if this is the group that the look names.
+	Topics        []*ConsoleTopic `protobuf:"bytes,16,rep,name=topics,proto3" json:"topics,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ConsoleGroup) Reset() {
 	*x = ConsoleGroup{}
-	mi := &file_baton_console_proto_msgTypes[3]
+	mi := &file_baton_console_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -350,7 +457,7 @@ func (x *ConsoleGroup) String() string {
 func (*ConsoleGroup) ProtoMessage() {}
 
 func (x *ConsoleGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_console_proto_msgTypes[3]
+	mi := &file_baton_console_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -363,7 +470,7 @@ func (x *ConsoleGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsoleGroup.ProtoReflect.Descriptor instead.
 func (*ConsoleGroup) Descriptor() ([]byte, []int) {
-	return file_baton_console_proto_rawDescGZIP(), []int{3}
+	return file_baton_console_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ConsoleGroup) GetRealm() string {
@@ -429,19 +536,72 @@ func (x *ConsoleGroup) GetMoreReaders() bool {
 	return false
 }
 
+func (x *ConsoleGroup) GetSite() string {
+	if x != nil {
+		return x.Site
+	}
+	return ""
+}
+
+func (x *ConsoleGroup) GetCopy() bool {
+	if x != nil {
+		return x.Copy
+	}
+	return false
+}
+
+func (x *ConsoleGroup) GetOutline() bool {
+	if x != nil {
+		return x.Outline
+	}
+	return false
+}
+
+func (x *ConsoleGroup) GetRetention() *GroupRetention {
+	if x != nil {
+		return x.Retention
+	}
+	return nil
+}
+
+func (x *ConsoleGroup) GetRetained() uint64 {
+	if x != nil {
+		return x.Retained
+	}
+	return 0
+}
+
+func (x *ConsoleGroup) GetRetainedBytes() uint64 {
+	if x != nil {
+		return x.RetainedBytes
+	}
+	return 0
+}
+
+func (x *ConsoleGroup) GetTopics() []*ConsoleTopic {
+	if x != nil {
+		return x.Topics
+	}
+	return nil
+}
+
 // ConsoleLook asks for a view. Nodes and sites always come; the rest comes if a prefix for its names is given.
 type ConsoleLook struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Locks         *string                `protobuf:"bytes,1,opt,name=locks,proto3,oneof" json:"locks,omitempty"`
-	Groups        *string                `protobuf:"bytes,2,opt,name=groups,proto3,oneof" json:"groups,omitempty"`
-	Identities    *string                `protobuf:"bytes,3,opt,name=identities,proto3,oneof" json:"identities,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Locks      *string                `protobuf:"bytes,1,opt,name=locks,proto3,oneof" json:"locks,omitempty"`
+	Groups     *string                `protobuf:"bytes,2,opt,name=groups,proto3,oneof" json:"groups,omitempty"`
+	Identities *string                `protobuf:"bytes,3,opt,name=identities,proto3,oneof" json:"identities,omitempty"`
+	// With groups: the one whose members and topics are wanted too.
+	Group string `protobuf:"bytes,4,opt,name=group,proto3" json:"group,omitempty"`
+	// Asks the station for what it knows by itself, and leaves the hubs out.
+	Alone         bool `protobuf:"varint,5,opt,name=alone,proto3" json:"alone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ConsoleLook) Reset() {
 	*x = ConsoleLook{}
-	mi := &file_baton_console_proto_msgTypes[4]
+	mi := &file_baton_console_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -453,7 +613,7 @@ func (x *ConsoleLook) String() string {
 func (*ConsoleLook) ProtoMessage() {}
 
 func (x *ConsoleLook) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_console_proto_msgTypes[4]
+	mi := &file_baton_console_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -466,7 +626,7 @@ func (x *ConsoleLook) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsoleLook.ProtoReflect.Descriptor instead.
 func (*ConsoleLook) Descriptor() ([]byte, []int) {
-	return file_baton_console_proto_rawDescGZIP(), []int{4}
+	return file_baton_console_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ConsoleLook) GetLocks() string {
@@ -490,6 +650,20 @@ func (x *ConsoleLook) GetIdentities() string {
 	return ""
 }
 
+func (x *ConsoleLook) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *ConsoleLook) GetAlone() bool {
+	if x != nil {
+		return x.Alone
+	}
+	return false
+}
+
 // ConsoleView is not of one instant: the hubs and each station answer separately.
 type ConsoleView struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -507,15 +681,26 @@ type ConsoleView struct {
 	MoreGroups     bool `protobuf:"varint,9,opt,name=more_groups,json=moreGroups,proto3" json:"more_groups,omitempty"`
 	MoreIdentities bool `protobuf:"varint,10,opt,name=more_identities,json=moreIdentities,proto3" json:"more_identities,omitempty"`
 	MoreTokens     bool `protobuf:"varint,11,opt,name=more_tokens,json=moreTokens,proto3" json:"more_tokens,omitempty"`
-	// The hub's time of day, in Unix nanoseconds.
-	Time          int64 `protobuf:"varint,12,opt,name=time,proto3" json:"time,omitempty"`
+	// The time of day where it was made, in Unix nanoseconds.
+	Time int64 `protobuf:"varint,12,opt,name=time,proto3" json:"time,omitempty"`
+	// They come with the locks, latest first.
+	Forces []*LockForce `protobuf:"bytes,13,rep,name=forces,proto3" json:"forces,omitempty"`
+	// Of the group that the look names.
+	Members     []*GroupListing_Member `protobuf:"bytes,14,rep,name=members,proto3" json:"members,omitempty"`
+	MoreForces  bool                   `protobuf:"varint,15,opt,name=more_forces,json=moreForces,proto3" json:"more_forces,omitempty"`
+	MoreMembers bool                   `protobuf:"varint,16,opt,name=more_members,json=moreMembers,proto3" json:"more_members,omitempty"`
+	MorePlaces  bool                   `protobuf:"varint,17,opt,name=more_places,json=morePlaces,proto3" json:"more_places,omitempty"`
+	// The station that has made it without the hubs, if one has.
+	Alone string `protobuf:"bytes,18,opt,name=alone,proto3" json:"alone,omitempty"`
+	// The caller has come in on a pass, and can give no order.
+	WatchOnly     bool `protobuf:"varint,19,opt,name=watch_only,json=watchOnly,proto3" json:"watch_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ConsoleView) Reset() {
 	*x = ConsoleView{}
-	mi := &file_baton_console_proto_msgTypes[5]
+	mi := &file_baton_console_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -527,7 +712,7 @@ func (x *ConsoleView) String() string {
 func (*ConsoleView) ProtoMessage() {}
 
 func (x *ConsoleView) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_console_proto_msgTypes[5]
+	mi := &file_baton_console_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -540,7 +725,7 @@ func (x *ConsoleView) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsoleView.ProtoReflect.Descriptor instead.
 func (*ConsoleView) Descriptor() ([]byte, []int) {
-	return file_baton_console_proto_rawDescGZIP(), []int{5}
+	return file_baton_console_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ConsoleView) GetStatus() *Status {
@@ -627,6 +812,119 @@ func (x *ConsoleView) GetTime() int64 {
 	return 0
 }
 
+func (x *ConsoleView) GetForces() []*LockForce {
+	if x != nil {
+		return x.Forces
+	}
+	return nil
+}
+
+func (x *ConsoleView) GetMembers() []*GroupListing_Member {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+func (x *ConsoleView) GetMoreForces() bool {
+	if x != nil {
+		return x.MoreForces
+	}
+	return false
+}
+
+func (x *ConsoleView) GetMoreMembers() bool {
+	if x != nil {
+		return x.MoreMembers
+	}
+	return false
+}
+
+func (x *ConsoleView) GetMorePlaces() bool {
+	if x != nil {
+		return x.MorePlaces
+	}
+	return false
+}
+
+func (x *ConsoleView) GetAlone() string {
+	if x != nil {
+		return x.Alone
+	}
+	return ""
+}
+
+func (x *ConsoleView) GetWatchOnly() bool {
+	if x != nil {
+		return x.WatchOnly
+	}
+	return false
+}
+
+// ConsolePass is a station's record of a console link that was made through it. With that it can let one browser watch
+// the site while the hubs are out of reach.
+type ConsolePass struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its expiry, like made, is by the station's clock.
+	Voucher *Voucher `protobuf:"bytes,1,opt,name=voucher,proto3" json:"voucher,omitempty"`
+	Made    int64    `protobuf:"varint,2,opt,name=made,proto3" json:"made,omitempty"`
+	// Set once a browser has used it here. The hubs have yet to hear of that.
+	Enrol         *Enrol `protobuf:"bytes,3,opt,name=enrol,proto3" json:"enrol,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConsolePass) Reset() {
+	*x = ConsolePass{}
+	mi := &file_baton_console_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConsolePass) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConsolePass) ProtoMessage() {}
+
+func (x *ConsolePass) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_console_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConsolePass.ProtoReflect.Descriptor instead.
+func (*ConsolePass) Descriptor() ([]byte, []int) {
+	return file_baton_console_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ConsolePass) GetVoucher() *Voucher {
+	if x != nil {
+		return x.Voucher
+	}
+	return nil
+}
+
+func (x *ConsolePass) GetMade() int64 {
+	if x != nil {
+		return x.Made
+	}
+	return 0
+}
+
+func (x *ConsolePass) GetEnrol() *Enrol {
+	if x != nil {
+		return x.Enrol
+	}
+	return nil
+}
+
 // ConsoleDemo is the state of `baton demo`, which alone answers for it.
 type ConsoleDemo struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -640,7 +938,7 @@ type ConsoleDemo struct {
 
 func (x *ConsoleDemo) Reset() {
 	*x = ConsoleDemo{}
-	mi := &file_baton_console_proto_msgTypes[6]
+	mi := &file_baton_console_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -652,7 +950,7 @@ func (x *ConsoleDemo) String() string {
 func (*ConsoleDemo) ProtoMessage() {}
 
 func (x *ConsoleDemo) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_console_proto_msgTypes[6]
+	mi := &file_baton_console_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -665,7 +963,7 @@ func (x *ConsoleDemo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsoleDemo.ProtoReflect.Descriptor instead.
 func (*ConsoleDemo) Descriptor() ([]byte, []int) {
-	return file_baton_console_proto_rawDescGZIP(), []int{6}
+	return file_baton_console_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ConsoleDemo) GetSwitches() []*ConsoleDemo_Switch {
@@ -702,6 +1000,7 @@ type ConsoleFrame struct {
 	//	*ConsoleFrame_PagesUrl
 	//	*ConsoleFrame_Flip
 	//	*ConsoleFrame_Demo
+	//	*ConsoleFrame_CheckLink
 	Body          isConsoleFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -709,7 +1008,7 @@ type ConsoleFrame struct {
 
 func (x *ConsoleFrame) Reset() {
 	*x = ConsoleFrame{}
-	mi := &file_baton_console_proto_msgTypes[7]
+	mi := &file_baton_console_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -721,7 +1020,7 @@ func (x *ConsoleFrame) String() string {
 func (*ConsoleFrame) ProtoMessage() {}
 
 func (x *ConsoleFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_console_proto_msgTypes[7]
+	mi := &file_baton_console_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -734,7 +1033,7 @@ func (x *ConsoleFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsoleFrame.ProtoReflect.Descriptor instead.
 func (*ConsoleFrame) Descriptor() ([]byte, []int) {
-	return file_baton_console_proto_rawDescGZIP(), []int{7}
+	return file_baton_console_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ConsoleFrame) GetCaller() string {
@@ -805,6 +1104,15 @@ func (x *ConsoleFrame) GetDemo() *ConsoleDemo {
 	return nil
 }
 
+func (x *ConsoleFrame) GetCheckLink() []byte {
+	if x != nil {
+		if x, ok := x.Body.(*ConsoleFrame_CheckLink); ok {
+			return x.CheckLink
+		}
+	}
+	return nil
+}
+
 type isConsoleFrame_Body interface {
 	isConsoleFrame_Body()
 }
@@ -814,7 +1122,7 @@ type ConsoleFrame_Look struct {
 }
 
 type ConsoleFrame_Survey struct {
-	// From hub to hub, and to station: a call whose answer is a view with only sites.
+	// From hub to hub, and to station: a call whose answer is a view of sites, and of the names that they decide.
 	Survey *ConsoleLook `protobuf:"bytes,3,opt,name=survey,proto3,oneof"`
 }
 
@@ -835,6 +1143,11 @@ type ConsoleFrame_Demo struct {
 	Demo *ConsoleDemo `protobuf:"bytes,7,opt,name=demo,proto3,oneof"`
 }
 
+type ConsoleFrame_CheckLink struct {
+	// From station to hub: a call that fails with "not found" unless the link with this key can still be used.
+	CheckLink []byte `protobuf:"bytes,8,opt,name=check_link,json=checkLink,proto3,oneof"`
+}
+
 func (*ConsoleFrame_Look) isConsoleFrame_Body() {}
 
 func (*ConsoleFrame_Survey) isConsoleFrame_Body() {}
@@ -846,6 +1159,8 @@ func (*ConsoleFrame_PagesUrl) isConsoleFrame_Body() {}
 func (*ConsoleFrame_Flip) isConsoleFrame_Body() {}
 
 func (*ConsoleFrame_Demo) isConsoleFrame_Body() {}
+
+func (*ConsoleFrame_CheckLink) isConsoleFrame_Body() {}
 
 // Switch kills a hub or cuts a site off, or undoes that. With no node it only asks for the state.
 type ConsoleDemo_Switch struct {
@@ -860,7 +1175,7 @@ type ConsoleDemo_Switch struct {
 
 func (x *ConsoleDemo_Switch) Reset() {
 	*x = ConsoleDemo_Switch{}
-	mi := &file_baton_console_proto_msgTypes[8]
+	mi := &file_baton_console_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -872,7 +1187,7 @@ func (x *ConsoleDemo_Switch) String() string {
 func (*ConsoleDemo_Switch) ProtoMessage() {}
 
 func (x *ConsoleDemo_Switch) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_console_proto_msgTypes[8]
+	mi := &file_baton_console_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -885,7 +1200,7 @@ func (x *ConsoleDemo_Switch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsoleDemo_Switch.ProtoReflect.Descriptor instead.
 func (*ConsoleDemo_Switch) Descriptor() ([]byte, []int) {
-	return file_baton_console_proto_rawDescGZIP(), []int{6, 0}
+	return file_baton_console_proto_rawDescGZIP(), []int{8, 0}
 }
 
 func (x *ConsoleDemo_Switch) GetNode() string {
@@ -921,7 +1236,7 @@ type ConsoleDemo_Check struct {
 
 func (x *ConsoleDemo_Check) Reset() {
 	*x = ConsoleDemo_Check{}
-	mi := &file_baton_console_proto_msgTypes[9]
+	mi := &file_baton_console_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -933,7 +1248,7 @@ func (x *ConsoleDemo_Check) String() string {
 func (*ConsoleDemo_Check) ProtoMessage() {}
 
 func (x *ConsoleDemo_Check) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_console_proto_msgTypes[9]
+	mi := &file_baton_console_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -946,7 +1261,7 @@ func (x *ConsoleDemo_Check) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsoleDemo_Check.ProtoReflect.Descriptor instead.
 func (*ConsoleDemo_Check) Descriptor() ([]byte, []int) {
-	return file_baton_console_proto_rawDescGZIP(), []int{6, 1}
+	return file_baton_console_proto_rawDescGZIP(), []int{8, 1}
 }
 
 func (x *ConsoleDemo_Check) GetClaim() string {
@@ -974,13 +1289,13 @@ var File_baton_console_proto protoreflect.FileDescriptor
 
 const file_baton_console_proto_rawDesc = "" +
 	"\n" +
-	"\x13baton/console.proto\x12\x05baton\x1a\x11baton/agent.proto\x1a\x13baton/cluster.proto\x1a\x14baton/identity.proto\x1a\x16baton/lock_query.proto\"\x93\x01\n" +
+	"\x13baton/console.proto\x12\x05baton\x1a\x11baton/agent.proto\x1a\x13baton/cluster.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x16baton/lock_query.proto\"\x93\x01\n" +
 	"\rConsoleReader\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x1a\n" +
 	"\bidentity\x18\x02 \x01(\tR\bidentity\x12\x18\n" +
 	"\astation\x18\x03 \x01(\tR\astation\x12\x16\n" +
 	"\x06cursor\x18\x04 \x01(\tR\x06cursor\x12\x12\n" +
-	"\x04next\x18\x05 \x01(\x04R\x04next\"\xe2\x02\n" +
+	"\x04next\x18\x05 \x01(\x04R\x04next\"\x81\x03\n" +
 	"\vConsoleSite\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03hub\x18\x02 \x01(\tR\x03hub\x12\x18\n" +
@@ -993,7 +1308,9 @@ const file_baton_console_proto_rawDesc = "" +
 	"moreAgents\x12.\n" +
 	"\areaders\x18\t \x03(\v2\x14.baton.ConsoleReaderR\areaders\x12!\n" +
 	"\fmore_readers\x18\n" +
-	" \x01(\bR\vmoreReaders\"\x90\x02\n" +
+	" \x01(\bR\vmoreReaders\x12\x1d\n" +
+	"\n" +
+	"log_silent\x18\v \x01(\bR\tlogSilent\"\xbe\x02\n" +
 	"\vConsoleLock\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x17\n" +
 	"\alent_to\x18\x02 \x01(\tR\x06lentTo\x12\x14\n" +
@@ -1002,7 +1319,15 @@ const file_baton_console_proto_rawDesc = "" +
 	"\fholder_count\x18\x05 \x01(\rR\vholderCount\x12*\n" +
 	"\awaiters\x18\x06 \x03(\v2\x10.baton.LockPartyR\awaiters\x12!\n" +
 	"\fwaiter_count\x18\a \x01(\rR\vwaiterCount\x12 \n" +
-	"\vunreachable\x18\b \x03(\tR\vunreachable\"\x83\x02\n" +
+	"\vunreachable\x18\b \x03(\tR\vunreachable\x12\x12\n" +
+	"\x04site\x18\t \x01(\tR\x04site\x12\x18\n" +
+	"\arevoked\x18\n" +
+	" \x03(\tR\arevoked\"d\n" +
+	"\fConsoleTopic\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
+	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12\x14\n" +
+	"\x05bytes\x18\x03 \x01(\x04R\x05bytes\x12\x18\n" +
+	"\aexpires\x18\x04 \x01(\x03R\aexpires\"\xea\x03\n" +
 	"\fConsoleGroup\x12\x14\n" +
 	"\x05realm\x18\x01 \x01(\tR\x05realm\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -1012,16 +1337,26 @@ const file_baton_console_proto_rawDesc = "" +
 	"\x04last\x18\x06 \x01(\x04R\x04last\x12\x14\n" +
 	"\x05bytes\x18\a \x01(\x04R\x05bytes\x12.\n" +
 	"\areaders\x18\b \x03(\v2\x14.baton.ConsoleReaderR\areaders\x12!\n" +
-	"\fmore_readers\x18\t \x01(\bR\vmoreReaders\"\x8e\x01\n" +
+	"\fmore_readers\x18\t \x01(\bR\vmoreReaders\x12\x12\n" +
+	"\x04site\x18\n" +
+	" \x01(\tR\x04site\x12\x12\n" +
+	"\x04copy\x18\v \x01(\bR\x04copy\x12\x18\n" +
+	"\aoutline\x18\f \x01(\bR\aoutline\x123\n" +
+	"\tretention\x18\r \x01(\v2\x15.baton.GroupRetentionR\tretention\x12\x1a\n" +
+	"\bretained\x18\x0e \x01(\x04R\bretained\x12%\n" +
+	"\x0eretained_bytes\x18\x0f \x01(\x04R\rretainedBytes\x12+\n" +
+	"\x06topics\x18\x10 \x03(\v2\x13.baton.ConsoleTopicR\x06topics\"\xba\x01\n" +
 	"\vConsoleLook\x12\x19\n" +
 	"\x05locks\x18\x01 \x01(\tH\x00R\x05locks\x88\x01\x01\x12\x1b\n" +
 	"\x06groups\x18\x02 \x01(\tH\x01R\x06groups\x88\x01\x01\x12#\n" +
 	"\n" +
 	"identities\x18\x03 \x01(\tH\x02R\n" +
-	"identities\x88\x01\x01B\b\n" +
+	"identities\x88\x01\x01\x12\x14\n" +
+	"\x05group\x18\x04 \x01(\tR\x05group\x12\x14\n" +
+	"\x05alone\x18\x05 \x01(\bR\x05aloneB\b\n" +
 	"\x06_locksB\t\n" +
 	"\a_groupsB\r\n" +
-	"\v_identities\"\xcb\x03\n" +
+	"\v_identities\"\xc5\x05\n" +
 	"\vConsoleView\x12%\n" +
 	"\x06status\x18\x01 \x01(\v2\r.baton.StatusR\x06status\x12(\n" +
 	"\x05sites\x18\x02 \x03(\v2\x12.baton.ConsoleSiteR\x05sites\x12(\n" +
@@ -1041,7 +1376,21 @@ const file_baton_console_proto_rawDesc = "" +
 	" \x01(\bR\x0emoreIdentities\x12\x1f\n" +
 	"\vmore_tokens\x18\v \x01(\bR\n" +
 	"moreTokens\x12\x12\n" +
-	"\x04time\x18\f \x01(\x03R\x04time\"\xa1\x02\n" +
+	"\x04time\x18\f \x01(\x03R\x04time\x12(\n" +
+	"\x06forces\x18\r \x03(\v2\x10.baton.LockForceR\x06forces\x124\n" +
+	"\amembers\x18\x0e \x03(\v2\x1a.baton.GroupListing.MemberR\amembers\x12\x1f\n" +
+	"\vmore_forces\x18\x0f \x01(\bR\n" +
+	"moreForces\x12!\n" +
+	"\fmore_members\x18\x10 \x01(\bR\vmoreMembers\x12\x1f\n" +
+	"\vmore_places\x18\x11 \x01(\bR\n" +
+	"morePlaces\x12\x14\n" +
+	"\x05alone\x18\x12 \x01(\tR\x05alone\x12\x1d\n" +
+	"\n" +
+	"watch_only\x18\x13 \x01(\bR\twatchOnly\"o\n" +
+	"\vConsolePass\x12(\n" +
+	"\avoucher\x18\x01 \x01(\v2\x0e.baton.VoucherR\avoucher\x12\x12\n" +
+	"\x04made\x18\x02 \x01(\x03R\x04made\x12\"\n" +
+	"\x05enrol\x18\x03 \x01(\v2\f.baton.EnrolR\x05enrol\"\xa1\x02\n" +
 	"\vConsoleDemo\x125\n" +
 	"\bswitches\x18\x01 \x03(\v2\x19.baton.ConsoleDemo.SwitchR\bswitches\x120\n" +
 	"\x06checks\x18\x02 \x03(\v2\x18.baton.ConsoleDemo.CheckR\x06checks\x12\x12\n" +
@@ -1053,7 +1402,7 @@ const file_baton_console_proto_rawDesc = "" +
 	"\x05Check\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x16\n" +
-	"\x06failed\x18\x03 \x01(\bR\x06failed\"\xaa\x02\n" +
+	"\x06failed\x18\x03 \x01(\bR\x06failed\"\xcb\x02\n" +
 	"\fConsoleFrame\x12\x16\n" +
 	"\x06caller\x18\x01 \x01(\tR\x06caller\x12(\n" +
 	"\x04look\x18\x02 \x01(\v2\x12.baton.ConsoleLookH\x00R\x04look\x12,\n" +
@@ -1061,7 +1410,9 @@ const file_baton_console_proto_rawDesc = "" +
 	"\x04view\x18\x04 \x01(\v2\x12.baton.ConsoleViewH\x00R\x04view\x12\x1d\n" +
 	"\tpages_url\x18\x05 \x01(\tH\x00R\bpagesUrl\x12/\n" +
 	"\x04flip\x18\x06 \x01(\v2\x19.baton.ConsoleDemo.SwitchH\x00R\x04flip\x12(\n" +
-	"\x04demo\x18\a \x01(\v2\x12.baton.ConsoleDemoH\x00R\x04demoB\x06\n" +
+	"\x04demo\x18\a \x01(\v2\x12.baton.ConsoleDemoH\x00R\x04demo\x12\x1f\n" +
+	"\n" +
+	"check_link\x18\b \x01(\fH\x00R\tcheckLinkB\x06\n" +
 	"\x04bodyB4Z2github.com/baton/baton/internal/base/protob\x06proto3"
 
 var (
@@ -1076,50 +1427,62 @@ func file_baton_console_proto_rawDescGZIP() []byte {
 	return file_baton_console_proto_rawDescData
 }
 
-var file_baton_console_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_baton_console_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_baton_console_proto_goTypes = []any{
-	(*ConsoleReader)(nil),      // 0: baton.ConsoleReader
-	(*ConsoleSite)(nil),        // 1: baton.ConsoleSite
-	(*ConsoleLock)(nil),        // 2: baton.ConsoleLock
-	(*ConsoleGroup)(nil),       // 3: baton.ConsoleGroup
-	(*ConsoleLook)(nil),        // 4: baton.ConsoleLook
-	(*ConsoleView)(nil),        // 5: baton.ConsoleView
-	(*ConsoleDemo)(nil),        // 6: baton.ConsoleDemo
-	(*ConsoleFrame)(nil),       // 7: baton.ConsoleFrame
-	(*ConsoleDemo_Switch)(nil), // 8: baton.ConsoleDemo.Switch
-	(*ConsoleDemo_Check)(nil),  // 9: baton.ConsoleDemo.Check
-	(*WorkerStatus)(nil),       // 10: baton.WorkerStatus
-	(*AgentStatus)(nil),        // 11: baton.AgentStatus
-	(*LockParty)(nil),          // 12: baton.LockParty
-	(*Status)(nil),             // 13: baton.Status
-	(*Identity)(nil),           // 14: baton.Identity
-	(*Voucher)(nil),            // 15: baton.Voucher
+	(*ConsoleReader)(nil),       // 0: baton.ConsoleReader
+	(*ConsoleSite)(nil),         // 1: baton.ConsoleSite
+	(*ConsoleLock)(nil),         // 2: baton.ConsoleLock
+	(*ConsoleTopic)(nil),        // 3: baton.ConsoleTopic
+	(*ConsoleGroup)(nil),        // 4: baton.ConsoleGroup
+	(*ConsoleLook)(nil),         // 5: baton.ConsoleLook
+	(*ConsoleView)(nil),         // 6: baton.ConsoleView
+	(*ConsolePass)(nil),         // 7: baton.ConsolePass
+	(*ConsoleDemo)(nil),         // 8: baton.ConsoleDemo
+	(*ConsoleFrame)(nil),        // 9: baton.ConsoleFrame
+	(*ConsoleDemo_Switch)(nil),  // 10: baton.ConsoleDemo.Switch
+	(*ConsoleDemo_Check)(nil),   // 11: baton.ConsoleDemo.Check
+	(*WorkerStatus)(nil),        // 12: baton.WorkerStatus
+	(*AgentStatus)(nil),         // 13: baton.AgentStatus
+	(*LockParty)(nil),           // 14: baton.LockParty
+	(*GroupRetention)(nil),      // 15: baton.GroupRetention
+	(*Status)(nil),              // 16: baton.Status
+	(*Identity)(nil),            // 17: baton.Identity
+	(*Voucher)(nil),             // 18: baton.Voucher
+	(*LockForce)(nil),           // 19: baton.LockForce
+	(*GroupListing_Member)(nil), // 20: baton.GroupListing.Member
+	(*Enrol)(nil),               // 21: baton.Enrol
 }
 var file_baton_console_proto_depIdxs = []int32{
-	10, // 0: baton.ConsoleSite.workers:type_name -> baton.WorkerStatus
-	11, // 1: baton.ConsoleSite.agents:type_name -> baton.AgentStatus
+	12, // 0: baton.ConsoleSite.workers:type_name -> baton.WorkerStatus
+	13, // 1: baton.ConsoleSite.agents:type_name -> baton.AgentStatus
 	0,  // 2: baton.ConsoleSite.readers:type_name -> baton.ConsoleReader
-	12, // 3: baton.ConsoleLock.holders:type_name -> baton.LockParty
-	12, // 4: baton.ConsoleLock.waiters:type_name -> baton.LockParty
+	14, // 3: baton.ConsoleLock.holders:type_name -> baton.LockParty
+	14, // 4: baton.ConsoleLock.waiters:type_name -> baton.LockParty
 	0,  // 5: baton.ConsoleGroup.readers:type_name -> baton.ConsoleReader
-	13, // 6: baton.ConsoleView.status:type_name -> baton.Status
-	1,  // 7: baton.ConsoleView.sites:type_name -> baton.ConsoleSite
-	2,  // 8: baton.ConsoleView.locks:type_name -> baton.ConsoleLock
-	3,  // 9: baton.ConsoleView.groups:type_name -> baton.ConsoleGroup
-	14, // 10: baton.ConsoleView.identities:type_name -> baton.Identity
-	15, // 11: baton.ConsoleView.tokens:type_name -> baton.Voucher
-	8,  // 12: baton.ConsoleDemo.switches:type_name -> baton.ConsoleDemo.Switch
-	9,  // 13: baton.ConsoleDemo.checks:type_name -> baton.ConsoleDemo.Check
-	4,  // 14: baton.ConsoleFrame.look:type_name -> baton.ConsoleLook
-	4,  // 15: baton.ConsoleFrame.survey:type_name -> baton.ConsoleLook
-	5,  // 16: baton.ConsoleFrame.view:type_name -> baton.ConsoleView
-	8,  // 17: baton.ConsoleFrame.flip:type_name -> baton.ConsoleDemo.Switch
-	6,  // 18: baton.ConsoleFrame.demo:type_name -> baton.ConsoleDemo
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	15, // 6: baton.ConsoleGroup.retention:type_name -> baton.GroupRetention
+	3,  // 7: baton.ConsoleGroup.topics:type_name -> baton.ConsoleTopic
+	16, // 8: baton.ConsoleView.status:type_name -> baton.Status
+	1,  // 9: baton.ConsoleView.sites:type_name -> baton.ConsoleSite
+	2,  // 10: baton.ConsoleView.locks:type_name -> baton.ConsoleLock
+	4,  // 11: baton.ConsoleView.groups:type_name -> baton.ConsoleGroup
+	17, // 12: baton.ConsoleView.identities:type_name -> baton.Identity
+	18, // 13: baton.ConsoleView.tokens:type_name -> baton.Voucher
+	19, // 14: baton.ConsoleView.forces:type_name -> baton.LockForce
+	20, // 15: baton.ConsoleView.members:type_name -> baton.GroupListing.Member
+	18, // 16: baton.ConsolePass.voucher:type_name -> baton.Voucher
+	21, // 17: baton.ConsolePass.enrol:type_name -> baton.Enrol
+	10, // 18: baton.ConsoleDemo.switches:type_name -> baton.ConsoleDemo.Switch
+	11, // 19: baton.ConsoleDemo.checks:type_name -> baton.ConsoleDemo.Check
+	5,  // 20: baton.ConsoleFrame.look:type_name -> baton.ConsoleLook
+	5,  // 21: baton.ConsoleFrame.survey:type_name -> baton.ConsoleLook
+	6,  // 22: baton.ConsoleFrame.view:type_name -> baton.ConsoleView
+	10, // 23: baton.ConsoleFrame.flip:type_name -> baton.ConsoleDemo.Switch
+	8,  // 24: baton.ConsoleFrame.demo:type_name -> baton.ConsoleDemo
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_baton_console_proto_init() }
@@ -1129,16 +1492,18 @@ func file_baton_console_proto_init() {
 	}
 	file_baton_agent_proto_init()
 	file_baton_cluster_proto_init()
+	file_baton_group_proto_init()
 	file_baton_identity_proto_init()
 	file_baton_lock_query_proto_init()
-	file_baton_console_proto_msgTypes[4].OneofWrappers = []any{}
-	file_baton_console_proto_msgTypes[7].OneofWrappers = []any{
+	file_baton_console_proto_msgTypes[5].OneofWrappers = []any{}
+	file_baton_console_proto_msgTypes[9].OneofWrappers = []any{
 		(*ConsoleFrame_Look)(nil),
 		(*ConsoleFrame_Survey)(nil),
 		(*ConsoleFrame_View)(nil),
 		(*ConsoleFrame_PagesUrl)(nil),
 		(*ConsoleFrame_Flip)(nil),
 		(*ConsoleFrame_Demo)(nil),
+		(*ConsoleFrame_CheckLink)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1146,7 +1511,7 @@ func file_baton_console_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_console_proto_rawDesc), len(file_baton_console_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -176,7 +176,7 @@ func (h *hub) servePeer(conn *wire.Conn, _ wire.Route, name string) {
 				return listFrame(h.askSites(ctx, thisHub)), nil
 			}
 			if look := f.GetConsole().GetSurvey(); look != nil {
-				return (&proto.ConsoleView{Sites: h.surveySites(ctx, look, thisHub)}).Frame(), nil
+				return h.surveySites(ctx, look, thisHub).Frame(), nil
 			}
 			if ask := f.GetAgent().GetAsk(); ask != nil {
 				return h.agents.relayHere(ctx, ask)

@@ -32,7 +32,7 @@ func (s *Station) serveClient(w http.ResponseWriter, r *http.Request) {
 		peer.Fail(err)
 		return
 	}
-	if c == nil { // it came only to enrol
+	if c == nil { // it came only to enrol, or to watch on a pass
 		return
 	}
 	defer s.directory.leave(c)
@@ -106,7 +106,7 @@ func (s *Station) serveCaller(c *caller) {
 	s.Log.Debug("a client left", "client", c.identity().Name, "cause", err)
 }
 
-// challenge returns who is at the other end of a new link. It returns nil if they only came to enrol.
+// challenge returns who is at the other end of a new link. It returns nil if they only came to enrol, or have watched on a pass.
 func (s *Station) challenge(peer *wire.Peer) (*caller, error) {
 	nonce := identity.Random(32)
 	peer.Send((&proto.IdentityFrame{Body: &proto.IdentityFrame_Challenge_{
@@ -127,18 +127,22 @@ func (s *Station) challenge(peer *wire.Peer) (*caller, error) {
 		if err := names.Check("identity", name); err != nil {
 			return nil, err
 		}
-		c, err := s.directory.admit(peer.Context(), peer, name, func(key []byte) bool {
+		proves := func(key []byte) bool {
 			return identity.Verify(key, body.Login.Signature, identity.ForLogin, s.Self.Pin, []byte(name), []byte(s.Self.Name), nonce)
-		})
+		}
+		if key := s.keyOnPass(name); key != nil && proves(key) {
+			return nil, s.serveOnPass(peer, name, key)
+		}
+		c, err := s.directory.admit(peer.Context(), peer, name, proves)
 		if err == nil {
 			c.site = body.Login.Site
 			c.routes = body.Login.Routes
 		}
 		return c, err
 	case *proto.IdentityFrame_Enrol:
-		reply, err := s.askHubs(peer.Context(), &s.hubs.control, f)
+		id, err := s.enrol(peer.Context(), body.Enrol)
 		if err == nil {
-			peer.Send(welcome(reply.GetIdentity().GetIdentity()))
+			peer.Send(welcome(id))
 		}
 		return nil, err
 	default:
@@ -173,6 +177,9 @@ func (s *Station) administer(c *caller, f *proto.Frame) {
 			return
 		}
 		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+			if link := linkIn(f.GetCluster().GetOrder()); link != nil {
+				return nil, s.orderLink(ctx, f, link)
+			}
 			return following(ctx, func() (*proto.Frame, error) {
 				w := s.wing(place.SiteOfOrder(s.places.table(), f.GetCluster().GetOrder()))
 				return w.ask(ctx, &w.control, f)

@@ -5,11 +5,14 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/log/replica/overview"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -22,6 +25,8 @@ const (
 	shownGroupReaders = 20
 )
 
+var errNoDemo = fault.NotFound.Errorf("this cluster is not a demo; only `baton demo` kills hubs and cuts sites off")
+
 // relayConsole answers an admin's console. It uses the bulk link, so that watching never delays a renewal.
 func (s *Station) relayConsole(c *caller, f *proto.Frame) {
 	c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
@@ -30,41 +35,100 @@ func (s *Station) relayConsole(c *caller, f *proto.Frame) {
 		}
 		switch body := f.GetConsole().Body.(type) {
 		case *proto.ConsoleFrame_Look:
-			look := body.Look
-			if max(len(look.GetLocks()), len(look.GetGroups()), len(look.GetIdentities())) > names.MaxBytes {
-				return nil, fault.TooLarge.Errorf("no name has more than %d bytes; look for a shorter one", names.MaxBytes)
+			if err := checkLook(body.Look); err != nil {
+				return nil, err
+			}
+			if body.Look.GetAlone() {
+				view, err := s.viewAlone(ctx, body.Look)
+				return view.Frame(), err
 			}
 			return s.askHubs(ctx, &s.hubs.bulk, (&proto.ConsoleFrame{Caller: c.identity().Name, Body: body}).Frame())
 		case *proto.ConsoleFrame_PagesUrl:
 			return (&proto.ConsoleFrame{Body: &proto.ConsoleFrame_PagesUrl{PagesUrl: s.PagesURL}}).Frame(), nil
 		case *proto.ConsoleFrame_Flip:
-			return nil, fault.NotFound.Errorf("this cluster is not a demo; only `baton demo` kills hubs and cuts sites off")
+			return nil, errNoDemo
 		default:
 			return nil, wire.Unexpected()
 		}
 	})
 }
 
-// answerSurvey tells a hub what only this station knows. It leaves the locks' mutex alone.
+func checkLook(look *proto.ConsoleLook) error {
+	if max(len(look.GetLocks()), len(look.GetGroups()), len(look.GetIdentities()), len(look.GetGroup())) > names.MaxBytes {
+		return fault.TooLarge.Errorf("no name has more than %d bytes; look for a shorter one", names.MaxBytes)
+	}
+	return nil
+}
+
+// answerSurvey tells a hub what only this station knows.
 func (s *Station) answerSurvey(hub *wire.Peer, f *proto.Frame) {
-	hub.Answer(f, func(context.Context) (*proto.Frame, error) {
-		survey := f.GetConsole().GetSurvey()
-		if survey == nil {
+	hub.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+		look := f.GetConsole().GetSurvey()
+		if look == nil {
 			return nil, wire.Unexpected()
 		}
-		site, err := s.agents.dock.Describe(shownWorkers, shownAgents)
+		view, err := s.survey(ctx, look)
 		if err != nil {
 			return nil, err
 		}
-		clients := s.directory.clients()
-		slices.Sort(clients)
-		site.Clients = clients[:min(len(clients), shownClients)]
-		site.ClientCount = uint32(len(clients))
-		if survey.Groups != nil {
-			site.Readers, site.MoreReaders = s.groups.furthestBehind()
-		}
-		return (&proto.ConsoleView{Sites: []*proto.ConsoleSite{site}}).Frame(), nil
+		overview.Bound(view)
+		return view.Frame(), nil
 	})
+}
+
+// survey describes this site, and the locks and groups that it decides.
+func (s *Station) survey(ctx context.Context, look *proto.ConsoleLook) (*proto.ConsoleView, error) {
+	site, err := s.agents.dock.Describe(shownWorkers, shownAgents)
+	if err != nil {
+		return nil, err
+	}
+	view := &proto.ConsoleView{Sites: []*proto.ConsoleSite{site}}
+	if own := s.places.own.Load(); own != nil {
+		placed, err := own.Overview(ctx, look)
+		if err == nil {
+			overview.Merge(view, placed)
+		}
+		site.LogSilent = err != nil
+	}
+	clients := s.directory.clients()
+	slices.Sort(clients)
+	site.Clients = clients[:min(len(clients), shownClients)]
+	site.ClientCount = uint32(len(clients))
+	if look.Groups != nil {
+		site.Readers, site.MoreReaders = s.groups.furthestBehind()
+	}
+	return view, nil
+}
+
+// viewAlone is what the station can show with no word from the hubs.
+func (s *Station) viewAlone(ctx context.Context, look *proto.ConsoleLook) (*proto.ConsoleView, error) {
+	v, err := s.survey(ctx, look)
+	if err != nil {
+		return nil, err
+	}
+	v.Alone = s.Self.Name
+	v.Time = time.Now().UnixNano()
+	v.Status, err = s.statusAlone(true)
+	if err != nil {
+		return nil, err
+	}
+	err = s.DB.Local().View(func(mirror kv.Reader) error {
+		overview.AddAccess(v, mirror, look) // it has no tokens
+		return nil
+	})
+	if own := s.places.own.Load(); err == nil && own != nil {
+		err = own.View(func(log kv.Reader) error {
+			overview.AddMembers(v, log, look)
+			return nil
+		})
+	}
+	for _, m := range v.Members {
+		if m.Joined != 0 && s.directory.mirror.Present(m.Name) {
+			m.Stations = []string{s.Self.Name}
+		}
+	}
+	overview.Finish(v)
+	return v, err
 }
 
 // clients returns the names of the users and admins that are connected.

@@ -89,17 +89,22 @@ func (s *Station) showPlaces(c *caller, f *proto.Frame) {
 func (s *Station) showStatus(c *caller, f *proto.Frame) {
 	c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
 		return s.askHubsOrAlone(ctx, &s.hubs.control, f, func() (*proto.Frame, error) {
-			role, _ := identity.ParseRole(s.Self.Role) // it was checked when the node enrolled
-			self := &proto.Node{Name: s.Self.Name, Role: role, Address: s.Address, Version: version.String(), Up: true}
-			status := &proto.Status{Nodes: []*proto.Node{self}}
-			if f.GetCluster().GetAskStatus().GetWorkers() {
-				status.Nodes = append(status.Nodes, s.workers.all()...)
-			}
-			var err error
-			status.Places, err = s.places.listAlone()
+			status, err := s.statusAlone(f.GetCluster().GetAskStatus().GetWorkers())
 			return (&proto.ClusterFrame{Body: &proto.ClusterFrame_Status{Status: status}}).Frame(), err
 		})
 	})
+}
+
+// statusAlone describes the cluster as far as a station that is cut off knows it.
+func (s *Station) statusAlone(workers bool) (status *proto.Status, err error) {
+	role, _ := identity.ParseRole(s.Self.Role) // it was checked when the node enrolled
+	self := &proto.Node{Name: s.Self.Name, Role: role, Address: s.Address, Version: version.String(), Up: true}
+	status = &proto.Status{Nodes: []*proto.Node{self}}
+	if workers {
+		status.Nodes = append(status.Nodes, s.workers.all()...)
+	}
+	status.Places, err = s.places.listAlone()
+	return status, err
 }
 
 // UnreadyPlaced is Unready for the names that are placed at this station's site, and for nothing else.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -59,6 +60,7 @@ type Station struct {
 	groups    *groups
 	agents    *agents
 	doors     []Door
+	passesMu  sync.Mutex // is held to change a pass, so that each is spent once
 
 	counters counters
 
@@ -112,7 +114,7 @@ func (s *Station) Routes(mux *http.ServeMux) {
 // Run works until ctx ends, or until the station cannot go on.
 func (s *Station) Run(ctx context.Context) error {
 	tasks, ctx := errgroup.WithContext(ctx)
-	for _, run := range []func(context.Context) error{s.keepLinked, s.hubs.locks.run, s.runWings, s.places.run, s.groups.run, s.agents.run, s.runDoors} {
+	for _, run := range []func(context.Context) error{s.keepLinked, s.hubs.locks.run, s.runWings, s.places.run, s.groups.run, s.agents.run, s.tendPasses, s.runDoors} {
 		tasks.Go(func() error { return run(ctx) })
 	}
 	return tasks.Wait()

@@ -32,6 +32,12 @@ func CreateConsoleToken(tx kv.Txn, stamp int64, admin string, v *proto.Voucher) 
 	return nil
 }
 
+// IsOpen reports whether the token with this key could be used at a time.
+func IsOpen(r kv.Reader, now int64, tokenKey []byte) bool {
+	v := kv.Load[proto.Voucher](r, vouchers.Bytes(tokenKey))
+	return v != nil && isUsable(r, now, v)
+}
+
 // revokeConsoles shuts out the browsers of an admin that has been revoked, and voids its links.
 func revokeConsoles(tx kv.Txn, admin string) {
 	table := consoles.Text(admin)

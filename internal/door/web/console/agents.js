@@ -1,11 +1,13 @@
 /** @import {Client} from '../js/client.js' */
 /** @import {Draft} from '../js/codec.js' */
 /** @import {Tab} from './main.js' */
-/** @import {AgentAsk, AgentStatus, ConsoleView} from '../js/schema.js' */
+/** @import {AgentAsk, AgentStatus, WorkerStatus} from '../js/schema.js' */
+/** @import {Place, Scene, Sighting} from './scene.js' */
 /** @import {Watch} from './watch.js' */
 import {BatonError, required} from '../js/error.js';
-import {agentName, agentsOf, badge, count, duration, empty, explain, isLive, noMatch, table, word} from './parts.js';
+import {agentName, badge, clock, count, duration, empty, explain, isLive, listOf, noMatch, number, table, word} from './parts.js';
 import {h} from './patch.js';
+import {queuedAt} from './scene.js';
 import {Poll} from './watch.js';
 
 const LOG_KEPT = 64 << 10;
@@ -62,7 +64,7 @@ function route(agent) {
   const stops = agent.route.map((visit) => h('li', {'data-state': word(visit.state)},
     h('strong', visit.site), stateBadge(visit.state), h('small', [visit.step, visit.worker, visit.took ? duration(visit.took) : ''].filter(Boolean).join(' · '))));
   if (isLive(agent) && word(agent.route.at(-1)?.state ?? '') !== 'running') {
-    stops.push(h('li', {'data-state': 'running'}, h('strong', agent.site), stateBadge(agent.state), h('small', agent.step)));
+    stops.push(h('li', {'data-state': 'running'}, h('strong', agent.site), stateBadge(agent.state, word(agent.state) === 'moving' ? 'on its way' : undefined), h('small', agent.step)));
   }
   return stops.length ? h('ol.route', stops) : h('p.soft', 'It never started.');
 }
@@ -91,14 +93,27 @@ function inOrder(a, b) {
   return rank(a) - rank(b) || (isLive(a) ? a.site.localeCompare(b.site) || a.position - b.position || Number(a.arrived - b.arrived) : Number(b.ended - a.ended));
 }
 
-/** @param {ConsoleView} view */
-function workers(view) {
-  return h('ul.tiles', view.sites.filter((site) => site.workers.length).map((site) => {
-    const sum = (/** @type {(w: typeof site.workers[0]) => number} */ of) => site.workers.reduce((total, worker) => total + of(worker), 0);
-    return h('li.card', {'data-key': site.name}, h('strong', site.name),
-      h('span.soft', `${sum((w) => w.running)} of ${count(sum((w) => w.offer?.slots ?? 0), 'slot')} busy, ${sum((w) => w.waiting)} queued`,
-        site.workerCount > site.workers.length && `, at ${site.workers.length} of its ${site.workerCount} workers`));
-  }));
+/** @param {Place} place */
+function load(place) {
+  const {workers = [], workerCount = 0} = place.site ?? {}, {queued, more} = queuedAt(place);
+  const sum = (/** @type {(worker: WorkerStatus) => number} */ of) => workers.reduce((total, worker) => total + of(worker), 0);
+  const busy = `${sum((w) => w.running)} of ${count(sum((w) => w.offer?.slots ?? 0), 'slot')} busy`;
+  const some = workerCount > workers.length ? ` at ${workers.length} of its ${workerCount} workers` : '';
+  return `${workerCount ? busy + some : 'no workers'}, ${more ? 'at least ' : ''}${number(queued)} queued`;
+}
+
+/** A site that does not answer keeps its tile. A hub has one only if agents run there. @param {Scene} scene */
+function siteTiles({places}) {
+  const shown = [...places.values()].filter((place) => place.site?.workerCount || place.agents.length || (!place.heard && place.node.role === 'role_station'));
+  return h('ul.tiles', shown.map((place) => h('li.card', {'data-key': place.node.name}, h('strong', place.node.name),
+    place.heard ? h('span.soft', load(place)) : h('p', {'data-tone': 'bad'}, place.heardAt ? `No answer since ${clock(place.heardAt)}` : 'No answer'))));
+}
+
+/** @param {Sighting} seen @param {Scene} scene */
+function whereabouts({agent, unsure, away}, {places}) {
+  if (unsure) return {state: badge(`last seen ${word(agent.state)}`, 'warn'), site: agent.site};
+  if (!away) return {state: stateBadge(agent.state, agent.position ? `queued, ${agent.position}` : undefined), site: agent.site};
+  return {state: stateBadge(agent.state), site: places.get(agent.site)?.standing === 'linked' ? `to ${agent.site}` : `to ${agent.site}, once that is in reach`};
 }
 
 /** @param {Watch} watch @param {() => void} render @returns {Tab} */
@@ -113,28 +128,36 @@ export function agentsTab(watch, render) {
     render();
     document.getElementById('agent')?.focus();
   }
-  /** @param {AgentStatus} agent @param {bigint} now */
-  const row = (agent, now) => ({
-    key: agent.id,
-    cells: [
-      h('button.link', {onclick: () => choose(agent.id), 'aria-pressed': String(agent.id === follower?.id)}, agentName(agent)),
-      stateBadge(agent.state, agent.position ? `queued, ${agent.position}` : undefined), agent.site, agent.owner, String(agent.urgency),
-      isLive(agent) ? `sent ${duration(now - agent.arrived)} ago` : `ended ${duration(now - agent.ended)} ago`,
-    ],
-  });
+  /** @param {Sighting} seen @param {Scene} scene */
+  function row(seen, scene) {
+    const {agent} = seen, now = scene.view.time, {state, site} = whereabouts(seen, scene);
+    const stuck = word(agent.state) === 'queued' && !agent.position && !seen.unsure;
+    return {
+      key: agent.id,
+      cells: [
+        h('button.link', {onclick: () => choose(agent.id), 'aria-pressed': String(agent.id === follower?.id), title: stuck && agent.why}, agentName(agent)),
+        state, site, agent.owner, String(agent.urgency),
+        isLive(agent) ? `sent ${duration(now - agent.arrived)} ago` : `ended ${duration(now - agent.ended)} ago`,
+      ],
+    };
+  }
   return {
     title: 'Agents',
     about: 'What runs at each site, what waits for a slot, and what has ended lately.',
     look: () => ({}),
     left: choose,
-    render(view, prefix) {
-      const agents = agentsOf(view).filter((agent) => [agentName(agent), agent.id].some((name) => name.startsWith(prefix))).sort(inOrder);
+    render(scene, prefix) {
+      const {view, missing} = scene;
+      const lacking = view.alone ? 'the hubs, and so none from other sites' : listOf(missing);
+      const gap = lacking && h('p.gap', `No answer from ${lacking}. Agents there are shown as they were last seen, or not at all.`);
+      const agents = scene.agents.filter(({agent}) => [agentName(agent), agent.id].some((name) => name.startsWith(prefix))).sort((a, b) => inOrder(a.agent, b.agent));
       if (!agents.length && !follower) {
-        return [workers(view), prefix ? noMatch('recent agent', prefix) : empty('No agent has run', 'An agent is a program that waits its turn for a worker. Send one:', 'baton run program.wasm')];
+        const none = empty(gap ? 'No agent is known' : 'No agent has run', 'An agent is a program that waits its turn for a worker. Send one:', 'baton run program.wasm');
+        return [gap, siteTiles(scene), prefix ? noMatch('recent agent', prefix) : none];
       }
       const more = agents.length > SHOWN || view.sites.some((site) => site.moreAgents);
-      return [workers(view), h('div.split', detail(follower), h('section.card.listing.roll',
-        table(['Agent', 'State', 'Site', 'Owner', 'Urgency', 'When'], agents.slice(0, SHOWN).map((agent) => row(agent, view.time))),
+      return [gap, siteTiles(scene), h('div.split', detail(follower), h('section.card.listing.roll',
+        table(['Agent', 'State', 'Site', 'Owner', 'Urgency', 'When'], agents.slice(0, SHOWN).map((seen) => row(seen, scene))),
         more && h('p.note', 'There are more; “baton agent list” has them.')))];
     },
   };

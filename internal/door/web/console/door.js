@@ -14,7 +14,7 @@ const isConsole = (credentials) => !credentials.auction && /\/console(\/|$)/.tes
 
 /** Shows the door in place of the console. @param {string} why */
 export function turnAway(why) {
-  for (const id of ['token-dialog', 'confirm']) dialog(id).close();
+  for (const id of ['token-dialog', 'force-dialog', 'confirm']) dialog(id).close();
   show('app', false);
   show('door', true);
   write('door-why', why);

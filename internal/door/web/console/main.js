@@ -1,7 +1,9 @@
 // The console's frame: its tabs, its theme, and whether what it shows is current.
 
+/** @import {Draft} from '../js/codec.js' */
 /** @import {Child} from './patch.js' */
-/** @import {ConsoleLook, ConsoleView} from '../js/schema.js' */
+/** @import {Scene} from './scene.js' */
+/** @import {ConsoleLook} from '../js/schema.js' */
 import {button, element, input, show, write} from '../auction/dom.js';
 import {Client} from '../js/client.js';
 import {hasCode} from '../js/error.js';
@@ -21,9 +23,8 @@ import {Watch} from './watch.js';
  * @typedef {object} Tab
  * @property {string} title
  * @property {string} [about] is shown under the title, beside the filter. A tab without it has neither
- * @property {(prefix: string) => ConsoleLook} look
- * @property {(view: ConsoleView, prefix: string) => Child[]} render
- * @property {() => Child[]} [blind] is shown if the hubs have never answered
+ * @property {(prefix: string) => Draft<ConsoleLook>} look
+ * @property {(scene: Scene, prefix: string) => Child[]} render
  * @property {() => void} [rendered]
  * @property {() => void} [left]
  */
@@ -68,20 +69,24 @@ function showHealth(watch) {
 function run(client) {
   const watch = new Watch(client), filter = input('filter'), links = [...document.querySelectorAll('nav a')].filter((a) => a instanceof HTMLAnchorElement);
   /** @type {Map<string, Tab>} */
-  const tabs = new Map([['#map', mapTab(watch)], ['#locks', locksTab], ['#groups', groupsTab], ['#agents', agentsTab(watch, render)], ['#access', accessTab(watch)]]);
+  const tabs = new Map([
+    ['#map', mapTab(watch)], ['#locks', locksTab(watch)], ['#groups', groupsTab(lookAgain)], ['#agents', agentsTab(watch, render)], ['#access', accessTab(watch)],
+  ]);
   /** @type {Tab | undefined} */
   let tab;
+
+  function lookAgain() {
+    watch.lookAt(tab?.look(filter.value) ?? {});
+  }
 
   function render() {
     if (client.error || !tab) return;
     showHealth(watch);
-    // Any view has the nodes. With the hubs out of reach the last one will do for the map, which has the demo's controls.
-    const view = watch.view ?? (!tab.about && watch.health.why ? watch.latest?.view : undefined);
-    if (view) {
-      patch(element('view'), tab.render(view, filter.value));
+    show('new-token', tab === tabs.get('#access') && !watch.latest?.view.alone);
+    // Any view has the nodes. So with no answer the last one will do for the map, which has the demo's controls.
+    if (watch.scene && (watch.answered || (!tab.about && watch.scene.source === 'nobody'))) {
+      patch(element('view'), tab.render(watch.scene, filter.value));
       tab.rendered?.();
-    } else if (watch.health.why && tab.blind) {
-      patch(element('view'), tab.blind());
     }
   }
 
@@ -95,24 +100,22 @@ function run(client) {
     write('about', tab.about ?? '');
     write('failure', '');
     show('heading', tab.about);
-    show('new-token', hash === '#access');
     watch.lookAt(tab.look(filter.value = ''));
-    patch(element('view'), [h('p.note', 'Asking the hubs…')]);
+    patch(element('view'), [h('p.note', 'Waiting for an answer…')]);
     render();
   }
 
-  filter.oninput = () => watch.lookAt(tab?.look(filter.value) ?? {});
+  filter.oninput = lookAgain;
   watch.addEventListener('change', render);
   addEventListener('resize', render);
   addEventListener('hashchange', route);
-  setInterval(() => watch.health.why ? render() : showHealth(watch), 500);
   offerShortcuts(links);
   client.addEventListener('status', () => {
     if (!client.error) return;
     tab?.left?.();
     patch(element('view'), []);
     if (hasCode(client.error, 'closed')) turnAway('You have signed out.');
-    else if (hasCode(client.error, 'unauthenticated')) turnAway('This browser has been signed out: its identity was revoked, or a newer link was opened elsewhere.');
+    else if (hasCode(client.error, 'unauthenticated')) turnAway('This browser has been signed out: its identity was revoked, a newer link was opened elsewhere, or the hubs refused a link that was opened without them.');
     else turnAway(explain(client.error));
   });
   button('leave').title = `Signed in as ${client.credentials.name}`;

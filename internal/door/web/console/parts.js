@@ -1,7 +1,7 @@
 // What the views have in common: words for numbers, and small pieces of page.
 
 /** @import {Child} from './patch.js' */
-/** @import {AgentStatus, ConsoleView} from '../js/schema.js' */
+/** @import {AgentStatus} from '../js/schema.js' */
 import {h} from './patch.js';
 
 /** @param {number | bigint} n */
@@ -27,6 +27,22 @@ export function size(bytes) {
 
 /** @param {Date} time */
 export const clock = (time) => time.toLocaleTimeString('en-GB');
+
+/** @param {bigint} nanoseconds since 1970 */
+export const dateOf = (nanoseconds) => new Date(Number(nanoseconds / 1_000_000n));
+
+/** It leaves out today's date. @param {bigint} nanoseconds since 1970 */
+export function dateAndTime(nanoseconds) {
+  const time = dateOf(nanoseconds);
+  const today = time.toDateString() === new Date().toDateString();
+  return today ? clock(time) : `${time.toLocaleDateString('en-GB', {dateStyle: 'medium'})}, ${clock(time)}`;
+}
+
+/** Joins the first few names. @param {string[]} names */
+export function listOf(names, shown = 6) {
+  const rest = names.length > shown ? [`${number(names.length - shown)} more`] : [];
+  return new Intl.ListFormat('en-GB').format([...names.slice(0, shown), ...rest]);
+}
 
 /** Returns a role or an agent's state as users write it. @param {string} constant */
 export const word = (constant) => constant.replace(/^(role|agent_state)_/, '').replace('_', ' ');
@@ -67,19 +83,6 @@ export function table(headings, rows) {
 
 /** @param {AgentStatus} agent */
 export const isLive = (agent) => ['running', 'queued', 'moving'].includes(word(agent.state));
-
-/** Returns each agent once. Its home knows how it ended; until then, the site that it is at knows best. @param {ConsoleView} view */
-export function agentsOf(view) {
-  /** @type {Map<string, AgentStatus>} */
-  const agents = new Map();
-  for (const site of view.sites) {
-    for (const agent of site.agents) {
-      const other = agents.get(agent.id);
-      if (!other || !isLive(agent) || (isLive(other) && agent.site === site.name)) agents.set(agent.id, agent);
-    }
-  }
-  return [...agents.values()];
-}
 
 /** @param {AgentStatus} agent */
 export const agentName = (agent) => agent.name || agent.step || agent.id.slice(0, 8);

@@ -1,80 +1,147 @@
-// What the map shows, worked out from a view and the scene before it.
+// What the console knows of the cluster, worked out from a view and the scene before it.
+// It keeps apart what a node says now, what it said when it was last heard, and what nobody can tell.
 
-/** @import {AgentStatus, ConsoleLock, ConsoleSite, ConsoleView, Node} from '../js/schema.js' */
-import {agentName, agentsOf, isLive} from './parts.js';
+/** @import {AgentStatus, ConsoleLock, ConsoleSite, ConsoleView, Node, Placement, PlaceView} from '../js/schema.js' */
+import {isLive} from './parts.js';
 
+/**
+ * @typedef {'linked' | 'alone' | 'silent' | 'unknown'} Standing
+ * A node is linked if it has answered through a hub, and alone if it has answered by itself.
+ * It is silent if the hubs have answered and it has not. If they have not either, its standing is unknown.
+ */
+/** @typedef {PlaceView & {placement: Placement}} Placed */
+/**
+ * @typedef {object} Sighting an agent
+ * @property {AgentStatus} agent
+ * @property {string} by the site that tells of it
+ * @property {boolean} unsure whether that is old news, since the site that would know has not answered, or no longer has it
+ * @property {boolean} away whether it is on its way to its site, and so is not there
+ */
 /**
  * @typedef {object} Place a hub or a station
  * @property {Node} node
- * @property {boolean} heard whether it answered this time. If not, site is what it last said
+ * @property {Standing} standing
+ * @property {boolean} heard whether it answered this time. If not, site is what it last said, at heardAt
  * @property {ConsoleSite | undefined} site
+ * @property {Date | undefined} heardAt
  * @property {Node[]} absent its workers that are down
  * @property {ConsoleLock[]} batons
- * @property {AgentStatus[]} agents
+ * @property {Sighting[]} agents those that are there, or are leaving
+ * @property {Placed[]} placed
  */
-/** @typedef {{text: string, kind: string, at: Date, id: number}} News */
 /**
  * @typedef {object} Scene
- * @property {ConsoleView} view
+ * @property {ConsoleView} view the latest
+ * @property {'hubs' | 'station' | 'nobody'} source who is answering
+ * @property {Node[]} nodes
  * @property {Map<string, Place>} places
+ * @property {Placed[]} placed
+ * @property {string[]} missing the hubs and stations that have no part in the view
+ * @property {Sighting[]} agents
  * @property {Map<string, {text: string, holds: boolean}>} doing by station and client
- * @property {Map<string, string>} where the last place of each client, baton and agent
- * @property {News[]} news latest first
  */
 
-const NEWS_KEPT = 30;
-const WHERE_KEPT = 5000;
+/** A station that answers by itself lists only itself and its workers. @param {ConsoleView} view @param {Scene} [before] */
+function nodesOf(view, before) {
+  const told = view.status?.nodes ?? [];
+  if (!view.alone) return told;
+  const earlier = (before?.nodes ?? []).map((node) => ({...node, leader: false}));
+  return [...new Map([...earlier, ...told].map((node) => [node.name, node])).values()];
+}
 
-/** @param {ConsoleView} view @param {Scene} [before] */
-function placesOf(view, before) {
-  const nodes = view.status?.nodes ?? [], sites = new Map(view.sites.map((site) => [site.name, site]));
+/** @param {Node[]} nodes @param {ConsoleView} view @param {Scene} [before] */
+function placesOf(nodes, view, before) {
+  const sites = new Map(view.sites.map((site) => [site.name, site]));
   const seen = new Set(view.sites.flatMap((site) => site.clients));
   /** @type {Map<string, Place>} */
   const places = new Map();
   for (const node of nodes.filter(({role}) => role === 'role_hub' || role === 'role_station')) {
-    const last = before?.places.get(node.name)?.site;
+    const was = before?.places.get(node.name), said = sites.get(node.name), last = was?.site;
     const clients = last?.clients.filter((name) => !seen.has(name)) ?? [];
-    const site = sites.get(node.name) ?? (last && {...last, clients, clientCount: last.clientCount - last.clients.length + clients.length});
-    places.set(node.name, {node, heard: sites.has(node.name), site, absent: [], batons: [], agents: []});
+    const site = said ?? (last && {...last, clients, clientCount: last.clientCount - last.clients.length + clients.length});
+    const standing = said ? (said.hub ? 'linked' : 'alone') : (view.alone ? 'unknown' : 'silent');
+    places.set(node.name, {node, standing, heard: Boolean(said), site, heardAt: said ? new Date() : was?.heardAt, absent: [], batons: [], agents: [], placed: []});
   }
-  for (const node of nodes) if (node.role === 'role_worker' && !node.up && sites.has(node.site)) places.get(node.site)?.absent.push(node);
-  for (const lock of view.locks) places.get(lock.lentTo)?.batons.push(lock);
-  for (const agent of agentsOf(view).filter(isLive).sort((a, b) => a.position - b.position)) places.get(agent.site)?.agents.push(agent);
+  for (const node of nodes.filter(({role, up}) => role === 'role_worker' && !up)) {
+    // The hubs count a worker as down while its station is, so the station has the last word.
+    const site = sites.get(node.site);
+    const listsAll = site && site.workers.length === site.workerCount;
+    if (listsAll ? !site.workers.some(({name}) => name === node.name) : site?.hub) places.get(node.site)?.absent.push(node);
+  }
   return places;
 }
 
-/** @param {ConsoleView} view */
-function doingOf(view) {
+/**
+ * Returns each agent once. What a site says now beats what one said earlier.
+ * Its home knows how an agent ended; until then, the site that it is at knows best.
+ * @param {Map<string, Place>} places
+ */
+function sightingsOf(places) {
+  /** @type {Map<string, Sighting & {weight: number}>} */
+  const best = new Map();
+  for (const [by, {site, heard}] of places) {
+    for (const agent of site?.agents ?? []) {
+      const weight = (heard ? 4 : 0) + (isLive(agent) ? Number(agent.site === by) : 2);
+      const away = agent.state === 'agent_state_moving' && agent.site !== by;
+      const there = places.get(agent.site);
+      // That site's own word would outweigh this. So this counts only if the site has answered, and had no room to list the agent.
+      const hearsay = !away && agent.site !== by && !(there?.heard && hasMoreLive(there.site));
+      const unsure = isLive(agent) && (!heard || hearsay);
+      if (weight > (best.get(agent.id)?.weight ?? -1)) best.set(agent.id, {agent, by, unsure, away, weight});
+    }
+  }
+  return [...best.values()];
+}
+
+/** @param {ConsoleLock[]} locks @param {Map<string, Place>} places */
+function doingOf(locks, places) {
   /** @type {Scene['doing']} */
   const doing = new Map();
-  for (const lock of view.locks) for (const p of lock.waiters) doing.set(`${p.station}\n${p.identity}`, {text: `waits for ${lock.name}`, holds: false});
-  for (const lock of view.locks) for (const p of lock.holders) doing.set(`${p.station}\n${p.identity}`, {text: `holds ${lock.name}`, holds: true});
+  /** A client has little room, and the prefixes of its own site stand above it. @param {string} name @param {string} station */
+  function brief(name, station) {
+    const own = places.get(station)?.placed.find(({placement}) => name.startsWith(placement.prefix) && name !== placement.prefix);
+    return own ? `…${name.slice(own.placement.prefix.length)}` : name;
+  }
+  for (const {name, waiters} of locks.toReversed()) {
+    for (const p of waiters) doing.set(`${p.station}\n${p.identity}`, {text: `waits for ${brief(name, p.station)}${p.any ? ' or another' : ''}`, holds: false});
+  }
+  for (const {name, holders} of locks) {
+    for (const p of holders) doing.set(`${p.station}\n${p.identity}`, {text: `holds ${brief(name, p.station)}`, holds: true});
+  }
   return doing;
 }
 
 /** @param {ConsoleView} view @param {Scene} [before] @returns {Scene} */
 export function sceneOf(view, before) {
-  const places = placesOf(view, before), where = new Map(before && before.where.size < WHERE_KEPT ? before.where : []);
-  const news = [...before?.news ?? []];
-  /** @param {string} kind @param {string} text */
-  const tell = (kind, text) => news.unshift({kind, text, at: new Date(), id: (news[0]?.id ?? 0) + 1});
-  /** @param {string} kind @param {string} key @param {string} who @param {string} to */
-  const arrive = (kind, key, who, to) => {
-    const from = where.get(`${kind} ${key}`) ?? to;
-    if (kind === 'client' && from !== to && places.get(from)?.site?.clients.includes(key)) return; // it is at both
-    if (from !== to) tell(kind, `${who} moved to ${to}`);
-    where.set(`${kind} ${key}`, to);
-  };
-  for (const [name, {node, heard, site, batons, agents}] of places) {
-    for (const client of site?.clients ?? []) arrive('client', client, client, name);
-    for (const agent of agents) arrive('agent', agent.id, `Agent ${agentName(agent)}`, name);
-    for (const lock of batons) arrive('baton', lock.name, `Baton ${lock.name}`, name);
-    const was = before?.places.get(name);
-    if (before && !was) tell('good', `${name} has joined`);
-    if (!was) continue;
-    if (heard !== was.heard) tell(heard ? 'good' : 'bad', `${name} ${heard ? 'is back' : 'has stopped answering'}`);
-    if (was.site && site && was.site.hub !== site.hub) tell('good', `${name} is now linked to ${site.hub}`);
-    if (node.leader && !was.node.leader) tell('good', `${name} is the new leader`);
+  const nodes = nodesOf(view, before), places = placesOf(nodes, view, before), agents = sightingsOf(places);
+  const placed = (view.status?.places?.views ?? []).flatMap((p) => p.placement ? [{...p, placement: p.placement}] : []);
+  for (const p of placed) places.get(p.placement.site)?.placed.push(p);
+  // A site that has the baton of a lock which it decides itself is no news.
+  for (const lock of view.locks) if (lock.lentTo !== lock.site) places.get(lock.lentTo)?.batons.push(lock);
+  for (const seen of agents.filter(({agent}) => isLive(agent)).sort((a, b) => a.agent.position - b.agent.position)) {
+    const place = places.get(seen.away ? seen.by : seen.agent.site);
+    if (!(seen.unsure && place?.heard)) place?.agents.push(seen);
   }
-  return {view, places, doing: doingOf(view), where, news: news.slice(0, NEWS_KEPT)};
+  const missing = [...places.values()].filter((place) => !place.heard).map((place) => place.node.name);
+  return {view, source: view.alone ? 'station' : 'hubs', nodes, places, placed, missing, agents, doing: doingOf(view.locks, places)};
 }
+
+/** Returns what is left of a scene once nobody answers: no node is known to be up, or down. @param {Scene} before @returns {Scene} */
+export function blindSceneOf(before) {
+  const nothing = {...before.view, alone: 'nobody', sites: [], locks: [], status: before.view.status && {...before.view.status, nodes: []}};
+  return {...sceneOf(nothing, before), view: before.view, source: 'nobody', missing: before.missing};
+}
+
+/**
+ * Counts the agents that wait at a place, from the same sightings that are shown.
+ * Its workers know of more if the list is cut short, but not of those that no worker has taken.
+ * @param {Place} place
+ */
+export function queuedAt({site, agents}) {
+  const listed = agents.filter(({agent}) => agent.state === 'agent_state_queued').length;
+  const atWorkers = site?.workers.reduce((sum, worker) => sum + worker.waiting, 0) ?? 0;
+  return {queued: Math.max(listed, atWorkers), more: hasMoreLive(site)};
+}
+
+/** Live agents are listed first, so a list that has room for one that has ended has them all. @param {ConsoleSite | undefined} site */
+export const hasMoreLive = (site) => Boolean(site?.moreAgents && site.agents.every(isLive));
