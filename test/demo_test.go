@@ -61,8 +61,8 @@ func TestDemoRunsUnattended(t *testing.T) {
 		}
 		story += line.Text + "\n"
 	}
-	want := regexp.MustCompile(`(?s)hub-\d is killed.*leads in place of.*has ridden.*is started again.*is cut off.*has ridden.*is mended.*all 9 nodes are up`)
-	if code != 0 || !want.MatchString(story) || !regexp.MustCompile(`^(.+: [1-9]\d* \w+\n){4}$`).MatchString(checks) {
+	want := regexp.MustCompile(`(?s)hub-\d is killed.*leads in place of.*has ridden.*is started again.*is cut off.*carry on.*has ridden.*is mended.*has caught up.*all 9 nodes are up`)
+	if code != 0 || !want.MatchString(story) || !regexp.MustCompile(`^(.+: [1-9]\d* \w+\n){5}$`).MatchString(checks) {
 		t.Errorf("exit code %d, after:\n%s", code, story)
 	}
 	if left, _ := os.ReadDir(tmp); len(left) > 0 || processesWith(tmp) > 0 {

@@ -42,8 +42,8 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Run a cluster of three sites on this machine, to watch and to break",
 		Long: `Run 3 hubs, 3 stations and 3 workers on loopback, with a wide-area delay between the sites and the hubs.
-Robots roam and share a lift, bidders compete, and an agent tours the sites. It prints a link to the
-console, where you can kill a hub or cut a site off. It leaves nothing behind.
+Robots roam and share a lift, others pick orders with names that are placed at their sites, bidders compete, and an
+agent tours the sites. It prints a link to the console, where you can kill a hub or cut a site off. It leaves nothing behind.
 
 With --for it does both by itself, and prints what happened. It exits with 1 if one of its checks fails.`,
 		Example: `  baton demo

@@ -34,14 +34,6 @@ func TestConsoleOfTheDemo(t *testing.T) {
 		s.until(".checks", "!/\\b0 /.test(e.innerText)")
 	}
 	s.lookAround("map")
-	if *shots != "" { // the picture for the README, at a moment when much is going on
-		s.resize(desktop, "dark")
-		s.until(".map", `e.querySelector('.baton') && e.querySelector('[data-state=waits]') && e.querySelectorAll('.agent').length > 3 &&
-			[...e.querySelectorAll('.clients')].every((list) => list.children.length > 1) && e.querySelector('.site:has(.baton) [data-state=holds]') &&
-			e.querySelectorAll('[data-key^=robot]').length === 5 && Object.defineProperty(document, 'hidden', {value: true, configurable: true})`)
-		s.look("console")
-		s.eval("delete document.hidden")
-	}
 
 	s.keys("2")
 	s.until("#view", "e.innerText.includes('baton at') && e.innerText.includes('holds') && e.innerText.includes('waits, 1')")
@@ -57,39 +49,50 @@ func TestConsoleOfTheDemo(t *testing.T) {
 	s.until("#agent", "['airport', 'depot', 'harbour'].every((site) => ['.route', '.log'].every((part) => e.querySelector(part)?.innerText.includes(site)))")
 	s.lookAround("agents")
 	s.keys("5")
-	s.sees("#identities", "robot-1")
+	s.sees("#identities", "pub:*/picks:latest/picker-1")
+	s.sees("#tokens", "a fleet: 6 of 12 enrolled")
 	s.lookAround("access")
 
 	// The console's link goes to the first hub that is alive.
 	s.keys("1")
 	s.enterOn("[aria-label='Kill hub-1']")
 	s.enterOn("[aria-label='Cut off depot']")
-	s.sees(".site[data-state=down]", "cut off")
+	s.sees(".site[data-state=alone]", "cut off, works alone")
+	s.until(".site[data-state=alone]", "/copy ([3-9]|\\d\\d+) behind[^]*picker-\\d\\s+holds …aisle/.test(e.innerText)")
 	s.until(".map", "e.querySelector('[data-state=leader]') && e.querySelector('.hub[data-state=down]').innerText.includes('killed')")
 	s.sees("#pulse", "Live")
 	s.lookAround("broken")
+	if *shots != "" { // the picture for the README, at a moment when much is going on
+		s.resize(size{1366, 880}, "dark")
+		s.until(".map", `e.querySelector('.site:has(.baton) [data-key^=robot][data-state=holds]') && e.querySelector('.site[data-state=alone] [data-state=holds]') &&
+			e.querySelectorAll('.agent').length > 1 && Object.defineProperty(document, 'hidden', {value: true, configurable: true})`)
+		s.look("console")
+		s.eval("delete document.hidden")
+	}
 	s.enterOn("[aria-label='Mend depot']")
+	s.until(".notable", "/copy of depot. has caught up, from \\d+. behind/.test(e.innerText)")
 
 	// The map changes shape as it likes, so a button is found and pressed in one step.
 	click := func(label string) { s.until("[aria-label='"+label+"']", "(e.click(), true)") }
 	click("Kill hub-2")
 	click("Kill hub-3")
 	s.until(".hubs", "e.innerText.match(/killed/g).length === 3")
-	s.sees("#pulse", "Stale")
-	s.look("console-stale")
-	s.do(chromedp.Reload()) // a page that is loaded now has never seen the cluster
-	s.sees(".tiles", "hub-1")
-	s.look("console-blind")
+	s.sees("#pulse", "Cut off")
+	const alone = "e.querySelectorAll('.site[data-state=alone]').length === 3 && /Hubs up\\s+0 of 3/.test(e.innerText) && e.querySelector('[data-state=holds]')"
+	s.until(".stage", alone)
+	s.look("console-no-hubs")
+	s.do(chromedp.Reload()) // a page that is loaded now has never seen the hubs
+	s.until(".stage", alone)
 	for _, hub := range []string{"hub-1", "hub-2", "hub-3"} {
 		click("Start " + hub)
 		s.until("[aria-label='Kill "+hub+"']", "true")
 	}
 	s.until(".map", whole)
 	s.sees("#pulse", "Live")
-	s.until(".checks", "e.querySelectorAll('[data-tone=good]').length === 4")
+	s.until(".checks", "e.querySelectorAll('[data-tone=good]').length === 5")
 
 	demo.Signal(os.Interrupt)
-	if code := demo.Wait(); code != 0 || strings.Count(demo.Stdout.String(), "\nok ") != 4 || strings.Contains(demo.Stdout.String(), "FAILED") {
+	if code := demo.Wait(); code != 0 || strings.Count(demo.Stdout.String(), "\nok ") != 5 || strings.Contains(demo.Stdout.String(), "FAILED") {
 		t.Errorf("exit code %d, after printing:\n%s", code, demo.Stdout)
 	}
 }

@@ -18,9 +18,10 @@ import (
 // cast is the demo's users. They know the cluster only through the client library.
 type cast struct {
 	*demo
-	robots                            [5]*baton.Client
-	bidders                           [3]*baton.Client
-	auctioneer, dispatcher, archivist *baton.Client
+	robots                                     [5]*baton.Client
+	pickers                                    [6]*baton.Client
+	bidders                                    [3]*baton.Client
+	auctioneer, dispatcher, archivist, auditor *baton.Client
 
 	mu      sync.Mutex
 	clients []*baton.Client
@@ -46,12 +47,14 @@ func (c *cast) enrol(ctx context.Context) error {
 	add(&c.auctioneer, "auctioneer", hubs, "auction:*")
 	add(&c.dispatcher, "dispatcher", startingAt(sites, 2), "agent:"+service, "group:"+fleet)
 	add(&c.archivist, "archivist", startingAt(sites, 1), "group:"+fleet)
+	add(&c.auditor, "auditor", hubs, "sub:"+picksOf("*"))
 	if err := all.Wait(); err != nil {
 		return err
 	}
 	if err := c.dispatcher.Group(fleet).Create(ctx, baton.GroupConfig{Open: true, History: true, MaxCount: 10_000}); err != nil {
 		return err
 	}
+	all.Go(func() error { return c.openStores(ctx) })
 	for _, member := range append(c.robots[:], c.archivist) {
 		all.Go(func() error { return member.Group(fleet).Join(ctx) })
 	}
@@ -63,8 +66,12 @@ func (c *cast) user(ctx context.Context, name string, at, rights []string) (*bat
 	if err != nil {
 		return nil, err
 	}
+	return c.logIn(ctx, token, name, at)
+}
+
+func (c *cast) logIn(ctx context.Context, token, name string, at []string) (*baton.Client, error) {
 	config := baton.Config{Creds: filepath.Join(c.cluster.dir, name+".creds"), Stations: at, TTL: 3 * time.Second}
-	if _, err := baton.Login(ctx, token, config); err != nil {
+	if _, err := baton.LoginAs(ctx, token, name, config); err != nil {
 		return nil, err
 	}
 	client, err := baton.Dial(ctx, config)
@@ -103,6 +110,12 @@ func (c *cast) start(work, show context.Context, acting *sync.WaitGroup) {
 	for _, robot := range c.robots {
 		repeat(robot, show, c.roam)
 		repeat(robot, show, listenToFleet)
+	}
+	for _, picker := range c.pickers {
+		repeat(picker, show, c.pick)
+	}
+	for _, site := range c.cluster.stations {
+		repeat(c.auditor, show, func(ctx context.Context, auditor *baton.Client) error { return c.followPicks(ctx, auditor, site.name) })
 	}
 	repeat(c.archivist, show, archive)
 	repeat(c.dispatcher, show, c.takeStock)

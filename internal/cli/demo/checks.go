@@ -20,9 +20,13 @@ const keptRides = 1000
 
 // checks judges what the actors saw. A check that has failed stays failed.
 type checks struct {
-	mu                            sync.Mutex
-	rides                         []ride
-	alone, fences, records, route tally
+	mu    sync.Mutex
+	rides []ride
+	// forced has the fences of the lift's holds that an admin has ended. The next holder does not wait for those to stop.
+	forced []uint64
+	stores map[string]*store // by site
+
+	alone, fences, records, route, copies tally
 }
 
 type tally struct {
@@ -50,7 +54,7 @@ func (c *checks) addRide(r ride) {
 		if second.from.Before(first.from) {
 			first, second = second, first
 		}
-		if second.from.Before(first.to) {
+		if second.from.Before(first.to) && !slices.Contains(c.forced, first.fence) {
 			c.alone.fail("%s entered %v before %s had left", second.robot, first.to.Sub(second.from), first.robot)
 		}
 		if second.fence <= first.fence {
@@ -60,6 +64,13 @@ func (c *checks) addRide(r ride) {
 	c.rides = append(c.rides[max(0, len(c.rides)+1-keptRides):], r)
 	c.alone.cases++
 	c.fences.cases = c.alone.cases - 1 // the first has nothing to exceed
+}
+
+// excuse takes the fence of a ride that an admin is about to end by force.
+func (c *checks) excuse(fence uint64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.forced = append(c.forced, fence)
 }
 
 func (c *checks) lastRide() ride {
@@ -141,5 +152,6 @@ func (c *checks) verdicts(finished bool) (list []*proto.ConsoleDemo_Check) {
 	add(c.fences, "the lift's fences only rise", "handover")
 	add(c.records, "each auction's result is that of its verified record", "auction")
 	add(c.route, "each touring agent follows its route", "tour")
+	add(c.copies, "every pick reaches the hubs' copy", "pick")
 	return list
 }

@@ -40,7 +40,7 @@ func failed(c *checks, finished bool) (which []int) {
 }
 
 func TestEachCheckFailsWhenItsRuleIsBroken(t *testing.T) {
-	const alone, fences, records, route = 0, 1, 2, 3
+	const alone, fences, records, route, copies = 0, 1, 2, 3, 4
 	plan := []string{"a", "b"}
 	selling := func(spoil func(*sale)) func(*checks) {
 		s := soundSale()
@@ -55,6 +55,13 @@ func TestEachCheckFailsWhenItsRuleIsBroken(t *testing.T) {
 		"a ride straight after another": {func(c *checks) { c.addRide(rideAt(20, 21, 11)) }, nil},
 		"a ride within another":         {func(c *checks) { c.addRide(rideAt(12, 13, 11)) }, []int{alone}},
 		"a ride that runs into another": {func(c *checks) { c.addRide(rideAt(5, 11, 9)) }, []int{alone}},
+		"a ride after a force":          {func(c *checks) { c.excuse(10); c.addRide(rideAt(12, 13, 11)) }, nil},
+		"a force of some other ride":    {func(c *checks) { c.excuse(11); c.addRide(rideAt(12, 13, 11)) }, []int{alone}},
+		"a copy before the answer":      {func(c *checks) { c.addCopy("a", 1, "x"); c.addPick("a", 1, "x") }, nil},
+		"a pick that is changed":        {func(c *checks) { c.addPick("a", 1, "x"); c.addCopy("a", 1, "y") }, []int{copies}},
+		"a pick that is passed over":    {func(c *checks) { c.addPick("a", 1, "x") }, []int{copies}},
+		"a pick in the copy's past":     {func(c *checks) { c.addCopy("a", 2, "x"); c.addPick("a", 1, "y") }, []int{copies}},
+		"a copy that goes back":         {func(c *checks) { c.addCopy("a", 2, "x"); c.addCopy("a", 1, "y") }, []int{copies}},
 		"a fence that repeats":          {func(c *checks) { c.addRide(rideAt(25, 26, 10)) }, []int{fences}},
 		"a fence that is too early":     {func(c *checks) { c.addRide(rideAt(1, 2, 11)) }, []int{fences}},
 		"another winner":                {selling(func(s *sale) { s.results["1"] = result{"sold", "bidder-2", "42.00"} }), []int{records}},
@@ -71,6 +78,8 @@ func TestEachCheckFailsWhenItsRuleIsBroken(t *testing.T) {
 		// What is sound afterwards must not clear a failure.
 		c.addRide(rideAt(30, 40, 20))
 		c.addSale(soundSale())
+		c.addPick("a", 5, "sound")
+		c.addCopy("a", 5, "sound")
 		c.addTour(plan, toured("done", "a", "b"), []byte("a\nb\n"))
 		if got := failed(c, true); !slices.Equal(got, test.want) {
 			t.Errorf("%s fails the checks %v, want %v: %v", name, got, test.want, c.verdicts(true))
@@ -79,7 +88,7 @@ func TestEachCheckFailsWhenItsRuleIsBroken(t *testing.T) {
 }
 
 func TestAFinishedRunMustHaveShownSomething(t *testing.T) {
-	if early, late := failed(new(checks), false), failed(new(checks), true); len(early) != 0 || len(late) != 4 {
+	if early, late := failed(new(checks), false), failed(new(checks), true); len(early) != 0 || len(late) != 5 {
 		t.Errorf("with nothing to judge, the checks %v fail during a run and %v after it", early, late)
 	}
 }

@@ -1,4 +1,4 @@
-// Package demo runs a whole cluster on loopback, with robots, bidders and agents that use it through the client
+// Package demo runs a whole cluster on loopback, with robots, pickers, bidders and agents that use it through the client
 // library, and checks what they see while hubs are killed and sites are cut off.
 //
 // Each node is a child process. The demo writes only in a temporary directory, and listens only on loopback.

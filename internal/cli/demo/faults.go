@@ -11,7 +11,7 @@ import (
 )
 
 // injectFaults kills the leader, and then cuts off the site that has the lift. It repairs each once the lift has
-// been seen to work without it, so on a slow machine, or with a short time, it takes longer than it was given.
+// been seen to work without it, and the site alone. So on a slow machine, or with a short time, it takes longer than it was given.
 func (d *demo) injectFaults(ctx context.Context) error {
 	start := time.Now()
 	waitForPercent := func(percent int) {
@@ -50,6 +50,9 @@ func (d *demo) injectFaults(ctx context.Context) error {
 	if err := d.flip(ctx, site, true); err != nil {
 		return err
 	}
+	if err := d.awaitPicks(ctx, site); err != nil {
+		return err
+	}
 	last, err = d.awaitRide(ctx, site)
 	if err != nil {
 		return err
@@ -57,6 +60,9 @@ func (d *demo) injectFaults(ctx context.Context) error {
 	d.tell("%s has ridden the lift at %s, while %s is cut off", last.robot, last.site, site)
 	waitForPercent(80)
 	if err := d.flip(ctx, site, false); err != nil {
+		return err
+	}
+	if err := d.awaitCopy(ctx, site); err != nil {
 		return err
 	}
 	err = await(ctx, "every node to be up again", func(ctx context.Context) bool {
@@ -104,4 +110,31 @@ func (d *demo) awaitRide(ctx context.Context, notAt string) (r ride, err error) 
 		return r.from.After(now) && r.site != notAt
 	})
 	return r, err
+}
+
+// awaitPicks returns once a site that has been cut off has got ahead of the hubs' copy.
+func (d *demo) awaitPicks(ctx context.Context, site string) error {
+	const enough = 3 // more than can have been under way at the cut
+	before, _ := d.checks.progress(site)
+	err := await(ctx, "the pickers at "+site+" to carry on", func(context.Context) bool {
+		picked, _ := d.checks.progress(site)
+		return picked >= before+enough
+	})
+	if err == nil {
+		d.tell("the pickers at %s carry on without the hubs, in %s and %s", site, aisleOf(site), picksOf(site))
+	}
+	return err
+}
+
+// awaitCopy returns once the hubs' copy has all that a site has done so far.
+func (d *demo) awaitCopy(ctx context.Context, site string) error {
+	picked, before := d.checks.progress(site)
+	err := await(ctx, "the hubs' copy of "+picksOf(site), func(context.Context) bool {
+		_, copied := d.checks.progress(site)
+		return copied >= picked
+	})
+	if err == nil {
+		d.tell("the hubs' copy of %s has caught up, from entry %d to %d", picksOf(site), before, picked)
+	}
+	return err
 }

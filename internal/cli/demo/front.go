@@ -28,7 +28,7 @@ const (
 // It leads each browser's link to a node that is alive, which checks the login, and answers only the demo's own calls.
 type front struct {
 	*demo
-	pin []byte
+	creds *identity.Creds // the admin's
 	// running ends with the demo. A hub that is being started must not depend on the link that asked for it.
 	running context.Context
 }
@@ -48,7 +48,7 @@ func (d *demo) serveConsole(ctx context.Context, listener net.Listener) (stop fu
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	f := &front{demo: d, pin: creds.Pin, running: ctx}
+	f := &front{demo: d, creds: creds, running: ctx}
 	routes := http.NewServeMux()
 	web.Routes(routes)
 	routes.HandleFunc("GET "+wire.ClientRoute.Path, f.serveLink)
@@ -132,7 +132,10 @@ func (f *front) relay(browser *wire.Peer) error {
 		switch {
 		case flip != nil:
 			browser.Answer(frame, func(context.Context) (*proto.Frame, error) { return f.answer(who, flip) })
+		case frame.GetConsole().GetLook() != nil:
+			browser.Answer(frame, func(ctx context.Context) (*proto.Frame, error) { return f.look(ctx, upstream, frame) })
 		case frame.Id != 0:
+			f.noteForce(who, frame)
 			browser.Answer(frame, func(ctx context.Context) (*proto.Frame, error) { return upstream.Call(ctx, frame) })
 		default:
 			upstream.Send(frame)
@@ -143,7 +146,7 @@ func (f *front) relay(browser *wire.Peer) error {
 // dial prefers a hub. With all of them dead a station still checks logins, so that they can be brought back.
 func (f *front) dial(ctx context.Context) (conn *wire.Conn, at *node, err error) {
 	for _, at = range slices.Concat(f.cluster.hubs, f.cluster.stations) {
-		conn, err = wire.Dial(ctx, at.address, wire.ClientRoute, credentials.DialConfig(f.pin, func(*proto.Identity) error { return nil }))
+		conn, err = wire.Dial(ctx, at.address, wire.ClientRoute, credentials.DialConfig(f.creds.Pin, func(*proto.Identity) error { return nil }))
 		if err == nil {
 			break
 		}
@@ -183,6 +186,15 @@ func relayFrame(from, to *wire.Conn) (*proto.Frame, error) {
 	}
 	to.Send(frame)
 	return frame, nil
+}
+
+// noteForce tells the checks of an order that would force the lift, before it can take effect.
+func (f *front) noteForce(who *proto.Identity, frame *proto.Frame) {
+	order := new(proto.Order)
+	err := proto.Unmarshal(frame.GetCluster().GetOrder().GetPayload(), order)
+	if force := order.GetForce(); err == nil && force.GetName() == lift && identity.AllowAdmin(who) == nil {
+		f.checks.excuse(force.Fence)
+	}
 }
 
 // answer works a switch, if the call names one, and returns the state of the demo.

@@ -21,11 +21,13 @@ const (
 	robotPatience = 6 * time.Second
 )
 
+var chargers = []string{"charger/1", "charger/2"}
+
 // roam is a robot's round: it rides the lift, sometimes charges, and drives to another site.
 func (c *cast) roam(ctx context.Context, robot *baton.Client) error {
 	err := c.rideLift(ctx, robot)
 	if err == nil && rand.N(2) == 0 {
-		err = holding(ctx, robot, "chargers", func(hold *baton.Hold) { pause(hold.Context(), 2*time.Second) }, baton.Limit(2))
+		err = holding(ctx, robot.LockAny, chargers, func(hold *baton.Hold) { pause(hold.Context(), 2*time.Second) })
 	}
 	if err != nil && !passing(err) {
 		return err
@@ -38,10 +40,11 @@ func (c *cast) roam(ctx context.Context, robot *baton.Client) error {
 	return robot.MoveTo(ctx, others[rand.N(len(others))])
 }
 
-func holding(ctx context.Context, robot *baton.Client, name string, work func(*baton.Hold), options ...baton.LockOption) error {
+// holding does work with the hold that take gets, which is a client's Lock or LockAny.
+func holding[T any](ctx context.Context, take func(context.Context, T, ...baton.LockOption) (*baton.Hold, error), which T, work func(*baton.Hold)) error {
 	ctx, cancel := context.WithTimeout(ctx, robotPatience)
 	defer cancel()
-	hold, err := robot.Lock(ctx, name, options...)
+	hold, err := take(ctx, which)
 	if err != nil {
 		return err
 	}
@@ -51,7 +54,7 @@ func holding(ctx context.Context, robot *baton.Client, name string, work func(*b
 
 func (c *cast) rideLift(ctx context.Context, robot *baton.Client) error {
 	r := ride{robot: robot.Name()}
-	err := holding(ctx, robot, lift, func(hold *baton.Hold) {
+	err := holding(ctx, robot.Lock, lift, func(hold *baton.Hold) {
 		r.site, _ = robot.Station()
 		r.fence = hold.Fence()
 		r.from = time.Now()
