@@ -93,7 +93,7 @@ paths:
       summary: End an owner's kept holds and waits; if there are none, it does nothing
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Unlocking"}}}}
       responses:
-        "200": {$ref: "#/components/responses/Done"}
+        "200": {description: "Done, or prepared.", content: {application/json: {schema: {$ref: "#/components/schemas/UnlockBasis"}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/elections/{name}:
     get:
@@ -572,6 +572,12 @@ components:
       properties:
         owner: {type: string}
         names: {$ref: "#/components/schemas/Strings"}
+        prepare: {type: boolean, description: "Unlock nothing, and answer with as_of."}
+        as_of: {type: string, description: "Spare what the owner has asked for since that answer, so that a late copy of this request is harmless."}
+    UnlockBasis:
+      type: object
+      properties:
+        as_of: {type: string}
     Leader:
       type: object
       properties:
@@ -782,6 +788,8 @@ components:
         open_lots: {type: integer}
         bytes: {type: integer, description: "The size of its events, record and pictures. Only in the list, for its staff and admins."}
         signed_only: {type: boolean, description: It refuses bids by bearer key.}
+        premium: {type: string, description: "The buyer's premium, as in 12.5%."}
+        tax: {type: string, description: On the hammer prices and the premium.}
         paddle: {type: integer, description: "The caller's, for a member. Not in a list."}
         next_seq: {type: integer, description: "The first event that this does not reflect, for from. Not in a list."}
     Standing:
@@ -812,7 +820,8 @@ components:
             start: {$ref: "#/components/schemas/Amount"}
             reserve: {$ref: "#/components/schemas/Amount", description: For staff.}
             buy_now: {$ref: "#/components/schemas/Amount"}
-            mine: {$ref: "#/components/schemas/Amount", description: The caller's own maximum or sealed bid.}
+            mine: {$ref: "#/components/schemas/Amount", description: The caller's own maximum or sealed bid; or the total of their pledges.}
+            pledges: {type: array, items: {$ref: "#/components/schemas/Amount"}, description: "For a pledge lot, the amounts that a bid may have. Its price is their total."}
     Bid:
       type: object
       required: [lot, amount]
@@ -827,7 +836,7 @@ components:
         lot: {type: string}
         bidder: {type: string}
         outcome: {type: string, enum: [leading, outbid, accepted, refused]}
-        reason: {type: string, enum: [too_low, too_high, not_raised, closed, withdrawn, not_started, paused, unknown_lot, removed]}
+        reason: {type: string, enum: [too_low, too_high, not_raised, closed, withdrawn, not_started, paused, unknown_lot, removed, not_offered]}
         message: {type: string}
         amount: {$ref: "#/components/schemas/Amount", description: As it was understood.}
         paddle: {type: integer}
@@ -842,8 +851,9 @@ components:
         time: {$ref: "#/components/schemas/Time"}
         kind:
           type: string
-          description: started, paused, resumed, closed, catalogue, owner, added, edited, bid, voided, extended, lot_closed, reopened or withdrawn. Pass over any other.
+          description: started, paused, resumed, closed, catalogue, owner, checkout, merged, called, added, edited, bid, voided, extended, lot_closed, reopened or withdrawn. Pass over any other.
         lot: {$ref: "#/components/schemas/Lot", description: "Its standing, and its details if it was added or edited."}
+        call: {type: string, description: "For the kind called: once, twice, fair_warning or pass."}
         bid: {type: integer}
         paddle: {type: integer}
     ResultList:

@@ -46,6 +46,19 @@ func checkHTTPPlaces(t *testing.T, s httpSite) {
 	mustRelease(t, later.granted())
 }
 
+func checkHTTPLateUnlock(t *testing.T, s httpSite) {
+	const kept = `{"names": ["kept"], "owner": "cart"`
+	c := s.user("cart")
+	c.want(201, "POST /v1/holds", kept+"}")
+	unlock := kept + `, "as_of": "` + c.want(200, "POST /v1/unlock", kept+`, "prepare": true}`).get("as_of") + `"}`
+	awaitParties(t, s.admin, "kept", 1, 0)
+	c.at(s.hub).want(200, "POST /v1/unlock", unlock)
+	awaitParties(t, s.admin, "kept", 0, 0)
+	again := c.want(201, "POST /v1/holds", kept+"}")
+	c.want(200, "POST /v1/unlock", unlock)
+	c.want(201, "POST /v1/holds", kept+"}", `"fence":"`+again.get("fence"))
+}
+
 // makeBrisk takes turns on a lock until the station lends it, and returns the first hold that it lent.
 func makeBrisk(t *testing.T, c httpCaller, body string) (hold httpAnswer) {
 	var last uint64

@@ -42,7 +42,8 @@ func TestHTTP(t *testing.T) {
 	shared := newHTTPSite(t, rig.Layout{Hubs: 1, Stations: 1, Workers: 1})
 	for name, check := range map[string]func(*testing.T, httpSite){
 		"holds": checkHTTPHolds, "waits": checkHTTPWaits, "lapses": checkHTTPLapses, "robot": checkTheRobot,
-		"places": checkHTTPPlaces, "brisk": checkHTTPBriskTurns, "large sets": checkHTTPLargeSet, "certificates": checkHTTPCertificates,
+		"places": checkHTTPPlaces, "late unlocks": checkHTTPLateUnlock,
+		"brisk": checkHTTPBriskTurns, "large sets": checkHTTPLargeSet, "certificates": checkHTTPCertificates,
 		"groups": checkHTTPGroups, "resuming": checkHTTPResuming, "auctions": checkHTTPAuctions, "agents": checkHTTPAgents,
 		"keys": checkBearerKeys, "narrow keys": checkNarrowKeys, "mistakes": checkHTTPMistakes, "bounds": checkHTTPBounds,
 	} {

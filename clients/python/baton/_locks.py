@@ -318,4 +318,10 @@ class KeptHold:
 
 
 def unlock(transport: Transport, owner: str, names: list[str]) -> None:
-    transport.call(Request("POST", path("unlock"), {"owner": owner, "names": names}))
+    def attempt(deadline: float) -> None:
+        # It is dated first, so that a copy which arrives late cannot end a hold that the owner has taken since.
+        body = {"owner": owner, "names": names}
+        basis = transport.send(Request("POST", path("unlock"), {**body, "prepare": True}, timeout=LAST_WORDS), deadline)
+        transport.send(Request("POST", path("unlock"), {**body, **basis}, timeout=LAST_WORDS), deadline)
+
+    transport.retry(attempt, None)

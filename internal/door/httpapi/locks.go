@@ -164,15 +164,6 @@ func release(c *call, _ none) (releaseJSON, error) {
 	return releaseJSON{released}, err
 }
 
-type unlocking struct {
-	Owner string   `json:"owner"`
-	Names []string `json:"names"`
-}
-
-func unlock(c *call, in unlocking) (none, error) {
-	return none{}, c.client.Unlock(c.ctx, in.Owner, in.Names...)
-}
-
 type lockList struct {
 	Locks []shape.Lock `json:"locks"`
 }
