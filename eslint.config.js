@@ -2,7 +2,7 @@ import js from '@eslint/js';
 import globals from 'globals';
 
 export default [
-  {ignores: ['.ci/tools/']},
+  {ignores: ['.ci/tools/', 'clients/js/types/']},
   js.configs.recommended,
   {
     languageOptions: {globals: globals.browser},

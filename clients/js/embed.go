@@ -5,5 +5,5 @@ import "embed"
 
 // Modules are the client's files.
 //
-//go:embed *.js
+//go:embed *.js http
 var Modules embed.FS

@@ -38,7 +38,7 @@ func findChromium(t *testing.T) string {
 }
 
 // launch starts a browser that reaches loopback, and nothing else but the names in hosts, which lead to addresses there.
-func launch(t *testing.T, chromium string, hosts map[string]string) context.Context {
+func launch(t *testing.T, chromium string, hosts map[string]string, more ...chromedp.ExecAllocatorOption) context.Context {
 	var rules string
 	for name, address := range hosts {
 		rules += fmt.Sprintf("MAP %s %s, ", name, address)
@@ -48,7 +48,7 @@ func launch(t *testing.T, chromium string, hosts map[string]string) context.Cont
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // Chromium does not start as root without it
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", rules+"MAP * ~NOTFOUND, EXCLUDE 127.*"), chromedp.WSURLReadTimeout(rig.Patience))
-	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(options, more...)...)
 	t.Cleanup(stop)
 	ctx, stop = chromedp.NewContext(ctx)
 	t.Cleanup(stop)

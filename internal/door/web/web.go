@@ -37,6 +37,9 @@ func Routes(mux *http.ServeMux) {
 		w.Header().Set("Access-Control-Allow-Origin", "*")
 		serveFrom(js.Modules, w, r, r.PathValue("file"))
 	})
+	mux.HandleFunc("GET /js/http/{file}", func(w http.ResponseWriter, r *http.Request) {
+		serveFrom(js.Modules, w, r, "http/"+r.PathValue("file"))
+	})
 	mux.Handle("GET /{$}", http.RedirectHandler("console/", http.StatusFound))
 	mux.HandleFunc("GET /console/{file}", func(w http.ResponseWriter, r *http.Request) { serve(w, r, "console/"+r.PathValue("file")) })
 	mux.HandleFunc("GET /console/{$}", func(w http.ResponseWriter, r *http.Request) { serve(w, r, "console/index.html") })

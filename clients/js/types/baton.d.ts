@@ -1,0 +1,15 @@
+export { Agent } from "./http/agents.js";
+export { Bidding } from "./http/bidding.js";
+export { Election } from "./http/election.js";
+export { Client } from "./client.js";
+export { BatonError } from "./error.js";
+export { Money } from "./money.js";
+export { Sale } from "./sale.js";
+export type Entry = import("./http/read.js").Entry;
+export { Connection, connect } from "./http/connection.js";
+export { Busy, Closed, Conflict, Damaged, Denied, Exists, Expired, Full, Invalid, InvalidURL, Lost, NotFound, TooLarge, Unauthenticated, Unavailable, Untrusted } from "./http/errors.js";
+export { Group, Inbox } from "./http/groups.js";
+export { Hold, KeptHold } from "./http/locks.js";
+export { Auction, receiptFile } from "./auction.js";
+export { enrolWithLink, enrolWithToken, parseLink } from "./enrol.js";
+export { checkBrowser, savedCredentials } from "./keys.js";
