@@ -85,7 +85,7 @@ func (l *Lease) withdraw(h *Hold, r *proto.LockRequest, cause error) (*Hold, err
 	}
 	if !h.isDecided() {
 		return nil, fault.Unavailable.Errorf(
-			"the hubs have not confirmed that the request for %s was withdrawn (%w); ask again or unlock, as the owner %s may hold it",
+			"it is not confirmed that the request for %s was withdrawn (%w); ask again or unlock, as the owner %s may hold it",
 			strings.Join(lock.Named(r), ","), cause, r.Owner)
 	}
 	if outcome := context.Cause(h.ctx); h.kept && fault.CodeOf(outcome) == fault.Unavailable { // its locks have moved meanwhile
