@@ -51,9 +51,25 @@ type Agent struct {
 	// remembers it. Another plan under the same key fails with [ErrExists].
 	Key string
 
-	// Log and Notify are for [Client.Run], as in [Follower].
-	Log    io.Writer
-	Notify func(text string)
+	// Each, if it is not nil, makes this a batch: an agent for each of up to 1,000,000 lines. The line replaces {} in
+	// the arguments, or follows them if the only step has none. It is in the variable BATON_LINE too.
+	Each []string
+	// EverySite makes this a batch: an agent for each site that suits it. The steps that name no site run there.
+	EverySite bool
+	// AtOnce, if it is not 0, is the most agents of the batch that may be under way.
+	AtOnce int
+
+	// After has the ids of up to 64 agents or batches that must be done first. If one ends otherwise, this is cancelled.
+	// The steps find their results in /after, and if there is no Input, it is their outputs.
+	After []string
+	// IgnoreResults only waits for them. That suits results which are too large to pass on.
+	IgnoreResults bool
+
+	// These are for [Client.Run], as in [Follower].
+	Log      io.Writer
+	Notify   func(text string)
+	Collect  func(Result, error) error
+	Progress func(Tally)
 }
 
 // Step is one program. Its standard input is the agent's state, and its standard output the new state.
@@ -84,7 +100,7 @@ type Step struct {
 	Timeout time.Duration
 	// Memory limits it, in bytes. The default is 512 MiB for a module, and no limit for a service.
 	Memory int64
-	// Retries is how many more times it is run if it fails or times out.
+	// Retries is how many more times it is run if it fails or times out. It waits a second first, and twice as long each time.
 	Retries int
 	// Once reports it as lost, and does not run it again, if its worker or its locks are lost while it runs.
 	Once bool
@@ -180,7 +196,7 @@ func (a *Agent) steps() ([]Step, error) {
 // Check returns the error that [Client.Submit] would for a malformed agent, or one that passes a limit.
 // Only a station can tell whether its sites exist, and whether its owner has the rights.
 func (a *Agent) Check() error {
-	_, _, err := a.plan()
+	_, _, err := a.plan(nil)
 	return err
 }
 
@@ -192,8 +208,8 @@ func (a *Agent) packFiles() (*proto.Blob, []byte, error) {
 	return files.Pack()
 }
 
-// plan returns what the owner signs, but for its id, and the values that it names, by hash.
-func (a *Agent) plan() (*proto.AgentPlan, map[string][]byte, error) {
+// plan returns what the owner signs, but for its id, and the values that it names, by hash. The schedule may be nil.
+func (a *Agent) plan(schedule *proto.AgentSchedule) (*proto.AgentPlan, map[string][]byte, error) {
 	urgency := agent.DefaultUrgency
 	if a.Urgency != nil {
 		urgency = *a.Urgency
@@ -219,6 +235,9 @@ func (a *Agent) plan() (*proto.AgentPlan, map[string][]byte, error) {
 		Urgency:         uint32(urgency),
 		Dispatch:        dispatch,
 		NeedsEveryClone: a.Merge != nil && !a.Merge.Partial,
+		After:           a.After,
+		IgnoreResults:   a.IgnoreResults,
+		Schedule:        schedule,
 	}
 	values := map[string][]byte{
 		string(plan.Input.Hash):     a.Input,
@@ -238,6 +257,9 @@ func (a *Agent) plan() (*proto.AgentPlan, map[string][]byte, error) {
 		}
 		values[string(step.Module.Hash)] = s.Module
 	}
-	plan.Name = cmp.Or(a.Name, plan.Steps[0].Name)
+	if err := a.planBatch(plan, values); err != nil {
+		return nil, nil, err
+	}
+	plan.Name = cmp.Or(a.Name, schedule.GetName(), plan.Steps[0].Name)
 	return plan, values, agent.CheckPlan(plan)
 }

@@ -11,15 +11,24 @@ import (
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/agent"
 	"github.com/baton/baton/internal/rules/blob"
-	"github.com/baton/baton/internal/rules/identity"
 )
 
 // absencePatience is how long an agent's home may be out of reach before the caller is told.
 const absencePatience = 2 * time.Second
 
-// Result is how an agent ended.
+// A busy batch always has news. So its follower pauses between requests, unless the last answer had much.
+const (
+	batchPause = 25 * time.Millisecond
+	muchNews   = 64 << 10
+)
+
+// Result is how an agent or a batch ended.
+//
+// A batch is done if all its agents are. Unless [Follower.Collect] takes them, its Output is theirs in the order of its input,
+// and its Files are theirs, each agent's in a directory named after its Number or its Site.
 type Result struct {
 	// ID is set if the agent was accepted.
 	ID string
@@ -35,6 +44,12 @@ type Result struct {
 	ExitCode int
 	// Attempts counts the times that a step was started, apart from clones.
 	Attempts int
+
+	// Tally is set for a batch.
+	Tally Tally
+	// For an agent of a batch, Number counts from 1, and Line or Site is what it was made for.
+	Number     int
+	Line, Site string
 }
 
 // Follower is what a caller wants to hear while it waits for an agent.
@@ -43,11 +58,18 @@ type Follower struct {
 	Log io.Writer
 	// Notify, if set, is told in a sentence when the agent is held up.
 	Notify func(text string)
+	// Collect, if set, gets the result of each agent of a batch, with the error that [Client.Wait] would give for it.
+	// They come in the order of the input, each as soon as it and all before it have ended. An error ends the wait.
+	Collect func(Result, error) error
+	// Skip is how many of the first agents' results to pass over, for a caller that has had them.
+	Skip int
+	// Progress, if set, is told a batch's counts as they change.
+	Progress func(Tally)
 }
 
 // Run submits an agent and waits for its end, as [Client.Submit] and [Client.Wait] do. If ctx ends, the agent is cancelled.
 func (c *Client) Run(ctx context.Context, a Agent) (Result, error) {
-	r := &agentRun{client: c, Follower: Follower{a.Log, a.Notify}}
+	r := &agentRun{client: c, Follower: Follower{Log: a.Log, Notify: a.Notify, Collect: a.Collect, Progress: a.Progress}}
 	if err := r.submit(ctx, &a); err != nil {
 		return Result{}, err
 	}
@@ -59,7 +81,7 @@ func (c *Client) Run(ctx context.Context, a Agent) (Result, error) {
 	return result, err
 }
 
-// Submit returns the id of an agent once it is on the disk of the client's station, which is its home from then on.
+// Submit returns the id of an agent or a batch once it is on the disk of the client's station, which is its home from then on.
 //
 // The agent survives the death of any server, so a step may run more than once; the agent has one result.
 func (c *Client) Submit(ctx context.Context, a Agent) (id string, err error) {
@@ -90,7 +112,7 @@ func (c *Client) AgentLog(ctx context.Context, id string, follow bool, f Followe
 		return err
 	}
 	r := &agentRun{client: c, Follower: f, id: id, home: home, impatient: !follow}
-	_, err = r.follow(ctx)
+	_, err = r.follow(ctx, nil)
 	return err
 }
 
@@ -111,64 +133,17 @@ func (r *agentRun) notify(format string, args ...any) {
 	}
 }
 
-// submit makes the client's station the agent's home. It leaves no agent behind if it fails, unless the home cannot be told.
-//
-// The plan names large values by their hashes. The home answers a submission with those that it lacks,
-// and takes the agent when the same submission comes again and nothing is missing.
-func (r *agentRun) submit(ctx context.Context, a *Agent) error {
-	plan, values, err := a.plan()
-	if err != nil {
-		return err
-	}
-	if err := r.client.session().AwaitLink(ctx); err != nil {
-		return err
-	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	r.home, r.address = r.client.Station()
-	r.id = agent.NewID(r.client.creds().Nonce(identity.ForAgent, a.Key, agent.IDBytes), r.home)
-	plan.Id = r.id
-	signed, err := r.client.creds().Seal(identity.ForAgent, plan)
-	if err != nil {
-		return err
-	}
-	submission := &proto.AgentAsk{Body: &proto.AgentAsk_Submit{Submit: signed}}
-	for {
-		answer, err := r.ask(ctx, submission)
-		if err != nil {
-			if ctx.Err() != nil { // the home may have taken it all the same
-				r.cancel(submission)
-			}
-			return err
-		}
-		if len(answer.GetMissing()) == 0 {
-			return nil
-		}
-		for _, missing := range answer.Missing {
-			if err := r.upload(ctx, missing, values); err != nil {
-				return err
-			}
-		}
-	}
-}
-
-// upload sends one of the agent's values to its home, unless another run is sending it there.
-func (r *agentRun) upload(ctx context.Context, name *proto.Blob, values map[string][]byte) error {
-	data, known := values[string(name.Hash)]
-	if !known || uint64(len(data)) != name.Size {
-		return fault.Protocol.Errorf("the station %s asked for a blob that is not the agent's", r.home)
-	}
-	return r.client.session().UploadOnce(ctx, r.home, name.Hash, func() error {
-		return blob.Upload(ctx, r.blobs, name, data)
-	})
-}
-
-// follow passes on the log, and returns the last news.
-func (r *agentRun) follow(ctx context.Context) (*proto.AgentAnswer_News, error) {
+// follow passes on the log, and returns the last news. If collect is set, it gets the results of a batch's members.
+func (r *agentRun) follow(ctx context.Context, collect func(number uint32, member *proto.AgentAnswer_Result) error) (*proto.AgentAnswer_News, error) {
 	known := &proto.AgentAsk_Follow{Id: r.id, NoWait: r.impatient}
 	if r.Log == nil {
 		known.LogOffset = agent.MaxLog // past its end, so that none is sent
+	}
+	if collect != nil {
+		known.From = 1 + uint32(min(max(r.Skip, 0), agent.MaxMembers))
+	}
+	if r.Progress != nil {
+		known.Tally = new(proto.AgentTally)
 	}
 	for {
 		answer, err := r.ask(ctx, &proto.AgentAsk{Body: &proto.AgentAsk_Follow_{Follow: known}})
@@ -189,26 +164,68 @@ func (r *agentRun) follow(ctx context.Context) (*proto.AgentAnswer_News, error) 
 				return nil, fmt.Errorf("writing the agent's log: %w", err)
 			}
 		}
+		if r.Progress != nil && news.Tally != nil {
+			known.Tally = news.Tally
+			r.Progress(tallyOf(news.Tally))
+		}
+		for _, member := range news.Results {
+			if collect == nil {
+				return nil, wire.Unexpected()
+			}
+			if err := collect(known.From, member); err != nil {
+				return nil, err
+			}
+			known.From++
+		}
 		caughtUp := len(news.Log) == 0
 		if news.Outcome != nil || (r.impatient && caughtUp) {
 			return news, nil
+		}
+		if news.Tally != nil && proto.Size(news) < muchNews {
+			bell.Sleep(ctx, batchPause)
 		}
 	}
 }
 
 // wait follows the agent to its end, and fetches what it left. The result has a State only if all of that worked.
 func (r *agentRun) wait(ctx context.Context) (Result, error) {
-	result := Result{ID: agent.Root(r.id)}
-	news, err := r.follow(ctx)
+	id := agent.Root(r.id)
+	var joined joinedResults
+	collect := r.Collect
+	if collect == nil {
+		collect = joined.add
+	}
+	news, err := r.follow(ctx, func(number uint32, member *proto.AgentAnswer_Result) error {
+		result, err := r.fetch(ctx, agent.MemberID(id, number), member.Outcome, member.Attempts)
+		if result.State == "" {
+			return err
+		}
+		result.Number = int(number)
+		result.Line = string(member.Line)
+		result.Site = member.Site
+		return collect(result, err)
+	})
+	if err != nil {
+		return Result{ID: id}, err
+	}
+	result, err := r.fetch(ctx, id, news.Outcome, news.Attempts)
+	if news.Tally != nil && result.State != "" {
+		result.Tally = tallyOf(news.Tally)
+		result.Output = joined.Output
+		result.Files = joined.Files
+		result.Executable = joined.Executable
+	}
+	return result, err
+}
+
+// fetch returns the result and the error that an outcome stands for. The result has a State only if it is whole.
+func (r *agentRun) fetch(ctx context.Context, id string, outcome *proto.AgentOutcome, attempts uint32) (result Result, err error) {
+	result.ID = id
+	result.Output, err = blob.Fetch(ctx, r.blobs, outcome.GetOutput())
 	if err != nil {
 		return result, err
 	}
-	outcome := news.Outcome
-	result.Output, err = blob.Fetch(ctx, r.blobs, outcome.Output)
-	if err != nil {
-		return result, err
-	}
-	packed, err := blob.Fetch(ctx, r.blobs, outcome.Files)
+	packed, err := blob.Fetch(ctx, r.blobs, outcome.GetFiles())
 	if err != nil {
 		return result, err
 	}
@@ -217,13 +234,13 @@ func (r *agentRun) wait(ctx context.Context) (Result, error) {
 		return result, err
 	}
 	result.Files, result.Executable = files.Split()
-	result.State = agent.StateName(outcome.State)
-	result.ExitCode = int(outcome.ExitCode)
-	result.Attempts = int(news.Attempts)
-	if outcome.Error == nil && outcome.State != proto.AgentState_AGENT_STATE_DONE {
-		return result, fault.Failed.Errorf("the agent exited with code %d; see its log", outcome.ExitCode)
+	result.State = agent.StateName(outcome.GetState())
+	result.ExitCode = int(outcome.GetExitCode())
+	result.Attempts = int(attempts)
+	if outcome.GetError() == nil && outcome.GetState() != proto.AgentState_AGENT_STATE_DONE {
+		return result, fault.Failed.Errorf("the agent exited with code %d; see its log", result.ExitCode)
 	}
-	return result, fault.Decode(outcome.Error)
+	return result, fault.Decode(outcome.GetError())
 }
 
 // cancel ends an agent that nobody waits for any more.
@@ -294,7 +311,7 @@ func (r *agentRun) askOnce(ctx context.Context, ask *proto.AgentAsk) (*proto.Age
 
 // askDirectly reaches a home that the client has roamed away from, and that the hubs cannot reach.
 func (r *agentRun) askDirectly(ctx context.Context, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
-	request := &proto.AgentAsk{Site: r.home, Body: ask.Body}
+	request := &proto.AgentAsk{Site: r.home, Body: ask.Body, Dock: ask.Dock}
 	reply, reached, err := r.client.session().CallAt(ctx, r.address, request.Frame())
 	if !reached {
 		return nil, fault.Unavailable.Errorf("neither the hubs nor this client can reach the station %s (%s)", r.home, err.Error())
@@ -304,7 +321,7 @@ func (r *agentRun) askDirectly(ctx context.Context, ask *proto.AgentAsk) (*proto
 
 // askDock makes a request of the dock of a site, or with "" of the client's own station.
 func (c *Client) askDock(ctx context.Context, site string, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
-	request := &proto.AgentAsk{Site: site, Body: ask.Body}
+	request := &proto.AgentAsk{Site: site, Body: ask.Body, Dock: ask.Dock}
 	return dockAnswer(c.call(ctx, request.Frame()))
 }
 

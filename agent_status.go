@@ -3,20 +3,24 @@ package baton
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/agent"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 // surveyPatience is how long a listing waits for another site.
 const surveyPatience = 4 * time.Second
 
-// AgentStatus describes an agent, or one of its clones.
+// AgentStatus describes an agent, one of its clones, or a batch.
 type AgentStatus struct {
 	ID, Name, Owner string
 	// State is queued, running or moving, or one of the final done, failed, timed_out, cancelled and lost.
@@ -33,9 +37,30 @@ type AgentStatus struct {
 
 	Arrived, Ended     time.Time
 	Attempts, ExitCode int
-	// Route has its latest 100 attempts. It and Clones are filled in by [Client.Agent] alone.
+	// Tally is set for a batch.
+	Tally Tally
+	// For an agent of a batch, Batch is that batch's id, and Line is the line or the site that the agent was made for.
+	Batch, Line string
+
+	// Route has its latest 100 attempts. It and the rest are filled in by [Client.Agent] alone.
 	Route  []Visit
 	Clones []AgentStatus
+	// Programs says what each step runs, and After which agents it runs after.
+	Programs []Program
+	After    []string
+	// Members has the first 100 agents of a batch that did not succeed, and the first 100 that are under way.
+	// A batch at every site has all of its agents here.
+	Members []AgentStatus
+	// OutOfReach names the sites that those Members are at or are going to, and that do not answer.
+	OutOfReach []string
+}
+
+// Program is what a step runs.
+type Program struct {
+	Step string
+	// One of these is set: the name of a service, or the SHA-256 hash of a module in hexadecimal.
+	Service, Module string
+	Args            []string
 }
 
 // Visit is one attempt at a step.
@@ -73,6 +98,20 @@ func agentStatus(s *proto.AgentStatus) AgentStatus {
 		Ended:    moment(s.Ended),
 		Attempts: int(s.Attempts),
 		ExitCode: int(s.ExitCode),
+		Tally:    tallyOf(s.Tally),
+		Line:     string(s.Line),
+		After:    s.After,
+	}
+	status.Batch, _ = agent.Member(s.Id)
+	for _, p := range s.Programs {
+		program := Program{Step: p.Step, Service: p.Service, Module: hex.EncodeToString(p.ModuleHash)}
+		for _, arg := range p.Args {
+			program.Args = append(program.Args, string(arg))
+		}
+		status.Programs = append(status.Programs, program)
+	}
+	for _, member := range s.Members {
+		status.Members = append(status.Members, agentStatus(member))
 	}
 	for _, v := range s.Route {
 		status.Route = append(status.Route, Visit{
@@ -99,7 +138,7 @@ func (c *Client) askHome(ctx context.Context, id string, ask *proto.AgentAsk) (*
 	return c.askDock(ctx, home, ask)
 }
 
-// Agent describes one of the caller's agents, from any station. An admin may see any.
+// Agent describes one of the caller's agents or batches, from any station. An admin may see any.
 func (c *Client) Agent(ctx context.Context, id string) (AgentStatus, error) {
 	answer, err := c.askHome(ctx, id, &proto.AgentAsk{Body: &proto.AgentAsk_Show{Show: id}})
 	if err != nil || len(answer.GetAgents()) != 1 {
@@ -107,6 +146,7 @@ func (c *Client) Agent(ctx context.Context, id string) (AgentStatus, error) {
 	}
 	status := answer.Agents[0]
 	home, _ := agent.Home(id) // askHome has checked the id
+	sites := awaitedSites(status, home)
 
 	ctx, cancel := context.WithTimeout(ctx, surveyPatience)
 	defer cancel()
@@ -117,8 +157,37 @@ func (c *Client) Agent(ctx context.Context, id string) (AgentStatus, error) {
 			asks.Go(func() { c.fillInPlace(ctx, s) })
 		}
 	}
+	outOfReach := c.outOfReach(ctx, sites)
 	asks.Wait()
-	return agentStatus(status), nil
+	described := agentStatus(status)
+	described.OutOfReach = outOfReach
+	return described, nil
+}
+
+// awaitedSites returns the other sites that a batch's members are at or are going to.
+func awaitedSites(status *proto.AgentStatus, home string) (sites []string) {
+	for _, s := range status.Members {
+		if !s.State.Final() && s.Site != home {
+			sites = append(sites, s.Site)
+		}
+	}
+	slices.Sort(sites)
+	return slices.Compact(sites)
+}
+
+// outOfReach returns those of some sites that do not answer before ctx ends.
+func (c *Client) outOfReach(ctx context.Context, sites []string) []string {
+	var asks sync.WaitGroup
+	for i, site := range sites {
+		asks.Go(func() {
+			_, err := c.askDock(ctx, site, &proto.AgentAsk{Body: &proto.AgentAsk_Sites{}})
+			if !errors.Is(err, fault.Unavailable) && !errors.Is(err, context.DeadlineExceeded) {
+				sites[i] = ""
+			}
+		})
+	}
+	asks.Wait()
+	return slices.DeleteFunc(sites, func(site string) bool { return site == "" })
 }
 
 // fillInPlace adds the place in the queue to the status of an agent or a clone that waits away from its home.
@@ -136,13 +205,21 @@ func (c *Client) fillInPlace(ctx context.Context, s *proto.AgentStatus) {
 	}
 }
 
-// CancelAgent ends an agent and stops its steps. It does nothing to one that has ended.
+// CancelAgent ends an agent or a batch, and stops its steps. It does nothing to one that has ended.
 func (c *Client) CancelAgent(ctx context.Context, id string) error {
 	_, err := c.askHome(ctx, id, &proto.AgentAsk{Body: &proto.AgentAsk_Cancel{Cancel: id}})
 	return err
 }
 
-// SetUrgency changes an agent's urgency, from 0 to 100, for the steps that have yet to start. It keeps its age.
+// Retry runs an agent again if it has ended without success, or those agents of a batch that have, and returns how many.
+// Each keeps its id, and starts at the step that failed. [Client.Wait] then gives the new result.
+func (c *Client) Retry(ctx context.Context, id string) (count int, err error) {
+	retry := &proto.AgentAsk_Retry{Id: id, Nonce: identity.RandomNumber()}
+	answer, err := c.askHome(ctx, id, &proto.AgentAsk{Body: &proto.AgentAsk_Retry_{Retry: retry}})
+	return int(answer.GetRetried()), err
+}
+
+// SetUrgency changes the urgency of an agent or a batch, from 0 to 100, for the steps that have yet to start. It keeps its age.
 func (c *Client) SetUrgency(ctx context.Context, id string, urgency int) error {
 	if err := agent.CheckUrgency(urgency); err != nil {
 		return err
@@ -156,6 +233,7 @@ func (c *Client) SetUrgency(ctx context.Context, id string, urgency int) error {
 type AgentList struct {
 	// Agents are those that run, then those that wait for a slot, soonest first, then the others that are
 	// unfinished, and then those that have ended, latest first. A clone is listed until it ends.
+	// An agent of a batch is listed while it runs, or if a filter asks for its batch or for the way in which it failed.
 	Agents []AgentStatus
 	// More says that the limit cut the list short.
 	More bool
@@ -165,7 +243,34 @@ type AgentList struct {
 
 // Agents lists up to limit agents, and at most 5,000 from each site. With "" it asks every site.
 func (c *Client) Agents(ctx context.Context, site string, limit int) (AgentList, error) {
-	answers, silent, err := c.survey(ctx, site, &proto.AgentAsk{Body: &proto.AgentAsk_List{List: unsigned(limit)}})
+	return c.FindAgents(ctx, AgentFilter{Site: site}, limit)
+}
+
+// AgentFilter narrows a listing by each of its fields that is set.
+type AgentFilter struct {
+	// Site is the only one to ask.
+	Site  string
+	State string
+	// Batch is the id of the batch whose agents are wanted. They come in its own order, and from its home, whatever the Site.
+	Batch string
+}
+
+// FindAgents is [Client.Agents] with a filter.
+func (c *Client) FindAgents(ctx context.Context, filter AgentFilter, limit int) (AgentList, error) {
+	search := &proto.AgentAsk_Search{Limit: unsigned(limit), Batch: filter.Batch}
+	if filter.State != "" {
+		state, err := agent.ParseState(filter.State)
+		if err != nil {
+			return AgentList{}, err
+		}
+		search.State = &state
+	}
+	ask := &proto.AgentAsk{Body: &proto.AgentAsk_Search_{Search: search}}
+	if filter.Batch != "" {
+		answer, err := c.askHome(ctx, filter.Batch, ask)
+		return mergeAgents(map[string]*proto.AgentAnswer{"": answer}), err
+	}
+	answers, silent, err := c.survey(ctx, filter.Site, ask)
 	list := mergeAgents(answers)
 	list.Silent = silent
 	slices.SortStableFunc(list.Agents, func(a, b AgentStatus) int {

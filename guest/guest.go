@@ -20,6 +20,19 @@ const (
 	AgainFile = ".again"
 )
 
+// Each directory in [After] has these: what that agent printed, and the files that it left.
+const (
+	OutputFile = "output"
+	FilesDir   = "files"
+)
+
+// Line returns the line that a member of a batch was made for.
+func Line() string { return os.Getenv("BATON_LINE") }
+
+// After returns the directory of the results of the agents that this one runs after, or "" if there are none.
+// It has a directory for each, numbered from 1 in the order in which they were named.
+func After() string { return os.Getenv("BATON_AFTER") }
+
 // Agent returns the agent's id.
 func Agent() string { return os.Getenv("BATON_AGENT") }
 

@@ -71,7 +71,7 @@ func TestAStolenStationIsAskedForNothing(t *testing.T) {
 	stolen, silent := c.Stations[0], c.Stations[1]
 	id := lab{c.At(stolen)}.detach("true")
 	c.Run("identity", "revoke", stolen.Name, "--now")
-	c.Fails(1, "no site named", "agent", "show", id)
+	c.Fails(69, "site1 was removed from the cluster, and with it the agent", "agent", "wait", id)
 
 	silent.Kill()
 	c.Run("identity", "revoke", silent.Name)

@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
@@ -25,6 +26,43 @@ func place(s baton.AgentStatus) string {
 	return fmt.Sprintf("#%d, in %v", s.Position, max(0, time.Until(s.Start)).Round(time.Second))
 }
 
+// remark says on one line what a batch's counts are, or which line an agent is for, and then why it is as it is.
+func remark(s baton.AgentStatus) string {
+	switch {
+	case s.Tally.Total > 0 && s.Why != "" && s.State != "failed":
+		return describeTally(s.Tally) + "; " + oneLine(s.Why)
+	case s.Tally.Total > 0:
+		return describeTally(s.Tally)
+	case s.Line != "":
+		return strings.TrimSuffix(shortLine(s.Line)+": "+oneLine(s.Why), ": ")
+	default:
+		return oneLine(s.Why)
+	}
+}
+
+// shortLine returns a batch's line in a form that fits a message or a column.
+func shortLine(line string) string {
+	const most = 60
+	text := []rune(oneLine(line))
+	if len(text) > most { // the end of a path says more than its start
+		return "…" + string(text[len(text)-most+1:])
+	}
+	return string(text)
+}
+
+func describeTally(t baton.Tally) string {
+	text := fmt.Sprintf("%d of %d done", t.Done, t.Total)
+	for _, part := range []struct {
+		count int
+		state string
+	}{{t.Failed, "failed"}, {t.TimedOut, "timed out"}, {t.Cancelled, "cancelled"}, {t.Lost, "lost"}, {t.Running, "running"}, {t.Queued, "queued"}} {
+		if part.count > 0 {
+			text += fmt.Sprintf(", %d %s", part.count, part.state)
+		}
+	}
+	return text
+}
+
 func (a *app) notifySilent(sites []string) {
 	if len(sites) > 0 {
 		a.notify("no answer from %s, so this list may lack some", strings.Join(sites, ", "))
@@ -33,37 +71,43 @@ func (a *app) notifySilent(sites []string) {
 
 func (a *app) agentListCommand() *cobra.Command {
 	var (
-		site  string
-		limit int
+		filter baton.AgentFilter
+		limit  int
 	)
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List your agents, in the order in which they will run",
 		Long: `List your agents, or for an admin everybody's: those that run, those that wait, soonest first, and then
-those that have ended. The estimate of each start goes by declared costs and the workers' measured speed.`,
-		Example: `  baton agent list --site lab`,
-		Args:    arguments(0, 0),
+those that have ended. The estimate of each start goes by declared costs and the workers' measured speed.
+
+A batch is one line. Its agents are listed while they run, or if --state names the way in which they failed.
+To list the others, use --batch.`,
+		Example: `  baton agent list --site lab
+  baton agent list --state failed`,
+		Args: arguments(0, 0),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, _ []string) error {
 			if limit < 1 {
 				return fault.Usage.Errorf("--limit must be 1 or more")
 			}
-			list, err := c.Agents(ctx, site, limit)
+			list, err := c.FindAgents(ctx, filter, limit)
 			if err != nil {
 				return err
 			}
 			var rows []row
 			for _, s := range list.Agents {
-				cells := []string{s.ID, s.Name, s.Owner, s.State, s.Site, s.Step, strconv.Itoa(s.Urgency), place(s), fmt.Sprintf("%.150s", oneLine(s.Why))}
+				cells := []string{s.ID, s.Name, s.Owner, s.State, s.Site, s.Step, strconv.Itoa(s.Urgency), place(s), fmt.Sprintf("%.150s", remark(s))}
 				rows = append(rows, row{strings.Join(cells, "\t"), shape.ListedAgentOf(s)})
 			}
 			a.notifySilent(list.Silent)
 			if list.More {
-				defer a.notify("only the first %d are listed; see --limit and --site", len(rows))
+				defer a.notify("only the first %d are listed; see --limit, --site and --state", len(rows))
 			}
 			return a.printTable("ID\tNAME\tOWNER\tSTATE\tSITE\tSTEP\tURGENCY\tSTART\tWHY", rows)
 		}),
 	}
-	cmd.Flags().StringVar(&site, "site", "", "ask only the site `S`")
+	cmd.Flags().StringVar(&filter.Site, "site", "", "ask only the site `S`")
+	cmd.Flags().StringVar(&filter.State, "state", "", "list only those in the state `S`: queued, running, moving, done, failed, timed_out, cancelled or lost")
+	cmd.Flags().StringVar(&filter.Batch, "batch", "", "list the agents of the batch `ID`")
 	cmd.Flags().IntVar(&limit, "limit", 1000, "list at most `N`; a site gives up to 5000")
 	return cmd
 }
@@ -71,7 +115,7 @@ those that have ended. The estimate of each start goes by declared costs and the
 func (a *app) agentShowCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "show ID",
-		Short:   "Show an agent's state, why it waits, and its route so far",
+		Short:   "Show what an agent or a batch runs, its state, why it waits, and its route so far",
 		Example: `  baton agent show --json "$id"`,
 		Args:    arguments(1, 1),
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, args []string) error {
@@ -84,16 +128,48 @@ func (a *app) agentShowCommand() *cobra.Command {
 	}
 }
 
+// agentFields returns the names and values at the top of `baton agent show`. Those that do not apply are empty.
+func agentFields(s baton.AgentStatus) [][2]string {
+	fields := [][2]string{{"id", s.ID}, {"name", s.Name}, {"owner", s.Owner}, {"batch", s.Batch}, {"line", harmless(s.Line)}}
+	for _, p := range s.Programs {
+		program := fmt.Sprintf("module %.12s", p.Module)
+		if p.Service != "" {
+			program = "service " + p.Service
+		}
+		if len(p.Args) > 0 {
+			program += " -- " + shellquote.Join(p.Args...)
+		}
+		if len(s.Programs) > 1 {
+			program = p.Step + ": " + program
+		}
+		fields = append(fields, [2]string{"program", harmless(program)})
+	}
+	fields = append(fields, [2]string{"after", strings.Join(s.After, ", ")}, [2]string{"state", s.State})
+	if s.Tally.Total > 0 {
+		fields = append(fields, [2]string{"agents", describeTally(s.Tally)}, [2]string{"out of reach", strings.Join(s.OutOfReach, ", ")})
+	} else if s.Step != "" {
+		fields = append(fields, [2]string{"step", s.Step + " at " + s.Site})
+	}
+	fields = append(fields, [2]string{"why", oneLine(s.Why)}, [2]string{"start", strings.TrimPrefix(place(s), "-")})
+	if s.Arrived.IsZero() { // it was lost with all that was known of it
+		return fields
+	}
+	return append(fields, [2]string{"urgency", strconv.Itoa(s.Urgency)}, [2]string{"arrived", s.Arrived.Format(time.DateTime)})
+}
+
 func describeAgent(s baton.AgentStatus) string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, field := range [][2]string{
-		{"id", s.ID}, {"name", s.Name}, {"owner", s.Owner}, {"state", s.State}, {"step", s.Step + " at " + s.Site}, {"why", oneLine(s.Why)},
-		{"start", strings.TrimPrefix(place(s), "-")}, {"urgency", strconv.Itoa(s.Urgency)}, {"arrived", s.Arrived.Format(time.DateTime)},
-	} {
+	for _, field := range agentFields(s) {
 		if field[1] != "" {
 			fmt.Fprintf(table, "%s\t%s\n", field[0], field[1])
 		}
+	}
+	if len(s.Members) > 0 {
+		fmt.Fprintln(table, "\nAGENT\tSTATE\tSITE\tFOR\tWHY")
+	}
+	for _, m := range s.Members {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.150s\n", m.ID, m.State, m.Site, shortLine(m.Line), oneLine(m.Why))
 	}
 	header := "\nSTEP\tSITE\tWORKER\tSTATE\tSTARTED\tTOOK\tWHY\n"
 	line := func(cells ...string) {

@@ -35,17 +35,33 @@ func addStepFlags(flags *pflag.FlagSet, s *baton.Step) {
 	durationVar(flags, &s.Cost, "cost", "", s.Cost, "how long the program is expected to run (default 1s)")
 	durationVar(flags, &s.Timeout, "timeout", "", s.Timeout, "stop the program once it has run this long")
 	sizeVar(flags, &s.Memory, "memory", s.Memory, "most memory that the program may use (default 512MiB for a module)")
-	flags.IntVar(&s.Retries, "retries", s.Retries, "run it up to `N` more times if it fails or times out")
+	flags.IntVar(&s.Retries, "retries", s.Retries, "run it up to `N` more times if it fails or times out, with a longer pause each time")
 	flags.BoolVar(&s.Once, "once", s.Once, "if its worker is lost while it runs, report that and do not run it again")
 }
 
 // runFlags are those of the run command.
 type runFlags struct {
-	step                   baton.Step
-	name, out              string
-	in                     []string
-	urgency                int
-	noStdin, detach, check bool
+	step                     baton.Step
+	name, out                string
+	in, after                []string
+	urgency                  int
+	each                     string
+	atOnce                   int
+	everySite, ignoreResults bool
+	noStdin, detach, check   bool
+}
+
+// addAgentFlags adds the flags that describe an agent or a batch, whether it is to run now or on a schedule.
+func (f *runFlags) addAgentFlags(flags *pflag.FlagSet) {
+	addStepFlags(flags, &f.step)
+	flags.StringVar(&f.name, "name", "", "`NAME` of the agent in listings (default that of the file or service)")
+	flags.IntVar(&f.urgency, "urgency", agent.DefaultUrgency, "urgency `U`, from 0 to 100; higher runs sooner")
+	flags.StringArrayVar(&f.in, "in", nil, "file or directory to send along, at `PATH`; steps find it in /in; repeat for more")
+	flags.BoolVar(&f.noStdin, "no-stdin", false, "give the program no input, and leave standard input unread")
+	flags.StringVar(&f.each, "each", "", "run a batch: an agent for each line of `FILE`, which replaces {} in the arguments; - is standard input")
+	flags.BoolVar(&f.everySite, "every-site", false, "run a batch: an agent at each site that suits it")
+	flags.IntVarP(&f.atOnce, "at-once", "j", 0, "run at most `N` agents of the batch at once (default as many as there are slots)")
+	flags.BoolVar(&f.ignoreResults, "ignore-results", false, "with --after, only wait, and pass no results on")
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -57,16 +73,24 @@ func (a *app) runCommand() *cobra.Command {
 
 Input that is not a terminal is read to its end first. The program's standard error is shown while it
 runs, and its output when it ends. The exit code is the program's, or 124 after a timeout, or 69 if it
-cannot be run. Ctrl-C cancels it. With a plan, the flags of a step are defaults for its steps.`,
+cannot be run. Ctrl-C cancels it. With a plan, the flags of a step are defaults for its steps.
+
+A batch has one id. It prints its agents' output in the order of its input, and exits with 1 if any
+did not succeed. With --after, a program that has no input gets the output of the earlier agents.`,
 		Example: `  baton run wordcount.wasm < README.md
   baton run --site lab --service photograph --lock camera --out pictures -- --exposure 2
-  baton run --detach search.toml`,
+  baton run --detach search.toml
+  baton run --each photos.txt --at-once 8 --dir photos shrink.wasm -- /photos/{}
+  baton run --after "$(baton run --detach --every-site --dir logs count.wasm)" sum.wasm`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 && f.step.Service == "" {
 				return arguments(1, -1)(cmd, args)
 			}
 			job, err := f.agent(args, cmd.Flags(), a.follower())
 			if err != nil {
+				return err
+			}
+			if job.Each, err = a.readLines(cmd, f.each); err != nil {
 				return err
 			}
 			if f.check {
@@ -76,12 +100,9 @@ cannot be run. Ctrl-C cancels it. With a plan, the flags of a step are defaults 
 		},
 	}
 	flags := cmd.Flags()
-	addStepFlags(flags, &f.step)
-	flags.StringVar(&f.name, "name", "", "`NAME` of the agent in listings (default that of the file or service)")
-	flags.IntVar(&f.urgency, "urgency", agent.DefaultUrgency, "urgency `U`, from 0 to 100; higher runs sooner")
-	flags.StringArrayVar(&f.in, "in", nil, "file or directory to send along, at `PATH`; steps find it in /in; repeat for more")
+	f.addAgentFlags(flags)
+	flags.StringArrayVar(&f.after, "after", nil, "start once the agent or batch `ID` is done, with its results in /after; repeat for more")
 	addOutFlag(flags, &f.out)
-	flags.BoolVar(&f.noStdin, "no-stdin", false, "give the program no input, and leave standard input unread")
 	flags.BoolVar(&f.detach, "detach", false, "print the agent's id once it is accepted, and do not wait")
 	flags.BoolVar(&f.check, "check", false, "print the steps as they were understood, and run nothing")
 	return cmd
@@ -100,7 +121,7 @@ type agentLog struct{ app *app }
 
 func (l agentLog) Write(b []byte) (int, error) { return l.app.stderr.Write(b) }
 
-// agent returns what the command line describes, but for its input.
+// agent returns what the command line describes, but for its input and its lines.
 func (f *runFlags) agent(args []string, flags *pflag.FlagSet, follower baton.Follower) (job baton.Agent, err error) {
 	job.Log = follower.Log
 	job.Notify = follower.Notify
@@ -108,6 +129,12 @@ func (f *runFlags) agent(args []string, flags *pflag.FlagSet, follower baton.Fol
 	switch {
 	case f.detach && f.out != "":
 		return job, fault.Usage.Errorf("--detach does not wait for files; give --out to `baton agent wait`")
+	case f.everySite && flags.Changed("each"):
+		return job, fault.Usage.Errorf("give --each or --every-site, and not both")
+	case f.everySite && step.Site != "":
+		return job, fault.Usage.Errorf("give --site or --every-site, and not both")
+	case flags.Changed("at-once") && (f.atOnce < 1 || !f.everySite && !flags.Changed("each")):
+		return job, fault.Usage.Errorf("--at-once takes 1 or more, and goes with --each or --every-site")
 	case step.Service != "":
 		step.Name = step.Service
 		step.Args = args
@@ -126,6 +153,13 @@ func (f *runFlags) agent(args []string, flags *pflag.FlagSet, follower baton.Fol
 		return job, err
 	}
 
+	job.EverySite = f.everySite
+	job.AtOnce = f.atOnce
+	job.IgnoreResults = f.ignoreResults
+	for _, id := range f.after {
+		job.After = append(job.After, strings.TrimSpace(id))
+	}
+
 	// What the command line says outranks the plan.
 	job.Name = cmp.Or(f.name, job.Name)
 	if job.Urgency == nil || flags.Changed("urgency") {
@@ -139,14 +173,28 @@ func (f *runFlags) agent(args []string, flags *pflag.FlagSet, follower baton.Fol
 	return job, nil
 }
 
+// input returns an agent's first state, which is standard input unless that is a terminal or has another use.
+func (a *app) input(ctx context.Context, f *runFlags) ([]byte, error) {
+	if f.noStdin || f.each == stdinPath || term.IsTerminal(int(a.stdin.Fd())) {
+		return nil, nil
+	}
+	state, err := readUpTo(ctx, a.stdin, agent.MaxState+1) // just past the limit, which Run then refuses by name
+	if err != nil && ctx.Err() == nil {
+		return nil, fault.Invalid.Errorf("cannot read the input: %w; pass --no-stdin if there is none", err)
+	}
+	return state, err
+}
+
 func (a *app) run(ctx context.Context, c *baton.Client, job baton.Agent, f *runFlags) (err error) {
-	if !f.noStdin && !term.IsTerminal(int(a.stdin.Fd())) {
-		if job.Input, err = a.readState(ctx); err != nil {
-			return err
-		}
+	if job.Input, err = a.input(ctx, f); err != nil {
+		return err
 	}
 	if !f.detach {
-		return a.collect(f.out, func() (baton.Result, error) { return c.Run(ctx, job) })
+		return a.collect(f.out, func(follower baton.Follower) (baton.Result, error) {
+			job.Collect = follower.Collect
+			job.Progress = follower.Progress
+			return c.Run(ctx, job)
+		})
 	}
 	id, err := c.Submit(ctx, job)
 	if err != nil {
@@ -171,38 +219,40 @@ func readModule(path string) (module []byte, err error) {
 	return module, nil
 }
 
-// readState reads standard input, just past the limit. A read cannot be interrupted, so if ctx ends it is left to the process's exit.
-func (a *app) readState(ctx context.Context) ([]byte, error) {
-	var state []byte
+// readUpTo reads up to so many bytes. A read cannot be interrupted, so if ctx ends it is left to the process's exit.
+func readUpTo(ctx context.Context, r io.Reader, limit int64) ([]byte, error) {
+	var data []byte
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		state, err = io.ReadAll(io.LimitReader(a.stdin, agent.MaxState+1))
+		data, err = io.ReadAll(io.LimitReader(r, limit))
 		done <- err
 	}()
 	select {
 	case err := <-done:
-		if err != nil {
-			return nil, fault.Invalid.Errorf("cannot read the input: %w; pass --no-stdin if there is none", err)
-		}
-		return state, nil
+		return data, err
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
 }
 
-// collect waits for an agent, prints its result, saves its files in out, and returns the error that gives the right exit code.
-func (a *app) collect(out string, wait func() (baton.Result, error)) error {
+// collect waits for an agent or a batch, prints its result, saves its files in out, and returns the error that gives the right exit code.
+func (a *app) collect(out string, wait func(baton.Follower) (baton.Result, error)) error {
 	if out != "" {
 		if err := os.MkdirAll(out, 0o777); err != nil {
 			return fault.Invalid.Errorf("cannot use --out: %w", err)
 		}
 	}
-	stop := a.untilOutput(func() string { return "waiting for the agent" })
-	result, err := wait()
-	stop()
+	members := &batchCollector{app: a, out: out}
+	follower := members.follower()
+	members.stop = a.untilOutput(func() string { return "waiting for the agent" })
+	result, err := wait(follower)
+	members.stop()
 	if result.State == "" {
 		return err
+	}
+	if result.Tally.Total > 0 {
+		return members.conclude(result, err)
 	}
 	if err := a.printResult(result, err); err != nil {
 		return err
@@ -239,7 +289,8 @@ func (a *app) printResult(result baton.Result, failure error) error {
 	}
 	return a.print("", struct {
 		shape.Outcome
+		shape.BatchMember
 		shape.Data
 		Files []string `json:"files,omitempty"`
-	}{shape.OutcomeOf(result, failure), shape.DataOf(result.Output), slices.Sorted(maps.Keys(agent.WithTextPaths(result.Files)))})
+	}{shape.OutcomeOf(result, failure), shape.BatchMemberOf(result), shape.DataOf(result.Output), slices.Sorted(maps.Keys(agent.WithTextPaths(result.Files)))})
 }

@@ -400,6 +400,9 @@ func (a *app) printPlan(job baton.Agent) error {
 	}
 	dispatch := cmp.Or(job.Dispatch, baton.Return)
 	lines := []string{fmt.Sprintf("%s dispatch, urgency %d, %d files", dispatch, *job.Urgency, len(job.Files))}
+	if job.Each != nil {
+		lines[0] += fmt.Sprintf(", for each of %d lines", len(job.Each))
+	}
 	var objects []map[string]string
 	for _, s := range steps {
 		line := s.Name + ":"
@@ -420,5 +423,5 @@ func (a *app) printPlan(job baton.Agent) error {
 		lines = append(lines, line)
 		objects = append(objects, object)
 	}
-	return a.print(strings.Join(lines, "\n"), map[string]any{"dispatch": dispatch, "urgency": *job.Urgency, "files": len(job.Files), "steps": objects})
+	return a.print(strings.Join(lines, "\n"), map[string]any{"dispatch": dispatch, "urgency": *job.Urgency, "files": len(job.Files), "lines": len(job.Each), "steps": objects})
 }

@@ -15,3 +15,28 @@ func (l *AgentFrame_Locks) Frame() *Frame {
 
 // Final reports whether an agent in this state has ended.
 func (s AgentState) Final() bool { return s >= AgentState_AGENT_STATE_DONE }
+
+// Count returns the field of t that counts the members in a state.
+func (t *AgentTally) Count(state AgentState) *uint32 {
+	switch state {
+	case AgentState_AGENT_STATE_RUNNING:
+		return &t.Running
+	case AgentState_AGENT_STATE_DONE:
+		return &t.Done
+	case AgentState_AGENT_STATE_FAILED:
+		return &t.Failed
+	case AgentState_AGENT_STATE_TIMED_OUT:
+		return &t.TimedOut
+	case AgentState_AGENT_STATE_CANCELLED:
+		return &t.Cancelled
+	case AgentState_AGENT_STATE_LOST:
+		return &t.Lost
+	default:
+		return &t.Queued
+	}
+}
+
+// Failures returns how many members have ended, and did not succeed.
+func (t *AgentTally) Failures() uint32 {
+	return t.GetFailed() + t.GetTimedOut() + t.GetCancelled() + t.GetLost()
+}

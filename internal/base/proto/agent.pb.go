@@ -198,9 +198,14 @@ type AgentPlan struct {
 	// An AgentFiles, which every step can read.
 	Files *Blob `protobuf:"bytes,7,opt,name=files,proto3" json:"files,omitempty"`
 	// The agent fails unless every clone succeeds. A plan that was signed without this ends as its merge does.
-	NeedsEveryClone bool `protobuf:"varint,8,opt,name=needs_every_clone,json=needsEveryClone,proto3" json:"needs_every_clone,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	NeedsEveryClone bool        `protobuf:"varint,8,opt,name=needs_every_clone,json=needsEveryClone,proto3" json:"needs_every_clone,omitempty"`
+	Batch           *AgentBatch `protobuf:"bytes,9,opt,name=batch,proto3" json:"batch,omitempty"`
+	// The ids of the agents and batches that must be done first. A schedule has the names of other schedules here.
+	After         []string       `protobuf:"bytes,10,rep,name=after,proto3" json:"after,omitempty"`
+	IgnoreResults bool           `protobuf:"varint,11,opt,name=ignore_results,json=ignoreResults,proto3" json:"ignore_results,omitempty"`
+	Schedule      *AgentSchedule `protobuf:"bytes,12,opt,name=schedule,proto3" json:"schedule,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AgentPlan) Reset() {
@@ -289,6 +294,610 @@ func (x *AgentPlan) GetNeedsEveryClone() bool {
 	return false
 }
 
+func (x *AgentPlan) GetBatch() *AgentBatch {
+	if x != nil {
+		return x.Batch
+	}
+	return nil
+}
+
+func (x *AgentPlan) GetAfter() []string {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *AgentPlan) GetIgnoreResults() bool {
+	if x != nil {
+		return x.IgnoreResults
+	}
+	return false
+}
+
+func (x *AgentPlan) GetSchedule() *AgentSchedule {
+	if x != nil {
+		return x.Schedule
+	}
+	return nil
+}
+
+// AgentBatch makes a plan stand for many agents, which are its members.
+type AgentBatch struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each member, each with a zero byte after it.
+	Lines *Blob  `protobuf:"bytes,1,opt,name=lines,proto3" json:"lines,omitempty"`
+	Count uint32 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// In place of lines: a member for each site that suits the plan.
+	EverySite bool `protobuf:"varint,3,opt,name=every_site,json=everySite,proto3" json:"every_site,omitempty"`
+	// The most members that may be under way, or 0 for any number.
+	AtOnce        uint32 `protobuf:"varint,4,opt,name=at_once,json=atOnce,proto3" json:"at_once,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentBatch) Reset() {
+	*x = AgentBatch{}
+	mi := &file_baton_agent_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentBatch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentBatch) ProtoMessage() {}
+
+func (x *AgentBatch) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentBatch.ProtoReflect.Descriptor instead.
+func (*AgentBatch) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *AgentBatch) GetLines() *Blob {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
+func (x *AgentBatch) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *AgentBatch) GetEverySite() bool {
+	if x != nil {
+		return x.EverySite
+	}
+	return false
+}
+
+func (x *AgentBatch) GetAtOnce() uint32 {
+	if x != nil {
+		return x.AtOnce
+	}
+	return 0
+}
+
+// AgentSchedule makes a plan run at each of some times.
+type AgentSchedule struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Cron          string                 `protobuf:"bytes,2,opt,name=cron,proto3" json:"cron,omitempty"`
+	Zone          string                 `protobuf:"bytes,3,opt,name=zone,proto3" json:"zone,omitempty"`
+	Overlap       bool                   `protobuf:"varint,4,opt,name=overlap,proto3" json:"overlap,omitempty"`
+	SkipMissed    bool                   `protobuf:"varint,5,opt,name=skip_missed,json=skipMissed,proto3" json:"skip_missed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentSchedule) Reset() {
+	*x = AgentSchedule{}
+	mi := &file_baton_agent_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentSchedule) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentSchedule) ProtoMessage() {}
+
+func (x *AgentSchedule) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentSchedule.ProtoReflect.Descriptor instead.
+func (*AgentSchedule) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *AgentSchedule) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AgentSchedule) GetCron() string {
+	if x != nil {
+		return x.Cron
+	}
+	return ""
+}
+
+func (x *AgentSchedule) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *AgentSchedule) GetOverlap() bool {
+	if x != nil {
+		return x.Overlap
+	}
+	return false
+}
+
+func (x *AgentSchedule) GetSkipMissed() bool {
+	if x != nil {
+		return x.SkipMissed
+	}
+	return false
+}
+
+// AgentScheduleRun is what came of one of a schedule's times.
+type AgentScheduleRun struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Time  int64                  `protobuf:"varint,1,opt,name=time,proto3" json:"time,omitempty"`
+	// The agent or the batch, unless the time was skipped.
+	Id    string     `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	State AgentState `protobuf:"varint,3,opt,name=state,proto3,enum=baton.AgentState" json:"state,omitempty"`
+	// Why it was skipped, or did not succeed.
+	Why string `protobuf:"bytes,4,opt,name=why,proto3" json:"why,omitempty"`
+	// How many times in a row were skipped for that reason, up to this one.
+	Skipped       uint32 `protobuf:"varint,5,opt,name=skipped,proto3" json:"skipped,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentScheduleRun) Reset() {
+	*x = AgentScheduleRun{}
+	mi := &file_baton_agent_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentScheduleRun) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentScheduleRun) ProtoMessage() {}
+
+func (x *AgentScheduleRun) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentScheduleRun.ProtoReflect.Descriptor instead.
+func (*AgentScheduleRun) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *AgentScheduleRun) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
+func (x *AgentScheduleRun) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *AgentScheduleRun) GetState() AgentState {
+	if x != nil {
+		return x.State
+	}
+	return AgentState_AGENT_STATE_QUEUED
+}
+
+func (x *AgentScheduleRun) GetWhy() string {
+	if x != nil {
+		return x.Why
+	}
+	return ""
+}
+
+func (x *AgentScheduleRun) GetSkipped() uint32 {
+	if x != nil {
+		return x.Skipped
+	}
+	return 0
+}
+
+// AgentScheduleState is how far a schedule has got.
+type AgentScheduleState struct {
+	state protoimpl.MessageState    `protogen:"open.v1"`
+	Place *AgentScheduleState_Place `protobuf:"bytes,1,opt,name=place,proto3" json:"place,omitempty"`
+	// Where it stood before the clock was set far back, in case that was the mistake.
+	BeforeStep *AgentScheduleState_Place `protobuf:"bytes,2,opt,name=before_step,json=beforeStep,proto3" json:"before_step,omitempty"`
+	// The latest, oldest first.
+	Runs []*AgentScheduleRun `protobuf:"bytes,3,rep,name=runs,proto3" json:"runs,omitempty"`
+	// The id of the latest that was not skipped.
+	Last          string `protobuf:"bytes,4,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentScheduleState) Reset() {
+	*x = AgentScheduleState{}
+	mi := &file_baton_agent_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentScheduleState) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentScheduleState) ProtoMessage() {}
+
+func (x *AgentScheduleState) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentScheduleState.ProtoReflect.Descriptor instead.
+func (*AgentScheduleState) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *AgentScheduleState) GetPlace() *AgentScheduleState_Place {
+	if x != nil {
+		return x.Place
+	}
+	return nil
+}
+
+func (x *AgentScheduleState) GetBeforeStep() *AgentScheduleState_Place {
+	if x != nil {
+		return x.BeforeStep
+	}
+	return nil
+}
+
+func (x *AgentScheduleState) GetRuns() []*AgentScheduleRun {
+	if x != nil {
+		return x.Runs
+	}
+	return nil
+}
+
+func (x *AgentScheduleState) GetLast() string {
+	if x != nil {
+		return x.Last
+	}
+	return ""
+}
+
+type AgentScheduleStatus struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Id       string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Owner    string                 `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
+	Site     string                 `protobuf:"bytes,3,opt,name=site,proto3" json:"site,omitempty"`
+	Schedule *AgentSchedule         `protobuf:"bytes,4,opt,name=schedule,proto3" json:"schedule,omitempty"`
+	Next     int64                  `protobuf:"varint,5,opt,name=next,proto3" json:"next,omitempty"`
+	// Why it starts nothing.
+	Stopped       string              `protobuf:"bytes,6,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	Runs          []*AgentScheduleRun `protobuf:"bytes,7,rep,name=runs,proto3" json:"runs,omitempty"`
+	After         []string            `protobuf:"bytes,8,rep,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentScheduleStatus) Reset() {
+	*x = AgentScheduleStatus{}
+	mi := &file_baton_agent_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentScheduleStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentScheduleStatus) ProtoMessage() {}
+
+func (x *AgentScheduleStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentScheduleStatus.ProtoReflect.Descriptor instead.
+func (*AgentScheduleStatus) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *AgentScheduleStatus) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *AgentScheduleStatus) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *AgentScheduleStatus) GetSite() string {
+	if x != nil {
+		return x.Site
+	}
+	return ""
+}
+
+func (x *AgentScheduleStatus) GetSchedule() *AgentSchedule {
+	if x != nil {
+		return x.Schedule
+	}
+	return nil
+}
+
+func (x *AgentScheduleStatus) GetNext() int64 {
+	if x != nil {
+		return x.Next
+	}
+	return 0
+}
+
+func (x *AgentScheduleStatus) GetStopped() string {
+	if x != nil {
+		return x.Stopped
+	}
+	return ""
+}
+
+func (x *AgentScheduleStatus) GetRuns() []*AgentScheduleRun {
+	if x != nil {
+		return x.Runs
+	}
+	return nil
+}
+
+func (x *AgentScheduleStatus) GetAfter() []string {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+// AgentTally counts the members of a batch by their states. Those that are moving count as queued.
+type AgentTally struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Total         uint32                 `protobuf:"varint,1,opt,name=total,proto3" json:"total,omitempty"`
+	Queued        uint32                 `protobuf:"varint,2,opt,name=queued,proto3" json:"queued,omitempty"`
+	Running       uint32                 `protobuf:"varint,3,opt,name=running,proto3" json:"running,omitempty"`
+	Done          uint32                 `protobuf:"varint,4,opt,name=done,proto3" json:"done,omitempty"`
+	Failed        uint32                 `protobuf:"varint,5,opt,name=failed,proto3" json:"failed,omitempty"`
+	TimedOut      uint32                 `protobuf:"varint,6,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
+	Cancelled     uint32                 `protobuf:"varint,7,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
+	Lost          uint32                 `protobuf:"varint,8,opt,name=lost,proto3" json:"lost,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentTally) Reset() {
+	*x = AgentTally{}
+	mi := &file_baton_agent_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentTally) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentTally) ProtoMessage() {}
+
+func (x *AgentTally) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentTally.ProtoReflect.Descriptor instead.
+func (*AgentTally) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *AgentTally) GetTotal() uint32 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+func (x *AgentTally) GetQueued() uint32 {
+	if x != nil {
+		return x.Queued
+	}
+	return 0
+}
+
+func (x *AgentTally) GetRunning() uint32 {
+	if x != nil {
+		return x.Running
+	}
+	return 0
+}
+
+func (x *AgentTally) GetDone() uint32 {
+	if x != nil {
+		return x.Done
+	}
+	return 0
+}
+
+func (x *AgentTally) GetFailed() uint32 {
+	if x != nil {
+		return x.Failed
+	}
+	return 0
+}
+
+func (x *AgentTally) GetTimedOut() uint32 {
+	if x != nil {
+		return x.TimedOut
+	}
+	return 0
+}
+
+func (x *AgentTally) GetCancelled() uint32 {
+	if x != nil {
+		return x.Cancelled
+	}
+	return 0
+}
+
+func (x *AgentTally) GetLost() uint32 {
+	if x != nil {
+		return x.Lost
+	}
+	return 0
+}
+
+// AgentBatchState is how far a batch has got. Its home makes a leg for each member only shortly before that can run.
+type AgentBatchState struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only those that have ended are counted.
+	Ended *AgentTally `protobuf:"bytes,1,opt,name=ended,proto3" json:"ended,omitempty"`
+	// Every member up to this one has been made.
+	Made uint32 `protobuf:"varint,2,opt,name=made,proto3" json:"made,omitempty"`
+	// How many wait to be run again.
+	Retries uint32 `protobuf:"varint,3,opt,name=retries,proto3" json:"retries,omitempty"`
+	// About how much the members take on the disk.
+	Bytes         uint64 `protobuf:"varint,4,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentBatchState) Reset() {
+	*x = AgentBatchState{}
+	mi := &file_baton_agent_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentBatchState) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentBatchState) ProtoMessage() {}
+
+func (x *AgentBatchState) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentBatchState.ProtoReflect.Descriptor instead.
+func (*AgentBatchState) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *AgentBatchState) GetEnded() *AgentTally {
+	if x != nil {
+		return x.Ended
+	}
+	return nil
+}
+
+func (x *AgentBatchState) GetMade() uint32 {
+	if x != nil {
+		return x.Made
+	}
+	return 0
+}
+
+func (x *AgentBatchState) GetRetries() uint32 {
+	if x != nil {
+		return x.Retries
+	}
+	return 0
+}
+
+func (x *AgentBatchState) GetBytes() uint64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
 type AgentStep struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A step has a module or a service.
@@ -316,7 +925,7 @@ type AgentStep struct {
 
 func (x *AgentStep) Reset() {
 	*x = AgentStep{}
-	mi := &file_baton_agent_proto_msgTypes[1]
+	mi := &file_baton_agent_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -328,7 +937,7 @@ func (x *AgentStep) String() string {
 func (*AgentStep) ProtoMessage() {}
 
 func (x *AgentStep) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[1]
+	mi := &file_baton_agent_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -341,7 +950,7 @@ func (x *AgentStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentStep.ProtoReflect.Descriptor instead.
 func (*AgentStep) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{1}
+	return file_baton_agent_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AgentStep) GetModule() *Blob {
@@ -451,7 +1060,7 @@ type AgentFiles struct {
 
 func (x *AgentFiles) Reset() {
 	*x = AgentFiles{}
-	mi := &file_baton_agent_proto_msgTypes[2]
+	mi := &file_baton_agent_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -463,7 +1072,7 @@ func (x *AgentFiles) String() string {
 func (*AgentFiles) ProtoMessage() {}
 
 func (x *AgentFiles) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[2]
+	mi := &file_baton_agent_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -476,7 +1085,7 @@ func (x *AgentFiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentFiles.ProtoReflect.Descriptor instead.
 func (*AgentFiles) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{2}
+	return file_baton_agent_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *AgentFiles) GetFiles() []*AgentFiles_File {
@@ -500,7 +1109,7 @@ type Endorsement struct {
 
 func (x *Endorsement) Reset() {
 	*x = Endorsement{}
-	mi := &file_baton_agent_proto_msgTypes[3]
+	mi := &file_baton_agent_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -512,7 +1121,7 @@ func (x *Endorsement) String() string {
 func (*Endorsement) ProtoMessage() {}
 
 func (x *Endorsement) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[3]
+	mi := &file_baton_agent_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -525,7 +1134,7 @@ func (x *Endorsement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Endorsement.ProtoReflect.Descriptor instead.
 func (*Endorsement) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{3}
+	return file_baton_agent_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Endorsement) GetIdentity() []byte {
@@ -565,7 +1174,7 @@ type AgentOutcome struct {
 
 func (x *AgentOutcome) Reset() {
 	*x = AgentOutcome{}
-	mi := &file_baton_agent_proto_msgTypes[4]
+	mi := &file_baton_agent_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -577,7 +1186,7 @@ func (x *AgentOutcome) String() string {
 func (*AgentOutcome) ProtoMessage() {}
 
 func (x *AgentOutcome) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[4]
+	mi := &file_baton_agent_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -590,7 +1199,7 @@ func (x *AgentOutcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentOutcome.ProtoReflect.Descriptor instead.
 func (*AgentOutcome) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{4}
+	return file_baton_agent_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *AgentOutcome) GetState() AgentState {
@@ -639,7 +1248,7 @@ type AgentBody struct {
 
 func (x *AgentBody) Reset() {
 	*x = AgentBody{}
-	mi := &file_baton_agent_proto_msgTypes[5]
+	mi := &file_baton_agent_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -651,7 +1260,7 @@ func (x *AgentBody) String() string {
 func (*AgentBody) ProtoMessage() {}
 
 func (x *AgentBody) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[5]
+	mi := &file_baton_agent_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -664,7 +1273,7 @@ func (x *AgentBody) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentBody.ProtoReflect.Descriptor instead.
 func (*AgentBody) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{5}
+	return file_baton_agent_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AgentBody) GetPlan() *Signed {
@@ -697,7 +1306,7 @@ type AgentVisit struct {
 
 func (x *AgentVisit) Reset() {
 	*x = AgentVisit{}
-	mi := &file_baton_agent_proto_msgTypes[6]
+	mi := &file_baton_agent_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -709,7 +1318,7 @@ func (x *AgentVisit) String() string {
 func (*AgentVisit) ProtoMessage() {}
 
 func (x *AgentVisit) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[6]
+	mi := &file_baton_agent_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -722,7 +1331,7 @@ func (x *AgentVisit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentVisit.ProtoReflect.Descriptor instead.
 func (*AgentVisit) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{6}
+	return file_baton_agent_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AgentVisit) GetStep() string {
@@ -799,14 +1408,20 @@ type AgentLeg struct {
 	Outcome *AgentOutcome  `protobuf:"bytes,19,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	Home    *AgentLeg_Home `protobuf:"bytes,20,opt,name=home,proto3" json:"home,omitempty"`
 	// The address of the worker at this site that ran an itinerary's last step, if it hands over what that made.
-	Handoff       string `protobuf:"bytes,21,opt,name=handoff,proto3" json:"handoff,omitempty"`
+	Handoff string `protobuf:"bytes,21,opt,name=handoff,proto3" json:"handoff,omitempty"`
+	// For a member of a batch at every site: its site, which stands in for its home in steps that name none.
+	Base string `protobuf:"bytes,22,opt,name=base,proto3" json:"base,omitempty"`
+	// A step that has failed is not run again before this time.
+	NotBefore int64 `protobuf:"varint,23,opt,name=not_before,json=notBefore,proto3" json:"not_before,omitempty"`
+	// What each of the agents that it comes after made. One that has yet to end is empty.
+	After         []*AgentOutcome `protobuf:"bytes,24,rep,name=after,proto3" json:"after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AgentLeg) Reset() {
 	*x = AgentLeg{}
-	mi := &file_baton_agent_proto_msgTypes[7]
+	mi := &file_baton_agent_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -818,7 +1433,7 @@ func (x *AgentLeg) String() string {
 func (*AgentLeg) ProtoMessage() {}
 
 func (x *AgentLeg) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[7]
+	mi := &file_baton_agent_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -831,7 +1446,7 @@ func (x *AgentLeg) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentLeg.ProtoReflect.Descriptor instead.
 func (*AgentLeg) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{7}
+	return file_baton_agent_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AgentLeg) GetId() string {
@@ -981,6 +1596,27 @@ func (x *AgentLeg) GetHandoff() string {
 	return ""
 }
 
+func (x *AgentLeg) GetBase() string {
+	if x != nil {
+		return x.Base
+	}
+	return ""
+}
+
+func (x *AgentLeg) GetNotBefore() int64 {
+	if x != nil {
+		return x.NotBefore
+	}
+	return 0
+}
+
+func (x *AgentLeg) GetAfter() []*AgentOutcome {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
 // AgentStatus is a leg as its owner sees it.
 type AgentStatus struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -995,19 +1631,26 @@ type AgentStatus struct {
 	Site    string                 `protobuf:"bytes,9,opt,name=site,proto3" json:"site,omitempty"`
 	Why     string                 `protobuf:"bytes,10,opt,name=why,proto3" json:"why,omitempty"`
 	// Its place among the site's waiting agents, from 1, and the estimate of its start. Both are 0 if unknown.
-	Position      uint32         `protobuf:"varint,11,opt,name=position,proto3" json:"position,omitempty"`
-	Start         int64          `protobuf:"varint,12,opt,name=start,proto3" json:"start,omitempty"`
-	Attempts      uint32         `protobuf:"varint,13,opt,name=attempts,proto3" json:"attempts,omitempty"`
-	ExitCode      uint32         `protobuf:"varint,14,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
-	Route         []*AgentVisit  `protobuf:"bytes,15,rep,name=route,proto3" json:"route,omitempty"`
-	Clones        []*AgentStatus `protobuf:"bytes,16,rep,name=clones,proto3" json:"clones,omitempty"`
+	Position uint32         `protobuf:"varint,11,opt,name=position,proto3" json:"position,omitempty"`
+	Start    int64          `protobuf:"varint,12,opt,name=start,proto3" json:"start,omitempty"`
+	Attempts uint32         `protobuf:"varint,13,opt,name=attempts,proto3" json:"attempts,omitempty"`
+	ExitCode uint32         `protobuf:"varint,14,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	Route    []*AgentVisit  `protobuf:"bytes,15,rep,name=route,proto3" json:"route,omitempty"`
+	Clones   []*AgentStatus `protobuf:"bytes,16,rep,name=clones,proto3" json:"clones,omitempty"`
+	// For a batch: its counts, and some of the members that are under way or did not succeed.
+	Tally   *AgentTally    `protobuf:"bytes,17,opt,name=tally,proto3" json:"tally,omitempty"`
+	Members []*AgentStatus `protobuf:"bytes,18,rep,name=members,proto3" json:"members,omitempty"`
+	// For a member: its line, or its site.
+	Line          []byte          `protobuf:"bytes,19,opt,name=line,proto3" json:"line,omitempty"`
+	Programs      []*AgentProgram `protobuf:"bytes,20,rep,name=programs,proto3" json:"programs,omitempty"`
+	After         []string        `protobuf:"bytes,21,rep,name=after,proto3" json:"after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AgentStatus) Reset() {
 	*x = AgentStatus{}
-	mi := &file_baton_agent_proto_msgTypes[8]
+	mi := &file_baton_agent_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1019,7 +1662,7 @@ func (x *AgentStatus) String() string {
 func (*AgentStatus) ProtoMessage() {}
 
 func (x *AgentStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[8]
+	mi := &file_baton_agent_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1032,7 +1675,7 @@ func (x *AgentStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentStatus.ProtoReflect.Descriptor instead.
 func (*AgentStatus) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{8}
+	return file_baton_agent_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AgentStatus) GetId() string {
@@ -1147,6 +1790,156 @@ func (x *AgentStatus) GetClones() []*AgentStatus {
 	return nil
 }
 
+func (x *AgentStatus) GetTally() *AgentTally {
+	if x != nil {
+		return x.Tally
+	}
+	return nil
+}
+
+func (x *AgentStatus) GetMembers() []*AgentStatus {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+func (x *AgentStatus) GetLine() []byte {
+	if x != nil {
+		return x.Line
+	}
+	return nil
+}
+
+func (x *AgentStatus) GetPrograms() []*AgentProgram {
+	if x != nil {
+		return x.Programs
+	}
+	return nil
+}
+
+func (x *AgentStatus) GetAfter() []string {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+// AgentProgram is what a step runs.
+type AgentProgram struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Step  string                 `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
+	// One of these two is set.
+	Service       string   `protobuf:"bytes,2,opt,name=service,proto3" json:"service,omitempty"`
+	ModuleHash    []byte   `protobuf:"bytes,3,opt,name=module_hash,json=moduleHash,proto3" json:"module_hash,omitempty"`
+	Args          [][]byte `protobuf:"bytes,4,rep,name=args,proto3" json:"args,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentProgram) Reset() {
+	*x = AgentProgram{}
+	mi := &file_baton_agent_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentProgram) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentProgram) ProtoMessage() {}
+
+func (x *AgentProgram) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentProgram.ProtoReflect.Descriptor instead.
+func (*AgentProgram) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *AgentProgram) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *AgentProgram) GetService() string {
+	if x != nil {
+		return x.Service
+	}
+	return ""
+}
+
+func (x *AgentProgram) GetModuleHash() []byte {
+	if x != nil {
+		return x.ModuleHash
+	}
+	return nil
+}
+
+func (x *AgentProgram) GetArgs() [][]byte {
+	if x != nil {
+		return x.Args
+	}
+	return nil
+}
+
+// AgentOffers is what a site has published before, oldest first.
+type AgentOffers struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Offers        []*AgentOffers_Offer   `protobuf:"bytes,1,rep,name=offers,proto3" json:"offers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentOffers) Reset() {
+	*x = AgentOffers{}
+	mi := &file_baton_agent_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentOffers) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentOffers) ProtoMessage() {}
+
+func (x *AgentOffers) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentOffers.ProtoReflect.Descriptor instead.
+func (*AgentOffers) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *AgentOffers) GetOffers() []*AgentOffers_Offer {
+	if x != nil {
+		return x.Offers
+	}
+	return nil
+}
+
 // AgentSite is what a dock publishes.
 type AgentSite struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1164,7 +1957,7 @@ type AgentSite struct {
 
 func (x *AgentSite) Reset() {
 	*x = AgentSite{}
-	mi := &file_baton_agent_proto_msgTypes[9]
+	mi := &file_baton_agent_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1176,7 +1969,7 @@ func (x *AgentSite) String() string {
 func (*AgentSite) ProtoMessage() {}
 
 func (x *AgentSite) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[9]
+	mi := &file_baton_agent_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1189,7 +1982,7 @@ func (x *AgentSite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentSite.ProtoReflect.Descriptor instead.
 func (*AgentSite) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{9}
+	return file_baton_agent_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *AgentSite) GetName() string {
@@ -1256,7 +2049,7 @@ type WorkerOffer struct {
 
 func (x *WorkerOffer) Reset() {
 	*x = WorkerOffer{}
-	mi := &file_baton_agent_proto_msgTypes[10]
+	mi := &file_baton_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1268,7 +2061,7 @@ func (x *WorkerOffer) String() string {
 func (*WorkerOffer) ProtoMessage() {}
 
 func (x *WorkerOffer) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[10]
+	mi := &file_baton_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1281,7 +2074,7 @@ func (x *WorkerOffer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerOffer.ProtoReflect.Descriptor instead.
 func (*WorkerOffer) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{10}
+	return file_baton_agent_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *WorkerOffer) GetSlots() uint32 {
@@ -1377,7 +2170,7 @@ type WorkerOrder struct {
 
 func (x *WorkerOrder) Reset() {
 	*x = WorkerOrder{}
-	mi := &file_baton_agent_proto_msgTypes[11]
+	mi := &file_baton_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1389,7 +2182,7 @@ func (x *WorkerOrder) String() string {
 func (*WorkerOrder) ProtoMessage() {}
 
 func (x *WorkerOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[11]
+	mi := &file_baton_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1402,7 +2195,7 @@ func (x *WorkerOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerOrder.ProtoReflect.Descriptor instead.
 func (*WorkerOrder) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{11}
+	return file_baton_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *WorkerOrder) GetWorker() string {
@@ -1474,7 +2267,7 @@ type WorkerStatus struct {
 
 func (x *WorkerStatus) Reset() {
 	*x = WorkerStatus{}
-	mi := &file_baton_agent_proto_msgTypes[12]
+	mi := &file_baton_agent_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1486,7 +2279,7 @@ func (x *WorkerStatus) String() string {
 func (*WorkerStatus) ProtoMessage() {}
 
 func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[12]
+	mi := &file_baton_agent_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1499,7 +2292,7 @@ func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerStatus.ProtoReflect.Descriptor instead.
 func (*WorkerStatus) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{12}
+	return file_baton_agent_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *WorkerStatus) GetName() string {
@@ -1550,7 +2343,7 @@ type SandboxMount struct {
 
 func (x *SandboxMount) Reset() {
 	*x = SandboxMount{}
-	mi := &file_baton_agent_proto_msgTypes[13]
+	mi := &file_baton_agent_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1562,7 +2355,7 @@ func (x *SandboxMount) String() string {
 func (*SandboxMount) ProtoMessage() {}
 
 func (x *SandboxMount) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[13]
+	mi := &file_baton_agent_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1575,7 +2368,7 @@ func (x *SandboxMount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxMount.ProtoReflect.Descriptor instead.
 func (*SandboxMount) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{13}
+	return file_baton_agent_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SandboxMount) GetHost() []byte {
@@ -1620,7 +2413,7 @@ type SandboxOrder struct {
 
 func (x *SandboxOrder) Reset() {
 	*x = SandboxOrder{}
-	mi := &file_baton_agent_proto_msgTypes[14]
+	mi := &file_baton_agent_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1632,7 +2425,7 @@ func (x *SandboxOrder) String() string {
 func (*SandboxOrder) ProtoMessage() {}
 
 func (x *SandboxOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[14]
+	mi := &file_baton_agent_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1645,7 +2438,7 @@ func (x *SandboxOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxOrder.ProtoReflect.Descriptor instead.
 func (*SandboxOrder) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{14}
+	return file_baton_agent_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SandboxOrder) GetCode() []byte {
@@ -1693,7 +2486,7 @@ type SandboxEvent struct {
 
 func (x *SandboxEvent) Reset() {
 	*x = SandboxEvent{}
-	mi := &file_baton_agent_proto_msgTypes[15]
+	mi := &file_baton_agent_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1705,7 +2498,7 @@ func (x *SandboxEvent) String() string {
 func (*SandboxEvent) ProtoMessage() {}
 
 func (x *SandboxEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[15]
+	mi := &file_baton_agent_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1718,7 +2511,7 @@ func (x *SandboxEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxEvent.ProtoReflect.Descriptor instead.
 func (*SandboxEvent) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{15}
+	return file_baton_agent_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SandboxEvent) GetBody() isSandboxEvent_Body {
@@ -1800,6 +2593,60 @@ func (*SandboxEvent_Log) isSandboxEvent_Body() {}
 
 func (*SandboxEvent_Ended) isSandboxEvent_Body() {}
 
+type AgentScheduleState_Place struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The next time, or 0 if there is none.
+	Due int64 `protobuf:"varint,1,opt,name=due,proto3" json:"due,omitempty"`
+	// What the clock read when that was worked out.
+	AsOf          int64 `protobuf:"varint,2,opt,name=as_of,json=asOf,proto3" json:"as_of,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentScheduleState_Place) Reset() {
+	*x = AgentScheduleState_Place{}
+	mi := &file_baton_agent_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentScheduleState_Place) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentScheduleState_Place) ProtoMessage() {}
+
+func (x *AgentScheduleState_Place) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentScheduleState_Place.ProtoReflect.Descriptor instead.
+func (*AgentScheduleState_Place) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{4, 0}
+}
+
+func (x *AgentScheduleState_Place) GetDue() int64 {
+	if x != nil {
+		return x.Due
+	}
+	return 0
+}
+
+func (x *AgentScheduleState_Place) GetAsOf() int64 {
+	if x != nil {
+		return x.AsOf
+	}
+	return 0
+}
+
 type AgentFiles_File struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Relative, with forward slashes.
@@ -1814,7 +2661,7 @@ type AgentFiles_File struct {
 
 func (x *AgentFiles_File) Reset() {
 	*x = AgentFiles_File{}
-	mi := &file_baton_agent_proto_msgTypes[16]
+	mi := &file_baton_agent_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1826,7 +2673,7 @@ func (x *AgentFiles_File) String() string {
 func (*AgentFiles_File) ProtoMessage() {}
 
 func (x *AgentFiles_File) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[16]
+	mi := &file_baton_agent_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1839,7 +2686,7 @@ func (x *AgentFiles_File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentFiles_File.ProtoReflect.Descriptor instead.
 func (*AgentFiles_File) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{2, 0}
+	return file_baton_agent_proto_rawDescGZIP(), []int{9, 0}
 }
 
 func (x *AgentFiles_File) GetPath() string {
@@ -1880,7 +2727,7 @@ type AgentLeg_Result struct {
 
 func (x *AgentLeg_Result) Reset() {
 	*x = AgentLeg_Result{}
-	mi := &file_baton_agent_proto_msgTypes[17]
+	mi := &file_baton_agent_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1892,7 +2739,7 @@ func (x *AgentLeg_Result) String() string {
 func (*AgentLeg_Result) ProtoMessage() {}
 
 func (x *AgentLeg_Result) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[17]
+	mi := &file_baton_agent_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1905,7 +2752,7 @@ func (x *AgentLeg_Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentLeg_Result.ProtoReflect.Descriptor instead.
 func (*AgentLeg_Result) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{7, 0}
+	return file_baton_agent_proto_rawDescGZIP(), []int{14, 0}
 }
 
 func (x *AgentLeg_Result) GetSite() string {
@@ -1931,18 +2778,34 @@ type AgentLeg_Home struct {
 	ClonesLeft uint32 `protobuf:"varint,3,opt,name=clones_left,json=clonesLeft,proto3" json:"clones_left,omitempty"`
 	// While it is away: where it was last heard of, why it waited, the number of the AgentParcel that it left in,
 	// and how much of what it has logged since has come home.
-	Away          string `protobuf:"bytes,4,opt,name=away,proto3" json:"away,omitempty"`
-	Obstacle      string `protobuf:"bytes,5,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
-	Parcel        uint64 `protobuf:"varint,6,opt,name=parcel,proto3" json:"parcel,omitempty"`
-	Logged        uint64 `protobuf:"varint,7,opt,name=logged,proto3" json:"logged,omitempty"`
-	Ended         int64  `protobuf:"varint,8,opt,name=ended,proto3" json:"ended,omitempty"`
+	Away     string `protobuf:"bytes,4,opt,name=away,proto3" json:"away,omitempty"`
+	Obstacle string `protobuf:"bytes,5,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
+	Parcel   uint64 `protobuf:"varint,6,opt,name=parcel,proto3" json:"parcel,omitempty"`
+	Logged   uint64 `protobuf:"varint,7,opt,name=logged,proto3" json:"logged,omitempty"`
+	Ended    int64  `protobuf:"varint,8,opt,name=ended,proto3" json:"ended,omitempty"`
+	// For a batch: how many members it has, and if they are one for each site, those sites.
+	Members uint32   `protobuf:"varint,9,opt,name=members,proto3" json:"members,omitempty"`
+	Sites   []string `protobuf:"bytes,10,rep,name=sites,proto3" json:"sites,omitempty"`
+	// The agents that it comes after, and whether it has yet to get past them.
+	After []string `protobuf:"bytes,11,rep,name=after,proto3" json:"after,omitempty"`
+	Held  bool     `protobuf:"varint,12,opt,name=held,proto3" json:"held,omitempty"`
+	// The step at which it left, until it comes back with its state. A retry starts there.
+	Left *AgentLeg_Departure `protobuf:"bytes,13,opt,name=left,proto3" json:"left,omitempty"`
+	// It was cancelled while away, so another dock may still have it.
+	Astray bool `protobuf:"varint,14,opt,name=astray,proto3" json:"astray,omitempty"`
+	// It is to run again, once no other dock has it.
+	Again bool `protobuf:"varint,15,opt,name=again,proto3" json:"again,omitempty"`
+	// The nonce of the last retry.
+	Retry uint64 `protobuf:"varint,16,opt,name=retry,proto3" json:"retry,omitempty"`
+	// Set if it is no agent, but the record of a schedule.
+	Schedule      *AgentScheduleState `protobuf:"bytes,17,opt,name=schedule,proto3" json:"schedule,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AgentLeg_Home) Reset() {
 	*x = AgentLeg_Home{}
-	mi := &file_baton_agent_proto_msgTypes[18]
+	mi := &file_baton_agent_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1954,7 +2817,7 @@ func (x *AgentLeg_Home) String() string {
 func (*AgentLeg_Home) ProtoMessage() {}
 
 func (x *AgentLeg_Home) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[18]
+	mi := &file_baton_agent_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1967,7 +2830,7 @@ func (x *AgentLeg_Home) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentLeg_Home.ProtoReflect.Descriptor instead.
 func (*AgentLeg_Home) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{7, 1}
+	return file_baton_agent_proto_rawDescGZIP(), []int{14, 1}
 }
 
 func (x *AgentLeg_Home) GetPlanHash() []byte {
@@ -2026,6 +2889,173 @@ func (x *AgentLeg_Home) GetEnded() int64 {
 	return 0
 }
 
+func (x *AgentLeg_Home) GetMembers() uint32 {
+	if x != nil {
+		return x.Members
+	}
+	return 0
+}
+
+func (x *AgentLeg_Home) GetSites() []string {
+	if x != nil {
+		return x.Sites
+	}
+	return nil
+}
+
+func (x *AgentLeg_Home) GetAfter() []string {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *AgentLeg_Home) GetHeld() bool {
+	if x != nil {
+		return x.Held
+	}
+	return false
+}
+
+func (x *AgentLeg_Home) GetLeft() *AgentLeg_Departure {
+	if x != nil {
+		return x.Left
+	}
+	return nil
+}
+
+func (x *AgentLeg_Home) GetAstray() bool {
+	if x != nil {
+		return x.Astray
+	}
+	return false
+}
+
+func (x *AgentLeg_Home) GetAgain() bool {
+	if x != nil {
+		return x.Again
+	}
+	return false
+}
+
+func (x *AgentLeg_Home) GetRetry() uint64 {
+	if x != nil {
+		return x.Retry
+	}
+	return 0
+}
+
+func (x *AgentLeg_Home) GetSchedule() *AgentScheduleState {
+	if x != nil {
+		return x.Schedule
+	}
+	return nil
+}
+
+type AgentLeg_Departure struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Step          uint32                 `protobuf:"varint,1,opt,name=step,proto3" json:"step,omitempty"`
+	Site          string                 `protobuf:"bytes,2,opt,name=site,proto3" json:"site,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentLeg_Departure) Reset() {
+	*x = AgentLeg_Departure{}
+	mi := &file_baton_agent_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentLeg_Departure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentLeg_Departure) ProtoMessage() {}
+
+func (x *AgentLeg_Departure) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentLeg_Departure.ProtoReflect.Descriptor instead.
+func (*AgentLeg_Departure) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{14, 2}
+}
+
+func (x *AgentLeg_Departure) GetStep() uint32 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
+
+func (x *AgentLeg_Departure) GetSite() string {
+	if x != nil {
+		return x.Site
+	}
+	return ""
+}
+
+type AgentOffers_Offer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Site          *AgentSite             `protobuf:"bytes,1,opt,name=site,proto3" json:"site,omitempty"`
+	Until         int64                  `protobuf:"varint,2,opt,name=until,proto3" json:"until,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentOffers_Offer) Reset() {
+	*x = AgentOffers_Offer{}
+	mi := &file_baton_agent_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentOffers_Offer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentOffers_Offer) ProtoMessage() {}
+
+func (x *AgentOffers_Offer) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentOffers_Offer.ProtoReflect.Descriptor instead.
+func (*AgentOffers_Offer) Descriptor() ([]byte, []int) {
+	return file_baton_agent_proto_rawDescGZIP(), []int{17, 0}
+}
+
+func (x *AgentOffers_Offer) GetSite() *AgentSite {
+	if x != nil {
+		return x.Site
+	}
+	return nil
+}
+
+func (x *AgentOffers_Offer) GetUntil() int64 {
+	if x != nil {
+		return x.Until
+	}
+	return 0
+}
+
 type WorkerOrder_Slots struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Min           uint32                 `protobuf:"varint,1,opt,name=min,proto3" json:"min,omitempty"`
@@ -2036,7 +3066,7 @@ type WorkerOrder_Slots struct {
 
 func (x *WorkerOrder_Slots) Reset() {
 	*x = WorkerOrder_Slots{}
-	mi := &file_baton_agent_proto_msgTypes[19]
+	mi := &file_baton_agent_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2048,7 +3078,7 @@ func (x *WorkerOrder_Slots) String() string {
 func (*WorkerOrder_Slots) ProtoMessage() {}
 
 func (x *WorkerOrder_Slots) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_proto_msgTypes[19]
+	mi := &file_baton_agent_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2061,7 +3091,7 @@ func (x *WorkerOrder_Slots) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerOrder_Slots.ProtoReflect.Descriptor instead.
 func (*WorkerOrder_Slots) Descriptor() ([]byte, []int) {
-	return file_baton_agent_proto_rawDescGZIP(), []int{11, 0}
+	return file_baton_agent_proto_rawDescGZIP(), []int{20, 0}
 }
 
 func (x *WorkerOrder_Slots) GetMin() uint32 {
@@ -2082,7 +3112,7 @@ var File_baton_agent_proto protoreflect.FileDescriptor
 
 const file_baton_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/agent.proto\x12\x05baton\x1a\x10baton/blob.proto\x1a\x11baton/error.proto\x1a\x14baton/identity.proto\"\x95\x02\n" +
+	"\x11baton/agent.proto\x12\x05baton\x1a\x10baton/blob.proto\x1a\x11baton/error.proto\x1a\x14baton/identity.proto\"\xad\x03\n" +
 	"\tAgentPlan\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12&\n" +
 	"\x05steps\x18\x02 \x03(\v2\x10.baton.AgentStepR\x05steps\x12!\n" +
@@ -2091,7 +3121,65 @@ const file_baton_agent_proto_rawDesc = "" +
 	"\bdispatch\x18\x05 \x01(\x0e2\x14.baton.AgentDispatchR\bdispatch\x12\x12\n" +
 	"\x04name\x18\x06 \x01(\tR\x04name\x12!\n" +
 	"\x05files\x18\a \x01(\v2\v.baton.BlobR\x05files\x12*\n" +
-	"\x11needs_every_clone\x18\b \x01(\bR\x0fneedsEveryClone\"\xce\x02\n" +
+	"\x11needs_every_clone\x18\b \x01(\bR\x0fneedsEveryClone\x12'\n" +
+	"\x05batch\x18\t \x01(\v2\x11.baton.AgentBatchR\x05batch\x12\x14\n" +
+	"\x05after\x18\n" +
+	" \x03(\tR\x05after\x12%\n" +
+	"\x0eignore_results\x18\v \x01(\bR\rignoreResults\x120\n" +
+	"\bschedule\x18\f \x01(\v2\x14.baton.AgentScheduleR\bschedule\"}\n" +
+	"\n" +
+	"AgentBatch\x12!\n" +
+	"\x05lines\x18\x01 \x01(\v2\v.baton.BlobR\x05lines\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\rR\x05count\x12\x1d\n" +
+	"\n" +
+	"every_site\x18\x03 \x01(\bR\teverySite\x12\x17\n" +
+	"\aat_once\x18\x04 \x01(\rR\x06atOnce\"\x86\x01\n" +
+	"\rAgentSchedule\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04cron\x18\x02 \x01(\tR\x04cron\x12\x12\n" +
+	"\x04zone\x18\x03 \x01(\tR\x04zone\x12\x18\n" +
+	"\aoverlap\x18\x04 \x01(\bR\aoverlap\x12\x1f\n" +
+	"\vskip_missed\x18\x05 \x01(\bR\n" +
+	"skipMissed\"\x8b\x01\n" +
+	"\x10AgentScheduleRun\x12\x12\n" +
+	"\x04time\x18\x01 \x01(\x03R\x04time\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12'\n" +
+	"\x05state\x18\x03 \x01(\x0e2\x11.baton.AgentStateR\x05state\x12\x10\n" +
+	"\x03why\x18\x04 \x01(\tR\x03why\x12\x18\n" +
+	"\askipped\x18\x05 \x01(\rR\askipped\"\xfe\x01\n" +
+	"\x12AgentScheduleState\x125\n" +
+	"\x05place\x18\x01 \x01(\v2\x1f.baton.AgentScheduleState.PlaceR\x05place\x12@\n" +
+	"\vbefore_step\x18\x02 \x01(\v2\x1f.baton.AgentScheduleState.PlaceR\n" +
+	"beforeStep\x12+\n" +
+	"\x04runs\x18\x03 \x03(\v2\x17.baton.AgentScheduleRunR\x04runs\x12\x12\n" +
+	"\x04last\x18\x04 \x01(\tR\x04last\x1a.\n" +
+	"\x05Place\x12\x10\n" +
+	"\x03due\x18\x01 \x01(\x03R\x03due\x12\x13\n" +
+	"\x05as_of\x18\x02 \x01(\x03R\x04asOf\"\xf2\x01\n" +
+	"\x13AgentScheduleStatus\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
+	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
+	"\x04site\x18\x03 \x01(\tR\x04site\x120\n" +
+	"\bschedule\x18\x04 \x01(\v2\x14.baton.AgentScheduleR\bschedule\x12\x12\n" +
+	"\x04next\x18\x05 \x01(\x03R\x04next\x12\x18\n" +
+	"\astopped\x18\x06 \x01(\tR\astopped\x12+\n" +
+	"\x04runs\x18\a \x03(\v2\x17.baton.AgentScheduleRunR\x04runs\x12\x14\n" +
+	"\x05after\x18\b \x03(\tR\x05after\"\xcf\x01\n" +
+	"\n" +
+	"AgentTally\x12\x14\n" +
+	"\x05total\x18\x01 \x01(\rR\x05total\x12\x16\n" +
+	"\x06queued\x18\x02 \x01(\rR\x06queued\x12\x18\n" +
+	"\arunning\x18\x03 \x01(\rR\arunning\x12\x12\n" +
+	"\x04done\x18\x04 \x01(\rR\x04done\x12\x16\n" +
+	"\x06failed\x18\x05 \x01(\rR\x06failed\x12\x1b\n" +
+	"\ttimed_out\x18\x06 \x01(\rR\btimedOut\x12\x1c\n" +
+	"\tcancelled\x18\a \x01(\rR\tcancelled\x12\x12\n" +
+	"\x04lost\x18\b \x01(\rR\x04lost\"~\n" +
+	"\x0fAgentBatchState\x12'\n" +
+	"\x05ended\x18\x01 \x01(\v2\x11.baton.AgentTallyR\x05ended\x12\x12\n" +
+	"\x04made\x18\x02 \x01(\rR\x04made\x12\x18\n" +
+	"\aretries\x18\x03 \x01(\rR\aretries\x12\x14\n" +
+	"\x05bytes\x18\x04 \x01(\x04R\x05bytes\"\xce\x02\n" +
 	"\tAgentStep\x12#\n" +
 	"\x06module\x18\x01 \x01(\v2\v.baton.BlobR\x06module\x12\x18\n" +
 	"\aservice\x18\b \x01(\tR\aservice\x12\x12\n" +
@@ -2138,7 +3226,8 @@ const file_baton_agent_proto_rawDesc = "" +
 	"\x06worker\x18\x03 \x01(\tR\x06worker\x12'\n" +
 	"\x05state\x18\x04 \x01(\x0e2\x11.baton.AgentStateR\x05state\x12\x18\n" +
 	"\astarted\x18\x05 \x01(\x03R\astarted\x12\x12\n" +
-	"\x04took\x18\x06 \x01(\x03R\x04took\"\x9f\a\n" +
+	"\x04took\x18\x06 \x01(\x03R\x04took\"\xb6\n" +
+	"\n" +
 	"\bAgentLeg\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
@@ -2161,10 +3250,14 @@ const file_baton_agent_proto_rawDesc = "" +
 	"\x03hop\x18\x12 \x01(\rR\x03hop\x12-\n" +
 	"\aoutcome\x18\x13 \x01(\v2\x13.baton.AgentOutcomeR\aoutcome\x12(\n" +
 	"\x04home\x18\x14 \x01(\v2\x14.baton.AgentLeg.HomeR\x04home\x12\x18\n" +
-	"\ahandoff\x18\x15 \x01(\tR\ahandoff\x1aK\n" +
+	"\ahandoff\x18\x15 \x01(\tR\ahandoff\x12\x12\n" +
+	"\x04base\x18\x16 \x01(\tR\x04base\x12\x1d\n" +
+	"\n" +
+	"not_before\x18\x17 \x01(\x03R\tnotBefore\x12)\n" +
+	"\x05after\x18\x18 \x03(\v2\x13.baton.AgentOutcomeR\x05after\x1aK\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04site\x18\x01 \x01(\tR\x04site\x12-\n" +
-	"\aoutcome\x18\x02 \x01(\v2\x13.baton.AgentOutcomeR\aoutcome\x1a\xd2\x01\n" +
+	"\aoutcome\x18\x02 \x01(\v2\x13.baton.AgentOutcomeR\aoutcome\x1a\xd6\x03\n" +
 	"\x04Home\x12\x1b\n" +
 	"\tplan_hash\x18\x01 \x01(\fR\bplanHash\x12\x16\n" +
 	"\x06clones\x18\x02 \x01(\rR\x06clones\x12\x1f\n" +
@@ -2174,7 +3267,20 @@ const file_baton_agent_proto_rawDesc = "" +
 	"\bobstacle\x18\x05 \x01(\tR\bobstacle\x12\x16\n" +
 	"\x06parcel\x18\x06 \x01(\x04R\x06parcel\x12\x16\n" +
 	"\x06logged\x18\a \x01(\x04R\x06logged\x12\x14\n" +
-	"\x05ended\x18\b \x01(\x03R\x05ended\"\xb4\x03\n" +
+	"\x05ended\x18\b \x01(\x03R\x05ended\x12\x18\n" +
+	"\amembers\x18\t \x01(\rR\amembers\x12\x14\n" +
+	"\x05sites\x18\n" +
+	" \x03(\tR\x05sites\x12\x14\n" +
+	"\x05after\x18\v \x03(\tR\x05after\x12\x12\n" +
+	"\x04held\x18\f \x01(\bR\x04held\x12-\n" +
+	"\x04left\x18\r \x01(\v2\x19.baton.AgentLeg.DepartureR\x04left\x12\x16\n" +
+	"\x06astray\x18\x0e \x01(\bR\x06astray\x12\x14\n" +
+	"\x05again\x18\x0f \x01(\bR\x05again\x12\x14\n" +
+	"\x05retry\x18\x10 \x01(\x04R\x05retry\x125\n" +
+	"\bschedule\x18\x11 \x01(\v2\x19.baton.AgentScheduleStateR\bschedule\x1a3\n" +
+	"\tDeparture\x12\x12\n" +
+	"\x04step\x18\x01 \x01(\rR\x04step\x12\x12\n" +
+	"\x04site\x18\x02 \x01(\tR\x04site\"\xe6\x04\n" +
 	"\vAgentStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -2192,7 +3298,23 @@ const file_baton_agent_proto_rawDesc = "" +
 	"\battempts\x18\r \x01(\rR\battempts\x12\x1b\n" +
 	"\texit_code\x18\x0e \x01(\rR\bexitCode\x12'\n" +
 	"\x05route\x18\x0f \x03(\v2\x11.baton.AgentVisitR\x05route\x12*\n" +
-	"\x06clones\x18\x10 \x03(\v2\x12.baton.AgentStatusR\x06clones\"\x97\x01\n" +
+	"\x06clones\x18\x10 \x03(\v2\x12.baton.AgentStatusR\x06clones\x12'\n" +
+	"\x05tally\x18\x11 \x01(\v2\x11.baton.AgentTallyR\x05tally\x12,\n" +
+	"\amembers\x18\x12 \x03(\v2\x12.baton.AgentStatusR\amembers\x12\x12\n" +
+	"\x04line\x18\x13 \x01(\fR\x04line\x12/\n" +
+	"\bprograms\x18\x14 \x03(\v2\x13.baton.AgentProgramR\bprograms\x12\x14\n" +
+	"\x05after\x18\x15 \x03(\tR\x05after\"q\n" +
+	"\fAgentProgram\x12\x12\n" +
+	"\x04step\x18\x01 \x01(\tR\x04step\x12\x18\n" +
+	"\aservice\x18\x02 \x01(\tR\aservice\x12\x1f\n" +
+	"\vmodule_hash\x18\x03 \x01(\fR\n" +
+	"moduleHash\x12\x12\n" +
+	"\x04args\x18\x04 \x03(\fR\x04args\"\x84\x01\n" +
+	"\vAgentOffers\x120\n" +
+	"\x06offers\x18\x01 \x03(\v2\x18.baton.AgentOffers.OfferR\x06offers\x1aC\n" +
+	"\x05Offer\x12$\n" +
+	"\x04site\x18\x01 \x01(\v2\x10.baton.AgentSiteR\x04site\x12\x14\n" +
+	"\x05until\x18\x02 \x01(\x03R\x05until\"\x97\x01\n" +
 	"\tAgentSite\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04open\x18\x02 \x01(\bR\x04open\x12\x1a\n" +
@@ -2277,72 +3399,102 @@ func file_baton_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_baton_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_baton_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_baton_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_baton_agent_proto_goTypes = []any{
-	(AgentDispatch)(0),        // 0: baton.AgentDispatch
-	(AgentState)(0),           // 1: baton.AgentState
-	(QueueRule)(0),            // 2: baton.QueueRule
-	(*AgentPlan)(nil),         // 3: baton.AgentPlan
-	(*AgentStep)(nil),         // 4: baton.AgentStep
-	(*AgentFiles)(nil),        // 5: baton.AgentFiles
-	(*Endorsement)(nil),       // 6: baton.Endorsement
-	(*AgentOutcome)(nil),      // 7: baton.AgentOutcome
-	(*AgentBody)(nil),         // 8: baton.AgentBody
-	(*AgentVisit)(nil),        // 9: baton.AgentVisit
-	(*AgentLeg)(nil),          // 10: baton.AgentLeg
-	(*AgentStatus)(nil),       // 11: baton.AgentStatus
-	(*AgentSite)(nil),         // 12: baton.AgentSite
-	(*WorkerOffer)(nil),       // 13: baton.WorkerOffer
-	(*WorkerOrder)(nil),       // 14: baton.WorkerOrder
-	(*WorkerStatus)(nil),      // 15: baton.WorkerStatus
-	(*SandboxMount)(nil),      // 16: baton.SandboxMount
-	(*SandboxOrder)(nil),      // 17: baton.SandboxOrder
-	(*SandboxEvent)(nil),      // 18: baton.SandboxEvent
-	(*AgentFiles_File)(nil),   // 19: baton.AgentFiles.File
-	(*AgentLeg_Result)(nil),   // 20: baton.AgentLeg.Result
-	(*AgentLeg_Home)(nil),     // 21: baton.AgentLeg.Home
-	(*WorkerOrder_Slots)(nil), // 22: baton.WorkerOrder.Slots
-	(*Blob)(nil),              // 23: baton.Blob
-	(*Error)(nil),             // 24: baton.Error
-	(*Signed)(nil),            // 25: baton.Signed
+	(AgentDispatch)(0),               // 0: baton.AgentDispatch
+	(AgentState)(0),                  // 1: baton.AgentState
+	(QueueRule)(0),                   // 2: baton.QueueRule
+	(*AgentPlan)(nil),                // 3: baton.AgentPlan
+	(*AgentBatch)(nil),               // 4: baton.AgentBatch
+	(*AgentSchedule)(nil),            // 5: baton.AgentSchedule
+	(*AgentScheduleRun)(nil),         // 6: baton.AgentScheduleRun
+	(*AgentScheduleState)(nil),       // 7: baton.AgentScheduleState
+	(*AgentScheduleStatus)(nil),      // 8: baton.AgentScheduleStatus
+	(*AgentTally)(nil),               // 9: baton.AgentTally
+	(*AgentBatchState)(nil),          // 10: baton.AgentBatchState
+	(*AgentStep)(nil),                // 11: baton.AgentStep
+	(*AgentFiles)(nil),               // 12: baton.AgentFiles
+	(*Endorsement)(nil),              // 13: baton.Endorsement
+	(*AgentOutcome)(nil),             // 14: baton.AgentOutcome
+	(*AgentBody)(nil),                // 15: baton.AgentBody
+	(*AgentVisit)(nil),               // 16: baton.AgentVisit
+	(*AgentLeg)(nil),                 // 17: baton.AgentLeg
+	(*AgentStatus)(nil),              // 18: baton.AgentStatus
+	(*AgentProgram)(nil),             // 19: baton.AgentProgram
+	(*AgentOffers)(nil),              // 20: baton.AgentOffers
+	(*AgentSite)(nil),                // 21: baton.AgentSite
+	(*WorkerOffer)(nil),              // 22: baton.WorkerOffer
+	(*WorkerOrder)(nil),              // 23: baton.WorkerOrder
+	(*WorkerStatus)(nil),             // 24: baton.WorkerStatus
+	(*SandboxMount)(nil),             // 25: baton.SandboxMount
+	(*SandboxOrder)(nil),             // 26: baton.SandboxOrder
+	(*SandboxEvent)(nil),             // 27: baton.SandboxEvent
+	(*AgentScheduleState_Place)(nil), // 28: baton.AgentScheduleState.Place
+	(*AgentFiles_File)(nil),          // 29: baton.AgentFiles.File
+	(*AgentLeg_Result)(nil),          // 30: baton.AgentLeg.Result
+	(*AgentLeg_Home)(nil),            // 31: baton.AgentLeg.Home
+	(*AgentLeg_Departure)(nil),       // 32: baton.AgentLeg.Departure
+	(*AgentOffers_Offer)(nil),        // 33: baton.AgentOffers.Offer
+	(*WorkerOrder_Slots)(nil),        // 34: baton.WorkerOrder.Slots
+	(*Blob)(nil),                     // 35: baton.Blob
+	(*Error)(nil),                    // 36: baton.Error
+	(*Signed)(nil),                   // 37: baton.Signed
 }
 var file_baton_agent_proto_depIdxs = []int32{
-	4,  // 0: baton.AgentPlan.steps:type_name -> baton.AgentStep
-	23, // 1: baton.AgentPlan.input:type_name -> baton.Blob
+	11, // 0: baton.AgentPlan.steps:type_name -> baton.AgentStep
+	35, // 1: baton.AgentPlan.input:type_name -> baton.Blob
 	0,  // 2: baton.AgentPlan.dispatch:type_name -> baton.AgentDispatch
-	23, // 3: baton.AgentPlan.files:type_name -> baton.Blob
-	23, // 4: baton.AgentStep.module:type_name -> baton.Blob
-	19, // 5: baton.AgentFiles.files:type_name -> baton.AgentFiles.File
-	1,  // 6: baton.AgentOutcome.state:type_name -> baton.AgentState
-	23, // 7: baton.AgentOutcome.output:type_name -> baton.Blob
-	24, // 8: baton.AgentOutcome.error:type_name -> baton.Error
-	23, // 9: baton.AgentOutcome.files:type_name -> baton.Blob
-	25, // 10: baton.AgentBody.plan:type_name -> baton.Signed
-	6,  // 11: baton.AgentBody.owner:type_name -> baton.Endorsement
-	1,  // 12: baton.AgentVisit.state:type_name -> baton.AgentState
-	1,  // 13: baton.AgentLeg.state:type_name -> baton.AgentState
-	23, // 14: baton.AgentLeg.input:type_name -> baton.Blob
-	23, // 15: baton.AgentLeg.files:type_name -> baton.Blob
-	20, // 16: baton.AgentLeg.results:type_name -> baton.AgentLeg.Result
-	23, // 17: baton.AgentLeg.code:type_name -> baton.Blob
-	9,  // 18: baton.AgentLeg.route:type_name -> baton.AgentVisit
-	7,  // 19: baton.AgentLeg.outcome:type_name -> baton.AgentOutcome
-	21, // 20: baton.AgentLeg.home:type_name -> baton.AgentLeg.Home
-	1,  // 21: baton.AgentStatus.state:type_name -> baton.AgentState
-	9,  // 22: baton.AgentStatus.route:type_name -> baton.AgentVisit
-	11, // 23: baton.AgentStatus.clones:type_name -> baton.AgentStatus
-	2,  // 24: baton.WorkerOffer.rule:type_name -> baton.QueueRule
-	22, // 25: baton.WorkerOrder.slots:type_name -> baton.WorkerOrder.Slots
-	13, // 26: baton.WorkerStatus.offer:type_name -> baton.WorkerOffer
-	4,  // 27: baton.SandboxOrder.step:type_name -> baton.AgentStep
-	16, // 28: baton.SandboxOrder.mounts:type_name -> baton.SandboxMount
-	7,  // 29: baton.SandboxEvent.ended:type_name -> baton.AgentOutcome
-	7,  // 30: baton.AgentLeg.Result.outcome:type_name -> baton.AgentOutcome
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	35, // 3: baton.AgentPlan.files:type_name -> baton.Blob
+	4,  // 4: baton.AgentPlan.batch:type_name -> baton.AgentBatch
+	5,  // 5: baton.AgentPlan.schedule:type_name -> baton.AgentSchedule
+	35, // 6: baton.AgentBatch.lines:type_name -> baton.Blob
+	1,  // 7: baton.AgentScheduleRun.state:type_name -> baton.AgentState
+	28, // 8: baton.AgentScheduleState.place:type_name -> baton.AgentScheduleState.Place
+	28, // 9: baton.AgentScheduleState.before_step:type_name -> baton.AgentScheduleState.Place
+	6,  // 10: baton.AgentScheduleState.runs:type_name -> baton.AgentScheduleRun
+	5,  // 11: baton.AgentScheduleStatus.schedule:type_name -> baton.AgentSchedule
+	6,  // 12: baton.AgentScheduleStatus.runs:type_name -> baton.AgentScheduleRun
+	9,  // 13: baton.AgentBatchState.ended:type_name -> baton.AgentTally
+	35, // 14: baton.AgentStep.module:type_name -> baton.Blob
+	29, // 15: baton.AgentFiles.files:type_name -> baton.AgentFiles.File
+	1,  // 16: baton.AgentOutcome.state:type_name -> baton.AgentState
+	35, // 17: baton.AgentOutcome.output:type_name -> baton.Blob
+	36, // 18: baton.AgentOutcome.error:type_name -> baton.Error
+	35, // 19: baton.AgentOutcome.files:type_name -> baton.Blob
+	37, // 20: baton.AgentBody.plan:type_name -> baton.Signed
+	13, // 21: baton.AgentBody.owner:type_name -> baton.Endorsement
+	1,  // 22: baton.AgentVisit.state:type_name -> baton.AgentState
+	1,  // 23: baton.AgentLeg.state:type_name -> baton.AgentState
+	35, // 24: baton.AgentLeg.input:type_name -> baton.Blob
+	35, // 25: baton.AgentLeg.files:type_name -> baton.Blob
+	30, // 26: baton.AgentLeg.results:type_name -> baton.AgentLeg.Result
+	35, // 27: baton.AgentLeg.code:type_name -> baton.Blob
+	16, // 28: baton.AgentLeg.route:type_name -> baton.AgentVisit
+	14, // 29: baton.AgentLeg.outcome:type_name -> baton.AgentOutcome
+	31, // 30: baton.AgentLeg.home:type_name -> baton.AgentLeg.Home
+	14, // 31: baton.AgentLeg.after:type_name -> baton.AgentOutcome
+	1,  // 32: baton.AgentStatus.state:type_name -> baton.AgentState
+	16, // 33: baton.AgentStatus.route:type_name -> baton.AgentVisit
+	18, // 34: baton.AgentStatus.clones:type_name -> baton.AgentStatus
+	9,  // 35: baton.AgentStatus.tally:type_name -> baton.AgentTally
+	18, // 36: baton.AgentStatus.members:type_name -> baton.AgentStatus
+	19, // 37: baton.AgentStatus.programs:type_name -> baton.AgentProgram
+	33, // 38: baton.AgentOffers.offers:type_name -> baton.AgentOffers.Offer
+	2,  // 39: baton.WorkerOffer.rule:type_name -> baton.QueueRule
+	34, // 40: baton.WorkerOrder.slots:type_name -> baton.WorkerOrder.Slots
+	22, // 41: baton.WorkerStatus.offer:type_name -> baton.WorkerOffer
+	11, // 42: baton.SandboxOrder.step:type_name -> baton.AgentStep
+	25, // 43: baton.SandboxOrder.mounts:type_name -> baton.SandboxMount
+	14, // 44: baton.SandboxEvent.ended:type_name -> baton.AgentOutcome
+	14, // 45: baton.AgentLeg.Result.outcome:type_name -> baton.AgentOutcome
+	32, // 46: baton.AgentLeg.Home.left:type_name -> baton.AgentLeg.Departure
+	7,  // 47: baton.AgentLeg.Home.schedule:type_name -> baton.AgentScheduleState
+	21, // 48: baton.AgentOffers.Offer.site:type_name -> baton.AgentSite
+	49, // [49:49] is the sub-list for method output_type
+	49, // [49:49] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_baton_agent_proto_init() }
@@ -2353,11 +3505,11 @@ func file_baton_agent_proto_init() {
 	file_baton_blob_proto_init()
 	file_baton_error_proto_init()
 	file_baton_identity_proto_init()
-	file_baton_agent_proto_msgTypes[11].OneofWrappers = []any{
+	file_baton_agent_proto_msgTypes[20].OneofWrappers = []any{
 		(*WorkerOrder_Slots_)(nil),
 		(*WorkerOrder_Drain)(nil),
 	}
-	file_baton_agent_proto_msgTypes[15].OneofWrappers = []any{
+	file_baton_agent_proto_msgTypes[24].OneofWrappers = []any{
 		(*SandboxEvent_Started)(nil),
 		(*SandboxEvent_Output)(nil),
 		(*SandboxEvent_Log)(nil),
@@ -2369,7 +3521,7 @@ func file_baton_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_agent_proto_rawDesc), len(file_baton_agent_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   20,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

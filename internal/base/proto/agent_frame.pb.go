@@ -94,7 +94,16 @@ type AgentAsk struct {
 	//	*AgentAsk_Workers
 	//	*AgentAsk_Order
 	//	*AgentAsk_Sightings_
-	Body          isAgentAsk_Body `protobuf_oneof:"body"`
+	//	*AgentAsk_Search_
+	//	*AgentAsk_Retry_
+	//	*AgentAsk_Schedules
+	//	*AgentAsk_Unschedule
+	Body isAgentAsk_Body `protobuf_oneof:"body"`
+	// Set by the caller's station: the public half of the bearer key whose rights the caller has.
+	Bearer []byte `protobuf:"bytes,18,opt,name=bearer,proto3" json:"bearer,omitempty"`
+	// With a submission: the number of the dock whose mark the id bears, or 0 if it bears none.
+	// Any other dock answers with its own number, and does not accept the agent.
+	Dock          *uint64 `protobuf:"varint,19,opt,name=dock,proto3,oneof" json:"dock,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -249,6 +258,56 @@ func (x *AgentAsk) GetSightings() *AgentAsk_Sightings {
 	return nil
 }
 
+func (x *AgentAsk) GetSearch() *AgentAsk_Search {
+	if x != nil {
+		if x, ok := x.Body.(*AgentAsk_Search_); ok {
+			return x.Search
+		}
+	}
+	return nil
+}
+
+func (x *AgentAsk) GetRetry() *AgentAsk_Retry {
+	if x != nil {
+		if x, ok := x.Body.(*AgentAsk_Retry_); ok {
+			return x.Retry
+		}
+	}
+	return nil
+}
+
+func (x *AgentAsk) GetSchedules() bool {
+	if x != nil {
+		if x, ok := x.Body.(*AgentAsk_Schedules); ok {
+			return x.Schedules
+		}
+	}
+	return false
+}
+
+func (x *AgentAsk) GetUnschedule() string {
+	if x != nil {
+		if x, ok := x.Body.(*AgentAsk_Unschedule); ok {
+			return x.Unschedule
+		}
+	}
+	return ""
+}
+
+func (x *AgentAsk) GetBearer() []byte {
+	if x != nil {
+		return x.Bearer
+	}
+	return nil
+}
+
+func (x *AgentAsk) GetDock() uint64 {
+	if x != nil && x.Dock != nil {
+		return *x.Dock
+	}
+	return 0
+}
+
 type isAgentAsk_Body interface {
 	isAgentAsk_Body()
 }
@@ -298,6 +357,23 @@ type AgentAsk_Sightings_ struct {
 	Sightings *AgentAsk_Sightings `protobuf:"bytes,13,opt,name=sightings,proto3,oneof"`
 }
 
+type AgentAsk_Search_ struct {
+	Search *AgentAsk_Search `protobuf:"bytes,14,opt,name=search,proto3,oneof"`
+}
+
+type AgentAsk_Retry_ struct {
+	Retry *AgentAsk_Retry `protobuf:"bytes,15,opt,name=retry,proto3,oneof"`
+}
+
+type AgentAsk_Schedules struct {
+	Schedules bool `protobuf:"varint,16,opt,name=schedules,proto3,oneof"`
+}
+
+type AgentAsk_Unschedule struct {
+	// The id of a schedule to remove.
+	Unschedule string `protobuf:"bytes,17,opt,name=unschedule,proto3,oneof"`
+}
+
 func (*AgentAsk_Submit) isAgentAsk_Body() {}
 
 func (*AgentAsk_Blob) isAgentAsk_Body() {}
@@ -320,6 +396,14 @@ func (*AgentAsk_Order) isAgentAsk_Body() {}
 
 func (*AgentAsk_Sightings_) isAgentAsk_Body() {}
 
+func (*AgentAsk_Search_) isAgentAsk_Body() {}
+
+func (*AgentAsk_Retry_) isAgentAsk_Body() {}
+
+func (*AgentAsk_Schedules) isAgentAsk_Body() {}
+
+func (*AgentAsk_Unschedule) isAgentAsk_Body() {}
+
 // AgentAnswer has the fields that its request calls for.
 type AgentAnswer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -335,7 +419,11 @@ type AgentAnswer struct {
 	Sites   []*AgentSite    `protobuf:"bytes,7,rep,name=sites,proto3" json:"sites,omitempty"`
 	Workers []*WorkerStatus `protobuf:"bytes,8,rep,name=workers,proto3" json:"workers,omitempty"`
 	// For each sighting, the offset of the log that the home wants next.
-	Logged        []uint64 `protobuf:"varint,9,rep,packed,name=logged,proto3" json:"logged,omitempty"`
+	Logged []uint64 `protobuf:"varint,9,rep,packed,name=logged,proto3" json:"logged,omitempty"`
+	Dock   uint64   `protobuf:"varint,10,opt,name=dock,proto3" json:"dock,omitempty"`
+	// How many agents a retry runs again.
+	Retried       uint32                 `protobuf:"varint,11,opt,name=retried,proto3" json:"retried,omitempty"`
+	Schedules     []*AgentScheduleStatus `protobuf:"bytes,12,rep,name=schedules,proto3" json:"schedules,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -429,6 +517,27 @@ func (x *AgentAnswer) GetWorkers() []*WorkerStatus {
 func (x *AgentAnswer) GetLogged() []uint64 {
 	if x != nil {
 		return x.Logged
+	}
+	return nil
+}
+
+func (x *AgentAnswer) GetDock() uint64 {
+	if x != nil {
+		return x.Dock
+	}
+	return 0
+}
+
+func (x *AgentAnswer) GetRetried() uint32 {
+	if x != nil {
+		return x.Retried
+	}
+	return 0
+}
+
+func (x *AgentAnswer) GetSchedules() []*AgentScheduleStatus {
+	if x != nil {
+		return x.Schedules
 	}
 	return nil
 }
@@ -776,11 +885,15 @@ func (*AgentFrame_Mail) isAgentFrame_Body() {}
 
 // Follow says what the caller knows. It is answered once there is more to tell, or after a while.
 type AgentAsk_Follow struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	LogOffset     uint64                 `protobuf:"varint,2,opt,name=log_offset,json=logOffset,proto3" json:"log_offset,omitempty"`
-	Obstacle      string                 `protobuf:"bytes,3,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
-	NoWait        bool                   `protobuf:"varint,4,opt,name=no_wait,json=noWait,proto3" json:"no_wait,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Id        string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	LogOffset uint64                 `protobuf:"varint,2,opt,name=log_offset,json=logOffset,proto3" json:"log_offset,omitempty"`
+	Obstacle  string                 `protobuf:"bytes,3,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
+	NoWait    bool                   `protobuf:"varint,4,opt,name=no_wait,json=noWait,proto3" json:"no_wait,omitempty"`
+	// For a batch: the number of the first member whose result is wanted, or 0 for none.
+	From uint32 `protobuf:"varint,5,opt,name=from,proto3" json:"from,omitempty"`
+	// If set, a change in a batch's counts is news too.
+	Tally         *AgentTally `protobuf:"bytes,6,opt,name=tally,proto3" json:"tally,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -843,6 +956,134 @@ func (x *AgentAsk_Follow) GetNoWait() bool {
 	return false
 }
 
+func (x *AgentAsk_Follow) GetFrom() uint32 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *AgentAsk_Follow) GetTally() *AgentTally {
+	if x != nil {
+		return x.Tally
+	}
+	return nil
+}
+
+type AgentAsk_Search struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Limit uint32                 `protobuf:"varint,1,opt,name=limit,proto3" json:"limit,omitempty"`
+	State *AgentState            `protobuf:"varint,2,opt,name=state,proto3,enum=baton.AgentState,oneof" json:"state,omitempty"`
+	// If set, only the members of this batch.
+	Batch         string `protobuf:"bytes,3,opt,name=batch,proto3" json:"batch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentAsk_Search) Reset() {
+	*x = AgentAsk_Search{}
+	mi := &file_baton_agent_frame_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentAsk_Search) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentAsk_Search) ProtoMessage() {}
+
+func (x *AgentAsk_Search) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_frame_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentAsk_Search.ProtoReflect.Descriptor instead.
+func (*AgentAsk_Search) Descriptor() ([]byte, []int) {
+	return file_baton_agent_frame_proto_rawDescGZIP(), []int{1, 1}
+}
+
+func (x *AgentAsk_Search) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *AgentAsk_Search) GetState() AgentState {
+	if x != nil && x.State != nil {
+		return *x.State
+	}
+	return AgentState_AGENT_STATE_QUEUED
+}
+
+func (x *AgentAsk_Search) GetBatch() string {
+	if x != nil {
+		return x.Batch
+	}
+	return ""
+}
+
+type AgentAsk_Retry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Random, so that a repeat of the request runs nothing a second time.
+	Nonce         uint64 `protobuf:"varint,2,opt,name=nonce,proto3" json:"nonce,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentAsk_Retry) Reset() {
+	*x = AgentAsk_Retry{}
+	mi := &file_baton_agent_frame_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentAsk_Retry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentAsk_Retry) ProtoMessage() {}
+
+func (x *AgentAsk_Retry) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_frame_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentAsk_Retry.ProtoReflect.Descriptor instead.
+func (*AgentAsk_Retry) Descriptor() ([]byte, []int) {
+	return file_baton_agent_frame_proto_rawDescGZIP(), []int{1, 2}
+}
+
+func (x *AgentAsk_Retry) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *AgentAsk_Retry) GetNonce() uint64 {
+	if x != nil {
+		return x.Nonce
+	}
+	return 0
+}
+
 type AgentAsk_Urgency struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -853,7 +1094,7 @@ type AgentAsk_Urgency struct {
 
 func (x *AgentAsk_Urgency) Reset() {
 	*x = AgentAsk_Urgency{}
-	mi := &file_baton_agent_frame_proto_msgTypes[5]
+	mi := &file_baton_agent_frame_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -865,7 +1106,7 @@ func (x *AgentAsk_Urgency) String() string {
 func (*AgentAsk_Urgency) ProtoMessage() {}
 
 func (x *AgentAsk_Urgency) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_frame_proto_msgTypes[5]
+	mi := &file_baton_agent_frame_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -878,7 +1119,7 @@ func (x *AgentAsk_Urgency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentAsk_Urgency.ProtoReflect.Descriptor instead.
 func (*AgentAsk_Urgency) Descriptor() ([]byte, []int) {
-	return file_baton_agent_frame_proto_rawDescGZIP(), []int{1, 1}
+	return file_baton_agent_frame_proto_rawDescGZIP(), []int{1, 3}
 }
 
 func (x *AgentAsk_Urgency) GetId() string {
@@ -904,7 +1145,7 @@ type AgentAsk_Sightings struct {
 
 func (x *AgentAsk_Sightings) Reset() {
 	*x = AgentAsk_Sightings{}
-	mi := &file_baton_agent_frame_proto_msgTypes[6]
+	mi := &file_baton_agent_frame_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -916,7 +1157,7 @@ func (x *AgentAsk_Sightings) String() string {
 func (*AgentAsk_Sightings) ProtoMessage() {}
 
 func (x *AgentAsk_Sightings) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_frame_proto_msgTypes[6]
+	mi := &file_baton_agent_frame_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -929,7 +1170,7 @@ func (x *AgentAsk_Sightings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentAsk_Sightings.ProtoReflect.Descriptor instead.
 func (*AgentAsk_Sightings) Descriptor() ([]byte, []int) {
-	return file_baton_agent_frame_proto_rawDescGZIP(), []int{1, 2}
+	return file_baton_agent_frame_proto_rawDescGZIP(), []int{1, 4}
 }
 
 func (x *AgentAsk_Sightings) GetSightings() []*AgentSighting {
@@ -946,15 +1187,19 @@ type AgentAnswer_News struct {
 	// Why no worker can take the agent.
 	Obstacle string `protobuf:"bytes,2,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
 	// Set once the agent has ended and the log has been told.
-	Outcome       *AgentOutcome `protobuf:"bytes,3,opt,name=outcome,proto3" json:"outcome,omitempty"`
-	Attempts      uint32        `protobuf:"varint,4,opt,name=attempts,proto3" json:"attempts,omitempty"`
+	Outcome  *AgentOutcome `protobuf:"bytes,3,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	Attempts uint32        `protobuf:"varint,4,opt,name=attempts,proto3" json:"attempts,omitempty"`
+	// For a batch: its counts, and the results that there are, in order from the one that was asked for.
+	Tally         *AgentTally           `protobuf:"bytes,5,opt,name=tally,proto3" json:"tally,omitempty"`
+	Results       []*AgentAnswer_Result `protobuf:"bytes,6,rep,name=results,proto3" json:"results,omitempty"`
+	Owner         string                `protobuf:"bytes,7,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AgentAnswer_News) Reset() {
 	*x = AgentAnswer_News{}
-	mi := &file_baton_agent_frame_proto_msgTypes[7]
+	mi := &file_baton_agent_frame_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -966,7 +1211,7 @@ func (x *AgentAnswer_News) String() string {
 func (*AgentAnswer_News) ProtoMessage() {}
 
 func (x *AgentAnswer_News) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_frame_proto_msgTypes[7]
+	mi := &file_baton_agent_frame_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,6 +1255,96 @@ func (x *AgentAnswer_News) GetAttempts() uint32 {
 	return 0
 }
 
+func (x *AgentAnswer_News) GetTally() *AgentTally {
+	if x != nil {
+		return x.Tally
+	}
+	return nil
+}
+
+func (x *AgentAnswer_News) GetResults() []*AgentAnswer_Result {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+func (x *AgentAnswer_News) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+type AgentAnswer_Result struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One of these two is set, unless the line is empty.
+	Line          []byte        `protobuf:"bytes,1,opt,name=line,proto3" json:"line,omitempty"`
+	Site          string        `protobuf:"bytes,2,opt,name=site,proto3" json:"site,omitempty"`
+	Outcome       *AgentOutcome `protobuf:"bytes,3,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	Attempts      uint32        `protobuf:"varint,4,opt,name=attempts,proto3" json:"attempts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentAnswer_Result) Reset() {
+	*x = AgentAnswer_Result{}
+	mi := &file_baton_agent_frame_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentAnswer_Result) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentAnswer_Result) ProtoMessage() {}
+
+func (x *AgentAnswer_Result) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_frame_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentAnswer_Result.ProtoReflect.Descriptor instead.
+func (*AgentAnswer_Result) Descriptor() ([]byte, []int) {
+	return file_baton_agent_frame_proto_rawDescGZIP(), []int{2, 1}
+}
+
+func (x *AgentAnswer_Result) GetLine() []byte {
+	if x != nil {
+		return x.Line
+	}
+	return nil
+}
+
+func (x *AgentAnswer_Result) GetSite() string {
+	if x != nil {
+		return x.Site
+	}
+	return ""
+}
+
+func (x *AgentAnswer_Result) GetOutcome() *AgentOutcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return nil
+}
+
+func (x *AgentAnswer_Result) GetAttempts() uint32 {
+	if x != nil {
+		return x.Attempts
+	}
+	return 0
+}
+
 type AgentFrame_Assign struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Attempt       *AgentAttempt          `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
@@ -1021,7 +1356,7 @@ type AgentFrame_Assign struct {
 
 func (x *AgentFrame_Assign) Reset() {
 	*x = AgentFrame_Assign{}
-	mi := &file_baton_agent_frame_proto_msgTypes[8]
+	mi := &file_baton_agent_frame_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1033,7 +1368,7 @@ func (x *AgentFrame_Assign) String() string {
 func (*AgentFrame_Assign) ProtoMessage() {}
 
 func (x *AgentFrame_Assign) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_frame_proto_msgTypes[8]
+	mi := &file_baton_agent_frame_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1080,7 +1415,7 @@ type AgentFrame_Adjust struct {
 
 func (x *AgentFrame_Adjust) Reset() {
 	*x = AgentFrame_Adjust{}
-	mi := &file_baton_agent_frame_proto_msgTypes[9]
+	mi := &file_baton_agent_frame_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1092,7 +1427,7 @@ func (x *AgentFrame_Adjust) String() string {
 func (*AgentFrame_Adjust) ProtoMessage() {}
 
 func (x *AgentFrame_Adjust) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_frame_proto_msgTypes[9]
+	mi := &file_baton_agent_frame_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1132,7 +1467,7 @@ type AgentFrame_Order struct {
 
 func (x *AgentFrame_Order) Reset() {
 	*x = AgentFrame_Order{}
-	mi := &file_baton_agent_frame_proto_msgTypes[10]
+	mi := &file_baton_agent_frame_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1144,7 +1479,7 @@ func (x *AgentFrame_Order) String() string {
 func (*AgentFrame_Order) ProtoMessage() {}
 
 func (x *AgentFrame_Order) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_frame_proto_msgTypes[10]
+	mi := &file_baton_agent_frame_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1184,7 +1519,7 @@ type AgentFrame_Log struct {
 
 func (x *AgentFrame_Log) Reset() {
 	*x = AgentFrame_Log{}
-	mi := &file_baton_agent_frame_proto_msgTypes[11]
+	mi := &file_baton_agent_frame_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1196,7 +1531,7 @@ func (x *AgentFrame_Log) String() string {
 func (*AgentFrame_Log) ProtoMessage() {}
 
 func (x *AgentFrame_Log) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_frame_proto_msgTypes[11]
+	mi := &file_baton_agent_frame_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1240,7 +1575,7 @@ type AgentFrame_Finished struct {
 
 func (x *AgentFrame_Finished) Reset() {
 	*x = AgentFrame_Finished{}
-	mi := &file_baton_agent_frame_proto_msgTypes[12]
+	mi := &file_baton_agent_frame_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1252,7 +1587,7 @@ func (x *AgentFrame_Finished) String() string {
 func (*AgentFrame_Finished) ProtoMessage() {}
 
 func (x *AgentFrame_Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_frame_proto_msgTypes[12]
+	mi := &file_baton_agent_frame_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1321,7 +1656,7 @@ type AgentFrame_Locks struct {
 
 func (x *AgentFrame_Locks) Reset() {
 	*x = AgentFrame_Locks{}
-	mi := &file_baton_agent_frame_proto_msgTypes[13]
+	mi := &file_baton_agent_frame_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1333,7 +1668,7 @@ func (x *AgentFrame_Locks) String() string {
 func (*AgentFrame_Locks) ProtoMessage() {}
 
 func (x *AgentFrame_Locks) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_frame_proto_msgTypes[13]
+	mi := &file_baton_agent_frame_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1761,7 @@ const file_baton_agent_frame_proto_rawDesc = "" +
 	"\x17baton/agent_frame.proto\x12\x05baton\x1a\x11baton/agent.proto\x1a\x16baton/agent_post.proto\x1a\x10baton/blob.proto\x1a\x11baton/error.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\"6\n" +
 	"\fAgentAttempt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
-	"\x06number\x18\x02 \x01(\rR\x06number\"\xb6\x05\n" +
+	"\x06number\x18\x02 \x01(\rR\x06number\"\xee\b\n" +
 	"\bAgentAsk\x12\x12\n" +
 	"\x04site\x18\x01 \x01(\tR\x04site\x12\x16\n" +
 	"\x06caller\x18\x02 \x01(\tR\x06caller\x12'\n" +
@@ -1441,19 +1776,38 @@ const file_baton_agent_frame_proto_rawDesc = "" +
 	" \x01(\bH\x00R\x05sites\x12\x1a\n" +
 	"\aworkers\x18\v \x01(\bH\x00R\aworkers\x12%\n" +
 	"\x05order\x18\f \x01(\v2\r.baton.SignedH\x00R\x05order\x129\n" +
-	"\tsightings\x18\r \x01(\v2\x19.baton.AgentAsk.SightingsH\x00R\tsightings\x1al\n" +
+	"\tsightings\x18\r \x01(\v2\x19.baton.AgentAsk.SightingsH\x00R\tsightings\x120\n" +
+	"\x06search\x18\x0e \x01(\v2\x16.baton.AgentAsk.SearchH\x00R\x06search\x12-\n" +
+	"\x05retry\x18\x0f \x01(\v2\x15.baton.AgentAsk.RetryH\x00R\x05retry\x12\x1e\n" +
+	"\tschedules\x18\x10 \x01(\bH\x00R\tschedules\x12 \n" +
+	"\n" +
+	"unschedule\x18\x11 \x01(\tH\x00R\n" +
+	"unschedule\x12\x16\n" +
+	"\x06bearer\x18\x12 \x01(\fR\x06bearer\x12\x17\n" +
+	"\x04dock\x18\x13 \x01(\x04H\x01R\x04dock\x88\x01\x01\x1a\xa9\x01\n" +
 	"\x06Follow\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
 	"log_offset\x18\x02 \x01(\x04R\tlogOffset\x12\x1a\n" +
 	"\bobstacle\x18\x03 \x01(\tR\bobstacle\x12\x17\n" +
-	"\ano_wait\x18\x04 \x01(\bR\x06noWait\x1a3\n" +
+	"\ano_wait\x18\x04 \x01(\bR\x06noWait\x12\x12\n" +
+	"\x04from\x18\x05 \x01(\rR\x04from\x12'\n" +
+	"\x05tally\x18\x06 \x01(\v2\x11.baton.AgentTallyR\x05tally\x1al\n" +
+	"\x06Search\x12\x14\n" +
+	"\x05limit\x18\x01 \x01(\rR\x05limit\x12,\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x11.baton.AgentStateH\x00R\x05state\x88\x01\x01\x12\x14\n" +
+	"\x05batch\x18\x03 \x01(\tR\x05batchB\b\n" +
+	"\x06_state\x1a-\n" +
+	"\x05Retry\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
+	"\x05nonce\x18\x02 \x01(\x04R\x05nonce\x1a3\n" +
 	"\aUrgency\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aurgency\x18\x02 \x01(\rR\aurgency\x1a?\n" +
 	"\tSightings\x122\n" +
 	"\tsightings\x18\x01 \x03(\v2\x14.baton.AgentSightingR\tsightingsB\x06\n" +
-	"\x04body\"\xdb\x03\n" +
+	"\x04bodyB\a\n" +
+	"\x05_dock\"\xb5\x06\n" +
 	"\vAgentAnswer\x12\"\n" +
 	"\x05error\x18\x01 \x01(\v2\f.baton.ErrorR\x05error\x12%\n" +
 	"\amissing\x18\x02 \x03(\v2\v.baton.BlobR\amissing\x12$\n" +
@@ -1463,10 +1817,22 @@ const file_baton_agent_frame_proto_rawDesc = "" +
 	"\x04more\x18\x06 \x01(\bR\x04more\x12&\n" +
 	"\x05sites\x18\a \x03(\v2\x10.baton.AgentSiteR\x05sites\x12-\n" +
 	"\aworkers\x18\b \x03(\v2\x13.baton.WorkerStatusR\aworkers\x12\x16\n" +
-	"\x06logged\x18\t \x03(\x04R\x06logged\x1a\x7f\n" +
+	"\x06logged\x18\t \x03(\x04R\x06logged\x12\x12\n" +
+	"\x04dock\x18\n" +
+	" \x01(\x04R\x04dock\x12\x18\n" +
+	"\aretried\x18\v \x01(\rR\aretried\x128\n" +
+	"\tschedules\x18\f \x03(\v2\x1a.baton.AgentScheduleStatusR\tschedules\x1a\xf3\x01\n" +
 	"\x04News\x12\x10\n" +
 	"\x03log\x18\x01 \x01(\fR\x03log\x12\x1a\n" +
 	"\bobstacle\x18\x02 \x01(\tR\bobstacle\x12-\n" +
+	"\aoutcome\x18\x03 \x01(\v2\x13.baton.AgentOutcomeR\aoutcome\x12\x1a\n" +
+	"\battempts\x18\x04 \x01(\rR\battempts\x12'\n" +
+	"\x05tally\x18\x05 \x01(\v2\x11.baton.AgentTallyR\x05tally\x123\n" +
+	"\aresults\x18\x06 \x03(\v2\x19.baton.AgentAnswer.ResultR\aresults\x12\x14\n" +
+	"\x05owner\x18\a \x01(\tR\x05owner\x1a{\n" +
+	"\x06Result\x12\x12\n" +
+	"\x04line\x18\x01 \x01(\fR\x04line\x12\x12\n" +
+	"\x04site\x18\x02 \x01(\tR\x04site\x12-\n" +
 	"\aoutcome\x18\x03 \x01(\v2\x13.baton.AgentOutcomeR\aoutcome\x12\x1a\n" +
 	"\battempts\x18\x04 \x01(\rR\battempts\"\xd5\f\n" +
 	"\n" +
@@ -1530,93 +1896,107 @@ func file_baton_agent_frame_proto_rawDescGZIP() []byte {
 	return file_baton_agent_frame_proto_rawDescData
 }
 
-var file_baton_agent_frame_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_baton_agent_frame_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_baton_agent_frame_proto_goTypes = []any{
 	(*AgentAttempt)(nil),        // 0: baton.AgentAttempt
 	(*AgentAsk)(nil),            // 1: baton.AgentAsk
 	(*AgentAnswer)(nil),         // 2: baton.AgentAnswer
 	(*AgentFrame)(nil),          // 3: baton.AgentFrame
 	(*AgentAsk_Follow)(nil),     // 4: baton.AgentAsk.Follow
-	(*AgentAsk_Urgency)(nil),    // 5: baton.AgentAsk.Urgency
-	(*AgentAsk_Sightings)(nil),  // 6: baton.AgentAsk.Sightings
-	(*AgentAnswer_News)(nil),    // 7: baton.AgentAnswer.News
-	(*AgentFrame_Assign)(nil),   // 8: baton.AgentFrame.Assign
-	(*AgentFrame_Adjust)(nil),   // 9: baton.AgentFrame.Adjust
-	(*AgentFrame_Order)(nil),    // 10: baton.AgentFrame.Order
-	(*AgentFrame_Log)(nil),      // 11: baton.AgentFrame.Log
-	(*AgentFrame_Finished)(nil), // 12: baton.AgentFrame.Finished
-	(*AgentFrame_Locks)(nil),    // 13: baton.AgentFrame.Locks
-	(*Signed)(nil),              // 14: baton.Signed
-	(*BlobFrame)(nil),           // 15: baton.BlobFrame
-	(*Error)(nil),               // 16: baton.Error
-	(*Blob)(nil),                // 17: baton.Blob
-	(*AgentStatus)(nil),         // 18: baton.AgentStatus
-	(*AgentSite)(nil),           // 19: baton.AgentSite
-	(*WorkerStatus)(nil),        // 20: baton.WorkerStatus
-	(*WorkerOffer)(nil),         // 21: baton.WorkerOffer
-	(*AgentCommand)(nil),        // 22: baton.AgentCommand
-	(*AgentCursor)(nil),         // 23: baton.AgentCursor
-	(*AgentMail)(nil),           // 24: baton.AgentMail
-	(*AgentSighting)(nil),       // 25: baton.AgentSighting
-	(*AgentOutcome)(nil),        // 26: baton.AgentOutcome
-	(*AgentBody)(nil),           // 27: baton.AgentBody
-	(*AgentLeg)(nil),            // 28: baton.AgentLeg
-	(*Endorsement)(nil),         // 29: baton.Endorsement
-	(*LockUp)(nil),              // 30: baton.LockUp
-	(*LockDown)(nil),            // 31: baton.LockDown
+	(*AgentAsk_Search)(nil),     // 5: baton.AgentAsk.Search
+	(*AgentAsk_Retry)(nil),      // 6: baton.AgentAsk.Retry
+	(*AgentAsk_Urgency)(nil),    // 7: baton.AgentAsk.Urgency
+	(*AgentAsk_Sightings)(nil),  // 8: baton.AgentAsk.Sightings
+	(*AgentAnswer_News)(nil),    // 9: baton.AgentAnswer.News
+	(*AgentAnswer_Result)(nil),  // 10: baton.AgentAnswer.Result
+	(*AgentFrame_Assign)(nil),   // 11: baton.AgentFrame.Assign
+	(*AgentFrame_Adjust)(nil),   // 12: baton.AgentFrame.Adjust
+	(*AgentFrame_Order)(nil),    // 13: baton.AgentFrame.Order
+	(*AgentFrame_Log)(nil),      // 14: baton.AgentFrame.Log
+	(*AgentFrame_Finished)(nil), // 15: baton.AgentFrame.Finished
+	(*AgentFrame_Locks)(nil),    // 16: baton.AgentFrame.Locks
+	(*Signed)(nil),              // 17: baton.Signed
+	(*BlobFrame)(nil),           // 18: baton.BlobFrame
+	(*Error)(nil),               // 19: baton.Error
+	(*Blob)(nil),                // 20: baton.Blob
+	(*AgentStatus)(nil),         // 21: baton.AgentStatus
+	(*AgentSite)(nil),           // 22: baton.AgentSite
+	(*WorkerStatus)(nil),        // 23: baton.WorkerStatus
+	(*AgentScheduleStatus)(nil), // 24: baton.AgentScheduleStatus
+	(*WorkerOffer)(nil),         // 25: baton.WorkerOffer
+	(*AgentCommand)(nil),        // 26: baton.AgentCommand
+	(*AgentCursor)(nil),         // 27: baton.AgentCursor
+	(*AgentMail)(nil),           // 28: baton.AgentMail
+	(*AgentTally)(nil),          // 29: baton.AgentTally
+	(AgentState)(0),             // 30: baton.AgentState
+	(*AgentSighting)(nil),       // 31: baton.AgentSighting
+	(*AgentOutcome)(nil),        // 32: baton.AgentOutcome
+	(*AgentBody)(nil),           // 33: baton.AgentBody
+	(*AgentLeg)(nil),            // 34: baton.AgentLeg
+	(*Endorsement)(nil),         // 35: baton.Endorsement
+	(*LockUp)(nil),              // 36: baton.LockUp
+	(*LockDown)(nil),            // 37: baton.LockDown
 }
 var file_baton_agent_frame_proto_depIdxs = []int32{
-	14, // 0: baton.AgentAsk.submit:type_name -> baton.Signed
-	15, // 1: baton.AgentAsk.blob:type_name -> baton.BlobFrame
+	17, // 0: baton.AgentAsk.submit:type_name -> baton.Signed
+	18, // 1: baton.AgentAsk.blob:type_name -> baton.BlobFrame
 	4,  // 2: baton.AgentAsk.follow:type_name -> baton.AgentAsk.Follow
-	5,  // 3: baton.AgentAsk.urgency:type_name -> baton.AgentAsk.Urgency
-	14, // 4: baton.AgentAsk.order:type_name -> baton.Signed
-	6,  // 5: baton.AgentAsk.sightings:type_name -> baton.AgentAsk.Sightings
-	16, // 6: baton.AgentAnswer.error:type_name -> baton.Error
-	17, // 7: baton.AgentAnswer.missing:type_name -> baton.Blob
-	15, // 8: baton.AgentAnswer.blob:type_name -> baton.BlobFrame
-	7,  // 9: baton.AgentAnswer.news:type_name -> baton.AgentAnswer.News
-	18, // 10: baton.AgentAnswer.agents:type_name -> baton.AgentStatus
-	19, // 11: baton.AgentAnswer.sites:type_name -> baton.AgentSite
-	20, // 12: baton.AgentAnswer.workers:type_name -> baton.WorkerStatus
-	1,  // 13: baton.AgentFrame.ask:type_name -> baton.AgentAsk
-	2,  // 14: baton.AgentFrame.answer:type_name -> baton.AgentAnswer
-	8,  // 15: baton.AgentFrame.assign:type_name -> baton.AgentFrame.Assign
-	0,  // 16: baton.AgentFrame.recall:type_name -> baton.AgentAttempt
-	0,  // 17: baton.AgentFrame.stop:type_name -> baton.AgentAttempt
-	9,  // 18: baton.AgentFrame.adjust:type_name -> baton.AgentFrame.Adjust
-	10, // 19: baton.AgentFrame.order:type_name -> baton.AgentFrame.Order
-	21, // 20: baton.AgentFrame.offer:type_name -> baton.WorkerOffer
-	0,  // 21: baton.AgentFrame.started:type_name -> baton.AgentAttempt
-	0,  // 22: baton.AgentFrame.returned:type_name -> baton.AgentAttempt
-	0,  // 23: baton.AgentFrame.blocked:type_name -> baton.AgentAttempt
-	0,  // 24: baton.AgentFrame.unblocked:type_name -> baton.AgentAttempt
-	11, // 25: baton.AgentFrame.log:type_name -> baton.AgentFrame.Log
-	12, // 26: baton.AgentFrame.finished:type_name -> baton.AgentFrame.Finished
-	13, // 27: baton.AgentFrame.locks:type_name -> baton.AgentFrame.Locks
-	22, // 28: baton.AgentFrame.command:type_name -> baton.AgentCommand
-	23, // 29: baton.AgentFrame.cursor:type_name -> baton.AgentCursor
-	24, // 30: baton.AgentFrame.mail:type_name -> baton.AgentMail
-	25, // 31: baton.AgentAsk.Sightings.sightings:type_name -> baton.AgentSighting
-	26, // 32: baton.AgentAnswer.News.outcome:type_name -> baton.AgentOutcome
-	0,  // 33: baton.AgentFrame.Assign.attempt:type_name -> baton.AgentAttempt
-	27, // 34: baton.AgentFrame.Assign.body:type_name -> baton.AgentBody
-	28, // 35: baton.AgentFrame.Assign.leg:type_name -> baton.AgentLeg
-	0,  // 36: baton.AgentFrame.Adjust.attempt:type_name -> baton.AgentAttempt
-	14, // 37: baton.AgentFrame.Order.order:type_name -> baton.Signed
-	29, // 38: baton.AgentFrame.Order.admin:type_name -> baton.Endorsement
-	0,  // 39: baton.AgentFrame.Log.attempt:type_name -> baton.AgentAttempt
-	0,  // 40: baton.AgentFrame.Finished.attempt:type_name -> baton.AgentAttempt
-	26, // 41: baton.AgentFrame.Finished.outcome:type_name -> baton.AgentOutcome
-	0,  // 42: baton.AgentFrame.Locks.attempt:type_name -> baton.AgentAttempt
-	30, // 43: baton.AgentFrame.Locks.up:type_name -> baton.LockUp
-	31, // 44: baton.AgentFrame.Locks.down:type_name -> baton.LockDown
-	16, // 45: baton.AgentFrame.Locks.refusal:type_name -> baton.Error
-	46, // [46:46] is the sub-list for method output_type
-	46, // [46:46] is the sub-list for method input_type
-	46, // [46:46] is the sub-list for extension type_name
-	46, // [46:46] is the sub-list for extension extendee
-	0,  // [0:46] is the sub-list for field type_name
+	7,  // 3: baton.AgentAsk.urgency:type_name -> baton.AgentAsk.Urgency
+	17, // 4: baton.AgentAsk.order:type_name -> baton.Signed
+	8,  // 5: baton.AgentAsk.sightings:type_name -> baton.AgentAsk.Sightings
+	5,  // 6: baton.AgentAsk.search:type_name -> baton.AgentAsk.Search
+	6,  // 7: baton.AgentAsk.retry:type_name -> baton.AgentAsk.Retry
+	19, // 8: baton.AgentAnswer.error:type_name -> baton.Error
+	20, // 9: baton.AgentAnswer.missing:type_name -> baton.Blob
+	18, // 10: baton.AgentAnswer.blob:type_name -> baton.BlobFrame
+	9,  // 11: baton.AgentAnswer.news:type_name -> baton.AgentAnswer.News
+	21, // 12: baton.AgentAnswer.agents:type_name -> baton.AgentStatus
+	22, // 13: baton.AgentAnswer.sites:type_name -> baton.AgentSite
+	23, // 14: baton.AgentAnswer.workers:type_name -> baton.WorkerStatus
+	24, // 15: baton.AgentAnswer.schedules:type_name -> baton.AgentScheduleStatus
+	1,  // 16: baton.AgentFrame.ask:type_name -> baton.AgentAsk
+	2,  // 17: baton.AgentFrame.answer:type_name -> baton.AgentAnswer
+	11, // 18: baton.AgentFrame.assign:type_name -> baton.AgentFrame.Assign
+	0,  // 19: baton.AgentFrame.recall:type_name -> baton.AgentAttempt
+	0,  // 20: baton.AgentFrame.stop:type_name -> baton.AgentAttempt
+	12, // 21: baton.AgentFrame.adjust:type_name -> baton.AgentFrame.Adjust
+	13, // 22: baton.AgentFrame.order:type_name -> baton.AgentFrame.Order
+	25, // 23: baton.AgentFrame.offer:type_name -> baton.WorkerOffer
+	0,  // 24: baton.AgentFrame.started:type_name -> baton.AgentAttempt
+	0,  // 25: baton.AgentFrame.returned:type_name -> baton.AgentAttempt
+	0,  // 26: baton.AgentFrame.blocked:type_name -> baton.AgentAttempt
+	0,  // 27: baton.AgentFrame.unblocked:type_name -> baton.AgentAttempt
+	14, // 28: baton.AgentFrame.log:type_name -> baton.AgentFrame.Log
+	15, // 29: baton.AgentFrame.finished:type_name -> baton.AgentFrame.Finished
+	16, // 30: baton.AgentFrame.locks:type_name -> baton.AgentFrame.Locks
+	26, // 31: baton.AgentFrame.command:type_name -> baton.AgentCommand
+	27, // 32: baton.AgentFrame.cursor:type_name -> baton.AgentCursor
+	28, // 33: baton.AgentFrame.mail:type_name -> baton.AgentMail
+	29, // 34: baton.AgentAsk.Follow.tally:type_name -> baton.AgentTally
+	30, // 35: baton.AgentAsk.Search.state:type_name -> baton.AgentState
+	31, // 36: baton.AgentAsk.Sightings.sightings:type_name -> baton.AgentSighting
+	32, // 37: baton.AgentAnswer.News.outcome:type_name -> baton.AgentOutcome
+	29, // 38: baton.AgentAnswer.News.tally:type_name -> baton.AgentTally
+	10, // 39: baton.AgentAnswer.News.results:type_name -> baton.AgentAnswer.Result
+	32, // 40: baton.AgentAnswer.Result.outcome:type_name -> baton.AgentOutcome
+	0,  // 41: baton.AgentFrame.Assign.attempt:type_name -> baton.AgentAttempt
+	33, // 42: baton.AgentFrame.Assign.body:type_name -> baton.AgentBody
+	34, // 43: baton.AgentFrame.Assign.leg:type_name -> baton.AgentLeg
+	0,  // 44: baton.AgentFrame.Adjust.attempt:type_name -> baton.AgentAttempt
+	17, // 45: baton.AgentFrame.Order.order:type_name -> baton.Signed
+	35, // 46: baton.AgentFrame.Order.admin:type_name -> baton.Endorsement
+	0,  // 47: baton.AgentFrame.Log.attempt:type_name -> baton.AgentAttempt
+	0,  // 48: baton.AgentFrame.Finished.attempt:type_name -> baton.AgentAttempt
+	32, // 49: baton.AgentFrame.Finished.outcome:type_name -> baton.AgentOutcome
+	0,  // 50: baton.AgentFrame.Locks.attempt:type_name -> baton.AgentAttempt
+	36, // 51: baton.AgentFrame.Locks.up:type_name -> baton.LockUp
+	37, // 52: baton.AgentFrame.Locks.down:type_name -> baton.LockDown
+	19, // 53: baton.AgentFrame.Locks.refusal:type_name -> baton.Error
+	54, // [54:54] is the sub-list for method output_type
+	54, // [54:54] is the sub-list for method input_type
+	54, // [54:54] is the sub-list for extension type_name
+	54, // [54:54] is the sub-list for extension extendee
+	0,  // [0:54] is the sub-list for field type_name
 }
 
 func init() { file_baton_agent_frame_proto_init() }
@@ -1642,6 +2022,10 @@ func file_baton_agent_frame_proto_init() {
 		(*AgentAsk_Workers)(nil),
 		(*AgentAsk_Order)(nil),
 		(*AgentAsk_Sightings_)(nil),
+		(*AgentAsk_Search_)(nil),
+		(*AgentAsk_Retry_)(nil),
+		(*AgentAsk_Schedules)(nil),
+		(*AgentAsk_Unschedule)(nil),
 	}
 	file_baton_agent_frame_proto_msgTypes[3].OneofWrappers = []any{
 		(*AgentFrame_Ask)(nil),
@@ -1663,7 +2047,8 @@ func file_baton_agent_frame_proto_init() {
 		(*AgentFrame_Cursor)(nil),
 		(*AgentFrame_Mail)(nil),
 	}
-	file_baton_agent_frame_proto_msgTypes[13].OneofWrappers = []any{
+	file_baton_agent_frame_proto_msgTypes[5].OneofWrappers = []any{}
+	file_baton_agent_frame_proto_msgTypes[16].OneofWrappers = []any{
 		(*AgentFrame_Locks_Up)(nil),
 		(*AgentFrame_Locks_Down)(nil),
 		(*AgentFrame_Locks_Refusal)(nil),
@@ -1674,7 +2059,7 @@ func file_baton_agent_frame_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_agent_frame_proto_rawDesc), len(file_baton_agent_frame_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -639,7 +639,11 @@ type AgentCursor struct {
 	Sites      uint64                 `protobuf:"varint,3,opt,name=sites,proto3" json:"sites,omitempty"`
 	Identities uint64                 `protobuf:"varint,4,opt,name=identities,proto3" json:"identities,omitempty"`
 	// In a request: answer at once, and with no parcels.
-	Glance        bool `protobuf:"varint,5,opt,name=glance,proto3" json:"glance,omitempty"`
+	Glance bool `protobuf:"varint,5,opt,name=glance,proto3" json:"glance,omitempty"`
+	// In a request: the dock has yet to be told its AgentPast.
+	WantsPast bool `protobuf:"varint,6,opt,name=wants_past,json=wantsPast,proto3" json:"wants_past,omitempty"`
+	// On a dock's disk: what it was told.
+	Past          *AgentPast `protobuf:"bytes,7,opt,name=past,proto3" json:"past,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -709,19 +713,88 @@ func (x *AgentCursor) GetGlance() bool {
 	return false
 }
 
+func (x *AgentCursor) GetWantsPast() bool {
+	if x != nil {
+		return x.WantsPast
+	}
+	return false
+}
+
+func (x *AgentCursor) GetPast() *AgentPast {
+	if x != nil {
+		return x.Past
+	}
+	return nil
+}
+
+// AgentPast has the docks that a site had before, on disks that it has lost.
+type AgentPast struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Docks []uint64               `protobuf:"varint,1,rep,packed,name=docks,proto3" json:"docks,omitempty"`
+	// When the present dock heard of them.
+	Heard         int64 `protobuf:"varint,2,opt,name=heard,proto3" json:"heard,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentPast) Reset() {
+	*x = AgentPast{}
+	mi := &file_baton_agent_post_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentPast) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentPast) ProtoMessage() {}
+
+func (x *AgentPast) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_agent_post_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentPast.ProtoReflect.Descriptor instead.
+func (*AgentPast) Descriptor() ([]byte, []int) {
+	return file_baton_agent_post_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *AgentPast) GetDocks() []uint64 {
+	if x != nil {
+		return x.Docks
+	}
+	return nil
+}
+
+func (x *AgentPast) GetHeard() int64 {
+	if x != nil {
+		return x.Heard
+	}
+	return 0
+}
+
 // AgentMail is what it has not.
 type AgentMail struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Parcels       []*AgentParcel         `protobuf:"bytes,1,rep,name=parcels,proto3" json:"parcels,omitempty"`
 	Sites         []*AgentSite           `protobuf:"bytes,2,rep,name=sites,proto3" json:"sites,omitempty"`
 	Identities    []*Endorsement         `protobuf:"bytes,3,rep,name=identities,proto3" json:"identities,omitempty"`
+	Past          *AgentPast             `protobuf:"bytes,4,opt,name=past,proto3" json:"past,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AgentMail) Reset() {
 	*x = AgentMail{}
-	mi := &file_baton_agent_post_proto_msgTypes[7]
+	mi := &file_baton_agent_post_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -733,7 +806,7 @@ func (x *AgentMail) String() string {
 func (*AgentMail) ProtoMessage() {}
 
 func (x *AgentMail) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_post_proto_msgTypes[7]
+	mi := &file_baton_agent_post_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -746,7 +819,7 @@ func (x *AgentMail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentMail.ProtoReflect.Descriptor instead.
 func (*AgentMail) Descriptor() ([]byte, []int) {
-	return file_baton_agent_post_proto_rawDescGZIP(), []int{7}
+	return file_baton_agent_post_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AgentMail) GetParcels() []*AgentParcel {
@@ -770,6 +843,13 @@ func (x *AgentMail) GetIdentities() []*Endorsement {
 	return nil
 }
 
+func (x *AgentMail) GetPast() *AgentPast {
+	if x != nil {
+		return x.Past
+	}
+	return nil
+}
+
 // Move is a change of custody.
 type AgentParcel_Move struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -785,7 +865,7 @@ type AgentParcel_Move struct {
 
 func (x *AgentParcel_Move) Reset() {
 	*x = AgentParcel_Move{}
-	mi := &file_baton_agent_post_proto_msgTypes[8]
+	mi := &file_baton_agent_post_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -797,7 +877,7 @@ func (x *AgentParcel_Move) String() string {
 func (*AgentParcel_Move) ProtoMessage() {}
 
 func (x *AgentParcel_Move) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_post_proto_msgTypes[8]
+	mi := &file_baton_agent_post_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -856,7 +936,7 @@ type AgentParcel_Query struct {
 
 func (x *AgentParcel_Query) Reset() {
 	*x = AgentParcel_Query{}
-	mi := &file_baton_agent_post_proto_msgTypes[9]
+	mi := &file_baton_agent_post_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -868,7 +948,7 @@ func (x *AgentParcel_Query) String() string {
 func (*AgentParcel_Query) ProtoMessage() {}
 
 func (x *AgentParcel_Query) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_post_proto_msgTypes[9]
+	mi := &file_baton_agent_post_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -917,7 +997,7 @@ type AgentParcel_Bequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Heir  string                 `protobuf:"bytes,1,opt,name=heir,proto3" json:"heir,omitempty"`
 	Leg   *AgentLeg              `protobuf:"bytes,2,opt,name=leg,proto3" json:"leg,omitempty"`
-	// Not for a leg that has ended.
+	// Not for a clone or a member that has ended.
 	Body          *AgentBody `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`
 	Log           *Blob      `protobuf:"bytes,4,opt,name=log,proto3" json:"log,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -926,7 +1006,7 @@ type AgentParcel_Bequest struct {
 
 func (x *AgentParcel_Bequest) Reset() {
 	*x = AgentParcel_Bequest{}
-	mi := &file_baton_agent_post_proto_msgTypes[10]
+	mi := &file_baton_agent_post_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -938,7 +1018,7 @@ func (x *AgentParcel_Bequest) String() string {
 func (*AgentParcel_Bequest) ProtoMessage() {}
 
 func (x *AgentParcel_Bequest) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_agent_post_proto_msgTypes[10]
+	mi := &file_baton_agent_post_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1046,7 +1126,7 @@ const file_baton_agent_post_proto_rawDesc = "" +
 	"\awaiting\x18\x06 \x01(\x04R\awaiting\x12\x1c\n" +
 	"\tabandoned\x18\a \x01(\bR\tabandoned\x12\x12\n" +
 	"\x04heir\x18\b \x01(\tR\x04heir\x12!\n" +
-	"\flast_bequest\x18\t \x01(\x04R\vlastBequest\"\x83\x01\n" +
+	"\flast_bequest\x18\t \x01(\x04R\vlastBequest\"\xc8\x01\n" +
 	"\vAgentCursor\x12\x12\n" +
 	"\x04dock\x18\x01 \x01(\x04R\x04dock\x12\x12\n" +
 	"\x04mail\x18\x02 \x01(\x04R\x04mail\x12\x14\n" +
@@ -1054,13 +1134,20 @@ const file_baton_agent_post_proto_rawDesc = "" +
 	"\n" +
 	"identities\x18\x04 \x01(\x04R\n" +
 	"identities\x12\x16\n" +
-	"\x06glance\x18\x05 \x01(\bR\x06glance\"\x95\x01\n" +
+	"\x06glance\x18\x05 \x01(\bR\x06glance\x12\x1d\n" +
+	"\n" +
+	"wants_past\x18\x06 \x01(\bR\twantsPast\x12$\n" +
+	"\x04past\x18\a \x01(\v2\x10.baton.AgentPastR\x04past\"7\n" +
+	"\tAgentPast\x12\x14\n" +
+	"\x05docks\x18\x01 \x03(\x04R\x05docks\x12\x14\n" +
+	"\x05heard\x18\x02 \x01(\x03R\x05heard\"\xbb\x01\n" +
 	"\tAgentMail\x12,\n" +
 	"\aparcels\x18\x01 \x03(\v2\x12.baton.AgentParcelR\aparcels\x12&\n" +
 	"\x05sites\x18\x02 \x03(\v2\x10.baton.AgentSiteR\x05sites\x122\n" +
 	"\n" +
 	"identities\x18\x03 \x03(\v2\x12.baton.EndorsementR\n" +
-	"identitiesB4Z2github.com/baton/baton/internal/base/protob\x06proto3"
+	"identities\x12$\n" +
+	"\x04past\x18\x04 \x01(\v2\x10.baton.AgentPastR\x04pastB4Z2github.com/baton/baton/internal/base/protob\x06proto3"
 
 var (
 	file_baton_agent_post_proto_rawDescOnce sync.Once
@@ -1074,7 +1161,7 @@ func file_baton_agent_post_proto_rawDescGZIP() []byte {
 	return file_baton_agent_post_proto_rawDescData
 }
 
-var file_baton_agent_post_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_baton_agent_post_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_baton_agent_post_proto_goTypes = []any{
 	(*AgentNotice)(nil),         // 0: baton.AgentNotice
 	(*AgentSighting)(nil),       // 1: baton.AgentSighting
@@ -1083,42 +1170,45 @@ var file_baton_agent_post_proto_goTypes = []any{
 	(*AgentCustody)(nil),        // 4: baton.AgentCustody
 	(*AgentMailbox)(nil),        // 5: baton.AgentMailbox
 	(*AgentCursor)(nil),         // 6: baton.AgentCursor
-	(*AgentMail)(nil),           // 7: baton.AgentMail
-	(*AgentParcel_Move)(nil),    // 8: baton.AgentParcel.Move
-	(*AgentParcel_Query)(nil),   // 9: baton.AgentParcel.Query
-	(*AgentParcel_Bequest)(nil), // 10: baton.AgentParcel.Bequest
-	(*AgentLeg)(nil),            // 11: baton.AgentLeg
-	(*AgentSite)(nil),           // 12: baton.AgentSite
-	(*Endorsement)(nil),         // 13: baton.Endorsement
-	(*AgentBody)(nil),           // 14: baton.AgentBody
-	(*Blob)(nil),                // 15: baton.Blob
+	(*AgentPast)(nil),           // 7: baton.AgentPast
+	(*AgentMail)(nil),           // 8: baton.AgentMail
+	(*AgentParcel_Move)(nil),    // 9: baton.AgentParcel.Move
+	(*AgentParcel_Query)(nil),   // 10: baton.AgentParcel.Query
+	(*AgentParcel_Bequest)(nil), // 11: baton.AgentParcel.Bequest
+	(*AgentLeg)(nil),            // 12: baton.AgentLeg
+	(*AgentSite)(nil),           // 13: baton.AgentSite
+	(*Endorsement)(nil),         // 14: baton.Endorsement
+	(*AgentBody)(nil),           // 15: baton.AgentBody
+	(*Blob)(nil),                // 16: baton.Blob
 }
 var file_baton_agent_post_proto_depIdxs = []int32{
-	11, // 0: baton.AgentSighting.leg:type_name -> baton.AgentLeg
-	8,  // 1: baton.AgentParcel.move:type_name -> baton.AgentParcel.Move
+	12, // 0: baton.AgentSighting.leg:type_name -> baton.AgentLeg
+	9,  // 1: baton.AgentParcel.move:type_name -> baton.AgentParcel.Move
 	0,  // 2: baton.AgentParcel.notice:type_name -> baton.AgentNotice
 	1,  // 3: baton.AgentParcel.sighting:type_name -> baton.AgentSighting
-	9,  // 4: baton.AgentParcel.query:type_name -> baton.AgentParcel.Query
-	9,  // 5: baton.AgentParcel.unknown:type_name -> baton.AgentParcel.Query
-	9,  // 6: baton.AgentParcel.expected:type_name -> baton.AgentParcel.Query
-	10, // 7: baton.AgentParcel.bequest:type_name -> baton.AgentParcel.Bequest
+	10, // 4: baton.AgentParcel.query:type_name -> baton.AgentParcel.Query
+	10, // 5: baton.AgentParcel.unknown:type_name -> baton.AgentParcel.Query
+	10, // 6: baton.AgentParcel.expected:type_name -> baton.AgentParcel.Query
+	11, // 7: baton.AgentParcel.bequest:type_name -> baton.AgentParcel.Bequest
 	2,  // 8: baton.AgentCommand.parcels:type_name -> baton.AgentParcel
-	12, // 9: baton.AgentCommand.publish:type_name -> baton.AgentSite
+	13, // 9: baton.AgentCommand.publish:type_name -> baton.AgentSite
 	0,  // 10: baton.AgentCustody.notice:type_name -> baton.AgentNotice
-	2,  // 11: baton.AgentMail.parcels:type_name -> baton.AgentParcel
-	12, // 12: baton.AgentMail.sites:type_name -> baton.AgentSite
-	13, // 13: baton.AgentMail.identities:type_name -> baton.Endorsement
-	11, // 14: baton.AgentParcel.Move.leg:type_name -> baton.AgentLeg
-	14, // 15: baton.AgentParcel.Move.body:type_name -> baton.AgentBody
-	15, // 16: baton.AgentParcel.Move.log:type_name -> baton.Blob
-	11, // 17: baton.AgentParcel.Bequest.leg:type_name -> baton.AgentLeg
-	14, // 18: baton.AgentParcel.Bequest.body:type_name -> baton.AgentBody
-	15, // 19: baton.AgentParcel.Bequest.log:type_name -> baton.Blob
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	7,  // 11: baton.AgentCursor.past:type_name -> baton.AgentPast
+	2,  // 12: baton.AgentMail.parcels:type_name -> baton.AgentParcel
+	13, // 13: baton.AgentMail.sites:type_name -> baton.AgentSite
+	14, // 14: baton.AgentMail.identities:type_name -> baton.Endorsement
+	7,  // 15: baton.AgentMail.past:type_name -> baton.AgentPast
+	12, // 16: baton.AgentParcel.Move.leg:type_name -> baton.AgentLeg
+	15, // 17: baton.AgentParcel.Move.body:type_name -> baton.AgentBody
+	16, // 18: baton.AgentParcel.Move.log:type_name -> baton.Blob
+	12, // 19: baton.AgentParcel.Bequest.leg:type_name -> baton.AgentLeg
+	15, // 20: baton.AgentParcel.Bequest.body:type_name -> baton.AgentBody
+	16, // 21: baton.AgentParcel.Bequest.log:type_name -> baton.Blob
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_baton_agent_post_proto_init() }
@@ -1144,7 +1234,7 @@ func file_baton_agent_post_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_agent_post_proto_rawDesc), len(file_baton_agent_post_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

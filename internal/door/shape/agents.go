@@ -23,6 +23,21 @@ type ListedAgent struct {
 	Ended    time.Time `json:"ended,omitzero"`
 	Attempts int       `json:"attempts"`
 	ExitCode int       `json:"exit_code"`
+	Tally    Tally     `json:"tally,omitzero"`
+	Batch    string    `json:"batch,omitempty"`
+	Line     string    `json:"line,omitempty"`
+}
+
+// Tally counts the agents of a batch.
+type Tally struct {
+	Total     int `json:"total"`
+	Queued    int `json:"queued"`
+	Running   int `json:"running"`
+	Done      int `json:"done"`
+	Failed    int `json:"failed"`
+	TimedOut  int `json:"timed_out"`
+	Cancelled int `json:"cancelled"`
+	Lost      int `json:"lost"`
 }
 
 // ListedAgentOf converts an agent in a list.
@@ -30,14 +45,31 @@ func ListedAgentOf(s baton.AgentStatus) ListedAgent {
 	return ListedAgent{
 		ID: s.ID, Name: s.Name, Owner: s.Owner, State: s.State, Urgency: s.Urgency, Step: s.Step, Site: s.Site, Why: s.Why,
 		Position: s.Position, Start: s.Start.UTC(), Arrived: s.Arrived.UTC(), Ended: s.Ended.UTC(), Attempts: s.Attempts, ExitCode: s.ExitCode,
+		Tally: Tally(s.Tally), Batch: s.Batch, Line: s.Line,
 	}
 }
 
 // Agent is an agent in full.
 type Agent struct {
 	ListedAgent
-	Route  []Visit `json:"route"`
-	Clones []Clone `json:"clones,omitempty"`
+	Route      []Visit       `json:"route"`
+	Clones     []Clone       `json:"clones,omitempty"`
+	Programs   []Program     `json:"programs,omitempty"`
+	After      []string      `json:"after,omitempty"`
+	Members    []ListedAgent `json:"members,omitempty"`
+	OutOfReach []string      `json:"out_of_reach,omitempty"`
+}
+
+// Program is what a step runs.
+type Program struct {
+	Step    string   `json:"step"`
+	Service string   `json:"service,omitempty"`
+	Module  string   `json:"module_sha256,omitempty"`
+	Args    []string `json:"args"`
+}
+
+func programOf(p baton.Program) Program {
+	return Program{Step: p.Step, Service: p.Service, Module: p.Module, Args: append([]string{}, p.Args...)}
 }
 
 // Clone is a copy of an agent that runs one of its steps. It has no clones of its own.
@@ -58,7 +90,10 @@ type Visit struct {
 
 // AgentOf converts an agent in full.
 func AgentOf(s baton.AgentStatus) Agent {
-	return Agent{ListedAgent: ListedAgentOf(s), Route: Each(s.Route, visitOf), Clones: Each(s.Clones, cloneOf)}
+	return Agent{
+		ListedAgent: ListedAgentOf(s), Route: Each(s.Route, visitOf), Clones: Each(s.Clones, cloneOf),
+		Programs: Each(s.Programs, programOf), After: s.After, Members: Each(s.Members, ListedAgentOf), OutOfReach: s.OutOfReach,
+	}
 }
 
 func cloneOf(s baton.AgentStatus) Clone {
@@ -86,4 +121,22 @@ func OutcomeOf(r baton.Result, failure error) Outcome {
 		outcome.Failure = wire.ProblemOf(failure).Error
 	}
 	return outcome
+}
+
+// BatchMember says which agent of a batch a result is from. It is empty for any other result.
+type BatchMember struct {
+	Number int    `json:"number,omitempty"`
+	Line   string `json:"line,omitempty"`
+	Site   string `json:"site,omitempty"`
+}
+
+// BatchMemberOf converts that part of a result.
+func BatchMemberOf(r baton.Result) BatchMember {
+	return BatchMember{Number: r.Number, Line: r.Line, Site: r.Site}
+}
+
+// Retried is the answer to a retry.
+type Retried struct {
+	ID      string `json:"id"`
+	Retried int    `json:"retried"`
 }

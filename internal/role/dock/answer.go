@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
@@ -20,13 +21,28 @@ const (
 	// obstaclePatience keeps a worker that is just starting, or connecting again, from being reported as missing.
 	obstaclePatience = time.Second
 	maxList          = 5000
+	// batchPause spaces out the looks at a batch, which may change many thousand times a second.
+	batchPause = 25 * time.Millisecond
 )
 
 // answer carries out a request of this dock. A follow is answered, with news or without, when enough gives a value.
 func (d *Dock) answer(ctx context.Context, caller *proto.Identity, ask *proto.AgentAsk, enough <-chan time.Time) (*proto.AgentAnswer, error) {
+	answer, err := d.answerOnce(ctx, caller, ask, enough)
+	if !errors.Is(err, fault.NotFound) || ask.GetSubmit() != nil {
+		return answer, err
+	}
+	// A new dock knows which agents were lost with the last only once it has heard from the hubs.
+	isNew, _ := look(d, func(r kv.Reader) bool { return stationside.Cursor(r).GetPast() == nil })
+	if isNew && d.refresh(ctx) == nil {
+		return d.answerOnce(ctx, caller, ask, enough)
+	}
+	return answer, err
+}
+
+func (d *Dock) answerOnce(ctx context.Context, caller *proto.Identity, ask *proto.AgentAsk, enough <-chan time.Time) (*proto.AgentAnswer, error) {
 	switch body := ask.Body.(type) {
 	case *proto.AgentAsk_Submit:
-		return d.submit(ctx, caller, body.Submit)
+		return d.submit(ctx, caller, body.Submit, ask.Dock)
 	case *proto.AgentAsk_Blob:
 		return d.transfer(caller, body.Blob)
 	case *proto.AgentAsk_Follow_:
@@ -49,6 +65,20 @@ func (d *Dock) answer(ctx context.Context, caller *proto.Identity, ask *proto.Ag
 		case *proto.AgentAsk_List:
 			list, more := d.rules.List(tx, now, caller, int(min(body.List, maxList)))
 			return &proto.AgentAnswer{Agents: list, More: more}, nil
+		case *proto.AgentAsk_Search_:
+			body.Search.Limit = min(body.Search.Limit, maxList)
+			list, more, err := d.rules.Search(tx, now, caller, body.Search)
+			return &proto.AgentAnswer{Agents: list, More: more}, err
+		case *proto.AgentAsk_Retry_:
+			if err := d.room(); err != nil {
+				return nil, err
+			}
+			count, err := d.rules.Retry(tx, now, caller, body.Retry)
+			return &proto.AgentAnswer{Retried: count}, err
+		case *proto.AgentAsk_Schedules:
+			return &proto.AgentAnswer{Schedules: d.rules.Schedules(tx, now, caller)}, nil
+		case *proto.AgentAsk_Unschedule:
+			return nil, d.rules.Unschedule(tx, now, caller, body.Unschedule)
 		case *proto.AgentAsk_Sites:
 			return &proto.AgentAnswer{Sites: d.rules.Sites(tx)}, nil
 		case *proto.AgentAsk_Workers:
@@ -74,44 +104,6 @@ func (d *Dock) transfer(caller *proto.Identity, f *proto.BlobFrame) (*proto.Agen
 	return &proto.AgentAnswer{Blob: reply.GetBlob()}, err
 }
 
-func (d *Dock) submit(ctx context.Context, caller *proto.Identity, signed *proto.Signed) (*proto.AgentAnswer, error) {
-	if signed.GetSigner() != caller.Name {
-		return nil, fault.Denied.Errorf("the agent's signature is not that of %s; only its owner may submit an agent", caller.Name)
-	}
-	owner, err := d.endorsement(ctx, caller)
-	if err != nil {
-		return nil, err
-	}
-	// Workers go by what the hubs have signed of the owner. A key that is newer than that would mean nothing to them.
-	vouched := agent.Endorsed(owner)
-	keyIsNewer := len(signed.Bearer) > 0 && vouched.Revision < caller.Revision && identity.FindBearerKey(vouched, signed.Bearer) == nil
-	if keyIsNewer {
-		return nil, fault.Unavailable.Errorf("the hubs have yet to vouch for this bearer key to %s; check that station's link to them", d.Site)
-	}
-	body := &proto.AgentBody{Plan: signed, Owner: owner}
-	plan, err := agent.Open(body, d.Pin)
-	if err == nil {
-		err = agent.Allow(caller, plan)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if full := d.room(); full != nil { // a repeat takes no room, and must get the answer that the first one got
-		if repeat, _ := look(d, func(r kv.Reader) bool { return stationside.LoadLeg(r, plan.Id) != nil }); !repeat {
-			return nil, full
-		}
-	}
-	accept := func(tx kv.Txn, now int64) (*proto.AgentAnswer, error) {
-		missing, err := d.rules.Submit(tx, now, body, plan)
-		return &proto.AgentAnswer{Missing: missing}, err
-	}
-	answer, err := whileOpen(d, accept)
-	if errors.Is(err, fault.NotFound) && d.refresh(ctx) == nil { // the site may be new
-		return whileOpen(d, accept)
-	}
-	return answer, err
-}
-
 func (d *Dock) follow(ctx context.Context, caller *proto.Identity, f *proto.AgentAsk_Follow, enough <-chan time.Time) (*proto.AgentAnswer_News, error) {
 	changed, stop := d.followers.Listen(agent.Root(f.Id))
 	defer stop()
@@ -129,11 +121,14 @@ func (d *Dock) follow(ctx context.Context, caller *proto.Identity, f *proto.Agen
 				overdue = time.After(obstaclePatience)
 			}
 		}
-		if f.NoWait || news.Outcome != nil || len(news.Log) > 0 || news.Obstacle != f.Obstacle {
+		if f.NoWait || saysMore(news, f) {
 			return news, nil
 		}
 		select {
 		case <-changed:
+			if news.Tally != nil {
+				bell.Sleep(ctx, batchPause)
+			}
 		case <-overdue:
 			patient = false
 		case <-enough:
@@ -142,6 +137,12 @@ func (d *Dock) follow(ctx context.Context, caller *proto.Identity, f *proto.Agen
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+// saysMore reports whether there is anything in news that a follower wants, and does not know.
+func saysMore(news *proto.AgentAnswer_News, known *proto.AgentAsk_Follow) bool {
+	progressed := known.Tally != nil && news.Tally != nil && !proto.Equal(news.Tally, known.Tally)
+	return news.Outcome != nil || len(news.Log) > 0 || len(news.Results) > 0 || news.Obstacle != known.Obstacle || progressed
 }
 
 // passOrder takes an admin's order to its worker, which checks it again.

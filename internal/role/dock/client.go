@@ -66,8 +66,25 @@ func (d *Dock) HubLinked(conn *wire.Conn) wire.Handler {
 		if err := identity.Current(caller, caller.Name, caller.Key); err != nil {
 			return nil, err
 		}
+		if len(ask.Bearer) > 0 {
+			if caller, err = d.throughKey(ctx, caller, ask.Bearer); err != nil {
+				return nil, err
+			}
+		}
 		return d.answer(ctx, caller, ask, time.After(relayPatience/3))
 	})
+}
+
+// throughKey returns an identity with only the rights of one of its bearer keys, which may be newer than the dock's last mail.
+func (d *Dock) throughKey(ctx context.Context, id *proto.Identity, key []byte) (*proto.Identity, error) {
+	if identity.FindBearerKey(id, key) == nil {
+		e, err := d.endorsement(ctx, &proto.Identity{Name: id.Name, Revision: id.Revision + 1})
+		if err != nil {
+			return nil, err
+		}
+		id = agent.Endorsed(e)
+	}
+	return identity.Through(id, key, time.Now().UnixNano())
 }
 
 // relay has the hubs pass a request to another dock.

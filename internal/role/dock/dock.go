@@ -37,6 +37,8 @@ import (
 const (
 	maxBatch      = 256
 	sweepInterval = time.Minute
+	// longestNap bounds the wait for a time of day, since a timer does not notice when the clock is set.
+	longestNap = 5 * time.Second
 )
 
 // Config is what a dock needs of its station.
@@ -69,6 +71,9 @@ type Dock struct {
 	workers map[stationside.WorkerID]*workerLink
 	// unreported are the visitors whose homes have news to hear.
 	unreported map[string]struct{}
+	// due is when the rules next want to advance by themselves, or 0.
+	due      int64
+	watchers *watchers
 
 	followers bell.Board[string]
 	// These wake the goroutines that send parcels and sightings. Each holds a value if there may be work.
@@ -99,6 +104,7 @@ func (d *Dock) Run(ctx context.Context) error {
 	defer couriers.Wait()
 	defer stop()
 	defer close(d.stopped)
+	d.watchers = newWatchers(ctx, d, &couriers)
 	couriers.Go(func() { d.keepTrying(ctx, "send agents to the hubs", d.sendParcels) })
 	couriers.Go(func() { d.keepTrying(ctx, "collect agents from the hubs", d.collectParcels) })
 	couriers.Go(func() { d.reportVisitors(ctx) })
@@ -119,13 +125,21 @@ func (d *Dock) applyRules(ctx context.Context) error {
 	load := func(tx kv.Txn, now int64) {
 		d.rules = stationside.Recover(tx, now, d.Site, d.Pin, identity.RandomNumber()|1)
 	}
+	alarm := time.NewTimer(longestNap)
+	defer alarm.Stop()
 	batch := []request{{apply: load}}
 	for {
 		if err := d.commit(batch); err != nil {
 			return err
 		}
 		clear(batch)
+		alarm.Stop()
+		if d.due != 0 {
+			alarm.Reset(min(time.Until(time.Unix(0, d.due)), longestNap))
+		}
 		select {
+		case <-alarm.C:
+			batch = batch[:0]
 		case <-ctx.Done():
 			return nil
 		case <-sweeps.C:
@@ -148,6 +162,7 @@ func (d *Dock) commit(batch []request) error {
 		for _, r := range batch {
 			r.apply(tx, now)
 		}
+		d.due = d.rules.Advance(tx, now, d.room())
 		effects = d.rules.Flush()
 		for _, id := range effects.Changed {
 			if !d.rules.IsHome(tx, id) {
@@ -174,6 +189,12 @@ func (d *Dock) commit(batch []request) error {
 		if root := agent.Root(id); root != id {
 			d.followers.Ring(root)
 		}
+		if batch, _ := agent.Member(id); batch != "" {
+			d.followers.Ring(batch)
+		}
+	}
+	for _, change := range effects.Waits {
+		d.watchers.heed(change)
 	}
 	if effects.Post {
 		nudge(d.parcels)

@@ -124,6 +124,8 @@ func (d *Dock) collect(ctx context.Context, glance bool) (*proto.AgentMail, erro
 		return nil, err
 	}
 	at.Glance = glance
+	at.WantsPast = at.Past == nil
+	at.Past = nil
 	reply, err := d.Hubs(ctx, (&proto.AgentFrame{Body: &proto.AgentFrame_Cursor{Cursor: at}}).Frame())
 	if err != nil {
 		return nil, err

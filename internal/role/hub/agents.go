@@ -188,12 +188,24 @@ func (x *agents) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, 
 		return reply, nil
 	}
 	// No hub could reach the site. The state says whether there is such a site at all.
-	return nil, x.hub.replica.Read(ctx, func(r kv.Reader) error {
-		if names.Check("site", ask.Site) != nil || !agent.IsSite(identity.Find(r, addressee(r, ask))) {
+	err = x.hub.replica.Read(ctx, func(r kv.Reader) error {
+		if names.Check("site", ask.Site) != nil {
 			return agent.NoSite(ask.Site)
 		}
-		return fault.Unavailable.Errorf("the station %s is not answering the hubs; check it with `baton status`", ask.Site)
+		site := addressee(r, ask)
+		if agent.IsSite(identity.Find(r, site)) {
+			return fault.Unavailable.Errorf("the station %s is not answering the hubs; check it with `baton status`", ask.Site)
+		}
+		if answer := hubside.Obituary(r, site, ask, time.Now().UnixNano()); answer != nil {
+			reply = answer.Frame()
+			return nil
+		}
+		return agent.NoSite(ask.Site)
 	})
+	if err != nil {
+		return nil, err
+	}
+	return reply, nil
 }
 
 // redirect readdresses a request about an agent whose home has been removed.
@@ -207,7 +219,11 @@ func (x *agents) redirect(ask *proto.AgentAsk) error {
 // addressee returns the site that can answer a request. A removed site's heir answers for its agents, but not for the site itself.
 func addressee(r kv.Reader, ask *proto.AgentAsk) string {
 	switch ask.Body.(type) {
-	case *proto.AgentAsk_Follow_, *proto.AgentAsk_Cancel, *proto.AgentAsk_Urgency_, *proto.AgentAsk_Show, *proto.AgentAsk_Blob, *proto.AgentAsk_Sightings_:
+	case *proto.AgentAsk_Follow_, *proto.AgentAsk_Cancel, *proto.AgentAsk_Urgency_, *proto.AgentAsk_Show, *proto.AgentAsk_Blob,
+		*proto.AgentAsk_Sightings_, *proto.AgentAsk_Retry_, *proto.AgentAsk_Search_:
+		if search := ask.GetSearch(); search != nil && search.Batch == "" {
+			return ask.Site
+		}
 		return hubside.Successor(r, ask.Site)
 	default:
 		return ask.Site

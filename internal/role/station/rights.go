@@ -221,7 +221,9 @@ func (k keyRights) checkAuction(f *proto.AuctionFrame) error {
 // and again by each worker, against the key that has signed it.
 func (k keyRights) checkAgent(ask *proto.AgentAsk) error {
 	switch ask.GetBody().(type) {
-	case *proto.AgentAsk_Submit, *proto.AgentAsk_Blob, *proto.AgentAsk_Show, *proto.AgentAsk_Follow_, *proto.AgentAsk_Cancel:
+	case *proto.AgentAsk_Submit, *proto.AgentAsk_Blob, *proto.AgentAsk_Show, *proto.AgentAsk_Follow_, *proto.AgentAsk_Cancel,
+		*proto.AgentAsk_Urgency_, *proto.AgentAsk_Retry_, *proto.AgentAsk_Search_, *proto.AgentAsk_Sites,
+		*proto.AgentAsk_Schedules, *proto.AgentAsk_Unschedule:
 		return k.allowSome(identity.Agent)
 	default:
 		return errNotForKeys

@@ -17,14 +17,15 @@ func (c *caller) askDock(ctx context.Context, here string, ask *proto.AgentAsk, 
 	rights, byKey := c.keyRights()
 	narrowed := byKey && len(identity.FindBearerKey(rights.id, c.bearer).GetRights()) > 0
 	elsewhere := ask.Site != "" && ask.Site != here
-	if narrowed && elsewhere {
-		return rights.askElsewhere(ctx, ask, answer)
+	if !narrowed || !elsewhere {
+		return answer(ctx, ask)
 	}
-	return answer(ctx, ask)
+	ask.Bearer = c.bearer
+	return rights.askElsewhere(ctx, ask, answer)
 }
 
-// askElsewhere is for a key that lists rights. The other site takes it for its identity, and if that is an admin,
-// would let it see and cancel anybody's agents.
+// askElsewhere is for a key that lists rights. The request names the key, but a site that has yet to be upgraded takes it
+// for its identity, and if that is an admin, would let it see and cancel anybody's agents.
 func (k keyRights) askElsewhere(ctx context.Context, ask *proto.AgentAsk, answer dock.Answerer) (*proto.AgentAnswer, error) {
 	var id string
 	switch body := ask.Body.(type) {
@@ -34,11 +35,12 @@ func (k keyRights) askElsewhere(ctx context.Context, ask *proto.AgentAsk, answer
 		id = body.Follow.GetId()
 	case *proto.AgentAsk_Cancel:
 		id = body.Cancel
+	case *proto.AgentAsk_Urgency_:
+		id = body.Urgency.GetId()
 	default:
-		if ask.GetBlob().GetGet() == nil { // a key submits only at its own station
-			return nil, errNotForKeys
-		}
-		return answer(ctx, ask) // it takes the hash to read a blob, and only an agent's outcome tells that
+		// A plan is checked against the key that signed it. It takes the hash to read a blob, and only an agent's outcome
+		// tells that. The other kinds of request are known only to sites that go by the key.
+		return answer(ctx, ask)
 	}
 	if _, err := k.showOwn(ctx, ask.Site, agent.Root(id), answer); err != nil {
 		return nil, err

@@ -108,6 +108,12 @@ func TestAKeyReachesOnlyWhatItsRightsName(t *testing.T) {
 		{(&proto.AgentAsk{Body: &proto.AgentAsk_Show{}}).Frame(), "agent:"},
 		{(&proto.AgentAsk{Body: &proto.AgentAsk_Follow_{}}).Frame(), "agent:"},
 		{(&proto.AgentAsk{Body: &proto.AgentAsk_Cancel{}}).Frame(), "agent:"},
+		{(&proto.AgentAsk{Body: &proto.AgentAsk_Urgency_{}}).Frame(), "agent:"},
+		{(&proto.AgentAsk{Body: &proto.AgentAsk_Retry_{}}).Frame(), "agent:"},
+		{(&proto.AgentAsk{Body: &proto.AgentAsk_Search_{}}).Frame(), "agent:"},
+		{(&proto.AgentAsk{Body: &proto.AgentAsk_Sites{}}).Frame(), "agent:"},
+		{(&proto.AgentAsk{Body: &proto.AgentAsk_Schedules{}}).Frame(), "agent:"},
+		{(&proto.AgentAsk{Body: &proto.AgentAsk_Unschedule{}}).Frame(), "agent:"},
 	}
 	for _, service := range []string{"lock", "group", "auction", "agent", "send", "metrics"} {
 		for _, right := range []string{service + ":a", service + ":b", service + ":all"} {
@@ -153,6 +159,7 @@ func TestEvenAnAdminsKeyIsRefusedAnyOtherKindOfFrame(t *testing.T) {
 		"group.change", "group.clock", "group.send", "group.query", "group.read", "group.retained", "group.credit", "group.stop",
 		"auction.act", "auction.look", "auction.list", "auction.results",
 		"agent.ask.submit", "agent.ask.blob", "agent.ask.follow", "agent.ask.cancel", "agent.ask.show",
+		"agent.ask.urgency", "agent.ask.retry", "agent.ask.search", "agent.ask.sites", "agent.ask.schedules", "agent.ask.unschedule",
 	}
 	c, _ := keyCaller(t)
 	rights, _ := c.keyRights()
@@ -339,8 +346,9 @@ func TestAnAdminsNarrowedKeyIsAUserAtAnotherSite(t *testing.T) {
 		{&proto.AgentAsk{Body: &proto.AgentAsk_Cancel{Cancel: "ann@far"}}, false},
 		{&proto.AgentAsk{Body: &proto.AgentAsk_Follow_{Follow: &proto.AgentAsk_Follow{Id: "root.1@far"}}}, true},
 		{&proto.AgentAsk{Body: &proto.AgentAsk_Follow_{Follow: &proto.AgentAsk_Follow{Id: "ann.1@far"}}}, false},
-		{&proto.AgentAsk{Body: &proto.AgentAsk_Submit{}}, false},
-		{&proto.AgentAsk{Body: &proto.AgentAsk_Blob{}}, false},
+		{&proto.AgentAsk{Body: &proto.AgentAsk_Urgency_{Urgency: &proto.AgentAsk_Urgency{Id: "root@far"}}}, true},
+		{&proto.AgentAsk{Body: &proto.AgentAsk_Urgency_{Urgency: &proto.AgentAsk_Urgency{Id: "ann@far"}}}, false},
+		{&proto.AgentAsk{Body: &proto.AgentAsk_Search_{}}, true},
 	} {
 		done = nil
 		row.ask.Site = "far"
@@ -348,6 +356,9 @@ func TestAnAdminsNarrowedKeyIsAUserAtAnotherSite(t *testing.T) {
 		refused := errors.Is(err, fault.Denied) && answer == nil && done == nil
 		if row.allowed && err != nil || !row.allowed && !refused || strings.Contains(answer.String(), "secret") {
 			t.Errorf("%v gives %v, %v, and the other site did %v", row.ask, answer, err, done)
+		}
+		if len(done) > 0 && len(done[0].Bearer) == 0 {
+			t.Errorf("%v does not name the key", row.ask)
 		}
 		if _, err := wide.askDock(t.Context(), "here", row.ask, otherSite); err != nil {
 			t.Errorf("%v gives a key that lists no rights %v", row.ask, err)

@@ -27,6 +27,9 @@ type attempt struct {
 	hold    *hold         // nil if the step has no locks
 	slot    chan struct{} // closed when started is set
 	started bool          // guarded by the link's mutex
+	// successor is the same leg, if that was retried after a cancel while this attempt was still being stopped.
+	// It joins the desk once this one has gone. It is guarded by the link's mutex.
+	successor *attempt
 }
 
 // run is the whole life of an active attempt.
@@ -48,14 +51,18 @@ func (a *attempt) run() {
 		finished.Outcome = failure(err)
 	}
 	_ = l.WaitForRoom(a.ctx) // it fails only if nobody wants the result any more
-	l.change(func(kv.Txn) {
+	l.change(func(tx kv.Txn) {
 		// A broken link is the dock's to judge: it must not be reported as the agent's own failure.
 		if a.ctx.Err() == nil {
-			l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Finished_{Finished: finished}})
+			a.reportSoon(&proto.AgentFrame{Body: &proto.AgentFrame_Finished_{Finished: finished}})
 		}
 		delete(l.active, a.Attempt.Id)
-		l.desk.Done()
-		l.tuner.Finished(agent.NewTicket(a.Leg, a.step).Cost)
+		ticket := agent.NewTicket(a.Leg, a.step)
+		l.desk.Done(ticket.Rank(l.Offer).Owner)
+		l.tuner.Finished(ticket.Cost)
+		if a.successor != nil {
+			l.enqueue(tx, a.successor)
+		}
 	})
 }
 
@@ -119,6 +126,7 @@ func (l *link) reportFailure(attempt *proto.AgentAttempt, cause error) {
 
 // ask makes a call for an attempt. If the dock is stopping it ends the link, so that the attempt is lost and not failed.
 func (l *link) ask(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
+	l.flushReports() // the dock drops the log of an attempt that it does not know to have started
 	reply, err := l.Call(ctx, f)
 	if errors.Is(err, fault.Unavailable) {
 		l.Fail(err)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"unicode/utf8"
@@ -34,11 +35,14 @@ func (a *attempt) execute(report *proto.AgentFrame_Finished) error {
 		return err
 	}
 	unused := false
-	defer func() { l.discard(dir, unused) }()
+	defer func() { l.discard(dir, unused, a.directories(dir)) }()
 	g := sandbox.Guest{Step: proto.Clone(a.step), Log: a}
 	g.Input, err = a.furnish(dir)
 	if err != nil {
 		return fault.CannotRun.Errorf("the worker cannot get the step's input: %w", err)
+	}
+	if err := a.fill(g.Step); err != nil {
+		return fault.CannotRun.Errorf("the worker cannot get the agent's line: %w", err)
 	}
 	if a.step.Module != nil {
 		code, giveBack, err := l.library.Borrow(a.ctx, a.step.Module, func(w io.Writer) error { return blob.Download(a.ctx, l.ask, a.step.Module, w) })
@@ -66,7 +70,7 @@ func (a *attempt) execute(report *proto.AgentFrame_Finished) error {
 	report.Outcome = result.Outcome
 	report.Took = int64(result.Took)
 	// A service's directories are never used again, since a process that has left it may still know them.
-	givenNoFiles := a.plan.Files == nil && a.Leg.Files == nil && len(a.Leg.Results) == 0
+	givenNoFiles := a.plan.Files == nil && a.Leg.Files == nil && len(a.Leg.Results) == 0 && !a.getsResults()
 	unused = result.MadeNothing && givenNoFiles
 	if !unused {
 		if err := a.gather(dir, report); err != nil {
@@ -89,15 +93,20 @@ func (a *attempt) furnish(dir scratch) ([]byte, error) {
 	if err == nil && a.plan.Files != nil {
 		err = a.unpack(a.plan.Files, dir.in())
 	}
+	if err == nil && a.getsResults() {
+		err = a.layOutResults(dir.after())
+	}
 	if err == nil && a.step.Service != "" {
 		err = os.Mkdir(dir.work(), 0o700)
 	}
+	// An agent with no input of its own starts from the output of those that it comes after.
+	inputIsSigned := a.plan.Input.GetSize() > 0 || !a.getsResults()
 	switch {
 	case err != nil:
 		return nil, err
 	case len(a.Leg.Results) > 0:
 		return a.mergeInput(dir)
-	case a.Leg.Attempts == 0 && !proto.Equal(a.Leg.Input, a.plan.Input):
+	case a.Leg.Attempts == 0 && inputIsSigned && !proto.Equal(a.Leg.Input, a.plan.Input):
 		return nil, fault.Denied.Errorf("the first input is not the one that the owner signed")
 	}
 	return a.fetch(a.Leg.Input)
@@ -113,6 +122,42 @@ func (a *attempt) unpack(packed *proto.Blob, into string) error {
 		return err
 	}
 	return filetree.Write(all, into)
+}
+
+// directories returns those that an attempt may have had.
+func (a *attempt) directories(dir scratch) []string {
+	paths := []string{dir.out()}
+	if a.plan.Files != nil {
+		paths = append(paths, dir.in())
+	}
+	if a.step.Service != "" {
+		paths = append(paths, dir.work())
+	}
+	if a.getsResults() {
+		paths = append(paths, dir.after())
+	}
+	return paths
+}
+
+// getsResults reports whether the step is given what the agents before it made.
+func (a *attempt) getsResults() bool { return len(a.plan.After) > 0 && !a.plan.IgnoreResults }
+
+// layOutResults makes a numbered directory for each agent that this one comes after, with its output and its files.
+func (a *attempt) layOutResults(dir string) error {
+	for i, outcome := range a.Leg.After {
+		its := filepath.Join(dir, strconv.Itoa(i+1))
+		output, err := blob.Fetch(a.ctx, a.link.ask, outcome.Output)
+		if err != nil {
+			return err
+		}
+		if err := filetree.Write(agent.Files{guest.OutputFile: {Data: output}}, its); err != nil {
+			return err
+		}
+		if err := a.unpack(outcome.Files, filepath.Join(its, guest.FilesDir)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // mergeInput returns a line for each clone, and puts each one's files in a directory named after its step.
@@ -194,6 +239,9 @@ func (a *attempt) equip(g *sandbox.Guest, dir scratch) {
 	offer("BATON_OUT", &proto.SandboxMount{Host: []byte(dir.out()), Guest: agent.OutDir, Writable: true, Quota: outQuota})
 	if a.plan.Files != nil {
 		offer("BATON_IN", &proto.SandboxMount{Host: []byte(dir.in()), Guest: agent.InDir})
+	}
+	if a.getsResults() {
+		offer("BATON_AFTER", &proto.SandboxMount{Host: []byte(dir.after()), Guest: agent.AfterDir})
 	}
 	for _, wanted := range a.step.Dirs {
 		name, path := agent.SplitDir(wanted)

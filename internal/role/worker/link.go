@@ -38,6 +38,8 @@ type link struct {
 	active map[string]*attempt
 	// near are the waiting attempts that are kept in memory.
 	near map[string]*attempt
+
+	reports reports
 }
 
 // serve works for a dock until the link ends, and says why it did. No guest outlives it.
@@ -67,8 +69,6 @@ func (w *worker) write(change func(kv.Txn)) error {
 	})
 }
 
-func (l *link) report(f *proto.AgentFrame) { l.Send(f.Frame()) }
-
 // change makes a change to the desk, and then does what the desk wants done. A failure of the disk ends the link.
 func (l *link) change(change func(tx kv.Txn)) {
 	l.mu.Lock()
@@ -91,8 +91,9 @@ func (l *link) load(r kv.Reader, id string) *attempt {
 	if a := cmp.Or(l.active[id], l.near[id]); a != nil {
 		return a
 	}
-	a := &attempt{link: l, AgentFrame_Assign: kv.Load[proto.AgentFrame_Assign](r, assignments.Text(id)), plan: new(proto.AgentPlan)}
-	err := proto.Unmarshal(a.GetBody().GetPlan().GetPayload(), a.plan)
+	a := &attempt{link: l, AgentFrame_Assign: kv.Load[proto.AgentFrame_Assign](r, assignments.Text(id))}
+	var err error
+	a.plan, err = agent.PlanOf(a.GetBody())
 	if err != nil || int(a.GetLeg().GetStep()) >= len(a.plan.Steps) {
 		r.Fail(fault.Damaged.Errorf("the worker's record of the agent %s is damaged", id))
 		return nil
@@ -116,7 +117,7 @@ func (l *link) take(tx kv.Txn, turn workerside.Turn) {
 		l.activate(tx, a)
 	case workerside.Start:
 		l.activate(tx, a)
-		l.report(&proto.AgentFrame{Body: &proto.AgentFrame_Started{Started: a.Attempt}})
+		a.reportSoon(&proto.AgentFrame{Body: &proto.AgentFrame_Started{Started: a.Attempt}})
 		a.started = true
 		close(a.slot)
 	}
@@ -140,6 +141,10 @@ func (l *link) activate(tx kv.Txn, a *attempt) {
 
 // withdraw forgets an attempt that has not started, and reports whether there was one.
 func (l *link) withdraw(tx kv.Txn, id string) bool {
+	if a := l.active[id]; a != nil && a.successor != nil {
+		a.successor = nil
+		return true
+	}
 	if !l.desk.Remove(id) {
 		return false
 	}
@@ -202,11 +207,17 @@ func (l *link) adjust(r kv.Reader, id string, urgency uint32) {
 	if !l.holds(id) { // it has ended
 		return
 	}
-	if a := l.load(r, id); a != nil {
-		ticket := agent.NewTicket(a.Leg, a.step)
-		ticket.Urgency = min(urgency, agent.MaxUrgency)
-		l.desk.Adjust(id, ticket.Rank(l.Offer))
+	a := l.load(r, id)
+	if a == nil {
+		return
 	}
+	urgency = min(urgency, agent.MaxUrgency)
+	if a.successor != nil {
+		a.successor.Leg.Urgency = urgency
+	}
+	ticket := agent.NewTicket(a.Leg, a.step)
+	ticket.Urgency = urgency
+	l.desk.Adjust(id, ticket.Rank(l.Offer))
 }
 
 // admit queues an attempt, if its owner signed it and this worker can run it.
@@ -219,19 +230,30 @@ func (l *link) admit(assign *proto.AgentFrame_Assign) {
 		l.reportFailure(assign.Attempt, fault.CodeOf(err).Errorf("the worker refused the agent: %w", err))
 		return
 	}
+	a := &attempt{link: l, AgentFrame_Assign: assign, plan: plan, step: step}
 	l.change(func(tx kv.Txn) {
 		id := assign.Leg.Id
-		if id != assign.Attempt.GetId() || l.holds(id) || l.desk.Waiting() >= agent.MaxQueued {
+		last := l.active[id]
+		switch {
+		case last != nil && last.started && last.ctx.Err() != nil && last.successor == nil:
+			last.successor = a
+		case id != assign.Attempt.GetId() || l.holds(id) || l.desk.Waiting() >= agent.MaxQueued:
 			tx.Fail(fault.Protocol.Errorf("the dock assigned an agent twice, or more than it can hold"))
-			return
+		default:
+			l.enqueue(tx, a)
 		}
-		if len(l.near) < nearAttempts && proto.Size(assign) <= nearBytes {
-			l.near[id] = &attempt{link: l, AgentFrame_Assign: assign, plan: plan, step: step}
-		} else {
-			kv.Save(tx, assignments.Text(id), assign)
-		}
-		l.desk.Add(id, agent.NewTicket(assign.Leg, step).Rank(l.Offer), step.Locks)
 	})
+}
+
+// enqueue puts an attempt in the desk.
+func (l *link) enqueue(tx kv.Txn, a *attempt) {
+	id := a.Leg.Id
+	if len(l.near) < nearAttempts && proto.Size(a.AgentFrame_Assign) <= nearBytes {
+		l.near[id] = a
+	} else {
+		kv.Save(tx, assignments.Text(id), a.AgentFrame_Assign)
+	}
+	l.desk.Add(id, agent.NewTicket(a.Leg, a.step).Rank(l.Offer), a.step.Locks)
 }
 
 // permit returns an error unless the operator has allowed all that a step asks for.

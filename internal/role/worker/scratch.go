@@ -1,10 +1,12 @@
 package worker
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
+	"syscall"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/rules/identity"
@@ -13,9 +15,10 @@ import (
 // scratch starts the paths of one attempt's directories. They have no parent of their own, which would cost as much again.
 type scratch string
 
-func (s scratch) in() string   { return string(s) + ".in" }
-func (s scratch) out() string  { return string(s) + ".out" }
-func (s scratch) work() string { return string(s) + ".work" }
+func (s scratch) in() string    { return string(s) + ".in" }
+func (s scratch) out() string   { return string(s) + ".out" }
+func (s scratch) after() string { return string(s) + ".after" }
+func (s scratch) work() string  { return string(s) + ".work" }
 
 // spareScratch is how many unused directories are kept. Making and removing one costs more than a small module's run.
 const spareScratch = 64
@@ -35,7 +38,7 @@ func (w *worker) newScratch() (scratch, error) {
 }
 
 // discard removes an attempt's directories, unless they are as good as new and there is room to keep them.
-func (w *worker) discard(dir scratch, unused bool) {
+func (w *worker) discard(dir scratch, unused bool, paths []string) {
 	if unused {
 		select {
 		case w.spare <- dir:
@@ -43,14 +46,15 @@ func (w *worker) discard(dir scratch, unused bool) {
 		default:
 		}
 	}
-	for _, path := range []string{dir.in(), dir.out(), dir.work()} {
+	for _, path := range paths {
 		w.clear(path)
 	}
 }
 
 // clear removes a scratch directory, even if a service has made parts of it read-only.
 func (w *worker) clear(dir string) {
-	if os.RemoveAll(dir) == nil {
+	// Most are empty or gone, which one call finds out.
+	if err := syscall.Rmdir(dir); err == nil || errors.Is(err, fs.ErrNotExist) || os.RemoveAll(dir) == nil {
 		return
 	}
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error { // RemoveAll reports what is left

@@ -73,6 +73,7 @@ type worker struct {
 	bodies    store.Space
 	library   *sandbox.Library
 	pool      *sandbox.Pool
+	lines     lineCache
 }
 
 // station is how a worker reaches its dock.
@@ -120,6 +121,7 @@ func run(ctx context.Context, config Config, dir *store.Dir, pin []byte, s stati
 // sweep removes old modules and states until ctx ends.
 func (w *worker) sweep(ctx context.Context) {
 	for bell.Sleep(ctx, sweepInterval) {
+		w.lines.sweep(time.Now())
 		if w.tray != nil {
 			w.tray.sweep(time.Now())
 		}

@@ -8,6 +8,8 @@
 //   - An endorsement is an identity signed by the cluster's authority, so that its key can be checked with no hub in reach.
 //   - A leg is the progress of an agent, or of one of its clones. It is what travels, and one dock at a time has
 //     custody of it. At any dock but its home, it is a visitor.
+//   - A batch is one signed plan that stands for many agents, its members: one for each line, or for each site.
+//   - A schedule is one signed plan that stands for an agent or a batch at each of some times. Each is one of its runs.
 //   - A parcel is one item of post between docks, through the hubs' log: a leg that moves, or a word about one.
 //   - A parcel's luggage is the blobs that it refers to, which must arrive before it does.
 package agent

@@ -17,7 +17,7 @@ func OpenLeg(body *proto.AgentBody, leg *proto.AgentLeg, pin []byte) (*proto.Age
 	if err != nil {
 		return nil, nil, err
 	}
-	sameAgent := plan.Id == Root(leg.GetId()) && body.Plan.Signer == leg.Owner
+	sameAgent := plan.Id == Origin(leg.GetId()) && body.Plan.Signer == leg.Owner
 	if !sameAgent || int(leg.Step) >= len(plan.Steps) || len(leg.Results) >= len(plan.Steps) {
 		return nil, nil, fault.Denied.Errorf("the signature is for another agent")
 	}
@@ -46,10 +46,19 @@ func CodeOf(plan *proto.AgentPlan, steps []*proto.AgentStep) (code []*proto.Blob
 		}
 	}
 	add(plan.Files)
+	add(plan.Batch.GetLines())
 	for _, step := range steps {
 		add(step.Module)
 	}
 	return code
+}
+
+// AfterBlobs returns the blobs of what the agents before a leg made. They are kept, and travel, as part of its code.
+func AfterBlobs(leg *proto.AgentLeg) (blobs []*proto.Blob) {
+	for _, outcome := range leg.After {
+		blobs = append(blobs, outcome.Output, outcome.Files)
+	}
+	return slices.DeleteFunc(blobs, blob.Inline)
 }
 
 // PinLeg keeps every blob that a leg names until UnpinLeg. The leg may be nil.

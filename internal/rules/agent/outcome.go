@@ -13,6 +13,15 @@ func StateName(state proto.AgentState) string {
 	return strings.ToLower(strings.TrimPrefix(state.String(), "AGENT_STATE_"))
 }
 
+// ParseState reverses StateName.
+func ParseState(name string) (proto.AgentState, error) {
+	word := strings.NewReplacer("-", "_", " ", "_", "CANCELED", "CANCELLED").Replace(strings.ToUpper(strings.TrimSpace(name)))
+	if state, ok := proto.AgentState_value["AGENT_STATE_"+word]; ok {
+		return proto.AgentState(state), nil
+	}
+	return 0, fault.Invalid.Errorf("%.100q is not an agent's state; use queued, running, moving, done, failed, timed_out, cancelled or lost", name)
+}
+
 // Failure returns the outcome of an agent that err ended.
 func Failure(state proto.AgentState, err error) *proto.AgentOutcome {
 	return &proto.AgentOutcome{State: state, Error: fault.Encode(err)}

@@ -20,27 +20,6 @@ import (
 // Wasm is the name of the right to run modules.
 const Wasm = "wasm"
 
-// Open returns the plan in a body, if it is well formed, its owner signed it, and the cluster says that the owner may run it.
-func Open(body *proto.AgentBody, pin []byte) (*proto.AgentPlan, error) {
-	if err := checkPlanSize(len(body.GetPlan().GetPayload())); err != nil {
-		return nil, err
-	}
-	plan := new(proto.AgentPlan)
-	owner, err := unseal(body.GetPlan(), body.GetOwner(), identity.ForAgent, pin, plan)
-	if err != nil {
-		return nil, err
-	}
-	_, err = Home(plan.Id)
-	isClone := Root(plan.Id) != plan.Id
-	if err != nil || isClone {
-		return nil, badID(plan.Id)
-	}
-	if err := CheckPlan(plan); err != nil {
-		return nil, err
-	}
-	return plan, Allow(owner, plan)
-}
-
 func checkPlanSize(size int) error {
 	if size > maxPlan {
 		return fault.TooLarge.Errorf("the plan has %d bytes; the limit is %d KiB", size, maxPlan>>10)
@@ -90,7 +69,7 @@ func CheckPlan(p *proto.AgentPlan) error {
 	case p.Input.GetSize() > MaxState:
 		return fault.TooLarge.Errorf("the input is larger than %d MiB, the limit of an agent's state; split it", MaxState>>20)
 	}
-	err := cmp.Or(CheckUrgency(int(p.Urgency)), names.Check("agent", p.Name), CheckBlobs(p.Input, p.Files))
+	err := cmp.Or(CheckUrgency(int(p.Urgency)), names.Check("agent", p.Name), CheckBlobs(p.Input, p.Files), checkBatch(p), checkAfter(p))
 	for i, step := range p.Steps {
 		err = cmp.Or(err, CheckStep(step))
 		nameTaken := slices.ContainsFunc(p.Steps[:i], func(s *proto.AgentStep) bool { return s.Name == step.Name })
@@ -158,6 +137,8 @@ func CheckService(name string) error {
 const (
 	InDir  = "/in"
 	OutDir = "/out"
+	// AfterDir has what the agents before it made.
+	AfterDir = "/after"
 )
 
 // SplitDir returns the name in one of a step's directories, and where a module sees it.
@@ -203,19 +184,23 @@ func checkWords(s *proto.AgentStep) error {
 			return fault.Invalid.Errorf("the worker sets the variables that start with BATON_; rename %.100q", variable)
 		}
 	}
-	size := 0
-	for _, list := range [][][]byte{s.Args, s.Env} {
-		for _, text := range list {
-			size += len(text) + 4
-			if bytes.IndexByte(text, 0) >= 0 {
-				return fault.Invalid.Errorf("%.100q has a zero byte, which no argument or variable can hold", text)
-			}
+	for _, text := range slices.Concat(s.Args, s.Env) {
+		if bytes.IndexByte(text, 0) >= 0 {
+			return fault.Invalid.Errorf("%.100q has a zero byte, which no argument or variable can hold", text)
 		}
 	}
-	if size > maxArguments {
+	if size := wordBytes(s); size > maxArguments {
 		return fault.TooLarge.Errorf("the arguments and variables take %d bytes; the limit is %d KiB, so pass the rest as input", size, maxArguments>>10)
 	}
 	return nil
+}
+
+// wordBytes returns what a step's arguments and variables take in a program's memory.
+func wordBytes(s *proto.AgentStep) (size int) {
+	for _, text := range slices.Concat(s.Args, s.Env) {
+		size += len(text) + 4
+	}
+	return size
 }
 
 func checkNames(kind string, list []string) (err error) {

@@ -3,7 +3,9 @@ package agent
 import (
 	"cmp"
 	"container/heap"
+	"maps"
 	"math/bits"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,6 +48,7 @@ func CheckOffer(o *proto.WorkerOffer) error {
 
 // Ticket is all that decides an agent's place in a queue.
 type Ticket struct {
+	Owner   string
 	Urgency uint32
 	Cost    time.Duration
 	Arrived int64
@@ -54,12 +57,15 @@ type Ticket struct {
 // NewTicket returns the ticket of a leg at its present step.
 func NewTicket(leg *proto.AgentLeg, step *proto.AgentStep) Ticket {
 	cost := min(cmp.Or(time.Duration(step.Cost), assumedCost), maxCost)
-	return Ticket{Urgency: leg.Urgency, Cost: cost, Arrived: leg.Arrived}
+	return Ticket{Owner: leg.Owner, Urgency: leg.Urgency, Cost: cost, Arrived: leg.Arrived}
 }
 
 // Rank is a place in a queue. The lowest runs first.
 type Rank struct {
 	Key, Arrived int64
+	// Owner and Urgency are for a FairQueue. They are set under the priority rule alone.
+	Owner   string
+	Urgency uint32
 }
 
 // Rank returns the ticket's place at a worker.
@@ -71,14 +77,14 @@ func (t Ticket) Rank(at *proto.WorkerOffer) Rank {
 	sizePenalty := bits.Len64(uint64(t.Cost / (2 * time.Second)))
 	points := int64(t.Urgency) - int64(sizePenalty)
 	switch {
-	case at.Rule == proto.QueueRule_QUEUE_RULE_FIFO:
-		return Rank{0, t.Arrived}
-	case at.Rule == proto.QueueRule_QUEUE_RULE_SHORTEST:
-		return Rank{int64(t.Cost), t.Arrived}
-	case at.Ageing == 0:
-		return Rank{-points, t.Arrived}
+	case at.GetRule() == proto.QueueRule_QUEUE_RULE_FIFO:
+		return Rank{Arrived: t.Arrived}
+	case at.GetRule() == proto.QueueRule_QUEUE_RULE_SHORTEST:
+		return Rank{Key: int64(t.Cost), Arrived: t.Arrived}
+	case at.GetAgeing() == 0:
+		return Rank{Key: -points, Arrived: t.Arrived, Owner: t.Owner, Urgency: t.Urgency}
 	default:
-		return Rank{t.Arrived - points*at.Ageing, t.Arrived}
+		return Rank{Key: t.Arrived - points*at.Ageing, Arrived: t.Arrived, Owner: t.Owner, Urgency: t.Urgency}
 	}
 }
 
@@ -109,6 +115,9 @@ func (q *Queue) Put(id string, rank Rank) {
 // Has reports whether the id waits.
 func (q *Queue) Has(id string) bool { return q.heap.byID[id] != nil }
 
+// IDs returns the ids that wait, sorted as text.
+func (q *Queue) IDs() []string { return slices.Sorted(maps.Keys(q.heap.byID)) }
+
 // First returns the id that is next, and its rank. The queue must not be empty.
 func (q *Queue) First() (string, Rank) { return q.heap.items[0].id, q.heap.items[0].rank }
 
@@ -130,6 +139,13 @@ type item struct {
 	index int
 }
 
+func (it *item) before(other *item) bool {
+	if order := it.rank.Compare(other.rank); order != 0 {
+		return order < 0
+	}
+	return it.id < other.id // they have different homes
+}
+
 // ranked implements heap.Interface.
 type ranked struct {
 	items []*item
@@ -138,14 +154,7 @@ type ranked struct {
 
 func (h *ranked) Len() int { return len(h.items) }
 
-func (h *ranked) Less(i, j int) bool {
-	a := h.items[i]
-	b := h.items[j]
-	if a.rank == b.rank { // they have different homes
-		return a.id < b.id
-	}
-	return a.rank.Compare(b.rank) < 0
-}
+func (h *ranked) Less(i, j int) bool { return h.items[i].before(h.items[j]) }
 
 func (h *ranked) Swap(i, j int) {
 	h.items[i], h.items[j] = h.items[j], h.items[i]

@@ -64,7 +64,7 @@ func TestQueueAgreesWithAScan(t *testing.T) {
 			}
 			delete(model, id)
 		default:
-			model[id] = Rank{random.Int64N(20), n}
+			model[id] = Rank{Key: random.Int64N(20), Arrived: n}
 			q.Put(id, model[id])
 		}
 		if q.Len() != len(model) {

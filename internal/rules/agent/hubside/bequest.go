@@ -1,6 +1,10 @@
 package hubside
 
 import (
+	"cmp"
+	"slices"
+
+	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
@@ -94,4 +98,20 @@ func AwaitedHeir(r kv.Reader, site string) string {
 		return ""
 	}
 	return box.Heir
+}
+
+// Obituary answers a question about an agent whose home has left the cluster with no heir: the agent is lost.
+// It returns nil for any other request, and for an id that bears the mark of none of that site's docks.
+func Obituary(r kv.Reader, site string, ask *proto.AgentAsk, now int64) *proto.AgentAnswer {
+	id := cmp.Or(ask.GetShow(), ask.GetFollow().GetId())
+	box := mailbox(r, site)
+	if !slices.ContainsFunc(append(box.FormerDocks, box.Dock), func(dock uint64) bool { return agent.Marked(id, dock) }) {
+		return nil
+	}
+	why := fault.Lost.Errorf("the station %s was removed from the cluster, and with it the agent and any result; check what the agent did, and run it again", site)
+	lost := proto.AgentState_AGENT_STATE_LOST
+	if ask.GetFollow() != nil {
+		return &proto.AgentAnswer{News: &proto.AgentAnswer_News{Outcome: agent.Failure(lost, why)}}
+	}
+	return &proto.AgentAnswer{Agents: []*proto.AgentStatus{{Id: id, Owner: ask.Caller, Site: site, State: lost, Why: why.Error(), Ended: now}}}
 }

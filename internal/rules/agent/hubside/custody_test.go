@@ -46,7 +46,10 @@ type world struct {
 	plans    []*proto.AgentPlan
 	outcomes map[string]*proto.AgentOutcome
 	// finished has each step that a worker has run to its end.
-	finished map[string]bool
+	finished  map[string]bool
+	mayRepeat bool
+	// failing says whether the attempt of a leg is to fail. It may be nil.
+	failing func(id string) bool
 }
 
 func newWorld(t *testing.T, seed uint64) *world {
@@ -126,8 +129,14 @@ func (w *world) work(s *site) bool {
 		return true
 	}
 	leg := stationside.LoadLeg(s.disk, attempt.Id)
+	if w.failing != nil && w.failing(leg.Id) {
+		s.held, s.started[attempt.Id] = slices.Delete(s.held, i, i+1), false
+		failed := &proto.AgentOutcome{State: proto.AgentState_AGENT_STATE_FAILED, ExitCode: 1}
+		s.Finished(s.disk, w.now, s.worker, &proto.AgentFrame_Finished{Attempt: attempt, Outcome: failed})
+		return true
+	}
 	step := leg.Id + " " + leg.StepName
-	if w.finished[step] {
+	if w.finished[step] && !w.mayRepeat {
 		w.t.Fatalf("the step %s has run twice", step)
 	}
 	w.finished[step] = true
@@ -187,11 +196,13 @@ func (w *world) home(id string) *site { return w.site(Successor(w.hubs, id[len(i
 func (w *world) check() {
 	holders := map[string]string{}
 	for _, s := range w.sites {
+		s.Advance(s.disk, w.now, nil)
 		for _, o := range s.Flush().Orders {
 			if o.Worker == s.worker && o.Verb == stationside.Assign {
 				s.held = append(s.held, &proto.AgentAttempt{Id: o.ID, Number: o.Attempt})
 			} else if o.Verb == stationside.Stop {
 				s.held = slices.DeleteFunc(s.held, func(a *proto.AgentAttempt) bool { return a.Id == o.ID })
+				delete(s.started, o.ID)
 			}
 		}
 		for _, attempt := range s.held {
@@ -314,7 +325,8 @@ func (w *world) wantNothingLeft() {
 	for _, disk := range disks {
 		for stationside.Sweep(disk, w.now+10*int64(agent.Retention)) || stationside.Sweep(disk, w.now+20*int64(agent.Retention)) {
 		}
-		for _, table := range []string{"custody/h", "custody/p", "blob/u", "agent/b", "agent/r", "agent/l", "agent/z", "agent/o", "agent/n", "agent/v", "agent/w"} {
+		for _, table := range []string{"custody/h", "custody/p", "blob/u", "agent/b", "agent/r", "agent/l", "agent/z", "agent/o", "agent/n", "agent/v", "agent/w",
+			"agent/x", "agent/t", "agent/g", "agent/f", "agent/a", "agent/d"} {
 			for key := range disk.Scan(kv.Table(table), kv.Table(table).End()) {
 				w.t.Fatalf("%q is left", key)
 			}

@@ -84,6 +84,12 @@ func Mail(r kv.Reader, site string, at *proto.AgentCursor) (*proto.AgentMail, er
 		}
 		slices.SortFunc(mail.Sites, func(a, b *proto.AgentSite) int { return cmp.Compare(a.Revision, b.Revision) })
 	}
+	if at.WantsPast {
+		box := mailbox(r, site)
+		// The mailbox still has the last dock's number, until this one's first command has been committed.
+		others := slices.DeleteFunc(append(box.FormerDocks, box.Dock), func(dock uint64) bool { return dock == 0 || dock == at.Dock })
+		mail.Past = &proto.AgentPast{Docks: others}
+	}
 	// Parcels come after identities, so that a dock judges a visitor by its owner's latest rights.
 	upToDate := len(mail.Identities) == 0 && len(mail.Sites) == 0
 	if !at.Glance && upToDate && mailbox(r, site).Dock == at.Dock {

@@ -99,12 +99,14 @@ func (d *Dock) Started(tx kv.Txn, now int64, at WorkerID, attempt *proto.AgentAt
 	if leg := LoadLeg(tx, a.id); leg != nil {
 		leg.State = proto.AgentState_AGENT_STATE_RUNNING
 		leg.Attempts = a.attempt
+		leg.NotBefore = 0
 		visit := &proto.AgentVisit{Step: leg.StepName, Site: d.site, Worker: a.at.name, State: leg.State, Started: now}
 		forgotten := max(0, len(leg.Route)+1-keptVisits)
 		leg.Route = append(leg.Route[forgotten:], visit)
 		kv.Save(tx, legs.Text(a.id), leg)
 	}
-	if agent.HomeOf(a.id) != d.site { // it is news to a visitor's home, but not to a follower
+	// It is news to a visitor's home, and to the follower of a batch, but not to the follower of an agent.
+	if batch, _ := agent.Member(a.id); batch != "" || agent.HomeOf(a.id) != d.site {
 		d.changed(a.id)
 	}
 }
@@ -144,10 +146,16 @@ func (d *Dock) Locks(r kv.Reader, at WorkerID, attempt *proto.AgentAttempt) (own
 
 // Log adds to an attempt's log.
 func (d *Dock) Log(tx kv.Txn, at WorkerID, log *proto.AgentFrame_Log) {
-	if a := d.held(at, log.Attempt); a != nil && a.started {
-		appendLog(tx, d.logOf(a.id), log.Data)
-		d.changed(a.id)
+	a := d.held(at, log.Attempt)
+	if a == nil || !a.started {
+		return
 	}
+	if a.atHome {
+		appendHomeLog(tx, a.id, a.base, log.Data)
+	} else {
+		appendLog(tx, a.id, log.Data)
+	}
+	d.changed(a.id)
 }
 
 // Finished records how an attempt ended, and takes its leg on.
@@ -171,6 +179,7 @@ func (d *Dock) Finished(tx kv.Txn, now int64, at WorkerID, f *proto.AgentFrame_F
 	}
 	d.dequeue(a)
 	t.Attempts = a.attempt
+	t.NotBefore = 0
 	t.endVisit(outcome.State, f.Took)
 	switch {
 	case outcome.State == proto.AgentState_AGENT_STATE_LOST:
@@ -180,7 +189,9 @@ func (d *Dock) Finished(tx kv.Txn, now int64, at WorkerID, f *proto.AgentFrame_F
 		d.advance(t, f)
 	case t.Failures < t.step().Retries && worthRetrying(outcome):
 		t.Failures++
-		t.note(tx, "the step %s will start again (retry %d of %d): %s", t.StepName, t.Failures, t.step().Retries, agent.Explain(outcome))
+		pause := agent.Pause(t.Failures)
+		t.NotBefore = now + int64(pause)
+		t.note(tx, "the step %s will start again in %v (retry %d of %d): %s", t.StepName, pause, t.Failures, t.step().Retries, agent.Explain(outcome))
 	default:
 		t.Outcome = outcome
 		if len(t.plan.Steps) > 1 && agent.Root(t.Id) == t.Id {
@@ -214,26 +225,37 @@ func worthRetrying(outcome *proto.AgentOutcome) bool {
 
 // advance takes a leg past a step that succeeded.
 func (d *Dock) advance(t *trip, f *proto.AgentFrame_Finished) {
+	last := int(t.Step)+1 == len(t.plan.Steps) || t.plan.Dispatch == proto.AgentDispatch_AGENT_DISPATCH_CLONE
+	ends := last && !f.Again
+	if err := t.checkNext(f); err != nil && !ends { // it stays before the step, which is where a retry starts
+		t.fail(proto.AgentState_AGENT_STATE_FAILED, err)
+		t.Outcome.Files = f.Outcome.Files
+		return
+	}
 	t.Input = f.Outcome.Output
 	t.Files = f.Outcome.Files
 	t.Results = nil
 	t.Failures = 0
 	t.Losses = 0
-	next := t.Step + 1
-	if f.Again {
-		next = t.Step
-	} else if int(next) == len(t.plan.Steps) || t.plan.Dispatch == proto.AgentDispatch_AGENT_DISPATCH_CLONE {
+	switch {
+	case ends:
 		t.Outcome = f.Outcome
-		return
+	case f.Again:
+		t.aim(t.Step, cmp.Or(f.Next, d.site), "")
+	case t.plan.Dispatch == proto.AgentDispatch_AGENT_DISPATCH_ITINERARY:
+		t.aim(t.Step+1, f.Next, d.site)
+	default:
+		t.aim(t.Step+1, f.Next, "")
 	}
+}
+
+// checkNext returns an error unless a leg may go on as its step has chosen.
+func (t *trip) checkNext(f *proto.AgentFrame_Finished) error {
 	switch {
 	case f.Next != "" && names.Check("site", f.Next) != nil:
-		t.fail(proto.AgentState_AGENT_STATE_FAILED, fault.Invalid.Errorf("the step %s chose %.100q, which is not a site's name", t.StepName, f.Next))
+		return fault.Invalid.Errorf("the step %s chose %.100q, which is not a site's name", t.StepName, f.Next)
 	case t.Attempts >= agent.MaxAttempts:
-		t.fail(proto.AgentState_AGENT_STATE_FAILED, fault.TooLarge.Errorf("the agent has run %d times, which is the limit; check that it stops choosing to run again", agent.MaxAttempts))
-	case f.Again:
-		d.aim(t, next, cmp.Or(f.Next, d.site))
-	default:
-		d.aim(t, next, f.Next)
+		return fault.TooLarge.Errorf("the agent has run %d times, which is the limit; check that it stops choosing to run again", agent.MaxAttempts)
 	}
+	return nil
 }

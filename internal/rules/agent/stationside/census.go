@@ -16,13 +16,16 @@ type Census struct {
 
 // Census takes time in proportion to the legs that are here.
 func (d *Dock) Census() Census {
-	c := Census{Away: len(d.absent), Ended: maps.Clone(d.endings), Workers: len(d.workers)}
+	c := Census{Away: len(d.absent) - len(d.batches), Ended: maps.Clone(d.endings), Workers: len(d.workers)}
 	for _, a := range d.agents {
 		if a.started {
 			c.Running++
 		} else {
 			c.Queued++
 		}
+	}
+	for _, b := range d.batches {
+		c.Queued += int(b.unstarted())
 	}
 	for _, w := range d.Workers() {
 		c.Busy += int(w.Running)

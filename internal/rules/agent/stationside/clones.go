@@ -27,7 +27,7 @@ func shortfall(r kv.Reader, leg *proto.AgentLeg) string {
 
 // requireClones fails an agent at its home if its merge succeeded without a clone that it needs. What the merge made is kept.
 func (t *trip) requireClones(tx kv.Txn) {
-	if !t.plan.NeedsEveryClone || t.Outcome.State != proto.AgentState_AGENT_STATE_DONE {
+	if !t.plan.GetNeedsEveryClone() || t.Outcome.State != proto.AgentState_AGENT_STATE_DONE {
 		return
 	}
 	why := shortfall(tx, t.AgentLeg)
@@ -38,4 +38,13 @@ func (t *trip) requireClones(tx kv.Txn) {
 	t.Outcome.ExitCode = 1 // which `baton run` exits with, so the merge's own 0 must not stand
 	t.Outcome.Error = fault.Encode(fault.Failed.Errorf("%s", why))
 	t.note(tx, "the agent fails, since a clone did not succeed; to accept partial results, put partial = true in its [merge]")
+}
+
+// cloneResults returns the input of an agent's merge.
+func cloneResults(r kv.Reader, leg *proto.AgentLeg) (results []*proto.AgentLeg_Result) {
+	for _, id := range cloneIDs(leg) {
+		clone := LoadLeg(r, id)
+		results = append(results, &proto.AgentLeg_Result{Site: clone.GetSite(), Outcome: clone.GetOutcome()})
+	}
+	return results
 }

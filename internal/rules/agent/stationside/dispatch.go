@@ -39,20 +39,23 @@ type Effects struct {
 	Changed []string
 	// Post says that there may be something to tell the hubs.
 	Post bool
+	// Waits lists what held legs have begun or ceased to wait for, in order.
+	Waits []WaitChange
 }
 
 // live is a leg whose step is queued or running at this site.
 type live struct {
 	agent.Ticket
-	id, owner string
-	needs     []string // sorted
-	attempt   uint32   // the one that is running, or else the next
-	at        *worker  // nil if no worker suits it
-	atHome    bool     // it is no visitor
-	started   bool
-	since     int64   // when it started
-	blocked   bool    // it waits for locks, and so for no slot
-	wanted    *worker // if it is being recalled, the worker that had a slot for it, or else its own
+	id      string
+	base    string   // as in its leg
+	needs   []string // sorted
+	attempt uint32   // the one that is running, or else the next
+	at      *worker  // nil if no worker suits it, or it pauses before a retry
+	atHome  bool     // it is no visitor
+	started bool
+	since   int64   // when it started
+	blocked bool    // it waits for locks, and so for no slot
+	wanted  *worker // if it is being recalled, the worker that had a slot for it, or else its own
 }
 
 // waitsAtWorker reports whether a worker has the agent, has not started it, and has not been asked to give it back.

@@ -4,16 +4,14 @@
 package stationside
 
 import (
-	"bytes"
 	"cmp"
-	"crypto/sha256"
+	"maps"
 	"slices"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/agent"
-	"github.com/baton/baton/internal/rules/blob"
 )
 
 // keptVisits is how much of a route is remembered.
@@ -25,15 +23,23 @@ const keptVisits = 100
 // The unit of work is the leg: an agent, or one of its clones. A home keeps a record of each of its legs from
 // acceptance to expiry, wherever it is. Any other dock keeps one only while it has custody.
 //
-// Invariants: a leg's record has a body beside it exactly until it has an outcome, which never changes.
-// Each leg with a body is either live or absent.
+// A batch and a schedule each have the record of a leg too, which never runs.
+//
+// Invariants: a leg's record has a body beside it exactly while it has no outcome. Only a retry takes an outcome away,
+// and never a success. Each leg with a body is live, or absent, or a schedule.
 type Dock struct {
 	dispatcher
 	site string
 	pin  []byte
-	// absent has the owner of each leg that is away, or that waits for its clones.
+	// absent has the owner of each leg that is away, or that waits for its clones, its members or other agents.
 	absent      map[string]string
 	lastArrival int64
+	// batches are those that are making or running their members, oldest first.
+	batches []*batch
+	// waiters has the legs that are held, under each thing that they still wait for.
+	waiters  map[Wait]map[string]bool
+	pauses   pauses
+	calendar calendar
 	// sites is the hubs' word on each dock, this one too.
 	sites map[string]*proto.AgentSite
 	// The outbox has the parcels after confirmed, up to posted.
@@ -53,6 +59,7 @@ func Recover(tx kv.Txn, now int64, site string, pin []byte, random uint64) *Dock
 		pin:        pin,
 		absent:     map[string]string{},
 		sites:      map[string]*proto.AgentSite{},
+		waiters:    map[Wait]map[string]bool{},
 		dispatcher: dispatcher{agents: map[string]*live{}, unplaced: map[string]*live{}},
 	}
 	d.recoverPost(tx, random)
@@ -62,6 +69,7 @@ func Recover(tx kv.Txn, now int64, site string, pin []byte, random uint64) *Dock
 		return d
 	}
 	var interrupted []*trip
+	members := map[string]map[string]bool{} // by batch, whose own record comes after theirs
 	for key := range tx.Scan(bodies, bodies.End()) {
 		t := loadTrip(tx, string(key[len(bodies):len(key)-1]))
 		if t == nil {
@@ -70,9 +78,14 @@ func Recover(tx kv.Txn, now int64, site string, pin []byte, random uint64) *Dock
 		if t.Home != nil {
 			d.lastArrival = max(d.lastArrival, t.Arrived)
 		}
+		if batch, _ := agent.Member(t.Id); batch != "" {
+			addTo(members, batch, agent.Root(t.Id))
+		}
 		switch {
-		case t.Home.GetAway() != "" || t.Home.GetClonesLeft() > 0:
-			d.absent[t.Id] = t.Owner
+		case t.Home.GetSchedule() != nil:
+			d.calendar.put(t)
+		case t.Home.GetAway() != "" || t.awaitsOthers():
+			d.await(tx, t, members[t.Id])
 		case t.State == proto.AgentState_AGENT_STATE_RUNNING:
 			interrupted = append(interrupted, t)
 		default:
@@ -84,6 +97,36 @@ func Recover(tx kv.Txn, now int64, site string, pin []byte, random uint64) *Dock
 		d.lose(tx, now, t, "its station restarted")
 	}
 	return d
+}
+
+// addTo adds an id to the set that has this key.
+func addTo[K comparable](sets map[K]map[string]bool, key K, id string) {
+	if sets[key] == nil {
+		sets[key] = map[string]bool{}
+	}
+	sets[key][id] = true
+}
+
+// Advance does what no request asks for: it ends pauses, starts the runs of schedules, and keeps batches going.
+// Call it before each Flush, and again at the time that it returns, unless that is 0. NoRoom says why no new agent can be stored.
+func (d *Dock) Advance(tx kv.Txn, now int64, noRoom error) (next int64) {
+	if d.closing {
+		return 0
+	}
+	d.endPauses(now)
+	d.fireDue(tx, now, noRoom)
+	for _, b := range slices.Clone(d.batches) { // one that ends leaves the list
+		d.feed(tx, now, b)
+	}
+	for _, timers := range []*agent.Queue{&d.pauses.ends, &d.calendar.due} {
+		if timers.Len() == 0 {
+			continue
+		}
+		if _, first := timers.First(); next == 0 || first.Key < next {
+			next = first.Key
+		}
+	}
+	return next
 }
 
 // Flush returns the effects of every call since the last Flush.
@@ -103,116 +146,76 @@ func (d *Dock) room(legs int) error {
 	return nil
 }
 
-// Submit accepts the agent whose plan Open found in body, unless it returns blobs to upload first.
-// The same plan again is the same agent.
-func (d *Dock) Submit(tx kv.Txn, now int64, body *proto.AgentBody, plan *proto.AgentPlan) (missing []*proto.Blob, err error) {
-	if home := agent.HomeOf(plan.Id); home != d.site {
-		return nil, fault.Invalid.Errorf("the agent %s has its home at %s, and this is %s; submit it there", plan.Id, home, d.site)
-	}
-	hash := sha256.Sum256(body.Plan.Payload)
-	if old := LoadLeg(tx, plan.Id); old != nil {
-		if old.Owner != body.Plan.Signer || !bytes.Equal(old.Home.GetPlanHash(), hash[:]) {
-			return nil, fault.Exists.Errorf("another agent has the id %s; submit this one with a new id", plan.Id)
-		}
-		return nil, nil
-	}
-	if err := cmp.Or(d.room(len(plan.Steps)), CheckSites(tx, d.site, plan)); err != nil {
-		return nil, err
-	}
-	code := agent.CodeOf(plan, plan.Steps)
-	for _, b := range slices.Concat(code, []*proto.Blob{plan.Input}) {
-		if !blob.Has(tx, b) {
-			missing = append(missing, b)
-		}
-	}
-	if missing != nil {
-		return missing, nil
-	}
-	var clones uint32
-	if plan.Dispatch == proto.AgentDispatch_AGENT_DISPATCH_CLONE {
-		clones = uint32(len(plan.Steps) - 1)
-	}
-	// The agent itself starts at its first step or, if it has clones, waits for them at the merge, which is its last.
-	t := d.begin(tx, now, body, plan, plan.Id, clones)
-	t.Code = code
-	t.Home.PlanHash = hash[:]
-	t.Home.Clones = clones
-	t.Home.ClonesLeft = clones
-	d.proceed(tx, now, t)
-	for step := range clones {
-		clone := d.begin(tx, now, body, plan, agent.CloneID(plan.Id, step), step)
-		d.proceed(tx, now, clone)
-	}
-	return nil, nil
-}
-
-// begin makes a new leg, at its home, that is to start at a step.
-func (d *Dock) begin(tx kv.Txn, now int64, body *proto.AgentBody, plan *proto.AgentPlan, id string, step uint32) *trip {
-	d.lastArrival = max(now, d.lastArrival+1) // a clock that steps back must not let a later agent pass its equals
-	leg := &proto.AgentLeg{
-		Id:      id,
-		Owner:   body.Plan.Signer,
-		Name:    plan.Name,
-		Arrived: d.lastArrival,
-		Urgency: plan.Urgency,
-		Input:   plan.Input,
-		Home:    new(proto.AgentLeg_Home),
-	}
-	t := &trip{AgentLeg: leg, body: body, plan: plan}
-	kv.Save(tx, bodies.Text(id), body)
-	d.aim(t, step, "")
-	return t
-}
-
 // find returns a leg that belongs to caller. An admin may have any.
+// It makes up a record for a member that has none yet, and for an agent that was lost with an earlier disk.
 func (d *Dock) find(r kv.Reader, caller *proto.Identity, id string) (*proto.AgentLeg, error) {
 	if _, err := agent.Home(id); err != nil {
 		return nil, err
 	}
 	leg := LoadLeg(r, id)
+	if batch, number := agent.Member(id); batch != "" && agent.Root(id) == id {
+		leg = cmp.Or(memberLeg(r, LoadLeg(r, batch), number), leg)
+	}
 	switch {
 	case leg == nil:
-		return nil, fault.NotFound.Errorf("there is no agent %s; a result is kept for up to %.0f hours", id, agent.Retention.Hours())
+		return d.missing(r, caller, id)
 	case !owns(caller, leg.Owner):
 		return nil, fault.Denied.Errorf("the agent %s is not %s's; use its owner's credentials or an admin's", id, caller.Name)
+	case leg.Home.GetSchedule() != nil:
+		return nil, fault.Invalid.Errorf("%s is a schedule; `baton schedule list` has the ids of its runs", id)
 	}
 	return leg, nil
+}
+
+// findWhole is find for an agent or a batch that has its home here.
+func (d *Dock) findWhole(r kv.Reader, caller *proto.Identity, id string) (*proto.AgentLeg, error) {
+	leg, err := d.find(r, caller, id)
+	if err == nil && (leg.Home == nil || agent.Root(id) != id) {
+		return nil, fault.Invalid.Errorf("%s is only a part of an agent; ask its home about %s", id, agent.Root(id))
+	}
+	return leg, err
 }
 
 func owns(caller *proto.Identity, owner string) bool {
 	return owner == caller.Name || caller.Role == proto.Role_ROLE_ADMIN
 }
 
-// unfinished returns the legs of one of this dock's own agents that have not ended, its clones last.
-func (d *Dock) unfinished(r kv.Reader, caller *proto.Identity, id string) (trips []*trip, err error) {
-	leg, err := d.find(r, caller, id)
-	if err != nil {
-		return nil, err
+// unfinished returns the legs of one of this dock's own agents or batches that have not ended.
+// An agent comes before its clones, and a batch after its members.
+func (d *Dock) unfinished(r kv.Reader, id string) (trips []*trip) {
+	if b := d.batch(id); b != nil {
+		for _, member := range slices.Sorted(maps.Keys(b.active)) {
+			trips = append(trips, d.unfinished(r, member)...)
+		}
 	}
-	if leg.Home == nil || agent.Root(id) != id {
-		return nil, fault.Invalid.Errorf("%s is only a part of an agent; ask its home about %s", id, agent.Root(id))
-	}
-	for _, id := range append([]string{id}, cloneIDs(leg)...) {
+	for _, id := range append([]string{id}, cloneIDs(LoadLeg(r, id))...) {
 		if _, absent := d.absent[id]; absent || d.agents[id] != nil {
 			if t := loadTrip(r, id); t != nil {
 				trips = append(trips, t)
 			}
 		}
 	}
-	return trips, nil
+	return trips
 }
 
-// Cancel ends an agent, unless it has ended already. Legs that are away stop when the word reaches them.
+// Cancel ends an agent or a batch, unless it has ended already. Legs that are away stop when the word reaches them.
 func (d *Dock) Cancel(tx kv.Txn, now int64, caller *proto.Identity, id string) error {
-	trips, err := d.unfinished(tx, caller, id)
-	for _, t := range trips {
+	leg, err := d.findWhole(tx, caller, id)
+	if err != nil || leg.Outcome != nil {
+		return err
+	}
+	if err := d.summon(tx, now, id); err != nil {
+		return err
+	}
+	for _, t := range d.unfinished(tx, id) {
 		if t.Home.Away != "" {
+			t.Home.Astray = true
 			d.withdraw(tx, now, t.Home.Parcel)
 			d.post(tx, &proto.AgentParcel{Body: &proto.AgentParcel_Notice{Notice: &proto.AgentNotice{Id: t.Id, Cancel: true}}})
 		}
 		d.cancel(tx, now, t, caller.Name)
 	}
-	return err
+	return nil
 }
 
 func (d *Dock) cancel(tx kv.Txn, now int64, t *trip, by string) {
@@ -220,18 +223,27 @@ func (d *Dock) cancel(tx kv.Txn, now int64, t *trip, by string) {
 		d.stop(a)
 	}
 	t.endVisit(proto.AgentState_AGENT_STATE_CANCELLED, 0)
-	t.Outcome = agent.Failure(proto.AgentState_AGENT_STATE_CANCELLED, fault.Cancelled.Errorf("%s cancelled the agent", by))
+	what := "agent"
+	if t.isBatch() {
+		what = "batch"
+	}
+	t.Outcome = agent.Failure(proto.AgentState_AGENT_STATE_CANCELLED, fault.Cancelled.Errorf("%s cancelled the %s", by, what))
 	d.proceed(tx, now, t)
 }
 
-// SetUrgency changes an agent's urgency, for the steps that have not started.
+// SetUrgency changes the urgency of an agent or a batch, for the steps that have not started.
 func (d *Dock) SetUrgency(tx kv.Txn, now int64, caller *proto.Identity, id string, urgency uint32) error {
-	trips, err := d.unfinished(tx, caller, id)
+	leg, err := d.findWhole(tx, caller, id)
 	if err = cmp.Or(err, agent.CheckUrgency(int(urgency))); err != nil {
 		return err
 	}
-	if len(trips) == 0 {
+	if leg.Outcome != nil {
 		return fault.Conflict.Errorf("the agent %s has ended, so its urgency no longer matters", id)
+	}
+	trips := d.unfinished(tx, id)
+	if len(trips) == 0 {
+		batch, _ := agent.Member(id)
+		return fault.Conflict.Errorf("%s waits for its turn in its batch; change the urgency of %s", id, batch)
 	}
 	for _, t := range trips {
 		if t.Home.Away != "" && t.Urgency != urgency {
@@ -249,6 +261,9 @@ func (d *Dock) SetUrgency(tx kv.Txn, now int64, caller *proto.Identity, id strin
 func (d *Dock) urge(tx kv.Txn, now int64, t *trip, urgency uint32) {
 	t.Urgency = urgency
 	saveLeg(tx, now, t.AgentLeg)
+	if b := d.batch(t.Id); b != nil {
+		b.Urgency = urgency
+	}
 	a := d.agents[t.Id]
 	if a == nil {
 		return
@@ -268,17 +283,22 @@ func (d *Dock) enqueue(t *trip) {
 	a := &live{
 		Ticket:  agent.NewTicket(t.AgentLeg, step),
 		id:      t.Id,
-		owner:   t.Owner,
+		base:    t.Base,
 		attempt: t.Attempts + 1,
 		atHome:  t.Home != nil,
 		needs:   needs(step.Labels, []string{step.Service}, step.Dirs),
 	}
 	d.agents[a.id] = a
+	if t.NotBefore != 0 {
+		d.pauses.add(a.id, t.NotBefore)
+		return
+	}
 	d.place(a)
 }
 
 // dequeue reverses enqueue. It tells the worker nothing.
 func (d *Dock) dequeue(a *live) {
 	d.lift(a)
+	d.pauses.remove(a.id)
 	delete(d.agents, a.id)
 }

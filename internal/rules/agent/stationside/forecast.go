@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/agent"
 )
 
 // outlook is when a live leg started, or is expected to. Position and start are 0 where they mean nothing.
@@ -20,7 +21,7 @@ type outlook struct {
 func (d *Dock) forecast(now int64) []outlook {
 	var running, waiting, stuck []outlook
 	for _, w := range d.workers {
-		ranked := w.ranked(w.agents)
+		ranked := w.inTurn()
 		frees := w.slotsFreeAt(now, ranked)
 		for _, a := range ranked {
 			if a.started {
@@ -46,7 +47,41 @@ func (d *Dock) forecast(now int64) []outlook {
 	for _, a := range anyWorker.ranked(d.unplaced) {
 		stuck = append(stuck, outlook{live: a})
 	}
+	for _, id := range d.pauses.ends.IDs() {
+		stuck = append(stuck, outlook{live: d.agents[id]})
+	}
 	return slices.Concat(running, waiting, stuck)
+}
+
+// inTurn returns a worker's agents in the order in which it should start them, if owners go on taking turns.
+func (w *worker) inTurn() []*live {
+	ranked := w.ranked(w.agents)
+	another := func(a *live) bool { return a.Owner != ranked[0].Owner }
+	if !slices.ContainsFunc(ranked, another) {
+		return ranked
+	}
+	var (
+		order []*live
+		queue agent.FairQueue
+	)
+	slots := map[string]int{}
+	for _, a := range ranked {
+		rank := a.Rank(w.offer)
+		if a.started {
+			slots[rank.Owner]++
+		}
+		if a.started || a.blocked {
+			order = append(order, a)
+		} else {
+			queue.Put(a.id, rank)
+		}
+	}
+	for queue.Len() > 0 {
+		id, rank := queue.Take(slots)
+		slots[rank.Owner]++
+		order = append(order, w.agents[id])
+	}
+	return order
 }
 
 // slotsFreeAt returns when each of a worker's slots will be free of the agents that have started, soonest first.

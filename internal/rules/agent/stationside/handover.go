@@ -106,6 +106,9 @@ func (d *Dock) close(tx kv.Txn, now int64, heir string) {
 		d.dequeue(d.agents[id])
 	}
 	clear(d.absent)
+	d.batches = nil
+	d.calendar = calendar{}
+	d.dropWaits()
 	d.heir = heir
 	tx.Set(chosenHeir, []byte(heir))
 	// Even with no leg to bequeath, some may wait in this dock's mailbox, and the hubs must know where to send them.
@@ -160,7 +163,12 @@ func (d *Dock) bequeath(tx kv.Txn, now int64, id string) {
 		return
 	}
 	log := d.packLog(tx, now, id)
-	bequest := &proto.AgentParcel_Bequest{Heir: d.heir, Leg: leg, Body: LoadBody(tx, id), Log: log}
+	bequest := &proto.AgentParcel_Bequest{Heir: d.heir, Leg: leg, Body: ownBody(tx, id), Log: log}
+	if leg.Outcome == nil {
+		bequest.Body = LoadBody(tx, id)
+	} else if awaitsRetry(tx, id) {
+		leg.Home.Again = true
+	}
 	d.post(tx, &proto.AgentParcel{Body: &proto.AgentParcel_Bequest_{Bequest: bequest}})
 	removeLeg(tx, now, id)
 	d.changed(id)
@@ -178,7 +186,7 @@ func (d *Dock) inherit(tx kv.Txn, now int64, b *proto.AgentParcel_Bequest) {
 	t.Handoff = ""
 	d.lastArrival = max(d.lastArrival, t.Arrived)
 	if visitor != nil {
-		if t.Home.Away != "" {
+		if t.Home.Away != "" && !t.Home.Again {
 			d.adoptVisitor(tx, now, t, blob.Value(tx, b.Log))
 			return
 		}
@@ -188,27 +196,38 @@ func (d *Dock) inherit(tx kv.Txn, now int64, b *proto.AgentParcel_Bequest) {
 		removeLeg(tx, now, t.Id)
 	}
 	appendLog(tx, t.Id, blob.Value(tx, b.Log))
+	var (
+		active map[string]bool
+		err    error
+	)
+	if t.Outcome == nil || t.isBatch() {
+		t.plan, _, err = agent.OpenLeg(t.body, t.AgentLeg, d.pin)
+	}
+	if t.isBatch() && err == nil { // its members have come before it
+		active = inheritBatch(tx, now, t)
+	}
 	if t.Outcome != nil {
 		saveLeg(tx, now, t.AgentLeg)
-		if agent.Root(t.Id) == t.Id {
-			shelve(tx, t.AgentLeg)
+		if batch, _ := agent.Member(t.Id); batch == "" && agent.Root(t.Id) == t.Id {
+			shelve(tx, t.AgentLeg, t.body)
 		}
 		return
 	}
-	var err error
-	t.plan, _, err = agent.OpenLeg(t.body, t.AgentLeg, d.pin)
 	if err != nil {
 		t.fail(proto.AgentState_AGENT_STATE_FAILED, fault.CodeOf(err).Errorf("%s refused the agent: %w", d.site, err))
 		d.proceed(tx, now, t)
 		return
 	}
 	kv.Save(tx, bodies.Text(t.Id), t.body)
-	if t.Home.Away == "" {
+	if t.Home.Away == "" && !t.isBatch() {
 		d.proceed(tx, now, t)
 		return
 	}
-	d.absent[t.Id] = t.Owner
 	saveLeg(tx, now, t.AgentLeg)
+	d.await(tx, t, active)
+	if t.Home.Again { // the answer to its old home's question may never come here
+		d.askWhereabouts(tx, t)
+	}
 }
 
 // adoptVisitor joins a home's record of a leg, and its log, to the leg itself, which is here. Its step goes on undisturbed.
@@ -230,6 +249,7 @@ func (d *Dock) adoptVisitor(tx kv.Txn, now int64, home *trip, homeLog []byte) {
 	}
 	t.Home.Away = ""
 	t.Home.Obstacle = ""
+	t.Home.Left = nil
 	if len(home.Code) > 0 { // a visitor has only the code of its next steps
 		t.Code = home.Code
 	}
@@ -243,11 +263,11 @@ func (d *Dock) adoptVisitor(tx kv.Txn, now int64, home *trip, homeLog []byte) {
 func (d *Dock) rehome(t *trip) {
 	first := agent.HomeOf(t.Id)
 	inherited := first != d.site && t.Home != nil
-	readyToRun := t.Outcome == nil && t.Home.GetClonesLeft() == 0
+	readyToRun := t.Outcome == nil && !t.awaitsOthers() && t.Home.GetSchedule() == nil
 	if !inherited || !readyToRun || t.Site != first {
 		return
 	}
-	t.Site = cmp.Or(t.step().Site, d.site)
+	t.Site = cmp.Or(t.step().Site, t.Base, d.site)
 	if t.Site == first {
 		t.fail(proto.AgentState_AGENT_STATE_LOST, siteRemoved(first, t))
 	}

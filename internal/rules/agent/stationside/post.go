@@ -112,10 +112,14 @@ func (d *Dock) Receive(tx kv.Txn, now int64, mail *proto.AgentMail) {
 	for _, site := range mail.Sites {
 		if site.Revision > at.Sites {
 			at.Sites = site.Revision
+			rememberOffer(tx, now, d.sites[site.Name])
 			d.sites[site.Name] = site
 			d.effects.Post = true
 			kv.Save(tx, knownSites.Text(site.Name), site)
 		}
+	}
+	if at.Past == nil && mail.Past != nil {
+		at.Past = &proto.AgentPast{Docks: mail.Past.Docks, Heard: now}
 	}
 	for _, p := range mail.Parcels {
 		if p.Number <= at.Mail || d.heir != "" { // the hubs pass on to the heir what this dock has not taken

@@ -89,7 +89,7 @@ func newDesk(slots int, ageing time.Duration) *oneDesk {
 }
 
 func (d *oneDesk) arrive(i int, t agent.Ticket) { d.Add(strconv.Itoa(i), t.Rank(d.offer), nil) }
-func (d *oneDesk) finish(int)                   { d.Done() }
+func (d *oneDesk) finish(int)                   { d.Done("") }
 
 func (d *oneDesk) starts() (started []int) {
 	for _, turn := range d.Turns() {
@@ -125,7 +125,7 @@ func (f *farm) arrive(i int, t agent.Ticket) {
 
 func (f *farm) finish(i int) {
 	a := f.agents[strconv.Itoa(i)]
-	f.desks[a.at.id].Done()
+	f.desks[a.at.id].Done("")
 	f.dequeue(a)
 }
 

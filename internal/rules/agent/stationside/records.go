@@ -1,9 +1,12 @@
 package stationside
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
@@ -12,27 +15,50 @@ import (
 	"github.com/baton/baton/internal/rules/blob"
 )
 
-const (
-	// maxKept bounds the bytes of results and logs. Past it, the oldest go early.
-	maxKept = 4 << 30
-
-	logPiece   = 64 << 10
-	sweepBatch = 256
-)
+const logPiece = 64 << 10
 
 var (
-	bodies   = kv.Table("agent/b") // id → AgentBody
-	legs     = kv.Table("agent/r") // id → AgentLeg
-	logs     = kv.Table("agent/l") // id, offset of the piece's end → piece
-	logSizes = kv.Table("agent/z") // id → number
-	ended    = kv.Table("agent/e") // time, id → weight
-	latest   = kv.Table("agent/n") // the same agents, newest first → owner
-	kept     = kv.Table("agent/k") // the weight of the agents in ended
+	bodies     = kv.Table("agent/b") // id → AgentBody
+	pastBodies = kv.Table("agent/x") // the same, for the agents and batches in ended
+	legs       = kv.Table("agent/r") // id → AgentLeg
+	logs       = kv.Table("agent/l") // id, offset of the piece's end → piece
+	logSizes   = kv.Table("agent/z") // id → number
 )
 
 // LoadBody returns the body of a leg that has not ended, or nil.
 func LoadBody(r kv.Reader, id string) *proto.AgentBody {
-	return kv.Load[proto.AgentBody](r, bodies.Text(id))
+	body := kv.Load[proto.AgentBody](r, bodies.Text(id))
+	if body != nil && body.Plan == nil {
+		batch, _ := agent.Member(id)
+		return ownBody(r, batch)
+	}
+	return body
+}
+
+// ownBody returns the body of an agent or a batch, even if it has ended, or nil.
+func ownBody(r kv.Reader, id string) *proto.AgentBody {
+	if body := kv.Load[proto.AgentBody](r, bodies.Text(id)); body.GetPlan() != nil {
+		return body
+	}
+	return kv.Load[proto.AgentBody](r, pastBodies.Text(id))
+}
+
+// signedBody returns the body that any leg has or had, or nil.
+func signedBody(r kv.Reader, id string) *proto.AgentBody {
+	if body := LoadBody(r, id); body != nil {
+		return body
+	}
+	batch, _ := agent.Member(id)
+	return ownBody(r, cmp.Or(batch, agent.Root(id)))
+}
+
+// saveBody writes the body of a leg at its home. A member's is left empty, since it is its batch's.
+func saveBody(tx kv.Txn, t *trip) {
+	if batch, _ := agent.Member(t.Id); batch != "" {
+		tx.Set(bodies.Text(t.Id), nil)
+		return
+	}
+	kv.Save(tx, bodies.Text(t.Id), t.body)
 }
 
 // LoadLeg returns a dock's record of a leg, or nil.
@@ -42,8 +68,9 @@ func LoadLeg(r kv.Reader, id string) *proto.AgentLeg {
 
 // loadTrip returns a leg that has a body, which was checked when it came. If it returns nil, r has failed.
 func loadTrip(r kv.Reader, id string) *trip {
-	t := &trip{AgentLeg: LoadLeg(r, id), body: LoadBody(r, id), plan: new(proto.AgentPlan)}
-	err := proto.Unmarshal(t.body.GetPlan().GetPayload(), t.plan)
+	t := &trip{AgentLeg: LoadLeg(r, id), body: LoadBody(r, id)}
+	var err error
+	t.plan, err = agent.PlanOf(t.body)
 	if err != nil || t.AgentLeg == nil || int(t.Step) >= len(t.plan.Steps) {
 		r.Fail(fault.Damaged.Errorf("the dock's record of the agent %s is damaged", id))
 		return nil
@@ -75,59 +102,20 @@ func saveLeg(tx kv.Txn, now int64, leg *proto.AgentLeg) {
 }
 
 func removeLeg(tx kv.Txn, now int64, id string) {
-	agent.UnpinLeg(tx, now, LoadLeg(tx, id))
+	leg := LoadLeg(tx, id)
+	agent.UnpinLeg(tx, cmp.Or(leg.GetHome().GetEnded(), now), leg) // its code was last used when it ended
 	tx.Delete(legs.Text(id))
 	tx.Delete(bodies.Text(id))
+	tx.Delete(pastBodies.Text(id))
+	if leg.GetHome().GetMembers() > 0 {
+		removeBatchRecords(tx, id)
+	}
 	if kv.Number(tx, logSizes.Text(id)) > 0 {
 		tx.Delete(logSizes.Text(id))
 		for key := range tx.Scan(logs.Text(id), logs.Text(id).End()) {
 			tx.Delete(key)
 		}
 	}
-}
-
-// shelve lists an agent that has ended, with about how many bytes it takes.
-func shelve(tx kv.Txn, leg *proto.AgentLeg) {
-	weight := kv.Number(tx, logSizes.Text(leg.Id))
-	parts := []*proto.AgentLeg{leg}
-	for _, id := range cloneIDs(leg) {
-		parts = append(parts, LoadLeg(tx, id))
-	}
-	for _, part := range parts {
-		weight += uint64(proto.Size(part)) + part.GetOutcome().GetOutput().GetSize() + part.GetOutcome().GetFiles().GetSize()
-	}
-	kv.SetNumber(tx, ended.Number(uint64(leg.Home.Ended)).Prefix(leg.Id), weight)
-	// The time's bits are inverted, so that the newest comes first.
-	tx.Set(latest.Number(^uint64(leg.Home.Ended)).Prefix(leg.Id), []byte(leg.Owner))
-	kv.SetNumber(tx, kept, kv.Number(tx, kept)+weight)
-}
-
-// Sweep removes some old results and blobs, and reports whether there may be more.
-func Sweep(tx kv.Txn, now int64) (more bool) {
-	total := kv.Number(tx, kept)
-	removed := 0
-	for key := range tx.Scan(ended, ended.End()) {
-		at := binary.BigEndian.Uint64(key[len(ended):])
-		id := string(key[len(ended)+8:])
-		tooOld := now-int64(at) > int64(agent.Retention)
-		mustGo := tooOld || total > maxKept
-		if removed == sweepBatch || !mustGo {
-			break
-		}
-		for _, id := range append(cloneIDs(LoadLeg(tx, id)), id) {
-			removeLeg(tx, now, id)
-		}
-		total -= kv.Number(tx, key)
-		tx.Delete(key)
-		tx.Delete(latest.Number(^at).Prefix(id))
-		removed++
-	}
-	if removed > 0 {
-		kv.SetNumber(tx, kept, total)
-	}
-	blob.Sweep(tx, now)
-	moreArrivals := sweepArrivals(tx, now)
-	return removed == sweepBatch || moreArrivals || blob.Due(tx, now)
 }
 
 // appendLog keeps the first MaxLog bytes of a log.
@@ -139,6 +127,24 @@ func appendLog(tx kv.Txn, id string, data []byte) {
 		tx.Set(logs.Text(id).Number(size), piece)
 		kv.SetNumber(tx, logSizes.Text(id), size)
 	}
+}
+
+// appendHomeLog adds to the log of a leg at its home, where clones share their agent's.
+// A member's lines go to its batch's log too, each after the member's base or else its number.
+func appendHomeLog(tx kv.Txn, id, base string, data []byte) {
+	appendLog(tx, agent.Root(id), data)
+	batch, number := agent.Member(id)
+	if batch == "" {
+		return
+	}
+	label := cmp.Or(base, strconv.Itoa(int(number)))
+	var labelled []byte
+	for line := range bytes.Lines(data) {
+		if line = bytes.TrimSuffix(line, []byte("\n")); len(line) > 0 {
+			labelled = fmt.Appendf(labelled, "[%s] %s\n", label, line)
+		}
+	}
+	appendLog(tx, batch, labelled)
 }
 
 // readLog returns a log from an offset, up to the end of the piece that makes it enough.

@@ -13,27 +13,40 @@ import (
 	"github.com/baton/baton/internal/rules/agent"
 )
 
-// listBytes keeps a listing within a frame.
-const listBytes = 1 << 20
-
 // News returns what a follower has yet to hear of an agent.
 func (d *Dock) News(r kv.Reader, caller *proto.Identity, f *proto.AgentAsk_Follow) (*proto.AgentAnswer_News, error) {
 	leg, err := d.find(r, caller, agent.Root(f.Id))
 	if err != nil {
 		return nil, err
 	}
-	news := &proto.AgentAnswer_News{Log: readLog(r, leg.Id, f.LogOffset, logPiece), Attempts: leg.Attempts}
+	news := &proto.AgentAnswer_News{Log: readLog(r, leg.Id, f.LogOffset, logPiece), Attempts: leg.Attempts, Owner: leg.Owner}
 	// The outcome comes only with the end of the log, since a follower stops when it has that.
 	if f.LogOffset+uint64(len(news.Log)) >= kv.Number(r, logSizes.Text(leg.Id)) {
 		news.Outcome = leg.Outcome
 	}
-	news.Obstacle = cmp.Or(d.obstacle(leg.Id), leg.Home.GetObstacle())
-	for _, id := range cloneIDs(leg) {
-		if news.Obstacle == "" && leg.Home.ClonesLeft > 0 {
-			news.Obstacle = cmp.Or(d.obstacle(id), LoadLeg(r, id).GetHome().GetObstacle())
+	if leg.Home.GetMembers() == 0 {
+		news.Obstacle = d.anyObstacle(r, leg)
+		return news, nil
+	}
+	news.Tally, news.Obstacle = d.tally(r, leg)
+	if f.From > 0 {
+		news.Results = results(r, leg, f.From)
+		if int(f.From)+len(news.Results) <= int(leg.Home.Members) { // and only with the last result
+			news.Outcome = nil
 		}
 	}
 	return news, nil
+}
+
+// anyObstacle says why no worker can take an agent or one of its clones, wherever they are, or is empty.
+func (d *Dock) anyObstacle(r kv.Reader, leg *proto.AgentLeg) string {
+	obstacle := cmp.Or(d.obstacle(leg.Id), leg.Home.GetObstacle())
+	for _, id := range cloneIDs(leg) {
+		if obstacle == "" && leg.Home.ClonesLeft > 0 {
+			obstacle = cmp.Or(d.obstacle(id), LoadLeg(r, id).GetHome().GetObstacle())
+		}
+	}
+	return obstacle
 }
 
 // obstacle says why no worker can take a leg, or is empty.
@@ -76,11 +89,29 @@ func (d *Dock) status(r kv.Reader, leg *proto.AgentLeg, o outlook) *proto.AgentS
 		Position: o.position,
 		Start:    o.start,
 	}
+	if batch, number := agent.Member(leg.Id); batch != "" {
+		s.Line = lineOf(r, batch, number)
+	}
+	var obstacle string
+	if home.GetMembers() > 0 {
+		s.Tally, obstacle = d.tally(r, leg)
+	}
 	switch {
 	case leg.State == proto.AgentState_AGENT_STATE_DONE:
 		s.Why = shortfall(r, leg)
 	case leg.Outcome != nil:
 		s.Why = agent.Explain(leg.Outcome)
+	case home.GetHeld():
+		s.Why = "waiting for the end of " + strings.Join(awaited(leg), ", ")
+	case s.Tally != nil:
+		s.Why = obstacle
+		if s.Tally.Queued < s.Tally.Total {
+			s.State = proto.AgentState_AGENT_STATE_RUNNING
+		}
+	case home.GetAgain():
+		s.Why = "waiting for word from the hubs that its cancelled run has left " + home.Away
+	case d.pauses.ends.Has(leg.Id):
+		s.Why = fmt.Sprintf("pausing for %v before retry %d", agent.Pause(leg.Failures), leg.Failures)
 	case home.GetClonesLeft() > 0:
 		s.Why = fmt.Sprintf("waiting for %d of %d clones", home.ClonesLeft, home.Clones)
 		// The agent is shown as running if any clone is, and otherwise as moving if any is.
@@ -100,6 +131,8 @@ func (d *Dock) status(r kv.Reader, leg *proto.AgentLeg, o outlook) *proto.AgentS
 		if t := loadTrip(r, leg.Id); t != nil {
 			s.Why = "waiting for the lock " + strings.Join(t.step().Locks, ",")
 		}
+	case d.isDormant(leg.Id):
+		s.Why = "waiting for its turn in its batch"
 	default:
 		s.Why = cmp.Or(d.obstacle(leg.Id), home.GetObstacle(), "waiting for a slot")
 	}
@@ -134,43 +167,31 @@ func (d *Dock) Show(r kv.Reader, now int64, caller *proto.Identity, id string) (
 			s.Clones = append(s.Clones, describe(clone))
 		}
 	}
+	size := 0
+	for member := range d.notable(r, leg) {
+		s.Members = append(s.Members, d.status(r, member, outlook{}))
+		size += proto.Size(s.Members[len(s.Members)-1])
+		if size > listBytes/2 {
+			break
+		}
+	}
+	s.After = leg.Home.GetAfter()
+	s.Programs = programs(r, leg.Id, s.Line)
 	return s, nil
 }
 
-// List describes up to limit of a caller's legs: the live ones as in forecast, then those that are absent,
-// and then the agents that have ended, newest first. It reports whether there are more.
-func (d *Dock) List(r kv.Reader, now int64, caller *proto.Identity, limit int) (list []*proto.AgentStatus, more bool) {
-	size := 0
-	add := func(id, owner string, o outlook) (full bool) {
-		if !owns(caller, owner) {
-			return false
+// programs says what the steps of a leg run. For a member of a batch of lines, the arguments have its line in them.
+func programs(r kv.Reader, id string, line []byte) (list []*proto.AgentProgram) {
+	plan, _ := agent.PlanOf(signedBody(r, id)) // it has no steps if the body is gone
+	for _, step := range plan.Steps {
+		args := step.Args
+		// Long lines in many steps would not fit in a frame, and the line is shown by itself too.
+		if line != nil && plan.Batch.GetLines() != nil && (len(plan.Steps) == 1 || len(line) <= 256) {
+			args = agent.Fill(step, line)
 		}
-		if len(list) >= limit || size > listBytes {
-			return true
-		}
-		if leg := LoadLeg(r, id); leg != nil {
-			list = append(list, d.status(r, leg, o))
-			size += proto.Size(list[len(list)-1])
-		}
-		return false
+		list = append(list, &proto.AgentProgram{Step: step.Name, Service: step.Service, ModuleHash: step.Module.GetHash(), Args: args})
 	}
-	for _, o := range d.forecast(now) {
-		if full := add(o.id, o.owner, o); full {
-			return list, true
-		}
-	}
-	for _, id := range slices.Sorted(maps.Keys(d.absent)) {
-		if full := add(id, d.absent[id], outlook{}); full {
-			return list, true
-		}
-	}
-	for key, owner := range r.Scan(latest, latest.End()) {
-		id := string(key[len(latest)+8:]) // after the time
-		if full := add(id, string(owner), outlook{}); full {
-			return list, true
-		}
-	}
-	return list, false
+	return list
 }
 
 // Workers describes the workers, in order of arrival.

@@ -78,6 +78,10 @@ func (d *Dock) giveUp(tx kv.Txn, now int64, query *proto.AgentParcel_Query) {
 	if query.Away && (t.Home.GetAway() == "" || t.Home.Parcel != query.Parcel) {
 		return
 	}
+	if t.Home.GetAgain() { // no other dock has it, which is all that a retry was waiting to hear
+		d.resume(tx, now, t)
+		return
+	}
 	if a := d.agents[t.Id]; a != nil {
 		d.stop(a)
 	}

@@ -30,7 +30,7 @@ func (d *Dock) Sighted(tx kv.Txn, s *proto.AgentSighting) (logged uint64) {
 		return agent.MaxLog
 	}
 	t := loadTrip(tx, seen.Id)
-	if t == nil || t.Home.Away == "" {
+	if t == nil || t.Home.Away == "" || t.Home.Again {
 		return agent.MaxLog
 	}
 	stale := seen.Hop < t.Hop
@@ -57,7 +57,7 @@ func (d *Dock) hear(tx kv.Txn, t *trip, offset uint64, piece []byte) {
 	end := offset + uint64(len(piece))
 	leavesNoHole := offset <= t.Home.Logged
 	if leavesNoHole && end > t.Home.Logged {
-		appendLog(tx, agent.Root(t.Id), piece[t.Home.Logged-offset:])
+		appendHomeLog(tx, t.Id, t.Base, piece[t.Home.Logged-offset:])
 		t.Home.Logged = end
 	}
 }

@@ -33,30 +33,27 @@ func (t *trip) endVisit(state proto.AgentState, took int64) {
 
 // note adds a line of the dock's own to the log.
 func (t *trip) note(tx kv.Txn, format string, args ...any) {
-	id := t.Id
-	if t.Home != nil {
-		id = agent.Root(id)
+	line := fmt.Appendf(nil, "baton: "+format+"\n", args...)
+	if t.Home == nil {
+		appendLog(tx, t.Id, line)
+		return
 	}
-	appendLog(tx, id, fmt.Appendf(nil, "baton: "+format+"\n", args...))
+	appendHomeLog(tx, t.Id, t.Base, line)
 }
 
-// logOf names the log that a leg writes to here. At home, clones share their agent's.
-func (d *Dock) logOf(id string) string {
-	if d.agents[id].atHome {
-		return agent.Root(id)
-	}
-	return id
-}
-
-// aim makes a step the next, at the site that the last one chose or else the plan's.
-func (d *Dock) aim(t *trip, step uint32, chosen string) {
-	otherwise := agent.HomeOf(t.Id)
-	if t.plan.Dispatch == proto.AgentDispatch_AGENT_DISPATCH_ITINERARY {
-		otherwise = d.site
-	}
+// aim makes a step the next. It runs at the site that the last one chose, or else the plan's,
+// or else where an itinerary is now, or else at the leg's base or its home.
+func (t *trip) aim(step uint32, chosen, itineraryAt string) {
 	t.Step = step
 	t.StepName = t.step().Name
-	t.Site = cmp.Or(chosen, t.step().Site, otherwise)
+	t.Site = cmp.Or(chosen, t.step().Site, itineraryAt, t.Base, agent.HomeOf(t.Id))
+}
+
+func (t *trip) isBatch() bool { return t.Home.GetMembers() > 0 }
+
+// awaitsOthers reports whether a leg has no step to run until some other legs have ended.
+func (t *trip) awaitsOthers() bool {
+	return t.Home.GetHeld() || t.isBatch() || t.Home.GetClonesLeft() > 0
 }
 
 // proceed saves a leg that is in this dock's custody and is not live, and does what is next for it.
@@ -70,14 +67,28 @@ func (d *Dock) proceed(tx kv.Txn, now int64, t *trip) {
 		d.conclude(tx, now, t)
 	case t.Outcome != nil:
 		d.depart(tx, now, t, agent.HomeOf(t.Id))
-	case t.Home.GetClonesLeft() > 0:
-		d.absent[t.Id] = t.Owner
+	case t.Home.GetSchedule() != nil:
 		saveLeg(tx, now, t.AgentLeg)
+		d.calendar.put(t)
+	case t.awaitsOthers() || t.Home.GetAgain():
+		saveLeg(tx, now, t.AgentLeg)
+		d.await(tx, t, nil)
 	case t.Site != d.site:
 		d.depart(tx, now, t, t.Site)
 	default:
 		saveLeg(tx, now, t.AgentLeg)
 		d.enqueue(t)
+	}
+}
+
+// await makes a leg absent. If it is a batch, active are those of its members that are under way already.
+func (d *Dock) await(r kv.Reader, t *trip, active map[string]bool) {
+	d.absent[t.Id] = t.Owner
+	switch {
+	case t.Home.Held:
+		d.hold(t)
+	case t.isBatch():
+		d.openBatch(r, t, active)
 	}
 }
 
@@ -89,18 +100,33 @@ func (d *Dock) conclude(tx kv.Txn, now int64, t *trip) {
 	t.Home.Ended = now
 	t.Home.Away = ""
 	t.Home.Obstacle = ""
-	t.Input = nil
-	t.Files = nil
+	t.Home.Again = false
 	t.Results = nil
-	t.Code = nil
+	// Any other leg keeps what a retry would start from. A batch needs its lines for as long as it is remembered.
+	if t.State == proto.AgentState_AGENT_STATE_DONE && !t.isBatch() {
+		t.Input = nil
+		t.Files = nil
+		t.Code = nil
+		t.After = nil
+	}
 	saveLeg(tx, now, t.AgentLeg)
 	tx.Delete(bodies.Text(t.Id))
-	if agent.Root(t.Id) == t.Id {
-		shelve(tx, t.AgentLeg)
-		d.countEnding(t.State)
+	if agent.Root(t.Id) != t.Id {
+		d.cloneEnded(tx, now, t)
 		return
 	}
-	d.cloneEnded(tx, now, t)
+	if t.isBatch() {
+		d.closeBatch(tx, t.Id)
+	} else {
+		d.countEnding(t.State)
+	}
+	if batch, _ := agent.Member(t.Id); batch != "" {
+		d.memberEnded(tx, t.AgentLeg)
+		return
+	}
+	d.unhold(t)
+	shelve(tx, t.AgentLeg, t.body)
+	noteRun(tx, t.AgentLeg)
 }
 
 // cloneEnded tells an agent that one of its clones has ended. After the last, it goes on to its merge with their results.
@@ -119,10 +145,7 @@ func (d *Dock) cloneEnded(tx kv.Txn, now int64, t *trip) {
 	merge.Home.ClonesLeft--
 	if merge.Home.ClonesLeft == 0 {
 		merge.Input = nil
-		for _, id := range cloneIDs(merge.AgentLeg) {
-			clone := LoadLeg(tx, id)
-			merge.Results = append(merge.Results, &proto.AgentLeg_Result{Site: clone.GetSite(), Outcome: clone.GetOutcome()})
-		}
+		merge.Results = cloneResults(tx, merge.AgentLeg)
 	}
 	d.proceed(tx, now, merge)
 }
@@ -142,7 +165,7 @@ func (d *Dock) depart(tx kv.Txn, now int64, t *trip, to string) {
 			steps = steps[:1]
 		}
 		move.Body = t.body
-		move.Leg.Code = agent.CodeOf(t.plan, steps)
+		move.Leg.Code = append(agent.CodeOf(t.plan, steps), agent.AfterBlobs(t.AgentLeg)...)
 	}
 	if t.Home == nil {
 		move.Log = d.packLog(tx, now, t.Id)
@@ -156,7 +179,7 @@ func (d *Dock) depart(tx kv.Txn, now int64, t *trip, to string) {
 	t.Home.Parcel = d.posted
 	t.Home.Logged = 0
 	t.Home.Obstacle = ""
-	t.Input = nil
+	t.Home.Left = &proto.AgentLeg_Departure{Step: t.Step, Site: to}
 	t.Results = nil
 	d.absent[t.Id] = t.Owner
 	saveLeg(tx, now, t.AgentLeg)
@@ -170,6 +193,10 @@ func (d *Dock) comeHome(tx kv.Txn, now int64, move *proto.AgentParcel_Move) {
 	}
 	t := loadTrip(tx, back.Id)
 	if t == nil || t.Home.Away == "" {
+		return
+	}
+	if t.Home.Again { // this is the run that was cancelled, and nothing of it counts
+		d.resume(tx, now, t)
 		return
 	}
 	if back.Owner != "" && back.Hop < t.Hop { // restored hubs have taken an old move again, and the leg has gone on since
@@ -188,6 +215,7 @@ func (d *Dock) comeHome(tx kv.Txn, now int64, move *proto.AgentParcel_Move) {
 		t.fail(proto.AgentState_AGENT_STATE_FAILED, fault.Protocol.Errorf("the agent came home at a step that it does not have; check the stations on its route"))
 	default:
 		t.follow(back)
+		t.Home.Left = nil
 		t.Input = back.Input
 		t.Files = back.Files
 		t.Results = back.Results
@@ -229,20 +257,29 @@ func (d *Dock) admit(r kv.Reader, t *trip) error {
 	if err := d.room(1); err != nil {
 		return err
 	}
-	// The endorsement that it carries may be older than a change of its owner's key or rights.
-	latest := agent.Endorsed(FindEndorsement(r, t.Owner))
-	carried := agent.Endorsed(t.body.GetOwner())
-	if latest.Revision <= carried.Revision {
-		return nil
-	}
-	if err := identity.Current(latest, t.Owner, carried.Key); err != nil {
+	return stillAllowed(r, t.body, t.plan, 0) // an agent may outlive the expiry of the key that it was accepted with
+}
+
+// stillAllowed returns an error unless the signer of a plan may run it at the time now, by the latest that this dock has heard.
+func stillAllowed(r kv.Reader, body *proto.AgentBody, plan *proto.AgentPlan, now int64) error {
+	owner := agent.Endorsed(latestEndorsement(r, body))
+	if err := identity.Current(owner, body.Plan.Signer, agent.Endorsed(body.Owner).Key); err != nil {
 		return err
 	}
-	signer, _, err := identity.Signer(latest, t.body.Plan, 0)
+	signer, _, err := identity.Signer(owner, body.Plan, now)
 	if err != nil {
 		return err
 	}
-	return agent.Allow(signer, t.plan)
+	return agent.Allow(signer, plan)
+}
+
+// latestEndorsement returns that of a body's owner. The one in the body may be older than a change of its key or rights.
+func latestEndorsement(r kv.Reader, body *proto.AgentBody) *proto.Endorsement {
+	latest := FindEndorsement(r, body.Plan.Signer)
+	if agent.Endorsed(latest).Revision > agent.Endorsed(body.Owner).Revision {
+		return latest
+	}
+	return body.Owner
 }
 
 // heed does what the home of a visitor asks.

@@ -29,7 +29,7 @@ type Turn struct {
 	ID     string
 }
 
-// Desk decides which of a worker's attempts run. It holds only ids and ranks, and each change takes O(log n).
+// Desk decides which of a worker's attempts run. It holds only ids and ranks, in queues that share the slots among owners.
 //
 // An attempt with locks asks for them when it is next to run. Its slot is kept for it until Granted or Delayed,
 // so that a free lock does not cost it its turn. Of the attempts that want one set, one asks and the rest wait at
@@ -40,11 +40,12 @@ type Desk struct {
 	// Slots may be changed at any time. Lowering it stops nothing.
 	Slots int
 
-	taken   int                     // slots that are in use, or kept for an attempt that asks for its locks
-	queue   agent.Queue             // attempts that wait for a slot
-	granted agent.Queue             // the same, for those that already have their locks
-	lockers map[string]*locker      // by id
-	gates   map[string]*agent.Queue // by set; there is one while an attempt asks for that set
+	taken   int                         // slots that are in use, or kept for an attempt that asks for its locks
+	running map[string]int              // slots that are in use, by the owner in the attempt's rank
+	queue   agent.FairQueue             // attempts that wait for a slot
+	granted agent.FairQueue             // the same, for those that already have their locks
+	lockers map[string]*locker          // by id
+	gates   map[string]*agent.FairQueue // by set; there is one while an attempt asks for that set
 	turns   []Turn
 }
 
@@ -52,7 +53,7 @@ type Desk struct {
 type locker struct {
 	set          string
 	rank         agent.Rank
-	in           *agent.Queue // nil while it asks
+	in           *agent.FairQueue // nil while it asks
 	keepsItsSlot bool
 }
 
@@ -70,7 +71,7 @@ func (d *Desk) Add(id string, rank agent.Rank, locks []string) {
 	}
 	if d.lockers == nil {
 		d.lockers = map[string]*locker{}
-		d.gates = map[string]*agent.Queue{}
+		d.gates = map[string]*agent.FairQueue{}
 	}
 	d.lockers[id] = &locker{set: strings.Join(lock.Set(locks), ","), rank: rank, in: &d.queue}
 }
@@ -102,8 +103,15 @@ func (d *Desk) Remove(id string) bool {
 	return true
 }
 
-// Done frees the slot of an attempt that started.
-func (d *Desk) Done() { d.taken-- }
+// Done frees the slot of an attempt that started. Owner is the one in its rank.
+func (d *Desk) Done(owner string) {
+	d.taken--
+	if d.running[owner] <= 1 {
+		delete(d.running, owner)
+		return
+	}
+	d.running[owner]--
+}
 
 // Delayed gives up the slot that was kept for an attempt whose locks have not come at once.
 func (d *Desk) Delayed(id string) {
@@ -137,7 +145,7 @@ func (d *Desk) passGate(l *locker) {
 		delete(d.gates, l.set)
 		return
 	}
-	next := gate.Take()
+	next, _ := gate.Take(d.running)
 	d.lockers[next].in = nil
 	d.turns = append(d.turns, Turn{Ask, next})
 }
@@ -149,18 +157,26 @@ func (d *Desk) Turns() []Turn {
 		if from.Len() == 0 {
 			from = &d.queue
 		}
-		id := from.Take()
+		id, rank := from.Take(d.running)
 		if l := d.lockers[id]; l != nil && from == &d.queue {
 			d.approach(id, l)
 			continue
 		}
 		delete(d.lockers, id)
-		d.taken++
-		d.turns = append(d.turns, Turn{Start, id})
+		d.start(id, rank.Owner)
 	}
 	turns := d.turns
 	d.turns = nil
 	return turns
+}
+
+func (d *Desk) start(id, owner string) {
+	if d.running == nil {
+		d.running = map[string]int{}
+	}
+	d.running[owner]++
+	d.taken++
+	d.turns = append(d.turns, Turn{Start, id})
 }
 
 // approach brings an attempt whose turn has come to the gate of its set. It asks for its locks if nobody else is
@@ -175,7 +191,7 @@ func (d *Desk) approach(id string, l *locker) {
 		d.turns = append(d.turns, Turn{Block, id})
 		return
 	}
-	d.gates[l.set] = new(agent.Queue)
+	d.gates[l.set] = new(agent.FairQueue)
 	l.keepsItsSlot = true
 	d.taken++
 	d.turns = append(d.turns, Turn{Ask, id})

@@ -29,23 +29,23 @@ func TestLocksUseNoSlotAndKeepTheirOrder(t *testing.T) {
 	want("ask a")
 	d.Granted("a") // a free lock does not cost it its turn
 	want("start a")
-	d.Done()
+	d.Done("")
 	want("ask b")
 	d.Delayed("b")
 	want("block b, block c, block d, start e")
 	d.Adjust("d", agent.Rank{Key: -1})
 	d.Granted("b")
 	want("unblock b, ask d")
-	d.Done()
+	d.Done("")
 	want("start b")
 	d.Remove("d")
 	d.Slots = 3
 	want("ask c, start f")
 	d.Slots = 1
 	d.Granted("c")
-	d.Done()
+	d.Done("")
 	want("unblock c")
-	d.Done()
+	d.Done("")
 	want("start c")
 	if len(d.gates)+len(d.lockers)+d.Waiting() != 0 {
 		t.Fatalf("something is left: %+v", d)
@@ -127,7 +127,7 @@ func BenchmarkDesk(b *testing.B) {
 			for now := int64(0); b.Loop(); now++ {
 				d.Adjust(ids[random.IntN(n)], agent.Rank{Key: now + random.Int64N(int64(n))})
 				id := d.Turns()[0].ID
-				d.Done()
+				d.Done("")
 				d.Add(id, agent.Rank{Key: now + random.Int64N(int64(n))}, nil)
 			}
 		})
