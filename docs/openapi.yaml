@@ -9,7 +9,7 @@ servers:
   - url: http://127.0.0.1:7400
 security:
   - bearer: []
-tags: [{name: keys}, {name: locks}, {name: groups}, {name: inboxes}, {name: auctions}, {name: agents}]
+tags: [{name: keys}, {name: locks}, {name: groups}, {name: inboxes}, {name: auctions}, {name: agents}, {name: schedules}]
 
 paths:
   /v1/openapi.yaml:
@@ -438,6 +438,8 @@ paths:
       summary: List the caller's agents
       parameters:
         - {name: site, in: query, description: The default is every site., schema: {type: string}}
+        - {name: state, in: query, description: "A batch's agents are listed while they run, or if this is how they failed.", schema: {$ref: "#/components/schemas/AgentState"}}
+        - {name: batch, in: query, description: List the agents of the batch that has this id., schema: {type: string}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, default: 100}}
       responses:
         "200": {description: "Those that run, then those that wait, then those that have ended.", content: {application/json: {schema: {$ref: "#/components/schemas/AgentList"}}}}
@@ -445,7 +447,7 @@ paths:
     post:
       operationId: submitAgent
       tags: [agents]
-      summary: Submit an agent of one step
+      summary: Submit an agent of one step, or a batch of them
       description: >
         The station signs it with the bearer key. A repeat at the same station with the same bearer key and
         Idempotency-Key gets the same agent; another plan under that key gives 409.
@@ -479,7 +481,9 @@ paths:
       operationId: agentResult
       tags: [agents]
       summary: Wait for an agent's end
-      description: Hanging up does not cancel the agent.
+      description: >
+        Hanging up does not cancel the agent. A batch has its agents' output in the order of its input, and their files
+        in directories named after their numbers or sites. If those pass 16 MiB it gives 413; read /results then.
       parameters:
         - $ref: "#/components/parameters/Id"
         - $ref: "#/components/parameters/Wait"
@@ -493,6 +497,72 @@ paths:
       tags: [agents]
       summary: End an agent; for one that has ended, it does nothing
       parameters: [{$ref: "#/components/parameters/Id"}]
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/agents/{id}/results:
+    get:
+      operationId: batchResults
+      tags: [agents]
+      summary: Read the results of a batch's agents in order, a page at a time
+      description: It waits for the first that is wanted. The page is empty if that has not ended in time, or there are no more.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - {name: from, in: query, description: The number of the first that is wanted., schema: {type: integer, minimum: 1, default: 1}}
+        - $ref: "#/components/parameters/Wait"
+      responses:
+        "200": {description: Some that have ended., content: {application/json: {schema: {$ref: "#/components/schemas/ResultPage"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/agents/{id}/retry:
+    post:
+      operationId: retryAgent
+      tags: [agents]
+      summary: Run again what did not succeed, of an agent or a batch, under the same id
+      parameters: [{$ref: "#/components/parameters/Id"}]
+      responses:
+        "200": {description: It is on the station's disk., content: {application/json: {schema: {$ref: "#/components/schemas/Retried"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/agents/{id}/urgency:
+    post:
+      operationId: setUrgency
+      tags: [agents]
+      summary: Change the urgency of an agent or a batch, for the steps that have not started
+      parameters: [{$ref: "#/components/parameters/Id"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/UrgencyChange"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/schedules:
+    get:
+      operationId: listSchedules
+      tags: [schedules]
+      summary: List the caller's schedules
+      parameters:
+        - {name: site, in: query, description: The default is every site., schema: {type: string}}
+      responses:
+        "200": {description: By name., content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleList"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: addSchedule
+      tags: [schedules]
+      summary: Leave an agent or a batch at a station, which runs it at each time of a cron line
+      description: >
+        The station signs it with the bearer key, so it stops when that key expires or is revoked. A name that is taken
+        gives 409, except to a repeat with the same Idempotency-Key.
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewSchedule"}}}}
+      responses:
+        "201": {description: It is on its station's disk., content: {application/json: {schema: {$ref: "#/components/schemas/Schedule"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/schedules/{name}:
+    delete:
+      operationId: removeSchedule
+      tags: [schedules]
+      summary: Remove a schedule, and leave its runs as they are
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - {name: site, in: query, description: "Where it lives, if several have that name.", schema: {type: string}}
+        - {name: owner, in: query, description: "Whose it is, if several have that name.", schema: {type: string}}
       responses:
         "200": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Error"}
@@ -893,10 +963,96 @@ components:
         memory: {type: integer, description: In bytes.}
         retries: {type: integer}
         once: {type: boolean, description: Report it as lost rather than run it again.}
+        each: {$ref: "#/components/schemas/Strings", description: "Makes a batch, with an agent for each line. The line replaces {} in the arguments, or else follows them."}
+        every_site: {type: boolean, description: "Makes a batch, with an agent at each site that suits it."}
+        at_once: {type: integer, description: The most agents of the batch that may be under way.}
+        after: {$ref: "#/components/schemas/Strings", description: "The ids of agents or batches that must be done first. In a schedule, the names of other schedules."}
+        ignore_results: {type: boolean, description: "Only wait for those, and pass no results on."}
     Submitted:
       type: object
       properties:
         id: {type: string}
+        out_of_reach: {$ref: "#/components/schemas/Strings", description: "The sites of a batch at every site that do not answer. It waits for them."}
+    Retried:
+      type: object
+      properties:
+        id: {type: string}
+        retried: {type: integer, description: How many agents run again.}
+    UrgencyChange:
+      type: object
+      required: [urgency]
+      properties:
+        urgency: {type: integer, minimum: 0, maximum: 100}
+    Tally:
+      type: object
+      description: The agents of a batch, by state. Those that are moving count as queued.
+      properties:
+        total: {type: integer}
+        queued: {type: integer}
+        running: {type: integer}
+        done: {type: integer}
+        failed: {type: integer}
+        timed_out: {type: integer}
+        cancelled: {type: integer}
+        lost: {type: integer}
+    Program:
+      type: object
+      properties:
+        step: {type: string}
+        service: {type: string}
+        module_sha256: {type: string}
+        args: {$ref: "#/components/schemas/Strings"}
+    ResultPage:
+      type: object
+      properties:
+        total: {type: integer, description: How many agents the batch has.}
+        results: {type: array, items: {$ref: "#/components/schemas/MemberOutcome"}}
+    MemberOutcome:
+      allOf:
+        - $ref: "#/components/schemas/Outcome"
+        - type: object
+          properties:
+            number: {type: integer, description: From 1.}
+            line: {type: string}
+            site: {type: string, description: "In place of line, in a batch at every site."}
+    Timing:
+      type: object
+      properties:
+        name: {type: string}
+        cron: {type: string, description: "Minute, hour, day, month and weekday, or a word such as @daily, or @every and an interval."}
+        zone: {type: string, default: UTC}
+        overlap: {type: boolean, description: Start a run even while the last is still going.}
+        skip_missed: {type: boolean, description: Start no run for times that passed while the station was down.}
+    NewSchedule:
+      allOf:
+        - $ref: "#/components/schemas/Timing"
+        - type: object
+          properties:
+            agent: {$ref: "#/components/schemas/Submission"}
+    Schedule:
+      allOf:
+        - $ref: "#/components/schemas/Timing"
+        - type: object
+          properties:
+            owner: {type: string}
+            site: {type: string, description: Where it lives.}
+            after: {$ref: "#/components/schemas/Strings"}
+            next: {$ref: "#/components/schemas/Time"}
+            stopped: {type: string, description: Why it starts nothing.}
+            runs: {type: array, items: {$ref: "#/components/schemas/ScheduledRun"}, description: "The latest ten, newest first."}
+    ScheduledRun:
+      type: object
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        id: {type: string}
+        state: {type: string, description: "An agent's state, or skipped."}
+        why: {type: string}
+        skipped: {type: integer, description: How many times in a row were skipped for that reason.}
+    ScheduleList:
+      type: object
+      properties:
+        schedules: {type: array, items: {$ref: "#/components/schemas/Schedule"}}
+        silent: {$ref: "#/components/schemas/Strings", description: "The sites that did not answer."}
     AgentState: {type: string, enum: [queued, running, moving, done, failed, timed_out, cancelled, lost]}
     Agent:
       allOf:
@@ -904,6 +1060,10 @@ components:
         - type: object
           properties:
             clones: {type: array, items: {$ref: "#/components/schemas/AgentStatus"}, description: For a plan whose steps run side by side.}
+            programs: {type: array, items: {$ref: "#/components/schemas/Program"}}
+            after: {$ref: "#/components/schemas/Strings"}
+            members: {type: array, items: {$ref: "#/components/schemas/ListedAgent"}, description: "Of a batch, the first 100 that did not succeed and the first 100 that are under way."}
+            out_of_reach: {$ref: "#/components/schemas/Strings", description: "The sites of those members that do not answer."}
     AgentList:
       type: object
       properties:
@@ -933,6 +1093,9 @@ components:
         ended: {$ref: "#/components/schemas/Time"}
         attempts: {type: integer}
         exit_code: {type: integer}
+        tally: {$ref: "#/components/schemas/Tally"}
+        batch: {type: string, description: The id of the batch that it belongs to.}
+        line: {type: string, description: The line or the site that it was made for.}
     Visit:
       type: object
       properties:
@@ -953,3 +1116,4 @@ components:
         output_base64: {$ref: "#/components/schemas/Bytes", description: "In place of output, if that is not UTF-8."}
         files: {$ref: "#/components/schemas/Files", description: What it left in /out.}
         failure: {$ref: "#/components/schemas/Cause", description: Unless it is done.}
+        tally: {$ref: "#/components/schemas/Tally"}

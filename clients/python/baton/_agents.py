@@ -5,11 +5,13 @@ from __future__ import annotations
 import base64
 import time
 import uuid
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ._entries import data_of
-from ._errors import Unavailable, error_from
+from ._errors import Error, Invalid, Unavailable, error_from
+from ._message import Data, to_base64
 from ._transport import Request, Transport, deadline_in, path
 
 # A station may need this long to write a large agent to its disk, or to fetch a large result, in seconds.
@@ -25,14 +27,24 @@ class Result:
     attempts: int
     output: bytes
     files: dict[str, bytes]
-    """What it left in /out."""
+    """What it left in /out. A batch has its agents' output in order, and their files in directories."""
+    tally: dict[str, int] | None = None
+    """For a batch, how many agents it has in all and in each state."""
+    number: int | None = None
+    """For an agent of a batch, its place from 1."""
+    line: str | None = None
+    """For an agent of a batch, the line or the site that it was made for."""
+    error: Error | None = None
+    """From `Agent.results`, why it did not succeed."""
 
 
 class Agent:
-    """A job that has been submitted."""
+    """A job or a batch that has been submitted."""
 
-    def __init__(self, transport: Transport, id: str) -> None:
+    def __init__(self, transport: Transport, id: str, out_of_reach: Sequence[str] = ()) -> None:
         self.id = id
+        self.out_of_reach = list(out_of_reach)
+        """The sites that did not answer when a batch at every site was submitted. It waits for them."""
         self._transport = transport
 
     def status(self) -> dict[str, Any]:
@@ -48,6 +60,29 @@ class Agent:
 
     def cancel(self) -> None:
         self._transport.call(Request("POST", path("agents", self.id, "cancel")))
+
+    def set_urgency(self, urgency: int) -> None:
+        self._transport.call(Request("POST", path("agents", self.id, "urgency"), {"urgency": urgency}))
+
+    def retry(self) -> int:
+        """Run again what did not succeed, under the same id, and return how many agents that is."""
+        self.status()  # finds a station that answers, since a retry that is sent twice could run an agent twice
+        return int(self._transport.send(Request("POST", path("agents", self.id, "retry")))["retried"])
+
+    def results(self) -> Iterator[Result]:
+        """Yield the result of each agent of a batch, in order, as they end. A failure raises nothing."""
+        had = 0
+        while True:
+            query = {"from": had + 1, "wait": 10}
+            request = Request("GET", path("agents", self.id, "results", **query), timeout=_LARGE_TIMEOUT)
+            page = self._transport.call(request, deadline_in(None))
+            for answer in page["results"]:
+                error = error_from(answer["failure"]) if "failure" in answer else None
+                line = answer.get("line", answer.get("site", ""))
+                yield replace(_decode(answer), number=answer["number"], line=line, error=error)
+            had += len(page["results"])
+            if had >= page["total"]:
+                return
 
     def wait(self, timeout: float | None = None) -> Result:
         """Return the result. If the agent did not succeed, raise an error that has it as `result`.
@@ -68,10 +103,16 @@ class Agent:
         return f"<baton.Agent {self.id}>"
 
 
-def _result(answer: Any) -> Result:
+def _decode(answer: Any) -> Result:
     output = data_of(answer, "output", "output_base64")
     files = {name: base64.b64decode(data) for name, data in answer.get("files", {}).items()}
-    result = Result(answer["id"], answer["state"], answer["exit_code"], answer["attempts"], output, files)
+    return Result(
+        answer["id"], answer["state"], answer["exit_code"], answer["attempts"], output, files, answer.get("tally")
+    )
+
+
+def _result(answer: Any) -> Result:
+    result = _decode(answer)
     if "failure" in answer:
         error = error_from(answer["failure"])
         error.result = result
@@ -79,12 +120,43 @@ def _result(answer: Any) -> Result:
     return result
 
 
-def submit(transport: Transport, body: dict[str, Any]) -> Agent:
-    request = Request("POST", path("agents"), body, {"Idempotency-Key": uuid.uuid4().hex}, _LARGE_TIMEOUT)
+def describe(
+    service: str | None = None,
+    *,
+    module: bytes | None = None,
+    args: Sequence[str] = (),
+    input: Data = b"",
+    files: Mapping[str, Data] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Return an agent as the HTTP API takes it."""
+    if isinstance(args, str):
+        raise Invalid("args must be a list of strings; no shell splits them")
+    if isinstance(options.get("each"), (str, bytes)):
+        raise Invalid("each must be a list of lines; to read a file, use Path(name).read_text().splitlines()")
+    if options.get("each") is not None:
+        options["each"] = [str(line) for line in options["each"]]
+    after = options.get("after")
+    if after is not None:
+        earlier = [after] if isinstance(after, str) or hasattr(after, "id") else after
+        options["after"] = [getattr(agent, "id", agent) for agent in earlier]
+    return {
+        "service": service,
+        "module": None if module is None else to_base64(module),
+        "args": list(args),
+        "input_base64": to_base64(input),
+        "files": {name: to_base64(data) for name, data in (files or {}).items()},
+        **options,
+    }
+
+
+def create(transport: Transport, kind: str, body: dict[str, Any]) -> Any:
+    """Post a new agent or schedule, and return the answer."""
+    request = Request("POST", path(kind), body, {"Idempotency-Key": uuid.uuid4().hex}, _LARGE_TIMEOUT)
 
     def send(_: float) -> Any:
-        # Only the station that may have taken the agent would know a repeat. Another would run it a second time.
+        # Only the station that may have taken it would know a repeat. Another would run it a second time.
         request.station = request.sent_to
         return transport.send(request)
 
-    return Agent(transport, transport.retry(send, None)["id"])
+    return transport.retry(send, None)

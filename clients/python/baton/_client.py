@@ -14,7 +14,7 @@ from ._elections import Election
 from ._errors import Error, Invalid, InvalidURL, Unavailable, Untrusted
 from ._groups import Group, Inbox
 from ._locks import Hold, Keeper, KeptHold, acquire, names_of, unlock
-from ._message import Data, to_base64
+from ._message import Data
 from ._outbox import Outbox
 from ._transport import LAST_WORDS, Request, Transport, deadline_in, path
 
@@ -198,17 +198,11 @@ class Client:
         """Submit an agent that runs a worker's service or a WebAssembly module, and return once a station has it.
 
         The options are name, env, site, labels, dirs, locks, urgency, cost, timeout, memory, retries and once.
+        For a batch there are each, every_site and at_once. To follow others, after and ignore_results.
         """
-        if isinstance(args, str):
-            raise Invalid("args must be a list of strings; no shell splits them")
-        body = {
-            "service": service,
-            "module": None if module is None else to_base64(module),
-            "args": list(args),
-            "input_base64": to_base64(input),
-            "files": {name: to_base64(data) for name, data in (files or {}).items()},
-        }
-        return _agents.submit(self._transport, {**body, **options})
+        body = _agents.describe(service, module=module, args=args, input=input, files=files, **options)
+        answer = _agents.create(self._transport, "agents", body)
+        return Agent(self._transport, answer["id"], answer.get("out_of_reach", ()))
 
     def run(self, service: str | None = None, **options: Any) -> Result:
         """Submit an agent, with the options of `submit`, and wait for its result. An interruption cancels it."""
@@ -223,9 +217,38 @@ class Client:
     def agent(self, id: str) -> Agent:
         return Agent(self._transport, id)
 
-    def agents(self, *, site: str | None = None, limit: int = 100) -> list[dict[str, Any]]:
+    def agents(
+        self, *, site: str | None = None, state: str | None = None, batch: str | None = None, limit: int = 100
+    ) -> list[dict[str, Any]]:
         """List this identity's agents: those that run, those that wait, and then those that have ended."""
-        return list(self._transport.get("agents", site=site, limit=limit)["agents"])
+        return list(self._transport.get("agents", site=site, state=state, batch=batch, limit=limit)["agents"])
+
+    def add_schedule(
+        self,
+        name: str,
+        cron: str,
+        service: str | None = None,
+        *,
+        zone: str = "UTC",
+        overlap: bool = False,
+        skip_missed: bool = False,
+        **options: Any,
+    ) -> dict[str, Any]:
+        """Have a station run an agent, with the options of `submit`, at each time of a cron line.
+
+        Here `after` names other schedules. It stops when this client's key expires or is revoked.
+        """
+        when = {"name": name, "cron": cron, "zone": zone, "overlap": overlap, "skip_missed": skip_missed}
+        return dict(
+            _agents.create(self._transport, "schedules", {**when, "agent": _agents.describe(service, **options)})
+        )
+
+    def schedules(self, *, site: str | None = None) -> list[dict[str, Any]]:
+        """List this identity's schedules, each with its next time and its latest runs."""
+        return list(self._transport.get("schedules", site=site)["schedules"])
+
+    def remove_schedule(self, name: str, *, site: str | None = None, owner: str | None = None) -> None:
+        self._transport.call(Request("DELETE", path("schedules", name, site=site, owner=owner)))
 
     def close(self) -> None:
         """Wait a few seconds for what has been sent, release the holds, and disconnect.

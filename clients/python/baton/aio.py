@@ -290,7 +290,7 @@ class Auction:
 
 class Agent:
     def __init__(self, agent: _agents.Agent) -> None:
-        self.id = agent.id
+        self.id, self.out_of_reach = agent.id, agent.out_of_reach
         self._agent = agent
 
     async def status(self) -> dict[str, Any]:
@@ -301,6 +301,15 @@ class Agent:
 
     async def cancel(self) -> None:
         await call(self._agent.cancel)
+
+    async def set_urgency(self, urgency: int) -> None:
+        await call(lambda: self._agent.set_urgency(urgency))
+
+    async def retry(self) -> int:
+        return await call(self._agent.retry)
+
+    def results(self) -> AsyncGenerator[Result, None]:
+        return iterate(self._agent.results())
 
     async def wait(self, timeout: float | None = None) -> Result:
         return await call(lambda: self._agent.wait(timeout))
@@ -388,8 +397,19 @@ class Client:
     def agent(self, id: str) -> Agent:
         return Agent(self._client.agent(id))
 
-    async def agents(self, *, site: str | None = None, limit: int = 100) -> list[dict[str, Any]]:
-        return await call(lambda: self._client.agents(site=site, limit=limit))
+    async def agents(
+        self, *, site: str | None = None, state: str | None = None, batch: str | None = None, limit: int = 100
+    ) -> list[dict[str, Any]]:
+        return await call(lambda: self._client.agents(site=site, state=state, batch=batch, limit=limit))
+
+    async def add_schedule(self, name: str, cron: str, service: str | None = None, **options: Any) -> dict[str, Any]:
+        return await call(lambda: self._client.add_schedule(name, cron, service, **options))
+
+    async def schedules(self, *, site: str | None = None) -> list[dict[str, Any]]:
+        return await call(lambda: self._client.schedules(site=site))
+
+    async def remove_schedule(self, name: str, *, site: str | None = None, owner: str | None = None) -> None:
+        await call(lambda: self._client.remove_schedule(name, site=site, owner=owner))
 
     async def close(self) -> None:
         await finish(self._client.close)

@@ -29,71 +29,96 @@ const (
 )
 
 var agentRoutes = []route{
-	{method: http.MethodGet, path: "/v1/agents", service: identity.Agent, quota: requests, query: []string{"site", "limit"}, handler: answers(listAgents)},
+	{method: http.MethodGet, path: "/v1/agents", service: identity.Agent, quota: requests, query: []string{"site", "state", "batch", "limit"}, handler: answers(listAgents)},
 	{method: http.MethodPost, path: "/v1/agents", service: identity.Agent, quota: requests, maxBody: agentBody, handler: answers(submit)},
 	{method: http.MethodGet, path: "/v1/agents/{id}", service: identity.Agent, quota: requests, handler: answers(showAgent)},
 	{method: http.MethodGet, path: "/v1/agents/{id}/logs", service: identity.Agent, quota: streams, query: []string{"follow"}, handler: writes[none](agentLog)},
 	{method: http.MethodGet, path: "/v1/agents/{id}/result", service: identity.Agent, quota: streams, query: []string{"wait"}, handler: answers(agentResult)},
 	{method: http.MethodPost, path: "/v1/agents/{id}/cancel", service: identity.Agent, quota: requests, handler: answers(cancelAgent)},
+	{method: http.MethodGet, path: "/v1/agents/{id}/results", service: identity.Agent, quota: streams, query: []string{"from", "wait"}, handler: answers(batchResults)},
+	{method: http.MethodPost, path: "/v1/agents/{id}/retry", service: identity.Agent, quota: requests, handler: answers(retryAgent)},
+	{method: http.MethodPost, path: "/v1/agents/{id}/urgency", service: identity.Agent, quota: requests, handler: answers(setUrgency)},
 }
 
 type submission struct {
-	Name        string            `json:"name"`
-	Service     string            `json:"service"`
-	Module      []byte            `json:"module"`
-	Args        []string          `json:"args"`
-	Env         map[string]string `json:"env"`
-	Input       *string           `json:"input"`
-	InputBase64 []byte            `json:"input_base64"`
-	Files       map[string][]byte `json:"files"`
-	Site        string            `json:"site"`
-	Labels      []string          `json:"labels"`
-	Dirs        []string          `json:"dirs"`
-	Locks       []string          `json:"locks"`
-	Urgency     *int              `json:"urgency"`
-	Cost        shape.Seconds     `json:"cost"`
-	Timeout     shape.Seconds     `json:"timeout"`
-	Memory      int64             `json:"memory"`
-	Retries     int               `json:"retries"`
-	Once        bool              `json:"once"`
+	Name          string            `json:"name"`
+	Service       string            `json:"service"`
+	Module        []byte            `json:"module"`
+	Args          []string          `json:"args"`
+	Env           map[string]string `json:"env"`
+	Input         *string           `json:"input"`
+	InputBase64   []byte            `json:"input_base64"`
+	Files         map[string][]byte `json:"files"`
+	Site          string            `json:"site"`
+	Labels        []string          `json:"labels"`
+	Dirs          []string          `json:"dirs"`
+	Locks         []string          `json:"locks"`
+	Urgency       *int              `json:"urgency"`
+	Cost          shape.Seconds     `json:"cost"`
+	Timeout       shape.Seconds     `json:"timeout"`
+	Memory        int64             `json:"memory"`
+	Retries       int               `json:"retries"`
+	Once          bool              `json:"once"`
+	Each          []string          `json:"each"`
+	EverySite     bool              `json:"every_site"`
+	AtOnce        int               `json:"at_once"`
+	After         []string          `json:"after"`
+	IgnoreResults bool              `json:"ignore_results"`
 }
 
 type submitted struct {
-	ID string `json:"id"`
+	ID         string   `json:"id"`
+	OutOfReach []string `json:"out_of_reach,omitempty"`
 }
 
-func submit(c *call, in submission) (submitted, error) {
+// agentFrom returns the agent that a request describes.
+func (c *call) agentFrom(in submission) (baton.Agent, error) {
 	input, err := either(in.Input, in.InputBase64, "input", "input_base64")
 	if err != nil {
-		return submitted{}, err
+		return baton.Agent{}, err
 	}
 	key, err := c.idempotencyKey()
 	if err != nil {
-		return submitted{}, err
+		return baton.Agent{}, err
 	}
 	if in.Memory < 0 {
-		return submitted{}, fault.Invalid.Errorf(`the field "memory" must be a number of bytes`)
+		return baton.Agent{}, fault.Invalid.Errorf(`the field "memory" must be a number of bytes`)
 	}
 	a := baton.Agent{
 		Name: in.Name, Service: in.Service, Module: in.Module, Args: in.Args, Input: input, Files: in.Files, Key: key,
 		Site: in.Site, Labels: in.Labels, Dirs: in.Dirs, Locks: in.Locks, Urgency: in.Urgency,
 		Cost: time.Duration(in.Cost), Timeout: time.Duration(in.Timeout), Memory: in.Memory, Retries: in.Retries, Once: in.Once,
+		Each: in.Each, EverySite: in.EverySite, AtOnce: in.AtOnce, After: in.After, IgnoreResults: in.IgnoreResults,
 	}
 	for _, name := range slices.Sorted(maps.Keys(in.Env)) { // in order, so that a retry signs the same plan
 		if strings.Contains(name, "=") {
-			return submitted{}, fault.Invalid.Errorf(`%.100q is not a variable's name; write "env" as {"NAME": "VALUE"}`, name)
+			return baton.Agent{}, fault.Invalid.Errorf(`%.100q is not a variable's name; write "env" as {"NAME": "VALUE"}`, name)
 		}
 		a.Env = append(a.Env, name+"="+in.Env[name])
+	}
+	return a, nil
+}
+
+func submit(c *call, in submission) (submitted, error) {
+	a, err := c.agentFrom(in)
+	if err != nil {
+		return submitted{}, err
 	}
 	// A submission that is given up cancels its agent, which is not what a caller who hung up and will retry wants to find.
 	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(c.ctx), submitPatience, errNoAnswer)
 	defer cancel()
 	id, err := c.client.Submit(ctx, a)
-	if err == nil {
-		c.status = http.StatusCreated
-		c.w.Header().Set("Location", "/v1/agents/"+url.PathEscape(id))
+	if err != nil {
+		return submitted{}, err
 	}
-	return submitted{id}, err
+	c.status = http.StatusCreated
+	c.w.Header().Set("Location", "/v1/agents/"+url.PathEscape(id))
+	answer := submitted{ID: id}
+	if a.EverySite {
+		status, _ := c.client.Agent(ctx, id) // the batch has been accepted, whatever comes of this
+		answer.OutOfReach = status.OutOfReach
+	}
+	return answer, nil
 }
 
 type agentList struct {
@@ -108,7 +133,9 @@ func listAgents(c *call, _ none) (agentList, error) {
 		return agentList{}, err
 	}
 	most := min(*cmp.Or(limit, new(uint64(listedAgents))), math.MaxInt32)
-	list, err := c.client.Agents(c.ctx, c.r.URL.Query().Get("site"), int(most))
+	query := c.r.URL.Query()
+	filter := baton.AgentFilter{Site: query.Get("site"), State: query.Get("state"), Batch: query.Get("batch")}
+	list, err := c.client.FindAgents(c.ctx, filter, int(most))
 	return agentList{Agents: shape.Each(list.Agents, shape.ListedAgentOf), More: list.More, Silent: list.Silent}, err
 }
 
@@ -145,6 +172,15 @@ type agentOutcome struct {
 	Output       *string           `json:"output,omitempty"`
 	OutputBase64 []byte            `json:"output_base64,omitempty"`
 	Files        map[string][]byte `json:"files,omitempty"`
+	Tally        shape.Tally       `json:"tally,omitzero"`
+}
+
+func outcomeOf(result baton.Result, failure error) agentOutcome {
+	output := shape.DataOf(result.Output)
+	return agentOutcome{
+		Outcome: shape.OutcomeOf(result, failure), Output: output.Text, OutputBase64: output.Base64,
+		Files: agent.WithTextPaths(result.Files), Tally: shape.Tally(result.Tally),
+	}
 }
 
 func agentResult(c *call, _ none) (agentOutcome, error) {
@@ -176,21 +212,25 @@ func agentResult(c *call, _ none) (agentOutcome, error) {
 		return c.collect(s.ID)
 	}
 	c.status = http.StatusAccepted
-	return agentOutcome{Outcome: shape.Outcome{ID: s.ID, State: s.State, Attempts: s.Attempts}}, nil
+	return agentOutcome{Outcome: shape.Outcome{ID: s.ID, State: s.State, Attempts: s.Attempts}, Tally: shape.Tally(s.Tally)}, nil
 }
 
-// collect fetches the result of an agent that has ended. The agent's own failure is part of that, and no error.
+// collect fetches the result of an agent or a batch that has ended. The agent's own failure is part of that, and no error.
 func (c *call) collect(id string) (agentOutcome, error) {
 	if err := c.reserve(agent.MaxState); err != nil {
 		return agentOutcome{}, err
 	}
 	c.watchdog.Reset(submitPatience) // the result may be large, and at another site
-	result, err := c.client.Wait(c.ctx, id, baton.Follower{})
+	members := joinedBatch{files: map[string][]byte{}}
+	result, err := c.client.Wait(c.ctx, id, baton.Follower{Collect: members.add})
 	if result.State == "" {
 		return agentOutcome{}, err
 	}
-	output := shape.DataOf(result.Output)
-	return agentOutcome{Outcome: shape.OutcomeOf(result, err), Output: output.Text, OutputBase64: output.Base64, Files: agent.WithTextPaths(result.Files)}, nil
+	if result.Tally.Total > 0 {
+		result.Output = members.output
+		result.Files = members.files
+	}
+	return outcomeOf(result, err), nil
 }
 
 // awaitEnd fails with context.DeadlineExceeded if the agent outlasts wait.

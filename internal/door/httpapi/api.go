@@ -145,6 +145,7 @@ var routes = slices.Concat(
 	messageRoutes("/v1/inboxes/{name}", identity.Send, ""),
 	auctionRoutes,
 	agentRoutes,
+	scheduleRoutes,
 )
 
 type selfJSON struct {
