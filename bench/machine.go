@@ -107,7 +107,7 @@ func bareRaft(flying int) setUp {
 // xargs runs the command "true", two at a time.
 func xargs(_ context.Context, s *scope) (trial, error) {
 	return func(ctx context.Context) (figures, error) {
-		runs := 1 + int(s.count/time.Millisecond)
+		runs := s.nativeRuns()
 		cmd := exec.CommandContext(ctx, "xargs", "-P2", "-n1", "true")
 		cmd.Stdin = strings.NewReader(strings.Repeat("x\n", runs))
 		start := time.Now()

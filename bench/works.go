@@ -55,6 +55,16 @@ var works = []work{
 
 	{"agents/wasm", []system{{"Baton", batonAgents(baton.Agent{Module: tiny.Module{}.Bytes()})}, {"asynq", asynqTasks}}, []goal{{rate, "asynq", 2}}},
 	{"agents/native", []system{{"Baton", batonAgents(baton.Agent{Service: "true"})}, {"xargs", xargs}}, []goal{{rate, "xargs", 0.5}}},
+	{
+		"batches/wasm",
+		[]system{{"Baton", batonBatch(baton.Agent{Module: tiny.Module{}.Bytes()}, func(*lab) int { return largeBatch })}, {"asynq", asynqTasks}},
+		[]goal{{rate, "asynq", 3}, {acceptance, "", 5}, {memory, "", 300}},
+	},
+	{
+		"batches/native",
+		[]system{{"Baton", batonBatch(baton.Agent{Service: "true"}, (*lab).nativeRuns)}, {"xargs", xargs}, {"GNU parallel", gnuParallel}},
+		[]goal{{rate, "xargs", 0.7}, {rate, "GNU parallel", 1}},
+	},
 
 	growth("clients", "320", "32", locking(batonLocks, place{clients: 320, sites: 1}, turns(0, 1)), locking(batonLocks, local, turns(0, 1))),
 	growth("held-locks", "10,000", "1,000", besideHeld(10_000), besideHeld(1000)),
