@@ -38,14 +38,14 @@ func (d *Dock) checkAfter(ctx context.Context, caller *proto.Identity, ids []str
 	for _, id := range ids {
 		asks.Go(func() error {
 			news, err := d.askNews(ctx, caller, &proto.AgentAsk_Follow{Id: id, NoWait: true})
-			switch {
-			case err == nil && news.Owner != "" && news.Owner != caller.Name && caller.Role != proto.Role_ROLE_ADMIN:
-				return fault.Denied.Errorf("cannot run after %s, which is not %s's", id, caller.Name)
-			case err == nil || ctx.Err() != nil || mayPass(err):
-				return nil
-			default:
+			outOfReach := ctx.Err() != nil || mayPass(err)
+			if err != nil && !outOfReach {
 				return fault.CodeOf(err).Errorf("cannot run after %s: %w", id, err)
 			}
+			if owner := news.GetOwner(); owner != "" && owner != caller.Name && caller.Role != proto.Role_ROLE_ADMIN {
+				return fault.Denied.Errorf("cannot run after %s, which is not %s's", id, caller.Name)
+			}
+			return nil
 		})
 	}
 	return asks.Wait()
