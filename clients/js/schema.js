@@ -1,13 +1,18 @@
 // Code generated from internal/base/proto by `go generate ./internal/door/web`. DO NOT EDIT.
 
 /** @typedef {Uint8Array<ArrayBuffer>} Bytes */
-/** @typedef {{error?: WireError, news?: AgentAnswerNews, agents: AgentStatus[]}} AgentAnswer */
+/** @typedef {{error?: WireError, news?: AgentAnswerNews, agents: AgentStatus[], schedules: AgentScheduleStatus[]}} AgentAnswer */
 /** @typedef {{log: Bytes}} AgentAnswerNews */
-/** @typedef {{site: string, follow?: AgentAskFollow, show?: string}} AgentAsk */
+/** @typedef {{site: string, follow?: AgentAskFollow, show?: string, schedules?: boolean}} AgentAsk */
 /** @typedef {{id: string, logOffset: bigint, noWait: boolean}} AgentAskFollow */
 /** @typedef {{ask?: AgentAsk, answer?: AgentAnswer}} AgentFrame */
+/** @typedef {{step: string, service: string, moduleHash: Bytes, args: Bytes[]}} AgentProgram */
+/** @typedef {{name: string, cron: string, zone: string, overlap: boolean, skipMissed: boolean}} AgentSchedule */
+/** @typedef {{time: bigint, id: string, state: AgentState, why: string, skipped: number}} AgentScheduleRun */
+/** @typedef {{id: string, owner: string, site: string, schedule?: AgentSchedule, next: bigint, stopped: string, runs: AgentScheduleRun[], after: string[]}} AgentScheduleStatus */
 /** @typedef {'agent_state_queued' | 'agent_state_running' | 'agent_state_moving' | 'agent_state_done' | 'agent_state_failed' | 'agent_state_timed_out' | 'agent_state_cancelled' | 'agent_state_lost'} AgentState */
-/** @typedef {{id: string, name: string, owner: string, state: AgentState, urgency: number, arrived: bigint, ended: bigint, step: string, site: string, why: string, position: number, exitCode: number, route: AgentVisit[], clones: AgentStatus[]}} AgentStatus */
+/** @typedef {{id: string, name: string, owner: string, state: AgentState, urgency: number, arrived: bigint, ended: bigint, step: string, site: string, why: string, position: number, exitCode: number, route: AgentVisit[], clones: AgentStatus[], tally?: AgentTally, members: AgentStatus[], line: Bytes, programs: AgentProgram[], after: string[]}} AgentStatus */
+/** @typedef {{total: number, queued: number, running: number, done: number, failed: number, timedOut: number, cancelled: number, lost: number}} AgentTally */
 /** @typedef {{step: string, site: string, worker: string, state: AgentState, started: bigint, took: bigint}} AgentVisit */
 /** @typedef {{name: string, revoke?: boolean}} Amendment */
 /** @typedef {{auction: string, incarnation: bigint, nonce: Bytes, bearer: boolean, bid?: AuctionActBid, join?: AuctionActPlain, leave?: AuctionActPlain, create?: AuctionActCreate, start?: AuctionActStart, pause?: AuctionActPlain, resume?: AuctionActPlain, close?: AuctionActClose, add?: AuctionActAdd, edit?: AuctionActEdit, withdraw?: string, extend?: AuctionActExtend, void?: AuctionActVoid, invite?: AuctionActInvite, remove?: string, link?: AuctionActLink, unlink?: AuctionActUnlink, delete?: AuctionActPlain, confirmed?: AuctionActConfirmed, reopen?: string, call?: AuctionActCall, merge?: AuctionActMerge, checkout?: AuctionCheckout, pay?: AuctionActPay, voidPayment?: AuctionActVoidPayment, collect?: AuctionActCollect, describe?: AuctionActDescribe}} AuctionAct */
@@ -129,12 +134,17 @@
 
 /** @type {Record<string, Record<string, [number, string, ('optional' | 'repeated')?]>>} */
 export const messages = {
-  AgentAnswer: {error: [1, 'WireError', 'optional'], news: [4, 'AgentAnswerNews', 'optional'], agents: [5, 'AgentStatus', 'repeated']},
+  AgentAnswer: {error: [1, 'WireError', 'optional'], news: [4, 'AgentAnswerNews', 'optional'], agents: [5, 'AgentStatus', 'repeated'], schedules: [12, 'AgentScheduleStatus', 'repeated']},
   AgentAnswerNews: {log: [1, 'bytes']},
-  AgentAsk: {site: [1, 'string'], follow: [5, 'AgentAskFollow', 'optional'], show: [8, 'string', 'optional']},
+  AgentAsk: {site: [1, 'string'], follow: [5, 'AgentAskFollow', 'optional'], show: [8, 'string', 'optional'], schedules: [16, 'bool', 'optional']},
   AgentAskFollow: {id: [1, 'string'], logOffset: [2, 'uint64'], noWait: [4, 'bool']},
   AgentFrame: {ask: [1, 'AgentAsk', 'optional'], answer: [2, 'AgentAnswer', 'optional']},
-  AgentStatus: {id: [1, 'string'], name: [2, 'string'], owner: [3, 'string'], state: [4, 'AgentState'], urgency: [5, 'uint32'], arrived: [6, 'int64'], ended: [7, 'int64'], step: [8, 'string'], site: [9, 'string'], why: [10, 'string'], position: [11, 'uint32'], exitCode: [14, 'uint32'], route: [15, 'AgentVisit', 'repeated'], clones: [16, 'AgentStatus', 'repeated']},
+  AgentProgram: {step: [1, 'string'], service: [2, 'string'], moduleHash: [3, 'bytes'], args: [4, 'bytes', 'repeated']},
+  AgentSchedule: {name: [1, 'string'], cron: [2, 'string'], zone: [3, 'string'], overlap: [4, 'bool'], skipMissed: [5, 'bool']},
+  AgentScheduleRun: {time: [1, 'int64'], id: [2, 'string'], state: [3, 'AgentState'], why: [4, 'string'], skipped: [5, 'uint32']},
+  AgentScheduleStatus: {id: [1, 'string'], owner: [2, 'string'], site: [3, 'string'], schedule: [4, 'AgentSchedule', 'optional'], next: [5, 'int64'], stopped: [6, 'string'], runs: [7, 'AgentScheduleRun', 'repeated'], after: [8, 'string', 'repeated']},
+  AgentStatus: {id: [1, 'string'], name: [2, 'string'], owner: [3, 'string'], state: [4, 'AgentState'], urgency: [5, 'uint32'], arrived: [6, 'int64'], ended: [7, 'int64'], step: [8, 'string'], site: [9, 'string'], why: [10, 'string'], position: [11, 'uint32'], exitCode: [14, 'uint32'], route: [15, 'AgentVisit', 'repeated'], clones: [16, 'AgentStatus', 'repeated'], tally: [17, 'AgentTally', 'optional'], members: [18, 'AgentStatus', 'repeated'], line: [19, 'bytes'], programs: [20, 'AgentProgram', 'repeated'], after: [21, 'string', 'repeated']},
+  AgentTally: {total: [1, 'uint32'], queued: [2, 'uint32'], running: [3, 'uint32'], done: [4, 'uint32'], failed: [5, 'uint32'], timedOut: [6, 'uint32'], cancelled: [7, 'uint32'], lost: [8, 'uint32']},
   AgentVisit: {step: [1, 'string'], site: [2, 'string'], worker: [3, 'string'], state: [4, 'AgentState'], started: [5, 'int64'], took: [6, 'int64']},
   Amendment: {name: [1, 'string'], revoke: [4, 'bool', 'optional']},
   AuctionAct: {auction: [1, 'string'], incarnation: [2, 'uint64'], nonce: [3, 'bytes'], bearer: [22, 'bool'], bid: [4, 'AuctionActBid', 'optional'], join: [5, 'AuctionActPlain', 'optional'], leave: [6, 'AuctionActPlain', 'optional'], create: [7, 'AuctionActCreate', 'optional'], start: [8, 'AuctionActStart', 'optional'], pause: [9, 'AuctionActPlain', 'optional'], resume: [10, 'AuctionActPlain', 'optional'], close: [11, 'AuctionActClose', 'optional'], add: [12, 'AuctionActAdd', 'optional'], edit: [13, 'AuctionActEdit', 'optional'], withdraw: [14, 'string', 'optional'], extend: [15, 'AuctionActExtend', 'optional'], void: [16, 'AuctionActVoid', 'optional'], invite: [17, 'AuctionActInvite', 'optional'], remove: [18, 'string', 'optional'], link: [19, 'AuctionActLink', 'optional'], unlink: [20, 'AuctionActUnlink', 'optional'], delete: [21, 'AuctionActPlain', 'optional'], confirmed: [23, 'AuctionActConfirmed', 'optional'], reopen: [24, 'string', 'optional'], call: [25, 'AuctionActCall', 'optional'], merge: [26, 'AuctionActMerge', 'optional'], checkout: [27, 'AuctionCheckout', 'optional'], pay: [28, 'AuctionActPay', 'optional'], voidPayment: [29, 'AuctionActVoidPayment', 'optional'], collect: [30, 'AuctionActCollect', 'optional'], describe: [31, 'AuctionActDescribe', 'optional']},

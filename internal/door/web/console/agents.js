@@ -4,19 +4,17 @@
 /** @import {AgentAsk, AgentStatus, WorkerStatus} from '../js/schema.js' */
 /** @import {Place, Scene, Sighting} from './scene.js' */
 /** @import {Watch} from './watch.js' */
-import {BatonError, required} from '../js/error.js';
+import {required} from '../js/error.js';
+import {members, programs, progress, textOf} from './batches.js';
+import {askDock, stateBadge} from './dock.js';
 import {agentName, badge, clock, count, duration, empty, explain, isLive, listOf, noMatch, number, table, word} from './parts.js';
 import {h} from './patch.js';
 import {queuedAt} from './scene.js';
+import {Schedules} from './schedules.js';
 import {Poll} from './watch.js';
 
 const LOG_KEPT = 64 << 10;
 const SHOWN = 100;
-
-/** @param {string} state */
-function stateBadge(state, text = word(state)) {
-  return badge(text, {running: 'agent', moving: 'agent', queued: '', done: 'good', cancelled: 'warn'}[word(state)] ?? 'bad');
-}
 
 /** One agent's route and log, which its home keeps. */
 class Follower {
@@ -31,12 +29,7 @@ class Follower {
   constructor(client, id, changed) {
     this.id = id;
     /** @param {Draft<AgentAsk>} question */
-    const ask = async (question) => {
-      const reply = await (await client.link()).call({agent: {ask: {...question, site: id.slice(id.indexOf('@') + 1)}}});
-      const answer = required(reply.agent?.answer);
-      if (answer.error) throw new BatonError(answer.error.code, answer.error.message);
-      return answer;
-    };
+    const ask = (question) => askDock(client, id.slice(id.indexOf('@') + 1), question);
     this.poll = new Poll(async () => {
       try {
         [this.status] = (await ask({show: id})).agents;
@@ -69,8 +62,8 @@ function route(agent) {
   return stops.length ? h('ol.route', stops) : h('p.soft', 'It never started.');
 }
 
-/** @param {Follower | undefined} follower */
-function detail(follower) {
+/** @param {Follower | undefined} follower @param {(id: string) => void} choose */
+function detail(follower, choose) {
   if (!follower) return empty('Choose an agent', 'Its route and its log appear here.');
   const {status} = follower;
   return h('section.card.detail', {id: 'agent', 'data-key': follower.id, tabindex: '-1', 'aria-label': 'The chosen agent'},
@@ -78,8 +71,10 @@ function detail(follower) {
     h('code', follower.id),
     follower.failure && h('p', {'data-tone': 'bad'}, follower.failure),
     status && [
-      h('p.soft', `Sent by ${status.owner}, with urgency ${status.urgency}.`, status.exitCode > 0 && ` It exited with ${status.exitCode}.`), status.why && h('p', status.why),
-      h('h4', 'Route'), route(status),
+      h('p.soft', `Sent by ${status.owner}, with urgency ${status.urgency}.`, !status.tally && status.exitCode > 0 && ` It exited with ${status.exitCode}.`), status.why && h('p', status.why),
+      h('h4', 'Runs'), ...programs(status.programs),
+      status.after.length > 0 && h('p.soft', `After ${status.after.join(', ')}.`),
+      ...(status.tally ? [h('h4', 'Agents'), progress(status.tally), ...members(status, choose)] : [h('h4', 'Route'), route(status)]),
       ...status.clones.flatMap((clone) => [h('h4', `Clone: ${clone.step}`), route(clone)]),
       h('h4', follower.trimmed ? 'The end of its log' : 'Log'),
       follower.log ? h('div.log', {tabindex: '0', role: 'region', 'aria-label': 'Log'}, h('pre', follower.log)) : h('p.soft', 'It has logged nothing.'),
@@ -120,6 +115,7 @@ function whereabouts({agent, unsure, away}, {places}) {
 export function agentsTab(watch, render) {
   /** @type {Follower | undefined} */
   let follower;
+  const schedules = new Schedules(watch.client, render);
   /** @param {string} [id] */
   function choose(id) {
     follower?.poll.stop();
@@ -135,7 +131,10 @@ export function agentsTab(watch, render) {
     return {
       key: agent.id,
       cells: [
-        h('button.link', {onclick: () => choose(agent.id), 'aria-pressed': String(agent.id === follower?.id), title: stuck && agent.why}, agentName(agent)),
+        [
+          h('button.link', {onclick: () => choose(agent.id), 'aria-pressed': String(agent.id === follower?.id), title: stuck && agent.why}, agentName(agent)),
+          agent.line.length > 0 && h('small.line', h('bdi', textOf(agent.line))), agent.tally && progress(agent.tally),
+        ],
         state, site, agent.owner, String(agent.urgency),
         isLive(agent) ? `sent ${duration(now - agent.arrived)} ago` : `ended ${duration(now - agent.ended)} ago`,
       ],
@@ -143,20 +142,25 @@ export function agentsTab(watch, render) {
   }
   return {
     title: 'Agents',
-    about: 'What runs at each site, what waits for a slot, and what has ended lately.',
+    about: 'What runs at each site, what waits for a slot, what has ended lately, and what is scheduled.',
     look: () => ({}),
-    left: choose,
+    left() {
+      choose();
+      schedules.follow([]);
+    },
     render(scene, prefix) {
       const {view, missing} = scene;
       const lacking = view.alone ? 'the hubs, and so none from other sites' : listOf(missing);
       const gap = lacking && h('p.gap', `No answer from ${lacking}. Agents there are shown as they were last seen, or not at all.`);
       const agents = scene.agents.filter(({agent}) => [agentName(agent), agent.id].some((name) => name.startsWith(prefix))).sort((a, b) => inOrder(a.agent, b.agent));
+      schedules.follow([...scene.places.keys()]);
+      const scheduled = schedules.render(prefix, view.time, choose);
       if (!agents.length && !follower) {
         const none = empty(gap ? 'No agent is known' : 'No agent has run', 'An agent is a program that waits its turn for a worker. Send one:', 'baton run program.wasm');
-        return [gap, siteTiles(scene), prefix ? noMatch('recent agent', prefix) : none];
+        return [gap, siteTiles(scene), scheduled, prefix ? noMatch('recent agent', prefix) : none];
       }
       const more = agents.length > SHOWN || view.sites.some((site) => site.moreAgents);
-      return [gap, siteTiles(scene), h('div.split', detail(follower), h('section.card.listing.roll',
+      return [gap, siteTiles(scene), scheduled, h('div.split', detail(follower, choose), h('section.card.listing.roll',
         table(['Agent', 'State', 'Site', 'Owner', 'Urgency', 'When'], agents.slice(0, SHOWN).map((seen) => row(seen, scene))),
         more && h('p.note', 'There are more; “baton agent list” has them.')))];
     },

@@ -85,7 +85,8 @@ function sightingsOf(places) {
       const away = agent.state === 'agent_state_moving' && agent.site !== by;
       const there = places.get(agent.site);
       // That site's own word would outweigh this. So this counts only if the site has answered, and had no room to list the agent.
-      const hearsay = !away && agent.site !== by && !(there?.heard && hasMoreLive(there.site));
+      // A batch is only ever listed by its home.
+      const hearsay = !away && !agent.tally && agent.site !== by && !(there?.heard && hasMoreLive(there.site));
       const unsure = isLive(agent) && (!heard || hearsay);
       if (weight > (best.get(agent.id)?.weight ?? -1)) best.set(agent.id, {agent, by, unsure, away, weight});
     }
@@ -138,7 +139,7 @@ export function blindSceneOf(before) {
  * @param {Place} place
  */
 export function queuedAt({site, agents}) {
-  const listed = agents.filter(({agent}) => agent.state === 'agent_state_queued').length;
+  const listed = agents.reduce((sum, {agent}) => sum + (agent.tally?.queued ?? Number(agent.state === 'agent_state_queued')), 0);
   const atWorkers = site?.workers.reduce((sum, worker) => sum + worker.waiting, 0) ?? 0;
   return {queued: Math.max(listed, atWorkers), more: hasMoreLive(site)};
 }
