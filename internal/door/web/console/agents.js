@@ -72,7 +72,7 @@ function detail(follower, choose) {
     follower.failure && h('p', {'data-tone': 'bad'}, follower.failure),
     status && [
       h('p.soft', `Sent by ${status.owner}, with urgency ${status.urgency}.`, !status.tally && status.exitCode > 0 && ` It exited with ${status.exitCode}.`), status.why && h('p', status.why),
-      h('h4', 'Runs'), ...programs(status.programs),
+      h('h4', 'Program'), ...programs(status.programs),
       status.after.length > 0 && h('p.soft', `After ${status.after.join(', ')}.`),
       ...(status.tally ? [h('h4', 'Agents'), progress(status.tally), ...members(status, choose)] : [h('h4', 'Route'), route(status)]),
       ...status.clones.flatMap((clone) => [h('h4', `Clone: ${clone.step}`), route(clone)]),
