@@ -35,7 +35,7 @@ func Unpack(packed []byte) (message, rest []byte, ok bool) {
 
 // Skip returns packed messages without the first n.
 func Skip(packed []byte, n uint64) []byte {
-	for range n {
+	for ; n > 0 && len(packed) > 0; n-- {
 		_, packed, _ = Unpack(packed)
 	}
 	return packed

@@ -45,13 +45,25 @@ func isA[T any, M interface {
 
 func isNumber(value []byte) bool { return len(value) == 8 }
 
+func isGroup(value []byte) bool {
+	var g proto.GroupRecord
+	return proto.Unmarshal(value, &g) == nil && g.Last <= group.MaxEntry
+}
+
+func isBlock(value []byte) bool { return group.DecodeBlock(value) != nil }
+
+func isMark(value []byte) bool {
+	var m proto.GroupMark
+	return proto.Unmarshal(value, &m) == nil && m.Cursor != nil
+}
+
 var carried = []carriedTable{
-	{key: groups, shape: nameFirst, about: outline, reads: isA[proto.GroupRecord]},
+	{key: groups, shape: nameFirst, about: outline, reads: isGroup},
 	{key: members, shape: idFirst, about: outline, reads: isA[proto.GroupMember]},
 	{key: retainedIndex, shape: idFirst, about: traffic, reads: isA[proto.GroupRetained]},
-	{key: retainedBlocks, shape: idFirst, about: traffic, reads: isA[proto.GroupBlock]},
+	{key: retainedBlocks, shape: idFirst, about: traffic, reads: isBlock},
 	{key: retainedByExpiry, shape: idFirst, about: traffic, reads: utf8.Valid, unread: true},
-	{key: marks, shape: identityFirst, about: traffic, reads: isA[proto.GroupMark], unread: true},
+	{key: marks, shape: identityFirst, about: traffic, reads: isMark, unread: true},
 	{key: keys, shape: idFirst, about: traffic, reads: isA[proto.GroupKey], unread: true, byAge: keyAge},
 	{key: streams, shape: identityFirst, about: traffic, reads: isA[proto.GroupStream], unread: true, byAge: streamAge},
 	{key: deletions, shape: nameFirst, about: traffic, reads: isNumber, unread: true, byAge: deletionsByTime.Bytes},
@@ -77,7 +89,7 @@ func tableOf(key kv.Key, name string) *carriedTable {
 		if !ok {
 			continue
 		}
-		if table.shape == idFirst && len(rest) >= 8 {
+		if table.shape == idFirst && len(rest) > 8 {
 			return table
 		}
 		if table.shape != idFirst && table.nameIn(rest) == name {

@@ -68,8 +68,8 @@ func (w *Writer) TakeHaul(s *proto.Stake, haul *proto.Shipment_Haul) error {
 	reached := Reached(w.tx, s, haul.Group, haul.Id)
 	defer kv.Save(w.tx, key, ahead)
 	for _, encoded := range haul.Blocks {
-		var b proto.GroupBlock
-		if proto.Unmarshal(encoded, &b) != nil || b.First == 0 || b.First > b.Last {
+		b := group.DecodeBlock(encoded)
+		if b == nil {
 			return fault.Protocol.Errorf("an entry of the group %q is malformed", haul.Group)
 		}
 		if b.Last <= reached {

@@ -108,8 +108,7 @@ func (g storedGroup) loadRetained(r kv.Reader, topics []retainedTopic) (page []*
 	for _, t := range topics {
 		b := kv.Load[proto.GroupBlock](r, table.Text(t.name))
 		if b == nil {
-			r.Fail(fault.Damaged.Errorf("the retained message of the topic %q in %v is missing", t.name, g.ref))
-			return nil
+			continue // only a faulty site sends a description alone, and that must not stop a hub
 		}
 		page = append(page, b)
 		size += proto.Size(b)

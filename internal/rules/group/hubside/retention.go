@@ -118,6 +118,7 @@ func (w *Writer) trim(g storedGroup, budget int) (due int64, left int) {
 		}
 		expiry := g.expiry(b.Time)
 		tooOld := expiry != 0 && expiry <= w.stamp
+		g.First = max(g.First, b.First) // a group from another log may have holes, of any length
 		// Entries go one at a time, by moving g.First. The block itself is deleted with its last.
 		rest := group.InBlock(b).Skip(g.First - b.First)
 		for g.First <= b.Last {

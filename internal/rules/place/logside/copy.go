@@ -90,9 +90,10 @@ func (l Log) receive(ship *proto.Shipment) any {
 func (l Log) takePart(s *proto.Stake, ship *proto.Shipment) error {
 	c := s.Copy
 	if ship.Part == 0 {
-		follows := c.Source == ship.Source && c.Whole == ship.Whole && c.Version >= ship.Base
-		if !ship.Full && !follows {
-			return fault.Conflict.Errorf("the copy of %s lacks earlier changes", s.Prefix)
+		// Even a full round leaves out the entries that the copy had, and a round that was completed since may have dropped those.
+		follows := ship.Full || (c.Source == ship.Source && c.Whole == ship.Whole)
+		if !follows || c.Version != ship.Base {
+			return fault.Conflict.Errorf("the copy of %s is not as its source took it to be", s.Prefix)
 		}
 		l.unstage(s)
 		c.Round = ship.Round
