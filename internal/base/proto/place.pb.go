@@ -199,7 +199,9 @@ type Places struct {
 	// In order of prefix. None overlaps another.
 	Placements []*Placement `protobuf:"bytes,2,rep,name=placements,proto3" json:"placements,omitempty"`
 	// The sites that have not linked since a restore, and so may have placements that the backup lacks.
-	Unheard       []string `protobuf:"bytes,3,rep,name=unheard,proto3" json:"unheard,omitempty"`
+	Unheard []string `protobuf:"bytes,3,rep,name=unheard,proto3" json:"unheard,omitempty"`
+	// The revision at the latest restore. A move with a lower id may have been done, and forgotten.
+	Restored      uint64 `protobuf:"varint,4,opt,name=restored,proto3" json:"restored,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -253,6 +255,13 @@ func (x *Places) GetUnheard() []string {
 		return x.Unheard
 	}
 	return nil
+}
+
+func (x *Places) GetRestored() uint64 {
+	if x != nil {
+		return x.Restored
+	}
+	return 0
 }
 
 // Placement says which log decides the names under a prefix. The hubs have one of their own only on the way in or out.
@@ -1241,7 +1250,9 @@ type SiteReport struct {
 	Shard  uint32   `protobuf:"varint,2,opt,name=shard,proto3" json:"shard,omitempty"`
 	Stakes []*Stake `protobuf:"bytes,3,rep,name=stakes,proto3" json:"stakes,omitempty"`
 	// The last move to this site that it could not take.
-	Declined      uint64 `protobuf:"varint,4,opt,name=declined,proto3" json:"declined,omitempty"`
+	Declined uint64 `protobuf:"varint,4,opt,name=declined,proto3" json:"declined,omitempty"`
+	// The highest epoch that its table gives it. Of later ones it has yet to hear.
+	Knows         uint64 `protobuf:"varint,5,opt,name=knows,proto3" json:"knows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1300,6 +1311,13 @@ func (x *SiteReport) GetStakes() []*Stake {
 func (x *SiteReport) GetDeclined() uint64 {
 	if x != nil {
 		return x.Declined
+	}
+	return 0
+}
+
+func (x *SiteReport) GetKnows() uint64 {
+	if x != nil {
+		return x.Knows
 	}
 	return 0
 }
@@ -2344,13 +2362,14 @@ var File_baton_place_proto protoreflect.FileDescriptor
 
 const file_baton_place_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/place.proto\x12\x05baton\x1a\x11baton/error.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\"p\n" +
+	"\x11baton/place.proto\x12\x05baton\x1a\x11baton/error.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\"\x8c\x01\n" +
 	"\x06Places\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x120\n" +
 	"\n" +
 	"placements\x18\x02 \x03(\v2\x10.baton.PlacementR\n" +
 	"placements\x12\x18\n" +
-	"\aunheard\x18\x03 \x03(\tR\aunheard\"\xb6\x01\n" +
+	"\aunheard\x18\x03 \x03(\tR\aunheard\x12\x1a\n" +
+	"\brestored\x18\x04 \x01(\x04R\brestored\"\xb6\x01\n" +
 	"\tPlacement\x12\x16\n" +
 	"\x06prefix\x18\x01 \x01(\tR\x06prefix\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x12\n" +
@@ -2463,13 +2482,14 @@ const file_baton_place_proto_rawDesc = "" +
 	"\x06source\x18\x02 \x01(\x04R\x06source\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\x04R\aversion\x12&\n" +
 	"\areaches\x18\x04 \x03(\v2\f.baton.ReachR\areaches\x12\x14\n" +
-	"\x05ahead\x18\x05 \x01(\x04R\x05ahead\"x\n" +
+	"\x05ahead\x18\x05 \x01(\x04R\x05ahead\"\x8e\x01\n" +
 	"\n" +
 	"SiteReport\x12\x12\n" +
 	"\x04site\x18\x01 \x01(\tR\x04site\x12\x14\n" +
 	"\x05shard\x18\x02 \x01(\rR\x05shard\x12$\n" +
 	"\x06stakes\x18\x03 \x03(\v2\f.baton.StakeR\x06stakes\x12\x1a\n" +
-	"\bdeclined\x18\x04 \x01(\x04R\bdeclined\"\x83\x01\n" +
+	"\bdeclined\x18\x04 \x01(\x04R\bdeclined\x12\x14\n" +
+	"\x05knows\x18\x05 \x01(\x04R\x05knows\"\x83\x01\n" +
 	"\x06Letter\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\x12'\n" +

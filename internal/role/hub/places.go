@@ -47,6 +47,7 @@ func (h *hub) brief(ctx context.Context, site string, poll *proto.PlaceFrame_Pol
 		Shard:    poll.Report.GetShard(),
 		Stakes:   poll.Report.GetStakes(),
 		Declined: poll.Report.GetDeclined(),
+		Knows:    poll.Report.GetKnows(),
 	}
 	if err := h.takeReport(ctx, report); err != nil {
 		return nil, err

@@ -71,6 +71,7 @@ func (e *Entry) stowLimit(l *proto.LockState) {
 
 // Stow is for a log that has just begun to share a prefix.
 func (e *Entry) Stow(prefix string) {
+	Unstow(e.tx, prefix) // what it stowed before has not been kept up since
 	for l := range locksUnder(e.tx, prefix) {
 		if l.Limit != 0 {
 			e.stowLimit(l)

@@ -93,7 +93,11 @@ func obstacle(r kv.Reader, now int64, p *proto.Placement, from *proto.Stake) err
 
 // Due reports whether the command to tend would change anything, at the log's time now.
 func Due(r kv.Reader, now int64) bool {
-	for _, p := range place.Table(r).Placements {
+	table := place.Table(r)
+	if len(unheard(r, table)) < len(table.Unheard) {
+		return true
+	}
+	for _, p := range table.Placements {
 		if v := judge(r, now, p); v.phase != 0 || v.done || v.undo != nil {
 			return true
 		}
@@ -102,12 +106,12 @@ func Due(r kv.Reader, now int64) bool {
 }
 
 // advance takes a move one step, and reports whether it did.
-func (h Hubs) advance(p *proto.Placement) bool {
+func (h Hubs) advance(p *proto.Placement, table *proto.Places) bool {
 	switch v := judge(h.Tx, h.Stamp, p); {
 	case v.undo != nil:
 		h.undo(p, v.undo)
 	case v.done:
-		h.handOver(p)
+		h.handOver(p, h.number(table))
 	case v.phase != 0:
 		p.Move.Phase = v.phase
 		p.Move.Since = h.Stamp
@@ -128,9 +132,9 @@ func (h Hubs) undo(p *proto.Placement, reason error) {
 }
 
 // handOver is the one moment at which a move takes effect.
-func (h Hubs) handOver(p *proto.Placement) {
+func (h Hubs) handOver(p *proto.Placement, epoch uint64) {
 	move := p.Move
-	p.Epoch = max(move.Id, p.Epoch+1, uint64(h.Stamp))
+	p.Epoch = epoch
 	p.Site = move.Site
 	p.NoCopy = move.NoCopy
 	p.CameBy = move.Id

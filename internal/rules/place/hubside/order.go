@@ -87,6 +87,11 @@ func (h Hubs) checkMove(p *proto.Placement, order *proto.PlaceOrder) error {
 	if site == place.Hubs {
 		return nil
 	}
+	// Rule 8: one of them may have the prefix, and would be ousted with all that it has done since the backup.
+	if silent := unheard(h.Tx, place.Table(h.Tx)); p.GetSite() == place.Hubs && len(silent) > 0 {
+		return fault.Conflict.Errorf("%s may have placements that the backup lacks, and has not linked since the restore; "+
+			"wait for it, or revoke it if it is gone (`baton status` lists all such sites)", place.Title(silent[0]))
+	}
 	if err := names.Check("site", site); err != nil {
 		return err
 	}

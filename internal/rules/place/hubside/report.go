@@ -12,11 +12,8 @@ import (
 	"github.com/baton/baton/internal/rules/place"
 )
 
-// restored holds the epochs that a restore has lost, which are the ones between these two.
-var (
-	lostAfter  = kv.Table("place/lostafter")
-	lostBefore = kv.Table("place/lostbefore")
-)
+// A restore has lost the epochs between lostAfter and the table's Restored.
+var lostAfter = kv.Table("place/lostafter")
 
 // IsNews reports whether a report would change anything.
 func IsNews(r kv.Reader, report *proto.SiteReport) bool {
@@ -41,19 +38,20 @@ func (h Hubs) takeReport(table *proto.Places, report *proto.SiteReport) {
 		h.noteShard(report.Site, uint64(report.Shard))
 	}
 	for _, s := range report.Stakes {
-		lost := s.Epoch > kv.Number(h.Tx, lostAfter) && s.Epoch < kv.Number(h.Tx, lostBefore)
+		lost := s.Epoch > kv.Number(h.Tx, lostAfter) && s.Epoch < table.Restored
 		if lost && place.Decides(s) && place.CheckOrder(&proto.PlaceOrder{Prefix: s.Prefix}) == nil {
 			h.takeClaim(table, report.Site, s)
 		}
 	}
 }
 
-// takeClaim gives a prefix to the site that got it after the backup, unless some log has had it more recently still.
+// takeClaim gives a prefix to the site that got it after the backup, unless another has had it more recently still.
 // Whatever the hubs have under the prefix is older than the site's, or has parted from it, so they start a new copy.
 func (h Hubs) takeClaim(table *proto.Places, site string, claim *proto.Stake) {
 	overlaps := func(p *proto.Placement) bool { return place.Overlap(p.Prefix, claim.Prefix) }
 	for _, p := range table.Placements {
-		if overlaps(p) && p.Epoch >= claim.Epoch {
+		// The hubs' own epoch may be newer, but then all that they have gone on from is the backup's copy.
+		if overlaps(p) && p.Site != place.Hubs && p.Epoch >= claim.Epoch {
 			return
 		}
 	}
@@ -90,26 +88,37 @@ func (h Hubs) takeClaim(table *proto.Places, site string, claim *proto.Stake) {
 // takeBackForgotten goes on from the copy of each prefix that left its site after the backup, and that no other site has.
 // It first stops waiting for the sites that have been revoked.
 func (h Hubs) takeBackForgotten(table *proto.Places) {
-	table.Unheard = slices.DeleteFunc(table.Unheard, func(site string) bool { return !isSite(identity.Find(h.Tx, site)) })
+	table.Unheard = unheard(h.Tx, table)
 	for _, p := range table.Placements {
 		if p.Site == place.Hubs {
 			continue
 		}
 		s := stakeAt(h.Tx, p.Site, p.Prefix)
-		hasLeft := s.GetState() == proto.Stake_LEFT && s.Epoch >= p.Epoch
-		if hasLeft && (s.Heir == place.Hubs || len(table.Unheard) == 0) {
+		if hasLeft(s, p) && (s.Heir == place.Hubs || len(table.Unheard) == 0) {
 			h.goOnFromCopy(table, p, lockhub.LongestTrust(h.Tx))
 		}
 	}
 }
 
+// hasLeft reports whether a site's stake, which may be nil, says that it has handed on what a placement gives it.
+func hasLeft(s *proto.Stake, p *proto.Placement) bool {
+	return s.GetState() == proto.Stake_LEFT && s.Epoch >= p.Epoch
+}
+
+// unheard returns the sites that have neither linked since a restore, nor been revoked.
+func unheard(r kv.Reader, table *proto.Places) []string {
+	return slices.DeleteFunc(slices.Clone(table.Unheard), func(site string) bool { return !isSite(identity.Find(r, site)) })
+}
+
 // Restore is for a state that has come from a backup. It undoes the moves that were under way, and returns the table.
 // Call it once the backup's hubs have been revoked.
 func (h Hubs) Restore(taken int64) *proto.Places {
-	kv.SetNumber(h.Tx, lostAfter, max(uint64(taken), place.Table(h.Tx).Revision))
-	kv.SetNumber(h.Tx, lostBefore, uint64(h.Stamp))
 	h.edit(func(table *proto.Places) {
+		if len(table.Unheard) == 0 { // otherwise the backup also lacks what an earlier restore had lost
+			kv.SetNumber(h.Tx, lostAfter, max(uint64(taken)-1, table.Revision))
+		}
 		table.Revision = h.number(table) // even if nothing else changes, since stations may have a later table
+		table.Restored = table.Revision
 		table.Unheard = nil
 		for id := range identity.All(h.Tx) {
 			if id.Role == proto.Role_ROLE_STATION && !id.Revoked {

@@ -56,7 +56,7 @@ func (h Hubs) edit(change func(*proto.Places)) {
 	h.takeBackForgotten(table)
 	for _, p := range table.Placements {
 		h.keepStake(p, table)
-		for h.advance(p) {
+		for h.advance(p, table) {
 			h.keepStake(p, table)
 		}
 	}

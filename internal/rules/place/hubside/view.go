@@ -1,7 +1,6 @@
 package hubside
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -20,8 +19,9 @@ func StateOf(r kv.Reader, p *proto.Placement) string {
 		return place.Opening
 	}
 	s := stakeAt(r, p.Site, p.Prefix)
-	arriving := s != nil && s.State == proto.Stake_COPY && s.Move == p.CameBy
 	has := s != nil && s.Epoch == p.Epoch && s.State != proto.Stake_LEFT
+	// A report may be from before the move, since it does not travel with the shipments, and can be committed late.
+	arriving := !has && !hasLeft(s, p) && reportOf(r, p.Site).GetKnows() < p.Epoch
 	switch {
 	case !isSite(identity.Find(r, p.Site)) || (!has && !arriving):
 		return place.Lost
@@ -37,7 +37,7 @@ func StateOf(r kv.Reader, p *proto.Placement) string {
 func List(r kv.Reader, now int64, prefix string) *proto.PlaceList {
 	table := place.Table(r)
 	list := &proto.PlaceList{Undone: kv.Load[proto.Error](r, undone.Text(prefix))}
-	list.Unheard = slices.DeleteFunc(table.Unheard, func(site string) bool { return !isSite(identity.Find(r, site)) })
+	list.Unheard = unheard(r, table)
 	for _, p := range table.Placements {
 		if prefix != "" && p.Prefix != prefix {
 			continue

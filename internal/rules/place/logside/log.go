@@ -6,7 +6,6 @@
 package logside
 
 import (
-	"slices"
 	"time"
 
 	"github.com/baton/baton/internal/base/kv"
@@ -34,9 +33,12 @@ func (l Log) Obey(s *proto.Stake, p *proto.Placement, table *proto.Places) {
 		move = nil
 	}
 	if s.Move != move.GetId() {
-		// Rule 8: restored hubs may have forgotten that the move was done, so only the heir can say.
-		if s.State == proto.Stake_SEALED && slices.Contains(table.Unheard, s.Heir) {
-			return
+		// Rule 8: restored hubs may have forgotten that the move was done, and the prefix may have gone anywhere since.
+		if s.State == proto.Stake_SEALED && s.Move < table.Restored {
+			if len(table.Unheard) > 0 {
+				return
+			}
+			l.takeBack(s)
 		}
 		l.reopen(s)
 		s.Move = move.GetId()
@@ -100,6 +102,13 @@ func (l Log) reopen(s *proto.Stake) {
 		l.Groups.Resume(s.Prefix)
 	}
 	s.State = proto.Stake_OPEN
+}
+
+// takeBack is for a sealed prefix that the lost hubs may have had, with holders and with entries that nobody has now. The caller saves s.
+func (l Log) takeBack(s *proto.Stake) {
+	l.Hush(s, lockhub.LongestTrust(l.Tx))
+	l.Groups.Adopt(s.Prefix, true)
+	Unlist(l.Tx, s)
 }
 
 // Hush has a stake grant nothing for a while, since holders may still trust what has been taken from them. The caller saves s.

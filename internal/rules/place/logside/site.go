@@ -153,6 +153,11 @@ func (l Log) takeIdentities(news *proto.IdentityFrame_Directory) {
 func Report(r kv.Reader) *proto.SiteReport {
 	report := &proto.SiteReport{Declined: kv.Number(r, declinedKey)}
 	report.Shard, _ = place.Shard(r)
+	for _, p := range place.Table(r).Placements {
+		if p.Site == place.Self(r) {
+			report.Knows = max(report.Knows, p.Epoch)
+		}
+	}
 	for s := range place.Stakes(r) {
 		report.Stakes = append(report.Stakes, Describe(r, s))
 	}
