@@ -2,15 +2,13 @@ package sim
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/baton/baton/test/sim/mutate"
 )
 
 // patch replaces text that occurs exactly once in a file below internal/rules/lock.
@@ -153,62 +151,20 @@ var catchers = map[string]string{
 	"18 withdrawal looks under one name":    "TestAnyOfWithdrawalEndsAGrantThatWasNeverHeard",
 }
 
-// buildMutants builds this package's tests over rules that have every patch. $MUTANT chooses which take effect.
-func buildMutants(t *testing.T) (binary string) {
-	root, err := filepath.Abs("../../internal/rules/lock")
-	if err != nil {
-		t.Fatal(err)
-	}
-	sources := map[string]string{}
+func buildMutants(t *testing.T) mutate.Binary {
+	sources := mutate.Sources{}
 	for _, m := range mutants {
 		for _, p := range m.patches {
-			path := filepath.Join(root, p.file)
-			if sources[path] == "" {
-				data, err := os.ReadFile(path)
-				if err != nil {
-					t.Fatal(err)
-				}
-				sources[path] = strings.ReplaceAll(string(data), "\r\n", "\n")
-			}
-			if n := strings.Count(sources[path], p.old); n != 1 {
-				t.Fatalf("%s has %q %d times; bring the mutant %q up to date", p.file, p.old, n, m.name)
-			}
-			sources[path] = strings.Replace(sources[path], p.old, strings.ReplaceAll(p.new, "BROKEN", fmt.Sprintf("(mutant == %q)", m.name)), 1)
-			dir := filepath.Dir(path)
-			sources[filepath.Join(dir, "mutant.go")] = fmt.Sprintf("package %s\nimport \"os\"\nvar mutant = os.Getenv(\"MUTANT\")\n", filepath.Base(dir))
+			sources.Patch(t, m.name, filepath.Join("../../internal/rules/lock", p.file), p.old, p.new)
 		}
 	}
-	dir, replace := t.TempDir(), map[string]string{}
-	write := func(name string, data []byte) string {
-		if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return filepath.Join(dir, name)
-	}
-	for path, source := range sources {
-		replace[path] = write(fmt.Sprint(len(replace), ".go"), []byte(source))
-	}
-	overlay, err := json.Marshal(map[string]any{"Replace": replace})
-	if err != nil {
-		t.Fatal(err)
-	}
-	binary = filepath.Join(dir, "mutants.exe")
-	build := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", write("overlay.json", overlay), "-o", binary, ".")
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building the mutants: %v\n%s", err, out)
-	}
-	return binary
+	return sources.Build(t)
 }
 
 var verdict = regexp.MustCompile(`(seed \d+|the search|the scenario) fails (\w+): .*`)
 
 func TestBrokenRulesAreCaught(t *testing.T) {
-	binary := buildMutants(t)
-	run := func(t *testing.T, name string, args ...string) ([]byte, error) {
-		cmd := exec.CommandContext(t.Context(), binary, args...)
-		cmd.Env = append(os.Environ(), "MUTANT="+name)
-		return cmd.CombinedOutput()
-	}
+	run := buildMutants(t).Run
 	catch := func(t *testing.T, m mutant, test string) {
 		out, err := run(t, m.name, "-test.run="+test, "-harm="+m.harms)
 		found := verdict.FindSubmatch(out)
