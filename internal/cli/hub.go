@@ -22,9 +22,14 @@ func (f *hubFlags) add(flags *pflag.FlagSet) {
 
 func (a *app) hubConfig(f *hubFlags) (hub.Config, error) {
 	join, err := f.joining()
+	if err != nil {
+		return hub.Config{}, err
+	}
+	log := a.logger(&f.serverFlags)
+	doors, err := f.doors(log)
 	return hub.Config{
 		Data: f.data, Port: f.port, Name: f.name, Join: join, Slice: f.slice, SpoolBytes: f.spool, LogBytes: f.logBytes,
-		Log: a.logger(&f.serverFlags), Doors: Doors, Ready: a.ready,
+		Log: log, Doors: doors, Ready: a.ready,
 	}, err
 }
 

@@ -42,6 +42,7 @@ type serverFlags struct {
 	port  node.PortConfig
 	slice time.Duration
 	spool int64
+	mqtt  mqttFlags
 }
 
 // addNode adds the flags of every server. Joins says what --join takes.
@@ -67,6 +68,7 @@ func (f *serverFlags) addStation(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.port.BehindProxy, "behind-proxy", false, "take plain HTTP from a proxy on another machine")
 	flags.StringVar(&f.port.PublicURL, "public-url", "", "`URL` at which browsers reach this node")
 	flags.StringSliceVar(&f.port.AllowOrigins, "allow-origin", nil, "let pages from this origin, a `URL` with no path, call the HTTP API with a bearer key; may be repeated")
+	f.mqtt.add(flags)
 	sizeVar(flags, &f.spool, "spool-size", station.DefaultSpoolBytes, "how much to keep of stored messages while the hubs are out of reach")
 	durationVar(flags, &f.slice, "slice", "", 100*time.Millisecond, "how long to serve this site's waiters while another site waits for a lock")
 }

@@ -27,9 +27,14 @@ all their addresses. With --resolver in place of --join, it finds them by itself
 			if err != nil {
 				return err
 			}
+			log := a.logger(&f)
+			doors, err := f.doors(log)
+			if err != nil {
+				return err
+			}
 			heap.Pace(stationGCPercent)
 			return station.Serve(cmd.Context(), station.ServerConfig{
-				Data: f.data, Port: f.port, Join: join, Slice: f.slice, SpoolBytes: f.spool, Log: a.logger(&f), Doors: Doors, Ready: a.ready,
+				Data: f.data, Port: f.port, Join: join, Slice: f.slice, SpoolBytes: f.spool, Log: log, Doors: doors, Ready: a.ready,
 			})
 		},
 	}

@@ -235,7 +235,17 @@ type GroupLabel struct {
 	// Only its sender and its readers know what these mean.
 	Properties []byte `protobuf:"bytes,5,opt,name=properties,proto3" json:"properties,omitempty"`
 	// Set by a station, in a send: the sender's bearer key has no right to this topic.
-	Barred        bool `protobuf:"varint,6,opt,name=barred,proto3" json:"barred,omitempty"`
+	Barred bool `protobuf:"varint,6,opt,name=barred,proto3" json:"barred,omitempty"`
+	// The rest is for MQTT. Quality is one more than the QoS, or 0 if the message came another way.
+	Quality uint32 `protobuf:"varint,7,opt,name=quality,proto3" json:"quality,omitempty"`
+	// The number of its sender's session.
+	Session uint64 `protobuf:"varint,8,opt,name=session,proto3" json:"session,omitempty"`
+	// In a send that is to be acknowledged: the connection that must still have that session.
+	Connection uint64 `protobuf:"fixed64,9,opt,name=connection,proto3" json:"connection,omitempty"`
+	// With that, at QoS 2: the packet's id, which the session takes once until it is released.
+	Packet uint32 `protobuf:"varint,10,opt,name=packet,proto3" json:"packet,omitempty"`
+	// In a block: for each shared subscription that it fits, the token of the sharer that gets it.
+	Picks         []uint64 `protobuf:"fixed64,11,rep,packed,name=picks,proto3" json:"picks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -310,6 +320,41 @@ func (x *GroupLabel) GetBarred() bool {
 		return x.Barred
 	}
 	return false
+}
+
+func (x *GroupLabel) GetQuality() uint32 {
+	if x != nil {
+		return x.Quality
+	}
+	return 0
+}
+
+func (x *GroupLabel) GetSession() uint64 {
+	if x != nil {
+		return x.Session
+	}
+	return 0
+}
+
+func (x *GroupLabel) GetConnection() uint64 {
+	if x != nil {
+		return x.Connection
+	}
+	return 0
+}
+
+func (x *GroupLabel) GetPacket() uint32 {
+	if x != nil {
+		return x.Packet
+	}
+	return 0
+}
+
+func (x *GroupLabel) GetPicks() []uint64 {
+	if x != nil {
+		return x.Picks
+	}
+	return nil
 }
 
 // GroupUptime is a moment by a clock that nobody can set: the time since a machine started.
@@ -1888,6 +1933,8 @@ type GroupFrame struct {
 	//	*GroupFrame_Listing
 	//	*GroupFrame_Retained
 	//	*GroupFrame_RetainedPage
+	//	*GroupFrame_Mqtt
+	//	*GroupFrame_MqttReply
 	//	*GroupFrame_Presence
 	//	*GroupFrame_Read_
 	//	*GroupFrame_Credit_
@@ -2016,6 +2063,24 @@ func (x *GroupFrame) GetRetainedPage() *GroupRetainedPage {
 	if x != nil {
 		if x, ok := x.Body.(*GroupFrame_RetainedPage); ok {
 			return x.RetainedPage
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetMqtt() *MQTTRequest {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Mqtt); ok {
+			return x.Mqtt
+		}
+	}
+	return nil
+}
+
+func (x *GroupFrame) GetMqttReply() *MQTTReply {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_MqttReply); ok {
+			return x.MqttReply
 		}
 	}
 	return nil
@@ -2152,6 +2217,14 @@ type GroupFrame_RetainedPage struct {
 	RetainedPage *GroupRetainedPage `protobuf:"bytes,18,opt,name=retained_page,json=retainedPage,proto3,oneof"`
 }
 
+type GroupFrame_Mqtt struct {
+	Mqtt *MQTTRequest `protobuf:"bytes,19,opt,name=mqtt,proto3,oneof"`
+}
+
+type GroupFrame_MqttReply struct {
+	MqttReply *MQTTReply `protobuf:"bytes,20,opt,name=mqtt_reply,json=mqttReply,proto3,oneof"`
+}
+
 type GroupFrame_Presence struct {
 	// From hub to hub, and to station: a call, whose answer has the stations of those members that are connected.
 	Presence *GroupListing `protobuf:"bytes,15,opt,name=presence,proto3,oneof"`
@@ -2215,6 +2288,10 @@ func (*GroupFrame_Retained) isGroupFrame_Body() {}
 
 func (*GroupFrame_RetainedPage) isGroupFrame_Body() {}
 
+func (*GroupFrame_Mqtt) isGroupFrame_Body() {}
+
+func (*GroupFrame_MqttReply) isGroupFrame_Body() {}
+
 func (*GroupFrame_Presence) isGroupFrame_Body() {}
 
 func (*GroupFrame_Read_) isGroupFrame_Body() {}
@@ -2245,6 +2322,7 @@ type GroupCommand struct {
 	//	*GroupCommand_Provide
 	//	*GroupCommand_Trim
 	//	*GroupCommand_TrimUncopied
+	//	*GroupCommand_Mqtt
 	//	*GroupCommand_Passed
 	Body          isGroupCommand_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
@@ -2342,6 +2420,15 @@ func (x *GroupCommand) GetTrimUncopied() bool {
 	return false
 }
 
+func (x *GroupCommand) GetMqtt() *MQTTRequest {
+	if x != nil {
+		if x, ok := x.Body.(*GroupCommand_Mqtt); ok {
+			return x.Mqtt
+		}
+	}
+	return nil
+}
+
 func (x *GroupCommand) GetPassed() *GroupCursor {
 	if x != nil {
 		if x, ok := x.Body.(*GroupCommand_Passed); ok {
@@ -2382,6 +2469,10 @@ type GroupCommand_TrimUncopied struct {
 	TrimUncopied bool `protobuf:"varint,70,opt,name=trim_uncopied,json=trimUncopied,proto3,oneof"`
 }
 
+type GroupCommand_Mqtt struct {
+	Mqtt *MQTTRequest `protobuf:"bytes,6,opt,name=mqtt,proto3,oneof"`
+}
+
 type GroupCommand_Passed struct {
 	// Notes how far an inbox has been read.
 	Passed *GroupCursor `protobuf:"bytes,60,opt,name=passed,proto3,oneof"`
@@ -2398,6 +2489,8 @@ func (*GroupCommand_Provide) isGroupCommand_Body() {}
 func (*GroupCommand_Trim) isGroupCommand_Body() {}
 
 func (*GroupCommand_TrimUncopied) isGroupCommand_Body() {}
+
+func (*GroupCommand_Mqtt) isGroupCommand_Body() {}
 
 func (*GroupCommand_Passed) isGroupCommand_Body() {}
 
@@ -2426,6 +2519,15 @@ type GroupRecord struct {
 	RetainedBytes uint64 `protobuf:"varint,14,opt,name=retained_bytes,json=retainedBytes,proto3" json:"retained_bytes,omitempty"`
 	// None of them expires before this time. It is 0 if none ever does.
 	RetainedDue int64 `protobuf:"varint,15,opt,name=retained_due,json=retainedDue,proto3" json:"retained_due,omitempty"`
+	// How many MQTT sessions it keeps, and their size.
+	Sessions     uint64 `protobuf:"varint,16,opt,name=sessions,proto3" json:"sessions,omitempty"`
+	SessionBytes uint64 `protobuf:"varint,17,opt,name=session_bytes,json=sessionBytes,proto3" json:"session_bytes,omitempty"`
+	// The last number given to one of those, or to a door's lease.
+	SessionSerial uint64 `protobuf:"varint,18,opt,name=session_serial,json=sessionSerial,proto3" json:"session_serial,omitempty"`
+	// None of their timers is due before this time. It is 0 if there is none.
+	SessionsDue int64 `protobuf:"varint,19,opt,name=sessions_due,json=sessionsDue,proto3" json:"sessions_due,omitempty"`
+	// It has a shared subscription.
+	Shared bool `protobuf:"varint,20,opt,name=shared,proto3" json:"shared,omitempty"`
 	// In an inbox, the newest entry that its reader is known to have passed.
 	Read          uint64 `protobuf:"varint,60,opt,name=read,proto3" json:"read,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -2565,6 +2667,41 @@ func (x *GroupRecord) GetRetainedDue() int64 {
 		return x.RetainedDue
 	}
 	return 0
+}
+
+func (x *GroupRecord) GetSessions() uint64 {
+	if x != nil {
+		return x.Sessions
+	}
+	return 0
+}
+
+func (x *GroupRecord) GetSessionBytes() uint64 {
+	if x != nil {
+		return x.SessionBytes
+	}
+	return 0
+}
+
+func (x *GroupRecord) GetSessionSerial() uint64 {
+	if x != nil {
+		return x.SessionSerial
+	}
+	return 0
+}
+
+func (x *GroupRecord) GetSessionsDue() int64 {
+	if x != nil {
+		return x.SessionsDue
+	}
+	return 0
+}
+
+func (x *GroupRecord) GetShared() bool {
+	if x != nil {
+		return x.Shared
+	}
+	return false
 }
 
 func (x *GroupRecord) GetRead() uint64 {
@@ -3714,7 +3851,7 @@ var File_baton_group_proto protoreflect.FileDescriptor
 
 const file_baton_group_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/group.proto\x12\x05baton\x1a\x11baton/error.proto\"\x9a\x03\n" +
+	"\x11baton/group.proto\x12\x05baton\x1a\x11baton/error.proto\x1a\x10baton/mqtt.proto\"\x9a\x03\n" +
 	"\n" +
 	"GroupBlock\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\x04R\x05first\x12\x12\n" +
@@ -3738,7 +3875,7 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x03GAP\x10\x03\x12\x0e\n" +
 	"\n" +
 	"INVITATION\x10\x04\x12\v\n" +
-	"\aREFUSED\x10\x05\"\xa0\x01\n" +
+	"\aREFUSED\x10\x05\"\xa2\x02\n" +
 	"\n" +
 	"GroupLabel\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x16\n" +
@@ -3748,7 +3885,15 @@ const file_baton_group_proto_rawDesc = "" +
 	"\n" +
 	"properties\x18\x05 \x01(\fR\n" +
 	"properties\x12\x16\n" +
-	"\x06barred\x18\x06 \x01(\bR\x06barred\"C\n" +
+	"\x06barred\x18\x06 \x01(\bR\x06barred\x12\x18\n" +
+	"\aquality\x18\a \x01(\rR\aquality\x12\x18\n" +
+	"\asession\x18\b \x01(\x04R\asession\x12\x1e\n" +
+	"\n" +
+	"connection\x18\t \x01(\x06R\n" +
+	"connection\x12\x16\n" +
+	"\x06packet\x18\n" +
+	" \x01(\rR\x06packet\x12\x14\n" +
+	"\x05picks\x18\v \x03(\x06R\x05picks\"C\n" +
 	"\vGroupUptime\x12\x12\n" +
 	"\x04boot\x18\x01 \x01(\x06R\x04boot\x12 \n" +
 	"\vnanoseconds\x18\x02 \x01(\x03R\vnanoseconds\"}\n" +
@@ -3897,7 +4042,8 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x04next\x18\x02 \x01(\x04R\x04next\x12\x12\n" +
 	"\x04last\x18\x03 \x01(\x04R\x04last\x12\x14\n" +
 	"\x05first\x18\x04 \x01(\x04R\x05first\x12\x18\n" +
-	"\avisible\x18\x05 \x01(\x04R\avisible\"\xbf\t\n" +
+	"\avisible\x18\x05 \x01(\x04R\avisible\"\x9c\n" +
+	"\n" +
 	"\n" +
 	"GroupFrame\x12,\n" +
 	"\x06change\x18\x01 \x01(\v2\x12.baton.GroupChangeH\x00R\x06change\x12&\n" +
@@ -3908,7 +4054,10 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05query\x18\r \x01(\v2\x11.baton.GroupQueryH\x00R\x05query\x12/\n" +
 	"\alisting\x18\x0e \x01(\v2\x13.baton.GroupListingH\x00R\alisting\x127\n" +
 	"\bretained\x18\x11 \x01(\v2\x19.baton.GroupRetainedQueryH\x00R\bretained\x12?\n" +
-	"\rretained_page\x18\x12 \x01(\v2\x18.baton.GroupRetainedPageH\x00R\fretainedPage\x121\n" +
+	"\rretained_page\x18\x12 \x01(\v2\x18.baton.GroupRetainedPageH\x00R\fretainedPage\x12(\n" +
+	"\x04mqtt\x18\x13 \x01(\v2\x12.baton.MQTTRequestH\x00R\x04mqtt\x121\n" +
+	"\n" +
+	"mqtt_reply\x18\x14 \x01(\v2\x10.baton.MQTTReplyH\x00R\tmqttReply\x121\n" +
 	"\bpresence\x18\x0f \x01(\v2\x13.baton.GroupListingH\x00R\bpresence\x12,\n" +
 	"\x04read\x18\x05 \x01(\v2\x16.baton.GroupFrame.ReadH\x00R\x04read\x122\n" +
 	"\x06credit\x18\x06 \x01(\v2\x18.baton.GroupFrame.CreditH\x00R\x06credit\x12\x14\n" +
@@ -3935,16 +4084,17 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05Watch\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\x04R\x04nextB\x06\n" +
-	"\x04body\"\xaf\x02\n" +
+	"\x04body\"\xd9\x02\n" +
 	"\fGroupCommand\x12,\n" +
 	"\x06change\x18\x01 \x01(\v2\x12.baton.GroupChangeH\x00R\x06change\x12&\n" +
 	"\x04send\x18\x02 \x01(\v2\x10.baton.GroupSendH\x00R\x04send\x12&\n" +
 	"\x04mark\x18\x03 \x01(\v2\x10.baton.GroupMarkH\x00R\x04mark\x12.\n" +
 	"\aprovide\x18\x04 \x01(\v2\x12.baton.GroupCursorH\x00R\aprovide\x12\x14\n" +
 	"\x04trim\x18\x05 \x01(\bH\x00R\x04trim\x12%\n" +
-	"\rtrim_uncopied\x18F \x01(\bH\x00R\ftrimUncopied\x12,\n" +
+	"\rtrim_uncopied\x18F \x01(\bH\x00R\ftrimUncopied\x12(\n" +
+	"\x04mqtt\x18\x06 \x01(\v2\x12.baton.MQTTRequestH\x00R\x04mqtt\x12,\n" +
 	"\x06passed\x18< \x01(\v2\x12.baton.GroupCursorH\x00R\x06passedB\x06\n" +
-	"\x04body\"\xb8\x03\n" +
+	"\x04body\"\xdb\x04\n" +
 	"\vGroupRecord\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
@@ -3961,7 +4111,12 @@ const file_baton_group_proto_rawDesc = "" +
 	"\tshrinking\x18\f \x01(\bR\tshrinking\x12\x1a\n" +
 	"\bretained\x18\r \x01(\x04R\bretained\x12%\n" +
 	"\x0eretained_bytes\x18\x0e \x01(\x04R\rretainedBytes\x12!\n" +
-	"\fretained_due\x18\x0f \x01(\x03R\vretainedDue\x12\x12\n" +
+	"\fretained_due\x18\x0f \x01(\x03R\vretainedDue\x12\x1a\n" +
+	"\bsessions\x18\x10 \x01(\x04R\bsessions\x12#\n" +
+	"\rsession_bytes\x18\x11 \x01(\x04R\fsessionBytes\x12%\n" +
+	"\x0esession_serial\x18\x12 \x01(\x04R\rsessionSerial\x12!\n" +
+	"\fsessions_due\x18\x13 \x01(\x03R\vsessionsDue\x12\x16\n" +
+	"\x06shared\x18\x14 \x01(\bR\x06shared\x12\x12\n" +
 	"\x04read\x18< \x01(\x04R\x04read\"Q\n" +
 	"\rGroupRetained\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x14\n" +
@@ -4059,6 +4214,8 @@ var file_baton_group_proto_goTypes = []any{
 	(*GroupMember_Span)(nil),    // 40: baton.GroupMember.Span
 	(*GroupShare_Part)(nil),     // 41: baton.GroupShare.Part
 	(*Error)(nil),               // 42: baton.Error
+	(*MQTTRequest)(nil),         // 43: baton.MQTTRequest
+	(*MQTTReply)(nil),           // 44: baton.MQTTReply
 }
 var file_baton_group_proto_depIdxs = []int32{
 	0,  // 0: baton.GroupBlock.kind:type_name -> baton.GroupBlock.Kind
@@ -4097,36 +4254,39 @@ var file_baton_group_proto_depIdxs = []int32{
 	15, // 33: baton.GroupFrame.listing:type_name -> baton.GroupListing
 	16, // 34: baton.GroupFrame.retained:type_name -> baton.GroupRetainedQuery
 	17, // 35: baton.GroupFrame.retained_page:type_name -> baton.GroupRetainedPage
-	15, // 36: baton.GroupFrame.presence:type_name -> baton.GroupListing
-	36, // 37: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
-	37, // 38: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
-	12, // 39: baton.GroupFrame.open:type_name -> baton.GroupCursor
-	12, // 40: baton.GroupFrame.fetch:type_name -> baton.GroupCursor
-	39, // 41: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
-	12, // 42: baton.GroupFrame.passed:type_name -> baton.GroupCursor
-	11, // 43: baton.GroupCommand.change:type_name -> baton.GroupChange
-	6,  // 44: baton.GroupCommand.send:type_name -> baton.GroupSend
-	13, // 45: baton.GroupCommand.mark:type_name -> baton.GroupMark
-	12, // 46: baton.GroupCommand.provide:type_name -> baton.GroupCursor
-	12, // 47: baton.GroupCommand.passed:type_name -> baton.GroupCursor
-	9,  // 48: baton.GroupRecord.retention:type_name -> baton.GroupRetention
-	40, // 49: baton.GroupMember.spans:type_name -> baton.GroupMember.Span
-	41, // 50: baton.GroupShare.parts:type_name -> baton.GroupShare.Part
-	33, // 51: baton.GroupOrder.delete:type_name -> baton.GroupChange.Delete
-	10, // 52: baton.GroupOrder.shrink:type_name -> baton.GroupShrink
-	5,  // 53: baton.GroupStream.outcomes:type_name -> baton.GroupOutcome
-	9,  // 54: baton.GroupChange.Create.retention:type_name -> baton.GroupRetention
-	22, // 55: baton.GroupListing.Group.record:type_name -> baton.GroupRecord
-	12, // 56: baton.GroupFrame.Read.cursor:type_name -> baton.GroupCursor
-	19, // 57: baton.GroupFrame.Page.start:type_name -> baton.GroupStart
-	1,  // 58: baton.GroupFrame.Page.blocks:type_name -> baton.GroupBlock
-	42, // 59: baton.GroupFrame.Page.error:type_name -> baton.Error
-	18, // 60: baton.GroupFrame.Page.clock:type_name -> baton.GroupClock
-	61, // [61:61] is the sub-list for method output_type
-	61, // [61:61] is the sub-list for method input_type
-	61, // [61:61] is the sub-list for extension type_name
-	61, // [61:61] is the sub-list for extension extendee
-	0,  // [0:61] is the sub-list for field type_name
+	43, // 36: baton.GroupFrame.mqtt:type_name -> baton.MQTTRequest
+	44, // 37: baton.GroupFrame.mqtt_reply:type_name -> baton.MQTTReply
+	15, // 38: baton.GroupFrame.presence:type_name -> baton.GroupListing
+	36, // 39: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
+	37, // 40: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
+	12, // 41: baton.GroupFrame.open:type_name -> baton.GroupCursor
+	12, // 42: baton.GroupFrame.fetch:type_name -> baton.GroupCursor
+	39, // 43: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
+	12, // 44: baton.GroupFrame.passed:type_name -> baton.GroupCursor
+	11, // 45: baton.GroupCommand.change:type_name -> baton.GroupChange
+	6,  // 46: baton.GroupCommand.send:type_name -> baton.GroupSend
+	13, // 47: baton.GroupCommand.mark:type_name -> baton.GroupMark
+	12, // 48: baton.GroupCommand.provide:type_name -> baton.GroupCursor
+	43, // 49: baton.GroupCommand.mqtt:type_name -> baton.MQTTRequest
+	12, // 50: baton.GroupCommand.passed:type_name -> baton.GroupCursor
+	9,  // 51: baton.GroupRecord.retention:type_name -> baton.GroupRetention
+	40, // 52: baton.GroupMember.spans:type_name -> baton.GroupMember.Span
+	41, // 53: baton.GroupShare.parts:type_name -> baton.GroupShare.Part
+	33, // 54: baton.GroupOrder.delete:type_name -> baton.GroupChange.Delete
+	10, // 55: baton.GroupOrder.shrink:type_name -> baton.GroupShrink
+	5,  // 56: baton.GroupStream.outcomes:type_name -> baton.GroupOutcome
+	9,  // 57: baton.GroupChange.Create.retention:type_name -> baton.GroupRetention
+	22, // 58: baton.GroupListing.Group.record:type_name -> baton.GroupRecord
+	12, // 59: baton.GroupFrame.Read.cursor:type_name -> baton.GroupCursor
+	19, // 60: baton.GroupFrame.Page.start:type_name -> baton.GroupStart
+	1,  // 61: baton.GroupFrame.Page.blocks:type_name -> baton.GroupBlock
+	42, // 62: baton.GroupFrame.Page.error:type_name -> baton.Error
+	18, // 63: baton.GroupFrame.Page.clock:type_name -> baton.GroupClock
+	64, // [64:64] is the sub-list for method output_type
+	64, // [64:64] is the sub-list for method input_type
+	64, // [64:64] is the sub-list for extension type_name
+	64, // [64:64] is the sub-list for extension extendee
+	0,  // [0:64] is the sub-list for field type_name
 }
 
 func init() { file_baton_group_proto_init() }
@@ -4135,6 +4295,7 @@ func file_baton_group_proto_init() {
 		return
 	}
 	file_baton_error_proto_init()
+	file_baton_mqtt_proto_init()
 	file_baton_group_proto_msgTypes[5].OneofWrappers = []any{}
 	file_baton_group_proto_msgTypes[9].OneofWrappers = []any{}
 	file_baton_group_proto_msgTypes[10].OneofWrappers = []any{
@@ -4157,6 +4318,8 @@ func file_baton_group_proto_init() {
 		(*GroupFrame_Listing)(nil),
 		(*GroupFrame_Retained)(nil),
 		(*GroupFrame_RetainedPage)(nil),
+		(*GroupFrame_Mqtt)(nil),
+		(*GroupFrame_MqttReply)(nil),
 		(*GroupFrame_Presence)(nil),
 		(*GroupFrame_Read_)(nil),
 		(*GroupFrame_Credit_)(nil),
@@ -4175,6 +4338,7 @@ func file_baton_group_proto_init() {
 		(*GroupCommand_Provide)(nil),
 		(*GroupCommand_Trim)(nil),
 		(*GroupCommand_TrimUncopied)(nil),
+		(*GroupCommand_Mqtt)(nil),
 		(*GroupCommand_Passed)(nil),
 	}
 	file_baton_group_proto_msgTypes[26].OneofWrappers = []any{

@@ -71,10 +71,18 @@ func checkText(kind, text string) error {
 		return fault.TooLarge.Errorf("the %s has %d bytes; the limit is %d", kind, len(text), MaxBytes)
 	case !utf8.ValidString(text):
 		return fault.Invalid.Errorf("the %s %q is not UTF-8", kind, text)
-	case strings.ContainsFunc(text, unicode.IsControl):
-		return fault.Invalid.Errorf("the %s %q has a control character", kind, text)
+	case !IsText(text):
+		return fault.Invalid.Errorf("the %s %q has a control character, or one of Unicode's noncharacters", kind, text)
 	}
 	return nil
+}
+
+// IsText reports whether every MQTT client takes s as text. Some drop their connection at any other.
+func IsText(s string) bool {
+	unfit := func(r rune) bool {
+		return unicode.IsControl(r) || (r > unicode.MaxLatin1 && unicode.Is(unicode.Noncharacter_Code_Point, r))
+	}
+	return utf8.ValidString(s) && !strings.ContainsFunc(s, unfit)
 }
 
 // Match reports whether a topic fits a filter. A message with no topic fits none.

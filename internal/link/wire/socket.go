@@ -151,6 +151,16 @@ func AcceptStream(w http.ResponseWriter, r *http.Request) (net.Conn, error) {
 // Vouch says that a request's caller has proved who it is, so its connection will not be closed to make room for others.
 func Vouch(r *http.Request) { vouch(r.Context().Value(rawKey{})) }
 
+// VouchFor is Vouch for a connection of another protocol.
+func VouchFor(conn net.Conn) { vouch(belowTLS(conn)) }
+
+func belowTLS(conn net.Conn) net.Conn {
+	if secure, ok := conn.(*tls.Conn); ok {
+		return secure.NetConn()
+	}
+	return conn
+}
+
 // vouch tells a connection that its caller is known, if its listener keeps track of that.
 func vouch(conn any) {
 	if conn, ok := conn.(interface{ Known() }); ok {
@@ -162,10 +172,7 @@ type rawKey struct{}
 
 // ConnContext must be the ConnContext of the server whose requests go to Accept.
 func ConnContext(ctx context.Context, conn net.Conn) context.Context {
-	if secure, ok := conn.(*tls.Conn); ok {
-		conn = secure.NetConn()
-	}
-	return context.WithValue(ctx, rawKey{}, conn)
+	return context.WithValue(ctx, rawKey{}, belowTLS(conn))
 }
 
 func accept(w http.ResponseWriter, r *http.Request) (*websocket.Conn, net.Conn, error) {

@@ -26,19 +26,18 @@ type sorter struct {
 	tasks  sync.WaitGroup
 }
 
-func sortConnections(listener net.Listener, config *tls.Config, dns *diverted) net.Listener {
+// sortConnections starts a sorter. Open has a token for each connection, and a node's ports share it.
+func sortConnections(listener net.Listener, config *tls.Config, dns *diverted, open chan struct{}) net.Listener {
 	s := &sorter{Listener: listener, config: config, sorted: make(chan net.Conn), dns: dns}
 	s.ctx, s.stop = context.WithCancel(context.Background())
-	limit := connectionLimit(fileHandles())
-	s.tasks.Go(func() { s.acceptAll(limit) })
+	s.tasks.Go(func() { s.acceptAll(open) })
 	return s
 }
 
-// acceptAll takes connections, up to limit at a time, until the listener is closed.
-func (s *sorter) acceptAll(limit int) {
+// acceptAll takes connections, while open has room, until the listener is closed.
+func (s *sorter) acceptAll(open chan struct{}) {
 	defer s.stop()
-	strangers := &lobby{limit: min(maxStrangers, limit/2)}
-	open := make(chan struct{}, limit)
+	strangers := &lobby{limit: min(maxStrangers, cap(open)/2)}
 	var backoff bell.Backoff
 	for {
 		conn, err := s.acceptWithin(open)

@@ -26,6 +26,8 @@ type PortConfig struct {
 	PublicURL string
 	// AllowOrigins are the sites whose pages may call the HTTP API.
 	AllowOrigins []string
+	// Sides are further ports, for protocols that cannot share this one.
+	Sides []Side
 	// Serving, if set, is shown the routes once they are all there.
 	Serving func(*http.ServeMux)
 }
@@ -38,6 +40,7 @@ type Port struct {
 	Hosts []string
 
 	listener               net.Listener
+	sides                  []boundSide
 	packets                net.PacketConn // nil unless it takes DNS
 	dns                    *diverted      // likewise
 	operator               *operatorCertificate
@@ -60,7 +63,10 @@ func Listen(config PortConfig) (*Port, error) {
 	}
 	p.listener, err = net.Listen("tcp", listen)
 	if err != nil {
-		return nil, listenError(listen, err)
+		return nil, listenError(listen, "--listen", err)
+	}
+	if err := p.bindSides(config.Sides); err != nil {
+		return nil, errors.Join(err, p.Close())
 	}
 	p.Bound = p.listener.Addr().String()
 	if p.Address == "" {
@@ -79,10 +85,10 @@ func Listen(config PortConfig) (*Port, error) {
 }
 
 // listenError tells what only the operator can put right from what may pass by itself, for which a supervisor should try again.
-func listenError(address string, cause error) error {
+func listenError(address, flag string, cause error) error {
 	switch {
 	case errors.Is(cause, syscall.EADDRINUSE):
-		return fault.Busy.Errorf("the address %s is already in use; stop what is listening there, or choose another with --listen", address)
+		return fault.Busy.Errorf("the address %s is already in use; stop what is listening there, or choose another with %s", address, flag)
 	case errors.Is(cause, os.ErrPermission):
 		return fault.Invalid.Errorf("cannot listen on %s: %w; on Linux, a port below 1024 needs CAP_NET_BIND_SERVICE", address, cause)
 	default: // as at boot, before the interface has its address or names can be looked up
@@ -137,6 +143,9 @@ func (p *Port) LocalAddress() string {
 
 // Close frees the port. It may be called after Serve has done so.
 func (p *Port) Close() error {
+	for _, side := range p.sides {
+		_ = side.listener.Close() // Serve may have done so
+	}
 	if p.dns != nil {
 		_ = p.packets.Close() // the DNS server may have done so
 		_ = p.dns.Close()

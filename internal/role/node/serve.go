@@ -55,7 +55,10 @@ func (p *Port) Serve(ctx context.Context, self *Self, routes *http.ServeMux) err
 	if p.serving != nil {
 		p.serving(routes)
 	}
-	listener := sortConnections(p.listener, p.tlsConfig(self), p.dns)
+	open := make(chan struct{}, connectionLimit(fileHandles()))
+	secure := p.tlsConfig(self)
+	defer p.serveSides(self.log, secure, open)()
+	listener := sortConnections(p.listener, secure, p.dns, open)
 	stop := context.AfterFunc(ctx, func() { _ = listener.Close() })
 	defer stop()
 	err := server.Serve(listener)

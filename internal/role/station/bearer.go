@@ -46,6 +46,14 @@ func (s *Station) Authenticate(r *http.Request) (*Key, error) {
 	if !strings.EqualFold(scheme, "Bearer") || text == "" {
 		return nil, fault.Unidentified.Errorf("no credentials: send the header `Authorization: Bearer KEY`, with a key from `baton key create`")
 	}
+	key, err := s.acceptKey(r.Context(), text)
+	if err == nil {
+		wire.Vouch(r)
+	}
+	return key, err
+}
+
+func (s *Station) acceptKey(ctx context.Context, text string) (*Key, error) {
 	creds, err := identity.ParseBearerKey(text, s.Self.Pin)
 	if err != nil {
 		return nil, err
@@ -53,7 +61,7 @@ func (s *Station) Authenticate(r *http.Request) (*Key, error) {
 	id, err := s.directory.through(creds)
 	if err != nil {
 		// The station's copy may be behind, so the hubs have the last word.
-		if err := s.directory.refresh(r.Context(), creds.Name); err != nil {
+		if err := s.directory.refresh(ctx, creds.Name); err != nil {
 			return nil, err
 		}
 		id, err = s.directory.through(creds)
@@ -61,7 +69,6 @@ func (s *Station) Authenticate(r *http.Request) (*Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	wire.Vouch(r)
 	return &Key{Creds: creds, rights: keyRights{id}}, nil
 }
 
@@ -77,14 +84,18 @@ func (d *directory) through(key *identity.Creds) (*proto.Identity, error) {
 // LinkKey opens a client's link within the process. It lasts only as long as the key, and has only the key's rights.
 // Its locks are at one site's log, or with "" at the hubs'. The caller must run serve, which returns once the link has ended.
 func (s *Station) LinkKey(key *identity.Creds, site string) (link *login.Link, serve func(), err error) {
+	return s.linkInside(key.Name, identity.Public(key.Key()), site)
+}
+
+// linkInside is LinkKey for the public half of a key. With none, the link has all the rights of an identity that is lent.
+func (s *Station) linkInside(name string, bearer []byte, site string) (link *login.Link, serve func(), err error) {
 	var (
 		id    *proto.Identity // with the rights that the key leaves it
 		leave func()
 	)
-	bearer := identity.Public(key.Key())
 	theirs, ours := wire.Pipe()
-	c, err := s.directory.mirror.Admit(key.Name, func(whole *proto.Identity) (c *caller, err error) {
-		id, err = identity.Through(whole, bearer, time.Now().UnixNano()) // again, now that no change can pass unseen
+	c, err := s.directory.mirror.Admit(name, func(whole *proto.Identity) (c *caller, err error) {
+		id, err = actingAs(whole, name, bearer) // again, now that no change can pass unseen
 		if err != nil {
 			return nil, err
 		}

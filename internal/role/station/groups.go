@@ -77,6 +77,14 @@ func (c *groupClient) Handle(f *proto.Frame) {
 			mark := &proto.GroupMark{Name: body.Mark.Name, Generation: body.Mark.Generation, Cursor: c.own(body.Mark.Cursor)}
 			return c.groups.write(ctx, group.RefOf(mark.Cursor), &proto.GroupFrame{Body: &proto.GroupFrame_Mark{Mark: mark}})
 		})
+	case *proto.GroupFrame_Mqtt:
+		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
+			body.Mqtt.Sender = c.identity().Name
+			if err := group.CheckMQTT(body.Mqtt); err != nil {
+				return nil, err
+			}
+			return c.groups.write(ctx, group.Ref{Name: body.Mqtt.Group}, &proto.GroupFrame{Body: body})
+		})
 	case *proto.GroupFrame_Retained:
 		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return c.retained(ctx, body.Retained) })
 	case *proto.GroupFrame_Clock:
@@ -117,7 +125,10 @@ func (c *groupClient) accept(send *proto.GroupSend) {
 		Movable: send.Movable, Written: relay.clock.written(send), Later: send.Later,
 	}}
 	for _, l := range send.Labels {
-		b.send.Labels = append(b.send.Labels, &proto.GroupLabel{Topic: l.GetTopic(), Retain: l.GetRetain(), Life: l.GetLife(), Properties: l.GetProperties()})
+		b.send.Labels = append(b.send.Labels, &proto.GroupLabel{
+			Topic: l.Topic, Retain: l.Retain, Life: l.Life, Properties: l.Properties,
+			Quality: l.Quality, Session: l.Session, Connection: l.Connection, Packet: l.Packet,
+		})
 	}
 	c.barTopics(b.send, count)
 	if send.Store {

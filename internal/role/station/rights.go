@@ -159,6 +159,12 @@ func (k keyRights) checkGroup(f *proto.GroupFrame) error {
 		return k.allowRead(group.RefOf(body.Mark.GetCursor()))
 	case *proto.GroupFrame_Retained:
 		return k.allowRead(group.RefOf(body.Retained.GetCursor()))
+	case *proto.GroupFrame_Mqtt:
+		may := group.MayJoin
+		if will := body.Mqtt.GetOpen().GetWill(); will != nil {
+			may = func(id *proto.Identity, ref group.Ref) error { return group.MaySendTopic(id, ref, will.Topic) }
+		}
+		return k.allowGroup(group.Ref{Name: body.Mqtt.Group}, may)
 	case *proto.GroupFrame_Clock:
 		return nil
 	case *proto.GroupFrame_Credit_, *proto.GroupFrame_Stop: // they concern a read on this link, which has been allowed

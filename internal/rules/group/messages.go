@@ -67,7 +67,13 @@ func (m Messages) Size() int {
 }
 
 // Cost is about what the messages take in memory.
-func (m Messages) Cost() int { return m.Size() + 128*len(m.Labels) + 8*len(m.Times) }
+func (m Messages) Cost() int {
+	cost := m.Size() + 8*len(m.Times)
+	for _, l := range m.Labels {
+		cost += 176 + 8*len(l.GetPicks())
+	}
+	return cost
+}
 
 // Compare returns how many messages a and b have in common from their start, and whether both go on with different ones.
 // It leaves out their times, which change on the way.

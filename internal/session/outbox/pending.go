@@ -28,6 +28,9 @@ func newPending(toBeStored bool) *Pending {
 // Done is closed once the message has its first answer.
 func (p *Pending) Done() <-chan struct{} { return p.first.done() }
 
+// Answered reports whether Done is closed.
+func (p *Pending) Answered() bool { return p.first.isGiven() }
+
 // Wait returns the first answer. The sequence number is 0 if that says only that a station has stored the message.
 func (p *Pending) Wait(ctx context.Context) (uint64, error) { return p.first.wait(ctx) }
 

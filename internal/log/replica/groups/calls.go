@@ -5,6 +5,7 @@ import (
 
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/log/consensus"
 	"github.com/baton/baton/internal/rules/group"
 	"github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/ruleset"
@@ -12,8 +13,7 @@ import (
 
 func (s *Service) change(ctx context.Context, change *proto.GroupChange) error {
 	if change.GetShrink() != nil {
-		err := s.replica.Read(ctx, func(r kv.Reader) error { return ruleset.Require(r, 2, "changing what a group keeps") })
-		if err != nil {
+		if err := s.requireRules(ctx, "changing what a group keeps"); err != nil {
 			return err
 		}
 	}
@@ -25,6 +25,42 @@ func (s *Service) mark(ctx context.Context, asked *proto.GroupMark) (*proto.Fram
 	result, err := s.propose(ctx, &proto.GroupCommand{Body: &proto.GroupCommand_Mark{Mark: asked}})
 	mark, _ := result.(*proto.GroupMark)
 	return (&proto.GroupFrame{Body: &proto.GroupFrame_Mark{Mark: mark}}).Frame(), err
+}
+
+// now returns about the stamp that an entry would get. After the members' clocks have been set back, that is still the last one.
+func (s *Service) now(r kv.Reader) int64 { return max(s.replica.Time(), consensus.Stamp(r)) }
+
+// clock tells a station the time by which messages expire.
+func (s *Service) clock() (*proto.Frame, error) {
+	answer := new(proto.GroupFrame_Clock)
+	err := s.replica.View(func(r kv.Reader) error {
+		answer.Clock = s.now(r)
+		return nil
+	})
+	return (&proto.GroupFrame{Body: answer}).Frame(), err
+}
+
+func (s *Service) mqtt(ctx context.Context, q *proto.MQTTRequest) (*proto.Frame, error) {
+	if err := s.requireRules(ctx, "MQTT"); err != nil {
+		return nil, err
+	}
+	result, err := s.propose(ctx, &proto.GroupCommand{Body: &proto.GroupCommand_Mqtt{Mqtt: q}})
+	reply, _ := result.(*proto.MQTTReply)
+	return (&proto.GroupFrame{Body: &proto.GroupFrame_MqttReply{MqttReply: reply}}).Frame(), err
+}
+
+// requireRules keeps out of the log what an older member would not understand.
+func (s *Service) requireRules(ctx context.Context, what string) error {
+	if s.current.Load() {
+		return nil
+	}
+	check := func(r kv.Reader) error { return ruleset.Require(r, 2, what) }
+	err := s.replica.View(check)
+	if err != nil { // this member may only be behind
+		err = s.replica.Read(ctx, check)
+	}
+	s.current.Store(err == nil)
+	return err
 }
 
 func (s *Service) list(ctx context.Context, q *proto.GroupQuery) (*proto.Frame, error) {
@@ -54,7 +90,7 @@ func (s *Service) retained(ctx context.Context, q *proto.GroupRetainedQuery) (*p
 		if err := hubside.Readable(r, group.RefOf(q.Cursor)); err != nil {
 			return err
 		}
-		page, err = hubside.Retained(r, q, s.replica.Time())
+		page, err = hubside.Retained(r, q, s.now(r))
 		return err
 	})
 	return (&proto.GroupFrame{Body: &proto.GroupFrame_RetainedPage{RetainedPage: page}}).Frame(), err

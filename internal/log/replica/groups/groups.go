@@ -35,8 +35,8 @@ type Service struct {
 
 	grown    []uint64 // incarnations with entries that are not yet committed; for the applying goroutine only
 	appended atomic.Uint64
-	// takesLabels is set once the rules in force are known to have them. A version never falls.
-	takesLabels atomic.Bool
+	// current is set once version 2 of the rules is known to be in force. A version never falls.
+	current atomic.Bool
 
 	mu    sync.Mutex
 	links map[*link]struct{}
@@ -70,6 +70,12 @@ func (s *Service) apply(entry *replica.Entry, c *proto.GroupCommand) any {
 			return err
 		}
 		return mark
+	case *proto.GroupCommand_Mqtt:
+		reply, err := w.MQTT(body.Mqtt)
+		if err != nil {
+			return err
+		}
+		return reply
 	case *proto.GroupCommand_Provide:
 		w.Provide(body.Provide)
 	case *proto.GroupCommand_Passed:

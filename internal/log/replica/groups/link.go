@@ -47,8 +47,8 @@ func (l *link) Handle(f *proto.Frame) {
 	case *proto.GroupFrame_Unwatch:
 		l.watches.stop(body.Unwatch)
 	case *proto.GroupFrame_Clock:
-		now := &proto.GroupFrame_Clock{Clock: l.service.replica.Time()}
-		l.Reply(f, (&proto.GroupFrame{Body: now}).Frame(), nil)
+		now, err := l.service.clock()
+		l.Reply(f, now, err)
 	case *proto.GroupFrame_Change:
 		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return nil, l.service.change(ctx, body.Change) })
 	case *proto.GroupFrame_Mark:
@@ -57,6 +57,8 @@ func (l *link) Handle(f *proto.Frame) {
 		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return l.service.list(ctx, body.Query) })
 	case *proto.GroupFrame_Retained:
 		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return l.service.retained(ctx, body.Retained) })
+	case *proto.GroupFrame_Mqtt:
+		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return l.service.mqtt(ctx, body.Mqtt) })
 	case *proto.GroupFrame_Open:
 		l.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return l.service.open(ctx, body.Open) })
 	case *proto.GroupFrame_Fetch:

@@ -12,7 +12,6 @@ import (
 	"github.com/baton/baton/internal/log/replica"
 	"github.com/baton/baton/internal/rules/group"
 	"github.com/baton/baton/internal/rules/group/hubside"
-	"github.com/baton/baton/internal/rules/ruleset"
 )
 
 // putOffFor is how long a stored message waits before it asks for room again.
@@ -71,14 +70,10 @@ func (l *link) submit(ctx context.Context, send *proto.GroupSend) error {
 
 // obstacle returns why the log cannot take a batch for now, or nil.
 func (s *Service) obstacle(ctx context.Context, send *proto.GroupSend) error {
-	if len(send.Labels) > 0 && !s.takesLabels.Load() {
-		// If this member is only behind, the refusal would be wrong. If it cannot catch up, the proposal fails too.
-		_ = s.replica.CatchUp(ctx)
-		err := s.replica.View(func(r kv.Reader) error { return ruleset.Require(r, 2, "a message with a topic or an expiry") })
-		if err != nil {
+	if len(send.Labels) > 0 {
+		if err := s.requireRules(ctx, "a message with a topic or an expiry"); err != nil {
 			return err
 		}
-		s.takesLabels.Store(true)
 	}
 	return s.roomIn(group.RefOf(send.Origin))
 }

@@ -57,12 +57,22 @@ func isMark(value []byte) bool {
 	return proto.Unmarshal(value, &m) == nil && m.Cursor != nil
 }
 
+func isAnything([]byte) bool { return true }
+
 var carried = []carriedTable{
 	{key: groups, shape: nameFirst, about: outline, reads: isGroup},
 	{key: members, shape: idFirst, about: outline, reads: isA[proto.GroupMember]},
 	{key: retainedIndex, shape: idFirst, about: traffic, reads: isA[proto.GroupRetained]},
 	{key: retainedBlocks, shape: idFirst, about: traffic, reads: isBlock},
 	{key: retainedByExpiry, shape: idFirst, about: traffic, reads: utf8.Valid, unread: true},
+	{key: sessions, shape: idFirst, about: traffic, reads: isA[proto.MQTTSession], unread: true},
+	{key: sessionStates, shape: idFirst, about: traffic, reads: isAnything, unread: true},
+	{key: sessionNames, shape: idFirst, about: traffic, reads: isNumber, unread: true},
+	{key: unreleased, shape: idFirst, about: traffic, reads: isNumber, unread: true},
+	{key: attached, shape: idFirst, about: traffic, reads: isNumber, unread: true},
+	{key: doors, shape: idFirst, about: traffic, reads: isA[proto.MQTTDoor], unread: true},
+	{key: sessionTimers, shape: idFirst, about: traffic, reads: isNumber, unread: true},
+	{key: sharedSubscriptions, shape: idFirst, about: traffic, reads: isA[proto.MQTTShares], unread: true},
 	{key: marks, shape: identityFirst, about: traffic, reads: isMark, unread: true},
 	{key: keys, shape: idFirst, about: traffic, reads: isA[proto.GroupKey], unread: true, byAge: keyAge},
 	{key: streams, shape: identityFirst, about: traffic, reads: isA[proto.GroupStream], unread: true, byAge: streamAge},
@@ -194,7 +204,7 @@ func RecordIn(item *proto.Item) *proto.GroupRecord {
 	return record
 }
 
-// EmptyRecord makes a group's record in an item say that it keeps no message, for a copy of its outline.
+// EmptyRecord makes a group's record in an item say that it keeps no message and no session, for a copy of its outline.
 func EmptyRecord(item *proto.Item) {
 	g := RecordIn(item)
 	if g == nil {
@@ -205,6 +215,10 @@ func EmptyRecord(item *proto.Item) {
 	g.Retained = 0
 	g.RetainedBytes = 0
 	g.RetainedDue = 0
+	g.Sessions = 0
+	g.SessionBytes = 0
+	g.SessionsDue = 0
+	g.Shared = false
 	item.Value, _ = proto.Marshal(g) // it has just been decoded
 }
 

@@ -34,7 +34,10 @@ var (
 
 // byID lists the tables whose keys begin with a group's id, and that end with it.
 // Whatever must go with a group to another log is also listed in carried.
-var byID = []kv.Key{blocks, members, retainedIndex, retainedBlocks, retainedByExpiry, copiedTo}
+var byID = []kv.Key{
+	blocks, members, retainedIndex, retainedBlocks, retainedByExpiry, copiedTo,
+	sessions, sessionStates, sessionNames, unreleased, attached, doors, sessionTimers, sharedSubscriptions,
+}
 
 // Writer changes groups, in one transaction and at one time.
 type Writer struct {

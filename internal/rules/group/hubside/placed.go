@@ -153,7 +153,7 @@ func Uncopied(r kv.Reader, s *proto.Stake) iter.Seq[*proto.Reach] {
 // Resume is for the groups under a prefix that this log may now write to, or may again. It has their retention seen to.
 func (w *Writer) Resume(prefix string) {
 	for g := range groupsUnder(w.tx, prefix) {
-		if g.Retention != nil || g.RetainedDue != 0 {
+		if g.Retention != nil || g.RetainedDue != 0 || g.SessionsDue != 0 {
 			w.schedule(g, w.stamp)
 			kv.Save(w.tx, recordKey(g.ref), g.GroupRecord)
 		}

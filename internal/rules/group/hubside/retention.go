@@ -96,7 +96,8 @@ func (w *Writer) Shrink(ref group.Ref, s *proto.GroupShrink) error {
 
 // tidy drops what g no longer keeps, notes when it must next do so, and returns what is left of the budget. The caller saves g.
 func (w *Writer) tidy(g storedGroup, budget int) (left int) {
-	due, left := w.trim(g, budget)
+	left = w.fireTimers(g, budget) // first, since a will is one more entry
+	due, left := w.trim(g, left)
 	if g.Shrinking && due != w.stamp {
 		// The blocks are gone already, but the store gives their space back promptly only if they go as one range.
 		table := blocks.Number(g.Id)
@@ -104,7 +105,7 @@ func (w *Writer) tidy(g storedGroup, budget int) (left int) {
 		g.Shrinking = false
 	}
 	left = w.dropExpired(g, left)
-	w.schedule(g, sooner(due, g.RetainedDue))
+	w.schedule(g, sooner(due, sooner(g.RetainedDue, g.SessionsDue)))
 	return left
 }
 

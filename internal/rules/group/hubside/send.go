@@ -166,7 +166,9 @@ func (w *Writer) publish(g storedGroup, send *proto.GroupSend, r run) (seq uint6
 		return 0, err
 	}
 	block := w.blockOf(send, r)
+	w.pickSharers(g, block)
 	seq = w.append(g, block, r.count)
+	w.notePackets(g, r.Labels, seq)
 	w.keepRetained(g, block)
 	w.remember(g, send, seq)
 	return seq, nil

@@ -5,7 +5,6 @@ package hubside
 // This file divides a batch into runs that do.
 
 import (
-	"slices"
 	"time"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -64,6 +63,9 @@ func (w *Writer) objection(g destination, send *proto.GroupSend, m group.Message
 	case label.GetBarred():
 		return group.Unsendable("this key of "+send.Origin.Sender, g.ref, label.Topic)
 	}
+	if err := g.checkPacket(w.tx, send.Origin.Sender, label); err != nil {
+		return err
+	}
 	life := label.GetLife()
 	if life != 0 && w.sent(send, m, 0)+life <= w.stamp {
 		return errExpired
@@ -86,11 +88,11 @@ func (w *Writer) sent(send *proto.GroupSend, m group.Messages, i uint64) int64 {
 
 // blockOf returns a run as a block that has yet to be numbered.
 func (w *Writer) blockOf(send *proto.GroupSend, r run) *proto.GroupBlock {
-	block := &proto.GroupBlock{Sender: send.Origin.Sender, Packed: r.Packed, Labels: slices.Clone(r.Labels)}
+	block := &proto.GroupBlock{Sender: send.Origin.Sender, Packed: r.Packed, Labels: make([]*proto.GroupLabel, len(r.Labels))}
 	for i, l := range r.Labels {
-		if l.GetLife() != 0 {
-			expires := w.sent(send, r.Messages, uint64(i)) + l.Life
-			block.Labels[i] = &proto.GroupLabel{Topic: l.Topic, Retain: l.Retain, Properties: l.Properties, Expires: expires}
+		block.Labels[i] = &proto.GroupLabel{Topic: l.Topic, Retain: l.Retain, Properties: l.Properties, Quality: l.Quality, Session: l.Session}
+		if l.Life != 0 {
+			block.Labels[i].Expires = w.sent(send, r.Messages, uint64(i)) + l.Life
 		}
 	}
 	waited := send.Report || w.stamp-w.sent(send, r.Messages, 0) >= promptly

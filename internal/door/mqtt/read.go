@@ -1,0 +1,125 @@
+package mqtt
+
+// This file reads a group's messages through a link: entries in order, and retained ones.
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/base/topic"
+	"github.com/baton/baton/internal/rules/group"
+)
+
+// message is an entry that has a topic. Many connections may share one, so it never changes.
+type message struct {
+	seq        uint64
+	topic      string
+	data       []byte
+	properties []byte
+	qos        byte
+	retain     bool
+	session    uint64 // of its publisher
+	picks      []uint64
+	expires    time.Time
+}
+
+// cost is about what a message takes in memory.
+func (m *message) cost() int { return len(m.topic) + len(m.data) + len(m.properties) + 160 }
+
+// appendMessages adds those of a block, from the entry next onwards. Clock is the station's, as the block left it.
+func appendMessages(list []*message, b *proto.GroupBlock, next uint64, clock *proto.GroupClock) []*message {
+	packed := b.Packed
+	for i, label := range b.Labels {
+		m := &message{seq: b.First + uint64(i), topic: label.Topic, retain: label.Retain, session: label.Session, picks: label.Picks}
+		m.data, packed, _ = group.Unpack(packed)
+		if m.seq < next || m.topic == "" {
+			continue
+		}
+		m.properties = deliverable(label.Properties)
+		m.qos = 2 // one that came another way was published once, so each subscriber can have the QoS that it asks for
+		if label.Quality == 1 || label.Quality == 2 {
+			m.qos = byte(label.Quality - 1)
+		}
+		if label.Expires != 0 {
+			m.expires = time.Now().Add(time.Duration(label.Expires - clock.GetStation() - clock.GetAhead()))
+		}
+		list = append(list, m)
+	}
+	return list
+}
+
+// read gives take each page's messages, from the entry next onwards, with the entry that follows that page.
+// It goes on until take or the group refuses, or ctx ends.
+func (l *link) read(ctx context.Context, next uint64, filters []string, take func(page []*message, next uint64) error) error {
+	cursor := &proto.GroupCursor{Group: l.broker.ref.Name, Next: next}
+	if len(filters) <= topic.MaxFilters {
+		cursor.Filters = filters
+	}
+	var backoff bell.Backoff
+	for {
+		crowded := false
+		err := l.Read(ctx, cursor, func(page *proto.GroupFrame_Page) error {
+			if page.Error != nil {
+				err := fault.Decode(page.Error)
+				crowded = errors.Is(err, fault.Full) // with other connections' reads
+				return err
+			}
+			messages := l.advance(cursor, page)
+			return take(messages, cursor.Next)
+		})
+		if !crowded || !backoff.Sleep(ctx) {
+			return err
+		}
+	}
+}
+
+// advance moves a cursor past a page, and returns its messages.
+func (l *link) advance(cursor *proto.GroupCursor, page *proto.GroupFrame_Page) (messages []*message) {
+	if start := page.Start; start != nil {
+		cursor.Incarnation = start.Incarnation
+		cursor.Next = start.Next
+	}
+	for _, b := range page.Blocks {
+		if b.Last < cursor.Next {
+			continue
+		}
+		if b.Kind == proto.GroupBlock_GAP && !b.Unwanted && b.Reason == "" {
+			l.broker.door.complain("entries were trimmed before an MQTT subscriber came to them",
+				"group", cursor.Group, "identity", l.pass.Creds.Name, "first", cursor.Next, "last", b.Last)
+		}
+		messages = appendMessages(messages, b, cursor.Next, page.Clock)
+		cursor.Next = b.Last + 1
+	}
+	return messages
+}
+
+// readRetained gives take, in order, the retained messages that fit a filter and are among the entries first to last.
+func (l *link) readRetained(ctx context.Context, filter string, first, last uint64, take func(*message) error) error {
+	q := &proto.GroupRetainedQuery{Cursor: &proto.GroupCursor{Group: l.broker.ref.Name, Next: first, Filters: []string{filter}}, Last: last}
+	for q != nil {
+		var page *proto.GroupRetainedPage
+		err := l.persist(ctx, func() error {
+			reply, err := l.Call(ctx, (&proto.GroupFrame{Body: &proto.GroupFrame_Retained{Retained: q}}).Frame())
+			page = reply.GetGroup().GetRetainedPage()
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		var messages []*message
+		for _, b := range page.GetBlocks() {
+			messages = appendMessages(messages, b, first, page.Clock)
+		}
+		for _, m := range messages {
+			if err := take(m); err != nil {
+				return err
+			}
+		}
+		q = page.GetMore()
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+package mqtt
+
+// This file saves a connection's session in the group's log, and resumes one from there.
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/group"
+)
+
+const (
+	// saveDelay is how long a session's progress may go unsaved. If its station dies, QoS 1 messages since then come again.
+	saveDelay = 250 * time.Millisecond
+	// farOn is how many entries an idle session may pass unsaved, and so would have to look through again.
+	farOn = 100_000
+	// endPatience is how long a connection's end waits for the log. stopPatience is the same when the station is stopping.
+	endPatience  = 10 * time.Second
+	stopPatience = 2 * time.Second
+)
+
+// saver is a connection's state for saving its session.
+type saver struct {
+	savedNext uint64
+	// changed says that there is progress which no save has, and saveDue that one is coming.
+	changed, saveDue bool
+
+	// saving lets one save be under way at a time, and guards step. It is taken before the link's mutex.
+	saving sync.Mutex
+	step   uint64
+}
+
+// resume takes up a session's state, without what the client has lost the right to. Next is the group's next entry.
+func (c *conn) resume(state *proto.MQTTState, next uint64, rights *proto.Identity) {
+	c.link.mu.Lock()
+	defer c.link.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, s := range state.Subscriptions {
+		if group.CheckSubscription(s.Filter) == nil && c.mayRead(rights, s) == nil {
+			c.subscriptions = append(c.subscriptions, s)
+			c.filterBytes += len(s.Filter)
+			c.owing = c.owing || s.OwedTo != 0
+		}
+	}
+	for _, f := range state.Flights[:min(len(state.Flights), maxFlights+group.MaxShares+1)] {
+		if f.Received || group.Readable(rights, c.broker.ref).Has(f.Topic) {
+			c.flights = append(c.flights, &flight{
+				seq: f.Seq, topic: f.Topic, qos: byte(min(max(f.Qos, 1), 2)), packet: uint16(f.Packet), identifiers: f.Identifiers,
+				retain: f.Retain, initial: f.Initial, received: f.Received,
+			})
+		}
+		c.lastPacket = uint16(f.Packet)
+	}
+	c.resuming = len(c.flights) > 0
+	c.next = state.Next
+	c.savedNext = state.Next
+	c.arrived = next
+	if len(c.subscriptions) > 0 {
+		c.missedTo = c.link.follow(c, next, c.filters()...)
+	}
+	c.wake()
+}
+
+// keepUp moves an idle connection's place on to its feed's. The link's mutex is held, and the connection's.
+func (c *conn) keepUp() {
+	if c.feed != nil && len(c.queue) == 0 && c.next >= c.missedTo {
+		c.next = max(c.next, c.feed.next)
+	}
+}
+
+// describe completes a save with the session as it is now.
+func (c *conn) describe(save *proto.MQTTRequest_Save) (err error) {
+	c.link.mu.Lock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.keepUp()
+	c.link.mu.Unlock()
+	for _, s := range c.subscriptions {
+		if s.Token != 0 {
+			save.Shares = append(save.Shares, &proto.MQTTSharer{Subscription: s.Filter, Token: s.Token})
+		}
+	}
+	if !c.durable {
+		return nil
+	}
+	state := &proto.MQTTState{Subscriptions: c.subscriptions, Next: max(c.next, 1)} // an empty one would mean no change
+	for _, f := range c.flights {
+		state.Flights = append(state.Flights, &proto.MQTTState_Flight{
+			Packet: uint32(f.packet), Seq: f.seq, Topic: f.topic, Qos: uint32(f.qos), Identifiers: f.identifiers,
+			Retain: f.retain, Initial: f.initial, Received: f.received,
+		})
+	}
+	c.savedNext = c.next
+	c.changed = false
+	save.State, err = proto.Marshal(state)
+	return err
+}
+
+// save returns once the log has the session as it was at some time since the call.
+func (c *conn) save(ctx context.Context, save *proto.MQTTRequest_Save) error {
+	c.saving.Lock()
+	defer c.saving.Unlock()
+	c.step++
+	save.Session = c.session
+	save.Step = c.step
+	if err := c.describe(save); err != nil {
+		return err
+	}
+	_, err := c.link.ask(ctx, &proto.MQTTRequest{Connection: c.number, Body: &proto.MQTTRequest_Save_{Save: save}})
+	if errors.Is(err, fault.Conflict) {
+		return errTakenOver
+	}
+	return err
+}
+
+// saveSoon has a durable session saved after saveDelay. The mutex is held.
+func (c *conn) saveSoon() {
+	c.changed = true
+	if !c.durable || c.saveDue {
+		return
+	}
+	c.saveDue = true
+	time.AfterFunc(saveDelay, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.start(func() error {
+			err := c.save(c.ctx, new(proto.MQTTRequest_Save))
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.saveDue = false // only now, so that saves do not pile up in an outage
+			if c.changed {
+				c.saveSoon()
+			}
+			return err
+		})
+	})
+}
+
+func (c *conn) saveIfFarOn() {
+	c.link.mu.Lock()
+	defer c.link.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.keepUp()
+	if c.next > c.savedNext+farOn {
+		c.saveSoon()
+	}
+}
+
+// saveEnd tells the log that the connection has ended, once its tasks have. It returns the parting if that has failed.
+func (c *conn) saveEnd(parting *proto.MQTTParting) (unsaved *proto.MQTTParting) {
+	ctx, cancel := context.WithTimeout(c.link.Context(), endPatience)
+	defer cancel()
+	stop := context.AfterFunc(c.broker.door.ctx, func() { time.AfterFunc(stopPatience, cancel) })
+	defer stop()
+	c.awaitPublished(ctx) // so that its will comes after its messages
+	err := c.save(ctx, &proto.MQTTRequest_Save{Parting: parting})
+
+	c.link.mu.Lock()
+	defer c.link.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.link.unfollow(c, true, c.filters()...)
+	if err == nil || errors.Is(err, errTakenOver) {
+		return nil
+	}
+	return parting
+}
