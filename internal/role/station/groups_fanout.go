@@ -28,6 +28,7 @@ type watch struct {
 	tail        stationside.Tail
 	ended       atomic.Bool // the log has said that it no longer has the group
 	grown       bell.Bell
+	dormitory   stationside.Dormitory
 }
 
 // join returns the watch for a read. Call leave when the read has ended.
@@ -87,10 +88,15 @@ func (f *fanout) add(page *proto.GroupFrame_Page) {
 	defer f.mu.Unlock()
 	if w := f.watches[page.Id]; w != nil {
 		for _, b := range page.Blocks {
+			next := w.tail.Next
 			f.recent.Add(&w.tail, b)
+			if w.tail.Next != next {
+				w.dormitory.Pass(b, next)
+			}
 		}
 		if page.Error != nil {
 			w.ended.Store(true)
+			w.dormitory.WakeAll(w.tail.Next)
 		}
 		w.grown.Ring()
 	}
@@ -105,4 +111,27 @@ func (f *fanout) page(w *watch, next uint64) ([]*proto.GroupBlock, <-chan struct
 		return nil, w.grown.Next()
 	}
 	return w.tail.Page(next), nil
+}
+
+// lodge gives a reader with filters a bed at a watch, until leave is called.
+func (f *fanout) lodge(w *watch, filters []string) (bed *stationside.Bed, leave func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	bed = w.dormitory.Add(filters)
+	return bed, func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		w.dormitory.Remove(bed)
+	}
+}
+
+// sleep returns a channel that gives the first entry from next onwards which a reader may want, once there is one.
+// It returns nil if the watch has gone past next already, or has ended.
+func (f *fanout) sleep(w *watch, bed *stationside.Bed, next uint64) <-chan uint64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if next < w.tail.Next || w.ended.Load() {
+		return nil
+	}
+	return bed.Sleep()
 }

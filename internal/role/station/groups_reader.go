@@ -36,6 +36,7 @@ type reader struct {
 	stay     atomic.Pointer[stay]
 
 	sieve stationside.Sieve
+	bed   *stationside.Bed // nil unless it has filters
 
 	// What the reader of an inbox has been sent since the hubs were last told.
 	passedCount uint64
@@ -161,6 +162,11 @@ func (r *reader) serveStay(ctx context.Context) error {
 	fanout := &r.wing().fanout
 	w := fanout.join(start)
 	defer fanout.leave(w)
+	if len(r.filters) > 0 {
+		var leave func()
+		r.bed, leave = fanout.lodge(w, r.filters)
+		defer leave()
+	}
 	r.wing().bulk.want()
 	r.cursor.Incarnation = start.Incarnation
 	// A read that starts in the future passes the entries before it too, since one may be its departure.
@@ -247,6 +253,9 @@ func (r *reader) next(ctx context.Context, w *watch, first uint64) ([]*proto.Gro
 	if r.cursor.Next < first {
 		return r.fetch(ctx, w)
 	}
+	if gap, err := r.sleep(ctx, w); gap != nil || err != nil {
+		return gap, err
+	}
 	for {
 		blocks, grown := r.wing().fanout.page(w, r.cursor.Next)
 		if len(blocks) > 0 {
@@ -258,6 +267,28 @@ func (r *reader) next(ctx context.Context, w *watch, first uint64) ([]*proto.Gro
 		if !bell.Wait(ctx, grown) {
 			return nil, context.Cause(ctx)
 		}
+	}
+}
+
+// sleep has a reader with filters wait for an entry that it may want, if it has had all the others.
+// It returns a gap for those that it has slept through, if there are any.
+func (r *reader) sleep(ctx context.Context, w *watch) ([]*proto.GroupBlock, error) {
+	next := r.cursor.Next
+	if r.bed == nil || next <= r.sieve.Due {
+		return nil, nil
+	}
+	woken := r.wing().fanout.sleep(w, r.bed, next)
+	if woken == nil {
+		return nil, nil
+	}
+	select {
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	case at := <-woken:
+		if at <= next {
+			return nil, nil
+		}
+		return []*proto.GroupBlock{{Kind: proto.GroupBlock_GAP, First: next, Last: at - 1, Unwanted: true}}, nil
 	}
 }
 

@@ -138,3 +138,24 @@ func TestAReadEndsWhenItsRightIsTakenAway(t *testing.T) {
 		}
 	})
 }
+
+func TestAReaderWithAFilterIsToldOfWhatItSleptThrough(t *testing.T) {
+	withGroups(t, 0, func(t *testing.T, g *groupRig) {
+		hub := g.hub(0)
+		ann, _ := g.client("ann")
+		read := &proto.GroupFrame_Read{Id: 1, Cursor: &proto.GroupCursor{Group: "ops", Filters: []string{"mine"}}}
+		ann.Send((&proto.GroupFrame{Body: &proto.GroupFrame_Read_{Read: read}}).Frame())
+		hub.Reply(hub.want(1)[0], (&proto.GroupFrame_Page{Start: &proto.GroupStart{Incarnation: opsIncarnation, First: 1, Next: 1}}).Frame(), nil)
+		ann.want(1)
+		for i, topic := range []string{"other", "other", "mine", "mine"} {
+			b := entryAt(uint64(i + 1))
+			b.Labels = []*proto.GroupLabel{{Topic: topic}}
+			hub.grow(b)
+		}
+		pages := ann.want(2)
+		first := pages[0].GetGroup().GetPage().Blocks
+		if len(first) != 2 || !first[0].Unwanted || first[0].First != 1 || first[0].Last != 2 || first[1].First != 3 {
+			t.Errorf("she was sent %v", pages)
+		}
+	})
+}

@@ -62,6 +62,9 @@ const (
 
 // sift adds what is left of a block to a page.
 func sift(page []*proto.GroupBlock, b *proto.GroupBlock, wants func(string) bool, now int64) []*proto.GroupBlock {
+	if b.Unwanted {
+		return addGap(page, b.First, b.Last, unwanted)
+	}
 	if b.Kind != proto.GroupBlock_MESSAGE || (wants == nil && len(b.Labels) == 0) {
 		return append(page, b)
 	}

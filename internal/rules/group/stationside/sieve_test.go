@@ -63,3 +63,20 @@ func TestASieveAccountsForEveryEntry(t *testing.T) {
 		}
 	}
 }
+
+func TestASleeperIsWokenOnlyForWhatItMayWant(t *testing.T) {
+	var d Dormitory
+	bed := d.Add([]string{"a"})
+	late := block(9, "b")
+	late.Time = longestSleep
+	for _, wakes := range []*proto.GroupBlock{block(5, "ba"), {Kind: proto.GroupBlock_LEFT, First: 7, Last: 7}, late} {
+		woken := bed.Sleep()
+		d.Pass(block(1, "bb"), 1)
+		d.Pass(&proto.GroupBlock{First: 3, Last: 3}, 3) // which has no topic
+		d.Pass(wakes, wakes.First)
+		d.Pass(block(10, "a"), 10)
+		if len(woken) != 1 || <-woken != wakes.First {
+			t.Fatalf("it was not woken just for %v", wakes)
+		}
+	}
+}
