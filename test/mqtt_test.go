@@ -5,10 +5,12 @@ import (
 	"crypto/x509"
 	"fmt"
 	"net"
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/eclipse/paho.golang/packets"
+	paho "github.com/eclipse/paho.mqtt.golang"
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/test/rig"
@@ -20,7 +22,7 @@ func TestMQTT(t *testing.T) {
 	ann := keyOf(c, "ann")
 	c.User("anyone", "sub:fleet:public/#")
 	north := addBroker(c, "north", c.Hubs[0].Address, "fleet")
-	south := addBroker(c, "south", c.Hubs[0].Address, "fleet", "--mqtt-as", "anyone")
+	south := addBroker(c, "south", c.Hubs[0].Address, "fleet", "--mqtt-as", "anyone", "--allow-origin", "https://app.example")
 	connectMQTT(t, north.broker, hello("first", ann)) // which creates the group
 	c.Run("group", "join", "fleet")
 
@@ -83,6 +85,13 @@ func TestMQTT(t *testing.T) {
 		stranger := connectMQTT(t, south.broker, hello("first", "")) // the id of one of ann's sessions
 		if stranger.connack.SessionPresent || stranger.subscribe("private", 1) != 0x87 || stranger.subscribe("#", 0) != 0 || stranger.publish("public/a", "no") != 0x87 {
 			t.Error("a stranger has more than the lent identity's rights")
+		}
+		page := func(key string) *paho.ClientOptions {
+			return deviceOptions("ws://"+south.Address+"/mqtt", "ann", key).SetHTTPHeaders(http.Header{"Origin": {"https://app.example"}})
+		}
+		startDevice(t, page(ann))
+		if keyless := paho.NewClient(page("")).Connect(); !keyless.Wait() || keyless.Error() == nil {
+			t.Error("a page of another origin was lent an identity")
 		}
 		narrow := c.Run("key", "create", "--for", "ann", "--allow", "pub:fleet:public/#")
 		if got := dialMQTT(t, north.broker, withWill(hello("narrow", narrow), "private", "x")).connack; got.ReasonCode != 0x87 {

@@ -15,6 +15,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -133,7 +134,9 @@ func (d *Door) serveWebSocket(w http.ResponseWriter, r *http.Request, group stri
 	}
 	socket := webSocket{websocket.NetConn(context.Background(), ws, websocket.MessageBinary), ws}
 	// This port may be open to many more than the one for which the operator lent an identity.
-	nearby := isLoopback(r.RemoteAddr) && !d.config.Proxied
+	origin := r.Header.Get("Origin")
+	foreign := origin != "" && !strings.HasSuffix(origin, "://"+r.Host)
+	nearby := isLoopback(r.RemoteAddr) && !d.config.Proxied && !foreign
 	d.serve(socket, b, entrance{mayLend: nearby, vouch: func() { wire.Vouch(r) }})
 }
 

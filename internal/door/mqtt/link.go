@@ -17,7 +17,8 @@ import (
 
 const (
 	// linkLinger is how long a link outlasts its last connection, for a client that connects for each message.
-	linkLinger = 10 * time.Second
+	// Its identity counts as connected meanwhile.
+	linkLinger = 2 * time.Second
 	// linkCalls keeps a link's calls within what a station takes.
 	linkCalls = 128
 )

@@ -30,14 +30,15 @@ func parseOrigin(text string) (string, error) {
 }
 
 // invited reports whether a request comes from a page that --allow-origin lets in, and is for something that it may use.
-// That is the HTTP API, whose callers need a bearer key, and the JavaScript client. Links are logged in to otherwise.
+// That is the HTTP API and MQTT, whose callers need a bearer key, and the JavaScript client. Links are logged in to otherwise.
 func (p *Port) invited(r *http.Request) bool {
 	if !slices.Contains(p.origins, r.Header.Get("Origin")) {
 		return false
 	}
 	path := r.URL.Path
 	isAPI := strings.HasPrefix(path, "/v1/") && !strings.HasPrefix(path, "/v1/link/")
-	return isAPI || strings.HasPrefix(path, "/js/")
+	isMQTT := path == "/mqtt" || strings.HasPrefix(path, "/mqtt/")
+	return isAPI || isMQTT || strings.HasPrefix(path, "/js/")
 }
 
 // welcome lets an invited page read the answer. If the request is a browser's preflight, it answers that and returns true.
