@@ -178,6 +178,13 @@ func (c *cluster) start(ctx context.Context) error {
 		}
 	}
 	c.chores.Go(func() { c.holdAuctions(c.ctx) })
+	deviceKey, _, err := c.admin.CreateKey(ctx, baton.KeyConfig{Allow: []string{"group:" + brokerGroup}})
+	if err != nil {
+		return err
+	}
+	for _, name := range history.Devices {
+		c.chores.Go(func() { c.runDevice(c.ctx, name, deviceKey) })
+	}
 	return nil
 }
 
@@ -223,6 +230,9 @@ func (c *cluster) serve(p *process, role string, flags ...string) {
 	args := append([]string{filepath.Join(c.programs, "baton"), role, "--data", p.name, fmt.Sprint("--verbose=", c.verbose)}, flags...)
 	if role != "worker" {
 		args = append(args, "--listen", p.direct, "--advertise", p.proxy)
+	}
+	if role == "station" { // the devices come by WebSocket, whose address they know
+		args = append(args, "--mqtt", "127.0.0.1:0="+brokerGroup)
 	}
 	if role == "hub" { // so that one which has been away needs a snapshot
 		args = append(args, "--log-size", "512k")

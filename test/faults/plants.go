@@ -84,6 +84,11 @@ var plants = []plant{
 		cutClients, "was given entry",
 	},
 	{
+		"mqtt", "the hubs take a QoS 2 packet that has not been released",
+		"internal/rules/group/hubside/mqtt.go", "if label.Packet != 0 && r.Get(", "if !PLANTED && label.Packet != 0 && r.Get(",
+		cutClients, "was given message",
+	},
+	{
 		"results", "the hubs credit bids to the wrong paddle",
 		"internal/rules/auction/bid.go", "\tl.Bids++", "\tl.Bids++; if PLANTED { b.Paddle = firstPaddle }",
 		cutClients, "does not verify",

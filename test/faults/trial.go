@@ -140,7 +140,8 @@ func (c *cluster) settle(ctx context.Context) bool {
 			return false
 		}
 		before := len(missing)
-		missing = check.Missing(c.read(), calm, duties)
+		sofar := c.read()
+		missing = append(check.Missing(sofar, calm, duties), check.SilentDevices(sofar, calm)...)
 		select {
 		case <-audited:
 		default:

@@ -17,7 +17,7 @@ type Check struct {
 // All are the checks of safety. For liveness see Missing and Coverage.
 var All = []Check{
 	{"exclusion", exclusion}, {"fences", fences}, {"store", store},
-	{"order", order}, {"once", once}, {"delivery", delivery},
+	{"order", order}, {"once", once}, {"delivery", delivery}, {"mqtt", mqtt},
 	{"results", results}, {"receipts", receipts},
 	{"agents", agents}, {"errors", failures},
 }

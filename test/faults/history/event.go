@@ -32,6 +32,8 @@ const (
 	Ordered Kind = "ordered" // ID has the place Number in Name
 	Read    Kind = "read"    // the reader Reader found ID, or no message, at the place Number in Name
 
+	Delivered Kind = "delivered" // the MQTT device Name has been given its message Number
+
 	Bid      Kind = "bid"      // ID, an Amount for Lot of the auction Name, is step Number with the outcome Text, by Receipt
 	Result   Kind = "result"   // Lot of the closed auction Name ended as Text, to the paddle Number for Amount
 	Opened   Kind = "opened"   // the auction Name
@@ -129,4 +131,6 @@ var (
 	Groups = []string{"orders", "notes", Settled + "notes", Roaming + "notes"}
 	Lots   = []string{"1", "2", "3"}
 	Shapes = []string{Plain, Failing, Once, Locked, Itinerary, Returning, Cloned}
+	// Devices are the MQTT clients.
+	Devices = []string{"device1", "device2"}
 )
