@@ -24,7 +24,8 @@ type batonCluster struct {
 	creds string
 }
 
-func startBaton(ctx context.Context, s *scope) (c *batonCluster, err error) {
+// foundBaton starts the first hub alone.
+func foundBaton(ctx context.Context, s *scope, flags ...string) (c *batonCluster, err error) {
 	c = &batonCluster{scope: s, program: s.baton}
 	if c.program == "" {
 		if c.program, err = s.build(ctx, "..", "./cmd/baton"); err != nil {
@@ -32,16 +33,22 @@ func startBaton(ctx context.Context, s *scope) (c *batonCluster, err error) {
 		}
 	}
 	data := s.dataDir("hub")
-	first, err := c.serve(ctx, "hub", "--data", data, "--listen", "127.0.0.1:0")
+	first, err := c.serve(ctx, append([]string{"hub", "--data", data, "--listen", "127.0.0.1:0"}, flags...)...)
 	if err != nil {
 		return nil, err
 	}
 	c.hubs, c.creds = []*server{first}, filepath.Join(data, "admin.creds")
-	if c.admin, err = c.dial(ctx, first.address); err != nil {
+	c.admin, err = c.dial(ctx, first.address)
+	return c, err
+}
+
+func startBaton(ctx context.Context, s *scope) (*batonCluster, error) {
+	c, err := foundBaton(ctx, s)
+	if err != nil {
 		return nil, err
 	}
 	for range 2 {
-		hub, err := c.join(ctx, "hub", []string{first.address}, "--listen", "127.0.0.1:0")
+		hub, err := c.join(ctx, "hub", []string{c.hubs[0].address}, "--listen", "127.0.0.1:0")
 		if err != nil {
 			return nil, err
 		}
