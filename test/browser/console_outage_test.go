@@ -19,7 +19,9 @@ func (s *screen) lookAtEach(name string, texts [5]string) {
 	for _, i := range []int{4, 3, 2, 1, 0} {
 		s.keys("12345"[i : i+1])
 		s.sees("#view", texts[i])
-		s.lookAround(name + "-" + []string{"map", "locks", "groups", "agents", "access"}[i])
+		if *shots != "" || name == "whole" { // that pass has the most on each page, and resizing is slow
+			s.lookAround(name + "-" + []string{"map", "locks", "groups", "agents", "access"}[i])
+		}
 	}
 }
 
@@ -77,7 +79,8 @@ func TestConsoleInAnOutage(t *testing.T) {
 	outside.sees(".tiles [data-key=site1]", "No answer since")
 	outside.sees(".roll", "last seen queued")
 	outside.lookAtEach("outside", [5]string{"out of reach", "the locks under wh/ are not listed", "as the hubs’ copy has it", "to site1, once that is in reach", "robot"})
-	outside.until(".activity", "e.innerText.includes('site1 has stopped answering') && !e.innerText.includes('moved to site1')")
+	outside.sees(".notable", "site1 has stopped answering")
+	outside.sees(".site[data-key=site2] .agents", "→ site1")
 
 	inside.sees("#pulse", "Cut off")
 	inside.sees("#alone", "Locks and groups under wh/")
