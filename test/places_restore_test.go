@@ -41,8 +41,11 @@ func TestPlacementsOutlastARestore(t *testing.T) {
 	groupPrints(hubs, "sub stays/ops --from 1 --no-follow", "one") // as far as the backup's copy goes
 	fence := fenceOf(hubs, "later/lift")                           // the hubs take it for their own
 
+	// The second site links while its log is still starting, and must not report that it has nothing.
+	c.Stations[1].Kill()
 	c.Links[0].Mend()
 	c.Links[1].Mend()
+	rig.Restart(c.Stations[1])
 	rig.Until(t, "both sites have been heard", func() bool { return !strings.Contains(hubs.Run("status"), "not linked") })
 	for _, prefix := range []string{"stays/", "later/"} {
 		rig.Until(t, "the copy of "+prefix+" is whole again", func() bool {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -114,8 +115,9 @@ func (s *Site) Run(ctx context.Context) error {
 }
 
 // Report returns what the hubs must know of the log.
-func (s *Site) Report() (report *proto.SiteReport, err error) {
-	err = s.replica.View(func(r kv.Reader) error {
+// After a start, it waits until the log has applied all that it had committed.
+func (s *Site) Report(ctx context.Context) (report *proto.SiteReport, err error) {
+	err = s.replica.Read(ctx, func(r kv.Reader) error {
 		report = logside.Report(r)
 		return nil
 	})
@@ -137,11 +139,15 @@ func (s *Site) Learn(ctx context.Context, news *proto.IdentityFrame_Directory) e
 
 // Oust stops the log from serving its names, because the hubs no longer accept its station.
 func (s *Site) Oust(ctx context.Context) error {
-	report, err := s.Report()
+	var stakes []*proto.Stake
+	err := s.View(func(r kv.Reader) error {
+		stakes = slices.Collect(place.Stakes(r))
+		return nil
+	})
 	if err != nil {
 		return err
 	}
-	for _, stake := range report.Stakes {
+	for _, stake := range stakes {
 		if stake.State == proto.Stake_OPEN || stake.State == proto.Stake_DRAINING {
 			s.Log.Error("the cluster no longer accepts this station, so it stops serving its placed names; " +
 				"`baton salvage` prints the entries that the hubs never got")

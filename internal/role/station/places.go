@@ -104,12 +104,25 @@ func (p *places) start(ctx context.Context, now int64) error {
 		return err
 	}
 	p.own.Store(own)
-	if err := p.copyIdentities(ctx, own); err != nil {
+	// Nothing would start the log a second time, so the end of the link that asked for it must not stop this halfway.
+	if err := p.copyIdentities(context.WithoutCancel(ctx), own); err != nil {
 		return err
 	}
 	close(p.founded)
 	s.wing(s.Self.Name)
 	return nil
+}
+
+// awaitOwn returns the site's log once it has started, or nil if the site has none.
+func (p *places) awaitOwn(ctx context.Context) (*site.Site, error) {
+	exists, err := site.Exists(p.station.DB)
+	if err != nil || !exists {
+		return nil, err
+	}
+	if !bell.Wait(ctx, p.founded) {
+		return nil, context.Cause(ctx)
+	}
+	return p.own.Load(), nil
 }
 
 // copyIdentities gives the site's log those of the mirror's identities that it lacks.

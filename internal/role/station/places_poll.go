@@ -13,7 +13,6 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
-	"github.com/baton/baton/internal/role/site"
 	"github.com/baton/baton/internal/rules/place"
 )
 
@@ -40,7 +39,7 @@ func (b *briefed) poll(ctx context.Context) {
 		told    *proto.SiteReport // nil until the hub has answered
 	)
 	for ctx.Err() == nil {
-		report, err := b.report()
+		report, err := b.report(ctx)
 		if err == nil {
 			err = b.exchange(ctx, report, told != nil && proto.Equal(told, report))
 		}
@@ -61,11 +60,13 @@ func (b *briefed) poll(ctx context.Context) {
 
 var errReportChanged = errors.New("the site has more to report")
 
-func (b *briefed) report() (*proto.SiteReport, error) {
-	if own := b.own.Load(); own != nil {
-		return own.Report()
+// report waits for a log that is still starting. The hubs would take an empty report to mean that this site has nothing.
+func (b *briefed) report(ctx context.Context) (*proto.SiteReport, error) {
+	own, err := b.awaitOwn(ctx)
+	if own == nil {
+		return new(proto.SiteReport), err
 	}
-	return new(proto.SiteReport), nil
+	return own.Report(ctx)
 }
 
 // exchange sends a report, and takes the briefing that answers it. With wait, that may be long in coming.
@@ -78,7 +79,7 @@ func (b *briefed) exchange(ctx context.Context, report *proto.SiteReport, wait b
 		watcher.Go(func() {
 			for {
 				committed := own.NextCommit()
-				if now, _ := own.Report(); !proto.Equal(now, report) {
+				if now, _ := own.Report(call); !proto.Equal(now, report) {
 					cancel(errReportChanged)
 				}
 				if !bell.Wait(call, committed) || !bell.Sleep(call, reportPause) {
@@ -159,9 +160,9 @@ func (p *places) refused(ctx context.Context, reason error) {
 	if !errors.Is(reason, fault.Unidentified) {
 		return
 	}
-	exists, err := site.Exists(p.station.DB)
-	if exists && bell.Wait(ctx, p.founded) {
-		err = p.own.Load().Oust(ctx)
+	own, err := p.awaitOwn(ctx)
+	if own != nil {
+		err = own.Oust(ctx)
 	}
 	if ctx.Err() == nil {
 		p.fail(err)
