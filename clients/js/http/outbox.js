@@ -160,6 +160,8 @@ class Lane {
   /** The wait, or the request, that a new message cuts short. @type {AbortController | undefined} */ #tidying;
   /** The station that has stored some, and whether it can reach a hub. */
   #spool = {name: '', linked: false};
+  /** Some have been sent before, and are not in that spool. */
+  #backlog = false;
 
   // Each of these counts messages from the first.
   /** They were left by an earlier client. */ #inherited;
@@ -245,9 +247,12 @@ class Lane {
     this.#running = false;
   }
 
-  /** Reports whether so many stored messages have gathered that they should be ordered before any more are. */
+  /**
+   * Reports whether earlier messages should be ordered before any more are stored.
+   * Storing starts afresh at each station, so a client that keeps moving might never get past a backlog that way.
+   */
   #overdue() {
-    return this.#spool.linked && this.#spooled >= BATCH_MESSAGES;
+    return this.#spool.linked && (this.#backlog || this.#spooled >= BATCH_MESSAGES);
   }
 
   /** Sends one batch, and reports whether a station answered. @param {number} failures @param {AbortSignal | undefined} signal */
@@ -280,6 +285,7 @@ class Lane {
     if (answer.spool) {
       this.#spool = {name: answer.spool, linked: Boolean(answer.linked)};
       this.#spooled = start + batch.length;
+      this.#backlog = this.#spooled < this.#exposed;
       for (const message of batch) if (message.store) this.#answer(message, 0);
     } else {
       this.#ordered(answer.results);
@@ -380,6 +386,7 @@ class Lane {
     this.#inherited = left(this.#inherited);
     this.#exposed = left(this.#exposed);
     this.#spooled = left(this.#spooled);
+    this.#backlog &&= this.#exposed > 0;
     if (restart) {
       this.#stream = `${Math.floor(Date.now() / 1000)}-${randomHex(8)}`;
       this.#confirmed = 0;

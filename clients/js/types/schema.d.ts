@@ -1,11 +1,16 @@
 /** @typedef {Uint8Array<ArrayBuffer>} Bytes */
-/** @typedef {{error?: WireError, news?: AgentAnswerNews, agents: AgentStatus[]}} AgentAnswer */
+/** @typedef {{error?: WireError, news?: AgentAnswerNews, agents: AgentStatus[], schedules: AgentScheduleStatus[]}} AgentAnswer */
 /** @typedef {{log: Bytes}} AgentAnswerNews */
-/** @typedef {{site: string, follow?: AgentAskFollow, show?: string}} AgentAsk */
+/** @typedef {{site: string, follow?: AgentAskFollow, show?: string, schedules?: boolean}} AgentAsk */
 /** @typedef {{id: string, logOffset: bigint, noWait: boolean}} AgentAskFollow */
 /** @typedef {{ask?: AgentAsk, answer?: AgentAnswer}} AgentFrame */
+/** @typedef {{step: string, service: string, moduleHash: Bytes, args: Bytes[]}} AgentProgram */
+/** @typedef {{name: string, cron: string, zone: string, overlap: boolean, skipMissed: boolean}} AgentSchedule */
+/** @typedef {{time: bigint, id: string, state: AgentState, why: string, skipped: number}} AgentScheduleRun */
+/** @typedef {{id: string, owner: string, site: string, schedule?: AgentSchedule, next: bigint, stopped: string, runs: AgentScheduleRun[], after: string[]}} AgentScheduleStatus */
 /** @typedef {'agent_state_queued' | 'agent_state_running' | 'agent_state_moving' | 'agent_state_done' | 'agent_state_failed' | 'agent_state_timed_out' | 'agent_state_cancelled' | 'agent_state_lost'} AgentState */
-/** @typedef {{id: string, name: string, owner: string, state: AgentState, urgency: number, arrived: bigint, ended: bigint, step: string, site: string, why: string, position: number, exitCode: number, route: AgentVisit[], clones: AgentStatus[]}} AgentStatus */
+/** @typedef {{id: string, name: string, owner: string, state: AgentState, urgency: number, arrived: bigint, ended: bigint, step: string, site: string, why: string, position: number, exitCode: number, route: AgentVisit[], clones: AgentStatus[], tally?: AgentTally, members: AgentStatus[], line: Bytes, programs: AgentProgram[], after: string[]}} AgentStatus */
+/** @typedef {{total: number, queued: number, running: number, done: number, failed: number, timedOut: number, cancelled: number, lost: number}} AgentTally */
 /** @typedef {{step: string, site: string, worker: string, state: AgentState, started: bigint, took: bigint}} AgentVisit */
 /** @typedef {{name: string, revoke?: boolean}} Amendment */
 /** @typedef {{auction: string, incarnation: bigint, nonce: Bytes, bearer: boolean, bid?: AuctionActBid, join?: AuctionActPlain, leave?: AuctionActPlain, create?: AuctionActCreate, start?: AuctionActStart, pause?: AuctionActPlain, resume?: AuctionActPlain, close?: AuctionActClose, add?: AuctionActAdd, edit?: AuctionActEdit, withdraw?: string, extend?: AuctionActExtend, void?: AuctionActVoid, invite?: AuctionActInvite, remove?: string, link?: AuctionActLink, unlink?: AuctionActUnlink, delete?: AuctionActPlain, confirmed?: AuctionActConfirmed, reopen?: string, call?: AuctionActCall, merge?: AuctionActMerge, checkout?: AuctionCheckout, pay?: AuctionActPay, voidPayment?: AuctionActVoidPayment, collect?: AuctionActCollect, describe?: AuctionActDescribe}} AuctionAct */
@@ -82,13 +87,14 @@
 /** @typedef {{switches: ConsoleDemoSwitch[], checks: ConsoleDemoCheck[], sale: string}} ConsoleDemo */
 /** @typedef {{claim: string, detail: string, failed: boolean}} ConsoleDemoCheck */
 /** @typedef {{node: string, broken: boolean, hub: boolean}} ConsoleDemoSwitch */
-/** @typedef {{caller: string, look?: ConsoleLook, survey?: ConsoleLook, view?: ConsoleView, pagesUrl?: string, flip?: ConsoleDemoSwitch, demo?: ConsoleDemo}} ConsoleFrame */
-/** @typedef {{realm: string, name: string, incarnation: bigint, owner: string, first: bigint, last: bigint, bytes: bigint, readers: ConsoleReader[], moreReaders: boolean}} ConsoleGroup */
-/** @typedef {{name: string, lentTo: string, limit: number, holders: LockParty[], holderCount: number, waiters: LockParty[], waiterCount: number, unreachable: string[]}} ConsoleLock */
-/** @typedef {{locks?: string, groups?: string, identities?: string}} ConsoleLook */
+/** @typedef {{caller: string, look?: ConsoleLook, survey?: ConsoleLook, view?: ConsoleView, pagesUrl?: string, flip?: ConsoleDemoSwitch, demo?: ConsoleDemo, checkLink?: Bytes}} ConsoleFrame */
+/** @typedef {{realm: string, name: string, incarnation: bigint, owner: string, first: bigint, last: bigint, bytes: bigint, readers: ConsoleReader[], moreReaders: boolean, site: string, copy: boolean, outline: boolean, retention?: GroupRetention, retained: bigint, retainedBytes: bigint, topics: ConsoleTopic[]}} ConsoleGroup */
+/** @typedef {{name: string, lentTo: string, limit: number, holders: LockParty[], holderCount: number, waiters: LockParty[], waiterCount: number, unreachable: string[], site: string, revoked: string[]}} ConsoleLock */
+/** @typedef {{locks?: string, groups?: string, identities?: string, group: string, alone: boolean}} ConsoleLook */
 /** @typedef {{incarnation: bigint, identity: string, station: string, cursor: string, next: bigint}} ConsoleReader */
-/** @typedef {{name: string, hub: string, clients: string[], clientCount: number, workers: WorkerStatus[], workerCount: number, agents: AgentStatus[], moreAgents: boolean, readers: ConsoleReader[], moreReaders: boolean}} ConsoleSite */
-/** @typedef {{status?: Status, sites: ConsoleSite[], locks: ConsoleLock[], groups: ConsoleGroup[], identities: Identity[], tokens: Voucher[], moreNodes: boolean, moreLocks: boolean, moreGroups: boolean, moreIdentities: boolean, moreTokens: boolean, time: bigint}} ConsoleView */
+/** @typedef {{name: string, hub: string, clients: string[], clientCount: number, workers: WorkerStatus[], workerCount: number, agents: AgentStatus[], moreAgents: boolean, readers: ConsoleReader[], moreReaders: boolean, logSilent: boolean}} ConsoleSite */
+/** @typedef {{name: string, seq: bigint, bytes: bigint, expires: bigint}} ConsoleTopic */
+/** @typedef {{status?: Status, sites: ConsoleSite[], locks: ConsoleLock[], groups: ConsoleGroup[], identities: Identity[], tokens: Voucher[], moreNodes: boolean, moreLocks: boolean, moreGroups: boolean, moreIdentities: boolean, moreTokens: boolean, time: bigint, forces: LockForce[], members: GroupListingMember[], moreForces: boolean, moreMembers: boolean, morePlaces: boolean, alone: string, watchOnly: boolean}} ConsoleView */
 /** @typedef {{tokenKey: Bytes, key: Bytes, signature: Bytes, name: string}} Enrol */
 /** @typedef {{id: bigint, replyTo: bigint, error?: WireError, group?: GroupFrame, agent?: AgentFrame, identity?: IdentityFrame, cluster?: ClusterFrame, auction?: AuctionFrame, console?: ConsoleFrame}} Frame */
 /** @typedef {{first: bigint, last: bigint, kind: GroupBlockKind, sender: string, time: bigint, packed: Bytes}} GroupBlock */
@@ -98,19 +104,26 @@
 /** @typedef {{id: bigint, pages: number}} GroupFrameCredit */
 /** @typedef {{id: bigint, start?: GroupStart, blocks: GroupBlock[], error?: WireError}} GroupFramePage */
 /** @typedef {{id: bigint, cursor?: GroupCursor}} GroupFrameRead */
+/** @typedef {{name: string, joined: bigint, owner: boolean, stations: string[]}} GroupListingMember */
+/** @typedef {{age: bigint, count: bigint, bytes: bigint}} GroupRetention */
 /** @typedef {{incarnation: bigint, next: bigint}} GroupStart */
 /** @typedef {{name: string, role: Role, rights: string[], revoked: boolean, bearerKeys: BearerKey[], suspended: boolean}} Identity */
 /** @typedef {{challenge?: IdentityFrameChallenge, login?: IdentityFrameLogin, enrol?: Enrol, identity?: Identity}} IdentityFrame */
 /** @typedef {{station: string, nonce: Bytes}} IdentityFrameChallenge */
 /** @typedef {{name: string, signature: Bytes, routes: boolean, site: string}} IdentityFrameLogin */
-/** @typedef {{fence: bigint, identity: string, owner: string, station: string, shared: boolean, age: bigint, away: boolean}} LockParty */
+/** @typedef {{name: string, fence: bigint, why: string, by: string, time: bigint, identity: string, owner: string}} LockForce */
+/** @typedef {{fence: bigint, identity: string, owner: string, station: string, shared: boolean, age: bigint, away: boolean, reserved: boolean, any: boolean}} LockParty */
+/** @typedef {{site: string}} Move */
 /** @typedef {{name: string, role: Role, address: string, version: string, site: string, leader: boolean, voter: boolean, up: boolean}} Node */
-/** @typedef {{id: Bytes, made: bigint, createToken?: Voucher, withdrawToken?: Bytes, amend?: Amendment}} Order */
+/** @typedef {{id: Bytes, made: bigint, createToken?: Voucher, createFleetToken?: Voucher, withdrawToken?: Bytes, force?: LockForce, amend?: Amendment}} Order */
+/** @typedef {{views: PlaceView[], unheard: string[]}} PlaceList */
+/** @typedef {{placement?: Placement, state: string, behind?: bigint, copied: bigint}} PlaceView */
+/** @typedef {{prefix: string, site: string, noCopy: boolean, move?: Move}} Placement */
 /** @typedef {'role_none' | 'role_admin' | 'role_user' | 'role_hub' | 'role_station' | 'role_worker' | 'role_resolver'} Role */
 /** @typedef {{signer: string, payload: Bytes, signature: Bytes, bearer: Bytes}} Signed */
-/** @typedef {{nodes: Node[], entries: bigint}} Status */
-/** @typedef {{name: string, role: Role, addresses: string[], pin: Bytes, secret: Bytes}} Token */
-/** @typedef {{name: string, role: Role, rights: string[], tokenKey: Bytes, lifetime: bigint, expires: bigint}} Voucher */
+/** @typedef {{nodes: Node[], entries: bigint, places?: PlaceList}} Status */
+/** @typedef {{name: string, role: Role, addresses: string[], pin: Bytes, secret: Bytes, fleet: boolean}} Token */
+/** @typedef {{name: string, role: Role, rights: string[], tokenKey: Bytes, lifetime: bigint, expires: bigint, uses: number, used: number}} Voucher */
 /** @typedef {{hash: Bytes, size: bigint, data: Bytes}} WireBlob */
 /** @typedef {{code: string, message: string, noRoom: boolean, elsewhere: boolean}} WireError */
 /** @typedef {{slots: number, draining: boolean}} WorkerOffer */
@@ -125,6 +138,7 @@ export type AgentAnswer = {
     error?: WireError;
     news?: AgentAnswerNews;
     agents: AgentStatus[];
+    schedules: AgentScheduleStatus[];
 };
 export type AgentAnswerNews = {
     log: Bytes;
@@ -133,6 +147,7 @@ export type AgentAsk = {
     site: string;
     follow?: AgentAskFollow;
     show?: string;
+    schedules?: boolean;
 };
 export type AgentAskFollow = {
     id: string;
@@ -142,6 +157,36 @@ export type AgentAskFollow = {
 export type AgentFrame = {
     ask?: AgentAsk;
     answer?: AgentAnswer;
+};
+export type AgentProgram = {
+    step: string;
+    service: string;
+    moduleHash: Bytes;
+    args: Bytes[];
+};
+export type AgentSchedule = {
+    name: string;
+    cron: string;
+    zone: string;
+    overlap: boolean;
+    skipMissed: boolean;
+};
+export type AgentScheduleRun = {
+    time: bigint;
+    id: string;
+    state: AgentState;
+    why: string;
+    skipped: number;
+};
+export type AgentScheduleStatus = {
+    id: string;
+    owner: string;
+    site: string;
+    schedule?: AgentSchedule;
+    next: bigint;
+    stopped: string;
+    runs: AgentScheduleRun[];
+    after: string[];
 };
 export type AgentState = "agent_state_queued" | "agent_state_running" | "agent_state_moving" | "agent_state_done" | "agent_state_failed" | "agent_state_timed_out" | "agent_state_cancelled" | "agent_state_lost";
 export type AgentStatus = {
@@ -159,6 +204,21 @@ export type AgentStatus = {
     exitCode: number;
     route: AgentVisit[];
     clones: AgentStatus[];
+    tally?: AgentTally;
+    members: AgentStatus[];
+    line: Bytes;
+    programs: AgentProgram[];
+    after: string[];
+};
+export type AgentTally = {
+    total: number;
+    queued: number;
+    running: number;
+    done: number;
+    failed: number;
+    timedOut: number;
+    cancelled: number;
+    lost: number;
 };
 export type AgentVisit = {
     step: string;
@@ -656,6 +716,7 @@ export type ConsoleFrame = {
     pagesUrl?: string;
     flip?: ConsoleDemoSwitch;
     demo?: ConsoleDemo;
+    checkLink?: Bytes;
 };
 export type ConsoleGroup = {
     realm: string;
@@ -667,6 +728,13 @@ export type ConsoleGroup = {
     bytes: bigint;
     readers: ConsoleReader[];
     moreReaders: boolean;
+    site: string;
+    copy: boolean;
+    outline: boolean;
+    retention?: GroupRetention;
+    retained: bigint;
+    retainedBytes: bigint;
+    topics: ConsoleTopic[];
 };
 export type ConsoleLock = {
     name: string;
@@ -677,11 +745,15 @@ export type ConsoleLock = {
     waiters: LockParty[];
     waiterCount: number;
     unreachable: string[];
+    site: string;
+    revoked: string[];
 };
 export type ConsoleLook = {
     locks?: string;
     groups?: string;
     identities?: string;
+    group: string;
+    alone: boolean;
 };
 export type ConsoleReader = {
     incarnation: bigint;
@@ -701,6 +773,13 @@ export type ConsoleSite = {
     moreAgents: boolean;
     readers: ConsoleReader[];
     moreReaders: boolean;
+    logSilent: boolean;
+};
+export type ConsoleTopic = {
+    name: string;
+    seq: bigint;
+    bytes: bigint;
+    expires: bigint;
 };
 export type ConsoleView = {
     status?: Status;
@@ -715,6 +794,13 @@ export type ConsoleView = {
     moreIdentities: boolean;
     moreTokens: boolean;
     time: bigint;
+    forces: LockForce[];
+    members: GroupListingMember[];
+    moreForces: boolean;
+    moreMembers: boolean;
+    morePlaces: boolean;
+    alone: string;
+    watchOnly: boolean;
 };
 export type Enrol = {
     tokenKey: Bytes;
@@ -768,6 +854,17 @@ export type GroupFrameRead = {
     id: bigint;
     cursor?: GroupCursor;
 };
+export type GroupListingMember = {
+    name: string;
+    joined: bigint;
+    owner: boolean;
+    stations: string[];
+};
+export type GroupRetention = {
+    age: bigint;
+    count: bigint;
+    bytes: bigint;
+};
 export type GroupStart = {
     incarnation: bigint;
     next: bigint;
@@ -796,6 +893,15 @@ export type IdentityFrameLogin = {
     routes: boolean;
     site: string;
 };
+export type LockForce = {
+    name: string;
+    fence: bigint;
+    why: string;
+    by: string;
+    time: bigint;
+    identity: string;
+    owner: string;
+};
 export type LockParty = {
     fence: bigint;
     identity: string;
@@ -804,6 +910,11 @@ export type LockParty = {
     shared: boolean;
     age: bigint;
     away: boolean;
+    reserved: boolean;
+    any: boolean;
+};
+export type Move = {
+    site: string;
 };
 export type Node = {
     name: string;
@@ -819,8 +930,26 @@ export type Order = {
     id: Bytes;
     made: bigint;
     createToken?: Voucher;
+    createFleetToken?: Voucher;
     withdrawToken?: Bytes;
+    force?: LockForce;
     amend?: Amendment;
+};
+export type PlaceList = {
+    views: PlaceView[];
+    unheard: string[];
+};
+export type PlaceView = {
+    placement?: Placement;
+    state: string;
+    behind?: bigint;
+    copied: bigint;
+};
+export type Placement = {
+    prefix: string;
+    site: string;
+    noCopy: boolean;
+    move?: Move;
 };
 export type Role = "role_none" | "role_admin" | "role_user" | "role_hub" | "role_station" | "role_worker" | "role_resolver";
 export type Signed = {
@@ -832,6 +961,7 @@ export type Signed = {
 export type Status = {
     nodes: Node[];
     entries: bigint;
+    places?: PlaceList;
 };
 export type Token = {
     name: string;
@@ -839,6 +969,7 @@ export type Token = {
     addresses: string[];
     pin: Bytes;
     secret: Bytes;
+    fleet: boolean;
 };
 export type Voucher = {
     name: string;
@@ -847,6 +978,8 @@ export type Voucher = {
     tokenKey: Bytes;
     lifetime: bigint;
     expires: bigint;
+    uses: number;
+    used: number;
 };
 export type WireBlob = {
     hash: Bytes;

@@ -162,6 +162,7 @@ class _Lane:
         self._inherited = self._exposed = len(left.messages)  # left by an earlier client; may have been sent
         self._spooled = 0  # stored at the station named in _spool
         self._spool, self._linked, self._stored_at = "", False, 0.0
+        self._backlog = False  # some have been sent before, and are not in this spool
         for record in left.messages:
             message = Pending(outbox.changed, record["fields"], False, record["alone"])
             message._born -= max(time.time() - record["born"], 0)
@@ -231,8 +232,11 @@ class _Lane:
             return self._running
 
     def _overdue(self) -> bool:
-        """Report whether so many stored messages have gathered that they should be ordered before any more are."""
-        return self._linked and self._spooled >= _BATCH_MESSAGES
+        """Report whether earlier messages should be ordered before any more are stored.
+
+        Storing starts afresh at each station, so a client that keeps moving might never get past a backlog that way.
+        """
+        return self._linked and (self._backlog or self._spooled >= _BATCH_MESSAGES)
 
     def _send_batch(self, failures: int) -> bool:
         """Send one batch, and report whether a station answered."""
@@ -316,6 +320,7 @@ class _Lane:
 
     def _stored(self, start: int, count: int) -> None:
         self._spooled = start + count
+        self._backlog = self._spooled < self._exposed
         for message in self.messages[start : self._spooled]:
             if message._store:
                 message._store, message._was_stored = False, True
@@ -373,6 +378,7 @@ class _Lane:
         self._inherited, self._exposed, self._spooled = (
             n - min(max(n - start, 0), count) for n in (self._inherited, self._exposed, self._spooled)
         )
+        self._backlog = self._backlog and self._exposed > 0
         if restart:
             self._stream, self._confirmed = f"{int(time.time())}-{secrets.token_hex(8)}", 0
         self._outbox.note(self.standing(start, count))

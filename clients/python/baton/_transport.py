@@ -151,9 +151,9 @@ class Transport:
             for scope in scopes:
                 scope.discard(sock)
             finished = response is not None and response.isclosed() and not response.will_close
-            self._put_back(connection, finished and not any(scope.stopped for scope in scopes))
             if response is not None:
-                response.close()
+                response.close()  # first, since another thread may close it with the connection
+            self._put_back(connection, finished and not any(scope.stopped for scope in scopes))
 
     def check(self) -> None:
         """Raise Closed if this thread's call should end."""

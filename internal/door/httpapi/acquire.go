@@ -115,8 +115,8 @@ func (t *turn) take() error {
 		t.attempt.lent = nil
 	}
 	if !t.attempt.recorded {
-		if err := t.api.holds.checkRoom(t.key.Creds.Name); err != nil {
-			return err
+		if who := t.key.Creds.Name; !t.api.holds.hasRoom(who) {
+			return fault.Full.Errorf("%s has %d holds at this station, which is the limit; release some first", who, maxHolds)
 		}
 		if err := t.borrow(); !errors.Is(err, errNotBrisk) {
 			return err

@@ -52,16 +52,13 @@ type holds struct {
 	byIdentity map[string]map[uint64]*hold
 }
 
-func (all *holds) checkRoom(identity string) error {
+func (all *holds) hasRoom(identity string) bool {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if len(all.byIdentity[identity]) >= maxHolds {
 		all.prune(identity)
 	}
-	if len(all.byIdentity[identity]) >= maxHolds {
-		return fault.Full.Errorf("%s has %d holds at this station, which is the limit; release some first", identity, maxHolds)
-	}
-	return nil
+	return len(all.byIdentity[identity]) < maxHolds
 }
 
 // prune forgets an identity's holds that have ended here. The mutex is held.
@@ -199,7 +196,7 @@ func (c *call) renew(id holdID) error {
 	}
 	all, identity := &c.api.holds, c.key.Creds.Name
 	old := all.find(identity, id, true)
-	if all.checkRoom(identity) != nil { // holds that come from other stations must not use up the links for renewals
+	if !all.hasRoom(identity) { // holds that come from other stations must not use up the links for renewals
 		at.close()
 		return nil
 	}
