@@ -57,13 +57,13 @@ func exit(err error) {
 
 func run(ctx context.Context, o options) error {
 	var chosen []work
-	for _, w := range slices.Concat(works, placedWorks) {
+	for _, w := range slices.Concat(works, placedWorks, clientWorks) {
 		if o.only.MatchString(w.name) {
 			chosen = append(chosen, w)
 		}
 	}
 	if chosen == nil {
-		return fmt.Errorf("no work's name matches %q; they are listed in works.go and placed.go", o.only)
+		return fmt.Errorf("no work's name matches %q; they are listed in works.go, placed.go and clients.go", o.only)
 	}
 	l, err := newLab(o)
 	if err != nil {
