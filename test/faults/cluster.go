@@ -289,6 +289,9 @@ func (c *cluster) startClient(ctx context.Context, i int, name string) error {
 	for _, site := range c.sites {
 		stations = append(stations, c.seated(site).machine)
 	}
+	if slices.Contains(pythons, name) {
+		return c.startPython(ctx, name, rotated(stations, i))
+	}
 	args := []string{
 		filepath.Join(c.programs, "client"), "-name", name, "-creds", creds, "-history", c.events.Path, "-store", c.store,
 		"-sites", strings.Join(c.sites, ","), "-ttl", fmt.Sprint(2+i%4, "s"), "-haste", fmt.Sprint(c.haste),

@@ -18,11 +18,11 @@ type layout struct{ hubs, sites, workers, clients []string }
 var (
 	full = layout{
 		[]string{"hubA", "hubB", "hubC"}, []string{"site1", "site2", "site3"},
-		[]string{"worker1", "worker2", "worker3"}, []string{"client1", "client2", "client3", "client4", resident},
+		[]string{"worker1", "worker2", "worker3"}, []string{"client1", "client2", "client3", "client4", resident, pythons[0], pythons[1]},
 	}
 	small = layout{full.hubs[:1], full.sites[:2], full.workers[:2], []string{"client1", "client2", resident}}
 	// sleepers are the machines that may sleep. Their wall clocks are never set back, since that could hide a sleep.
-	sleepers = []string{"client1", "client2", "site1"}
+	sleepers = []string{"client1", "client2", pythons[0], "site1"}
 )
 
 func (l layout) servers() []string { return slices.Concat(l.hubs, l.sites, l.workers) }

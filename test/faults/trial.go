@@ -116,7 +116,7 @@ func (c *cluster) settle(ctx context.Context) bool {
 	calm := history.Now()
 	var duties []string
 	for _, name := range c.clients {
-		duties = append(duties, check.Duties(name, name == transient)...)
+		duties = append(duties, check.Duties(name, name == transient || slices.Contains(pythons, name))...)
 	}
 	audit, cancel := context.WithCancel(ctx)
 	defer cancel()

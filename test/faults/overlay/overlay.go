@@ -24,7 +24,7 @@ type Edit struct{ File, Old, New string }
 
 // Write puts the rewritten sources into dir, and returns the path to give to -overlay.
 func Write(dir string, edits ...Edit) (string, error) {
-	root, err := moduleRoot()
+	root, err := ModuleRoot()
 	if err != nil {
 		return "", err
 	}
@@ -63,7 +63,8 @@ func Write(dir string, edits ...Edit) (string, error) {
 	return path, os.WriteFile(path, index, 0o600)
 }
 
-func moduleRoot() (string, error) {
+// ModuleRoot returns the top of the checkout that the working directory is in.
+func ModuleRoot() (string, error) {
 	out, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", Module).CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("run this inside Baton's source tree, with Go on the PATH: %w\n%s", err, out)

@@ -21,7 +21,7 @@ func TestTheProductIsMadeToCallSkew(t *testing.T) {
 	if err := errors.Join(err, json.Unmarshal(data, &index)); err != nil {
 		t.Fatal(err)
 	}
-	root, err := moduleRoot()
+	root, err := ModuleRoot()
 	if err != nil {
 		t.Fatal(err)
 	}
