@@ -85,6 +85,8 @@ var mutants = []mutant{
 		"if hasLeft(s, p) &&", "if !BROKEN && hasLeft(s, p) &&"},
 	{"8 second restore forgets the first", "owner lost", scripted, "place/hubside/report.go",
 		"if len(table.Unheard) == 0 { //", "if BROKEN || len(table.Unheard) == 0 { //"},
+	{"8 incarnation that was lost is given again", "lost history", 80, "group/hubside/group.go",
+		"last > uint64(w.stamp) {", "!BROKEN && last > uint64(w.stamp) {"},
 	{"9 part is taken out of turn", "copy", 1, "place/logside/copy.go",
 		"ship.Part != c.Parts {", "!BROKEN && ship.Part != c.Parts {"},
 	{"9 late round is taken", "copy", 1, "place/logside/copy.go",

@@ -170,6 +170,12 @@ func (w *Writer) discard(g storedGroup) {
 // Reincarnate is for a state that has been restored from a backup, whose groups will now go on differently.
 // Every cursor and stream from before it gets an error.
 func (w *Writer) Reincarnate() {
+	// A site whose clock was ahead can have raised the ids above the time, and the lost hubs then counted on from there.
+	// So leap past those, by an amount that differs from one restore to the next.
+	if last := LastID(w.tx); last > uint64(w.stamp) {
+		const leap = 1 << 40
+		RaiseLastID(w.tx, last+leap+uint64(w.stamp)%leap)
+	}
 	for key, value := range w.tx.Scan(refs, refs.End()) {
 		var name proto.GroupCursor
 		err := proto.Unmarshal(value, &name)
