@@ -165,6 +165,10 @@ func (w *world) checkCopy(l *log, prefix string) {
 	if !counts("copy") || s.GetState() != proto.Stake_COPY || (c.GetSource() == 0 && !c.GetWhole()) {
 		return
 	}
+	// Restored hubs number the changes of an undone move afresh, and its heir never opens that copy.
+	if l != w.hubs && s.Move < place.Table(w.hubs.state).Restored {
+		return
+	}
 	source := w.planned[route{prefix, c.Source}][c.Version]
 	if c.Source == 0 { // the hubs have what they last sent to the site
 		sent := w.planned[route{prefix, place.Exact(place.Table(l.state), prefix).CameBy}]

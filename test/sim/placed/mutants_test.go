@@ -59,7 +59,7 @@ var mutants = []mutant{
 		"if body.Follow.Revision >=", "if BROKEN || body.Follow.Revision >="},
 	{"6 old report counts as a loss", "status", 25, "place/hubside/view.go",
 		"reportOf(r, p.Site).GetKnows() < p.Epoch", "reportOf(r, p.Site).GetKnows() < p.Epoch && (!BROKEN || s.GetMove() == p.CameBy)"},
-	{"7 counter goes on from the copy", "fences", 9, "place/hubside/order.go",
+	{"7 counter goes on from the copy", "fences", 79, "place/hubside/order.go",
 		"lockhub.RaiseCounter(h.Tx, uint64(h.Stamp))", "if !BROKEN { lockhub.RaiseCounter(h.Tx, uint64(h.Stamp)) }"},
 	{"7 hubs grant at once", "exclusion", 41, "place/hubside/order.go",
 		"h.Hush(s, quiet)", "if !BROKEN { h.Hush(s, quiet) }"},

@@ -15,7 +15,10 @@ import (
 	"github.com/baton/baton/internal/rules/place"
 )
 
-var staged = kv.Table("place/staged") // prefix, round, rank, a record's key → Item
+var (
+	staged = kv.Table("place/staged") // prefix, round, rank, a record's key → Item
+	begun  = kv.Table("place/begun")  // prefix → the version of the newest round that has begun, until one is complete
+)
 
 const (
 	// unpackStep bounds the items that one command unpacks, apart from those that readers need.
@@ -95,6 +98,11 @@ func (l Log) takePart(s *proto.Stake, ship *proto.Shipment) error {
 		if !follows || c.Version != ship.Base {
 			return fault.Conflict.Errorf("the copy of %s is not as its source took it to be", s.Prefix)
 		}
+		// The entries that went ahead with a newer round may start later than an older one needs.
+		if ship.Version < kv.Number(l.Tx, begun.Text(s.Prefix)) {
+			return fault.Conflict.Errorf("a newer round of the copy of %s has begun", s.Prefix)
+		}
+		kv.SetNumber(l.Tx, begun.Text(s.Prefix), ship.Version)
 		l.unstage(s)
 		c.Round = ship.Round
 		c.Parts = 0
@@ -142,7 +150,7 @@ func (l Log) complete(s *proto.Stake, ship *proto.Shipment) {
 		l.unpack(s, item)
 	}
 	kv.Erase(l.Tx, stagedIn(s), ranked(s, grouphub.RankUnread))
-	l.Groups.SettleAhead(s)
+	l.settleAhead(s)
 	// Rule 5. The hubs may pass this round on, so they count it as a change even if only the counters are new.
 	lockhub.RaiseCounter(l.Tx, ship.Fences)
 	grouphub.RaiseLastID(l.Tx, ship.Ids)
@@ -200,5 +208,10 @@ func (l Log) DropRound(s *proto.Stake) {
 		l.unpackRest(s, -1)
 	}
 	l.unstage(s)
+	l.settleAhead(s)
+}
+
+func (l Log) settleAhead(s *proto.Stake) {
 	l.Groups.SettleAhead(s)
+	l.Tx.Delete(begun.Text(s.Prefix))
 }

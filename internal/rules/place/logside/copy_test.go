@@ -210,7 +210,7 @@ func TestAForeignOrMalformedShipmentIsHarmless(t *testing.T) {
 	}
 }
 
-func TestARoundIsRefusedIfALateOneHasDroppedWhatItCountsOn(t *testing.T) {
+func TestALateRoundLeavesTheEntriesThatTheNextCountsOn(t *testing.T) {
 	site, hubs := newPair(t)
 	late := round(site, hubs, 1, 1<<20)[0]
 	site.send(prefix+"ops", "", start)
@@ -223,11 +223,15 @@ func TestARoundIsRefusedIfALateOneHasDroppedWhatItCountsOn(t *testing.T) {
 	if len(next.Hauls) != 0 {
 		t.Fatalf("the round sends again what went ahead: %v", next.Hauls)
 	}
-	if err := hubs.take(late); err != nil {
+	if hubs.take(late) == nil {
+		t.Error("an older round was taken after a newer one had begun")
+	}
+	if err := hubs.take(next); err != nil {
 		t.Fatal(err)
 	}
-	if hubs.take(next) == nil {
-		t.Error("the copy has a record whose newest entry it lacks")
+	reach := grouphub.Reaches(site, prefix)[0]
+	if !slices.EqualFunc(slices.Collect(grouphub.Blocks(hubs, reach)), slices.Collect(grouphub.Blocks(site, reach)), bytes.Equal) {
+		t.Error("the copy lacks some entries")
 	}
 }
 
