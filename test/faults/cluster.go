@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -54,6 +55,7 @@ type cluster struct {
 	chores       sync.WaitGroup
 	lives        sync.WaitGroup
 	replacing    sync.Mutex
+	insisting    atomic.Bool // a move is being seen through
 	replacements sync.WaitGroup
 
 	mu        sync.Mutex

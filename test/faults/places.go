@@ -33,7 +33,7 @@ const (
 )
 
 // placedKinds are like kinds, but have a schedule of their own.
-var placedKinds = map[string]func(context.Context, blow){"move": move, "alone": alone, "alone-boot": alone}
+var placedKinds = map[string]func(context.Context, blow){"move": move, "insist": insist, "alone": alone, "alone-boot": alone}
 
 // destination is where a prefix goes, and how.
 type destination struct {
@@ -59,7 +59,7 @@ func placedSchedule(seed uint64, duration time.Duration) (faults []fault) {
 	from := theHubs
 	for at := time.Second; at < duration; at += between(d.Rand, time.Second, 8*time.Second) {
 		to := d.destination(from)
-		faults = append(faults, fault{Kind: "move", At: at, For: 15 * time.Second, To: to})
+		faults = append(faults, fault{Kind: d.one("move", "move", "insist"), At: at, For: 15 * time.Second, To: to})
 		if d.IntN(2) == 0 {
 			hit := d.interruption(from, to.Site)
 			hit.At = at + between(d.Rand, 0, 600*time.Millisecond)
@@ -106,6 +106,39 @@ func (d dealer) interruption(from, to string) fault {
 
 // move orders a move, and waits a while for it. It may be refused, be undone, or go on afterwards.
 func move(ctx context.Context, b blow) {
+	if !b.insisting.Load() {
+		order(ctx, b)
+	}
+}
+
+// insist gets the prefix to some other log, with no other order in its way, even if that lasts beyond the faults.
+// Without it few moves would finish, since most meet a site that is down or are replaced by the next.
+func insist(ctx context.Context, b blow) {
+	if !b.insisting.CompareAndSwap(false, true) {
+		return
+	}
+	defer b.insisting.Store(false)
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	from := theHubs
+	for _, e := range b.read() {
+		if e.Kind == history.Placed {
+			from = e.Name
+		}
+	}
+	logs := append([]string{theHubs}, b.sites...)
+	b.To.Evict = true
+	b.For = time.Minute
+	for b.To.Site == from || !order(ctx, b) {
+		if !bell.Sleep(ctx, 500*time.Millisecond) {
+			return
+		}
+		b.To.Site = logs[(slices.Index(logs, b.To.Site)+1)%len(logs)]
+	}
+}
+
+// order reports whether the prefix got to a blow's destination in its time.
+func order(ctx context.Context, b blow) bool {
 	config := baton.PlaceConfig{NoCopy: b.To.NoCopy, Evict: b.To.Evict, Wait: &b.To.Wait}
 	if b.To.Site != theHubs {
 		config.Site = b.To.Site
@@ -124,6 +157,7 @@ func move(ctx context.Context, b blow) {
 	default:
 		b.find("errors", "moving %v: %v", b.To, err)
 	}
+	return err == nil
 }
 
 // alone silences the warehouse's uplink, and perhaps kills its station meanwhile. It lasts until the resident has done its work.

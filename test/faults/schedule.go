@@ -45,7 +45,7 @@ type fault struct {
 }
 
 func (f fault) String() string {
-	if f.Kind == "move" {
+	if f.To.Prefix != "" {
 		return fmt.Sprintf("%-10s %v", f.Kind, f.To)
 	}
 	text := fmt.Sprintf("%-10s %s", f.Kind, cmp.Or(strings.Join(f.Targets, ","), "the rest"))
