@@ -27,4 +27,10 @@ func checkPlacingBesideTheLastRelease(t *testing.T, old string) {
 	}
 	c.At(aged).Fails(1, "upgrade baton", "pub", "wh/ops", "two")
 	groupPrints(c.At(aged), "sub wh/ops --from 1 --no-follow", "one")
+
+	// An old station would drop a topic, so the message is kept for one that is newer.
+	admin.Run("group", "create", "office", "--history")
+	c.At(aged).Fails(1, "upgrade baton", "pub", "office", "parked", "--topic", "r1/state")
+	admin.Run("pub", "office")
+	groupPrints(admin, "sub office --from 1 --topic r1/state --no-follow", "parked")
 }

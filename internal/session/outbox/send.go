@@ -63,7 +63,8 @@ func (o *Outbox) nudge() {
 }
 
 // Run sends whatever gathers in the outbox until the client ends. It then closes the file, and fails the messages that remain.
-// If the file is required and cannot be written, Run calls fail, which must end the client.
+// If the file is required and cannot be written, or the station cannot carry a message, Run calls fail,
+// which must end the client.
 func (o *Outbox) Run(fail func(reason error)) {
 	for bell.Wait(o.life, o.wake) {
 		if err := o.sendBatches(); err != nil {
@@ -85,6 +86,9 @@ func (o *Outbox) sendBatches() error {
 		case next.pause:
 			more = bell.Sleep(o.life, resendPause)
 		case next.send != nil:
+			if err := o.compareClocks(next); err != nil {
+				return err
+			}
 			more = o.transmit(next) == nil
 		}
 		if !more {
@@ -126,7 +130,6 @@ func (o *Outbox) transmit(b batch) error {
 		group.Sign(b.send, o.creds.Key(), o.creds.Pin)
 	}
 	// The station is told the batch's age and not its time, since their clocks may differ.
-	o.compareClocks(b)
 	now := o.clock.Now()
 	b.send.Waited = now - b.send.Written
 	b.send.Written = 0
