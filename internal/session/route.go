@@ -4,7 +4,9 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/baton/baton/internal/base/bell"
@@ -40,7 +42,16 @@ func (c *Client) follow(ctx context.Context, set []string, patience time.Duratio
 			return err
 		}
 		err = ask(s, waited)
-		if !fault.IsElsewhere(err) || c.Table() == nil || (patience > 0 && waited > patience) {
+		if !fault.IsElsewhere(err) || c.Table() == nil {
+			return err
+		}
+		if now, _ := place.SiteOfSet(c.Table(), set); now != site { // the move is over, however long it took
+			continue
+		}
+		if !errors.Is(err, fault.Busy) { // the log knows of a move that this client's table lacks so far
+			err = fault.Elsewhere(fault.Busy, "%s is moving between sites; see `baton places`, and try again", strings.Join(set, ","))
+		}
+		if patience > 0 && waited > patience {
 			return err
 		}
 		pause, cancel := context.WithTimeout(ctx, movePause)
