@@ -115,6 +115,7 @@ linters:
             - {pkg: "github.com/baton/baton/internal/rules/", desc: "above this layer"}
     misspell:
       locale: ""
+      ignore-rules: [mosquitto]
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -56,7 +56,7 @@ type progress struct {
 func (s *Service) Ship(ctx context.Context, link *wire.Conn, to string) error {
 	sh := &shipper{Service: s, to: to, pacer: pacer{link: link}, known: map[route]*progress{}}
 	var backoff bell.Backoff
-	for {
+	for ctx.Err() == nil {
 		next, err := sh.shipDue(ctx)
 		switch {
 		case errors.Is(err, ErrBehindCopy):
@@ -69,10 +69,8 @@ func (s *Service) Ship(ctx context.Context, link *wire.Conn, to string) error {
 			bell.Wait(ctx, next)
 			bell.Sleep(ctx, roundPause)
 		}
-		if ctx.Err() != nil {
-			return nil
-		}
 	}
+	return nil
 }
 
 // shipDue sends a round for each stake that needs one. It returns a channel that is closed when another may be due.
