@@ -225,7 +225,7 @@ func TestAStopIsBoundedAndASecondSignalEndsIt(t *testing.T) {
 	if code := hurried.Wait(); code != -1 && signals > 100 {
 		t.Errorf("after %d signals, the station exited by itself, with %d", signals, code)
 	}
-	if code := patient.Wait(); code != 0 || !strings.Contains(patient.Stderr.String(), "stopping before the hubs have answered") {
+	if code := patient.Wait(); code != 0 || !strings.Contains(patient.Stderr.String(), "stopping before the hubs answered") {
 		t.Errorf("with no hub, the station exited with %d", code)
 	}
 	rig.Restart(c.Hubs[0], patient, hurried) // so that the clients can close without waiting

@@ -34,7 +34,7 @@ import (
 // openRoutes need no credential: they tell of health, serve what is built into the program, or draw what they are sent.
 var openRoutes = []string{
 	"GET /healthz", "GET /readyz", "GET /v1/openapi.yaml", "GET /{$}", "GET /js/{file}", "GET /js/http/{file}", "GET /console/{$}", "GET /console/{file}",
-	"GET /auction/{$}", "GET /auction/desk", "GET /auction/{file}", "POST /auction/qr",
+	"GET /auction/{$}", "GET /auction/desk", "GET /auction/screen", "GET /auction/{file}", "POST /auction/qr",
 }
 
 // withoutRights has the routes that give something other than 403 to a good key with no rights.

@@ -63,7 +63,7 @@ const clientExamples = `(?s)^in the lift, with the fence \d+\n2 the lift is free
 
 func TestTheWheelAndTheGitURLRunTheExamples(t *testing.T) {
 	t.Parallel()
-	need(t, "python3", "-c", "import pip, setuptools.command.bdist_wheel")
+	need(t, "python3", "-c", "import setuptools.command.bdist_wheel, pip")
 	need(t, "git", "rev-parse", "HEAD")
 	s := newServer(t)
 	s = s.With("BATON_URL=" + s.Run("key", "create", "--url"))
