@@ -134,6 +134,7 @@ func insist(ctx context.Context, b blow) {
 			return
 		}
 		b.To.Site = logs[(slices.Index(logs, b.To.Site)+1)%len(logs)]
+		b.To.NoCopy = b.To.NoCopy && b.To.Site != theHubs
 	}
 }
 
