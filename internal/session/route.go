@@ -4,9 +4,7 @@ package session
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/baton/baton/internal/base/bell"
@@ -19,14 +17,8 @@ import (
 	"github.com/baton/baton/internal/session/outbox"
 )
 
-const (
-	// movePause is the longest wait for a new table, before a name that is moving is asked for again.
-	movePause = 100 * time.Millisecond
-	// tryPatience is how long a request that will not queue follows a move. That is enough for one with no hold to wait for.
-	tryPatience = 2 * time.Second
-	// callPatience is the same for a call.
-	callPatience = 10 * time.Second
-)
+// callPatience is how long a call follows a move.
+const callPatience = 10 * time.Second
 
 // follow calls ask with the session for a set of names, until that log decides them. With a patience above 0, it gives up after that.
 func (c *Client) follow(ctx context.Context, set []string, patience time.Duration, ask func(s *Session, waited time.Duration) error) error {
@@ -48,13 +40,11 @@ func (c *Client) follow(ctx context.Context, set []string, patience time.Duratio
 		if now, _ := place.SiteOfSet(c.Table(), set); now != site { // the move is over, however long it took
 			continue
 		}
-		if !errors.Is(err, fault.Busy) { // the log knows of a move that this client's table lacks so far
-			err = fault.Elsewhere(fault.Busy, "%s is moving between sites; see `baton places`, and try again", strings.Join(set, ","))
-		}
+		err = place.StillMoving(set, err)
 		if patience > 0 && waited > patience {
 			return err
 		}
-		pause, cancel := context.WithTimeout(ctx, movePause)
+		pause, cancel := context.WithTimeout(ctx, place.MovePause)
 		bell.Wait(pause, rerouted)
 		cancel()
 		if ctx.Err() != nil {
@@ -70,7 +60,7 @@ func (c *Client) Acquire(ctx context.Context, r *proto.LockRequest, giveUp time.
 	}
 	var patience time.Duration
 	if r.Try {
-		patience = tryPatience
+		patience = place.TryPatience
 	}
 	err = c.follow(ctx, lock.Named(r), patience, func(s *Session, waited time.Duration) (err error) {
 		r.Waited = int64(waited)

@@ -18,6 +18,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 const (
@@ -25,9 +26,6 @@ const (
 	lastWords = 5 * time.Second
 	// pulsePatience is how long the station has to show that a wait is still served, before a poll says so.
 	pulsePatience = time.Second
-	// movePause is the time between two requests for names that are moving to another log, and tryPatience how long a try goes on.
-	movePause   = 100 * time.Millisecond
-	tryPatience = 2 * time.Second
 )
 
 // These end a wait that has gone on for as long as its caller said.
@@ -126,10 +124,13 @@ func (t *turn) take() error {
 	for moving := time.Now(); ; {
 		// A log that does not decide these names has done nothing, and the station's table will soon say which does.
 		err := t.record()
-		if !fault.IsElsewhere(err) || (t.ask.Try && time.Since(moving) > tryPatience) {
+		if !fault.IsElsewhere(err) {
 			return err
 		}
-		if !bell.Sleep(t.waiting, movePause) {
+		if t.ask.Try && time.Since(moving) > place.TryPatience {
+			return place.StillMoving(t.id.names, err)
+		}
+		if !bell.Sleep(t.waiting, place.MovePause) {
 			return context.Cause(t.waiting)
 		}
 	}

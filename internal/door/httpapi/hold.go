@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 const (
@@ -139,7 +140,7 @@ func (a *API) probe(ctx context.Context, key *identity.Creds, id holdID, adopt b
 		if adopt || s.grant != nil || !fault.IsElsewhere(fault.Decode(s.denial.GetError())) {
 			return nil, errLost
 		}
-		if !bell.Sleep(ctx, movePause) {
+		if !bell.Sleep(ctx, place.MovePause) {
 			return nil, context.Cause(ctx)
 		}
 	}
