@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/baton/baton/test/faults/check"
 )
 
 const (
@@ -51,22 +53,40 @@ func (p plant) prove(ctx context.Context, programs string) error {
 	if p.check == "owner" { // its finding tells two owners from a slow machine
 		s.stuckAfter = proofRound
 	}
-	return withCluster(ctx, s, func(c *cluster) error {
-		for ctx.Err() == nil {
-			c.inflict(ctx, p.provoked, proofRound)
-			switch p.check {
-			case "progress":
-				c.settle(ctx)
-			case "owner":
-				c.checkOwners(ctx)
-			}
-			for _, f := range c.judge(p.check) {
-				if f.check == p.check && strings.Contains(f.text, p.says) {
-					fmt.Printf("%-9s caught, in %.0f s, that %s\n          %.150s\n", p.check, time.Since(start).Seconds(), p.what, f.text)
-					return nil
-				}
+	for {
+		var found string
+		err := withCluster(ctx, s, func(c *cluster) (err error) {
+			found, err = p.provoke(ctx, c)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		// A check of the history reports only its first finding. If that is another harm of the same plant, it would
+		// hide the one that is wanted for good, so the proof goes on with a new history.
+		if strings.Contains(found, p.says) {
+			fmt.Printf("%-9s caught, in %.0f s, that %s\n          %.150s\n", p.check, time.Since(start).Seconds(), p.what, found)
+			return nil
+		}
+	}
+}
+
+// provoke runs rounds until the plant's check has a finding that more rounds would not better.
+func (p plant) provoke(ctx context.Context, c *cluster) (string, error) {
+	ofHistory := slices.ContainsFunc(check.All, func(k check.Check) bool { return k.Name == p.check })
+	for ctx.Err() == nil {
+		c.inflict(ctx, p.provoked, proofRound)
+		switch p.check {
+		case "progress":
+			c.settle(ctx)
+		case "owner":
+			c.checkOwners(ctx)
+		}
+		for _, f := range c.judge(p.check) {
+			if f.check == p.check && (ofHistory || strings.Contains(f.text, p.says)) {
+				return f.text, nil
 			}
 		}
-		return context.Cause(ctx)
-	})
+	}
+	return "", context.Cause(ctx)
 }
