@@ -8,13 +8,12 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/stationside"
 )
 
 const (
 	// relayBytes is the cost at which the relay tells clients to send again later.
 	relayBytes = 128 << 20
-	// batchCost is counted on top of a batch's messages, so that tiny ones are bounded too.
-	batchCost = 1 << 10
 )
 
 // relay carries clients' batches to one log in the order in which they came, and the answers back.
@@ -33,7 +32,7 @@ type relay struct {
 	clock       *logClock
 	wing        *wing
 	// What each link, and each identity, has in the relay. Neither has zeros.
-	byClient  map[*groupClient]window
+	byClient  map[*groupClient]stationside.Window
 	byAccount map[*account]int
 }
 
@@ -41,7 +40,7 @@ func (r *relay) init(w *wing) {
 	r.wing = w
 	r.clock = newLogClock(w.station.clock)
 	r.flying = map[uint64]*batch{}
-	r.byClient = map[*groupClient]window{}
+	r.byClient = map[*groupClient]stationside.Window{}
 	r.byAccount = map[*account]int{}
 }
 
@@ -64,7 +63,7 @@ func (r *relay) accept(b *batch) {
 	defer r.mu.Unlock()
 	relayFull := r.cost >= relayBytes
 	accountFull := r.byAccount[c.account] >= userRelayBytes
-	linkFull := !r.byClient[c].open()
+	linkFull := !r.byClient[c].Open()
 	if relayFull || accountFull || linkFull || !r.serves(b) {
 		b.sendBack()
 		return
@@ -151,17 +150,17 @@ func (r *relay) queue(b *batch) {
 
 // count adds a batch to all that it is counted against, or with a sign of -1 takes it off.
 func (r *relay) count(b *batch, sign int) {
-	r.cost += sign * costOf(b.send)
+	r.cost += sign * stationside.BatchCost(b.send)
 	c := b.client
 	if c == nil {
 		return
 	}
 	used := r.byClient[c]
-	r.byClient[c] = window{batches: used.batches + sign, bytes: used.bytes + sign*group.InSend(b.send).Size()}
-	if r.byClient[c].batches == 0 {
+	r.byClient[c] = stationside.Window{Batches: used.Batches + sign, Bytes: used.Bytes + sign*group.InSend(b.send).Size()}
+	if r.byClient[c].Batches == 0 {
 		delete(r.byClient, c)
 	}
-	r.byAccount[c.account] += sign * costOf(b.send)
+	r.byAccount[c.account] += sign * stationside.BatchCost(b.send)
 	if r.byAccount[c.account] == 0 {
 		delete(r.byAccount, c.account)
 	}
@@ -242,7 +241,7 @@ func (r *relay) link(hub *wire.Conn) {
 func (r *relay) forget(c *groupClient) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.byClient[c].batches > 0 {
+	if r.byClient[c].Batches > 0 {
 		r.prune()
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/node"
+	"github.com/baton/baton/internal/rules/group"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -172,4 +173,12 @@ func (e *farEnd) publish(counter uint64, message string, store bool) {
 // accept answers a batch as a hub that has taken it.
 func (e *farEnd) accept(f *proto.Frame) {
 	e.Send((&proto.GroupSent{Ticket: f.GetGroup().GetSend().GetTicket()}).Frame())
+}
+
+func storedBatch(name string, nonce, first uint64, messages ...string) *proto.GroupSend {
+	send := &proto.GroupSend{Origin: &proto.GroupOrigin{Sender: "ann", Group: name, Nonce: nonce}, First: first}
+	for _, m := range messages {
+		send.Packed = group.Pack(send.Packed, []byte(m))
+	}
+	return send
 }

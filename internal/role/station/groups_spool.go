@@ -3,7 +3,6 @@ package station
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"sync"
 	"sync/atomic"
 
@@ -13,16 +12,13 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/rules/group"
-	"github.com/baton/baton/internal/rules/place"
+	"github.com/baton/baton/internal/rules/group/stationside"
 )
 
 // DefaultSpoolBytes bounds what a station's spool keeps for one log, unless its Config says otherwise.
 const DefaultSpoolBytes = 256 << 20
 
-var spooled = kv.Table("spool/b") // serial number → GroupSend
-
-// spool keeps batches on disk until the hubs have answered them, and delivers them in the order in which they came.
-// The hubs recognise repeats, so it may deliver a batch any number of times.
+// spool drives the rules of the station's spool, which keep batches on disk until their log has answered them.
 //
 // One goroutine, run, does all of its work. Clients leave it offers, and the relay leaves it the hubs' answers.
 type spool struct {
@@ -34,15 +30,9 @@ type spool struct {
 	mu       sync.Mutex
 	offers   []offer
 	offered  int // their cost
-	answered []delivery
+	answered []answeredDelivery
 
-	// The rest belongs to run.
-	entries     []spoolEntry // by serial number
-	instances   map[instanceID]*instance
-	routes      map[routeID]*route
-	cost, limit int
-	lastSerial  uint64
-	couriers    map[*wing]*courier
+	rules stationside.Spool // belongs to run
 }
 
 // offer is a batch that a client wants stored.
@@ -51,30 +41,17 @@ type offer struct {
 	last uint64 // the counter of its last message
 }
 
-func costOf(send *proto.GroupSend) int { return group.InSend(send).Cost() + batchCost }
+// answeredDelivery is a log's answer to a batch from the spool.
+type answeredDelivery struct {
+	stationside.Delivery
+	sent *proto.GroupSent
+}
 
 // newSpool returns a spool with the batches that the last run left on the disk.
 func newSpool(s *Station) (*spool, error) {
-	p := &spool{
-		station: s, couriers: map[*wing]*courier{}, wake: make(chan struct{}, 1), instances: map[instanceID]*instance{}, routes: map[routeID]*route{},
-		limit: int(cmp.Or(s.SpoolBytes, DefaultSpoolBytes)),
-	}
-	return p, s.DB.Local().View(func(r kv.Reader) error {
-		for key, value := range r.Scan(spooled, spooled.End()) {
-			var count uint64
-			send := new(proto.GroupSend)
-			err := proto.Unmarshal(value, send)
-			if err == nil {
-				count, err = group.CheckSend(send)
-			}
-			if err != nil {
-				return fault.Damaged.Errorf("the spool's record %q is damaged: %w", key, err)
-			}
-			serial := binary.BigEndian.Uint64(key[len(spooled):])
-			p.enter(serial, send, send.First+count-1)
-		}
-		return nil
-	})
+	p := &spool{station: s, wake: make(chan struct{}, 1)}
+	p.rules = stationside.Spool{Station: s.Self.Name, Limit: int(cmp.Or(s.SpoolBytes, DefaultSpoolBytes)), LogOf: s.siteOfGroup, Clock: s.clock}
+	return p, s.DB.Local().View(p.rules.Recover)
 }
 
 // offer asks that a batch be stored.
@@ -90,7 +67,7 @@ func (p *spool) offer(b *batch, count uint64) {
 		return
 	}
 	p.offers = append(p.offers, offer{batch: b, last: b.send.First + count - 1})
-	p.offered += costOf(b.send)
+	p.offered += stationside.BatchCost(b.send)
 	p.nudge()
 }
 
@@ -110,10 +87,12 @@ func (p *spool) nudge() {
 func (p *spool) run(ctx context.Context) error {
 	for {
 		err := p.round()
-		p.size.Store(int64(p.cost))
-		for w, c := range p.couriers {
-			w.spooled.Store(int64(c.cost))
+		size := 0
+		for log, cost := range p.rules.Costs() {
+			p.station.wing(log).spooled.Store(int64(cost))
+			size += cost
 		}
+		p.size.Store(int64(size))
 		if err != nil {
 			return err
 		}
@@ -134,7 +113,7 @@ func (p *spool) round() error {
 	p.mu.Unlock()
 
 	if p.moved.Swap(false) {
-		p.reroute()
+		p.rules.Reroute()
 	}
 	if err := p.settle(answered); err != nil {
 		return err
@@ -153,12 +132,9 @@ func (p *spool) store(offers []offer) error {
 	answers := make([]*proto.GroupSent, len(offers))
 	err := p.station.DB.Local().Update(store.Sync, func(tx kv.Txn) error {
 		for i, o := range offers {
-			if counter := p.firstDifferent(tx, o); counter != 0 {
-				answers[i] = group.Diverged(o.send, counter)
-				continue
-			}
-			refusal := p.take(tx, o)
-			answers[i] = &proto.GroupSent{Stored: refusal == nil, Unstored: fault.Encode(refusal)}
+			// The hubs check the right again. This keeps those who could never send from using up the room.
+			obstacle := cmp.Or(o.client.maySendSome(o.send), p.station.room())
+			answers[i] = p.rules.Store(tx, stationside.Offer{Send: o.send, Last: o.last, From: o.client, Obstacle: obstacle})
 		}
 		return nil
 	})
@@ -173,60 +149,33 @@ func (p *spool) store(offers []offer) error {
 	return nil
 }
 
-// take stores an offer, unless it is a repeat of what is here, and has its client told of the outcome later.
-// An error says why the offer was refused.
-func (p *spool) take(tx kv.Txn, o offer) error {
-	from := p.instances[idOf(o.send.Origin)]
-	if !from.has(o.send.First, o.last) {
-		if err := p.mayTake(o); err != nil {
-			return err
+// deliver hands the batches whose turn has come to the relays.
+func (p *spool) deliver() error {
+	return p.station.DB.Local().View(func(r kv.Reader) error {
+		due, err := p.rules.Deliver(r)
+		for _, d := range due {
+			p.station.wing(d.Log).relay.carry(d.Send, func(sent *proto.GroupSent) {
+				p.mu.Lock()
+				defer p.mu.Unlock()
+				p.answered = append(p.answered, answeredDelivery{d, sent})
+				p.nudge()
+			})
 		}
-		// By the time that the hubs answer, its sender may have gone. So they must report a refusal to the
-		// sender's inbox, and cannot ask it to move the messages to other counters.
-		o.send.Report = true
-		o.send.Movable = false
-		p.station.clock.Save(o.send)
-		if _, err := group.CheckSend(o.send); err != nil { // as the next start will, now that the station has added to it
-			return err
-		}
-		serial := p.lastSerial + 1
-		from = p.enter(serial, o.send, o.last)
-		kv.Save(tx, spooled.Number(serial), o.send)
-	}
-	from.listen(o.client)
-	return nil
-}
-
-// mayTake returns an error unless the sender has the right, and the spool has the room.
-func (p *spool) mayTake(o offer) error {
-	// The hubs check again. This keeps those who could never send from using up the room.
-	if err := o.client.maySendSome(o.send); err != nil {
 		return err
-	}
-	// Each log has that room to itself, so one that is out of reach cannot keep messages from another.
-	if c := p.courierFor(group.RefOf(o.send.Origin)); c.cost+costOf(o.send) > p.limit {
-		return fault.Full.Errorf("the spool of the station %s is full, with %d of %d bytes used; send the message again "+
-			"when it reaches %s, or at another station", p.station.Self.Name, c.cost, p.limit, place.Title(c.wing.site))
-	}
-	return p.station.room()
+	})
 }
 
-// firstDifferent returns the first counter of an offer under which the spool has another message, or 0.
-func (p *spool) firstDifferent(r kv.Reader, o offer) uint64 {
-	from := p.instances[idOf(o.send.Origin)]
-	if from == nil || o.send.First > from.highest {
-		return 0
+// settle gives the rules the logs' answers, and passes the outcomes on to the clients that are still here.
+func (p *spool) settle(answered []answeredDelivery) error {
+	if len(answered) == 0 {
+		return nil
 	}
-	for _, e := range from.entries {
-		if e.first > o.last || e.last < o.send.First {
-			continue
-		}
-		// If the record is lost, deliver says so.
-		if had := kv.Load[proto.GroupSend](r, spooled.Number(e.serial)); had != nil {
-			if counter := group.FirstDifference(had, o.send); counter != 0 {
-				return counter
+	return p.station.DB.Local().Update(store.NoSync, func(tx kv.Txn) error {
+		for _, d := range answered {
+			for _, listener := range p.rules.Settle(tx, d.Delivery, d.sent) {
+				listener.(*groupClient).Send(d.sent.Frame())
 			}
 		}
-	}
-	return 0
+		return nil
+	})
 }

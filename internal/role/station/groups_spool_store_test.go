@@ -36,7 +36,8 @@ func TestAStoredBatchOutlastsARestartUntilItIsAnswered(t *testing.T) {
 }
 
 func TestAFullSpoolRefusesUntilTheHubsHaveTakenSome(t *testing.T) {
-	withGroups(t, batchCost*3/2, func(t *testing.T, g *groupRig) {
+	const roomForOne = 1500
+	withGroups(t, roomForOne, func(t *testing.T, g *groupRig) {
 		ann, _ := g.client("ann")
 		ann.publish(1, "a", true)
 		ann.want(1)

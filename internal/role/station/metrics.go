@@ -75,7 +75,7 @@ func (s *Station) report(r metrics.Report) {
 
 	r.Counter("messages_received_total", "Messages from clients, repeats included.", s.counters.messages.Load())
 	r.Gauge("spool_bytes", "Room taken by stored messages that wait for the hubs.", int(s.groups.spool.size.Load()))
-	r.Gauge("spool_limit_bytes", "Room that the spool may take.", s.groups.spool.limit)
+	r.Gauge("spool_limit_bytes", "Room that the spool may take.", s.groups.spool.rules.Limit)
 
 	s.reportPlaces(r)
 

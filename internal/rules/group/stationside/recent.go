@@ -1,5 +1,6 @@
-// Package stationside holds a station's rules for groups: its memory of recent entries, from which it serves readers
-// without asking a hub. It touches only that memory, and does no I/O.
+// Package stationside holds a station's rules for groups: its spool, and its memory of recent entries, from which it
+// serves readers without asking a hub. It writes only the keys under "spool/", through the transaction that it is
+// given, and does no I/O.
 package stationside
 
 import (

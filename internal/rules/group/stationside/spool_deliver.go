@@ -1,12 +1,12 @@
-package station
+package stationside
 
 import (
 	"cmp"
+	"iter"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/rules/group"
 )
 
@@ -15,17 +15,20 @@ import (
 // Batches go in the order in which they came. When a hub does not take one, as when its group has no room, that batch's
 // route falls behind and goes on by itself. Such routes have a window of their own, so they hold up no other.
 type courier struct {
-	wing         *wing
+	log          string
 	cost         int      // of its routes' batches
 	passed       uint64   // the last serial number that has had its turn
 	behind       []*route // the one that has waited longest is first
-	main, detour window
+	main, detour Window
+	// due is what Deliver is about to return.
+	due []Delivery
 }
 
-// window counts batches that have no answer. Its bounds are those of one client.
-type window struct{ batches, bytes int }
+// Window counts batches that have no answer. Its bounds are those of one client.
+type Window struct{ Batches, Bytes int }
 
-func (w window) open() bool { return w.batches < group.LinkBatches && w.bytes < group.LinkBytes }
+// Open reports whether there is room for another batch.
+func (w Window) Open() bool { return w.Batches < group.LinkBatches && w.Bytes < group.LinkBytes }
 
 type routeID struct {
 	sender string
@@ -45,26 +48,47 @@ type route struct {
 	allowed int
 }
 
-// delivery is a hub's answer to a batch from the spool.
-type delivery struct {
+// Delivery is a batch that is to go to a log. It needs just one answer, if only that it must be sent again.
+type Delivery struct {
+	Log  string
+	Send *proto.GroupSend
+
 	serial uint64
-	window *window
-	sent   *proto.GroupSent
+	window *Window
 }
 
 // courierFor returns the courier for the log that has a group.
-func (p *spool) courierFor(ref group.Ref) *courier {
-	w := p.station.wing(p.station.siteOfGroup(ref))
-	if p.couriers[w] == nil {
-		p.couriers[w] = &courier{wing: w}
+func (p *Spool) courierFor(ref group.Ref) *courier {
+	log := p.LogOf(ref)
+	for _, c := range p.couriers {
+		if c.log == log {
+			return c
+		}
 	}
-	return p.couriers[w]
+	c := &courier{log: log}
+	p.couriers = append(p.couriers, c)
+	return c
 }
 
-// reroute gives the routes whose groups have moved to other couriers. Each starts again there, from its oldest batch.
-func (p *spool) reroute() {
-	for id, route := range p.routes {
-		next := p.courierFor(id.ref)
+// Costs yields each log that the spool has had batches for, with the cost of those that it has now.
+func (p *Spool) Costs() iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		for _, c := range p.couriers {
+			if !yield(c.log, c.cost) {
+				return
+			}
+		}
+	}
+}
+
+// Reroute gives the routes whose groups have moved to other couriers. Each starts again there, from its oldest batch.
+func (p *Spool) Reroute() {
+	for _, oldest := range p.entries {
+		route := oldest.instance.route
+		if route.entries[0].serial != oldest.serial {
+			continue
+		}
+		next := p.courierFor(group.RefOf(oldest.instance.origin))
 		if next == route.courier {
 			continue
 		}
@@ -78,22 +102,22 @@ func (p *spool) reroute() {
 	}
 }
 
-// deliver hands batches to the relays.
-func (p *spool) deliver() error {
-	return p.station.DB.Local().View(func(r kv.Reader) error {
-		for _, c := range p.couriers {
-			if err := cmp.Or(p.deliverInOrder(r, c), p.deliverBehind(r, c)); err != nil {
-				return err
-			}
+// Deliver returns the batches whose turn has come. Those for one log must reach it in this order.
+func (p *Spool) Deliver(r kv.Reader) (due []Delivery, err error) {
+	for _, c := range p.couriers {
+		if err := cmp.Or(p.deliverInOrder(r, c), p.deliverBehind(r, c)); err != nil {
+			return nil, err
 		}
-		return nil
-	})
+		due = append(due, c.due...)
+		c.due = nil
+	}
+	return due, nil
 }
 
 // deliverInOrder hands over the batches whose turn has come, and passes over those of routes that have fallen behind.
-func (p *spool) deliverInOrder(r kv.Reader, c *courier) error {
+func (p *Spool) deliverInOrder(r kv.Reader, c *courier) error {
 	for _, e := range after(p.entries, c.passed) {
-		if !c.main.open() {
+		if !c.main.Open() {
 			break
 		}
 		c.passed = e.serial
@@ -108,9 +132,9 @@ func (p *spool) deliverInOrder(r kv.Reader, c *courier) error {
 }
 
 // deliverBehind gives each route that has fallen behind one turn, and sends it to the back of their queue.
-func (p *spool) deliverBehind(r kv.Reader, c *courier) error {
+func (p *Spool) deliverBehind(r kv.Reader, c *courier) error {
 	for range len(c.behind) {
-		if !c.detour.open() {
+		if !c.detour.Open() {
 			break
 		}
 		route := c.behind[0]
@@ -127,14 +151,14 @@ func (p *spool) deliverBehind(r kv.Reader, c *courier) error {
 }
 
 // catchUp hands over what it may of a route that has fallen behind.
-func (p *spool) catchUp(r kv.Reader, route *route) error {
+func (p *Spool) catchUp(r kv.Reader, route *route) error {
 	// After a refusal it waits for every answer, and then starts again from its oldest batch, with that one alone.
 	if route.allowed == 0 && route.flying == 0 {
 		route.allowed = 1
 		route.handed = 0
 	}
 	for _, e := range after(route.entries, route.handed) {
-		if route.flying >= route.allowed || !route.courier.detour.open() {
+		if route.flying >= route.allowed || !route.courier.detour.Open() {
 			break
 		}
 		route.handed = e.serial
@@ -145,13 +169,13 @@ func (p *spool) catchUp(r kv.Reader, route *route) error {
 	return nil
 }
 
-// hand gives the relay a batch, and counts it against a window until it is settled.
-func (p *spool) hand(r kv.Reader, e spoolEntry, w *window) error {
+// hand makes a batch due, and counts it against a window until it is settled.
+func (p *Spool) hand(r kv.Reader, e spoolEntry, w *Window) error {
 	send := kv.Load[proto.GroupSend](r, spooled.Number(e.serial))
 	if send == nil {
 		return fault.Damaged.Errorf("the spool has lost its record %d", e.serial)
 	}
-	p.station.clock.Load(send)
+	p.Clock.Load(send)
 	route := e.instance.route
 	send.Oldest = e.instance.entries[0].serial == e.serial
 	// Counters keep one instance in order. This does the same between instances, if a hub drops or puts off a batch.
@@ -161,46 +185,33 @@ func (p *spool) hand(r kv.Reader, e spoolEntry, w *window) error {
 		send.After = &proto.GroupPlace{Birth: before.instance.origin.Birth, Nonce: before.instance.origin.Nonce, Counter: before.last}
 	}
 	route.flying++
-	w.batches++
-	w.bytes += e.cost
-	route.courier.wing.relay.carry(send, func(sent *proto.GroupSent) {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.answered = append(p.answered, delivery{e.serial, w, sent})
-		p.nudge()
-	})
+	w.Batches++
+	w.Bytes += e.cost
+	c := route.courier
+	c.due = append(c.due, Delivery{Log: c.log, Send: send, serial: e.serial, window: w})
 	return nil
 }
 
-// settle drops the batches that the hubs have answered. If a crash brings some back, they are only repeats.
-func (p *spool) settle(answered []delivery) error {
-	if len(answered) == 0 {
+// Settle takes a log's answer, and drops the batch unless it must be sent again. It readies the answer for the clients
+// that it returns. The transaction need not be synced: if a crash brings a batch back, that is only a repeat.
+func (p *Spool) Settle(tx kv.Txn, d Delivery, sent *proto.GroupSent) []Listener {
+	e := p.entries[position(p.entries, d.serial)]
+	route := e.instance.route
+	route.flying--
+	d.window.Batches--
+	d.window.Bytes -= e.cost
+	if sent.Resend {
+		route.fallBehind()
 		return nil
 	}
-	return p.station.DB.Local().Update(store.NoSync, func(tx kv.Txn) error {
-		for _, d := range answered {
-			e := p.entries[position(p.entries, d.serial)]
-			route := e.instance.route
-			route.flying--
-			d.window.batches--
-			d.window.bytes -= e.cost
-			if d.sent.Resend {
-				route.fallBehind()
-				continue
-			}
-			if route.allowed > 0 {
-				route.allowed++
-			}
-			p.drop(tx, e)
-			// The client's ticket was answered when the batch was stored, so this outcome goes by its origin.
-			d.sent.Ticket = 0
-			d.sent.Origin = e.instance.origin
-			for _, c := range e.instance.listeners {
-				c.Send(d.sent.Frame())
-			}
-		}
-		return nil
-	})
+	if route.allowed > 0 {
+		route.allowed++
+	}
+	p.drop(tx, e)
+	// The client's ticket was answered when the batch was stored, so this outcome goes by its origin.
+	sent.Ticket = 0
+	sent.Origin = e.instance.origin
+	return e.instance.listeners
 }
 
 func (r *route) fallBehind() {

@@ -1,36 +1,29 @@
-package station
+package stationside
 
 import (
-	"log/slog"
 	"slices"
 	"testing"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/internal/base/steady"
 	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/place"
 )
 
-// spoolOf returns a spool that finds these batches on its disk. Its relay has no link, so it only collects them.
-func spoolOf(t *testing.T, batches ...*proto.GroupSend) *spool {
-	db, err := store.OpenDB(vfs.NewMem(), "db", slog.New(slog.DiscardHandler))
-	if err != nil {
-		t.Fatal(err)
+// spoolOnDisk is a spool, and its disk.
+type spoolOnDisk struct {
+	Spool
+	disk kv.Memory
+}
+
+// spoolOf returns a spool that finds these batches on its disk.
+func spoolOf(t *testing.T, batches ...*proto.GroupSend) *spoolOnDisk {
+	p := &spoolOnDisk{Spool: Spool{LogOf: func(group.Ref) string { return place.Hubs }, Clock: steady.New()}}
+	for i, send := range batches {
+		kv.Save(&p.disk, spooled.Number(uint64(i+1)), send)
 	}
-	t.Cleanup(func() { _ = db.Close() })
-	err = db.Local().Update(store.NoSync, func(tx kv.Txn) error {
-		for i, send := range batches {
-			kv.Save(tx, spooled.Number(uint64(i+1)), send)
-		}
-		return nil
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, err := newSpool(bareStation(t, Config{DB: db}))
-	if err != nil {
+	if err := p.Recover(&p.disk); err != nil {
 		t.Fatal(err)
 	}
 	return p
@@ -45,20 +38,17 @@ func storedBatch(name string, nonce, first uint64, messages ...string) *proto.Gr
 }
 
 // deliverRound has a hub answer all that the spool hands over, and returns the batches that it took.
-func deliverRound(t *testing.T, p *spool, takes func(*proto.GroupSend) bool) (taken []*proto.GroupSend) {
-	if err := p.deliver(); err != nil {
+func deliverRound(t *testing.T, p *spoolOnDisk, takes func(*proto.GroupSend) bool) (taken []*proto.GroupSend) {
+	due, err := p.Deliver(&p.disk)
+	if err != nil {
 		t.Fatal(err)
 	}
-	for _, b := range p.station.hubs.relay.waiting {
-		if takes(b.send) {
-			taken = append(taken, b.send)
+	for _, d := range due {
+		if takes(d.Send) {
+			taken = append(taken, d.Send)
 		}
-		b.done(&proto.GroupSent{Resend: !takes(b.send)})
+		p.Settle(&p.disk, d, &proto.GroupSent{Resend: !takes(d.Send)})
 	}
-	if err := p.settle(p.answered); err != nil {
-		t.Fatal(err)
-	}
-	p.station.hubs.relay.waiting, p.answered = nil, nil
 	return taken
 }
 
@@ -82,8 +72,8 @@ func TestAGroupWithNoRoomHoldsUpNoOther(t *testing.T) {
 	if !slices.EqualFunc(taken, batches, func(a, b *proto.GroupSend) bool { return a.First == b.First }) {
 		t.Errorf("once there was room, %d of %d batches came, or not in order", len(taken), many)
 	}
-	if p.cost != 0 || len(p.routes)+len(p.instances)+len(p.couriers[p.station.hubs].behind) != 0 {
-		t.Errorf("the empty spool costs %d, and keeps %v, %v and %v", p.cost, p.routes, p.instances, p.couriers[p.station.hubs].behind)
+	if c := p.couriers[0]; c.cost != 0 || len(p.routes)+len(p.instances)+len(c.behind) != 0 {
+		t.Errorf("the empty spool costs %d, and keeps %v, %v and %v", c.cost, p.routes, p.instances, c.behind)
 	}
 }
 
@@ -97,13 +87,10 @@ func TestASpooledBatchNamesTheInstanceBeforeIt(t *testing.T) {
 
 func TestASpoolTellsADifferentMessageFromARepeat(t *testing.T) {
 	p := spoolOf(t, storedBatch("ops", 1, 1, "a", "b"), storedBatch("ops", 1, 3, "c"))
-	_ = p.station.DB.Local().View(func(r kv.Reader) error {
-		for third, want := range map[string]uint64{"c": 0, "C": 3} {
-			o := offer{&batch{send: storedBatch("ops", 1, 2, "b", third, "d")}, 4}
-			if got := p.firstDifferent(r, o); got != want {
-				t.Errorf("with %q, the first difference is at %d, want %d", third, got, want)
-			}
+	for third, want := range map[string]uint64{"c": 0, "C": 3} {
+		o := Offer{Send: storedBatch("ops", 1, 2, "b", third, "d"), Last: 4}
+		if got := p.firstDifferent(&p.disk, o); got != want {
+			t.Errorf("with %q, the first difference is at %d, want %d", third, got, want)
 		}
-		return nil
-	})
+	}
 }

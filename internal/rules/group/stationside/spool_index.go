@@ -1,4 +1,4 @@
-package station
+package stationside
 
 import (
 	"cmp"
@@ -21,14 +21,14 @@ type spoolEntry struct {
 }
 
 // instance is the part of a route that one instance of the sender has numbered with its counters.
-// The rules call that a stream. A sender that starts again without its state is a new instance, and counts from 1.
+// Package group calls that a stream. A sender that starts again without its state is a new instance, and counts from 1.
 type instance struct {
 	origin  *proto.GroupOrigin
 	route   *route
 	entries []spoolEntry
 	highest uint64 // counter
 	// listeners offered its batches, and get their outcomes if they are still here.
-	listeners []*groupClient
+	listeners []Listener
 }
 
 type instanceID struct {
@@ -59,13 +59,13 @@ func (in *instance) has(first, last uint64) bool {
 }
 
 // listen adds a listener, once, and forgets those that have left.
-func (in *instance) listen(client *groupClient) {
-	in.listeners = slices.DeleteFunc(in.listeners, func(c *groupClient) bool { return c == client || c.Err() != nil })
+func (in *instance) listen(client Listener) {
+	in.listeners = slices.DeleteFunc(in.listeners, func(c Listener) bool { return c == client || c.Err() != nil })
 	in.listeners = append(in.listeners, client)
 }
 
 // enter adds a batch to the lists, and returns its instance. Last is the counter of its last message.
-func (p *spool) enter(serial uint64, send *proto.GroupSend, last uint64) *instance {
+func (p *Spool) enter(serial uint64, send *proto.GroupSend, last uint64) *instance {
 	id := idOf(send.Origin)
 	if p.routes[id.routeID] == nil {
 		p.routes[id.routeID] = &route{courier: p.courierFor(id.ref)}
@@ -74,21 +74,19 @@ func (p *spool) enter(serial uint64, send *proto.GroupSend, last uint64) *instan
 		p.instances[id] = &instance{origin: send.Origin, route: p.routes[id.routeID]}
 	}
 	in := p.instances[id]
-	e := spoolEntry{instance: in, serial: serial, first: send.First, last: last, cost: costOf(send)}
+	e := spoolEntry{instance: in, serial: serial, first: send.First, last: last, cost: BatchCost(send)}
 	p.entries = append(p.entries, e)
 	in.route.entries = append(in.route.entries, e)
 	in.entries = append(in.entries, e)
 	in.highest = max(in.highest, last)
 	p.lastSerial = serial
-	p.cost += e.cost
 	in.route.courier.cost += e.cost
 	return in
 }
 
 // drop forgets a batch that the hubs have answered.
-func (p *spool) drop(tx kv.Txn, e spoolEntry) {
+func (p *Spool) drop(tx kv.Txn, e spoolEntry) {
 	tx.Delete(spooled.Number(e.serial))
-	p.cost -= e.cost
 
 	in := e.instance
 	in.route.courier.cost -= e.cost
