@@ -40,8 +40,8 @@ func (s Sources) Patch(t *testing.T, mutant, file, old, replacement string) {
 // Binary is the path of a test program that has mutants.
 type Binary string
 
-// Build builds the tests of the package in the working directory, over the sources.
-func (s Sources) Build(t *testing.T) Binary {
+// Overlay writes the sources out, and returns the path to give to the go command's -overlay.
+func (s Sources) Overlay(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
 	write := func(name string, data []byte) string {
@@ -58,8 +58,14 @@ func (s Sources) Build(t *testing.T) Binary {
 	if err != nil {
 		t.Fatal(err)
 	}
-	binary := filepath.Join(dir, "mutants.exe")
-	build := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", write("overlay.json", overlay), "-o", binary, ".")
+	return write("overlay.json", overlay)
+}
+
+// Build builds the tests of the package in the working directory, over the sources.
+func (s Sources) Build(t *testing.T) Binary {
+	t.Helper()
+	binary := filepath.Join(t.TempDir(), "mutants.exe")
+	build := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", s.Overlay(t), "-o", binary, ".")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building the mutants: %v\n%s", err, out)
 	}
