@@ -92,20 +92,10 @@ func (c *Client) Unlock(ctx context.Context, owner string, set ...string) error 
 	}
 	var err error
 	for _, part := range bySite {
-		err = errors.Join(err, c.router().Ask(ctx, part, func(s *session.Session) error { return unlock(ctx, s, owner, part) }))
+		err = errors.Join(err, c.router().Ask(ctx, part, func(s *session.Session) error {
+			return s.Lease().Unlock(ctx, s.Call, owner, part)
+		}))
 	}
-	return err
-}
-
-// unlock ends kept holds at one log. It carries that log's counter as it was when the call began, and spares whatever
-// the owner has asked for since. So a copy of it that arrives late cannot end a newer hold.
-func unlock(ctx context.Context, s *session.Session, owner string, set []string) error {
-	reply, err := s.Call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_Basis{}, Names: set}).Frame())
-	if err != nil {
-		return err
-	}
-	unlock := &proto.LockUnlock{Owner: owner, Names: set, Basis: reply.GetLockQuery().GetBasis()}
-	_, err = s.Call(ctx, (&proto.LockQuery{Body: &proto.LockQuery_Unlock{Unlock: unlock}}).Frame())
 	return err
 }
 

@@ -150,16 +150,33 @@ func (k *call) release() {
 	}
 }
 
-// unlock ends an owner's kept holds and waits, in the two steps that the library takes.
+// unlock ends an owner's kept holds and waits, in the steps that the library takes.
 func (c *client) unlock(owner string, names []string, done func()) {
 	c.model.unlocking(owner, names)
-	c.later(c.wan, func() {
-		u := &proto.LockUnlock{Identity: identity, Owner: owner, Names: names, Basis: c.model.counter()}
-		c.hub.call(c.machine, proposal{command: encode(&proto.LockCommand{Body: &proto.LockCommand_Unlock{Unlock: u}})}, func(any) {
+	send := func(u *proto.LockUnlock) {
+		c.hub.call(c.machine, unlockProposal(u), func(result any) {
+			spare, ended := result.(*proto.LockPass)
+			if !ended {
+				c.cover("unlock in doubt")
+				c.unlock(owner, names, done)
+				return
+			}
+			c.rules.Unlocked(spare)
 			c.model.renounce(owner, names, true)
 			done()
 		})
-	})
+	}
+	if u := c.rules.UnlockByFence(owner, names); u != nil {
+		c.cover("unlock by fence")
+		send(u)
+		return
+	}
+	c.later(c.wan, func() { send(&proto.LockUnlock{Owner: owner, Names: names, Basis: c.model.counter()}) })
+}
+
+func unlockProposal(u *proto.LockUnlock) proposal {
+	u.Identity = identity
+	return proposal{command: encode(&proto.LockCommand{Body: &proto.LockCommand_Unlock{Unlock: u}})}
 }
 
 // dial makes a new link, and leaves any old one open.

@@ -106,6 +106,15 @@ var mutants = []mutant{
 	{"14 request outlives an unlock", "progress orphan leftover", []patch{
 		{"hubside/pass.go", "return pass.Number <=", "return !BROKEN && pass.Number <="},
 	}},
+	{"14 spare pass dates a request", twoHolders, []patch{
+		{"hubside/pass.go", "if pass.GetSpare() &&", "if !BROKEN && pass.GetSpare() &&"},
+	}},
+	{"14 unlock by fence voids too little", "orphan", []patch{
+		{"hubside/unlock.go", "if u.ByFence { // a pass", "if u.ByFence && !BROKEN { // a pass"},
+	}},
+	{"14 unlock in doubt succeeds", "orphan", []patch{
+		{"hubside/unlock.go", "|| askedSince ||", "|| (askedSince && !BROKEN) ||"},
+	}},
 	{"17 parted attach leaves out its holds", twoHolders, []patch{
 		{"stationside/parted.go", "sent := c.pending.Attach", "sent := c.pending.Attach\nif BROKEN { sent = proto.Clone(sent); sent.Holds = nil }"},
 	}},
@@ -138,8 +147,11 @@ var mutants = []mutant{
 	}},
 }
 
-// catchers names the test that catches each mutant that TestSeeds cannot, since its traffic has no ranked lists.
+// catchers names the test that catches each mutant that TestSeeds cannot, since its traffic has no ranked lists, and no owner with two processes.
 var catchers = map[string]string{
+	"14 spare pass dates a request":         "TestALateUnlockSparesWhatWasAskedForAfterIt",
+	"14 unlock by fence voids too little":   "TestAnUnlockEndsWhatADeadProcessAskedFor",
+	"14 unlock in doubt succeeds":           "TestAnUnlockEndsWhatADeadProcessAskedFor",
 	"18 choice ignores a loan":              "TestAnyOfSeeds",
 	"18 choice jumps a queue":               "TestAnyOfSeeds",
 	"18 wait is in the first queue alone":   "TestAnyOfSeeds",

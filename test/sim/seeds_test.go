@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 var paths = []string{
 	"lent grant", "recorded grant", "shared grant", "counted grant", "set granted", "try granted", "kept grant", "grant with a long TTL",
 	"counted holds overlap", "more holders than a lowered limit", "try refused", "conflict", "wait cancelled", "hold lost",
-	"pass issued", "kept hold asked for again", "kept request withdrawn", "part of a set unlocked",
+	"pass issued", "kept hold asked for again", "kept request withdrawn", "part of a set unlocked", "unlock by fence", "unlock in doubt",
 	"lent hold recorded", "lease moved", "listed hold lost", "stale attach", "client gave up on a station",
 	"expiry by a station", "expiry by the leader", "expiry refused",
 	"batons reclaimed", "loan recalled", "loan refused", "baton probed", "hold forced", "force refused",

@@ -236,7 +236,10 @@ type LockUnlock struct {
 	// The basis is the hubs' counter when the caller began. What the owner has asked for since then is left alone,
 	// so a late copy of this command cannot end a hold that it was not meant for.
 	// What it asked for before then is over, even if that request has yet to reach the log.
-	Basis         uint64 `protobuf:"varint,4,opt,name=basis,proto3" json:"basis,omitempty"`
+	Basis uint64 `protobuf:"varint,4,opt,name=basis,proto3" json:"basis,omitempty"`
+	// The basis was not read from the log, but is the fence of the hold that is meant. The unlock is refused unless
+	// that hold stands, and has not been asked for since it was granted.
+	ByFence       bool `protobuf:"varint,110,opt,name=by_fence,json=byFence,proto3" json:"by_fence,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -297,6 +300,13 @@ func (x *LockUnlock) GetBasis() uint64 {
 		return x.Basis
 	}
 	return 0
+}
+
+func (x *LockUnlock) GetByFence() bool {
+	if x != nil {
+		return x.ByFence
+	}
+	return false
 }
 
 // LockStanding is how one run stands with one lock, and all that it needs to know of it: its loan or its place in
@@ -1449,13 +1459,14 @@ const file_baton_feed_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04loan\x18\x02 \x01(\x04R\x04loan\x12\x14\n" +
 	"\x05probe\x18\x03 \x01(\x04R\x05probeB\x06\n" +
-	"\x04body\"j\n" +
+	"\x04body\"\x85\x01\n" +
 	"\n" +
 	"LockUnlock\x12\x1a\n" +
 	"\bidentity\x18\x01 \x01(\tR\bidentity\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x14\n" +
 	"\x05names\x18\x03 \x03(\tR\x05names\x12\x14\n" +
-	"\x05basis\x18\x04 \x01(\x04R\x05basis\"\x92\x01\n" +
+	"\x05basis\x18\x04 \x01(\x04R\x05basis\x12\x19\n" +
+	"\bby_fence\x18n \x01(\bR\abyFence\"\x92\x01\n" +
 	"\fLockStanding\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04loan\x18\x02 \x01(\x04R\x04loan\x12\x16\n" +

@@ -168,8 +168,10 @@ func (x *LockRequest) GetAny() []string {
 type LockPass struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The hubs' counter, and the log's time.
-	Number        uint64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
-	Issued        int64  `protobuf:"varint,2,opt,name=issued,proto3" json:"issued,omitempty"`
+	Number uint64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Issued int64  `protobuf:"varint,2,opt,name=issued,proto3" json:"issued,omitempty"`
+	// It came with the answer to an unlock, and so may be much older than a request that carries it.
+	Spare         bool `protobuf:"varint,110,opt,name=spare,proto3" json:"spare,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -216,6 +218,13 @@ func (x *LockPass) GetIssued() int64 {
 		return x.Issued
 	}
 	return 0
+}
+
+func (x *LockPass) GetSpare() bool {
+	if x != nil {
+		return x.Spare
+	}
+	return false
 }
 
 // LockHold is a grant that the client has not released.
@@ -1007,10 +1016,11 @@ const file_baton_lock_proto_rawDesc = "" +
 	"\x04note\x18\n" +
 	" \x01(\tR\x04note\x12#\n" +
 	"\x04pass\x18\v \x01(\v2\x0f.baton.LockPassR\x04pass\x12\x10\n" +
-	"\x03any\x18F \x03(\tR\x03any\":\n" +
+	"\x03any\x18F \x03(\tR\x03any\"P\n" +
 	"\bLockPass\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x16\n" +
-	"\x06issued\x18\x02 \x01(\x03R\x06issued\"x\n" +
+	"\x06issued\x18\x02 \x01(\x03R\x06issued\x12\x14\n" +
+	"\x05spare\x18n \x01(\bR\x05spare\"x\n" +
 	"\bLockHold\x12,\n" +
 	"\arequest\x18\x01 \x01(\v2\x12.baton.LockRequestR\arequest\x12\x14\n" +
 	"\x05fence\x18\x02 \x01(\x04R\x05fence\x12\x14\n" +

@@ -359,6 +359,7 @@ type LockQuery struct {
 	//	*LockQuery_Report_
 	//	*LockQuery_Observe_
 	//	*LockQuery_Holder
+	//	*LockQuery_Spare
 	Body isLockQuery_Body `protobuf_oneof:"body"`
 	// With basis, the locks that are to be unlocked. Each log has a counter of its own.
 	Names []string `protobuf:"bytes,80,rep,name=names,proto3" json:"names,omitempty"`
@@ -477,6 +478,15 @@ func (x *LockQuery) GetHolder() *LockParty {
 	return nil
 }
 
+func (x *LockQuery) GetSpare() *LockPass {
+	if x != nil {
+		if x, ok := x.Body.(*LockQuery_Spare); ok {
+			return x.Spare
+		}
+	}
+	return nil
+}
+
 func (x *LockQuery) GetNames() []string {
 	if x != nil {
 		return x.Names
@@ -528,6 +538,11 @@ type LockQuery_Holder struct {
 	Holder *LockParty `protobuf:"bytes,8,opt,name=holder,proto3,oneof"`
 }
 
+type LockQuery_Spare struct {
+	// The answer to an unlock, from version 2 of the rules.
+	Spare *LockPass `protobuf:"bytes,110,opt,name=spare,proto3,oneof"`
+}
+
 func (*LockQuery_Basis) isLockQuery_Body() {}
 
 func (*LockQuery_Unlock) isLockQuery_Body() {}
@@ -543,6 +558,8 @@ func (*LockQuery_Report_) isLockQuery_Body() {}
 func (*LockQuery_Observe_) isLockQuery_Body() {}
 
 func (*LockQuery_Holder) isLockQuery_Body() {}
+
+func (*LockQuery_Spare) isLockQuery_Body() {}
 
 type LockQuery_List struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -880,7 +897,7 @@ var File_baton_lock_query_proto protoreflect.FileDescriptor
 
 const file_baton_lock_query_proto_rawDesc = "" +
 	"\n" +
-	"\x16baton/lock_query.proto\x12\x05baton\x1a\x10baton/feed.proto\"\x91\x03\n" +
+	"\x16baton/lock_query.proto\x12\x05baton\x1a\x10baton/feed.proto\x1a\x10baton/lock.proto\"\x91\x03\n" +
 	"\tLockParty\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05fence\x18\x02 \x01(\x04R\x05fence\x12\x1a\n" +
@@ -910,7 +927,7 @@ const file_baton_lock_query_proto_rawDesc = "" +
 	"\x05owner\x18\a \x01(\tR\x05owner\"5\n" +
 	"\tLockLimit\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05limit\x18\x02 \x01(\rR\x05limit\"\xdf\a\n" +
+	"\x05limit\x18\x02 \x01(\rR\x05limit\"\x88\b\n" +
 	"\tLockQuery\x12\x16\n" +
 	"\x05basis\x18\x01 \x01(\x04H\x00R\x05basis\x12+\n" +
 	"\x06unlock\x18\x02 \x01(\v2\x11.baton.LockUnlockH\x00R\x06unlock\x12+\n" +
@@ -919,7 +936,8 @@ const file_baton_lock_query_proto_rawDesc = "" +
 	"\x06survey\x18\x05 \x01(\v2\x17.baton.LockQuery.SurveyH\x00R\x06survey\x121\n" +
 	"\x06report\x18\x06 \x01(\v2\x17.baton.LockQuery.ReportH\x00R\x06report\x124\n" +
 	"\aobserve\x18\a \x01(\v2\x18.baton.LockQuery.ObserveH\x00R\aobserve\x12*\n" +
-	"\x06holder\x18\b \x01(\v2\x10.baton.LockPartyH\x00R\x06holder\x12\x14\n" +
+	"\x06holder\x18\b \x01(\v2\x10.baton.LockPartyH\x00R\x06holder\x12'\n" +
+	"\x05spare\x18n \x01(\v2\x0f.baton.LockPassH\x00R\x05spare\x12\x14\n" +
 	"\x05names\x18P \x03(\tR\x05names\x12\x12\n" +
 	"\x04site\x18Q \x01(\tR\x04site\x1a\x89\x01\n" +
 	"\x04List\x12\x16\n" +
@@ -973,6 +991,7 @@ var file_baton_lock_query_proto_goTypes = []any{
 	(*LockQuery_Report)(nil),  // 7: baton.LockQuery.Report
 	(*LockQuery_Observe)(nil), // 8: baton.LockQuery.Observe
 	(*LockUnlock)(nil),        // 9: baton.LockUnlock
+	(*LockPass)(nil),          // 10: baton.LockPass
 }
 var file_baton_lock_query_proto_depIdxs = []int32{
 	9,  // 0: baton.LockQuery.unlock:type_name -> baton.LockUnlock
@@ -982,15 +1001,16 @@ var file_baton_lock_query_proto_depIdxs = []int32{
 	7,  // 4: baton.LockQuery.report:type_name -> baton.LockQuery.Report
 	8,  // 5: baton.LockQuery.observe:type_name -> baton.LockQuery.Observe
 	0,  // 6: baton.LockQuery.holder:type_name -> baton.LockParty
-	0,  // 7: baton.LockQuery.Listing.parties:type_name -> baton.LockParty
-	1,  // 8: baton.LockQuery.Listing.forced:type_name -> baton.LockForce
-	2,  // 9: baton.LockQuery.Listing.limits:type_name -> baton.LockLimit
-	0,  // 10: baton.LockQuery.Report.parties:type_name -> baton.LockParty
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	10, // 7: baton.LockQuery.spare:type_name -> baton.LockPass
+	0,  // 8: baton.LockQuery.Listing.parties:type_name -> baton.LockParty
+	1,  // 9: baton.LockQuery.Listing.forced:type_name -> baton.LockForce
+	2,  // 10: baton.LockQuery.Listing.limits:type_name -> baton.LockLimit
+	0,  // 11: baton.LockQuery.Report.parties:type_name -> baton.LockParty
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_baton_lock_query_proto_init() }
@@ -999,6 +1019,7 @@ func file_baton_lock_query_proto_init() {
 		return
 	}
 	file_baton_feed_proto_init()
+	file_baton_lock_proto_init()
 	file_baton_lock_query_proto_msgTypes[3].OneofWrappers = []any{
 		(*LockQuery_Basis)(nil),
 		(*LockQuery_Unlock)(nil),
@@ -1008,6 +1029,7 @@ func file_baton_lock_query_proto_init() {
 		(*LockQuery_Report_)(nil),
 		(*LockQuery_Observe_)(nil),
 		(*LockQuery_Holder)(nil),
+		(*LockQuery_Spare)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -35,7 +35,11 @@ func (s *Service) Answer(ctx context.Context, q *proto.LockQuery) (*proto.Frame,
 			return hubside.CheckWritable(r, q.Names...)
 		})
 	case *proto.LockQuery_Unlock:
-		_, err = s.propose(ctx, &proto.LockCommand{Body: &proto.LockCommand_Unlock{Unlock: body.Unlock}})
+		var result any
+		result, err = s.propose(ctx, &proto.LockCommand{Body: &proto.LockCommand_Unlock{Unlock: body.Unlock}})
+		if spare, given := result.(*proto.LockPass); given {
+			answer.Body = &proto.LockQuery_Spare{Spare: spare}
+		}
 	case *proto.LockQuery_List_:
 		var listing *proto.LockQuery_Listing
 		listing, err = s.list(ctx, body.List)

@@ -75,6 +75,9 @@ type Client struct {
 	requests map[uint64]*request // by current id
 	names    int                 // how many locks those requests name in all
 	effects  Effects
+
+	spare  *proto.LockPass     // from the latest unlock, or nil
+	fences map[keptName]uint64 // of kept holds that it has been granted, and has not unlocked
 }
 
 // request is one call of Lock, from the asking until its hold or its wait ends.
@@ -95,7 +98,7 @@ type request struct {
 
 // New returns a client with no link. Instance must be random.
 func New(instance uint64, ttl time.Duration) *Client {
-	return &Client{instance: instance, ttl: ttl, tickets: map[Ticket]*request{}, requests: map[uint64]*request{}}
+	return &Client{instance: instance, ttl: ttl, tickets: map[Ticket]*request{}, requests: map[uint64]*request{}, fences: map[keptName]uint64{}}
 }
 
 // Take returns the effects of all input since the last call. They are valid until the next input.
@@ -117,6 +120,9 @@ func (c *Client) Lock(now lock.Time, r *proto.LockRequest) (Ticket, error) {
 	}
 	c.lastID++
 	r.Id = c.lastID
+	if r.Owner != "" {
+		r.Pass = cmp.Or(r.Pass, c.spare)
+	}
 	q := &request{LockRequest: r, ticket: Ticket(r.Id), began: c.now - time.Duration(r.Waited)}
 	c.tickets[q.ticket] = q
 	c.requests[r.Id] = q
@@ -259,6 +265,7 @@ func (c *Client) granted(g *proto.LockGrant) {
 	case q.Owner != "":
 		// A kept hold does not depend on the lease, so there is nothing more to watch.
 		c.forget(q)
+		c.noteKept(q, g)
 		c.announce(q, g)
 	case trustLeft < c.ttl/3:
 		// It came too late to be of use (rule 2). Asking again keeps the age, and a heartbeat brings fresh trust.

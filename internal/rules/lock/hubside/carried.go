@@ -128,6 +128,7 @@ func Carries(item *proto.Item) bool {
 // Adopt puts in force the kept holds and limits that have come with a prefix. The holds keep their fences.
 func (e *Entry) Adopt(prefix string) {
 	defer e.settle()
+	e.voidAllPasses()
 	from := stowedLimits.Prefix(prefix)
 	for limit := range kv.Records[proto.LockLimit](e.tx, from, from.End()) {
 		e.lock(limit.Name).Limit = limit.Limit

@@ -89,7 +89,7 @@ func (e *Entry) join(c *proto.LockClaim, lease *proto.LockLease, r *proto.LockRe
 
 // addAsker ties a request and a claim to each other. A request that asks again replaces its older self.
 func (e *Entry) addAsker(c *proto.LockClaim, lease *proto.LockLease, r *proto.LockRequest) {
-	c.Touched = max(c.Touched, r.Pass.GetNumber())
+	e.touch(c, r.Pass)
 	c.Seen = e.stamp
 	c.Station = FindRun(e.tx, lease.Run).GetStation()
 	c.Askers = without(c.Askers, is(lease.Client, r.Id))

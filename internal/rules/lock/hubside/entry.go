@@ -67,7 +67,7 @@ type openLock struct {
 func Begin(tx kv.Txn, stamp int64) *Entry { return &Entry{tx: tx, stamp: stamp} }
 
 // Apply applies one command. Applying it again changes nothing that matters. Outcomes go to the runs' feeds;
-// the start of a run has its number as a result, and an unlock may have a refusal.
+// the start of a run has its number as a result, and an unlock has a refusal or a spare pass.
 // The error is for a command that this program does not know.
 func (e *Entry) Apply(c *proto.LockCommand) (result any, err error) {
 	defer e.settle()

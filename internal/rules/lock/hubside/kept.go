@@ -127,27 +127,6 @@ func withdrawn(owner string) error {
 	return fault.Conflict.Errorf("the request of the owner %s was withdrawn", owner)
 }
 
-// unlock ends an owner's holds on some locks, which may be part of a set, and its waits for any set that has them.
-func (e *Entry) unlock(u *proto.LockUnlock) error {
-	if err := CheckWritable(e.tx, u.Names...); err != nil {
-		return err
-	}
-	for _, name := range u.Names {
-		e.voidPasses(u, name)
-		c := e.keptClaim(u.Identity, u.Owner, name)
-		switch {
-		case c == nil:
-		case c.Touched > u.Basis:
-			// The owner has asked for it again since this unlock began.
-		case c.Fence == 0 || len(c.Names) == 1:
-			e.drop(c, withdrawn(u.Owner))
-		default:
-			e.shrink(c, name)
-		}
-	}
-	return nil
-}
-
 // shrink takes one lock out of a kept set that is held. The rest stays held.
 func (e *Entry) shrink(c *proto.LockClaim, name string) {
 	leave(e.lock(name), c.Id)

@@ -6,11 +6,15 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/ruleset"
 )
 
 // A kept request can reach the log long after its process has died and its owner has unlocked. Granted then, it
 // would be held for ever. So it counts only with a pass from the log, and an unlock voids the passes before it.
 // A live client just asks again with a new one (rule 14).
+
+// passFloorKey has the number of the oldest pass that may count.
+var passFloorKey = kv.Table("lock/p")
 
 func unlockedKey(identity, owner, name string) kv.Key {
 	return unlocked.Text(identity).Text(owner).Text(name)
@@ -25,7 +29,7 @@ func (e *Entry) admits(identity string, r *proto.LockRequest) bool {
 	}
 	neverIssued := pass.Number > Counter(e.tx)
 	tooOld := pass.Issued < e.stamp-int64(graveLife)
-	if neverIssued || tooOld {
+	if neverIssued || tooOld || pass.Number < kv.Number(e.tx, passFloorKey) {
 		return false
 	}
 	return !slices.ContainsFunc(lock.Named(r), func(name string) bool {
@@ -40,16 +44,27 @@ func (e *Entry) issuePass(lease *proto.LockLease, request uint64) {
 	e.tell(lease, &proto.FeedEvent{Body: &proto.FeedEvent_Denial{Denial: &proto.LockDenial{Request: request, Pass: pass}}})
 }
 
-// voidPasses voids an owner's passes for one lock, up to the unlock's basis.
+// voidPasses voids an owner's passes for one lock, up to an unlock's basis.
 //
 // The basis is what the hubs' counter stood at when the unlock began. Passes are numbered from the same counter,
 // so it parts what the owner asked for before the unlock from what it has asked for since.
-func (e *Entry) voidPasses(u *proto.LockUnlock, name string) {
-	key := unlockedKey(u.Identity, u.Owner, name)
-	basis := min(u.Basis, Counter(e.tx))
+func (e *Entry) voidPasses(key kv.Key, basis uint64) {
+	basis = min(basis, Counter(e.tx))
 	if basis > kv.Load[proto.LockPass](e.tx, key).GetNumber() {
 		kv.Save(e.tx, key, &proto.LockPass{Number: basis, Issued: e.stamp})
 		e.tx.Set(graves.Number(uint64(e.stamp)).Bytes(key), key)
+	}
+}
+
+// voidAllPasses is for a log that takes over a prefix, and so does not know what has been unlocked there.
+func (e *Entry) voidAllPasses() { kv.SetNumber(e.tx, passFloorKey, Counter(e.tx)+1) }
+
+// touch notes the pass with which a claim has been asked for. A spare says only that the request was made after it,
+// so the claim also notes a number that the request was made before.
+func (e *Entry) touch(c *proto.LockClaim, pass *proto.LockPass) {
+	c.Touched = max(c.Touched, pass.GetNumber())
+	if pass.GetSpare() && ruleset.Has(e.tx, 2) {
+		c.TouchedBySpare = e.take(1)
 	}
 }
 
