@@ -35,9 +35,12 @@ type ScheduleStatus struct {
 	Site string
 	// After names the schedules whose latest runs each of its own waits for.
 	After []string
-	// Next is its next time. If its owner may not run it, Next is zero and Stopped says why.
+	// Next is its next time. If its owner may not run it, or it is lost, Next is zero and Stopped says why.
 	Next    time.Time
 	Stopped string
+	// Lost says that it went with its station's disk, or with a station that was removed with no heir. It is stopped for good,
+	// and is listed until it is removed, or added again at Site.
+	Lost bool
 	// Runs are its latest ten, newest first.
 	Runs []ScheduledRun
 
@@ -99,6 +102,11 @@ func (c *Client) scheduleHome(ctx context.Context, plan *proto.AgentPlan) (strin
 	if err != nil {
 		return "", err
 	}
+	first := found[0]
+	found = slices.DeleteFunc(found, func(s ScheduleStatus) bool { return s.Lost })
+	if len(found) == 0 {
+		return "", fault.NotFound.Errorf("cannot run after the schedule %s: %s", first.Name, first.Stopped)
+	}
 	if slices.ContainsFunc(found, func(s ScheduleStatus) bool { return s.Site == home }) {
 		return home, nil
 	}
@@ -135,6 +143,7 @@ func scheduleStatus(s *proto.AgentScheduleStatus) ScheduleStatus {
 		After:   s.After,
 		Next:    moment(s.Next),
 		Stopped: s.Stopped,
+		Lost:    s.Lost,
 		id:      s.Id,
 	}
 	for _, r := range slices.Backward(s.Runs) {

@@ -1039,6 +1039,7 @@ components:
             after: {$ref: "#/components/schemas/Strings"}
             next: {$ref: "#/components/schemas/Time"}
             stopped: {type: string, description: Why it starts nothing.}
+            lost: {type: boolean, description: "It went with its station, and is listed until it is removed or added again."}
             runs: {type: array, items: {$ref: "#/components/schemas/ScheduledRun"}, description: "The latest ten, newest first."}
     ScheduledRun:
       type: object

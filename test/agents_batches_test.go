@@ -208,6 +208,9 @@ func TestBatchesOnACluster(t *testing.T) {
 		station := c.Stations[1]
 		id := lab{l.At(station)}.detach(l.gate("never"))
 		later := l.detach("true", "--after", id)
+		add := []string{"schedule", "add", "yearly", "@yearly", "--site", "site2", "--service", "echo"}
+		l.Run(add...)
+		l.Run("run", "--site", "site2", "--service", "echo") // it comes home behind the word of the schedule
 		station.Kill()
 		token := l.Run("token", "create", station.Name, "--role", "station")
 		l.Serve("station", "--data", "new-disk", "--listen", station.Address, "--join", c.Hubs[0].Address, "--token", token)
@@ -215,6 +218,19 @@ func TestBatchesOnACluster(t *testing.T) {
 		l.Fails(69, "site2 lost its data directory", "agent", "wait", id)
 		l.Fails(1, "which ended as lost", "agent", "wait", later)
 		l.Fails(1, "there is no agent", "agent", "show", "0123456789abcdef@site2")
+
+		rig.Until(t, "the schedule is listed as lost", func() bool { return l.schedule("yearly", "site2").Lost })
+		if list := l.Run("schedule", "list"); !regexp.MustCompile(`yearly .* lost .*site2 lost its data directory`).MatchString(list) {
+			t.Errorf("the list is\n%s", list)
+		}
+		if inbox := l.Run("inbox", "--no-follow"); strings.Count(inbox, `schedule "yearly": the station site2 lost its data directory`) != 1 {
+			t.Errorf("the inbox has %q", inbox)
+		}
+		l.Fails(1, "lost its data directory", "schedule", "add", "x", "@daily", "--after", "yearly", "--service", "echo")
+		l.Run(add...)
+		if list := l.Run("schedule", "list"); strings.Count(list, "@yearly") != 1 || strings.Contains(list, "lost") {
+			t.Errorf("once it has been added again, the list is\n%s", list)
+		}
 	})
 }
 

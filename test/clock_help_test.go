@@ -14,9 +14,14 @@ import (
 
 // withClockAt returns a shell whose baton programs share a wall clock, which is set to a time now and runs on from there.
 func withClockAt(sh rig.Shell, now time.Time) rig.Shell {
+	sh.T.Helper()
+	return skewedTo(sh, buildWithSkew(sh.T), now)
+}
+
+// skewedTo is withClockAt for a program that buildWithSkew has made.
+func skewedTo(sh rig.Shell, program string, now time.Time) rig.Shell {
 	t := sh.T
 	t.Helper()
-	program := buildWithSkew(t)
 	clock := filepath.Join(t.TempDir(), "clock")
 	knobs, err := skew.Map(clock)
 	if err != nil {

@@ -29,7 +29,11 @@ type sample struct {
 }
 
 // sampleFacts are what differs from one sample to the next.
-type sampleFacts struct{ Fence, Agent, BearerKey string }
+type sampleFacts struct {
+	Fence, Agent, BearerKey string
+	// These are from format 2.
+	Batch, After, PlacedFence string
+}
 
 var (
 	sampleFiles = []string{"hub1", "depot", "bench", "east", "outbox", "ann.creds", "bob.creds", "backup", "record", "receipt", "facts.json"}
@@ -68,8 +72,8 @@ func (s *sample) inOutbox(text string) bool {
 	})
 }
 
-// write fills the sample, and leaves work unfinished wherever it can wait.
-func (s *sample) write() {
+// write fills the sample with all that a format holds, and leaves work unfinished wherever it can wait.
+func (s *sample) write(format int) {
 	hub := s.serve("hub", "hub1", "--name", "hub1", "--listen", rig.FreeAddress())
 	admin := s.At(hub)
 	token := func(name, role string, flags ...string) string {
@@ -78,7 +82,11 @@ func (s *sample) write() {
 	station := s.serve("station", "depot", "--listen", rig.FreeAddress(), "--join", hub.Address, "--token", token("depot", "station"))
 	worker := s.serve("worker", "bench", "--join", station.Address, "--token", token("bench", "worker"))
 	resolver := s.serve("resolver", "east", "--listen", rig.FreeAddress(), "--zone", "east", "--join", hub.Address, "--token", token("east", "resolver"))
-	admin.Run("login", token("ann", "user", "--allow", "lock:lift/*", "--allow", "group:*", "--allow", "auction:*", "--allow", "agent:cat"), "--creds", "ann.creds")
+	rights := []string{"--allow", "lock:lift/*", "--allow", "group:*", "--allow", "auction:*", "--allow", "agent:cat"}
+	if format >= 2 { // until then it took no right
+		rights = append(rights, "--allow", "send:*")
+	}
+	admin.Run("login", token("ann", "user", rights...), "--creds", "ann.creds")
 	admin.Run("login", token("bob", "user"), "--creds", "bob.creds")
 	admin.Run("identity", "revoke", "bob")
 	ann := s.At(station).With("BATON_CREDS=" + s.path("ann.creds"))
@@ -107,6 +115,9 @@ func (s *sample) write() {
 	s.must(os.WriteFile(s.path("record"), []byte(admin.Run("auction", "export", "fete")+"\n"), 0o600))
 	s.Agent = strings.TrimSpace(ann.Try(sampleInput, "run", "--detach", "--service", "cat").Stdout)
 	admin.Run("backup", "backup")
+	if format >= 2 {
+		s.writeFormat2(admin, ann)
+	}
 
 	hub.Kill()
 	ann.Run("pub", "ops", "spooled", "--stored")
@@ -119,6 +130,17 @@ func (s *sample) write() {
 	facts, err := json.Marshal(s.sampleFacts)
 	s.must(err)
 	s.must(os.WriteFile(s.path("facts.json"), append(facts, '\n'), 0o600))
+}
+
+func (s *sample) writeFormat2(admin, ann rig.Shell) {
+	s.must(os.WriteFile(s.path("lines"), []byte("-\n-\n"), 0o600))
+	s.Batch = strings.TrimSpace(ann.Try("each\n", "run", "--detach", "--each", "lines", "--service", "cat").Stdout)
+	s.After = ann.Run("run", "--detach", "--no-stdin", "--after", s.Batch, "--service", "cat")
+	ann.Run("schedule", "add", "new-year", "@yearly", "--no-stdin", "--service", "cat")
+	admin.Run("place", "lift/depot/", "--site", "depot")
+	s.PlacedFence = ann.Run("lock", "--keep", "--owner", "robot", "lift/depot/1")
+	ann.Run("group", "create", "lift/depot/log")
+	ann.Run("pub", "lift/depot/log", "placed")
 }
 
 // check starts every server on the sample, and finds all that write left.
@@ -177,6 +199,17 @@ func (s *sample) check() {
 	admin.Run("auction", "verify", "record")
 	want("the agent", ann.Run("agent", "wait", s.Agent)+"\n", sampleInput)
 
+	if s.Batch != "" {
+		want("the batch", ann.Run("agent", "wait", s.Batch), "each\neach")
+		want("what comes after it", ann.Run("agent", "wait", s.After), "each\neach")
+		want("the schedule", ann.Run("schedule", "list"), "new-year")
+		want("the placed hold", ann.Run("lock", "--keep", "--owner", "robot", "lift/depot/1"), s.PlacedFence)
+		want("the placed group", ann.Run("sub", "lift/depot/log", "--from", "1", "--count", "1"), "placed")
+	}
+	format, err := os.ReadFile(s.path("depot/FORMAT"))
+	s.must(err)
+	want("the station's directory", string(format), fmt.Sprintln("format", store.Format))
+
 	s.Run("restore", "backup", "--data", "restored")
 	restored := s.At(s.serve("hub", "restored", "--listen", rig.FreeAddress()))
 	want("the backup", restored.Run("sub", "ops", "--creds", "ann.creds", "--from", "1", "--no-follow"), "first\nsecond")
@@ -199,11 +232,13 @@ func TestDataOfEveryFormatOpensWhole(t *testing.T) {
 	if *keepFormat {
 		keepSample(t)
 	}
+	program := buildWithSkew(t)
 	for format := 1; format <= store.Format; format++ {
 		t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
+			t.Parallel()
 			s := newSample(t)
 			s.must(os.CopyFS(s.Home, os.DirFS(samplePath(format))))
-			s.Shell = withClockAt(s.Shell, s.writtenAt().Add(time.Minute))
+			s.Shell = skewedTo(s.Shell, program, s.writtenAt().Add(time.Minute))
 			s.check()
 		})
 	}
@@ -212,7 +247,7 @@ func TestDataOfEveryFormatOpensWhole(t *testing.T) {
 func keepSample(t *testing.T) {
 	s, to := newSample(t), samplePath(store.Format)
 	s.must(os.Mkdir(to, 0o777))
-	s.write()
+	s.write(store.Format)
 	for _, name := range sampleFiles {
 		if data, err := os.ReadFile(s.path(name)); err == nil {
 			s.must(os.WriteFile(filepath.Join(to, name), data, 0o666))

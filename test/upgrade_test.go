@@ -58,7 +58,7 @@ func TestUpgradeFromTheLastRelease(t *testing.T) {
 		t.Parallel()
 		s := newSample(t)
 		s.Shell = s.Using(old)
-		s.write()
+		s.write(1)
 		s.Shell = s.Using(rig.Binary)
 		s.check()
 	})
@@ -110,6 +110,8 @@ func checkRollingUpgrade(t *testing.T, old string) {
 			c.At(node).Using(rig.Binary).Fails(1, "upgrade every hub", "group", "owner", "ops", "new")
 			c.At(node).Using(rig.Binary).Fails(1, "upgrade every hub", "auction", "create", "fete", "--premium", "10")
 			admin.Fails(1, "no auction", "auction", "results", "fete")
+			c.At(node).Using(rig.Binary).Fails(1, "upgrade every hub", "schedule", "add", "daily", "@daily", "--service", "cat")
+			checkWayBack(admin, node)
 		}
 		if i == len(c.Hubs)-1 {
 			rig.Until(t, "the new rules are in force", func() bool { return c.Status().Rules == ruleset.Latest })
@@ -139,13 +141,22 @@ func checkRollingUpgrade(t *testing.T, old string) {
 	auctionFile(t, c.Home, "record", today.Run("auction", "export", "gala")+"\n")
 	today.Run("auction", "verify", "record", "--receipt", "old.receipt", "--receipt", "new.receipt")
 
-	hub := c.Hubs[0]
+	for role, node := range map[string]*rig.Process{"hub": c.Hubs[0], "station": c.Stations[0]} {
+		node.Signal(syscall.SIGTERM)
+		node.Wait()
+		admin.Fails(65, "run a newer baton", role, "--data", node.Dir, "--listen", node.Address)
+	}
+}
+
+// checkWayBack runs the old program on a hub that was upgraded while others were not, and then the new one again.
+func checkWayBack(old rig.Shell, hub *rig.Process) {
 	hub.Signal(syscall.SIGTERM)
 	hub.Wait()
-	back := admin.Start("baton", "hub", "--data", hub.Dir, "--listen", hub.Address)
-	if code := back.Wait(); code != 65 || !strings.Contains(back.Stderr.String(), "run a newer baton") {
-		t.Errorf("on data of the new rules, the old program exited with %d", code)
-	}
+	back := old.Serve("hub", "--data", hub.Dir, "--listen", hub.Address)
+	old.At(back).Run("lock", "lift/back", "true")
+	back.Signal(syscall.SIGTERM)
+	back.Wait()
+	rig.Restart(hub)
 }
 
 func awaitReadyz(t *testing.T, node *rig.Process) {

@@ -9,7 +9,7 @@
 /** @typedef {{step: string, service: string, moduleHash: Bytes, args: Bytes[]}} AgentProgram */
 /** @typedef {{name: string, cron: string, zone: string, overlap: boolean, skipMissed: boolean}} AgentSchedule */
 /** @typedef {{time: bigint, id: string, state: AgentState, why: string, skipped: number}} AgentScheduleRun */
-/** @typedef {{id: string, owner: string, site: string, schedule?: AgentSchedule, next: bigint, stopped: string, runs: AgentScheduleRun[], after: string[]}} AgentScheduleStatus */
+/** @typedef {{id: string, owner: string, site: string, schedule?: AgentSchedule, next: bigint, stopped: string, runs: AgentScheduleRun[], after: string[], lost: boolean}} AgentScheduleStatus */
 /** @typedef {'agent_state_queued' | 'agent_state_running' | 'agent_state_moving' | 'agent_state_done' | 'agent_state_failed' | 'agent_state_timed_out' | 'agent_state_cancelled' | 'agent_state_lost'} AgentState */
 /** @typedef {{id: string, name: string, owner: string, state: AgentState, urgency: number, arrived: bigint, ended: bigint, step: string, site: string, why: string, position: number, exitCode: number, route: AgentVisit[], clones: AgentStatus[], tally?: AgentTally, members: AgentStatus[], line: Bytes, programs: AgentProgram[], after: string[]}} AgentStatus */
 /** @typedef {{total: number, queued: number, running: number, done: number, failed: number, timedOut: number, cancelled: number, lost: number}} AgentTally */
@@ -142,7 +142,7 @@ export const messages = {
   AgentProgram: {step: [1, 'string'], service: [2, 'string'], moduleHash: [3, 'bytes'], args: [4, 'bytes', 'repeated']},
   AgentSchedule: {name: [1, 'string'], cron: [2, 'string'], zone: [3, 'string'], overlap: [4, 'bool'], skipMissed: [5, 'bool']},
   AgentScheduleRun: {time: [1, 'int64'], id: [2, 'string'], state: [3, 'AgentState'], why: [4, 'string'], skipped: [5, 'uint32']},
-  AgentScheduleStatus: {id: [1, 'string'], owner: [2, 'string'], site: [3, 'string'], schedule: [4, 'AgentSchedule', 'optional'], next: [5, 'int64'], stopped: [6, 'string'], runs: [7, 'AgentScheduleRun', 'repeated'], after: [8, 'string', 'repeated']},
+  AgentScheduleStatus: {id: [1, 'string'], owner: [2, 'string'], site: [3, 'string'], schedule: [4, 'AgentSchedule', 'optional'], next: [5, 'int64'], stopped: [6, 'string'], runs: [7, 'AgentScheduleRun', 'repeated'], after: [8, 'string', 'repeated'], lost: [9, 'bool']},
   AgentStatus: {id: [1, 'string'], name: [2, 'string'], owner: [3, 'string'], state: [4, 'AgentState'], urgency: [5, 'uint32'], arrived: [6, 'int64'], ended: [7, 'int64'], step: [8, 'string'], site: [9, 'string'], why: [10, 'string'], position: [11, 'uint32'], exitCode: [14, 'uint32'], route: [15, 'AgentVisit', 'repeated'], clones: [16, 'AgentStatus', 'repeated'], tally: [17, 'AgentTally', 'optional'], members: [18, 'AgentStatus', 'repeated'], line: [19, 'bytes'], programs: [20, 'AgentProgram', 'repeated'], after: [21, 'string', 'repeated']},
   AgentTally: {total: [1, 'uint32'], queued: [2, 'uint32'], running: [3, 'uint32'], done: [4, 'uint32'], failed: [5, 'uint32'], timedOut: [6, 'uint32'], cancelled: [7, 'uint32'], lost: [8, 'uint32']},
   AgentVisit: {step: [1, 'string'], site: [2, 'string'], worker: [3, 'string'], state: [4, 'AgentState'], started: [5, 'int64'], took: [6, 'int64']},

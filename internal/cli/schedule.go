@@ -114,7 +114,10 @@ func (a *app) scheduleListCommand() *cobra.Command {
 
 func scheduleCells(s baton.ScheduleStatus) string {
 	next, outcomes, last, why := nextTime(s), "-", "-", s.Stopped
-	if s.Stopped != "" {
+	switch {
+	case s.Lost:
+		next = "lost"
+	case s.Stopped != "":
 		next = "stopped"
 	}
 	var states []string
@@ -128,7 +131,7 @@ func scheduleCells(s baton.ScheduleStatus) string {
 		outcomes = strings.Join(states[:min(len(states), shownRuns)], ",")
 		why = cmp.Or(why, s.Runs[0].Why)
 	}
-	return strings.Join([]string{s.Name, s.Owner, s.Site, oneLine(s.Cron), s.Zone, next, outcomes, last, fmt.Sprintf("%.150s", oneLine(why))}, "\t")
+	return strings.Join([]string{s.Name, s.Owner, s.Site, oneLine(s.Cron), s.Zone, next, outcomes, last, fmt.Sprintf("%.200s", oneLine(why))}, "\t")
 }
 
 func (a *app) scheduleRemoveCommand() *cobra.Command {

@@ -7,7 +7,7 @@
 /** @typedef {{step: string, service: string, moduleHash: Bytes, args: Bytes[]}} AgentProgram */
 /** @typedef {{name: string, cron: string, zone: string, overlap: boolean, skipMissed: boolean}} AgentSchedule */
 /** @typedef {{time: bigint, id: string, state: AgentState, why: string, skipped: number}} AgentScheduleRun */
-/** @typedef {{id: string, owner: string, site: string, schedule?: AgentSchedule, next: bigint, stopped: string, runs: AgentScheduleRun[], after: string[]}} AgentScheduleStatus */
+/** @typedef {{id: string, owner: string, site: string, schedule?: AgentSchedule, next: bigint, stopped: string, runs: AgentScheduleRun[], after: string[], lost: boolean}} AgentScheduleStatus */
 /** @typedef {'agent_state_queued' | 'agent_state_running' | 'agent_state_moving' | 'agent_state_done' | 'agent_state_failed' | 'agent_state_timed_out' | 'agent_state_cancelled' | 'agent_state_lost'} AgentState */
 /** @typedef {{id: string, name: string, owner: string, state: AgentState, urgency: number, arrived: bigint, ended: bigint, step: string, site: string, why: string, position: number, exitCode: number, route: AgentVisit[], clones: AgentStatus[], tally?: AgentTally, members: AgentStatus[], line: Bytes, programs: AgentProgram[], after: string[]}} AgentStatus */
 /** @typedef {{total: number, queued: number, running: number, done: number, failed: number, timedOut: number, cancelled: number, lost: number}} AgentTally */
@@ -187,6 +187,7 @@ export type AgentScheduleStatus = {
     stopped: string;
     runs: AgentScheduleRun[];
     after: string[];
+    lost: boolean;
 };
 export type AgentState = "agent_state_queued" | "agent_state_running" | "agent_state_moving" | "agent_state_done" | "agent_state_failed" | "agent_state_timed_out" | "agent_state_cancelled" | "agent_state_lost";
 export type AgentStatus = {

@@ -631,9 +631,11 @@ type AgentScheduleStatus struct {
 	Schedule *AgentSchedule         `protobuf:"bytes,4,opt,name=schedule,proto3" json:"schedule,omitempty"`
 	Next     int64                  `protobuf:"varint,5,opt,name=next,proto3" json:"next,omitempty"`
 	// Why it starts nothing.
-	Stopped       string              `protobuf:"bytes,6,opt,name=stopped,proto3" json:"stopped,omitempty"`
-	Runs          []*AgentScheduleRun `protobuf:"bytes,7,rep,name=runs,proto3" json:"runs,omitempty"`
-	After         []string            `protobuf:"bytes,8,rep,name=after,proto3" json:"after,omitempty"`
+	Stopped string              `protobuf:"bytes,6,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	Runs    []*AgentScheduleRun `protobuf:"bytes,7,rep,name=runs,proto3" json:"runs,omitempty"`
+	After   []string            `protobuf:"bytes,8,rep,name=after,proto3" json:"after,omitempty"`
+	// It went with its station, and only this word of it is left.
+	Lost          bool `protobuf:"varint,9,opt,name=lost,proto3" json:"lost,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -722,6 +724,13 @@ func (x *AgentScheduleStatus) GetAfter() []string {
 		return x.After
 	}
 	return nil
+}
+
+func (x *AgentScheduleStatus) GetLost() bool {
+	if x != nil {
+		return x.Lost
+	}
+	return false
 }
 
 // AgentTally counts the members of a batch by their states. Those that are moving count as queued.
@@ -3155,7 +3164,7 @@ const file_baton_agent_proto_rawDesc = "" +
 	"\x04last\x18\x04 \x01(\tR\x04last\x1a.\n" +
 	"\x05Place\x12\x10\n" +
 	"\x03due\x18\x01 \x01(\x03R\x03due\x12\x13\n" +
-	"\x05as_of\x18\x02 \x01(\x03R\x04asOf\"\xf2\x01\n" +
+	"\x05as_of\x18\x02 \x01(\x03R\x04asOf\"\x86\x02\n" +
 	"\x13AgentScheduleStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
@@ -3164,7 +3173,8 @@ const file_baton_agent_proto_rawDesc = "" +
 	"\x04next\x18\x05 \x01(\x03R\x04next\x12\x18\n" +
 	"\astopped\x18\x06 \x01(\tR\astopped\x12+\n" +
 	"\x04runs\x18\a \x03(\v2\x17.baton.AgentScheduleRunR\x04runs\x12\x14\n" +
-	"\x05after\x18\b \x03(\tR\x05after\"\xcf\x01\n" +
+	"\x05after\x18\b \x03(\tR\x05after\x12\x12\n" +
+	"\x04lost\x18\t \x01(\bR\x04lost\"\xcf\x01\n" +
 	"\n" +
 	"AgentTally\x12\x14\n" +
 	"\x05total\x18\x01 \x01(\rR\x05total\x12\x16\n" +

@@ -175,6 +175,8 @@ type AgentParcel struct {
 	//	*AgentParcel_Unknown
 	//	*AgentParcel_Expected
 	//	*AgentParcel_Bequest_
+	//	*AgentParcel_Listed
+	//	*AgentParcel_Unlisted
 	Body          isAgentParcel_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -296,6 +298,24 @@ func (x *AgentParcel) GetBequest() *AgentParcel_Bequest {
 	return nil
 }
 
+func (x *AgentParcel) GetListed() *AgentScheduleStatus {
+	if x != nil {
+		if x, ok := x.Body.(*AgentParcel_Listed); ok {
+			return x.Listed
+		}
+	}
+	return nil
+}
+
+func (x *AgentParcel) GetUnlisted() string {
+	if x != nil {
+		if x, ok := x.Body.(*AgentParcel_Unlisted); ok {
+			return x.Unlisted
+		}
+	}
+	return ""
+}
+
 type isAgentParcel_Body interface {
 	isAgentParcel_Body()
 }
@@ -336,6 +356,16 @@ type AgentParcel_Bequest_ struct {
 	Bequest *AgentParcel_Bequest `protobuf:"bytes,9,opt,name=bequest,proto3,oneof"`
 }
 
+type AgentParcel_Listed struct {
+	// From a dock: it lists this schedule. From the hubs: it is to list this one, which is lost.
+	Listed *AgentScheduleStatus `protobuf:"bytes,10,opt,name=listed,proto3,oneof"`
+}
+
+type AgentParcel_Unlisted struct {
+	// From a dock: the id of a schedule that it lists no more, or "" for all.
+	Unlisted string `protobuf:"bytes,11,opt,name=unlisted,proto3,oneof"`
+}
+
 func (*AgentParcel_Move_) isAgentParcel_Body() {}
 
 func (*AgentParcel_Notice) isAgentParcel_Body() {}
@@ -351,6 +381,10 @@ func (*AgentParcel_Unknown) isAgentParcel_Body() {}
 func (*AgentParcel_Expected) isAgentParcel_Body() {}
 
 func (*AgentParcel_Bequest_) isAgentParcel_Body() {}
+
+func (*AgentParcel_Listed) isAgentParcel_Body() {}
+
+func (*AgentParcel_Unlisted) isAgentParcel_Body() {}
 
 // AgentCommand is all that a dock has to tell the hubs.
 type AgentCommand struct {
@@ -1077,7 +1111,7 @@ const file_baton_agent_post_proto_rawDesc = "" +
 	"\bobstacle\x18\x03 \x01(\tR\bobstacle\x12\x1d\n" +
 	"\n" +
 	"log_offset\x18\x04 \x01(\x04R\tlogOffset\x12\x10\n" +
-	"\x03log\x18\x05 \x01(\fR\x03log\"\x93\x06\n" +
+	"\x03log\x18\x05 \x01(\fR\x03log\"\xe7\x06\n" +
 	"\vAgentParcel\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12-\n" +
 	"\x04move\x18\x02 \x01(\v2\x17.baton.AgentParcel.MoveH\x00R\x04move\x12,\n" +
@@ -1087,7 +1121,10 @@ const file_baton_agent_post_proto_rawDesc = "" +
 	"\x05query\x18\x06 \x01(\v2\x18.baton.AgentParcel.QueryH\x00R\x05query\x124\n" +
 	"\aunknown\x18\a \x01(\v2\x18.baton.AgentParcel.QueryH\x00R\aunknown\x126\n" +
 	"\bexpected\x18\b \x01(\v2\x18.baton.AgentParcel.QueryH\x00R\bexpected\x126\n" +
-	"\abequest\x18\t \x01(\v2\x1a.baton.AgentParcel.BequestH\x00R\abequest\x1a~\n" +
+	"\abequest\x18\t \x01(\v2\x1a.baton.AgentParcel.BequestH\x00R\abequest\x124\n" +
+	"\x06listed\x18\n" +
+	" \x01(\v2\x1a.baton.AgentScheduleStatusH\x00R\x06listed\x12\x1c\n" +
+	"\bunlisted\x18\v \x01(\tH\x00R\bunlisted\x1a~\n" +
 	"\x04Move\x12\x0e\n" +
 	"\x02to\x18\x01 \x01(\tR\x02to\x12!\n" +
 	"\x03leg\x18\x02 \x01(\v2\x0f.baton.AgentLegR\x03leg\x12$\n" +
@@ -1176,10 +1213,11 @@ var file_baton_agent_post_proto_goTypes = []any{
 	(*AgentParcel_Query)(nil),   // 10: baton.AgentParcel.Query
 	(*AgentParcel_Bequest)(nil), // 11: baton.AgentParcel.Bequest
 	(*AgentLeg)(nil),            // 12: baton.AgentLeg
-	(*AgentSite)(nil),           // 13: baton.AgentSite
-	(*Endorsement)(nil),         // 14: baton.Endorsement
-	(*AgentBody)(nil),           // 15: baton.AgentBody
-	(*Blob)(nil),                // 16: baton.Blob
+	(*AgentScheduleStatus)(nil), // 13: baton.AgentScheduleStatus
+	(*AgentSite)(nil),           // 14: baton.AgentSite
+	(*Endorsement)(nil),         // 15: baton.Endorsement
+	(*AgentBody)(nil),           // 16: baton.AgentBody
+	(*Blob)(nil),                // 17: baton.Blob
 }
 var file_baton_agent_post_proto_depIdxs = []int32{
 	12, // 0: baton.AgentSighting.leg:type_name -> baton.AgentLeg
@@ -1190,25 +1228,26 @@ var file_baton_agent_post_proto_depIdxs = []int32{
 	10, // 5: baton.AgentParcel.unknown:type_name -> baton.AgentParcel.Query
 	10, // 6: baton.AgentParcel.expected:type_name -> baton.AgentParcel.Query
 	11, // 7: baton.AgentParcel.bequest:type_name -> baton.AgentParcel.Bequest
-	2,  // 8: baton.AgentCommand.parcels:type_name -> baton.AgentParcel
-	13, // 9: baton.AgentCommand.publish:type_name -> baton.AgentSite
-	0,  // 10: baton.AgentCustody.notice:type_name -> baton.AgentNotice
-	7,  // 11: baton.AgentCursor.past:type_name -> baton.AgentPast
-	2,  // 12: baton.AgentMail.parcels:type_name -> baton.AgentParcel
-	13, // 13: baton.AgentMail.sites:type_name -> baton.AgentSite
-	14, // 14: baton.AgentMail.identities:type_name -> baton.Endorsement
-	7,  // 15: baton.AgentMail.past:type_name -> baton.AgentPast
-	12, // 16: baton.AgentParcel.Move.leg:type_name -> baton.AgentLeg
-	15, // 17: baton.AgentParcel.Move.body:type_name -> baton.AgentBody
-	16, // 18: baton.AgentParcel.Move.log:type_name -> baton.Blob
-	12, // 19: baton.AgentParcel.Bequest.leg:type_name -> baton.AgentLeg
-	15, // 20: baton.AgentParcel.Bequest.body:type_name -> baton.AgentBody
-	16, // 21: baton.AgentParcel.Bequest.log:type_name -> baton.Blob
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	13, // 8: baton.AgentParcel.listed:type_name -> baton.AgentScheduleStatus
+	2,  // 9: baton.AgentCommand.parcels:type_name -> baton.AgentParcel
+	14, // 10: baton.AgentCommand.publish:type_name -> baton.AgentSite
+	0,  // 11: baton.AgentCustody.notice:type_name -> baton.AgentNotice
+	7,  // 12: baton.AgentCursor.past:type_name -> baton.AgentPast
+	2,  // 13: baton.AgentMail.parcels:type_name -> baton.AgentParcel
+	14, // 14: baton.AgentMail.sites:type_name -> baton.AgentSite
+	15, // 15: baton.AgentMail.identities:type_name -> baton.Endorsement
+	7,  // 16: baton.AgentMail.past:type_name -> baton.AgentPast
+	12, // 17: baton.AgentParcel.Move.leg:type_name -> baton.AgentLeg
+	16, // 18: baton.AgentParcel.Move.body:type_name -> baton.AgentBody
+	17, // 19: baton.AgentParcel.Move.log:type_name -> baton.Blob
+	12, // 20: baton.AgentParcel.Bequest.leg:type_name -> baton.AgentLeg
+	16, // 21: baton.AgentParcel.Bequest.body:type_name -> baton.AgentBody
+	17, // 22: baton.AgentParcel.Bequest.log:type_name -> baton.Blob
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_baton_agent_post_proto_init() }
@@ -1227,6 +1266,8 @@ func file_baton_agent_post_proto_init() {
 		(*AgentParcel_Unknown)(nil),
 		(*AgentParcel_Expected)(nil),
 		(*AgentParcel_Bequest_)(nil),
+		(*AgentParcel_Listed)(nil),
+		(*AgentParcel_Unlisted)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -23,7 +23,10 @@ import (
 )
 
 // Format is the version of the layout that this program writes. It refuses a newer one.
-const Format = 1
+//
+// Format 2 only adds records to format 1, such as a station's batches, its schedules and its site's log.
+// So nothing is migrated, and the number is there to keep an older program out.
+const Format = 2
 
 const (
 	lockFile   = "LOCK"
@@ -36,6 +39,7 @@ var roles = []string{"hub", "station", "worker", "resolver"}
 // Dir is a data directory that this process alone is using.
 type Dir struct {
 	path, role string
+	format     int
 	lock       *flock.Flock
 }
 
@@ -64,6 +68,19 @@ func OpenDir(path, role string) (*Dir, error) {
 // Path returns the path of a file in the directory.
 func (d *Dir) Path(name string) string { return filepath.Join(d.path, name) }
 
+// Raise gives the directory the present format, after which no older program opens it.
+// Call it before writing anything that such a program would misread.
+func (d *Dir) Raise() error {
+	if d.format == Format {
+		return nil
+	}
+	if err := files.Replace(d.Path(formatFile), fmt.Appendf(nil, formatLine, d.role, Format)); err != nil {
+		return err
+	}
+	d.format = Format
+	return nil
+}
+
 // Close unlocks the directory.
 func (d *Dir) Close() error { return d.lock.Unlock() }
 
@@ -83,7 +100,7 @@ func (d *Dir) checkFormat(role string) error {
 	path := d.Path(formatFile)
 	text, err := files.ReadText(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err := files.Replace(path, fmt.Appendf(nil, formatLine, role, Format)); err != nil {
+		if err := d.Raise(); err != nil {
 			return err
 		}
 		return files.SyncDir(filepath.Dir(filepath.Clean(d.path)))
@@ -107,6 +124,7 @@ func (d *Dir) checkFormat(role string) error {
 	case owner != role:
 		return fault.Invalid.Errorf("%s holds the data of a %s, not a %s; choose another with --data", d.path, owner, role)
 	}
+	d.format = format
 	return nil
 }
 

@@ -18,6 +18,7 @@ type Schedule struct {
 	After      []string       `json:"after,omitempty"`
 	Next       time.Time      `json:"next,omitzero"`
 	Stopped    string         `json:"stopped,omitempty"`
+	Lost       bool           `json:"lost,omitempty"`
 	Runs       []ScheduledRun `json:"runs"`
 }
 
@@ -34,7 +35,7 @@ type ScheduledRun struct {
 func ScheduleOf(s baton.ScheduleStatus) Schedule {
 	return Schedule{
 		Name: s.Name, Owner: s.Owner, Site: s.Site, Cron: s.Cron, Zone: s.Zone, Overlap: s.Overlap, SkipMissed: s.SkipMissed,
-		After: s.After, Next: s.Next.UTC(), Stopped: s.Stopped, Runs: Each(s.Runs, scheduledRunOf),
+		After: s.After, Next: s.Next.UTC(), Stopped: s.Stopped, Lost: s.Lost, Runs: Each(s.Runs, scheduledRunOf),
 	}
 }
 

@@ -50,6 +50,10 @@ func (d *Dock) answerOnce(ctx context.Context, caller *proto.Identity, ask *prot
 		return &proto.AgentAnswer{News: news}, err
 	case *proto.AgentAsk_Order:
 		return nil, d.passOrder(ctx, caller, body.Order)
+	case *proto.AgentAsk_Retry_:
+		if err := d.upgraded("a retry"); err != nil {
+			return nil, err
+		}
 	case *proto.AgentAsk_Sites:
 		_ = d.refresh(ctx) // a site that is cut off tells what it last heard
 	}

@@ -52,7 +52,9 @@ type Config struct {
 	Locks func(conn *wire.Conn, owner string, set []string) (wire.Handler, error)
 	// Room, if set, returns an error while the disk is too full for new agents.
 	Room func() error
-	Log  *slog.Logger
+	// Upgraded, if set, returns an error while an older program may still be started on the disk. Its argument is what is refused.
+	Upgraded func(what string) error
+	Log      *slog.Logger
 }
 
 // Dock is one station's dock.
@@ -263,6 +265,14 @@ func (d *Dock) room() error {
 		return nil
 	}
 	return d.Room()
+}
+
+// upgraded returns an error if the dock may not yet store something that the last release would misread.
+func (d *Dock) upgraded(what string) error {
+	if d.Upgraded == nil {
+		return nil
+	}
+	return d.Upgraded(what)
 }
 
 // nudge wakes the goroutine that waits on c, or will next. It never blocks.

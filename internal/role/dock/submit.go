@@ -19,6 +19,11 @@ func (d *Dock) submit(ctx context.Context, caller *proto.Identity, signed *proto
 	if err != nil {
 		return nil, err
 	}
+	if agent.IsLater(plan) {
+		if err := d.upgraded("a batch, a schedule or a dependency"); err != nil {
+			return nil, err
+		}
+	}
 	if full := d.room(); full != nil { // a repeat takes no room, and must get the answer that the first one got
 		if repeat, _ := look(d, func(r kv.Reader) bool { return isRepeat(r, plan) }); !repeat {
 			return nil, full

@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -16,7 +17,10 @@ import (
 	"github.com/baton/baton/internal/log/replica"
 	"github.com/baton/baton/internal/rules/agent"
 	"github.com/baton/baton/internal/rules/agent/hubside"
+	"github.com/baton/baton/internal/rules/group"
+	grouphub "github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/ruleset"
 )
 
 const (
@@ -65,12 +69,30 @@ func dueRemoval(r kv.Reader) *proto.Command {
 func (x *agents) Apply(entry *replica.Entry, command *proto.Command) (any, error) {
 	switch body := command.Body.(type) {
 	case *proto.Command_Agent:
-		return hubside.Apply(entry.Tx, entry.Stamp, body.Agent, &x.uncommitted), nil
+		refusal := hubside.Apply(entry.Tx, entry.Stamp, body.Agent, &x.uncommitted)
+		x.tellOwners(entry)
+		return refusal, nil
 	case *proto.Command_Blob:
 		return x.applyBlob(entry.Tx, entry.Stamp, body.Blob), nil
 	default:
 		return nil, replica.ErrNotMine
 	}
+}
+
+// tellOwners sends a notice to the inbox of each user who has just lost a schedule. Nobody waits on a schedule, so
+// nothing else would show that its runs have stopped.
+func (x *agents) tellOwners(entry *replica.Entry) {
+	w := grouphub.Begin(entry.Tx, entry.Stamp)
+	for _, s := range x.uncommitted.LostSchedules {
+		w.Notify(s.Owner, group.Ref{}, s.Site, fmt.Appendf(nil, "schedule %q: %s", s.Schedule.GetName(), s.Stopped))
+	}
+	x.uncommitted.LostSchedules = nil
+	x.hub.groups.Wrote(w)
+}
+
+// upgraded returns an error until the last release refuses this hub's directory, which it does from rules version 2.
+func (x *agents) upgraded(what string) error {
+	return x.hub.replica.View(func(r kv.Reader) error { return ruleset.Require(r, 2, what+" at a hub") })
 }
 
 // Committed wakes the docks that have news.

@@ -69,6 +69,7 @@ func (h *hub) run(ctx context.Context, n *node.Node) (err error) {
 	inside, err := station.New(station.Config{
 		Self: h.self, Address: h.port.Address, Dir: h.dir, DB: h.db, Inside: true, Dial: h.dialSelf, Doors: h.Doors,
 		Slice: h.Slice, SpoolBytes: h.SpoolBytes, PagesURL: station.PagesURL(h.Port, h.port.Address), Metrics: h.metrics, Log: h.Log,
+		Upgraded: h.agents.upgraded,
 	})
 	if err != nil {
 		return err

@@ -18,7 +18,8 @@ type agents struct {
 
 func newAgents(s *Station) *agents {
 	return &agents{dock: dock.New(dock.Config{
-		Site: s.Self.Name, Pin: s.Self.Pin, Space: s.DB.Local(), Hubs: s.hubs.bulk.Call, Locks: s.locksFor, Room: s.room, Log: s.Log,
+		Site: s.Self.Name, Pin: s.Self.Pin, Space: s.DB.Local(), Hubs: s.hubs.bulk.Call, Locks: s.locksFor, Room: s.room,
+		Upgraded: s.Upgraded, Log: s.Log,
 	})}
 }
 

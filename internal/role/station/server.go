@@ -38,6 +38,10 @@ func Serve(ctx context.Context, config ServerConfig) error {
 }
 
 func (config ServerConfig) serve(ctx context.Context, n *node.Node) error {
+	// A hub has no need of this: an older program is kept out of its directory by the version of the rules.
+	if err := n.Dir.Raise(); err != nil {
+		return err
+	}
 	var s *Station // Dial is not called until it runs
 	s, err := New(Config{
 		Self: n.Self, Address: n.Port.Address, Dir: n.Dir, DB: n.DB, Slice: config.Slice, SpoolBytes: config.SpoolBytes, Log: config.Log,

@@ -35,6 +35,8 @@ type Config struct {
 	// Inside says that it is in a hub, which is then the only one that Dial reaches. Otherwise Self finds the hubs.
 	Inside bool
 	Dial   func(ctx context.Context, address string, route wire.Route) (*wire.Conn, error)
+	// Upgraded, if set, returns an error while an older program may still be started on Dir. Its argument is what is refused.
+	Upgraded func(what string) error
 	// Slice is how long a station serves its own waiters while another waits for the baton.
 	Slice time.Duration
 	// SpoolBytes bounds the stored messages that wait for the hubs; 0 means the default.

@@ -13,9 +13,14 @@ import (
 // It refuses a dispatch that it does not know, and says that it needs upgrading.
 const laterDispatch = 100
 
+// IsLater reports whether a plan is of a kind that the first release lacks.
+func IsLater(plan *proto.AgentPlan) bool {
+	return plan.Batch != nil || plan.Schedule != nil || len(plan.After) > 0
+}
+
 // Seal signs a plan.
 func Seal(creds *identity.Creds, plan *proto.AgentPlan) (*proto.Signed, error) {
-	if plan.Batch != nil || plan.Schedule != nil || len(plan.After) > 0 {
+	if IsLater(plan) {
 		plan = proto.Clone(plan)
 		plan.Dispatch += laterDispatch
 	}

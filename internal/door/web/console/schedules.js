@@ -53,7 +53,7 @@ export class Schedules {
       key: status.id,
       cells: [
         h('bdi', name), [h('code', status.schedule?.cron), h('small', ` ${status.schedule?.zone || 'UTC'}`)], status.site, status.owner,
-        failed ? badge('no answer', 'warn') : next(status, now), runs(status.runs, choose),
+        failed ? badge('no answer', 'warn') : next(status, now), !status.lost && runs(status.runs, choose),
       ],
     }));
     return rows.length > 0 && h('section.card.listing', {id: 'schedules', 'aria-label': 'Schedules'},
@@ -64,7 +64,7 @@ export class Schedules {
 
 /** @param {AgentScheduleStatus} status @param {bigint} now */
 function next(status, now) {
-  if (status.stopped) return [badge('stopped', 'bad'), h('small', ` ${status.stopped}`)];
+  if (status.stopped) return [badge(status.lost ? 'lost' : 'stopped', 'bad'), h('small', ` ${status.stopped}`)];
   return status.next ? h('span', {title: moment(status.next)}, `in ${duration(status.next - now)}`) : 'never';
 }
 

@@ -44,6 +44,7 @@ func (e entry) inherit(heir string, p *proto.AgentParcel) {
 	id := p.GetBequest().GetLeg().GetId()
 	first, _ := agent.Home(id)
 	kv.SetNumber(e.tx, inherited.Text(heir).Text(first), 1)
+	e.inheritSchedule(heir, id)
 	held := kv.Load[proto.AgentCustody](e.tx, holders.Text(id))
 	switch {
 	case held == nil:

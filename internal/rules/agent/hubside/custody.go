@@ -30,10 +30,12 @@ var (
 	lastSite  = kv.Table("custody/r") // the latest revision in sites
 )
 
-// Changes says which docks have news.
+// Changes says who has news.
 type Changes struct {
 	Mail  []string
 	Sites bool
+	// LostSchedules are those whose owners have yet to be told.
+	LostSchedules []*proto.AgentScheduleStatus
 }
 
 // entry is the application of one command.
@@ -110,6 +112,8 @@ func (e entry) pass(from string, p *proto.AgentParcel) error {
 	held := e.custodyOf(id, from)
 	home := homeOf(held)
 	switch {
+	case aboutSchedules(p) && ruleset.Has(e.tx, 2):
+		e.noteSchedules(from, p)
 	case query != nil && ruleset.Has(e.tx, 2):
 		e.answer(from, held, query)
 	case bequest != nil && (from == home || bequest.Leg == nil) && ruleset.Has(e.tx, 2):
@@ -194,10 +198,11 @@ func (e entry) move(held *proto.AgentCustody, home string, p *proto.AgentParcel)
 	return nil
 }
 
-// abandon tells the home of each leg that a site holds that it is lost.
+// abandon tells the home of each leg that a site holds that it is lost, and gives up the site's schedules.
 func (e entry) abandon(site, why string) {
 	e.discard(site, mailbox(e.tx, site).Last)
 	e.publish(site, new(proto.AgentSite))
+	e.loseSchedules(site, why)
 	for held := range kv.Records[proto.AgentCustody](e.tx, holders, holders.End()) {
 		home := homeOf(held)
 		if home == "" || held.Holder != site {

@@ -325,7 +325,7 @@ func (w *world) wantNothingLeft() {
 	for _, disk := range disks {
 		for stationside.Sweep(disk, w.now+10*int64(agent.Retention)) || stationside.Sweep(disk, w.now+20*int64(agent.Retention)) {
 		}
-		for _, table := range []string{"custody/h", "custody/p", "blob/u", "agent/b", "agent/r", "agent/l", "agent/z", "agent/o", "agent/n", "agent/v", "agent/w",
+		for _, table := range []string{"custody/h", "custody/p", "custody/t", "agent/L", "blob/u", "agent/b", "agent/r", "agent/l", "agent/z", "agent/o", "agent/n", "agent/v", "agent/w",
 			"agent/x", "agent/t", "agent/g", "agent/f", "agent/a", "agent/d"} {
 			for key := range disk.Scan(kv.Table(table), kv.Table(table).End()) {
 				w.t.Fatalf("%q is left", key)

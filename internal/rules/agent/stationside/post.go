@@ -142,6 +142,9 @@ func (d *Dock) takeParcel(tx kv.Txn, now int64, p *proto.AgentParcel) {
 		}
 	case p.GetRestored():
 		d.queryAll(tx)
+		d.relist(tx)
+	case p.GetListed() != nil:
+		d.keepLost(tx, p.GetListed())
 	case p.GetUnknown() != nil:
 		d.giveUp(tx, now, p.GetUnknown())
 	case p.GetExpected() != nil:

@@ -94,6 +94,8 @@ func (d *Dock) addSchedule(tx kv.Txn, now int64, body *proto.AgentBody, plan *pr
 	t.Home.Schedule = &proto.AgentScheduleState{Place: t.placeAt(now)}
 	saveBody(tx, t)
 	d.proceed(tx, now, t)
+	d.replaceLost(tx, t)
+	d.postListed(tx, t.entry())
 }
 
 // placeAt returns where a schedule stands once it has dealt with all its times up to now.
@@ -111,16 +113,22 @@ func (t *trip) placeAt(now int64) *proto.AgentScheduleState_Place {
 
 // Unschedule removes a schedule, if it is there. Its runs are left as they are.
 func (d *Dock) Unschedule(tx kv.Txn, now int64, caller *proto.Identity, id string) error {
-	name, found := d.calendar.names[id]
-	if !found {
+	name, live := d.calendar.names[id]
+	lost := kv.Load[proto.AgentScheduleStatus](tx, lostSchedules.Text(id))
+	if !live && lost == nil {
 		return nil
 	}
-	if !owns(caller, name.owner) {
+	if !owns(caller, cmp.Or(name.owner, lost.GetOwner())) {
 		return fault.Denied.Errorf("the schedule %s is not %s's; use its owner's credentials or an admin's", id, caller.Name)
+	}
+	if !live {
+		d.forgetLost(tx, id)
+		return nil
 	}
 	delete(d.calendar.names, id)
 	d.calendar.due.Remove(id)
 	removeLeg(tx, now, id)
+	d.postUnlisted(tx, id)
 	return nil
 }
 
@@ -280,7 +288,7 @@ func noteRun(tx kv.Txn, leg *proto.AgentLeg) {
 	}
 }
 
-// Schedules describes a caller's schedules. If they would not fit in a frame, the later ones come without their runs.
+// Schedules describes a caller's schedules, lost ones too. If they would not fit in a frame, the later ones come without their runs.
 func (d *Dock) Schedules(r kv.Reader, now int64, caller *proto.Identity) (list []*proto.AgentScheduleStatus) {
 	size := 0
 	for _, id := range d.calendar.ids() {
@@ -309,5 +317,5 @@ func (d *Dock) Schedules(r kv.Reader, now int64, caller *proto.Identity) (list [
 		list = append(list, s)
 		size += proto.Size(s)
 	}
-	return list
+	return append(list, listLost(r, caller, listBytes-size)...)
 }
