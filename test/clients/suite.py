@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import http.server
 import os
 import re
 import subprocess
@@ -87,6 +88,26 @@ class Connecting(Case):
         self.refused(baton.Denied, "lacks the right", lambda: narrow.lock(KEY))
         self.refused(baton.Denied, "inbox", lambda: list(narrow.inbox().entries(follow=False)))
         self.assertNotIn(KEY, repr([self.c, vars(self.c._transport)]))
+
+    def test_a_large_request_that_is_refused_early_gets_its_own_error(self) -> None:
+        narrow = self.connect(cli("key", "create", "--url", "--allow", "lock:*"))
+        self.refused(baton.Denied, "right", lambda: narrow.submit("shout", input=bytes(12 << 20)))
+        self.refused(baton.TooLarge, "64 KiB", lambda: narrow.lock("x" * (16 << 20)))
+
+    def test_so_does_one_whose_server_hangs_up_on_it(self) -> None:
+        class Abrupt(http.server.BaseHTTPRequestHandler):
+            def do_GET(self) -> None:
+                self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n{}")
+
+            def do_POST(self) -> None:
+                text = b'{"error": {"code": "denied", "message": "not here"}}'
+                self.wfile.write(b"HTTP/1.1 403 Forbidden\r\nContent-Length: %d\r\n\r\n%s" % (len(text), text))
+
+        with http.server.HTTPServer(("127.0.0.1", 0), Abrupt) as server:
+            threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+            client = self.connect(f"http://{KEY}@127.0.0.1:{server.server_port}")
+            self.refused(baton.Denied, "not here", lambda: client.submit("shout", input=bytes(12 << 20)))
+            server.shutdown()
 
 
 class Locks(Case):

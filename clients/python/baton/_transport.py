@@ -130,7 +130,9 @@ class Transport:
             sock.settimeout(timeout)
             request.sent_to = station
             request.copies += 1
-            connection.request(request.method, self.target.prefix + request.path, body, headers)
+            # A server may refuse a request, and hang up, before it has all of it. If it did not answer, the read fails.
+            with contextlib.suppress(ConnectionError, ssl.SSLEOFError, ssl.SSLZeroReturnError):
+                connection.request(request.method, self.target.prefix + request.path, body, headers)
             response = connection.getresponse()
             if response.status >= 300:
                 raise _refusal(station, response)

@@ -39,17 +39,13 @@ func (c *call) decode(in any) error {
 	return decodeJSON(body, in)
 }
 
-// briefUpload is the size up to which a body that is too large is refused only once it is read to the limit. The server
-// then lingers, where closing at once could fail the caller's write before it had seen the answer.
-const briefUpload = 256 << 10
-
 func (c *call) readBody() ([]byte, error) {
 	tooLarge := fault.TooLarge.Errorf("the body has more than %d KiB, which is this route's limit", c.maxBody>>10)
 	size := c.r.ContentLength
-	if size > max(c.maxBody, briefUpload) {
+	if size > c.maxBody {
 		return nil, tooLarge
 	}
-	if size < 0 || size > c.maxBody { // no more than is allowed will be read
+	if size < 0 { // no more than is allowed will be read
 		size = c.maxBody
 	}
 	if size > smallBody {

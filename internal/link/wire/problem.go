@@ -1,8 +1,10 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/json"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -24,11 +26,14 @@ func ProblemOf(err error) Problem { return Problem{Cause{string(fault.CodeOf(err
 
 // RefuseJSON answers a request of the HTTP API with an error.
 func RefuseJSON(w http.ResponseWriter, status int, err error) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	encoder := json.NewEncoder(w)
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(ProblemOf(err)) // it fails only if the caller has gone
+	_ = encoder.Encode(ProblemOf(err)) // two strings can always be encoded
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(text.Len())) // so that it is whole while the request is still coming
+	w.WriteHeader(status)
+	_, _ = text.WriteTo(w) // it fails only if the caller has gone
 }
 
 // RefuseAny answers any request with an error, in the form that its route's callers read.

@@ -31,6 +31,7 @@ func (p *Port) Serve(ctx context.Context, self *Self, routes *http.ServeMux) err
 	var handlers sync.RWMutex // http.Server does not wait for handlers whose connections it has given up
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			defer discardUnread(w, r)
 			if !handlers.TryRLock() {
 				wire.RefuseAny(w, r, http.StatusServiceUnavailable, fault.Unavailable.Errorf("%s is stopping", self.Name))
 				return
