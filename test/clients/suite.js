@@ -202,6 +202,41 @@ test('agents', async () => {
   await assert.rejects(agent.wait(), {code: 'cancelled'});
 });
 
+test('batches, retries and dependencies', async () => {
+  const batch = await c.submit({service: 'fail', each: new Set(['a', 2]), atOnce: 1});
+  const results = await all(batch.results());
+  assert.deepEqual(results.map(({number, line, exitCode, error}) => [number, line, exitCode, error?.code]), [[1, 'a', 3, 'failed'], [2, '2', 3, 'failed']]);
+  assert.equal((await batch.wait().catch((error) => error)).result.tally.failed, 2);
+  assert.equal((await c.agents({state: 'failed', batch: batch.id})).length, 2);
+  assert.equal(await batch.retry(), 2);
+
+  const sites = await c.submit({service: 'shout', input: 'here', everySite: true});
+  assert.equal(new TextDecoder().decode((await c.run({service: 'shout', after: sites})).output), 'HERE');
+  assert.deepEqual((await c.run({service: 'shout', after: [sites.id], ignoreResults: true})).output, new Uint8Array());
+  const stuck = await c.submit({service: 'shout', labels: ['nowhere']});
+  await stuck.setUrgency(90);
+  assert.equal((await stuck.status()).urgency, 90);
+  await stuck.cancel();
+  await refused(c.submit({service: 'shout', each: 'lines.txt'}), baton.Invalid, /a list of lines/);
+});
+
+test('schedules', async () => {
+  await refused(c.addSchedule('tick', 'often', {service: 'shout'}), baton.Invalid, /not a cron line/);
+  assert.equal((await c.addSchedule('tick', '@every 1s', {service: 'shout', input: 'tock', zone: 'Asia/Tokyo', skipMissed: true})).zone, 'Asia/Tokyo');
+  let run;
+  while (!(run = (await c.schedules())[0].runs?.find((/** @type {{id?: string}} */ {id}) => id))) await sleep(50);
+  assert.equal(new TextDecoder().decode((await c.agent(run.id).wait()).output), 'TOCK');
+  await c.removeSchedule('tick');
+  assert.deepEqual(await c.schedules(), []);
+});
+
+test('a large request that is refused early gets its own error', async () => {
+  const narrow = await baton.connect(cli('key', 'create', '--url', '--allow', 'lock:*'));
+  await refused(narrow.submit({service: 'shout', input: new Uint8Array(12 << 20)}), baton.Denied, /right/);
+  await refused(narrow.lock('x'.repeat(16 << 20)), baton.TooLarge, /64 KiB/);
+  await narrow.close();
+});
+
 test('bids', async () => {
   fs.writeFileSync('lots.csv', 'lot,title,start\n27/A,Table,100\n');
   cli('auction', 'create', 'gala', '--lots', 'lots.csv');

@@ -1,9 +1,10 @@
 // Running jobs.
 
+/** @import {BatonError} from '../error.js' */
 /** @import {Data} from './data.js' */
 /** @import {Request, Transport} from './transport.js' */
 import {either, fromBase64, randomHex, toBase64} from './data.js';
-import {errorFrom} from './errors.js';
+import {Invalid, errorFrom} from './errors.js';
 import {deadlineIn} from './time.js';
 import {path} from './transport.js';
 
@@ -30,33 +31,88 @@ const LARGE_TIMEOUT = 65;
  * @property {number} [memory]
  * @property {number} [retries]
  * @property {boolean} [once]
+ * @property {Iterable<string | number>} [each] makes a batch, with an agent for each line
+ * @property {boolean} [everySite] makes a batch, with an agent at each site
+ * @property {number} [atOnce] how many agents of a batch may run at a time
+ * @property {string | Agent | readonly (string | Agent)[]} [after] the agents that must succeed first, or in a schedule other schedules
+ * @property {boolean} [ignoreResults] takes no input from those
  */
 
-/** @typedef {{id: string, state: string, exitCode: number, attempts: number, output: Uint8Array, files: Record<string, Uint8Array>}} Result */
+/**
+ * @typedef {object} Result
+ * @property {string} id
+ * @property {string} state done, failed, timed_out, cancelled or lost
+ * @property {number} exitCode
+ * @property {number} attempts
+ * @property {Uint8Array} output
+ * @property {Record<string, Uint8Array>} files what it left in /out. A batch has its agents' files in directories
+ * @property {Record<string, number>} [tally] for a batch, how many agents it has in all and in each state
+ */
+
+/**
+ * The result of one agent of a batch: with its place from 1, the line or the site that it was made for, and why it did not succeed.
+ * @typedef {Result & {number: number, line: string, error?: BatonError}} MemberResult
+ */
+
+/**
+ * @typedef {object} Timing
+ * @property {string} [zone] of the cron line, by default UTC
+ * @property {boolean} [overlap] starts a run even if the last has not ended
+ * @property {boolean} [skipMissed] does not make up for a time that passed while the station was down
+ */
 
 /** @template From, To @param {Record<string, From>} files @param {(data: From) => To} convert */
 const eachFile = (files, convert) => Object.fromEntries(Object.entries(files).map(([name, data]) => [name, convert(data)]));
 
-/** @param {Transport} transport @param {Job} job */
-export async function submit(transport, {module, input = '', files = {}, ...more}) {
-  const body = {...more, module: module && toBase64(module), input_base64: toBase64(input), files: eachFile(files, toBase64)};
+/** Returns an agent as the HTTP API takes it. @param {Job} job */
+function describe({module, input = '', files = {}, each, everySite, atOnce, after, ignoreResults, ...more}) {
+  if (each !== undefined && (typeof each !== 'object' || !each?.[Symbol.iterator] || each instanceof Uint8Array)) {
+    throw new Invalid('each must be a list of lines; split a text into its lines first');
+  }
+  return {
+    every_site: everySite, at_once: atOnce, ignore_results: ignoreResults, ...more,
+    module: module && toBase64(module), input_base64: toBase64(input), files: eachFile(files, toBase64),
+    each: each && Array.from(each, String),
+    after: after && [after].flat().map((earlier) => earlier instanceof Agent ? earlier.id : earlier),
+  };
+}
+
+/** Posts a new agent or schedule, and returns the answer. @param {Transport} transport @param {string} kind @param {object} body */
+function create(transport, kind, body) {
   /** @type {Request} */
-  const request = {method: 'POST', path: path(['agents']), body, headers: {'Idempotency-Key': randomHex(16)}, timeout: LARGE_TIMEOUT};
-  const {id} = await transport.retry(() => {
-    // Only the station that may have taken the agent would know a repeat. Another would run it a second time.
+  const request = {method: 'POST', path: path([kind]), body, headers: {'Idempotency-Key': randomHex(16)}, timeout: LARGE_TIMEOUT};
+  return transport.retry(() => {
+    // Only the station that may have taken it would know a repeat. Another would run it a second time.
     request.station = request.sentTo;
     return transport.send(request);
   }, deadlineIn(transport.patience));
-  return new Agent(transport, id);
 }
 
-/** A job that has been submitted. */
+/** @param {Transport} transport @param {Job} job */
+export async function submit(transport, job) {
+  const {id, out_of_reach: outOfReach} = await create(transport, 'agents', describe(job));
+  return new Agent(transport, id, outOfReach);
+}
+
+/** @param {Transport} transport @param {string} name @param {string} cron @param {Job & Timing} job @returns {Promise<Record<string, any>>} */
+export async function addSchedule(transport, name, cron, {zone = 'UTC', overlap, skipMissed, ...job}) {
+  return create(transport, 'schedules', {name, cron, zone, overlap, skip_missed: skipMissed, agent: describe(job)});
+}
+
+/** @param {Record<string, any>} answer @returns {Result} */
+function resultOf({id, state, exit_code: exitCode, attempts, output, output_base64: base64, files = {}, tally}) {
+  return {id, state, exitCode, attempts, output: either(output, base64), files: eachFile(files, fromBase64), ...tally && {tally}};
+}
+
+/** A job or a batch that has been submitted. */
 export class Agent {
   #transport;
 
-  /** @param {Transport} transport @param {string} id */
-  constructor(transport, id) {
+  /** @param {Transport} transport @param {string} id @param {string[]} [outOfReach] */
+  constructor(transport, id, outOfReach = []) {
     this.id = id;
+    /** The sites that did not answer when a batch at every site was submitted. It waits for them. */
+    this.outOfReach = outOfReach;
     this.#transport = transport;
   }
 
@@ -75,6 +131,33 @@ export class Agent {
     await this.#transport.post(['agents', this.id, 'cancel']);
   }
 
+  /** @param {number} urgency */
+  async setUrgency(urgency) {
+    await this.#transport.post(['agents', this.id, 'urgency'], {urgency});
+  }
+
+  /** Runs again what did not succeed, under the same id, and returns how many agents that is. @returns {Promise<number>} */
+  async retry() {
+    await this.status(); // finds a station that answers, since a retry that is sent twice could run an agent twice
+    return (await this.#transport.send({method: 'POST', path: path(['agents', this.id, 'retry'])})).retried;
+  }
+
+  /**
+   * Yields the result of each agent of a batch, in order, as they end. A failure throws nothing.
+   * @param {{signal?: AbortSignal}} [options] @returns {AsyncGenerator<MemberResult, void, void>}
+   */
+  async* results({signal} = {}) {
+    for (let had = 0, total = 1; had < total;) {
+      const request = {method: 'GET', path: path(['agents', this.id, 'results'], {from: had + 1, wait: 10}), timeout: LARGE_TIMEOUT, signal};
+      const page = await this.#transport.call(request, Infinity);
+      for (const {number, line, site, failure, ...answer} of page.results) {
+        yield {...resultOf(answer), number, line: line ?? site ?? '', ...failure && {error: errorFrom(failure)}};
+      }
+      had += page.results.length;
+      total = page.total;
+    }
+  }
+
   /**
    * Returns the result. If the agent did not succeed, it throws an error that has it as its field result.
    * @param {{signal?: AbortSignal}} [options] the agent goes on if the wait is aborted
@@ -83,10 +166,10 @@ export class Agent {
   async wait({signal} = {}) {
     const request = {method: 'GET', path: path(['agents', this.id, 'result'], {wait: 10}), timeout: LARGE_TIMEOUT, signal};
     for (;;) {
-      const {id, state, exit_code: exitCode, attempts, failure, ...answer} = await this.#transport.call(request, Infinity);
-      if (exitCode === undefined) continue;
-      const result = {id, state, exitCode, attempts, output: either(answer.output, answer.output_base64), files: eachFile(answer.files ?? {}, fromBase64)};
-      if (failure) throw Object.assign(errorFrom(failure), {result});
+      const answer = await this.#transport.call(request, Infinity);
+      if (answer.exit_code === undefined) continue;
+      const result = resultOf(answer);
+      if (answer.failure) throw Object.assign(errorFrom(answer.failure), {result});
       return result;
     }
   }

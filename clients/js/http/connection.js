@@ -1,11 +1,11 @@
 // The client of the HTTP API.
 
-/** @import {Job} from './agents.js' */
+/** @import {Job, Timing} from './agents.js' */
 /** @import {Data} from './data.js' */
 /** @import {Patience, Terms} from './locks.js' */
 /** @import {Journal, SendOptions} from './outbox.js' */
 /** @import {Network} from './transport.js' */
-import {Agent, submit} from './agents.js';
+import {Agent, addSchedule, submit} from './agents.js';
 import {Bidding} from './bidding.js';
 import {listOf} from './data.js';
 import {Election} from './election.js';
@@ -218,9 +218,30 @@ export class Connection {
     return new Agent(this.#transport, id);
   }
 
-  /** Lists this identity's agents. @param {{site?: string, limit?: number}} [options] @returns {Promise<Record<string, any>[]>} */
-  async agents({site, limit} = {}) {
-    return (await this.#transport.get(['agents'], {site, limit})).agents;
+  /**
+   * Lists this identity's agents: those that run, those that wait, and then those that have ended.
+   * @param {{site?: string, state?: string, batch?: string, limit?: number}} [options] @returns {Promise<Record<string, any>[]>}
+   */
+  async agents({site, state, batch, limit} = {}) {
+    return (await this.#transport.get(['agents'], {site, state, batch, limit})).agents;
+  }
+
+  /**
+   * Has a station run an agent at each time of a cron line. It stops when this client's key expires or is revoked.
+   * @param {string} name @param {string} cron @param {Job & Timing} job
+   */
+  addSchedule(name, cron, job) {
+    return addSchedule(this.#transport, name, cron, job);
+  }
+
+  /** Lists this identity's schedules, each with its next time and its latest runs. @param {{site?: string}} [options] @returns {Promise<Record<string, any>[]>} */
+  async schedules({site} = {}) {
+    return (await this.#transport.get(['schedules'], {site})).schedules;
+  }
+
+  /** @param {string} name @param {{site?: string, owner?: string}} [options] */
+  async removeSchedule(name, {site, owner} = {}) {
+    await this.#transport.call({method: 'DELETE', path: path(['schedules', name], {site, owner})});
   }
 
   /**

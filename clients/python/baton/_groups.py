@@ -6,15 +6,19 @@ import contextlib
 import math
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ._entries import Cursor, Entry, read
 from ._errors import Error, Exists, Invalid, NotFound
 from ._events import OPENED, follow
 from ._locks import names_of
 from ._message import Data, Pending, fields_of, to_base64
+from ._options import Sending
 from ._outbox import Outbox
 from ._transport import Request, path
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 @dataclass(frozen=True)
@@ -47,35 +51,12 @@ class Inbox:
         self._transport = outbox.transport
         self._path = path(self._kind, name)
 
-    def publish(
-        self,
-        data: Data,
-        *,
-        topic: str | None = None,
-        retain: bool = False,
-        expires: float | None = None,
-        properties: bytes | None = None,
-        stored: bool = False,
-        expect: int | None = None,
-        key: str | None = None,
-        timeout: float | None = None,
-    ) -> int:
+    def publish(self, data: Data, *, timeout: float | None = None, **options: Unpack[Sending]) -> int:
         """Append a message, and return its sequence number. It waits out outages, for up to timeout seconds.
 
         The other options are those of `publish_async`.
         """
-        pending = self.publish_async(
-            data,
-            topic=topic,
-            retain=retain,
-            expires=expires,
-            properties=properties,
-            stored=stored,
-            expect=expect,
-            key=key,
-            timeout=timeout,
-        )
-        return pending.wait(timeout)
+        return self.publish_async(data, timeout=timeout, **options).wait(timeout)
 
     def publish_async(
         self,

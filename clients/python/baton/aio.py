@@ -13,7 +13,7 @@ import asyncio
 import os
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Sequence
 from decimal import Decimal
-from typing import Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from . import _agents, _auctions, _client, _elections, _groups, _locks, _message
 from ._agents import Result
@@ -24,6 +24,10 @@ from ._entries import Entry
 from ._errors import Full
 from ._groups import Member
 from ._message import Data
+from ._options import Locking, Reading, Sending, Waiting
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 __all__ = ["Agent", "Auction", "Client", "Election", "Group", "Hold", "Inbox", "KeptHold", "Pending", "connect"]
 
@@ -188,30 +192,17 @@ class Inbox:
         self.name = inbox.name
         self._inbox = inbox
 
-    async def publish(self, data: Data, *, timeout: float | None = None, **options: Any) -> int:
+    async def publish(self, data: Data, *, timeout: float | None = None, **options: Unpack[Sending]) -> int:
         return await (await self.publish_async(data, timeout=timeout, **options)).wait(timeout)
 
-    async def publish_async(self, data: Data, *, timeout: float | None = None, **options: Any) -> Pending:
+    async def publish_async(self, data: Data, *, timeout: float | None = None, **options: Unpack[Sending]) -> Pending:
         try:
             return Pending(self._inbox.publish_async(data, timeout=0, **options))
         except Full:
             return Pending(await call(lambda: self._inbox.publish_async(data, timeout=timeout, **options)))
 
-    def entries(
-        self,
-        *,
-        start: int | None = None,
-        follow: bool = True,
-        count: int | None = None,
-        cursor: str | None = None,
-        topics: str | Sequence[str] = (),
-        retained: bool = False,
-    ) -> AsyncGenerator[Entry, None]:
-        return iterate(
-            self._inbox.entries(
-                start=start, follow=follow, count=count, cursor=cursor, topics=topics, retained=retained
-            )
-        )
+    def entries(self, **options: Unpack[Reading]) -> AsyncGenerator[Entry, None]:
+        return iterate(self._inbox.entries(**options))
 
     async def reset_cursor(self, name: str) -> None:
         await call(lambda: self._inbox.reset_cursor(name))
@@ -327,30 +318,11 @@ class Client:
     async def move_to(self, address: str) -> None:
         await call(lambda: self._client.move_to(address))
 
-    def lock(
-        self,
-        name: str | Sequence[str],
-        *,
-        ttl: float = 15,
-        wait: float | None = None,
-        shared: bool = False,
-        limit: int | None = None,
-        priority: int = 0,
-    ) -> _Opening[Hold]:
-        return _holding(
-            lambda: self._client.lock(name, ttl=ttl, wait=wait, shared=shared, limit=limit, priority=priority)
-        )
+    def lock(self, name: str | Sequence[str], **options: Unpack[Locking]) -> _Opening[Hold]:
+        return _holding(lambda: self._client.lock(name, **options))
 
-    def lock_any(
-        self,
-        names: Sequence[str],
-        *,
-        ttl: float = 15,
-        wait: float | None = None,
-        limit: int | None = None,
-        priority: int = 0,
-    ) -> _Opening[Hold]:
-        return _holding(lambda: self._client.lock_any(names, ttl=ttl, wait=wait, limit=limit, priority=priority))
+    def lock_any(self, names: Sequence[str], **options: Unpack[Waiting]) -> _Opening[Hold]:
+        return _holding(lambda: self._client.lock_any(names, **options))
 
     def lock_kept(self, name: str | Sequence[str], *, owner: str, **options: Any) -> _Opening[KeptHold]:
         async def opening() -> KeptHold:

@@ -54,11 +54,30 @@ export class Connection {
     }): Promise<import("./agents.js").Result>;
     /** @param {string} id */
     agent(id: string): Agent;
-    /** Lists this identity's agents. @param {{site?: string, limit?: number}} [options] @returns {Promise<Record<string, any>[]>} */
-    agents({ site, limit }?: {
+    /**
+     * Lists this identity's agents: those that run, those that wait, and then those that have ended.
+     * @param {{site?: string, state?: string, batch?: string, limit?: number}} [options] @returns {Promise<Record<string, any>[]>}
+     */
+    agents({ site, state, batch, limit }?: {
         site?: string;
+        state?: string;
+        batch?: string;
         limit?: number;
     }): Promise<Record<string, any>[]>;
+    /**
+     * Has a station run an agent at each time of a cron line. It stops when this client's key expires or is revoked.
+     * @param {string} name @param {string} cron @param {Job & Timing} job
+     */
+    addSchedule(name: string, cron: string, job: Job & Timing): Promise<Record<string, any>>;
+    /** Lists this identity's schedules, each with its next time and its latest runs. @param {{site?: string}} [options] @returns {Promise<Record<string, any>[]>} */
+    schedules({ site }?: {
+        site?: string;
+    }): Promise<Record<string, any>[]>;
+    /** @param {string} name @param {{site?: string, owner?: string}} [options] */
+    removeSchedule(name: string, { site, owner }?: {
+        site?: string;
+        owner?: string;
+    }): Promise<void>;
     /**
      * Waits a few seconds for what has been sent, releases the holds, and disconnects.
      * Each message that still has no answer then fails with Closed.
@@ -124,6 +143,7 @@ import type { SendOptions } from './outbox.js';
 import { Bidding } from './bidding.js';
 import type { Job } from './agents.js';
 import { Agent } from './agents.js';
+import type { Timing } from './agents.js';
 import { Transport } from './transport.js';
 import { Outbox } from './outbox.js';
 import { Target } from './url.js';
