@@ -12,18 +12,41 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"time"
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/cli/load"
+	"github.com/baton/baton/internal/link/wan"
 )
 
-// clientWorks measure the HTTP API, and the Python client on top of it.
+// clientWorks measure the Python client.
 var clientWorks = []work{
 	{"python/turns", []system{{"Baton", atSite(0, pythonTurns)}, {"redis-py", redisPyTurns}}, []goal{{rate, "redis-py", 10}}},
 	{"python/sends", []system{{"Python", atSite(0, pythonSends)}, {"Go", atSite(0, goSends)}}, []goal{{rate, "Go", 0.2}}},
-	{"http/turns", []system{{"Baton", locking(httpLocks, local, turns(0, 1))}}, []goal{{rate, "", 0}}},
-	{"http/turns/wan", []system{{"Baton", locking(httpLocks, oneSite, turns(0, 3))}}, []goal{{rate, "", 0}}},
-	{"http/turns/one-client", []system{{"Baton", locking(httpLocks, alone, turns(0, 1))}}, []goal{{rate, "", 0}}},
+}
+
+// httpWorks measure plain turns over HTTP. Before is the program of an earlier release to compare with, or "".
+func httpWorks(before string) []work {
+	of := func(name string, at place, w lockWork, target float64) work {
+		now := system{"Baton", locking(httpLocks(""), at, w)}
+		if before == "" {
+			return work{name, []system{now}, []goal{{rate, "", 0}}}
+		}
+		return work{name, []system{now, {"before", locking(httpLocks(before), at, w)}}, []goal{{rate, "before", target}}}
+	}
+	return []work{
+		of("http/turns", local, turns(0, 1), 1),
+		of("http/turns/one-client", alone, turns(0, 1), 1),
+		of("http/turns/wan", oneSite, turnsAfter(2*time.Second), 1),
+		of("http/turns/wan/start", oneSite, turnsAfter(0), 0),
+	}
+}
+
+// turnsAfter counts the turns on a new lock, once they have gone on for a while.
+func turnsAfter(warm time.Duration) lockWork {
+	return func(ctx context.Context, s *scope, clients []load.Locker, _ *wan.Link) (figures, error) {
+		return figuresOf(load.Turns(ctx, load.Window{Warm: warm, Count: s.count}, clients, s.name("lock"), 0))
+	}
 }
 
 // runPython runs one work of clients.py, which prints its rate.
@@ -71,8 +94,19 @@ func goSends(ctx context.Context, p *placedSite) (figures, error) {
 	return figuresOf(load.InGroup(ctx, p.newGroup(), func(send load.Sender) (load.Result, error) { return pipeline(ctx, p.window(1), send, nil) }))
 }
 
-// httpLocks returns callers of one station's HTTP API. They send nothing that the first release did not take, so -baton can name that.
-func httpLocks(ctx context.Context, s *scope, at place) (lockers []load.Locker, err error) {
+// httpLocks serves locks by the HTTP API of a program, or with "" of the one that is being measured.
+func httpLocks(program string) lockService {
+	return func(ctx context.Context, s *scope, at place) ([]load.Locker, error) {
+		if program != "" {
+			defer func(measured string) { s.baton = measured }(s.baton)
+			s.baton = program
+		}
+		return httpCallers(ctx, s, at)
+	}
+}
+
+// httpCallers returns callers of one station's HTTP API. They send nothing that the first release did not take.
+func httpCallers(ctx context.Context, s *scope, at place) (lockers []load.Locker, err error) {
 	c, err := startBaton(ctx, s)
 	if err != nil {
 		return nil, err

@@ -22,6 +22,7 @@ type options struct {
 	count  time.Duration
 	chart  string
 	baton  string
+	before string
 }
 
 func main() {
@@ -37,6 +38,7 @@ func main() {
 	flag.DurationVar(&o.count, "for", 2*time.Second, "how long to count each time; slow work is counted for longer")
 	flag.StringVar(&o.chart, "chart", "", "write a chart of the ratios to this SVG `file`")
 	flag.StringVar(&o.baton, "baton", "", "measure this `program`, in place of one built from the checkout")
+	flag.StringVar(&o.before, "before", "", "compare turns over HTTP with those of this `program`, from an earlier release")
 	flag.Parse()
 	if flag.NArg() > 0 || o.rounds < 1 || o.count <= 0 {
 		exit(errors.New("give only flags, with -rounds and -for above 0; see -help"))
@@ -57,7 +59,7 @@ func exit(err error) {
 
 func run(ctx context.Context, o options) error {
 	var chosen []work
-	for _, w := range slices.Concat(works, placedWorks, clientWorks) {
+	for _, w := range slices.Concat(works, placedWorks, clientWorks, httpWorks(o.before)) {
 		if o.only.MatchString(w.name) {
 			chosen = append(chosen, w)
 		}

@@ -101,6 +101,35 @@ func checkHTTPBriskTurns(t *testing.T, s httpSite) {
 	awaitParties(t, s.admin, "b", 0, 0)
 }
 
+// The lock becomes brisk while most of these wait in the log, unless the machine is very slow.
+func checkHTTPBriskQueue(t *testing.T, s httpSite) {
+	c, held := s.user("queue"), mustLock(t, s.admin, "queue")
+	var waits []<-chan httpAnswer
+	for i := range 24 {
+		waiter := c
+		if i%5 == 4 { // which stays in the log
+			waiter = c.with("Idempotency-Key", fmt.Sprint(i))
+		}
+		waits = append(waits, waiter.start(rig.Context(t), "POST /v1/holds", holdBody("queue", "")))
+		awaitParties(t, s.admin, "queue", 1, i+1)
+	}
+	mustRelease(t, held)
+	granted := make(chan httpAnswer, len(waits))
+	for _, wait := range waits {
+		go func() { granted <- <-wait }()
+	}
+	var last uint64
+	for range waits {
+		hold := c.check(<-granted, "a wait", 201)
+		if hold.fence(t) <= last {
+			t.Fatalf("the fence %d follows %d", hold.fence(t), last)
+		}
+		last = hold.fence(t)
+		c.want(200, "DELETE /v1/holds/"+hold.get("id"), "", `"released":true`)
+	}
+	awaitParties(t, s.admin, "queue", 0, 0)
+}
+
 func checkHTTPLargeSet(t *testing.T, s httpSite) {
 	var names []string
 	for i := range 64 {

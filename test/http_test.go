@@ -46,6 +46,7 @@ func TestHTTP(t *testing.T) {
 		"brisk": checkHTTPBriskTurns, "large sets": checkHTTPLargeSet, "certificates": checkHTTPCertificates,
 		"groups": checkHTTPGroups, "resuming": checkHTTPResuming, "auctions": checkHTTPAuctions, "agents": checkHTTPAgents,
 		"keys": checkBearerKeys, "narrow keys": checkNarrowKeys, "mistakes": checkHTTPMistakes, "bounds": checkHTTPBounds,
+		"early refusals": checkHTTPEarlyRefusals, "brisk queue": checkHTTPBriskQueue,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

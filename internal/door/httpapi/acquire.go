@@ -42,6 +42,9 @@ type turn struct {
 	attempt *attempt
 	// waiting ends with the call, or with errWaitOver or errPollOver.
 	waiting context.Context
+	// These are set if it waits for a brisk lock.
+	slot *attachment
+	kind slotKind
 }
 
 func acquire(c *call, ask acquisition) (holdJSON, error) {
@@ -124,6 +127,11 @@ func (t *turn) take() error {
 	for moving := time.Now(); ; {
 		// A log that does not decide these names has done nothing, and the station's table will soon say which does.
 		err := t.record()
+		if errors.Is(err, errNowBrisk) {
+			if err = t.waitOnSlot(); errors.Is(err, errNotBrisk) {
+				continue
+			}
+		}
 		if !fault.IsElsewhere(err) {
 			return err
 		}
@@ -157,7 +165,7 @@ func (t *turn) record() error {
 	if err == nil && t.ask.Try {
 		s, err = at.await(hearing, standing.decided)
 	} else if err == nil {
-		s, err = at.await(t.waiting, standing.decided)
+		s, err = t.awaitRecorded(at)
 	}
 	if errors.Is(err, errPollOver) {
 		s, err = t.checkPulse(at)

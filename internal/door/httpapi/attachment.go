@@ -209,10 +209,15 @@ func (at *attachment) release(r *proto.LockRelease) {
 
 // await keeps the lease alive until done is true. It fails if the attachment or ctx ends first.
 func (at *attachment) await(ctx context.Context, done func(standing) bool) (standing, error) {
+	return at.awaitBeside(ctx, &at.changed, done)
+}
+
+// awaitBeside is await for a condition that may also become true when another bell rings.
+func (at *attachment) awaitBeside(ctx context.Context, other *bell.Bell, done func(standing) bool) (standing, error) {
 	beats := time.NewTicker(beatEvery)
 	defer beats.Stop()
 	for {
-		changed := at.changed.Next()
+		changed, rung := at.changed.Next(), other.Next()
 		s := at.standing()
 		switch {
 		case done(s):
@@ -224,6 +229,7 @@ func (at *attachment) await(ctx context.Context, done func(standing) bool) (stan
 		}
 		select {
 		case <-changed:
+		case <-rung:
 		case <-ctx.Done():
 		case <-beats.C:
 			at.beat()

@@ -28,10 +28,16 @@ const (
 	lull       = 3 * time.Second
 )
 
-var errNotBrisk = errors.New("the request must be recorded")
+var (
+	errNotBrisk = errors.New("the request must be recorded")
+	errNowBrisk = errors.New("the request has left the log for a slot")
+)
 
 // brisk knows which locks change hands quickly here, and has the slots that are not in use.
 type brisk struct {
+	// quickened rings when a lock becomes brisk.
+	quickened bell.Bell
+
 	mu      sync.Mutex
 	streaks map[string]streak
 	slots   map[slotKind][]*attachment
@@ -60,6 +66,9 @@ func (b *brisk) count(names []string, granted time.Time) {
 	}
 	if len(names) == 1 && now.Sub(granted) < briefHold {
 		b.streaks[names[0]] = streak{s.turns + 1, now}
+		if s.turns+1 == briskTurns {
+			b.quickened.Ring()
+		}
 	} else {
 		delete(b.streaks, names[0])
 	}
@@ -122,31 +131,63 @@ type loan struct {
 	offered, released bool
 }
 
+// mayBorrow reports whether the turn is for a brisk lock, and could be lent.
+func (t *turn) mayBorrow() bool {
+	return !t.ask.Try && t.api.brisk.is(t.id.names[0]) && lock.Lendable(t.request(0), t.id.ttl)
+}
+
 // borrow waits for a brisk lock on a slot. It returns errNotBrisk, with nothing left behind, if the log must have the request.
 func (t *turn) borrow() error {
-	b, name := &t.api.brisk, t.id.names[0]
-	r := t.request(0)
-	if r.Try || !b.is(name) || !lock.Lendable(r, t.id.ttl) {
+	if !t.mayBorrow() || !t.findSlot() {
 		return errNotBrisk
 	}
-	site, err := t.api.station.SiteOf(t.id.names)
-	if err != nil {
-		return err
-	}
-	kind := slotKind{t.attempt.name.seed, t.id.ttl, site}
-	slot := b.takeSlot(kind)
-	if slot == nil {
-		ctx, cancel := context.WithTimeout(t.waiting, lull)
-		defer cancel()
-		slot, err = t.api.attach(ctx, t.key.Creds, t.id.names, &proto.LockAttach{Instance: identity.RandomNumber(), Ttl: int64(t.id.ttl)})
-		if err != nil {
-			slot.leave()
-			return errNotBrisk
-		}
-		r = t.request(0)
-	}
+	return t.waitOnSlot()
+}
 
-	slot.ask(r)
+// findSlot gives the turn a slot, which it attaches if none is idle. It reports whether it could.
+func (t *turn) findSlot() bool {
+	site, err := t.api.station.SiteOf(t.id.names)
+	if err != nil { // the request fails in the same way when it is recorded
+		return false
+	}
+	t.kind = slotKind{t.attempt.name.seed, t.id.ttl, site}
+	if t.slot = t.api.brisk.takeSlot(t.kind); t.slot != nil {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(t.waiting, lull)
+	defer cancel()
+	t.slot, err = t.api.attach(ctx, t.key.Creds, t.id.names, &proto.LockAttach{Instance: identity.RandomNumber(), Ttl: int64(t.id.ttl)})
+	if err != nil {
+		t.slot.leave()
+	}
+	return err == nil
+}
+
+// awaitRecorded waits for the log's decision. It returns errNowBrisk if the turn has found a slot to wait on instead.
+//
+// A queue in the log takes a commit for each turn, and a lock is lent only once that has drained. So a wait leaves it
+// when the lock becomes brisk, unless it has an Idempotency-Key. With none, no other station could resume it anyway.
+func (t *turn) awaitRecorded(at *attachment) (standing, error) {
+	if t.attempt.name.key != "" {
+		return at.await(t.waiting, standing.decided)
+	}
+	s, err := at.awaitBeside(t.waiting, &t.api.brisk.quickened, func(s standing) bool { return s.decided() || t.mayBorrow() })
+	if err != nil || s.decided() {
+		return s, err
+	}
+	if t.findSlot() { // first, so that no younger wait overtakes it meanwhile
+		if !at.standing().decided() {
+			return s, errNowBrisk
+		}
+		t.api.brisk.freeSlot(t.kind, t.slot)
+	}
+	return at.await(t.waiting, standing.decided)
+}
+
+// waitOnSlot is the rest of borrow.
+func (t *turn) waitOnSlot() error {
+	b, name, slot, kind := &t.api.brisk, t.id.names[0], t.slot, t.kind
+	slot.ask(t.request(0))
 	s, err := slot.await(t.waiting, func(s standing) bool { return s.decided() || !b.is(name) })
 	if s.grant != nil && s.holds(s.grant.Fence) && t.ctx.Err() == nil {
 		t.lent(slot, kind, s.grant.Fence)
