@@ -135,6 +135,12 @@ func TestMQTT(t *testing.T) {
 		one.gets("3")
 	})
 
+	for _, qos := range []byte{1, 2} {
+		t.Run(fmt.Sprint("a sharer's messages go to another at QoS ", qos), func(t *testing.T) {
+			checkSharersInherit(t, north.broker, south.broker, ann, qos)
+		})
+	}
+
 	t.Run("a slow reader misses nothing and delays nobody", func(t *testing.T) {
 		careful := hello("slow", ann)
 		careful.Properties.ReceiveMaximum = new(uint16(1))
@@ -186,6 +192,14 @@ func TestMQTTLosesAndRepeatsNothingThroughAKill(t *testing.T) {
 	watcher.subscribe("will", 0)
 	reader, writer := connectMQTT(t, doomed.broker, hello("reader", key)), connectMQTT(t, doomed.broker, hello("writer", key))
 	reader.subscribe("pay", 2)
+	brief := hello("brief", key)
+	brief.Properties.SessionExpiryInterval = nil
+	worker := connectMQTT(t, doomed.broker, brief)
+	worker.subscribe("$share/crew/job", 1)
+	writer.publish("job", "unfinished")
+	worker.gets("unfinished")
+	heir := connectMQTT(t, other.broker, hello("heir", key))
+	heir.subscribe("$share/crew/job", 1)
 	pay := func(packet uint16, text string) {
 		t.Helper()
 		writer.send(&packets.Publish{Topic: "pay", Payload: []byte(text), QoS: 2, PacketID: packet})
@@ -226,6 +240,7 @@ func TestMQTTLosesAndRepeatsNothingThroughAKill(t *testing.T) {
 	reader.gets("last")
 	groupPrints(c.Shell, "sub fleet --from 1 --no-follow --topic pay", "released\nunreleased\nnew\nnot kept for one that is away\nlast")
 	watcher.gets("stranded")
+	heir.gets("unfinished")
 }
 
 // The topics, and the QoS of each, are those of VDA 5050.

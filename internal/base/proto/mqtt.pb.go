@@ -165,7 +165,11 @@ type MQTTReply struct {
 	State   []byte `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
 	Next    uint64 `protobuf:"varint,5,opt,name=next,proto3" json:"next,omitempty"`
 	// To a renewal: connections whose session has gone to another door.
-	Ousted        []uint64 `protobuf:"fixed64,6,rep,packed,name=ousted,proto3" json:"ousted,omitempty"`
+	Ousted []uint64 `protobuf:"fixed64,6,rep,packed,name=ousted,proto3" json:"ousted,omitempty"`
+	// To a renewal: connections that may have an estate to take, and so should save.
+	Heirs []uint64 `protobuf:"fixed64,7,rep,packed,name=heirs,proto3" json:"heirs,omitempty"`
+	// To a save: an estate that the session has been given, and has not said that it has heard of.
+	Estate        *MQTTEstate `protobuf:"bytes,8,opt,name=estate,proto3" json:"estate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -238,6 +242,20 @@ func (x *MQTTReply) GetNext() uint64 {
 func (x *MQTTReply) GetOusted() []uint64 {
 	if x != nil {
 		return x.Ousted
+	}
+	return nil
+}
+
+func (x *MQTTReply) GetHeirs() []uint64 {
+	if x != nil {
+		return x.Heirs
+	}
+	return nil
+}
+
+func (x *MQTTReply) GetEstate() *MQTTEstate {
+	if x != nil {
+		return x.Estate
 	}
 	return nil
 }
@@ -656,9 +674,21 @@ type MQTTSharer struct {
 	// A random number, by which a message's label says that it is for this sharer.
 	Token uint64 `protobuf:"fixed64,2,opt,name=token,proto3" json:"token,omitempty"`
 	// In MQTTShares.
-	Session       uint64 `protobuf:"varint,3,opt,name=session,proto3" json:"session,omitempty"`
-	Identity      string `protobuf:"bytes,4,opt,name=identity,proto3" json:"identity,omitempty"`
-	Connected     bool   `protobuf:"varint,5,opt,name=connected,proto3" json:"connected,omitempty"`
+	Session   uint64 `protobuf:"varint,3,opt,name=session,proto3" json:"session,omitempty"`
+	Identity  string `protobuf:"bytes,4,opt,name=identity,proto3" json:"identity,omitempty"`
+	Connected bool   `protobuf:"varint,5,opt,name=connected,proto3" json:"connected,omitempty"`
+	// Also there: the last entry that it was picked for.
+	Picked uint64 `protobuf:"varint,6,opt,name=picked,proto3" json:"picked,omitempty"`
+	Qos    uint32 `protobuf:"varint,7,opt,name=qos,proto3" json:"qos,omitempty"`
+	// The rest is in a session. The client has unsubscribed, and only has deliveries to complete.
+	Left bool `protobuf:"varint,8,opt,name=left,proto3" json:"left,omitempty"`
+	// The messages that it has not come to, and those under way that another sharer could still be given.
+	Owed   []*MQTTDebt `protobuf:"bytes,9,rep,name=owed,proto3" json:"owed,omitempty"`
+	Flying []*MQTTDebt `protobuf:"bytes,10,rep,name=flying,proto3" json:"flying,omitempty"`
+	// The number of the last estate that those include.
+	Heard uint64 `protobuf:"varint,11,opt,name=heard,proto3" json:"heard,omitempty"`
+	// Set by the log: an estate that they do not include yet.
+	Estate        *MQTTEstate `protobuf:"bytes,12,opt,name=estate,proto3" json:"estate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -728,6 +758,186 @@ func (x *MQTTSharer) GetConnected() bool {
 	return false
 }
 
+func (x *MQTTSharer) GetPicked() uint64 {
+	if x != nil {
+		return x.Picked
+	}
+	return 0
+}
+
+func (x *MQTTSharer) GetQos() uint32 {
+	if x != nil {
+		return x.Qos
+	}
+	return 0
+}
+
+func (x *MQTTSharer) GetLeft() bool {
+	if x != nil {
+		return x.Left
+	}
+	return false
+}
+
+func (x *MQTTSharer) GetOwed() []*MQTTDebt {
+	if x != nil {
+		return x.Owed
+	}
+	return nil
+}
+
+func (x *MQTTSharer) GetFlying() []*MQTTDebt {
+	if x != nil {
+		return x.Flying
+	}
+	return nil
+}
+
+func (x *MQTTSharer) GetHeard() uint64 {
+	if x != nil {
+		return x.Heard
+	}
+	return 0
+}
+
+func (x *MQTTSharer) GetEstate() *MQTTEstate {
+	if x != nil {
+		return x.Estate
+	}
+	return nil
+}
+
+// MQTTDebt stands for the messages that were picked for one token, from the entry first to just before end.
+type MQTTDebt struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         uint64                 `protobuf:"fixed64,1,opt,name=token,proto3" json:"token,omitempty"`
+	First         uint64                 `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"`
+	End           uint64                 `protobuf:"varint,3,opt,name=end,proto3" json:"end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MQTTDebt) Reset() {
+	*x = MQTTDebt{}
+	mi := &file_baton_mqtt_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MQTTDebt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MQTTDebt) ProtoMessage() {}
+
+func (x *MQTTDebt) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_mqtt_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MQTTDebt.ProtoReflect.Descriptor instead.
+func (*MQTTDebt) Descriptor() ([]byte, []int) {
+	return file_baton_mqtt_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *MQTTDebt) GetToken() uint64 {
+	if x != nil {
+		return x.Token
+	}
+	return 0
+}
+
+func (x *MQTTDebt) GetFirst() uint64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *MQTTDebt) GetEnd() uint64 {
+	if x != nil {
+		return x.End
+	}
+	return 0
+}
+
+// MQTTEstate is what a sharer has left undelivered, for another to take.
+type MQTTEstate struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Number   uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Identity string                 `protobuf:"bytes,2,opt,name=identity,proto3" json:"identity,omitempty"`
+	Debts    []*MQTTDebt            `protobuf:"bytes,3,rep,name=debts,proto3" json:"debts,omitempty"`
+	// The token of the sharer that has taken it, or 0.
+	Heir          uint64 `protobuf:"fixed64,4,opt,name=heir,proto3" json:"heir,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MQTTEstate) Reset() {
+	*x = MQTTEstate{}
+	mi := &file_baton_mqtt_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MQTTEstate) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MQTTEstate) ProtoMessage() {}
+
+func (x *MQTTEstate) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_mqtt_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MQTTEstate.ProtoReflect.Descriptor instead.
+func (*MQTTEstate) Descriptor() ([]byte, []int) {
+	return file_baton_mqtt_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *MQTTEstate) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *MQTTEstate) GetIdentity() string {
+	if x != nil {
+		return x.Identity
+	}
+	return ""
+}
+
+func (x *MQTTEstate) GetDebts() []*MQTTDebt {
+	if x != nil {
+		return x.Debts
+	}
+	return nil
+}
+
+func (x *MQTTEstate) GetHeir() uint64 {
+	if x != nil {
+		return x.Heir
+	}
+	return 0
+}
+
 // MQTTShares is all of a group's shared subscriptions.
 type MQTTShares struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -738,7 +948,7 @@ type MQTTShares struct {
 
 func (x *MQTTShares) Reset() {
 	*x = MQTTShares{}
-	mi := &file_baton_mqtt_proto_msgTypes[7]
+	mi := &file_baton_mqtt_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -750,7 +960,7 @@ func (x *MQTTShares) String() string {
 func (*MQTTShares) ProtoMessage() {}
 
 func (x *MQTTShares) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_mqtt_proto_msgTypes[7]
+	mi := &file_baton_mqtt_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -763,7 +973,7 @@ func (x *MQTTShares) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MQTTShares.ProtoReflect.Descriptor instead.
 func (*MQTTShares) Descriptor() ([]byte, []int) {
-	return file_baton_mqtt_proto_rawDescGZIP(), []int{7}
+	return file_baton_mqtt_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *MQTTShares) GetShares() []*MQTTShares_Share {
@@ -778,15 +988,17 @@ type MQTTState struct {
 	state         protoimpl.MessageState    `protogen:"open.v1"`
 	Subscriptions []*MQTTState_Subscription `protobuf:"bytes,1,rep,name=subscriptions,proto3" json:"subscriptions,omitempty"`
 	// Every entry before this one has been delivered, passed over, or is among the flights.
-	Next          uint64              `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"`
-	Flights       []*MQTTState_Flight `protobuf:"bytes,3,rep,name=flights,proto3" json:"flights,omitempty"`
+	Next    uint64              `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"`
+	Flights []*MQTTState_Flight `protobuf:"bytes,3,rep,name=flights,proto3" json:"flights,omitempty"`
+	// Shared subscriptions that have ended, and that some of the flights are for.
+	Left          []*MQTTState_Subscription `protobuf:"bytes,4,rep,name=left,proto3" json:"left,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MQTTState) Reset() {
 	*x = MQTTState{}
-	mi := &file_baton_mqtt_proto_msgTypes[8]
+	mi := &file_baton_mqtt_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -798,7 +1010,7 @@ func (x *MQTTState) String() string {
 func (*MQTTState) ProtoMessage() {}
 
 func (x *MQTTState) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_mqtt_proto_msgTypes[8]
+	mi := &file_baton_mqtt_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -811,7 +1023,7 @@ func (x *MQTTState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MQTTState.ProtoReflect.Descriptor instead.
 func (*MQTTState) Descriptor() ([]byte, []int) {
-	return file_baton_mqtt_proto_rawDescGZIP(), []int{8}
+	return file_baton_mqtt_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *MQTTState) GetSubscriptions() []*MQTTState_Subscription {
@@ -835,6 +1047,13 @@ func (x *MQTTState) GetFlights() []*MQTTState_Flight {
 	return nil
 }
 
+func (x *MQTTState) GetLeft() []*MQTTState_Subscription {
+	if x != nil {
+		return x.Left
+	}
+	return nil
+}
+
 // Open gives a connection its client's session, which it takes from any other.
 type MQTTRequest_Open struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -850,7 +1069,7 @@ type MQTTRequest_Open struct {
 
 func (x *MQTTRequest_Open) Reset() {
 	*x = MQTTRequest_Open{}
-	mi := &file_baton_mqtt_proto_msgTypes[9]
+	mi := &file_baton_mqtt_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -862,7 +1081,7 @@ func (x *MQTTRequest_Open) String() string {
 func (*MQTTRequest_Open) ProtoMessage() {}
 
 func (x *MQTTRequest_Open) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_mqtt_proto_msgTypes[9]
+	mi := &file_baton_mqtt_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -926,7 +1145,7 @@ type MQTTRequest_Save struct {
 
 func (x *MQTTRequest_Save) Reset() {
 	*x = MQTTRequest_Save{}
-	mi := &file_baton_mqtt_proto_msgTypes[10]
+	mi := &file_baton_mqtt_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -938,7 +1157,7 @@ func (x *MQTTRequest_Save) String() string {
 func (*MQTTRequest_Save) ProtoMessage() {}
 
 func (x *MQTTRequest_Save) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_mqtt_proto_msgTypes[10]
+	mi := &file_baton_mqtt_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1009,7 +1228,7 @@ type MQTTRequest_Renew struct {
 
 func (x *MQTTRequest_Renew) Reset() {
 	*x = MQTTRequest_Renew{}
-	mi := &file_baton_mqtt_proto_msgTypes[11]
+	mi := &file_baton_mqtt_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1021,7 +1240,7 @@ func (x *MQTTRequest_Renew) String() string {
 func (*MQTTRequest_Renew) ProtoMessage() {}
 
 func (x *MQTTRequest_Renew) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_mqtt_proto_msgTypes[11]
+	mi := &file_baton_mqtt_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1056,14 +1275,16 @@ type MQTTShares_Share struct {
 	Subscription string                 `protobuf:"bytes,1,opt,name=subscription,proto3" json:"subscription,omitempty"`
 	Sharers      []*MQTTSharer          `protobuf:"bytes,2,rep,name=sharers,proto3" json:"sharers,omitempty"`
 	// Counts its messages, so that the sharers take turns.
-	Turn          uint64 `protobuf:"varint,3,opt,name=turn,proto3" json:"turn,omitempty"`
+	Turn uint64 `protobuf:"varint,3,opt,name=turn,proto3" json:"turn,omitempty"`
+	// How many estates wait for an heir.
+	Estates       uint64 `protobuf:"varint,4,opt,name=estates,proto3" json:"estates,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MQTTShares_Share) Reset() {
 	*x = MQTTShares_Share{}
-	mi := &file_baton_mqtt_proto_msgTypes[12]
+	mi := &file_baton_mqtt_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1075,7 +1296,7 @@ func (x *MQTTShares_Share) String() string {
 func (*MQTTShares_Share) ProtoMessage() {}
 
 func (x *MQTTShares_Share) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_mqtt_proto_msgTypes[12]
+	mi := &file_baton_mqtt_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1088,7 +1309,7 @@ func (x *MQTTShares_Share) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MQTTShares_Share.ProtoReflect.Descriptor instead.
 func (*MQTTShares_Share) Descriptor() ([]byte, []int) {
-	return file_baton_mqtt_proto_rawDescGZIP(), []int{7, 0}
+	return file_baton_mqtt_proto_rawDescGZIP(), []int{9, 0}
 }
 
 func (x *MQTTShares_Share) GetSubscription() string {
@@ -1112,6 +1333,13 @@ func (x *MQTTShares_Share) GetTurn() uint64 {
 	return 0
 }
 
+func (x *MQTTShares_Share) GetEstates() uint64 {
+	if x != nil {
+		return x.Estates
+	}
+	return 0
+}
+
 type MQTTState_Subscription struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As the client wrote it.
@@ -1126,14 +1354,17 @@ type MQTTState_Subscription struct {
 	OwedFrom uint64 `protobuf:"varint,7,opt,name=owed_from,json=owedFrom,proto3" json:"owed_from,omitempty"`
 	OwedTo   uint64 `protobuf:"varint,8,opt,name=owed_to,json=owedTo,proto3" json:"owed_to,omitempty"`
 	// For a shared one, as in MQTTSharer.
-	Token         uint64 `protobuf:"fixed64,9,opt,name=token,proto3" json:"token,omitempty"`
+	Token uint64 `protobuf:"fixed64,9,opt,name=token,proto3" json:"token,omitempty"`
+	Heard uint64 `protobuf:"varint,10,opt,name=heard,proto3" json:"heard,omitempty"`
+	// What it has yet to deliver of other sharers' messages.
+	Inherited     []*MQTTDebt `protobuf:"bytes,11,rep,name=inherited,proto3" json:"inherited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MQTTState_Subscription) Reset() {
 	*x = MQTTState_Subscription{}
-	mi := &file_baton_mqtt_proto_msgTypes[13]
+	mi := &file_baton_mqtt_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1145,7 +1376,7 @@ func (x *MQTTState_Subscription) String() string {
 func (*MQTTState_Subscription) ProtoMessage() {}
 
 func (x *MQTTState_Subscription) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_mqtt_proto_msgTypes[13]
+	mi := &file_baton_mqtt_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1158,7 +1389,7 @@ func (x *MQTTState_Subscription) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MQTTState_Subscription.ProtoReflect.Descriptor instead.
 func (*MQTTState_Subscription) Descriptor() ([]byte, []int) {
-	return file_baton_mqtt_proto_rawDescGZIP(), []int{8, 0}
+	return file_baton_mqtt_proto_rawDescGZIP(), []int{10, 0}
 }
 
 func (x *MQTTState_Subscription) GetFilter() string {
@@ -1224,6 +1455,20 @@ func (x *MQTTState_Subscription) GetToken() uint64 {
 	return 0
 }
 
+func (x *MQTTState_Subscription) GetHeard() uint64 {
+	if x != nil {
+		return x.Heard
+	}
+	return 0
+}
+
+func (x *MQTTState_Subscription) GetInherited() []*MQTTDebt {
+	if x != nil {
+		return x.Inherited
+	}
+	return nil
+}
+
 // Flight is a message whose delivery the client has yet to complete.
 type MQTTState_Flight struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1235,15 +1480,20 @@ type MQTTState_Flight struct {
 	Retain  bool `protobuf:"varint,5,opt,name=retain,proto3" json:"retain,omitempty"`
 	Initial bool `protobuf:"varint,6,opt,name=initial,proto3" json:"initial,omitempty"`
 	// The client has it, and only the release is outstanding.
-	Received      bool     `protobuf:"varint,7,opt,name=received,proto3" json:"received,omitempty"`
-	Identifiers   []uint32 `protobuf:"varint,8,rep,packed,name=identifiers,proto3" json:"identifiers,omitempty"`
+	Received    bool     `protobuf:"varint,7,opt,name=received,proto3" json:"received,omitempty"`
+	Identifiers []uint32 `protobuf:"varint,8,rep,packed,name=identifiers,proto3" json:"identifiers,omitempty"`
+	// For a shared subscription: its token, and the one that the message was picked for.
+	Sharer uint64 `protobuf:"fixed64,9,opt,name=sharer,proto3" json:"sharer,omitempty"`
+	Pick   uint64 `protobuf:"fixed64,10,opt,name=pick,proto3" json:"pick,omitempty"`
+	// The client may have had it.
+	Begun         bool `protobuf:"varint,11,opt,name=begun,proto3" json:"begun,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MQTTState_Flight) Reset() {
 	*x = MQTTState_Flight{}
-	mi := &file_baton_mqtt_proto_msgTypes[14]
+	mi := &file_baton_mqtt_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1255,7 +1505,7 @@ func (x *MQTTState_Flight) String() string {
 func (*MQTTState_Flight) ProtoMessage() {}
 
 func (x *MQTTState_Flight) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_mqtt_proto_msgTypes[14]
+	mi := &file_baton_mqtt_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1268,7 +1518,7 @@ func (x *MQTTState_Flight) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MQTTState_Flight.ProtoReflect.Descriptor instead.
 func (*MQTTState_Flight) Descriptor() ([]byte, []int) {
-	return file_baton_mqtt_proto_rawDescGZIP(), []int{8, 1}
+	return file_baton_mqtt_proto_rawDescGZIP(), []int{10, 1}
 }
 
 func (x *MQTTState_Flight) GetPacket() uint32 {
@@ -1327,6 +1577,27 @@ func (x *MQTTState_Flight) GetIdentifiers() []uint32 {
 	return nil
 }
 
+func (x *MQTTState_Flight) GetSharer() uint64 {
+	if x != nil {
+		return x.Sharer
+	}
+	return 0
+}
+
+func (x *MQTTState_Flight) GetPick() uint64 {
+	if x != nil {
+		return x.Pick
+	}
+	return 0
+}
+
+func (x *MQTTState_Flight) GetBegun() bool {
+	if x != nil {
+		return x.Begun
+	}
+	return false
+}
+
 var File_baton_mqtt_proto protoreflect.FileDescriptor
 
 const file_baton_mqtt_proto_rawDesc = "" +
@@ -1358,14 +1629,16 @@ const file_baton_mqtt_proto_rawDesc = "" +
 	"\x05Renew\x12.\n" +
 	"\bpartings\x18\x01 \x03(\v2\x12.baton.MQTTPartingR\bpartings\x12\x14\n" +
 	"\x05heard\x18\x02 \x03(\x06R\x05heardB\x06\n" +
-	"\x04body\"\x97\x01\n" +
+	"\x04body\"\xd8\x01\n" +
 	"\tMQTTReply\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\x04R\x05lease\x12\x18\n" +
 	"\asession\x18\x02 \x01(\x04R\asession\x12\x18\n" +
 	"\apresent\x18\x03 \x01(\bR\apresent\x12\x14\n" +
 	"\x05state\x18\x04 \x01(\fR\x05state\x12\x12\n" +
 	"\x04next\x18\x05 \x01(\x04R\x04next\x12\x16\n" +
-	"\x06ousted\x18\x06 \x03(\x06R\x06ousted\"o\n" +
+	"\x06ousted\x18\x06 \x03(\x06R\x06ousted\x12\x14\n" +
+	"\x05heirs\x18\a \x03(\x06R\x05heirs\x12)\n" +
+	"\x06estate\x18\b \x01(\v2\x11.baton.MQTTEstateR\x06estate\"o\n" +
 	"\vMQTTParting\x12\x1e\n" +
 	"\n" +
 	"connection\x18\x01 \x01(\x06R\n" +
@@ -1409,25 +1682,45 @@ const file_baton_mqtt_proto_rawDesc = "" +
 	"\x05lease\x18\x01 \x01(\x04R\x05lease\x12\x10\n" +
 	"\x03due\x18\x02 \x01(\x03R\x03due\x12\x18\n" +
 	"\adoubted\x18\x03 \x01(\bR\adoubted\x12\x16\n" +
-	"\x06ousted\x18\x04 \x03(\x06R\x06ousted\"\x9a\x01\n" +
+	"\x06ousted\x18\x04 \x03(\x06R\x06ousted\"\xe7\x02\n" +
 	"\n" +
 	"MQTTSharer\x12\"\n" +
 	"\fsubscription\x18\x01 \x01(\tR\fsubscription\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\x06R\x05token\x12\x18\n" +
 	"\asession\x18\x03 \x01(\x04R\asession\x12\x1a\n" +
 	"\bidentity\x18\x04 \x01(\tR\bidentity\x12\x1c\n" +
-	"\tconnected\x18\x05 \x01(\bR\tconnected\"\xab\x01\n" +
+	"\tconnected\x18\x05 \x01(\bR\tconnected\x12\x16\n" +
+	"\x06picked\x18\x06 \x01(\x04R\x06picked\x12\x10\n" +
+	"\x03qos\x18\a \x01(\rR\x03qos\x12\x12\n" +
+	"\x04left\x18\b \x01(\bR\x04left\x12#\n" +
+	"\x04owed\x18\t \x03(\v2\x0f.baton.MQTTDebtR\x04owed\x12'\n" +
+	"\x06flying\x18\n" +
+	" \x03(\v2\x0f.baton.MQTTDebtR\x06flying\x12\x14\n" +
+	"\x05heard\x18\v \x01(\x04R\x05heard\x12)\n" +
+	"\x06estate\x18\f \x01(\v2\x11.baton.MQTTEstateR\x06estate\"H\n" +
+	"\bMQTTDebt\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\x06R\x05token\x12\x14\n" +
+	"\x05first\x18\x02 \x01(\x04R\x05first\x12\x10\n" +
+	"\x03end\x18\x03 \x01(\x04R\x03end\"{\n" +
+	"\n" +
+	"MQTTEstate\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
+	"\bidentity\x18\x02 \x01(\tR\bidentity\x12%\n" +
+	"\x05debts\x18\x03 \x03(\v2\x0f.baton.MQTTDebtR\x05debts\x12\x12\n" +
+	"\x04heir\x18\x04 \x01(\x06R\x04heir\"\xc6\x01\n" +
 	"\n" +
 	"MQTTShares\x12/\n" +
-	"\x06shares\x18\x01 \x03(\v2\x17.baton.MQTTShares.ShareR\x06shares\x1al\n" +
+	"\x06shares\x18\x01 \x03(\v2\x17.baton.MQTTShares.ShareR\x06shares\x1a\x86\x01\n" +
 	"\x05Share\x12\"\n" +
 	"\fsubscription\x18\x01 \x01(\tR\fsubscription\x12+\n" +
 	"\asharers\x18\x02 \x03(\v2\x11.baton.MQTTSharerR\asharers\x12\x12\n" +
-	"\x04turn\x18\x03 \x01(\x04R\x04turn\"\xec\x04\n" +
+	"\x04turn\x18\x03 \x01(\x04R\x04turn\x12\x18\n" +
+	"\aestates\x18\x04 \x01(\x04R\aestates\"\xa6\x06\n" +
 	"\tMQTTState\x12C\n" +
 	"\rsubscriptions\x18\x01 \x03(\v2\x1d.baton.MQTTState.SubscriptionR\rsubscriptions\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\x04R\x04next\x121\n" +
-	"\aflights\x18\x03 \x03(\v2\x17.baton.MQTTState.FlightR\aflights\x1a\x85\x02\n" +
+	"\aflights\x18\x03 \x03(\v2\x17.baton.MQTTState.FlightR\aflights\x121\n" +
+	"\x04left\x18\x04 \x03(\v2\x1d.baton.MQTTState.SubscriptionR\x04left\x1a\xca\x02\n" +
 	"\fSubscription\x12\x16\n" +
 	"\x06filter\x18\x01 \x01(\tR\x06filter\x12\x10\n" +
 	"\x03qos\x18\x02 \x01(\rR\x03qos\x12\x19\n" +
@@ -1439,7 +1732,10 @@ const file_baton_mqtt_proto_rawDesc = "" +
 	"\x05since\x18\x06 \x01(\x04R\x05since\x12\x1b\n" +
 	"\towed_from\x18\a \x01(\x04R\bowedFrom\x12\x17\n" +
 	"\aowed_to\x18\b \x01(\x04R\x06owedTo\x12\x14\n" +
-	"\x05token\x18\t \x01(\x06R\x05token\x1a\xca\x01\n" +
+	"\x05token\x18\t \x01(\x06R\x05token\x12\x14\n" +
+	"\x05heard\x18\n" +
+	" \x01(\x04R\x05heard\x12-\n" +
+	"\tinherited\x18\v \x03(\v2\x0f.baton.MQTTDebtR\tinherited\x1a\x8c\x02\n" +
 	"\x06Flight\x12\x16\n" +
 	"\x06packet\x18\x01 \x01(\rR\x06packet\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12\x14\n" +
@@ -1448,7 +1744,11 @@ const file_baton_mqtt_proto_rawDesc = "" +
 	"\x06retain\x18\x05 \x01(\bR\x06retain\x12\x18\n" +
 	"\ainitial\x18\x06 \x01(\bR\ainitial\x12\x1a\n" +
 	"\breceived\x18\a \x01(\bR\breceived\x12 \n" +
-	"\videntifiers\x18\b \x03(\rR\videntifiersB4Z2github.com/baton/baton/internal/base/protob\x06proto3"
+	"\videntifiers\x18\b \x03(\rR\videntifiers\x12\x16\n" +
+	"\x06sharer\x18\t \x01(\x06R\x06sharer\x12\x12\n" +
+	"\x04pick\x18\n" +
+	" \x01(\x06R\x04pick\x12\x14\n" +
+	"\x05begun\x18\v \x01(\bR\x05begunB4Z2github.com/baton/baton/internal/base/protob\x06proto3"
 
 var (
 	file_baton_mqtt_proto_rawDescOnce sync.Once
@@ -1462,7 +1762,7 @@ func file_baton_mqtt_proto_rawDescGZIP() []byte {
 	return file_baton_mqtt_proto_rawDescData
 }
 
-var file_baton_mqtt_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_baton_mqtt_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_baton_mqtt_proto_goTypes = []any{
 	(*MQTTRequest)(nil),            // 0: baton.MQTTRequest
 	(*MQTTReply)(nil),              // 1: baton.MQTTReply
@@ -1471,34 +1771,43 @@ var file_baton_mqtt_proto_goTypes = []any{
 	(*MQTTSession)(nil),            // 4: baton.MQTTSession
 	(*MQTTDoor)(nil),               // 5: baton.MQTTDoor
 	(*MQTTSharer)(nil),             // 6: baton.MQTTSharer
-	(*MQTTShares)(nil),             // 7: baton.MQTTShares
-	(*MQTTState)(nil),              // 8: baton.MQTTState
-	(*MQTTRequest_Open)(nil),       // 9: baton.MQTTRequest.Open
-	(*MQTTRequest_Save)(nil),       // 10: baton.MQTTRequest.Save
-	(*MQTTRequest_Renew)(nil),      // 11: baton.MQTTRequest.Renew
-	(*MQTTShares_Share)(nil),       // 12: baton.MQTTShares.Share
-	(*MQTTState_Subscription)(nil), // 13: baton.MQTTState.Subscription
-	(*MQTTState_Flight)(nil),       // 14: baton.MQTTState.Flight
+	(*MQTTDebt)(nil),               // 7: baton.MQTTDebt
+	(*MQTTEstate)(nil),             // 8: baton.MQTTEstate
+	(*MQTTShares)(nil),             // 9: baton.MQTTShares
+	(*MQTTState)(nil),              // 10: baton.MQTTState
+	(*MQTTRequest_Open)(nil),       // 11: baton.MQTTRequest.Open
+	(*MQTTRequest_Save)(nil),       // 12: baton.MQTTRequest.Save
+	(*MQTTRequest_Renew)(nil),      // 13: baton.MQTTRequest.Renew
+	(*MQTTShares_Share)(nil),       // 14: baton.MQTTShares.Share
+	(*MQTTState_Subscription)(nil), // 15: baton.MQTTState.Subscription
+	(*MQTTState_Flight)(nil),       // 16: baton.MQTTState.Flight
 }
 var file_baton_mqtt_proto_depIdxs = []int32{
-	9,  // 0: baton.MQTTRequest.open:type_name -> baton.MQTTRequest.Open
-	10, // 1: baton.MQTTRequest.save:type_name -> baton.MQTTRequest.Save
-	11, // 2: baton.MQTTRequest.renew:type_name -> baton.MQTTRequest.Renew
-	3,  // 3: baton.MQTTSession.will:type_name -> baton.MQTTWill
-	6,  // 4: baton.MQTTSession.shares:type_name -> baton.MQTTSharer
-	12, // 5: baton.MQTTShares.shares:type_name -> baton.MQTTShares.Share
-	13, // 6: baton.MQTTState.subscriptions:type_name -> baton.MQTTState.Subscription
-	14, // 7: baton.MQTTState.flights:type_name -> baton.MQTTState.Flight
-	3,  // 8: baton.MQTTRequest.Open.will:type_name -> baton.MQTTWill
-	6,  // 9: baton.MQTTRequest.Save.shares:type_name -> baton.MQTTSharer
-	2,  // 10: baton.MQTTRequest.Save.parting:type_name -> baton.MQTTParting
-	2,  // 11: baton.MQTTRequest.Renew.partings:type_name -> baton.MQTTParting
-	6,  // 12: baton.MQTTShares.Share.sharers:type_name -> baton.MQTTSharer
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	11, // 0: baton.MQTTRequest.open:type_name -> baton.MQTTRequest.Open
+	12, // 1: baton.MQTTRequest.save:type_name -> baton.MQTTRequest.Save
+	13, // 2: baton.MQTTRequest.renew:type_name -> baton.MQTTRequest.Renew
+	8,  // 3: baton.MQTTReply.estate:type_name -> baton.MQTTEstate
+	3,  // 4: baton.MQTTSession.will:type_name -> baton.MQTTWill
+	6,  // 5: baton.MQTTSession.shares:type_name -> baton.MQTTSharer
+	7,  // 6: baton.MQTTSharer.owed:type_name -> baton.MQTTDebt
+	7,  // 7: baton.MQTTSharer.flying:type_name -> baton.MQTTDebt
+	8,  // 8: baton.MQTTSharer.estate:type_name -> baton.MQTTEstate
+	7,  // 9: baton.MQTTEstate.debts:type_name -> baton.MQTTDebt
+	14, // 10: baton.MQTTShares.shares:type_name -> baton.MQTTShares.Share
+	15, // 11: baton.MQTTState.subscriptions:type_name -> baton.MQTTState.Subscription
+	16, // 12: baton.MQTTState.flights:type_name -> baton.MQTTState.Flight
+	15, // 13: baton.MQTTState.left:type_name -> baton.MQTTState.Subscription
+	3,  // 14: baton.MQTTRequest.Open.will:type_name -> baton.MQTTWill
+	6,  // 15: baton.MQTTRequest.Save.shares:type_name -> baton.MQTTSharer
+	2,  // 16: baton.MQTTRequest.Save.parting:type_name -> baton.MQTTParting
+	2,  // 17: baton.MQTTRequest.Renew.partings:type_name -> baton.MQTTParting
+	6,  // 18: baton.MQTTShares.Share.sharers:type_name -> baton.MQTTSharer
+	7,  // 19: baton.MQTTState.Subscription.inherited:type_name -> baton.MQTTDebt
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_baton_mqtt_proto_init() }
@@ -1512,14 +1821,14 @@ func file_baton_mqtt_proto_init() {
 		(*MQTTRequest_Renew_)(nil),
 	}
 	file_baton_mqtt_proto_msgTypes[2].OneofWrappers = []any{}
-	file_baton_mqtt_proto_msgTypes[10].OneofWrappers = []any{}
+	file_baton_mqtt_proto_msgTypes[12].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_mqtt_proto_rawDesc), len(file_baton_mqtt_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

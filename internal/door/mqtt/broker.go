@@ -133,5 +133,10 @@ func (b *broker) renew(ctx context.Context, heard []uint64) (ousted []uint64, er
 			c.end(errTakenOver)
 		}
 	}
+	for _, number := range reply.Heirs {
+		if c := b.conns[number]; c != nil {
+			c.askForEstate()
+		}
+	}
 	return reply.Ousted, nil
 }

@@ -46,6 +46,8 @@ type conn struct {
 	// lasting says that the session is to outlast it. Durable says that its state is kept in the log.
 	lasting, durable bool
 
+	sharing atomic.Bool // it has had a shared subscription
+
 	writing sync.Mutex
 	broken  bool // a write has failed
 
@@ -238,7 +240,7 @@ type output struct {
 const outputBytes = 32 << 10
 
 func (o *output) flush() error {
-	if o.unsaved && o.conn.durable {
+	if o.unsaved && o.conn.kept() {
 		if err := o.conn.save(o.conn.ctx, &proto.MQTTRequest_Save{Released: o.released}); err != nil {
 			return err
 		}

@@ -2,10 +2,11 @@ package mqtt
 
 // This file sends messages to a client, and follows those at QoS 1 and 2 until it has completed them.
 //
-// A durable session is saved before a QoS 2 message leaves, and again before its PUBREL does. So whichever station
+// A session that is kept is saved before a QoS 2 message leaves, and again before its PUBREL does. So whichever station
 // resumes it repeats the right packet under the same id. QoS 1 is saved a little later, since it may come twice.
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -27,6 +28,10 @@ type flight struct {
 	retain, initial bool
 	// It has been sent on this connection, the client has answered with a PUBREC, and it has ended.
 	sent, received, over bool
+	// begun says that it has been sent on any connection, or is about to be.
+	begun bool
+	// For a shared subscription: its token, and the one that the message was picked for.
+	sharer, pick uint64
 }
 
 // serve has a flight deliver a message for one more subscription, and returns it.
@@ -91,6 +96,7 @@ func (d *courier) send(f *flight, m *message, again bool) error {
 		d.repeating.Lock()
 		defer d.repeating.Unlock()
 	}
+	again = again && (f.qos == 1 || f.begun) // at QoS 2 the log knows whether it was
 	if f.qos > 0 && !d.takeOff(f) {
 		return nil
 	}
@@ -125,6 +131,7 @@ func (d *courier) takeOff(f *flight) bool {
 	defer d.mu.Unlock()
 	if !f.over {
 		f.sent = true
+		f.begun = true
 		d.flying++
 	}
 	return !f.over
@@ -244,6 +251,7 @@ func (d *courier) sendAgain() error {
 	if len(fromLog) == 0 {
 		return nil
 	}
+	slices.SortStableFunc(fromLog, func(a, b *flight) int { return cmp.Compare(a.seq, b.seq) }) // inherited ones came late
 
 	// sendUpTo repeats the flights before the entry end. M is the entry just before that, if it is there.
 	sendUpTo := func(end uint64, m *message) error {

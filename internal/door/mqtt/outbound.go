@@ -24,6 +24,9 @@ type outbound struct {
 	subscriptions []*subscription
 	filterBytes   int
 	owing         bool // some subscription may be owed retained messages
+	inheriting    bool // some may have messages of another sharer
+	// left has shared ones that have ended, until the log knows of that and their flights are over.
+	left []*subscription
 
 	// Every entry before next has been dealt with. Those before missedTo must be read, and the queue has later ones.
 	next, missedTo uint64
@@ -82,7 +85,7 @@ func (c *conn) hold(held bool) {
 
 // hasWork reports whether there is something to deliver. The mutex is held.
 func (c *conn) hasWork() bool {
-	return !c.held && (c.resuming || c.owing || c.next < c.missedTo || len(c.queue) > 0)
+	return !c.held && (c.resuming || c.owing || c.inheriting || c.next < c.missedTo || len(c.queue) > 0)
 }
 
 // wake has whatever there is delivered. The mutex is held.
@@ -130,6 +133,8 @@ func (d *courier) nextStep() (step func(*courier, *message) error, m *message) {
 		return func(d *courier, _ *message) error { return d.sendAgain() }, nil
 	case d.owing:
 		return func(d *courier, _ *message) error { return d.sendRetained() }, nil
+	case d.inheriting:
+		return func(d *courier, _ *message) error { return d.sendInherited() }, nil
 	case d.next < d.missedTo:
 		return func(d *courier, _ *message) error { return d.catchUp() }, nil
 	}
@@ -161,7 +166,8 @@ func (d *courier) plan(m *message) {
 		}
 		switch {
 		case s.Token != 0 && slices.Contains(m.picks, s.Token):
-			d.planned = append(d.planned, new(flight).serve(s, m))
+			f := &flight{sharer: s.Token, pick: s.Token}
+			d.planned = append(d.planned, f.serve(s, m))
 		case s.Token != 0 || !topic.Match(s.Filter, m.topic):
 		case ordinary == nil:
 			d.spare = flight{}

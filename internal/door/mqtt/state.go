@@ -5,6 +5,7 @@ package mqtt
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -45,13 +46,19 @@ func (c *conn) resume(state *proto.MQTTState, next uint64, rights *proto.Identit
 			c.subscriptions = append(c.subscriptions, s)
 			c.filterBytes += len(s.Filter)
 			c.owing = c.owing || s.OwedTo != 0
+			c.inheriting = c.inheriting || len(s.Inherited) > 0
 		}
+	}
+	c.left = state.Left
+	if slices.ContainsFunc(state.Subscriptions, func(s *subscription) bool { return s.Token != 0 }) {
+		c.sharing.Store(true)
+		c.saveAfter(0) // it may have been given an estate that it never heard of
 	}
 	for _, f := range state.Flights[:min(len(state.Flights), maxFlights+group.MaxShares+1)] {
 		if f.Received || group.Readable(rights, c.broker.ref).Has(f.Topic) {
 			c.flights = append(c.flights, &flight{
 				seq: f.Seq, topic: f.Topic, qos: byte(min(max(f.Qos, 1), 2)), packet: uint16(f.Packet), identifiers: f.Identifiers,
-				retain: f.Retain, initial: f.Initial, received: f.Received,
+				retain: f.Retain, initial: f.Initial, received: f.Received, begun: f.Begun, sharer: f.Sharer, pick: f.Pick,
 			})
 		}
 		c.lastPacket = uint16(f.Packet)
@@ -80,23 +87,19 @@ func (c *conn) describe(save *proto.MQTTRequest_Save) (err error) {
 	defer c.mu.Unlock()
 	c.keepUp()
 	c.link.mu.Unlock()
-	for _, s := range c.subscriptions {
-		if s.Token != 0 {
-			save.Shares = append(save.Shares, &proto.MQTTSharer{Subscription: s.Filter, Token: s.Token})
-		}
-	}
+	save.Shares = c.describeShares()
+	c.savedNext = c.next
+	c.changed = false
 	if !c.durable {
 		return nil
 	}
-	state := &proto.MQTTState{Subscriptions: c.subscriptions, Next: max(c.next, 1)} // an empty one would mean no change
+	state := &proto.MQTTState{Subscriptions: c.subscriptions, Left: c.left, Next: max(c.next, 1)} // an empty one would mean no change
 	for _, f := range c.flights {
 		state.Flights = append(state.Flights, &proto.MQTTState_Flight{
 			Packet: uint32(f.packet), Seq: f.seq, Topic: f.topic, Qos: uint32(f.qos), Identifiers: f.identifiers,
-			Retain: f.retain, Initial: f.initial, Received: f.received,
+			Retain: f.retain, Initial: f.initial, Received: f.received, Begun: f.begun, Sharer: f.sharer, Pick: f.pick,
 		})
 	}
-	c.savedNext = c.next
-	c.changed = false
 	save.State, err = proto.Marshal(state)
 	return err
 }
@@ -111,21 +114,26 @@ func (c *conn) save(ctx context.Context, save *proto.MQTTRequest_Save) error {
 	if err := c.describe(save); err != nil {
 		return err
 	}
-	_, err := c.link.ask(ctx, &proto.MQTTRequest{Connection: c.number, Body: &proto.MQTTRequest_Save_{Save: save}})
+	reply, err := c.link.ask(ctx, &proto.MQTTRequest{Connection: c.number, Body: &proto.MQTTRequest_Save_{Save: save}})
 	if errors.Is(err, fault.Conflict) {
 		return errTakenOver
 	}
+	c.inherit(reply.GetEstate())
 	return err
 }
 
-// saveSoon has a durable session saved after saveDelay. The mutex is held.
+// saveSoon has a session that is kept saved after saveDelay. The mutex is held.
 func (c *conn) saveSoon() {
 	c.changed = true
-	if !c.durable || c.saveDue {
-		return
+	if c.kept() && !c.saveDue {
+		c.saveAfter(saveDelay)
 	}
+}
+
+// saveAfter starts a save, when none is due. The mutex is held.
+func (c *conn) saveAfter(delay time.Duration) {
 	c.saveDue = true
-	time.AfterFunc(saveDelay, func() {
+	time.AfterFunc(delay, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.start(func() error {

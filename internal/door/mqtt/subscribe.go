@@ -55,7 +55,6 @@ func (c *conn) subscribe(p *packets.Subscribe) error {
 
 	var codes []byte
 	var refused error
-	shared := false
 	for _, asked := range p.Subscriptions {
 		s := &subscription{
 			Filter: asked.Topic, Qos: uint32(asked.QoS), NoLocal: asked.NoLocal, RetainAsPublished: asked.RetainAsPublished,
@@ -64,12 +63,11 @@ func (c *conn) subscribe(p *packets.Subscribe) error {
 		err := c.addSubscription(s, asked.RetainHandling, next, rights)
 		codes = append(codes, c.grantOf(asked.QoS, err))
 		refused = cmp.Or(refused, err)
-		shared = shared || s.Token != 0
 	}
 	if refused != nil {
 		c.broker.door.complain("refused an MQTT subscription", "identity", c.name.identity, "client", c.name.client, "cause", refused)
 	}
-	return c.confirm(shared, c.listAck(packets.SUBACK, p.PacketID, codes, refused))
+	return c.confirm(c.listAck(packets.SUBACK, p.PacketID, codes, refused))
 }
 
 func checkSubscribe(p *packets.Subscribe) error {
@@ -102,11 +100,12 @@ func (c *conn) grantOf(qos byte, refused error) byte {
 }
 
 // confirm answers a change of subscriptions, once the log has it if it needs to.
-func (c *conn) confirm(shared bool, ack []byte) error {
-	if c.durable || shared {
+func (c *conn) confirm(ack []byte) error {
+	if c.kept() {
 		if err := c.save(c.ctx, new(proto.MQTTRequest_Save)); err != nil {
 			return err
 		}
+		c.forgetLeft()
 	}
 	return c.write(ack)
 }
@@ -129,6 +128,7 @@ func (c *conn) addSubscription(s *subscription, retainHandling byte, next uint64
 		old := c.subscriptions[i]
 		s.Since, s.Token = old.Since, old.Token
 		s.OwedFrom, s.OwedTo = old.OwedFrom, old.OwedTo
+		s.Heard, s.Inherited = old.Heard, old.Inherited
 		c.subscriptions[i] = s
 	} else {
 		if len(c.subscriptions) == maxSubscriptions || c.filterBytes+len(s.Filter) > maxFilterBytes {
@@ -137,6 +137,7 @@ func (c *conn) addSubscription(s *subscription, retainHandling byte, next uint64
 		s.Since = max(next, c.link.follow(c, next, filter))
 		if shared {
 			s.Token = randomNumber()
+			c.sharing.Store(true)
 		}
 		if len(c.subscriptions) == 0 { // nothing earlier can be wanted
 			c.next = s.Since
@@ -165,32 +166,32 @@ func (c *conn) unsubscribe(p *packets.Unsubscribe) error {
 		return overQuota.errorf("an UNSUBSCRIBE has more than %d filters", maxSubscriptions)
 	}
 	var codes []byte
-	shared := false
 	for _, filter := range p.Topics {
-		s := c.removeSubscription(filter)
 		code := success
-		if s == nil {
+		if !c.removeSubscription(filter) {
 			code = noSubscription
 		}
 		codes = append(codes, byte(code))
-		shared = shared || s.GetToken() != 0
 	}
-	return c.confirm(shared, c.listAck(packets.UNSUBACK, p.PacketID, codes, nil))
+	return c.confirm(c.listAck(packets.UNSUBACK, p.PacketID, codes, nil))
 }
 
-// removeSubscription returns the one that it has removed, or nil.
-func (c *conn) removeSubscription(filter string) *subscription {
+// removeSubscription reports whether there was one.
+func (c *conn) removeSubscription(filter string) bool {
 	c.link.mu.Lock()
 	defer c.link.mu.Unlock()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	i := c.find(filter)
 	if i < 0 {
-		return nil
+		return false
 	}
 	s := c.subscriptions[i]
 	c.subscriptions = slices.Delete(c.subscriptions, i, i+1)
 	c.filterBytes -= len(filter)
 	c.link.unfollow(c, len(c.subscriptions) == 0, filterOf(s))
-	return s
+	if s.Token != 0 {
+		c.leaveShare(s)
+	}
+	return true
 }

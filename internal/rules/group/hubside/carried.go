@@ -73,6 +73,7 @@ var carried = []carriedTable{
 	{key: doors, shape: idFirst, about: traffic, reads: isA[proto.MQTTDoor], unread: true},
 	{key: sessionTimers, shape: idFirst, about: traffic, reads: isNumber, unread: true},
 	{key: sharedSubscriptions, shape: idFirst, about: traffic, reads: isA[proto.MQTTShares], unread: true},
+	{key: estates, shape: idFirst, about: traffic, reads: isA[proto.MQTTEstate], unread: true},
 	{key: marks, shape: identityFirst, about: traffic, reads: isMark, unread: true},
 	{key: keys, shape: idFirst, about: traffic, reads: isA[proto.GroupKey], unread: true, byAge: keyAge},
 	{key: streams, shape: identityFirst, about: traffic, reads: isA[proto.GroupStream], unread: true, byAge: streamAge},

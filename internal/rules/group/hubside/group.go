@@ -36,7 +36,7 @@ var (
 // Whatever must go with a group to another log is also listed in carried.
 var byID = []kv.Key{
 	blocks, members, retainedIndex, retainedBlocks, retainedByExpiry, copiedTo,
-	sessions, sessionStates, sessionNames, unreleased, attached, doors, sessionTimers, sharedSubscriptions,
+	sessions, sessionStates, sessionNames, unreleased, attached, doors, sessionTimers, sharedSubscriptions, estates,
 }
 
 // Writer changes groups, in one transaction and at one time.

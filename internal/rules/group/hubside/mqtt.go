@@ -52,7 +52,7 @@ func (w *Writer) MQTT(q *proto.MQTTRequest) (*proto.MQTTReply, error) {
 	case *proto.MQTTRequest_Open_:
 		reply, err = w.openSession(g, q, body.Open)
 	case *proto.MQTTRequest_Save_:
-		err = w.saveProgress(g, q, body.Save)
+		reply.Estate, err = w.saveProgress(g, q, body.Save)
 	case *proto.MQTTRequest_Renew_:
 		reply = w.renewDoor(g, q.Door, body.Renew)
 	}
@@ -147,16 +147,17 @@ func (g storedGroup) opened(r kv.Reader, s *proto.MQTTSession) *proto.MQTTReply 
 	return &proto.MQTTReply{Lease: s.Lease, Session: s.Number, Present: s.Present, State: slices.Clone(state), Next: g.Last + 1}
 }
 
-func (w *Writer) saveProgress(g storedGroup, q *proto.MQTTRequest, save *proto.MQTTRequest_Save) error {
+// saveProgress returns the estate that the session has yet to hear of, or nil.
+func (w *Writer) saveProgress(g storedGroup, q *proto.MQTTRequest, save *proto.MQTTRequest_Save) (*proto.MQTTEstate, error) {
 	s, err := g.sessionOf(w.tx, q.Sender, save.Session, q.Connection)
 	if err != nil || save.Step <= s.Step {
-		return err
+		return unheardEstate(s), err
 	}
 	if uint64(len(save.State)) > s.StateBytes && g.SessionBytes >= group.MaxSessionBytes {
-		return g.sessionsFull()
+		return nil, g.sessionsFull()
 	}
 	if err := w.setShares(g, s, save.Shares); err != nil {
-		return err
+		return nil, err
 	}
 	s.Step = save.Step
 	if save.State != nil {
@@ -168,16 +169,20 @@ func (w *Writer) saveProgress(g storedGroup, q *proto.MQTTRequest, save *proto.M
 	}
 	if save.Parting != nil {
 		w.part(g, s, save.Parting)
-		return nil
+		return nil, nil
 	}
+	w.inherit(g, s)
 	w.saveSession(g, s)
-	return nil
+	return unheardEstate(s), nil
 }
 
 // saveSession stores a session, with its timer. The caller saves g.
 func (w *Writer) saveSession(g storedGroup, s *proto.MQTTSession) {
 	g.SessionBytes -= s.Bytes
 	s.Bytes = s.StateBytes + uint64(len(s.Identity)+len(s.Client)+proto.Size(s.Will))
+	for _, share := range s.Shares {
+		s.Bytes += uint64(proto.Size(share))
+	}
 	g.SessionBytes += s.Bytes
 	s.Due = w.setTimer(g, timer{s.Due, sessionTimer, s.Number}, sooner(s.WillAt, s.EndsAt))
 	kv.Save(w.tx, sessions.Number(g.Id).Number(s.Number), s)

@@ -2,6 +2,7 @@ package hubside
 
 // This file is MQTT's shared subscriptions. The log picks a sharer for each message as it orders it, and writes that in
 // the message's label. So every station agrees on it, however late it reads the message.
+// What a sharer leaves undelivered goes to another, by mqtt_estates.go.
 
 import (
 	"slices"
@@ -25,34 +26,110 @@ func (g storedGroup) shares(r kv.Reader) *proto.MQTTShares {
 	return new(proto.MQTTShares)
 }
 
+// shareOf returns the shared subscription of that name, or nil.
+func shareOf(all *proto.MQTTShares, subscription string) *proto.MQTTShares_Share {
+	for _, share := range all.Shares {
+		if share.Subscription == subscription {
+			return share
+		}
+	}
+	return nil
+}
+
+// sameIn returns the one of a session's shared subscriptions that stands for like, or nil.
+func sameIn(shares []*proto.MQTTSharer, like *proto.MQTTSharer) *proto.MQTTSharer {
+	for _, share := range shares {
+		if share.Token == like.Token && share.Subscription == like.Subscription {
+			return share
+		}
+	}
+	return nil
+}
+
 // setShares gives a session these shared subscriptions in place of its last. The caller stores it, and saves g.
 func (w *Writer) setShares(g storedGroup, s *proto.MQTTSession, shares []*proto.MQTTSharer) error {
-	same := func(a, b *proto.MQTTSharer) bool { return a.Subscription == b.Subscription && a.Token == b.Token }
-	if slices.EqualFunc(s.Shares, shares, same) {
+	if len(s.Shares)+len(shares) == 0 {
 		return nil
 	}
 	all := g.shares(w.tx)
-	sharers := len(shares)
-	for _, share := range all.Shares {
-		share.Sharers = slices.DeleteFunc(share.Sharers, func(sharer *proto.MQTTSharer) bool { return sharer.Session == s.Number })
-		sharers += len(share.Sharers)
+	lastPicks := dismissSharers(all, s, shares)
+	if err := g.admitSharers(all, s, shares); err != nil {
+		return err
 	}
-	for _, wanted := range shares[:min(len(shares), group.MaxSharers)] {
-		i := slices.IndexFunc(all.Shares, func(share *proto.MQTTShares_Share) bool { return share.Subscription == wanted.Subscription })
-		if i < 0 {
-			i = len(all.Shares)
-			all.Shares = append(all.Shares, &proto.MQTTShares_Share{Subscription: wanted.Subscription})
+	for _, share := range shares {
+		g.checkDebts(share, sameIn(s.Shares, share))
+	}
+	for _, before := range s.Shares {
+		debts := abandoned(s, before, sameIn(shares, before))
+		w.leaveEstate(g, shareOf(all, before.Subscription), s.Identity, untilLastPick(debts, before.Token, lastPicks[before.Token]))
+	}
+	all.Shares = slices.DeleteFunc(all.Shares, func(share *proto.MQTTShares_Share) bool {
+		if len(share.Sharers) == 0 { // MQTT has a shared subscription end with its last sharer, messages and all
+			w.dropEstates(g, share)
 		}
-		sharer := &proto.MQTTSharer{Token: wanted.Token, Session: s.Number, Identity: s.Identity, Connected: s.Connection != 0}
-		all.Shares[i].Sharers = append(all.Shares[i].Sharers, sharer)
-	}
-	all.Shares = slices.DeleteFunc(all.Shares, func(share *proto.MQTTShares_Share) bool { return len(share.Sharers) == 0 })
-	if len(all.Shares) > group.MaxShares || sharers > group.MaxSharers {
-		return fault.Full.Errorf("%v can have %d shared subscriptions, with %d sharers between them; end some first", g.ref, group.MaxShares, group.MaxSharers)
-	}
+		return len(share.Sharers) == 0
+	})
 	s.Shares = shares
 	g.Shared = len(all.Shares) > 0
 	kv.Save(w.tx, g.sharesKey(), all)
+	return nil
+}
+
+// dismissSharers takes a session out of the turns of those that it no longer shares. It returns their last picks, by token.
+func dismissSharers(all *proto.MQTTShares, s *proto.MQTTSession, shares []*proto.MQTTSharer) (lastPicks map[uint64]uint64) {
+	lastPicks = map[uint64]uint64{}
+	for _, share := range all.Shares {
+		share.Sharers = slices.DeleteFunc(share.Sharers, func(sharer *proto.MQTTSharer) bool {
+			if sharer.Session != s.Number {
+				return false
+			}
+			lastPicks[sharer.Token] = sharer.Picked
+			now := sameIn(shares, &proto.MQTTSharer{Subscription: share.Subscription, Token: sharer.Token})
+			if now == nil || now.Left {
+				return true
+			}
+			sharer.Qos = now.Qos
+			return false
+		})
+	}
+	return lastPicks
+}
+
+// admitSharers gives a session turns in the shared subscriptions that are new to it.
+func (g storedGroup) admitSharers(all *proto.MQTTShares, s *proto.MQTTSession, shares []*proto.MQTTSharer) error {
+	tooMany := func() error {
+		return fault.Full.Errorf("%v can have %d shared subscriptions, with %d sharers between them; end some first", g.ref, group.MaxShares, group.MaxSharers)
+	}
+	if len(shares) > group.MaxSharers {
+		return tooMany()
+	}
+	for _, wanted := range shares {
+		if wanted.Left || sameIn(s.Shares, wanted) != nil {
+			continue
+		}
+		share := shareOf(all, wanted.Subscription)
+		if share == nil {
+			share = &proto.MQTTShares_Share{Subscription: wanted.Subscription}
+			all.Shares = append(all.Shares, share)
+		}
+		sharer := &proto.MQTTSharer{Token: wanted.Token, Session: s.Number, Identity: s.Identity, Connected: s.Connection != 0, Qos: wanted.Qos}
+		share.Sharers = append(share.Sharers, sharer)
+	}
+
+	subscriptions, sharers, tokens := 0, 0, map[uint64]bool{}
+	for _, share := range all.Shares {
+		subscriptions += min(len(share.Sharers), 1)
+		sharers += len(share.Sharers)
+		for _, sharer := range share.Sharers {
+			tokens[sharer.Token] = true
+		}
+	}
+	switch {
+	case subscriptions > group.MaxShares || sharers > group.MaxSharers:
+		return tooMany()
+	case len(tokens) < sharers: // it could have the other's messages given out again
+		return fault.Protocol.Errorf("two sharers have the same token")
+	}
 	return nil
 }
 
@@ -91,12 +168,13 @@ func (w *Writer) pickSharers(g storedGroup, b *proto.GroupBlock) {
 	picked := false
 	for _, share := range all.Shares {
 		filter, _ := group.SplitShare(share.Subscription)
-		for _, label := range b.Labels {
+		for i, label := range b.Labels {
 			if !topic.Match(filter, label.Topic) {
 				continue
 			}
 			if sharer := nextSharer(share, func(who string) bool { return mayRead(who, label.Topic) }); sharer != nil {
 				label.Picks = append(label.Picks, sharer.Token)
+				sharer.Picked = g.Last + 1 + uint64(i)
 				picked = true
 			}
 		}

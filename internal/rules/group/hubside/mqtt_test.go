@@ -202,7 +202,10 @@ func TestEveryRecordOfASessionCanGoToAnotherLog(t *testing.T) {
 	d := h.connect("ann", 1, withWill("r7", 0, 9))
 	d.save(nil, &proto.MQTTRequest_Save{State: []byte("state"), Shares: []*proto.MQTTSharer{{Subscription: "$share/crew/t", Token: 1}}})
 	d.publish(9, "t:a", "2")
-	for _, table := range []kv.Key{sessions, sessionStates, sessionNames, unreleased, attached, doors, sessionTimers, sharedSubscriptions} {
+	gone := h.share("ann", "t", 2, 1)
+	h.post("t:b t:c")
+	gone.end()
+	for _, table := range []kv.Key{sessions, sessionStates, sessionNames, unreleased, attached, doors, sessionTimers, sharedSubscriptions, estates} {
 		if h.keysIn(table) == 0 {
 			t.Errorf("%q is empty", table)
 		}

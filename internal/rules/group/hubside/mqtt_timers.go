@@ -139,7 +139,7 @@ func (w *Writer) renewDoor(g storedGroup, door uint64, renew *proto.MQTTRequest_
 	})
 	d.Doubted = false
 	w.saveDoor(g, door, d, doorLease)
-	return &proto.MQTTReply{Lease: d.Lease, Ousted: d.Ousted}
+	return &proto.MQTTReply{Lease: d.Lease, Ousted: d.Ousted, Heirs: g.heirsAt(w.tx, door)}
 }
 
 // oust leaves word for the door of a session's connection, which another door is taking over.
