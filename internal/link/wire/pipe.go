@@ -43,4 +43,14 @@ func (p *pipe) write(packet []byte) error {
 	}
 }
 
+// offer is write for a caller that cannot wait, and that gives up the packet if it is taken.
+func (p *pipe) offer(packet []byte) (taken bool) {
+	select {
+	case p.out <- packet:
+		return true
+	default:
+		return false
+	}
+}
+
 func (p *pipe) close() { p.end() }

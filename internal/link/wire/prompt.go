@@ -30,9 +30,22 @@ func (c *Conn) Flush() {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.backlog) > 0 {
+	if len(c.backlog) > 0 && !c.handOver() {
 		c.wakeWriter()
 	}
+}
+
+// handOver gives a short backlog to the other end of a pipe, if that is waiting for it. The caller holds c.mu.
+func (c *Conn) handOver() (taken bool) {
+	p, isPipe := c.transport.(*pipe)
+	size := len(c.backlog)
+	writerHasSome := c.unsent != int64(size) // which must arrive first
+	if !isPipe || writerHasSome || size == 0 || size > promptBytes || !p.offer(c.backlog) {
+		return false
+	}
+	c.backlog = nil
+	c.countUnsent(-size)
+	return true
 }
 
 // writeShort writes a small backlog without blocking. The caller holds the write lock.

@@ -78,7 +78,7 @@ func (c *Conn) queue(when waking, frames ...*proto.Frame) (err error) {
 	c.countUnsent(len(c.backlog) - before)
 	c.spoke = true
 	c.resting = false
-	if when == wakeNow {
+	if when == wakeNow && !c.handOver() {
 		c.wakeWriter()
 	}
 	return err
