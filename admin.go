@@ -20,14 +20,23 @@ type Node struct {
 	Address string
 	// Version is the build that the node runs.
 	Version string
-	// Site is a worker's station.
+	// Site is a worker's station. For a station it is its site, unless that is only the station, by the same name.
 	Site string
+	// Seat is such a station's part in its site's log: "leader", "voter", "learner" or "joining".
+	Seat string
 	// Up says that the hubs have heard from the node within the last few seconds.
 	Up bool
 	// Leader and Voter are for hubs. One that is not a voter is still catching up.
 	Leader, Voter bool
 	// DiskLow says that a hub's disk is full, or so nearly full that it takes on no more.
 	DiskLow bool
+}
+
+var seatNames = map[proto.Seat]string{
+	proto.Seat_SEAT_JOINING: "joining",
+	proto.Seat_SEAT_LEARNER: "learner",
+	proto.Seat_SEAT_VOTER:   "voter",
+	proto.Seat_SEAT_LEADER:  "leader",
 }
 
 // Status describes a cluster.
@@ -40,7 +49,7 @@ type Status struct {
 	LogEntries uint64
 	// LocksDelayedFor is how much longer no lock is granted after a restore, or 0.
 	LocksDelayedFor time.Duration
-	// Places says where names are placed. If it is cut off, Nodes has only the client's station and its workers.
+	// Places says where names are placed. If it is cut off, Nodes has only its site's stations, and the workers of the client's.
 	Places
 }
 
@@ -58,6 +67,7 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 			Address: n.Address,
 			Version: n.Version,
 			Site:    n.Site,
+			Seat:    seatNames[n.Seat],
 			Up:      n.Up,
 			Leader:  n.Leader,
 			Voter:   n.Voter,
@@ -87,6 +97,8 @@ type TokenConfig struct {
 	// Uses, if it is not 0, makes a fleet token, which enrols up to that many users with [LoginAs].
 	// Name is then a pattern that their names must fit, such as "robot-*".
 	Uses int
+	// Site makes a station a further one of that site. By default a new station is a site of its own, by the same name.
+	Site string
 }
 
 // maxTokenAddresses keeps a token short enough to copy.
@@ -111,6 +123,7 @@ func (c *Client) CreateToken(ctx context.Context, config TokenConfig) (string, e
 		TokenKey: identity.Public(once),
 		Lifetime: int64(cmp.Or(config.Expires, DefaultTokenLife)),
 		Uses:     unsigned(config.Uses),
+		Site:     config.Site,
 	}
 	if err := c.orderToken(ctx, voucher); err != nil {
 		return "", err

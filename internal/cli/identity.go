@@ -47,13 +47,13 @@ func (a *app) revokeCommand() *cobra.Command {
 	var now bool
 	cmd := &cobra.Command{
 		Use:   "revoke NAME",
-		Short: "Shut an identity out; a hub is also removed from the cluster",
+		Short: "Shut an identity out; a hub or station also loses its vote",
 		Long: `Shut an identity out, and close its connections. Its leased holds expire, and its kept ones stay.
 
 A hub or station that is in reach first sends its clients elsewhere, and hands over its stored messages
 and agents. For one that has been stolen, give --now, which asks nothing of it.
 
-A hub is also removed from the cluster, unless those that are up would then be no majority.`,
+A hub is also removed from the cluster, and a station from its site, unless those that are up would then be no majority.`,
 		Example: `  baton identity revoke robot-7
   baton identity revoke depot --now`,
 		Args: arguments(1, 1),

@@ -31,7 +31,7 @@ or gives them back to the hubs. It needs an admin, and returns once the placemen
 Kept holds, limits and whole groups move. Leased holds must end first: if some remain after --wait, nothing moves.
 If this command is interrupted, the move still finishes or is undone by itself.
 
-With --site-is-gone the hubs take the prefix without its site, as their copy has it, and revoke that site's station.
+With --site-is-gone the hubs take the prefix without its site, as their copy has it, and revoke that site's stations.
 They cannot stop a site that is only cut off, so make sure that it is down. Without --yes it only says what that costs.`,
 		Example: `  baton place wh1/ --site wh1
   baton place wh1/ --hubs`,
@@ -58,7 +58,7 @@ They cannot stop a site that is only cut off, so make sure that it is down. With
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&config.Site, "site", "", "the `SITE` that is to decide, which has the name of its station")
+	flags.StringVar(&config.Site, "site", "", "the `SITE` that is to decide, which has the name of its first station")
 	flags.BoolVar(&hubs, "hubs", false, "give the names back to the hubs")
 	flags.BoolVar(&config.NoCopy, "no-copy", false, "keep the messages at the site, unless somebody elsewhere reads them")
 	durationVar(flags, &wait, "wait", "", placing.DefaultWait, "how long leased holds may take to end; with --site-is-gone, how long to grant no lock (as after a restore, unless given)")
@@ -115,7 +115,7 @@ func costsOfTaking(p baton.Placement, all []baton.Placement) (costs []string) {
 	if p.InReach && p.State != placing.Lost {
 		costs = append(costs, fmt.Sprintf("the site %s has been in reach within the last few seconds; if it still is, plain --hubs loses nothing", p.Site))
 	}
-	costs = append(costs, fmt.Sprintf("this revokes the station %s for good; if it is only cut off, it goes on granting the same locks until it reaches a hub", p.Site))
+	costs = append(costs, fmt.Sprintf("this revokes every station of %s for good; if the site is only cut off, it goes on granting the same locks until it reaches a hub", p.Site))
 	if p.NoCopy {
 		costs = append(costs, "the groups keep their members and lose every message, since the hubs have no copy")
 	} else {

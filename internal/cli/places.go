@@ -68,7 +68,7 @@ func (a *app) notifyOfPlaces(c *baton.Client, places baton.Places) {
 		station, _ := c.Station()
 		var own []string
 		for _, p := range places.Placements {
-			if p.Site == station && p.State != placing.Lost {
+			if p.InReach && p.State != placing.Lost {
 				own = append(own, p.Prefix)
 			}
 		}

@@ -47,6 +47,7 @@ func nodeRow(n baton.Node, status baton.Status) row {
 		Leader  *bool  `json:"leader,omitempty"`
 		Voter   *bool  `json:"voter,omitempty"`
 		Site    string `json:"site,omitempty"`
+		Seat    string `json:"seat,omitempty"`
 		Version string `json:"version,omitempty"`
 		DiskLow bool   `json:"disk_low,omitempty"`
 		// LocksDelayedFor is in seconds.
@@ -54,19 +55,19 @@ func nodeRow(n baton.Node, status baton.Status) row {
 		Placed          []shape.Placement `json:"placed,omitempty"`
 		CutOff          bool              `json:"cut_off,omitempty"`
 		Unheard         bool              `json:"unheard,omitempty"`
-	}{Name: n.Name, Role: n.Role, Address: n.Address, Up: n.Up, Site: n.Site, Version: n.Version, DiskLow: n.DiskLow}
+	}{Name: n.Name, Role: n.Role, Address: n.Address, Up: n.Up, Site: n.Site, Seat: n.Seat, Version: n.Version, DiskLow: n.DiskLow}
 	if n.Role == "hub" {
 		object.Leader = &n.Leader
 		object.Voter = &n.Voter
 		object.LocksDelayedFor = locksDelayedFor.Seconds()
 	}
 	for _, p := range status.Placements {
-		if p.Site == n.Name {
+		if p.Site == siteOf(n) {
 			object.Placed = append(object.Placed, shape.PlacementOf(p))
 		}
 	}
-	object.CutOff = status.CutOff && n.Role != "worker"
-	object.Unheard = slices.Contains(status.Unheard, n.Name)
+	object.CutOff = status.CutOff && n.Role != "worker" && n.Up
+	object.Unheard = slices.Contains(status.Unheard, siteOf(n))
 	state := "up"
 	switch {
 	case object.CutOff:
@@ -77,8 +78,11 @@ func nodeRow(n baton.Node, status baton.Status) row {
 		state = "joining"
 	case !n.Up:
 		state = "down"
-	case n.Site != "":
+	case n.Role == "worker" && n.Site != "":
 		state = "up, at " + n.Site
+	}
+	if n.Seat != "" {
+		state += ", " + describeSeat(n, status)
 	}
 	if object.Unheard {
 		state += ", not linked since the restore"
@@ -90,4 +94,28 @@ func nodeRow(n baton.Node, status baton.Status) row {
 		state += fmt.Sprintf(", restored: no locks for another %v", locksDelayedFor)
 	}
 	return row{fmt.Sprintf("%s\t%s\t%s\t%s\t%s", n.Name, n.Role, n.Address, state, cmp.Or(n.Version, "-")), object}
+}
+
+// siteOf returns the site of a hub or station, and any other node's own name.
+func siteOf(n baton.Node) string {
+	if n.Seat != "" {
+		return n.Site
+	}
+	return n.Name
+}
+
+// describeSeat says what part a station has in a site of several.
+func describeSeat(n baton.Node, status baton.Status) string {
+	leads := func(other baton.Node) bool { return other.Site == n.Site && other.Seat == "leader" && other.Up }
+	switch {
+	case leads(n):
+		return "leads " + n.Site
+	case n.Seat == "joining":
+		return "joining " + n.Site
+	case n.Seat == "learner":
+		return "a learner at " + n.Site
+	case n.Up && !slices.ContainsFunc(status.Nodes, leads):
+		return "votes at " + n.Site + ", which has no leader"
+	}
+	return "votes at " + n.Site
 }

@@ -26,8 +26,11 @@ those rights. A token for a name that exists replaces that identity's key when i
 as they are unless you give --allow. In a right, {self} stands for the identity's name.
 
 With --uses it is a fleet token. NAME is then a pattern, and the token enrols up to that many users, each
-with "baton login TOKEN --name NAME". It never replaces an identity.`,
+with "baton login TOKEN --name NAME". It never replaces an identity.
+
+With --site it enrols a further station of that site. With three, the site bears the loss of any one.`,
 		Example: `  baton token create depot --role station
+  baton token create depot-b --role station --site depot
   baton token create robot-7 --role user --allow 'lock:lift/*' --allow group:ops
   baton token create 'robot-*' --role user --uses 200 --allow 'lock:robots/{self}/*'`,
 		Args: arguments(1, 1),
@@ -37,6 +40,9 @@ with "baton login TOKEN --name NAME". It never replaces an identity.`,
 			}
 			if _, err := identity.ParseRole(config.Role); err != nil {
 				return fault.Usage.Errorf("%w", err)
+			}
+			if cmd.Flags().Changed("site") && config.Site == "" { // an unset variable must not make a new site
+				return fault.Usage.Errorf("--site is empty; name a site, or leave it out for a station that is a site of its own")
 			}
 			if config.Expires == 0 {
 				return fault.Usage.Errorf("--expires must be more than 0: every token expires")
@@ -59,6 +65,7 @@ with "baton login TOKEN --name NAME". It never replaces an identity.`,
 	flags.StringVar(&config.Role, "role", "", "`ROLE`: admin, user, hub, station, worker or resolver")
 	flags.StringArrayVar(&config.Allow, "allow", nil, "a user's right, as a `PATTERN` such as lock:lift/* or agent:wasm; may be repeated")
 	durationVar(flags, &config.Expires, "expires", "", baton.DefaultTokenLife, "how long the token can be used")
+	flags.StringVar(&config.Site, "site", "", "make the station a further one of this `SITE`")
 	flags.IntVar(&config.Uses, "uses", 0, "make a fleet token, which enrols up to `N` users whose names fit NAME")
 	return parent("token", "Enrol users and nodes", create, &cobra.Command{
 		Use:     "list",

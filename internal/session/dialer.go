@@ -20,6 +20,8 @@ type Dialer interface {
 	DialAny(ctx context.Context, site, failed string) (*login.Link, error)
 	// Dial opens a link to the station at an address.
 	Dial(ctx context.Context, site, address string) (*login.Link, error)
+	// Learn takes the word of the station at an address on where the others of its site are.
+	Learn(address string, siblings []string)
 }
 
 // Inside is a Dialer for a session that runs in its station's own process. Each call returns a new link to that station.
@@ -33,25 +35,42 @@ func (Inside) Dial(_ context.Context, _, address string) (*login.Link, error) {
 	return nil, fault.Invalid.Errorf("a client within a station cannot go to %s", address)
 }
 
+// Learn implements Dialer. It does nothing.
+func (Inside) Learn(string, []string) {}
+
 // Stations is a Dialer that logs in over the network.
 type Stations struct {
 	creds     *identity.Creds
 	credsPath string
 
 	mu        sync.Mutex
-	addresses []string // is only ever appended to
+	addresses []string            // is only ever appended to
+	siblings  map[string][]string // by a station's address, those of the others at its site
 }
 
 // NewStations returns a Dialer that tries addresses in order. The path of the credentials is for its errors.
 func NewStations(addresses []string, creds *identity.Creds, credsPath string) *Stations {
-	return &Stations{creds: creds, credsPath: credsPath, addresses: slices.Clone(addresses)}
+	return &Stations{creds: creds, credsPath: credsPath, addresses: slices.Clone(addresses), siblings: map[string][]string{}}
 }
 
-// DialAny implements Dialer. It starts with the station after the one that has failed, and so tries that one last.
+// Learn implements Dialer.
+func (s *Stations) Learn(address string, siblings []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.siblings[address] = siblings
+}
+
+// DialAny implements Dialer. It starts with the others at the site of the station that has failed, which may be cut off
+// from all else. It goes on with the station after that one, and so tries that one last.
 func (s *Stations) DialAny(ctx context.Context, site, failed string) (link *login.Link, err error) {
 	s.mu.Lock()
 	next := slices.Index(s.addresses, failed) + 1
-	addresses := slices.Concat(s.addresses[next:], s.addresses[:next])
+	addresses := slices.Clone(s.siblings[failed])
+	for _, address := range slices.Concat(s.addresses[next:], s.addresses[:next]) {
+		if !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
+		}
+	}
 	s.mu.Unlock()
 	err = wire.First(ctx, "station", addresses, func(address string) (err error) {
 		link, err = s.Dial(ctx, site, address)

@@ -29,6 +29,8 @@ type station struct {
 	frames chan *proto.Frame
 }
 
+func (*network) Learn(string, []string) {}
+
 func (n *network) DialAny(ctx context.Context, site, failed string) (*login.Link, error) {
 	n.mu.Lock()
 	n.failed = append(n.failed, failed)

@@ -59,14 +59,15 @@ func (s *Session) adopt(link *login.Link) (old *login.Link) {
 	s.link = link
 	locks := s.lease.UseConn(link.Conn)
 	s.outbox.Use(link.Conn, link.Station)
-	s.tasks.Go(func() { s.serve(link.Conn, locks) })
+	s.tasks.Go(func() { s.serve(link, locks) })
 	s.current.Set(link.Conn)
 	s.moved.Ring()
 	return old
 }
 
 // serve hands out the frames that arrive on a link, until it or the session ends.
-func (s *Session) serve(conn *wire.Conn, locks wire.Handler) {
+func (s *Session) serve(link *login.Link, locks wire.Handler) {
+	conn := link.Conn
 	defer conn.Close()
 	stop := context.AfterFunc(s.ctx, conn.Close)
 	defer stop()
@@ -76,11 +77,23 @@ func (s *Session) serve(conn *wire.Conn, locks wire.Handler) {
 		case *proto.Frame_Group:
 			s.handleGroup(conn, f.GetGroup())
 		case *proto.Frame_Place:
-			s.client.learn(f.GetPlace().GetPlaces())
+			s.handlePlace(link, f.GetPlace())
 		case *proto.Frame_LockDown, *proto.Frame_Cluster:
 			locks.Handle(f)
 		}
 	})
+}
+
+func (s *Session) handlePlace(link *login.Link, f *proto.PlaceFrame) {
+	switch body := f.Body.(type) {
+	case *proto.PlaceFrame_Places:
+		s.client.learn(body.Places)
+	case *proto.PlaceFrame_Siblings_:
+		s.dialer.Learn(link.Address, body.Siblings.Addresses)
+		if body.Siblings.Often {
+			link.ExpectOften()
+		}
+	}
 }
 
 func (s *Session) handleGroup(conn *wire.Conn, f *proto.GroupFrame) {

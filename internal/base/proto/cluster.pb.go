@@ -30,14 +30,16 @@ type Node struct {
 	Version string                 `protobuf:"bytes,4,opt,name=version,proto3" json:"version,omitempty"`
 	// For a hub or a station, the highest rules version that it can apply.
 	Rules uint32 `protobuf:"varint,5,opt,name=rules,proto3" json:"rules,omitempty"`
-	// For a worker, its station.
+	// For a worker, its station. In a status report, also the site of a station that is not all of one.
 	Site string `protobuf:"bytes,6,opt,name=site,proto3" json:"site,omitempty"`
 	// Filled in for a status report only.
 	Leader bool `protobuf:"varint,7,opt,name=leader,proto3" json:"leader,omitempty"`
 	Voter  bool `protobuf:"varint,8,opt,name=voter,proto3" json:"voter,omitempty"`
 	Up     bool `protobuf:"varint,9,opt,name=up,proto3" json:"up,omitempty"`
 	// For a hub: its disk is full, or nearly so.
-	DiskLow       bool `protobuf:"varint,10,opt,name=disk_low,json=diskLow,proto3" json:"disk_low,omitempty"`
+	DiskLow bool `protobuf:"varint,10,opt,name=disk_low,json=diskLow,proto3" json:"disk_low,omitempty"`
+	// For such a station, its part in that site's log.
+	Seat          Seat `protobuf:"varint,11,opt,name=seat,proto3,enum=baton.Seat" json:"seat,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -140,6 +142,13 @@ func (x *Node) GetDiskLow() bool {
 		return x.DiskLow
 	}
 	return false
+}
+
+func (x *Node) GetSeat() Seat {
+	if x != nil {
+		return x.Seat
+	}
+	return Seat_SEAT_NONE
 }
 
 type Status struct {
@@ -787,7 +796,7 @@ func (x *ClusterFrame_AskStatus) GetWorkers() bool {
 	return false
 }
 
-// Join asks that the calling hub be added as a learner.
+// Join asks that the calling hub or station be added as a learner.
 type ClusterFrame_Join struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -888,7 +897,7 @@ var File_baton_cluster_proto protoreflect.FileDescriptor
 
 const file_baton_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x13baton/cluster.proto\x12\x05baton\x1a\x13baton/auction.proto\x1a\x11baton/error.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\x1a\x11baton/place.proto\"\xf2\x01\n" +
+	"\x13baton/cluster.proto\x12\x05baton\x1a\x13baton/auction.proto\x1a\x11baton/error.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\x1a\x10baton/lock.proto\x1a\x16baton/lock_query.proto\x1a\x11baton/place.proto\"\x93\x02\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\x04role\x18\x02 \x01(\x0e2\v.baton.RoleR\x04role\x12\x18\n" +
@@ -900,7 +909,8 @@ const file_baton_cluster_proto_rawDesc = "" +
 	"\x05voter\x18\b \x01(\bR\x05voter\x12\x0e\n" +
 	"\x02up\x18\t \x01(\bR\x02up\x12\x19\n" +
 	"\bdisk_low\x18\n" +
-	" \x01(\bR\adiskLow\"\xa2\x01\n" +
+	" \x01(\bR\adiskLow\x12\x1f\n" +
+	"\x04seat\x18\v \x01(\x0e2\v.baton.SeatR\x04seat\"\xa2\x01\n" +
 	"\x06Status\x12!\n" +
 	"\x05nodes\x18\x01 \x03(\v2\v.baton.NodeR\x05nodes\x12\x14\n" +
 	"\x05rules\x18\x02 \x01(\rR\x05rules\x12\x18\n" +
@@ -969,47 +979,49 @@ var file_baton_cluster_proto_goTypes = []any{
 	(*ClusterFrame_Join)(nil),      // 6: baton.ClusterFrame.Join
 	(*ClusterFrame_Tokens)(nil),    // 7: baton.ClusterFrame.Tokens
 	(Role)(0),                      // 8: baton.Role
-	(*PlaceList)(nil),              // 9: baton.PlaceList
-	(*Voucher)(nil),                // 10: baton.Voucher
-	(*LockForce)(nil),              // 11: baton.LockForce
-	(*LockLimit)(nil),              // 12: baton.LockLimit
-	(*Amendment)(nil),              // 13: baton.Amendment
-	(*KeyChange)(nil),              // 14: baton.KeyChange
-	(*GroupOrder)(nil),             // 15: baton.GroupOrder
-	(*AuctionOrder)(nil),           // 16: baton.AuctionOrder
-	(*PlaceOrder)(nil),             // 17: baton.PlaceOrder
-	(*Error)(nil),                  // 18: baton.Error
-	(*Signed)(nil),                 // 19: baton.Signed
-	(*Hindrance)(nil),              // 20: baton.Hindrance
+	(Seat)(0),                      // 9: baton.Seat
+	(*PlaceList)(nil),              // 10: baton.PlaceList
+	(*Voucher)(nil),                // 11: baton.Voucher
+	(*LockForce)(nil),              // 12: baton.LockForce
+	(*LockLimit)(nil),              // 13: baton.LockLimit
+	(*Amendment)(nil),              // 14: baton.Amendment
+	(*KeyChange)(nil),              // 15: baton.KeyChange
+	(*GroupOrder)(nil),             // 16: baton.GroupOrder
+	(*AuctionOrder)(nil),           // 17: baton.AuctionOrder
+	(*PlaceOrder)(nil),             // 18: baton.PlaceOrder
+	(*Error)(nil),                  // 19: baton.Error
+	(*Signed)(nil),                 // 20: baton.Signed
+	(*Hindrance)(nil),              // 21: baton.Hindrance
 }
 var file_baton_cluster_proto_depIdxs = []int32{
 	8,  // 0: baton.Node.role:type_name -> baton.Role
-	0,  // 1: baton.Status.nodes:type_name -> baton.Node
-	9,  // 2: baton.Status.places:type_name -> baton.PlaceList
-	10, // 3: baton.Order.create_token:type_name -> baton.Voucher
-	10, // 4: baton.Order.create_console_token:type_name -> baton.Voucher
-	10, // 5: baton.Order.create_fleet_token:type_name -> baton.Voucher
-	11, // 6: baton.Order.force:type_name -> baton.LockForce
-	12, // 7: baton.Order.set_limit:type_name -> baton.LockLimit
-	13, // 8: baton.Order.amend:type_name -> baton.Amendment
-	14, // 9: baton.Order.key:type_name -> baton.KeyChange
-	15, // 10: baton.Order.group:type_name -> baton.GroupOrder
-	16, // 11: baton.Order.auction:type_name -> baton.AuctionOrder
-	17, // 12: baton.Order.place:type_name -> baton.PlaceOrder
-	18, // 13: baton.OrderOutcome.error:type_name -> baton.Error
-	5,  // 14: baton.ClusterFrame.ask_status:type_name -> baton.ClusterFrame.AskStatus
-	1,  // 15: baton.ClusterFrame.status:type_name -> baton.Status
-	19, // 16: baton.ClusterFrame.order:type_name -> baton.Signed
-	0,  // 17: baton.ClusterFrame.announce:type_name -> baton.Node
-	6,  // 18: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
-	7,  // 19: baton.ClusterFrame.tokens:type_name -> baton.ClusterFrame.Tokens
-	20, // 20: baton.ClusterFrame.hindrance:type_name -> baton.Hindrance
-	10, // 21: baton.ClusterFrame.Tokens.vouchers:type_name -> baton.Voucher
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	9,  // 1: baton.Node.seat:type_name -> baton.Seat
+	0,  // 2: baton.Status.nodes:type_name -> baton.Node
+	10, // 3: baton.Status.places:type_name -> baton.PlaceList
+	11, // 4: baton.Order.create_token:type_name -> baton.Voucher
+	11, // 5: baton.Order.create_console_token:type_name -> baton.Voucher
+	11, // 6: baton.Order.create_fleet_token:type_name -> baton.Voucher
+	12, // 7: baton.Order.force:type_name -> baton.LockForce
+	13, // 8: baton.Order.set_limit:type_name -> baton.LockLimit
+	14, // 9: baton.Order.amend:type_name -> baton.Amendment
+	15, // 10: baton.Order.key:type_name -> baton.KeyChange
+	16, // 11: baton.Order.group:type_name -> baton.GroupOrder
+	17, // 12: baton.Order.auction:type_name -> baton.AuctionOrder
+	18, // 13: baton.Order.place:type_name -> baton.PlaceOrder
+	19, // 14: baton.OrderOutcome.error:type_name -> baton.Error
+	5,  // 15: baton.ClusterFrame.ask_status:type_name -> baton.ClusterFrame.AskStatus
+	1,  // 16: baton.ClusterFrame.status:type_name -> baton.Status
+	20, // 17: baton.ClusterFrame.order:type_name -> baton.Signed
+	0,  // 18: baton.ClusterFrame.announce:type_name -> baton.Node
+	6,  // 19: baton.ClusterFrame.join:type_name -> baton.ClusterFrame.Join
+	7,  // 20: baton.ClusterFrame.tokens:type_name -> baton.ClusterFrame.Tokens
+	21, // 21: baton.ClusterFrame.hindrance:type_name -> baton.Hindrance
+	11, // 22: baton.ClusterFrame.Tokens.vouchers:type_name -> baton.Voucher
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_baton_cluster_proto_init() }

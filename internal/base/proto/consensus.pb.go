@@ -29,6 +29,7 @@ const (
 	RaftChange_PROMOTE RaftChange_Kind = 2
 	RaftChange_MOVE    RaftChange_Kind = 3
 	RaftChange_REMOVE  RaftChange_Kind = 4
+	RaftChange_DEMOTE  RaftChange_Kind = 5
 )
 
 // Enum value maps for RaftChange_Kind.
@@ -39,6 +40,7 @@ var (
 		2: "PROMOTE",
 		3: "MOVE",
 		4: "REMOVE",
+		5: "DEMOTE",
 	}
 	RaftChange_Kind_value = map[string]int32{
 		"UNKNOWN": 0,
@@ -46,6 +48,7 @@ var (
 		"PROMOTE": 2,
 		"MOVE":    3,
 		"REMOVE":  4,
+		"DEMOTE":  5,
 	}
 )
 
@@ -343,18 +346,20 @@ const file_baton_consensus_proto_rawDesc = "" +
 	"\n" +
 	"RaftRoster\x12+\n" +
 	"\amembers\x18\x01 \x03(\v2\x11.baton.RaftMemberR\amembers\x12\x18\n" +
-	"\aremoved\x18\x02 \x03(\x04R\aremoved\"\xa4\x01\n" +
+	"\aremoved\x18\x02 \x03(\x04R\aremoved\"\xb0\x01\n" +
 	"\n" +
 	"RaftChange\x12*\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x16.baton.RaftChange.KindR\x04kind\x12)\n" +
-	"\x06member\x18\x02 \x01(\v2\x11.baton.RaftMemberR\x06member\"?\n" +
+	"\x06member\x18\x02 \x01(\v2\x11.baton.RaftMemberR\x06member\"K\n" +
 	"\x04Kind\x12\v\n" +
 	"\aUNKNOWN\x10\x00\x12\a\n" +
 	"\x03ADD\x10\x01\x12\v\n" +
 	"\aPROMOTE\x10\x02\x12\b\n" +
 	"\x04MOVE\x10\x03\x12\n" +
 	"\n" +
-	"\x06REMOVE\x10\x04\"\x86\x01\n" +
+	"\x06REMOVE\x10\x04\x12\n" +
+	"\n" +
+	"\x06DEMOTE\x10\x05\"\x86\x01\n" +
 	"\tRaftHello\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12%\n" +
 	"\x04from\x18\x02 \x01(\v2\x11.baton.RaftMemberR\x04from\x12\x0e\n" +

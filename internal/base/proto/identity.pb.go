@@ -100,8 +100,10 @@ type Identity struct {
 	Proof []byte `protobuf:"bytes,21,opt,name=proof,proto3" json:"proof,omitempty"`
 	// The rights were written under rules that have the right send:WHO. A station does not know the rules in force.
 	NeedsSendRight bool `protobuf:"varint,60,opt,name=needs_send_right,json=needsSendRight,proto3" json:"needs_send_right,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// A station's site, if that does not have the station's own name.
+	Site          string `protobuf:"bytes,90,opt,name=site,proto3" json:"site,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Identity) Reset() {
@@ -202,6 +204,13 @@ func (x *Identity) GetNeedsSendRight() bool {
 		return x.NeedsSendRight
 	}
 	return false
+}
+
+func (x *Identity) GetSite() string {
+	if x != nil {
+		return x.Site
+	}
+	return ""
 }
 
 // LostRevisions are those that a restore skipped: the ones above after, up to the epoch.
@@ -683,8 +692,10 @@ type Voucher struct {
 	// The admin who ordered it. Revoking that admin voids it.
 	Maker string `protobuf:"bytes,9,opt,name=maker,proto3" json:"maker,omitempty"`
 	// For a fleet token, whose name is a pattern: how many identities it may enrol, and how many it has.
-	Uses          uint32 `protobuf:"varint,70,opt,name=uses,proto3" json:"uses,omitempty"`
-	Used          uint32 `protobuf:"varint,71,opt,name=used,proto3" json:"used,omitempty"`
+	Uses uint32 `protobuf:"varint,70,opt,name=uses,proto3" json:"uses,omitempty"`
+	Used uint32 `protobuf:"varint,71,opt,name=used,proto3" json:"used,omitempty"`
+	// For a station, its site. With none, a new station is a site of its own, and one that exists stays where it is.
+	Site          string `protobuf:"bytes,90,opt,name=site,proto3" json:"site,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -794,6 +805,13 @@ func (x *Voucher) GetUsed() uint32 {
 		return x.Used
 	}
 	return 0
+}
+
+func (x *Voucher) GetSite() string {
+	if x != nil {
+		return x.Site
+	}
+	return ""
 }
 
 // Enrol spends a token: its one-time key signs the new key.
@@ -1533,7 +1551,7 @@ var File_baton_identity_proto protoreflect.FileDescriptor
 
 const file_baton_identity_proto_rawDesc = "" +
 	"\n" +
-	"\x14baton/identity.proto\x12\x05baton\"\xb0\x02\n" +
+	"\x14baton/identity.proto\x12\x05baton\"\xc4\x02\n" +
 	"\bIdentity\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\x04role\x18\x02 \x01(\x0e2\v.baton.RoleR\x04role\x12\x10\n" +
@@ -1545,7 +1563,8 @@ const file_baton_identity_proto_rawDesc = "" +
 	"bearerKeys\x12\x1c\n" +
 	"\tsuspended\x18\x14 \x01(\bR\tsuspended\x12\x14\n" +
 	"\x05proof\x18\x15 \x01(\fR\x05proof\x12(\n" +
-	"\x10needs_send_right\x18< \x01(\bR\x0eneedsSendRight\"S\n" +
+	"\x10needs_send_right\x18< \x01(\bR\x0eneedsSendRight\x12\x12\n" +
+	"\x04site\x18Z \x01(\tR\x04site\"S\n" +
 	"\rLostRevisions\x12\x14\n" +
 	"\x05after\x18\x01 \x01(\x04R\x05after\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x16\n" +
@@ -1576,7 +1595,7 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\taddresses\x18\x03 \x03(\tR\taddresses\x12\x10\n" +
 	"\x03pin\x18\x04 \x01(\fR\x03pin\x12\x16\n" +
 	"\x06secret\x18\x05 \x01(\fR\x06secret\x12\x14\n" +
-	"\x05fleet\x18F \x01(\bR\x05fleet\"\x9c\x02\n" +
+	"\x05fleet\x18F \x01(\bR\x05fleet\"\xb0\x02\n" +
 	"\aVoucher\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\x04role\x18\x02 \x01(\x0e2\v.baton.RoleR\x04role\x12\x16\n" +
@@ -1588,7 +1607,8 @@ const file_baton_identity_proto_rawDesc = "" +
 	"\breplaces\x18\b \x01(\x04R\breplaces\x12\x14\n" +
 	"\x05maker\x18\t \x01(\tR\x05maker\x12\x12\n" +
 	"\x04uses\x18F \x01(\rR\x04uses\x12\x12\n" +
-	"\x04used\x18G \x01(\rR\x04used\"h\n" +
+	"\x04used\x18G \x01(\rR\x04used\x12\x12\n" +
+	"\x04site\x18Z \x01(\tR\x04site\"h\n" +
 	"\x05Enrol\x12\x1b\n" +
 	"\ttoken_key\x18\x01 \x01(\fR\btokenKey\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x1c\n" +

@@ -21,6 +21,63 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Seat is a station's part in its site's log.
+type Seat int32
+
+const (
+	Seat_SEAT_NONE Seat = 0
+	// It has yet to get the log's state.
+	Seat_SEAT_JOINING Seat = 1
+	Seat_SEAT_LEARNER Seat = 2
+	Seat_SEAT_VOTER   Seat = 3
+	Seat_SEAT_LEADER  Seat = 4
+)
+
+// Enum value maps for Seat.
+var (
+	Seat_name = map[int32]string{
+		0: "SEAT_NONE",
+		1: "SEAT_JOINING",
+		2: "SEAT_LEARNER",
+		3: "SEAT_VOTER",
+		4: "SEAT_LEADER",
+	}
+	Seat_value = map[string]int32{
+		"SEAT_NONE":    0,
+		"SEAT_JOINING": 1,
+		"SEAT_LEARNER": 2,
+		"SEAT_VOTER":   3,
+		"SEAT_LEADER":  4,
+	}
+)
+
+func (x Seat) Enum() *Seat {
+	p := new(Seat)
+	*p = x
+	return p
+}
+
+func (x Seat) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Seat) Descriptor() protoreflect.EnumDescriptor {
+	return file_baton_place_proto_enumTypes[0].Descriptor()
+}
+
+func (Seat) Type() protoreflect.EnumType {
+	return &file_baton_place_proto_enumTypes[0]
+}
+
+func (x Seat) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Seat.Descriptor instead.
+func (Seat) EnumDescriptor() ([]byte, []int) {
+	return file_baton_place_proto_rawDescGZIP(), []int{0}
+}
+
 type Move_Phase int32
 
 const (
@@ -61,11 +118,11 @@ func (x Move_Phase) String() string {
 }
 
 func (Move_Phase) Descriptor() protoreflect.EnumDescriptor {
-	return file_baton_place_proto_enumTypes[0].Descriptor()
+	return file_baton_place_proto_enumTypes[1].Descriptor()
 }
 
 func (Move_Phase) Type() protoreflect.EnumType {
-	return &file_baton_place_proto_enumTypes[0]
+	return &file_baton_place_proto_enumTypes[1]
 }
 
 func (x Move_Phase) Number() protoreflect.EnumNumber {
@@ -124,11 +181,11 @@ func (x Stake_State) String() string {
 }
 
 func (Stake_State) Descriptor() protoreflect.EnumDescriptor {
-	return file_baton_place_proto_enumTypes[1].Descriptor()
+	return file_baton_place_proto_enumTypes[2].Descriptor()
 }
 
 func (Stake_State) Type() protoreflect.EnumType {
-	return &file_baton_place_proto_enumTypes[1]
+	return &file_baton_place_proto_enumTypes[2]
 }
 
 func (x Stake_State) Number() protoreflect.EnumNumber {
@@ -175,11 +232,11 @@ func (x Stake_Share) String() string {
 }
 
 func (Stake_Share) Descriptor() protoreflect.EnumDescriptor {
-	return file_baton_place_proto_enumTypes[2].Descriptor()
+	return file_baton_place_proto_enumTypes[3].Descriptor()
 }
 
 func (Stake_Share) Type() protoreflect.EnumType {
-	return &file_baton_place_proto_enumTypes[2]
+	return &file_baton_place_proto_enumTypes[3]
 }
 
 func (x Stake_Share) Number() protoreflect.EnumNumber {
@@ -1322,6 +1379,165 @@ func (x *SiteReport) GetKnows() uint64 {
 	return 0
 }
 
+// SiteMember is what a station says of its part in its site's log.
+type SiteMember struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its id among the log's members. It is random, and lasts as long as its database.
+	Id uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The log that it has, which goes by its founder's id, or 0.
+	Log  uint64 `protobuf:"varint,2,opt,name=log,proto3" json:"log,omitempty"`
+	Seat Seat   `protobuf:"varint,3,opt,name=seat,proto3,enum=baton.Seat" json:"seat,omitempty"`
+	// For a leader, its term.
+	Term    uint64 `protobuf:"varint,4,opt,name=term,proto3" json:"term,omitempty"`
+	Address string `protobuf:"bytes,5,opt,name=address,proto3" json:"address,omitempty"`
+	// The rest is set by the hubs.
+	Station string `protobuf:"bytes,6,opt,name=station,proto3" json:"station,omitempty"`
+	Key     []byte `protobuf:"bytes,7,opt,name=key,proto3" json:"key,omitempty"`
+	// The log's time when it last stopped leading.
+	Led           int64 `protobuf:"varint,8,opt,name=led,proto3" json:"led,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SiteMember) Reset() {
+	*x = SiteMember{}
+	mi := &file_baton_place_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SiteMember) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SiteMember) ProtoMessage() {}
+
+func (x *SiteMember) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_place_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SiteMember.ProtoReflect.Descriptor instead.
+func (*SiteMember) Descriptor() ([]byte, []int) {
+	return file_baton_place_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *SiteMember) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *SiteMember) GetLog() uint64 {
+	if x != nil {
+		return x.Log
+	}
+	return 0
+}
+
+func (x *SiteMember) GetSeat() Seat {
+	if x != nil {
+		return x.Seat
+	}
+	return Seat_SEAT_NONE
+}
+
+func (x *SiteMember) GetTerm() uint64 {
+	if x != nil {
+		return x.Term
+	}
+	return 0
+}
+
+func (x *SiteMember) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *SiteMember) GetStation() string {
+	if x != nil {
+		return x.Station
+	}
+	return ""
+}
+
+func (x *SiteMember) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *SiteMember) GetLed() int64 {
+	if x != nil {
+		return x.Led
+	}
+	return 0
+}
+
+// Charter is the hubs' record of a site's one log, and of every station that has had a part in it.
+type Charter struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Log           uint64                 `protobuf:"varint,1,opt,name=log,proto3" json:"log,omitempty"`
+	Members       []*SiteMember          `protobuf:"bytes,2,rep,name=members,proto3" json:"members,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Charter) Reset() {
+	*x = Charter{}
+	mi := &file_baton_place_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Charter) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Charter) ProtoMessage() {}
+
+func (x *Charter) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_place_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Charter.ProtoReflect.Descriptor instead.
+func (*Charter) Descriptor() ([]byte, []int) {
+	return file_baton_place_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Charter) GetLog() uint64 {
+	if x != nil {
+		return x.Log
+	}
+	return 0
+}
+
+func (x *Charter) GetMembers() []*SiteMember {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
 // Letter is what a placed group has for an inbox.
 type Letter struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1337,7 +1553,7 @@ type Letter struct {
 
 func (x *Letter) Reset() {
 	*x = Letter{}
-	mi := &file_baton_place_proto_msgTypes[12]
+	mi := &file_baton_place_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1349,7 +1565,7 @@ func (x *Letter) String() string {
 func (*Letter) ProtoMessage() {}
 
 func (x *Letter) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_place_proto_msgTypes[12]
+	mi := &file_baton_place_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1362,7 +1578,7 @@ func (x *Letter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Letter.ProtoReflect.Descriptor instead.
 func (*Letter) Descriptor() ([]byte, []int) {
-	return file_baton_place_proto_rawDescGZIP(), []int{12}
+	return file_baton_place_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Letter) GetNumber() uint64 {
@@ -1411,7 +1627,7 @@ type Letters struct {
 
 func (x *Letters) Reset() {
 	*x = Letters{}
-	mi := &file_baton_place_proto_msgTypes[13]
+	mi := &file_baton_place_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1423,7 +1639,7 @@ func (x *Letters) String() string {
 func (*Letters) ProtoMessage() {}
 
 func (x *Letters) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_place_proto_msgTypes[13]
+	mi := &file_baton_place_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1436,7 +1652,7 @@ func (x *Letters) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Letters.ProtoReflect.Descriptor instead.
 func (*Letters) Descriptor() ([]byte, []int) {
-	return file_baton_place_proto_rawDescGZIP(), []int{13}
+	return file_baton_place_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Letters) GetSite() string {
@@ -1469,7 +1685,7 @@ type PlaceView struct {
 
 func (x *PlaceView) Reset() {
 	*x = PlaceView{}
-	mi := &file_baton_place_proto_msgTypes[14]
+	mi := &file_baton_place_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1481,7 +1697,7 @@ func (x *PlaceView) String() string {
 func (*PlaceView) ProtoMessage() {}
 
 func (x *PlaceView) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_place_proto_msgTypes[14]
+	mi := &file_baton_place_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1494,7 +1710,7 @@ func (x *PlaceView) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlaceView.ProtoReflect.Descriptor instead.
 func (*PlaceView) Descriptor() ([]byte, []int) {
-	return file_baton_place_proto_rawDescGZIP(), []int{14}
+	return file_baton_place_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PlaceView) GetPlacement() *Placement {
@@ -1546,7 +1762,7 @@ type PlaceList struct {
 
 func (x *PlaceList) Reset() {
 	*x = PlaceList{}
-	mi := &file_baton_place_proto_msgTypes[15]
+	mi := &file_baton_place_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1558,7 +1774,7 @@ func (x *PlaceList) String() string {
 func (*PlaceList) ProtoMessage() {}
 
 func (x *PlaceList) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_place_proto_msgTypes[15]
+	mi := &file_baton_place_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1571,7 +1787,7 @@ func (x *PlaceList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlaceList.ProtoReflect.Descriptor instead.
 func (*PlaceList) Descriptor() ([]byte, []int) {
-	return file_baton_place_proto_rawDescGZIP(), []int{15}
+	return file_baton_place_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PlaceList) GetViews() []*PlaceView {
@@ -1612,6 +1828,7 @@ type PlaceCommand struct {
 	//	*PlaceCommand_Calm
 	//	*PlaceCommand_Report
 	//	*PlaceCommand_Letters
+	//	*PlaceCommand_Enlist
 	//	*PlaceCommand_Follow
 	//	*PlaceCommand_Identities
 	//	*PlaceCommand_GiveUp
@@ -1624,7 +1841,7 @@ type PlaceCommand struct {
 
 func (x *PlaceCommand) Reset() {
 	*x = PlaceCommand{}
-	mi := &file_baton_place_proto_msgTypes[16]
+	mi := &file_baton_place_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1636,7 +1853,7 @@ func (x *PlaceCommand) String() string {
 func (*PlaceCommand) ProtoMessage() {}
 
 func (x *PlaceCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_place_proto_msgTypes[16]
+	mi := &file_baton_place_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1649,7 +1866,7 @@ func (x *PlaceCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlaceCommand.ProtoReflect.Descriptor instead.
 func (*PlaceCommand) Descriptor() ([]byte, []int) {
-	return file_baton_place_proto_rawDescGZIP(), []int{16}
+	return file_baton_place_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PlaceCommand) GetBody() isPlaceCommand_Body {
@@ -1708,6 +1925,15 @@ func (x *PlaceCommand) GetLetters() *Letters {
 	if x != nil {
 		if x, ok := x.Body.(*PlaceCommand_Letters); ok {
 			return x.Letters
+		}
+	}
+	return nil
+}
+
+func (x *PlaceCommand) GetEnlist() *SiteMember {
+	if x != nil {
+		if x, ok := x.Body.(*PlaceCommand_Enlist); ok {
+			return x.Enlist
 		}
 	}
 	return nil
@@ -1790,6 +2016,10 @@ type PlaceCommand_Letters struct {
 	Letters *Letters `protobuf:"bytes,6,opt,name=letters,proto3,oneof"`
 }
 
+type PlaceCommand_Enlist struct {
+	Enlist *SiteMember `protobuf:"bytes,40,opt,name=enlist,proto3,oneof"`
+}
+
 type PlaceCommand_Follow struct {
 	// For a site.
 	Follow *Places `protobuf:"bytes,7,opt,name=follow,proto3,oneof"`
@@ -1826,6 +2056,8 @@ func (*PlaceCommand_Report) isPlaceCommand_Body() {}
 
 func (*PlaceCommand_Letters) isPlaceCommand_Body() {}
 
+func (*PlaceCommand_Enlist) isPlaceCommand_Body() {}
+
 func (*PlaceCommand_Follow) isPlaceCommand_Body() {}
 
 func (*PlaceCommand_Identities) isPlaceCommand_Body() {}
@@ -1850,6 +2082,7 @@ type PlaceFrame struct {
 	//	*PlaceFrame_Flush
 	//	*PlaceFrame_Ask
 	//	*PlaceFrame_List
+	//	*PlaceFrame_Siblings_
 	Body          isPlaceFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1857,7 +2090,7 @@ type PlaceFrame struct {
 
 func (x *PlaceFrame) Reset() {
 	*x = PlaceFrame{}
-	mi := &file_baton_place_proto_msgTypes[17]
+	mi := &file_baton_place_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1869,7 +2102,7 @@ func (x *PlaceFrame) String() string {
 func (*PlaceFrame) ProtoMessage() {}
 
 func (x *PlaceFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_place_proto_msgTypes[17]
+	mi := &file_baton_place_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1882,7 +2115,7 @@ func (x *PlaceFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlaceFrame.ProtoReflect.Descriptor instead.
 func (*PlaceFrame) Descriptor() ([]byte, []int) {
-	return file_baton_place_proto_rawDescGZIP(), []int{17}
+	return file_baton_place_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PlaceFrame) GetBody() isPlaceFrame_Body {
@@ -1982,6 +2215,15 @@ func (x *PlaceFrame) GetList() *PlaceList {
 	return nil
 }
 
+func (x *PlaceFrame) GetSiblings() *PlaceFrame_Siblings {
+	if x != nil {
+		if x, ok := x.Body.(*PlaceFrame_Siblings_); ok {
+			return x.Siblings
+		}
+	}
+	return nil
+}
+
 type isPlaceFrame_Body interface {
 	isPlaceFrame_Body()
 }
@@ -2030,6 +2272,10 @@ type PlaceFrame_List struct {
 	List *PlaceList `protobuf:"bytes,10,opt,name=list,proto3,oneof"`
 }
 
+type PlaceFrame_Siblings_ struct {
+	Siblings *PlaceFrame_Siblings `protobuf:"bytes,40,opt,name=siblings,proto3,oneof"`
+}
+
 func (*PlaceFrame_Poll_) isPlaceFrame_Body() {}
 
 func (*PlaceFrame_Briefing_) isPlaceFrame_Body() {}
@@ -2050,6 +2296,8 @@ func (*PlaceFrame_Ask) isPlaceFrame_Body() {}
 
 func (*PlaceFrame_List) isPlaceFrame_Body() {}
 
+func (*PlaceFrame_Siblings_) isPlaceFrame_Body() {}
+
 // Haul is encoded GroupBlocks, in order.
 type Shipment_Haul struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2062,7 +2310,7 @@ type Shipment_Haul struct {
 
 func (x *Shipment_Haul) Reset() {
 	*x = Shipment_Haul{}
-	mi := &file_baton_place_proto_msgTypes[18]
+	mi := &file_baton_place_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2074,7 +2322,7 @@ func (x *Shipment_Haul) String() string {
 func (*Shipment_Haul) ProtoMessage() {}
 
 func (x *Shipment_Haul) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_place_proto_msgTypes[18]
+	mi := &file_baton_place_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2122,7 +2370,7 @@ type PlaceCommand_Mark struct {
 
 func (x *PlaceCommand_Mark) Reset() {
 	*x = PlaceCommand_Mark{}
-	mi := &file_baton_place_proto_msgTypes[19]
+	mi := &file_baton_place_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2134,7 +2382,7 @@ func (x *PlaceCommand_Mark) String() string {
 func (*PlaceCommand_Mark) ProtoMessage() {}
 
 func (x *PlaceCommand_Mark) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_place_proto_msgTypes[19]
+	mi := &file_baton_place_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2147,7 +2395,7 @@ func (x *PlaceCommand_Mark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlaceCommand_Mark.ProtoReflect.Descriptor instead.
 func (*PlaceCommand_Mark) Descriptor() ([]byte, []int) {
-	return file_baton_place_proto_rawDescGZIP(), []int{16, 0}
+	return file_baton_place_proto_rawDescGZIP(), []int{18, 0}
 }
 
 func (x *PlaceCommand_Mark) GetPrefix() string {
@@ -2166,17 +2414,20 @@ func (x *PlaceCommand_Mark) GetNumber() uint64 {
 
 // Poll is a station's call on its control link. The answer is a briefing, which waits a while for a new table.
 type PlaceFrame_Poll struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Report        *SiteReport            `protobuf:"bytes,1,opt,name=report,proto3" json:"report,omitempty"`
-	Known         uint64                 `protobuf:"varint,2,opt,name=known,proto3" json:"known,omitempty"`
-	Wait          bool                   `protobuf:"varint,3,opt,name=wait,proto3" json:"wait,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Absent from a station that does not lead its site's log.
+	Report *SiteReport `protobuf:"bytes,1,opt,name=report,proto3" json:"report,omitempty"`
+	Known  uint64      `protobuf:"varint,2,opt,name=known,proto3" json:"known,omitempty"`
+	Wait   bool        `protobuf:"varint,3,opt,name=wait,proto3" json:"wait,omitempty"`
+	// Absent from a station that has no log, and has not been told to enlist.
+	Member        *SiteMember `protobuf:"bytes,40,opt,name=member,proto3" json:"member,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PlaceFrame_Poll) Reset() {
 	*x = PlaceFrame_Poll{}
-	mi := &file_baton_place_proto_msgTypes[20]
+	mi := &file_baton_place_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2188,7 +2439,7 @@ func (x *PlaceFrame_Poll) String() string {
 func (*PlaceFrame_Poll) ProtoMessage() {}
 
 func (x *PlaceFrame_Poll) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_place_proto_msgTypes[20]
+	mi := &file_baton_place_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2201,7 +2452,7 @@ func (x *PlaceFrame_Poll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlaceFrame_Poll.ProtoReflect.Descriptor instead.
 func (*PlaceFrame_Poll) Descriptor() ([]byte, []int) {
-	return file_baton_place_proto_rawDescGZIP(), []int{17, 0}
+	return file_baton_place_proto_rawDescGZIP(), []int{19, 0}
 }
 
 func (x *PlaceFrame_Poll) GetReport() *SiteReport {
@@ -2225,20 +2476,32 @@ func (x *PlaceFrame_Poll) GetWait() bool {
 	return false
 }
 
+func (x *PlaceFrame_Poll) GetMember() *SiteMember {
+	if x != nil {
+		return x.Member
+	}
+	return nil
+}
+
 type PlaceFrame_Briefing struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Absent if the station knows it.
 	Places *Places `protobuf:"bytes,1,opt,name=places,proto3" json:"places,omitempty"`
 	// The log's time, and the revision of the identities.
-	Time          int64  `protobuf:"varint,2,opt,name=time,proto3" json:"time,omitempty"`
-	Identities    uint64 `protobuf:"varint,3,opt,name=identities,proto3" json:"identities,omitempty"`
+	Time       int64  `protobuf:"varint,2,opt,name=time,proto3" json:"time,omitempty"`
+	Identities uint64 `protobuf:"varint,3,opt,name=identities,proto3" json:"identities,omitempty"`
+	// The site needs a log, so the station must poll again as a member.
+	Enlist bool `protobuf:"varint,40,opt,name=enlist,proto3" json:"enlist,omitempty"`
+	// For a member: its site's log, and where the other members are.
+	Log           uint64   `protobuf:"varint,41,opt,name=log,proto3" json:"log,omitempty"`
+	Members       []string `protobuf:"bytes,42,rep,name=members,proto3" json:"members,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PlaceFrame_Briefing) Reset() {
 	*x = PlaceFrame_Briefing{}
-	mi := &file_baton_place_proto_msgTypes[21]
+	mi := &file_baton_place_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2250,7 +2513,7 @@ func (x *PlaceFrame_Briefing) String() string {
 func (*PlaceFrame_Briefing) ProtoMessage() {}
 
 func (x *PlaceFrame_Briefing) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_place_proto_msgTypes[21]
+	mi := &file_baton_place_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2263,7 +2526,7 @@ func (x *PlaceFrame_Briefing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlaceFrame_Briefing.ProtoReflect.Descriptor instead.
 func (*PlaceFrame_Briefing) Descriptor() ([]byte, []int) {
-	return file_baton_place_proto_rawDescGZIP(), []int{17, 1}
+	return file_baton_place_proto_rawDescGZIP(), []int{19, 1}
 }
 
 func (x *PlaceFrame_Briefing) GetPlaces() *Places {
@@ -2287,6 +2550,81 @@ func (x *PlaceFrame_Briefing) GetIdentities() uint64 {
 	return 0
 }
 
+func (x *PlaceFrame_Briefing) GetEnlist() bool {
+	if x != nil {
+		return x.Enlist
+	}
+	return false
+}
+
+func (x *PlaceFrame_Briefing) GetLog() uint64 {
+	if x != nil {
+		return x.Log
+	}
+	return 0
+}
+
+func (x *PlaceFrame_Briefing) GetMembers() []string {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+// Siblings tells a client of the other stations of its station's site.
+type PlaceFrame_Siblings struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Addresses []string               `protobuf:"bytes,1,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	// The station speaks often on this link from now on, so the client can soon tell if it has died.
+	Often         bool `protobuf:"varint,2,opt,name=often,proto3" json:"often,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlaceFrame_Siblings) Reset() {
+	*x = PlaceFrame_Siblings{}
+	mi := &file_baton_place_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlaceFrame_Siblings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlaceFrame_Siblings) ProtoMessage() {}
+
+func (x *PlaceFrame_Siblings) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_place_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlaceFrame_Siblings.ProtoReflect.Descriptor instead.
+func (*PlaceFrame_Siblings) Descriptor() ([]byte, []int) {
+	return file_baton_place_proto_rawDescGZIP(), []int{19, 2}
+}
+
+func (x *PlaceFrame_Siblings) GetAddresses() []string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+func (x *PlaceFrame_Siblings) GetOften() bool {
+	if x != nil {
+		return x.Often
+	}
+	return false
+}
+
 // Tunnel is the first frame on a link that the hubs join to one from another site. The answer is an empty one.
 type PlaceFrame_Tunnel struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2302,7 +2640,7 @@ type PlaceFrame_Tunnel struct {
 
 func (x *PlaceFrame_Tunnel) Reset() {
 	*x = PlaceFrame_Tunnel{}
-	mi := &file_baton_place_proto_msgTypes[22]
+	mi := &file_baton_place_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2314,7 +2652,7 @@ func (x *PlaceFrame_Tunnel) String() string {
 func (*PlaceFrame_Tunnel) ProtoMessage() {}
 
 func (x *PlaceFrame_Tunnel) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_place_proto_msgTypes[22]
+	mi := &file_baton_place_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2327,7 +2665,7 @@ func (x *PlaceFrame_Tunnel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlaceFrame_Tunnel.ProtoReflect.Descriptor instead.
 func (*PlaceFrame_Tunnel) Descriptor() ([]byte, []int) {
-	return file_baton_place_proto_rawDescGZIP(), []int{17, 2}
+	return file_baton_place_proto_rawDescGZIP(), []int{19, 3}
 }
 
 func (x *PlaceFrame_Tunnel) GetSite() string {
@@ -2489,7 +2827,20 @@ const file_baton_place_proto_rawDesc = "" +
 	"\x05shard\x18\x02 \x01(\rR\x05shard\x12$\n" +
 	"\x06stakes\x18\x03 \x03(\v2\f.baton.StakeR\x06stakes\x12\x1a\n" +
 	"\bdeclined\x18\x04 \x01(\x04R\bdeclined\x12\x14\n" +
-	"\x05knows\x18\x05 \x01(\x04R\x05knows\"\x83\x01\n" +
+	"\x05knows\x18\x05 \x01(\x04R\x05knows\"\xbb\x01\n" +
+	"\n" +
+	"SiteMember\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
+	"\x03log\x18\x02 \x01(\x04R\x03log\x12\x1f\n" +
+	"\x04seat\x18\x03 \x01(\x0e2\v.baton.SeatR\x04seat\x12\x12\n" +
+	"\x04term\x18\x04 \x01(\x04R\x04term\x12\x18\n" +
+	"\aaddress\x18\x05 \x01(\tR\aaddress\x12\x18\n" +
+	"\astation\x18\x06 \x01(\tR\astation\x12\x10\n" +
+	"\x03key\x18\a \x01(\fR\x03key\x12\x10\n" +
+	"\x03led\x18\b \x01(\x03R\x03led\"H\n" +
+	"\aCharter\x12\x10\n" +
+	"\x03log\x18\x01 \x01(\x04R\x03log\x12+\n" +
+	"\amembers\x18\x02 \x03(\v2\x11.baton.SiteMemberR\amembers\"\x83\x01\n" +
 	"\x06Letter\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\x12'\n" +
@@ -2510,14 +2861,15 @@ const file_baton_place_proto_rawDesc = "" +
 	"\x05views\x18\x01 \x03(\v2\x10.baton.PlaceViewR\x05views\x12\x18\n" +
 	"\aunheard\x18\x02 \x03(\tR\aunheard\x12\x17\n" +
 	"\acut_off\x18\x03 \x01(\bR\x06cutOff\x12$\n" +
-	"\x06undone\x18\x04 \x01(\v2\f.baton.ErrorR\x06undone\"\xa7\x04\n" +
+	"\x06undone\x18\x04 \x01(\v2\f.baton.ErrorR\x06undone\"\xd4\x04\n" +
 	"\fPlaceCommand\x12-\n" +
 	"\bshipment\x18\x01 \x01(\v2\x0f.baton.ShipmentH\x00R\bshipment\x129\n" +
 	"\fconfirmation\x18\x02 \x01(\v2\x13.baton.ConfirmationH\x00R\fconfirmation\x12\x14\n" +
 	"\x04tend\x18\x03 \x01(\bH\x00R\x04tend\x12.\n" +
 	"\x04calm\x18\x04 \x01(\v2\x18.baton.PlaceCommand.MarkH\x00R\x04calm\x12+\n" +
 	"\x06report\x18\x05 \x01(\v2\x11.baton.SiteReportH\x00R\x06report\x12*\n" +
-	"\aletters\x18\x06 \x01(\v2\x0e.baton.LettersH\x00R\aletters\x12'\n" +
+	"\aletters\x18\x06 \x01(\v2\x0e.baton.LettersH\x00R\aletters\x12+\n" +
+	"\x06enlist\x18( \x01(\v2\x11.baton.SiteMemberH\x00R\x06enlist\x12'\n" +
 	"\x06follow\x18\a \x01(\v2\r.baton.PlacesH\x00R\x06follow\x12@\n" +
 	"\n" +
 	"identities\x18\b \x01(\v2\x1e.baton.IdentityFrame.DirectoryH\x00R\n" +
@@ -2529,7 +2881,7 @@ const file_baton_place_proto_rawDesc = "" +
 	"\x04Mark\x12\x16\n" +
 	"\x06prefix\x18\x01 \x01(\tR\x06prefix\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06numberB\x06\n" +
-	"\x04body\"\xd9\x05\n" +
+	"\x04body\"\xc4\a\n" +
 	"\n" +
 	"PlaceFrame\x12,\n" +
 	"\x04poll\x18\x01 \x01(\v2\x16.baton.PlaceFrame.PollH\x00R\x04poll\x128\n" +
@@ -2542,23 +2894,38 @@ const file_baton_place_proto_rawDesc = "" +
 	"\x05flush\x18\b \x01(\bH\x00R\x05flush\x12\x12\n" +
 	"\x03ask\x18\t \x01(\tH\x00R\x03ask\x12&\n" +
 	"\x04list\x18\n" +
-	" \x01(\v2\x10.baton.PlaceListH\x00R\x04list\x1a[\n" +
+	" \x01(\v2\x10.baton.PlaceListH\x00R\x04list\x128\n" +
+	"\bsiblings\x18( \x01(\v2\x1a.baton.PlaceFrame.SiblingsH\x00R\bsiblings\x1a\x86\x01\n" +
 	"\x04Poll\x12)\n" +
 	"\x06report\x18\x01 \x01(\v2\x11.baton.SiteReportR\x06report\x12\x14\n" +
 	"\x05known\x18\x02 \x01(\x04R\x05known\x12\x12\n" +
-	"\x04wait\x18\x03 \x01(\bR\x04wait\x1ae\n" +
+	"\x04wait\x18\x03 \x01(\bR\x04wait\x12)\n" +
+	"\x06member\x18( \x01(\v2\x11.baton.SiteMemberR\x06member\x1a\xa9\x01\n" +
 	"\bBriefing\x12%\n" +
 	"\x06places\x18\x01 \x01(\v2\r.baton.PlacesR\x06places\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x1e\n" +
 	"\n" +
 	"identities\x18\x03 \x01(\x04R\n" +
-	"identities\x1a\\\n" +
+	"identities\x12\x16\n" +
+	"\x06enlist\x18( \x01(\bR\x06enlist\x12\x10\n" +
+	"\x03log\x18) \x01(\x04R\x03log\x12\x18\n" +
+	"\amembers\x18* \x03(\tR\amembers\x1a>\n" +
+	"\bSiblings\x12\x1c\n" +
+	"\taddresses\x18\x01 \x03(\tR\taddresses\x12\x14\n" +
+	"\x05often\x18\x02 \x01(\bR\x05often\x1a\\\n" +
 	"\x06Tunnel\x12\x12\n" +
 	"\x04site\x18\x01 \x01(\tR\x04site\x12\x12\n" +
 	"\x04bulk\x18\x02 \x01(\bR\x04bulk\x12\x12\n" +
 	"\x04from\x18\x03 \x01(\tR\x04from\x12\x16\n" +
 	"\x06ticket\x18\x04 \x01(\fR\x06ticketB\x06\n" +
-	"\x04bodyB4Z2github.com/baton/baton/internal/base/protob\x06proto3"
+	"\x04body*Z\n" +
+	"\x04Seat\x12\r\n" +
+	"\tSEAT_NONE\x10\x00\x12\x10\n" +
+	"\fSEAT_JOINING\x10\x01\x12\x10\n" +
+	"\fSEAT_LEARNER\x10\x02\x12\x0e\n" +
+	"\n" +
+	"SEAT_VOTER\x10\x03\x12\x0f\n" +
+	"\vSEAT_LEADER\x10\x04B4Z2github.com/baton/baton/internal/base/protob\x06proto3"
 
 var (
 	file_baton_place_proto_rawDescOnce sync.Once
@@ -2572,80 +2939,89 @@ func file_baton_place_proto_rawDescGZIP() []byte {
 	return file_baton_place_proto_rawDescData
 }
 
-var file_baton_place_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_baton_place_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_baton_place_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_baton_place_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_baton_place_proto_goTypes = []any{
-	(Move_Phase)(0),                 // 0: baton.Move.Phase
-	(Stake_State)(0),                // 1: baton.Stake.State
-	(Stake_Share)(0),                // 2: baton.Stake.Share
-	(*Places)(nil),                  // 3: baton.Places
-	(*Placement)(nil),               // 4: baton.Placement
-	(*Move)(nil),                    // 5: baton.Move
-	(*PlaceOrder)(nil),              // 6: baton.PlaceOrder
-	(*Stake)(nil),                   // 7: baton.Stake
-	(*Copy)(nil),                    // 8: baton.Copy
-	(*Item)(nil),                    // 9: baton.Item
-	(*Reach)(nil),                   // 10: baton.Reach
-	(*Shipment)(nil),                // 11: baton.Shipment
-	(*Position)(nil),                // 12: baton.Position
-	(*Confirmation)(nil),            // 13: baton.Confirmation
-	(*SiteReport)(nil),              // 14: baton.SiteReport
-	(*Letter)(nil),                  // 15: baton.Letter
-	(*Letters)(nil),                 // 16: baton.Letters
-	(*PlaceView)(nil),               // 17: baton.PlaceView
-	(*PlaceList)(nil),               // 18: baton.PlaceList
-	(*PlaceCommand)(nil),            // 19: baton.PlaceCommand
-	(*PlaceFrame)(nil),              // 20: baton.PlaceFrame
-	(*Shipment_Haul)(nil),           // 21: baton.Shipment.Haul
-	(*PlaceCommand_Mark)(nil),       // 22: baton.PlaceCommand.Mark
-	(*PlaceFrame_Poll)(nil),         // 23: baton.PlaceFrame.Poll
-	(*PlaceFrame_Briefing)(nil),     // 24: baton.PlaceFrame.Briefing
-	(*PlaceFrame_Tunnel)(nil),       // 25: baton.PlaceFrame.Tunnel
-	(*GroupBlock)(nil),              // 26: baton.GroupBlock
-	(*Error)(nil),                   // 27: baton.Error
-	(*IdentityFrame_Directory)(nil), // 28: baton.IdentityFrame.Directory
+	(Seat)(0),                       // 0: baton.Seat
+	(Move_Phase)(0),                 // 1: baton.Move.Phase
+	(Stake_State)(0),                // 2: baton.Stake.State
+	(Stake_Share)(0),                // 3: baton.Stake.Share
+	(*Places)(nil),                  // 4: baton.Places
+	(*Placement)(nil),               // 5: baton.Placement
+	(*Move)(nil),                    // 6: baton.Move
+	(*PlaceOrder)(nil),              // 7: baton.PlaceOrder
+	(*Stake)(nil),                   // 8: baton.Stake
+	(*Copy)(nil),                    // 9: baton.Copy
+	(*Item)(nil),                    // 10: baton.Item
+	(*Reach)(nil),                   // 11: baton.Reach
+	(*Shipment)(nil),                // 12: baton.Shipment
+	(*Position)(nil),                // 13: baton.Position
+	(*Confirmation)(nil),            // 14: baton.Confirmation
+	(*SiteReport)(nil),              // 15: baton.SiteReport
+	(*SiteMember)(nil),              // 16: baton.SiteMember
+	(*Charter)(nil),                 // 17: baton.Charter
+	(*Letter)(nil),                  // 18: baton.Letter
+	(*Letters)(nil),                 // 19: baton.Letters
+	(*PlaceView)(nil),               // 20: baton.PlaceView
+	(*PlaceList)(nil),               // 21: baton.PlaceList
+	(*PlaceCommand)(nil),            // 22: baton.PlaceCommand
+	(*PlaceFrame)(nil),              // 23: baton.PlaceFrame
+	(*Shipment_Haul)(nil),           // 24: baton.Shipment.Haul
+	(*PlaceCommand_Mark)(nil),       // 25: baton.PlaceCommand.Mark
+	(*PlaceFrame_Poll)(nil),         // 26: baton.PlaceFrame.Poll
+	(*PlaceFrame_Briefing)(nil),     // 27: baton.PlaceFrame.Briefing
+	(*PlaceFrame_Siblings)(nil),     // 28: baton.PlaceFrame.Siblings
+	(*PlaceFrame_Tunnel)(nil),       // 29: baton.PlaceFrame.Tunnel
+	(*GroupBlock)(nil),              // 30: baton.GroupBlock
+	(*Error)(nil),                   // 31: baton.Error
+	(*IdentityFrame_Directory)(nil), // 32: baton.IdentityFrame.Directory
 }
 var file_baton_place_proto_depIdxs = []int32{
-	4,  // 0: baton.Places.placements:type_name -> baton.Placement
-	5,  // 1: baton.Placement.move:type_name -> baton.Move
-	0,  // 2: baton.Move.phase:type_name -> baton.Move.Phase
-	1,  // 3: baton.Stake.state:type_name -> baton.Stake.State
-	2,  // 4: baton.Stake.share:type_name -> baton.Stake.Share
-	8,  // 5: baton.Stake.copy:type_name -> baton.Copy
-	21, // 6: baton.Shipment.hauls:type_name -> baton.Shipment.Haul
-	9,  // 7: baton.Shipment.items:type_name -> baton.Item
-	8,  // 8: baton.Position.copy:type_name -> baton.Copy
-	10, // 9: baton.Position.reaches:type_name -> baton.Reach
-	10, // 10: baton.Confirmation.reaches:type_name -> baton.Reach
-	7,  // 11: baton.SiteReport.stakes:type_name -> baton.Stake
-	26, // 12: baton.Letter.block:type_name -> baton.GroupBlock
-	15, // 13: baton.Letters.letters:type_name -> baton.Letter
-	4,  // 14: baton.PlaceView.placement:type_name -> baton.Placement
-	17, // 15: baton.PlaceList.views:type_name -> baton.PlaceView
-	27, // 16: baton.PlaceList.undone:type_name -> baton.Error
-	11, // 17: baton.PlaceCommand.shipment:type_name -> baton.Shipment
-	13, // 18: baton.PlaceCommand.confirmation:type_name -> baton.Confirmation
-	22, // 19: baton.PlaceCommand.calm:type_name -> baton.PlaceCommand.Mark
-	14, // 20: baton.PlaceCommand.report:type_name -> baton.SiteReport
-	16, // 21: baton.PlaceCommand.letters:type_name -> baton.Letters
-	3,  // 22: baton.PlaceCommand.follow:type_name -> baton.Places
-	28, // 23: baton.PlaceCommand.identities:type_name -> baton.IdentityFrame.Directory
-	22, // 24: baton.PlaceCommand.give_up:type_name -> baton.PlaceCommand.Mark
-	23, // 25: baton.PlaceFrame.poll:type_name -> baton.PlaceFrame.Poll
-	24, // 26: baton.PlaceFrame.briefing:type_name -> baton.PlaceFrame.Briefing
-	3,  // 27: baton.PlaceFrame.places:type_name -> baton.Places
-	25, // 28: baton.PlaceFrame.tunnel:type_name -> baton.PlaceFrame.Tunnel
-	11, // 29: baton.PlaceFrame.shipment:type_name -> baton.Shipment
-	12, // 30: baton.PlaceFrame.position:type_name -> baton.Position
-	16, // 31: baton.PlaceFrame.letters:type_name -> baton.Letters
-	18, // 32: baton.PlaceFrame.list:type_name -> baton.PlaceList
-	14, // 33: baton.PlaceFrame.Poll.report:type_name -> baton.SiteReport
-	3,  // 34: baton.PlaceFrame.Briefing.places:type_name -> baton.Places
-	35, // [35:35] is the sub-list for method output_type
-	35, // [35:35] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	5,  // 0: baton.Places.placements:type_name -> baton.Placement
+	6,  // 1: baton.Placement.move:type_name -> baton.Move
+	1,  // 2: baton.Move.phase:type_name -> baton.Move.Phase
+	2,  // 3: baton.Stake.state:type_name -> baton.Stake.State
+	3,  // 4: baton.Stake.share:type_name -> baton.Stake.Share
+	9,  // 5: baton.Stake.copy:type_name -> baton.Copy
+	24, // 6: baton.Shipment.hauls:type_name -> baton.Shipment.Haul
+	10, // 7: baton.Shipment.items:type_name -> baton.Item
+	9,  // 8: baton.Position.copy:type_name -> baton.Copy
+	11, // 9: baton.Position.reaches:type_name -> baton.Reach
+	11, // 10: baton.Confirmation.reaches:type_name -> baton.Reach
+	8,  // 11: baton.SiteReport.stakes:type_name -> baton.Stake
+	0,  // 12: baton.SiteMember.seat:type_name -> baton.Seat
+	16, // 13: baton.Charter.members:type_name -> baton.SiteMember
+	30, // 14: baton.Letter.block:type_name -> baton.GroupBlock
+	18, // 15: baton.Letters.letters:type_name -> baton.Letter
+	5,  // 16: baton.PlaceView.placement:type_name -> baton.Placement
+	20, // 17: baton.PlaceList.views:type_name -> baton.PlaceView
+	31, // 18: baton.PlaceList.undone:type_name -> baton.Error
+	12, // 19: baton.PlaceCommand.shipment:type_name -> baton.Shipment
+	14, // 20: baton.PlaceCommand.confirmation:type_name -> baton.Confirmation
+	25, // 21: baton.PlaceCommand.calm:type_name -> baton.PlaceCommand.Mark
+	15, // 22: baton.PlaceCommand.report:type_name -> baton.SiteReport
+	19, // 23: baton.PlaceCommand.letters:type_name -> baton.Letters
+	16, // 24: baton.PlaceCommand.enlist:type_name -> baton.SiteMember
+	4,  // 25: baton.PlaceCommand.follow:type_name -> baton.Places
+	32, // 26: baton.PlaceCommand.identities:type_name -> baton.IdentityFrame.Directory
+	25, // 27: baton.PlaceCommand.give_up:type_name -> baton.PlaceCommand.Mark
+	26, // 28: baton.PlaceFrame.poll:type_name -> baton.PlaceFrame.Poll
+	27, // 29: baton.PlaceFrame.briefing:type_name -> baton.PlaceFrame.Briefing
+	4,  // 30: baton.PlaceFrame.places:type_name -> baton.Places
+	29, // 31: baton.PlaceFrame.tunnel:type_name -> baton.PlaceFrame.Tunnel
+	12, // 32: baton.PlaceFrame.shipment:type_name -> baton.Shipment
+	13, // 33: baton.PlaceFrame.position:type_name -> baton.Position
+	19, // 34: baton.PlaceFrame.letters:type_name -> baton.Letters
+	21, // 35: baton.PlaceFrame.list:type_name -> baton.PlaceList
+	28, // 36: baton.PlaceFrame.siblings:type_name -> baton.PlaceFrame.Siblings
+	15, // 37: baton.PlaceFrame.Poll.report:type_name -> baton.SiteReport
+	16, // 38: baton.PlaceFrame.Poll.member:type_name -> baton.SiteMember
+	4,  // 39: baton.PlaceFrame.Briefing.places:type_name -> baton.Places
+	40, // [40:40] is the sub-list for method output_type
+	40, // [40:40] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_baton_place_proto_init() }
@@ -2658,21 +3034,22 @@ func file_baton_place_proto_init() {
 	file_baton_identity_proto_init()
 	file_baton_place_proto_msgTypes[3].OneofWrappers = []any{}
 	file_baton_place_proto_msgTypes[6].OneofWrappers = []any{}
-	file_baton_place_proto_msgTypes[14].OneofWrappers = []any{}
-	file_baton_place_proto_msgTypes[16].OneofWrappers = []any{
+	file_baton_place_proto_msgTypes[16].OneofWrappers = []any{}
+	file_baton_place_proto_msgTypes[18].OneofWrappers = []any{
 		(*PlaceCommand_Shipment)(nil),
 		(*PlaceCommand_Confirmation)(nil),
 		(*PlaceCommand_Tend)(nil),
 		(*PlaceCommand_Calm)(nil),
 		(*PlaceCommand_Report)(nil),
 		(*PlaceCommand_Letters)(nil),
+		(*PlaceCommand_Enlist)(nil),
 		(*PlaceCommand_Follow)(nil),
 		(*PlaceCommand_Identities)(nil),
 		(*PlaceCommand_GiveUp)(nil),
 		(*PlaceCommand_Oust)(nil),
 		(*PlaceCommand_Posted)(nil),
 	}
-	file_baton_place_proto_msgTypes[17].OneofWrappers = []any{
+	file_baton_place_proto_msgTypes[19].OneofWrappers = []any{
 		(*PlaceFrame_Poll_)(nil),
 		(*PlaceFrame_Briefing_)(nil),
 		(*PlaceFrame_Places)(nil),
@@ -2683,14 +3060,15 @@ func file_baton_place_proto_init() {
 		(*PlaceFrame_Flush)(nil),
 		(*PlaceFrame_Ask)(nil),
 		(*PlaceFrame_List)(nil),
+		(*PlaceFrame_Siblings_)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_place_proto_rawDesc), len(file_baton_place_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   23,
+			NumEnums:      4,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

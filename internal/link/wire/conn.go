@@ -46,7 +46,6 @@ type Conn struct {
 	cancel    context.CancelCauseFunc
 	wake      chan struct{} // tells the writer that there is a backlog
 	stopped   chan struct{} // closed when the link has ended, and its last frames have left
-	pulse     time.Duration
 
 	// These are the receiver's.
 	packet  []byte       // the latest, whose buffer may be used again
@@ -72,6 +71,10 @@ type Conn struct {
 	lastID  uint64
 	calls   map[uint64]chan *proto.Frame
 	timer   *time.Timer // the next pulse or, once the link has ended, the end of closeGrace
+
+	pulse    time.Duration
+	haste    int   // how many pulses there are now for each of the route's, or 0
+	leniency int32 // the pulses of silence that are borne beyond silentPulses
 }
 
 func newConn(t transport, pulse time.Duration) *Conn {

@@ -66,6 +66,7 @@ func (a *application) run() error {
 var changeMessages = map[proto.RaftChange_Kind]string{
 	proto.RaftChange_ADD:     "added a hub",
 	proto.RaftChange_PROMOTE: "promoted a hub to voter",
+	proto.RaftChange_DEMOTE:  "made a hub a learner",
 	proto.RaftChange_MOVE:    "recorded a hub's new address",
 	proto.RaftChange_REMOVE:  "removed a hub",
 }

@@ -5,7 +5,7 @@
 // One goroutine, the loop, owns Raft and never blocks. Two workers do the slow jobs for it: one writes the log, and
 // one applies entries to the state. Each other member has senders that keep connections to it open.
 //
-// The comments and messages here call a member a hub, since the hubs' log is the only one that Baton runs.
+// The comments and messages here call a member a hub, though the members of a site's log are its stations.
 package consensus
 
 import (
@@ -60,6 +60,8 @@ type Config struct {
 	// Dial opens a connection, which the other hub passes to Serve. It must check that the peer is to.Name.
 	// The connection must honour deadlines. ctx lives as long as the connection does.
 	Dial func(ctx context.Context, to Member) (net.Conn, error)
+	// MostVoters, if it is set, keeps the number of voters odd and no larger. Otherwise every member gets a vote.
+	MostVoters int
 	// LogBytes is the size of applied entries at which the log is cut; 0 means 64 MiB.
 	LogBytes int64
 	// Tick is the time between heartbeats; 0 means 50 ms.

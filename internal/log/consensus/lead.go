@@ -29,6 +29,8 @@ type leadership struct {
 	load      load       // their sum
 	bulk      bulkWindow
 	ownTurn   [classes]bool // whether this hub's submissions were tried last
+
+	seats seats
 }
 
 // proposal is an entry on its way.
@@ -47,6 +49,7 @@ type follower struct {
 	// A learner has caught up if it reaches goal, the commit index at tick goalSet, within the time that it has to answer.
 	goal    uint64
 	goalSet int
+	readyTo int // the tick until which it counts as having caught up
 
 	sending   bool   // a snapshot
 	hold      uint64 // if not 0, it needs the entries after this one to go on from its snapshot
@@ -206,6 +209,9 @@ func (l *loop) proposeChange(batch []byte) {
 		l.transfer()
 		return
 	}
+	if removesSelf && l.retire() {
+		return
+	}
 	// Raft only sees to it that changes go one at a time. The roster decides what each one does.
 	err := l.raft.ProposeConfChange(&raftpb.ConfChange{Context: data})
 	if err == nil {
@@ -214,14 +220,17 @@ func (l *loop) proposeChange(batch []byte) {
 }
 
 // transfer starts to pass leadership to the most caught-up voter that still answers.
-func (l *loop) transfer() {
+func (l *loop) transfer() { l.transferTo(raft.None) }
+
+// transferTo is transfer to one voter, unless that is raft.None.
+func (l *loop) transferTo(wanted uint64) {
 	if l.leading == nil || l.transferring() {
 		return
 	}
 	var best, match uint64
 	l.raft.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
 		couldLead := id != l.cfg.Self.ID && !p.IsLearner && l.answers(id)
-		if couldLead && p.Match >= match {
+		if couldLead && p.Match >= match && (wanted == raft.None || wanted == id) {
 			best = id
 			match = p.Match
 		}
@@ -245,6 +254,7 @@ func (l *loop) watchFollowers() {
 		caughtUp := f.goal != 0 && p.Match >= f.goal && p.State == tracker.StateReplicate
 		if p.IsLearner && caughtUp && l.answers(id) {
 			ready = id
+			f.readyTo = l.ticks + l.patienceWith(id)
 		}
 		l.reviewHold(f, p.Match)
 		if f.goal == 0 || l.ticks-f.goalSet >= l.patienceWith(id) {
@@ -257,9 +267,13 @@ func (l *loop) watchFollowers() {
 			delete(d.followers, id)
 		}
 	}
-	learner, found := l.state.roster.find(ready)
-	if found && d.load[membership] == 0 && !l.transferring() {
-		l.promote(learner)
+	if d.load[membership] != 0 || l.transferring() {
+		return
+	}
+	if l.cfg.MostVoters != 0 {
+		l.keepVotersOdd()
+	} else if learner, found := l.state.roster.find(ready); found {
+		l.reseat(change{proto.RaftChange_PROMOTE, learner})
 	}
 }
 
@@ -278,12 +292,11 @@ func (l *loop) reviewHold(f *follower, reached uint64) {
 	}
 }
 
-// promote proposes to give a learner a vote. Nobody waits for the result, so it goes as submission 0 of no hub.
-func (l *loop) promote(learner Member) {
-	promotion := change{kind: proto.RaftChange_PROMOTE, member: learner}
+// reseat proposes to give a member a vote, or to take it. Nobody waits for the result, so it goes as submission 0 of no hub.
+func (l *loop) reseat(c change) {
 	batch := appendBatchHeader(nil, origin{}, membership, 1)
 	batch = append(batch, 0) // the submission's number
-	batch = append(batch, encodeCommands([][]byte{promotion.encode()})...)
+	batch = append(batch, encodeCommands([][]byte{c.encode()})...)
 	l.proposeChange(batch)
 }
 

@@ -106,8 +106,8 @@ func (l *loop) drive() (err error) {
 			l.offerSnapshot(r)
 		case s := <-l.sent:
 			l.snapshotEnded(s)
-		case <-l.handOver:
-			l.transfer()
+		case successor := <-l.handOver:
+			l.transferTo(successor)
 		case <-ticker.C:
 			l.tick()
 		case <-l.wake:

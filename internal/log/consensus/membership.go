@@ -22,15 +22,28 @@ func (n *Node) AddLearner(ctx context.Context, m Member) error {
 
 // RemoveMember removes the hub of that name, if there is one. It works on any hub, and refuses the last voter.
 func (n *Node) RemoveMember(ctx context.Context, name string) error {
-	// The change names an id, so that a late repeat cannot remove a successor of the same name.
 	err := n.Read(ctx)
 	if m, ok := n.roster.Load().named(name); ok && err == nil {
-		err = n.change(ctx, change{proto.RaftChange_REMOVE, m})
+		err = n.Remove(ctx, m)
 	}
 	if name == n.cfg.Self.Name && errors.Is(err, errRemoved) {
 		return nil
 	}
 	return err
+}
+
+// Remove removes a member. It goes by the id, so a late repeat cannot remove a successor of the same name.
+func (n *Node) Remove(ctx context.Context, m Member) error {
+	return n.change(ctx, change{proto.RaftChange_REMOVE, m})
+}
+
+// WasRemoved reports whether the node has stopped because it is no longer a member.
+func (n *Node) WasRemoved() bool { return errors.Is(n.Err(), errRemoved) }
+
+// InTouch reports whether this hub has a connection to another. One that has gone silent counts for a few seconds more.
+func (n *Node) InTouch(id uint64) bool {
+	_, connected := n.peers.roundTrip(id)
+	return connected
 }
 
 func (n *Node) change(ctx context.Context, c change) error {
@@ -43,7 +56,10 @@ func (n *Node) change(ctx context.Context, c change) error {
 
 // HandOver passes leadership to the most caught-up voter, and waits until another hub leads.
 // It does nothing on a hub that is not the leader, or is the only voter.
-func (n *Node) HandOver(ctx context.Context) error {
+func (n *Node) HandOver(ctx context.Context) error { return n.HandOverTo(ctx, 0) }
+
+// HandOverTo is HandOver with a choice of voter.
+func (n *Node) HandOverTo(ctx context.Context, successor uint64) error {
 	self := n.cfg.Self.ID
 	if n.Status().Leader != self {
 		return nil
@@ -58,7 +74,10 @@ func (n *Node) HandOver(ctx context.Context) error {
 		if succeeded || n.roster.Load().soleVoter(self) {
 			return nil
 		}
-		signal(n.handOver)
+		select {
+		case n.handOver <- successor:
+		default:
+		}
 		select {
 		case <-changed:
 		case <-again.C:

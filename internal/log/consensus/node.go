@@ -35,7 +35,7 @@ type Node struct {
 	snapshots chan *received
 	sent      chan snapshotSent
 	wake      chan struct{}
-	handOver  chan struct{}
+	handOver  chan uint64 // the wanted successor, or 0 for the best
 
 	receiving chan struct{} // held by the connection that owns the file of an incoming snapshot
 
@@ -72,7 +72,7 @@ func Start(cfg Config) (*Node, error) {
 		snapshots: make(chan *received),
 		sent:      make(chan snapshotSent),
 		wake:      make(chan struct{}, 1),
-		handOver:  make(chan struct{}, 1),
+		handOver:  make(chan uint64, 1),
 		receiving: make(chan struct{}, 1),
 		changed:   make(chan struct{}),
 	}

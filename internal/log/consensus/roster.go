@@ -123,7 +123,7 @@ func decodeChange(batch contents) (change, error) {
 		return change{}, errMalformed
 	}
 	c := change{record.Kind, memberOf(record.Member)}
-	if c.kind < proto.RaftChange_ADD || c.kind > proto.RaftChange_REMOVE {
+	if c.kind < proto.RaftChange_ADD || c.kind > proto.RaftChange_DEMOTE {
 		return change{}, errMalformed
 	}
 	return c, c.member.check()
@@ -154,8 +154,10 @@ func (r *roster) with(c change) (*roster, error) {
 		next.members[i].Address = m.Address
 	case c.kind == proto.RaftChange_PROMOTE:
 		next.members[i].Voter = true
-	case r.soleVoter(m.ID): // only a removal gets this far
+	case r.soleVoter(m.ID): // only a removal or a demotion gets this far
 		return r, fault.Conflict.Errorf("hub %q is the last voter; add another hub before removing it", m.Name)
+	case c.kind == proto.RaftChange_DEMOTE:
+		next.members[i].Voter = false
 	default:
 		next.members = slices.Delete(next.members, i, i+1)
 		next.removed = append(next.removed, m.ID)

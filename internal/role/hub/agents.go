@@ -204,7 +204,7 @@ func (x *agents) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, 
 	}
 	reply, err := x.relayHere(ctx, ask)
 	if err != nil {
-		reply, err = x.hub.askOtherHubs(ctx, ask.Frame())
+		reply, err = x.hub.peers.AskAny(ctx, ask.Frame())
 	}
 	if err == nil {
 		return reply, nil

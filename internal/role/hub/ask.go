@@ -5,13 +5,9 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/link/wire"
-	"github.com/baton/baton/internal/log/consensus"
 )
 
 // linkSet holds one link of each of the stations that are linked to this hub. The zero value is empty.
@@ -82,50 +78,12 @@ func (h *hub) askStations(ctx context.Context, question *proto.Frame, patience t
 		})
 	}
 	if within == allHubs {
-		for _, other := range h.otherHubs() {
+		for _, other := range h.peers.Others() {
 			ask(other.Name, 2*patience+h.replica.ReachTime(), func(ctx context.Context) (*proto.Frame, error) {
-				return h.callHub(ctx, other, question)
+				return h.peers.Call(ctx, other, question)
 			})
 		}
 	}
 	calls.Wait()
 	return answers
-}
-
-// askOtherHubs makes a call to every other hub at once, and returns the first answer that is not an error.
-func (h *hub) askOtherHubs(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var (
-		calls  sync.WaitGroup
-		answer atomic.Pointer[proto.Frame]
-	)
-	for _, other := range h.otherHubs() {
-		calls.Go(func() {
-			reply, err := h.callHub(ctx, other, f)
-			if err == nil {
-				answer.Store(reply)
-				cancel()
-			}
-		})
-	}
-	calls.Wait()
-	if answer.Load() == nil {
-		return nil, fault.Unavailable.Errorf("no other hub could answer")
-	}
-	return answer.Load(), nil
-}
-
-func (h *hub) otherHubs() []consensus.Member {
-	isSelf := func(m consensus.Member) bool { return m.ID == h.member.ID }
-	return slices.DeleteFunc(h.replica.Status().Members, isSelf)
-}
-
-// callHub makes one call to another hub, on a link of its own.
-func (h *hub) callHub(ctx context.Context, to consensus.Member, f *proto.Frame) (*proto.Frame, error) {
-	conn, err := wire.Dial(ctx, to.Address, wire.PeerRoute, h.dialConfig(to))
-	if err != nil {
-		return nil, err
-	}
-	return conn.CallOnce(ctx, f)
 }

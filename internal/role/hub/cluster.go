@@ -1,7 +1,6 @@
 package hub
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/baton/baton/internal/rules/cluster"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock/hubside"
+	placehub "github.com/baton/baton/internal/rules/place/hubside"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
 
@@ -100,7 +100,8 @@ func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 			})
 		}
 		for _, n := range cluster.Nodes(r) {
-			if identity.Find(r, n.Name).GetRevoked() {
+			id := identity.Find(r, n.Name)
+			if id.GetRevoked() {
 				continue
 			}
 			listed := n.Role == proto.Role_ROLE_STATION || n.Role == proto.Role_ROLE_RESOLVER || (n.Role == proto.Role_ROLE_WORKER && workers)
@@ -109,6 +110,10 @@ func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 				n.Up = up[n.Name] || (n.Up && up[n.Site])
 				status.Nodes = append(status.Nodes, n)
 			}
+			if n.Role == proto.Role_ROLE_STATION && (id.GetSite() != "" || len(identity.Stations(r, n.Name)) > 1) {
+				n.Site = identity.SiteOf(id)
+				n.Seat = placehub.SeatOf(r, id)
+			}
 		}
 		return nil
 	})
@@ -116,6 +121,6 @@ func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 		status.Places, err = h.listPlaces(ctx, "")
 	}
 	h.probeResolvers(ctx, status.Nodes)
-	slices.SortFunc(status.Nodes, func(a, b *proto.Node) int { return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(status.Nodes, cluster.CompareNodes)
 	return status, err
 }

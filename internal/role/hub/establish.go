@@ -13,12 +13,11 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/link/credentials"
 	"github.com/baton/baton/internal/link/login"
-	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/log/consensus"
 	"github.com/baton/baton/internal/role/node"
+	"github.com/baton/baton/internal/role/peers"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
@@ -26,7 +25,7 @@ import (
 // adminName is the name of a cluster's first admin.
 const adminName = "admin"
 
-// memberKey holds this hub's id among the hubs. It is in the database, so a hub that loses its log loses its vote too.
+// memberKey holds this hub's id among the hubs.
 var memberKey = kv.Table("hub/i")
 
 // establish gives the hub an identity, a member id and a certificate, by founding a cluster or enrolling if need be.
@@ -70,15 +69,9 @@ func (h *hub) establish(ctx context.Context) error {
 	return h.self.Certify(ctx, h.port.Hosts, h.certifySelf)
 }
 
-func (h *hub) loadMemberID() error {
-	return h.db.Local().Update(store.Sync, func(tx kv.Txn) error {
-		h.member.ID = kv.Number(tx, memberKey)
-		if h.member.ID == 0 {
-			h.member.ID = identity.RandomNumber()>>2 + 1 // clear of Raft's reserved ids
-			kv.SetNumber(tx, memberKey, h.member.ID)
-		}
-		return nil
-	})
+func (h *hub) loadMemberID() (err error) {
+	h.member.ID, err = peers.LoadID(h.db, memberKey)
+	return err
 }
 
 // found creates a cluster. The keys are on disk before the state, and get their final names after it,
@@ -186,12 +179,7 @@ func (h *hub) becomeVoter(ctx context.Context) error {
 }
 
 func (h *hub) askToJoin(ctx context.Context) error {
-	join := &proto.ClusterFrame{Body: &proto.ClusterFrame_Join_{Join: &proto.ClusterFrame_Join{Id: h.member.ID, Address: h.member.Address}}}
 	return h.self.Hubs.Try(ctx, "hub", func(address string) error {
-		conn, err := wire.Dial(ctx, address, wire.PeerRoute, h.self.DialConfig(node.AnyHub))
-		if err == nil {
-			_, err = conn.CallOnce(ctx, join.Frame())
-		}
-		return err
+		return h.peers.AskToJoin(ctx, address, h.self.DialConfig(node.AnyHub))
 	})
 }

@@ -127,7 +127,7 @@ func (h *hub) askSite(ctx context.Context, site, heir string) (ready bool, err e
 	ask := &proto.IdentityFrame_HandOver{Site: site, Heir: heir}
 	reply, err := h.agents.callHere(ctx, site, handOverFrame(ask))
 	if errors.Is(err, fault.Unavailable) {
-		reply, err = h.askOtherHubs(ctx, handOverFrame(ask))
+		reply, err = h.peers.AskAny(ctx, handOverFrame(ask))
 	}
 	return reply.GetIdentity().GetReady(), err
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/baton/baton/internal/log/replica/locks"
 	"github.com/baton/baton/internal/log/replica/places"
 	"github.com/baton/baton/internal/role/node"
+	"github.com/baton/baton/internal/role/peers"
 )
 
 // hub is a running hub.
@@ -32,6 +33,7 @@ type hub struct {
 	self    *node.Self
 	member  consensus.Member
 	replica *replica.Replica
+	peers   peers.Peers
 
 	locks    *locks.Service
 	groups   *groups.Service

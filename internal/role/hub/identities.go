@@ -188,7 +188,7 @@ func (h *hub) certify(name string, hosts []string) (chain []byte, err error) {
 		}
 		now := time.Now()
 		end := now.Add(identity.CertificateLife)
-		if place.Concerns(place.Table(r), name) { // its clients must be able to trust it however long it is cut off
+		if place.Concerns(place.Table(r), identity.SiteOf(id)) { // its clients must be able to trust it however long it is cut off
 			end = identity.Never
 		}
 		chain, err = identity.IssueUntil(identity.LoadAuthority(r), id, hosts, now, end)

@@ -1,9 +1,8 @@
 package hub
 
 import (
+	"cmp"
 	"context"
-	"crypto/tls"
-	"net"
 	"net/http"
 	"sync"
 
@@ -12,9 +11,8 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
-	"github.com/baton/baton/internal/log/consensus"
-	"github.com/baton/baton/internal/log/replica"
 	"github.com/baton/baton/internal/rules/identity"
+	placehub "github.com/baton/baton/internal/rules/place/hubside"
 )
 
 const maxStationCalls = 4096
@@ -22,7 +20,7 @@ const maxStationCalls = 4096
 // stationLink is one of a station's two links to this hub.
 type stationLink struct {
 	*wire.Peer
-	name string
+	name, site string
 	// mayOverwrite is closed, through upheld, once the hubs have what the station knew of identities before a restore.
 	// Until then the station is sent no identity, which would overwrite that.
 	mayOverwrite chan struct{}
@@ -37,7 +35,7 @@ func (h *hub) routes(mux *http.ServeMux) {
 	mux.HandleFunc("GET "+wire.RelayRoute.Path, h.accept(wire.RelayRoute, proto.Role_ROLE_HUB, h.serveTunnel))
 	mux.HandleFunc("GET "+wire.PeerRoute.Path, h.accept(wire.PeerRoute, proto.Role_ROLE_HUB, h.servePeer))
 	mux.HandleFunc("GET "+wire.ResolverRoute.Path, h.accept(wire.ResolverRoute, proto.Role_ROLE_RESOLVER, h.serveResolver))
-	mux.HandleFunc("GET "+wire.ConsensusRoute.Path, h.acceptConsensus)
+	mux.HandleFunc("GET "+wire.ConsensusRoute.Path, h.peers.ServeConsensus)
 	mux.HandleFunc("GET "+wire.BackupRoute.Path, h.serveBackup)
 }
 
@@ -49,7 +47,12 @@ func (h *hub) accept(route wire.Route, role proto.Role, serve func(*wire.Conn, w
 			return
 		}
 		current := func(r kv.Reader) error {
-			return identity.Current(identity.Find(r, caller.Name), caller.Name, caller.Key)
+			err := identity.Current(identity.Find(r, caller.Name), caller.Name, caller.Key)
+			if err != nil && role == proto.Role_ROLE_STATION && placehub.GoesOnWithout(r, caller) {
+				// At fault.Unidentified, a station stops its site's names being served.
+				return fault.Denied.Errorf("%s; the site %s goes on without it", err.Error(), identity.SiteOf(caller))
+			}
+			return err
 		}
 		changed := h.identitiesChanged.Next()
 		if h.replica.View(current) != nil { // this hub may only be behind
@@ -86,8 +89,17 @@ func (h *hub) failWhenStopping(ctx context.Context, conn *wire.Conn) (forget fun
 	})
 }
 
+// siteOf returns the site of a station that this hub has accepted.
+func (h *hub) siteOf(station string) (site string) {
+	_ = h.replica.View(func(r kv.Reader) error { // a failure of the disk stops the hub
+		site = identity.Find(r, station).GetSite()
+		return nil
+	})
+	return cmp.Or(site, station)
+}
+
 func (h *hub) serveStation(conn *wire.Conn, route wire.Route, name string) {
-	link := &stationLink{Peer: wire.NewPeer(conn, maxStationCalls), name: name, mayOverwrite: make(chan struct{})}
+	link := &stationLink{Peer: wire.NewPeer(conn, maxStationCalls), name: name, site: h.siteOf(name), mayOverwrite: make(chan struct{})}
 	defer link.Close()
 	var err error
 	if route == wire.ControlRoute {
@@ -113,7 +125,7 @@ func (h *hub) serveControl(link *stationLink) error {
 		case *proto.Frame_Auction:
 			h.auctions.handle(link, f)
 		case *proto.Frame_Place:
-			link.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return h.answerPlaces(ctx, link.name, f.GetPlace()) })
+			link.Answer(f, func(ctx context.Context) (*proto.Frame, error) { return h.answerPlaces(ctx, link, f.GetPlace()) })
 		case *proto.Frame_Identity:
 			h.handleIdentity(link, f)
 		case *proto.Frame_Cluster:
@@ -167,7 +179,7 @@ func (h *hub) servePeer(conn *wire.Conn, _ wire.Route, name string) {
 	_ = peer.Serve(func(f *proto.Frame) { // the caller closes the link when it has its answer
 		peer.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
 			if join := f.GetCluster().GetJoin(); join != nil {
-				return nil, h.admitHub(ctx, name, join)
+				return nil, h.peers.Admit(ctx, name, join)
 			}
 			if members := f.GetGroup().GetPresence(); members != nil {
 				return h.presenceHere(ctx, members)
@@ -189,47 +201,5 @@ func (h *hub) servePeer(conn *wire.Conn, _ wire.Route, name string) {
 			}
 			return nil, wire.Unexpected()
 		})
-	})
-}
-
-func (h *hub) admitHub(ctx context.Context, name string, join *proto.ClusterFrame_Join) error {
-	address, err := wire.ParseAddress(join.Address)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, replica.Patience)
-	defer cancel()
-	if err := h.replica.AddLearner(ctx, consensus.Member{ID: join.Id, Name: name, Address: address}); err != nil {
-		return h.replica.Explain(err)
-	}
-	return nil
-}
-
-// acceptConsensus cannot wait for a majority, which these connections make, so it goes by the certificate.
-// A hub's key never changes, and one that is revoked has been removed first, which consensus then tells it.
-func (h *hub) acceptConsensus(w http.ResponseWriter, r *http.Request) {
-	caller := h.self.Caller(w, r, proto.Role_ROLE_HUB)
-	if caller == nil {
-		return
-	}
-	conn, err := wire.AcceptStream(w, r)
-	if err != nil {
-		return
-	}
-	forget := context.AfterFunc(r.Context(), func() { _ = conn.Close() })
-	defer forget()
-	h.replica.Serve(conn, caller.Name)
-}
-
-func (h *hub) dialConsensus(ctx context.Context, to consensus.Member) (net.Conn, error) {
-	return wire.DialStream(ctx, to.Address, wire.ConsensusRoute, h.dialConfig(to))
-}
-
-func (h *hub) dialConfig(to consensus.Member) *tls.Config {
-	return h.self.DialConfig(func(server *proto.Identity) error {
-		if server.Role != proto.Role_ROLE_HUB || server.Name != to.Name {
-			return fault.Unavailable.Errorf("the %s %s answered in place of the hub %s", identity.RoleName(server.Role), server.Name, to.Name)
-		}
-		return nil
 	})
 }

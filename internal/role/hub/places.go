@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/baton/baton/internal/base/bell"
@@ -23,10 +24,10 @@ const (
 )
 
 // answerPlaces answers a call about placements on a station's control link.
-func (h *hub) answerPlaces(ctx context.Context, station string, f *proto.PlaceFrame) (*proto.Frame, error) {
+func (h *hub) answerPlaces(ctx context.Context, link *stationLink, f *proto.PlaceFrame) (*proto.Frame, error) {
 	switch body := f.Body.(type) {
 	case *proto.PlaceFrame_Poll_:
-		briefing, err := h.brief(ctx, station, body.Poll)
+		briefing, err := h.brief(ctx, link, body.Poll)
 		return (&proto.PlaceFrame{Body: &proto.PlaceFrame_Briefing_{Briefing: briefing}}).Frame(), err
 	case *proto.PlaceFrame_Ask:
 		list, err := h.listPlaces(ctx, body.Ask)
@@ -41,15 +42,8 @@ func listFrame(list *proto.PlaceList) *proto.Frame {
 }
 
 // brief takes a site's report, and only then gives it the table. So restored hubs never tell a site to drop what they have forgotten.
-func (h *hub) brief(ctx context.Context, site string, poll *proto.PlaceFrame_Poll) (*proto.PlaceFrame_Briefing, error) {
-	report := &proto.SiteReport{
-		Site:     site,
-		Shard:    poll.Report.GetShard(),
-		Stakes:   poll.Report.GetStakes(),
-		Declined: poll.Report.GetDeclined(),
-		Knows:    poll.Report.GetKnows(),
-	}
-	if err := h.takeReport(ctx, report); err != nil {
+func (h *hub) brief(ctx context.Context, link *stationLink, poll *proto.PlaceFrame_Poll) (*proto.PlaceFrame_Briefing, error) {
+	if err := h.takePoll(ctx, link, poll); err != nil {
 		return nil, err
 	}
 	patience, cancel := context.WithTimeout(ctx, pollLife)
@@ -58,17 +52,63 @@ func (h *hub) brief(ctx context.Context, site string, poll *proto.PlaceFrame_Pol
 	for {
 		changed := h.places.Changed()
 		err := h.replica.View(func(r kv.Reader) error {
-			briefing.Identities = identity.Revision(r)
-			if table := place.Table(r); table.Revision > poll.Known {
-				briefing.Places = table
-			}
+			briefing = briefingFor(r, link, poll)
 			return nil
 		})
-		if err != nil || briefing.Places != nil || !poll.Wait || !bell.Wait(patience, changed) {
+		if err != nil || briefing.Places != nil || briefing.Enlist || !poll.Wait || !bell.Wait(patience, changed) {
 			briefing.Time = h.replica.Time()
 			return briefing, err
 		}
 	}
+}
+
+func briefingFor(r kv.Reader, link *stationLink, poll *proto.PlaceFrame_Poll) *proto.PlaceFrame_Briefing {
+	briefing := &proto.PlaceFrame_Briefing{Identities: identity.Revision(r)}
+	// Another station may have yet to report for the site.
+	if table := place.Table(r); table.Revision > poll.Known && !slices.Contains(table.Unheard, link.site) {
+		briefing.Places = table
+	}
+	if poll.Member == nil {
+		briefing.Enlist = placehub.NeedsLog(r, link.site)
+		return briefing
+	}
+	var members []*proto.SiteMember
+	briefing.Log, members = placehub.Charter(r, link.site)
+	for _, m := range members {
+		if m.Station != link.name {
+			briefing.Members = append(briefing.Members, m.Address)
+		}
+	}
+	return briefing
+}
+
+// takePoll records what a station says of itself, and then what it says of its site.
+func (h *hub) takePoll(ctx context.Context, link *stationLink, poll *proto.PlaceFrame_Poll) error {
+	said := poll.Member
+	member := &proto.SiteMember{
+		Id: said.GetId(), Log: said.GetLog(), Seat: said.GetSeat(), Term: said.GetTerm(), Address: said.GetAddress(), Station: link.name,
+	}
+	var isNews, speaks bool
+	err := h.replica.Read(ctx, func(r kv.Reader) error {
+		member.Key = identity.Find(r, link.name).GetKey()
+		isNews = said != nil && ruleset.Has(r, ruleset.Placements) && !placehub.IsEnlisted(r, link.site, member)
+		// That a station has no log says nothing of the others at its site.
+		speaks = poll.Report != nil && (member.Log != 0 || len(identity.Stations(r, link.site)) <= 1)
+		return nil
+	})
+	if err == nil && isNews {
+		err = h.places.Propose(ctx, consensus.Urgent, &proto.PlaceCommand{Body: &proto.PlaceCommand_Enlist{Enlist: member}})
+	}
+	if err != nil || !speaks {
+		return err
+	}
+	return h.takeReport(ctx, &proto.SiteReport{
+		Site:     link.site,
+		Shard:    poll.Report.GetShard(),
+		Stakes:   poll.Report.GetStakes(),
+		Declined: poll.Report.GetDeclined(),
+		Knows:    poll.Report.GetKnows(),
+	})
 }
 
 func (h *hub) takeReport(ctx context.Context, report *proto.SiteReport) error {
@@ -116,14 +156,14 @@ func (h *hub) askSites(ctx context.Context, within reach) *proto.PlaceList {
 }
 
 // siteLinked returns the handler for the frames of a site's log on its station's bulk link.
-// Until that link ends, it also sends the site whatever is moving there.
+// Until that link ends, it also sends the site whatever is moving there. Only the station that leads the site's log takes that.
 func (h *hub) siteLinked(link *stationLink) wire.Handler {
 	link.Go(func(ctx context.Context) {
-		if err := h.places.Ship(ctx, link.Conn, link.name); err != nil {
+		if err := h.places.Ship(ctx, link.Conn, link.site); err != nil {
 			link.Fail(err)
 		}
 	})
-	return siteLink{h.places.Receive(link.Peer, link.name), h, link}
+	return siteLink{h.places.Receive(link.Peer, link.site), h, link}
 }
 
 type siteLink struct {
@@ -138,7 +178,7 @@ func (l siteLink) Handle(f *proto.Frame) {
 		l.Handler.Handle(f)
 		return
 	}
-	letters.Site = l.link.name
+	letters.Site = l.link.site
 	l.link.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
 		err := l.hub.replica.View(func(r kv.Reader) error { return ruleset.Require(r, ruleset.Placements, "a site's letter") })
 		if err != nil {

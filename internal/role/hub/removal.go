@@ -2,16 +2,17 @@ package hub
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/log/replica"
 	"github.com/baton/baton/internal/rules/agent"
 	"github.com/baton/baton/internal/rules/cluster"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock/hubside"
+	"github.com/baton/baton/internal/rules/place"
 	placehub "github.com/baton/baton/internal/rules/place/hubside"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
@@ -27,6 +28,10 @@ func (h *hub) prepareAmendment(ctx context.Context, via string, signed *proto.Si
 		if err != nil {
 			return err
 		}
+		// Rule 11: that site may have a log of which the backup knows nothing, and a new station would found a second.
+		if site := order.GetCreateToken().GetSite(); slices.Contains(place.Table(r).Unheard, site) {
+			return fault.Conflict.Errorf("%s has not linked since the restore; wait for it, or revoke its stations if it is gone", place.Title(site))
+		}
 		amendment := order.GetAmend()
 		if amendment.GetConfirm() {
 			return ruleset.Require(r, 2, "confirming an admin")
@@ -40,7 +45,7 @@ func (h *hub) prepareAmendment(ctx context.Context, via string, signed *proto.Si
 		if !agent.IsSite(id) {
 			return nil
 		}
-		if err := placehub.CheckRemoval(r, id.Name); err != nil {
+		if err := placehub.CheckRemoval(r, id); err != nil {
 			return err
 		}
 		leaving = id.Name
@@ -77,12 +82,7 @@ func (h *hub) removeIfRevoked(ctx context.Context, signed *proto.Signed) error {
 	if err != nil || name == "" {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, replica.Patience)
-	defer cancel()
-	if err := h.replica.RemoveMember(ctx, name); err != nil {
-		return h.replica.Explain(err)
-	}
-	return nil
+	return h.peers.Change(ctx, func(ctx context.Context) error { return h.replica.RemoveMember(ctx, name) })
 }
 
 // checkRemoval refuses to remove a hub if the rest would have no majority that is up, or if it is this one.

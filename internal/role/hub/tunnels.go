@@ -49,7 +49,7 @@ func (h *hub) serveTunnel(conn *wire.Conn, route wire.Route, caller string) {
 		conn.Fail(wire.Unexpected())
 		return
 	case t.Ticket != nil:
-		h.halves.give(t.Ticket, caller, conn)
+		h.halves.give(t.Ticket, h.siteOf(caller), conn)
 		return
 	}
 
@@ -85,7 +85,7 @@ func (a *awaitedHalves) give(ticket []byte, site string, conn *wire.Conn) {
 	}
 }
 
-// callBack returns the site's half of a tunnel, or nil unless the site is linked to this hub and opens one.
+// callBack returns the site's half of a tunnel, or nil unless the station that leads its log is linked to this hub, and opens one.
 func (h *hub) callBack(ctx context.Context, t *proto.PlaceFrame_Tunnel) *wire.Conn {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -95,7 +95,7 @@ func (h *hub) callBack(ctx context.Context, t *proto.PlaceFrame_Tunnel) *wire.Co
 	defer h.halves.byTicket.Delete(string(ask.Ticket))
 
 	for _, link := range h.controls.all() {
-		if link.name != t.Site {
+		if link.site != t.Site {
 			continue
 		}
 		if _, err := link.Call(ctx, tunnelFrame(ask)); err != nil {
@@ -119,7 +119,7 @@ func (h *hub) relayTunnel(ctx context.Context, t *proto.PlaceFrame_Tunnel) (firs
 		tries sync.WaitGroup
 		mu    sync.Mutex
 	)
-	for _, other := range h.otherHubs() {
+	for _, other := range h.peers.Others() {
 		tries.Go(func() {
 			conn := h.tunnelThrough(ctx, other, t)
 			if conn == nil {
@@ -140,7 +140,7 @@ func (h *hub) relayTunnel(ctx context.Context, t *proto.PlaceFrame_Tunnel) (firs
 }
 
 func (h *hub) tunnelThrough(ctx context.Context, other consensus.Member, t *proto.PlaceFrame_Tunnel) *wire.Conn {
-	conn, err := wire.Dial(ctx, other.Address, wire.RelayRoute, h.dialConfig(other))
+	conn, err := wire.Dial(ctx, other.Address, wire.RelayRoute, h.peers.DialConfig(other))
 	if err == nil {
 		err = wire.OpenTunnel(ctx, conn, t)
 	}

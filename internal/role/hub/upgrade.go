@@ -52,6 +52,8 @@ func newInVersion2(order *proto.Order) string {
 		return "an admin's change to a group or an auction"
 	case order.GetPlace() != nil:
 		return "placing names at a site"
+	case order.GetCreateToken().GetSite() != "":
+		return "a further station of a site"
 	case order.GetCreateFleetToken() != nil:
 		return "a fleet token"
 	case slices.ContainsFunc(rights, identity.HasSelf):

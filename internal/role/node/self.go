@@ -6,6 +6,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -193,4 +194,12 @@ func (s *Self) callerAt(now time.Time, w http.ResponseWriter, r *http.Request, r
 		return nil
 	}
 	return caller
+}
+
+// Site returns the site of a hub or station, which its certificate names.
+func (s *Self) Site() string {
+	if c := s.certificate.Load(); c != nil {
+		return cmp.Or(identity.SiteIn(c.Leaf), s.Name)
+	}
+	return s.Name
 }

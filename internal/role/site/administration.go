@@ -16,18 +16,23 @@ import (
 const (
 	// drainAlone is how long a prefix stays closed for a move once the hubs are out of reach.
 	drainAlone = 5 * time.Second
-	lookEvery  = time.Second
+	// leadAlone is how long the leader may be without the hubs before it looks for a station that has them.
+	leadAlone = 2 * time.Second
+	lookEvery = time.Second
 )
 
 // administration is the replica.Service for admins' orders to a site's log.
 type administration struct{ *Site }
 
 func (a administration) Apply(entry *replica.Entry, command *proto.Command) (any, error) {
+	if command.GetPlace().GetIdentities() != nil { // it only notes this, for the service for places to apply
+		a.identitiesTouched = true
+	}
 	signed := command.GetOrder()
 	if signed == nil {
 		return nil, replica.ErrNotMine
 	}
-	return cluster.Obey(entry.Tx, entry.Stamp, a.Pin, signed, func(order *proto.Order) error {
+	return cluster.Obey(entry.Tx, entry.Stamp, a.Self.Pin, signed, func(order *proto.Order) error {
 		switch body := order.Body.(type) {
 		case *proto.Order_Force:
 			return a.locks.Rules(entry).Force(body.Force, signed.Signer)
@@ -41,22 +46,34 @@ func (a administration) Apply(entry *replica.Entry, command *proto.Command) (any
 	}), nil
 }
 
-func (administration) Committed() {}
+func (a administration) Committed() {
+	if a.identitiesTouched {
+		a.identitiesTouched = false
+		a.identityChanges.Add(1)
+	}
+}
 
-func (administration) Restored() {}
+func (a administration) Restored() { a.identityChanges.Add(1) }
 
 func (a administration) Chores() []replica.Chore {
 	linked := time.Now()
-	reopenIfAlone := func(ctx context.Context, _ replica.Round) (time.Duration, error) {
+	mindHubs := func(ctx context.Context, round replica.Round) (time.Duration, error) {
 		if a.linkToHubs() != nil {
 			linked = time.Now()
 		}
-		if time.Since(linked) < drainAlone {
+		if round.Leading && time.Since(linked) >= leadAlone {
+			a.yieldToLinked(ctx)
+		}
+		if !round.Leading || time.Since(linked) < drainAlone {
 			return lookEvery, nil
 		}
 		return lookEvery, a.giveUpMoves(ctx)
 	}
-	return []replica.Chore{{Every: lookEvery, When: replica.WhileLeading, Do: reopenIfAlone}}
+	return []replica.Chore{
+		{Every: lookEvery, When: replica.Always, Do: mindHubs},
+		{Every: lookEvery, When: replica.Always, Do: a.keepUpWithLog},
+		{Every: removeEvery, When: replica.WhileLed, Do: a.removeRevoked},
+	}
 }
 
 // giveUpMoves reopens the prefixes that are draining, so that a cut in the middle of a move does not stop the site.
@@ -77,7 +94,7 @@ func (s *Site) giveUpMoves(ctx context.Context) error {
 	return err
 }
 
-// quieter returns a logger for the site's consensus, whose news of elections and members says nothing of a log with one.
+// quieter returns a logger for the site's consensus, whose news speaks of hubs. The station tells that itself.
 func quieter(log *slog.Logger) *slog.Logger {
 	return slog.New(withoutNews{log.With("log", "site").Handler()})
 }

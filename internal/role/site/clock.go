@@ -1,12 +1,14 @@
 package site
 
 import (
+	"context"
 	"sync"
 	"time"
 
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/log/consensus"
+	"github.com/baton/baton/internal/log/replica"
 )
 
 // longestRest is the longest that a site is believed to have been switched off or asleep, on its own clock's word.
@@ -76,4 +78,24 @@ func (s *Site) SetTime(now int64) error {
 		kv.SetNumber(tx, aheadKey, uint64(ahead))
 		return nil
 	})
+}
+
+// keepUpWithLog is the chore that moves the clock on to the log's time, which the site's other stations have kept
+// while this one was switched off. Otherwise the stamps would stand still once they needed this station's clock.
+func (s *Site) keepUpWithLog(context.Context, replica.Round) (time.Duration, error) {
+	if !s.HasSiblings() || s.linkToHubs() != nil {
+		return lookEvery, nil
+	}
+	return lookEvery, s.replica.View(func(r kv.Reader) error {
+		s.clock.reach(consensus.Stamp(r))
+		return nil
+	})
+}
+
+func (c *Clock) reach(stamp int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if now := time.Now(); stamp > c.time+int64(now.Sub(c.at)) {
+		c.at, c.time = now, stamp
+	}
 }

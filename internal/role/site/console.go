@@ -23,3 +23,13 @@ func (s *Site) Overview(ctx context.Context, look *proto.ConsoleLook) (*proto.Co
 	}
 	return part.View, part.Complete(ctx, s.replica, s.locks)
 }
+
+// SurveySiblings returns what a console is shown of those of the site's other stations that answer.
+func (s *Site) SurveySiblings(ctx context.Context, look *proto.ConsoleLook) (parts []*proto.ConsoleView) {
+	for _, reply := range s.askSiblings(ctx, (&proto.ConsoleFrame{Body: &proto.ConsoleFrame_Survey{Survey: look}}).Frame()) {
+		if part := reply.GetConsole().GetView(); part != nil {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}

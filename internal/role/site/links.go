@@ -72,13 +72,32 @@ func (s *Site) serveBulk(link *wire.Peer) error {
 	})
 }
 
+// ServeTunnel is Serve for a station of another site. It ends the link once this station no longer leads, since it may be
+// in a minority. The other station then opens a new tunnel, to the leader.
+func (s *Site) ServeTunnel(ctx context.Context, conn *wire.Conn, station string, bulk bool) {
+	s.whileLeading(ctx, func(ctx context.Context) {
+		stop := context.AfterFunc(ctx, func() { conn.Fail(s.NotLeading()) })
+		defer stop()
+		s.Serve(conn, station, bulk)
+	})
+}
+
 // Receive returns the handler for what the hubs send of a prefix that is moving here.
 func (s *Site) Receive(hubs *wire.Peer) wire.Handler { return s.places.Receive(hubs, place.Hubs) }
 
+// UseHubs gives the log a bulk link, once the station has heard of every revocation.
+func (s *Site) UseHubs(hubs *wire.Conn) { s.hubs.Store(hubs) }
+
 // Send keeps the hubs' copy current, and brings them the letters for inboxes, over a bulk link until ctx ends.
-// An error must stop the station.
-func (s *Site) Send(ctx context.Context, hubs *wire.Conn) error {
-	s.hubs.Store(hubs)
+// It does so only while this station leads, since two senders would spoil each other's rounds. An error must stop the station.
+func (s *Site) Send(ctx context.Context, hubs *wire.Conn) (err error) {
+	for err == nil && s.await(ctx, s.Leads) {
+		s.whileLeading(ctx, func(ctx context.Context) { err = s.send(ctx, hubs) })
+	}
+	return err
+}
+
+func (s *Site) send(ctx context.Context, hubs *wire.Conn) error {
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return s.places.Ship(ctx, hubs, place.Hubs) })
 	tasks.Go(func() error {
@@ -95,7 +114,7 @@ func (s *Site) Send(ctx context.Context, hubs *wire.Conn) error {
 	return tasks.Wait()
 }
 
-// linkToHubs returns the link that Send is using, or nil.
+// linkToHubs returns the link from UseHubs, or nil if that has ended.
 func (s *Site) linkToHubs() *wire.Conn {
 	if link := s.hubs.Load(); link != nil && link.Err() == nil {
 		return link
@@ -124,6 +143,9 @@ func (s *Site) flush(ctx context.Context) error {
 	const patience = 5 * time.Second // longer than any caller's
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	if err := s.replica.CatchUp(ctx); err != nil { // another station may have acknowledged more
+		return err
+	}
 	wanted := map[string]uint64{}
 	for {
 		committed := s.NextCommit()
@@ -146,7 +168,7 @@ func (s *Site) flush(ctx context.Context) error {
 	}
 }
 
-// locate fills in where a group's members are connected: anywhere if the hubs can be asked, and otherwise here.
+// locate fills in where a group's members are connected: anywhere if the hubs can be asked, and otherwise at this site.
 func (s *Site) locate(ctx context.Context, page *proto.GroupListing) {
 	found := s.Present(page).Members
 	if hubs := s.linkToHubs(); hubs != nil {
@@ -154,6 +176,10 @@ func (s *Site) locate(ctx context.Context, page *proto.GroupListing) {
 		defer cancel()
 		reply, _ := hubs.Call(ctx, page.PresenceFrame()) // those at a station that does not answer count as away
 		found = append(found, reply.GetGroup().GetPresence().GetMembers()...)
+	} else {
+		for _, reply := range s.askSiblings(ctx, proto.Clone(page).PresenceFrame()) {
+			found = append(found, reply.GetGroup().GetPresence().GetMembers()...)
+		}
 	}
 	stationsOf := map[string][]string{}
 	for _, m := range found {

@@ -39,8 +39,7 @@ func Salvage(data string, log *slog.Logger, each func(group string, from uint64,
 		return fault.NotFound.Errorf("no names were ever placed at %s, so %s has nothing to salvage", creds.Name, data)
 	}
 
-	s := &Site{Config: Config{Name: creds.Name, Pin: creds.Pin, DB: db, Log: log}}
-	services := s.build()
+	s, services := build(Config{Self: &node.Self{Creds: creds}, DB: db, Log: log}, 0)
 	return s.replica.Salvage(services, func(r kv.Reader) error {
 		for stake := range place.Stakes(r) {
 			if stake.State == proto.Stake_COPY {

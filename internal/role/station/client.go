@@ -50,6 +50,7 @@ func (s *Station) serveClient(w http.ResponseWriter, r *http.Request) {
 			c.Send(greeting)
 		})
 		defer unsubscribe()
+		defer s.places.introduceSiblings(c)()
 	} else {
 		c.Send(greeting)
 	}

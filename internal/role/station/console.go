@@ -67,23 +67,32 @@ func (s *Station) answerSurvey(hub *wire.Peer, f *proto.Frame) {
 		if look == nil {
 			return nil, wire.Unexpected()
 		}
-		view, err := s.survey(ctx, look)
-		if err != nil {
-			return nil, err
-		}
-		overview.Bound(view)
-		return view.Frame(), nil
+		view, err := s.boundedSurvey(ctx, look)
+		return view.Frame(), err
 	})
 }
 
-// survey describes this site, and the locks and groups that it decides.
-func (s *Station) survey(ctx context.Context, look *proto.ConsoleLook) (*proto.ConsoleView, error) {
+// boundedSurvey is survey for another node, which asks the site's other stations too. So only their leader describes the log.
+func (s *Station) boundedSurvey(ctx context.Context, look *proto.ConsoleLook) (*proto.ConsoleView, error) {
+	own := s.places.own.Load()
+	view, err := s.survey(ctx, look, own != nil && own.Leads())
+	if err != nil {
+		return nil, err
+	}
+	overview.Bound(view)
+	return view, nil
+}
+
+// survey describes this station and, withLog, the locks and groups that its site decides.
+func (s *Station) survey(ctx context.Context, look *proto.ConsoleLook, withLog bool) (*proto.ConsoleView, error) {
 	site, err := s.agents.dock.Describe(shownWorkers, shownAgents)
 	if err != nil {
 		return nil, err
 	}
 	view := &proto.ConsoleView{Sites: []*proto.ConsoleSite{site}}
-	if own := s.places.own.Load(); own != nil {
+	own := s.places.own.Load()
+	site.LogSilent = own != nil
+	if own != nil && withLog {
 		placed, err := own.Overview(ctx, look)
 		if err == nil {
 			overview.Merge(view, placed)
@@ -102,9 +111,13 @@ func (s *Station) survey(ctx context.Context, look *proto.ConsoleLook) (*proto.C
 
 // viewAlone is what the station can show with no word from the hubs.
 func (s *Station) viewAlone(ctx context.Context, look *proto.ConsoleLook) (*proto.ConsoleView, error) {
-	v, err := s.survey(ctx, look)
+	v, err := s.survey(ctx, look, true)
 	if err != nil {
 		return nil, err
+	}
+	own := s.places.own.Load()
+	if own != nil {
+		overview.Merge(v, own.SurveySiblings(ctx, look)...)
 	}
 	v.Alone = s.Self.Name
 	v.Time = time.Now().UnixNano()
@@ -116,7 +129,7 @@ func (s *Station) viewAlone(ctx context.Context, look *proto.ConsoleLook) (*prot
 		overview.AddAccess(v, mirror, look) // it has no tokens
 		return nil
 	})
-	if own := s.places.own.Load(); err == nil && own != nil {
+	if err == nil && own != nil {
 		err = own.View(func(log kv.Reader) error {
 			overview.AddMembers(v, log, look)
 			return nil

@@ -75,7 +75,7 @@ func (x *groups) list(ctx context.Context, q *proto.GroupQuery) (*proto.Frame, e
 		return reply, err
 	}
 
-	own := s.wing(s.Self.Name)
+	own := s.wing(s.places.site)
 	here, err := own.ask(ctx, &own.bulk, f)
 	if err != nil {
 		return nil, err

@@ -46,9 +46,13 @@ func newLocks(w *wing) *locks {
 		clients: map[stationside.Link]*wire.Conn{}, callers: map[*lockClient]bool{},
 	}
 	if w.remote() { // or a cut could leave a site waiting for a baton that nobody is using
-		l.rules.BorrowNothing()
+		l.rules.BorrowNothing(true)
 	}
 	return l
+}
+
+func (l *locks) borrowNothing(nothing bool) {
+	l.step(func(lock.Time) { l.rules.BorrowNothing(nothing) })
 }
 
 // inUse reports whether any client has a lease here, or is asking for one.

@@ -15,7 +15,6 @@ import (
 	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/site"
-	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/place"
 )
 
@@ -28,12 +27,20 @@ type places struct {
 	current atomic.Pointer[proto.Places]
 	changed bell.Bell
 
-	// mu is held to found the site's log, and to give identities to it and to the mirror, so that it misses none.
-	mu      sync.Mutex
-	own     atomic.Pointer[site.Site]
-	founded chan struct{}  // closed once own is set
-	serving sync.WaitGroup // the log's ends of the station's own links to it
-	failure chan error     // takes what must stop the station
+	// site is the name of the station's own.
+	site     string
+	adopting sync.Mutex
+
+	// mu is held to start the site's log, and to give identities to it and to the mirror, so that it misses none.
+	mu       sync.Mutex
+	owed     *proto.IdentityFrame_Directory // not nil while the log may lack some that the mirror has; only its Epoch is used
+	running  atomic.Pointer[site.Site]      // the log, from when it has started
+	started  chan struct{}                  // closed once running is set
+	own      atomic.Pointer[site.Site]      // the same, from when it has the state
+	founded  chan struct{}                  // closed once own is set
+	siblings siblings
+	serving  sync.WaitGroup // the log's ends of the station's own links to it
+	failure  chan error     // takes what must stop the station
 
 	// telling is held while a table goes to clients, so that each gets the tables in order.
 	telling sync.Mutex
@@ -42,7 +49,10 @@ type places struct {
 }
 
 func newPlaces(s *Station) (*places, error) {
-	p := &places{station: s, founded: make(chan struct{}), failure: make(chan error, 1), clients: map[*caller]bool{}}
+	p := &places{
+		station: s, site: s.Self.Site(), started: make(chan struct{}), founded: make(chan struct{}), failure: make(chan error, 1),
+		clients: map[*caller]bool{}, siblings: newSiblings(),
+	}
 	table := new(proto.Places)
 	err := s.DB.Local().View(func(r kv.Reader) error {
 		if stored := kv.Load[proto.Places](r, placesKey); stored != nil {
@@ -60,26 +70,28 @@ func (p *places) table() *proto.Places { return p.current.Load() }
 
 // run runs the site's log, from when there is one until ctx ends.
 func (p *places) run(ctx context.Context) (err error) {
-	defer p.serving.Wait()
 	exists, err := site.Exists(p.station.DB)
 	if err == nil && exists {
-		err = p.start(ctx, 0)
+		err = p.start(ctx, 0, 0)
 	}
 	if err == nil {
-		bell.Wait(ctx, p.founded)
+		bell.Wait(ctx, p.started)
 	}
 	p.mu.Lock() // for one that is being started just now
-	own := p.own.Load()
+	own := p.running.Load()
 	p.mu.Unlock()
 	if own == nil {
 		return err
 	}
 
+	var tending sync.WaitGroup
+	defer tending.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	if err != nil {
 		stop()
 	}
+	tending.Go(func() { p.fail(p.tend(ctx, own)) })
 	ended := make(chan error, 1)
 	go func() { ended <- own.Run(ctx) }()
 	select {
@@ -91,26 +103,38 @@ func (p *places) run(ctx context.Context) (err error) {
 	}
 }
 
-// start starts the site's log, unless it is running. Now is the hubs' time, or 0.
-func (p *places) start(ctx context.Context, now int64) error {
+// start starts the site's log, unless it is running. Log and now are the hubs' word on its id and on the time, or 0.
+func (p *places) start(ctx context.Context, log uint64, now int64) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.own.Load() != nil || ctx.Err() != nil {
+	if p.running.Load() != nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	s := p.station
-	own, err := site.Start(site.Config{Name: s.Self.Name, Pin: s.Self.Pin, DB: s.DB, Present: s.present, Log: s.Log}, now)
+	own, err := site.Start(site.Config{
+		Self: s.Self, Address: s.Address, DB: s.DB, Mirrored: s.directory.find, Survey: s.boundedSurvey, Present: s.present, Log: s.Log,
+	}, log, now)
 	if err != nil {
 		return err
 	}
-	p.own.Store(own)
-	// Nothing would start the log a second time, so the end of the link that asked for it must not stop this halfway.
-	if err := p.copyIdentities(context.WithoutCancel(ctx), own); err != nil {
-		return err
+	p.running.Store(own)
+	close(p.started)
+	if own.HasState() {
+		// Nothing would start the log a second time, so the end of the link that asked for it must not stop this halfway.
+		p.open(context.WithoutCancel(ctx), own)
 	}
-	close(p.founded)
-	s.wing(s.Self.Name)
 	return nil
+}
+
+// open puts the site's log to use, once it has the state. The caller holds mu.
+func (p *places) open(ctx context.Context, own *site.Site) {
+	p.own.Store(own)
+	p.owed = new(proto.IdentityFrame_Directory)
+	if !own.HasSiblings() { // otherwise it has to wait for them
+		p.payOwed(ctx, own)
+	}
+	p.station.wing(p.site).locks.borrowNothing(own.HasSiblings())
+	close(p.founded)
 }
 
 // awaitOwn returns the site's log once it has started, or nil if the site has none.
@@ -125,39 +149,6 @@ func (p *places) awaitOwn(ctx context.Context) (*site.Site, error) {
 	return p.own.Load(), nil
 }
 
-// copyIdentities gives the site's log those of the mirror's identities that it lacks.
-func (p *places) copyIdentities(ctx context.Context, own *site.Site) error {
-	var lacking []*proto.Identity
-	err := own.View(func(log kv.Reader) error {
-		return p.station.DB.Local().View(func(mirror kv.Reader) error {
-			for id := range identity.All(mirror) {
-				if id.Revision > identity.Find(log, id.Name).GetRevision() {
-					lacking = append(lacking, id)
-				}
-			}
-			return nil
-		})
-	})
-	for page := range slices.Chunk(lacking, identity.PageSize) {
-		if err == nil {
-			err = own.Learn(ctx, &proto.IdentityFrame_Directory{Identities: page})
-		}
-	}
-	return err
-}
-
-// learn gives identities to the site's log, and then calls mirror. So the log knows every caller that the station admits.
-func (p *places) learn(news *proto.IdentityFrame_Directory, mirror func() error) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if own := p.own.Load(); own != nil {
-		if err := own.Learn(context.Background(), news); err != nil {
-			return err
-		}
-	}
-	return mirror()
-}
-
 // dialOwn opens one of the station's own links to its site's log, once there is one.
 func (p *places) dialOwn(ctx context.Context, bulk bool) (*wire.Conn, error) {
 	if !bell.Wait(ctx, p.founded) {
@@ -170,6 +161,8 @@ func (p *places) dialOwn(ctx context.Context, bulk bool) (*wire.Conn, error) {
 
 // adopt makes a table the one to route by, unless the station has a later one.
 func (p *places) adopt(table *proto.Places) error {
+	p.adopting.Lock()
+	defer p.adopting.Unlock()
 	if table.Revision <= p.table().Revision {
 		return nil
 	}

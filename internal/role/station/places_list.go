@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/base/version"
 	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/cluster"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/place"
 )
@@ -33,7 +34,7 @@ func (p *places) ownViews() ([]*proto.PlaceView, error) {
 }
 
 // hasOwn reports whether any names are placed at this station's site.
-func (p *places) hasOwn() bool { return place.Has(p.table(), p.station.Self.Name) }
+func (p *places) hasOwn() bool { return place.Has(p.table(), p.site) }
 
 // listAlone describes the placements as far as a station that is cut off knows them.
 func (p *places) listAlone() (*proto.PlaceList, error) {
@@ -100,6 +101,15 @@ func (s *Station) statusAlone(workers bool) (status *proto.Status, err error) {
 	role, _ := identity.ParseRole(s.Self.Role) // it was checked when the node enrolled
 	self := &proto.Node{Name: s.Self.Name, Role: role, Address: s.Address, Version: version.String(), Up: true}
 	status = &proto.Status{Nodes: []*proto.Node{self}}
+	if own := s.places.own.Load(); own != nil && own.HasSiblings() {
+		status.Nodes = own.Stations()
+		slices.SortFunc(status.Nodes, cluster.CompareNodes)
+		for _, n := range status.Nodes {
+			if n.Name == self.Name {
+				n.Version = self.Version
+			}
+		}
+	}
 	if workers {
 		status.Nodes = append(status.Nodes, s.workers.all()...)
 	}
@@ -118,7 +128,7 @@ func (s *Station) UnreadyPlaced() error {
 		return fault.Unavailable.Errorf("disk full: this node's disk is full, or nearly so")
 	case !slices.ContainsFunc(views, serves):
 		return fault.Unavailable.Errorf("not placed: no names are placed at this site")
-	case !s.wing(s.Self.Name).locks.leased():
+	case !s.wing(s.places.site).locks.leased():
 		return fault.Unavailable.Errorf("no lease: the site's log has not answered lately")
 	}
 	return nil

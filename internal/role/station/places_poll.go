@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/role/site"
 	"github.com/baton/baton/internal/rules/place"
 )
 
@@ -23,11 +24,13 @@ const reportPause = 20 * time.Millisecond
 type briefed struct {
 	*places
 	control, bulk *wire.Peer
-	// known is the revision of the last table that this hub has sent. On a new link the site's log goes through it afresh.
-	known uint64
-	// current says that the station has heard of every revocation that it missed. Until then the log talks to nobody outside.
+	// known is the revision of the last table that this hub has sent, and followed that of the last which the site's log
+	// has been given. On a new link the log goes through it afresh.
+	known, followed uint64
+	// enlisting says that the hubs want the station to have a part in its site's log.
+	enlisting bool
+	// current says that the log has heard of every revocation that it missed. Until then it talks to nobody outside.
 	current atomic.Bool
-	sending bool
 	// receiver takes what the hubs send to the site's log. It is for the bulk link's receiver alone.
 	receiver wire.Handler
 }
@@ -36,19 +39,23 @@ type briefed struct {
 func (b *briefed) poll(ctx context.Context) {
 	var (
 		backoff bell.Backoff
-		told    *proto.SiteReport // nil until the hub has answered
+		told    *proto.PlaceFrame_Poll // nil until the hub has answered
 	)
 	for ctx.Err() == nil {
-		report, err := b.report(ctx)
+		news, err := b.news(ctx)
 		if err == nil {
-			err = b.exchange(ctx, report, told != nil && proto.Equal(told, report))
+			err = b.exchange(ctx, news, told != nil && proto.Equal(told, news))
 		}
 		switch {
 		case err == nil:
-			told = report
+			told = news
 			backoff = bell.Backoff{}
-		case errors.Is(err, errReportChanged):
+		case errors.Is(err, errMoreNews):
 		case errors.Is(err, fault.Protocol): // the hub is too old to place anything
+			b.siblings.noteBriefing(false)
+			return
+		case errors.Is(err, fault.Exists): // the site has another log
+			b.fail(err)
 			return
 		default:
 			told = nil
@@ -58,86 +65,134 @@ func (b *briefed) poll(ctx context.Context) {
 	}
 }
 
-var errReportChanged = errors.New("the site has more to report")
+var errMoreNews = errors.New("the station has more to tell")
 
-// report waits for a log that is still starting. The hubs would take an empty report to mean that this site has nothing.
-func (b *briefed) report(ctx context.Context) (*proto.SiteReport, error) {
+// news returns what the hubs must know of this station and, if it speaks for its site, of that.
+// It waits for a log that is still starting. The hubs would take an empty report to mean that this site has nothing.
+func (b *briefed) news(ctx context.Context) (*proto.PlaceFrame_Poll, error) {
 	own, err := b.awaitOwn(ctx)
-	if own == nil {
-		return new(proto.SiteReport), err
+	if err != nil {
+		return nil, err
 	}
-	return own.Report(ctx)
+	news := new(proto.PlaceFrame_Poll)
+	if own == nil {
+		news.Report = new(proto.SiteReport)
+		if b.enlisting {
+			news.Member = &proto.SiteMember{Seat: proto.Seat_SEAT_JOINING, Address: b.station.Address}
+			news.Member.Id, err = site.MemberID(b.station.DB)
+		}
+		return news, err
+	}
+	news.Member, err = own.Member()
+	if err == nil && news.Member.Seat == proto.Seat_SEAT_LEADER {
+		news.Report, err = own.Report(ctx)
+	}
+	return news, err
 }
 
-// exchange sends a report, and takes the briefing that answers it. With wait, that may be long in coming.
-func (b *briefed) exchange(ctx context.Context, report *proto.SiteReport, wait bool) error {
+// exchange sends news, and takes the briefing that answers it. With wait, that may be long in coming.
+func (b *briefed) exchange(ctx context.Context, news *proto.PlaceFrame_Poll, wait bool) error {
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
 	call, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	if own := b.own.Load(); wait && own != nil {
+	if wait && news.Member != nil {
 		watcher.Go(func() {
-			for {
-				committed := own.NextCommit()
-				if now, _ := own.Report(call); !proto.Equal(now, report) {
-					cancel(errReportChanged)
-				}
-				if !bell.Wait(call, committed) || !bell.Sleep(call, reportPause) {
-					return
-				}
-			}
+			b.awaitMore(call, news)
+			cancel(errMoreNews)
 		})
 	}
-	poll := &proto.PlaceFrame_Poll{Report: report, Known: b.known, Wait: wait}
+	poll := &proto.PlaceFrame_Poll{Report: news.Report, Member: news.Member, Known: b.known, Wait: wait}
+	if speaks(news) {
+		poll.Known = b.followed
+	}
 	reply, err := b.control.Call(call, (&proto.PlaceFrame{Body: &proto.PlaceFrame_Poll_{Poll: poll}}).Frame())
 	if err != nil {
 		return err
 	}
-	return b.take(ctx, reply.GetPlace().GetBriefing())
+	return b.take(ctx, news, reply.GetPlace().GetBriefing())
 }
 
-func (b *briefed) take(ctx context.Context, briefing *proto.PlaceFrame_Briefing) error {
-	s := b.station
-	table := briefing.GetPlaces()
-	if place.Concerns(table, s.Self.Name) {
-		if err := b.start(ctx, briefing.Time); err != nil {
-			return err
-		}
+// speaks reports whether a poll has the report of the site's log.
+func speaks(news *proto.PlaceFrame_Poll) bool { return news.Member.GetSeat() == proto.Seat_SEAT_LEADER }
+
+// awaitMore returns once a member has other news than this, or ctx ends.
+func (b *briefed) awaitMore(ctx context.Context, told *proto.PlaceFrame_Poll) {
+	if !bell.Wait(ctx, b.founded) {
+		return
 	}
 	own := b.own.Load()
-	if own != nil {
-		if err := own.SetTime(briefing.GetTime()); err != nil {
+	for ctx.Err() == nil {
+		changed := own.Changed()
+		var committed <-chan struct{}
+		if speaks(told) {
+			committed = own.NextCommit()
+		}
+		if now, _ := b.news(ctx); !proto.Equal(now, told) {
+			return
+		}
+		select {
+		case <-changed:
+		case <-committed:
+			bell.Sleep(ctx, reportPause)
+		case <-ctx.Done():
+		}
+	}
+}
+
+// take acts on the briefing that has answered some news.
+func (b *briefed) take(ctx context.Context, news *proto.PlaceFrame_Poll, briefing *proto.PlaceFrame_Briefing) error {
+	if briefing == nil {
+		return wire.Unexpected()
+	}
+	s := b.station
+	b.enlisting = b.enlisting || briefing.Enlist
+	b.siblings.noteBriefing(briefing.Enlist)
+	if news.Member != nil && briefing.Log != 0 {
+		b.siblings.enlisted.Store(&briefing.Members)
+		if err := b.start(ctx, briefing.Log, briefing.Time); err != nil {
+			return err
+		}
+		if err := b.running.Load().SetTime(briefing.Time); err != nil {
 			return err
 		}
 	}
+	table := briefing.Places
 	if table != nil {
 		if err := b.adopt(table); err != nil {
 			return err
 		}
-	}
-	if own == nil {
-		b.known = max(b.known, table.GetRevision())
-		return nil
-	}
-
-	if err := s.directory.await(ctx, briefing.GetIdentities()); err != nil {
-		return err
-	}
-	if table != nil {
 		// Nobody can renew a certificate at a site that is cut off, so it gets one that lasts before it takes any name.
-		if place.Concerns(table, s.Self.Name) {
+		if place.Concerns(table, b.site) {
 			if err := s.Self.MakeLasting(ctx); err != nil {
 				return err
 			}
 		}
+		b.known = max(b.known, table.Revision)
+	}
+	if news.Member.GetLog() == 0 {
+		return nil
+	}
+
+	own := b.own.Load()
+	if err := s.directory.await(ctx, briefing.Identities); err != nil {
+		return err
+	}
+	if !speaks(news) {
+		own.UseHubs(b.bulk.Conn)
+		return nil
+	}
+	if !b.settle(ctx, own) {
+		return s.noMajority()
+	}
+	if table != nil {
 		if err := own.Follow(ctx, table); err != nil {
 			return err
 		}
-		b.known = table.Revision
+		b.followed = table.Revision
 	}
-	b.current.Store(true)
-	if !b.sending {
-		b.sending = true
+	own.UseHubs(b.bulk.Conn)
+	if !b.current.Swap(true) {
 		b.control.Go(func(ctx context.Context) { b.fail(own.Send(ctx, b.bulk.Conn)) })
 	}
 	return nil
@@ -155,7 +210,7 @@ func (p *places) fail(err error) {
 }
 
 // refused takes the reason that a link to the hubs ended, or could not be made.
-// If they no longer accept this station, they may have given its names to another log.
+// If they no longer accept this site, they may have given its names to another log.
 func (p *places) refused(ctx context.Context, reason error) {
 	if !errors.Is(reason, fault.Unidentified) {
 		return
@@ -164,7 +219,7 @@ func (p *places) refused(ctx context.Context, reason error) {
 	if own != nil {
 		err = own.Oust(ctx)
 	}
-	if ctx.Err() == nil {
+	if ctx.Err() == nil && !errors.Is(err, fault.Unavailable) { // with no majority it grants nothing, and the next refusal tries again
 		p.fail(err)
 	}
 }
@@ -176,7 +231,7 @@ func (b *briefed) handleControl(f *proto.Frame) {
 		b.control.Reply(f, nil, wire.Unexpected())
 		return
 	}
-	if !b.current.Load() {
+	if !b.current.Load() || !b.own.Load().Leads() {
 		b.control.Reply(f, nil, fault.Unavailable.Errorf("the site's log is not ready"))
 		return
 	}
@@ -189,7 +244,7 @@ func (b *briefed) handleControl(f *proto.Frame) {
 		stop := context.AfterFunc(ctx, func() { conn.Fail(b.control.Err()) })
 		defer stop()
 		conn.Send((&proto.PlaceFrame{Body: &proto.PlaceFrame_Tunnel_{Tunnel: &proto.PlaceFrame_Tunnel{Ticket: t.Ticket}}}).Frame())
-		b.own.Load().Serve(conn, t.From, t.Bulk)
+		b.own.Load().ServeTunnel(ctx, conn, t.From, t.Bulk)
 	})
 }
 
@@ -197,6 +252,9 @@ func (b *briefed) handleControl(f *proto.Frame) {
 func (b *briefed) handleBulk(f *proto.Frame) {
 	if _, asks := f.GetPlace().Body.(*proto.PlaceFrame_Ask); asks {
 		b.bulk.Answer(f, func(context.Context) (*proto.Frame, error) {
+			if own := b.own.Load(); own == nil || !own.Leads() {
+				return listFrame(new(proto.PlaceList)), nil
+			}
 			views, err := b.ownViews()
 			return listFrame(&proto.PlaceList{Views: views}), err
 		})
@@ -205,6 +263,10 @@ func (b *briefed) handleBulk(f *proto.Frame) {
 	own := b.own.Load()
 	if own == nil {
 		b.bulk.Reply(f, nil, fault.Unavailable.Errorf("the site has no log yet"))
+		return
+	}
+	if !own.Leads() { // the hubs try each of the site's links, and two senders would spoil each other's rounds
+		b.bulk.Reply(f, nil, own.NotLeading())
 		return
 	}
 	if b.receiver == nil {

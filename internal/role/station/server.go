@@ -55,6 +55,7 @@ func (config ServerConfig) serve(ctx context.Context, n *node.Node) error {
 	}
 	routes := http.NewServeMux()
 	s.Routes(routes)
+	s.places.routeSiblings(routes)
 	return n.Serve(ctx, node.Work{
 		Routes:        routes,
 		Unready:       s.Unready,
@@ -76,6 +77,7 @@ func (s *Station) prepare(ctx context.Context, n *node.Node) error {
 		if err := s.Self.Remember(); err != nil {
 			return err
 		}
+		s.places.awaitSeat(ctx)
 	}
 	s.Self.LearnHubs(ctx) // before it is ready, so that a ready station can do without its resolver
 	n.Go(s.Self.KeepLearningHubs)

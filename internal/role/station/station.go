@@ -115,6 +115,7 @@ func (s *Station) Routes(mux *http.ServeMux) {
 
 // Run works until ctx ends, or until the station cannot go on.
 func (s *Station) Run(ctx context.Context) error {
+	defer s.places.serving.Wait() // those links end with the wings
 	tasks, ctx := errgroup.WithContext(ctx)
 	for _, run := range []func(context.Context) error{s.keepLinked, s.hubs.locks.run, s.runWings, s.places.run, s.groups.run, s.agents.run, s.tendPasses, s.runDoors} {
 		tasks.Go(func() error { return run(ctx) })

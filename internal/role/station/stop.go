@@ -23,6 +23,9 @@ func (s *Station) Leave(ctx context.Context) {
 	for _, w := range s.allWings() {
 		wings.Go(func() { w.leave(ctx) })
 	}
+	if own := s.places.own.Load(); own != nil && own.HandOver(ctx) != nil {
+		s.Log.Warn("stopping without a successor to lead the site")
+	}
 	wings.Wait()
 }
 

@@ -50,7 +50,7 @@ func newWing(s *Station, site string) *wing {
 }
 
 // remote reports whether the log is another site's.
-func (w *wing) remote() bool { return w.site != place.Hubs && w.site != w.station.Self.Name }
+func (w *wing) remote() bool { return w.site != place.Hubs && w.site != w.station.places.site }
 
 // wings are a station's wings for sites. Each is made when it is first needed, and then stays.
 type wings struct {
@@ -162,6 +162,9 @@ func (w *wing) silence() error {
 	name := w.station.Self.Name
 	if w.site == place.Hubs {
 		return fault.Unavailable.Errorf("the station %s cannot reach a majority of the hubs; check them, and the links to them", name)
+	}
+	if !w.remote() && len(w.station.Siblings()) > 0 {
+		return w.station.noMajority()
 	}
 	return fault.Unavailable.Errorf("that name is placed at %s, which has not answered the station %s; see `baton places`", place.Title(w.site), name)
 }

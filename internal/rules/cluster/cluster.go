@@ -4,6 +4,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/baton/baton/internal/base/kv"
@@ -36,4 +37,15 @@ func FindNode(r kv.Reader, name string) *proto.Node { return kv.Load[proto.Node]
 // Nodes returns every node that has announced itself, by name.
 func Nodes(r kv.Reader) []*proto.Node {
 	return slices.Collect(kv.Records[proto.Node](r, nodes, nodes.End()))
+}
+
+// CompareNodes orders a status report: by role and then by name, but with a site's stations together.
+func CompareNodes(a, b *proto.Node) int {
+	group := func(n *proto.Node) string {
+		if n.Role == proto.Role_ROLE_STATION {
+			return cmp.Or(n.Site, n.Name)
+		}
+		return ""
+	}
+	return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(group(a), group(b)), cmp.Compare(a.Name, b.Name))
 }

@@ -2,6 +2,7 @@ package identity
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/sha256"
@@ -71,6 +72,9 @@ func IssueUntil(a *proto.Authority, id *proto.Identity, hosts []string, now, end
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
+	if id.Site != "" {
+		template.Subject.Locality = []string{id.Site}
+	}
 	for _, host := range hosts {
 		if ip, err := netip.ParseAddr(host); err == nil && ip.Zone() == "" { // a certificate cannot hold a zone
 			template.IPAddresses = append(template.IPAddresses, ip.AsSlice())
@@ -86,7 +90,7 @@ func IssueUntil(a *proto.Authority, id *proto.Identity, hosts []string, now, end
 	return append(chain, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.Certificate})...), nil
 }
 
-// Certified returns the name, role and key in a chain that the pinned authority issued.
+// Certified returns the name, role, site and key in a chain that the pinned authority issued.
 func Certified(chain []*x509.Certificate, pin []byte, now time.Time) (*proto.Identity, error) {
 	var theirs []byte
 	if len(chain) == 2 {
@@ -111,5 +115,8 @@ func Certified(chain []*x509.Certificate, pin []byte, now time.Time) (*proto.Ide
 			leaf.Subject.CommonName, leaf.NotAfter.Format(time.DateOnly))
 	}
 	role, err := ParseRole(leaf.Subject.OrganizationalUnit[0])
-	return &proto.Identity{Name: leaf.Subject.CommonName, Role: role, Key: key}, err
+	return &proto.Identity{Name: leaf.Subject.CommonName, Role: role, Key: key, Site: SiteIn(leaf)}, err
 }
+
+// SiteIn returns the Site of the identity that a certificate is for.
+func SiteIn(leaf *x509.Certificate) string { return cmp.Or(leaf.Subject.Locality...) }

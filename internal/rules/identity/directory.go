@@ -85,6 +85,9 @@ func Mirror(tx kv.Txn, id *proto.Identity) bool {
 	}
 	kv.Save(tx, identities.Text(id.Name), id)
 	tx.Set(byRevision.Number(id.Revision), []byte(id.Name))
+	if id.Site != "" {
+		tx.Set(bySite.Text(id.Site).Text(id.Name), []byte(id.Name))
+	}
 	return true
 }
 

@@ -101,7 +101,7 @@ func checkFleetEnrol(r kv.Reader, stamp int64, v *proto.Voucher, e *proto.Enrol)
 		return fault.Unidentified.Errorf("the token for %s is used up: it has enrolled all of its %d; ask an admin for a new one", v.Name, v.Uses)
 	case stamp > v.Expires:
 		return tokenExpired(v)
-	case id != nil:
+	case id != nil || IsSite(r, e.Name):
 		return fault.Exists.Errorf("an identity named %s exists already, and a fleet token never replaces one; "+
 			"choose another name, or ask an admin for a token for this one", e.Name)
 	}

@@ -4,6 +4,7 @@ package identity
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"math"
 	"strings"
@@ -32,7 +33,7 @@ func CheckVoucher(v *proto.Voucher) error {
 	case len(v.Rights) > 0 && v.Role != proto.Role_ROLE_USER:
 		return fault.Invalid.Errorf("only a user has a list of rights; leave out --allow for the role %s", RoleName(v.Role))
 	}
-	return CheckRights(v.Rights)
+	return cmp.Or(checkVoucherSite(v), CheckRights(v.Rights))
 }
 
 // CreateToken records a token's voucher. A token for a name that exists gives it a new key,
@@ -60,6 +61,10 @@ func CreateToken(tx kv.Txn, stamp int64, admin string, v *proto.Voucher) error {
 		Rights:   rights,
 		Expires:  expiryOf(v, stamp),
 		Replaces: old.GetRevision(),
+		Site:     siteFor(tx, v, old),
+	}
+	if err := checkSite(tx, stored); err != nil {
+		return err
 	}
 	if ruleset.Has(tx, 2) {
 		stored.Maker = admin
@@ -126,7 +131,7 @@ func CheckEnrol(r kv.Reader, stamp int64, pin []byte, e *proto.Enrol) (*proto.Vo
 	case id.GetRevision() != v.Replaces:
 		return nil, fault.Unidentified.Errorf("%s was enrolled or changed after this token was made; ask an admin for a new one", v.Name)
 	}
-	return v, nil
+	return v, checkSite(r, v) // others may have enrolled since the token was made
 }
 
 func tokenExpired(v *proto.Voucher) error {
@@ -146,7 +151,7 @@ func Enrol(tx kv.Txn, stamp int64, pin []byte, e *proto.Enrol) (*proto.Identity,
 		v.UsedBy = e.Key
 		kv.Save(tx, vouchers.Bytes(e.TokenKey), v)
 		retireUsed(tx, stamp, v.Expires, e.TokenKey)
-		Change(tx, &proto.Identity{Name: v.Name, Role: v.Role, Key: e.Key, Rights: v.Rights})
+		Change(tx, &proto.Identity{Name: v.Name, Role: v.Role, Key: e.Key, Rights: v.Rights, Site: v.Site})
 	}
 	return Find(tx, v.Name), nil
 }

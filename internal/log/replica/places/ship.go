@@ -177,9 +177,19 @@ func (sh *shipper) meet(ctx context.Context, r kv.Reader, s *proto.Stake) (*prog
 	copied, err := sh.unpack(ctx, key, position.Copy)
 	// A hub may only be behind another that sent earlier.
 	if place.Self(r) != place.Hubs && copied.GetSource() == key.source && copied.Version > place.Version(r, s.Prefix) {
-		return nil, ErrBehindCopy
+		return nil, sh.explainBehind(ctx, s.Prefix, copied.Version)
 	}
 	return &progress{copied: copied, reached: map[uint64]uint64{}}, err
+}
+
+// explainBehind is for a copy that is ahead of the state which was read. Another station of the site may have led meanwhile.
+func (sh *shipper) explainBehind(ctx context.Context, prefix string, copied uint64) error {
+	return sh.replica.Read(ctx, func(r kv.Reader) error {
+		if place.StakeIn(r, prefix) != nil && copied > place.Version(r, prefix) {
+			return ErrBehindCopy
+		}
+		return fault.Conflict.Errorf("this member was behind its log")
+	})
 }
 
 // unpack has the other log finish with a round that it has all of, and returns its copy then.

@@ -127,7 +127,7 @@ func (s *Station) settle(b *baton) {
 
 // resting reports whether a baton is idle and may stay so.
 func (s *Station) resting(b *baton) bool {
-	if b.heir != nil {
+	if b.heir != nil || s.borrowsNothing {
 		return false
 	}
 	here := b.Loan != 0 && !b.returning

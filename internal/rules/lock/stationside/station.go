@@ -74,8 +74,8 @@ func New(slice time.Duration) *Station {
 	}
 }
 
-// BorrowNothing has the station never ask for a baton. Call it before any input.
-func (s *Station) BorrowNothing() { s.borrowsNothing = true }
+// BorrowNothing says whether the station hands every new request to the log. If so, each baton that it has goes back once it is idle.
+func (s *Station) BorrowNothing(nothing bool) { s.borrowsNothing = nothing }
 
 // lendable reports whether the station may serve a session's request from a baton.
 func (s *Station) lendable(c *session, r *proto.LockRequest) bool {

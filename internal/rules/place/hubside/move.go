@@ -10,7 +10,6 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	lockhub "github.com/baton/baton/internal/rules/lock/hubside"
 	"github.com/baton/baton/internal/rules/place"
 	"github.com/baton/baton/internal/rules/place/logside"
 )
@@ -84,7 +83,7 @@ func obstacle(r kv.Reader, now int64, p *proto.Placement, from *proto.Stake) err
 			"save that with `baton salvage`, and give its station an empty data directory", place.Title(move.Site))
 	}
 	for _, site := range []string{p.Site, move.Site} {
-		if site != place.Hubs && time.Duration(now-max(lockhub.LastHeard(r, site), move.Since)) > silence {
+		if site != place.Hubs && time.Duration(now-max(lastHeard(r, site), move.Since)) > silence {
 			return fault.Unavailable.Errorf("%s was out of reach for %v; try again when it is back", place.Title(site), silence)
 		}
 	}

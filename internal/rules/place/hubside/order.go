@@ -1,6 +1,7 @@
 package hubside
 
 import (
+	"slices"
 	"time"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -9,7 +10,6 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/cluster"
 	"github.com/baton/baton/internal/rules/identity"
-	"github.com/baton/baton/internal/rules/lock"
 	lockhub "github.com/baton/baton/internal/rules/lock/hubside"
 	"github.com/baton/baton/internal/rules/place"
 	"github.com/baton/baton/internal/rules/ruleset"
@@ -95,26 +95,34 @@ func (h Hubs) checkMove(p *proto.Placement, order *proto.PlaceOrder) error {
 	if err := names.Check("site", site); err != nil {
 		return err
 	}
+	if err := checkStations(h.Tx, site); err != nil {
+		return err
+	}
+	announced := func(id *proto.Identity) bool { return cluster.FindNode(h.Tx, id.Name) != nil }
 	switch {
-	case !isSite(identity.Find(h.Tx, site)):
-		return fault.NotFound.Errorf("there is no site named %q; a site has the name of its station, as `baton status` lists it", site)
-	case !InReach(h.Tx, h.Stamp, site):
+	case !InReach(h.Tx, h.Stamp, site) || !slices.ContainsFunc(identity.Stations(h.Tx, site), announced):
 		return fault.Conflict.Errorf("%s is out of reach, so nothing can be placed there now; see `baton status`", place.Title(site))
-	case cluster.FindNode(h.Tx, site).GetRules() < ruleset.Placements:
-		return fault.Conflict.Errorf("the station %s is too old to have names placed at it; upgrade it, and try again", site)
 	case kv.Number(h.Tx, shards.Text(site)) == 0 && kv.Number(h.Tx, lastShard) == place.Shards-1:
 		return fault.Full.Errorf("%d sites have had names placed at them, which is the limit", place.Shards-1)
 	}
 	return nil
 }
 
-func isSite(id *proto.Identity) bool {
-	return !id.GetRevoked() && (id.GetRole() == proto.Role_ROLE_STATION || id.GetRole() == proto.Role_ROLE_HUB)
-}
-
-// InReach reports whether a site's station has a valid lease at the log's time now.
-func InReach(r kv.Reader, now int64, site string) bool {
-	return time.Duration(now-lockhub.LastHeard(r, site)) < lock.StationLease
+// checkStations returns an error unless a site exists, and all of its stations can have names placed at it.
+func checkStations(r kv.Reader, site string) error {
+	stations := identity.Stations(r, site)
+	if id := identity.Find(r, site); stations == nil && id.GetSite() != "" {
+		return fault.NotFound.Errorf("%s is a station of the site %s; give --site %[2]s", site, id.Site)
+	}
+	if stations == nil {
+		return fault.NotFound.Errorf("there is no site named %q; a site has the name of its first station, as `baton status` lists it", site)
+	}
+	for _, id := range stations {
+		if node := cluster.FindNode(r, id.Name); node != nil && node.Rules < ruleset.Placements {
+			return fault.Conflict.Errorf("the station %s is too old to have names placed at it; upgrade it, and try again", id.Name)
+		}
+	}
+	return nil
 }
 
 // begin starts a move, in place of any other that the prefix has. P is nil if it is not placed.
@@ -147,16 +155,16 @@ func (h Hubs) noteShard(site string, shard uint64) {
 	kv.SetNumber(h.Tx, lastShard, max(shard, kv.Number(h.Tx, lastShard)))
 }
 
-// takeOver revokes a prefix's site, and goes on from the hubs' copy (rule 7).
+// takeOver revokes every station of a prefix's site, and goes on from the hubs' copy (rule 7).
 func (h Hubs) takeOver(admin string, p *proto.Placement, order *proto.PlaceOrder) error {
 	if p.GetSite() == place.Hubs {
 		return fault.NotFound.Errorf("the prefix %q is not placed at any site; see `baton places`", order.Prefix)
 	}
-	if id := identity.Find(h.Tx, p.Site); isSite(id) {
+	for _, id := range identity.Stations(h.Tx, p.Site) {
 		if id.Role == proto.Role_ROLE_HUB {
 			return fault.Conflict.Errorf("%s is a hub too; first remove it with `baton identity revoke %[1]s --now`", p.Site)
 		}
-		revocation := &proto.Amendment{Name: p.Site, Body: &proto.Amendment_Revoke{Revoke: true}}
+		revocation := &proto.Amendment{Name: id.Name, Body: &proto.Amendment_Revoke{Revoke: true}}
 		if err := identity.Amend(h.Tx, admin, revocation); err != nil {
 			return err
 		}

@@ -107,7 +107,7 @@ func hasLeft(s *proto.Stake, p *proto.Placement) bool {
 
 // unheard returns the sites that have neither linked since a restore, nor been revoked.
 func unheard(r kv.Reader, table *proto.Places) []string {
-	return slices.DeleteFunc(slices.Clone(table.Unheard), func(site string) bool { return !isSite(identity.Find(r, site)) })
+	return slices.DeleteFunc(slices.Clone(table.Unheard), func(site string) bool { return !identity.IsSite(r, site) })
 }
 
 // Restore is for a state that has come from a backup. It undoes the moves that were under way, and returns the table.
@@ -121,8 +121,8 @@ func (h Hubs) Restore(taken int64) *proto.Places {
 		table.Restored = table.Revision
 		table.Unheard = nil
 		for id := range identity.All(h.Tx) {
-			if id.Role == proto.Role_ROLE_STATION && !id.Revoked {
-				table.Unheard = append(table.Unheard, id.Name)
+			if site := identity.SiteOf(id); id.Role == proto.Role_ROLE_STATION && !id.Revoked && !slices.Contains(table.Unheard, site) {
+				table.Unheard = append(table.Unheard, site)
 			}
 		}
 		for _, p := range table.Placements {

@@ -40,6 +40,8 @@ func (h Hubs) Apply(c *proto.PlaceCommand) (result any, err error) {
 	case *proto.PlaceCommand_Report:
 		h.edit(func(table *proto.Places) { h.takeReport(table, body.Report) })
 		return nil, nil
+	case *proto.PlaceCommand_Enlist:
+		return h.enlist(body.Enlist), nil
 	case *proto.PlaceCommand_Tend:
 	default:
 		result, err = h.Log.Apply(c)

@@ -23,7 +23,7 @@ func StateOf(r kv.Reader, p *proto.Placement) string {
 	// A report may be from before the move, since it does not travel with the shipments, and can be committed late.
 	arriving := !has && !hasLeft(s, p) && reportOf(r, p.Site).GetKnows() < p.Epoch
 	switch {
-	case !isSite(identity.Find(r, p.Site)) || (!has && !arriving):
+	case !identity.IsSite(r, p.Site) || (!has && !arriving):
 		return place.Lost
 	case p.Move != nil:
 		return place.Moving
@@ -52,8 +52,9 @@ func List(r kv.Reader, now int64, prefix string) *proto.PlaceList {
 	return list
 }
 
-// CheckRemoval refuses to remove in good order a site that still has names.
-func CheckRemoval(r kv.Reader, site string) error {
+// CheckRemoval refuses to remove in good order a station without which its site could not serve its names.
+func CheckRemoval(r kv.Reader, station *proto.Identity) error {
+	site := identity.SiteOf(station)
 	var prefixes []string
 	for _, p := range place.Table(r).Placements {
 		if p.Site == site || p.Move.GetSite() == site {
@@ -62,6 +63,9 @@ func CheckRemoval(r kv.Reader, site string) error {
 	}
 	if len(prefixes) == 0 {
 		return nil
+	}
+	if hasHeirs, err := checkMajority(r, station); hasHeirs {
+		return err
 	}
 	return fault.Conflict.Errorf("names are placed at %s (%s); first move them with `baton place`, or add --now to leave them without a site",
 		site, strings.Join(prefixes, ", "))
