@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -36,10 +35,9 @@ func (db *DB) Replace(s Space) (*Replacement, error) {
 	}
 	// Syncing as it grows keeps one huge sync from stalling the database's own.
 	file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: 512 << 10})
-	r.table = sstable.NewWriter(objstorageprovider.NewFileWritable(file), sstable.WriterOptions{
-		TableFormat:  db.Pebble.TableFormat(),
-		FilterPolicy: bloom.FilterPolicy(10),
-	})
+	// The table has no bloom filter. That is one block for all of its keys, so with millions of them it would not fit in
+	// the cache, and every read would fetch it whole. The tables that compaction makes of this one have theirs.
+	r.table = sstable.NewWriter(objstorageprovider.NewFileWritable(file), sstable.WriterOptions{TableFormat: db.Pebble.TableFormat()})
 	// This hides the older keys, and not those of the same file. Excising them instead would pull them
 	// from under a View that is running.
 	if err := r.table.DeleteRange(s.Bounds()); err != nil {
