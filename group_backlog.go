@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/baton/baton/internal/rules/group/clientside"
 	"github.com/baton/baton/internal/session"
 	"github.com/baton/baton/internal/session/outbox"
 )
@@ -12,6 +13,16 @@ import (
 // ErrKept is in the error of a message that had no answer when its client ended, and that is safe in the state directory.
 // The next client with that directory sends it, so nobody else should.
 var ErrKept = outbox.ErrKept
+
+// StoredOnly is [Stored] for a sender that has no use for the number. In a long outage such a message leaves the
+// client's memory for its StateDir, so only the station's spool bounds how many wait. [Pending.Ordered] then returns 0.
+func StoredOnly() PublishOption {
+	return func(m *clientside.Message) error {
+		m.Store = true
+		m.Unheeded = true
+		return nil
+	}
+}
 
 // Backlog is the state of a client's outbox.
 type Backlog struct {

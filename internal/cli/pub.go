@@ -128,7 +128,7 @@ func (e *expiry) Set(text string) error {
 func (p *publisher) options(line inputLine) []baton.PublishOption {
 	options := []baton.PublishOption{baton.AtOnce()} // a dispatch keeps to a window of its own
 	if p.stored {
-		options = append(options, baton.Stored())
+		options = append(options, baton.StoredOnly())
 	}
 	if p.given("expect") {
 		options = append(options, baton.Expect(p.expect))

@@ -570,10 +570,14 @@ type GroupSend struct {
 	// The sender knows every outcome up to this counter.
 	Confirmed uint64 `protobuf:"varint,4,opt,name=confirmed,proto3" json:"confirmed,omitempty"`
 	Packed    []byte `protobuf:"bytes,5,opt,name=packed,proto3" json:"packed,omitempty"`
-	// A batch with either of these has one message. The group's newest entry must be expect, or for a message that is to
-	// be retained, its topic's retained one. Key makes it happen once.
+	// A batch with this has one message. The group's newest entry must be expect, or for a message that is to be
+	// retained, its topic's retained one.
 	Expect *uint64 `protobuf:"varint,6,opt,name=expect,proto3,oneof" json:"expect,omitempty"`
-	Key    string  `protobuf:"bytes,7,opt,name=key,proto3" json:"key,omitempty"`
+	// Makes the first message happen once.
+	Key string `protobuf:"bytes,7,opt,name=key,proto3" json:"key,omitempty"`
+	// With key: the same for each further message, or "" for one that has none. A station or hub that does not know this
+	// field refuses a key on several messages, so it cannot take them without theirs.
+	MoreKeys []string `protobuf:"bytes,22,rep,name=more_keys,json=moreKeys,proto3" json:"more_keys,omitempty"`
 	// Asks the station to spool the batch.
 	Store bool `protobuf:"varint,8,opt,name=store,proto3" json:"store,omitempty"`
 	// The sender may have gone, so a refusal goes to its inbox.
@@ -686,6 +690,13 @@ func (x *GroupSend) GetKey() string {
 		return x.Key
 	}
 	return ""
+}
+
+func (x *GroupSend) GetMoreKeys() []string {
+	if x != nil {
+		return x.MoreKeys
+	}
+	return nil
 }
 
 func (x *GroupSend) GetStore() bool {
@@ -977,6 +988,61 @@ func (x *GroupSent) GetElsewhere() bool {
 	return false
 }
 
+// GroupOutlook is a sender's question to its station, and the answer.
+type GroupOutlook struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Some groups, by realm and name. The answer has those whose stored messages wait for a log that is out of reach.
+	Stuck []*GroupCursor `protobuf:"bytes,1,rep,name=stuck,proto3" json:"stuck,omitempty"`
+	// In the answer: a batch may have more_keys.
+	MoreKeys      bool `protobuf:"varint,2,opt,name=more_keys,json=moreKeys,proto3" json:"more_keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupOutlook) Reset() {
+	*x = GroupOutlook{}
+	mi := &file_baton_group_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupOutlook) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupOutlook) ProtoMessage() {}
+
+func (x *GroupOutlook) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupOutlook.ProtoReflect.Descriptor instead.
+func (*GroupOutlook) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GroupOutlook) GetStuck() []*GroupCursor {
+	if x != nil {
+		return x.Stuck
+	}
+	return nil
+}
+
+func (x *GroupOutlook) GetMoreKeys() bool {
+	if x != nil {
+		return x.MoreKeys
+	}
+	return false
+}
+
 // GroupRetention bounds what a group keeps. 0 is no bound.
 type GroupRetention struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -990,7 +1056,7 @@ type GroupRetention struct {
 
 func (x *GroupRetention) Reset() {
 	*x = GroupRetention{}
-	mi := &file_baton_group_proto_msgTypes[8]
+	mi := &file_baton_group_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1002,7 +1068,7 @@ func (x *GroupRetention) String() string {
 func (*GroupRetention) ProtoMessage() {}
 
 func (x *GroupRetention) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[8]
+	mi := &file_baton_group_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1015,7 +1081,7 @@ func (x *GroupRetention) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupRetention.ProtoReflect.Descriptor instead.
 func (*GroupRetention) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{8}
+	return file_baton_group_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GroupRetention) GetAge() int64 {
@@ -1053,7 +1119,7 @@ type GroupShrink struct {
 
 func (x *GroupShrink) Reset() {
 	*x = GroupShrink{}
-	mi := &file_baton_group_proto_msgTypes[9]
+	mi := &file_baton_group_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1065,7 +1131,7 @@ func (x *GroupShrink) String() string {
 func (*GroupShrink) ProtoMessage() {}
 
 func (x *GroupShrink) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[9]
+	mi := &file_baton_group_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1078,7 +1144,7 @@ func (x *GroupShrink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupShrink.ProtoReflect.Descriptor instead.
 func (*GroupShrink) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{9}
+	return file_baton_group_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GroupShrink) GetAge() int64 {
@@ -1130,7 +1196,7 @@ type GroupChange struct {
 
 func (x *GroupChange) Reset() {
 	*x = GroupChange{}
-	mi := &file_baton_group_proto_msgTypes[10]
+	mi := &file_baton_group_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1142,7 +1208,7 @@ func (x *GroupChange) String() string {
 func (*GroupChange) ProtoMessage() {}
 
 func (x *GroupChange) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[10]
+	mi := &file_baton_group_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1155,7 +1221,7 @@ func (x *GroupChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange.ProtoReflect.Descriptor instead.
 func (*GroupChange) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{10}
+	return file_baton_group_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GroupChange) GetOrigin() *GroupOrigin {
@@ -1316,7 +1382,7 @@ type GroupCursor struct {
 
 func (x *GroupCursor) Reset() {
 	*x = GroupCursor{}
-	mi := &file_baton_group_proto_msgTypes[11]
+	mi := &file_baton_group_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1328,7 +1394,7 @@ func (x *GroupCursor) String() string {
 func (*GroupCursor) ProtoMessage() {}
 
 func (x *GroupCursor) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[11]
+	mi := &file_baton_group_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1341,7 +1407,7 @@ func (x *GroupCursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupCursor.ProtoReflect.Descriptor instead.
 func (*GroupCursor) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{11}
+	return file_baton_group_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GroupCursor) GetGroup() string {
@@ -1399,7 +1465,7 @@ type GroupMark struct {
 
 func (x *GroupMark) Reset() {
 	*x = GroupMark{}
-	mi := &file_baton_group_proto_msgTypes[12]
+	mi := &file_baton_group_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1411,7 +1477,7 @@ func (x *GroupMark) String() string {
 func (*GroupMark) ProtoMessage() {}
 
 func (x *GroupMark) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[12]
+	mi := &file_baton_group_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1424,7 +1490,7 @@ func (x *GroupMark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupMark.ProtoReflect.Descriptor instead.
 func (*GroupMark) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{12}
+	return file_baton_group_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GroupMark) GetName() string {
@@ -1470,7 +1536,7 @@ type GroupQuery struct {
 
 func (x *GroupQuery) Reset() {
 	*x = GroupQuery{}
-	mi := &file_baton_group_proto_msgTypes[13]
+	mi := &file_baton_group_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1482,7 +1548,7 @@ func (x *GroupQuery) String() string {
 func (*GroupQuery) ProtoMessage() {}
 
 func (x *GroupQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[13]
+	mi := &file_baton_group_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1495,7 +1561,7 @@ func (x *GroupQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupQuery.ProtoReflect.Descriptor instead.
 func (*GroupQuery) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{13}
+	return file_baton_group_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GroupQuery) GetReader() string {
@@ -1563,7 +1629,7 @@ type GroupListing struct {
 
 func (x *GroupListing) Reset() {
 	*x = GroupListing{}
-	mi := &file_baton_group_proto_msgTypes[14]
+	mi := &file_baton_group_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1575,7 +1641,7 @@ func (x *GroupListing) String() string {
 func (*GroupListing) ProtoMessage() {}
 
 func (x *GroupListing) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[14]
+	mi := &file_baton_group_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1588,7 +1654,7 @@ func (x *GroupListing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupListing.ProtoReflect.Descriptor instead.
 func (*GroupListing) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{14}
+	return file_baton_group_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GroupListing) GetGroups() []*GroupListing_Group {
@@ -1643,7 +1709,7 @@ type GroupRetainedQuery struct {
 
 func (x *GroupRetainedQuery) Reset() {
 	*x = GroupRetainedQuery{}
-	mi := &file_baton_group_proto_msgTypes[15]
+	mi := &file_baton_group_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1655,7 +1721,7 @@ func (x *GroupRetainedQuery) String() string {
 func (*GroupRetainedQuery) ProtoMessage() {}
 
 func (x *GroupRetainedQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[15]
+	mi := &file_baton_group_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1668,7 +1734,7 @@ func (x *GroupRetainedQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupRetainedQuery.ProtoReflect.Descriptor instead.
 func (*GroupRetainedQuery) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{15}
+	return file_baton_group_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GroupRetainedQuery) GetCursor() *GroupCursor {
@@ -1724,7 +1790,7 @@ type GroupRetainedPage struct {
 
 func (x *GroupRetainedPage) Reset() {
 	*x = GroupRetainedPage{}
-	mi := &file_baton_group_proto_msgTypes[16]
+	mi := &file_baton_group_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1736,7 +1802,7 @@ func (x *GroupRetainedPage) String() string {
 func (*GroupRetainedPage) ProtoMessage() {}
 
 func (x *GroupRetainedPage) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[16]
+	mi := &file_baton_group_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1749,7 +1815,7 @@ func (x *GroupRetainedPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupRetainedPage.ProtoReflect.Descriptor instead.
 func (*GroupRetainedPage) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{16}
+	return file_baton_group_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GroupRetainedPage) GetBlocks() []*GroupBlock {
@@ -1799,7 +1865,7 @@ type GroupClock struct {
 
 func (x *GroupClock) Reset() {
 	*x = GroupClock{}
-	mi := &file_baton_group_proto_msgTypes[17]
+	mi := &file_baton_group_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1811,7 +1877,7 @@ func (x *GroupClock) String() string {
 func (*GroupClock) ProtoMessage() {}
 
 func (x *GroupClock) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[17]
+	mi := &file_baton_group_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1824,7 +1890,7 @@ func (x *GroupClock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupClock.ProtoReflect.Descriptor instead.
 func (*GroupClock) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{17}
+	return file_baton_group_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GroupClock) GetStation() int64 {
@@ -1857,7 +1923,7 @@ type GroupStart struct {
 
 func (x *GroupStart) Reset() {
 	*x = GroupStart{}
-	mi := &file_baton_group_proto_msgTypes[18]
+	mi := &file_baton_group_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1869,7 +1935,7 @@ func (x *GroupStart) String() string {
 func (*GroupStart) ProtoMessage() {}
 
 func (x *GroupStart) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[18]
+	mi := &file_baton_group_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1882,7 +1948,7 @@ func (x *GroupStart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupStart.ProtoReflect.Descriptor instead.
 func (*GroupStart) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{18}
+	return file_baton_group_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GroupStart) GetIncarnation() uint64 {
@@ -1939,20 +2005,23 @@ type GroupFrame struct {
 	//	*GroupFrame_Read_
 	//	*GroupFrame_Credit_
 	//	*GroupFrame_Stop
+	//	*GroupFrame_Outlook
 	//	*GroupFrame_Open
 	//	*GroupFrame_Fetch
 	//	*GroupFrame_Watch_
 	//	*GroupFrame_Unwatch
 	//	*GroupFrame_Clock
 	//	*GroupFrame_Passed
-	Body          isGroupFrame_Body `protobuf_oneof:"body"`
+	Body isGroupFrame_Body `protobuf_oneof:"body"`
+	// With a log's time: the version of its rules.
+	Rules         uint32 `protobuf:"varint,22,opt,name=rules,proto3" json:"rules,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupFrame) Reset() {
 	*x = GroupFrame{}
-	mi := &file_baton_group_proto_msgTypes[19]
+	mi := &file_baton_group_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1964,7 +2033,7 @@ func (x *GroupFrame) String() string {
 func (*GroupFrame) ProtoMessage() {}
 
 func (x *GroupFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[19]
+	mi := &file_baton_group_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1977,7 +2046,7 @@ func (x *GroupFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame.ProtoReflect.Descriptor instead.
 func (*GroupFrame) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{19}
+	return file_baton_group_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GroupFrame) GetBody() isGroupFrame_Body {
@@ -2122,6 +2191,15 @@ func (x *GroupFrame) GetStop() uint64 {
 	return 0
 }
 
+func (x *GroupFrame) GetOutlook() *GroupOutlook {
+	if x != nil {
+		if x, ok := x.Body.(*GroupFrame_Outlook); ok {
+			return x.Outlook
+		}
+	}
+	return nil
+}
+
 func (x *GroupFrame) GetOpen() *GroupCursor {
 	if x != nil {
 		if x, ok := x.Body.(*GroupFrame_Open); ok {
@@ -2174,6 +2252,13 @@ func (x *GroupFrame) GetPassed() *GroupCursor {
 		}
 	}
 	return nil
+}
+
+func (x *GroupFrame) GetRules() uint32 {
+	if x != nil {
+		return x.Rules
+	}
+	return 0
 }
 
 type isGroupFrame_Body interface {
@@ -2243,6 +2328,10 @@ type GroupFrame_Stop struct {
 	Stop uint64 `protobuf:"varint,7,opt,name=stop,proto3,oneof"`
 }
 
+type GroupFrame_Outlook struct {
+	Outlook *GroupOutlook `protobuf:"bytes,21,opt,name=outlook,proto3,oneof"`
+}
+
 type GroupFrame_Open struct {
 	// From station to hub. Open and fetch are calls, answered by a page.
 	Open *GroupCursor `protobuf:"bytes,8,opt,name=open,proto3,oneof"`
@@ -2300,6 +2389,8 @@ func (*GroupFrame_Credit_) isGroupFrame_Body() {}
 
 func (*GroupFrame_Stop) isGroupFrame_Body() {}
 
+func (*GroupFrame_Outlook) isGroupFrame_Body() {}
+
 func (*GroupFrame_Open) isGroupFrame_Body() {}
 
 func (*GroupFrame_Fetch) isGroupFrame_Body() {}
@@ -2331,7 +2422,7 @@ type GroupCommand struct {
 
 func (x *GroupCommand) Reset() {
 	*x = GroupCommand{}
-	mi := &file_baton_group_proto_msgTypes[20]
+	mi := &file_baton_group_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2343,7 +2434,7 @@ func (x *GroupCommand) String() string {
 func (*GroupCommand) ProtoMessage() {}
 
 func (x *GroupCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[20]
+	mi := &file_baton_group_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2356,7 +2447,7 @@ func (x *GroupCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupCommand.ProtoReflect.Descriptor instead.
 func (*GroupCommand) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{20}
+	return file_baton_group_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GroupCommand) GetBody() isGroupCommand_Body {
@@ -2536,7 +2627,7 @@ type GroupRecord struct {
 
 func (x *GroupRecord) Reset() {
 	*x = GroupRecord{}
-	mi := &file_baton_group_proto_msgTypes[21]
+	mi := &file_baton_group_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2548,7 +2639,7 @@ func (x *GroupRecord) String() string {
 func (*GroupRecord) ProtoMessage() {}
 
 func (x *GroupRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[21]
+	mi := &file_baton_group_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2561,7 +2652,7 @@ func (x *GroupRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupRecord.ProtoReflect.Descriptor instead.
 func (*GroupRecord) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{21}
+	return file_baton_group_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GroupRecord) GetIncarnation() uint64 {
@@ -2723,7 +2814,7 @@ type GroupRetained struct {
 
 func (x *GroupRetained) Reset() {
 	*x = GroupRetained{}
-	mi := &file_baton_group_proto_msgTypes[22]
+	mi := &file_baton_group_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2735,7 +2826,7 @@ func (x *GroupRetained) String() string {
 func (*GroupRetained) ProtoMessage() {}
 
 func (x *GroupRetained) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[22]
+	mi := &file_baton_group_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2748,7 +2839,7 @@ func (x *GroupRetained) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupRetained.ProtoReflect.Descriptor instead.
 func (*GroupRetained) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{22}
+	return file_baton_group_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GroupRetained) GetSeq() uint64 {
@@ -2784,7 +2875,7 @@ type GroupKey struct {
 
 func (x *GroupKey) Reset() {
 	*x = GroupKey{}
-	mi := &file_baton_group_proto_msgTypes[23]
+	mi := &file_baton_group_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2796,7 +2887,7 @@ func (x *GroupKey) String() string {
 func (*GroupKey) ProtoMessage() {}
 
 func (x *GroupKey) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[23]
+	mi := &file_baton_group_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2809,7 +2900,7 @@ func (x *GroupKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupKey.ProtoReflect.Descriptor instead.
 func (*GroupKey) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{23}
+	return file_baton_group_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *GroupKey) GetSeq() uint64 {
@@ -2846,7 +2937,7 @@ type GroupMember struct {
 
 func (x *GroupMember) Reset() {
 	*x = GroupMember{}
-	mi := &file_baton_group_proto_msgTypes[24]
+	mi := &file_baton_group_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2858,7 +2949,7 @@ func (x *GroupMember) String() string {
 func (*GroupMember) ProtoMessage() {}
 
 func (x *GroupMember) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[24]
+	mi := &file_baton_group_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2871,7 +2962,7 @@ func (x *GroupMember) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupMember.ProtoReflect.Descriptor instead.
 func (*GroupMember) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{24}
+	return file_baton_group_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GroupMember) GetSpans() []*GroupMember_Span {
@@ -2905,7 +2996,7 @@ type GroupShare struct {
 
 func (x *GroupShare) Reset() {
 	*x = GroupShare{}
-	mi := &file_baton_group_proto_msgTypes[25]
+	mi := &file_baton_group_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2917,7 +3008,7 @@ func (x *GroupShare) String() string {
 func (*GroupShare) ProtoMessage() {}
 
 func (x *GroupShare) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[25]
+	mi := &file_baton_group_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2930,7 +3021,7 @@ func (x *GroupShare) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupShare.ProtoReflect.Descriptor instead.
 func (*GroupShare) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{25}
+	return file_baton_group_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GroupShare) GetParts() []*GroupShare_Part {
@@ -2956,7 +3047,7 @@ type GroupOrder struct {
 
 func (x *GroupOrder) Reset() {
 	*x = GroupOrder{}
-	mi := &file_baton_group_proto_msgTypes[26]
+	mi := &file_baton_group_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2968,7 +3059,7 @@ func (x *GroupOrder) String() string {
 func (*GroupOrder) ProtoMessage() {}
 
 func (x *GroupOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[26]
+	mi := &file_baton_group_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2981,7 +3072,7 @@ func (x *GroupOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupOrder.ProtoReflect.Descriptor instead.
 func (*GroupOrder) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{26}
+	return file_baton_group_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GroupOrder) GetGroup() string {
@@ -3067,7 +3158,7 @@ type GroupStream struct {
 
 func (x *GroupStream) Reset() {
 	*x = GroupStream{}
-	mi := &file_baton_group_proto_msgTypes[27]
+	mi := &file_baton_group_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3079,7 +3170,7 @@ func (x *GroupStream) String() string {
 func (*GroupStream) ProtoMessage() {}
 
 func (x *GroupStream) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[27]
+	mi := &file_baton_group_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3092,7 +3183,7 @@ func (x *GroupStream) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupStream.ProtoReflect.Descriptor instead.
 func (*GroupStream) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{27}
+	return file_baton_group_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GroupStream) GetIncarnation() uint64 {
@@ -3148,7 +3239,7 @@ type GroupChange_Create struct {
 
 func (x *GroupChange_Create) Reset() {
 	*x = GroupChange_Create{}
-	mi := &file_baton_group_proto_msgTypes[28]
+	mi := &file_baton_group_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3160,7 +3251,7 @@ func (x *GroupChange_Create) String() string {
 func (*GroupChange_Create) ProtoMessage() {}
 
 func (x *GroupChange_Create) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[28]
+	mi := &file_baton_group_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3173,7 +3264,7 @@ func (x *GroupChange_Create) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Create.ProtoReflect.Descriptor instead.
 func (*GroupChange_Create) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{10, 0}
+	return file_baton_group_proto_rawDescGZIP(), []int{11, 0}
 }
 
 func (x *GroupChange_Create) GetOpen() bool {
@@ -3206,7 +3297,7 @@ type GroupChange_Invite struct {
 
 func (x *GroupChange_Invite) Reset() {
 	*x = GroupChange_Invite{}
-	mi := &file_baton_group_proto_msgTypes[29]
+	mi := &file_baton_group_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3218,7 +3309,7 @@ func (x *GroupChange_Invite) String() string {
 func (*GroupChange_Invite) ProtoMessage() {}
 
 func (x *GroupChange_Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[29]
+	mi := &file_baton_group_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3231,7 +3322,7 @@ func (x *GroupChange_Invite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Invite.ProtoReflect.Descriptor instead.
 func (*GroupChange_Invite) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{10, 1}
+	return file_baton_group_proto_rawDescGZIP(), []int{11, 1}
 }
 
 func (x *GroupChange_Invite) GetNames() []string {
@@ -3249,7 +3340,7 @@ type GroupChange_Join struct {
 
 func (x *GroupChange_Join) Reset() {
 	*x = GroupChange_Join{}
-	mi := &file_baton_group_proto_msgTypes[30]
+	mi := &file_baton_group_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3261,7 +3352,7 @@ func (x *GroupChange_Join) String() string {
 func (*GroupChange_Join) ProtoMessage() {}
 
 func (x *GroupChange_Join) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[30]
+	mi := &file_baton_group_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3274,7 +3365,7 @@ func (x *GroupChange_Join) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Join.ProtoReflect.Descriptor instead.
 func (*GroupChange_Join) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{10, 2}
+	return file_baton_group_proto_rawDescGZIP(), []int{11, 2}
 }
 
 type GroupChange_Leave struct {
@@ -3285,7 +3376,7 @@ type GroupChange_Leave struct {
 
 func (x *GroupChange_Leave) Reset() {
 	*x = GroupChange_Leave{}
-	mi := &file_baton_group_proto_msgTypes[31]
+	mi := &file_baton_group_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3297,7 +3388,7 @@ func (x *GroupChange_Leave) String() string {
 func (*GroupChange_Leave) ProtoMessage() {}
 
 func (x *GroupChange_Leave) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[31]
+	mi := &file_baton_group_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3310,7 +3401,7 @@ func (x *GroupChange_Leave) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Leave.ProtoReflect.Descriptor instead.
 func (*GroupChange_Leave) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{10, 3}
+	return file_baton_group_proto_rawDescGZIP(), []int{11, 3}
 }
 
 type GroupChange_Delete struct {
@@ -3321,7 +3412,7 @@ type GroupChange_Delete struct {
 
 func (x *GroupChange_Delete) Reset() {
 	*x = GroupChange_Delete{}
-	mi := &file_baton_group_proto_msgTypes[32]
+	mi := &file_baton_group_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3333,7 +3424,7 @@ func (x *GroupChange_Delete) String() string {
 func (*GroupChange_Delete) ProtoMessage() {}
 
 func (x *GroupChange_Delete) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[32]
+	mi := &file_baton_group_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3346,7 +3437,7 @@ func (x *GroupChange_Delete) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupChange_Delete.ProtoReflect.Descriptor instead.
 func (*GroupChange_Delete) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{10, 4}
+	return file_baton_group_proto_rawDescGZIP(), []int{11, 4}
 }
 
 type GroupListing_Group struct {
@@ -3361,7 +3452,7 @@ type GroupListing_Group struct {
 
 func (x *GroupListing_Group) Reset() {
 	*x = GroupListing_Group{}
-	mi := &file_baton_group_proto_msgTypes[33]
+	mi := &file_baton_group_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3373,7 +3464,7 @@ func (x *GroupListing_Group) String() string {
 func (*GroupListing_Group) ProtoMessage() {}
 
 func (x *GroupListing_Group) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[33]
+	mi := &file_baton_group_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3386,7 +3477,7 @@ func (x *GroupListing_Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupListing_Group.ProtoReflect.Descriptor instead.
 func (*GroupListing_Group) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{14, 0}
+	return file_baton_group_proto_rawDescGZIP(), []int{15, 0}
 }
 
 func (x *GroupListing_Group) GetName() string {
@@ -3431,7 +3522,7 @@ type GroupListing_Member struct {
 
 func (x *GroupListing_Member) Reset() {
 	*x = GroupListing_Member{}
-	mi := &file_baton_group_proto_msgTypes[34]
+	mi := &file_baton_group_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3443,7 +3534,7 @@ func (x *GroupListing_Member) String() string {
 func (*GroupListing_Member) ProtoMessage() {}
 
 func (x *GroupListing_Member) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[34]
+	mi := &file_baton_group_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3456,7 +3547,7 @@ func (x *GroupListing_Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupListing_Member.ProtoReflect.Descriptor instead.
 func (*GroupListing_Member) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{14, 1}
+	return file_baton_group_proto_rawDescGZIP(), []int{15, 1}
 }
 
 func (x *GroupListing_Member) GetName() string {
@@ -3498,7 +3589,7 @@ type GroupFrame_Read struct {
 
 func (x *GroupFrame_Read) Reset() {
 	*x = GroupFrame_Read{}
-	mi := &file_baton_group_proto_msgTypes[35]
+	mi := &file_baton_group_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3510,7 +3601,7 @@ func (x *GroupFrame_Read) String() string {
 func (*GroupFrame_Read) ProtoMessage() {}
 
 func (x *GroupFrame_Read) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[35]
+	mi := &file_baton_group_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3523,7 +3614,7 @@ func (x *GroupFrame_Read) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame_Read.ProtoReflect.Descriptor instead.
 func (*GroupFrame_Read) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{19, 0}
+	return file_baton_group_proto_rawDescGZIP(), []int{20, 0}
 }
 
 func (x *GroupFrame_Read) GetId() uint64 {
@@ -3551,7 +3642,7 @@ type GroupFrame_Credit struct {
 
 func (x *GroupFrame_Credit) Reset() {
 	*x = GroupFrame_Credit{}
-	mi := &file_baton_group_proto_msgTypes[36]
+	mi := &file_baton_group_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3563,7 +3654,7 @@ func (x *GroupFrame_Credit) String() string {
 func (*GroupFrame_Credit) ProtoMessage() {}
 
 func (x *GroupFrame_Credit) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[36]
+	mi := &file_baton_group_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3576,7 +3667,7 @@ func (x *GroupFrame_Credit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame_Credit.ProtoReflect.Descriptor instead.
 func (*GroupFrame_Credit) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{19, 1}
+	return file_baton_group_proto_rawDescGZIP(), []int{20, 1}
 }
 
 func (x *GroupFrame_Credit) GetId() uint64 {
@@ -3609,7 +3700,7 @@ type GroupFrame_Page struct {
 
 func (x *GroupFrame_Page) Reset() {
 	*x = GroupFrame_Page{}
-	mi := &file_baton_group_proto_msgTypes[37]
+	mi := &file_baton_group_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3621,7 +3712,7 @@ func (x *GroupFrame_Page) String() string {
 func (*GroupFrame_Page) ProtoMessage() {}
 
 func (x *GroupFrame_Page) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[37]
+	mi := &file_baton_group_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3634,7 +3725,7 @@ func (x *GroupFrame_Page) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame_Page.ProtoReflect.Descriptor instead.
 func (*GroupFrame_Page) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{19, 2}
+	return file_baton_group_proto_rawDescGZIP(), []int{20, 2}
 }
 
 func (x *GroupFrame_Page) GetId() uint64 {
@@ -3683,7 +3774,7 @@ type GroupFrame_Watch struct {
 
 func (x *GroupFrame_Watch) Reset() {
 	*x = GroupFrame_Watch{}
-	mi := &file_baton_group_proto_msgTypes[38]
+	mi := &file_baton_group_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3695,7 +3786,7 @@ func (x *GroupFrame_Watch) String() string {
 func (*GroupFrame_Watch) ProtoMessage() {}
 
 func (x *GroupFrame_Watch) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[38]
+	mi := &file_baton_group_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3708,7 +3799,7 @@ func (x *GroupFrame_Watch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupFrame_Watch.ProtoReflect.Descriptor instead.
 func (*GroupFrame_Watch) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{19, 3}
+	return file_baton_group_proto_rawDescGZIP(), []int{20, 3}
 }
 
 func (x *GroupFrame_Watch) GetIncarnation() uint64 {
@@ -3737,7 +3828,7 @@ type GroupMember_Span struct {
 
 func (x *GroupMember_Span) Reset() {
 	*x = GroupMember_Span{}
-	mi := &file_baton_group_proto_msgTypes[39]
+	mi := &file_baton_group_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3749,7 +3840,7 @@ func (x *GroupMember_Span) String() string {
 func (*GroupMember_Span) ProtoMessage() {}
 
 func (x *GroupMember_Span) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[39]
+	mi := &file_baton_group_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3762,7 +3853,7 @@ func (x *GroupMember_Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupMember_Span.ProtoReflect.Descriptor instead.
 func (*GroupMember_Span) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{24, 0}
+	return file_baton_group_proto_rawDescGZIP(), []int{25, 0}
 }
 
 func (x *GroupMember_Span) GetJoined() uint64 {
@@ -3798,7 +3889,7 @@ type GroupShare_Part struct {
 
 func (x *GroupShare_Part) Reset() {
 	*x = GroupShare_Part{}
-	mi := &file_baton_group_proto_msgTypes[40]
+	mi := &file_baton_group_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3810,7 +3901,7 @@ func (x *GroupShare_Part) String() string {
 func (*GroupShare_Part) ProtoMessage() {}
 
 func (x *GroupShare_Part) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[40]
+	mi := &file_baton_group_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3823,7 +3914,7 @@ func (x *GroupShare_Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupShare_Part.ProtoReflect.Descriptor instead.
 func (*GroupShare_Part) Descriptor() ([]byte, []int) {
-	return file_baton_group_proto_rawDescGZIP(), []int{25, 0}
+	return file_baton_group_proto_rawDescGZIP(), []int{26, 0}
 }
 
 func (x *GroupShare_Part) GetLast() uint64 {
@@ -3907,7 +3998,7 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x05first\x18\x01 \x01(\x04R\x05first\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x10\n" +
 	"\x03seq\x18\x03 \x01(\x04R\x03seq\x12&\n" +
-	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\"\x96\x05\n" +
+	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\"\xb3\x05\n" +
 	"\tGroupSend\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12*\n" +
 	"\x06origin\x18\x02 \x01(\v2\x12.baton.GroupOriginR\x06origin\x12\x14\n" +
@@ -3915,7 +4006,8 @@ const file_baton_group_proto_rawDesc = "" +
 	"\tconfirmed\x18\x04 \x01(\x04R\tconfirmed\x12\x16\n" +
 	"\x06packed\x18\x05 \x01(\fR\x06packed\x12\x1b\n" +
 	"\x06expect\x18\x06 \x01(\x04H\x00R\x06expect\x88\x01\x01\x12\x10\n" +
-	"\x03key\x18\a \x01(\tR\x03key\x12\x14\n" +
+	"\x03key\x18\a \x01(\tR\x03key\x12\x1b\n" +
+	"\tmore_keys\x18\x16 \x03(\tR\bmoreKeys\x12\x14\n" +
 	"\x05store\x18\b \x01(\bR\x05store\x12\x16\n" +
 	"\x06report\x18\t \x01(\bR\x06report\x12\x16\n" +
 	"\x06oldest\x18\n" +
@@ -3949,7 +4041,10 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x06linked\x18\a \x01(\bR\x06linked\x12*\n" +
 	"\x06origin\x18\b \x01(\v2\x12.baton.GroupOriginR\x06origin\x12\x1a\n" +
 	"\bdiverged\x18\t \x01(\x04R\bdiverged\x12\x1c\n" +
-	"\telsewhere\x18F \x01(\bR\telsewhere\"N\n" +
+	"\telsewhere\x18F \x01(\bR\telsewhere\"U\n" +
+	"\fGroupOutlook\x12(\n" +
+	"\x05stuck\x18\x01 \x03(\v2\x12.baton.GroupCursorR\x05stuck\x12\x1b\n" +
+	"\tmore_keys\x18\x02 \x01(\bR\bmoreKeys\"N\n" +
 	"\x0eGroupRetention\x12\x10\n" +
 	"\x03age\x18\x01 \x01(\x03R\x03age\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x04R\x05count\x12\x14\n" +
@@ -4042,7 +4137,7 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x04next\x18\x02 \x01(\x04R\x04next\x12\x12\n" +
 	"\x04last\x18\x03 \x01(\x04R\x04last\x12\x14\n" +
 	"\x05first\x18\x04 \x01(\x04R\x05first\x12\x18\n" +
-	"\avisible\x18\x05 \x01(\x04R\avisible\"\x9c\n" +
+	"\avisible\x18\x05 \x01(\x04R\avisible\"\xe3\n" +
 	"\n" +
 	"\n" +
 	"GroupFrame\x12,\n" +
@@ -4061,14 +4156,16 @@ const file_baton_group_proto_rawDesc = "" +
 	"\bpresence\x18\x0f \x01(\v2\x13.baton.GroupListingH\x00R\bpresence\x12,\n" +
 	"\x04read\x18\x05 \x01(\v2\x16.baton.GroupFrame.ReadH\x00R\x04read\x122\n" +
 	"\x06credit\x18\x06 \x01(\v2\x18.baton.GroupFrame.CreditH\x00R\x06credit\x12\x14\n" +
-	"\x04stop\x18\a \x01(\x04H\x00R\x04stop\x12(\n" +
+	"\x04stop\x18\a \x01(\x04H\x00R\x04stop\x12/\n" +
+	"\aoutlook\x18\x15 \x01(\v2\x13.baton.GroupOutlookH\x00R\aoutlook\x12(\n" +
 	"\x04open\x18\b \x01(\v2\x12.baton.GroupCursorH\x00R\x04open\x12*\n" +
 	"\x05fetch\x18\t \x01(\v2\x12.baton.GroupCursorH\x00R\x05fetch\x12/\n" +
 	"\x05watch\x18\n" +
 	" \x01(\v2\x17.baton.GroupFrame.WatchH\x00R\x05watch\x12\x1a\n" +
 	"\aunwatch\x18\v \x01(\x04H\x00R\aunwatch\x12\x16\n" +
 	"\x05clock\x18\x10 \x01(\x03H\x00R\x05clock\x12,\n" +
-	"\x06passed\x18< \x01(\v2\x12.baton.GroupCursorH\x00R\x06passed\x1aB\n" +
+	"\x06passed\x18< \x01(\v2\x12.baton.GroupCursorH\x00R\x06passed\x12\x14\n" +
+	"\x05rules\x18\x16 \x01(\rR\x05rules\x1aB\n" +
 	"\x04Read\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12*\n" +
 	"\x06cursor\x18\x02 \x01(\v2\x12.baton.GroupCursorR\x06cursor\x1a.\n" +
@@ -4169,7 +4266,7 @@ func file_baton_group_proto_rawDescGZIP() []byte {
 }
 
 var file_baton_group_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_baton_group_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
+var file_baton_group_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
 var file_baton_group_proto_goTypes = []any{
 	(GroupBlock_Kind)(0),        // 0: baton.GroupBlock.Kind
 	(*GroupBlock)(nil),          // 1: baton.GroupBlock
@@ -4180,113 +4277,116 @@ var file_baton_group_proto_goTypes = []any{
 	(*GroupSend)(nil),           // 6: baton.GroupSend
 	(*GroupPlace)(nil),          // 7: baton.GroupPlace
 	(*GroupSent)(nil),           // 8: baton.GroupSent
-	(*GroupRetention)(nil),      // 9: baton.GroupRetention
-	(*GroupShrink)(nil),         // 10: baton.GroupShrink
-	(*GroupChange)(nil),         // 11: baton.GroupChange
-	(*GroupCursor)(nil),         // 12: baton.GroupCursor
-	(*GroupMark)(nil),           // 13: baton.GroupMark
-	(*GroupQuery)(nil),          // 14: baton.GroupQuery
-	(*GroupListing)(nil),        // 15: baton.GroupListing
-	(*GroupRetainedQuery)(nil),  // 16: baton.GroupRetainedQuery
-	(*GroupRetainedPage)(nil),   // 17: baton.GroupRetainedPage
-	(*GroupClock)(nil),          // 18: baton.GroupClock
-	(*GroupStart)(nil),          // 19: baton.GroupStart
-	(*GroupFrame)(nil),          // 20: baton.GroupFrame
-	(*GroupCommand)(nil),        // 21: baton.GroupCommand
-	(*GroupRecord)(nil),         // 22: baton.GroupRecord
-	(*GroupRetained)(nil),       // 23: baton.GroupRetained
-	(*GroupKey)(nil),            // 24: baton.GroupKey
-	(*GroupMember)(nil),         // 25: baton.GroupMember
-	(*GroupShare)(nil),          // 26: baton.GroupShare
-	(*GroupOrder)(nil),          // 27: baton.GroupOrder
-	(*GroupStream)(nil),         // 28: baton.GroupStream
-	(*GroupChange_Create)(nil),  // 29: baton.GroupChange.Create
-	(*GroupChange_Invite)(nil),  // 30: baton.GroupChange.Invite
-	(*GroupChange_Join)(nil),    // 31: baton.GroupChange.Join
-	(*GroupChange_Leave)(nil),   // 32: baton.GroupChange.Leave
-	(*GroupChange_Delete)(nil),  // 33: baton.GroupChange.Delete
-	(*GroupListing_Group)(nil),  // 34: baton.GroupListing.Group
-	(*GroupListing_Member)(nil), // 35: baton.GroupListing.Member
-	(*GroupFrame_Read)(nil),     // 36: baton.GroupFrame.Read
-	(*GroupFrame_Credit)(nil),   // 37: baton.GroupFrame.Credit
-	(*GroupFrame_Page)(nil),     // 38: baton.GroupFrame.Page
-	(*GroupFrame_Watch)(nil),    // 39: baton.GroupFrame.Watch
-	(*GroupMember_Span)(nil),    // 40: baton.GroupMember.Span
-	(*GroupShare_Part)(nil),     // 41: baton.GroupShare.Part
-	(*Error)(nil),               // 42: baton.Error
-	(*MQTTRequest)(nil),         // 43: baton.MQTTRequest
-	(*MQTTReply)(nil),           // 44: baton.MQTTReply
+	(*GroupOutlook)(nil),        // 9: baton.GroupOutlook
+	(*GroupRetention)(nil),      // 10: baton.GroupRetention
+	(*GroupShrink)(nil),         // 11: baton.GroupShrink
+	(*GroupChange)(nil),         // 12: baton.GroupChange
+	(*GroupCursor)(nil),         // 13: baton.GroupCursor
+	(*GroupMark)(nil),           // 14: baton.GroupMark
+	(*GroupQuery)(nil),          // 15: baton.GroupQuery
+	(*GroupListing)(nil),        // 16: baton.GroupListing
+	(*GroupRetainedQuery)(nil),  // 17: baton.GroupRetainedQuery
+	(*GroupRetainedPage)(nil),   // 18: baton.GroupRetainedPage
+	(*GroupClock)(nil),          // 19: baton.GroupClock
+	(*GroupStart)(nil),          // 20: baton.GroupStart
+	(*GroupFrame)(nil),          // 21: baton.GroupFrame
+	(*GroupCommand)(nil),        // 22: baton.GroupCommand
+	(*GroupRecord)(nil),         // 23: baton.GroupRecord
+	(*GroupRetained)(nil),       // 24: baton.GroupRetained
+	(*GroupKey)(nil),            // 25: baton.GroupKey
+	(*GroupMember)(nil),         // 26: baton.GroupMember
+	(*GroupShare)(nil),          // 27: baton.GroupShare
+	(*GroupOrder)(nil),          // 28: baton.GroupOrder
+	(*GroupStream)(nil),         // 29: baton.GroupStream
+	(*GroupChange_Create)(nil),  // 30: baton.GroupChange.Create
+	(*GroupChange_Invite)(nil),  // 31: baton.GroupChange.Invite
+	(*GroupChange_Join)(nil),    // 32: baton.GroupChange.Join
+	(*GroupChange_Leave)(nil),   // 33: baton.GroupChange.Leave
+	(*GroupChange_Delete)(nil),  // 34: baton.GroupChange.Delete
+	(*GroupListing_Group)(nil),  // 35: baton.GroupListing.Group
+	(*GroupListing_Member)(nil), // 36: baton.GroupListing.Member
+	(*GroupFrame_Read)(nil),     // 37: baton.GroupFrame.Read
+	(*GroupFrame_Credit)(nil),   // 38: baton.GroupFrame.Credit
+	(*GroupFrame_Page)(nil),     // 39: baton.GroupFrame.Page
+	(*GroupFrame_Watch)(nil),    // 40: baton.GroupFrame.Watch
+	(*GroupMember_Span)(nil),    // 41: baton.GroupMember.Span
+	(*GroupShare_Part)(nil),     // 42: baton.GroupShare.Part
+	(*Error)(nil),               // 43: baton.Error
+	(*MQTTRequest)(nil),         // 44: baton.MQTTRequest
+	(*MQTTReply)(nil),           // 45: baton.MQTTReply
 }
 var file_baton_group_proto_depIdxs = []int32{
 	0,  // 0: baton.GroupBlock.kind:type_name -> baton.GroupBlock.Kind
 	2,  // 1: baton.GroupBlock.labels:type_name -> baton.GroupLabel
-	42, // 2: baton.GroupOutcome.refusal:type_name -> baton.Error
+	43, // 2: baton.GroupOutcome.refusal:type_name -> baton.Error
 	4,  // 3: baton.GroupSend.origin:type_name -> baton.GroupOrigin
-	42, // 4: baton.GroupSend.refusal:type_name -> baton.Error
+	43, // 4: baton.GroupSend.refusal:type_name -> baton.Error
 	7,  // 5: baton.GroupSend.after:type_name -> baton.GroupPlace
 	2,  // 6: baton.GroupSend.labels:type_name -> baton.GroupLabel
 	3,  // 7: baton.GroupSend.uptime:type_name -> baton.GroupUptime
 	5,  // 8: baton.GroupSent.outcomes:type_name -> baton.GroupOutcome
-	42, // 9: baton.GroupSent.error:type_name -> baton.Error
-	42, // 10: baton.GroupSent.unstored:type_name -> baton.Error
+	43, // 9: baton.GroupSent.error:type_name -> baton.Error
+	43, // 10: baton.GroupSent.unstored:type_name -> baton.Error
 	4,  // 11: baton.GroupSent.origin:type_name -> baton.GroupOrigin
-	4,  // 12: baton.GroupChange.origin:type_name -> baton.GroupOrigin
-	29, // 13: baton.GroupChange.create:type_name -> baton.GroupChange.Create
-	30, // 14: baton.GroupChange.invite:type_name -> baton.GroupChange.Invite
-	31, // 15: baton.GroupChange.join:type_name -> baton.GroupChange.Join
-	32, // 16: baton.GroupChange.leave:type_name -> baton.GroupChange.Leave
-	33, // 17: baton.GroupChange.delete:type_name -> baton.GroupChange.Delete
-	10, // 18: baton.GroupChange.shrink:type_name -> baton.GroupShrink
-	12, // 19: baton.GroupMark.cursor:type_name -> baton.GroupCursor
-	34, // 20: baton.GroupListing.groups:type_name -> baton.GroupListing.Group
-	35, // 21: baton.GroupListing.members:type_name -> baton.GroupListing.Member
-	12, // 22: baton.GroupRetainedQuery.cursor:type_name -> baton.GroupCursor
-	1,  // 23: baton.GroupRetainedPage.blocks:type_name -> baton.GroupBlock
-	16, // 24: baton.GroupRetainedPage.more:type_name -> baton.GroupRetainedQuery
-	19, // 25: baton.GroupRetainedPage.start:type_name -> baton.GroupStart
-	18, // 26: baton.GroupRetainedPage.clock:type_name -> baton.GroupClock
-	11, // 27: baton.GroupFrame.change:type_name -> baton.GroupChange
-	6,  // 28: baton.GroupFrame.send:type_name -> baton.GroupSend
-	8,  // 29: baton.GroupFrame.sent:type_name -> baton.GroupSent
-	38, // 30: baton.GroupFrame.page:type_name -> baton.GroupFrame.Page
-	13, // 31: baton.GroupFrame.mark:type_name -> baton.GroupMark
-	14, // 32: baton.GroupFrame.query:type_name -> baton.GroupQuery
-	15, // 33: baton.GroupFrame.listing:type_name -> baton.GroupListing
-	16, // 34: baton.GroupFrame.retained:type_name -> baton.GroupRetainedQuery
-	17, // 35: baton.GroupFrame.retained_page:type_name -> baton.GroupRetainedPage
-	43, // 36: baton.GroupFrame.mqtt:type_name -> baton.MQTTRequest
-	44, // 37: baton.GroupFrame.mqtt_reply:type_name -> baton.MQTTReply
-	15, // 38: baton.GroupFrame.presence:type_name -> baton.GroupListing
-	36, // 39: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
-	37, // 40: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
-	12, // 41: baton.GroupFrame.open:type_name -> baton.GroupCursor
-	12, // 42: baton.GroupFrame.fetch:type_name -> baton.GroupCursor
-	39, // 43: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
-	12, // 44: baton.GroupFrame.passed:type_name -> baton.GroupCursor
-	11, // 45: baton.GroupCommand.change:type_name -> baton.GroupChange
-	6,  // 46: baton.GroupCommand.send:type_name -> baton.GroupSend
-	13, // 47: baton.GroupCommand.mark:type_name -> baton.GroupMark
-	12, // 48: baton.GroupCommand.provide:type_name -> baton.GroupCursor
-	43, // 49: baton.GroupCommand.mqtt:type_name -> baton.MQTTRequest
-	12, // 50: baton.GroupCommand.passed:type_name -> baton.GroupCursor
-	9,  // 51: baton.GroupRecord.retention:type_name -> baton.GroupRetention
-	40, // 52: baton.GroupMember.spans:type_name -> baton.GroupMember.Span
-	41, // 53: baton.GroupShare.parts:type_name -> baton.GroupShare.Part
-	33, // 54: baton.GroupOrder.delete:type_name -> baton.GroupChange.Delete
-	10, // 55: baton.GroupOrder.shrink:type_name -> baton.GroupShrink
-	5,  // 56: baton.GroupStream.outcomes:type_name -> baton.GroupOutcome
-	9,  // 57: baton.GroupChange.Create.retention:type_name -> baton.GroupRetention
-	22, // 58: baton.GroupListing.Group.record:type_name -> baton.GroupRecord
-	12, // 59: baton.GroupFrame.Read.cursor:type_name -> baton.GroupCursor
-	19, // 60: baton.GroupFrame.Page.start:type_name -> baton.GroupStart
-	1,  // 61: baton.GroupFrame.Page.blocks:type_name -> baton.GroupBlock
-	42, // 62: baton.GroupFrame.Page.error:type_name -> baton.Error
-	18, // 63: baton.GroupFrame.Page.clock:type_name -> baton.GroupClock
-	64, // [64:64] is the sub-list for method output_type
-	64, // [64:64] is the sub-list for method input_type
-	64, // [64:64] is the sub-list for extension type_name
-	64, // [64:64] is the sub-list for extension extendee
-	0,  // [0:64] is the sub-list for field type_name
+	13, // 12: baton.GroupOutlook.stuck:type_name -> baton.GroupCursor
+	4,  // 13: baton.GroupChange.origin:type_name -> baton.GroupOrigin
+	30, // 14: baton.GroupChange.create:type_name -> baton.GroupChange.Create
+	31, // 15: baton.GroupChange.invite:type_name -> baton.GroupChange.Invite
+	32, // 16: baton.GroupChange.join:type_name -> baton.GroupChange.Join
+	33, // 17: baton.GroupChange.leave:type_name -> baton.GroupChange.Leave
+	34, // 18: baton.GroupChange.delete:type_name -> baton.GroupChange.Delete
+	11, // 19: baton.GroupChange.shrink:type_name -> baton.GroupShrink
+	13, // 20: baton.GroupMark.cursor:type_name -> baton.GroupCursor
+	35, // 21: baton.GroupListing.groups:type_name -> baton.GroupListing.Group
+	36, // 22: baton.GroupListing.members:type_name -> baton.GroupListing.Member
+	13, // 23: baton.GroupRetainedQuery.cursor:type_name -> baton.GroupCursor
+	1,  // 24: baton.GroupRetainedPage.blocks:type_name -> baton.GroupBlock
+	17, // 25: baton.GroupRetainedPage.more:type_name -> baton.GroupRetainedQuery
+	20, // 26: baton.GroupRetainedPage.start:type_name -> baton.GroupStart
+	19, // 27: baton.GroupRetainedPage.clock:type_name -> baton.GroupClock
+	12, // 28: baton.GroupFrame.change:type_name -> baton.GroupChange
+	6,  // 29: baton.GroupFrame.send:type_name -> baton.GroupSend
+	8,  // 30: baton.GroupFrame.sent:type_name -> baton.GroupSent
+	39, // 31: baton.GroupFrame.page:type_name -> baton.GroupFrame.Page
+	14, // 32: baton.GroupFrame.mark:type_name -> baton.GroupMark
+	15, // 33: baton.GroupFrame.query:type_name -> baton.GroupQuery
+	16, // 34: baton.GroupFrame.listing:type_name -> baton.GroupListing
+	17, // 35: baton.GroupFrame.retained:type_name -> baton.GroupRetainedQuery
+	18, // 36: baton.GroupFrame.retained_page:type_name -> baton.GroupRetainedPage
+	44, // 37: baton.GroupFrame.mqtt:type_name -> baton.MQTTRequest
+	45, // 38: baton.GroupFrame.mqtt_reply:type_name -> baton.MQTTReply
+	16, // 39: baton.GroupFrame.presence:type_name -> baton.GroupListing
+	37, // 40: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
+	38, // 41: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
+	9,  // 42: baton.GroupFrame.outlook:type_name -> baton.GroupOutlook
+	13, // 43: baton.GroupFrame.open:type_name -> baton.GroupCursor
+	13, // 44: baton.GroupFrame.fetch:type_name -> baton.GroupCursor
+	40, // 45: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
+	13, // 46: baton.GroupFrame.passed:type_name -> baton.GroupCursor
+	12, // 47: baton.GroupCommand.change:type_name -> baton.GroupChange
+	6,  // 48: baton.GroupCommand.send:type_name -> baton.GroupSend
+	14, // 49: baton.GroupCommand.mark:type_name -> baton.GroupMark
+	13, // 50: baton.GroupCommand.provide:type_name -> baton.GroupCursor
+	44, // 51: baton.GroupCommand.mqtt:type_name -> baton.MQTTRequest
+	13, // 52: baton.GroupCommand.passed:type_name -> baton.GroupCursor
+	10, // 53: baton.GroupRecord.retention:type_name -> baton.GroupRetention
+	41, // 54: baton.GroupMember.spans:type_name -> baton.GroupMember.Span
+	42, // 55: baton.GroupShare.parts:type_name -> baton.GroupShare.Part
+	34, // 56: baton.GroupOrder.delete:type_name -> baton.GroupChange.Delete
+	11, // 57: baton.GroupOrder.shrink:type_name -> baton.GroupShrink
+	5,  // 58: baton.GroupStream.outcomes:type_name -> baton.GroupOutcome
+	10, // 59: baton.GroupChange.Create.retention:type_name -> baton.GroupRetention
+	23, // 60: baton.GroupListing.Group.record:type_name -> baton.GroupRecord
+	13, // 61: baton.GroupFrame.Read.cursor:type_name -> baton.GroupCursor
+	20, // 62: baton.GroupFrame.Page.start:type_name -> baton.GroupStart
+	1,  // 63: baton.GroupFrame.Page.blocks:type_name -> baton.GroupBlock
+	43, // 64: baton.GroupFrame.Page.error:type_name -> baton.Error
+	19, // 65: baton.GroupFrame.Page.clock:type_name -> baton.GroupClock
+	66, // [66:66] is the sub-list for method output_type
+	66, // [66:66] is the sub-list for method input_type
+	66, // [66:66] is the sub-list for extension type_name
+	66, // [66:66] is the sub-list for extension extendee
+	0,  // [0:66] is the sub-list for field type_name
 }
 
 func init() { file_baton_group_proto_init() }
@@ -4297,8 +4397,8 @@ func file_baton_group_proto_init() {
 	file_baton_error_proto_init()
 	file_baton_mqtt_proto_init()
 	file_baton_group_proto_msgTypes[5].OneofWrappers = []any{}
-	file_baton_group_proto_msgTypes[9].OneofWrappers = []any{}
-	file_baton_group_proto_msgTypes[10].OneofWrappers = []any{
+	file_baton_group_proto_msgTypes[10].OneofWrappers = []any{}
+	file_baton_group_proto_msgTypes[11].OneofWrappers = []any{
 		(*GroupChange_Create_)(nil),
 		(*GroupChange_Invite_)(nil),
 		(*GroupChange_Join_)(nil),
@@ -4308,7 +4408,7 @@ func file_baton_group_proto_init() {
 		(*GroupChange_Forget)(nil),
 		(*GroupChange_Shrink)(nil),
 	}
-	file_baton_group_proto_msgTypes[19].OneofWrappers = []any{
+	file_baton_group_proto_msgTypes[20].OneofWrappers = []any{
 		(*GroupFrame_Change)(nil),
 		(*GroupFrame_Send)(nil),
 		(*GroupFrame_Sent)(nil),
@@ -4324,6 +4424,7 @@ func file_baton_group_proto_init() {
 		(*GroupFrame_Read_)(nil),
 		(*GroupFrame_Credit_)(nil),
 		(*GroupFrame_Stop)(nil),
+		(*GroupFrame_Outlook)(nil),
 		(*GroupFrame_Open)(nil),
 		(*GroupFrame_Fetch)(nil),
 		(*GroupFrame_Watch_)(nil),
@@ -4331,7 +4432,7 @@ func file_baton_group_proto_init() {
 		(*GroupFrame_Clock)(nil),
 		(*GroupFrame_Passed)(nil),
 	}
-	file_baton_group_proto_msgTypes[20].OneofWrappers = []any{
+	file_baton_group_proto_msgTypes[21].OneofWrappers = []any{
 		(*GroupCommand_Change)(nil),
 		(*GroupCommand_Send)(nil),
 		(*GroupCommand_Mark)(nil),
@@ -4341,7 +4442,7 @@ func file_baton_group_proto_init() {
 		(*GroupCommand_Mqtt)(nil),
 		(*GroupCommand_Passed)(nil),
 	}
-	file_baton_group_proto_msgTypes[26].OneofWrappers = []any{
+	file_baton_group_proto_msgTypes[27].OneofWrappers = []any{
 		(*GroupOrder_Delete)(nil),
 		(*GroupOrder_NewOwner)(nil),
 		(*GroupOrder_Shrink)(nil),
@@ -4352,7 +4453,7 @@ func file_baton_group_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_group_proto_rawDesc), len(file_baton_group_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   41,
+			NumMessages:   42,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -70,7 +70,7 @@ func (j *Journal) read(load func([]byte) error) (err error) {
 			return j.dropTornEnd(rest)
 		}
 		if err := load(record); err != nil {
-			return j.damaged(err)
+			return damaged(j.path, j.size, err)
 		}
 		j.size = int64(len(data) - len(rest))
 	}
@@ -92,13 +92,13 @@ func (j *Journal) create() error {
 // whole, and so were those after it. Cutting there would lose them in silence.
 func (j *Journal) dropTornEnd(rest []byte) error {
 	if len(bytes.Trim(rest, "\x00")) > 0 {
-		return j.damaged(errors.New("a checksum is wrong"))
+		return damaged(j.path, j.size, errors.New("a checksum is wrong"))
 	}
 	return j.file.Truncate(j.size)
 }
 
-func (j *Journal) damaged(cause error) error {
-	return fault.Damaged.Errorf("%s is damaged at byte %d (%w); move it away to go on without what it holds", j.path, j.size, cause)
+func damaged(path string, at int64, cause error) error {
+	return fault.Damaged.Errorf("%s is damaged at byte %d (%w); move it away to go on without what it holds", path, at, cause)
 }
 
 // split returns the first record, and what follows as much of it as can be made out.

@@ -90,6 +90,9 @@ func (c *groupClient) Handle(f *proto.Frame) {
 	case *proto.GroupFrame_Clock:
 		now := &proto.GroupFrame_Clock{Clock: c.groups.station.clock.Now()}
 		c.Reply(f, (&proto.GroupFrame{Body: now}).Frame(), nil)
+	case *proto.GroupFrame_Outlook:
+		answer := &proto.GroupFrame_Outlook{Outlook: c.groups.outlook(body.Outlook)}
+		c.Reply(f, (&proto.GroupFrame{Body: answer}).Frame(), nil)
 	case *proto.GroupFrame_Read_:
 		c.startReader(body.Read)
 	case *proto.GroupFrame_Credit_:
@@ -103,6 +106,19 @@ func (c *groupClient) Handle(f *proto.Frame) {
 	default:
 		c.Reply(f, nil, wire.Unexpected())
 	}
+}
+
+// outlook tells a sender what it can spare the station.
+func (x *groups) outlook(question *proto.GroupOutlook) *proto.GroupOutlook {
+	s := x.station
+	// Names are placed only under version 2, which a station that has started while cut off knows in no other way.
+	answer := &proto.GroupOutlook{MoreKeys: s.hubs.relay.clock.rules.Load() >= 2 || len(s.places.table().GetPlacements()) > 0}
+	for _, c := range question.Stuck {
+		if w := x.owner(group.RefOf(c)); w.spooled.Load() > 0 && !w.relay.linked() {
+			answer.Stuck = append(answer.Stuck, c)
+		}
+	}
+	return answer
 }
 
 func (c *groupClient) accept(send *proto.GroupSend) {
@@ -121,7 +137,7 @@ func (c *groupClient) accept(send *proto.GroupSend) {
 	b := &batch{client: c, ticket: send.Ticket, send: &proto.GroupSend{
 		Origin: &proto.GroupOrigin{Realm: o.Realm, Group: o.Group, Sender: o.Sender, Birth: o.Birth, Nonce: o.Nonce},
 		First:  send.First, Confirmed: send.Confirmed, Packed: send.Packed,
-		Expect: send.Expect, Key: send.Key, Report: send.Report, Signature: send.Signature,
+		Expect: send.Expect, Key: send.Key, MoreKeys: send.MoreKeys, Report: send.Report, Signature: send.Signature,
 		Movable: send.Movable, Written: relay.clock.written(send), Later: send.Later,
 	}}
 	for _, l := range send.Labels {

@@ -21,6 +21,8 @@ type logClock struct {
 	*steady.Clock
 	// ahead is how far the log's time is ahead of it, in nanoseconds.
 	ahead atomic.Int64
+	// rules is the version of the log's rules, which comes with its time.
+	rules atomic.Uint32
 	// compared is closed once a hub has been asked.
 	compared chan struct{}
 	first    sync.Once
@@ -51,6 +53,7 @@ func (c *logClock) compare(ctx context.Context, hub *wire.Conn) {
 		return
 	}
 	defer c.first.Do(func() { close(c.compared) })
+	c.rules.Store(reply.GetGroup().GetRules())
 	if err != nil { // the hub is an older one, that has no use for times
 		return
 	}

@@ -165,7 +165,7 @@ func (k keyRights) checkGroup(f *proto.GroupFrame) error {
 			may = func(id *proto.Identity, ref group.Ref) error { return group.MaySendTopic(id, ref, will.Topic) }
 		}
 		return k.allowGroup(group.Ref{Name: body.Mqtt.Group}, may)
-	case *proto.GroupFrame_Clock:
+	case *proto.GroupFrame_Clock, *proto.GroupFrame_Outlook:
 		return nil
 	case *proto.GroupFrame_Credit_, *proto.GroupFrame_Stop: // they concern a read on this link, which has been allowed
 		return nil

@@ -156,7 +156,7 @@ func TestEvenAnAdminsKeyIsRefusedAnyOtherKindOfFrame(t *testing.T) {
 	want := []string{
 		"lock_up.", "lock_up.request", "lock_up.release", "lock_up.attach", "lock_up.leave", "lock_query.list",
 		"lock_query.basis", "lock_query.unlock", "lock_query.observe", "group.mark",
-		"group.change", "group.clock", "group.send", "group.mqtt", "group.query", "group.read", "group.retained", "group.credit", "group.stop",
+		"group.change", "group.clock", "group.send", "group.mqtt", "group.outlook", "group.query", "group.read", "group.retained", "group.credit", "group.stop",
 		"auction.act", "auction.look", "auction.list", "auction.results",
 		"agent.ask.submit", "agent.ask.blob", "agent.ask.follow", "agent.ask.cancel", "agent.ask.show",
 		"agent.ask.urgency", "agent.ask.retry", "agent.ask.search", "agent.ask.sites", "agent.ask.schedules", "agent.ask.unschedule",

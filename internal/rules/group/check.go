@@ -64,8 +64,11 @@ func CheckSend(s *proto.GroupSend) (count uint64, err error) {
 	if err := RefOf(s.Origin).Check(); err != nil {
 		return 0, err
 	}
-	if s.Key != "" {
-		if err := names.Check("key", s.Key); err != nil {
+	for _, key := range Keys(s) {
+		if key == "" {
+			continue
+		}
+		if err := names.Check("key", key); err != nil {
 			return 0, err
 		}
 	}
@@ -79,8 +82,9 @@ func CheckSend(s *proto.GroupSend) (count uint64, err error) {
 	}
 	size := proto.Size(s)
 	tooLarge := count > MaxBatchCount || size > maxBatch+labelBytes || len(s.Signature) > ed25519.SignatureSize
-	mustBeAlone := s.Expect != nil || s.Key != ""
-	if count == 0 || tooLarge || (mustBeAlone && count > 1) {
+	mustBeAlone := s.Expect != nil || (s.Key != "" && RefOf(s.Origin) == All) // a signature covers one key
+	keysFit := (s.Key == "" && len(s.MoreKeys) == 0) || uint64(len(Keys(s))) == count
+	if count == 0 || tooLarge || (mustBeAlone && count > 1) || !keysFit {
 		return 0, fault.Protocol.Errorf("malformed batch: it has %d messages in %d bytes", count, size)
 	}
 	// The whole batch must lie within MaxUnconfirmed counters after the confirmed one.
@@ -88,6 +92,14 @@ func CheckSend(s *proto.GroupSend) (count uint64, err error) {
 		return 0, fault.Protocol.Errorf("malformed batch: it starts at counter %d, and confirms %d", s.First, s.Confirmed)
 	}
 	return count, nil
+}
+
+// Keys returns nil, or for each message of a well-formed batch its key or "".
+func Keys(s *proto.GroupSend) []string {
+	if s.Key == "" {
+		return nil
+	}
+	return append([]string{s.Key}, s.MoreKeys...)
 }
 
 // countMessages returns how many messages are packed, or an error if one is cut short or too large.

@@ -1,6 +1,8 @@
 package outbox
 
 import (
+	"iter"
+
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/disk/journal"
@@ -18,6 +20,9 @@ const (
 type file struct {
 	*journal.Journal // nil if the outbox is in memory only
 	optional         bool
+
+	shelves string // their directory
+	noShelf bool   // one could not be written, so no other is tried for a while
 
 	unsynced      bool // some note has not been synced
 	hasNewMessage bool // one of those holds a message
@@ -93,8 +98,10 @@ func (o *Outbox) flush() error {
 }
 
 // records yields the notes that describe the outbox as it is now.
-func (o *Outbox) records(yield func([]byte) bool) {
-	for note := range o.rules.Notes() {
+func (o *Outbox) records(yield func([]byte) bool) { o.encode(o.rules.Notes(), yield) }
+
+func (o *Outbox) encode(notes iter.Seq[*proto.GroupSend], yield func([]byte) bool) {
+	for note := range notes {
 		o.clock.Save(note)
 		record, _ := proto.Marshal(note) // it was encoded before, when it was first noted
 		if !yield(record) {

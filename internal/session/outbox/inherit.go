@@ -27,6 +27,7 @@ func (o *Outbox) openFile(state State) (err error) {
 	owner := sha256.Sum256(slices.Concat(o.creds.Pin, []byte(o.creds.Name)))
 	first := filepath.Join(state.Dir, fmt.Sprintf("outbox-%x", owner[:8]))
 	o.file.optional = state.IfPossible
+	o.file.shelves = first + ".shelves"
 	o.file.Journal, err = o.load(first, &o.rules)
 	for n := 2; (state.IfPossible || state.Further) && errors.Is(err, fault.Busy); n++ {
 		o.file.Journal, err = o.load(fmt.Sprintf("%s.%d", first, n), &o.rules)
@@ -47,7 +48,11 @@ func (o *Outbox) openFile(state State) (err error) {
 	if state.Further {
 		return nil
 	}
-	if err := o.adoptOthers(first); err != nil {
+	err = o.adoptOthers(first)
+	if err == nil {
+		err = o.listShelves()
+	}
+	if err != nil {
 		return errors.Join(err, o.file.Close())
 	}
 	return nil
@@ -55,14 +60,16 @@ func (o *Outbox) openFile(state State) (err error) {
 
 // load opens and locks a file, and gives its notes to the rules.
 func (o *Outbox) load(path string, into *clientside.Outbox[*Pending]) (*journal.Journal, error) {
-	return journal.Open(path, func(record []byte) error {
-		note := new(proto.GroupSend)
-		if err := proto.Unmarshal(record, note); err != nil {
-			return err
-		}
-		o.clock.Load(note)
-		return into.Load(note)
-	})
+	return journal.Open(path, func(record []byte) error { return o.loadNote(record, into) })
+}
+
+func (o *Outbox) loadNote(record []byte, into *clientside.Outbox[*Pending]) error {
+	note := new(proto.GroupSend)
+	if err := proto.Unmarshal(record, note); err != nil {
+		return err
+	}
+	o.clock.Load(note)
+	return into.Load(note)
 }
 
 // adoptOthers takes over the messages in this identity's other files, unless their clients are still running.

@@ -46,6 +46,7 @@ type Outbox struct {
 	conn     *wire.Conn // the newest link, or nil if there has been none
 	rules    clientside.Outbox[*Pending]
 	file     file
+	outlook  outlook
 	added    time.Time // when the outbox last took a message
 	answered time.Time // when one was last stored, ordered or refused
 	cutOff   bool      // the station has said that it has no link to a hub
@@ -152,8 +153,11 @@ type Backlog struct {
 func (o *Outbox) Backlog() Backlog {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return Backlog{Messages: o.rules.Len() + o.unordered, Answered: o.answered, Kept: o.file.usable(), Unkept: o.file.failure}
+	return Backlog{Messages: o.left() + o.unordered, Answered: o.answered, Kept: o.file.usable(), Unkept: o.file.failure}
 }
+
+// left returns the number of messages, with those on shelves. The mutex is held.
+func (o *Outbox) left() int { return o.rules.Len() + o.rules.Shelved() }
 
 // Drain refuses further messages with reason, and waits for the answers to those that it has, while the client is still linked.
 // It returns an error if some message has had none.
@@ -182,7 +186,7 @@ func (o *Outbox) Drain(ctx context.Context, reason error) error {
 	if !worthWaiting || o.file.Journal == nil {
 		return nil
 	}
-	for o.rules.Len() > 0 && !o.cutOff {
+	for o.left() > 0 && !o.watching() {
 		if !o.awaitAnswer(ctx) {
 			break
 		}

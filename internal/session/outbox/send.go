@@ -48,7 +48,7 @@ func (o *Outbox) Answer(sent *proto.GroupSent) {
 	case fromHubs:
 		o.cutOff = false
 	}
-	if o.rules.Len() > 0 {
+	if o.left() > 0 {
 		o.nudge()
 	}
 	o.room.Ring()
@@ -66,7 +66,7 @@ func (o *Outbox) nudge() {
 // If the file is required and cannot be written, or the station cannot carry a message, Run calls fail,
 // which must end the client.
 func (o *Outbox) Run(fail func(reason error)) {
-	for bell.Wait(o.life, o.wake) {
+	for o.awaitWork() {
 		if err := o.sendBatches(); err != nil {
 			fail(err)
 		}
@@ -112,6 +112,12 @@ type batch struct {
 func (o *Outbox) nextBatch() (batch, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.look()
+	if o.conn != nil {
+		if err := o.tendShelves(); err != nil {
+			return batch{}, err
+		}
+	}
 	next := batch{pause: o.rewound, conn: o.conn}
 	o.rewound = false
 	if next.conn != nil && !next.pause {

@@ -20,7 +20,7 @@ func (o *Outbox) Settle(ctx context.Context, ref group.Ref) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	for o.rules.Has(ref) && ctx.Err() == nil {
+	for o.rules.Has(ref) && !o.rules.Rests(ref) && ctx.Err() == nil {
 		o.awaitAnswer(ctx)
 	}
 	if o.rules.Has(ref) { // its log is out of reach, so the next message need not wait to find that out

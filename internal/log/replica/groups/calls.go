@@ -32,12 +32,13 @@ func (s *Service) now(r kv.Reader) int64 { return max(s.replica.Time(), consensu
 
 // clock tells a station the time by which messages expire.
 func (s *Service) clock() (*proto.Frame, error) {
-	answer := new(proto.GroupFrame_Clock)
+	answer := new(proto.GroupFrame)
 	err := s.replica.View(func(r kv.Reader) error {
-		answer.Clock = s.now(r)
+		answer.Body = &proto.GroupFrame_Clock{Clock: s.now(r)}
+		answer.Rules = ruleset.InForce(r)
 		return nil
 	})
-	return (&proto.GroupFrame{Body: answer}).Frame(), err
+	return answer.Frame(), err
 }
 
 func (s *Service) mqtt(ctx context.Context, q *proto.MQTTRequest) (*proto.Frame, error) {

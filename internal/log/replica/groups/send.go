@@ -75,6 +75,11 @@ func (s *Service) obstacle(ctx context.Context, send *proto.GroupSend) error {
 			return err
 		}
 	}
+	if len(send.MoreKeys) > 0 {
+		if err := s.requireRules(ctx, "a batch of messages with keys"); err != nil {
+			return err
+		}
+	}
 	return s.roomIn(group.RefOf(send.Origin))
 }
 

@@ -63,6 +63,9 @@ func (s *outStream[T]) ready(lane int) (first, last uint64) {
 	if s.diverged != 0 { // nothing more goes until its messages have moved to a new stream
 		return first, 0
 	}
+	if s.parked && s.queue.resting { // the spool has it, and has no outcome to give
+		return first, 0
+	}
 	if lane == toSpool {
 		// Only one batch at a time goes to the spool, so that when it is refused nothing after it has been exposed.
 		if flights == 0 && (s.cleared || s.parked) {
@@ -116,7 +119,7 @@ func (o *Outbox[T]) Next() *proto.GroupSend {
 
 // launch makes a batch of as many of the counters first to limit as fit, and counts it as on its way in a lane.
 func (o *Outbox[T]) launch(s *outStream[T], lane int, first, limit uint64) *proto.GroupSend {
-	send, last := s.batch(first, min(limit, first+group.MaxBatchCount-1))
+	send, last := s.batch(first, min(limit, first+group.MaxBatchCount-1), o.MoreKeys)
 	size := group.InSend(send).Size()
 	o.lastTicket++
 	send.Ticket = o.lastTicket
@@ -139,7 +142,7 @@ func (o *Outbox[T]) launch(s *outStream[T], lane int, first, limit uint64) *prot
 }
 
 // batch packs messages from first onwards, and returns the counter of the last that fits.
-func (s *outStream[T]) batch(first, limit uint64) (send *proto.GroupSend, last uint64) {
+func (s *outStream[T]) batch(first, limit uint64, moreKeys bool) (send *proto.GroupSend, last uint64) {
 	head := s.at(first)
 	send = &proto.GroupSend{
 		Origin:    s.origin,
@@ -150,17 +153,19 @@ func (s *outStream[T]) batch(first, limit uint64) (send *proto.GroupSend, last u
 		Written:   head.written,
 		Movable:   true,
 	}
-	// A condition or a key holds for a whole batch, so a message that has one goes alone.
-	alone := func(m *message[T]) bool { return m.Expect != nil || m.Key != "" }
+	// A condition holds for a whole batch, so a message that has one goes alone. Keys go together only behind a first
+	// one, and never to All, since a signature does not cover them.
+	keyed := moreKeys && head.Key != "" && s.queue.ref != group.All
+	alone := func(m *message[T]) bool { return m.Expect != nil || (m.Key != "" && !keyed) }
 	size := 0
 	labelled := false
 	spread := false // some were handed in later than the first
 	for n := first; n <= limit; n++ {
 		m := s.at(n)
-		if n > first && (alone(head) || alone(m) || size+m.Size() > BatchBytes) {
+		if n > first && (alone(head) || alone(m) || size+m.Size()+len(m.Key) > BatchBytes) {
 			break
 		}
-		size += protowire.SizeBytes(len(m.Data)) + group.LabelSize(m.Label)
+		size += protowire.SizeBytes(len(m.Data)) + group.LabelSize(m.Label) + len(m.Key)
 		labelled = labelled || m.Label != nil
 		spread = spread || m.after(head) > 0
 		last = n
@@ -172,6 +177,9 @@ func (s *outStream[T]) batch(first, limit uint64) (send *proto.GroupSend, last u
 		send.Report = send.Report || m.Store || s.inherited
 		if labelled {
 			send.Labels = append(send.Labels, cmp.Or(m.Label, noLabel))
+		}
+		if keyed && n > first {
+			send.MoreKeys = append(send.MoreKeys, m.Key)
 		}
 		if spread {
 			send.Later = append(send.Later, m.after(head))
@@ -311,12 +319,15 @@ func (o *Outbox[T]) giveUpSpool(s *outStream[T], reason error) {
 func (o *Outbox[T]) Relink() {
 	clear(o.flights)
 	o.lanes = [2]lane[T]{}
+	o.MoreKeys = false
+	o.resting = nil
 	for _, q := range o.sortedQueues() {
+		q.resting = false
 		for _, s := range q.streams {
 			s.lanes = [2]progress{}
 			s.stored = 0
 			s.diverged = 0 // it is found again, with the outcomes that the old link did not bring
-			s.parked = s.inherited && s.spooledAt != "" && s.spooledAt == o.Station
+			o.park(s)
 		}
 		o.plan(q)
 	}

@@ -45,9 +45,11 @@ func (o *Outbox[T]) noteFrom(s *outStream[T], from uint64) {
 }
 
 // Notes yields notes that can replace all of those so far.
-func (o *Outbox[T]) Notes() iter.Seq[*proto.GroupSend] {
+func (o *Outbox[T]) Notes() iter.Seq[*proto.GroupSend] { return notesOf(o.sorted()) }
+
+func notesOf[T any](streams []*outStream[T]) iter.Seq[*proto.GroupSend] {
 	return func(yield func(*proto.GroupSend) bool) {
-		for _, s := range o.sorted() {
+		for _, s := range streams {
 			if len(s.messages) == 0 {
 				continue
 			}
@@ -107,7 +109,9 @@ func (o *Outbox[T]) Adopt(other *Outbox[T]) error {
 			if err := o.Load(note); err != nil {
 				return err
 			}
-			o.Note(note)
+			if o.Note != nil {
+				o.Note(note)
+			}
 		}
 	}
 	return nil

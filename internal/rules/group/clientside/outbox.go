@@ -31,6 +31,8 @@ type Message struct {
 	Store  bool
 	// AtOnce is for whoever calls Add: the message may go past the window.
 	AtOnce bool
+	// Unheeded goes with Store. It says that the sender can do without the outcome, so the message may go on a shelf.
+	Unheeded bool
 }
 
 // Size is what a message counts as, in every bound on bytes.
@@ -48,10 +50,15 @@ type Outbox[T any] struct {
 	Note func(*proto.GroupSend)
 	// Station is the name of the one that the link goes to, if it is known. Set it before Relink.
 	Station string
+	// MoreKeys says that the link takes several messages with keys in one batch. Relink clears it.
+	MoreKeys bool
 
 	queues        map[group.Ref]*queue[T]
 	streams       map[instance]*outStream[T]
 	kept, waiting tally
+	shelved       int // messages
+	resting       []*queue[T]
+	keyed         bool // some message has had a key
 
 	lanes      [2]lane[T]
 	flights    map[uint64]flight[T] // by ticket
@@ -75,6 +82,10 @@ type outStream[T any] struct {
 	sealed bool
 	// An inherited stream is from an earlier process, so its messages have no waiters.
 	inherited bool
+	// A heeded stream has had a message whose sender may wait for its outcome.
+	heeded bool
+	// shelf, unless it is nil, has the streams whose place this empty one keeps.
+	shelf *Shelf
 
 	used      int64        // when a message was last added
 	confirmed uint64       // the last counter up to which every outcome has been heard
@@ -112,7 +123,7 @@ func (s *outStream[T]) last() uint64 { return s.confirmed + uint64(len(s.message
 
 func (s *outStream[T]) at(counter uint64) *message[T] { return &s.messages[counter-s.confirmed-1] }
 
-// Len returns the number of messages.
+// Len returns the number of messages, apart from those on shelves.
 func (o *Outbox[T]) Len() int { return o.kept.count }
 
 // Waiting returns how many messages that were added have had no answer at all.
@@ -120,6 +131,9 @@ func (o *Outbox[T]) Waiting() int { return o.waiting.count }
 
 // Bytes returns the size of the messages.
 func (o *Outbox[T]) Bytes() int { return o.kept.bytes }
+
+// WantsMoreKeys reports whether MoreKeys might save some batches.
+func (o *Outbox[T]) WantsMoreKeys() bool { return o.keyed && !o.MoreKeys && o.kept.count > 1 }
 
 // Full reports whether a sender should wait before Add.
 func (o *Outbox[T]) Full() bool {
@@ -147,6 +161,8 @@ func (o *Outbox[T]) Add(now int64, ref group.Ref, m Message, waiter T) {
 
 func (o *Outbox[T]) push(s *outStream[T], m message[T]) {
 	s.messages = append(s.messages, m)
+	s.heeded = s.heeded || !(s.inherited || m.Unheeded)
+	o.keyed = o.keyed || m.Key != ""
 	o.count(&m, 1)
 }
 

@@ -22,6 +22,7 @@ type queue[T any] struct {
 	ref     group.Ref
 	streams []*outStream[T]
 	cleared int // how many of them, from the first, may go to the spool
+	resting bool
 }
 
 // instance is an origin as a map's key. The sender is always the same.
@@ -43,14 +44,23 @@ func (o *Outbox[T]) streamOf(origin *proto.GroupOrigin) *outStream[T] {
 // Has reports whether the outbox has any message to a group.
 func (o *Outbox[T]) Has(ref group.Ref) bool {
 	q := o.queues[ref]
-	return q != nil && slices.ContainsFunc(q.streams, func(s *outStream[T]) bool { return len(s.messages) > 0 })
+	return q != nil && slices.ContainsFunc(q.streams, (*outStream[T]).hasMessages)
 }
+
+func (s *outStream[T]) hasMessages() bool { return len(s.messages) > 0 || s.shelf != nil }
 
 // leads reports whether s is the first of its queue.
 func (s *outStream[T]) leads() bool { return len(s.queue.streams) > 0 && s.queue.streams[0] == s }
 
 // spooled reports whether later streams may follow s to the spool.
-func (s *outStream[T]) spooled() bool { return s.parked || max(s.stored, s.confirmed) >= s.last() }
+func (s *outStream[T]) spooled() bool {
+	return s.parked || (s.shelf == nil && max(s.stored, s.confirmed) >= s.last())
+}
+
+// park finds out whether a stream is parked.
+func (o *Outbox[T]) park(s *outStream[T]) {
+	s.parked = s.inherited && s.spooledAt != "" && s.spooledAt == o.Station
+}
 
 // newest returns the stream that takes a group's next message.
 func (o *Outbox[T]) newest(now int64, ref group.Ref) *outStream[T] {
@@ -79,6 +89,13 @@ func (o *Outbox[T]) newest(now int64, ref group.Ref) *outStream[T] {
 
 // open makes a stream, at its place in its queue.
 func (o *Outbox[T]) open(origin *proto.GroupOrigin) *outStream[T] {
+	s := o.insert(origin)
+	o.streams[instanceOf(origin)] = s
+	return s
+}
+
+// insert is open for a stream that no answer will name.
+func (o *Outbox[T]) insert(origin *proto.GroupOrigin) *outStream[T] {
 	if o.streams == nil {
 		o.queues = map[group.Ref]*queue[T]{}
 		o.streams = map[instance]*outStream[T]{}
@@ -95,13 +112,12 @@ func (o *Outbox[T]) open(origin *proto.GroupOrigin) *outStream[T] {
 		place--
 	}
 	q.streams = slices.Insert(q.streams, place, s)
-	o.streams[instanceOf(origin)] = s
 	return s
 }
 
 // prune drops the streams at the head of a queue that will never send again.
 func (o *Outbox[T]) prune(q *queue[T]) {
-	for len(q.streams) > 0 && q.streams[0].sealed && len(q.streams[0].messages) == 0 {
+	for len(q.streams) > 0 && q.streams[0].sealed && !q.streams[0].hasMessages() {
 		delete(o.streams, instanceOf(q.streams[0].origin))
 		q.streams[0] = nil
 		q.streams = q.streams[1:]
@@ -156,7 +172,7 @@ func (o *Outbox[T]) plan(q *queue[T]) {
 		for !laterIsStored && s.spoolTo > s.confirmed && !s.at(s.spoolTo).Store {
 			s.spoolTo--
 		}
-		laterIsStored = laterIsStored || s.spoolTo > s.confirmed
+		laterIsStored = laterIsStored || s.spoolTo > s.confirmed || s.shelf != nil
 	}
 	q.cleared = 0
 	for _, s := range q.streams {

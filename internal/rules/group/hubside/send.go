@@ -13,6 +13,7 @@ func (w *Writer) Send(send *proto.GroupSend, pin []byte) *proto.GroupSent {
 	if !ruleset.Has(w.tx, 2) { // a hub that does not know these may have proposed them, and passes over them
 		send.Labels = nil
 		send.Later = nil
+		send.MoreKeys = nil
 	}
 	count, err := group.CheckSend(send)
 	if err != nil {
@@ -82,12 +83,20 @@ func (w *Writer) takeNew(s senderState, send *proto.GroupSend, last uint64, pin 
 		g, barred = w.target(s, send, pin)
 	}
 	rest := group.InSend(send).Skip(s.Last + 1 - send.First)
+	keys := group.Keys(send)
+	var alike uint64 // how many of the rest need not be parted for the sake of their keys
 	for s.Last < last {
 		r := run{Messages: rest, count: last - s.Last}
 		var seq uint64
 		refusal := barred
 		if barred == nil {
-			r, rest = w.nextRun(g, send, rest, r.count)
+			restKeys := keys[min(s.Last+1-send.First, uint64(len(keys))):]
+			if alike == 0 {
+				alike = w.unknownKeys(g.storedGroup, send, restKeys, r.count)
+			}
+			r, rest = w.nextRun(g, send, rest, alike)
+			r.keys = restKeys[:min(r.count, uint64(len(restKeys)))]
+			alike -= r.count
 			seq, refusal = w.publish(g.storedGroup, send, r)
 		}
 		if refusal != nil {
@@ -102,6 +111,8 @@ func Refuse(send *proto.GroupSend, reason error) {
 	count, _ := group.CheckSend(send) // a malformed batch becomes an empty one, which is malformed too
 	send.Packed = nil
 	send.Labels = nil
+	send.Key = ""
+	send.MoreKeys = nil
 	send.Refusal = fault.Encode(reason)
 	send.Refusal.NoRoom = false // it enters the state, where a hub that does not know this field would leave it out
 	for range count {
@@ -147,7 +158,7 @@ func (w *Writer) target(s senderState, send *proto.GroupSend, pin []byte) (desti
 // publish appends messages to a group, if their sender may, and returns the number of the first.
 func (w *Writer) publish(g storedGroup, send *proto.GroupSend, r run) (seq uint64, refusal error) {
 	// The key is looked up first, since a retry gets the same answer even if the group has moved on or its sender has left.
-	if seq, err := w.recall(g, send); seq != 0 || err != nil {
+	if seq, err := w.recall(g, send, r); seq != 0 || err != nil {
 		return seq, err
 	}
 	who := send.Origin.Sender
@@ -170,7 +181,7 @@ func (w *Writer) publish(g storedGroup, send *proto.GroupSend, r run) (seq uint6
 	seq = w.append(g, block, r.count)
 	w.notePackets(g, r.Labels, seq)
 	w.keepRetained(g, block)
-	w.remember(g, send, seq)
+	w.remember(g, send, r, seq)
 	return seq, nil
 }
 

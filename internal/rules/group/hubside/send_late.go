@@ -31,7 +31,7 @@ func (w *Writer) noteDeletion(ref group.Ref) {
 	if earlier := kv.Number(w.tx, deletions.Bytes(id)); earlier != 0 {
 		w.tx.Delete(deletionsByTime.Number(earlier).Bytes(id))
 	}
-	sweep(w.tx, deletions, deletionsByTime, deletionsByTime.Number(uint64(max(w.stamp-streamLife, 0))))
+	sweep(w.tx, deletions, deletionsByTime, deletionsByTime.Number(uint64(max(w.stamp-streamLife, 0))), 1)
 	kv.SetNumber(w.tx, deletions.Bytes(id), uint64(w.stamp))
 	w.tx.Set(deletionsByTime.Number(uint64(w.stamp)).Bytes(id), id)
 }

@@ -17,16 +17,21 @@ import (
 type run struct {
 	group.Messages
 	count     uint64
+	keys      []string // none, or one for each message
 	objection error
 }
 
 // errExpired names no time, so that neighbours share one outcome.
 var errExpired = fault.Expired.Errorf("the message expired before it could be ordered; if it is still wanted, send it again")
 
-// nextRun takes the first run from the count messages that are left of a batch.
+// nextRun takes the first run from the messages that are left of a batch. It has at most count.
 func (w *Writer) nextRun(g destination, send *proto.GroupSend, left group.Messages, count uint64) (r run, rest group.Messages) {
 	if len(left.Labels) == 0 {
-		return run{Messages: left, count: count, objection: w.objection(g, send, left)}, rest
+		r = run{Messages: left, count: count, objection: w.objection(g, send, left)}
+		if len(send.MoreKeys) > 0 { // otherwise that is all of them
+			r.Messages, rest = left.Split(count)
+		}
+		return r, rest
 	}
 	room := g.retainedRoom()
 	for rest = left; r.count < count; r.count++ {

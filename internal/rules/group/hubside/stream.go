@@ -49,7 +49,7 @@ func (s senderState) save(tx kv.Txn, stamp int64) {
 	kv.Save(tx, streams.Bytes(s.id), s.GroupStream)
 	switch {
 	case before == 0: // a new stream pays for clearing away old ones
-		sweep(tx, streams, streamsByDay, dayKey(stamp-streamLife))
+		sweep(tx, streams, streamsByDay, dayKey(stamp-streamLife), 1)
 	case before/day == s.Used/day:
 		return
 	default:
@@ -60,14 +60,14 @@ func (s senderState) save(tx kv.Txn, stamp int64) {
 
 func dayKey(stamp int64) kv.Key { return streamsByDay.Number(uint64(max(stamp, 0) / day)) }
 
-// sweep deletes a few of a table's records: those that its index lists before end.
-func sweep(tx kv.Txn, table, index, end kv.Key) {
+// sweep deletes a few of a table's records for each that is added: those that its index lists before end.
+func sweep(tx kv.Txn, table, index, end kv.Key, added int) {
 	swept := 0
 	for key, id := range tx.Scan(index, end) {
 		tx.Delete(table.Bytes(id))
 		tx.Delete(key)
 		swept++
-		if swept == sweepStep {
+		if swept == added*sweepStep {
 			return
 		}
 	}

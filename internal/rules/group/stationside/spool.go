@@ -42,7 +42,13 @@ type FileClock interface {
 type Listener interface{ Err() error }
 
 // BatchCost is what a batch counts as at a station. It is more than its messages, so that tiny ones are bounded too.
-func BatchCost(send *proto.GroupSend) int { return group.InSend(send).Cost() + 1<<10 }
+func BatchCost(send *proto.GroupSend) int {
+	cost := group.InSend(send).Cost() + 1<<10
+	for _, key := range send.MoreKeys {
+		cost += 16 + len(key)
+	}
+	return cost
+}
 
 // Recover takes up the batches that the last run left on the disk.
 func (p *Spool) Recover(r kv.Reader) error {
