@@ -41,13 +41,14 @@ var works = []work{
 	{"lock/wan/50ms-inside", lockSystems(oneSite, turns(50*time.Millisecond, 2)), []goal{{rate, "etcd", 0}, {rate, "Redis", 0}}},
 
 	{
-		"messages/pipelined", append(streamSystems(0, pipeline), system{"bare Raft", bareRaft(load.Messages)}),
-		[]goal{{rate, "JetStream", 2}, {rate, "bare Raft", 0}},
+		"messages/pipelined", append(streamSystems(0, pipeline), system{"JetStream's fast batch", fastJetStream}, system{"bare Raft", bareRaft(load.Messages)}),
+		[]goal{{rate, "JetStream", 2}, {rate, "JetStream's fast batch", 3}, {rate, "bare Raft", 0}},
 	},
 	{
 		"messages/one-by-one", append(streamSystems(0, oneByOne), system{"bare Raft", bareRaft(1)}, system{"one sync", syncs}),
 		[]goal{{p50, "JetStream", 1.3}, {rate, "bare Raft", 0}, {p50, "one sync", 0}},
 	},
+	{"messages/keys", []system{{"with keys", farMessages(true)}, {"without", farMessages(false)}}, []goal{{rate, "without", 0.5}}},
 	{"messages/100-readers", streamSystems(100, pipeline), []goal{{rate, "JetStream", 4}}},
 	{"failover/killed", failoverSystems(syscall.SIGKILL), []goal{{outage, "JetStream", 0.25}, {outage, "etcd", 0}}},
 	{"failover/frozen", failoverSystems(syscall.SIGSTOP), []goal{{outage, "JetStream", 0}, {outage, "etcd", 0}}},
@@ -70,6 +71,10 @@ var works = []work{
 		[]system{{"Baton", batonBatch(baton.Agent{Service: "true"}, (*lab).nativeRuns)}, {"xargs", xargs}, {"GNU parallel", gnuParallel}},
 		[]goal{{rate, "xargs", 0.7}, {rate, "GNU parallel", 1}},
 	},
+
+	{"neighbour/none", []system{{"Baton", beside(nobody)}}, []goal{{p99, "", 0}, {p50, "", 0}}},
+	{"neighbour/messages", []system{{"Baton", beside(largeMessages)}}, []goal{{p99, "", 30}, {p50, "", 0}, {theirRate, "", 0}}},
+	{"neighbour/listings", []system{{"Baton", beside(listings)}}, []goal{{p99, "", 30}, {p50, "", 0}, {theirRate, "", 0}}},
 
 	growth("clients", "320", "32", locking(batonLocks, place{clients: 320, sites: 1}, turns(0, 1)), locking(batonLocks, local, turns(0, 1))),
 	growth("held-locks", "10,000", "1,000", besideHeld(10_000), besideHeld(1000)),
