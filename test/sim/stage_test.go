@@ -21,7 +21,7 @@ func newStage(t *testing.T, seed uint64) stage {
 	s.orderly = true
 	t.Cleanup(func() {
 		if s.failure != nil {
-			t.Error(s.failure)
+			t.Errorf("the scenario fails %v", s.failure)
 		}
 	})
 	s.startStation(0)
