@@ -50,7 +50,8 @@ func (r *reader) Scan(from, to kv.Key) iter.Seq2[kv.Key, []byte] {
 			return
 		}
 		defer func() { r.Fail(it.Close()) }()
-		for it.First(); it.Valid(); it.Next() {
+		// A key is its own prefix here. Next would step through every old value of a key that is often rewritten.
+		for it.First(); it.Valid(); it.NextPrefix() {
 			value, err := it.ValueAndErr()
 			r.Fail(err)
 			if r.err != nil { // this failure, or one in the body of the caller's loop

@@ -24,13 +24,31 @@ func Source(r kv.Reader, s *proto.Stake) uint64 {
 // Outbound yields the stakes that a log sends to another: a site's to the hubs, or the hubs' to the site that they move to.
 func Outbound(r kv.Reader, to string) iter.Seq[*proto.Stake] {
 	return func(yield func(*proto.Stake) bool) {
-		for s := range place.Stakes(r) {
+		atHubs := place.Self(r) == place.Hubs
+		for s := range Bound(r, to) {
 			sends := place.Decides(s)
-			if place.Self(r) == place.Hubs {
-				// What the hubs pass on from another site must be as it was there at one moment.
-				sends = s.Heir == to && (sends || (s.Copy.GetWhole() && !s.Copy.Unpacking))
+			if atHubs { // what the hubs pass on from another site must be as it was there at one moment
+				sends = sends || (s.Copy.GetWhole() && !s.Copy.Unpacking)
 			}
 			if sends && s.Share != proto.Stake_NOTHING && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// Bound yields the stakes that may at any commit have something for another log.
+func Bound(r kv.Reader, to string) iter.Seq[*proto.Stake] {
+	if place.Self(r) != place.Hubs {
+		return place.Stakes(r)
+	}
+	// The hubs ask this for every site at each change, so they read no stake but those that move there.
+	return func(yield func(*proto.Stake) bool) {
+		for _, p := range place.Table(r).Placements {
+			if p.Move.GetSite() != to {
+				continue
+			}
+			if s := place.StakeIn(r, p.Prefix); s.GetHeir() == to && !yield(s) {
 				return
 			}
 		}
