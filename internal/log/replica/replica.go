@@ -42,6 +42,7 @@ type Replica struct {
 
 	config   Config
 	services []Service
+	listings turns
 }
 
 // New returns a replica that has not started. Until it has, only View reads its state.

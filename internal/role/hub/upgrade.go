@@ -11,7 +11,9 @@ import (
 	"github.com/baton/baton/internal/log/replica"
 	"github.com/baton/baton/internal/rules/auction"
 	"github.com/baton/baton/internal/rules/cluster"
+	grouphub "github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/identity"
+	lockhub "github.com/baton/baton/internal/rules/lock/hubside"
 	"github.com/baton/baton/internal/rules/reboot"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
@@ -26,6 +28,8 @@ func raiseRules(tx kv.Txn, version uint32) error {
 	if before < 2 && version >= 2 {
 		identity.GrantSend(tx, reboot.Holder(tx))
 		auction.Upgrade(tx)
+		grouphub.IndexLists(tx)
+		lockhub.CountKept(tx)
 	}
 	return nil
 }

@@ -66,7 +66,7 @@ func (s *Service) requireRules(ctx context.Context, what string) error {
 
 func (s *Service) list(ctx context.Context, q *proto.GroupQuery) (*proto.Frame, error) {
 	var page *proto.GroupListing
-	err := s.replica.Read(ctx, func(r kv.Reader) (err error) {
+	read := func(r kv.Reader) (err error) {
 		if q.Group != "" {
 			if err := hubside.Readable(r, group.Ref{Name: q.Group}); err != nil {
 				return err
@@ -74,7 +74,13 @@ func (s *Service) list(ctx context.Context, q *proto.GroupQuery) (*proto.Frame, 
 		}
 		page, err = hubside.List(r, q)
 		return err
-	})
+	}
+	var err error
+	if q.About || q.Follow { // these are asked on the way to other things, and must not wait behind listings
+		err = s.replica.Read(ctx, read)
+	} else {
+		err = s.replica.ReadInTurn(ctx, q.Reader, read)
+	}
 	switch {
 	case err != nil:
 	case q.Follow:

@@ -56,7 +56,7 @@ func (s *Service) Answer(ctx context.Context, q *proto.LockQuery) (*proto.Frame,
 
 func (s *Service) list(ctx context.Context, q *proto.LockQuery_List) (*proto.LockQuery_Listing, error) {
 	var page *hubside.Page
-	err := s.replica.Read(ctx, func(r kv.Reader) error {
+	err := s.replica.ReadInTurn(ctx, q.Identity, func(r kv.Reader) error {
 		caller := cmp.Or(identity.Find(r, q.Identity), new(proto.Identity))
 		maySee := func(name string) bool { return identity.Allow(caller, identity.Lock, name) == nil }
 		page = hubside.List(r, q, maySee, s.replica.Time())

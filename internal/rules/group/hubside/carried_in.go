@@ -109,6 +109,7 @@ func (w *Writer) Clear(prefix string, inRound func(record kv.Key) bool) {
 
 // eraseTables deletes what ends with a group, apart from its record and its entries.
 func (w *Writer) eraseTables(g storedGroup) {
+	w.unlistMembers(g)
 	for _, table := range carried {
 		if table.shape == idFirst && table.byAge == nil {
 			kv.Erase(w.tx, table.key.Number(g.Id), table.key.Number(g.Id).End())
@@ -141,6 +142,7 @@ func (w *Writer) Unpack(s *proto.Stake, item *proto.Item) {
 			return
 		}
 	}
+	w.relist(item)
 	if table.byAge != nil {
 		id := item.Key[len(table.key):]
 		if old := w.tx.Get(item.Key); old != nil {
@@ -184,6 +186,9 @@ func (w *Writer) unpackRecord(s *proto.Stake, ref group.Ref, record *proto.Group
 		kv.Erase(w.tx, table.Number(old.First), table.Number(record.First))
 	}
 	kv.Save(w.tx, recordKey(ref), record)
+	if !same {
+		setListed(w.tx, ref, anybody, record.Open)
+	}
 	w.Grown = append(w.Grown, record.Incarnation)
 }
 

@@ -156,9 +156,11 @@ func (w *Writer) append(g storedGroup, block *proto.GroupBlock, count uint64) ui
 	return block.First
 }
 
-// discard deletes a group and all that ends with it, in a time that does not depend on how much that is.
+// discard deletes a group and all that ends with it, in a time that depends only on how many members it has.
 func (w *Writer) discard(g storedGroup) {
 	w.schedule(g, 0)
+	w.unlistMembers(g)
+	setListed(w.tx, g.ref, anybody, false)
 	for _, table := range byID {
 		kv.Erase(w.tx, table.Number(g.Id), table.Number(g.Id).End())
 	}

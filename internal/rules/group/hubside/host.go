@@ -33,6 +33,7 @@ func (w *Writer) Create(ref group.Ref, owner string, config *proto.GroupChange_C
 		History:   config.GetHistory(),
 		Retention: config.GetRetention(),
 	})
+	setListed(w.tx, ref, anybody, g.Open)
 	w.admit(g, owner)
 	return g.Incarnation, nil
 }

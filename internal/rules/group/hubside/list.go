@@ -36,7 +36,7 @@ func List(r kv.Reader, q *proto.GroupQuery) (*proto.GroupListing, error) {
 	page := new(proto.GroupListing)
 	seen := 0
 	for who, m := range g.members(r, q.After) {
-		if (m.Invited || m.joined() != 0) && !identity.Find(r, who).GetRevoked() {
+		if m.belongs() && !identity.Find(r, who).GetRevoked() {
 			page.Members = append(page.Members, &proto.GroupListing_Member{Name: who, Joined: m.joined(), Owner: who == g.Owner})
 		}
 		seen++
@@ -49,23 +49,22 @@ func List(r kv.Reader, q *proto.GroupQuery) (*proto.GroupListing, error) {
 }
 
 func listGroups(r kv.Reader, q *proto.GroupQuery) *proto.GroupListing {
-	load := func(name string) storedGroup {
-		g, _ := findListed(r, q.Reader, group.Ref{Name: name}) // empty if the reader lacks the right
-		return g
-	}
 	page := new(proto.GroupListing)
-	seen := 0
-	for name, g := range namesAfter(r, groups.Text(""), q.After, load) {
+	names := candidates(r, q)
+	for _, name := range names {
+		g, _ := findListed(r, q.Reader, group.Ref{Name: name}) // empty if the reader lacks the right
 		if shown := g.listed(r, q); shown != nil {
 			page.Groups = append(page.Groups, shown)
 		}
-		seen++
-		if seen == listingPage {
-			page.More = name
-			break
-		}
+	}
+	if len(names) == listingPage {
+		page.More = names[listingPage-1]
 	}
 	return page
+}
+
+func showsEvery(r kv.Reader, q *proto.GroupQuery) bool {
+	return q.Every && identity.Find(r, q.Reader).GetRole() == proto.Role_ROLE_ADMIN
 }
 
 // describe returns a listing of the one group that a query names.
@@ -100,8 +99,7 @@ func (g storedGroup) listed(r kv.Reader, q *proto.GroupQuery) *proto.GroupListin
 	}
 	m := g.member(r, q.Reader)
 	joined := m.joined() != 0
-	isAdmin := q.Every && identity.Find(r, q.Reader).GetRole() == proto.Role_ROLE_ADMIN
-	if !isAdmin && !joined && !g.welcomes(m) {
+	if !showsEvery(r, q) && !joined && !g.welcomes(m) {
 		return nil
 	}
 	return &proto.GroupListing_Group{Name: g.ref.Name, Record: g.GroupRecord, Member: joined, Invited: m.Invited}

@@ -36,11 +36,21 @@ func (g storedGroup) members(r kv.Reader, after string) iter.Seq2[string, member
 	return namesAfter(r, members.Number(g.Id), after, func(who string) member { return g.member(r, who) })
 }
 
-// namesAfter yields a table's names, which are the last field of its keys, and what load makes of each.
+// namesIn yields those of a table's names that sort after one. They are the last field of its keys.
+func namesIn(r kv.Reader, table kv.Key, after string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for key := range r.Scan(table.Text(after).End(), table.End()) {
+			if !yield(string(key[len(table) : len(key)-1])) {
+				return
+			}
+		}
+	}
+}
+
+// namesAfter is namesIn, with what load makes of each.
 func namesAfter[T any](r kv.Reader, table kv.Key, after string, load func(string) T) iter.Seq2[string, T] {
 	return func(yield func(string, T) bool) {
-		for key := range r.Scan(table.Text(after).End(), table.End()) {
-			name := string(key[len(table) : len(key)-1])
+		for name := range namesIn(r, table, after) {
 			if !yield(name, load(name)) {
 				return
 			}
@@ -56,6 +66,7 @@ func (w *Writer) saveMember(g storedGroup, who string, m member) {
 	} else {
 		w.tx.Delete(key)
 	}
+	setListed(w.tx, g.ref, who, m.belongs())
 }
 
 // welcomes reports whether someone who is not a member could join.

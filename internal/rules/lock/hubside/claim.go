@@ -64,6 +64,10 @@ func (e *Entry) ask(lease *proto.LockLease, r *proto.LockRequest) {
 			e.join(existing, lease, r)
 			return
 		}
+		if err := e.checkKept(lease.Identity, len(lock.Named(r))); err != nil {
+			e.deny(lease, r.Id, err)
+			return
+		}
 	}
 	c := e.newClaim(lease, r)
 	e.addAsker(c, lease, r)

@@ -24,6 +24,7 @@ func (e *Entry) keptClaim(identity, owner, name string) *proto.LockClaim {
 func (e *Entry) indexKept(c *proto.LockClaim) {
 	for _, name := range c.Names {
 		if c.Owner != "" {
+			e.recount(c, name, true)
 			kv.SetNumber(e.tx, keptKey(c.Identity, c.Owner, name), c.Id)
 		}
 	}
@@ -32,6 +33,7 @@ func (e *Entry) indexKept(c *proto.LockClaim) {
 func (e *Entry) unindexKept(c *proto.LockClaim, names ...string) {
 	for _, name := range names {
 		if c.Owner != "" {
+			e.recount(c, name, false)
 			e.tx.Delete(keptKey(c.Identity, c.Owner, name))
 			e.unstowHold(c, name)
 		}

@@ -142,11 +142,15 @@ func (p *Page) Add(survey *proto.LockQuery_Survey, report *proto.LockQuery_Repor
 		client string
 		id     uint64
 	}
+	silences := map[string]int64{}
+	for i, client := range survey.Clients {
+		silences[client] = report.Silences[i]
+	}
 	recorded := map[request]bool{}
 	for _, party := range p.Parties {
 		recorded[request{party.Client, party.Request}] = true
-		if i := slices.Index(survey.Clients, party.Client); i >= 0 && report.Silences[i] >= 0 {
-			party.Silent = report.Silences[i]
+		if silence, asked := silences[party.Client]; asked && silence >= 0 {
+			party.Silent = silence
 		}
 	}
 	for _, party := range report.Parties {
