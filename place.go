@@ -7,6 +7,7 @@ import (
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/place"
 )
@@ -65,6 +66,17 @@ func (c *Client) Place(ctx context.Context, prefix string, config PlaceConfig) e
 	}
 }
 
+// GoOnWithout has restored hubs stop waiting for one of the sites in [Places.Unheard]. It needs an admin.
+//
+// If that site had names placed at it after the backup, the hubs now decide those too. If it is only cut off, it goes on
+// granting the same locks until it reaches a hub. It then stops serving them, and keeps what it had for "baton salvage".
+func (c *Client) GoOnWithout(ctx context.Context, site string) error {
+	if err := names.Check("site", site); err != nil {
+		return err
+	}
+	return c.order(ctx, &proto.Order{Body: &proto.Order_Place{Place: &proto.PlaceOrder{Without: site}}})
+}
+
 // outcomeOf reports whether an order has had its outcome, by a list that has only its prefix.
 func outcomeOf(order *proto.PlaceOrder, list *proto.PlaceList) (done bool, err error) {
 	view := &proto.PlaceView{State: place.Placed, InReach: true} // at the hubs
@@ -110,7 +122,8 @@ type Placement struct {
 type Places struct {
 	// Placements are in order of prefix.
 	Placements []Placement
-	// Unheard are the sites that have not linked since a restore. They may have placements that the backup lacks.
+	// Unheard are the sites that have not linked since a restore. They may have placements that the backup lacks,
+	// so the hubs decide no lock or group until each has linked or been revoked, or [Client.GoOnWithout] has named it.
 	Unheard []string
 	// CutOff says that the client's station cannot reach the hubs, and has answered by itself.
 	CutOff bool

@@ -38,6 +38,19 @@ func awaitCopy(shell rig.Shell, prefix string) {
 	})
 }
 
+// placeOnceInReach runs `baton place` until it succeeds. On a busy machine a station can stall for long enough
+// to lose its link, and then the move is rightly refused or undone.
+func placeOnceInReach(shell rig.Shell, args string) {
+	shell.T.Helper()
+	rig.Until(shell.T, "both ends of the move are in reach", func() bool {
+		r := shell.Try("", strings.Fields("place "+args)...)
+		if r.Code != 0 && !strings.Contains(r.Stderr, "out of reach") && !strings.Contains(r.Stderr, "lost its link") {
+			shell.T.Fatalf("baton place %s gives %+v", args, r)
+		}
+		return r.Code == 0
+	})
+}
+
 // awaitCutOff waits until a station has noticed that it has no hub.
 func awaitCutOff(shell rig.Shell) {
 	shell.T.Helper()
@@ -63,7 +76,7 @@ type placedTraffic struct {
 	mu     sync.Mutex
 	sent   map[uint64]string // by sequence number
 	read   [][]baton.Entry
-	held   bool
+	holder *baton.Hold
 	fences []uint64
 }
 
@@ -126,19 +139,32 @@ func (l *placedTraffic) takeTurns(ctx context.Context, c *baton.Client, name str
 			}
 			return
 		}
-		l.mu.Lock()
-		if l.held {
-			l.t.Error("two hold the lock")
-		}
-		l.held = true
-		l.fences = append(l.fences, hold.Fence())
-		l.mu.Unlock()
-
+		l.begin(hold)
 		_, _ = c.Election(name).Leader(ctx) // only to take a while
-		l.mu.Lock()
-		l.held = false
-		l.mu.Unlock()
+		l.end(hold)
 		_ = hold.Release() // a kill may have ended it
+	}
+}
+
+// begin counts a turn. A hold that is no longer trusted, as after a long stall, excludes nobody.
+func (l *placedTraffic) begin(hold *baton.Hold) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if hold.Remaining() <= 0 {
+		return
+	}
+	if l.holder != nil && l.holder.Remaining() > 0 {
+		l.t.Error("two hold the lock")
+	}
+	l.holder = hold
+	l.fences = append(l.fences, hold.Fence())
+}
+
+func (l *placedTraffic) end(hold *baton.Hold) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.holder == hold {
+		l.holder = nil
 	}
 }
 

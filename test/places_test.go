@@ -206,7 +206,7 @@ func TestAPrefixMovesUnderTraffic(t *testing.T) {
 
 	for _, where := range []string{"--site site1", "--site site2 --no-copy", "--site site1", "--site site1 --no-copy", "--hubs", "--site hub2", "--hubs"} {
 		load.advance()
-		admin.Run(strings.Fields("place wh/ " + where)...)
+		placeOnceInReach(admin, "wh/ "+where)
 		groupPrints(admin, "lock --keep --owner cart wh/a,wh/b", kept)
 		groupPrints(admin, "pub wh/keyed once --key k", seq)
 		groupPrints(admin, "sub wh/keyed --from 1 --cursor desk --no-follow", "")

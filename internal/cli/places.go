@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) placesCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "places",
 		Short: "List the prefixes that are placed at sites",
 		Long: `List the prefixes that are placed at sites, whether each site is in reach, and how far the hubs' copy is behind.
@@ -29,6 +29,34 @@ A station that has names placed at it answers even while it is cut off.`,
 			}
 			a.notifyOfPlaces(c, places)
 			return a.printTable(placeColumns, shape.Each(places.Placements, placeRow))
+		}),
+	}
+	cmd.AddCommand(a.goOnWithoutCommand())
+	return cmd
+}
+
+func (a *app) goOnWithoutCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "go-on-without SITE...",
+		Short: "Have restored hubs stop waiting for a site",
+		Long: `After a restore, the hubs decide no lock or group until every site has linked, since any of them may have had names
+placed at it after the backup. This has them stop waiting for a site. It needs an admin, and revokes nothing.
+
+Use it only if the site has stopped, or if you know that nothing was placed at it or moved to it after the backup.
+Otherwise it goes on granting the same locks as the hubs until it reaches one. It then stops serving those names,
+and "baton salvage" prints the entries that the old hubs never got.
+
+The restore's lock delay starts again, for holders at a site that has only just stopped.`,
+		Example: "  baton places go-on-without wh1",
+		Args:    arguments(1, -1),
+		RunE: a.connected(func(ctx context.Context, c *baton.Client, sites []string) error {
+			for _, site := range sites {
+				if err := c.GoOnWithout(ctx, site); err != nil {
+					return err
+				}
+				a.notify("the hubs no longer wait for %s", site)
+			}
+			return nil
 		}),
 	}
 }
@@ -76,6 +104,7 @@ func (a *app) notifyOfPlaces(c *baton.Client, places baton.Places) {
 			station, cmp.Or(strings.Join(own, ", "), "none"))
 	}
 	if len(places.Unheard) > 0 {
-		a.notify("not linked since the restore, and so perhaps with placements that the backup lacks: %s", strings.Join(places.Unheard, ", "))
+		a.notify("the hubs decide no lock or group until these sites have linked, since the backup may lack their placements: %s. "+
+			"If one cannot, see `baton places go-on-without --help`", strings.Join(places.Unheard, ", "))
 	}
 }

@@ -36,7 +36,10 @@ Every admin but you is suspended until you run "baton identity confirm NAME". Wh
 revoked or narrowed since the backup holds again once that station reaches the new hub.
 
 Old holders may still be at work, so no lock is granted until their leases must have run out: for 20 s, or
-longer if the backup has a lease with a longer TTL. Give --lock-delay if you know better.`,
+longer if the backup has a lease with a longer TTL. Give --lock-delay if you know better.
+
+A site may have had names placed at it since the backup. So locks and groups also wait until every site has linked,
+or has been revoked, or you have run "baton places go-on-without SITE".`,
 		Example: `  baton restore monday.backup --data hub4
   baton hub --data hub4 --listen 127.0.0.1:7401`,
 		Args: arguments(1, 1),
@@ -121,7 +124,7 @@ func (a *app) reportRestoration(data string, done hub.Restoration) error {
 		add("placement", p.Prefix, "at "+placing.Title(p.Site), map[string]any{"site": p.Site})
 	}
 	for _, site := range done.Places.Unheard {
-		add("site", site, "has yet to link, and may have placements that the backup lacks; revoke it if it is gone", map[string]any{})
+		add("site", site, "has yet to link, and may have placements that the backup lacks", map[string]any{})
 	}
 	if err := a.printTable("REVIEW\tNAME\tDETAIL", rows); err != nil {
 		return err
@@ -133,6 +136,10 @@ func (a *app) reportRestoration(data string, done hub.Restoration) error {
 	if wait := time.Until(done.QuietUntil).Round(time.Second); wait > 0 {
 		a.notify("no lock will be granted for %v, so that old holders' leases can run out", wait)
 	}
+	if len(done.Places.Unheard) > 0 {
+		a.notify("locks and groups will wait until each listed site has linked; if one cannot, see `baton places go-on-without --help`")
+	}
+	a.notify("stop any station that was enrolled after the backup: the hubs refuse it, and may not learn of its names")
 	a.notify("start the hub with: baton hub --data %s --listen ADDR", shellquote.Join(data))
 	return nil
 }

@@ -90,7 +90,10 @@ func nodeRow(n baton.Node, status baton.Status) row {
 	if n.DiskLow {
 		state += ", disk full or nearly so"
 	}
-	if object.LocksDelayedFor > 0 {
+	switch {
+	case n.Role == "hub" && len(status.Unheard) > 0:
+		state += ", restored: locks and groups wait for sites"
+	case object.LocksDelayedFor > 0:
 		state += fmt.Sprintf(", restored: no locks for another %v", locksDelayedFor)
 	}
 	return row{fmt.Sprintf("%s\t%s\t%s\t%s\t%s", n.Name, n.Role, n.Address, state, cmp.Or(n.Version, "-")), object}

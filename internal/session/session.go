@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/link/hindrance"
 	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/identity"
@@ -172,11 +173,16 @@ func (s *Session) Call(ctx context.Context, f *proto.Frame) (*proto.Frame, error
 	return s.current.Call(ctx, f)
 }
 
-// Explain adds the station's word that the hubs' disks are full to err, unless err is nil or already says so.
+// Explain adds to err the station's word that the hubs' disks are full, or that they wait for sites after a restore.
+// It leaves alone an err that is nil, or already says so.
 func (s *Session) Explain(err error) error {
-	full := s.lease.Hindrance().GetFull()
-	if err == nil || full == "" || strings.Contains(err.Error(), full) {
+	report := s.lease.Hindrance()
+	cause := report.GetFull()
+	if doubt := hindrance.Doubt(report); doubt != nil && cause == "" {
+		cause = doubt.Error()
+	}
+	if err == nil || cause == "" || strings.Contains(err.Error(), cause) {
 		return err
 	}
-	return fmt.Errorf("%w; %s", err, full)
+	return fmt.Errorf("%w; %s", err, cause)
 }

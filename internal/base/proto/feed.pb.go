@@ -418,7 +418,9 @@ type FeedEvent struct {
 	//	*FeedEvent_Denial
 	Body isFeedEvent_Body `protobuf_oneof:"body"`
 	// With attached.
-	Ttl           int64 `protobuf:"varint,12,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	Ttl int64 `protobuf:"varint,12,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	// With renewed: the time of that entry of the log.
+	Stamp         int64 `protobuf:"varint,13,opt,name=stamp,proto3" json:"stamp,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -558,6 +560,13 @@ func (x *FeedEvent) GetDenial() *LockDenial {
 func (x *FeedEvent) GetTtl() int64 {
 	if x != nil {
 		return x.Ttl
+	}
+	return 0
+}
+
+func (x *FeedEvent) GetStamp() int64 {
+	if x != nil {
+		return x.Stamp
 	}
 	return 0
 }
@@ -1473,7 +1482,7 @@ const file_baton_feed_proto_rawDesc = "" +
 	"\x06queued\x18\x03 \x01(\x03R\x06queued\x12\x14\n" +
 	"\x05rival\x18\x04 \x01(\x03R\x05rival\x12\x14\n" +
 	"\x05probe\x18\x05 \x01(\x04R\x05probe\x12\x16\n" +
-	"\x06recall\x18\x06 \x01(\bR\x06recall\"\xb7\x03\n" +
+	"\x06recall\x18\x06 \x01(\bR\x06recall\"\xcd\x03\n" +
 	"\tFeedEvent\x12\x16\n" +
 	"\x06client\x18\x01 \x01(\tR\x06client\x12\x16\n" +
 	"\x06attach\x18\x02 \x01(\x04R\x06attach\x12\x1a\n" +
@@ -1489,7 +1498,8 @@ const file_baton_feed_proto_rawDesc = "" +
 	"\x05grant\x18\n" +
 	" \x01(\v2\x10.baton.LockGrantH\x00R\x05grant\x12+\n" +
 	"\x06denial\x18\v \x01(\v2\x11.baton.LockDenialH\x00R\x06denial\x12\x10\n" +
-	"\x03ttl\x18\f \x01(\x03R\x03ttlB\x06\n" +
+	"\x03ttl\x18\f \x01(\x03R\x03ttl\x12\x14\n" +
+	"\x05stamp\x18\r \x01(\x03R\x05stampB\x06\n" +
 	"\x04body\"_\n" +
 	"\tFeedBatch\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x04R\x03run\x12\x16\n" +

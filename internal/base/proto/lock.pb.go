@@ -949,7 +949,9 @@ type Hindrance struct {
 	// How much longer no lock is granted, after a restore.
 	QuietFor int64 `protobuf:"varint,1,opt,name=quiet_for,json=quietFor,proto3" json:"quiet_for,omitempty"`
 	// Which disks are full, as a sentence.
-	Full          string `protobuf:"bytes,2,opt,name=full,proto3" json:"full,omitempty"`
+	Full string `protobuf:"bytes,2,opt,name=full,proto3" json:"full,omitempty"`
+	// The sites that restored hubs wait for. Meanwhile they decide no lock or group.
+	Unheard       []string `protobuf:"bytes,3,rep,name=unheard,proto3" json:"unheard,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -996,6 +998,13 @@ func (x *Hindrance) GetFull() string {
 		return x.Full
 	}
 	return ""
+}
+
+func (x *Hindrance) GetUnheard() []string {
+	if x != nil {
+		return x.Unheard
+	}
+	return nil
 }
 
 var File_baton_lock_proto protoreflect.FileDescriptor
@@ -1068,10 +1077,11 @@ const file_baton_lock_proto_rawDesc = "" +
 	"\x06denial\x18\x03 \x01(\v2\x11.baton.LockDenialH\x00R\x06denial\x121\n" +
 	"\battached\x18\x04 \x01(\v2\x13.baton.LockAttachedH\x00R\battached\x121\n" +
 	"\bdetached\x18\x05 \x01(\v2\x13.baton.LockDetachedH\x00R\bdetachedB\x06\n" +
-	"\x04body\"<\n" +
+	"\x04body\"V\n" +
 	"\tHindrance\x12\x1b\n" +
 	"\tquiet_for\x18\x01 \x01(\x03R\bquietFor\x12\x12\n" +
-	"\x04full\x18\x02 \x01(\tR\x04fullB4Z2github.com/baton/baton/internal/base/protob\x06proto3"
+	"\x04full\x18\x02 \x01(\tR\x04full\x12\x18\n" +
+	"\aunheard\x18\x03 \x03(\tR\aunheardB4Z2github.com/baton/baton/internal/base/protob\x06proto3"
 
 var (
 	file_baton_lock_proto_rawDescOnce sync.Once

@@ -256,6 +256,7 @@ type Places struct {
 	// In order of prefix. None overlaps another.
 	Placements []*Placement `protobuf:"bytes,2,rep,name=placements,proto3" json:"placements,omitempty"`
 	// The sites that have not linked since a restore, and so may have placements that the backup lacks.
+	// While there are any, the hubs decide no lock or group.
 	Unheard []string `protobuf:"bytes,3,rep,name=unheard,proto3" json:"unheard,omitempty"`
 	// The revision at the latest restore. A move with a lower id may have been done, and forgotten.
 	Restored      uint64 `protobuf:"varint,4,opt,name=restored,proto3" json:"restored,omitempty"`
@@ -530,7 +531,9 @@ type PlaceOrder struct {
 	Wait  *int64 `protobuf:"varint,4,opt,name=wait,proto3,oneof" json:"wait,omitempty"`
 	Evict bool   `protobuf:"varint,5,opt,name=evict,proto3" json:"evict,omitempty"`
 	// Take the prefix from its site without asking.
-	Gone          bool `protobuf:"varint,6,opt,name=gone,proto3" json:"gone,omitempty"`
+	Gone bool `protobuf:"varint,6,opt,name=gone,proto3" json:"gone,omitempty"`
+	// In place of all the rest: a site that restored hubs are to stop waiting for.
+	Without       string `protobuf:"bytes,30,opt,name=without,proto3" json:"without,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -607,6 +610,13 @@ func (x *PlaceOrder) GetGone() bool {
 	return false
 }
 
+func (x *PlaceOrder) GetWithout() string {
+	if x != nil {
+		return x.Without
+	}
+	return ""
+}
+
 // Stake is one log's part in a prefix.
 type Stake struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -627,6 +637,10 @@ type Stake struct {
 	// The move for which the other log has all but the latest changes.
 	Ahead uint64 `protobuf:"varint,12,opt,name=ahead,proto3" json:"ahead,omitempty"`
 	Copy  *Copy  `protobuf:"bytes,13,opt,name=copy,proto3" json:"copy,omitempty"`
+	// At the hubs: a site has claimed the prefix, and an unheard one may yet outbid it. So they still have what the backup had.
+	Provisional bool `protobuf:"varint,30,opt,name=provisional,proto3" json:"provisional,omitempty"`
+	// At a site: it was ousted because the log is an old copy, and never opens again.
+	Outdated bool `protobuf:"varint,31,opt,name=outdated,proto3" json:"outdated,omitempty"`
 	// The rest is filled in for a report only. Holds names some of the locks that still have leased holds.
 	Holds []string `protobuf:"bytes,14,rep,name=holds,proto3" json:"holds,omitempty"`
 	// It is sealed, and the other log has every change.
@@ -754,6 +768,20 @@ func (x *Stake) GetCopy() *Copy {
 		return x.Copy
 	}
 	return nil
+}
+
+func (x *Stake) GetProvisional() bool {
+	if x != nil {
+		return x.Provisional
+	}
+	return false
+}
+
+func (x *Stake) GetOutdated() bool {
+	if x != nil {
+		return x.Outdated
+	}
+	return false
 }
 
 func (x *Stake) GetHolds() []string {
@@ -1309,7 +1337,11 @@ type SiteReport struct {
 	// The last move to this site that it could not take.
 	Declined uint64 `protobuf:"varint,4,opt,name=declined,proto3" json:"declined,omitempty"`
 	// The highest epoch that its table gives it. Of later ones it has yet to hear.
-	Knows         uint64 `protobuf:"varint,5,opt,name=knows,proto3" json:"knows,omitempty"`
+	Knows uint64 `protobuf:"varint,5,opt,name=knows,proto3" json:"knows,omitempty"`
+	// Rises while the site is in reach and has names. An old copy of its log has a lower one than the hubs have heard.
+	Tally uint64 `protobuf:"varint,30,opt,name=tally,proto3" json:"tally,omitempty"`
+	// In the first report on a link: each site in the station's table, with the latest epoch or move that names it.
+	Seen          []*Placement `protobuf:"bytes,31,rep,name=seen,proto3" json:"seen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1377,6 +1409,20 @@ func (x *SiteReport) GetKnows() uint64 {
 		return x.Knows
 	}
 	return 0
+}
+
+func (x *SiteReport) GetTally() uint64 {
+	if x != nil {
+		return x.Tally
+	}
+	return 0
+}
+
+func (x *SiteReport) GetSeen() []*Placement {
+	if x != nil {
+		return x.Seen
+	}
+	return nil
 }
 
 // SiteMember is what a station says of its part in its site's log.
@@ -1834,6 +1880,7 @@ type PlaceCommand struct {
 	//	*PlaceCommand_GiveUp
 	//	*PlaceCommand_Oust
 	//	*PlaceCommand_Posted
+	//	*PlaceCommand_Tally
 	Body          isPlaceCommand_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1984,6 +2031,15 @@ func (x *PlaceCommand) GetPosted() uint64 {
 	return 0
 }
 
+func (x *PlaceCommand) GetTally() uint64 {
+	if x != nil {
+		if x, ok := x.Body.(*PlaceCommand_Tally); ok {
+			return x.Tally
+		}
+	}
+	return 0
+}
+
 type isPlaceCommand_Body interface {
 	isPlaceCommand_Body()
 }
@@ -2044,6 +2100,11 @@ type PlaceCommand_Posted struct {
 	Posted uint64 `protobuf:"varint,11,opt,name=posted,proto3,oneof"`
 }
 
+type PlaceCommand_Tally struct {
+	// As in a briefing.
+	Tally uint64 `protobuf:"varint,30,opt,name=tally,proto3,oneof"`
+}
+
 func (*PlaceCommand_Shipment) isPlaceCommand_Body() {}
 
 func (*PlaceCommand_Confirmation) isPlaceCommand_Body() {}
@@ -2067,6 +2128,8 @@ func (*PlaceCommand_GiveUp) isPlaceCommand_Body() {}
 func (*PlaceCommand_Oust) isPlaceCommand_Body() {}
 
 func (*PlaceCommand_Posted) isPlaceCommand_Body() {}
+
+func (*PlaceCommand_Tally) isPlaceCommand_Body() {}
 
 type PlaceFrame struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2490,6 +2553,8 @@ type PlaceFrame_Briefing struct {
 	// The log's time, and the revision of the identities.
 	Time       int64  `protobuf:"varint,2,opt,name=time,proto3" json:"time,omitempty"`
 	Identities uint64 `protobuf:"varint,3,opt,name=identities,proto3" json:"identities,omitempty"`
+	// The highest tally that the site has reported, or 0 if it has no names.
+	Tally uint64 `protobuf:"varint,30,opt,name=tally,proto3" json:"tally,omitempty"`
 	// The site needs a log, so the station must poll again as a member.
 	Enlist bool `protobuf:"varint,40,opt,name=enlist,proto3" json:"enlist,omitempty"`
 	// For a member: its site's log, and where the other members are.
@@ -2546,6 +2611,13 @@ func (x *PlaceFrame_Briefing) GetTime() int64 {
 func (x *PlaceFrame_Briefing) GetIdentities() uint64 {
 	if x != nil {
 		return x.Identities
+	}
+	return 0
+}
+
+func (x *PlaceFrame_Briefing) GetTally() uint64 {
+	if x != nil {
+		return x.Tally
 	}
 	return 0
 }
@@ -2729,7 +2801,7 @@ const file_baton_place_proto_rawDesc = "" +
 	"\x05AHEAD\x10\x00\x12\t\n" +
 	"\x05DRAIN\x10\x01\x12\t\n" +
 	"\x05EVICT\x10\x02\x12\b\n" +
-	"\x04SEAL\x10\x03\"\x9d\x01\n" +
+	"\x04SEAL\x10\x03\"\xb7\x01\n" +
 	"\n" +
 	"PlaceOrder\x12\x16\n" +
 	"\x06prefix\x18\x01 \x01(\tR\x06prefix\x12\x12\n" +
@@ -2737,8 +2809,9 @@ const file_baton_place_proto_rawDesc = "" +
 	"\ano_copy\x18\x03 \x01(\bR\x06noCopy\x12\x17\n" +
 	"\x04wait\x18\x04 \x01(\x03H\x00R\x04wait\x88\x01\x01\x12\x14\n" +
 	"\x05evict\x18\x05 \x01(\bR\x05evict\x12\x12\n" +
-	"\x04gone\x18\x06 \x01(\bR\x04goneB\a\n" +
-	"\x05_wait\"\x9a\x04\n" +
+	"\x04gone\x18\x06 \x01(\bR\x04gone\x12\x18\n" +
+	"\awithout\x18\x1e \x01(\tR\awithoutB\a\n" +
+	"\x05_wait\"\xd8\x04\n" +
 	"\x05Stake\x12\x16\n" +
 	"\x06prefix\x18\x01 \x01(\tR\x06prefix\x12(\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x12.baton.Stake.StateR\x05state\x12\x14\n" +
@@ -2754,7 +2827,9 @@ const file_baton_place_proto_rawDesc = "" +
 	" \x01(\x04R\tconfirmed\x12\x1c\n" +
 	"\tforgotten\x18\v \x01(\x04R\tforgotten\x12\x14\n" +
 	"\x05ahead\x18\f \x01(\x04R\x05ahead\x12\x1f\n" +
-	"\x04copy\x18\r \x01(\v2\v.baton.CopyR\x04copy\x12\x14\n" +
+	"\x04copy\x18\r \x01(\v2\v.baton.CopyR\x04copy\x12 \n" +
+	"\vprovisional\x18\x1e \x01(\bR\vprovisional\x12\x1a\n" +
+	"\boutdated\x18\x1f \x01(\bR\boutdated\x12\x14\n" +
 	"\x05holds\x18\x0e \x03(\tR\x05holds\x12\x12\n" +
 	"\x04sent\x18\x0f \x01(\bR\x04sent\"K\n" +
 	"\x05State\x12\b\n" +
@@ -2820,14 +2895,16 @@ const file_baton_place_proto_rawDesc = "" +
 	"\x06source\x18\x02 \x01(\x04R\x06source\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\x04R\aversion\x12&\n" +
 	"\areaches\x18\x04 \x03(\v2\f.baton.ReachR\areaches\x12\x14\n" +
-	"\x05ahead\x18\x05 \x01(\x04R\x05ahead\"\x8e\x01\n" +
+	"\x05ahead\x18\x05 \x01(\x04R\x05ahead\"\xca\x01\n" +
 	"\n" +
 	"SiteReport\x12\x12\n" +
 	"\x04site\x18\x01 \x01(\tR\x04site\x12\x14\n" +
 	"\x05shard\x18\x02 \x01(\rR\x05shard\x12$\n" +
 	"\x06stakes\x18\x03 \x03(\v2\f.baton.StakeR\x06stakes\x12\x1a\n" +
 	"\bdeclined\x18\x04 \x01(\x04R\bdeclined\x12\x14\n" +
-	"\x05knows\x18\x05 \x01(\x04R\x05knows\"\xbb\x01\n" +
+	"\x05knows\x18\x05 \x01(\x04R\x05knows\x12\x14\n" +
+	"\x05tally\x18\x1e \x01(\x04R\x05tally\x12$\n" +
+	"\x04seen\x18\x1f \x03(\v2\x10.baton.PlacementR\x04seen\"\xbb\x01\n" +
 	"\n" +
 	"SiteMember\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
@@ -2861,7 +2938,7 @@ const file_baton_place_proto_rawDesc = "" +
 	"\x05views\x18\x01 \x03(\v2\x10.baton.PlaceViewR\x05views\x12\x18\n" +
 	"\aunheard\x18\x02 \x03(\tR\aunheard\x12\x17\n" +
 	"\acut_off\x18\x03 \x01(\bR\x06cutOff\x12$\n" +
-	"\x06undone\x18\x04 \x01(\v2\f.baton.ErrorR\x06undone\"\xd4\x04\n" +
+	"\x06undone\x18\x04 \x01(\v2\f.baton.ErrorR\x06undone\"\xec\x04\n" +
 	"\fPlaceCommand\x12-\n" +
 	"\bshipment\x18\x01 \x01(\v2\x0f.baton.ShipmentH\x00R\bshipment\x129\n" +
 	"\fconfirmation\x18\x02 \x01(\v2\x13.baton.ConfirmationH\x00R\fconfirmation\x12\x14\n" +
@@ -2877,11 +2954,12 @@ const file_baton_place_proto_rawDesc = "" +
 	"\agive_up\x18\t \x01(\v2\x18.baton.PlaceCommand.MarkH\x00R\x06giveUp\x12\x14\n" +
 	"\x04oust\x18\n" +
 	" \x01(\bH\x00R\x04oust\x12\x18\n" +
-	"\x06posted\x18\v \x01(\x04H\x00R\x06posted\x1a6\n" +
+	"\x06posted\x18\v \x01(\x04H\x00R\x06posted\x12\x16\n" +
+	"\x05tally\x18\x1e \x01(\x04H\x00R\x05tally\x1a6\n" +
 	"\x04Mark\x12\x16\n" +
 	"\x06prefix\x18\x01 \x01(\tR\x06prefix\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06numberB\x06\n" +
-	"\x04body\"\xc4\a\n" +
+	"\x04body\"\xda\a\n" +
 	"\n" +
 	"PlaceFrame\x12,\n" +
 	"\x04poll\x18\x01 \x01(\v2\x16.baton.PlaceFrame.PollH\x00R\x04poll\x128\n" +
@@ -2900,13 +2978,14 @@ const file_baton_place_proto_rawDesc = "" +
 	"\x06report\x18\x01 \x01(\v2\x11.baton.SiteReportR\x06report\x12\x14\n" +
 	"\x05known\x18\x02 \x01(\x04R\x05known\x12\x12\n" +
 	"\x04wait\x18\x03 \x01(\bR\x04wait\x12)\n" +
-	"\x06member\x18( \x01(\v2\x11.baton.SiteMemberR\x06member\x1a\xa9\x01\n" +
+	"\x06member\x18( \x01(\v2\x11.baton.SiteMemberR\x06member\x1a\xbf\x01\n" +
 	"\bBriefing\x12%\n" +
 	"\x06places\x18\x01 \x01(\v2\r.baton.PlacesR\x06places\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x1e\n" +
 	"\n" +
 	"identities\x18\x03 \x01(\x04R\n" +
-	"identities\x12\x16\n" +
+	"identities\x12\x14\n" +
+	"\x05tally\x18\x1e \x01(\x04R\x05tally\x12\x16\n" +
 	"\x06enlist\x18( \x01(\bR\x06enlist\x12\x10\n" +
 	"\x03log\x18) \x01(\x04R\x03log\x12\x18\n" +
 	"\amembers\x18* \x03(\tR\amembers\x1a>\n" +
@@ -2989,39 +3068,40 @@ var file_baton_place_proto_depIdxs = []int32{
 	11, // 9: baton.Position.reaches:type_name -> baton.Reach
 	11, // 10: baton.Confirmation.reaches:type_name -> baton.Reach
 	8,  // 11: baton.SiteReport.stakes:type_name -> baton.Stake
-	0,  // 12: baton.SiteMember.seat:type_name -> baton.Seat
-	16, // 13: baton.Charter.members:type_name -> baton.SiteMember
-	30, // 14: baton.Letter.block:type_name -> baton.GroupBlock
-	18, // 15: baton.Letters.letters:type_name -> baton.Letter
-	5,  // 16: baton.PlaceView.placement:type_name -> baton.Placement
-	20, // 17: baton.PlaceList.views:type_name -> baton.PlaceView
-	31, // 18: baton.PlaceList.undone:type_name -> baton.Error
-	12, // 19: baton.PlaceCommand.shipment:type_name -> baton.Shipment
-	14, // 20: baton.PlaceCommand.confirmation:type_name -> baton.Confirmation
-	25, // 21: baton.PlaceCommand.calm:type_name -> baton.PlaceCommand.Mark
-	15, // 22: baton.PlaceCommand.report:type_name -> baton.SiteReport
-	19, // 23: baton.PlaceCommand.letters:type_name -> baton.Letters
-	16, // 24: baton.PlaceCommand.enlist:type_name -> baton.SiteMember
-	4,  // 25: baton.PlaceCommand.follow:type_name -> baton.Places
-	32, // 26: baton.PlaceCommand.identities:type_name -> baton.IdentityFrame.Directory
-	25, // 27: baton.PlaceCommand.give_up:type_name -> baton.PlaceCommand.Mark
-	26, // 28: baton.PlaceFrame.poll:type_name -> baton.PlaceFrame.Poll
-	27, // 29: baton.PlaceFrame.briefing:type_name -> baton.PlaceFrame.Briefing
-	4,  // 30: baton.PlaceFrame.places:type_name -> baton.Places
-	29, // 31: baton.PlaceFrame.tunnel:type_name -> baton.PlaceFrame.Tunnel
-	12, // 32: baton.PlaceFrame.shipment:type_name -> baton.Shipment
-	13, // 33: baton.PlaceFrame.position:type_name -> baton.Position
-	19, // 34: baton.PlaceFrame.letters:type_name -> baton.Letters
-	21, // 35: baton.PlaceFrame.list:type_name -> baton.PlaceList
-	28, // 36: baton.PlaceFrame.siblings:type_name -> baton.PlaceFrame.Siblings
-	15, // 37: baton.PlaceFrame.Poll.report:type_name -> baton.SiteReport
-	16, // 38: baton.PlaceFrame.Poll.member:type_name -> baton.SiteMember
-	4,  // 39: baton.PlaceFrame.Briefing.places:type_name -> baton.Places
-	40, // [40:40] is the sub-list for method output_type
-	40, // [40:40] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	5,  // 12: baton.SiteReport.seen:type_name -> baton.Placement
+	0,  // 13: baton.SiteMember.seat:type_name -> baton.Seat
+	16, // 14: baton.Charter.members:type_name -> baton.SiteMember
+	30, // 15: baton.Letter.block:type_name -> baton.GroupBlock
+	18, // 16: baton.Letters.letters:type_name -> baton.Letter
+	5,  // 17: baton.PlaceView.placement:type_name -> baton.Placement
+	20, // 18: baton.PlaceList.views:type_name -> baton.PlaceView
+	31, // 19: baton.PlaceList.undone:type_name -> baton.Error
+	12, // 20: baton.PlaceCommand.shipment:type_name -> baton.Shipment
+	14, // 21: baton.PlaceCommand.confirmation:type_name -> baton.Confirmation
+	25, // 22: baton.PlaceCommand.calm:type_name -> baton.PlaceCommand.Mark
+	15, // 23: baton.PlaceCommand.report:type_name -> baton.SiteReport
+	19, // 24: baton.PlaceCommand.letters:type_name -> baton.Letters
+	16, // 25: baton.PlaceCommand.enlist:type_name -> baton.SiteMember
+	4,  // 26: baton.PlaceCommand.follow:type_name -> baton.Places
+	32, // 27: baton.PlaceCommand.identities:type_name -> baton.IdentityFrame.Directory
+	25, // 28: baton.PlaceCommand.give_up:type_name -> baton.PlaceCommand.Mark
+	26, // 29: baton.PlaceFrame.poll:type_name -> baton.PlaceFrame.Poll
+	27, // 30: baton.PlaceFrame.briefing:type_name -> baton.PlaceFrame.Briefing
+	4,  // 31: baton.PlaceFrame.places:type_name -> baton.Places
+	29, // 32: baton.PlaceFrame.tunnel:type_name -> baton.PlaceFrame.Tunnel
+	12, // 33: baton.PlaceFrame.shipment:type_name -> baton.Shipment
+	13, // 34: baton.PlaceFrame.position:type_name -> baton.Position
+	19, // 35: baton.PlaceFrame.letters:type_name -> baton.Letters
+	21, // 36: baton.PlaceFrame.list:type_name -> baton.PlaceList
+	28, // 37: baton.PlaceFrame.siblings:type_name -> baton.PlaceFrame.Siblings
+	15, // 38: baton.PlaceFrame.Poll.report:type_name -> baton.SiteReport
+	16, // 39: baton.PlaceFrame.Poll.member:type_name -> baton.SiteMember
+	4,  // 40: baton.PlaceFrame.Briefing.places:type_name -> baton.Places
+	41, // [41:41] is the sub-list for method output_type
+	41, // [41:41] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_baton_place_proto_init() }
@@ -3048,6 +3128,7 @@ func file_baton_place_proto_init() {
 		(*PlaceCommand_GiveUp)(nil),
 		(*PlaceCommand_Oust)(nil),
 		(*PlaceCommand_Posted)(nil),
+		(*PlaceCommand_Tally)(nil),
 	}
 	file_baton_place_proto_msgTypes[19].OneofWrappers = []any{
 		(*PlaceFrame_Poll_)(nil),

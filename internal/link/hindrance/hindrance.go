@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 const (
@@ -45,8 +46,19 @@ func (l *Latest) Get() *proto.Hindrance {
 	return l.report
 }
 
+// Doubt returns which sites restored hubs wait for, or nil. The hubs report a quiet for as long as they do.
+func Doubt(h *proto.Hindrance) error {
+	if doubt := place.Doubt(h.GetUnheard()); doubt != nil {
+		return fault.Busy.Errorf("%s", doubt.Error()) // it is the last word, and no hint to ask elsewhere
+	}
+	return nil
+}
+
 // Quiet returns why no lock is granted after a restore, and for how long, or nil.
 func (l *Latest) Quiet() error {
+	if doubt := Doubt(l.Get()); doubt != nil {
+		return doubt
+	}
 	left := time.Duration(l.Get().GetQuietFor())
 	if left == 0 {
 		return nil

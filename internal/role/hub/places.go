@@ -63,7 +63,7 @@ func (h *hub) brief(ctx context.Context, link *stationLink, poll *proto.PlaceFra
 }
 
 func briefingFor(r kv.Reader, link *stationLink, poll *proto.PlaceFrame_Poll) *proto.PlaceFrame_Briefing {
-	briefing := &proto.PlaceFrame_Briefing{Identities: identity.Revision(r)}
+	briefing := &proto.PlaceFrame_Briefing{Identities: identity.Revision(r), Tally: placehub.Tally(r, link.site)}
 	// Another station may have yet to report for the site.
 	if table := place.Table(r); table.Revision > poll.Known && !slices.Contains(table.Unheard, link.site) {
 		briefing.Places = table
@@ -108,6 +108,8 @@ func (h *hub) takePoll(ctx context.Context, link *stationLink, poll *proto.Place
 		Stakes:   poll.Report.GetStakes(),
 		Declined: poll.Report.GetDeclined(),
 		Knows:    poll.Report.GetKnows(),
+		Tally:    poll.Report.GetTally(),
+		Seen:     poll.Report.GetSeen(),
 	})
 }
 

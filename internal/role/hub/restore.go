@@ -28,6 +28,7 @@ import (
 	grouphub "github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock/hubside"
+	"github.com/baton/baton/internal/rules/place"
 	placehub "github.com/baton/baton/internal/rules/place/hubside"
 	"github.com/baton/baton/internal/rules/place/logside"
 	"github.com/baton/baton/internal/rules/ruleset"
@@ -181,7 +182,7 @@ func (h *hub) beginEpoch(tx kv.Txn, config RestoreConfig) (done Restoration, err
 	done.PausedAuctions = auction.Restore(tx, taken, groups)
 	done.Agents = agenthub.Restore(tx, stamp)
 	places := placehub.Hubs{Log: logside.Log{Tx: tx, Stamp: stamp, Locks: hubside.Begin(tx, stamp), Groups: groups}}
-	done.Places = places.Restore(taken)
+	done.Places = places.Restore(taken, quiet)
 
 	done.Hub = config.Name
 	if done.Hub == "" {
@@ -211,6 +212,9 @@ func (h *hub) explainQuiet(context.Context) error {
 	return h.replica.View(func(r kv.Reader) error {
 		if until := time.Unix(0, hubside.QuietUntil(r)); until.After(time.Now()) {
 			h.Log.Warn("granting no locks until the leases from before the restore have run out", "until", until)
+		}
+		if sites := place.Awaited(r); len(sites) > 0 {
+			h.Log.Warn("deciding no locks or groups until these sites have linked, since the backup may lack their placements", "sites", sites)
 		}
 		return nil
 	})

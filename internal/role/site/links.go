@@ -99,7 +99,12 @@ func (s *Site) Send(ctx context.Context, hubs *wire.Conn) (err error) {
 
 func (s *Site) send(ctx context.Context, hubs *wire.Conn) error {
 	tasks, ctx := errgroup.WithContext(ctx)
-	tasks.Go(func() error { return s.places.Ship(ctx, hubs, place.Hubs) })
+	tasks.Go(func() error {
+		if behind := s.places.Ship(ctx, hubs, place.Hubs); behind != nil && s.outdate(ctx) != nil {
+			return behind
+		}
+		return nil
+	})
 	tasks.Go(func() error {
 		for {
 			committed := s.NextCommit()

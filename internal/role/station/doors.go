@@ -1,10 +1,13 @@
 package station
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/baton/baton/internal/link/hindrance"
 )
 
 // Door is a way in for a protocol other than Baton's own. The station knows no more of one than this.
@@ -38,4 +41,6 @@ func (s *Station) runDoors(ctx context.Context) error {
 func (s *Station) Name() string { return s.Self.Name }
 
 // Hindrance returns why the hubs do not answer, or nil if the station knows of no reason.
-func (s *Station) Hindrance() error { return s.hubs.hindrance.Explain(nil) }
+func (s *Station) Hindrance() error {
+	return cmp.Or(s.hubs.hindrance.Explain(nil), hindrance.Doubt(s.hubs.hindrance.Get()))
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
@@ -20,6 +21,9 @@ import (
 
 // placesKey has the table that the station routes by, so that it can start with no hub in reach.
 var placesKey = kv.Table("station/places")
+
+// probation is how long a station that starts gives the hubs to say that its site's log is an old copy, before it serves that.
+const probation = 3 * time.Second
 
 // places is the station's table of placements, and the log of its own site if it has one.
 type places struct {
@@ -42,6 +46,10 @@ type places struct {
 	serving  sync.WaitGroup // the log's ends of the station's own links to it
 	failure  chan error     // takes what must stop the station
 
+	// onProbation ends when the log has been compared with the hubs, or they have proved to be out of reach.
+	onProbation  context.Context
+	endProbation context.CancelFunc
+
 	// telling is held while a table goes to clients, so that each gets the tables in order.
 	telling sync.Mutex
 	routes  *proto.Places // as clients have it
@@ -53,6 +61,7 @@ func newPlaces(s *Station) (*places, error) {
 		station: s, site: s.Self.Site(), started: make(chan struct{}), founded: make(chan struct{}), failure: make(chan error, 1),
 		clients: map[*caller]bool{}, siblings: newSiblings(),
 	}
+	p.onProbation, p.endProbation = context.WithCancel(context.Background())
 	table := new(proto.Places)
 	err := s.DB.Local().View(func(r kv.Reader) error {
 		if stored := kv.Load[proto.Places](r, placesKey); stored != nil {
@@ -70,6 +79,7 @@ func (p *places) table() *proto.Places { return p.current.Load() }
 
 // run runs the site's log, from when there is one until ctx ends.
 func (p *places) run(ctx context.Context) (err error) {
+	defer time.AfterFunc(probation, p.endProbation).Stop()
 	exists, err := site.Exists(p.station.DB)
 	if err == nil && exists {
 		err = p.start(ctx, 0, 0)
@@ -153,6 +163,10 @@ func (p *places) awaitOwn(ctx context.Context) (*site.Site, error) {
 func (p *places) dialOwn(ctx context.Context, bulk bool) (*wire.Conn, error) {
 	if !bell.Wait(ctx, p.founded) {
 		return nil, fault.Unavailable.Errorf("this station has no log of its own")
+	}
+	// One old copy among several stations is brought up to date by the others.
+	if !p.own.Load().HasSiblings() && !bell.Wait(ctx, p.onProbation.Done()) {
+		return nil, context.Cause(ctx)
 	}
 	ours, theirs := wire.Pipe()
 	p.serving.Go(func() { p.own.Load().Serve(theirs, p.station.Self.Name, bulk) }) // it ends when the wing closes its end

@@ -17,8 +17,12 @@ import (
 	"github.com/baton/baton/internal/rules/place"
 )
 
-// reportPause spaces out a site's looks at whether its report has changed.
-const reportPause = 20 * time.Millisecond
+const (
+	// reportPause spaces out a site's looks at whether its report has changed.
+	reportPause = 20 * time.Millisecond
+	// comparePause spaces out the raises of its tally, each of which makes a new report.
+	comparePause = 10 * time.Second
+)
 
 // briefed is the placements' part of one pair of links to a hub.
 type briefed struct {
@@ -27,6 +31,8 @@ type briefed struct {
 	// known is the revision of the last table that this hub has sent, and followed that of the last which the site's log
 	// has been given. On a new link the log goes through it afresh.
 	known, followed uint64
+	// compareAt is when the log may next raise its tally.
+	compareAt time.Time
 	// enlisting says that the hubs want the station to have a part in its site's log.
 	enlisting bool
 	// current says that the log has heard of every revocation that it missed. Until then it talks to nobody outside.
@@ -105,6 +111,10 @@ func (b *briefed) exchange(ctx context.Context, news *proto.PlaceFrame_Poll, wai
 	poll := &proto.PlaceFrame_Poll{Report: news.Report, Member: news.Member, Known: b.known, Wait: wait}
 	if speaks(news) {
 		poll.Known = b.followed
+	}
+	if poll.Report != nil && poll.Known == 0 { // restored hubs may not know of some site that the station has heard of
+		poll.Report = proto.Clone(poll.Report)
+		poll.Report.Seen = place.Seen(b.table())
 	}
 	reply, err := b.control.Call(call, (&proto.PlaceFrame{Body: &proto.PlaceFrame_Poll_{Poll: poll}}).Frame())
 	if err != nil {
@@ -185,6 +195,9 @@ func (b *briefed) take(ctx context.Context, news *proto.PlaceFrame_Poll, briefin
 	if !b.settle(ctx, own) {
 		return s.noMajority()
 	}
+	if err := b.compare(ctx, own, briefing.Tally); err != nil {
+		return err
+	}
 	if table != nil {
 		if err := own.Follow(ctx, table); err != nil {
 			return err
@@ -195,6 +208,19 @@ func (b *briefed) take(ctx context.Context, news *proto.PlaceFrame_Poll, briefin
 	if !b.current.Swap(true) {
 		b.control.Go(func(ctx context.Context) { b.fail(own.Send(ctx, b.bulk.Conn)) })
 	}
+	return nil
+}
+
+// compare has the site's log find out whether it is an old copy. That comes before it follows any table.
+func (b *briefed) compare(ctx context.Context, own *site.Site, tally uint64) error {
+	due := !time.Now().Before(b.compareAt)
+	if err := own.Compare(ctx, tally, due); err != nil {
+		return err
+	}
+	if due {
+		b.compareAt = time.Now().Add(comparePause)
+	}
+	b.endProbation()
 	return nil
 }
 
@@ -212,6 +238,7 @@ func (p *places) fail(err error) {
 // refused takes the reason that a link to the hubs ended, or could not be made.
 // If they no longer accept this site, they may have given its names to another log.
 func (p *places) refused(ctx context.Context, reason error) {
+	defer p.endProbation()
 	if !errors.Is(reason, fault.Unidentified) {
 		return
 	}

@@ -83,6 +83,8 @@ func (s *Station) Unready() error {
 		return fault.Unavailable.Errorf("disk full: this node's disk is full, or nearly so")
 	case report.GetFull() != "":
 		return fault.Unavailable.Errorf("disk full: the hubs' disks are full, or nearly so")
+	case len(report.GetUnheard()) > 0:
+		return fault.Unavailable.Errorf("restored: locks and groups wait until every site has linked")
 	case report.GetQuietFor() != 0:
 		return fault.Unavailable.Errorf("restored: no lock is granted for another %v", time.Duration(report.QuietFor))
 	}

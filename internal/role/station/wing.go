@@ -177,8 +177,12 @@ func following(ctx context.Context, ask func() (*proto.Frame, error)) (*proto.Fr
 		if !fault.IsElsewhere(err) {
 			return reply, err
 		}
-		if time.Since(began) > hubPatience || !bell.Sleep(ctx, elsewherePause) {
-			return nil, fault.Unavailable.Errorf("that name is moving between sites; see `baton places`, and try again")
+		if time.Since(began) <= hubPatience && bell.Sleep(ctx, elsewherePause) {
+			continue
 		}
+		if errors.Is(err, fault.Busy) { // the log has said what it waits for
+			return nil, fault.Unavailable.Errorf("%s", err.Error())
+		}
+		return nil, fault.Unavailable.Errorf("that name is moving between sites; see `baton places`, and try again")
 	}
 }

@@ -11,14 +11,14 @@ import (
 const restoredLine = "restored"
 
 // Restore is for a state that has come from a backup. It pauses each running auction as of the time when that was
-// taken, so that no lot closes for the time since, and returns their names. It also voids the links that work once,
-// which may have been used since.
+// taken, so that no lot closes for the time since, and returns their names. It also voids every link,
+// since any may have been used or revoked since.
 func Restore(tx kv.Txn, taken int64, groups *hubside.Writer) (paused []string) {
 	h := &host{tx: tx, stamp: taken, groups: groups}
 	tx.Delete(lastTerm) // terms start again
 	for state := range kv.Records[proto.AuctionState](tx, states, states.End()) {
 		v := view{state, tx}
-		h.dropOnceLinks(v)
+		h.dropLinks(v)
 		if v.interruptible() {
 			_, err := h.advance(v, move{AuctionStep: &proto.AuctionStep{Time: taken, Restored: true}})
 			h.must(err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/identity"
 )
 
@@ -150,5 +151,22 @@ func TestGuestsAndTheirLinks(t *testing.T) {
 	}
 	for key := range w.tx.Scan(contents, contents.End()) {
 		t.Fatalf("a deleted auction leaves %q", key)
+	}
+}
+
+func TestARestoreVoidsLinksAndKeepsGuests(t *testing.T) {
+	w := running(t, &proto.AuctionTerms{}, plain("1")...)
+	door := identity.NewKey()
+	w.must("boss", link(door, proto.AuctionLink_GUESTS, 0))
+	zoe, err := w.guest(door, "Zoë")
+	if err != nil {
+		t.Fatal(err)
+	}
+	Restore(w.tx, w.now, hubside.Begin(w.tx, w.now))
+	if _, err := w.guest(door, "Eve"); !errors.Is(err, fault.Unidentified) {
+		t.Errorf("a link that may have been revoked after the backup gives %v", err)
+	}
+	if w.look(zoe).Seat.GetPaddle() == 0 {
+		t.Error("a guest from before the backup has lost her paddle")
 	}
 }

@@ -152,10 +152,10 @@ func Lendable(r *proto.LockRequest, ttl time.Duration) bool {
 	return oneExclusiveLock && !needsRecord && ttl <= MaxLentTTL
 }
 
-// Stamp turns how long r has waited into when it began, by a station's clock.
-func Stamp(r *proto.LockRequest, now Time) {
+// Stamp turns how long r has waited into when it began, given the log's time now.
+func Stamp(r *proto.LockRequest, now int64) {
 	waited := min(max(r.Waited, 0), int64(maxWaited))
-	r.Asked = now.Wall - waited
+	r.Asked = now - waited
 	r.Waited = 0
 }
 

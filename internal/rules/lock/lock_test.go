@@ -93,7 +93,7 @@ func TestAge(t *testing.T) {
 		{second, 0, MaxPriority, 1}, // a clock that was never set
 	} {
 		r := &proto.LockRequest{Waited: test.waited, Priority: test.priority, Asked: 7}
-		if Stamp(r, Time{Wall: test.wall}); Since(r) != test.want || r.Waited != 0 {
+		if Stamp(r, test.wall); Since(r) != test.want || r.Waited != 0 {
 			t.Errorf("%+v: got {%v}, since %d", test, r, Since(r))
 		}
 	}

@@ -9,7 +9,7 @@ type Time struct {
 	// Elapsed may run ahead, since it also counts each forward step of the wall clock, as after a sleep (rule 3).
 	// It decides that one's own lease still holds.
 	Elapsed time.Duration
-	// Wall is the time of day in Unix nanoseconds. It decides only who has waited longest.
+	// Wall is the time of day in Unix nanoseconds. It stands in for the log's time until a station has heard that.
 	Wall int64
 }
 

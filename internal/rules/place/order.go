@@ -25,6 +25,9 @@ func Wait(order *proto.PlaceOrder) int64 {
 
 // CheckOrder returns an error if an order is malformed, whatever the state.
 func CheckOrder(order *proto.PlaceOrder) error {
+	if order.Without != "" {
+		return names.Check("site", order.Without)
+	}
 	if err := names.Check("prefix", order.Prefix); err != nil {
 		return err
 	}

@@ -34,7 +34,10 @@ func Table(r kv.Reader) *proto.Places {
 }
 
 // SaveTable stores a table.
-func SaveTable(tx kv.Txn, table *proto.Places) { kv.Save(tx, tableKey, table) }
+func SaveTable(tx kv.Txn, table *proto.Places) {
+	kv.Save(tx, tableKey, table)
+	noteDoubt(tx, table)
+}
 
 // Shard returns the log's number, and whether it has one yet.
 func Shard(r kv.Reader) (shard uint32, known bool) {
@@ -42,12 +45,8 @@ func Shard(r kv.Reader) (shard uint32, known bool) {
 	return uint32(max(stored, 1) - 1), stored != 0
 }
 
-// SetShard gives the log its number, unless it has one.
-func SetShard(tx kv.Txn, shard uint32) {
-	if _, known := Shard(tx); !known {
-		kv.SetNumber(tx, shardKey, uint64(shard)+1)
-	}
-}
+// SetShard gives the log its number. That changes only if restored hubs have gone on without the site, and so never learnt it.
+func SetShard(tx kv.Txn, shard uint32) { kv.SetNumber(tx, shardKey, uint64(shard)+1) }
 
 // Shards is how many logs there can be.
 const Shards = 1 << 16
@@ -161,6 +160,9 @@ func refusal(r kv.Reader, s *proto.Stake, name string) error {
 	case self == Hubs:
 		return fault.Elsewhere(fault.Conflict, "%s is placed at %s, and this program or its station is too old to follow it there; upgrade baton",
 			name, Title(SiteOf(Table(r), name)))
+	case s.GetOutdated(), s == nil && SiteOf(Table(r), name) == self:
+		return fault.Unavailable.Errorf("%s is placed at %s, which has lost it, since its data directory is empty or an old copy; "+
+			"an admin can take it back with `baton place PREFIX --hubs --site-is-gone`", name, Title(self))
 	case s.GetState() == proto.Stake_OUSTED:
 		return fault.Unavailable.Errorf("the cluster has taken the names under %s from %s; use another station", s.Prefix, Title(self))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/group"
 	grouphub "github.com/baton/baton/internal/rules/group/hubside"
+	lockhub "github.com/baton/baton/internal/rules/lock/hubside"
 	"github.com/baton/baton/internal/rules/place"
 	"github.com/baton/baton/internal/rules/place/hubside"
 )
@@ -18,9 +19,8 @@ type ledger struct {
 	names int
 
 	holds  []*hold
-	owners map[string]bool // those that still want their kept holds
-	// The highest fence of each lock, and the same for those that restored hubs gave in doubt.
-	fences, doubted map[string]uint64
+	owners map[string]bool   // those that still want their kept holds
+	fences map[string]uint64 // the highest of each lock
 
 	// By incarnation: each group's entries, and the newest.
 	histories map[uint64]map[uint64]string
@@ -40,7 +40,7 @@ type ledger struct {
 
 func newLedger() ledger {
 	return ledger{
-		owners: map[string]bool{}, fences: map[string]uint64{}, doubted: map[string]uint64{},
+		owners: map[string]bool{}, fences: map[string]uint64{},
 		histories: map[uint64]map[uint64]string{}, newest: map[uint64]uint64{}, places: map[string]map[uint64]uint64{},
 		writers: map[string]map[*log]bool{}, sealed: map[string]*image{}, planned: map[route]map[uint64]*kv.Memory{},
 	}
@@ -75,9 +75,6 @@ func (w *world) believe(h *hold) {
 	}
 	for _, name := range h.names {
 		if h.shaky {
-			if h.log == w.hubs {
-				w.doubted[name] = max(w.doubted[name], h.fence)
-			}
 			continue
 		}
 		for _, other := range w.holds {
@@ -85,11 +82,7 @@ func (w *world) believe(h *hold) {
 				w.fail("exclusion", "%v was granted while %v was still trusted", h, other)
 			}
 		}
-		earlier := w.fences[name]
-		if h.heard && h.log != w.hubs {
-			earlier = max(earlier, w.doubted[name])
-		}
-		if h.fence <= earlier {
+		if earlier := w.fences[name]; h.fence <= earlier {
 			w.fail("fences", "%v came after the fence %d", h, earlier)
 		}
 		w.fences[name] = h.fence
@@ -106,6 +99,9 @@ func (w *world) checkAppended(l *log, name string, before *proto.GroupRecord) {
 	}
 	if g.GetLast() < from {
 		return
+	}
+	if l == w.hubs && w.inDoubt(name) {
+		w.fail("lost", "the hubs ordered entry %d of %s, and will drop it when its site links", from, name)
 	}
 	life := g.Incarnation
 	if from <= w.newest[life] {
@@ -165,10 +161,6 @@ func (w *world) checkCopy(l *log, prefix string) {
 	if !counts("copy") || s.GetState() != proto.Stake_COPY || (c.GetSource() == 0 && !c.GetWhole()) {
 		return
 	}
-	// Restored hubs number the changes of an undone move afresh, and its heir never opens that copy.
-	if l != w.hubs && s.Move < place.Table(w.hubs.state).Restored {
-		return
-	}
 	source := w.planned[route{prefix, c.Source}][c.Version]
 	if c.Source == 0 { // the hubs have what they last sent to the site
 		sent := w.planned[route{prefix, place.Exact(place.Table(l.state), prefix).CameBy}]
@@ -181,7 +173,7 @@ func (w *world) checkCopy(l *log, prefix string) {
 
 func writes(l *log, area string) bool {
 	_, err := place.Writable(l.state, area)
-	return err == nil
+	return err == nil && place.Certain(l.state) == nil
 }
 
 // checkStakes follows a command that may have changed a log's stakes.
@@ -196,7 +188,7 @@ func (w *world) checkStakes(l *log) {
 		}
 		var owners []*log
 		for _, l := range w.logs {
-			if w.writers[area][l] && !w.excused(l, area) {
+			if w.writers[area][l] && !l.outlaw {
 				owners = append(owners, l)
 			}
 		}
@@ -228,7 +220,7 @@ func (w *world) checkHandOver(l *log, area string, opened bool) {
 				w.paths[what+" arrived"]++
 			}
 		}
-	case s.GetState() == proto.Stake_SEALED && !w.excused(l, area) && w.hasHeard(l) && s.Move > place.Table(w.hubs.state).Restored:
+	case s.GetState() == proto.Stake_SEALED && !l.outlaw && w.hasHeard(l) && s.Move > place.Table(w.hubs.state).Restored:
 		w.sealed[area] = new(imageOf(l.state, area, true))
 	case s.GetState() == proto.Stake_OUSTED && !w.gone:
 		w.fail("lost", "%s was taken from %v, which nobody had declared gone", area, l)
@@ -289,6 +281,9 @@ func (w *world) checkEnd() {
 			w.fail("progress", "%s is still %s", p.Prefix, state)
 		}
 	}
+	if len(table.Unheard) > 0 || lockhub.QuietUntil(w.hubs.state) != 0 {
+		w.fail("progress", "the hubs grant nothing yet, and wait for %v", table.Unheard)
+	}
 	for _, area := range areas {
 		owner := w.named(place.SiteOf(table, area))
 		for _, l := range w.logs {
@@ -307,7 +302,8 @@ func (w *world) checkEnd() {
 }
 
 func (w *world) checkGroupsAtEnd(owner *log, area string) {
-	if recordOf(owner.state, area+lasting) == nil && w.rollbacks == 0 {
+	// After a claim the hubs start a new copy. Only a second loss can catch them without one.
+	if recordOf(owner.state, area+lasting) == nil && w.rollbacks < 2 {
 		w.fail("lost", "%s is gone", area+lasting)
 	}
 	for _, reach := range grouphub.Reaches(owner.state, area) {

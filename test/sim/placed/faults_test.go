@@ -36,6 +36,9 @@ func (w *world) startFaults() {
 	if w.restore {
 		w.spawn(w.stormy, (*process).loseHubs)
 	}
+	if w.gone && w.restore {
+		w.spawn(w.stormy, (*process).losePatience)
+	}
 }
 
 // length is often shorter than every timeout, and often longer than all of them.
@@ -150,6 +153,12 @@ func (p *process) loseSite() {
 
 func (w *world) takeOver(site *log, prefix string) {
 	w.took("site declared gone")
+	w.outlaw(site)
+	must(w.order(&proto.PlaceOrder{Prefix: prefix, Gone: true}))
+}
+
+// outlaw is for a site that an admin has given up.
+func (w *world) outlaw(site *log) {
 	site.outlaw = true
 	site.link.end()
 	w.rollBack()
@@ -157,7 +166,6 @@ func (w *world) takeOver(site *log, prefix string) {
 		// The quiet outlasts what a dead site had granted. One that is alive goes on renewing.
 		h.shaky = h.shaky || (h.log == site && w.up(site))
 	}
-	must(w.order(&proto.PlaceOrder{Prefix: prefix, Gone: true}))
 }
 
 // takeLost takes the other prefixes of a site that has been declared gone, as the command says to.

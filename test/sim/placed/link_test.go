@@ -40,7 +40,11 @@ func (k *link) end() {
 	}
 }
 
-func (w *world) revoked(site *log) bool { return identity.Find(w.hubs.state, site.name).Revoked }
+// revoked reports whether the hubs refuse a site's station, as they also do one that their backup lacked.
+func (w *world) revoked(site *log) bool {
+	id := identity.Find(w.hubs.state, site.name)
+	return id == nil || id.Revoked
+}
 
 // cross is the way over the WAN, which is sometimes slow.
 func (p *process) cross() {
@@ -117,6 +121,8 @@ func (p *process) poll(k *link) {
 		toldAt  time.Duration
 		known   uint64
 		sending bool
+		// compareAt is when the site next compares its tally.
+		compareAt time.Duration
 	)
 	for ; ; p.idle(300 * time.Millisecond) {
 		report := logside.Report(k.site.state)
@@ -126,13 +132,24 @@ func (p *process) poll(k *link) {
 		}
 		told = nil
 		p.cross()
-		if hubside.IsNews(p.hubs.state, report) {
-			if _, ok := p.propose(p.hubs, &proto.PlaceCommand{Body: &proto.PlaceCommand_Report{Report: report}}); !ok {
+		sent := proto.Clone(report)
+		if known == 0 {
+			sent.Seen = place.Seen(k.site.table)
+		}
+		if hubside.IsNews(p.hubs.state, sent) {
+			if _, ok := p.propose(p.hubs, &proto.PlaceCommand{Body: &proto.PlaceCommand_Report{Report: sent}}); !ok {
 				continue
 			}
 		}
 		table := place.Table(p.hubs.state)
+		tally := hubside.Tally(p.hubs.state, k.site.name)
 		p.cross()
+		if p.now >= compareAt || !logside.HasCompared(k.site.state, tally) {
+			if _, ok := p.propose(k.site, &proto.PlaceCommand{Body: &proto.PlaceCommand_Tally{Tally: tally}}); !ok {
+				continue
+			}
+			compareAt = p.now + pollLife/2
+		}
 		if table.Revision > known {
 			k.site.table = table
 			if _, ok := p.propose(k.site, &proto.PlaceCommand{Body: &proto.PlaceCommand_Follow{Follow: table}}); !ok {

@@ -65,8 +65,6 @@ type hold struct {
 	until time.Duration
 	// shaky says that a documented limit applies to it.
 	shaky bool
-	// heard says that its log knew of the latest restore when it was asked for.
-	heard bool
 }
 
 func (h *hold) String() string {
@@ -120,8 +118,7 @@ func (k *locker) live() {
 	rollbacks := k.rollbacks
 	k.owners[k.owner] = true
 	defer delete(k.owners, k.owner)
-	k.shaky = k.excused(k.log, k.area)
-	k.heard = k.hasHeard(k.log)
+	k.shaky = k.log.outlaw
 	if !k.attach() {
 		return
 	}
@@ -143,7 +140,7 @@ func (k *locker) live() {
 		return
 	}
 
-	k.shaky = k.shaky || k.excused(k.log, k.area) || (k.owner != "" && k.rollbacks != rollbacks)
+	k.shaky = k.shaky || k.log.outlaw || (k.owner != "" && k.rollbacks != rollbacks)
 	k.until = k.trusted
 	k.believe(&k.hold)
 	if k.owner == "" {

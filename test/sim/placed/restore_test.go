@@ -98,21 +98,32 @@ func (w *world) restoreHubs() {
 	w.apply(hubs, func(rules logside.Log) any {
 		lockhub.Restore(rules.Tx, rules.Stamp, lock.StationLease+ttl)
 		rules.Groups.Reincarnate()
-		return hubside.Hubs{Log: rules}.Restore(w.backup.stamp)
+		return hubside.Hubs{Log: rules}.Restore(w.backup.stamp, lock.StationLease+ttl)
 	})
 	hubs.older = hubs.state.Clone()
 	w.checkStakes(hubs)
 }
 
-// inDoubt reports whether restored hubs have yet to hear from a site that has an area. Nothing can tell them that it does.
-func (w *world) inDoubt(area string) bool {
-	return w.hubs.era > 0 && slices.ContainsFunc(place.Table(w.hubs.state).Unheard, func(name string) bool {
-		s := place.StakeOf(w.named(name).state, area)
+// inDoubt reports whether restored hubs have yet to hear from a site that has a name.
+func (w *world) inDoubt(name string) bool {
+	return slices.ContainsFunc(place.Table(w.hubs.state).Unheard, func(site string) bool {
+		s := place.StakeOf(w.named(site).state, name)
 		return s != nil && place.Decides(s)
 	})
 }
 
-// excused reports whether a log may decide an area beside another, by the documented limits.
-func (w *world) excused(l *log, area string) bool {
-	return l.outlaw || (l == w.hubs && w.inDoubt(area))
+// goOnWithout is an admin's word that the hubs need not wait for a site. If that is alive, nothing can stop it from granting.
+func (w *world) goOnWithout(site *log) {
+	w.took("restored hubs went on without a site")
+	w.outlaw(site)
+	must(w.order(&proto.PlaceOrder{Without: site.name}))
+}
+
+// losePatience now and then has the hubs go on without a site that is slow to link.
+func (p *process) losePatience() {
+	for ; ; p.idle(10 * time.Second) {
+		if silent := place.Awaited(p.hubs.state); len(silent) > 0 && p.up(p.hubs) {
+			p.goOnWithout(p.named(pick(p.world, silent...)))
+		}
+	}
 }

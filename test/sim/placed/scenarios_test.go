@@ -4,9 +4,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/lock"
 	lockhub "github.com/baton/baton/internal/rules/lock/hubside"
 	"github.com/baton/baton/internal/rules/place"
+	"github.com/baton/baton/internal/rules/place/hubside"
 	"github.com/baton/baton/internal/rules/place/logside"
 )
 
@@ -32,12 +35,86 @@ var scenarios = map[string]func(p *process, east, west *log){
 		p.cut(west, 12*time.Second)
 		p.restoreHubs()
 	},
-	"restored hubs grant what a site has": func(p *process, east, _ *log) {
+	"restored hubs are asked for what a site has": func(p *process, east, _ *log) {
 		p.takeBackup()
 		p.move(east)
-		p.cut(east, 10*time.Second)
+		p.cut(east, 20*time.Second)
 		p.restoreHubs()
-		p.spawn(func() bool { return p.now < 20*time.Second }, (*process).grantBriefly)
+		p.spawn(func() bool { return p.now < 40*time.Second }, (*process).grantBriefly)
+	},
+	"a site has not heard that its prefix went to the lost hubs": func(p *process, east, _ *log) {
+		p.spawn(func() bool { return p.now < 50*time.Second }, (*process).grantBriefly)
+		p.move(east)
+		p.takeBackup()
+		p.moveUnheard(areas[0], east)
+		p.restoreHubs()
+	},
+	"part of a prefix went on to another site": func(p *process, east, west *log) {
+		p.takeBackup()
+		p.movePrefix("a/", east)
+		p.moveUnheard("a/", east)
+		p.move(west)
+		p.cut(west, 25*time.Second) // so the wider claim comes first
+		p.restoreHubs()
+		for len(place.Awaited(p.hubs.state)) == 2 {
+			p.sleep(time.Millisecond)
+		}
+		p.cut(east, 25*time.Second) // before it has sent a round
+	},
+	"a site was enrolled after the backup": func(p *process, _, west *log) {
+		p.gone = true
+		p.takeBackup()
+		p.backup.state.Delete(kv.Table("identity/n").Text(west.name))
+		p.move(west)
+		p.cut(west, 30*time.Second)
+		p.restoreHubs()
+		p.spawn(func() bool { return p.now < 50*time.Second }, (*process).grantBriefly)
+		p.sleep(35 * time.Second)
+		p.goOnWithout(west)
+	},
+	"a site stops just before the hubs go on without it": func(p *process, east, _ *log) {
+		p.gone = true
+		p.takeBackup()
+		p.move(east)
+		p.cut(east, 50*time.Second)
+		p.restoreHubs()
+		p.spawn(func() bool { return p.now < 50*time.Second }, func(p *process) { p.grantBrieflyAt(p.hubs) })
+		p.sleep(15 * time.Second)
+		p.believe(&hold{log: east, names: []string{areas[0] + "door"}, fence: lockhub.Counter(east.state) + 1, until: p.now + lock.StationLease})
+		p.crash(east, 30*time.Second)
+		p.goOnWithout(east)
+	},
+	"a site comes back with an empty disk": func(p *process, east, _ *log) {
+		p.move(east)
+		p.replaceDisk(east, newState(east.name))
+	},
+	"a site comes back with an old copy of its disk": func(p *process, east, _ *log) {
+		p.move(east)
+		old := east.state.Clone()
+		p.crash(east, time.Second) // it was stopped for that
+		p.replaceDisk(east, old)
+	},
+	"an old copy of a disk has part of a move": func(p *process, east, _ *log) {
+		must(p.order(&proto.PlaceOrder{Prefix: areas[0], Site: east.name}))
+		for place.StakeIn(east.state, areas[0]).GetCopy().GetSource() == 0 {
+			p.sleep(time.Millisecond)
+		}
+		old := east.state.Clone()
+		p.move(east)
+		p.crash(east, time.Second)
+		p.replaceDisk(east, old)
+	},
+	"the backup has the last step of a move": func(p *process, east, west *log) {
+		must(p.order(&proto.PlaceOrder{Prefix: areas[0], Site: east.name}))
+		for place.StakeIn(p.hubs.state, areas[0]).State != proto.Stake_SEALED {
+			p.sleep(time.Millisecond)
+		}
+		p.cut(east, 5*time.Second)
+		p.cut(west, 20*time.Second)
+		p.takeBackup()
+		p.restoreHubs()
+		// A round may reach the heir before the table does.
+		p.spawn(func() bool { return p.now < east.cutUntil }, func(p *process) { p.ship(new(link), p.hubs, east) })
 	},
 	"hubs are restored again before a site has linked": func(p *process, east, _ *log) {
 		p.takeBackup()
@@ -51,23 +128,55 @@ var scenarios = map[string]func(p *process, east, west *log){
 }
 
 // move moves the first area, and waits until every site has heard of it.
-func (p *process) move(to *log) {
-	must(p.order(&proto.PlaceOrder{Prefix: areas[0], Site: to.name}))
-	for place.Find(place.Table(p.hubs.state), areas[0]).GetMove() != nil {
+func (p *process) move(to *log) { p.movePrefix(areas[0], to) }
+
+func (p *process) movePrefix(prefix string, to *log) {
+	must(p.order(&proto.PlaceOrder{Prefix: prefix, Site: to.name}))
+	for place.Find(place.Table(p.hubs.state), prefix).GetMove() != nil {
 		p.sleep(100 * time.Millisecond)
 	}
 	p.sleep(2 * time.Second)
-	if !writes(to, areas[0]) {
+	if !writes(to, prefix) {
 		p.fail("progress", "the move to %v was not done", to)
 	}
 }
 
-// grantBriefly has each log that may grant the first area's lock keep giving it the next fence, for a hold that ends at once.
-func (p *process) grantBriefly() {
+// moveUnheard gives a prefix back to the hubs, and cuts its site off before it hears that this is done.
+func (p *process) moveUnheard(prefix string, from *log) {
+	must(p.order(&proto.PlaceOrder{Prefix: prefix}))
+	for place.Find(place.Table(p.hubs.state), prefix).GetMove() != nil {
+		p.sleep(time.Millisecond)
+	}
+	p.cut(from, 15*time.Second)
+	p.sleep(2 * time.Second)
+}
+
+// replaceDisk lets a site grant for a while, and then gives it another state. An admin takes its prefix once that is listed as lost.
+func (p *process) replaceDisk(site *log, state *kv.Memory) {
+	p.gone = true
+	p.rollBack()
+	until := p.now + 5*time.Second
+	p.spawn(func() bool { return p.now < until }, (*process).grantBriefly)
+	p.sleep(6 * time.Second)
+	p.crash(site, time.Second)
+	site.state = state
+	p.sleep(4 * time.Second) // a station that starts first gives the hubs a moment to answer
+	p.spawn(func() bool { return p.now < 50*time.Second }, (*process).grantBriefly)
+	p.sleep(5 * time.Second)
+	if state := hubside.StateOf(p.hubs.state, place.Exact(place.Table(p.hubs.state), areas[0])); state != place.Lost {
+		p.fail("status", "the prefix is listed as %s, so no admin would take it", state)
+	}
+	p.takeOver(site, areas[0])
+}
+
+func (p *process) grantBriefly() { p.grantBrieflyAt(p.logs...) }
+
+// grantBrieflyAt has each log that may grant the first area's lock keep giving it the next fence, for a hold that ends at once.
+func (p *process) grantBrieflyAt(logs ...*log) {
 	area := areas[0]
 	for ; ; p.sleep(10 * time.Millisecond) {
-		for _, l := range p.logs {
-			if place.Granting(l.state, area) != nil {
+		for _, l := range logs {
+			if !p.up(l) || place.Granting(l.state, area) != nil || lockhub.QuietUntil(l.state) != 0 {
 				continue
 			}
 			fence := lockhub.Counter(l.state) + 1
@@ -75,7 +184,7 @@ func (p *process) grantBriefly() {
 				lockhub.RaiseCounter(rules.Tx, fence)
 				return nil
 			})
-			p.believe(&hold{log: l, names: []string{area + "door"}, fence: fence, shaky: p.excused(l, area), heard: p.hasHeard(l)})
+			p.believe(&hold{log: l, names: []string{area + "door"}, fence: fence, shaky: l.outlaw})
 		}
 	}
 }

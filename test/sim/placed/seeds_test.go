@@ -37,6 +37,7 @@ var paths = []string{
 	"loan recalled", "holder evicted", "holder went silent", "grant at a site that is cut off", "change sent elsewhere",
 	"the hold arrived", "the limit arrived", "the force arrived", "the cursor arrived", "the key arrived", "the retained arrived",
 	"site declared gone", "site ousted", "hubs restored", "claim after a restore",
+	"restored hubs went on without a site",
 }
 
 // runSeeds runs seeds on every core, and stops at the lowest that fails.

@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/internal/link/hindrance"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/lock/hubside"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 // QuietFor returns for how many more whole seconds no lock is granted after a restore, or 0.
@@ -36,6 +37,7 @@ func (s *Service) hindrance() (*proto.Hindrance, error) {
 	}
 	err := s.replica.View(func(r kv.Reader) error {
 		report.QuietFor = int64(QuietFor(r))
+		report.Unheard = place.Awaited(r)
 		return nil
 	})
 	return report, err

@@ -26,6 +26,14 @@ const (
 
 // enter readies the writer for one group. It returns an error, and nothing may be written, unless this log decides that group.
 func (w *Writer) enter(ref group.Ref, about concern) error {
+	if err := w.enterToTidy(ref, about); err != nil || !ref.Placeable() {
+		return err
+	}
+	return place.Certain(w.tx)
+}
+
+// enterToTidy is enter for what time alone makes due. Nobody is told that it is done, so restored hubs need not wait with it.
+func (w *Writer) enterToTidy(ref group.Ref, about concern) error {
 	if t, ok := w.tx.(noting); ok {
 		w.tx = t.Txn
 	}

@@ -167,7 +167,7 @@ func (w *Writer) Trim() (worked bool) {
 		name := kv.Load[proto.GroupCursor](w.tx, key)
 		g, err := find(w.tx, group.RefOf(name), 0)
 		current := err == nil && bytes.Equal(key, dueToTrim.Number(uint64(g.Due)).Number(g.Id))
-		if !current || w.enter(g.ref, traffic) != nil { // it has gone to another log, and is scheduled afresh if it comes back
+		if !current || w.enterToTidy(g.ref, traffic) != nil { // it has gone to another log, and is scheduled afresh if it comes back
 			w.tx.Delete(key)
 			continue
 		}

@@ -15,8 +15,7 @@ func (e *Entry) Force(f *proto.LockForce, by string) error {
 	if err := lock.CheckForce(f); err != nil {
 		return err
 	}
-	stake, err := place.Writable(e.tx, f.Name)
-	if err != nil {
+	if err := CheckWritable(e.tx, f.Name); err != nil {
 		return err
 	}
 	l := e.lock(f.Name)
@@ -28,7 +27,7 @@ func (e *Entry) Force(f *proto.LockForce, by string) error {
 	for _, p := range l.Holders {
 		if c := e.claim(p.Claim); c != nil && c.Fence == f.Fence {
 			record := forced.Text(f.Name).Number(f.Fence)
-			place.Note(e.tx, stake, f.Name, record)
+			place.Note(e.tx, place.StakeOf(e.tx, f.Name), f.Name, record)
 			kv.Save(e.tx, record, &proto.LockForce{
 				Name:     f.Name,
 				Fence:    f.Fence,

@@ -56,6 +56,9 @@ func (e *Entry) ask(lease *proto.LockLease, r *proto.LockRequest) {
 			return
 		}
 		existing, err := e.findKept(lease.Identity, r)
+		if existing.GetFence() != 0 { // no quiet holds this grant back, and an unheard site may have ended the hold
+			err = place.Certain(e.tx)
+		}
 		if err != nil {
 			e.deny(lease, r.Id, err)
 			return

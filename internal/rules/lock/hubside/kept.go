@@ -88,7 +88,7 @@ func (e *Entry) withdrawKept(lease *proto.LockLease, r *proto.LockRelease) {
 	asker := is(lease.Client, r.Request)
 	named := e.withdrawnNames(r)
 	c := e.keptClaimAskedBy(lease.Identity, r.Owner, named, asker)
-	if CheckWritable(e.tx, slices.Concat(named, c.GetNames())...) != nil { // a hold may have gone to another log
+	if checkHere(e.tx, slices.Concat(named, c.GetNames())...) != nil { // a hold may have gone to another log
 		e.deny(lease, r.Request, fault.Unavailable.Errorf(
 			"the lock %s moved before the request could be withdrawn; ask again or unlock, as the owner %s may hold it", r.Name, r.Owner))
 		return

@@ -119,6 +119,14 @@ func RaiseCounter(tx kv.Txn, n uint64) {
 
 // CheckWritable returns an error unless this log may change the holds on all of these locks.
 func CheckWritable(r kv.Reader, set ...string) error {
+	if err := checkHere(r, set...); err != nil {
+		return err
+	}
+	return place.Certain(r)
+}
+
+// checkHere is CheckWritable for what only takes back a request. Restored hubs can do that before they know whose the locks are.
+func checkHere(r kv.Reader, set ...string) error {
 	for _, name := range set {
 		if _, err := place.Writable(r, name); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/lock"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 // quietKey holds the time before which nothing is granted, from a restore until that has passed (rule 15).
@@ -49,9 +50,17 @@ func Restore(tx kv.Txn, stamp int64, quiet time.Duration) (keptHolds []*proto.Lo
 	return without(remaining, func(c *proto.LockClaim) bool { return c.Fence == 0 })
 }
 
-// endQuiet serves every queue, once the quiet after a restore is over.
+// Delay has the quiet after a restore last for at least so long from now.
+func (e *Entry) Delay(d time.Duration) {
+	kv.SetNumber(e.tx, quietKey, uint64(max(QuietUntil(e.tx), e.stamp+int64(d))))
+}
+
+// endQuiet serves every queue, once the quiet after a restore is over. It lasts while the hubs wait for any site.
 func (e *Entry) endQuiet() {
 	if until := QuietUntil(e.tx); until == 0 || e.stamp < until {
+		return
+	}
+	if place.Certain(e.tx) != nil {
 		return
 	}
 	e.tx.Delete(quietKey)

@@ -6,6 +6,7 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/place"
+	"github.com/baton/baton/internal/rules/ruleset"
 )
 
 // FindRun returns a run, or nil if it has ended.
@@ -60,7 +61,11 @@ func (e *Entry) renew(run *proto.LockRun, r *proto.LockCommand_Renew) {
 	run.Beats++
 	e.trim(run, min(r.Fed, run.Fed))
 	e.saveRun(run)
-	e.emit(run.Id, &proto.FeedEvent{Body: &proto.FeedEvent_Renewed{Renewed: r.Sent}})
+	renewed := &proto.FeedEvent{Body: &proto.FeedEvent_Renewed{Renewed: r.Sent}}
+	if ruleset.Has(e.tx, 2) { // rule 20
+		renewed.Stamp = e.stamp
+	}
+	e.emit(run.Id, renewed)
 	e.sweepGraves()
 	e.endQuiet()
 	e.retryStalls()

@@ -98,7 +98,7 @@ func (s *Station) Receive(now lock.Time, link Link, caller Caller, up *proto.Loc
 	r := up.GetRequest()
 	if r != nil {
 		m.refusal = caller.Check(r)
-		lock.Stamp(r, now)
+		lock.Stamp(r, s.clock.read(now))
 	}
 	if c.pending == nil {
 		s.act(c, m)
@@ -150,12 +150,12 @@ func (s *Station) open(link Link, caller Caller, sent int64, a *proto.LockAttach
 		if err := caller.Check(h.Request); err != nil {
 			return err
 		}
-		lock.Stamp(h.Request, s.now)
+		lock.Stamp(h.Request, s.clock.read(s.now))
 	}
 	// A wait that is refused is only left out, and is denied once the client is attached.
 	allowed := a.Waits[:0]
 	for _, r := range a.Waits {
-		lock.Stamp(r, s.now)
+		lock.Stamp(r, s.clock.read(s.now))
 		if refusal := caller.Check(r); refusal != nil {
 			if c.isProxy() { // its wait may stand for a hold (rule 19)
 				return refusal

@@ -43,6 +43,7 @@ type Effects struct {
 type Station struct {
 	slice time.Duration
 	now   lock.Time
+	clock logClock
 
 	run        uint64        // 0 while there is none
 	fed        uint64        // the last batch of the run's feed that has been applied
@@ -110,6 +111,7 @@ func (s *Station) Stop() {
 	}
 	next := New(s.slice)
 	next.effects.Sends = s.effects.Sends
+	next.clock = s.clock
 	next.leaving = s.leaving
 	next.borrowsNothing = s.borrowsNothing
 	next.parted = s.parted
@@ -194,6 +196,7 @@ func (s *Station) Feed(now lock.Time, batch *proto.FeedBatch) error {
 		switch body := event.Body.(type) {
 		case *proto.FeedEvent_Renewed:
 			renewed = time.Duration(body.Renewed)
+			s.setClock(renewed, event.Stamp)
 		case *proto.FeedEvent_Standing:
 			s.takeStanding(body.Standing)
 		case *proto.FeedEvent_Unlendable:

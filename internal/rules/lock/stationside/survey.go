@@ -28,7 +28,7 @@ func (s *Station) Survey(now lock.Time, survey *proto.LockQuery_Survey) *proto.L
 				Fence:    w.fence,
 				Identity: w.session.identity,
 				Limit:    1,
-				Age:      max(0, now.Wall-w.request.Asked),
+				Age:      max(0, s.clock.read(now)-w.request.Asked),
 				Silent:   int64(now.Awake - w.session.heardAt),
 				Away:     !w.reachable(),
 				Since:    w.since,

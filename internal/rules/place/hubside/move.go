@@ -79,8 +79,8 @@ func obstacle(r kv.Reader, now int64, p *proto.Placement, from *proto.Stake) err
 		return fault.Unavailable.Errorf("%s lost its link to the hubs meanwhile; try again", place.Title(p.Site))
 	}
 	if move.Site != place.Hubs && reportOf(r, move.Site).GetDeclined() == move.Id {
-		return fault.Conflict.Errorf("%s still keeps what it had under those names before they were taken from it; "+
-			"save that with `baton salvage`, and give its station an empty data directory", place.Title(move.Site))
+		return fault.Conflict.Errorf("%s has lost names that are placed at it, or still keeps what it had under these before they were taken from it; "+
+			"take what `baton places` lists as lost, save the rest with `baton salvage`, and give its station an empty data directory", place.Title(move.Site))
 	}
 	for _, site := range []string{p.Site, move.Site} {
 		if site != place.Hubs && time.Duration(now-max(lastHeard(r, site), move.Since)) > silence {

@@ -21,6 +21,9 @@ func (h Hubs) Order(admin string, order *proto.PlaceOrder) error {
 	if err := place.CheckOrder(order); err != nil {
 		return err
 	}
+	if order.Without != "" {
+		return h.goOnWithout(order.Without)
+	}
 	table := place.Table(h.Tx)
 	p := place.Exact(table, order.Prefix)
 	if p == nil {
@@ -74,6 +77,10 @@ func checkNew(table *proto.Places, prefix string) error {
 
 // checkMove returns an error unless both logs can take part in a move. P is nil for a prefix that is not placed.
 func (h Hubs) checkMove(p *proto.Placement, order *proto.PlaceOrder) error {
+	// Rule 8: an unheard site may have the prefix, and would be ousted with all that it has done since the backup.
+	if doubt := place.Certain(h.Tx); doubt != nil {
+		return fault.Conflict.Errorf("nothing can move yet: %s", doubt.Error())
+	}
 	if from := p.GetSite(); from != place.Hubs {
 		gone := "if it is gone for good, use --hubs --site-is-gone"
 		if StateOf(h.Tx, p) == place.Lost {
@@ -86,11 +93,6 @@ func (h Hubs) checkMove(p *proto.Placement, order *proto.PlaceOrder) error {
 	site := order.Site
 	if site == place.Hubs {
 		return nil
-	}
-	// Rule 8: one of them may have the prefix, and would be ousted with all that it has done since the backup.
-	if silent := unheard(h.Tx, place.Table(h.Tx)); p.GetSite() == place.Hubs && len(silent) > 0 {
-		return fault.Conflict.Errorf("%s may have placements that the backup lacks, and has not linked since the restore; "+
-			"wait for it, or revoke it if it is gone (`baton status` lists all such sites)", place.Title(silent[0]))
 	}
 	if err := names.Check("site", site); err != nil {
 		return err

@@ -55,7 +55,7 @@ func (h Hubs) edit(change func(*proto.Places)) {
 	before := place.Table(h.Tx)
 	table := proto.Clone(before)
 	change(table)
-	h.takeBackForgotten(table)
+	h.catchUp(table)
 	for _, p := range table.Placements {
 		h.keepStake(p, table)
 		for h.advance(p, table) {
@@ -75,6 +75,7 @@ func (h Hubs) edit(change func(*proto.Places)) {
 	if !proto.Equal(before, table) {
 		table.Revision = h.number(table)
 		place.SaveTable(h.Tx, table)
+		h.forgetTallies(before, table)
 	}
 }
 

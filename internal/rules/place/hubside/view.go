@@ -19,7 +19,7 @@ func StateOf(r kv.Reader, p *proto.Placement) string {
 		return place.Opening
 	}
 	s := stakeAt(r, p.Site, p.Prefix)
-	has := s != nil && s.Epoch == p.Epoch && s.State != proto.Stake_LEFT
+	has := s != nil && s.Epoch == p.Epoch && s.State != proto.Stake_LEFT && !s.Outdated
 	// A report may be from before the move, since it does not travel with the shipments, and can be committed late.
 	arriving := !has && !hasLeft(s, p) && reportOf(r, p.Site).GetKnows() < p.Epoch
 	switch {

@@ -35,7 +35,7 @@ func ranked(s *proto.Stake, rank int) kv.Key { return stagedIn(s).Bytes([]byte{b
 func Inbound(r kv.Reader, prefix, from string) (*proto.Stake, error) {
 	s := place.StakeIn(r, prefix)
 	entitled := place.Self(r) != place.Hubs || place.Exact(place.Table(r), prefix).GetSite() == from
-	if s == nil || s.State != proto.Stake_COPY || !entitled {
+	if s == nil || s.State != proto.Stake_COPY || s.Provisional || !entitled {
 		return nil, fault.Conflict.Errorf("%s takes no copy of %s from %s now", place.Title(place.Self(r)), prefix, place.Title(from))
 	}
 	if s.Copy == nil {

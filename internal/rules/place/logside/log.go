@@ -34,7 +34,8 @@ func (l Log) Obey(s *proto.Stake, p *proto.Placement, table *proto.Places) {
 	}
 	if s.Move != move.GetId() {
 		// Rule 8: restored hubs may have forgotten that the move was done, and the prefix may have gone anywhere since.
-		if s.State == proto.Stake_SEALED && s.Move < table.Restored {
+		// Their own stake just reopens, since they decide nothing until they know. It must not go on sending its old rounds.
+		if s.State == proto.Stake_SEALED && s.Move < table.Restored && p.Site != place.Hubs {
 			if len(table.Unheard) > 0 {
 				return
 			}
@@ -134,6 +135,7 @@ func (l Log) Adopt(s *proto.Stake, epoch uint64, behind bool) {
 	s.Epoch = epoch
 	s.Move = 0
 	s.Copy = nil
+	s.Provisional = false
 	place.SaveStake(l.Tx, s)
 	l.Locks.Adopt(s.Prefix)
 	l.Groups.Adopt(s.Prefix, behind)
@@ -151,16 +153,17 @@ func (l Log) Discard(s *proto.Stake) {
 // Describe returns a stake as a report has it. What changes with every round is left out.
 func Describe(r kv.Reader, s *proto.Stake) *proto.Stake {
 	told := &proto.Stake{
-		Prefix:  s.Prefix,
-		State:   s.State,
-		Epoch:   s.Epoch,
-		Move:    s.Move,
-		Heir:    s.Heir,
-		Refused: s.Refused,
-		Quiet:   s.Quiet,
-		Share:   s.Share,
-		Ahead:   s.Ahead,
-		Sent:    s.State == proto.Stake_SEALED && s.Confirmed >= place.Version(r, s.Prefix),
+		Prefix:   s.Prefix,
+		State:    s.State,
+		Epoch:    s.Epoch,
+		Move:     s.Move,
+		Heir:     s.Heir,
+		Refused:  s.Refused,
+		Quiet:    s.Quiet,
+		Outdated: s.Outdated,
+		Share:    s.Share,
+		Ahead:    s.Ahead,
+		Sent:     s.State == proto.Stake_SEALED && s.Confirmed >= place.Version(r, s.Prefix),
 	}
 	if s.State != proto.Stake_DRAINING {
 		return told

@@ -38,6 +38,8 @@ func (l Log) ApplyAtSite(c *proto.PlaceCommand) (result any, err error) {
 		for s := range place.Stakes(l.Tx) {
 			l.oust(s)
 		}
+	case *proto.PlaceCommand_Tally:
+		l.compare(body.Tally)
 	case *proto.PlaceCommand_Posted:
 		l.Groups.Posted(body.Posted)
 	default:
@@ -71,6 +73,7 @@ func (l Log) follow(table *proto.Places) {
 			continue
 		}
 		switch {
+		case s.Outdated:
 		case p.GetSite() == self && p.Epoch == s.Epoch:
 			if s.State == proto.Stake_OUSTED { // the hubs accept this site after all
 				l.reopen(s)
@@ -107,6 +110,10 @@ func (l Log) followAsHeir(s *proto.Stake, p *proto.Placement, table *proto.Place
 
 // expect makes room for a prefix that is on its way here, unless that would touch what an ousted stake keeps.
 func (l Log) expect(p *proto.Placement) {
+	if IsBehind(l.Tx) { // the next comparison would oust it
+		kv.SetNumber(l.Tx, declinedKey, p.Move.Id)
+		return
+	}
 	for s := range place.Stakes(l.Tx) {
 		if place.Overlap(s.Prefix, p.Prefix) {
 			if s.Move != p.Move.Id {
@@ -151,7 +158,7 @@ func (l Log) takeIdentities(news *proto.IdentityFrame_Directory) {
 
 // Report returns what a site tells the hubs.
 func Report(r kv.Reader) *proto.SiteReport {
-	report := &proto.SiteReport{Declined: kv.Number(r, declinedKey)}
+	report := &proto.SiteReport{Declined: kv.Number(r, declinedKey), Tally: kv.Number(r, tallyKey)}
 	report.Shard, _ = place.Shard(r)
 	for _, p := range place.Table(r).Placements {
 		if p.Site == place.Self(r) {
