@@ -492,11 +492,13 @@ func (x *GroupOrigin) GetRealm() string {
 
 // GroupOutcome is what became of the counters first to last: sequence numbers from seq upwards, or one refusal.
 type GroupOutcome struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	First         uint64                 `protobuf:"varint,1,opt,name=first,proto3" json:"first,omitempty"`
-	Last          uint64                 `protobuf:"varint,2,opt,name=last,proto3" json:"last,omitempty"`
-	Seq           uint64                 `protobuf:"varint,3,opt,name=seq,proto3" json:"seq,omitempty"`
-	Refusal       *Error                 `protobuf:"bytes,4,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	First   uint64                 `protobuf:"varint,1,opt,name=first,proto3" json:"first,omitempty"`
+	Last    uint64                 `protobuf:"varint,2,opt,name=last,proto3" json:"last,omitempty"`
+	Seq     uint64                 `protobuf:"varint,3,opt,name=seq,proto3" json:"seq,omitempty"`
+	Refusal *Error                 `protobuf:"bytes,4,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	// Only in a GroupStream: the refused messages have gone to an inbox.
+	Reported      bool `protobuf:"varint,5,opt,name=reported,proto3" json:"reported,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -559,6 +561,13 @@ func (x *GroupOutcome) GetRefusal() *Error {
 	return nil
 }
 
+func (x *GroupOutcome) GetReported() bool {
+	if x != nil {
+		return x.Reported
+	}
+	return false
+}
+
 // GroupSend is a batch of one stream's messages. It is not a call, so that batches keep their order.
 type GroupSend struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -593,8 +602,8 @@ type GroupSend struct {
 	Written int64 `protobuf:"varint,13,opt,name=written,proto3" json:"written,omitempty"`
 	// From a client, whose clock nobody trusts: how long ago that was, in nanoseconds.
 	Waited int64 `protobuf:"varint,14,opt,name=waited,proto3" json:"waited,omitempty"`
-	// Set by the station on a spooled batch: it must follow this one, which is another instance's and still has no answer.
-	After *GroupPlace `protobuf:"bytes,15,opt,name=after,proto3" json:"after,omitempty"`
+	// Set by the station on a spooled batch: it must follow these, which are other instances' and still have no answer.
+	After []*GroupPlace `protobuf:"bytes,15,rep,name=after,proto3" json:"after,omitempty"`
 	// The sender is there, and understands GroupSent.diverged.
 	Movable bool `protobuf:"varint,16,opt,name=movable,proto3" json:"movable,omitempty"`
 	// In an outbox's file: the station whose spool has taken all of the stream's messages.
@@ -748,7 +757,7 @@ func (x *GroupSend) GetWaited() int64 {
 	return 0
 }
 
-func (x *GroupSend) GetAfter() *GroupPlace {
+func (x *GroupSend) GetAfter() []*GroupPlace {
 	if x != nil {
 		return x.After
 	}
@@ -3148,8 +3157,6 @@ type GroupStream struct {
 	Used int64  `protobuf:"varint,3,opt,name=used,proto3" json:"used,omitempty"`
 	// Those that the sender has not confirmed, in order.
 	Outcomes []*GroupOutcome `protobuf:"bytes,4,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
-	// The refusals up to this counter have gone to an inbox.
-	Reported uint64 `protobuf:"varint,5,opt,name=reported,proto3" json:"reported,omitempty"`
 	// Two senders have given one of its counters to different messages.
 	Diverged      bool `protobuf:"varint,6,opt,name=diverged,proto3" json:"diverged,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -3212,13 +3219,6 @@ func (x *GroupStream) GetOutcomes() []*GroupOutcome {
 		return x.Outcomes
 	}
 	return nil
-}
-
-func (x *GroupStream) GetReported() uint64 {
-	if x != nil {
-		return x.Reported
-	}
-	return 0
 }
 
 func (x *GroupStream) GetDiverged() bool {
@@ -3993,12 +3993,13 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x06sender\x18\x02 \x01(\tR\x06sender\x12\x14\n" +
 	"\x05birth\x18\x03 \x01(\x03R\x05birth\x12\x14\n" +
 	"\x05nonce\x18\x04 \x01(\x06R\x05nonce\x12\x14\n" +
-	"\x05realm\x18\x05 \x01(\tR\x05realm\"r\n" +
+	"\x05realm\x18\x05 \x01(\tR\x05realm\"\x8e\x01\n" +
 	"\fGroupOutcome\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\x04R\x05first\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x10\n" +
 	"\x03seq\x18\x03 \x01(\x04R\x03seq\x12&\n" +
-	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\"\xb3\x05\n" +
+	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\x12\x1a\n" +
+	"\breported\x18\x05 \x01(\bR\breported\"\xb3\x05\n" +
 	"\tGroupSend\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12*\n" +
 	"\x06origin\x18\x02 \x01(\v2\x12.baton.GroupOriginR\x06origin\x12\x14\n" +
@@ -4016,7 +4017,7 @@ const file_baton_group_proto_rawDesc = "" +
 	"\arefusal\x18\f \x01(\v2\f.baton.ErrorR\arefusal\x12\x18\n" +
 	"\awritten\x18\r \x01(\x03R\awritten\x12\x16\n" +
 	"\x06waited\x18\x0e \x01(\x03R\x06waited\x12'\n" +
-	"\x05after\x18\x0f \x01(\v2\x11.baton.GroupPlaceR\x05after\x12\x18\n" +
+	"\x05after\x18\x0f \x03(\v2\x11.baton.GroupPlaceR\x05after\x12\x18\n" +
 	"\amovable\x18\x10 \x01(\bR\amovable\x12\x1d\n" +
 	"\n" +
 	"spooled_at\x18\x11 \x01(\tR\tspooledAt\x12\x16\n" +
@@ -4244,14 +4245,13 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x06delete\x18\x02 \x01(\v2\x19.baton.GroupChange.DeleteH\x00R\x06delete\x12\x1d\n" +
 	"\tnew_owner\x18\x03 \x01(\tH\x00R\bnewOwner\x12,\n" +
 	"\x06shrink\x18\x04 \x01(\v2\x12.baton.GroupShrinkH\x00R\x06shrinkB\x06\n" +
-	"\x04body\"\xc0\x01\n" +
+	"\x04body\"\xaa\x01\n" +
 	"\vGroupStream\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x12\n" +
 	"\x04used\x18\x03 \x01(\x03R\x04used\x12/\n" +
 	"\boutcomes\x18\x04 \x03(\v2\x13.baton.GroupOutcomeR\boutcomes\x12\x1a\n" +
-	"\breported\x18\x05 \x01(\x04R\breported\x12\x1a\n" +
-	"\bdiverged\x18\x06 \x01(\bR\bdivergedB4Z2github.com/baton/baton/internal/base/protob\x06proto3"
+	"\bdiverged\x18\x06 \x01(\bR\bdivergedJ\x04\b\x05\x10\x06B4Z2github.com/baton/baton/internal/base/protob\x06proto3"
 
 var (
 	file_baton_group_proto_rawDescOnce sync.Once

@@ -33,7 +33,7 @@ func (w *Writer) Change(c *proto.GroupChange) error {
 		return fault.Decode(s.Outcomes[0].Refusal)
 	}
 	err = w.change(c.Origin.Sender, group.RefOf(c.Origin), c)
-	s.record(1, 0, err)
+	s.record(1, 0, err, false)
 	s.save(w.tx, w.stamp)
 	return err
 }

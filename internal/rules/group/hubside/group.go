@@ -112,6 +112,9 @@ func (w *Writer) unique() uint64 {
 
 // incarnate begins a new life of a group. The caller saves g.
 func (w *Writer) incarnate(g storedGroup) {
+	if g.Incarnation != 0 {
+		w.noteTime(rollbackID(g.ref))
+	}
 	g.Incarnation = w.unique()
 	kv.Save(w.tx, refs.Number(g.Incarnation), cursorOf(g.ref))
 }

@@ -42,9 +42,6 @@ func (w *Writer) Send(send *proto.GroupSend, pin []byte) *proto.GroupSent {
 	if last > s.Last {
 		w.takeNew(s, send, last, pin)
 	}
-	if send.Report && ruleset.Has(w.tx, 2) {
-		s.Reported = max(s.Reported, last)
-	}
 	s.save(w.tx, w.stamp)
 	return &proto.GroupSent{Ticket: send.Ticket, Outcomes: s.outcomes(send.First, last)}
 }
@@ -99,10 +96,12 @@ func (w *Writer) takeNew(s senderState, send *proto.GroupSend, last uint64, pin 
 			alike -= r.count
 			seq, refusal = w.publish(g.storedGroup, send, r)
 		}
+		reported := false
 		if refusal != nil {
 			w.report(send, r.Messages, r.count, refusal)
+			reported = send.Report && ruleset.Has(w.tx, 2)
 		}
-		s.record(r.count, seq, refusal)
+		s.record(r.count, seq, refusal, reported)
 	}
 }
 

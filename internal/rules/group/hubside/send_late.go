@@ -15,19 +15,24 @@ import (
 )
 
 var (
-	deletions       = kv.Table("group/del")   // realm, name → when a group of that name was last deleted
-	deletionsByTime = kv.Table("group/deltm") // time, realm, name → realm, name
+	deletions       = kv.Table("group/del")   // deletionID or rollbackID → when that last happened
+	deletionsByTime = kv.Table("group/deltm") // time, that id → that id
 )
 
 func deletionID(ref group.Ref) kv.Key { return kv.Key(nil).Text(ref.Realm).Text(ref.Name) }
 
+// rollbackID stands for the loss of a group's newest entries, by a restore or with its site. Their numbers are then used again.
+func rollbackID(ref group.Ref) kv.Key { return deletionID(ref).Text("rollback") }
+
 // noteDeletion keeps messages that were written for a group from reaching a later one of that name.
+func (w *Writer) noteDeletion(ref group.Ref) { w.noteTime(deletionID(ref)) }
+
+// noteTime records that a deletion or a rollback happens now.
 // The note may go after streamLife, since the hubs take no instance that is older and new to them.
-func (w *Writer) noteDeletion(ref group.Ref) {
+func (w *Writer) noteTime(id kv.Key) {
 	if !ruleset.Has(w.tx, 2) {
 		return
 	}
-	id := deletionID(ref)
 	if earlier := kv.Number(w.tx, deletions.Bytes(id)); earlier != 0 {
 		w.tx.Delete(deletionsByTime.Number(earlier).Bytes(id))
 	}
@@ -42,8 +47,12 @@ func (w *Writer) intended(s senderState, send *proto.GroupSend) (storedGroup, er
 	if !ruleset.Has(w.tx, 2) {
 		return find(w.tx, ref, s.Incarnation)
 	}
-	if s.Incarnation == 0 && w.deletedSince(send) {
+	if s.Incarnation == 0 && w.writtenBefore(send, deletionID(ref)) {
 		return storedGroup{}, fault.Conflict.Errorf("%v was deleted while this message was on its way", ref)
+	}
+	// A stream that the backup did not have is bound to no earlier incarnation, so only the time can tell.
+	if send.Expect != nil && w.writtenBefore(send, rollbackID(ref)) {
+		return storedGroup{}, ended(ref)
 	}
 	// A restore gives a group a new incarnation and leaves its id, while one that is made again has an id above every
 	// earlier incarnation. So the id tells whether this is still the group that the stream reached.
@@ -63,25 +72,26 @@ func outlivesRestore(send *proto.GroupSend) bool { return send.Report && send.Ex
 // A station's idea of the log's time is a little off, and that must not cost the first message to a new group.
 const promptly = int64(time.Second)
 
-// deletedSince reports whether a group of that name has been deleted since a batch was written.
-func (w *Writer) deletedSince(send *proto.GroupSend) bool {
+// writtenBefore reports whether a batch is older than the last deletion or rollback that has this id.
+func (w *Writer) writtenBefore(send *proto.GroupSend, id kv.Key) bool {
 	if !send.Report && (send.Written == 0 || w.stamp-send.Written < promptly) {
 		return false
 	}
 	written := cmp.Or(send.Written, send.Origin.Birth) // an older station does not say
-	deleted := int64(kv.Number(w.tx, deletions.Bytes(deletionID(group.RefOf(send.Origin)))))
-	return deleted != 0 && written < deleted
+	noted := int64(kv.Number(w.tx, deletions.Bytes(id)))
+	return noted != 0 && written < noted
 }
 
 // skipLost moves a stream past counters that a restore has lost. Hubs answered those after the backup was made, so
 // nobody can send them again. Waiting for them would lose the messages that follow as well.
+// It does so even for a batch that will be refused: only once that has used its counters is a repeat not reported again.
 func (s senderState) skipLost(send *proto.GroupSend) {
 	answered := send.Confirmed
 	if send.Oldest {
 		answered = send.First - 1
 	}
 	// In a stream that has diverged, the counters before the batch were refused, and the other sender may yet use them.
-	if answered > s.Last && outlivesRestore(send) && !s.Diverged {
+	if answered > s.Last && send.Report && !s.Diverged {
 		s.Last = answered
 		s.Outcomes = nil
 	}
@@ -89,17 +99,13 @@ func (s senderState) skipLost(send *proto.GroupSend) {
 
 // overtakes reports whether a batch has come before one that it must follow.
 func (w *Writer) overtakes(send *proto.GroupSend) bool {
-	if send.After == nil {
-		return false
-	}
 	o := send.Origin
-	before := &proto.GroupOrigin{
-		Realm:  o.Realm,
-		Group:  o.Group,
-		Sender: o.Sender,
-		Birth:  send.After.Birth,
-		Nonce:  send.After.Nonce,
+	for _, place := range send.After {
+		before := &proto.GroupOrigin{Realm: o.Realm, Group: o.Group, Sender: o.Sender, Birth: place.Birth, Nonce: place.Nonce}
+		earlier, _ := loadStream(w.tx, w.stamp, before) // if it is too old, its batch is refused and leaves the spool
+		if earlier.Last < place.Counter {
+			return true
+		}
 	}
-	earlier, _ := loadStream(w.tx, w.stamp, before) // if it is too old, its batch is refused and leaves the spool
-	return earlier.Last < send.After.Counter
+	return false
 }

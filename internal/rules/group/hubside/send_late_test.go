@@ -140,6 +140,27 @@ func TestStoredMessagesOutlastARestore(t *testing.T) {
 	h.sees("bob", group.Inbox("bob"), "!f !h")
 }
 
+func TestAnExpectationFromBeforeARestoreComesBackOnce(t *testing.T) {
+	h := hubsWithOps(t)
+	expecting := func(first, seq uint64, text string) *proto.GroupSend {
+		send := h.spooled(h.origin("bob", "ops"), first, text)
+		send.Expect = &seq
+		return send
+	}
+	// The backup has neither of these streams, nor the entry 3 that their senders saw.
+	fresh, ahead := expecting(1, 3, "a"), expecting(5, 3, "b")
+	h.now += 1e9
+	h.writer().Reincarnate()
+	h.answers(words(h.origin("ann", "ops"), 1, "other"), "3")
+	for range 2 {
+		h.answers(fresh, "conflict")
+		h.answers(ahead, "conflict")
+	}
+	h.answers(expecting(1, 3, "c"), "4")
+	h.sees("ann", ops, "+ann +bob other c")
+	h.sees("bob", group.Inbox("bob"), "!a !b")
+}
+
 func TestARevokedSendersMessagesGoToTheOwner(t *testing.T) {
 	h := hubsWithOps(t)
 	direct, late := h.origin("bob", "dee"), h.spooled(h.origin("bob", "ops"), 1, "late")
@@ -171,6 +192,18 @@ func TestARefusalThatNobodyHeardIsReportedOnce(t *testing.T) {
 	h.sees("cy", group.Inbox("cy"), "!a !b")
 }
 
+func TestRefusalsAreReportedInWhateverOrderTheyComeAgain(t *testing.T) {
+	h := hubsWithOps(t)
+	cy := h.origin("cy", "ops")
+	h.answers(words(cy, 1, "a b c"), "denied denied denied")
+	for range 2 {
+		h.answers(h.spooled(cy, 4, "d"), "denied")
+		h.answers(h.spooled(cy, 2, "b"), "denied")
+		h.answers(h.spooled(cy, 1, "a b c d"), "denied denied denied denied")
+	}
+	h.sees("cy", group.Inbox("cy"), "!d !b !a !c")
+}
+
 func TestADifferentMessageIsNoRepeat(t *testing.T) {
 	h := hubsWithOps(t)
 	bob := h.origin("bob", "ops")
@@ -194,8 +227,13 @@ func TestADifferentMessageIsNoRepeat(t *testing.T) {
 func TestASpooledBatchWaitsForTheInstanceBefore(t *testing.T) {
 	h := hubsWithOps(t)
 	first, second := h.spooled(h.origin("bob", "ops"), 1, "a b"), h.spooled(h.origin("bob", "ops"), 1, "c")
-	second.After = &proto.GroupPlace{Birth: first.Origin.Birth, Nonce: first.Origin.Nonce, Counter: 2}
+	done := h.origin("bob", "ops")
+	h.answers(words(done, 1, "x"), "3")
+	second.After = []*proto.GroupPlace{
+		{Birth: done.Birth, Nonce: done.Nonce, Counter: 1},
+		{Birth: first.Origin.Birth, Nonce: first.Origin.Nonce, Counter: 2},
+	}
 	h.answers(second, "resend")
-	h.answers(first, "3 4")
-	h.answers(second, "5")
+	h.answers(first, "4 5")
+	h.answers(second, "6")
 }

@@ -53,15 +53,30 @@ func (w *Writer) heir(send *proto.GroupSend) string {
 
 // reportRepeats reports messages that were refused when they first came, while their sender was waiting for the answer.
 // That sender never got it, since they have now come again from a spool or from a later process.
+// Batches come in any order, so each outcome says for itself whether it has been reported.
 func (w *Writer) reportRepeats(s senderState, send *proto.GroupSend, last uint64) {
+	if !send.Report {
+		return
+	}
+	var outcomes []*proto.GroupOutcome
 	for _, o := range s.Outcomes {
-		from := max(o.First, send.First, s.Reported+1)
+		from := max(o.First, send.First)
 		to := min(o.Last, last)
-		if o.Refusal == nil || from > to {
+		if o.Refusal == nil || o.Reported || from > to {
+			outcomes = append(outcomes, o)
 			continue
 		}
 		count := to + 1 - from
 		refused, _ := group.InSend(send).Skip(from - send.First).Split(count)
 		w.report(send, refused, count, fault.Decode(o.Refusal))
+
+		if o.First < from {
+			outcomes = append(outcomes, &proto.GroupOutcome{First: o.First, Last: from - 1, Refusal: o.Refusal})
+		}
+		outcomes = append(outcomes, &proto.GroupOutcome{First: from, Last: to, Refusal: o.Refusal, Reported: true})
+		if to < o.Last {
+			outcomes = append(outcomes, &proto.GroupOutcome{First: to + 1, Last: o.Last, Refusal: o.Refusal})
+		}
 	}
+	s.Outcomes = outcomes
 }

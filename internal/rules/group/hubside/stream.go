@@ -74,13 +74,14 @@ func sweep(tx kv.Txn, table, index, end kv.Key, added int) {
 }
 
 // record uses up the next count counters, which got the numbers from seq upwards or else a refusal.
-func (s senderState) record(count, seq uint64, refusal error) {
-	next := &proto.GroupOutcome{First: s.Last + 1, Last: s.Last + count, Seq: seq, Refusal: fault.Encode(refusal)}
+// Reported says that the refused messages have gone to an inbox.
+func (s senderState) record(count, seq uint64, refusal error, reported bool) {
+	next := &proto.GroupOutcome{First: s.Last + 1, Last: s.Last + count, Seq: seq, Refusal: fault.Encode(refusal), Reported: reported}
 	s.Last = next.Last
 	if n := len(s.Outcomes); n > 0 {
 		prior := s.Outcomes[n-1]
 		// The last outcome is extended if these had the same refusal, or got the entries that follow its own.
-		sameRefusal := proto.Equal(prior.Refusal, next.Refusal)
+		sameRefusal := proto.Equal(prior.Refusal, next.Refusal) && prior.Reported == reported
 		if sameRefusal && (refusal != nil || group.SeqOf(prior, next.First) == seq) {
 			prior.Last = next.Last
 			return

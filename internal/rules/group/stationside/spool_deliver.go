@@ -3,6 +3,7 @@ package stationside
 import (
 	"cmp"
 	"iter"
+	"slices"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
@@ -178,18 +179,34 @@ func (p *Spool) hand(r kv.Reader, e spoolEntry, w *Window) error {
 	p.Clock.Load(send)
 	route := e.instance.route
 	send.Oldest = e.instance.entries[0].serial == e.serial
-	// Counters keep one instance in order. This does the same between instances, if a hub drops or puts off a batch.
-	i := position(route.entries, e.serial)
-	if i > 0 && route.entries[i-1].instance != e.instance {
-		before := route.entries[i-1]
-		send.After = &proto.GroupPlace{Birth: before.instance.origin.Birth, Nonce: before.instance.origin.Nonce, Counter: before.last}
-	}
+	send.After = route.placesBefore(e)
 	route.flying++
 	w.Batches++
 	w.Bytes += e.cost
 	c := route.courier
 	c.due = append(c.due, Delivery{Log: c.log, Send: send, serial: e.serial, window: w})
 	return nil
+}
+
+// placesBefore returns what a log must have before it takes a batch. Counters keep one instance in order, and this does
+// the same between instances, if a hub drops or puts off a batch.
+//
+// The nearest batch of another instance is not enough. It may be a repeat, which the log has even if it lacks those before.
+// That says something only of lower counters and of older instances, which its sender had sent first.
+func (r *route) placesBefore(e spoolEntry) (places []*proto.GroupPlace) {
+	var named spoolEntry // the last in places
+	for _, before := range slices.Backward(r.entries[:position(r.entries, e.serial)]) {
+		in := before.instance
+		switch {
+		case in == e.instance:
+		case in == named.instance && before.last <= named.last:
+		case named.instance != nil && in.origin.Birth < named.instance.origin.Birth:
+		default:
+			named = before
+			places = append(places, &proto.GroupPlace{Birth: in.origin.Birth, Nonce: in.origin.Nonce, Counter: before.last})
+		}
+	}
+	return places
 }
 
 // Settle takes a log's answer, and drops the batch unless it must be sent again. It readies the answer for the clients

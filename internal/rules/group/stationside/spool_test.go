@@ -1,7 +1,9 @@
 package stationside
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/baton/baton/internal/base/kv"
@@ -77,11 +79,37 @@ func TestAGroupWithNoRoomHoldsUpNoOther(t *testing.T) {
 	}
 }
 
-func TestASpooledBatchNamesTheInstanceBeforeIt(t *testing.T) {
-	p := spoolOf(t, storedBatch("ops", 1, 1, "a", "b"), storedBatch("other", 2, 1, "x"), storedBatch("ops", 3, 1, "c"))
-	taken := deliverRound(t, p, func(*proto.GroupSend) bool { return true })
-	if taken[0].After != nil || taken[1].After != nil || !proto.Equal(taken[2].After, &proto.GroupPlace{Nonce: 1, Counter: 2}) {
-		t.Errorf("the spool sent %v", taken)
+func TestASpooledBatchNamesTheInstancesBeforeIt(t *testing.T) {
+	born := func(birth int64, first uint64, messages ...string) *proto.GroupSend {
+		send := storedBatch("ops", 0, first, messages...)
+		send.Origin.Birth = birth
+		return send
+	}
+	rows := []struct {
+		send  *proto.GroupSend
+		after string // birth:counter
+	}{
+		{born(2, 1, "a", "b"), ""},
+		{storedBatch("other", 9, 1, "x"), ""},
+		{born(3, 1, "c"), "2:2"},
+		{born(3, 1, "c", "d"), "2:2"}, // no counter makes this wait for the last
+		{born(1, 1, "repeat"), "3:2"},
+		{born(4, 1, "e"), "1:1 3:2"},
+		{born(5, 1, "f"), "4:1"},
+	}
+	var batches []*proto.GroupSend
+	for _, row := range rows {
+		batches = append(batches, row.send)
+	}
+	taken := deliverRound(t, spoolOf(t, batches...), func(*proto.GroupSend) bool { return true })
+	for i, row := range rows {
+		var got []string
+		for _, place := range taken[i].After {
+			got = append(got, fmt.Sprint(place.Birth, ":", place.Counter))
+		}
+		if strings.Join(got, " ") != row.after {
+			t.Errorf("batch %d follows %q, want %q", i, got, row.after)
+		}
 	}
 }
 
