@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/agent"
 	"github.com/baton/baton/internal/rules/agent/stationside"
@@ -62,5 +63,63 @@ func TestARestoreEndsNoAgentThatTheBackupKnows(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func (w *world) runAgain(id string) {
+	w.t.Helper()
+	home := w.home(id)
+	if count, err := home.Retry(home.disk, w.now, w.owner, &proto.AgentAsk_Retry{Id: id}); count != 1 || err != nil {
+		w.t.Fatalf("the retry runs %d agents: %v", count, err)
+	}
+	delete(w.outcomes, id)
+	w.mayRepeat = true
+}
+
+func (w *world) restore(backup *kv.Memory) {
+	w.hubs = backup
+	w.now += 1000
+	Restore(w.hubs, w.now)
+}
+
+func TestARetryReplacesAVisitorThatARestoreForgot(t *testing.T) {
+	w := newWorld(t, 1)
+	a, b := w.site("a"), w.site("b")
+	backup := w.hubs.Clone()
+	id := w.submit(a, proto.AgentDispatch_AGENT_DISPATCH_ITINERARY, "b")
+	w.send(a, true)
+	w.collect(b)
+	w.restore(backup)
+	w.settle(b) // so the agent is lost to its home, and still at b
+	w.runAgain(id)
+	w.send(a, true)
+	w.collect(b)
+	w.settle()
+	if got := w.outcomes[id]; got.GetState() != proto.AgentState_AGENT_STATE_DONE {
+		t.Errorf("the retry ends as %v", got)
+	}
+	w.wantNothingLeft()
+}
+
+func TestARetryUsesNoHopAgainAfterARestore(t *testing.T) {
+	w := newWorld(t, 1)
+	a, b := w.site("a"), w.site("b")
+	id := w.submit(a, proto.AgentDispatch_AGENT_DISPATCH_ITINERARY, "b")
+	w.send(a, true)
+	backup := w.hubs.Clone()
+	w.failing = func(string) bool { return true }
+	w.settle()
+	w.failing = nil
+	w.restore(backup)
+	w.runAgain(id)
+	// Before the retry's move is sent, word comes that the first run is not where the backup has it.
+	w.settle(a)
+	w.collect(a)
+	w.collect(b)
+	w.settle()
+	w.runAgain(id)
+	w.settle()
+	if got := w.outcomes[id]; got.GetState() != proto.AgentState_AGENT_STATE_DONE {
+		t.Errorf("the second retry ends as %v", got)
 	}
 }

@@ -50,6 +50,7 @@ type live struct {
 	base    string   // as in its leg
 	needs   []string // sorted
 	attempt uint32   // the one that is running, or else the next
+	number  uint32   // of that attempt, in orders and reports
 	at      *worker  // nil if no worker suits it, or it pauses before a retry
 	atHome  bool     // it is no visitor
 	started bool
@@ -74,6 +75,9 @@ type worker struct {
 	leaving, coming, blocked int
 	// The seconds that its steps took and were declared to cost, in which older steps count for less.
 	took, cost float64
+	// stopped is the highest number of an attempt that it was told to stop. Later numbers count on from there, since a
+	// retry can bring that attempt back while reports of the stopped one are still on their way.
+	stopped uint32
 }
 
 // line is a worker's waiting agents that have the same needs, in the worker's own order.
@@ -189,7 +193,10 @@ func (a *live) settle() {
 }
 
 func (d *dispatcher) order(verb Verb, a *live) {
-	d.effects.Orders = append(d.effects.Orders, Order{a.at.id, verb, a.id, a.attempt, a.Urgency})
+	if verb == Stop {
+		a.at.stopped = max(a.at.stopped, a.number)
+	}
+	d.effects.Orders = append(d.effects.Orders, Order{a.at.id, verb, a.id, a.number, a.Urgency})
 }
 
 func (d *dispatcher) changed(id string) { d.effects.Changed = append(d.effects.Changed, id) }
@@ -212,6 +219,7 @@ func (d *dispatcher) place(a *live) {
 	delete(d.unplaced, a.id)
 	w.agents[a.id] = a
 	w.demand += a.Cost.Milliseconds()
+	a.number = w.stopped + a.attempt
 	a.joinLine()
 	d.order(Assign, a)
 }
@@ -254,7 +262,7 @@ func (d *dispatcher) held(at WorkerID, attempt *proto.AgentAttempt) *live {
 	if a == nil || a.at == nil {
 		return nil
 	}
-	if a.at.id != at || a.attempt != attempt.GetNumber() {
+	if a.at.id != at || a.number != attempt.GetNumber() {
 		return nil
 	}
 	return a

@@ -128,6 +128,30 @@ func TestLateResultsAreDroppedAndLossesBounded(t *testing.T) {
 	}
 }
 
+func TestReportsOfACancelledAttemptDoNotCountForItsRetry(t *testing.T) {
+	s := newSite(t)
+	s.Offer(1, "", &proto.WorkerOffer{Slots: 1})
+	id := s.start(func(*proto.AgentPlan) {})
+	old := s.assigned()[0]
+	if err := s.Cancel(s.tx, s.now, runner, id); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := s.Retry(s.tx, s.now, runner, &proto.AgentAsk_Retry{Id: id}); err != nil {
+		t.Fatal(err)
+	}
+	again := s.assigned()[0]
+	s.Started(s.tx, s.now, 1, old)
+	s.Finished(s.tx, s.now, 1, done(old, nil))
+	if news := s.news(id, 0); news.Outcome != nil {
+		t.Fatalf("the worker has yet to run the retry, and it is %v", news)
+	}
+	s.Started(s.tx, s.now, 1, again)
+	s.Finished(s.tx, s.now, 1, done(again, nil))
+	if news := s.news(id, 0); news.Outcome.GetState() != proto.AgentState_AGENT_STATE_DONE || news.Attempts != 1 {
+		t.Fatalf("got %v", news)
+	}
+}
+
 func TestALogIsToldWholeAndAllExpires(t *testing.T) {
 	s := newSite(t)
 	attempt := &proto.AgentAttempt{Id: s.submit(), Number: 1}

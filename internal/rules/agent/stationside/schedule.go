@@ -171,12 +171,16 @@ func (d *Dock) fire(tx kv.Txn, now int64, t *trip, noRoom error) {
 	s := t.Home.Schedule
 	due := s.Place.Due
 	missed := now-due > int64(lateness)
-	if before := s.BeforeStep; before != nil && now >= before.AsOf {
-		s.BeforeStep = nil
-		if missed { // the clock has jumped forward again, as on a machine that starts in the past, so this time was never real
+	if before := s.BeforeStep; before != nil {
+		// If the clock has jumped forward to about where it was, as on a machine that starts in the past, this time was never real.
+		if missed && before.AsOf-now <= int64(correction) {
+			s.BeforeStep = nil
 			s.Place = before
 			d.proceed(tx, now, t)
 			return
+		}
+		if now >= before.AsOf {
+			s.BeforeStep = nil
 		}
 	}
 	s.Place = t.placeAt(now)

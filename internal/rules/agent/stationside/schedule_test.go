@@ -75,6 +75,9 @@ func TestAScheduleFiresOnceForEachTime(t *testing.T) {
 	t.Run("a machine that starts in the past", func(t *testing.T) {
 		withSchedule(t, new(proto.AgentSchedule)).wantRuns("2000-01-01 00:00", 0, "2030-06-01 12:05", 0, "2030-06-02 02:00", 1)
 	})
+	t.Run("and whose clock was a little fast before", func(t *testing.T) {
+		withSchedule(t, new(proto.AgentSchedule)).wantRuns("2030-06-02 02:00", 1, "2000-01-01 00:00", 0, "2030-06-02 01:55", 0, "2030-06-03 09:00", 1)
+	})
 }
 
 func TestARunIsSkippedWhileTheLastIsGoing(t *testing.T) {

@@ -206,7 +206,7 @@ func (d *Dock) comeHome(tx kv.Txn, now int64, move *proto.AgentParcel_Move) {
 	d.hear(tx, t, 0, blob.Value(tx, move.Log))
 	t.Home.Away = ""
 	t.Home.Obstacle = ""
-	t.Hop = back.Hop
+	t.Hop = max(t.Hop, back.Hop) // restored hubs may give up an old move, and a retry must not use a hop again
 	t.Outcome = back.Outcome
 	switch {
 	case back.Owner == "": // the hubs have given it up, and know nothing of its progress
@@ -228,8 +228,15 @@ func (d *Dock) comeHome(tx kv.Txn, now int64, move *proto.AgentParcel_Move) {
 // welcome takes custody of another dock's leg, and sends it home at once if it cannot run here.
 func (d *Dock) welcome(tx kv.Txn, now int64, move *proto.AgentParcel_Move) {
 	t := &trip{AgentLeg: move.Leg, body: move.Body}
-	if LoadLeg(tx, t.Id) != nil { // the hubs have been restored from a backup
-		return
+	if old := LoadLeg(tx, t.Id); old != nil { // the hubs have been restored from a backup
+		if old.Home != nil || old.Hop >= t.Hop {
+			return
+		}
+		// Its home has given up the run that is here, and retried. The hubs would drop that run's next move.
+		if a := d.agents[t.Id]; a != nil {
+			d.stop(a)
+		}
+		removeLeg(tx, now, t.Id)
 	}
 	isNew := noteArrival(tx, now, t.AgentLeg)
 	if !isNew { // restored hubs have taken an old move again, and the step has run
