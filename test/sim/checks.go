@@ -81,6 +81,9 @@ func (m *model) checkRenounced() {
 // checkLease catches a hold that outlives its lease, even if nobody else happens to want the lock.
 func (m *model) checkLease(k *call) {
 	c := k.client
+	if c.turn != nil && c.turn.id.lent { // it passes from its slot's lease to its own
+		return
+	}
 	if !m.HarmOnly && k.fence != 0 && k.request.Owner == "" && c.trusts() && hubside.FindLease(m.hub.state, c.key).GetId() == 0 {
 		m.fail("lease", "%s trusts its hold on %v, and the log has ended its lease", c.name, k.request.Names)
 	}

@@ -20,6 +20,7 @@ type link struct {
 	client   *client
 	station  *station
 	up, down pipe
+	proxy    *attachment // if a door is at the client's end
 }
 
 // client is one process that uses locks.
@@ -34,6 +35,8 @@ type client struct {
 
 	// stayUntil puts off the end of its leased holds, so that they outlast a fault.
 	stayUntil time.Duration
+	// turn takes the place of the rules, in a client that stands for one hold over HTTP.
+	turn *turn
 }
 
 // call is one request, from when it is made until its hold is over.
@@ -208,6 +211,9 @@ func (c *client) redial() {
 }
 
 func (c *client) receive(l *link, data []byte) {
+	if l.proxy != nil {
+		l.proxy.hear(data)
+	}
 	if l != c.link {
 		return
 	}
@@ -221,6 +227,9 @@ func (c *client) receive(l *link, data []byte) {
 }
 
 func (c *client) trusts() bool {
+	if c.turn != nil {
+		return c.turn.trusts()
+	}
 	now, _ := c.peek()
 	return !c.dead && c.rules.Trust(now) > 0
 }

@@ -22,6 +22,8 @@ type Options struct {
 	CleanStops bool
 	// AnyOf adds requests for any of a list to the traffic.
 	AnyOf bool
+	// Proxies adds callers of the HTTP door to the traffic.
+	Proxies bool
 }
 
 // Result is what came of a run.
@@ -68,6 +70,9 @@ func Run(seed uint64, options Options) (result Result) {
 	}
 	if w.AnyOf {
 		f.addAnyOf()
+	}
+	if w.Proxies {
+		f.addCallers()
 	}
 	f.launch()
 	s.rage(w.between(8*time.Second, 30*time.Second), gap, kinds...)
