@@ -29,6 +29,9 @@ func main() {
 	if len(os.Args) == 3 && os.Args[1] == echoCommand {
 		exit(serveEcho(os.Args[2]))
 	}
+	if len(os.Args) == 4 && os.Args[1] == relayCommand {
+		exit(serveRelay(os.Args[2], os.Args[3]))
+	}
 	o := options{only: regexp.MustCompile("")}
 	flag.Func("only", "run only the works whose names match this `pattern`", func(text string) (err error) {
 		o.only, err = regexp.Compile(text)
@@ -59,7 +62,7 @@ func exit(err error) {
 
 func run(ctx context.Context, o options) error {
 	var chosen []work
-	for _, w := range slices.Concat(works, placedWorks, clientWorks, httpWorks(o.before)) {
+	for _, w := range slices.Concat(works, fleetWorks, placedWorks, clientWorks, httpWorks(o.before)) {
 		if o.only.MatchString(w.name) {
 			chosen = append(chosen, w)
 		}

@@ -18,6 +18,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/baton/baton"
 )
 
@@ -25,12 +27,17 @@ import (
 type broker struct {
 	*server
 	user, password string
+	// robotKeys, if it has them, are the passwords of its first clients, which are named by their numbers.
+	robotKeys []string
 }
 
 type startBroker func(context.Context, *scope) (*broker, error)
 
 // batonBroker is a hub, which syncs each message before it acknowledges or delivers it.
-func batonBroker(ctx context.Context, s *scope) (*broker, error) {
+func batonBroker(ctx context.Context, s *scope) (*broker, error) { return batonWithRobots(ctx, s, 0) }
+
+// batonWithRobots is batonBroker with some robots, each of which has an identity and a key of its own.
+func batonWithRobots(ctx context.Context, s *scope, robots int) (*broker, error) {
 	addresses, err := freeAddresses(1)
 	if err != nil {
 		return nil, err
@@ -46,8 +53,36 @@ func batonBroker(ctx context.Context, s *scope) (*broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, _, err := user.CreateKey(ctx, baton.KeyConfig{})
-	return &broker{&server{Process: c.hubs[0].Process, address: addresses[0]}, user.Name(), key}, err
+	b := &broker{server: &server{Process: c.hubs[0].Process, address: addresses[0]}, user: user.Name()}
+	b.password, _, err = user.CreateKey(ctx, baton.KeyConfig{})
+	if err == nil && robots > 0 {
+		b.robotKeys, err = c.enrolRobots(ctx, robots)
+		err = errors.Join(err, user.Group("bench").Create(ctx, baton.GroupConfig{Open: true}))
+	}
+	return b, err
+}
+
+// enrolRobots returns the keys of n identities, which may each send their own state and read their own orders.
+func (c *batonCluster) enrolRobots(ctx context.Context, n int) ([]string, error) {
+	rights := []string{"pub:bench:robots/{self}/state", "sub:bench:robots/{self}/order"}
+	token, err := c.admin.CreateToken(ctx, baton.TokenConfig{Name: "r*", Role: "user", Uses: n, Allow: rights})
+	if err != nil {
+		return nil, err
+	}
+	keys, dir := make([]string, n), c.dataDir("robots")
+	all, ctx := errgroup.WithContext(ctx)
+	all.SetLimit(16)
+	for i := range keys {
+		all.Go(func() error {
+			name := fmt.Sprint("r", i)
+			_, err := baton.LoginAs(ctx, token, name, baton.Config{Stations: []string{c.hubs[0].address}, Creds: filepath.Join(dir, name)})
+			if err == nil {
+				keys[i], _, err = c.admin.CreateKey(ctx, baton.KeyConfig{For: name})
+			}
+			return err
+		})
+	}
+	return keys, all.Wait()
 }
 
 // mosquittoBroker has Mosquitto's defaults, with which it keeps nothing on disk.
@@ -160,18 +195,22 @@ func (c *mqttClient) call(header byte, body []byte, answer byte) error {
 
 // expect returns the body of the next packet, which is valid until the one after.
 func (c *mqttClient) expect(want byte) ([]byte, error) {
-	header, err := c.from.ReadByte()
-	if err != nil {
-		return nil, err
+	header, body, err := c.receive()
+	if err == nil && (header != want || len(body) < 2) {
+		return nil, fmt.Errorf("the broker sent a packet that starts with %#x, not %#x", header, want)
+	}
+	return body, err
+}
+
+func (c *mqttClient) receive() (header byte, body []byte, err error) {
+	if header, err = c.from.ReadByte(); err != nil {
+		return 0, nil, err
 	}
 	length, err := binary.ReadUvarint(c.from)
 	if err != nil {
-		return nil, err
-	}
-	if header != want || length < 2 {
-		return nil, fmt.Errorf("the broker sent a packet that starts with %#x, not %#x", header, want)
+		return 0, nil, err
 	}
 	c.body = append(c.body[:0], make([]byte, length)...)
 	_, err = io.ReadFull(c.from, c.body)
-	return c.body, err
+	return header, c.body, err
 }

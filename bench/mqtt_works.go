@@ -16,31 +16,57 @@ import (
 	"github.com/baton/baton/internal/cli/load"
 )
 
-// mqttWindow is how many messages a publisher has in flight. It is Mosquitto's own limit.
-const mqttWindow = 20
+const (
+	// mqttWindow is how many messages a publisher has in flight. It is Mosquitto's own limit.
+	mqttWindow = 20
+	fleetSize  = 1000
+	idleCount  = 10_000
+)
 
 // brokerWork measures a broker once. Its clients are closed with the scope.
 type brokerWork func(context.Context, *scope, *broker) (figures, error)
 
-func brokerSystems(w brokerWork) []system {
-	using := func(start startBroker) setUp {
-		return func(ctx context.Context, s *scope) (trial, error) {
-			b, err := start(ctx, s)
-			return func(ctx context.Context) (figures, error) {
-				clients := &scope{lab: s.lab}
-				defer clients.close()
-				return w(ctx, clients, b)
-			}, err
-		}
+// fleetWorks give each robot a key of its own. Mosquitto has no passwords at all.
+var fleetWorks = []work{
+	{
+		"mqtt/fleet/keys", []system{{"Baton", brokering(withRobots(fleetSize), fleet)}, {"Mosquitto", brokering(mosquittoBroker, fleet)}},
+		[]goal{{p99, "Mosquitto", 2}, {p50, "Mosquitto", 0}},
+	},
+	{
+		"mqtt/fleet/floor", []system{{"a relay that syncs", brokering(relayBroker, fleet)}, {"Mosquitto", brokering(mosquittoBroker, fleet)}},
+		[]goal{{p99, "Mosquitto", 0}, {p50, "Mosquitto", 0}},
+	},
+	{"mqtt/idle/keys", []system{{"Baton", brokering(withRobots(idleCount), idleSessions)}}, []goal{{memory, "", 300}}},
+}
+
+func withRobots(n int) startBroker {
+	return func(ctx context.Context, s *scope) (*broker, error) { return batonWithRobots(ctx, s, n) }
+}
+
+func brokering(start startBroker, w brokerWork) setUp {
+	return func(ctx context.Context, s *scope) (trial, error) {
+		b, err := start(ctx, s)
+		return func(ctx context.Context) (figures, error) {
+			clients := &scope{lab: s.lab}
+			defer clients.close()
+			return w(ctx, clients, b)
+		}, err
 	}
-	return []system{{"Baton", using(batonBroker)}, {"Mosquitto", using(mosquittoBroker)}, {"NATS", using(natsBroker)}}
+}
+
+func brokerSystems(w brokerWork) []system {
+	return []system{{"Baton", brokering(batonBroker, w)}, {"Mosquitto", brokering(mosquittoBroker, w)}, {"NATS", brokering(natsBroker, w)}}
 }
 
 // connectMany returns n clients. The filter of each is made from its number.
 func (b *broker) connectMany(s *scope, n int, filter func(i int) string) (clients []*mqttClient, err error) {
 	for i := 0; i < n && err == nil; i++ {
+		as := *b
+		if i < len(b.robotKeys) {
+			as.user, as.password = fmt.Sprint("r", i), b.robotKeys[i]
+		}
 		var c *mqttClient
-		c, err = b.connect(s, s.name("client"), filter(i))
+		c, err = as.connect(s, s.name("client"), filter(i))
 		clients = append(clients, c)
 	}
 	return clients, err
@@ -170,8 +196,8 @@ func manySubscribers(ctx context.Context, s *scope, b *broker) (figures, error) 
 
 // fleet times the way to one subscriber from 1,000 robots. Each sends its state 5 times a second, and awaits orders.
 func fleet(ctx context.Context, s *scope, b *broker) (figures, error) {
-	const robots, period = 1000, 200 * time.Millisecond
-	clients, err := b.connectMany(s, robots, func(i int) string { return fmt.Sprintf("robots/%d/order", i) })
+	const robots, period = fleetSize, 200 * time.Millisecond
+	clients, err := b.connectMany(s, robots, func(i int) string { return fmt.Sprintf("robots/r%d/order", i) })
 	if err != nil {
 		return nil, err
 	}
@@ -186,7 +212,7 @@ func fleet(ctx context.Context, s *scope, b *broker) (figures, error) {
 		data := make([]byte, load.MessageBytes)
 		for n := 0; bell.Sleep(ctx, time.Duration(n)*period/robots-time.Since(began)); n++ {
 			binary.BigEndian.PutUint64(data, uint64(time.Since(began)))
-			if _, err := clients[n%robots].Write(mqttMessage(nil, fmt.Sprintf("robots/%d/state", n%robots), 0, data)); err != nil {
+			if _, err := clients[n%robots].Write(mqttMessage(nil, fmt.Sprintf("robots/r%d/state", n%robots), 0, data)); err != nil {
 				return err
 			}
 		}
@@ -215,7 +241,7 @@ func fleet(ctx context.Context, s *scope, b *broker) (figures, error) {
 
 // idleSessions reports a broker's memory with 10,000 connections, each with a subscription of its own.
 func idleSessions(ctx context.Context, s *scope, b *broker) (figures, error) {
-	if _, err := b.connectMany(s, 10_000, func(i int) string { return fmt.Sprintf("robots/%d/order", i) }); err != nil {
+	if _, err := b.connectMany(s, idleCount, func(i int) string { return fmt.Sprintf("robots/r%d/order", i) }); err != nil {
 		return nil, err
 	}
 	bell.Sleep(ctx, 5*time.Second)
