@@ -323,16 +323,22 @@ func listRank(s AgentStatus) int {
 	}
 }
 
-// survey makes a request of one site, or with "" of all at once, and returns their answers by name.
+// survey makes a request of one site's stations, or with "" of all at once, and returns their answers by name.
 //
-// When it asks all, another site that fails or is slow is only named as silent. The client's own station has as long
+// When it asks several, another station that fails or is slow is only named as silent. The client's own station has as long
 // as ctx allows, and its failure is the survey's.
 func (c *Client) survey(ctx context.Context, site string, ask *proto.AgentAsk) (answers map[string]*proto.AgentAnswer, silent []string, err error) {
-	if site != "" {
-		answer, err := c.askDock(ctx, site, ask)
-		return map[string]*proto.AgentAnswer{site: answer}, nil, err
+	sites, err := c.docks(ctx) // after an error there are none, and the error is returned below
+	if site != "" && err == nil {
+		sites = slices.DeleteFunc(sites, func(s *proto.AgentSite) bool { return cmp.Or(s.Site, s.Name) != site })
+		if len(sites) <= 1 {
+			if len(sites) == 1 {
+				site = sites[0].Name
+			}
+			answer, err := c.askDock(ctx, site, ask)
+			return map[string]*proto.AgentAnswer{site: answer}, nil, err
+		}
 	}
-	sites, err := c.Sites(ctx) // after an error there are none, and the error is returned below
 	var (
 		asks sync.WaitGroup
 		mu   sync.Mutex
@@ -373,11 +379,27 @@ type Site struct {
 	Services, Labels, Dirs []string
 }
 
+// docks returns what each station last published.
+func (c *Client) docks(ctx context.Context) ([]*proto.AgentSite, error) {
+	answer, err := c.askDock(ctx, "", &proto.AgentAsk{Body: &proto.AgentAsk_Sites{}})
+	return answer.GetSites(), err
+}
+
 // Sites returns what each site last published, by name.
 func (c *Client) Sites(ctx context.Context) (sites []Site, err error) {
-	answer, err := c.askDock(ctx, "", &proto.AgentAsk{Body: &proto.AgentAsk_Sites{}})
-	for _, s := range answer.GetSites() {
-		sites = append(sites, Site{Name: s.Name, Open: s.Open, Services: s.Services, Labels: s.Labels, Dirs: s.Dirs})
+	docks, err := c.docks(ctx)
+	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+	byName := map[string]Site{}
+	for _, dock := range docks {
+		name := cmp.Or(dock.Site, dock.Name)
+		s := byName[name]
+		byName[name] = Site{
+			Name: name, Open: s.Open || dock.Open,
+			Services: union(s.Services, dock.Services), Labels: union(s.Labels, dock.Labels), Dirs: union(s.Dirs, dock.Dirs),
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		sites = append(sites, byName[name])
 	}
 	return sites, err
 }

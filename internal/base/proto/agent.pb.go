@@ -1959,7 +1959,11 @@ type AgentSite struct {
 	Labels   []string `protobuf:"bytes,4,rep,name=labels,proto3" json:"labels,omitempty"`
 	Dirs     []string `protobuf:"bytes,5,rep,name=dirs,proto3" json:"dirs,omitempty"`
 	// Set by the hubs.
-	Revision      uint64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision uint64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Set by the hubs, for one of a site's several stations that they no longer hear from.
+	Silent bool `protobuf:"varint,7,opt,name=silent,proto3" json:"silent,omitempty"`
+	// Set by a dock that answers a client, if the site of this station has another name.
+	Site          string `protobuf:"bytes,8,opt,name=site,proto3" json:"site,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2034,6 +2038,20 @@ func (x *AgentSite) GetRevision() uint64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *AgentSite) GetSilent() bool {
+	if x != nil {
+		return x.Silent
+	}
+	return false
+}
+
+func (x *AgentSite) GetSite() string {
+	if x != nil {
+		return x.Site
+	}
+	return ""
 }
 
 // WorkerOffer opens a worker's link, and is sent again when its slots or its draining change.
@@ -3324,14 +3342,16 @@ const file_baton_agent_proto_rawDesc = "" +
 	"\x06offers\x18\x01 \x03(\v2\x18.baton.AgentOffers.OfferR\x06offers\x1aC\n" +
 	"\x05Offer\x12$\n" +
 	"\x04site\x18\x01 \x01(\v2\x10.baton.AgentSiteR\x04site\x12\x14\n" +
-	"\x05until\x18\x02 \x01(\x03R\x05until\"\x97\x01\n" +
+	"\x05until\x18\x02 \x01(\x03R\x05until\"\xc3\x01\n" +
 	"\tAgentSite\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04open\x18\x02 \x01(\bR\x04open\x12\x1a\n" +
 	"\bservices\x18\x03 \x03(\tR\bservices\x12\x16\n" +
 	"\x06labels\x18\x04 \x03(\tR\x06labels\x12\x12\n" +
 	"\x04dirs\x18\x05 \x03(\tR\x04dirs\x12\x1a\n" +
-	"\brevision\x18\x06 \x01(\x04R\brevision\"\xaf\x02\n" +
+	"\brevision\x18\x06 \x01(\x04R\brevision\x12\x16\n" +
+	"\x06silent\x18\a \x01(\bR\x06silent\x12\x12\n" +
+	"\x04site\x18\b \x01(\tR\x04site\"\xaf\x02\n" +
 	"\vWorkerOffer\x12\x14\n" +
 	"\x05slots\x18\x01 \x01(\rR\x05slots\x12\x16\n" +
 	"\x06labels\x18\x02 \x03(\tR\x06labels\x12$\n" +

@@ -16,6 +16,7 @@
 package dock
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -39,6 +40,8 @@ const (
 	sweepInterval = time.Minute
 	// longestNap bounds the wait for a time of day, since a timer does not notice when the clock is set.
 	longestNap = 5 * time.Second
+	// passOnEvery is how often a dock that is cut off looks whether it can pass agents to its site's other stations.
+	passOnEvery = time.Second
 )
 
 // Config is what a dock needs of its station.
@@ -48,6 +51,8 @@ type Config struct {
 	Space store.Space
 	// Hubs makes a call that is safe to repeat, on one link after another until it is answered.
 	Hubs blob.Call
+	// CutOff, if set, reports whether the station has lost its link to the hubs.
+	CutOff func() bool
 	// Locks serves a lock link with an owner's rights, at the log that has a set of locks. Its handler sends on conn.
 	Locks func(conn *wire.Conn, owner string, set []string) (wire.Handler, error)
 	// Room, if set, returns an error while the disk is too full for new agents.
@@ -165,6 +170,10 @@ func (d *Dock) commit(batch []request) error {
 			r.apply(tx, now)
 		}
 		d.due = d.rules.Advance(tx, now, d.room())
+		if again := d.rules.PassOn(tx, now, d.CutOff == nil || !d.CutOff()); again {
+			soon := now + int64(passOnEvery)
+			d.due = min(cmp.Or(d.due, soon), soon)
+		}
 		effects = d.rules.Flush()
 		for _, id := range effects.Changed {
 			if !d.rules.IsHome(tx, id) {

@@ -20,6 +20,7 @@ import (
 	"github.com/baton/baton/internal/rules/group"
 	grouphub "github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/identity"
+	lockhub "github.com/baton/baton/internal/rules/lock/hubside"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
 
@@ -54,6 +55,7 @@ func (x *agents) Chores() []replica.Chore {
 	return []replica.Chore{
 		x.hub.replica.ProposeWhenDue(blobSweepInterval, x.hub.dueBlobSweep),
 		x.hub.replica.ProposeWhenDue(removalInterval, dueRemoval),
+		x.hub.replica.ProposeWhenDue(removalInterval, dueSilence),
 	}
 }
 
@@ -61,6 +63,14 @@ func (x *agents) Chores() []replica.Chore {
 func dueRemoval(r kv.Reader) *proto.Command {
 	for _, site := range hubside.Removed(r) {
 		return &proto.Command{Body: &proto.Command_Agent{Agent: &proto.AgentCommand{Site: site, Abandon: true}}}
+	}
+	return nil
+}
+
+// dueSilence returns the command that turns agents away from a station that is down, to the others of its site, or nil.
+func dueSilence(r kv.Reader) *proto.Command {
+	if c := hubside.Silence(r, lockhub.LiveStations(r)); c != nil {
+		return &proto.Command{Body: &proto.Command_Agent{Agent: c}}
 	}
 	return nil
 }

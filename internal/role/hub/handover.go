@@ -27,6 +27,8 @@ const (
 	outOfReach = 3 * time.Second
 	// maxCandidates bounds the sites that are asked to be the heir, before this hub's own is.
 	maxCandidates = 2
+	// siblingLikeness is more than any two offers can have in common.
+	siblingLikeness = 1 << 20
 )
 
 // awaitHandOver has a site that is to be removed give up its stored messages and agents. It returns nil once that is
@@ -95,6 +97,7 @@ func (h *hub) awaitHeir(ctx context.Context, site string) error {
 }
 
 // heirCandidates returns the other sites that are up and have workers. Those that offer most of what this site does come first.
+// Before them all come the other stations of its own site, which go on with its agents and schedules when that is cut off.
 func heirCandidates(r kv.Reader, site string) []string {
 	ours := agenthub.Offer(r, site)
 	up := hubside.LiveStations(r)
@@ -103,6 +106,11 @@ func heirCandidates(r kv.Reader, site string) []string {
 		theirs := agenthub.Offer(r, name)
 		if up[name] && name != site && theirs.GetOpen() && agent.IsSite(identity.Find(r, name)) {
 			likeness[name] = shared(ours.GetServices(), theirs.Services) + shared(ours.GetLabels(), theirs.Labels) + shared(ours.GetDirs(), theirs.Dirs)
+		}
+	}
+	for _, sibling := range identity.Stations(r, identity.SiteOf(identity.Find(r, site))) {
+		if up[sibling.Name] && sibling.Name != site {
+			likeness[sibling.Name] += siblingLikeness
 		}
 	}
 	best := slices.SortedFunc(maps.Keys(likeness), func(a, b string) int {

@@ -19,7 +19,7 @@ type agents struct {
 func newAgents(s *Station) *agents {
 	return &agents{dock: dock.New(dock.Config{
 		Site: s.Self.Name, Pin: s.Self.Pin, Space: s.DB.Local(), Hubs: s.hubs.bulk.Call, Locks: s.locksFor, Room: s.room,
-		Upgraded: s.Upgraded, Log: s.Log,
+		Upgraded: s.Upgraded, CutOff: s.uplink.lost.Load, Log: s.Log,
 	})}
 }
 

@@ -27,7 +27,7 @@ func (d *Dock) Submit(tx kv.Txn, now int64, body *proto.AgentBody, plan *proto.A
 		}
 		return nil, nil
 	}
-	if err := cmp.Or(d.room(len(plan.Steps)), CheckSites(tx, d.site, plan), d.checkSchedule(body.Plan.Signer, plan)); err != nil {
+	if err := cmp.Or(d.room(len(plan.Steps)), d.checkSites(tx, plan), d.checkSchedule(body.Plan.Signer, plan)); err != nil {
 		return nil, err
 	}
 	if missing := Missing(tx, plan); missing != nil {

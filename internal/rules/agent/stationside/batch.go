@@ -81,7 +81,7 @@ func (t *trip) lines(r kv.Reader) (lines [][]byte) {
 }
 
 func (d *Dock) openBatch(r kv.Reader, t *trip, active map[string]bool) {
-	elsewhere := func(step *proto.AgentStep) bool { return step.Site != "" && step.Site != d.site }
+	elsewhere := func(step *proto.AgentStep) bool { return step.Site != "" && !d.isHere(step.Site) }
 	if active == nil {
 		active = map[string]bool{}
 	}
@@ -89,7 +89,7 @@ func (d *Dock) openBatch(r kv.Reader, t *trip, active map[string]bool) {
 		trip:    t,
 		state:   loadBatchState(r, t.Id),
 		active:  active,
-		travels: len(t.Home.Sites) > 0 || slices.ContainsFunc(t.plan.Steps, elsewhere),
+		travels: len(t.Home.Sites) > 0 || len(d.siblings) > 0 || slices.ContainsFunc(t.plan.Steps, elsewhere),
 	})
 }
 

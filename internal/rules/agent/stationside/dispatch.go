@@ -93,6 +93,8 @@ type line struct {
 type dispatcher struct {
 	agents   map[string]*live
 	unplaced map[string]*live
+	// stranded are the unplaced for which another station of the site has yet to be sought.
+	stranded map[string]*live
 	workers  []*worker // in order of arrival
 	effects  Effects
 	// closing stops all placing, whatever the workers offer.
@@ -214,9 +216,11 @@ func (d *dispatcher) place(a *live) {
 	w := a.at
 	if w == nil {
 		d.unplaced[a.id] = a
+		d.stranded[a.id] = a
 		return
 	}
 	delete(d.unplaced, a.id)
+	delete(d.stranded, a.id)
 	w.agents[a.id] = a
 	w.demand += a.Cost.Milliseconds()
 	a.number = w.stopped + a.attempt
@@ -247,6 +251,7 @@ func (d *dispatcher) recall(a *live, to *worker) {
 // lift reverses place.
 func (d *dispatcher) lift(a *live) {
 	delete(d.unplaced, a.id)
+	delete(d.stranded, a.id)
 	if w := a.at; w != nil {
 		a.settle()
 		delete(w.agents, a.id)

@@ -42,6 +42,9 @@ type Dock struct {
 	calendar calendar
 	// sites is the hubs' word on each dock, this one too.
 	sites map[string]*proto.AgentSite
+	// further has the site of each station that is not named after it. Siblings are the other stations of this one's.
+	further  map[string]string
+	siblings []string
 	// The outbox has the parcels after confirmed, up to posted.
 	confirmed, posted uint64
 	endings           map[proto.AgentState]uint64
@@ -60,9 +63,10 @@ func Recover(tx kv.Txn, now int64, site string, pin []byte, random uint64) *Dock
 		absent:     map[string]string{},
 		sites:      map[string]*proto.AgentSite{},
 		waiters:    map[Wait]map[string]bool{},
-		dispatcher: dispatcher{agents: map[string]*live{}, unplaced: map[string]*live{}},
+		dispatcher: dispatcher{agents: map[string]*live{}, unplaced: map[string]*live{}, stranded: map[string]*live{}},
 	}
 	d.recoverPost(tx, random)
+	d.recoverStations(tx)
 	d.heir = string(tx.Get(chosenHeir))
 	if d.heir != "" {
 		d.closing = true

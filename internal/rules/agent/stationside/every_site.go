@@ -53,16 +53,19 @@ func (d *Dock) chooseSites(tx kv.Txn, now int64, t *trip) error {
 		current := suits(site) || suits(d.sites[site.Name])
 		switch {
 		case current || (until != 0 && now-until < int64(workerGrace)):
-			t.Home.Sites = append(t.Home.Sites, site.Name)
+			t.Home.Sites = append(t.Home.Sites, d.siteOf(site.Name))
 		case until != 0:
-			leftOut = append(leftOut, site.Name)
+			leftOut = append(leftOut, d.siteOf(site.Name))
 		}
 	}
 	if len(t.Home.Sites) == 0 {
 		return fault.CannotRun.Errorf("no site has a worker that suits the agent; `baton services` lists what each offers")
 	}
-	for _, site := range leftOut {
-		t.note(tx, "%s is left out, since it no longer has a worker that suits the agent", site)
+	t.Home.Sites = slices.Compact(slices.Sorted(slices.Values(t.Home.Sites))) // a site may have several stations
+	for _, site := range slices.Compact(slices.Sorted(slices.Values(leftOut))) {
+		if !slices.Contains(t.Home.Sites, site) {
+			t.note(tx, "%s is left out, since it no longer has a worker that suits the agent", site)
+		}
 	}
 	return nil
 }

@@ -85,6 +85,7 @@ func (d *Dock) awaitsWorkers(r kv.Reader, waited time.Duration) bool {
 }
 
 // close stops every attempt, and sends the visitors home. They came for this site, so no other could run them.
+// If the site has other stations, they go to those instead.
 func (d *Dock) close(tx kv.Txn, now int64, heir string) {
 	for _, id := range slices.Sorted(maps.Keys(d.agents)) {
 		a := d.agents[id]
@@ -94,12 +95,19 @@ func (d *Dock) close(tx kv.Txn, now int64, heir string) {
 		}
 		started := a.started
 		d.stop(a)
-		if t.Home == nil {
+		if t.Home == nil && len(d.siblings) == 0 {
 			t.endVisit(proto.AgentState_AGENT_STATE_LOST, 0)
 			t.fail(proto.AgentState_AGENT_STATE_LOST, siteRemoved(d.site, t))
 			d.proceed(tx, now, t)
 		} else if started {
 			d.lose(tx, now, t, "its station was removed")
+		}
+		if t.Home == nil && t.Outcome == nil {
+			if again := d.agents[id]; again != nil {
+				d.dequeue(again)
+			}
+			d.changed(id)
+			d.depart(tx, now, t, d.dockFor(t, d.siblings))
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(d.agents)) { // those that lose has queued again
@@ -258,17 +266,17 @@ func (d *Dock) adoptVisitor(tx kv.Txn, now int64, home *trip, homeLog []byte) {
 	d.changed(t.Id)
 }
 
-// rehome points an inherited leg that is bound for its first home at this dock. A step that names
-// that site was for its data or its devices, so it does not run here in its place.
-func (d *Dock) rehome(t *trip) {
+// rehome points an inherited leg that is bound for its first home at this dock, unless that site has other stations.
+// A step that names that site was for its data or its devices, so it does not run here in its place.
+func (d *Dock) rehome(r kv.Reader, t *trip) {
 	first := agent.HomeOf(t.Id)
 	inherited := first != d.site && t.Home != nil
 	readyToRun := t.Outcome == nil && !t.awaitsOthers() && t.Home.GetSchedule() == nil
-	if !inherited || !readyToRun || t.Site != first {
+	if !inherited || !readyToRun || d.siteOf(t.Site) != d.siteOf(first) || len(d.stationsFor(r, t)) > 0 {
 		return
 	}
 	t.Site = cmp.Or(t.step().Site, t.Base, d.site)
-	if t.Site == first {
+	if d.siteOf(t.Site) == d.siteOf(first) {
 		t.fail(proto.AgentState_AGENT_STATE_LOST, siteRemoved(first, t))
 	}
 }

@@ -41,19 +41,6 @@ func FindEndorsement(r kv.Reader, name string) *proto.Endorsement {
 	return kv.Load[proto.Endorsement](r, endorsements.Text(name))
 }
 
-// CheckSites returns an error unless the dock of a site knows every other site that a plan names.
-func CheckSites(r kv.Reader, here string, plan *proto.AgentPlan) error {
-	for _, step := range plan.Steps {
-		if step.Site == "" || step.Site == here {
-			continue
-		}
-		if !agent.IsSite(agent.Endorsed(FindEndorsement(r, step.Site))) {
-			return agent.NoSite(step.Site)
-		}
-	}
-	return nil
-}
-
 // post numbers a parcel and puts it in the outbox, where it stays until the hubs have confirmed it.
 func (d *Dock) post(tx kv.Txn, p *proto.AgentParcel) {
 	d.posted++
@@ -107,6 +94,7 @@ func (d *Dock) Receive(tx kv.Txn, now int64, mail *proto.AgentMail) {
 		if id := agent.Endorsed(e); id.Revision > at.Identities {
 			at.Identities = id.Revision
 			kv.Save(tx, endorsements.Text(id.Name), e)
+			d.noteStation(tx, id)
 		}
 	}
 	for _, site := range mail.Sites {
@@ -117,6 +105,9 @@ func (d *Dock) Receive(tx kv.Txn, now int64, mail *proto.AgentMail) {
 			d.effects.Post = true
 			kv.Save(tx, knownSites.Text(site.Name), site)
 		}
+	}
+	if len(mail.Identities)+len(mail.Sites) > 0 {
+		d.findSiblings(tx)
 	}
 	if at.Past == nil && mail.Past != nil {
 		at.Past = &proto.AgentPast{Docks: mail.Past.Docks, Heard: now}
@@ -182,8 +173,11 @@ func (d *Dock) Sites(r kv.Reader) []*proto.AgentSite {
 	sites := []*proto.AgentSite{d.publication()}
 	for name, site := range d.sites {
 		if name != d.site && agent.IsSite(agent.Endorsed(FindEndorsement(r, name))) {
-			sites = append(sites, site)
+			sites = append(sites, proto.Clone(site))
 		}
+	}
+	for _, dock := range sites {
+		dock.Site = d.further[dock.Name]
 	}
 	slices.SortFunc(sites, func(a, b *proto.AgentSite) int { return strings.Compare(a.Name, b.Name) })
 	return sites

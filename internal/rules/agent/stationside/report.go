@@ -64,8 +64,8 @@ func (d *Dock) obstacle(id string) string {
 		text = fmt.Sprintf("each worker at %s that suits it is draining; resume one with `baton drain --undo`", d.site)
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.sites)) {
-		if s := d.sites[name]; name != d.site && s.Open && meets(needs(s.Labels, s.Services, s.Dirs), a.needs) {
-			return text + ", or run it with --site " + name
+		if !d.isHere(name) && canTake(d.sites[name], a.needs) {
+			return text + ", or run it with --site " + d.siteOf(name)
 		}
 	}
 	return text
@@ -88,6 +88,9 @@ func (d *Dock) status(r kv.Reader, leg *proto.AgentLeg, o outlook) *proto.AgentS
 		ExitCode: leg.Outcome.GetExitCode(),
 		Position: o.position,
 		Start:    o.start,
+	}
+	if home.GetAway() == "" && d.isHere(leg.Site) { // as for one that is away, it is the station that is named
+		s.Site = d.site
 	}
 	if batch, number := agent.Member(leg.Id); batch != "" {
 		s.Line = lineOf(r, batch, number)

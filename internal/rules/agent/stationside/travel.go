@@ -60,7 +60,8 @@ func (t *trip) awaitsOthers() bool {
 func (d *Dock) proceed(tx kv.Txn, now int64, t *trip) {
 	delete(d.absent, t.Id)
 	d.changed(t.Id)
-	d.rehome(t)
+	d.rehome(tx, t)
+	t.Site = d.siteOf(t.Site)
 	t.State = proto.AgentState_AGENT_STATE_QUEUED
 	switch {
 	case t.Outcome != nil && t.Home != nil:
@@ -73,8 +74,8 @@ func (d *Dock) proceed(tx kv.Txn, now int64, t *trip) {
 	case t.awaitsOthers() || t.Home.GetAgain():
 		saveLeg(tx, now, t.AgentLeg)
 		d.await(tx, t, nil)
-	case t.Site != d.site:
-		d.depart(tx, now, t, t.Site)
+	case !d.isHere(t.Site):
+		d.depart(tx, now, t, d.destination(tx, t))
 	default:
 		saveLeg(tx, now, t.AgentLeg)
 		d.enqueue(t)
