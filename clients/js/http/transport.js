@@ -4,6 +4,7 @@
 import {BatonError} from '../error.js';
 import {Closed, Invalid, Unavailable, errorFrom, isOutage} from './errors.js';
 import {awake, deadlineIn, later, sleep, watch, within} from './time.js';
+import {isLoopback} from './url.js';
 
 /** How long a client waits for the cluster to confirm that it has finished with something, in seconds. */
 export const LAST_WORDS = 5;
@@ -26,7 +27,7 @@ const ANSWER_TIMEOUT = 15;
 /**
  * What differs between Node and browsers.
  * @typedef {object} Network
- * @property {(station: string, request: Outgoing) => Promise<{status: number, body: AsyncIterable<Uint8Array>}>} send
+ * @property {(station: string, request: Outgoing) => Promise<{status: number, siblings: string, body: AsyncIterable<Uint8Array>}>} send
  * @property {() => void} close
  */
 
@@ -57,6 +58,8 @@ export class Transport {
   #network;
   #end = new AbortController();
   #broke = false;
+  /** The stations that the caller has named. @type {Set<string>} */ #given;
+  /** Those of the last site that had several. @type {Set<string>} */ #site = new Set();
   /** @type {Set<Promise<unknown>>} */ #chores = new Set();
   /** @type {Set<AbortController>} */ #underWay = new Set();
 
@@ -66,6 +69,7 @@ export class Transport {
     this.patience = patience;
     this.stations = [...target.stations];
     this.station = this.stations[0];
+    this.#given = new Set(target.stations);
     this.#network = network;
   }
 
@@ -131,6 +135,7 @@ export class Transport {
     this.#underWay.add(abort);
     try {
       const answer = await this.#network.send(station, {method, path: this.target.prefix + request.path, headers, body, signal: abort.signal, sending});
+      if (answer.siblings && answer.status < 300) this.#learn(station, answer.siblings);
       const decoder = new TextDecoder('utf-8', {ignoreBOM: true});
       let refusal = '';
       for await (const bytes of answer.body) {
@@ -198,8 +203,29 @@ export class Transport {
 
   /** @param {string} station */
   moveTo(station) {
+    this.#given.add(station);
     if (!this.stations.includes(station)) this.stations.push(station);
     this.station = station;
+  }
+
+  /**
+   * Puts the other stations of a station's site right after it, since the site may be cut off from all else.
+   * @param {string} station @param {string} listed
+   */
+  #learn(station, listed) {
+    if (this.target.scheme !== 'baton') return; // behind a proxy, the stations' own addresses are of no use
+    let siblings;
+    try {
+      siblings = listed.split(',').map((text) => this.target.address(text));
+    } catch { // the answer itself is good
+      return;
+    }
+    // Another machine's loopback is not this one's, to which a browser would send the key in the clear.
+    const site = new Set([station, ...siblings.filter((address) => isLoopback(station) || !isLoopback(address))]);
+    // An order that changed at each of the site's stations would never lead to any other.
+    if (site.size === this.#site.size && [...site].every((address) => this.#site.has(address))) return;
+    this.#site = site;
+    this.stations = [...new Set([...site, this.station, ...this.#given])];
   }
 
   /** Sends a request in the background, for up to life seconds. What it ends would also end by itself. @param {Request} request @param {number} life */

@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from . import _scope
-from ._errors import Closed, Error, Invalid, Unavailable, Untrusted, error_from
+from ._errors import Closed, Error, Invalid, InvalidURL, Unavailable, Untrusted, error_from
 from ._scope import Scope
 from ._url import Address, Target
 
@@ -80,6 +80,8 @@ class Transport:
         self.patience = patience
         self.station = target.stations[0]
         self.stations = list(target.stations)
+        self._given = list(target.stations)
+        self._site: set[Address] = set()
         self.scope = Scope()
         self._pid = os.getpid()
         self._lock = threading.Lock()
@@ -136,6 +138,8 @@ class Transport:
             response = connection.getresponse()
             if response.status >= 300:
                 raise _refusal(station, response)
+            if siblings := response.getheader("Baton-Siblings"):
+                self._learn(station, siblings)
             yield response
             self._broke = False
         except Unavailable:
@@ -184,9 +188,25 @@ class Transport:
 
     def move_to(self, station: Address) -> None:
         with self._lock:
+            if station not in self._given:
+                self._given.append(station)
             if station not in self.stations:
                 self.stations.append(station)
             self.station = station
+
+    def _learn(self, station: Address, listed: str) -> None:
+        """Put the other stations of a station's site right after it, since the site may be cut off from all else."""
+        if self.target.scheme != "baton":  # behind a proxy, the stations' own addresses are of no use
+            return
+        try:
+            site = list(dict.fromkeys([station, *map(self.target.address, listed.split(","))]))
+        except InvalidURL:  # the answer itself is good
+            return
+        with self._lock:
+            # An order that changed at each of the site's stations would never lead to any other.
+            if set(site) != self._site:
+                self._site = set(site)
+                self.stations = list(dict.fromkeys([*site, self.station, *self._given]))
 
     def tidy(self, request: Request, life: float) -> None:
         """Send a request in the background, for up to life seconds. Whatever it ends would also end by itself."""

@@ -30,6 +30,8 @@ import (
 // Station is what the API needs of the station that serves it.
 type Station interface {
 	Name() string
+	// Siblings returns the addresses of the other stations of its site.
+	Siblings() []string
 	// Hindrance says why the hubs do not answer, if the station knows.
 	Hindrance() error
 	// Authenticate returns a request's bearer key.

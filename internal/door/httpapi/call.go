@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -65,6 +66,9 @@ func (c *call) serve(r route) error {
 		return err
 	}
 	c.key = key
+	if siblings := c.api.station.Siblings(); len(siblings) > 0 {
+		c.w.Header().Set("Baton-Siblings", strings.Join(siblings, ","))
+	}
 	c.maxBody = max(r.maxBody, smallBody)
 	if err := c.checkQuery(r.query); err != nil {
 		return err
