@@ -61,7 +61,8 @@ func TestDemoRunsUnattended(t *testing.T) {
 		}
 		story += line.Text + "\n"
 	}
-	want := regexp.MustCompile(`(?s)hub-\d is killed.*leads in place of.*has ridden.*is started again.*is cut off.*carry on.*has ridden.*is mended.*has caught up.*all 9 nodes are up`)
+	want := regexp.MustCompile(`(?s)hub-\d is killed.*harbour-\d is killed.*leads in place of.*has ridden.*carry on without harbour-\d.*is started again.*` +
+		`is cut off.*carry on without the hubs.*has ridden.*is mended.*has caught up.*all 11 nodes are up`)
 	if code != 0 || !want.MatchString(story) || !regexp.MustCompile(`^(.+: [1-9]\d* \w+\n){5}$`).MatchString(checks) {
 		t.Errorf("exit code %d, after:\n%s", code, story)
 	}
@@ -157,7 +158,7 @@ func TestDemoGuardsItsControlsAndLeavesNoChild(t *testing.T) {
 	rig.NewShell(t).Fails(1, "choose another with --port", "demo", "--port", port)
 	rig.NewShell(t).Fails(64, "--for must be more than 0", "demo", "--for", "0")
 
-	if n := processesWith(tmp); runtime.GOOS == "linux" && n < 9 {
+	if n := processesWith(tmp); runtime.GOOS == "linux" && n < 11 {
 		t.Errorf("only %d of its processes are found", n)
 	}
 	p.Kill()

@@ -41,11 +41,12 @@ func (a *app) demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Run a cluster of three sites on this machine, to watch and to break",
-		Long: `Run 3 hubs, 3 stations and 3 workers on loopback, with a wide-area delay between the sites and the hubs.
+		Long: `Run 3 hubs and 3 sites on loopback, with a wide-area delay between them. One of the sites has three stations.
 Robots roam and share a lift, others pick orders with names that are placed at their sites, bidders compete, and an
-agent tours the sites. It prints a link to the console, where you can kill a hub or cut a site off. It leaves nothing behind.
+agent tours the sites. It prints a link to the console, where you can kill a hub or one of those stations, or cut a
+site off. It leaves nothing behind.
 
-With --for it does both by itself, and prints what happened. It exits with 1 if one of its checks fails.`,
+With --for it does all three by itself, and prints what happened. It exits with 1 if one of its checks fails.`,
 		Example: `  baton demo
   baton demo --for 20s`,
 		Args: arguments(0, 0),
@@ -75,7 +76,7 @@ With --for it does both by itself, and prints what happened. It exits with 1 if 
 			return cmp.Or(unprinted, err)
 		},
 	}
-	durationVar(cmd.Flags(), &config.For, "for", "", 0, "run unattended for about this long, killing a hub and cutting a site off")
+	durationVar(cmd.Flags(), &config.For, "for", "", 0, "run unattended for about this long, killing servers and cutting a site off")
 	cmd.Flags().Uint16Var(&port, "port", 0, "the console's `PORT` on 127.0.0.1; by default a free one")
 	return cmd
 }

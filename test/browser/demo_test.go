@@ -12,7 +12,7 @@ import (
 
 func TestConsoleOfTheDemo(t *testing.T) {
 	if testing.Short() {
-		t.Skip("it needs nine servers and a browser at once; the demo's own tests run in a short pass too")
+		t.Skip("it needs eleven servers and a browser at once; the demo's own tests run in a short pass too")
 	}
 	t.Parallel()
 	chromium := findChromium(t)
@@ -74,6 +74,19 @@ func TestConsoleOfTheDemo(t *testing.T) {
 
 	// The map changes shape as it likes, so a button is found and pressed in one step.
 	click := func(label string) { s.until("[aria-label='"+label+"']", "(e.click(), true)") }
+
+	// A site's stations are in one box. It loses the one that leads while it is cut off, and its pickers go on.
+	const harbour = ".site[data-key=harbour]"
+	click("Cut off harbour")
+	s.until(harbour, "e.dataset.state === 'alone' && e.querySelectorAll('.station').length === 3")
+	s.until(harbour+" [data-health=leads] button", "(e.click(), true)")
+	s.sees(harbour+" [data-health=down]", "killed")
+	s.until(harbour, "e.querySelector('[data-health=leads]') && /picker-\\d\\s+holds …aisle/.test(e.innerText)")
+	s.lookAround("station-killed")
+	s.until(harbour+" [data-health=down] button", "(e.click(), true)")
+	s.until(harbour, "!e.querySelector('[data-health=down]')")
+	click("Mend harbour")
+
 	click("Kill hub-2")
 	click("Kill hub-3")
 	s.until(".hubs", "e.innerText.match(/killed/g).length === 3")

@@ -16,8 +16,8 @@ const stepCost = 1500 * time.Millisecond
 func (c *cast) tour(ctx context.Context, dispatcher *baton.Client) error {
 	agent := baton.Agent{Name: "tour", Dispatch: baton.Itinerary, Urgency: new(80)}
 	var plan []string
-	for _, i := range rand.Perm(len(c.cluster.stations)) {
-		site := c.cluster.stations[i].name
+	for _, i := range rand.Perm(len(c.cluster.sites)) {
+		site := c.cluster.sites[i].name
 		plan = append(plan, site)
 		agent.Steps = append(agent.Steps, baton.Step{Name: service + "-" + site, Service: service, Site: site, Cost: stepCost})
 	}
@@ -28,6 +28,9 @@ func (c *cast) tour(ctx context.Context, dispatcher *baton.Client) error {
 	return persist(ctx, func() error {
 		status, err := dispatcher.Agent(ctx, result.ID)
 		if err == nil {
+			for i, visit := range status.Route {
+				status.Route[i].Site = c.cluster.siteOf(visit.Site)
+			}
 			c.checks.addTour(plan, status, result.Output)
 		}
 		return err
@@ -39,7 +42,7 @@ func (c *cast) takeStock(ctx context.Context, dispatcher *baton.Client) error {
 	if !pause(ctx, 3*time.Second) {
 		return nil
 	}
-	site := c.cluster.stations[rand.N(len(c.cluster.stations))].name
+	site := c.cluster.sites[rand.N(len(c.cluster.sites))].name
 	var agents errgroup.Group
 	for range 4 {
 		agents.Go(func() error {

@@ -31,7 +31,7 @@ type cast struct {
 // enrol gives each actor an identity with only the rights that it needs, and a connection.
 func (c *cast) enrol(ctx context.Context) error {
 	var all errgroup.Group
-	sites, hubs := addresses(c.cluster.stations), addresses(c.cluster.hubs)
+	sites, hubs := c.cluster.entrances(), addresses(c.cluster.hubs)
 	add := func(client **baton.Client, name string, at []string, rights ...string) {
 		all.Go(func() (err error) {
 			*client, err = c.user(ctx, name, at, rights)
@@ -114,7 +114,7 @@ func (c *cast) start(work, show context.Context, acting *sync.WaitGroup) {
 	for _, picker := range c.pickers {
 		repeat(picker, show, c.pick)
 	}
-	for _, site := range c.cluster.stations {
+	for _, site := range c.cluster.sites {
 		repeat(c.auditor, show, func(ctx context.Context, auditor *baton.Client) error { return c.followPicks(ctx, auditor, site.name) })
 	}
 	repeat(c.archivist, show, archive)

@@ -26,17 +26,29 @@ const anyPort = "127.0.0.1:0"
 type node struct {
 	name, role, address string
 	flags               []string
-	// link leads a station to the hubs.
-	link *wan.Link
-	// broken says that a hub has been killed, or that a station is cut off.
-	broken  atomic.Bool
+	// site is set for one of a site's several stations.
+	site    string
+	killed  atomic.Bool
 	process *process
 }
+
+// site is some stations and a worker, behind one link to the hubs.
+type site struct {
+	name     string
+	stations []*node
+	worker   *node
+	link     *wan.Link
+	cut      atomic.Bool
+}
+
+// trio is the site that has three stations.
+const trio = "harbour"
 
 // cluster is the demo's servers, each a process.
 type cluster struct {
 	program, dir            string
 	hubs, stations, workers []*node
+	sites                   []*site
 	mishap                  func(text string)
 	publicURL               string
 
@@ -49,12 +61,44 @@ func newCluster(program, dir string, mishap func(string)) *cluster {
 	for _, name := range []string{"hub-1", "hub-2", "hub-3"} {
 		c.hubs = append(c.hubs, &node{name: name, role: "hub", address: anyPort})
 	}
-	for i, name := range []string{"airport", "depot", "harbour"} {
+	for i, name := range []string{"airport", "depot", trio} {
 		oneWay := time.Duration(i+1) * 15 * time.Millisecond
-		c.stations = append(c.stations, &node{name: name, role: "station", address: anyPort, link: wan.New(oneWay)})
-		c.workers = append(c.workers, &node{name: name + "-worker", role: "worker"})
+		s := &site{name: name, link: wan.New(oneWay), worker: &node{name: name + "-worker", role: "worker"}}
+		if name == trio {
+			for _, suffix := range []string{"-1", "-2", "-3"} {
+				s.stations = append(s.stations, &node{name: name + suffix, role: "station", address: anyPort, site: name})
+			}
+		} else {
+			s.stations = []*node{{name: name, role: "station", address: anyPort}}
+		}
+		c.sites = append(c.sites, s)
+		c.stations = append(c.stations, s.stations...)
+		c.workers = append(c.workers, s.worker)
 	}
 	return c
+}
+
+// siteOf returns the name of a station's site.
+func (c *cluster) siteOf(station string) string {
+	for _, n := range c.stations {
+		if n.name == station && n.site != "" {
+			return n.site
+		}
+	}
+	return station
+}
+
+// entrances returns the address of one station at each site. Clients learn of any others from that one.
+func (c *cluster) entrances() (list []string) {
+	for _, s := range c.sites {
+		list = append(list, s.stations[0].address)
+	}
+	return list
+}
+
+// killable returns the nodes that the cluster can do without.
+func (c *cluster) killable() []*node {
+	return slices.DeleteFunc(slices.Concat(c.hubs, c.stations), func(n *node) bool { return n.role == "station" && n.site == "" })
 }
 
 func quote(words ...string) string { return shellquote.Join(words...) }
@@ -83,9 +127,7 @@ func (c *cluster) start(ctx context.Context, n *node) (err error) {
 	}
 	var ready string
 	n.process, ready, err = startProcess(ctx, c.program, args, func(log string) {
-		if n.role == "hub" {
-			n.broken.Store(true)
-		}
+		n.killed.Store(true)
 		c.mishap(n.name + " has stopped by itself: " + log)
 	})
 	if err != nil {
@@ -99,7 +141,7 @@ func (c *cluster) start(ctx context.Context, n *node) (err error) {
 
 // join enrols a new node through the servers at some addresses, and starts it.
 func (c *cluster) join(ctx context.Context, admin *baton.Client, n *node, at []string, flags ...string) error {
-	token, err := admin.CreateToken(ctx, baton.TokenConfig{Name: n.name, Role: n.role})
+	token, err := admin.CreateToken(ctx, baton.TokenConfig{Name: n.name, Role: n.role, Site: n.site})
 	if err != nil {
 		return err
 	}
@@ -128,45 +170,44 @@ func (c *cluster) found(ctx context.Context, publicURL string) (*baton.Client, e
 	return baton.Dial(ctx, baton.Config{Creds: c.adminCreds(), Stations: addresses(c.hubs)})
 }
 
-// grow starts the sites. Each station prefers a different hub.
+// grow starts the sites. Each prefers a different hub.
 func (c *cluster) grow(ctx context.Context, admin *baton.Client) error {
 	var sites errgroup.Group
-	for i, station := range c.stations {
+	for i, s := range c.sites {
 		sites.Go(func() error {
 			for _, hub := range startingAt(c.hubs, i) {
-				if _, err := station.link.Add(anyPort, hub.address); err != nil {
+				if _, err := s.link.Add(anyPort, hub.address); err != nil {
 					return err
 				}
 			}
-			if err := c.join(ctx, admin, station, station.link.Addresses); err != nil {
-				return err
+			for _, station := range s.stations {
+				if err := c.join(ctx, admin, station, s.link.Addresses); err != nil {
+					return err
+				}
 			}
 			offer := service + "=" + quote(c.program, StepCommand)
-			return c.join(ctx, admin, c.workers[i], []string{station.address}, "--slots", "2", "--service", offer)
+			return c.join(ctx, admin, s.worker, addresses(s.stations), "--slots", "2", "--service", offer)
 		})
 	}
 	return sites.Wait()
 }
 
-// flip kills a hub or cuts a station off, or undoes that. It says what it did, which is nothing for a repeat.
+// flip kills a node or cuts a site off, or undoes that. It says what it did, which is nothing for a repeat.
 func (c *cluster) flip(ctx context.Context, name string, broken bool) (done string, err error) {
 	c.flipping.Lock()
 	defer c.flipping.Unlock()
-	nodes := slices.Concat(c.hubs, c.stations)
+	if i := slices.IndexFunc(c.sites, func(s *site) bool { return s.name == name }); i >= 0 {
+		return c.flipSite(c.sites[i], broken), nil
+	}
+	nodes := c.killable()
 	i := slices.IndexFunc(nodes, func(n *node) bool { return n.name == name })
 	if i < 0 {
-		return "", fault.NotFound.Errorf("the demo has no hub or station named %.255q", name)
+		return "", fault.NotFound.Errorf("the demo has no hub, site or station named %.255q", name)
 	}
 	n := nodes[i]
 	switch {
-	case n.broken.Load() == broken:
+	case n.killed.Load() == broken:
 		return "", nil
-	case n.link != nil && broken:
-		n.link.Cut()
-		done = name + " is cut off from the hubs"
-	case n.link != nil:
-		n.link.Mend()
-		done = "the link of " + name + " is mended"
 	case broken:
 		n.process.kill()
 		done = name + " is killed"
@@ -176,14 +217,30 @@ func (c *cluster) flip(ctx context.Context, name string, broken bool) (done stri
 		}
 		done = name + " is started again"
 	}
-	n.broken.Store(broken)
+	n.killed.Store(broken)
 	c.flipped.Ring()
 	return done, nil
 }
 
+func (c *cluster) flipSite(s *site, cut bool) (done string) {
+	if s.cut.Swap(cut) == cut {
+		return ""
+	}
+	defer c.flipped.Ring()
+	if cut {
+		s.link.Cut()
+		return s.name + " is cut off from the hubs"
+	}
+	s.link.Mend()
+	return "the link of " + s.name + " is mended"
+}
+
 func (c *cluster) switches() (list []*proto.ConsoleDemo_Switch) {
-	for _, n := range slices.Concat(c.hubs, c.stations) {
-		list = append(list, &proto.ConsoleDemo_Switch{Node: n.name, Broken: n.broken.Load(), Hub: n.link == nil})
+	for _, n := range c.killable() {
+		list = append(list, &proto.ConsoleDemo_Switch{Node: n.name, Broken: n.killed.Load(), Hub: n.role == "hub"})
+	}
+	for _, s := range c.sites {
+		list = append(list, &proto.ConsoleDemo_Switch{Node: s.name, Broken: s.cut.Load()})
 	}
 	return list
 }
@@ -197,8 +254,8 @@ func (c *cluster) close() {
 	workers.Wait()
 	for _, n := range slices.Concat(c.stations, c.hubs) {
 		n.process.kill()
-		if n.link != nil {
-			n.link.Close()
-		}
+	}
+	for _, s := range c.sites {
+		s.link.Close()
 	}
 }

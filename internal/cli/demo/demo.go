@@ -1,5 +1,5 @@
 // Package demo runs a whole cluster on loopback, with robots, pickers, bidders and agents that use it through the client
-// library, and checks what they see while hubs are killed and sites are cut off.
+// library, and checks what they see while servers are killed and sites are cut off.
 //
 // Each node is a child process. The demo writes only in a temporary directory, and listens only on loopback.
 package demo
@@ -80,7 +80,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	d.cluster = newCluster(config.Program, dir, d.mishap)
 	defer d.cluster.close()
 
-	d.Notify("starting 3 hubs, 3 stations and 3 workers in " + dir)
+	d.Notify("starting 3 hubs, 5 stations at 3 sites and 3 workers in " + dir)
 	starting, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()
 	d.admin, err = d.cluster.found(starting, "http://"+door.Addr().String())

@@ -10,8 +10,9 @@ import (
 	"github.com/baton/baton/internal/base/bell"
 )
 
-// injectFaults kills the leader, and then cuts off the site that has the lift. It repairs each once the lift has
-// been seen to work without it, and the site alone. So on a slow machine, or with a short time, it takes longer than it was given.
+// injectFaults kills the hubs' leader and that of a site, and then cuts off the site that has the lift. It repairs each
+// once the work has been seen to go on without it.
+// So on a slow machine, or with a short time, it takes longer than it was given.
 func (d *demo) injectFaults(ctx context.Context) error {
 	start := time.Now()
 	waitForPercent := func(percent int) {
@@ -24,7 +25,14 @@ func (d *demo) injectFaults(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	station, err := d.awaitSiteLeader(ctx)
+	if err != nil {
+		return err
+	}
 	if err := d.flip(ctx, leader, true); err != nil {
+		return err
+	}
+	if err := d.flip(ctx, station, true); err != nil {
 		return err
 	}
 	next, err := d.awaitLeader(ctx, leader)
@@ -37,20 +45,25 @@ func (d *demo) injectFaults(ctx context.Context) error {
 		return err
 	}
 	d.tell("%s has ridden the lift at %s, with two hubs left", last.robot, last.site)
-	waitForPercent(30)
-	if err := d.flip(ctx, leader, false); err != nil {
+	if err := d.awaitPicks(ctx, trio, station); err != nil {
 		return err
+	}
+	waitForPercent(30)
+	for _, name := range []string{leader, station} {
+		if err := d.flip(ctx, name, false); err != nil {
+			return err
+		}
 	}
 
 	waitForPercent(40)
 	site := last.site
 	if locks, _ := d.admin.Locks(ctx, lift); len(locks) > 0 && len(locks[0].Holders) > 0 { // otherwise any site will do
-		site = locks[0].Holders[0].Station
+		site = d.cluster.siteOf(locks[0].Holders[0].Station)
 	}
 	if err := d.flip(ctx, site, true); err != nil {
 		return err
 	}
-	if err := d.awaitPicks(ctx, site); err != nil {
+	if err := d.awaitPicks(ctx, site, "the hubs"); err != nil {
 		return err
 	}
 	last, err = d.awaitRide(ctx, site)
@@ -72,7 +85,7 @@ func (d *demo) injectFaults(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.tell("all 9 nodes are up")
+	d.tell("all 11 nodes are up")
 	waitForPercent(100)
 	return ctx.Err()
 }
@@ -102,6 +115,20 @@ func (d *demo) awaitLeader(ctx context.Context, not string) (leader string, err 
 	return leader, err
 }
 
+// awaitSiteLeader returns the station that leads the site of three.
+func (d *demo) awaitSiteLeader(ctx context.Context) (leader string, err error) {
+	err = await(ctx, "a station to lead "+trio, func(ctx context.Context) bool {
+		status, _ := d.admin.Status(ctx) // it has no nodes after an error
+		for _, n := range status.Nodes {
+			if n.Site == trio && n.Seat == "leader" {
+				leader = n.Name
+			}
+		}
+		return leader != ""
+	})
+	return leader, err
+}
+
 // awaitRide returns a ride that begins from now on, away from a site.
 func (d *demo) awaitRide(ctx context.Context, notAt string) (r ride, err error) {
 	now := time.Now()
@@ -112,16 +139,16 @@ func (d *demo) awaitRide(ctx context.Context, notAt string) (r ride, err error) 
 	return r, err
 }
 
-// awaitPicks returns once a site that has been cut off has got ahead of the hubs' copy.
-func (d *demo) awaitPicks(ctx context.Context, site string) error {
-	const enough = 3 // more than can have been under way at the cut
+// awaitPicks returns once a site has done new work, without something that it has just lost.
+func (d *demo) awaitPicks(ctx context.Context, site, lost string) error {
+	const enough = 3 // more than can have been under way at the loss
 	before, _ := d.checks.progress(site)
 	err := await(ctx, "the pickers at "+site+" to carry on", func(context.Context) bool {
 		picked, _ := d.checks.progress(site)
 		return picked >= before+enough
 	})
 	if err == nil {
-		d.tell("the pickers at %s carry on without the hubs, in %s and %s", site, aisleOf(site), picksOf(site))
+		d.tell("the pickers at %s carry on without %s, in %s and %s", site, lost, aisleOf(site), picksOf(site))
 	}
 	return err
 }

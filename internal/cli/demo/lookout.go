@@ -67,6 +67,11 @@ func addSite(v, alone *proto.ConsoleView) {
 	overview.Merge(v, alone)
 	for _, n := range alone.Status.GetNodes() {
 		addNode(v, n)
+		for _, ours := range v.Status.GetNodes() { // the site may have chosen another leader since the hubs last heard
+			if ours.Name == n.Name && n.Site != "" {
+				ours.Seat = n.Seat
+			}
+		}
 	}
 	for _, theirs := range alone.Status.GetPlaces().GetViews() {
 		for _, ours := range v.Status.GetPlaces().GetViews() {

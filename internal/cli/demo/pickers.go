@@ -29,14 +29,14 @@ func (c *cast) openStores(ctx context.Context) error {
 		return err
 	}
 	var sites errgroup.Group
-	each := len(c.pickers) / len(c.cluster.stations)
-	for i, site := range c.cluster.stations {
+	each := len(c.pickers) / len(c.cluster.sites)
+	for i, site := range c.cluster.sites {
 		sites.Go(func() error {
 			if err := c.openStore(ctx, site.name); err != nil {
 				return err
 			}
 			for n := i * each; n < (i+1)*each; n++ {
-				picker, err := c.logIn(ctx, token, fmt.Sprint("picker-", n+1), []string{site.address})
+				picker, err := c.logIn(ctx, token, fmt.Sprint("picker-", n+1), addresses(site.stations))
 				if err != nil {
 					return err
 				}
@@ -63,7 +63,8 @@ func (c *cast) openStore(ctx context.Context, site string) error {
 
 // pick is a picker's round: it takes its turn in the aisle, and reports what it has fetched.
 func (c *cast) pick(ctx context.Context, picker *baton.Client) error {
-	site, _ := picker.Station()
+	station, _ := picker.Station()
+	site := c.cluster.siteOf(station)
 	var report string
 	err := holding(ctx, picker.Lock, aisleOf(site), func(hold *baton.Hold) {
 		pause(hold.Context(), pickTime)

@@ -33,11 +33,12 @@ func (c *cast) roam(ctx context.Context, robot *baton.Client) error {
 		return err
 	}
 	pause(ctx, 1500*time.Millisecond)
-	_, here := robot.Station()
-	others := slices.DeleteFunc(addresses(c.cluster.stations), func(address string) bool { return address == here })
+	station, _ := robot.Station()
+	others := slices.DeleteFunc(slices.Clone(c.cluster.sites), func(s *site) bool { return s.name == c.cluster.siteOf(station) })
+	there := others[rand.N(len(others))].stations
 	ctx, cancel := context.WithTimeout(ctx, robotPatience/3)
 	defer cancel()
-	return robot.MoveTo(ctx, others[rand.N(len(others))])
+	return robot.MoveTo(ctx, there[rand.N(len(there))].address)
 }
 
 // holding does work with the hold that take gets, which is a client's Lock or LockAny.
@@ -55,7 +56,8 @@ func holding[T any](ctx context.Context, take func(context.Context, T, ...baton.
 func (c *cast) rideLift(ctx context.Context, robot *baton.Client) error {
 	r := ride{robot: robot.Name()}
 	err := holding(ctx, robot.Lock, lift, func(hold *baton.Hold) {
-		r.site, _ = robot.Station()
+		station, _ := robot.Station()
+		r.site = c.cluster.siteOf(station)
 		r.fence = hold.Fence()
 		r.from = time.Now()
 		r.to = stayInside(ctx, hold, r.from)

@@ -25,7 +25,7 @@ const isHub = (place) => place.node.role === 'role_hub';
 
 /** A hub has a station inside, which is drawn as a site if it has work or is the only kind. @param {Scene} scene */
 function sitesOf(scene) {
-  const all = [...scene.places.values()], hubsOnly = all.every(isHub);
+  const all = [...scene.sites.values()], hubsOnly = all.every(isHub);
   return all.filter((place) => !isHub(place) || hubsOnly || place.site?.workerCount || place.placed.length || place.batons.length || place.agents.length);
 }
 
@@ -70,22 +70,33 @@ function prefixList({placed}, scene) {
   }), others(placed.length, ROOM.prefixes));
 }
 
-/** @param {Place} place @param {Scene} scene @param {Control} [control] */
-function siteBox(place, scene, control) {
-  const {node, standing, heard, site, absent, batons, agents} = place, {queued, more} = queuedAt(place);
+/** One of a site's several stations. @param {Place} place @param {Control} [control] */
+function stationRow(place, control) {
+  const {node} = place, health = control?.broken ? 'down' : stateOf(place), leads = place.heard && health !== 'down' && node.seat === 'seat_leader';
+  const seat = {seat_leader: 'leads', seat_voter: 'votes', seat_learner: 'learns'}[String(node.seat)] ?? 'joining';
+  const state = {down: control?.broken ? 'killed' : 'not answering', unknown: 'unknown'}[health] ?? seat;
+  return h('li.station', {'data-key': node.name, 'data-health': leads ? 'leads' : health},
+    icon(health === 'down' ? 'bad' : leads ? 'leader' : 'station'), h('span.name', {title: node.name}, node.name), h('small', state), control?.button);
+}
+
+/** @param {Place} place @param {Scene} scene @param {Control | undefined} control @param {(station: Place) => Control | undefined} stationControl */
+function siteBox(place, scene, control, stationControl) {
+  const {node, standing, heard, site, absent, batons, agents, stations} = place, {queued, more} = queuedAt(place);
   const state = {
     linked: isHub(place) ? 'station inside the hub' : `via ${site?.hub}`, alone: 'cut off, works alone', silent: control?.broken ? 'cut off' : 'not answering', unknown: 'unknown',
   }[standing];
   const clients = (site?.clients ?? []).slice(0, ROOM.clients), workers = (site?.workers ?? []).slice(0, ROOM.workers);
   return h('li.site', {'data-key': node.name, 'data-node': node.name, 'data-state': stateOf(place)},
     h('header', h('span.emblem', icon('station')), h('div.label', h('strong', {title: node.name}, node.name), h('small', state)), control?.button),
+    stations.length > 0 && h('ul.stations', {'aria-label': `The stations of ${node.name}`}, stations.map((station) => stationRow(station, stationControl(station)))),
     h('ul.batons', {'aria-label': 'Batons'},
       batons.slice(0, ROOM.batons).map(({name}) => h('li.baton', {'data-key': name, 'data-moves': `baton ${name}`, title: `The baton of ${name}`}, h('span.name', name))),
       others(batons.length, ROOM.batons), !batons.length && h('li.others', scene.source === 'hubs' ? 'no baton' : 'batons unknown')),
     prefixList(place, scene),
     h('ul.clients', {'aria-label': heard ? 'Clients' : 'Clients when last heard from'},
       clients.map((name) => {
-        const doing = scene.doing.get(`${node.name}\n${name}`);
+        const all = (stations.length ? stations : [place]).map((station) => scene.doing.get(`${station.node.name}\n${name}`));
+        const doing = all.find((each) => each?.holds) ?? all.find(Boolean);
         return h('li.client', {'data-key': name, 'data-moves': `client ${name}`, 'data-state': doing && (doing.holds ? 'holds' : 'waits'), title: doing ? `${name} ${doing.text}` : name},
           avatar(name), h('div.label', h('span', name), doing && h('small', doing.text)));
       }),
@@ -115,8 +126,8 @@ function wiresOf(hubs, sites, state) {
 }
 
 /** A figure is given only if it is known now. A plus says that there may be more. @param {Scene} scene @param {(place: Place) => string} state */
-function figures({view, places, source, missing, agents}, state) {
-  const all = [...places.values()], partial = source !== 'hubs' || missing.length > 0;
+function figures({view, sites, source, missing, agents}, state) {
+  const all = [...sites.values()], partial = source !== 'hubs' || missing.length > 0;
   /** @param {string} label @param {string | false} text */
   const figure = (label, text, tone = '') => h('div', {'data-tone': text ? tone : 'warn'}, h('dt', label), h('dd', text || 'unknown'));
   /** @param {string} label @param {Place[]} list @param {string[]} counted the states that count */
@@ -138,7 +149,7 @@ function figures({view, places, source, missing, agents}, state) {
 
 /** @param {ConsoleDemo} demo */
 function checks(demo) {
-  return h('section.card.checks', h('h2', 'Demo'), h('p.soft', 'Kill a hub, or cut a site off. These hold:'),
+  return h('section.card.checks', h('h2', 'Demo'), h('p.soft', 'Kill a hub or a station, or cut a site off. These hold:'),
     h('ul', demo.checks.map((check) => h('li', {'data-tone': check.failed ? 'bad' : 'good'}, icon(check.failed ? 'bad' : 'good'),
       h('div', check.claim, h('small', check.failed ? `Failed: ${check.detail}` : `${check.detail} checked`))))),
     h('p.sale', demo.sale));
@@ -156,7 +167,7 @@ function activity({notable, routine}) {
 
 /** A node's own answer counts for more than its lease, which outlasts it. @param {Node} node @param {Scene} scene */
 function nodeState(node, {places, source}) {
-  const own = places.get(node.name), station = places.get(node.site);
+  const own = places.get(node.name), station = node.role === 'role_worker' ? places.get(node.site) : undefined;
   if (own?.heard) return own.standing === 'alone' ? badge('cut off', 'warn') : badge(node.leader ? 'leader' : 'up', 'good');
   if (own?.standing === 'silent') return badge('not answering', 'bad');
   if (station ? !station.heard : source !== 'hubs') return badge('unknown');
@@ -179,13 +190,15 @@ export function mapTab(watch) {
   let wires = [];
 
   /** @param {Place} place */
-  const control = (place) => controlOf(watch.demo?.switches.find(({node}) => node === place.node.name));
+  const switchOf = (place) => watch.demo?.switches.find(({node}) => node === place.node.name);
+  const control = (/** @type {Place} */ place) => controlOf(switchOf(place), isHub(place));
+  const stationControl = (/** @type {Place} */ place) => controlOf(switchOf(place), true);
 
-  /** @param {ConsoleDemoSwitch} [toggle] @returns {Control | undefined} */
-  function controlOf(toggle) {
+  /** @param {ConsoleDemoSwitch | undefined} toggle @param {boolean} kills @returns {Control | undefined} */
+  function controlOf(toggle, kills) {
     if (!toggle) return undefined;
-    const {node: name, broken, hub} = toggle;
-    const verb = hub ? (broken ? 'Start' : 'Kill') : (broken ? 'Mend' : 'Cut off');
+    const {node: name, broken} = toggle;
+    const verb = kills ? (broken ? 'Start' : 'Kill') : (broken ? 'Mend' : 'Cut off');
     const onclick = () => attempt(() => watch.flip(name, !broken));
     return {broken, button: h(broken ? 'button.small.primary' : 'button.small', {onclick, 'aria-label': `${verb} ${name}`}, verb)};
   }
@@ -203,7 +216,7 @@ export function mapTab(watch) {
           h('section.card.stage', {'aria-label': 'Map'}, figures(scene, state),
             h('div.map', {id: 'map-area'}, h('svg.wires', {'data-drawn': true, 'aria-hidden': 'true'}),
               hubs.length > 0 && h('ul.hubs', {'aria-label': 'Hubs'}, hubs.map((place, i) => hubBox(place, control(place), Math.floor(Math.abs(i - (hubs.length - 1) / 2))))),
-              h('ul.sites', {'aria-label': 'Sites'}, drawn.map((place) => siteBox(place, scene, isHub(place) ? undefined : control(place)))),
+              h('ul.sites', {'aria-label': 'Sites'}, drawn.map((place) => siteBox(place, scene, isHub(place) ? undefined : control(place), stationControl))),
               sites.length > drawn.length && h('p.note', `The other ${count(sites.length - drawn.length, 'site')} are in the list below.`))),
           h('aside', watch.demo && checks(watch.demo), activity(watch.news))),
         placementList(scene),

@@ -72,6 +72,7 @@ export class News {
     else if (standing !== was.standing) this.#tell(standing === 'linked' ? 'good' : 'bad', `${node.name} ${CHANGES[standing]}`);
     else if (standing === 'linked' && site?.hub !== was.site?.hub) this.#tell('good', `${node.name} is now linked to ${site?.hub}`);
     if (was && node.leader && !was.node.leader) this.#tell('good', `${node.name} is the new leader`);
+    if (was && node.seat === 'seat_leader' && was.node.seat !== node.seat) this.#tell('good', `${node.name} now leads ${node.site}`);
   }
 
   /** @param {Scene} scene @param {Scene} before */
@@ -88,11 +89,11 @@ export class News {
   }
 
   /** @param {Scene} scene */
-  #followCopies({placed, places}) {
+  #followCopies({placed, sites}) {
     for (const {placement: {prefix, site, noCopy}, behind} of placed) {
       const worst = this.#lagging.get(prefix);
       if (noCopy || !site) continue;
-      if (places.get(site)?.standing !== 'linked' || (worst !== undefined && behind !== 0n)) {
+      if (sites.get(site)?.standing !== 'linked' || (worst !== undefined && behind !== 0n)) {
         this.#lagging.set(prefix, behind && behind > (worst ?? 0n) ? behind : worst ?? 0n);
       } else if (this.#lagging.delete(prefix)) {
         this.#tell('good', `The hubs' copy of ${prefix} has caught up${worst ? `, from ${number(worst)}+ behind` : ''}`);

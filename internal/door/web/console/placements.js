@@ -5,8 +5,8 @@ import {badge, count, dateAndTime, listOf, number, table} from './parts.js';
 import {h} from './patch.js';
 
 /** Says how far the hubs' copy goes. @param {Placed} placed @param {Scene} scene @returns {{text: string, tone: string}} */
-export function copyOf({placement, behind, copied}, {places}) {
-  const place = places.get(placement.site);
+export function copyOf({placement, behind, copied}, {sites}) {
+  const place = sites.get(placement.site);
   if (placement.noCopy) return {text: 'no copy', tone: ''};
   if (behind === undefined || !place?.heard) return {text: copied ? `copy as of ${dateAndTime(copied)}` : 'copy unknown', tone: 'warn'};
   if (!behind) return {text: 'copy up to date', tone: 'good'};
@@ -18,7 +18,7 @@ function placementRow(placed, scene) {
   const {placement: {prefix, site, move}, state} = placed, copy = copyOf(placed, scene);
   const reach = {
     linked: badge('in reach', 'good'), alone: badge('works alone', 'warn'), silent: badge('out of reach', 'bad'), unknown: badge('unknown'),
-  }[scene.places.get(site)?.standing ?? (scene.source === 'hubs' ? 'silent' : 'unknown')];
+  }[scene.sites.get(site)?.standing ?? (scene.source === 'hubs' ? 'silent' : 'unknown')];
   return {
     key: prefix,
     cells: [
@@ -61,8 +61,8 @@ export function aloneCard({source, view, places}) {
  * @param {(prefixes: string, sites: string) => string} lack words what is missing of the names that are placed at silent sites
  * @param {string} what the list has
  */
-export function gapNote({view, placed, missing}, prefix, lack, what) {
-  const answered = new Set(view.sites.filter((site) => !site.logSilent).map((site) => site.name));
+export function gapNote({view, places, placed, missing}, prefix, lack, what) {
+  const answered = new Set(view.sites.filter((site) => !site.logSilent).map(({name}) => places.get(name)?.node.site || name));
   if (view.alone) return h('p.gap', `With no answer from the hubs, this lists only the ${what} that are placed at ${listOf([...answered]) || 'a site that answers'}.`);
   const overlaps = (/** @type {string} */ other) => other.startsWith(prefix) || prefix.startsWith(other);
   const lacking = placed.map((p) => p.placement).filter((p) => p.site && !answered.has(p.site) && overlaps(p.prefix));

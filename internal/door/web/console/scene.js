@@ -27,7 +27,8 @@ import {isLive} from './parts.js';
  * @property {Node[]} absent its workers that are down
  * @property {ConsoleLock[]} batons
  * @property {Sighting[]} agents those that are there, or are leaving
- * @property {Placed[]} placed
+ * @property {Placed[]} placed at its site
+ * @property {Place[]} stations if it stands for a whole site of several, those
  */
 /**
  * @typedef {object} Scene
@@ -35,6 +36,7 @@ import {isLive} from './parts.js';
  * @property {'hubs' | 'station' | 'nobody'} source who is answering
  * @property {Node[]} nodes
  * @property {Map<string, Place>} places
+ * @property {Map<string, Place>} sites the same, but with each site's stations as one
  * @property {Placed[]} placed
  * @property {string[]} missing the hubs and stations that have no part in the view
  * @property {Sighting[]} agents
@@ -59,8 +61,9 @@ function placesOf(nodes, view, before) {
     const was = before?.places.get(node.name), said = sites.get(node.name), last = was?.site;
     const clients = last?.clients.filter((name) => !seen.has(name)) ?? [];
     const site = said ?? (last && {...last, clients, clientCount: last.clientCount - last.clients.length + clients.length});
-    const standing = said ? (said.hub ? 'linked' : 'alone') : (view.alone ? 'unknown' : 'silent');
-    places.set(node.name, {node, standing, heard: Boolean(said), site, heardAt: said ? new Date() : was?.heardAt, absent: [], batons: [], agents: [], placed: []});
+    const missedAtItsSite = view.status?.nodes.some(({name, up, site}) => name === node.name && site && !up);
+    const standing = said ? (said.hub ? 'linked' : 'alone') : (view.alone && !missedAtItsSite ? 'unknown' : 'silent');
+    places.set(node.name, {node, standing, heard: Boolean(said), site, heardAt: said ? new Date() : was?.heardAt, absent: [], batons: [], agents: [], placed: [], stations: []});
   }
   for (const node of nodes.filter(({role, up}) => role === 'role_worker' && !up)) {
     // The hubs count a worker as down while its station is, so the station has the last word.
@@ -69,6 +72,36 @@ function placesOf(nodes, view, before) {
     if (listsAll ? !site.workers.some(({name}) => name === node.name) : site?.hub) places.get(node.site)?.absent.push(node);
   }
   return places;
+}
+
+/** Returns the name of the site that a hub or station belongs to. @param {Node} node */
+export const siteOf = (node) => node.site || node.name;
+
+/** Returns one place for all of a site's stations. It stands as the best of them does. @param {string} name @param {Place[]} stations @returns {Place} */
+function together(name, stations) {
+  const rank = (/** @type {Place} */ {standing, node}) => 2 * ['linked', 'alone', 'unknown', 'silent'].indexOf(standing) + Number(node.seat !== 'seat_leader');
+  const [best] = stations.toSorted((a, b) => rank(a) - rank(b));
+  // The clients of a station that is down have gone to the others.
+  const told = stations.flatMap(({site, heard}) => site && heard === best.heard ? [site] : []);
+  const sum = (/** @type {(site: ConsoleSite) => number} */ part) => told.reduce((total, site) => total + part(site), 0);
+  const clients = [...new Set(told.flatMap((site) => site.clients))].sort();
+  const site = told[0] && {
+    ...best.site ?? told[0], clients, clientCount: clients.length + sum((each) => each.clientCount - each.clients.length),
+    workers: told.flatMap((each) => each.workers), workerCount: sum((each) => each.workerCount),
+    agents: told.flatMap((each) => each.agents).filter(isLive), moreAgents: told.some(hasMoreLive),
+  };
+  return {
+    ...best, node: {...best.node, name}, site, stations,
+    absent: stations.flatMap((each) => each.absent), batons: stations.flatMap((each) => each.batons), agents: stations.flatMap((each) => each.agents),
+  };
+}
+
+/** @param {Map<string, Place>} places */
+function sitesOf(places) {
+  /** @type {Map<string, Place[]>} */
+  const stations = new Map();
+  for (const place of places.values()) stations.set(siteOf(place.node), [...stations.get(siteOf(place.node)) ?? [], place]);
+  return new Map([...stations].map(([name, all]) => [name, all.some(({node}) => node.site) ? together(name, all) : all[0]]));
 }
 
 /**
@@ -116,7 +149,7 @@ function doingOf(locks, places) {
 export function sceneOf(view, before) {
   const nodes = nodesOf(view, before), places = placesOf(nodes, view, before), agents = sightingsOf(places);
   const placed = (view.status?.places?.views ?? []).flatMap((p) => p.placement ? [{...p, placement: p.placement}] : []);
-  for (const p of placed) places.get(p.placement.site)?.placed.push(p);
+  for (const place of places.values()) place.placed = placed.filter((p) => p.placement.site === siteOf(place.node));
   // A site that has the baton of a lock which it decides itself is no news.
   for (const lock of view.locks) if (lock.lentTo !== lock.site) places.get(lock.lentTo)?.batons.push(lock);
   for (const seen of agents.filter(({agent}) => isLive(agent)).sort((a, b) => a.agent.position - b.agent.position)) {
@@ -124,7 +157,7 @@ export function sceneOf(view, before) {
     if (!(seen.unsure && place?.heard)) place?.agents.push(seen);
   }
   const missing = [...places.values()].filter((place) => !place.heard).map((place) => place.node.name);
-  return {view, source: view.alone ? 'station' : 'hubs', nodes, places, placed, missing, agents, doing: doingOf(view.locks, places)};
+  return {view, source: view.alone ? 'station' : 'hubs', nodes, places, sites: sitesOf(places), placed, missing, agents, doing: doingOf(view.locks, places)};
 }
 
 /** Returns what is left of a scene once nobody answers: no node is known to be up, or down. @param {Scene} before @returns {Scene} */
