@@ -49,12 +49,16 @@ type cluster struct {
 	admin   *baton.Client
 	// hubMachines has one more than there are hubs, for the next to join.
 	hubMachines []*machine
-	metricsKey  string
+	// siteMachines are the warehouse's. If it has several stations, there is a spare one too.
+	siteMachines []*machine
+	metricsKey   string
 
 	ctx          context.Context // of the chores
 	chores       sync.WaitGroup
 	lives        sync.WaitGroup
 	replacing    sync.Mutex
+	reseating    sync.Mutex // a station is being replaced
+	reseated     atomic.Int64
 	insisting    atomic.Bool // a move is being seen through
 	replacements sync.WaitGroup
 
@@ -157,9 +161,24 @@ func (c *cluster) start(ctx context.Context) error {
 		if seat == "" || slices.Contains(c.hubs, seat) {
 			c.hubMachines = append(c.hubMachines, m)
 		}
+		if slices.Contains(c.stations(), seat) {
+			c.siteMachines = append(c.siteMachines, m)
+		}
+	}
+	if len(c.siblings) > 0 {
+		spare, err := c.addMachine(c.dir)
+		if err != nil {
+			return err
+		}
+		c.siteMachines = append(c.siteMachines, spare)
 	}
 	if err := c.startServers(ctx); err != nil {
 		return err
+	}
+	if len(c.siblings) > 0 {
+		if err := c.awaitThree(); err != nil {
+			return err
+		}
 	}
 	if err := c.admin.Place(ctx, history.Settled, baton.PlaceConfig{Site: warehouse}); err != nil {
 		return err
@@ -198,6 +217,14 @@ func rotated(machines []*machine, i int) (proxies []string) {
 	return proxies
 }
 
+// machinesAt returns those on which a site's stations may run.
+func (c *cluster) machinesAt(site string) []*machine {
+	if site == warehouse {
+		return c.siteMachines
+	}
+	return []*machine{c.seated(site).machine}
+}
+
 func (c *cluster) startServers(ctx context.Context) (err error) {
 	founder := c.seated(c.hubs[0])
 	c.serve(founder, "hub", "--name", founder.name)
@@ -212,11 +239,15 @@ func (c *cluster) startServers(ctx context.Context) (err error) {
 		if i := slices.Index(c.sites, seat); i >= 0 {
 			role, join = "station", rotated(c.hubMachines, i)
 		}
+		site := ""
+		if i := slices.Index(c.siblings, seat); i >= 0 {
+			role, join, site = "station", rotated(c.hubMachines, 2*i), warehouse
+		}
 		if i := slices.Index(c.workers, seat); i >= 0 {
 			step := fmt.Sprintf("step='%s' -step -name step -history '%s' -store %s", filepath.Join(c.programs, "client"), c.events.Path, c.store)
-			role, join, flags = "worker", []string{c.seated(c.sites[i]).proxy}, []string{"--slots", "2", "--lock-ttl", "4s", "--service", step}
+			role, join, flags = "worker", rotated(c.machinesAt(c.sites[i]), 0), []string{"--slots", "2", "--lock-ttl", "4s", "--service", step}
 		}
-		token, err := c.admin.CreateToken(ctx, baton.TokenConfig{Name: p.name, Role: role})
+		token, err := c.admin.CreateToken(ctx, baton.TokenConfig{Name: p.name, Role: role, Site: site})
 		if err != nil {
 			return err
 		}
@@ -289,7 +320,7 @@ func (c *cluster) startClient(ctx context.Context, i int, name string) error {
 	}
 	var stations []*machine
 	for _, site := range c.sites {
-		stations = append(stations, c.seated(site).machine)
+		stations = append(stations, c.machinesAt(site)...)
 	}
 	if slices.Contains(pythons, name) {
 		return c.startPython(ctx, name, rotated(stations, i))
@@ -299,7 +330,7 @@ func (c *cluster) startClient(ctx context.Context, i int, name string) error {
 		"-sites", strings.Join(c.sites, ","), "-ttl", fmt.Sprint(2+i%4, "s"), "-haste", fmt.Sprint(c.haste),
 	}
 	if name == resident {
-		stations = []*machine{c.seated(warehouse).machine}
+		stations = c.siteMachines
 	}
 	if name == transient {
 		args, stations = append(args, "-transient"), append(stations, c.hubMachines...)

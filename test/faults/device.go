@@ -48,8 +48,9 @@ type exchange struct {
 
 func (c *cluster) runDevice(ctx context.Context, name, key string) {
 	d := &device{cluster: c, name: name, key: key, unreleased: map[uint16]bool{}}
+	seats := slices.Concat(c.sites, c.siblings)
 	for bell.Sleep(ctx, 100*time.Millisecond) {
-		_ = d.visit(ctx, c.seated(c.sites[rand.N(len(c.sites))]).direct) // any fault may end a visit
+		_ = d.visit(ctx, c.seated(seats[rand.N(len(seats))]).direct) // any fault may end a visit
 	}
 }
 

@@ -48,6 +48,26 @@ func TestSchedulesHaveEveryKindAndKeepToTheAssumptions(t *testing.T) {
 	}
 }
 
+func TestSchedulesForThreeStationsHaveEveryKindOfTheirs(t *testing.T) {
+	const duration = 3 * time.Minute
+	seats := append(three.all(), leader, follower, siteLeader, siteFollower)
+	for seed := range uint64(100) {
+		dealt := map[string]bool{}
+		for _, f := range threeSchedule(seed, duration) {
+			dealt[f.Kind] = true
+			unknown := slices.ContainsFunc(slices.Concat(f.Targets, f.Peers), func(seat string) bool { return !slices.Contains(seats, seat) })
+			if unknown || f.At+f.For > duration {
+				t.Errorf("seed %d: %v names an unknown seat, or outlasts the run", seed, f)
+			}
+		}
+		for kind := range siteKinds {
+			if !dealt[kind] {
+				t.Errorf("seed %d deals no %s", seed, kind)
+			}
+		}
+	}
+}
+
 func TestEveryCheckHasAPlantThatFitsTheSource(t *testing.T) {
 	names := []string{"progress", "exits", "alone", "owner"}
 	for _, k := range check.All {

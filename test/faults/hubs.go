@@ -15,11 +15,11 @@ import (
 	"github.com/baton/baton/internal/base/bell"
 )
 
-// ask puts one request to one hub, as the admin.
-func (c *cluster) ask(ctx context.Context, hub *process, within time.Duration, request func(context.Context, *baton.Client) error) error {
+// ask puts one request to one server, as the admin.
+func (c *cluster) ask(ctx context.Context, server *process, within time.Duration, request func(context.Context, *baton.Client) error) error {
 	ctx, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
-	admin, err := c.dial(ctx, hub.machine)
+	admin, err := c.dial(ctx, server.machine)
 	if err != nil {
 		return err
 	}
@@ -29,19 +29,23 @@ func (c *cluster) ask(ctx context.Context, hub *process, within time.Duration, r
 
 // leader returns the seat of the hub that leads, or the first if no hub can say at once.
 func (c *cluster) leader(ctx context.Context) string {
-	for _, asked := range c.hubs {
+	return c.leaderOf(ctx, c.hubs, func(n baton.Node) bool { return n.Leader })
+}
+
+func (c *cluster) leaderOf(ctx context.Context, seats []string, leads func(baton.Node) bool) string {
+	for _, asked := range seats {
 		var status baton.Status
 		_ = c.ask(ctx, c.seated(asked), 300*time.Millisecond, func(ctx context.Context, admin *baton.Client) (err error) { // the next may know
 			status, err = admin.Status(ctx)
 			return err
 		})
-		for _, seat := range c.hubs {
-			if slices.ContainsFunc(status.Nodes, func(n baton.Node) bool { return n.Leader && n.Name == c.seated(seat).name }) {
+		for _, seat := range seats {
+			if slices.ContainsFunc(status.Nodes, func(n baton.Node) bool { return leads(n) && n.Name == c.seated(seat).name }) {
 				return seat
 			}
 		}
 	}
-	return c.hubs[0]
+	return seats[0]
 }
 
 // insist repeats a request at each seated hub in turn, as an operator would, until one grants it.
@@ -71,25 +75,40 @@ func replace(_ context.Context, b blow) {
 	})
 }
 
+// remove revokes a hub or station, and then ends it for good.
+func (c *cluster) remove(old *process) error {
+	old.dismiss()
+	defer old.retire(syscall.SIGKILL)
+	return c.insist(func(ctx context.Context, admin *baton.Client) error { return admin.Revoke(ctx, old.name) })
+}
+
+func (c *cluster) tokenFor(config baton.TokenConfig) (token string, err error) {
+	err = c.insist(func(ctx context.Context, admin *baton.Client) (err error) {
+		token, err = admin.CreateToken(ctx, config)
+		return err
+	})
+	return token, err
+}
+
+// spare returns the one of some machines that is in none of their seats.
+func (c *cluster) spare(machines []*machine, seats []string) *machine {
+	isFree := func(m *machine) bool {
+		return !slices.ContainsFunc(seats, func(seat string) bool { return c.seated(seat).machine == m })
+	}
+	return machines[slices.IndexFunc(machines, isFree)]
+}
+
 // replaceHub removes a dead hub and then adds one, or adds one and then removes a hub that is running.
 func (c *cluster) replaceHub(seat string, dead bool) error {
 	old := c.seated(seat)
-	remove := func() error {
-		old.dismiss()
-		defer old.retire(syscall.SIGKILL)
-		return c.insist(func(ctx context.Context, admin *baton.Client) error { return admin.Revoke(ctx, old.name) })
-	}
 	if dead {
 		old.retire(syscall.SIGKILL)
-		if err := remove(); err != nil {
+		if err := c.remove(old); err != nil {
 			return err
 		}
 	}
-	name, token := fmt.Sprint(seat, c.replaced+2), ""
-	err := c.insist(func(ctx context.Context, admin *baton.Client) (err error) {
-		token, err = admin.CreateToken(ctx, baton.TokenConfig{Name: name, Role: "hub"})
-		return err
-	})
+	name := fmt.Sprint(seat, c.replaced+2)
+	token, err := c.tokenFor(baton.TokenConfig{Name: name, Role: "hub"})
 	if err != nil {
 		return err
 	}
@@ -97,11 +116,10 @@ func (c *cluster) replaceHub(seat string, dead bool) error {
 	for _, s := range c.hubs {
 		others = append(others, c.seated(s).machine)
 	}
-	spare := c.hubMachines[slices.IndexFunc(c.hubMachines, func(m *machine) bool { return !slices.Contains(others, m) })]
-	next := c.seat(seat, name, spare)
+	next := c.seat(seat, name, c.spare(c.hubMachines, c.hubs))
 	c.serve(next, "hub", "--join", strings.Join(rotated(others, 0), ","), "--token", token)
 	if err = next.ready(c.ctx); err == nil && !dead {
-		err = remove()
+		err = c.remove(old)
 	}
 	if err == nil {
 		c.say("%s has replaced %s", name, old.name)

@@ -36,7 +36,7 @@ var kinds = map[string]func(context.Context, blow){
 }
 
 // inflict carries out a schedule, and returns when its time is up and every fault has been undone.
-// A change of hubs may still be under way.
+// A change of hubs or stations may still be under way.
 func (c *cluster) inflict(ctx context.Context, faults []fault, duration time.Duration) {
 	var blows sync.WaitGroup
 	defer blows.Wait()
@@ -48,11 +48,11 @@ func (c *cluster) inflict(ctx context.Context, faults []fault, duration time.Dur
 		blows.Go(func() {
 			b := c.aim(ctx, f)
 			c.say("%v", b.fault)
-			strike := kinds[f.Kind]
-			if strike == nil {
-				strike = placedKinds[f.Kind]
+			for _, table := range []map[string]func(context.Context, blow){kinds, placedKinds, siteKinds} {
+				if strike := table[f.Kind]; strike != nil {
+					strike(ctx, b)
+				}
 			}
-			strike(ctx, b)
 		})
 	}
 	bell.Sleep(ctx, time.Until(start.Add(duration)))
@@ -63,6 +63,12 @@ func (c *cluster) aim(ctx context.Context, f fault) blow {
 	if slices.Contains(f.Targets, leader) || slices.Contains(f.Peers, leader) {
 		i := slices.Index(c.hubs, c.leader(ctx))
 		seats := map[string]string{leader: c.hubs[i], follower: c.hubs[(i+1)%len(c.hubs)]}
+		f.Targets, f.Peers = substitute(f.Targets, seats), substitute(f.Peers, seats)
+	}
+	if slices.Contains(f.Targets, siteLeader) || slices.Contains(f.Peers, siteLeader) {
+		stations := c.stations()
+		i := slices.Index(stations, c.siteLeader(ctx))
+		seats := map[string]string{siteLeader: stations[i], siteFollower: stations[(i+1)%len(stations)]}
 		f.Targets, f.Peers = substitute(f.Targets, seats), substitute(f.Peers, seats)
 	}
 	side := func(own, other []string) (processes []*process) {

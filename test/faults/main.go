@@ -24,6 +24,7 @@ func main() {
 	verbose := flag.Bool("verbose", false, "have the servers log in detail")
 	haste := flag.Int("haste", 1, "how many times faster than usual the clients work")
 	keep := flag.Bool("keep", false, "keep the logs, the history and the data even if the run passes")
+	hasThree := flag.Bool("three", false, "give one site three stations, which are split, lose their disks and are replaced")
 	if flag.Parse(); flag.NArg() > 0 || *duration <= 0 || *haste < 1 || *haste > 100 {
 		fmt.Fprintln(os.Stderr, "faults takes only flags, -for must be above 0, and -haste from 1 to 100; try: go run ./test/faults -seed 1 -for 2m")
 		os.Exit(64)
@@ -35,6 +36,9 @@ func main() {
 			return proveAll(ctx, programs, *only)
 		}
 		s := setting{layout: full, programs: programs, haste: *haste, stuckAfter: patience, verbose: *verbose, keep: *keep, out: os.Stdout}
+		if *hasThree {
+			s.layout = three
+		}
 		return trial(ctx, s, *seed, *duration)
 	})
 	switch {

@@ -153,7 +153,7 @@ func order(ctx context.Context, b blow) bool {
 		b.history.Add(history.Event{Kind: history.Placed, Name: b.To.Site})
 		b.say("%s is at %s", b.To.Prefix, b.To.Site)
 	case ctx.Err() != nil:
-	case excused && !strings.Contains(err.Error(), "has lost"): // no site loses its disk here
+	case excused && !strings.Contains(err.Error(), "has lost"): // no site loses its log here
 		b.say("no move to %s: %v", b.To.Site, err)
 	default:
 		b.find("errors", "moving %v: %v", b.To, err)
@@ -161,18 +161,24 @@ func order(ctx context.Context, b blow) bool {
 	return err == nil
 }
 
-// alone silences the warehouse's uplink, and perhaps kills its station meanwhile. It lasts until the resident has done its work.
+// alone silences the warehouse's uplink, and perhaps kills its stations meanwhile, or takes the disk of one.
+// It lasts until the resident has done its work.
 func alone(ctx context.Context, b blow) {
-	station := b.seated(warehouse)
-	for _, hub := range b.hubMachines { // with the spare one, since a hub may join meanwhile
-		defer b.way(station.host, hub.host).Stall()()
-		defer b.way(hub.host, station.host).Stall()()
+	for _, hub := range b.hubMachines { // with the spare ones, since a node may join meanwhile
+		for _, station := range b.siteMachines {
+			defer b.way(station.host, hub.host).Stall()()
+			defer b.way(hub.host, station.host).Stall()()
+		}
 	}
 	when := "cut off"
 	bell.Sleep(ctx, b.For/2)
-	if b.Kind == "alone-boot" {
+	switch b.Kind {
+	case "alone-boot":
 		when = "cut off and restarted"
-		station.end(ctx, syscall.SIGKILL)()
+		during(ctx, 0, b.stations(), func(seat string) func() { return b.seated(seat).end(ctx, syscall.SIGKILL) })
+	case "alone-lose":
+		when = "cut off and without its leader"
+		b.loseLeader(ctx)
 	}
 	bell.Sleep(ctx, b.For/4) // so that the work is begun once the leases from the hubs have run out
 	since := history.Now()
@@ -231,12 +237,16 @@ func (c *cluster) oneOwner(ctx context.Context, prefix string) error {
 	if listed.Site == "" {
 		owners = append(owners, theHubs)
 	}
-	for _, site := range c.sites {
-		metrics, err := c.scrape(ctx, site)
+	for _, seat := range slices.Concat(c.sites, c.siblings) {
+		metrics, err := c.scrape(ctx, seat)
 		if err != nil {
 			return err
 		}
-		if strings.Contains(metrics, fmt.Sprintf("baton_place_serving{prefix=%q} 1", prefix)) {
+		site := seat
+		if slices.Contains(c.siblings, seat) {
+			site = warehouse
+		}
+		if strings.Contains(metrics, fmt.Sprintf("baton_place_serving{prefix=%q} 1", prefix)) && !slices.Contains(owners, site) {
 			owners = append(owners, site)
 		}
 	}
@@ -247,10 +257,10 @@ func (c *cluster) oneOwner(ctx context.Context, prefix string) error {
 }
 
 // scrape returns a station's metrics, which say what its own log decides whatever the hubs think.
-func (c *cluster) scrape(ctx context.Context, site string) (string, error) {
+func (c *cluster) scrape(ctx context.Context, seat string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+c.seated(site).direct+"/metrics", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+c.seated(seat).direct+"/metrics", nil)
 	if err != nil {
 		return "", err
 	}
@@ -262,7 +272,7 @@ func (c *cluster) scrape(ctx context.Context, site string) (string, error) {
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("the metrics of %s: %s", site, text)
+		err = fmt.Errorf("the metrics of %s: %s", seat, text)
 	}
 	return string(text), err
 }

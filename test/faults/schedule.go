@@ -12,21 +12,29 @@ import (
 	"time"
 )
 
-// layout names the seats. A hub that is replaced hands its seat on.
-type layout struct{ hubs, sites, workers, clients []string }
+// layout names the seats. A hub or station that is replaced hands its seat on.
+type layout struct {
+	hubs, sites, workers, clients []string
+	// siblings are the warehouse's further stations.
+	siblings []string
+}
 
 var (
 	full = layout{
 		[]string{"hubA", "hubB", "hubC"}, []string{"site1", "site2", "site3"},
-		[]string{"worker1", "worker2", "worker3"}, []string{"client1", "client2", "client3", "client4", resident, pythons[0], pythons[1]},
+		[]string{"worker1", "worker2", "worker3"}, []string{"client1", "client2", "client3", "client4", resident, pythons[0], pythons[1]}, nil,
 	}
-	small = layout{full.hubs[:1], full.sites[:2], full.workers[:2], []string{"client1", "client2", resident}}
+	three = layout{full.hubs, full.sites, full.workers, full.clients, []string{warehouse + "b", warehouse + "c"}}
+	small = layout{full.hubs[:1], full.sites[:2], full.workers[:2], []string{"client1", "client2", resident}, nil}
 	// sleepers are the machines that may sleep. Their wall clocks are never set back, since that could hide a sleep.
 	sleepers = []string{"client1", "client2", pythons[0], "site1"}
 )
 
-func (l layout) servers() []string { return slices.Concat(l.hubs, l.sites, l.workers) }
+func (l layout) servers() []string { return slices.Concat(l.hubs, l.sites, l.siblings, l.workers) }
 func (l layout) all() []string     { return slices.Concat(l.servers(), l.clients) }
+
+// stations returns the warehouse's.
+func (l layout) stations() []string { return append([]string{warehouse}, l.siblings...) }
 
 // These targets stand for whichever hub leads when the fault begins, and for the one in the next seat.
 const leader, follower = "leader", "follower"
@@ -164,7 +172,10 @@ func schedule(seed uint64, duration time.Duration) (faults []fault) {
 		}
 		at = max(at, end) + between(d.Rand, 500*time.Millisecond, 4*time.Second)
 	}
-	faults = append(faults, placedSchedule(seed, duration)...)
+	return inOrder(append(faults, placedSchedule(seed, duration)...))
+}
+
+func inOrder(faults []fault) []fault {
 	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.At, b.At) })
 	return faults
 }

@@ -38,7 +38,11 @@ func (c *cluster) find(check, format string, args ...any) {
 
 // trial is one run: faults, then calm, then the checks.
 func trial(ctx context.Context, s setting, seed uint64, duration time.Duration) error {
-	faults, idle := schedule(seed, duration), processorTime()
+	deal, flags := schedule, fmt.Sprintf("-seed %d -for %v", seed, duration)
+	if len(s.siblings) > 0 {
+		deal, flags = threeSchedule, flags+" -three"
+	}
+	faults, idle := deal(seed, duration), processorTime()
 	return withCluster(ctx, s, func(c *cluster) error {
 		c.say("seed %d: %d faults in %v, in %s", seed, len(faults), duration, c.dir)
 		c.inflict(ctx, faults, duration)
@@ -64,6 +68,9 @@ func trial(ctx context.Context, s setting, seed uint64, duration time.Duration) 
 		if n := c.strangers.Load(); n > 0 {
 			c.find("coverage", "%d connections escaped the faults, since they came from no known address; see how rewrite, in build.go, finds dialers", n)
 		}
+		if n := c.reseated.Load(); len(c.siblings) > 0 && n < int64(duration/(4*time.Minute)) {
+			c.find("coverage", "a station must be replaced for each four minutes of faults, and %d were", n)
+		}
 		inflicted := map[string]int{}
 		for _, f := range faults {
 			inflicted[f.Kind]++
@@ -76,7 +83,7 @@ func trial(ctx context.Context, s setting, seed uint64, duration time.Duration) 
 			failures = append(failures, f)
 		}
 		if len(failures) > 0 {
-			failures = append(failures, fmt.Errorf("for the same schedule, use -seed %d -for %v", seed, duration))
+			failures = append(failures, fmt.Errorf("for the same schedule, use %s", flags))
 		}
 		return errors.Join(failures...)
 	})
@@ -152,6 +159,11 @@ func (c *cluster) settle(ctx context.Context) bool {
 		} else {
 			missing = append(missing, "the replacement of a hub")
 		}
+		if c.reseating.TryLock() {
+			c.reseating.Unlock()
+		} else {
+			missing = append(missing, "the replacement of a station")
+		}
 		if len(missing) == 0 {
 			return true
 		}
@@ -177,16 +189,16 @@ func brief(items []string) string {
 
 // auditAgents asks a site for the result of each of its agents once more, now that it has been through the later faults.
 func (c *cluster) auditAgents(ctx context.Context, site string, events []history.Event) error {
-	admin, err := c.dial(ctx, c.seated(site).machine)
+	admin, err := c.dial(ctx, c.machinesAt(site)...)
 	for errors.Is(err, baton.ErrUnavailable) && bell.Sleep(ctx, 200*time.Millisecond) {
-		admin, err = c.dial(ctx, c.seated(site).machine)
+		admin, err = c.dial(ctx, c.machinesAt(site)...)
 	}
 	if err != nil {
 		return err
 	}
 	defer admin.Close()
 	for _, e := range events {
-		if e.Kind == history.Submitted && strings.HasSuffix(e.ID, "@"+site) {
+		if e.Kind == history.Submitted && strings.Contains(e.ID, "@"+site) { // each station's name begins with its site's
 			result, err := admin.Wait(ctx, e.ID, baton.Follower{})
 			if result.State == "" {
 				return fmt.Errorf("the agent %s has no result: %w", e.ID, err)

@@ -168,6 +168,40 @@ func TestAgents(t *testing.T) {
 	})
 }
 
+func TestOnlyAStationThatLeavesExcusesALoss(t *testing.T) {
+	submitted := func(home string, asked time.Duration) event {
+		return event{Kind: history.Submitted, ID: "j@" + home, Name: history.Failing, Asked: asked}
+	}
+	failed := func(home string) event { return event{Kind: history.Ended, ID: "j@" + home, Name: "failed", Number: 3} }
+	lost := func(home string) event {
+		return event{Kind: history.Ended, ID: "j@" + home, Name: "lost", Why: "the station wh lost its data directory"}
+	}
+	leaving, replaced := event{Kind: history.Leaving, Name: "wh", At: 10}, event{Kind: history.Replaced, Name: "wh", At: 20}
+	judge(t, agents, []example{
+		{"with its disk", events{submitted("lab", 5), leaving, replaced, lost("lab")}, ""},
+		{"its result too", events{submitted("wh", 5), failed("wh"), leaving, lost("wh")}, ""},
+		{"a result that is kept elsewhere", events{submitted("lab", 5), failed("lab"), leaving, lost("lab")}, "and then as lost"},
+		{"begun afterwards", events{leaving, replaced, submitted("wh", 30), lost("wh")}, "ended as lost"},
+		{"another station", events{submitted("wh", 5), {Kind: history.Leaving, Name: "w"}, lost("wh")}, "ended as lost"},
+	})
+
+	stored := events{{Kind: history.Sending, Client: "c", Life: 1, ID: "m"}, {Kind: history.Stored, ID: "m"}}
+	reborn := event{Kind: history.Started, Client: "c", Life: 2}
+	for name, x := range map[string]struct {
+		events  events
+		missing int
+	}{
+		"both copies are gone":    {slices.Concat(stored, events{leaving, reborn}), 0},
+		"its sender lives":        {slices.Concat(stored, events{leaving}), 1},
+		"its sender has its disk": {slices.Concat(stored, events{leaving, {Kind: history.Started, Client: "c", Life: 2, Durable: true}}), 1},
+		"it was stored later":     {slices.Concat(events{leaving, replaced}, stored, events{reborn}), 1},
+	} {
+		if got := Missing(x.events, 100, nil); len(got) != x.missing {
+			t.Errorf("%s: these are missing: %q", name, got)
+		}
+	}
+}
+
 func TestMissing(t *testing.T) {
 	const calm = 100
 	fresh := held("c", 2, 130, 140, alone)

@@ -143,7 +143,43 @@ func Missing(events []history.Event, calm time.Duration, duties []string) []stri
 			delete(missing, e.Client+"'s "+deed(e))
 		}
 	}
+	for _, id := range unsendable(events) {
+		delete(missing, "the message "+id)
+	}
 	return slices.Sorted(maps.Keys(missing))
+}
+
+// unsendable returns the messages of which no copy may be left. Each was stored and not yet read when a station left,
+// and its sender has since died, with no state directory.
+func unsendable(events []history.Event) (ids []string) {
+	if !slices.ContainsFunc(events, func(e history.Event) bool { return e.Kind == history.Leaving }) {
+		return nil
+	}
+	var (
+		waiting  = map[string]history.Event{} // sent, and not known to be ordered
+		risked   = map[string]bool{}
+		lastLife = map[string]history.Event{}
+	)
+	for _, e := range events {
+		switch e.Kind {
+		case history.Started:
+			lastLife[e.Client] = e
+		case history.Sending:
+			waiting[e.ID] = e
+		case history.Ordered, history.Read:
+			delete(waiting, e.ID)
+		case history.Leaving, history.Replaced: // one that is removed while it runs stores messages until then
+			for id := range waiting {
+				risked[id] = true
+			}
+		}
+	}
+	for id, sent := range waiting {
+		if last := lastLife[sent.Client]; risked[id] && !last.Durable && last.Life > sent.Life {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // Tally counts what was done before a time, by name.
@@ -169,6 +205,8 @@ func Tally(events []history.Event, before time.Duration) map[string]int {
 			name = "read"
 		case history.Stored:
 			name = "stored message"
+		case history.Replaced:
+			name = "station replaced"
 		case history.Lost:
 			name = "lost hold"
 		case history.Refused:

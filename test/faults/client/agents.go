@@ -34,7 +34,7 @@ func (c *client) runner(loops *sync.WaitGroup) func(context.Context) error {
 			return nil
 		}
 		next++
-		e := history.Event{Kind: history.Submitted, Name: history.Shapes[next%len(history.Shapes)]}
+		e := history.Event{Kind: history.Submitted, Name: history.Shapes[next%len(history.Shapes)], Asked: history.Now()}
 		agent := c.plan(e.Name)
 		for _, step := range agent.Steps {
 			e.Names = append(e.Names, step.Name+" "+step.Site)

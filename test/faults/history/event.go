@@ -20,6 +20,9 @@ const (
 	Moved   Kind = "moved"   // it has changed station
 	Placed  Kind = "placed"  // the roaming prefix is at Name, as was ordered
 
+	Leaving  Kind = "leaving"  // the station Name is about to lose its disk, or to be removed
+	Replaced Kind = "replaced" // another has taken its place
+
 	Held      Kind = "held"      // ID holds Names in Mode under Fence, asked for at Asked, and nobody else can before Until
 	Releasing Kind = "releasing" // ID
 	Lost      Kind = "lost"      // ID, as its release has reported
@@ -39,7 +42,7 @@ const (
 	Opened   Kind = "opened"   // the auction Name
 	Exported Kind = "exported" // Record is that of the auction Name, in the cluster Text
 
-	Submitted  Kind = "submitted"  // the agent ID, of the shape Name, has the steps Names
+	Submitted  Kind = "submitted"  // the agent ID, of the shape Name and begun at Asked, has the steps Names
 	Cancelling Kind = "cancelling" // ID
 	Ran        Kind = "ran"        // the step Name of the agent ID has begun
 	Ended      Kind = "ended"      // ID ended in the state Name, with the output Text, the exit code Number and the error Why
