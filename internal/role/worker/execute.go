@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"unicode/utf8"
 
 	"github.com/baton/baton/guest"
@@ -258,7 +257,7 @@ func (a *attempt) equip(g *sandbox.Guest, dir scratch) {
 // A file that cannot be read is an error, but does not cost the rest.
 func (a *attempt) gather(dir scratch, report *proto.AgentFrame_Finished) error {
 	// Most steps leave no file. Removing the directory works only then, and is the quickest way to find out.
-	if err := syscall.Rmdir(dir.out()); err == nil {
+	if err := a.link.remover.rmdir(dir.out()); err == nil {
 		return nil
 	}
 	tree, err := filetree.Read(dir.out())

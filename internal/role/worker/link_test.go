@@ -218,7 +218,9 @@ func TestAnAttemptSaysNothingBeforeItsStartIsReported(t *testing.T) {
 	defer db.Close()
 	ours, dock := wire.Pipe()
 	defer dock.Close()
-	l := &link{worker: &worker{scratch: t.TempDir(), bodies: db.Local()}, Peer: wire.NewPeer(ours, 0), active: map[string]*attempt{}}
+	w := &worker{scratch: t.TempDir(), bodies: db.Local(), remover: newRemover()}
+	defer w.remover.close()
+	l := &link{worker: w, Peer: wire.NewPeer(ours, 0), active: map[string]*attempt{}}
 	defer l.Close()
 	activate := func(id string) *attempt { // it fails as soon as it runs, since its input is not the plan's
 		a := &attempt{link: l, plan: new(proto.AgentPlan), step: new(proto.AgentStep), AgentFrame_Assign: &proto.AgentFrame_Assign{

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"syscall"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/rules/identity"
@@ -54,7 +53,7 @@ func (w *worker) discard(dir scratch, unused bool, paths []string) {
 // clear removes a scratch directory, even if a service has made parts of it read-only.
 func (w *worker) clear(dir string) {
 	// Most are empty or gone, which one call finds out.
-	if err := syscall.Rmdir(dir); err == nil || errors.Is(err, fs.ErrNotExist) || os.RemoveAll(dir) == nil {
+	if err := w.remover.rmdir(dir); err == nil || errors.Is(err, fs.ErrNotExist) || os.RemoveAll(dir) == nil {
 		return
 	}
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error { // RemoveAll reports what is left

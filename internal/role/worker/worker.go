@@ -70,6 +70,7 @@ type worker struct {
 	lastOrder []byte
 	scratch   string
 	spare     chan scratch
+	remover   *remover
 	bodies    store.Space
 	library   *sandbox.Library
 	pool      *sandbox.Pool
@@ -99,6 +100,8 @@ func run(ctx context.Context, config Config, dir *store.Dir, pin []byte, s stati
 	if err != nil {
 		return err
 	}
+	w.remover = newRemover()
+	defer w.remover.close()
 	w.clear(w.scratch)
 	if err := cmp.Or(os.RemoveAll(queue), os.MkdirAll(w.scratch, 0o700)); err != nil {
 		return err

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// order is what an owner tells its guard. An empty one does nothing.
+// order is what an owner tells its guard.
 type order struct {
 	// Start comes with the program's Files, in the order of their fields.
 	Start *Program

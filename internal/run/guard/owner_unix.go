@@ -70,7 +70,10 @@ func (g *Guard) tell(o order, files ...int) error {
 }
 
 // Alive reports whether the guard is there to take orders.
-func (g *Guard) Alive() bool { return g.link.send(order{}) == nil }
+func (g *Guard) Alive() bool {
+	_, err := g.link.conn.Write(nil) // it fails if the other end has closed, and does not wake the guard
+	return err == nil
+}
 
 // Start runs a program. The last one must be gone.
 func (g *Guard) Start(p Program, files Files) (*Job, error) {
