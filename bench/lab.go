@@ -108,14 +108,19 @@ func (s *scope) dataDir(kind string) string {
 
 // start runs a server that dies with the scope, or with this process.
 func (s *scope) start(address, program string, args ...string) (*server, error) {
+	cmd := exec.Command(program, args...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	return s.run(address, cmd)
+}
+
+// run is start for a command that has been prepared.
+func (s *scope) run(address string, cmd *exec.Cmd) (*server, error) {
 	log, err := os.Create(filepath.Join(s.dir, s.name("server")+".log"))
 	if err != nil {
 		return nil, err
 	}
 	s.onClose(func() { _ = log.Close() }) // it is only a log
-	cmd := exec.Command(program, args...)
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	process, err := launch.Start(cmd)
 	if err != nil {
 		return nil, err

@@ -52,14 +52,18 @@ var works = []work{
 	{"messages/100-readers", streamSystems(100, pipeline), []goal{{rate, "JetStream", 4}}},
 	{"failover/killed", failoverSystems(syscall.SIGKILL), []goal{{outage, "JetStream", 0.25}, {outage, "etcd", 0}}},
 	{"failover/frozen", failoverSystems(syscall.SIGSTOP), []goal{{outage, "JetStream", 0}, {outage, "etcd", 0}}},
-	{"bids", []system{{"Baton", batonBids}}, []goal{{rate, "", 0}}},
+	{"bids", []system{{"Baton", batonBids}, {"their signatures", bidSignatures}}, []goal{{rate, "their signatures", 0.5}}},
+	{"catalogue", []system{{"Baton", locksBesideCatalogue}}, []goal{{p99, "", 30}, {longest, "", 0}, {acceptance, "", 0}}},
 
 	{"mqtt/publishers", brokerSystems(manyPublishers), []goal{{rate, "Mosquitto", 1}, {rate, "NATS", 3}}},
 	{"mqtt/subscribers", brokerSystems(manySubscribers), []goal{{rate, "Mosquitto", 1.5}, {rate, "NATS", 0}}},
 	{"mqtt/fleet", brokerSystems(fleet), []goal{{p99, "Mosquitto", 2}, {p99, "NATS", 0}, {p50, "Mosquitto", 0}}},
 	{"mqtt/idle", brokerSystems(idleSessions)[:2], []goal{{memory, "", 300}, {memory, "Mosquitto", 0}}},
 
-	{"agents/wasm", []system{{"Baton", batonAgents(baton.Agent{Module: tiny.Module{}.Bytes()})}, {"asynq", asynqTasks}}, []goal{{rate, "asynq", 2}}},
+	{
+		"agents/wasm", []system{{"Baton", batonAgents(baton.Agent{Module: tiny.Module{}.Bytes()})}, {"asynq", asynqTasks}, {"River", riverJobs}},
+		[]goal{{rate, "asynq", 2}, {rate, "River", 1}},
+	},
 	{"agents/native", []system{{"Baton", batonAgents(baton.Agent{Service: "true"})}, {"xargs", xargs}}, []goal{{rate, "xargs", 0.5}}},
 	{
 		"batches/wasm",
