@@ -29,6 +29,7 @@ func (p *Port) Serve(ctx context.Context, self *Self, routes *http.ServeMux) err
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	routes.HandleFunc("GET /readyz", p.serveReady)
 	var handlers sync.RWMutex // http.Server does not wait for handlers whose connections it has given up
+	links := &detached{ctx: ctx}
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			defer discardUnread(w, r)
@@ -46,7 +47,7 @@ func (p *Port) Serve(ctx context.Context, self *Self, routes *http.ServeMux) err
 			}
 			routes.ServeHTTP(w, r)
 		}),
-		BaseContext:       func(net.Listener) context.Context { return ctx },
+		BaseContext:       func(net.Listener) context.Context { return context.WithValue(ctx, detachedKey{}, links) },
 		ConnContext:       wire.ConnContext,
 		ReadHeaderTimeout: greetTimeout,
 		IdleTimeout:       time.Minute,
@@ -68,6 +69,7 @@ func (p *Port) Serve(ctx context.Context, self *Self, routes *http.ServeMux) err
 		return fmt.Errorf("serving %s: %w", p.Bound, err)
 	}
 	handlers.Lock() // never unlocked: no handler may start from now on
+	links.tasks.Wait()
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/role/node"
 	"github.com/baton/baton/internal/rules/cluster"
 	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/place"
@@ -25,16 +26,27 @@ func (s *Station) serveClient(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	peer := wire.NewPeer(conn, maxClientCalls)
-	defer peer.Close()
-	defer context.AfterFunc(r.Context(), func() { peer.Fail(s.stopping()) })()
+	stop := func() { peer.Fail(s.stopping()) }
+	forget := context.AfterFunc(r.Context(), stop)
+	defer forget()
 	c, err := s.challenge(peer)
 	if err != nil {
 		peer.Fail(err)
+	}
+	if c == nil { // it has failed, or came only to enrol or to watch on a pass
+		peer.Close()
 		return
 	}
-	if c == nil { // it came only to enrol, or to watch on a pass
-		return
-	}
+	node.Detach(r, func(ctx context.Context) {
+		defer peer.Close()
+		defer context.AfterFunc(ctx, stop)()
+		defer context.AfterFunc(s.leaving, stop)()
+		s.serveLoggedIn(c)
+	})
+}
+
+// serveLoggedIn greets a caller, and serves it until the link ends.
+func (s *Station) serveLoggedIn(c *caller) {
 	defer s.directory.leave(c)
 	leave, err := s.accounts.open(c)
 	if err != nil {
