@@ -36,6 +36,7 @@ var placedWorks = []work{
 		"placed/catch-up", []system{{"Baton", atSite(uplinkRate, catchingUp)}, {"the link", rateOfTheLink}},
 		[]goal{{rate, "the link", 0.5}, {memory, "", 0}},
 	},
+	manySites,
 	{"placed/no-copy", []system{{"Baton", atSite(0, uplinkBytes(true))}, {"idle", atSite(0, uplinkBytes(false))}}, []goal{{uplink, "idle", 1.1}}},
 }
 
@@ -100,7 +101,14 @@ func placedOneByOne(ctx context.Context, p *placedSite) (figures, error) {
 // fill sends so many messages to a new group, and returns it.
 func (p *placedSite) fill(ctx context.Context, messages int) (*baton.Group, error) {
 	g := p.newGroup()
-	err := g.Create(ctx, baton.GroupConfig{})
+	if err := g.Create(ctx, baton.GroupConfig{}); err != nil {
+		return nil, err
+	}
+	return g, publish(ctx, g, messages)
+}
+
+// publish sends so many messages, and waits for the last.
+func publish(ctx context.Context, g *baton.Group, messages int) (err error) {
 	data := make([]byte, load.MessageBytes)
 	for n := 1; n < messages && err == nil; n++ {
 		_, err = g.PublishAsync(ctx, data)
@@ -108,7 +116,7 @@ func (p *placedSite) fill(ctx context.Context, messages int) (*baton.Group, erro
 	if err == nil {
 		_, err = g.Publish(ctx, data)
 	}
-	return g, err
+	return err
 }
 
 // pauseOfAMove is the longest that one message waits, while 100,000 go from the hubs to the site and back.
