@@ -53,13 +53,20 @@ func (s *Service) Apply(entry *replica.Entry, command *proto.Command) (any, erro
 		return nil, replica.ErrNotMine
 	}
 	c := body.Place
-	s.touched = s.touched || (c.GetShipment() == nil && c.GetLetters() == nil)
+	s.touched = s.touched || mayChangeTable(entry.Tx, c)
 	log := s.begin(entry)
 	defer s.groups.Wrote(log.Groups)
 	if place.Self(entry.Tx) == place.Hubs {
 		return hubside.Hubs{Log: log}.Apply(c)
 	}
 	return log.ApplyAtSite(c)
+}
+
+func mayChangeTable(r kv.Reader, c *proto.PlaceCommand) bool {
+	if report := c.GetReport(); report != nil {
+		return !hubside.IsRoutine(r, report)
+	}
+	return c.GetShipment() == nil && c.GetLetters() == nil
 }
 
 // Obey carries out an admin's order at the hubs. Its signature has been checked.

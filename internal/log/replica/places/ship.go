@@ -80,10 +80,8 @@ func (sh *shipper) shipDue(ctx context.Context) (next <-chan struct{}, err error
 	var due []string
 	known := map[route]*progress{}
 	err = sh.replica.View(func(r kv.Reader) error {
-		for s := range place.Stakes(r) {
-			if place.Self(r) != place.Hubs || s.Heir == sh.to {
-				next = committed
-			}
+		for range logside.Bound(r, sh.to) {
+			next = committed
 		}
 		for s := range logside.Outbound(r, sh.to) {
 			key := route{s.Prefix, logside.Source(r, s)}

@@ -82,8 +82,11 @@ func obstacle(r kv.Reader, now int64, p *proto.Placement, from *proto.Stake) err
 		return fault.Conflict.Errorf("%s has lost names that are placed at it, or still keeps what it had under these before they were taken from it; "+
 			"take what `baton places` lists as lost, save the rest with `baton salvage`, and give its station an empty data directory", place.Title(move.Site))
 	}
+	if time.Duration(now-move.Since) <= silence {
+		return nil
+	}
 	for _, site := range []string{p.Site, move.Site} {
-		if site != place.Hubs && time.Duration(now-max(lastHeard(r, site), move.Since)) > silence {
+		if site != place.Hubs && time.Duration(now-lastHeard(r, site)) > silence {
 			return fault.Unavailable.Errorf("%s was out of reach for %v; try again when it is back", place.Title(site), silence)
 		}
 	}

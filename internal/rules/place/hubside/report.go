@@ -24,6 +24,18 @@ func IsNews(r kv.Reader, report *proto.SiteReport) bool {
 	return !proto.Equal(last, asKept(report))
 }
 
+// IsRoutine reports whether a report has at most a new tally. Every site sends those all the time, so they must not
+// cost a look at every placement.
+func IsRoutine(r kv.Reader, report *proto.SiteReport) bool {
+	last := reportOf(r, report.GetSite())
+	if last == nil {
+		return false
+	}
+	same := proto.Clone(report)
+	same.Tally = last.Tally
+	return !IsNews(r, same)
+}
+
 // asKept leaves out of a report what matters only in the first after a restore.
 func asKept(report *proto.SiteReport) *proto.SiteReport {
 	kept := proto.Clone(report)

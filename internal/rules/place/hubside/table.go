@@ -38,6 +38,10 @@ func (h Hubs) Apply(c *proto.PlaceCommand) (result any, err error) {
 	case *proto.PlaceCommand_Shipment:
 		return h.Log.Apply(c)
 	case *proto.PlaceCommand_Report:
+		if IsRoutine(h.Tx, body.Report) {
+			h.takeReport(place.Table(h.Tx), body.Report)
+			return nil, nil
+		}
 		h.edit(func(table *proto.Places) { h.takeReport(table, body.Report) })
 		return nil, nil
 	case *proto.PlaceCommand_Enlist:

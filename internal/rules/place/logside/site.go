@@ -160,8 +160,9 @@ func (l Log) takeIdentities(news *proto.IdentityFrame_Directory) {
 func Report(r kv.Reader) *proto.SiteReport {
 	report := &proto.SiteReport{Declined: kv.Number(r, declinedKey), Tally: kv.Number(r, tallyKey)}
 	report.Shard, _ = place.Shard(r)
+	self := place.Self(r)
 	for _, p := range place.Table(r).Placements {
-		if p.Site == place.Self(r) {
+		if p.Site == self {
 			report.Knows = max(report.Knows, p.Epoch)
 		}
 	}
