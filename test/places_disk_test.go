@@ -42,11 +42,11 @@ func TestASiteThatHasLostItsLogServesNothing(t *testing.T) {
 
 	for _, site := range c.Stations {
 		rig.Until(t, "the prefix is listed as lost", func() bool { return placementOf(hubs, site.Name+"/").State == "lost" })
-		c.At(site).Fails(69, "has lost it", "lock", "-n", site.Name+"/lift", "true")
+		c.At(site).Fails(75, "has lost it", "lock", "-n", site.Name+"/lift", "true")
 	}
 	c.Links[1].Cut() // the old copy knows what it is from now on
 	rig.Restart(older)
-	c.At(older).Fails(69, "has lost it", "lock", "-n", "site2/lift", "true")
+	c.At(older).Fails(75, "has lost it", "lock", "-n", "site2/lift", "true")
 
 	for site, before := range fences {
 		hubs.Run("place", site.Name+"/", "--hubs", "--site-is-gone", "--yes", "--wait", "0")

@@ -82,11 +82,11 @@ func TestAnAgentRunsAtAnyStationOfItsSite(t *testing.T) {
 	finish(remote, fromAfar, "wh-b")
 	finish(local, fromWithin, "wh-b")
 	finish(local, withNoSite, "wh-b")
-	c.Fails(1, "give --site wh", "run", "--site", "wh-b", "--service", "where")
+	c.Fails(65, "give --site wh", "run", "--site", "wh-b", "--service", "where")
 
 	c.AddWorker(stations[2], append(offer, "--label", "third")...)
 	rig.Until(t, "both workers are known", func() bool { return strings.Contains(c.Run("services"), "third") })
-	if services, workers := c.Run("services"), c.Run("workers", "--site", "wh"); strings.Contains(services, "wh-") || strings.Count(workers, "wh-") != 2 {
+	if services, workers := c.Run("services"), c.Run("workers"); strings.Contains(services, "wh-") || strings.Count(workers, "wh-") != 2 {
 		t.Errorf("the site offers:\n%s\nand has:\n%s", services, workers)
 	}
 	if out := c.Run("run", "--every-site", "--service", "where"); out != "wh" {

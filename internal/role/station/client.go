@@ -193,10 +193,8 @@ func (s *Station) administer(c *caller, f *proto.Frame) {
 			if link := linkIn(f.GetCluster().GetOrder()); link != nil {
 				return nil, s.orderLink(ctx, f, link)
 			}
-			return following(ctx, func() (*proto.Frame, error) {
-				w := s.wing(place.SiteOfOrder(s.places.table(), f.GetCluster().GetOrder()))
-				return w.ask(ctx, &w.control, f)
-			})
+			route := func() *wing { return s.wing(place.SiteOfOrder(s.places.table(), f.GetCluster().GetOrder())) }
+			return following(ctx, route, func(w *wing) (*proto.Frame, error) { return w.ask(ctx, &w.control, f) })
 		})
 	default:
 		c.Reply(f, nil, wire.Unexpected())

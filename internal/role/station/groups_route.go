@@ -38,16 +38,14 @@ func (x *groups) source(ref group.Ref) *wing {
 
 // write makes a call to the log that decides a group.
 func (x *groups) write(ctx context.Context, ref group.Ref, f *proto.GroupFrame) (*proto.Frame, error) {
-	return following(ctx, func() (*proto.Frame, error) {
-		w := x.owner(ref)
-		return w.ask(ctx, &w.bulk, f.Frame())
-	})
+	route := func() *wing { return x.owner(ref) }
+	return following(ctx, route, func(w *wing) (*proto.Frame, error) { return w.ask(ctx, &w.bulk, f.Frame()) })
 }
 
 // read makes a call to the log that a group is read from.
 func (x *groups) read(ctx context.Context, ref group.Ref, f *proto.GroupFrame) (*proto.Frame, error) {
-	return following(ctx, func() (*proto.Frame, error) {
-		w := x.source(ref)
+	route := func() *wing { return x.source(ref) }
+	return following(ctx, route, func(w *wing) (*proto.Frame, error) {
 		x.freshen(ctx, ref, w)
 		return w.ask(ctx, &w.bulk, f.Frame())
 	})

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/base/version"
@@ -77,13 +78,37 @@ func (s *Station) showPlaces(c *caller, f *proto.Frame) {
 			return nil, err
 		}
 		if ask.Ask != "" { // it awaits a move, of which only the hubs know
-			return s.askHubs(ctx, &s.hubs.control, f)
+			reply, err := s.askHubs(ctx, &s.hubs.control, f)
+			if err == nil {
+				s.places.awaitRoute(ctx, ask.Ask, reply.GetPlace().GetList())
+			}
+			return reply, err
 		}
 		return s.askHubsOrAlone(ctx, &s.hubs.control, f, func() (*proto.Frame, error) {
 			list, err := s.places.listAlone()
 			return listFrame(list), err
 		})
 	})
+}
+
+// awaitRoute waits a while, until this station and its clients route a prefix as the hubs have just listed it. Otherwise
+// the next call of whoever moved it could go to the old log, which never answers if its site is gone.
+func (p *places) awaitRoute(ctx context.Context, prefix string, list *proto.PlaceList) {
+	site := place.Hubs
+	if views := list.GetViews(); len(views) > 0 {
+		site = views[0].Placement.GetSite()
+	}
+	ctx, cancel := context.WithTimeout(ctx, alonePatience)
+	defer cancel()
+	for {
+		changed := p.changed.Next()
+		p.adopting.Lock() // the clients are told while this is held
+		routed := place.Exact(p.table(), prefix).GetSite() == site
+		p.adopting.Unlock()
+		if routed || !bell.Wait(ctx, changed) {
+			return
+		}
+	}
 }
 
 // showStatus answers a client's question about the cluster.

@@ -17,6 +17,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/site"
+	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/place"
 )
 
@@ -71,6 +72,14 @@ func (p *places) routeSiblings(mux *http.ServeMux) {
 		mux.HandleFunc("GET "+route.Path, func(w http.ResponseWriter, r *http.Request) {
 			if own := p.running.Load(); own != nil {
 				serve(own, w, r)
+				return
+			}
+			caller := p.station.Self.CallerEvenExpired(w, r, proto.Role_ROLE_STATION)
+			if caller == nil {
+				return
+			}
+			if identity.SiteOf(caller) != p.site {
+				wire.Refuse(w, http.StatusForbidden, fault.Denied.Errorf("%s is no station of the site %s", caller.Name, p.site))
 				return
 			}
 			wire.Refuse(w, http.StatusServiceUnavailable, fault.Unavailable.Errorf("this station has no log of its own"))

@@ -169,11 +169,16 @@ func (w *wing) silence() error {
 	return fault.Unavailable.Errorf("that name is placed at %s, which has not answered the station %s; see `baton places`", place.Title(w.site), name)
 }
 
-// following calls ask until its error does not say that a name is moving, or that has lasted too long.
-func following(ctx context.Context, ask func() (*proto.Frame, error)) (*proto.Frame, error) {
+// following calls ask with the wing that route gives, until the error does not say that a name is moving, or that has
+// lasted too long.
+func following(ctx context.Context, route func() *wing, ask func(*wing) (*proto.Frame, error)) (*proto.Frame, error) {
 	began := time.Now()
 	for {
-		reply, err := ask()
+		w := route()
+		reply, err := ask(w)
+		if errors.Is(err, fault.Unavailable) && route() != w { // the name was taken from a log that is silent
+			continue
+		}
 		if !fault.IsElsewhere(err) {
 			return reply, err
 		}
