@@ -116,12 +116,13 @@
 /** @typedef {{name: string, fence: bigint, why: string, by: string, time: bigint, identity: string, owner: string}} LockForce */
 /** @typedef {{fence: bigint, identity: string, owner: string, station: string, shared: boolean, age: bigint, away: boolean, reserved: boolean, any: boolean}} LockParty */
 /** @typedef {{site: string}} Move */
-/** @typedef {{name: string, role: Role, address: string, version: string, site: string, leader: boolean, voter: boolean, up: boolean}} Node */
+/** @typedef {{name: string, role: Role, address: string, version: string, site: string, leader: boolean, voter: boolean, up: boolean, seat: Seat}} Node */
 /** @typedef {{id: Bytes, made: bigint, createToken?: Voucher, createFleetToken?: Voucher, withdrawToken?: Bytes, force?: LockForce, amend?: Amendment}} Order */
 /** @typedef {{views: PlaceView[], unheard: string[]}} PlaceList */
 /** @typedef {{placement?: Placement, state: string, behind?: bigint, copied: bigint}} PlaceView */
 /** @typedef {{prefix: string, site: string, noCopy: boolean, move?: Move}} Placement */
 /** @typedef {'role_none' | 'role_admin' | 'role_user' | 'role_hub' | 'role_station' | 'role_worker' | 'role_resolver'} Role */
+/** @typedef {'seat_none' | 'seat_joining' | 'seat_learner' | 'seat_voter' | 'seat_leader'} Seat */
 /** @typedef {{signer: string, payload: Bytes, signature: Bytes, bearer: Bytes}} Signed */
 /** @typedef {{nodes: Node[], entries: bigint, places?: PlaceList}} Status */
 /** @typedef {{name: string, role: Role, addresses: string[], pin: Bytes, secret: Bytes, fleet: boolean}} Token */
@@ -240,7 +241,7 @@ export const messages = {
   LockForce: {name: [1, 'string'], fence: [2, 'uint64'], why: [3, 'string'], by: [4, 'string'], time: [5, 'int64'], identity: [6, 'string'], owner: [7, 'string']},
   LockParty: {fence: [2, 'uint64'], identity: [3, 'string'], owner: [4, 'string'], station: [5, 'string'], shared: [6, 'bool'], age: [9, 'int64'], away: [11, 'bool'], reserved: [12, 'bool'], any: [70, 'bool']},
   Move: {site: [2, 'string']},
-  Node: {name: [1, 'string'], role: [2, 'Role'], address: [3, 'string'], version: [4, 'string'], site: [6, 'string'], leader: [7, 'bool'], voter: [8, 'bool'], up: [9, 'bool']},
+  Node: {name: [1, 'string'], role: [2, 'Role'], address: [3, 'string'], version: [4, 'string'], site: [6, 'string'], leader: [7, 'bool'], voter: [8, 'bool'], up: [9, 'bool'], seat: [11, 'Seat']},
   Order: {id: [1, 'bytes'], made: [50, 'int64'], createToken: [2, 'Voucher', 'optional'], createFleetToken: [70, 'Voucher', 'optional'], withdrawToken: [41, 'bytes', 'optional'], force: [3, 'LockForce', 'optional'], amend: [14, 'Amendment', 'optional']},
   PlaceList: {views: [1, 'PlaceView', 'repeated'], unheard: [2, 'string', 'repeated']},
   PlaceView: {placement: [1, 'Placement', 'optional'], state: [2, 'string'], behind: [4, 'uint64', 'optional'], copied: [5, 'int64']},
@@ -267,4 +268,5 @@ export const enums = {
   AuctionTermsKind: {0: 'english', 1: 'sealed', 2: 'vickrey', 3: 'reverse'},
   GroupBlockKind: {0: 'message', 1: 'joined', 2: 'left', 3: 'gap', 4: 'invitation', 5: 'refused'},
   Role: {0: 'role_none', 1: 'role_admin', 2: 'role_user', 3: 'role_hub', 4: 'role_station', 5: 'role_worker', 6: 'role_resolver'},
+  Seat: {0: 'seat_none', 1: 'seat_joining', 2: 'seat_learner', 3: 'seat_voter', 4: 'seat_leader'},
 };

@@ -33,7 +33,7 @@ var used = map[string]string{
 	"PlaceView":       "placement state behind copied",
 	"Placement":       "prefix site no_copy move",
 	"Move":            "site",
-	"Node":            "name role address version site leader voter up",
+	"Node":            "name role address version site leader voter up seat",
 	"LockParty":       "fence identity owner station shared age away reserved any",
 	"AgentFrame":      "ask answer",
 	"AgentAsk":        "site follow show schedules",

@@ -61,7 +61,7 @@ function placesOf(nodes, view, before) {
     const was = before?.places.get(node.name), said = sites.get(node.name), last = was?.site;
     const clients = last?.clients.filter((name) => !seen.has(name)) ?? [];
     const site = said ?? (last && {...last, clients, clientCount: last.clientCount - last.clients.length + clients.length});
-    const missedAtItsSite = view.status?.nodes.some(({name, up, site}) => name === node.name && site && !up);
+    const missedAtItsSite = view.status?.nodes.some((other) => other.name === node.name && other.site && !other.up);
     const standing = said ? (said.hub ? 'linked' : 'alone') : (view.alone && !missedAtItsSite ? 'unknown' : 'silent');
     places.set(node.name, {node, standing, heard: Boolean(said), site, heardAt: said ? new Date() : was?.heardAt, absent: [], batons: [], agents: [], placed: [], stations: []});
   }
