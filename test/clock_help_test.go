@@ -12,13 +12,8 @@ import (
 	"github.com/baton/baton/test/rig"
 )
 
-// withClockAt returns a shell whose baton programs share a wall clock, which is set to a time now and runs on from there.
-func withClockAt(sh rig.Shell, now time.Time) rig.Shell {
-	sh.T.Helper()
-	return skewedTo(sh, buildWithSkew(sh.T), now)
-}
-
-// skewedTo is withClockAt for a program that buildWithSkew has made.
+// skewedTo returns a shell that runs a program from buildWithSkew. Its processes share a wall clock, which is set to a
+// time now and runs on from there.
 func skewedTo(sh rig.Shell, program string, now time.Time) rig.Shell {
 	t := sh.T
 	t.Helper()

@@ -35,6 +35,9 @@ type turn struct {
 func (f *fleet) addCallers() {
 	doors := map[*station]*door{}
 	brisk := pick(f.world, 0, 50, 90, 100)
+	for _, limit := range f.limits { // these callers give none
+		f.model.disputed = f.model.disputed || limit > 1
+	}
 	for i := range 2 + f.rand.IntN(3) {
 		c := &httpCaller{
 			machine: f.boot(fmt.Sprint("caller", i)), fleet: f, doors: doors, site: f.rand.IntN(len(f.stations)),

@@ -188,7 +188,13 @@ func (w *world) loseHubs() {
 	w.apply(w.hubs, func(rules logside.Log) any {
 		rules.Groups.Reincarnate()
 		w.rollBack(taken, state, deleted)
-		return hubside.Hubs{Log: rules}.Restore(origin + int64(taken))
+		return hubside.Hubs{Log: rules}.Restore(origin+int64(taken), 0)
 	})
 	w.noteTable()
+
+	// The hubs wait for the site's report. If it has no log, nothing else sends one.
+	report := &proto.PlaceCommand{Body: &proto.PlaceCommand_Report{Report: &proto.SiteReport{Site: siteName}}}
+	for heard := w.placed; !heard; w.Idle(time.Second) {
+		_, heard = w.tell(w.hubs, report)
+	}
 }

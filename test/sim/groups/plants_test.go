@@ -23,7 +23,7 @@ var plants = []mutate.Plant{
 		Old: "if sent.Resend {", New: "if sent.Resend && !BROKEN {"},
 	{Name: "spool lets an instance overtake", Checks: "order", From: 8, File: "stationside/spool_deliver.go",
 		Old: "case in == e.instance:", New: "case in == e.instance || BROKEN:"},
-	{Name: "spool names only the nearest instance", Checks: "order", From: 107, File: "stationside/spool_deliver.go",
+	{Name: "spool names only the nearest instance", Checks: "order", From: 1438, File: "stationside/spool_deliver.go",
 		Old: "case named.instance != nil &&", New: "case BROKEN && named.instance != nil || named.instance != nil &&"},
 
 	// Ordering.
@@ -51,7 +51,7 @@ var plants = []mutate.Plant{
 		Old: "if s.Incarnation == 0 && w.writtenBefore(", New: "if !BROKEN && s.Incarnation == 0 && w.writtenBefore("},
 	{Name: "expectation outlives a restore", Checks: "expect", From: 2, File: "hubside/send_late.go",
 		Old: "if send.Expect != nil && w.writtenBefore(", New: "if !BROKEN && send.Expect != nil && w.writtenBefore("},
-	{Name: "refusal after a restore uses no counter", Checks: "inbox", From: 2, File: "hubside/send_late.go",
+	{Name: "refusal after a restore uses no counter", Checks: "inbox", From: 7, File: "hubside/send_late.go",
 		Old: "if answered > s.Last &&", New: "if answered > s.Last && !(BROKEN && send.Expect != nil) &&"},
 	{Name: "restore refuses stored messages", Checks: "refusal", From: 2, File: "hubside/send_late.go",
 		Old: "if sameGroup &&", New: "if !BROKEN && sameGroup &&"},
@@ -65,7 +65,7 @@ var plants = []mutate.Plant{
 		Old: "case group.Expired(", New: "case !BROKEN && group.Expired("},
 	{Name: "one entry too many is trimmed", Checks: "retention", From: 1, File: "hubside/retention.go",
 		Old: "tooLarge := ", New: "if BROKEN { tooMany = count > 0 && g.Last+1-g.First >= count }\ntooLarge := "},
-	{Name: "old entries stay", Checks: "retention", From: 2, File: "hubside/retention.go",
+	{Name: "old entries stay", Checks: "retention", From: 4, File: "hubside/retention.go",
 		Old: "tooOld := expiry != 0 &&", New: "tooOld := !BROKEN && expiry != 0 &&"},
 	{Name: "topic is not cleared", Checks: "retained", From: 1, File: "hubside/retained.go",
 		Old: "w.dropRetained(g, label.Topic)", New: "if !BROKEN { w.dropRetained(g, label.Topic) }"},

@@ -118,7 +118,7 @@ func (w *world) stay(r *reader, st *station) {
 		s.bed = s.watch.dormitory.Add(r.filters)
 		defer s.watch.dormitory.Remove(s.bed)
 	}
-	for st.source(r.group) == g && !(w.stormy() && w.OneIn(12)) {
+	for st.source(r.group) == g && (!w.stormy() || !w.OneIn(12)) {
 		blocks, ok := w.nextBlocks(s)
 		if !ok {
 			return

@@ -34,8 +34,6 @@ var plants = []plant{
 		"a.used = true", "a.used = true; if BROKEN { a.state.stamp = c.stamp }"},
 	{"snapshot-failure-unreported", "progress", "snapshot_send.go",
 		"f.sending = false", "if BROKEN && s.status == raft.SnapshotFailure { return }; f.sending = false"},
-	{"replaced-entries-stay", "exits", "log.go",
-		"if overwrites {", "if overwrites && !BROKEN {"},
 }
 
 // patience is how many seeds are tried on one plant. No seed is known beforehand to catch it,

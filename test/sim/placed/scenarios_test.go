@@ -6,6 +6,7 @@ import (
 
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
+	grouphub "github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/lock"
 	lockhub "github.com/baton/baton/internal/rules/lock/hubside"
 	"github.com/baton/baton/internal/rules/place"
@@ -115,6 +116,23 @@ var scenarios = map[string]func(p *process, east, west *log){
 		p.restoreHubs()
 		// A round may reach the heir before the table does.
 		p.spawn(func() bool { return p.now < east.cutUntil }, func(p *process) { p.ship(new(link), p.hubs, east) })
+	},
+	"one backup is restored twice, and its ids are ahead of the time": func(p *process, _, _ *log) {
+		p.apply(p.hubs, func(rules logside.Log) any {
+			grouphub.RaiseLastID(rules.Tx, uint64(rules.Stamp+int64(time.Hour))) // as a site with a fast clock does
+			return nil
+		})
+		p.takeBackup()
+		saved := p.backup.state.Clone()
+		incarnation := func() uint64 { return recordOf(p.hubs.state, areas[0]+lasting).Incarnation }
+		p.restoreHubs()
+		lost := incarnation()
+		p.sleep(15 * time.Second)
+		p.backup.state = saved
+		p.restoreHubs()
+		if incarnation() == lost {
+			p.fail("history", "the incarnation %d is given again, and so will its entries' numbers be", lost)
+		}
 	},
 	"hubs are restored again before a site has linked": func(p *process, east, _ *log) {
 		p.takeBackup()

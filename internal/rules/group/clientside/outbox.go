@@ -161,7 +161,7 @@ func (o *Outbox[T]) Add(now int64, ref group.Ref, m Message, waiter T) {
 
 func (o *Outbox[T]) push(s *outStream[T], m message[T]) {
 	s.messages = append(s.messages, m)
-	s.heeded = s.heeded || !(s.inherited || m.Unheeded)
+	s.heeded = s.heeded || (!s.inherited && !m.Unheeded)
 	o.keyed = o.keyed || m.Key != ""
 	o.count(&m, 1)
 }

@@ -34,7 +34,7 @@ func (l Log) Obey(s *proto.Stake, p *proto.Placement, table *proto.Places) {
 	}
 	if s.Move != move.GetId() {
 		// Rule 8: restored hubs may have forgotten that the move was done, and the prefix may have gone anywhere since.
-		// Their own stake just reopens, since they decide nothing until they know. It must not go on sending its old rounds.
+		// Their own stake just reopens, since they decide nothing until they know.
 		if s.State == proto.Stake_SEALED && s.Move < table.Restored && p.Site != place.Hubs {
 			if len(table.Unheard) > 0 {
 				return

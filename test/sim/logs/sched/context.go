@@ -22,8 +22,12 @@ func WithCancel(parent context.Context) (context.Context, context.CancelFunc) {
 
 // WithTimeout differs from the real one in that only context.Cause tells of the deadline. Err says context.Canceled.
 func WithTimeout(parent context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	return WithTimeoutCause(parent, d, context.DeadlineExceeded)
+}
+
+func WithTimeoutCause(parent context.Context, d time.Duration, cause error) (context.Context, context.CancelFunc) {
 	ctx, cancel := WithCancelCause(parent)
-	deadline := schedule(d, s.process, func() { cancel(context.DeadlineExceeded) })
+	deadline := schedule(d, s.process, func() { cancel(cause) })
 	return ctx, func() {
 		deadline.do = nil
 		cancel(nil)

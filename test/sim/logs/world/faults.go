@@ -134,7 +134,8 @@ func (w *world) pause(n *node) {
 }
 
 func (w *world) setClock(n *node) {
-	n.clockError = pick[time.Duration](w, -1, 0, 1) * w.spread(time.Millisecond, time.Hour)
+	size := w.spread(time.Millisecond, time.Hour)
+	n.clockError = pick(w, -size, 0, size)
 }
 
 func (w *world) slowDisk(n *node) {
