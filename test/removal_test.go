@@ -65,6 +65,22 @@ func TestARemovedStationHandsOverItsStoredMessages(t *testing.T) {
 	}
 }
 
+func TestAnAgentOfADeadDiskIsStillLostOnceItsStationIsRemoved(t *testing.T) {
+	t.Parallel()
+	c := rig.NewCluster(t, rig.Layout{Hubs: 1, Stations: 1})
+	hub, site := c.At(c.Hubs[0]), c.Stations[0]
+	id := lab{c.At(site)}.detach("true")
+	site.Kill()
+	again := c.Serve("station", "--data", t.TempDir(), "--listen", site.Address, "--join", c.Hubs[0].Address,
+		"--token", hub.Run("token", "create", site.Name, "--role", "station"))
+	kept := lab{c.At(again)}.detach("true")
+	hub.Fails(69, "site1 lost its data directory", "agent", "wait", id)
+
+	hub.Run("identity", "revoke", site.Name)
+	hub.Run("agent", "show", kept)
+	hub.Fails(69, "site1 lost its data directory", "agent", "wait", id)
+}
+
 func TestAStolenStationIsAskedForNothing(t *testing.T) {
 	t.Parallel()
 	c := rig.NewCluster(t, rig.Layout{Hubs: 1, Stations: 2})

@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -209,6 +210,7 @@ func (x *agents) awaitMail(ctx context.Context, site string, at *proto.AgentCurs
 func (x *agents) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, error) {
 	ctx, cancel := context.WithTimeout(ctx, replica.Patience)
 	defer cancel()
+	home := ask.Site
 	if err := x.redirect(ask); err != nil {
 		return nil, err
 	}
@@ -217,7 +219,7 @@ func (x *agents) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, 
 		reply, err = x.hub.peers.AskAny(ctx, ask.Frame())
 	}
 	if err == nil {
-		return reply, nil
+		return x.explainUnknown(home, ask, reply)
 	}
 	// No hub could reach the site. The state says whether there is such a site at all.
 	err = x.hub.replica.Read(ctx, func(r kv.Reader) error {
@@ -238,6 +240,20 @@ func (x *agents) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, 
 		return nil, err
 	}
 	return reply, nil
+}
+
+// explainUnknown returns a dock's reply, unless that is an heir's which knows nothing of an agent that its home had lost.
+func (x *agents) explainUnknown(home string, ask *proto.AgentAsk, reply *proto.Frame) (*proto.Frame, error) {
+	if ask.Site == home || !errors.Is(fault.Decode(reply.GetAgent().GetAnswer().GetError()), fault.NotFound) {
+		return reply, nil
+	}
+	err := x.hub.replica.View(func(r kv.Reader) error {
+		if answer := hubside.NeverBequeathed(r, home, ask, time.Now().UnixNano()); answer != nil {
+			reply = answer.Frame()
+		}
+		return nil
+	})
+	return reply, err
 }
 
 // redirect readdresses a request about an agent whose home has been removed.

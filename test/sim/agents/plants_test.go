@@ -64,7 +64,7 @@ var plants = []mutate.Plant{
 	{Name: "new disk keeps the old one's visitors", Checks: "progress", From: 19, File: "hubside/custody.go",
 		Old: `e.abandon(c.Site, "lost its data directory")`, New: `if !BROKEN { e.abandon(c.Site, "lost its data directory") }`},
 	{Name: "agent of a dead disk is unknown", Checks: "result", From: 7, File: "hubside/bequest.go",
-		Old: "if !slices.ContainsFunc(append(", New: "if BROKEN || !slices.ContainsFunc(append("},
+		Old: "if !slices.ContainsFunc(docks,", New: "if BROKEN || !slices.ContainsFunc(docks,"},
 	{Name: "heir is not sent what comes late", Checks: "progress", From: 1, File: "hubside/bequest.go",
 		Old: `if box.Heir == "" {`, New: `if box.Heir == "" || BROKEN {`},
 	{Name: "docks do not compare after a restore", Checks: "progress", From: 6, File: "stationside/post.go",

@@ -104,12 +104,21 @@ func AwaitedHeir(r kv.Reader, site string) string {
 // Obituary answers a question about an agent whose home has left the cluster with no heir: the agent is lost.
 // It returns nil for any other request, and for an id that bears the mark of none of that site's docks.
 func Obituary(r kv.Reader, site string, ask *proto.AgentAsk, now int64) *proto.AgentAnswer {
-	id := cmp.Or(ask.GetShow(), ask.GetFollow().GetId())
 	box := mailbox(r, site)
-	if !slices.ContainsFunc(append(box.FormerDocks, box.Dock), func(dock uint64) bool { return agent.Marked(id, dock) }) {
+	return lostWith(append(box.FormerDocks, box.Dock), site, "was removed from the cluster", ask, now)
+}
+
+// NeverBequeathed is Obituary for an agent that a site's heir does not know, since it went with an earlier disk of that site.
+func NeverBequeathed(r kv.Reader, site string, ask *proto.AgentAsk, now int64) *proto.AgentAnswer {
+	return lostWith(mailbox(r, site).FormerDocks, site, "lost its data directory", ask, now)
+}
+
+func lostWith(docks []uint64, site, fate string, ask *proto.AgentAsk, now int64) *proto.AgentAnswer {
+	id := cmp.Or(ask.GetShow(), ask.GetFollow().GetId())
+	if !slices.ContainsFunc(docks, func(dock uint64) bool { return agent.Marked(id, dock) }) {
 		return nil
 	}
-	why := fault.Lost.Errorf("the station %s was removed from the cluster, and with it the agent and any result; check what the agent did, and run it again", site)
+	why := fault.Lost.Errorf("the station %s %s, and with it the agent and any result; check what the agent did, and run it again", site, fate)
 	lost := proto.AgentState_AGENT_STATE_LOST
 	if ask.GetFollow() != nil {
 		return &proto.AgentAnswer{News: &proto.AgentAnswer_News{Outcome: agent.Failure(lost, why)}}
