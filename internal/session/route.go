@@ -4,6 +4,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -73,7 +74,11 @@ func (c *Client) Acquire(ctx context.Context, r *proto.LockRequest, giveUp time.
 
 // Ask calls ask with the session for a set of locks, again if they have moved. What it does must be safe to repeat.
 func (c *Client) Ask(ctx context.Context, set []string, ask func(*Session) error) error {
-	return c.follow(ctx, set, callPatience, func(s *Session, _ time.Duration) error { return ask(s) })
+	err := c.follow(ctx, set, callPatience, func(s *Session, _ time.Duration) error { return ask(s) })
+	if fault.IsElsewhere(err) && errors.Is(err, fault.Busy) && ctx.Err() == nil { // that code would say that a lock is in use
+		return fault.Unavailable.Errorf("%s", err.Error())
+	}
+	return err
 }
 
 // For returns the session whose link suits a group. Any other would do, since a station routes a group's frames by its name,

@@ -45,3 +45,18 @@ func TestATryFollowsAMoveThatHasFinished(t *testing.T) {
 		})
 	}
 }
+
+func TestACallThatAMoveOutlastsIsUnavailable(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, err := Open(t.Context(), Config{Creds: &identity.Creds{Name: "ann"}, Dialer: &network{t: t}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer c.Close()
+		c.learn(&proto.Places{Revision: 1})
+		err = c.Ask(t.Context(), []string{"wh/lift"}, func(*Session) error { return fault.Elsewhere(fault.Conflict, "sealed") })
+		if !errors.Is(err, fault.Unavailable) || !strings.Contains(err.Error(), "is moving") {
+			t.Errorf("the call ended with %v", err)
+		}
+	})
+}
