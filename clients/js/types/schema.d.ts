@@ -114,12 +114,13 @@
 /** @typedef {{name: string, fence: bigint, why: string, by: string, time: bigint, identity: string, owner: string}} LockForce */
 /** @typedef {{fence: bigint, identity: string, owner: string, station: string, shared: boolean, age: bigint, away: boolean, reserved: boolean, any: boolean}} LockParty */
 /** @typedef {{site: string}} Move */
-/** @typedef {{name: string, role: Role, address: string, version: string, site: string, leader: boolean, voter: boolean, up: boolean}} Node */
+/** @typedef {{name: string, role: Role, address: string, version: string, site: string, leader: boolean, voter: boolean, up: boolean, seat: Seat}} Node */
 /** @typedef {{id: Bytes, made: bigint, createToken?: Voucher, createFleetToken?: Voucher, withdrawToken?: Bytes, force?: LockForce, amend?: Amendment}} Order */
 /** @typedef {{views: PlaceView[], unheard: string[]}} PlaceList */
 /** @typedef {{placement?: Placement, state: string, behind?: bigint, copied: bigint}} PlaceView */
 /** @typedef {{prefix: string, site: string, noCopy: boolean, move?: Move}} Placement */
 /** @typedef {'role_none' | 'role_admin' | 'role_user' | 'role_hub' | 'role_station' | 'role_worker' | 'role_resolver'} Role */
+/** @typedef {'seat_none' | 'seat_joining' | 'seat_learner' | 'seat_voter' | 'seat_leader'} Seat */
 /** @typedef {{signer: string, payload: Bytes, signature: Bytes, bearer: Bytes}} Signed */
 /** @typedef {{nodes: Node[], entries: bigint, places?: PlaceList}} Status */
 /** @typedef {{name: string, role: Role, addresses: string[], pin: Bytes, secret: Bytes, fleet: boolean}} Token */
@@ -926,6 +927,7 @@ export type Node = {
     leader: boolean;
     voter: boolean;
     up: boolean;
+    seat: Seat;
 };
 export type Order = {
     id: Bytes;
@@ -953,6 +955,7 @@ export type Placement = {
     move?: Move;
 };
 export type Role = "role_none" | "role_admin" | "role_user" | "role_hub" | "role_station" | "role_worker" | "role_resolver";
+export type Seat = "seat_none" | "seat_joining" | "seat_learner" | "seat_voter" | "seat_leader";
 export type Signed = {
     signer: string;
     payload: Bytes;

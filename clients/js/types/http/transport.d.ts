@@ -13,7 +13,7 @@
 /**
  * What differs between Node and browsers.
  * @typedef {object} Network
- * @property {(station: string, request: Outgoing) => Promise<{status: number, body: AsyncIterable<Uint8Array>}>} send
+ * @property {(station: string, request: Outgoing) => Promise<{status: number, siblings: string, body: AsyncIterable<Uint8Array>}>} send
  * @property {() => void} close
  */
 /**
@@ -104,6 +104,7 @@ export type Request = {
 export type Network = {
     send: (station: string, request: Outgoing) => Promise<{
         status: number;
+        siblings: string;
         body: AsyncIterable<Uint8Array>;
     }>;
     close: () => void;
