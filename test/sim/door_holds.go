@@ -126,7 +126,9 @@ func (d *door) probe(id holdID, adopt bool, until time.Duration, then func(*atta
 
 // adopt has the log record a lent hold, and calls then once that is done or given up.
 func (d *door) adopt(h *heldHere, until time.Duration, then func()) {
-	again := func() { d.later(d.between(12*time.Millisecond, 200*time.Millisecond), func() { d.adopt(h, until, then) }) }
+	again := func() {
+		d.later(d.between(12*time.Millisecond, 200*time.Millisecond), func() { d.adopt(h, until, then) })
+	}
 	switch {
 	case d.now >= until || h.released || !h.at.holds(h.id.fence):
 		then()

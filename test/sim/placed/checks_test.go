@@ -12,6 +12,7 @@ import (
 	lockhub "github.com/baton/baton/internal/rules/lock/hubside"
 	"github.com/baton/baton/internal/rules/place"
 	"github.com/baton/baton/internal/rules/place/hubside"
+	"github.com/baton/baton/test/sim/seeded"
 )
 
 // ledger is what the checks remember.
@@ -158,7 +159,7 @@ func (w *world) notePlan(key route, version uint64, state *kv.Memory) {
 func (w *world) checkCopy(l *log, prefix string) {
 	s := place.StakeIn(l.state, prefix)
 	c := s.GetCopy()
-	if !counts("copy") || s.GetState() != proto.Stake_COPY || (c.GetSource() == 0 && !c.GetWhole()) {
+	if !seeded.Counts("copy") || s.GetState() != proto.Stake_COPY || (c.GetSource() == 0 && !c.GetWhole()) {
 		return
 	}
 	source := w.planned[route{prefix, c.Source}][c.Version]

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sort"
 	"time"
+
+	"github.com/baton/baton/test/sim/seeded"
 )
 
 const (
@@ -49,7 +51,7 @@ type world struct {
 
 	ledger
 	paths   map[string]int
-	failure *failure
+	failure error
 }
 
 type event struct {
@@ -57,13 +59,8 @@ type event struct {
 	do func()
 }
 
-// failure is a breach of a promise.
-type failure struct{ check, text string }
-
-func (f *failure) Error() string { return f.check + ": " + f.text }
-
 // run runs one seed, and returns how often it took each path, and its first failure or nil.
-func run(seed uint64, trace io.Writer) (map[string]int, *failure) {
+func run(seed uint64, trace io.Writer) (map[string]int, error) {
 	w := newWorld(seed, trace)
 	w.startFaults()
 	w.startTraffic()
@@ -169,8 +166,8 @@ func (w *world) took(path string) {
 }
 
 func (w *world) fail(check, format string, args ...any) {
-	if w.failure == nil && counts(check) {
-		w.failure = &failure{check, fmt.Sprintf("at %.3f s, %s", w.now.Seconds(), fmt.Sprintf(format, args...))}
+	if w.failure == nil && seeded.Counts(check) {
+		w.failure = fmt.Errorf("%s: at %.3f s, %s", check, w.now.Seconds(), fmt.Sprintf(format, args...))
 	}
 }
 
