@@ -194,7 +194,9 @@ func (w *world) loseHubs() {
 
 	// The hubs wait for the site's report. If it has no log, nothing else sends one.
 	report := &proto.PlaceCommand{Body: &proto.PlaceCommand_Report{Report: &proto.SiteReport{Site: siteName}}}
-	for heard := w.placed; !heard; w.Idle(time.Second) {
-		_, heard = w.tell(w.hubs, report)
-	}
+	w.Spawn(seeded.Always, func() {
+		for heard := w.placed; !heard; w.Idle(time.Second) {
+			_, heard = w.tell(w.hubs, report)
+		}
+	})
 }
