@@ -123,6 +123,9 @@ func (w *world) heardOutcome(v *waiter, seq uint64, err error) {
 		w.Took("stream ended by a restore")
 		m.doubted = true
 		return
+	case m.undone && strings.Contains(err.Error(), "no longer kept"): // the lost hubs had it, and its sender is told to look
+		m.doubted = true
+		return
 	case w.restored != 0 && w.Now < w.restored+stall: // the lost hubs gave it
 		m.undone = true
 		return

@@ -22,9 +22,9 @@ var plants = []mutate.Plant{
 	{Name: "spool drops a batch that is put off", Checks: "lost", From: 1, File: "stationside/spool_deliver.go",
 		Old: "if sent.Resend {", New: "if sent.Resend && !BROKEN {"},
 	{Name: "spool lets an instance overtake", Checks: "order", From: 8, File: "stationside/spool_deliver.go",
-		Old: "case in == e.instance:", New: "case in == e.instance || BROKEN:"},
-	{Name: "spool names only the nearest instance", Checks: "order", From: 1438, File: "stationside/spool_deliver.go",
-		Old: "case named.instance != nil &&", New: "case BROKEN && named.instance != nil || named.instance != nil &&"},
+		Old: "if in == e.instance {", New: "if in == e.instance || BROKEN {"},
+	{Name: "spool names only the nearest instance", Checks: "order", From: 2786, File: "stationside/spool_deliver.go",
+		Old: "	return places\n", New: "	if BROKEN && len(places) > 1 { return places[len(places)-1:] }\n	return places\n"},
 
 	// Ordering.
 	{Name: "stream is forgotten", Checks: "once", From: 1, File: "hubside/stream.go",

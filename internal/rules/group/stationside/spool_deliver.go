@@ -3,7 +3,6 @@ package stationside
 import (
 	"cmp"
 	"iter"
-	"slices"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
@@ -24,6 +23,9 @@ type courier struct {
 	// due is what Deliver is about to return.
 	due []Delivery
 }
+
+// mostPlaces bounds the instances that a batch names as ahead of it. Each costs some bytes, and a read at the log.
+const mostPlaces = 32
 
 // Window counts batches that have no answer. Its bounds are those of one client.
 type Window struct{ Batches, Bytes int }
@@ -122,7 +124,12 @@ func (p *Spool) deliverInOrder(r kv.Reader, c *courier) error {
 			break
 		}
 		c.passed = e.serial
-		if route := e.instance.route; route.behind || route.courier != c {
+		route := e.instance.route
+		if route.behind || route.courier != c {
+			continue
+		}
+		if route.crowded(e) {
+			route.fallBehind()
 			continue
 		}
 		if err := p.hand(r, e, &c.main); err != nil {
@@ -159,7 +166,7 @@ func (p *Spool) catchUp(r kv.Reader, route *route) error {
 		route.handed = 0
 	}
 	for _, e := range after(route.entries, route.handed) {
-		if route.flying >= route.allowed || !route.courier.detour.Open() {
+		if route.flying >= route.allowed || !route.courier.detour.Open() || route.crowded(e) {
 			break
 		}
 		route.handed = e.serial
@@ -191,23 +198,26 @@ func (p *Spool) hand(r kv.Reader, e spoolEntry, w *Window) error {
 // placesBefore returns what a log must have before it takes a batch. Counters keep one instance in order, and this does
 // the same between instances, if a hub drops or puts off a batch.
 //
-// The nearest batch of another instance is not enough. It may be a repeat, which the log has even if it lacks those before.
-// That says something only of lower counters and of older instances, which its sender had sent first.
+// It names every instance that is ahead. The nearest is not enough, since its batch may be a repeat, which the log has
+// even if it lacks those before.
 func (r *route) placesBefore(e spoolEntry) (places []*proto.GroupPlace) {
-	var named spoolEntry // the last in places
-	for _, before := range slices.Backward(r.entries[:position(r.entries, e.serial)]) {
+	named := map[*instance]*proto.GroupPlace{}
+	for _, before := range r.entries[:position(r.entries, e.serial)] {
 		in := before.instance
-		switch {
-		case in == e.instance:
-		case in == named.instance && before.last <= named.last:
-		case named.instance != nil && in.origin.Birth < named.instance.origin.Birth:
-		default:
-			named = before
-			places = append(places, &proto.GroupPlace{Birth: in.origin.Birth, Nonce: in.origin.Nonce, Counter: before.last})
+		if in == e.instance {
+			continue
 		}
+		if named[in] == nil {
+			named[in] = &proto.GroupPlace{Birth: in.origin.Birth, Nonce: in.origin.Nonce}
+			places = append(places, named[in])
+		}
+		named[in].Counter = max(named[in].Counter, before.last)
 	}
 	return places
 }
+
+// crowded reports whether a batch must wait, since it would name too many places.
+func (r *route) crowded(e spoolEntry) bool { return len(r.placesBefore(e)) > mostPlaces }
 
 // Settle takes a log's answer, and drops the batch unless it must be sent again. It readies the answer for the clients
 // that it returns. The transaction need not be synced: if a crash brings a batch back, that is only a repeat.

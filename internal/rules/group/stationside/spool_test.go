@@ -93,9 +93,8 @@ func TestASpooledBatchNamesTheInstancesBeforeIt(t *testing.T) {
 		{storedBatch("other", 9, 1, "x"), ""},
 		{born(3, 1, "c"), "2:2"},
 		{born(3, 1, "c", "d"), "2:2"}, // no counter makes this wait for the last
-		{born(1, 1, "repeat"), "3:2"},
-		{born(4, 1, "e"), "1:1 3:2"},
-		{born(5, 1, "f"), "4:1"},
+		{born(1, 1, "repeat"), "2:2 3:2"},
+		{born(4, 1, "e"), "2:2 3:2 1:1"},
 	}
 	var batches []*proto.GroupSend
 	for _, row := range rows {
@@ -110,6 +109,27 @@ func TestASpooledBatchNamesTheInstancesBeforeIt(t *testing.T) {
 		if strings.Join(got, " ") != row.after {
 			t.Errorf("batch %d follows %q, want %q", i, got, row.after)
 		}
+	}
+}
+
+func TestASpoolDeliversManyInstancesInOrder(t *testing.T) {
+	const count = 5 * mostPlaces
+	var batches []*proto.GroupSend
+	for nonce := range uint64(count) {
+		batches = append(batches, storedBatch("ops", nonce, 1, "x"))
+	}
+	p := spoolOf(t, batches...)
+	var next uint64
+	for round := 0; round < count && next < count; round++ {
+		for _, send := range deliverRound(t, p, func(*proto.GroupSend) bool { return true }) {
+			if send.Origin.Nonce != next || len(send.After) > mostPlaces {
+				t.Fatalf("batch %d is that of instance %d, and names %d places", next, send.Origin.Nonce, len(send.After))
+			}
+			next++
+		}
+	}
+	if next != count {
+		t.Errorf("only %d of %d batches were delivered", next, count)
 	}
 }
 
