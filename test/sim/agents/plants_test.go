@@ -67,6 +67,8 @@ var plants = []mutate.Plant{
 		Old: "if !slices.ContainsFunc(docks,", New: "if BROKEN || !slices.ContainsFunc(docks,"},
 	{Name: "heir is not sent what comes late", Checks: "progress", From: 1, File: "hubside/bequest.go",
 		Old: `if box.Heir == "" {`, New: `if box.Heir == "" || BROKEN {`},
+	{Name: "heir reports its own log to itself", Checks: "log", From: 8065, File: "stationside/sighting.go",
+		Old: "|| leg.Home != nil {", New: "|| !BROKEN && leg.Home != nil {"},
 	{Name: "docks do not compare after a restore", Checks: "progress", From: 6, File: "stationside/post.go",
 		Old: "d.queryAll(tx)", New: "if !BROKEN { d.queryAll(tx) }"},
 	{Name: "restored hubs repeat a move", Checks: "once", From: 1182, File: "stationside/travel.go",

@@ -11,7 +11,7 @@ import (
 // Sight returns what the home of a visitor should hear, with its log from an offset. It is nil if the leg has left.
 func (d *Dock) Sight(r kv.Reader, id string, offset uint64) *proto.AgentSighting {
 	leg := LoadLeg(r, id)
-	if leg == nil {
+	if leg == nil || leg.Home != nil { // the log of one that this dock has since inherited is not a visitor's
 		return nil
 	}
 	return &proto.AgentSighting{
