@@ -58,6 +58,7 @@ type cluster struct {
 	lives        sync.WaitGroup
 	replacing    sync.Mutex
 	reseating    sync.Mutex // a station is being replaced
+	cutting      sync.Mutex // a long cut is under way
 	reseated     atomic.Int64
 	insisting    atomic.Bool // a move is being seen through
 	replacements sync.WaitGroup

@@ -164,6 +164,12 @@ func order(ctx context.Context, b blow) bool {
 // alone silences the warehouse's uplink, and perhaps kills its stations meanwhile, or takes the disk of one.
 // It lasts until the resident has done its work.
 func alone(ctx context.Context, b blow) {
+	// On a busy machine that work is slow. Cuts that overlapped would leave the site no time with the hubs.
+	if !b.cutting.TryLock() {
+		b.say("the last long cut is not over, so this one is left out")
+		return
+	}
+	defer b.cutting.Unlock()
 	for _, hub := range b.hubMachines { // with the spare ones, since a node may join meanwhile
 		for _, station := range b.siteMachines {
 			defer b.way(station.host, hub.host).Stall()()
