@@ -148,7 +148,7 @@ func (w *world) leftover() string {
 	}
 	for key, value := range w.hub.state.Scan(kv.Key("lock/"), kv.Key("lock/").End()) {
 		switch table, _, _ := strings.Cut(string(key), "\x00"); table {
-		case "lock/#", "lock/s", "lock/r", "lock/x": // two counters, the runs, and the record of forces
+		case "lock/#", "lock/s", "lock/lead", "lock/r", "lock/x": // three counters, the runs, and the record of forces
 		case "lock/f":
 			if batches--; batches < 0 {
 				return "the hubs have batches that belong to no run"

@@ -53,6 +53,16 @@ func TestTurnsAreFairWhateverTheClocksSay(t *testing.T) {
 				s.expectFairTurns(lift)
 			})
 		}
+		t.Run("a station starts while the log's time stands still", func(t *testing.T) {
+			s := newStage(t, 1)
+			s.pass(time.Second)
+			s.hub.leader.offset = -skew
+			s.pass(time.Minute)
+			s.stations[1].crash(false)
+			s.startStation(1)
+			s.pass(2 * time.Second)
+			s.expectFairTurns(lift)
+		})
 		for _, by := range []time.Duration{skew, -skew} {
 			t.Run(fmt.Sprint("the hubs are set by ", by), func(t *testing.T) {
 				s := skewedStage(t, skew)

@@ -148,8 +148,8 @@ var mutants = []mutant{
 	{"20 station goes by its own clock", "fairness", []patch{
 		{"stationside/clock.go", "if c.stamp == 0 {", "if BROKEN || c.stamp == 0 {"},
 	}},
-	{"20 station follows a time that stands still", "fairness", []patch{
-		{"stationside/clock.go", "if stamp <= c.stamp {", "if stamp <= c.stamp && !BROKEN {"},
+	{"20 queues follow a time that stands still", "fairness", []patch{
+		{"hubside/clock.go", "if stoodStill &&", "if !BROKEN && stoodStill &&"},
 	}},
 }
 
@@ -168,7 +168,7 @@ var catchers = map[string]string{
 	"18 owner is given a second lock":             "TestAnyOfSeeds",
 	"18 withdrawal looks under one name":          "TestAnyOfWithdrawalEndsAGrantThatWasNeverHeard",
 	"20 station goes by its own clock":            "TestTurnsAreFairWhateverTheClocksSay",
-	"20 station follows a time that stands still": "TestTurnsAreFairWhateverTheClocksSay",
+	"20 queues follow a time that stands still": "TestTurnsAreFairWhateverTheClocksSay",
 }
 
 func buildMutants(t *testing.T) mutate.Binary {

@@ -35,8 +35,10 @@ type LockRun struct {
 	Trimmed uint64 `protobuf:"varint,6,opt,name=trimmed,proto3" json:"trimmed,omitempty"`
 	Fed     uint64 `protobuf:"varint,7,opt,name=fed,proto3" json:"fed,omitempty"`
 	// How many leases are attached here, and how many of those may have lent holds.
-	Leases        uint32 `protobuf:"varint,8,opt,name=leases,proto3" json:"leases,omitempty"`
-	Borrowers     uint32 `protobuf:"varint,9,opt,name=borrowers,proto3" json:"borrowers,omitempty"`
+	Leases    uint32 `protobuf:"varint,8,opt,name=leases,proto3" json:"leases,omitempty"`
+	Borrowers uint32 `protobuf:"varint,9,opt,name=borrowers,proto3" json:"borrowers,omitempty"`
+	// How far the queues' time was ahead of the log's, at the latest renewal.
+	Lead          uint64 `protobuf:"varint,10,opt,name=lead,proto3" json:"lead,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -130,6 +132,13 @@ func (x *LockRun) GetLeases() uint32 {
 func (x *LockRun) GetBorrowers() uint32 {
 	if x != nil {
 		return x.Borrowers
+	}
+	return 0
+}
+
+func (x *LockRun) GetLead() uint64 {
+	if x != nil {
+		return x.Lead
 	}
 	return 0
 }
@@ -862,7 +871,7 @@ var File_baton_lock_state_proto protoreflect.FileDescriptor
 
 const file_baton_lock_state_proto_rawDesc = "" +
 	"\n" +
-	"\x16baton/lock_state.proto\x12\x05baton\"\xdf\x01\n" +
+	"\x16baton/lock_state.proto\x12\x05baton\"\xf3\x01\n" +
 	"\aLockRun\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
 	"\astation\x18\x02 \x01(\tR\astation\x12\x18\n" +
@@ -872,7 +881,9 @@ const file_baton_lock_state_proto_rawDesc = "" +
 	"\atrimmed\x18\x06 \x01(\x04R\atrimmed\x12\x10\n" +
 	"\x03fed\x18\a \x01(\x04R\x03fed\x12\x16\n" +
 	"\x06leases\x18\b \x01(\rR\x06leases\x12\x1c\n" +
-	"\tborrowers\x18\t \x01(\rR\tborrowers\"\xa0\x02\n" +
+	"\tborrowers\x18\t \x01(\rR\tborrowers\x12\x12\n" +
+	"\x04lead\x18\n" +
+	" \x01(\x04R\x04lead\"\xa0\x02\n" +
 	"\tLockLease\x12\x16\n" +
 	"\x06client\x18\x01 \x01(\tR\x06client\x12\x1a\n" +
 	"\bidentity\x18\x02 \x01(\tR\bidentity\x12\x0e\n" +

@@ -108,7 +108,7 @@ func (e *Entry) carry(lease *proto.LockLease, from uint64, a *proto.LockAttach, 
 	for _, r := range a.Waits {
 		listed[r.Id] = true
 		if ruleset.Has(e.tx, 2) { // its station may have yet to hear the log's time (rule 20)
-			r.Asked = min(r.Asked, e.stamp)
+			r.Asked = min(r.Asked, queueTime(e.tx, e.stamp))
 		}
 		if c := e.claim(recorded[r.Id]); c != nil {
 			e.join(c, lease, r)

@@ -99,6 +99,10 @@ func (p *Page) listForced(r kv.Reader, q *proto.LockQuery_List, allow func(name 
 // describe returns a claim's party, and the run at which its client is attached, or 0.
 func describe(r kv.Reader, l *proto.LockState, place *proto.LockPlace, now int64) (*proto.LockParty, uint64) {
 	c := cmp.Or(kv.Load[proto.LockClaim](r, claims.Number(place.Claim)), new(proto.LockClaim))
+	age := now - c.Granted
+	if c.Granted == 0 {
+		age = queueTime(r, now) - c.Asked
+	}
 	party := &proto.LockParty{
 		Name:     l.Name,
 		Fence:    c.Fence,
@@ -108,7 +112,7 @@ func describe(r kv.Reader, l *proto.LockState, place *proto.LockPlace, now int64
 		Shared:   c.Shared,
 		Limit:    cmp.Or(l.Limit, c.Limit),
 		Note:     c.Note,
-		Age:      max(0, now-cmp.Or(c.Granted, c.Asked)),
+		Age:      max(0, age),
 		Silent:   -1,
 		Away:     place.Away,
 		Since:    c.Since,

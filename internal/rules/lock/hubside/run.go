@@ -56,15 +56,16 @@ func (e *Entry) renew(run *proto.LockRun, r *proto.LockCommand_Renew) {
 	if r.Sent <= run.Renewal {
 		return
 	}
+	renewed := &proto.FeedEvent{Body: &proto.FeedEvent_Renewed{Renewed: r.Sent}}
+	if ruleset.Has(e.tx, 2) { // rule 20
+		e.keepPace(run, r.Sent)
+		renewed.Stamp = queueTime(e.tx, e.stamp)
+	}
 	run.Renewal = r.Sent
 	run.Renewed = e.stamp
 	run.Beats++
 	e.trim(run, min(r.Fed, run.Fed))
 	e.saveRun(run)
-	renewed := &proto.FeedEvent{Body: &proto.FeedEvent_Renewed{Renewed: r.Sent}}
-	if ruleset.Has(e.tx, 2) { // rule 20
-		renewed.Stamp = e.stamp
-	}
 	e.emit(run.Id, renewed)
 	e.sweepGraves()
 	e.endQuiet()

@@ -31,8 +31,7 @@ func (c logClock) read(now lock.Time) int64 {
 
 // set takes the stamp of a renewal that was sent at a time, by Elapsed. It returns the step that the clock has made.
 func (c *logClock) set(now lock.Time, sent time.Duration, stamp int64) (step int64) {
-	// The log's time stands still after the hubs' clocks have been set back. The stations then count on by themselves.
-	if stamp <= c.stamp {
+	if stamp <= c.stamp { // it tells nothing new
 		return 0
 	}
 	before := c.read(now)
