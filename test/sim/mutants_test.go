@@ -155,19 +155,19 @@ var mutants = []mutant{
 
 // catchers names the test that catches each mutant that TestSeeds cannot, since its traffic has no ranked lists, and no owner with two processes.
 var catchers = map[string]string{
-	"14 spare pass dates a request":               "TestALateUnlockSparesWhatWasAskedForAfterIt",
-	"14 unlock by fence voids too little":         "TestAnUnlockEndsWhatADeadProcessAskedFor",
-	"14 unlock in doubt succeeds":                 "TestAnUnlockEndsWhatADeadProcessAskedFor",
-	"18 choice ignores a loan":                    "TestAnyOfSeeds",
-	"18 choice jumps a queue":                     "TestAnyOfSeeds",
-	"18 wait is in the first queue alone":         "TestAnyOfSeeds",
-	"18 ranking is ignored":                       "TestAnyOfSeeds",
-	"18 lock is kept back for a better one":       "TestAnyOfSeeds",
-	"18 idle baton counts as held":                "TestAnyOfTakesTheFirstThatIsFree",
-	"18 stall outlasts a silent station":          "TestAnyOfDoesNotWaitForASilentStation",
-	"18 owner is given a second lock":             "TestAnyOfSeeds",
-	"18 withdrawal looks under one name":          "TestAnyOfWithdrawalEndsAGrantThatWasNeverHeard",
-	"20 station goes by its own clock":            "TestTurnsAreFairWhateverTheClocksSay",
+	"14 spare pass dates a request":             "TestALateUnlockSparesWhatWasAskedForAfterIt",
+	"14 unlock by fence voids too little":       "TestAnUnlockEndsWhatADeadProcessAskedFor",
+	"14 unlock in doubt succeeds":               "TestAnUnlockEndsWhatADeadProcessAskedFor",
+	"18 choice ignores a loan":                  "TestAnyOfSeeds",
+	"18 choice jumps a queue":                   "TestAnyOfSeeds",
+	"18 wait is in the first queue alone":       "TestAnyOfSeeds",
+	"18 ranking is ignored":                     "TestAnyOfSeeds",
+	"18 lock is kept back for a better one":     "TestAnyOfSeeds",
+	"18 idle baton counts as held":              "TestAnyOfTakesTheFirstThatIsFree",
+	"18 stall outlasts a silent station":        "TestAnyOfDoesNotWaitForASilentStation",
+	"18 owner is given a second lock":           "TestAnyOfSeeds",
+	"18 withdrawal looks under one name":        "TestAnyOfWithdrawalEndsAGrantThatWasNeverHeard",
+	"20 station goes by its own clock":          "TestTurnsAreFairWhateverTheClocksSay",
 	"20 queues follow a time that stands still": "TestTurnsAreFairWhateverTheClocksSay",
 }
 
