@@ -167,9 +167,11 @@ func TestExpiredCertificatesRenewThemselves(t *testing.T) {
 	rig.Restart(c.Nodes()...)
 	mustLock(t, c.Dial(baton.Config{}, c.Stations[0]), "lift")
 	for _, p := range c.Nodes() {
-		if leaf, err := x509.ParseCertificate(rig.Certificate(t, p).Certificate[0]); err != nil || leaf.NotAfter.Before(time.Now()) {
-			t.Errorf("%s still has its old certificate (%v)", p.Name, err)
-		}
+		// A node that starts before the cluster is up goes on with its old one, and asks again.
+		rig.Until(t, p.Name+" has a new certificate", func() bool {
+			leaf, err := x509.ParseCertificate(rig.Certificate(t, p).Certificate[0])
+			return err == nil && leaf.NotAfter.After(time.Now())
+		})
 	}
 }
 
