@@ -32,8 +32,8 @@ func agents(events []history.Event) error {
 		case history.Ended:
 			excuses := func(why string) bool { return left.explain(plans[e.ID], why) }
 			_, home, _ := strings.Cut(e.ID, "@")
-			_, hasEnded := ends[e.ID]
-			if e.Name == "lost" && excuses(e.Why) && (!hasEnded || blames(e.Why, home)) {
+			before, hasEnded := ends[e.ID]
+			if e.Name == "lost" && excuses(e.Why) && (!hasEnded || before.Why == e.Why || blames(e.Why, home)) {
 				ends[e.ID] = e
 				continue
 			}
