@@ -56,6 +56,17 @@ type work struct {
 	goals   []goal
 }
 
+// withoutPeers returns a work that gives only its first system's own figures.
+func (w work) withoutPeers() work {
+	alone := work{name: w.name, systems: w.systems[:1]}
+	for _, g := range w.goals {
+		if own := (goal{metric: g.metric}); !slices.Contains(alone.goals, own) {
+			alone.goals = append(alone.goals, own)
+		}
+	}
+	return alone
+}
+
 // comparison has a figure of each side for each round.
 type comparison struct {
 	goal

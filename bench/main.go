@@ -23,6 +23,7 @@ type options struct {
 	chart  string
 	baton  string
 	before string
+	alone  bool
 }
 
 func main() {
@@ -42,6 +43,7 @@ func main() {
 	flag.StringVar(&o.chart, "chart", "", "write a chart of the ratios to this SVG `file`")
 	flag.StringVar(&o.baton, "baton", "", "measure this `program`, in place of one built from the checkout")
 	flag.StringVar(&o.before, "before", "", "compare turns over HTTP with those of this `program`, from an earlier release")
+	flag.BoolVar(&o.alone, "alone", false, "leave the peers out, as for a profile")
 	flag.Parse()
 	if flag.NArg() > 0 || o.rounds < 1 || o.count <= 0 {
 		exit(errors.New("give only flags, with -rounds and -for above 0; see -help"))
@@ -63,6 +65,9 @@ func exit(err error) {
 func run(ctx context.Context, o options) error {
 	var chosen []work
 	for _, w := range slices.Concat(works, fleetWorks, placedWorks, clientWorks, httpWorks(o.before)) {
+		if o.alone {
+			w = w.withoutPeers()
+		}
 		if o.only.MatchString(w.name) {
 			chosen = append(chosen, w)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/baton/baton/internal/base/topic"
 	"github.com/baton/baton/internal/door/shape"
 	"github.com/baton/baton/internal/rules/group"
+	"github.com/baton/baton/internal/rules/group/clientside"
 )
 
 // publisher is one run of pub or send.
@@ -125,8 +126,18 @@ func (e *expiry) Set(text string) error {
 	return err
 }
 
+// mayBeSole lets a first message do without the outbox's file, if it is soon ordered. Nothing is promised of it until the
+// command has ended, and by then it is on disk unless it has its answer.
+func mayBeSole(m *clientside.Message) error {
+	m.Sole = true
+	return nil
+}
+
 func (p *publisher) options(line inputLine) []baton.PublishOption {
 	options := []baton.PublishOption{baton.AtOnce()} // a dispatch keeps to a window of its own
+	if line.number <= 1 {
+		options = append(options, mayBeSole)
+	}
 	if p.stored {
 		options = append(options, baton.StoredOnly())
 	}

@@ -4,7 +4,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -75,8 +74,8 @@ func (c *Client) Acquire(ctx context.Context, r *proto.LockRequest, giveUp time.
 // Ask calls ask with the session for a set of locks, again if they have moved. What it does must be safe to repeat.
 func (c *Client) Ask(ctx context.Context, set []string, ask func(*Session) error) error {
 	err := c.follow(ctx, set, callPatience, func(s *Session, _ time.Duration) error { return ask(s) })
-	if fault.IsElsewhere(err) && errors.Is(err, fault.Busy) && ctx.Err() == nil { // that code would say that a lock is in use
-		return fault.Unavailable.Errorf("%s", err.Error())
+	if waiting := fault.Waiting(err); waiting != nil && ctx.Err() == nil {
+		return waiting
 	}
 	return err
 }

@@ -132,7 +132,9 @@ func (s *Session) whileOpen(ctx context.Context) (context.Context, func()) {
 func (s *Session) drain(ctx context.Context) error {
 	ctx, cancel := s.whileOpen(ctx)
 	defer cancel()
-	return s.Explain(s.outbox.Drain(ctx, errClosed))
+	err := s.outbox.Drain(ctx, errClosed)
+	s.outbox.SayFarewell()
+	return s.Explain(err)
 }
 
 // takeLeave is the second. It ends the lease while there is still a link, and then the session.

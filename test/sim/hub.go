@@ -25,6 +25,7 @@ type hub struct {
 	downUntil time.Duration // there is no majority before this
 	lastLate  time.Duration // when the last proposal that has been held up arrives
 	entries   int
+	heard     map[uint64]time.Duration // by run, its latest renewal that asked to rest
 }
 
 // proposal is one command. Done, if set, has the result of each commit.
@@ -36,7 +37,7 @@ type proposal struct {
 }
 
 func newHub(w *world) *hub {
-	h := &hub{world: w, state: new(kv.Memory)}
+	h := &hub{world: w, state: new(kv.Memory), heard: map[uint64]time.Duration{}}
 	must(ruleset.Raise(h.state, ruleset.Latest))
 	h.follow()
 	h.elect()
@@ -68,6 +69,7 @@ func (h *hub) watch(m *machine, view kv.Reader) {
 	look = func() {
 		if m != h.follower {
 			h.propose(proposals(watch.Look(view, m.read().Awake))...)
+			h.propose(proposals(hubside.RestEndings(view, h.isSilent))...)
 		} else if h.now >= h.downUntil {
 			watch.Look(view, m.read().Awake)
 		}
@@ -102,6 +104,9 @@ func (h *hub) propose(all ...proposal) {
 	}
 }
 
+// time returns the stamp that an entry would get.
+func (h *hub) time() int64 { return max(h.stamp, epoch+int64(h.now+h.leader.offset)) }
+
 // commit makes one entry of all that has arrived.
 func (h *hub) commit() {
 	if h.now < h.downUntil {
@@ -109,7 +114,7 @@ func (h *hub) commit() {
 		return
 	}
 	inbox := h.inbox
-	h.inbox, h.stamp = nil, max(h.stamp, epoch+int64(h.now+h.leader.offset))
+	h.inbox, h.stamp = nil, h.time()
 	if h.entries++; len(inbox) > 1 {
 		h.cover("entry of several commands")
 	}

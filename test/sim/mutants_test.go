@@ -149,7 +149,11 @@ var mutants = []mutant{
 		{"stationside/clock.go", "if c.stamp == 0 {", "if BROKEN || c.stamp == 0 {"},
 	}},
 	{"20 queues follow a time that stands still", "fairness", []patch{
-		{"hubside/clock.go", "if stoodStill &&", "if !BROKEN && stoodStill &&"},
+		{"hubside/clock.go", "if reckoned <= now {", "if BROKEN || reckoned <= now {"},
+	}},
+	{"21 run with leases rests", twoHolders, []patch{
+		{"hubside/rest.go", "run.Leases == 0 &&", "(run.Leases == 0 || BROKEN) &&"},
+		{"hubside/watch.go", "|| run.RestsAt != 0 {", "|| (run.RestsAt != 0 && !BROKEN) {"},
 	}},
 }
 

@@ -33,6 +33,7 @@ var paths = []string{
 	"lent hold recorded", "lease moved", "listed hold lost", "stale attach", "client gave up on a station",
 	"expiry by a station", "expiry by the leader", "expiry refused",
 	"batons reclaimed", "loan recalled", "loan refused", "baton probed", "hold forced", "force refused",
+	"renewal answered without the log",
 	"entry of several commands", "feed resumed", "new run after a gap", "new run after its end", "run ended by the leader",
 }
 

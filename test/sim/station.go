@@ -64,7 +64,7 @@ func (s *station) step(input func(now lock.Time)) {
 		}
 	}
 	if !s.uplink.cut && !s.uplink.mute {
-		s.hub.propose(proposals(effects.Proposals)...)
+		s.uplink.pass(effects.Proposals)
 	}
 }
 
@@ -123,6 +123,13 @@ func (s *station) feed(u *uplink, data []byte) {
 			s.restart(batch.Run, "new run after a gap")
 		}
 	})
+}
+
+func (s *station) rested(u *uplink, answer *proto.FeedFrame_Rested) {
+	if u == s.uplink {
+		s.cover("renewal answered without the log")
+		s.step(func(now lock.Time) { s.rules.Rested(now, answer) })
+	}
 }
 
 func (s *station) ended(u *uplink, run uint64) {

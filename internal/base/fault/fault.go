@@ -69,6 +69,15 @@ func IsElsewhere(err error) bool {
 	return ok && outermost.elsewhere
 }
 
+// Waiting returns, for a log's word that it is waiting before it decides a name, the error for a caller that gives up.
+// It has the log's reason, but not the code Busy, which would say that a lock is in use. For any other error it returns nil.
+func Waiting(err error) error {
+	if !IsElsewhere(err) || !errors.Is(err, Busy) {
+		return nil
+	}
+	return Unavailable.Errorf("%s", err.Error())
+}
+
 type coded struct {
 	code              Code
 	noRoom, elsewhere bool

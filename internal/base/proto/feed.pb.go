@@ -36,6 +36,7 @@ type LockCommand struct {
 	//	*LockCommand_Want_
 	//	*LockCommand_Busy_
 	//	*LockCommand_Unlock
+	//	*LockCommand_EndRest_
 	Body          isLockCommand_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -166,6 +167,15 @@ func (x *LockCommand) GetUnlock() *LockUnlock {
 	return nil
 }
 
+func (x *LockCommand) GetEndRest() *LockCommand_EndRest {
+	if x != nil {
+		if x, ok := x.Body.(*LockCommand_EndRest_); ok {
+			return x.EndRest
+		}
+	}
+	return nil
+}
+
 type isLockCommand_Body interface {
 	isLockCommand_Body()
 }
@@ -208,6 +218,10 @@ type LockCommand_Unlock struct {
 	Unlock *LockUnlock `protobuf:"bytes,10,opt,name=unlock,proto3,oneof"`
 }
 
+type LockCommand_EndRest_ struct {
+	EndRest *LockCommand_EndRest `protobuf:"bytes,11,opt,name=end_rest,json=endRest,proto3,oneof"`
+}
+
 func (*LockCommand_StartRun) isLockCommand_Body() {}
 
 func (*LockCommand_EndRun) isLockCommand_Body() {}
@@ -225,6 +239,8 @@ func (*LockCommand_Want_) isLockCommand_Body() {}
 func (*LockCommand_Busy_) isLockCommand_Body() {}
 
 func (*LockCommand_Unlock) isLockCommand_Body() {}
+
+func (*LockCommand_EndRest_) isLockCommand_Body() {}
 
 // LockUnlock ends an owner's kept holds and waits.
 type LockUnlock struct {
@@ -703,6 +719,7 @@ type FeedFrame struct {
 	//	*FeedFrame_Part_
 	//	*FeedFrame_Ended
 	//	*FeedFrame_Hindrance
+	//	*FeedFrame_Rested_
 	Body          isFeedFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -790,6 +807,15 @@ func (x *FeedFrame) GetHindrance() *Hindrance {
 	return nil
 }
 
+func (x *FeedFrame) GetRested() *FeedFrame_Rested {
+	if x != nil {
+		if x, ok := x.Body.(*FeedFrame_Rested_); ok {
+			return x.Rested
+		}
+	}
+	return nil
+}
+
 type isFeedFrame_Body interface {
 	isFeedFrame_Body()
 }
@@ -815,6 +841,10 @@ type FeedFrame_Hindrance struct {
 	Hindrance *Hindrance `protobuf:"bytes,5,opt,name=hindrance,proto3,oneof"`
 }
 
+type FeedFrame_Rested_ struct {
+	Rested *FeedFrame_Rested `protobuf:"bytes,6,opt,name=rested,proto3,oneof"`
+}
+
 func (*FeedFrame_Follow_) isFeedFrame_Body() {}
 
 func (*FeedFrame_Proposals_) isFeedFrame_Body() {}
@@ -825,12 +855,18 @@ func (*FeedFrame_Ended) isFeedFrame_Body() {}
 
 func (*FeedFrame_Hindrance) isFeedFrame_Body() {}
 
+func (*FeedFrame_Rested_) isFeedFrame_Body() {}
+
 type LockCommand_Renew struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A reading of the station's own clock, which rises.
 	Sent int64 `protobuf:"varint,1,opt,name=sent,proto3" json:"sent,omitempty"`
 	// The last batch that the station has applied.
-	Fed           uint64 `protobuf:"varint,2,opt,name=fed,proto3" json:"fed,omitempty"`
+	Fed uint64 `protobuf:"varint,2,opt,name=fed,proto3" json:"fed,omitempty"`
+	// Set by the hub that proposes it: that hub's id, if it will answer the next renewals by itself.
+	RestAt uint64 `protobuf:"varint,3,opt,name=rest_at,json=restAt,proto3" json:"rest_at,omitempty"`
+	// The queues' time as the station has counted it on from its latest stamp, or 0 if it has had none.
+	Reckoned      int64 `protobuf:"varint,4,opt,name=reckoned,proto3" json:"reckoned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -879,6 +915,66 @@ func (x *LockCommand_Renew) GetFed() uint64 {
 	return 0
 }
 
+func (x *LockCommand_Renew) GetRestAt() uint64 {
+	if x != nil {
+		return x.RestAt
+	}
+	return 0
+}
+
+func (x *LockCommand_Renew) GetReckoned() int64 {
+	if x != nil {
+		return x.Reckoned
+	}
+	return 0
+}
+
+// EndRest says that no hub hears from a resting run any more.
+type LockCommand_EndRest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The run's beats while it rested.
+	Beats         uint64 `protobuf:"varint,1,opt,name=beats,proto3" json:"beats,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LockCommand_EndRest) Reset() {
+	*x = LockCommand_EndRest{}
+	mi := &file_baton_feed_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LockCommand_EndRest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LockCommand_EndRest) ProtoMessage() {}
+
+func (x *LockCommand_EndRest) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_feed_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LockCommand_EndRest.ProtoReflect.Descriptor instead.
+func (*LockCommand_EndRest) Descriptor() ([]byte, []int) {
+	return file_baton_feed_proto_rawDescGZIP(), []int{0, 1}
+}
+
+func (x *LockCommand_EndRest) GetBeats() uint64 {
+	if x != nil {
+		return x.Beats
+	}
+	return 0
+}
+
 type LockCommand_Attach struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Client        string                 `protobuf:"bytes,1,opt,name=client,proto3" json:"client,omitempty"`
@@ -890,7 +986,7 @@ type LockCommand_Attach struct {
 
 func (x *LockCommand_Attach) Reset() {
 	*x = LockCommand_Attach{}
-	mi := &file_baton_feed_proto_msgTypes[7]
+	mi := &file_baton_feed_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +998,7 @@ func (x *LockCommand_Attach) String() string {
 func (*LockCommand_Attach) ProtoMessage() {}
 
 func (x *LockCommand_Attach) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[7]
+	mi := &file_baton_feed_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +1011,7 @@ func (x *LockCommand_Attach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockCommand_Attach.ProtoReflect.Descriptor instead.
 func (*LockCommand_Attach) Descriptor() ([]byte, []int) {
-	return file_baton_feed_proto_rawDescGZIP(), []int{0, 1}
+	return file_baton_feed_proto_rawDescGZIP(), []int{0, 2}
 }
 
 func (x *LockCommand_Attach) GetClient() string {
@@ -958,7 +1054,7 @@ type LockCommand_Relay struct {
 
 func (x *LockCommand_Relay) Reset() {
 	*x = LockCommand_Relay{}
-	mi := &file_baton_feed_proto_msgTypes[8]
+	mi := &file_baton_feed_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -970,7 +1066,7 @@ func (x *LockCommand_Relay) String() string {
 func (*LockCommand_Relay) ProtoMessage() {}
 
 func (x *LockCommand_Relay) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[8]
+	mi := &file_baton_feed_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -983,7 +1079,7 @@ func (x *LockCommand_Relay) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockCommand_Relay.ProtoReflect.Descriptor instead.
 func (*LockCommand_Relay) Descriptor() ([]byte, []int) {
-	return file_baton_feed_proto_rawDescGZIP(), []int{0, 2}
+	return file_baton_feed_proto_rawDescGZIP(), []int{0, 3}
 }
 
 func (x *LockCommand_Relay) GetClient() string {
@@ -1092,7 +1188,7 @@ type LockCommand_Expire struct {
 
 func (x *LockCommand_Expire) Reset() {
 	*x = LockCommand_Expire{}
-	mi := &file_baton_feed_proto_msgTypes[9]
+	mi := &file_baton_feed_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1104,7 +1200,7 @@ func (x *LockCommand_Expire) String() string {
 func (*LockCommand_Expire) ProtoMessage() {}
 
 func (x *LockCommand_Expire) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[9]
+	mi := &file_baton_feed_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1117,7 +1213,7 @@ func (x *LockCommand_Expire) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockCommand_Expire.ProtoReflect.Descriptor instead.
 func (*LockCommand_Expire) Descriptor() ([]byte, []int) {
-	return file_baton_feed_proto_rawDescGZIP(), []int{0, 3}
+	return file_baton_feed_proto_rawDescGZIP(), []int{0, 4}
 }
 
 func (x *LockCommand_Expire) GetClient() string {
@@ -1154,7 +1250,7 @@ type LockCommand_Want struct {
 
 func (x *LockCommand_Want) Reset() {
 	*x = LockCommand_Want{}
-	mi := &file_baton_feed_proto_msgTypes[10]
+	mi := &file_baton_feed_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1166,7 +1262,7 @@ func (x *LockCommand_Want) String() string {
 func (*LockCommand_Want) ProtoMessage() {}
 
 func (x *LockCommand_Want) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[10]
+	mi := &file_baton_feed_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1179,7 +1275,7 @@ func (x *LockCommand_Want) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockCommand_Want.ProtoReflect.Descriptor instead.
 func (*LockCommand_Want) Descriptor() ([]byte, []int) {
-	return file_baton_feed_proto_rawDescGZIP(), []int{0, 4}
+	return file_baton_feed_proto_rawDescGZIP(), []int{0, 5}
 }
 
 func (x *LockCommand_Want) GetName() string {
@@ -1215,7 +1311,7 @@ type LockCommand_Busy struct {
 
 func (x *LockCommand_Busy) Reset() {
 	*x = LockCommand_Busy{}
-	mi := &file_baton_feed_proto_msgTypes[11]
+	mi := &file_baton_feed_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1227,7 +1323,7 @@ func (x *LockCommand_Busy) String() string {
 func (*LockCommand_Busy) ProtoMessage() {}
 
 func (x *LockCommand_Busy) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[11]
+	mi := &file_baton_feed_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1240,7 +1336,7 @@ func (x *LockCommand_Busy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockCommand_Busy.ProtoReflect.Descriptor instead.
 func (*LockCommand_Busy) Descriptor() ([]byte, []int) {
-	return file_baton_feed_proto_rawDescGZIP(), []int{0, 5}
+	return file_baton_feed_proto_rawDescGZIP(), []int{0, 6}
 }
 
 func (x *LockCommand_Busy) GetName() string {
@@ -1270,14 +1366,16 @@ type FeedFrame_Follow struct {
 	Run   uint64                 `protobuf:"varint,1,opt,name=run,proto3" json:"run,omitempty"`
 	After uint64                 `protobuf:"varint,2,opt,name=after,proto3" json:"after,omitempty"`
 	// Whether the station understands a Hindrance.
-	Hindrances    bool `protobuf:"varint,3,opt,name=hindrances,proto3" json:"hindrances,omitempty"`
+	Hindrances bool `protobuf:"varint,3,opt,name=hindrances,proto3" json:"hindrances,omitempty"`
+	// Whether it understands a Rested.
+	Rests         bool `protobuf:"varint,4,opt,name=rests,proto3" json:"rests,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FeedFrame_Follow) Reset() {
 	*x = FeedFrame_Follow{}
-	mi := &file_baton_feed_proto_msgTypes[12]
+	mi := &file_baton_feed_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1289,7 +1387,7 @@ func (x *FeedFrame_Follow) String() string {
 func (*FeedFrame_Follow) ProtoMessage() {}
 
 func (x *FeedFrame_Follow) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[12]
+	mi := &file_baton_feed_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1326,6 +1424,74 @@ func (x *FeedFrame_Follow) GetHindrances() bool {
 	return false
 }
 
+func (x *FeedFrame_Follow) GetRests() bool {
+	if x != nil {
+		return x.Rests
+	}
+	return false
+}
+
+// Rested answers a renewal that the log has no need of. It counts as the event renewed does.
+type FeedFrame_Rested struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           uint64                 `protobuf:"varint,1,opt,name=run,proto3" json:"run,omitempty"`
+	Sent          int64                  `protobuf:"varint,2,opt,name=sent,proto3" json:"sent,omitempty"`
+	Stamp         int64                  `protobuf:"varint,3,opt,name=stamp,proto3" json:"stamp,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FeedFrame_Rested) Reset() {
+	*x = FeedFrame_Rested{}
+	mi := &file_baton_feed_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FeedFrame_Rested) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FeedFrame_Rested) ProtoMessage() {}
+
+func (x *FeedFrame_Rested) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_feed_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FeedFrame_Rested.ProtoReflect.Descriptor instead.
+func (*FeedFrame_Rested) Descriptor() ([]byte, []int) {
+	return file_baton_feed_proto_rawDescGZIP(), []int{5, 1}
+}
+
+func (x *FeedFrame_Rested) GetRun() uint64 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *FeedFrame_Rested) GetSent() int64 {
+	if x != nil {
+		return x.Sent
+	}
+	return 0
+}
+
+func (x *FeedFrame_Rested) GetStamp() int64 {
+	if x != nil {
+		return x.Stamp
+	}
+	return 0
+}
+
 type FeedFrame_Proposals struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Commands      []*LockCommand         `protobuf:"bytes,1,rep,name=commands,proto3" json:"commands,omitempty"`
@@ -1335,7 +1501,7 @@ type FeedFrame_Proposals struct {
 
 func (x *FeedFrame_Proposals) Reset() {
 	*x = FeedFrame_Proposals{}
-	mi := &file_baton_feed_proto_msgTypes[13]
+	mi := &file_baton_feed_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1347,7 +1513,7 @@ func (x *FeedFrame_Proposals) String() string {
 func (*FeedFrame_Proposals) ProtoMessage() {}
 
 func (x *FeedFrame_Proposals) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[13]
+	mi := &file_baton_feed_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1360,7 +1526,7 @@ func (x *FeedFrame_Proposals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedFrame_Proposals.ProtoReflect.Descriptor instead.
 func (*FeedFrame_Proposals) Descriptor() ([]byte, []int) {
-	return file_baton_feed_proto_rawDescGZIP(), []int{5, 1}
+	return file_baton_feed_proto_rawDescGZIP(), []int{5, 2}
 }
 
 func (x *FeedFrame_Proposals) GetCommands() []*LockCommand {
@@ -1381,7 +1547,7 @@ type FeedFrame_Part struct {
 
 func (x *FeedFrame_Part) Reset() {
 	*x = FeedFrame_Part{}
-	mi := &file_baton_feed_proto_msgTypes[14]
+	mi := &file_baton_feed_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1393,7 +1559,7 @@ func (x *FeedFrame_Part) String() string {
 func (*FeedFrame_Part) ProtoMessage() {}
 
 func (x *FeedFrame_Part) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[14]
+	mi := &file_baton_feed_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1406,7 +1572,7 @@ func (x *FeedFrame_Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedFrame_Part.ProtoReflect.Descriptor instead.
 func (*FeedFrame_Part) Descriptor() ([]byte, []int) {
-	return file_baton_feed_proto_rawDescGZIP(), []int{5, 2}
+	return file_baton_feed_proto_rawDescGZIP(), []int{5, 3}
 }
 
 func (x *FeedFrame_Part) GetData() []byte {
@@ -1427,7 +1593,7 @@ var File_baton_feed_proto protoreflect.FileDescriptor
 
 const file_baton_feed_proto_rawDesc = "" +
 	"\n" +
-	"\x10baton/feed.proto\x12\x05baton\x1a\x10baton/lock.proto\"\xab\b\n" +
+	"\x10baton/feed.proto\x12\x05baton\x1a\x10baton/lock.proto\"\xba\t\n" +
 	"\vLockCommand\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x04R\x03run\x12\x1d\n" +
 	"\tstart_run\x18\x02 \x01(\tH\x00R\bstartRun\x12\x19\n" +
@@ -1439,10 +1605,15 @@ const file_baton_feed_proto_rawDesc = "" +
 	"\x04want\x18\b \x01(\v2\x17.baton.LockCommand.WantH\x00R\x04want\x12-\n" +
 	"\x04busy\x18\t \x01(\v2\x17.baton.LockCommand.BusyH\x00R\x04busy\x12+\n" +
 	"\x06unlock\x18\n" +
-	" \x01(\v2\x11.baton.LockUnlockH\x00R\x06unlock\x1a-\n" +
+	" \x01(\v2\x11.baton.LockUnlockH\x00R\x06unlock\x127\n" +
+	"\bend_rest\x18\v \x01(\v2\x1a.baton.LockCommand.EndRestH\x00R\aendRest\x1ab\n" +
 	"\x05Renew\x12\x12\n" +
 	"\x04sent\x18\x01 \x01(\x03R\x04sent\x12\x10\n" +
-	"\x03fed\x18\x02 \x01(\x04R\x03fed\x1ag\n" +
+	"\x03fed\x18\x02 \x01(\x04R\x03fed\x12\x17\n" +
+	"\arest_at\x18\x03 \x01(\x04R\x06restAt\x12\x1a\n" +
+	"\breckoned\x18\x04 \x01(\x03R\breckoned\x1a\x1f\n" +
+	"\aEndRest\x12\x14\n" +
+	"\x05beats\x18\x01 \x01(\x04R\x05beats\x1ag\n" +
 	"\x06Attach\x12\x16\n" +
 	"\x06client\x18\x01 \x01(\tR\x06client\x12\x1a\n" +
 	"\bidentity\x18\x02 \x01(\tR\bidentity\x12)\n" +
@@ -1504,19 +1675,25 @@ const file_baton_feed_proto_rawDesc = "" +
 	"\tFeedBatch\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x04R\x03run\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12(\n" +
-	"\x06events\x18\x03 \x03(\v2\x10.baton.FeedEventR\x06events\"\xb8\x03\n" +
+	"\x06events\x18\x03 \x03(\v2\x10.baton.FeedEventR\x06events\"\xc7\x04\n" +
 	"\tFeedFrame\x121\n" +
 	"\x06follow\x18\x01 \x01(\v2\x17.baton.FeedFrame.FollowH\x00R\x06follow\x12:\n" +
 	"\tproposals\x18\x02 \x01(\v2\x1a.baton.FeedFrame.ProposalsH\x00R\tproposals\x12+\n" +
 	"\x04part\x18\x03 \x01(\v2\x15.baton.FeedFrame.PartH\x00R\x04part\x12\x16\n" +
 	"\x05ended\x18\x04 \x01(\x04H\x00R\x05ended\x120\n" +
-	"\thindrance\x18\x05 \x01(\v2\x10.baton.HindranceH\x00R\thindrance\x1aP\n" +
+	"\thindrance\x18\x05 \x01(\v2\x10.baton.HindranceH\x00R\thindrance\x121\n" +
+	"\x06rested\x18\x06 \x01(\v2\x17.baton.FeedFrame.RestedH\x00R\x06rested\x1af\n" +
 	"\x06Follow\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x04R\x03run\x12\x14\n" +
 	"\x05after\x18\x02 \x01(\x04R\x05after\x12\x1e\n" +
 	"\n" +
 	"hindrances\x18\x03 \x01(\bR\n" +
-	"hindrances\x1a;\n" +
+	"hindrances\x12\x14\n" +
+	"\x05rests\x18\x04 \x01(\bR\x05rests\x1aD\n" +
+	"\x06Rested\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\x04R\x03run\x12\x12\n" +
+	"\x04sent\x18\x02 \x01(\x03R\x04sent\x12\x14\n" +
+	"\x05stamp\x18\x03 \x01(\x03R\x05stamp\x1a;\n" +
 	"\tProposals\x12.\n" +
 	"\bcommands\x18\x01 \x03(\v2\x12.baton.LockCommandR\bcommands\x1a.\n" +
 	"\x04Part\x12\x12\n" +
@@ -1536,7 +1713,7 @@ func file_baton_feed_proto_rawDescGZIP() []byte {
 	return file_baton_feed_proto_rawDescData
 }
 
-var file_baton_feed_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_baton_feed_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_baton_feed_proto_goTypes = []any{
 	(*LockCommand)(nil),         // 0: baton.LockCommand
 	(*LockUnlock)(nil),          // 1: baton.LockUnlock
@@ -1545,52 +1722,56 @@ var file_baton_feed_proto_goTypes = []any{
 	(*FeedBatch)(nil),           // 4: baton.FeedBatch
 	(*FeedFrame)(nil),           // 5: baton.FeedFrame
 	(*LockCommand_Renew)(nil),   // 6: baton.LockCommand.Renew
-	(*LockCommand_Attach)(nil),  // 7: baton.LockCommand.Attach
-	(*LockCommand_Relay)(nil),   // 8: baton.LockCommand.Relay
-	(*LockCommand_Expire)(nil),  // 9: baton.LockCommand.Expire
-	(*LockCommand_Want)(nil),    // 10: baton.LockCommand.Want
-	(*LockCommand_Busy)(nil),    // 11: baton.LockCommand.Busy
-	(*FeedFrame_Follow)(nil),    // 12: baton.FeedFrame.Follow
-	(*FeedFrame_Proposals)(nil), // 13: baton.FeedFrame.Proposals
-	(*FeedFrame_Part)(nil),      // 14: baton.FeedFrame.Part
-	(*LockAttached)(nil),        // 15: baton.LockAttached
-	(*LockDetached)(nil),        // 16: baton.LockDetached
-	(*LockGrant)(nil),           // 17: baton.LockGrant
-	(*LockDenial)(nil),          // 18: baton.LockDenial
-	(*Hindrance)(nil),           // 19: baton.Hindrance
-	(*LockAttach)(nil),          // 20: baton.LockAttach
-	(*LockRequest)(nil),         // 21: baton.LockRequest
-	(*LockRelease)(nil),         // 22: baton.LockRelease
-	(*LockHold)(nil),            // 23: baton.LockHold
+	(*LockCommand_EndRest)(nil), // 7: baton.LockCommand.EndRest
+	(*LockCommand_Attach)(nil),  // 8: baton.LockCommand.Attach
+	(*LockCommand_Relay)(nil),   // 9: baton.LockCommand.Relay
+	(*LockCommand_Expire)(nil),  // 10: baton.LockCommand.Expire
+	(*LockCommand_Want)(nil),    // 11: baton.LockCommand.Want
+	(*LockCommand_Busy)(nil),    // 12: baton.LockCommand.Busy
+	(*FeedFrame_Follow)(nil),    // 13: baton.FeedFrame.Follow
+	(*FeedFrame_Rested)(nil),    // 14: baton.FeedFrame.Rested
+	(*FeedFrame_Proposals)(nil), // 15: baton.FeedFrame.Proposals
+	(*FeedFrame_Part)(nil),      // 16: baton.FeedFrame.Part
+	(*LockAttached)(nil),        // 17: baton.LockAttached
+	(*LockDetached)(nil),        // 18: baton.LockDetached
+	(*LockGrant)(nil),           // 19: baton.LockGrant
+	(*LockDenial)(nil),          // 20: baton.LockDenial
+	(*Hindrance)(nil),           // 21: baton.Hindrance
+	(*LockAttach)(nil),          // 22: baton.LockAttach
+	(*LockRequest)(nil),         // 23: baton.LockRequest
+	(*LockRelease)(nil),         // 24: baton.LockRelease
+	(*LockHold)(nil),            // 25: baton.LockHold
 }
 var file_baton_feed_proto_depIdxs = []int32{
 	6,  // 0: baton.LockCommand.renew:type_name -> baton.LockCommand.Renew
-	7,  // 1: baton.LockCommand.attach:type_name -> baton.LockCommand.Attach
-	8,  // 2: baton.LockCommand.relay:type_name -> baton.LockCommand.Relay
-	9,  // 3: baton.LockCommand.expire:type_name -> baton.LockCommand.Expire
-	10, // 4: baton.LockCommand.want:type_name -> baton.LockCommand.Want
-	11, // 5: baton.LockCommand.busy:type_name -> baton.LockCommand.Busy
+	8,  // 1: baton.LockCommand.attach:type_name -> baton.LockCommand.Attach
+	9,  // 2: baton.LockCommand.relay:type_name -> baton.LockCommand.Relay
+	10, // 3: baton.LockCommand.expire:type_name -> baton.LockCommand.Expire
+	11, // 4: baton.LockCommand.want:type_name -> baton.LockCommand.Want
+	12, // 5: baton.LockCommand.busy:type_name -> baton.LockCommand.Busy
 	1,  // 6: baton.LockCommand.unlock:type_name -> baton.LockUnlock
-	2,  // 7: baton.FeedEvent.standing:type_name -> baton.LockStanding
-	15, // 8: baton.FeedEvent.attached:type_name -> baton.LockAttached
-	16, // 9: baton.FeedEvent.detached:type_name -> baton.LockDetached
-	17, // 10: baton.FeedEvent.grant:type_name -> baton.LockGrant
-	18, // 11: baton.FeedEvent.denial:type_name -> baton.LockDenial
-	3,  // 12: baton.FeedBatch.events:type_name -> baton.FeedEvent
-	12, // 13: baton.FeedFrame.follow:type_name -> baton.FeedFrame.Follow
-	13, // 14: baton.FeedFrame.proposals:type_name -> baton.FeedFrame.Proposals
-	14, // 15: baton.FeedFrame.part:type_name -> baton.FeedFrame.Part
-	19, // 16: baton.FeedFrame.hindrance:type_name -> baton.Hindrance
-	20, // 17: baton.LockCommand.Attach.attach:type_name -> baton.LockAttach
-	21, // 18: baton.LockCommand.Relay.request:type_name -> baton.LockRequest
-	22, // 19: baton.LockCommand.Relay.release:type_name -> baton.LockRelease
-	23, // 20: baton.LockCommand.Relay.record:type_name -> baton.LockHold
-	0,  // 21: baton.FeedFrame.Proposals.commands:type_name -> baton.LockCommand
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	7,  // 7: baton.LockCommand.end_rest:type_name -> baton.LockCommand.EndRest
+	2,  // 8: baton.FeedEvent.standing:type_name -> baton.LockStanding
+	17, // 9: baton.FeedEvent.attached:type_name -> baton.LockAttached
+	18, // 10: baton.FeedEvent.detached:type_name -> baton.LockDetached
+	19, // 11: baton.FeedEvent.grant:type_name -> baton.LockGrant
+	20, // 12: baton.FeedEvent.denial:type_name -> baton.LockDenial
+	3,  // 13: baton.FeedBatch.events:type_name -> baton.FeedEvent
+	13, // 14: baton.FeedFrame.follow:type_name -> baton.FeedFrame.Follow
+	15, // 15: baton.FeedFrame.proposals:type_name -> baton.FeedFrame.Proposals
+	16, // 16: baton.FeedFrame.part:type_name -> baton.FeedFrame.Part
+	21, // 17: baton.FeedFrame.hindrance:type_name -> baton.Hindrance
+	14, // 18: baton.FeedFrame.rested:type_name -> baton.FeedFrame.Rested
+	22, // 19: baton.LockCommand.Attach.attach:type_name -> baton.LockAttach
+	23, // 20: baton.LockCommand.Relay.request:type_name -> baton.LockRequest
+	24, // 21: baton.LockCommand.Relay.release:type_name -> baton.LockRelease
+	25, // 22: baton.LockCommand.Relay.record:type_name -> baton.LockHold
+	0,  // 23: baton.FeedFrame.Proposals.commands:type_name -> baton.LockCommand
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_baton_feed_proto_init() }
@@ -1609,6 +1790,7 @@ func file_baton_feed_proto_init() {
 		(*LockCommand_Want_)(nil),
 		(*LockCommand_Busy_)(nil),
 		(*LockCommand_Unlock)(nil),
+		(*LockCommand_EndRest_)(nil),
 	}
 	file_baton_feed_proto_msgTypes[3].OneofWrappers = []any{
 		(*FeedEvent_Renewed)(nil),
@@ -1627,8 +1809,9 @@ func file_baton_feed_proto_init() {
 		(*FeedFrame_Part_)(nil),
 		(*FeedFrame_Ended)(nil),
 		(*FeedFrame_Hindrance)(nil),
+		(*FeedFrame_Rested_)(nil),
 	}
-	file_baton_feed_proto_msgTypes[8].OneofWrappers = []any{
+	file_baton_feed_proto_msgTypes[9].OneofWrappers = []any{
 		(*LockCommand_Relay_Request)(nil),
 		(*LockCommand_Relay_Release)(nil),
 		(*LockCommand_Relay_Record)(nil),
@@ -1640,7 +1823,7 @@ func file_baton_feed_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_feed_proto_rawDesc), len(file_baton_feed_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

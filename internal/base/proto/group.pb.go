@@ -617,7 +617,9 @@ type GroupSend struct {
 	// In an outbox's file and in a spool: written, by a clock that cannot have been set since.
 	Uptime *GroupUptime `protobuf:"bytes,20,opt,name=uptime,proto3" json:"uptime,omitempty"`
 	// From a client that has asked its station the time: what that clock read when waited was measured.
-	Departed      int64 `protobuf:"varint,21,opt,name=departed,proto3" json:"departed,omitempty"`
+	Departed int64 `protobuf:"varint,21,opt,name=departed,proto3" json:"departed,omitempty"`
+	// In place of messages: the stream is over at confirmed, and no copy of any of its batches is left anywhere.
+	Farewell      bool `protobuf:"varint,23,opt,name=farewell,proto3" json:"farewell,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -811,6 +813,13 @@ func (x *GroupSend) GetDeparted() int64 {
 		return x.Departed
 	}
 	return 0
+}
+
+func (x *GroupSend) GetFarewell() bool {
+	if x != nil {
+		return x.Farewell
+	}
+	return false
 }
 
 // GroupPlace is a counter of one of a sender's instances.
@@ -3158,7 +3167,9 @@ type GroupStream struct {
 	// Those that the sender has not confirmed, in order.
 	Outcomes []*GroupOutcome `protobuf:"bytes,4,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
 	// Two senders have given one of its counters to different messages.
-	Diverged      bool `protobuf:"varint,6,opt,name=diverged,proto3" json:"diverged,omitempty"`
+	Diverged bool `protobuf:"varint,6,opt,name=diverged,proto3" json:"diverged,omitempty"`
+	// Its sender has said farewell, so it is soon forgotten.
+	Over          bool `protobuf:"varint,7,opt,name=over,proto3" json:"over,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3224,6 +3235,13 @@ func (x *GroupStream) GetOutcomes() []*GroupOutcome {
 func (x *GroupStream) GetDiverged() bool {
 	if x != nil {
 		return x.Diverged
+	}
+	return false
+}
+
+func (x *GroupStream) GetOver() bool {
+	if x != nil {
+		return x.Over
 	}
 	return false
 }
@@ -3999,7 +4017,7 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x10\n" +
 	"\x03seq\x18\x03 \x01(\x04R\x03seq\x12&\n" +
 	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\x12\x1a\n" +
-	"\breported\x18\x05 \x01(\bR\breported\"\xb3\x05\n" +
+	"\breported\x18\x05 \x01(\bR\breported\"\xcf\x05\n" +
 	"\tGroupSend\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12*\n" +
 	"\x06origin\x18\x02 \x01(\v2\x12.baton.GroupOriginR\x06origin\x12\x14\n" +
@@ -4025,7 +4043,8 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x06labels\x18\x12 \x03(\v2\x11.baton.GroupLabelR\x06labels\x12\x14\n" +
 	"\x05later\x18\x13 \x03(\x04R\x05later\x12*\n" +
 	"\x06uptime\x18\x14 \x01(\v2\x12.baton.GroupUptimeR\x06uptime\x12\x1a\n" +
-	"\bdeparted\x18\x15 \x01(\x03R\bdepartedB\t\n" +
+	"\bdeparted\x18\x15 \x01(\x03R\bdeparted\x12\x1a\n" +
+	"\bfarewell\x18\x17 \x01(\bR\bfarewellB\t\n" +
 	"\a_expect\"R\n" +
 	"\n" +
 	"GroupPlace\x12\x14\n" +
@@ -4245,13 +4264,14 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x06delete\x18\x02 \x01(\v2\x19.baton.GroupChange.DeleteH\x00R\x06delete\x12\x1d\n" +
 	"\tnew_owner\x18\x03 \x01(\tH\x00R\bnewOwner\x12,\n" +
 	"\x06shrink\x18\x04 \x01(\v2\x12.baton.GroupShrinkH\x00R\x06shrinkB\x06\n" +
-	"\x04body\"\xaa\x01\n" +
+	"\x04body\"\xbe\x01\n" +
 	"\vGroupStream\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x12\n" +
 	"\x04used\x18\x03 \x01(\x03R\x04used\x12/\n" +
 	"\boutcomes\x18\x04 \x03(\v2\x13.baton.GroupOutcomeR\boutcomes\x12\x1a\n" +
-	"\bdiverged\x18\x06 \x01(\bR\bdivergedJ\x04\b\x05\x10\x06B4Z2github.com/baton/baton/internal/base/protob\x06proto3"
+	"\bdiverged\x18\x06 \x01(\bR\bdiverged\x12\x12\n" +
+	"\x04over\x18\a \x01(\bR\x04overJ\x04\b\x05\x10\x06B4Z2github.com/baton/baton/internal/base/protob\x06proto3"
 
 var (
 	file_baton_group_proto_rawDescOnce sync.Once

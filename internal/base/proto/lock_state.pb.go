@@ -37,8 +37,8 @@ type LockRun struct {
 	// How many leases are attached here, and how many of those may have lent holds.
 	Leases    uint32 `protobuf:"varint,8,opt,name=leases,proto3" json:"leases,omitempty"`
 	Borrowers uint32 `protobuf:"varint,9,opt,name=borrowers,proto3" json:"borrowers,omitempty"`
-	// How far the queues' time was ahead of the log's, at the latest renewal.
-	Lead          uint64 `protobuf:"varint,10,opt,name=lead,proto3" json:"lead,omitempty"`
+	// The id of the hub that answers its renewals without the log, or 0.
+	RestsAt       uint64 `protobuf:"varint,11,opt,name=rests_at,json=restsAt,proto3" json:"rests_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -136,9 +136,9 @@ func (x *LockRun) GetBorrowers() uint32 {
 	return 0
 }
 
-func (x *LockRun) GetLead() uint64 {
+func (x *LockRun) GetRestsAt() uint64 {
 	if x != nil {
-		return x.Lead
+		return x.RestsAt
 	}
 	return 0
 }
@@ -871,7 +871,7 @@ var File_baton_lock_state_proto protoreflect.FileDescriptor
 
 const file_baton_lock_state_proto_rawDesc = "" +
 	"\n" +
-	"\x16baton/lock_state.proto\x12\x05baton\"\xf3\x01\n" +
+	"\x16baton/lock_state.proto\x12\x05baton\"\x80\x02\n" +
 	"\aLockRun\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
 	"\astation\x18\x02 \x01(\tR\astation\x12\x18\n" +
@@ -881,9 +881,9 @@ const file_baton_lock_state_proto_rawDesc = "" +
 	"\atrimmed\x18\x06 \x01(\x04R\atrimmed\x12\x10\n" +
 	"\x03fed\x18\a \x01(\x04R\x03fed\x12\x16\n" +
 	"\x06leases\x18\b \x01(\rR\x06leases\x12\x1c\n" +
-	"\tborrowers\x18\t \x01(\rR\tborrowers\x12\x12\n" +
-	"\x04lead\x18\n" +
-	" \x01(\x04R\x04lead\"\xa0\x02\n" +
+	"\tborrowers\x18\t \x01(\rR\tborrowers\x12\x19\n" +
+	"\brests_at\x18\v \x01(\x04R\arestsAtJ\x04\b\n" +
+	"\x10\v\"\xa0\x02\n" +
 	"\tLockLease\x12\x16\n" +
 	"\x06client\x18\x01 \x01(\tR\x06client\x12\x1a\n" +
 	"\bidentity\x18\x02 \x01(\tR\bidentity\x12\x0e\n" +

@@ -191,6 +191,7 @@ func (l *loop) receive(m *raftpb.Message) {
 	}
 	l.step(m)
 	if m.GetType() == raftpb.MsgHeartbeatResp {
+		l.noteAnswer(m.GetFrom())
 		l.drainRaft() // it may have caused a probe, which the next message could make look like any other append
 	}
 }
@@ -320,6 +321,8 @@ func (l *loop) noteLeader() {
 	l.publish(func(s *Status) {
 		s.Leader = l.leader
 		s.Term = l.term
+		l.answered = map[uint64]time.Time{}
+		l.ledSince = time.Now()
 	})
 	if l.leader != raft.None {
 		l.cfg.Log.Info("the hubs have a leader", "leader", name, "term", l.term)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.etcd.io/raft/v3/raftpb"
 
@@ -43,6 +44,9 @@ type Node struct {
 	status   Status // without Voter and Members
 	changed  chan struct{}
 	nextRead *read // the reads that have not yet asked the leader
+	// These are for Unanswered: when the present leader began, and when each hub last answered its heartbeat.
+	ledSince time.Time
+	answered map[uint64]time.Time
 }
 
 // Start runs a node on cfg.Shard. One with no state waits to be contacted by the leader.
@@ -75,6 +79,7 @@ func Start(cfg Config) (*Node, error) {
 		handOver:  make(chan uint64, 1),
 		receiving: make(chan struct{}, 1),
 		changed:   make(chan struct{}),
+		answered:  map[uint64]time.Time{},
 	}
 	for class := range classes {
 		n.forwarded[class] = make(chan batch, forwardedBatches[class])
@@ -134,6 +139,25 @@ func (n *Node) Status() Status {
 	s.Voter = self.Voter
 	s.Members = slices.Clone(r.members)
 	return s
+}
+
+// Unanswered returns for how long another hub has not answered this one's heartbeats. It is 0 unless this one leads.
+func (n *Node) Unanswered(id uint64) time.Duration {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.status.Leader != n.cfg.Self.ID {
+		return 0
+	}
+	if at, has := n.answered[id]; has {
+		return time.Since(at)
+	}
+	return time.Since(n.ledSince)
+}
+
+func (n *Node) noteAnswer(id uint64) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.answered[id] = time.Now()
 }
 
 // Changed returns a channel that is closed at the next change of leader, term or members.

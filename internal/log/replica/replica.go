@@ -76,6 +76,12 @@ func (r *Replica) Salvage(services []Service, read func(kv.Reader) error) error 
 // Logger returns the logger for the replica's services.
 func (r *Replica) Logger() *slog.Logger { return r.config.Log }
 
+// Self returns this member's id.
+func (r *Replica) Self() uint64 { return r.config.Self.ID }
+
+// Now returns about the stamp that an entry would get. After the members' clocks have been set back, that is still the last one.
+func (r *Replica) Now(state kv.Reader) int64 { return max(r.Time(), consensus.Stamp(state)) }
+
 // Title names this member in a sentence, as in "the hub north".
 func (r *Replica) Title() string { return "the " + r.config.Role + " " + r.config.Self.Name }
 

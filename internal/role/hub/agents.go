@@ -21,7 +21,6 @@ import (
 	"github.com/baton/baton/internal/rules/group"
 	grouphub "github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/identity"
-	lockhub "github.com/baton/baton/internal/rules/lock/hubside"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
 
@@ -56,7 +55,7 @@ func (x *agents) Chores() []replica.Chore {
 	return []replica.Chore{
 		x.hub.replica.ProposeWhenDue(blobSweepInterval, x.hub.dueBlobSweep),
 		x.hub.replica.ProposeWhenDue(removalInterval, dueRemoval),
-		x.hub.replica.ProposeWhenDue(removalInterval, dueSilence),
+		x.hub.replica.ProposeWhenDue(removalInterval, x.hub.dueSilence),
 	}
 }
 
@@ -69,8 +68,8 @@ func dueRemoval(r kv.Reader) *proto.Command {
 }
 
 // dueSilence returns the command that turns agents away from a station that is down, to the others of its site, or nil.
-func dueSilence(r kv.Reader) *proto.Command {
-	if c := hubside.Silence(r, lockhub.LiveStations(r)); c != nil {
+func (h *hub) dueSilence(r kv.Reader) *proto.Command {
+	if c := hubside.Silence(r, h.liveStations(r)); c != nil {
 		return &proto.Command{Body: &proto.Command_Agent{Agent: c}}
 	}
 	return nil

@@ -187,7 +187,7 @@ func (x *auctions) forecast(ctx context.Context, call *proto.AuctionFrame) (*pro
 		if err != nil {
 			return err
 		}
-		forecast, err = v.IfVoided(call.GetIfVoided(), x.now(r))
+		forecast, err = v.IfVoided(call.GetIfVoided(), x.hub.replica.Now(r))
 		return err
 	})
 	return (&proto.AuctionFrame{Body: &proto.AuctionFrame_Forecast{Forecast: forecast}}).Frame(), err

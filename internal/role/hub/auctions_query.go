@@ -7,7 +7,6 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/disk/store"
 	"github.com/baton/baton/internal/link/wire"
-	"github.com/baton/baton/internal/log/consensus"
 	"github.com/baton/baton/internal/rules/auction"
 	"github.com/baton/baton/internal/rules/blob"
 	"github.com/baton/baton/internal/rules/catalogue"
@@ -35,14 +34,10 @@ func (x *auctions) query(ctx context.Context, call *proto.AuctionFrame) (*proto.
 		if err != nil {
 			return err
 		}
-		return x.show(v, x.now(r), call, reply)
+		return x.show(v, x.hub.replica.Now(r), call, reply)
 	})
 	return reply.Frame(), err
 }
-
-// now returns the time that an act would get. The log's time never goes back, so after a clock has been set back it is
-// ahead of the hubs' clocks, and a deadline worked out from those would have passed already.
-func (x *auctions) now(r kv.Reader) int64 { return max(x.hub.replica.Time(), consensus.Stamp(r)) }
 
 func (x *auctions) show(v auction.Viewer, now int64, call, reply *proto.AuctionFrame) error {
 	switch body := call.Body.(type) {

@@ -84,6 +84,11 @@ func (h *hub) announce(ctx context.Context, station string, said *proto.Node) er
 	return err
 }
 
+// liveStations returns the names of the stations, with those inside hubs, that are in reach.
+func (h *hub) liveStations(r kv.Reader) map[string]bool {
+	return hubside.LiveStations(r, h.replica.Now(r))
+}
+
 func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 	status := new(proto.Status)
 	err := h.replica.Read(ctx, func(r kv.Reader) error {
@@ -91,7 +96,7 @@ func (h *hub) status(ctx context.Context, workers bool) (*proto.Status, error) {
 		status.Rules = ruleset.InForce(r)
 		status.Entries = hubs.Applied
 		status.QuietFor = int64(locks.QuietFor(r))
-		up := hubside.LiveStations(r)
+		up := h.liveStations(r)
 		for _, m := range hubs.Members {
 			status.Nodes = append(status.Nodes, &proto.Node{
 				Name: m.Name, Role: proto.Role_ROLE_HUB, Address: m.Address, Version: cluster.FindNode(r, m.Name).GetVersion(),

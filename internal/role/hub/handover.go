@@ -15,7 +15,6 @@ import (
 	"github.com/baton/baton/internal/rules/agent"
 	agenthub "github.com/baton/baton/internal/rules/agent/hubside"
 	"github.com/baton/baton/internal/rules/identity"
-	"github.com/baton/baton/internal/rules/lock/hubside"
 )
 
 const (
@@ -42,8 +41,8 @@ func (h *hub) awaitHandOver(ctx context.Context, site string) error {
 		candidates []string
 	)
 	err := h.replica.View(func(r kv.Reader) error {
-		up = hubside.LiveStations(r)[site]
-		candidates = heirCandidates(r, site)
+		up = h.liveStations(r)[site]
+		candidates = h.heirCandidates(r, site)
 		return nil
 	})
 	if err != nil {
@@ -83,7 +82,7 @@ func (h *hub) awaitHeir(ctx context.Context, site string) error {
 	for {
 		waiting := false
 		err := h.replica.Read(ctx, func(r kv.Reader) error {
-			waiting = hubside.LiveStations(r)[agenthub.AwaitedHeir(r, site)]
+			waiting = h.liveStations(r)[agenthub.AwaitedHeir(r, site)]
 			return nil
 		})
 		if ctx.Err() != nil {
@@ -98,9 +97,9 @@ func (h *hub) awaitHeir(ctx context.Context, site string) error {
 
 // heirCandidates returns the other sites that are up and have workers. Those that offer most of what this site does come first.
 // Before them all come the other stations of its own site, which go on with its agents and schedules when that is cut off.
-func heirCandidates(r kv.Reader, site string) []string {
+func (h *hub) heirCandidates(r kv.Reader, site string) []string {
 	ours := agenthub.Offer(r, site)
-	up := hubside.LiveStations(r)
+	up := h.liveStations(r)
 	likeness := map[string]int{}
 	for name := range up {
 		theirs := agenthub.Offer(r, name)

@@ -11,7 +11,6 @@ import (
 	"github.com/baton/baton/internal/rules/agent"
 	"github.com/baton/baton/internal/rules/cluster"
 	"github.com/baton/baton/internal/rules/identity"
-	"github.com/baton/baton/internal/rules/lock/hubside"
 	"github.com/baton/baton/internal/rules/place"
 	placehub "github.com/baton/baton/internal/rules/place/hubside"
 	"github.com/baton/baton/internal/rules/ruleset"
@@ -45,12 +44,12 @@ func (h *hub) prepareAmendment(ctx context.Context, via string, signed *proto.Si
 		if !agent.IsSite(id) {
 			return nil
 		}
-		if err := placehub.CheckRemoval(r, id); err != nil {
+		if err := placehub.CheckRemoval(r, h.replica.Now(r), id); err != nil {
 			return err
 		}
 		leaving = id.Name
 		if id.Role == proto.Role_ROLE_HUB {
-			return h.checkRemoval(id.Name, hubside.LiveStations(r))
+			return h.checkRemoval(id.Name, h.liveStations(r))
 		}
 		if id.Name == via {
 			return fault.Conflict.Errorf("this request came through %s, which is to close its links; give --station the address of another", via)
@@ -77,7 +76,7 @@ func (h *hub) removeIfRevoked(ctx context.Context, signed *proto.Signed) error {
 			return nil //nolint:nilerr // the log refuses it, once and for all
 		}
 		name = id.Name
-		return h.checkRemoval(name, hubside.LiveStations(r))
+		return h.checkRemoval(name, h.liveStations(r))
 	})
 	if err != nil || name == "" {
 		return err

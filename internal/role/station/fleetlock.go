@@ -45,8 +45,8 @@ func (s *Station) WithFleetLock(ctx context.Context, secret, lock string, use fu
 	// Closing sends what is still queued, such as the end of the lease. That is taken before the machine is answered.
 	theirs.Close()
 	serving.Wait()
-	if fault.IsElsewhere(err) && errors.Is(err, fault.Busy) { // the machine asks again by itself
-		return fault.Unavailable.Errorf("%s", err.Error())
+	if waiting := fault.Waiting(err); waiting != nil { // the machine asks again by itself
+		return waiting
 	}
 	if fault.IsElsewhere(err) {
 		return fault.Unavailable.Errorf("the lock %s is moving between sites; ask again", lock)

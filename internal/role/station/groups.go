@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"sync"
+	"sync/atomic"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/names"
@@ -37,6 +38,8 @@ type groupClient struct {
 	readers map[uint64]*reader
 	// sending makes readers take turns, so that together they cannot overfill the link.
 	sending sync.Mutex
+	// repeated says that one of its batches has gone to a log twice, so a copy may still be on its way.
+	repeated atomic.Bool
 }
 
 // clientLinked is called for each client's link, before its first frame.
@@ -125,6 +128,10 @@ func (c *groupClient) accept(send *proto.GroupSend) {
 	if send.Origin != nil {
 		send.Origin.Sender = c.identity().Name
 	}
+	if send.Farewell {
+		c.passFarewell(send)
+		return
+	}
 	count, err := group.CheckSend(send)
 	if err != nil {
 		c.Send((&proto.GroupSent{Ticket: send.Ticket, Error: fault.Encode(err)}).Frame())
@@ -132,11 +139,9 @@ func (c *groupClient) accept(send *proto.GroupSend) {
 	}
 	c.groups.station.counters.messages.Add(count)
 	// A copy, so that fields from a newer client take no room that is not counted.
-	o := send.Origin
-	relay := &c.groups.owner(group.RefOf(o)).relay
+	relay := &c.groups.owner(group.RefOf(send.Origin)).relay
 	b := &batch{client: c, ticket: send.Ticket, send: &proto.GroupSend{
-		Origin: &proto.GroupOrigin{Realm: o.Realm, Group: o.Group, Sender: o.Sender, Birth: o.Birth, Nonce: o.Nonce},
-		First:  send.First, Confirmed: send.Confirmed, Packed: send.Packed,
+		Origin: knownFields(send.Origin), First: send.First, Confirmed: send.Confirmed, Packed: send.Packed,
 		Expect: send.Expect, Key: send.Key, MoreKeys: send.MoreKeys, Report: send.Report, Signature: send.Signature,
 		Movable: send.Movable, Written: relay.clock.written(send), Later: send.Later,
 	}}
@@ -152,6 +157,20 @@ func (c *groupClient) accept(send *proto.GroupSend) {
 	} else {
 		relay.accept(b)
 	}
+}
+
+// passFarewell lets a log forget a stream, unless this station has sent it a copy that the client knows nothing of.
+func (c *groupClient) passFarewell(send *proto.GroupSend) {
+	ref := group.RefOf(send.Origin)
+	if ref.Check() != nil || c.repeated.Load() {
+		return
+	}
+	farewell := &proto.GroupSend{Origin: knownFields(send.Origin), Confirmed: send.Confirmed, Farewell: true}
+	c.groups.owner(ref).relay.accept(&batch{client: c, send: farewell})
+}
+
+func knownFields(o *proto.GroupOrigin) *proto.GroupOrigin {
+	return &proto.GroupOrigin{Realm: o.Realm, Group: o.Group, Sender: o.Sender, Birth: o.Birth, Nonce: o.Nonce}
 }
 
 func (c *groupClient) Close() {

@@ -104,6 +104,13 @@ func (b *batch) sendBack() {
 	}
 }
 
+// noteRepeat is for a batch that is to be sent again, though its log may yet take the first copy.
+func (b *batch) noteRepeat() {
+	if b.client != nil {
+		b.client.repeated.Store(true)
+	}
+}
+
 // reroute sends back the batches of groups that have gone to another log, since this one may never answer.
 // If it has taken some, their counters have gone with the group.
 func (r *relay) reroute() {
@@ -119,6 +126,7 @@ func (r *relay) reroute() {
 	}
 	for ticket, b := range r.flying {
 		if gone(b) {
+			b.noteRepeat()
 			delete(r.flying, ticket)
 			r.flyingBytes -= group.InSend(b.send).Size()
 		}
@@ -227,6 +235,7 @@ func (r *relay) link(hub *wire.Conn) {
 	defer r.mu.Unlock()
 	var again []*batch
 	for _, ticket := range slices.Sorted(maps.Keys(r.flying)) {
+		r.flying[ticket].noteRepeat()
 		again = append(again, r.flying[ticket])
 	}
 	clear(r.flying)

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/group"
 )
 
@@ -74,5 +75,25 @@ func TestTheRelayPushesBackOnOneClientAlone(t *testing.T) {
 		bob.publish(1, "b", false)
 		bob.want(0)
 		g.hub(0).want(group.LinkBatches + 1)
+	})
+}
+
+func TestAFarewellIsPassedOnOnlyIfNoBatchWasRepeated(t *testing.T) {
+	withGroups(t, 0, func(t *testing.T, g *groupRig) {
+		farewell := (&proto.GroupSend{Origin: &proto.GroupOrigin{Group: "ops"}, Confirmed: 1, Farewell: true}).Frame()
+		old := g.hub(0)
+		ann, _ := g.client("ann")
+		bob, _ := g.client("bob")
+		ann.publish(1, "a", false)
+		old.want(1)
+		old.hangUp()
+		hub := g.hub(0)
+		hub.accept(hub.want(1)[0])
+
+		ann.Send(farewell)
+		bob.Send(farewell)
+		if send := hub.one().GetSend(); !send.Farewell || send.Origin.Sender != "bob" {
+			t.Errorf("the hub was sent %v", send)
+		}
 	})
 }

@@ -182,7 +182,8 @@ func (f *feed) Close() { f.step(func(lock.Time) { f.hub = nil }) }
 // follow resumes the current run's feed, or starts a run. The lock is held.
 func (f *feed) follow() {
 	run, fed := f.rules.Position()
-	ask := (&proto.FeedFrame{Body: &proto.FeedFrame_Follow_{Follow: &proto.FeedFrame_Follow{Run: run, After: fed, Hindrances: true}}}).Frame()
+	follow := &proto.FeedFrame_Follow{Run: run, After: fed, Hindrances: true, Rests: true}
+	ask := (&proto.FeedFrame{Body: &proto.FeedFrame_Follow_{Follow: follow}}).Frame()
 	if run != 0 {
 		f.link.Send(ask)
 		return
@@ -223,6 +224,8 @@ func (f *feed) Handle(frame *proto.Frame) {
 			f.apply(f.parts)
 			f.parts = nil
 		}
+	case *proto.FeedFrame_Rested_:
+		f.step(func(now lock.Time) { f.rules.Rested(now, body.Rested) })
 	case *proto.FeedFrame_Hindrance:
 		f.hindered(body.Hindrance)
 	case *proto.FeedFrame_Ended:

@@ -185,8 +185,8 @@ func following(ctx context.Context, route func() *wing, ask func(*wing) (*proto.
 		if time.Since(began) <= hubPatience && bell.Sleep(ctx, elsewherePause) {
 			continue
 		}
-		if errors.Is(err, fault.Busy) { // the log has said what it waits for
-			return nil, fault.Unavailable.Errorf("%s", err.Error())
+		if waiting := fault.Waiting(err); waiting != nil {
+			return nil, waiting
 		}
 		return nil, fault.Unavailable.Errorf("that name is moving between sites; see `baton places`, and try again")
 	}

@@ -24,6 +24,7 @@ type file struct {
 	shelves string // their directory
 	noShelf bool   // one could not be written, so no other is tried for a while
 
+	noted         bool // this client has added a note
 	unsynced      bool // some note has not been synced
 	hasNewMessage bool // one of those holds a message
 
@@ -44,6 +45,7 @@ func (f *file) add(note *proto.GroupSend) {
 		err = f.Append(record)
 	}
 	f.failure = err
+	f.noted = true
 	f.unsynced = true
 	if len(note.Packed) > 0 {
 		f.hasNewMessage = true
@@ -53,7 +55,11 @@ func (f *file) add(note *proto.GroupSend) {
 // note is the rules' Note.
 func (o *Outbox) note(note *proto.GroupSend) {
 	o.clock.Save(note)
-	o.file.add(note)
+	if o.sole != nil {
+		o.sole.notes = append(o.sole.notes, note)
+	} else {
+		o.file.add(note)
+	}
 }
 
 // synced takes the result of a sync.
@@ -120,6 +126,7 @@ func (o *Outbox) closeFile() bool {
 	if o.rules.Len() == 0 {
 		_ = f.Clear() // if the notes stay, the next client only repeats what the hubs already have
 	} else {
+		o.fileSole()
 		f.synced(f.Sync())
 	}
 	f.synced(f.Close())

@@ -46,6 +46,7 @@ type Outbox struct {
 	conn     *wire.Conn // the newest link, or nil if there has been none
 	rules    clientside.Outbox[*Pending]
 	file     file
+	sole     *sole // nil unless it is being kept out of the file
 	outlook  outlook
 	added    time.Time // when the outbox last took a message
 	answered time.Time // when one was last stored, ordered or refused
@@ -91,6 +92,7 @@ func (o *Outbox) Add(ctx context.Context, ref group.Ref, m clientside.Message) (
 		return nil, err
 	}
 	o.added = time.Now()
+	o.reviewSole(m, p)
 	o.rules.Add(o.clock.Now(), ref, m, p)
 	p.inFile = o.file.usable()
 	o.nudge()
@@ -166,6 +168,10 @@ func (o *Outbox) Drain(ctx context.Context, reason error) error {
 	defer o.mu.Unlock()
 	o.closing = reason
 	o.room.Ring()
+	if o.left() > 0 { // what follows tells the caller whether the messages are on disk
+		o.fileSole()
+		o.nudge()
+	}
 
 	// A client that never had a link has nothing on its way, and leaves its messages to the next if it can.
 	worthWaiting := o.conn != nil || !o.file.usable()

@@ -113,6 +113,7 @@ func (o *Outbox) nextBatch() (batch, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.look()
+	o.fileSoleIfLate()
 	if o.conn != nil {
 		if err := o.tendShelves(); err != nil {
 			return batch{}, err

@@ -37,8 +37,7 @@ func (w *world) checkOrdered(l *life, e entry) {
 	}
 	// A message that arrives within a second, with its sender waiting, counts as written on arrival.
 	late := m.Store || w.Now-m.written >= time.Second
-	// Such a message also takes those behind it in its stream to the next group, however late they come.
-	if late && m.written+time.Second <= l.follows {
+	if late && m.written < l.follows {
 		w.Fail("deleted", "%s was written for a group that was deleted at %v, and enters the next", m.text, l.follows)
 	}
 	if due := m.deadline(); e.expires > due || e.expires < due-grain || (due != 0 && due <= w.clock()) {

@@ -48,7 +48,9 @@ var plants = []mutate.Plant{
 
 	// Deletes and restores.
 	{Name: "message enters the next group of its name", Checks: "deleted", From: 1, File: "hubside/send_late.go",
-		Old: "if s.Incarnation == 0 && w.writtenBefore(", New: "if !BROKEN && s.Incarnation == 0 && w.writtenBefore("},
+		Old: "if dated && w.writtenBefore(", New: "if !BROKEN && dated && w.writtenBefore("},
+	{Name: "prompt message takes older ones into the next group", Checks: "deleted", From: 5963, File: "hubside/send_late.go",
+		Old: "dated := send.Written != 0 ||", New: "dated := !BROKEN && send.Written != 0 ||"},
 	{Name: "expectation outlives a restore", Checks: "expect", From: 2, File: "hubside/send_late.go",
 		Old: "if send.Expect != nil && w.writtenBefore(", New: "if !BROKEN && send.Expect != nil && w.writtenBefore("},
 	{Name: "refusal after a restore uses no counter", Checks: "inbox", From: 7, File: "hubside/send_late.go",

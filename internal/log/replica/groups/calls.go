@@ -5,7 +5,6 @@ import (
 
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/log/consensus"
 	"github.com/baton/baton/internal/rules/group"
 	"github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/ruleset"
@@ -27,14 +26,11 @@ func (s *Service) mark(ctx context.Context, asked *proto.GroupMark) (*proto.Fram
 	return (&proto.GroupFrame{Body: &proto.GroupFrame_Mark{Mark: mark}}).Frame(), err
 }
 
-// now returns about the stamp that an entry would get. After the members' clocks have been set back, that is still the last one.
-func (s *Service) now(r kv.Reader) int64 { return max(s.replica.Time(), consensus.Stamp(r)) }
-
 // clock tells a station the time by which messages expire.
 func (s *Service) clock() (*proto.Frame, error) {
 	answer := new(proto.GroupFrame)
 	err := s.replica.View(func(r kv.Reader) error {
-		answer.Body = &proto.GroupFrame_Clock{Clock: s.now(r)}
+		answer.Body = &proto.GroupFrame_Clock{Clock: s.replica.Now(r)}
 		answer.Rules = ruleset.InForce(r)
 		return nil
 	})
@@ -97,7 +93,7 @@ func (s *Service) retained(ctx context.Context, q *proto.GroupRetainedQuery) (*p
 		if err := hubside.Readable(r, group.RefOf(q.Cursor)); err != nil {
 			return err
 		}
-		page, err = hubside.Retained(r, q, s.now(r))
+		page, err = hubside.Retained(r, q, s.replica.Now(r))
 		return err
 	})
 	return (&proto.GroupFrame{Body: &proto.GroupFrame_RetainedPage{RetainedPage: page}}).Frame(), err

@@ -13,7 +13,10 @@ import (
 // Chores implements replica.Service.
 func (s *Service) Chores() []replica.Chore {
 	e := &expiry{service: s, start: time.Now()}
-	return []replica.Chore{{Every: hubside.LookEvery, When: replica.WhileLed, Do: e.look}}
+	return []replica.Chore{
+		{Every: hubside.LookEvery, When: replica.WhileLed, Do: e.look},
+		{Every: restsEvery, When: replica.WhileLed, Do: s.endRests},
+	}
 }
 
 // expiry times the stations that have gone silent, and has the leader end the leases there.

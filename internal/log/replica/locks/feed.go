@@ -3,6 +3,7 @@ package locks
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/kv"
@@ -21,6 +22,9 @@ type feed struct {
 	stop    context.CancelFunc // of the task that sends batches
 	// reporting says that the station is being told of hindrances.
 	reporting bool
+	// rests says that the station understands an answer that is not in its feed. Reading says that one is being prepared.
+	rests   bool
+	reading atomic.Bool
 }
 
 // Feed returns the handler for the feed frames on a station's link.
@@ -35,6 +39,7 @@ func (f *feed) Handle(frame *proto.Frame) {
 	case *proto.FeedFrame_Proposals_:
 		f.takeProposals(body.Proposals.Commands)
 	case *proto.FeedFrame_Follow_:
+		f.rests = body.Follow.Rests
 		if body.Follow.Hindrances && !f.reporting {
 			f.reporting = true
 			f.reportHindrances(f.link)
@@ -54,6 +59,19 @@ func (f *feed) takeProposals(commands []*proto.LockCommand) {
 		f.link.Fail(wire.Unexpected())
 		return
 	}
+	for _, c := range commands {
+		if renewal := c.GetRenew(); renewal != nil {
+			renewal.RestAt = 0 // that is not for a station to say
+		}
+	}
+	onlyRenews := len(commands) == 1 && commands[0].GetRenew() != nil
+	if !onlyRenews || !f.spare(commands[0]) {
+		f.pass(commands)
+	}
+}
+
+// pass hands a station's proposals to the log.
+func (f *feed) pass(commands []*proto.LockCommand) {
 	if err := f.submit(f.link.Context(), commands); err != nil {
 		f.link.Fail(f.replica.Explain(err))
 	}

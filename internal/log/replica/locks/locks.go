@@ -11,6 +11,7 @@ package locks
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/proto"
@@ -38,11 +39,12 @@ type Service struct {
 
 	mu        sync.Mutex
 	followers map[uint64]*wire.Peer // by run, the link on which its feed is being sent
+	heard     map[uint64]time.Time  // by run, the latest renewal that asked to rest here
 }
 
 // New returns the lock service for a replica that has yet to start.
 func New(r *replica.Replica, askOthers AskOthers) *Service {
-	return &Service{replica: r, askOthers: askOthers, followers: map[uint64]*wire.Peer{}}
+	return &Service{replica: r, askOthers: askOthers, followers: map[uint64]*wire.Peer{}, heard: map[uint64]time.Time{}}
 }
 
 // Apply implements replica.Service.

@@ -56,6 +56,9 @@ func (l *lane[T]) open() bool {
 	return l.flying.count < group.LinkBatches && l.flying.bytes < group.LinkBytes
 }
 
+// flights returns how many of the stream's batches have had no answer on the present link.
+func (s *outStream[T]) flights() int { return s.lanes[toSpool].flights + s.lanes[toHubs].flights }
+
 // ready returns the counters that s could send in a lane. There are none if first > last.
 func (s *outStream[T]) ready(lane int) (first, last uint64) {
 	first = max(s.lanes[lane].sent, s.confirmed) + 1
@@ -136,6 +139,7 @@ func (o *Outbox[T]) launch(s *outStream[T], lane int, first, limit uint64) *prot
 	o.lanes[lane].flying.add(1, size)
 	s.lanes[lane].sent = last
 	s.lanes[lane].flights++
+	s.strayed = s.strayed || send.Store
 	s.exposed = max(s.exposed, last)
 	o.offerTurn(s)
 	return send
@@ -239,7 +243,7 @@ func (o *Outbox[T]) Answer(sent *proto.GroupSent) (rewound bool) {
 		s.round++
 	}
 	o.settle(s, sent.Outcomes)
-	if s.diverged != 0 && s.lanes[toSpool].flights+s.lanes[toHubs].flights == 0 {
+	if s.diverged != 0 && s.flights() == 0 {
 		o.move(s)
 	}
 	o.offerTurn(s)
@@ -324,6 +328,7 @@ func (o *Outbox[T]) Relink() {
 	for _, q := range o.sortedQueues() {
 		q.resting = false
 		for _, s := range q.streams {
+			s.strayed = s.strayed || s.flights() > 0
 			s.lanes = [2]progress{}
 			s.stored = 0
 			s.diverged = 0 // it is found again, with the outcomes that the old link did not bring
@@ -331,4 +336,16 @@ func (o *Outbox[T]) Relink() {
 		}
 		o.plan(q)
 	}
+}
+
+// Farewells is for an outbox that takes no more messages, and none of whose notes has reached a disk.
+// It returns a batch for each stream that nobody can repeat, so that the hubs need not remember it.
+func (o *Outbox[T]) Farewells() (farewells []*proto.GroupSend) {
+	for _, s := range o.sorted() {
+		settled := s.confirmed > 0 && !s.hasMessages() && s.flights() == 0
+		if settled && !s.strayed && !s.inherited {
+			farewells = append(farewells, &proto.GroupSend{Origin: s.origin, Confirmed: s.confirmed, Farewell: true})
+		}
+	}
+	return farewells
 }

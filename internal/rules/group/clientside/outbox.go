@@ -31,6 +31,8 @@ type Message struct {
 	Store  bool
 	// AtOnce is for whoever calls Add: the message may go past the window.
 	AtOnce bool
+	// Sole is for whoever keeps the notes: the sender may well end with this message, and waits for its outcome.
+	Sole bool
 	// Unheeded goes with Store. It says that the sender can do without the outcome, so the message may go on a shelf.
 	Unheeded bool
 }
@@ -84,6 +86,8 @@ type outStream[T any] struct {
 	inherited bool
 	// A heeded stream has had a message whose sender may wait for its outcome.
 	heeded bool
+	// A stream has strayed if a spool, or a station that it has left, may have a copy of some batch.
+	strayed bool
 	// shelf, unless it is nil, has the streams whose place this empty one keeps.
 	shelf *Shelf
 

@@ -89,7 +89,7 @@ func keyAge(value []byte) kv.Key {
 func streamAge(value []byte) kv.Key {
 	var s proto.GroupStream
 	_ = proto.Unmarshal(value, &s) // likewise
-	return dayKey(s.Used)
+	return ageOf(&s)
 }
 
 // tableOf returns the table of a key, or nil unless it is carried and the key could be the named group's.

@@ -156,12 +156,13 @@ func TrimDue(r kv.Reader, now int64) bool {
 	for range r.Scan(dueToTrim, dueToTrim.Number(uint64(now)+1)) {
 		return true
 	}
-	return false
+	return forgetDue(r, now)
 }
 
 // Trim does a bounded part of the trimming that is due, and reports whether there was any.
 func (w *Writer) Trim() (worked bool) {
 	const groupCost = 4 << 10
+	worked = w.forget()
 	budget := trimBudget
 	for key := range w.tx.Scan(dueToTrim, dueToTrim.Number(uint64(w.stamp)+1)) {
 		name := kv.Load[proto.GroupCursor](w.tx, key)

@@ -14,6 +14,11 @@ func (w *Writer) Send(send *proto.GroupSend, pin []byte) *proto.GroupSent {
 		send.Labels = nil
 		send.Later = nil
 		send.MoreKeys = nil
+		send.Farewell = false
+	}
+	if send.Farewell {
+		w.farewell(send)
+		return &proto.GroupSent{Ticket: send.Ticket}
 	}
 	count, err := group.CheckSend(send)
 	if err != nil {
@@ -79,6 +84,7 @@ func (w *Writer) takeNew(s senderState, send *proto.GroupSend, last uint64, pin 
 	if barred == nil {
 		g, barred = w.target(s, send, pin)
 	}
+	s.Over = false // some copy of its sender goes on after all
 	rest := group.InSend(send).Skip(s.Last + 1 - send.First)
 	keys := group.Keys(send)
 	var alike uint64 // how many of the rest need not be parted for the sake of their keys

@@ -47,7 +47,10 @@ func (w *Writer) intended(s senderState, send *proto.GroupSend) (storedGroup, er
 	if !ruleset.Has(w.tx, 2) {
 		return find(w.tx, ref, s.Incarnation)
 	}
-	if s.Incarnation == 0 && w.writtenBefore(send, deletionID(ref)) {
+	// Each batch is judged by its own age: the one that bound the stream to this group may only have come promptly.
+	// Without a time from the station, the stream's birth stands in, and that is of use only for its first batch.
+	dated := send.Written != 0 || s.Incarnation == 0
+	if dated && w.writtenBefore(send, deletionID(ref)) {
 		return storedGroup{}, fault.Conflict.Errorf("%v was deleted while this message was on its way", ref)
 	}
 	// A stream that the backup did not have is bound to no earlier incarnation, so only the time can tell.

@@ -237,3 +237,18 @@ func TestASpooledBatchWaitsForTheInstanceBefore(t *testing.T) {
 	h.answers(first, "4 5")
 	h.answers(second, "6")
 }
+
+func TestAPromptMessageTakesNoOlderOneIntoALaterGroup(t *testing.T) {
+	h := hubsWithOps(t)
+	o := h.origin("bob", "ops")
+	prompt := words(o, 1, "prompt")
+	prompt.Written = h.now
+	stored := h.spooled(o, 2, "secret")
+	h.now++
+	h.must(h.writer().Delete(ops))
+	h.create(nil, "cy", &proto.GroupChange_Create{Open: true})
+	h.join(nil, "bob")
+	h.answers(prompt, "3") // its sender was still waiting when the group was made
+	h.answers(stored, "conflict")
+	h.answers(h.spooled(o, 3, "since"), "4")
+}

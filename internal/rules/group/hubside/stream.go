@@ -1,6 +1,7 @@
 package hubside
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -23,6 +24,8 @@ type senderState struct {
 	*proto.GroupStream
 	id    kv.Key
 	birth int64
+	// listed is its place in an index by age, or nil if it is new.
+	listed kv.Key
 }
 
 // loadStream returns an origin's stream, which may be new.
@@ -35,6 +38,9 @@ func loadStream(r kv.Reader, stamp int64, o *proto.GroupOrigin) (senderState, er
 	if s.GroupStream == nil {
 		s.GroupStream = new(proto.GroupStream)
 	}
+	if s.Used != 0 {
+		s.listed = ageOf(s.GroupStream)
+	}
 	if max(s.Used, s.birth) < stamp-streamLife {
 		return s, fault.Conflict.Errorf("by its own clock this sender has been silent for 30 days, so the hubs cannot tell "+
 			"whether this is a repeat; check its clock, and read %v before sending again", group.RefOf(o))
@@ -42,35 +48,43 @@ func loadStream(r kv.Reader, stamp int64, o *proto.GroupOrigin) (senderState, er
 	return s, nil
 }
 
-// save stores a stream as used now, and keeps it listed under the day of its last use.
+// save stores a stream as used now, and keeps it listed by its age.
 func (s senderState) save(tx kv.Txn, stamp int64) {
-	before := s.Used
 	s.Used = max(stamp, s.birth)
 	kv.Save(tx, streams.Bytes(s.id), s.GroupStream)
+	age := ageOf(s.GroupStream)
 	switch {
-	case before == 0: // a new stream pays for clearing away old ones
+	case s.listed == nil: // a new stream pays for clearing away old ones
 		sweep(tx, streams, streamsByDay, dayKey(stamp-streamLife), 1)
-	case before/day == s.Used/day:
+	case bytes.Equal(s.listed, age):
 		return
 	default:
-		tx.Delete(dayKey(before).Bytes(s.id))
+		tx.Delete(s.listed.Bytes(s.id))
 	}
-	tx.Set(dayKey(s.Used).Bytes(s.id), s.id)
+	tx.Set(age.Bytes(s.id), s.id)
+}
+
+// ageOf returns the start of a stream's key in the index by which it is swept.
+func ageOf(s *proto.GroupStream) kv.Key {
+	if s.Over {
+		return streamsOver.Number(uint64(s.Used))
+	}
+	return dayKey(s.Used)
 }
 
 func dayKey(stamp int64) kv.Key { return streamsByDay.Number(uint64(max(stamp, 0) / day)) }
 
 // sweep deletes a few of a table's records for each that is added: those that its index lists before end.
-func sweep(tx kv.Txn, table, index, end kv.Key, added int) {
-	swept := 0
+func sweep(tx kv.Txn, table, index, end kv.Key, added int) (swept int) {
 	for key, id := range tx.Scan(index, end) {
 		tx.Delete(table.Bytes(id))
 		tx.Delete(key)
 		swept++
 		if swept == added*sweepStep {
-			return
+			break
 		}
 	}
+	return swept
 }
 
 // record uses up the next count counters, which got the numbers from seq upwards or else a refusal.

@@ -84,6 +84,8 @@ func (e *Entry) Apply(c *proto.LockCommand) (result any, err error) {
 	switch body := c.Body.(type) {
 	case *proto.LockCommand_EndRun:
 		e.endRun(run, body.EndRun)
+	case *proto.LockCommand_EndRest_:
+		e.endRest(run, body.EndRest.Beats)
 	case *proto.LockCommand_Renew_:
 		e.renew(run, body.Renew)
 	case *proto.LockCommand_Attach_:

@@ -2,6 +2,7 @@ package hubside
 
 import (
 	"bytes"
+	"iter"
 
 	"github.com/baton/baton/internal/base/kv"
 )
@@ -9,11 +10,9 @@ import (
 // sweepGraves forgets up to maxSweep of the ended leases and the unlocks that are older than graveLife.
 // A grave is a key that starts with the time of the end, and whose value says what ended.
 func (e *Entry) sweepGraves() {
-	horizon := uint64(max(0, e.stamp-int64(graveLife)))
-	// Starting where the last sweep ended spares the store a walk over deleted keys.
-	from := graves.Number(kv.Number(e.tx, sweptKey))
+	horizon := graveHorizon(e.stamp)
 	swept := 0
-	for key, dead := range e.tx.Scan(from, graves.Number(horizon)) {
+	for key, dead := range gravesBefore(e.tx, horizon) {
 		// The value is an unlock's key or a client's name. The table's prefix ends in a byte that no name has.
 		if bytes.HasPrefix(dead, unlocked) {
 			e.forgetUnlock(dead, horizon)
@@ -28,6 +27,22 @@ func (e *Entry) sweepGraves() {
 			return
 		}
 	}
+}
+
+func graveHorizon(now int64) uint64 { return uint64(max(0, now-int64(graveLife))) }
+
+func gravesBefore(r kv.Reader, horizon uint64) iter.Seq2[kv.Key, []byte] {
+	// Starting where the last sweep ended spares the store a walk over deleted keys.
+	from := graves.Number(kv.Number(r, sweptKey))
+	return r.Scan(from, graves.Number(horizon))
+}
+
+// gravesDue reports whether sweepGraves would have work at that time.
+func gravesDue(r kv.Reader, now int64) bool {
+	for range gravesBefore(r, graveHorizon(now)) {
+		return true
+	}
+	return false
 }
 
 // forgetLease deletes the record of an ended lease, unless the client has had another since the horizon.

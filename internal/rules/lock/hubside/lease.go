@@ -68,6 +68,8 @@ func (e *Entry) attach(run *proto.LockRun, c *proto.LockCommand_Attach) {
 	}
 	e.saveLease(lease)
 	run.Beats++
+	run.Renewed = heardAt(run, e.stamp)
+	run.RestsAt = 0 // rule 21
 	e.count(run, lease, +1)
 
 	answer := &proto.LockAttached{Number: a.Number, Lease: lease.Id}

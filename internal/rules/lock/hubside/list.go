@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/rules/lock"
 )
 
 // pageSize is roughly how many locks, parties or records one listing has.
@@ -187,18 +185,4 @@ func Holder(r kv.Reader, name string, now int64) *proto.LockParty {
 		}
 	}
 	return nil
-}
-
-// LiveStations returns the names of the stations that had a valid lease at the latest renewal of any.
-func LiveStations(r kv.Reader) map[string]bool {
-	all := slices.Collect(Runs(r))
-	var latest int64
-	for _, run := range all {
-		latest = max(latest, run.Renewed)
-	}
-	live := map[string]bool{}
-	for _, run := range all {
-		live[run.Station] = live[run.Station] || time.Duration(latest-run.Renewed) < lock.StationLease
-	}
-	return live
 }

@@ -100,16 +100,6 @@ func (e *Entry) Release(prefix string) {
 	}
 }
 
-// LastHeard returns the log's time at a station's latest renewal, or 0 if that is long ago.
-func LastHeard(r kv.Reader, station string) (stamp int64) {
-	for run := range Runs(r) {
-		if run.Station == station {
-			stamp = max(stamp, run.Renewed)
-		}
-	}
-	return stamp
-}
-
 // RaiseCounter has all later fences be above n.
 func RaiseCounter(tx kv.Txn, n uint64) {
 	if n > Counter(tx) {

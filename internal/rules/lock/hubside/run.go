@@ -58,8 +58,12 @@ func (e *Entry) renew(run *proto.LockRun, r *proto.LockCommand_Renew) {
 	}
 	renewed := &proto.FeedEvent{Body: &proto.FeedEvent_Renewed{Renewed: r.Sent}}
 	if ruleset.Has(e.tx, 2) { // rule 20
-		e.keepPace(run, r.Sent)
+		e.keepPace(run, r.Reckoned)
 		renewed.Stamp = queueTime(e.tx, e.stamp)
+	}
+	run.RestsAt = 0
+	if MayRest(e.tx, run) {
+		run.RestsAt = r.RestAt
 	}
 	run.Renewal = r.Sent
 	run.Renewed = e.stamp

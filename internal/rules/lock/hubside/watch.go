@@ -47,7 +47,7 @@ func (w *Watch) Look(r kv.Reader, now time.Duration) []*proto.LockCommand {
 	var commands []*proto.LockCommand
 	for run := range Runs(r) {
 		s := before[run.Id]
-		if s.beats != run.Beats {
+		if s.beats != run.Beats || run.RestsAt != 0 {
 			s = silence{run.Beats, now}
 		}
 		w.runs[run.Id] = s

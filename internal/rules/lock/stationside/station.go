@@ -161,6 +161,9 @@ func (s *Station) renew() {
 	s.renewAt = s.now.Elapsed + renewEvery
 	s.renewing = cmp.Or(s.renewing, s.now.Awake)
 	renewal := &proto.LockCommand_Renew{Sent: int64(s.now.Elapsed), Fed: s.fed}
+	if s.clock.stamp != 0 {
+		renewal.Reckoned = s.clock.read(s.now)
+	}
 	s.propose(&proto.LockCommand{Body: &proto.LockCommand_Renew_{Renew: renewal}})
 }
 
@@ -219,11 +222,22 @@ func (s *Station) Feed(now lock.Time, batch *proto.FeedBatch) error {
 	return nil
 }
 
+// Rested takes a hub's own answer to a renewal (rule 21).
+func (s *Station) Rested(now lock.Time, answer *proto.FeedFrame_Rested) {
+	s.now = now
+	sent := time.Duration(answer.Sent)
+	// The feed may have brought the answer to a later renewal first.
+	if answer.Run == s.run && sent+lock.Trusted(lock.StationLease) > s.validUntil {
+		s.setClock(sent, answer.Stamp)
+		s.renewed(sent)
+	}
+}
+
 // renewed extends the run's lease, counting from when the renewal was sent (rule 1).
 // If the lease had lapsed, the heartbeats and grants that waited for it can go ahead.
 func (s *Station) renewed(sent time.Duration) {
 	lapsed := !s.valid()
-	s.validUntil = sent + lock.Trusted(lock.StationLease)
+	s.validUntil = max(s.validUntil, sent+lock.Trusted(lock.StationLease))
 	s.renewing = 0
 	if lapsed {
 		for _, c := range s.sessionsWhere(func(c *session) bool { return c.owed }) {

@@ -102,11 +102,11 @@ func GoesOnWithout(r kv.Reader, station *proto.Identity) bool {
 }
 
 // lastHeard returns the log's time when a site was last in reach. Only the leader of its log speaks for it.
-func lastHeard(r kv.Reader, site string) (stamp int64) {
+func lastHeard(r kv.Reader, now int64, site string) (stamp int64) {
 	if _, current := Charter(r, site); len(current) == 0 {
-		stamp = lockhub.LastHeard(r, site)
+		stamp = lockhub.LastHeard(r, now, site)
 		for _, id := range identity.Stations(r, site) {
-			stamp = max(stamp, lockhub.LastHeard(r, id.Name))
+			stamp = max(stamp, lockhub.LastHeard(r, now, id.Name))
 		}
 		return stamp
 	}
@@ -115,7 +115,7 @@ func lastHeard(r kv.Reader, site string) (stamp int64) {
 		stamp = max(stamp, m.Led)
 		isFounding := m.Log == 0 && m.Id == c.Log
 		if m.Seat == proto.Seat_SEAT_LEADER || isFounding {
-			stamp = max(stamp, lockhub.LastHeard(r, m.Station))
+			stamp = max(stamp, lockhub.LastHeard(r, now, m.Station))
 		}
 	}
 	return stamp
@@ -123,7 +123,7 @@ func lastHeard(r kv.Reader, site string) (stamp int64) {
 
 // InReach reports whether the station that speaks for a site has a valid lease at the log's time now.
 func InReach(r kv.Reader, now int64, site string) bool {
-	return time.Duration(now-lastHeard(r, site)) < lock.StationLease
+	return time.Duration(now-lastHeard(r, now, site)) < lock.StationLease
 }
 
 // SeatOf returns a station's part in its site's log, as far as the hubs have heard.
@@ -143,7 +143,7 @@ func SeatOf(r kv.Reader, station *proto.Identity) proto.Seat {
 
 // checkMajority refuses to remove a station if the rest of its site's voters would have no majority that is up.
 // It reports whether there is any other station with the log.
-func checkMajority(r kv.Reader, station *proto.Identity) (hasHeirs bool, err error) {
+func checkMajority(r kv.Reader, now int64, station *proto.Identity) (hasHeirs bool, err error) {
 	site := identity.SiteOf(station)
 	_, members := Charter(r, site)
 	members = slices.DeleteFunc(members, func(m *proto.SiteMember) bool { return m.Station == station.Name || m.Log == 0 })
@@ -155,7 +155,7 @@ func checkMajority(r kv.Reader, station *proto.Identity) (hasHeirs bool, err err
 	if len(voters) == 0 { // a learner takes the place of the last one
 		voters = members
 	}
-	up := lockhub.LiveStations(r)
+	up := lockhub.LiveStations(r, now)
 	live := 0
 	for _, m := range voters {
 		if up[m.Station] {

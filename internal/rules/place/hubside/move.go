@@ -86,7 +86,7 @@ func obstacle(r kv.Reader, now int64, p *proto.Placement, from *proto.Stake) err
 		return nil
 	}
 	for _, site := range []string{p.Site, move.Site} {
-		if site != place.Hubs && time.Duration(now-lastHeard(r, site)) > silence {
+		if site != place.Hubs && time.Duration(now-lastHeard(r, now, site)) > silence {
 			return fault.Unavailable.Errorf("%s was out of reach for %v; try again when it is back", place.Title(site), silence)
 		}
 	}

@@ -53,7 +53,7 @@ func List(r kv.Reader, now int64, prefix string) *proto.PlaceList {
 }
 
 // CheckRemoval refuses to remove in good order a station without which its site could not serve its names.
-func CheckRemoval(r kv.Reader, station *proto.Identity) error {
+func CheckRemoval(r kv.Reader, now int64, station *proto.Identity) error {
 	site := identity.SiteOf(station)
 	var prefixes []string
 	for _, p := range place.Table(r).Placements {
@@ -64,7 +64,7 @@ func CheckRemoval(r kv.Reader, station *proto.Identity) error {
 	if len(prefixes) == 0 {
 		return nil
 	}
-	if hasHeirs, err := checkMajority(r, station); hasHeirs {
+	if hasHeirs, err := checkMajority(r, now, station); hasHeirs {
 		return err
 	}
 	return fault.Conflict.Errorf("names are placed at %s (%s); first move them with `baton place`, or add --now to leave them without a site",
