@@ -29,7 +29,7 @@ const patience = 2 * time.Minute
 type setting struct {
 	layout
 	programs, plant string
-	haste           int
+	haste           float64
 	verbose, keep   bool
 	out             io.Writer
 	// stuckAfter is how long a check waits for progress.

@@ -80,7 +80,7 @@ func (d *device) visit(ctx context.Context, station string) error {
 			return err
 		}
 		next = append(next, d.fill()...)
-		bell.Sleep(ctx, 20*time.Millisecond/time.Duration(d.haste))
+		bell.Sleep(ctx, time.Duration(float64(20*time.Millisecond)/d.haste))
 	}
 	return writeAll(conn, next)
 }

@@ -62,17 +62,24 @@ func (c *cluster) insist(request func(context.Context, *baton.Client) error) err
 }
 
 // replace gives a hub's seat to a new one. That takes a majority, so it goes on beside later faults for as long as it must.
+// It does nothing while the last replacement is under way, or a long run would end with many still to do.
 func replace(_ context.Context, b blow) {
+	if !b.replacing.TryLock() {
+		b.say("the last hub has yet to be replaced, so %s stays", b.Targets[0])
+		return
+	}
 	b.replacements.Go(func() {
-		b.replacing.Lock()
 		defer b.replacing.Unlock()
-		if b.ctx.Err() != nil {
-			return
-		}
 		if err := b.replaceHub(b.Targets[0], b.Kind == "remove-add"); err != nil && b.ctx.Err() == nil {
 			b.find("errors", "replacing %s: %v", b.Targets[0], err)
 		}
 	})
+}
+
+func (c *cluster) hubsReplaced() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.replaced
 }
 
 // remove revokes a hub or station, and then ends it for good.

@@ -22,11 +22,11 @@ func main() {
 	prove := flag.Bool("prove", false, "show instead that each check catches a fault planted in the product")
 	only := flag.String("check", "", "with -prove, the one check to prove")
 	verbose := flag.Bool("verbose", false, "have the servers log in detail")
-	haste := flag.Int("haste", 1, "how many times faster than usual the clients work")
+	haste := flag.Float64("haste", 1, "how many times as busy as usual the clients are")
 	keep := flag.Bool("keep", false, "keep the logs, the history and the data even if the run passes")
 	hasThree := flag.Bool("three", false, "give one site three stations, which are split, lose their disks and are replaced")
-	if flag.Parse(); flag.NArg() > 0 || *duration <= 0 || *haste < 1 || *haste > 100 {
-		fmt.Fprintln(os.Stderr, "faults takes only flags, -for must be above 0, and -haste from 1 to 100; try: go run ./test/faults -seed 1 -for 2m")
+	if flag.Parse(); flag.NArg() > 0 || *duration <= 0 || *haste < 0.1 || *haste > 100 {
+		fmt.Fprintln(os.Stderr, "faults takes only flags, -for must be above 0, and -haste from 0.1 to 100; try: go run ./test/faults -seed 1 -for 2m")
 		os.Exit(64)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

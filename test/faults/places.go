@@ -121,9 +121,10 @@ func insist(ctx context.Context, b blow) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
 	from := theHubs
-	for _, e := range b.read() {
+	for _, e := range slices.Backward(b.read()) {
 		if e.Kind == history.Placed {
 			from = e.Name
+			break
 		}
 	}
 	logs := append([]string{theHubs}, b.sites...)
@@ -187,10 +188,11 @@ func alone(ctx context.Context, b blow) {
 		b.loseLeader(ctx)
 	}
 	bell.Sleep(ctx, b.For/4) // so that the work is begun once the leases from the hubs have run out
+	earlier := len(b.read()) // in a long run, there are too many of those to go through again and again
 	since := history.Now()
 	bell.Sleep(ctx, b.For/4)
 
-	undone := b.await(ctx, func() []string { return check.UndoneAlone(b.read(), since, resident) })
+	undone := b.await(ctx, func() []string { return check.UndoneAlone(b.read()[earlier:], since, resident) })
 	if len(undone) > 0 {
 		b.find("alone", "while %s was %s, none of these came for %v: %s", warehouse, when, b.stuckAfter, brief(undone))
 	}

@@ -42,6 +42,9 @@ func trial(ctx context.Context, s setting, seed uint64, duration time.Duration) 
 	if len(s.siblings) > 0 {
 		deal, flags = threeSchedule, flags+" -three"
 	}
+	if s.haste != 1 {
+		flags += fmt.Sprint(" -haste ", s.haste)
+	}
 	faults, idle := deal(seed, duration), processorTime()
 	return withCluster(ctx, s, func(c *cluster) error {
 		c.say("seed %d: %d faults in %v, in %s", seed, len(faults), duration, c.dir)
@@ -76,6 +79,7 @@ func trial(ctx context.Context, s setting, seed uint64, duration time.Duration) 
 			inflicted[f.Kind]++
 		}
 		c.say("faults: %s", listed(inflicted))
+		c.say("hubs replaced: %d", c.hubsReplaced())
 		c.say("done under them: %s", listed(check.Tally(events, calm)))
 		c.say("%d events, with %.0f%% of one core", len(events), 100*load)
 		var failures []error

@@ -32,7 +32,7 @@ type client struct {
 	sites  []string
 	// transient says that it also visits hubs, which may leave for good with their spools and docks.
 	transient bool
-	haste     int
+	haste     float64
 	lastID    atomic.Uint64
 }
 
@@ -46,7 +46,7 @@ func main() {
 	flag.DurationVar(&c.config.TTL, "ttl", 0, "its lease")
 	flag.StringVar(&c.store, "store", "", "the address of the fenced store")
 	flag.BoolVar(&c.transient, "transient", false, "leave nothing at a station")
-	flag.IntVar(&c.haste, "haste", 1, "what its pauses are divided by")
+	flag.Float64Var(&c.haste, "haste", 1, "what its pauses are divided by")
 	flag.Parse()
 	c.config.Stations, c.sites = strings.Split(*stations, ","), strings.Split(*sites, ",")
 
@@ -79,14 +79,14 @@ func (c *client) live() (err error) {
 	// every repeats some work, with pauses that average to pace.
 	every := func(pace time.Duration, what string, work func(context.Context) error) {
 		loops.Go(func() {
-			for bell.Sleep(ctx, rand.N(2*pace)/time.Duration(c.haste)) {
+			for bell.Sleep(ctx, time.Duration(float64(rand.N(2*pace))/c.haste)) {
 				if err := work(ctx); err != nil && ctx.Err() == nil {
 					c.Add(history.Event{Kind: history.Failed, Text: fmt.Sprintf("%s: %v (%s)", what, err, baton.ErrorCode(err))})
 				}
 			}
 		})
 	}
-	every(3*time.Second*time.Duration(c.haste), "moving", c.move)
+	every(time.Duration(float64(3*time.Second)*c.haste), "moving", c.move) // which haste does not change
 	for _, prefix := range append([]string{""}, history.Prefixes...) {
 		l := locker{c, prefix}
 		for range 2 { // so that a baton often finds a second waiter at its station

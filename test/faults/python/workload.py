@@ -25,7 +25,8 @@ import baton
 parser = argparse.ArgumentParser()
 for flag in "name", "history", "store", "state", "prefixes", "groups", "lots":
     parser.add_argument("--" + flag)
-for flag in "life", "ttl", "haste":
+parser.add_argument("--haste", type=float)
+for flag in "life", "ttl":
     parser.add_argument("--" + flag, type=int)
 args = parser.parse_args()
 
