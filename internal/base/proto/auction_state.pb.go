@@ -28,6 +28,7 @@ type AuctionCommand struct {
 	//	*AuctionCommand_Acts_
 	//	*AuctionCommand_Enrol
 	//	*AuctionCommand_Clock_
+	//	*AuctionCommand_Fill_
 	Body          isAuctionCommand_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -97,6 +98,15 @@ func (x *AuctionCommand) GetClock() *AuctionCommand_Clock {
 	return nil
 }
 
+func (x *AuctionCommand) GetFill() *AuctionCommand_Fill {
+	if x != nil {
+		if x, ok := x.Body.(*AuctionCommand_Fill_); ok {
+			return x.Fill
+		}
+	}
+	return nil
+}
+
 type isAuctionCommand_Body interface {
 	isAuctionCommand_Body()
 }
@@ -113,11 +123,184 @@ type AuctionCommand_Clock_ struct {
 	Clock *AuctionCommand_Clock `protobuf:"bytes,3,opt,name=clock,proto3,oneof"`
 }
 
+type AuctionCommand_Fill_ struct {
+	Fill *AuctionCommand_Fill `protobuf:"bytes,4,opt,name=fill,proto3,oneof"`
+}
+
 func (*AuctionCommand_Acts_) isAuctionCommand_Body() {}
 
 func (*AuctionCommand_Enrol) isAuctionCommand_Body() {}
 
 func (*AuctionCommand_Clock_) isAuctionCommand_Body() {}
+
+func (*AuctionCommand_Fill_) isAuctionCommand_Body() {}
+
+// AuctionSurvey is a hub's word that it has read a catalogue, and that every lot in it can be added.
+type AuctionSurvey struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Lots  uint64                 `protobuf:"varint,1,opt,name=lots,proto3" json:"lots,omitempty"`
+	// The auction as that hub saw it. Both are 0 for one that is being created.
+	Incarnation uint64 `protobuf:"varint,2,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	LotsBefore  uint64 `protobuf:"varint,3,opt,name=lots_before,json=lotsBefore,proto3" json:"lots_before,omitempty"`
+	// Some lot has a field that only version 2 of the referee heeds.
+	NewFields bool `protobuf:"varint,4,opt,name=new_fields,json=newFields,proto3" json:"new_fields,omitempty"`
+	// Each picture once.
+	Pictures      []*AuctionPicture `protobuf:"bytes,5,rep,name=pictures,proto3" json:"pictures,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionSurvey) Reset() {
+	*x = AuctionSurvey{}
+	mi := &file_baton_auction_state_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionSurvey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionSurvey) ProtoMessage() {}
+
+func (x *AuctionSurvey) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_state_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionSurvey.ProtoReflect.Descriptor instead.
+func (*AuctionSurvey) Descriptor() ([]byte, []int) {
+	return file_baton_auction_state_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *AuctionSurvey) GetLots() uint64 {
+	if x != nil {
+		return x.Lots
+	}
+	return 0
+}
+
+func (x *AuctionSurvey) GetIncarnation() uint64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
+}
+
+func (x *AuctionSurvey) GetLotsBefore() uint64 {
+	if x != nil {
+		return x.LotsBefore
+	}
+	return 0
+}
+
+func (x *AuctionSurvey) GetNewFields() bool {
+	if x != nil {
+		return x.NewFields
+	}
+	return false
+}
+
+func (x *AuctionSurvey) GetPictures() []*AuctionPicture {
+	if x != nil {
+		return x.Pictures
+	}
+	return nil
+}
+
+// AuctionIntake is a catalogue that has been added to an auction, and whose lots are not all stored yet.
+type AuctionIntake struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Catalogue *Blob                  `protobuf:"bytes,1,opt,name=catalogue,proto3" json:"catalogue,omitempty"`
+	// The next lot: where it starts in the catalogue, its number and its time.
+	Offset  uint64 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	Number  uint64 `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
+	Due     int64  `protobuf:"varint,4,opt,name=due,proto3" json:"due,omitempty"`
+	Stagger int64  `protobuf:"varint,5,opt,name=stagger,proto3" json:"stagger,omitempty"`
+	// The step that added them.
+	Step          uint64 `protobuf:"varint,6,opt,name=step,proto3" json:"step,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionIntake) Reset() {
+	*x = AuctionIntake{}
+	mi := &file_baton_auction_state_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionIntake) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionIntake) ProtoMessage() {}
+
+func (x *AuctionIntake) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_state_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionIntake.ProtoReflect.Descriptor instead.
+func (*AuctionIntake) Descriptor() ([]byte, []int) {
+	return file_baton_auction_state_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *AuctionIntake) GetCatalogue() *Blob {
+	if x != nil {
+		return x.Catalogue
+	}
+	return nil
+}
+
+func (x *AuctionIntake) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *AuctionIntake) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *AuctionIntake) GetDue() int64 {
+	if x != nil {
+		return x.Due
+	}
+	return 0
+}
+
+func (x *AuctionIntake) GetStagger() int64 {
+	if x != nil {
+		return x.Stagger
+	}
+	return 0
+}
+
+func (x *AuctionIntake) GetStep() uint64 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
 
 // AuctionState is an auction as the referee keeps it.
 // Lots' times count from origin, so that a start or a pause moves them all at once.
@@ -145,14 +328,15 @@ type AuctionState struct {
 	// so a search starts there, and does not wade through the store's marks for what has been deleted.
 	Swept []byte `protobuf:"bytes,13,opt,name=swept,proto3" json:"swept,omitempty"`
 	// The size of the record and of the blobs that it names. It is kept from version 2 of the cluster's rules.
-	Bytes         uint64 `protobuf:"varint,14,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	Bytes         uint64         `protobuf:"varint,14,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	Intake        *AuctionIntake `protobuf:"bytes,15,opt,name=intake,proto3" json:"intake,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionState) Reset() {
 	*x = AuctionState{}
-	mi := &file_baton_auction_state_proto_msgTypes[1]
+	mi := &file_baton_auction_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -164,7 +348,7 @@ func (x *AuctionState) String() string {
 func (*AuctionState) ProtoMessage() {}
 
 func (x *AuctionState) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_state_proto_msgTypes[1]
+	mi := &file_baton_auction_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -177,7 +361,7 @@ func (x *AuctionState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionState.ProtoReflect.Descriptor instead.
 func (*AuctionState) Descriptor() ([]byte, []int) {
-	return file_baton_auction_state_proto_rawDescGZIP(), []int{1}
+	return file_baton_auction_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *AuctionState) GetInfo() *AuctionInfo {
@@ -278,6 +462,13 @@ func (x *AuctionState) GetBytes() uint64 {
 	return 0
 }
 
+func (x *AuctionState) GetIntake() *AuctionIntake {
+	if x != nil {
+		return x.Intake
+	}
+	return nil
+}
+
 type AuctionLotState struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Lot     *AuctionLot            `protobuf:"bytes,1,opt,name=lot,proto3" json:"lot,omitempty"`
@@ -298,7 +489,7 @@ type AuctionLotState struct {
 
 func (x *AuctionLotState) Reset() {
 	*x = AuctionLotState{}
-	mi := &file_baton_auction_state_proto_msgTypes[2]
+	mi := &file_baton_auction_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -310,7 +501,7 @@ func (x *AuctionLotState) String() string {
 func (*AuctionLotState) ProtoMessage() {}
 
 func (x *AuctionLotState) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_state_proto_msgTypes[2]
+	mi := &file_baton_auction_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -323,7 +514,7 @@ func (x *AuctionLotState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionLotState.ProtoReflect.Descriptor instead.
 func (*AuctionLotState) Descriptor() ([]byte, []int) {
-	return file_baton_auction_state_proto_rawDescGZIP(), []int{2}
+	return file_baton_auction_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *AuctionLotState) GetLot() *AuctionLot {
@@ -412,7 +603,7 @@ type AuctionLinkState struct {
 
 func (x *AuctionLinkState) Reset() {
 	*x = AuctionLinkState{}
-	mi := &file_baton_auction_state_proto_msgTypes[3]
+	mi := &file_baton_auction_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -424,7 +615,7 @@ func (x *AuctionLinkState) String() string {
 func (*AuctionLinkState) ProtoMessage() {}
 
 func (x *AuctionLinkState) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_state_proto_msgTypes[3]
+	mi := &file_baton_auction_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -437,7 +628,7 @@ func (x *AuctionLinkState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionLinkState.ProtoReflect.Descriptor instead.
 func (*AuctionLinkState) Descriptor() ([]byte, []int) {
-	return file_baton_auction_state_proto_rawDescGZIP(), []int{3}
+	return file_baton_auction_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AuctionLinkState) GetAuction() string {
@@ -481,14 +672,16 @@ type AuctionCommand_Acts struct {
 	Acts  []*Signed              `protobuf:"bytes,1,rep,name=acts,proto3" json:"acts,omitempty"`
 	Key   []byte                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
 	// The term as that hub knew it.
-	Term          uint64 `protobuf:"varint,3,opt,name=term,proto3" json:"term,omitempty"`
+	Term uint64 `protobuf:"varint,3,opt,name=term,proto3" json:"term,omitempty"`
+	// For a single act that adds a large catalogue.
+	Survey        *AuctionSurvey `protobuf:"bytes,4,opt,name=survey,proto3" json:"survey,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuctionCommand_Acts) Reset() {
 	*x = AuctionCommand_Acts{}
-	mi := &file_baton_auction_state_proto_msgTypes[4]
+	mi := &file_baton_auction_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -500,7 +693,7 @@ func (x *AuctionCommand_Acts) String() string {
 func (*AuctionCommand_Acts) ProtoMessage() {}
 
 func (x *AuctionCommand_Acts) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_state_proto_msgTypes[4]
+	mi := &file_baton_auction_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -537,6 +730,66 @@ func (x *AuctionCommand_Acts) GetTerm() uint64 {
 	return 0
 }
 
+func (x *AuctionCommand_Acts) GetSurvey() *AuctionSurvey {
+	if x != nil {
+		return x.Survey
+	}
+	return nil
+}
+
+// Fill stores the next lots of an auction's intake.
+type AuctionCommand_Fill struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Auction       string                 `protobuf:"bytes,1,opt,name=auction,proto3" json:"auction,omitempty"`
+	Lots          uint64                 `protobuf:"varint,2,opt,name=lots,proto3" json:"lots,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuctionCommand_Fill) Reset() {
+	*x = AuctionCommand_Fill{}
+	mi := &file_baton_auction_state_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuctionCommand_Fill) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuctionCommand_Fill) ProtoMessage() {}
+
+func (x *AuctionCommand_Fill) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_auction_state_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuctionCommand_Fill.ProtoReflect.Descriptor instead.
+func (*AuctionCommand_Fill) Descriptor() ([]byte, []int) {
+	return file_baton_auction_state_proto_rawDescGZIP(), []int{0, 1}
+}
+
+func (x *AuctionCommand_Fill) GetAuction() string {
+	if x != nil {
+		return x.Auction
+	}
+	return ""
+}
+
+func (x *AuctionCommand_Fill) GetLots() uint64 {
+	if x != nil {
+		return x.Lots
+	}
+	return 0
+}
+
 // Clock says that the hubs had a leader in this term, at some moment after until.
 type AuctionCommand_Clock struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -548,7 +801,7 @@ type AuctionCommand_Clock struct {
 
 func (x *AuctionCommand_Clock) Reset() {
 	*x = AuctionCommand_Clock{}
-	mi := &file_baton_auction_state_proto_msgTypes[5]
+	mi := &file_baton_auction_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -560,7 +813,7 @@ func (x *AuctionCommand_Clock) String() string {
 func (*AuctionCommand_Clock) ProtoMessage() {}
 
 func (x *AuctionCommand_Clock) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_auction_state_proto_msgTypes[5]
+	mi := &file_baton_auction_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -573,7 +826,7 @@ func (x *AuctionCommand_Clock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuctionCommand_Clock.ProtoReflect.Descriptor instead.
 func (*AuctionCommand_Clock) Descriptor() ([]byte, []int) {
-	return file_baton_auction_state_proto_rawDescGZIP(), []int{0, 1}
+	return file_baton_auction_state_proto_rawDescGZIP(), []int{0, 2}
 }
 
 func (x *AuctionCommand_Clock) GetTerm() uint64 {
@@ -594,19 +847,39 @@ var File_baton_auction_state_proto protoreflect.FileDescriptor
 
 const file_baton_auction_state_proto_rawDesc = "" +
 	"\n" +
-	"\x19baton/auction_state.proto\x12\x05baton\x1a\x13baton/auction.proto\x1a\x14baton/identity.proto\"\xb0\x02\n" +
+	"\x19baton/auction_state.proto\x12\x05baton\x1a\x13baton/auction.proto\x1a\x10baton/blob.proto\x1a\x14baton/identity.proto\"\xc6\x03\n" +
 	"\x0eAuctionCommand\x120\n" +
 	"\x04acts\x18\x01 \x01(\v2\x1a.baton.AuctionCommand.ActsH\x00R\x04acts\x12+\n" +
 	"\x05enrol\x18\x02 \x01(\v2\x13.baton.AuctionEnrolH\x00R\x05enrol\x123\n" +
-	"\x05clock\x18\x03 \x01(\v2\x1b.baton.AuctionCommand.ClockH\x00R\x05clock\x1aO\n" +
+	"\x05clock\x18\x03 \x01(\v2\x1b.baton.AuctionCommand.ClockH\x00R\x05clock\x120\n" +
+	"\x04fill\x18\x04 \x01(\v2\x1a.baton.AuctionCommand.FillH\x00R\x04fill\x1a}\n" +
 	"\x04Acts\x12!\n" +
 	"\x04acts\x18\x01 \x03(\v2\r.baton.SignedR\x04acts\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x12\n" +
-	"\x04term\x18\x03 \x01(\x04R\x04term\x1a1\n" +
+	"\x04term\x18\x03 \x01(\x04R\x04term\x12,\n" +
+	"\x06survey\x18\x04 \x01(\v2\x14.baton.AuctionSurveyR\x06survey\x1a4\n" +
+	"\x04Fill\x12\x18\n" +
+	"\aauction\x18\x01 \x01(\tR\aauction\x12\x12\n" +
+	"\x04lots\x18\x02 \x01(\x04R\x04lots\x1a1\n" +
 	"\x05Clock\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12\x14\n" +
 	"\x05until\x18\x02 \x01(\x03R\x05untilB\x06\n" +
-	"\x04body\"\xe3\x02\n" +
+	"\x04body\"\xb8\x01\n" +
+	"\rAuctionSurvey\x12\x12\n" +
+	"\x04lots\x18\x01 \x01(\x04R\x04lots\x12 \n" +
+	"\vincarnation\x18\x02 \x01(\x04R\vincarnation\x12\x1f\n" +
+	"\vlots_before\x18\x03 \x01(\x04R\n" +
+	"lotsBefore\x12\x1d\n" +
+	"\n" +
+	"new_fields\x18\x04 \x01(\bR\tnewFields\x121\n" +
+	"\bpictures\x18\x05 \x03(\v2\x15.baton.AuctionPictureR\bpictures\"\xaa\x01\n" +
+	"\rAuctionIntake\x12)\n" +
+	"\tcatalogue\x18\x01 \x01(\v2\v.baton.BlobR\tcatalogue\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12\x16\n" +
+	"\x06number\x18\x03 \x01(\x04R\x06number\x12\x10\n" +
+	"\x03due\x18\x04 \x01(\x03R\x03due\x12\x18\n" +
+	"\astagger\x18\x05 \x01(\x03R\astagger\x12\x12\n" +
+	"\x04step\x18\x06 \x01(\x04R\x04step\"\x91\x03\n" +
 	"\fAuctionState\x12&\n" +
 	"\x04info\x18\x01 \x01(\v2\x12.baton.AuctionInfoR\x04info\x12\x14\n" +
 	"\x05rules\x18\x02 \x01(\rR\x05rules\x12\x14\n" +
@@ -623,7 +896,8 @@ const file_baton_auction_state_proto_rawDesc = "" +
 	"nextPaddle\x12\x14\n" +
 	"\x05seats\x18\f \x01(\x04R\x05seats\x12\x14\n" +
 	"\x05swept\x18\r \x01(\fR\x05swept\x12\x14\n" +
-	"\x05bytes\x18\x0e \x01(\x04R\x05bytes\"\xa5\x02\n" +
+	"\x05bytes\x18\x0e \x01(\x04R\x05bytes\x12,\n" +
+	"\x06intake\x18\x0f \x01(\v2\x14.baton.AuctionIntakeR\x06intake\"\xa5\x02\n" +
 	"\x0fAuctionLotState\x12#\n" +
 	"\x03lot\x18\x01 \x01(\v2\x11.baton.AuctionLotR\x03lot\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +
@@ -655,35 +929,45 @@ func file_baton_auction_state_proto_rawDescGZIP() []byte {
 	return file_baton_auction_state_proto_rawDescData
 }
 
-var file_baton_auction_state_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_baton_auction_state_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_baton_auction_state_proto_goTypes = []any{
 	(*AuctionCommand)(nil),       // 0: baton.AuctionCommand
-	(*AuctionState)(nil),         // 1: baton.AuctionState
-	(*AuctionLotState)(nil),      // 2: baton.AuctionLotState
-	(*AuctionLinkState)(nil),     // 3: baton.AuctionLinkState
-	(*AuctionCommand_Acts)(nil),  // 4: baton.AuctionCommand.Acts
-	(*AuctionCommand_Clock)(nil), // 5: baton.AuctionCommand.Clock
-	(*AuctionEnrol)(nil),         // 6: baton.AuctionEnrol
-	(*AuctionInfo)(nil),          // 7: baton.AuctionInfo
-	(*AuctionLot)(nil),           // 8: baton.AuctionLot
-	(AuctionStanding_Status)(0),  // 9: baton.AuctionStanding.Status
-	(AuctionLink_Kind)(0),        // 10: baton.AuctionLink.Kind
-	(*Signed)(nil),               // 11: baton.Signed
+	(*AuctionSurvey)(nil),        // 1: baton.AuctionSurvey
+	(*AuctionIntake)(nil),        // 2: baton.AuctionIntake
+	(*AuctionState)(nil),         // 3: baton.AuctionState
+	(*AuctionLotState)(nil),      // 4: baton.AuctionLotState
+	(*AuctionLinkState)(nil),     // 5: baton.AuctionLinkState
+	(*AuctionCommand_Acts)(nil),  // 6: baton.AuctionCommand.Acts
+	(*AuctionCommand_Fill)(nil),  // 7: baton.AuctionCommand.Fill
+	(*AuctionCommand_Clock)(nil), // 8: baton.AuctionCommand.Clock
+	(*AuctionEnrol)(nil),         // 9: baton.AuctionEnrol
+	(*AuctionPicture)(nil),       // 10: baton.AuctionPicture
+	(*Blob)(nil),                 // 11: baton.Blob
+	(*AuctionInfo)(nil),          // 12: baton.AuctionInfo
+	(*AuctionLot)(nil),           // 13: baton.AuctionLot
+	(AuctionStanding_Status)(0),  // 14: baton.AuctionStanding.Status
+	(AuctionLink_Kind)(0),        // 15: baton.AuctionLink.Kind
+	(*Signed)(nil),               // 16: baton.Signed
 }
 var file_baton_auction_state_proto_depIdxs = []int32{
-	4,  // 0: baton.AuctionCommand.acts:type_name -> baton.AuctionCommand.Acts
-	6,  // 1: baton.AuctionCommand.enrol:type_name -> baton.AuctionEnrol
-	5,  // 2: baton.AuctionCommand.clock:type_name -> baton.AuctionCommand.Clock
-	7,  // 3: baton.AuctionState.info:type_name -> baton.AuctionInfo
-	8,  // 4: baton.AuctionLotState.lot:type_name -> baton.AuctionLot
-	9,  // 5: baton.AuctionLotState.status:type_name -> baton.AuctionStanding.Status
-	10, // 6: baton.AuctionLinkState.kind:type_name -> baton.AuctionLink.Kind
-	11, // 7: baton.AuctionCommand.Acts.acts:type_name -> baton.Signed
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	6,  // 0: baton.AuctionCommand.acts:type_name -> baton.AuctionCommand.Acts
+	9,  // 1: baton.AuctionCommand.enrol:type_name -> baton.AuctionEnrol
+	8,  // 2: baton.AuctionCommand.clock:type_name -> baton.AuctionCommand.Clock
+	7,  // 3: baton.AuctionCommand.fill:type_name -> baton.AuctionCommand.Fill
+	10, // 4: baton.AuctionSurvey.pictures:type_name -> baton.AuctionPicture
+	11, // 5: baton.AuctionIntake.catalogue:type_name -> baton.Blob
+	12, // 6: baton.AuctionState.info:type_name -> baton.AuctionInfo
+	2,  // 7: baton.AuctionState.intake:type_name -> baton.AuctionIntake
+	13, // 8: baton.AuctionLotState.lot:type_name -> baton.AuctionLot
+	14, // 9: baton.AuctionLotState.status:type_name -> baton.AuctionStanding.Status
+	15, // 10: baton.AuctionLinkState.kind:type_name -> baton.AuctionLink.Kind
+	16, // 11: baton.AuctionCommand.Acts.acts:type_name -> baton.Signed
+	1,  // 12: baton.AuctionCommand.Acts.survey:type_name -> baton.AuctionSurvey
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_baton_auction_state_proto_init() }
@@ -692,11 +976,13 @@ func file_baton_auction_state_proto_init() {
 		return
 	}
 	file_baton_auction_proto_init()
+	file_baton_blob_proto_init()
 	file_baton_identity_proto_init()
 	file_baton_auction_state_proto_msgTypes[0].OneofWrappers = []any{
 		(*AuctionCommand_Acts_)(nil),
 		(*AuctionCommand_Enrol)(nil),
 		(*AuctionCommand_Clock_)(nil),
+		(*AuctionCommand_Fill_)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -704,7 +990,7 @@ func file_baton_auction_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_auction_state_proto_rawDesc), len(file_baton_auction_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -30,13 +30,17 @@ type auctions struct {
 	hub *hub
 	// parsing is held while a spreadsheet is read, which may take much memory.
 	parsing chan struct{}
+	// filling is held while some lots of an intake are stored.
+	filling chan struct{}
 
 	mu           sync.Mutex
 	certificates [][]byte
 	certified    time.Time
 }
 
-func newAuctions(h *hub) *auctions { return &auctions{hub: h, parsing: make(chan struct{}, 1)} }
+func newAuctions(h *hub) *auctions {
+	return &auctions{hub: h, parsing: make(chan struct{}, 1), filling: make(chan struct{}, 1)}
+}
 
 // Apply implements replica.Service.
 func (x *auctions) Apply(entry *replica.Entry, command *proto.Command) (any, error) {
@@ -87,13 +91,13 @@ func (x *auctions) handle(link *stationLink, f *proto.Frame) {
 		call := f.GetAuction()
 		switch body := call.Body.(type) {
 		case *proto.AuctionFrame_Act:
-			outcomes, err := x.act(ctx, call.Caller, []*proto.Signed{body.Act})
+			outcomes, err := x.act(ctx, call, []*proto.Signed{body.Act})
 			if err != nil {
 				return nil, err
 			}
 			return (&proto.AuctionFrame{Body: &proto.AuctionFrame_Outcome{Outcome: outcomes[0]}}).Frame(), fault.Decode(outcomes[0].Error)
 		case *proto.AuctionFrame_Batch_:
-			outcomes, err := x.act(ctx, call.Caller, body.Batch.Acts)
+			outcomes, err := x.act(ctx, call, body.Batch.Acts)
 			all := &proto.AuctionFrame_Outcomes{Outcomes: outcomes}
 			return (&proto.AuctionFrame{Body: &proto.AuctionFrame_Outcomes_{Outcomes: all}}).Frame(), err
 		case *proto.AuctionFrame_Enrol:
@@ -116,14 +120,8 @@ func (x *auctions) view(ctx context.Context, look func(kv.Reader) error) error {
 
 // act has signed acts applied in order, and returns one outcome for each. The rules may stop short of the last, such as
 // when the auctions' clock has to tick first. The rest are then proposed again.
-func (x *auctions) act(ctx context.Context, caller string, acts []*proto.Signed) (outcomes []*proto.AuctionOutcome, err error) {
-	var key []byte
-	err = x.view(ctx, func(r kv.Reader) (err error) {
-		if key, err = auction.Vet(r, x.hub.self.Pin, caller, acts); err != nil {
-			return err
-		}
-		return x.roomForActs(r, acts)
-	})
+func (x *auctions) act(ctx context.Context, call *proto.AuctionFrame, acts []*proto.Signed) (outcomes []*proto.AuctionOutcome, err error) {
+	key, survey, err := x.vet(ctx, call, acts)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +130,7 @@ func (x *auctions) act(ctx context.Context, caller string, acts []*proto.Signed)
 		class = consensus.Bulk
 	}
 	for len(outcomes) < len(acts) {
-		command := &proto.AuctionCommand_Acts{Acts: acts[len(outcomes):], Key: key, Term: x.hub.replica.Status().Term}
+		command := &proto.AuctionCommand_Acts{Acts: acts[len(outcomes):], Key: key, Term: x.hub.replica.Status().Term, Survey: survey}
 		result, err := x.propose(ctx, class, &proto.AuctionCommand{Body: &proto.AuctionCommand_Acts_{Acts: command}})
 		if err == nil && result.Late != 0 {
 			err = x.tick(ctx, result.Late)
@@ -149,7 +147,27 @@ func (x *auctions) act(ctx context.Context, caller string, acts []*proto.Signed)
 			outcomes = append(outcomes, answer.Outcome)
 		}
 	}
-	return outcomes, nil
+	if survey != nil {
+		err = x.fill(ctx, call.Auction)
+	}
+	return outcomes, err
+}
+
+// vet does what comes before acts are proposed. It returns the caller's key, and a survey if they need one.
+func (x *auctions) vet(ctx context.Context, call *proto.AuctionFrame, acts []*proto.Signed) (key []byte, survey *proto.AuctionSurvey, err error) {
+	if err := x.fill(ctx, call.Auction); err != nil { // or the log would store the rest at one go
+		return nil, nil, err
+	}
+	err = x.view(ctx, func(r kv.Reader) (err error) {
+		if key, err = auction.Vet(r, x.hub.self.Pin, call.Caller, acts); err != nil {
+			return err
+		}
+		if len(acts) == 1 {
+			survey = auction.Survey(r, acts[0])
+		}
+		return x.roomForActs(r, acts)
+	})
+	return key, survey, err
 }
 
 // roomForActs returns fault.Full if acts would add to an auction that is too large to grow on the hubs' disks.
@@ -179,13 +197,9 @@ func (x *auctions) enrol(ctx context.Context, e *proto.AuctionEnrol) (*proto.Fra
 // forecast says what a void would do. Until the hubs can hold a void to that, it answers as an older hub does.
 func (x *auctions) forecast(ctx context.Context, call *proto.AuctionFrame) (*proto.Frame, error) {
 	var forecast *proto.AuctionForecast
-	err := x.hub.replica.Read(ctx, func(r kv.Reader) error {
+	err := x.read(ctx, call, func(r kv.Reader, v auction.Viewer) (err error) {
 		if err := ruleset.Require(r, 2, "foretelling a void"); err != nil {
 			return fault.Protocol.Errorf("%s", err.Error())
-		}
-		v, err := auction.View(r, call.Caller, call.Auction, call.Incarnation)
-		if err != nil {
-			return err
 		}
 		forecast, err = v.IfVoided(call.GetIfVoided(), x.hub.replica.Now(r))
 		return err

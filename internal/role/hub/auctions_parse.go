@@ -23,11 +23,7 @@ func (x *auctions) parse(ctx context.Context, call *proto.AuctionFrame) (*proto.
 		file  []byte
 		terms *proto.AuctionTerms
 	)
-	err := x.hub.replica.Read(ctx, func(r kv.Reader) error {
-		v, err := auction.View(r, call.Caller, call.Auction, call.Incarnation)
-		if err != nil {
-			return err
-		}
+	err := x.read(ctx, call, func(r kv.Reader, v auction.Viewer) (err error) {
 		if err := v.Staff(); err != nil {
 			return err
 		}

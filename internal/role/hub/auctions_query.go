@@ -29,11 +29,7 @@ func (x *auctions) query(ctx context.Context, call *proto.AuctionFrame) (*proto.
 			return x.upload(ctx, call)
 		}
 	}
-	err := x.hub.replica.Read(ctx, func(r kv.Reader) error {
-		v, err := auction.View(r, call.Caller, call.Auction, call.Incarnation)
-		if err != nil {
-			return err
-		}
+	err := x.read(ctx, call, func(r kv.Reader, v auction.Viewer) error {
 		return x.show(v, x.hub.replica.Now(r), call, reply)
 	})
 	return reply.Frame(), err

@@ -19,7 +19,7 @@ func (h *host) acts(c *proto.AuctionCommand_Acts) {
 		kv.SetNumber(h.tx, lastTerm, c.Term)
 	}
 	for _, signed := range c.Acts {
-		answer, err := h.answer(signed, c.Key)
+		answer, err := h.answer(signed, c)
 		if errors.Is(err, errUndecided) {
 			h.Late = h.stamp
 			return
@@ -33,7 +33,7 @@ func (h *host) acts(c *proto.AuctionCommand_Acts) {
 
 // answer takes an act once. It remembers refusals too, so that a repeat cannot succeed after its sender was told no.
 // The errors that it returns need no memory: a repeat would get them again.
-func (h *host) answer(signed *proto.Signed, key []byte) (Answer, error) {
+func (h *host) answer(signed *proto.Signed, c *proto.AuctionCommand_Acts) (Answer, error) {
 	act, err := Decode(signed)
 	if err != nil {
 		return Answer{}, err
@@ -44,7 +44,7 @@ func (h *host) answer(signed *proto.Signed, key []byte) (Answer, error) {
 	var v view
 	outcome := recall(h.tx, signed, act)
 	if act.GetCreate() == nil {
-		v, err = find(h.tx, act.Auction, act.Incarnation)
+		v, err = h.find(act.Auction, act.Incarnation)
 		if err != nil && outcome == nil { // the repeat of a deletion finds no auction, and still has its answer
 			return Answer{}, err
 		}
@@ -52,8 +52,8 @@ func (h *host) answer(signed *proto.Signed, key []byte) (Answer, error) {
 	if outcome != nil {
 		outcome.Duplicate = true
 	} else {
-		step := &proto.AuctionStep{Time: h.stamp, Act: signed, Key: keyOf(signed, key)}
-		outcome, err = h.decide(v, move{AuctionStep: step, act: act})
+		step := &proto.AuctionStep{Time: h.stamp, Act: signed, Key: keyOf(signed, c.Key)}
+		outcome, err = h.decide(v, move{AuctionStep: step, act: act, survey: c.Survey})
 		if err != nil {
 			return Answer{}, err
 		}
@@ -131,8 +131,7 @@ func (h *host) take(v view, m move, outcome *proto.AuctionOutcome) (err error) {
 	if err := h.checkUsers(named); err != nil {
 		return err
 	}
-	var blobs []*proto.AuctionPicture
-	m.lots, blobs, err = h.gather(act)
+	blobs, err := h.gather(v, &m)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func (h *host) obey(signed *proto.Signed, order *proto.AuctionOrder) error {
 	if err := CheckName(order.Auction); err != nil {
 		return err
 	}
-	v, err := find(h.tx, order.Auction, order.Incarnation)
+	v, err := h.find(order.Auction, order.Incarnation)
 	if err != nil {
 		return err
 	}

@@ -41,6 +41,10 @@ func Apply(tx kv.Txn, stamp int64, groups *hubside.Writer, c *proto.AuctionComma
 		h.Guest, h.Err = h.enrol(body.Enrol)
 	case *proto.AuctionCommand_Clock_:
 		h.clock(body.Clock)
+	case *proto.AuctionCommand_Fill_:
+		if v, err := find(tx, body.Fill.Auction, 0); err == nil {
+			h.fill(v, body.Fill.Lots)
+		}
 	default: // skipping it would leave this hub with a state of its own
 		tx.Fail(fault.Invalid.Errorf("the log has an auction command that this baton does not know; run a newer baton"))
 	}

@@ -47,29 +47,34 @@ func ReadBlob(r kv.Reader, b *proto.Blob) ([]byte, error) {
 	return value, nil
 }
 
-// gather returns the lots that an act adds, and the blobs that the auction must then keep.
-func (h *host) gather(act *proto.AuctionAct) (lots []*proto.AuctionLot, blobs []*proto.AuctionPicture, err error) {
-	name := catalogueOf(act)
-	catalogue, err := ReadBlob(h.tx, name)
-	if err == nil {
-		lots, err = lotsOf(act, catalogue)
-	}
+// readLots returns the lots that an act adds.
+func readLots(r kv.Reader, act *proto.AuctionAct) ([]*proto.AuctionLot, error) {
+	catalogue, err := ReadBlob(r, catalogueOf(act))
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	blobs = slices.Clone(act.GetEdit().GetPictures())
-	for _, l := range lots {
-		blobs = append(blobs, l.Pictures...)
+	return lotsOf(act, catalogue)
+}
+
+// gather gives a move the lots that it adds, unless its survey will do. It returns the blobs that the auction must then keep.
+func (h *host) gather(v view, m *move) (blobs []*proto.AuctionPicture, err error) {
+	name := catalogueOf(m.act)
+	if !v.stillFits(m.survey) || !blob.Has(h.tx, name) {
+		m.survey = nil
+		if m.lots, err = readLots(h.tx, m.act); err != nil {
+			return nil, err
+		}
 	}
+	blobs = slices.Concat(m.act.GetEdit().GetPictures(), m.survey.GetPictures(), picturesOf(m.lots))
 	for _, p := range blobs {
 		if !blob.Has(h.tx, p.Blob) {
-			return nil, nil, fault.NotFound.Errorf("the picture %x has not been uploaded, or has expired; upload it again", p.Blob.GetHash())
+			return nil, fault.NotFound.Errorf("the picture %x has not been uploaded, or has expired; upload it again", p.Blob.GetHash())
 		}
 	}
 	if !blob.Inline(name) {
 		blobs = append(blobs, &proto.AuctionPicture{Blob: name})
 	}
-	return lots, blobs, nil
+	return blobs, nil
 }
 
 // keep pins blobs for the life of the auction.

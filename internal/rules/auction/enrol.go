@@ -43,7 +43,7 @@ func (h *host) enrol(e *proto.AuctionEnrol) (*proto.Identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	v, err := find(h.tx, link.Auction, link.Incarnation)
+	v, err := h.find(link.Auction, link.Incarnation)
 	if err != nil {
 		return nil, err
 	}

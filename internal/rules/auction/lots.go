@@ -9,8 +9,12 @@ import (
 // maxAddEvents is how many lots may be added or changed at once with an event for each.
 const maxAddEvents = 100
 
-// add takes all of some lots, or none.
-func (s *sale) add(lots []*proto.AuctionLot, how *proto.AuctionAct_Add) error {
+// add takes all of a move's lots, or none.
+func (s *sale) add(m move, how *proto.AuctionAct_Add) error {
+	if m.survey != nil {
+		return s.addLater(m.survey, how)
+	}
+	lots := m.lots
 	if len(lots) == 0 {
 		return nil
 	}
@@ -44,7 +48,7 @@ func errTooManyLots(total uint64) error {
 // sortLots parts the new lots from those that the auction has. It returns the latter as changed, and stores nothing.
 func (s *sale) sortLots(lots []*proto.AuctionLot, update bool) (fresh []*proto.AuctionLot, revised []*lot, err error) {
 	for _, given := range lots {
-		if s.Info.Lots == 0 || s.tx.Get(s.part(numbersPart).Text(given.Id)) == nil {
+		if !s.has(given) {
 			fresh = append(fresh, given)
 			continue
 		}
@@ -66,6 +70,11 @@ func (s *sale) sortLots(lots []*proto.AuctionLot, update bool) (fresh []*proto.A
 	return fresh, revised, nil
 }
 
+// has reports whether the auction has a lot with the same id.
+func (v view) has(given *proto.AuctionLot) bool {
+	return v.Info.Lots > 0 && v.r.Get(v.part(numbersPart).Text(given.Id)) != nil
+}
+
 // kept returns what the hubs keep of a lot.
 func kept(given *proto.AuctionLot) *proto.AuctionLot {
 	l := public(given)
@@ -78,23 +87,40 @@ func (s *sale) insert(lots []*proto.AuctionLot, closes *proto.AuctionTime, annou
 	if len(lots) == 0 {
 		return nil
 	}
-	due, stagger, err := s.slots(closes, int64(len(lots)))
+	intake, err := s.makeRoom(uint64(len(lots)), closes)
 	if err != nil {
 		return err
 	}
 	for _, given := range lots {
-		s.Info.Lots++
-		s.Info.OpenLots++
-		l := &lot{Lot: kept(given), Number: s.Info.Lots, Due: due}
-		kv.SetNumber(s.tx, s.part(numbersPart).Text(given.Id), l.Number)
-		s.schedule(l, due)
-		due += stagger
-		s.publishLot(proto.AuctionEvent_ADDED, l, announceEach)
-	}
-	if stagger > 0 {
-		s.Slot = due
+		s.publishLot(proto.AuctionEvent_ADDED, s.enter(given, intake), announceEach)
 	}
 	return nil
+}
+
+// makeRoom counts some new lots, and returns their numbers and times. If it fails, it has changed nothing.
+func (s *sale) makeRoom(count uint64, closes *proto.AuctionTime) (*proto.AuctionIntake, error) {
+	due, stagger, err := s.slots(closes, int64(count))
+	if err != nil {
+		return nil, err
+	}
+	intake := &proto.AuctionIntake{Number: s.Info.Lots + 1, Due: due, Stagger: stagger, Step: s.step}
+	s.Info.Lots += count
+	s.Info.OpenLots += count
+	s.Wake = min(s.Wake, due)
+	if stagger > 0 {
+		s.Slot = due + int64(count)*stagger
+	}
+	return intake, nil
+}
+
+// enter gives a new lot an intake's next number and time. The caller saves the lot.
+func (s *sale) enter(given *proto.AuctionLot, intake *proto.AuctionIntake) *lot {
+	l := &lot{Lot: kept(given), Number: intake.Number, Due: intake.Due}
+	kv.SetNumber(s.tx, s.part(numbersPart).Text(given.Id), l.Number)
+	s.schedule(l, l.Due)
+	intake.Number++
+	intake.Due += intake.Stagger
+	return l
 }
 
 // publishLot saves a lot whose entry in the catalogue is new, with or without an event.

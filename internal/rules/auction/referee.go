@@ -16,6 +16,8 @@ type move struct {
 	act *proto.AuctionAct
 	// lots are those that the act adds, whether it carries them or names a catalogue.
 	lots []*proto.AuctionLot
+	// survey, unless it is nil, stands for the lots.
+	survey *proto.AuctionSurvey
 }
 
 // effects are what a step has to tell the world.
@@ -141,7 +143,7 @@ func (s *sale) create(m move) error {
 			return err
 		}
 	}
-	if err := s.add(m.lots, c.Add); err != nil {
+	if err := s.add(m, c.Add); err != nil {
 		return err
 	}
 	s.events = nil // there is nobody to tell yet
@@ -199,7 +201,7 @@ func (s *sale) obey(m move) (err error) {
 	case *proto.AuctionAct_Resume:
 		return s.resume()
 	case *proto.AuctionAct_Add_:
-		return s.add(m.lots, body.Add)
+		return s.add(m, body.Add)
 	case *proto.AuctionAct_Edit_:
 		return s.edit(body.Edit)
 	case *proto.AuctionAct_Withdraw:

@@ -1,6 +1,8 @@
 package auction
 
 import (
+	"math"
+
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
@@ -18,6 +20,7 @@ func Restore(tx kv.Txn, taken int64, groups *hubside.Writer) (paused []string) {
 	tx.Delete(lastTerm) // terms start again
 	for state := range kv.Records[proto.AuctionState](tx, states, states.End()) {
 		v := view{state, tx}
+		h.fill(v, math.MaxUint64)
 		h.dropLinks(v)
 		if v.interruptible() {
 			_, err := h.advance(v, move{AuctionStep: &proto.AuctionStep{Time: taken, Restored: true}})

@@ -72,7 +72,7 @@ func (h *host) versionFor(v view, m move) uint32 {
 	named := m.act.GetBid().GetBidder()
 	foundLoosely := named != "" && v.seatFor(named) == nil && v.seatLike(named) != nil
 	switch {
-	case (foundLoosely || hasNewFields(m.act, m.lots)) && ruleset.Has(h.tx, 2):
+	case (foundLoosely || hasNewFields(m.act, m.lots) || m.survey.GetNewFields()) && ruleset.Has(h.tx, 2):
 		return 2
 	case m.act.GetCreate() != nil:
 		return 1

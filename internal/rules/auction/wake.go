@@ -42,7 +42,7 @@ func (h *host) clock(c *proto.AuctionCommand_Clock) {
 	}
 	count := 0
 	for _, name := range h.tx.Scan(wakes, wakes.Number(uint64(reach)+1)) {
-		v, err := find(h.tx, string(name), 0)
+		v, err := h.find(string(name), 0)
 		if err == nil {
 			_, err = h.advance(v, move{AuctionStep: &proto.AuctionStep{Time: h.stamp, Tick: tick}})
 		}
