@@ -81,6 +81,24 @@ func TestAnAgentOfADeadDiskIsStillLostOnceItsStationIsRemoved(t *testing.T) {
 	hub.Fails(69, "site1 lost its data directory", "agent", "wait", id)
 }
 
+func TestAnAgentThatGoesWithAnHeirIsLost(t *testing.T) {
+	t.Parallel()
+	c := rig.NewCluster(t, rig.Layout{Hubs: 1})
+	stations, _ := c.AddSite("wh")
+	hub := c.At(c.Hubs[0])
+	id := lab{c.At(stations[0])}.detach("true")
+	hub.Run("identity", "revoke", stations[0].Name)
+	hub.Run("agent", "show", id)
+
+	for _, station := range stations[1:] { // one of them is the heir
+		station.Kill()
+		hub.Run("identity", "revoke", station.Name, "--now")
+	}
+	hub.Fails(69, "was removed from the cluster, and with it the agent", "agent", "wait", id)
+	hub.Fails(69, "with it the agent", "agent", "retry", id)
+	hub.Run("agent", "cancel", id)
+}
+
 func TestAStolenStationIsAskedForNothing(t *testing.T) {
 	t.Parallel()
 	c := rig.NewCluster(t, rig.Layout{Hubs: 1, Stations: 2})

@@ -566,8 +566,10 @@ type AgentMailbox struct {
 	Waiting   uint64 `protobuf:"varint,6,opt,name=waiting,proto3" json:"waiting,omitempty"`
 	Abandoned bool   `protobuf:"varint,7,opt,name=abandoned,proto3" json:"abandoned,omitempty"`
 	// Where it has handed its agents over to, and the number of the last of them in that dock's mailbox.
-	Heir          string `protobuf:"bytes,8,opt,name=heir,proto3" json:"heir,omitempty"`
-	LastBequest   uint64 `protobuf:"varint,9,opt,name=last_bequest,json=lastBequest,proto3" json:"last_bequest,omitempty"`
+	Heir        string `protobuf:"bytes,8,opt,name=heir,proto3" json:"heir,omitempty"`
+	LastBequest uint64 `protobuf:"varint,9,opt,name=last_bequest,json=lastBequest,proto3" json:"last_bequest,omitempty"`
+	// How many former docks the heir had then. If it has more, it has lost those agents.
+	HeirDisks     uint64 `protobuf:"varint,10,opt,name=heir_disks,json=heirDisks,proto3" json:"heir_disks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -661,6 +663,13 @@ func (x *AgentMailbox) GetHeir() string {
 func (x *AgentMailbox) GetLastBequest() uint64 {
 	if x != nil {
 		return x.LastBequest
+	}
+	return 0
+}
+
+func (x *AgentMailbox) GetHeirDisks() uint64 {
+	if x != nil {
+		return x.HeirDisks
 	}
 	return 0
 }
@@ -1153,7 +1162,7 @@ const file_baton_agent_post_proto_rawDesc = "" +
 	"\x06holder\x18\x02 \x01(\tR\x06holder\x12\x10\n" +
 	"\x03hop\x18\x03 \x01(\rR\x03hop\x12*\n" +
 	"\x06notice\x18\x04 \x01(\v2\x12.baton.AgentNoticeR\x06notice\x12\x12\n" +
-	"\x04heir\x18\x05 \x01(\tR\x04heir\"\xf0\x01\n" +
+	"\x04heir\x18\x05 \x01(\tR\x04heir\"\x8f\x02\n" +
 	"\fAgentMailbox\x12\x12\n" +
 	"\x04site\x18\x01 \x01(\tR\x04site\x12\x12\n" +
 	"\x04dock\x18\x02 \x01(\x04R\x04dock\x12!\n" +
@@ -1163,7 +1172,10 @@ const file_baton_agent_post_proto_rawDesc = "" +
 	"\awaiting\x18\x06 \x01(\x04R\awaiting\x12\x1c\n" +
 	"\tabandoned\x18\a \x01(\bR\tabandoned\x12\x12\n" +
 	"\x04heir\x18\b \x01(\tR\x04heir\x12!\n" +
-	"\flast_bequest\x18\t \x01(\x04R\vlastBequest\"\xc8\x01\n" +
+	"\flast_bequest\x18\t \x01(\x04R\vlastBequest\x12\x1d\n" +
+	"\n" +
+	"heir_disks\x18\n" +
+	" \x01(\x04R\theirDisks\"\xc8\x01\n" +
 	"\vAgentCursor\x12\x12\n" +
 	"\x04dock\x18\x01 \x01(\x04R\x04dock\x12\x12\n" +
 	"\x04mail\x18\x02 \x01(\x04R\x04mail\x12\x14\n" +

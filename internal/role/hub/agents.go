@@ -218,7 +218,7 @@ func (x *agents) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, 
 		reply, err = x.hub.peers.AskAny(ctx, ask.Frame())
 	}
 	if err == nil {
-		return x.explainUnknown(home, ask, reply)
+		return x.explainUnknown(ctx, home, ask, reply)
 	}
 	// No hub could reach the site. The state says whether there is such a site at all.
 	err = x.hub.replica.Read(ctx, func(r kv.Reader) error {
@@ -229,7 +229,7 @@ func (x *agents) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, 
 		if agent.IsSite(identity.Find(r, site)) {
 			return fault.Unavailable.Errorf("the station %s is not answering the hubs; check it with `baton status`", ask.Site)
 		}
-		if answer := hubside.Obituary(r, site, ask, time.Now().UnixNano()); answer != nil {
+		if answer := hubside.Obituary(r, home, ask, time.Now().UnixNano()); answer != nil {
 			reply = answer.Frame()
 			return nil
 		}
@@ -241,13 +241,13 @@ func (x *agents) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, 
 	return reply, nil
 }
 
-// explainUnknown returns a dock's reply, unless that is an heir's which knows nothing of an agent that its home had lost.
-func (x *agents) explainUnknown(home string, ask *proto.AgentAsk, reply *proto.Frame) (*proto.Frame, error) {
+// explainUnknown returns a dock's reply, unless that is an heir's which knows nothing of an agent that has been lost.
+func (x *agents) explainUnknown(ctx context.Context, home string, ask *proto.AgentAsk, reply *proto.Frame) (*proto.Frame, error) {
 	if ask.Site == home || !errors.Is(fault.Decode(reply.GetAgent().GetAnswer().GetError()), fault.NotFound) {
 		return reply, nil
 	}
-	err := x.hub.replica.View(func(r kv.Reader) error {
-		if answer := hubside.NeverBequeathed(r, home, ask, time.Now().UnixNano()); answer != nil {
+	err := x.hub.replica.Read(ctx, func(r kv.Reader) error {
+		if answer := hubside.Obituary(r, home, ask, time.Now().UnixNano()); answer != nil {
 			reply = answer.Frame()
 		}
 		return nil

@@ -31,9 +31,8 @@ func agents(events []history.Event) error {
 			runs[e.ID]++
 		case history.Ended:
 			excuses := func(why string) bool { return left.explain(plans[e.ID], why) }
-			_, home, _ := strings.Cut(e.ID, "@")
 			before, hasEnded := ends[e.ID]
-			if e.Name == "lost" && excuses(e.Why) && (!hasEnded || before.Why == e.Why || blames(e.Why, home)) {
+			if e.Name == "lost" && excuses(e.Why) && (!hasEnded || before.Why == e.Why || strings.Contains(e.Why, resultGone)) {
 				ends[e.ID] = e
 				continue
 			}
@@ -67,6 +66,9 @@ func (d departures) explain(plan history.Event, why string) bool {
 func blames(why, station string) bool {
 	return strings.Contains(why, "the station "+station+" ") || strings.Contains(why, "the station "+station+",")
 }
+
+// resultGone is in the error of an agent whose home, or an heir of that, has taken it with it.
+const resultGone = "with it the agent and any result"
 
 // wornOut is in the error of a step that lost its worker or its locks too often.
 const wornOut = "was cut short"

@@ -176,10 +176,16 @@ func TestOnlyAStationThatLeavesExcusesALoss(t *testing.T) {
 	lost := func(home string) event {
 		return event{Kind: history.Ended, ID: "j@" + home, Name: "lost", Why: "the station wh lost its data directory"}
 	}
+	gone := func(home string) event {
+		e := lost(home)
+		e.Why += ", and " + resultGone
+		return e
+	}
 	leaving, replaced := event{Kind: history.Leaving, Name: "wh", At: 10}, event{Kind: history.Replaced, Name: "wh", At: 20}
 	judge(t, agents, []example{
 		{"with its disk", events{submitted("lab", 5), leaving, replaced, lost("lab")}, ""},
-		{"its result too", events{submitted("wh", 5), failed("wh"), leaving, lost("wh")}, ""},
+		{"its result too", events{submitted("wh", 5), failed("wh"), leaving, gone("wh")}, ""},
+		{"a result that it had inherited", events{submitted("lab", 5), failed("lab"), leaving, gone("lab")}, ""},
 		{"a result that is kept elsewhere", events{submitted("lab", 5), failed("lab"), leaving, lost("lab")}, "and then as lost"},
 		{"begun afterwards", events{leaving, replaced, submitted("wh", 30), lost("wh")}, "ended as lost"},
 		{"another station", events{submitted("wh", 5), {Kind: history.Leaving, Name: "w"}, lost("wh")}, "ended as lost"},

@@ -1,10 +1,6 @@
 package hubside
 
 import (
-	"cmp"
-	"slices"
-
-	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
@@ -13,7 +9,7 @@ import (
 )
 
 // maxSuccessions bounds the search for an heir, since two sites that leave at once may name each other.
-const maxSuccessions = 64
+const maxSuccessions = 1024
 
 var inherited = kv.Table("custody/i") // site, the home in the ids of legs that it has inherited → 1
 
@@ -34,6 +30,7 @@ func (e entry) bequeath(home string, p *proto.AgentParcel) error {
 	}
 	e.change(home, func(box *proto.AgentMailbox) {
 		box.Heir = heir
+		box.HeirDisks = uint64(len(mailbox(e.tx, heir).FormerDocks))
 		box.LastBequest = last
 	})
 	return nil
@@ -99,29 +96,4 @@ func AwaitedHeir(r kv.Reader, site string) string {
 		return ""
 	}
 	return box.Heir
-}
-
-// Obituary answers a question about an agent whose home has left the cluster with no heir: the agent is lost.
-// It returns nil for any other request, and for an id that bears the mark of none of that site's docks.
-func Obituary(r kv.Reader, site string, ask *proto.AgentAsk, now int64) *proto.AgentAnswer {
-	box := mailbox(r, site)
-	return lostWith(append(box.FormerDocks, box.Dock), site, "was removed from the cluster", ask, now)
-}
-
-// NeverBequeathed is Obituary for an agent that a site's heir does not know, since it went with an earlier disk of that site.
-func NeverBequeathed(r kv.Reader, site string, ask *proto.AgentAsk, now int64) *proto.AgentAnswer {
-	return lostWith(mailbox(r, site).FormerDocks, site, "lost its data directory", ask, now)
-}
-
-func lostWith(docks []uint64, site, fate string, ask *proto.AgentAsk, now int64) *proto.AgentAnswer {
-	id := cmp.Or(ask.GetShow(), ask.GetFollow().GetId())
-	if !slices.ContainsFunc(docks, func(dock uint64) bool { return agent.Marked(id, dock) }) {
-		return nil
-	}
-	why := fault.Lost.Errorf("the station %s %s, and with it the agent and any result; check what the agent did, and run it again", site, fate)
-	lost := proto.AgentState_AGENT_STATE_LOST
-	if ask.GetFollow() != nil {
-		return &proto.AgentAnswer{News: &proto.AgentAnswer_News{Outcome: agent.Failure(lost, why)}}
-	}
-	return &proto.AgentAnswer{Agents: []*proto.AgentStatus{{Id: id, Owner: ask.Caller, Site: site, State: lost, Why: why.Error(), Ended: now}}}
 }
