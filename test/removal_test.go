@@ -95,7 +95,7 @@ func TestAnAgentThatGoesWithAnHeirIsLost(t *testing.T) {
 		hub.Run("identity", "revoke", station.Name, "--now")
 	}
 	hub.Fails(69, "was removed from the cluster, and with it the agent", "agent", "wait", id)
-	hub.Fails(69, "with it the agent", "agent", "retry", id)
+	hub.Fails(1, "with it the agent", "agent", "retry", id)
 	hub.Run("agent", "cancel", id)
 }
 

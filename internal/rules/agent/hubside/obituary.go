@@ -31,7 +31,7 @@ func Obituary(r kv.Reader, home string, ask *proto.AgentAsk, now int64) *proto.A
 	case *proto.AgentAsk_Cancel: // as for any agent that has ended
 		return new(proto.AgentAnswer)
 	default:
-		return &proto.AgentAnswer{Error: fault.Encode(why)}
+		return &proto.AgentAnswer{Error: fault.Encode(fault.Conflict.Errorf("%s", why.Error()))}
 	}
 }
 
