@@ -19,7 +19,7 @@ const (
 	decade     = 110
 )
 
-var peers = []string{"etcd", "Redis", "JetStream", "asynq", "xargs"}
+var peers = []string{"etcd", "Redis", "JetStream", "JetStream's fast batch", "Mosquitto", "NATS", "asynq", "River", "xargs"}
 
 // advantage turns a ratio so that more is better.
 func (c comparison) advantage(ratio float64) float64 {

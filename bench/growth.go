@@ -4,11 +4,17 @@ package main
 
 import (
 	"context"
+	"syscall"
 	"time"
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/cli/load"
+)
+
+const (
+	memoryEach metric = "KB each"
+	population metric = "clients"
 )
 
 // besideHeld has clients contend for one lock while some others are held.
@@ -49,20 +55,28 @@ func overGroups(groups, history int) setUp {
 	}
 }
 
-// idleClients reports a station's memory once its clients have been idle for long enough to exchange heartbeats.
-func idleClients(n int) setUp {
-	const perUser, idle = 100, 10 * time.Second
-	return func(ctx context.Context, s *scope) (trial, error) {
-		c, station, _, err := batonSite(ctx, s, 0)
-		for dialled := 0; dialled < n && err == nil; dialled += perUser {
-			if err = c.newUser(ctx); err == nil {
-				_, err = c.dialMany(ctx, perUser, station.address)
-			}
-		}
-		return func(ctx context.Context) (figures, error) {
-			bell.Sleep(ctx, idle)
-			resident, err := station.resident()
-			return figures{memory: resident}, err
-		}, err
+// idleClients reports what each client adds to a station's memory, once they have been idle for long enough to exchange
+// heartbeats. There are 20,000, or as many as the limit on open files allows.
+func idleClients(ctx context.Context, s *scope) (trial, error) {
+	const most, perUser, spareFiles, idle = 20_000, 100, 1000, 10 * time.Second
+	var files syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil {
+		return nil, err
 	}
+	c, station, _, err := batonSite(ctx, s, 0)
+	if err != nil {
+		return nil, err
+	}
+	empty, err := station.resident()
+	var clients uint64
+	for ; clients < most && clients+spareFiles < files.Cur && err == nil; clients += perUser {
+		if err = c.newUser(ctx); err == nil {
+			_, err = c.dialMany(ctx, perUser, station.address)
+		}
+	}
+	return func(ctx context.Context) (figures, error) {
+		bell.Sleep(ctx, idle)
+		resident, err := station.resident()
+		return figures{memoryEach: 1000 * (resident - empty) / float64(clients), population: float64(clients)}, err
+	}, err
 }

@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -80,12 +81,19 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 	defer l.close()
-	var all []comparison
+	var (
+		all    []comparison
+		failed []string
+	)
 	for _, w := range chosen {
 		comparisons, err := l.compare(ctx, w, o.rounds)
-		if err != nil {
-			l.keep = ctx.Err() == nil
-			return fmt.Errorf("%s: %w", w.name, err)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err != nil { // a whole run is long, so the other works still get their turn
+			fmt.Printf("%-21s FAILED: %v\n", w.name, err)
+			failed = append(failed, w.name)
+			l.keep = true
 		}
 		for _, c := range comparisons {
 			fmt.Println(c)
@@ -93,7 +101,10 @@ func run(ctx context.Context, o options) error {
 		all = append(all, comparisons...)
 	}
 	if o.chart != "" {
-		return os.WriteFile(o.chart, chart(all), 0o644)
+		err = os.WriteFile(o.chart, chart(all), 0o644)
 	}
-	return nil
+	if failed != nil {
+		err = errors.Join(err, fmt.Errorf("these works failed: %s", strings.Join(failed, ", ")))
+	}
+	return err
 }

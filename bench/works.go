@@ -30,10 +30,10 @@ var (
 var works = []work{
 	{"lock/wan", lockSystems(oneSite, turns(0, 3)), []goal{{rate, "etcd", 500}, {rate, "Redis", 0}}},
 	{"lock/wan/three-sites", lockSystems(threeSites, turns(0, 3)), []goal{{rate, "etcd", 250}, {rate, "Redis", 0}, {p99, "etcd", 0.2}, {p99, "Redis", 0}}},
-	{"lock/local", lockSystems(local, turns(0, 1)), []goal{{rate, "etcd", 30}, {rate, "Redis", 0.8}, {p99, "Redis", 0}}},
+	{"lock/local", lockSystems(local, turns(0, 1)), []goal{{rate, "etcd", 30}, {rate, "Redis", 1.2}, {p99, "Redis", 0}}},
 	{
 		"lock/one-client", append(lockSystems(alone, turns(0, 1)), system{"a bare round trip", roundTrips}),
-		[]goal{{rate, "Redis", 1}, {rate, "etcd", 0}, {rate, "a bare round trip", 0}},
+		[]goal{{rate, "Redis", 1.2}, {rate, "etcd", 0}, {rate, "a bare round trip", 0}},
 	},
 	{"lock/wan/new-names", lockSystems(place{clients: 1, sites: 1, delay: wanDelay}, newNames), []goal{{rate, "etcd", 1.8}, {rate, "Redis", 0}}},
 	{"lock/bytes", lockSystems(place{clients: contenders, sites: 1, counted: true}, bytesPerTurn)[:2], []goal{{traffic, "", 200}, {traffic, "etcd", 0}}},
@@ -46,7 +46,7 @@ var works = []work{
 	},
 	{
 		"messages/one-by-one", append(streamSystems(0, oneByOne), system{"bare Raft", bareRaft(1)}, system{"one sync", syncs}),
-		[]goal{{p50, "JetStream", 1.3}, {rate, "bare Raft", 0}, {p50, "one sync", 0}},
+		[]goal{{p50, "JetStream", 1}, {rate, "bare Raft", 0}, {p50, "one sync", 0}},
 	},
 	{"messages/keys", []system{{"with keys", farMessages(true)}, {"without", farMessages(false)}}, []goal{{rate, "without", 0.5}}},
 	{"messages/100-readers", streamSystems(100, pipeline), []goal{{rate, "JetStream", 4}}},
@@ -82,9 +82,9 @@ var works = []work{
 
 	growth("clients", "320", "32", locking(batonLocks, place{clients: 320, sites: 1}, turns(0, 1)), locking(batonLocks, local, turns(0, 1))),
 	growth("held-locks", "10,000", "1,000", besideHeld(10_000), besideHeld(1000)),
-	growth("groups", "100", "10", overGroups(100, 0), overGroups(10, 0)),
+	{"growth/groups", []system{{"100", overGroups(100, 0)}, {"10", overGroups(10, 0)}}, []goal{{rate, "10", 0.9}}},
 	growth("history", "1,000,000", "100,000", overGroups(1, 1_000_000), overGroups(1, 100_000)),
-	{"idle-clients", []system{{"Baton", idleClients(10_000)}}, []goal{{memory, "", 500}}},
+	{"idle-clients", []system{{"Baton", idleClients}}, []goal{{memoryEach, "", 20}, {population, "", 0}}},
 }
 
 func growth(what, many, few string, large, small setUp) work {

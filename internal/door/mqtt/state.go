@@ -17,7 +17,7 @@ import (
 const (
 	// saveDelay is how long a session's progress may go unsaved. If its station dies, QoS 1 messages since then come again.
 	saveDelay = 250 * time.Millisecond
-	// farOn is how many entries an idle session may pass unsaved, and so would have to look through again.
+	// farOn is about how many entries an idle session may pass unsaved, and so would have to look through again.
 	farOn = 100_000
 	// endPatience is how long a connection's end waits for the log. stopPatience is the same when the station is stopping.
 	endPatience  = 10 * time.Second
@@ -155,7 +155,8 @@ func (c *conn) saveIfFarOn() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.keepUp()
-	if c.next > c.savedNext+farOn {
+	stagger := c.number % farOn // or a whole fleet would save at the same renewal
+	if c.next > c.savedNext+farOn/2+stagger {
 		c.saveSoon()
 	}
 }

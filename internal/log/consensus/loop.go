@@ -87,9 +87,16 @@ func (l *loop) drive() (err error) {
 	// A ticker drops the ticks that a paused process misses.
 	ticker := time.NewTicker(l.cfg.Tick)
 	defer ticker.Stop()
+	// A leader with no other member has no heartbeats to send, and waking is most of what it costs while idle.
+	seldom := time.NewTicker(electionTicks * l.cfg.Tick)
+	defer seldom.Stop()
 	l.campaignIfAlone()
 	for l.ctx.Err() == nil {
 		l.advance()
+		ticks := ticker.C
+		if l.leading != nil && len(l.state.roster.members) == 1 {
+			ticks = seldom.C
+		}
 		select {
 		case m := <-l.inbox:
 			l.receive(m)
@@ -108,7 +115,7 @@ func (l *loop) drive() (err error) {
 			l.snapshotEnded(s)
 		case successor := <-l.handOver:
 			l.transferTo(successor)
-		case <-ticker.C:
+		case <-ticks:
 			l.tick()
 		case <-l.wake:
 		case <-l.ctx.Done():

@@ -19,6 +19,8 @@ const (
 	renewalPatience = 2 * time.Second
 	// proposalBytes is the size at which a frame of proposals takes no more.
 	proposalBytes = 128 << 10
+	// idleTick is the pause between ticks while there is only the run to renew. Waking is most of what an idle station costs.
+	idleTick = 250 * time.Millisecond
 )
 
 // locks is the I/O around package stationside, for one log. Here "the hubs" are whoever keeps that log.
@@ -30,6 +32,8 @@ type locks struct {
 	wing    *wing
 	started chan struct{} // closed when the first run has begun
 	start   sync.Once
+	// attached rings when a client attaches.
+	attached bell.Bell
 
 	mu       sync.Mutex
 	clock    lock.Clock
@@ -139,22 +143,36 @@ func (l *locks) count(send stationside.Send) {
 }
 
 func (l *locks) run(ctx context.Context) error {
-	pause := stationside.TickEvery
-	for bell.Sleep(ctx, pause) {
-		l.step(func(now lock.Time) {
-			pause = stationside.TickEvery
-			if l.hub == nil && l.wing.remote() { // there may be many, with nothing to do
-				pause = time.Second
-			}
-			l.rules.Tick(now)
-			// A site has only one log to try, and so has the station inside a hub.
-			hasChoice := l.wing == l.station.hubs && !l.station.Inside
-			if l.hub != nil && hasChoice && l.rules.Unanswered(now) > renewalPatience {
-				l.hub.Fail(fault.Unavailable.Errorf("the hub has not renewed this station's lease for %v", renewalPatience))
-			}
-		})
+	for ctx.Err() == nil {
+		var (
+			pause    time.Duration
+			attached <-chan struct{}
+		)
+		l.step(func(now lock.Time) { pause, attached = l.tick(now) })
+		select {
+		case <-time.After(pause):
+		case <-attached:
+		case <-ctx.Done():
+		}
 	}
 	return nil
+}
+
+// tick returns the pause before the next one. If that is long, it also returns a channel that cuts it short. The mutex is held.
+func (l *locks) tick(now lock.Time) (pause time.Duration, attached <-chan struct{}) {
+	l.rules.Tick(now)
+	// A site has only one log to try, and so has the station inside a hub.
+	hasChoice := l.wing == l.station.hubs && !l.station.Inside
+	if l.hub != nil && hasChoice && l.rules.Unanswered(now) > renewalPatience {
+		l.hub.Fail(fault.Unavailable.Errorf("the hub has not renewed this station's lease for %v", renewalPatience))
+	}
+	switch {
+	case l.hub == nil && l.wing.remote(): // there may be many, with nothing to do
+		return time.Second, nil
+	case l.rules.Idle():
+		return idleTick, l.attached.Next()
+	}
+	return stationside.TickEvery, nil
 }
 
 // feed is the locks' part of one control link.

@@ -75,6 +75,7 @@ func (c *lockClient) receive(up *proto.LockUp) *wire.Conn {
 	now := c.clock.At(time.Now())
 	if up.GetAttach() != nil {
 		c.wing.control.want()
+		c.attached.Ring()
 	}
 	if c.link == 0 {
 		c.lastLink++

@@ -23,6 +23,9 @@ func (s *Station) Census() Census {
 	return c
 }
 
+// Idle reports whether Tick has nothing to do but renew the run.
+func (s *Station) Idle() bool { return len(s.sessions) == 0 && len(s.batons) == 0 }
+
 // Lent reports whether the station serves a request on a link by itself.
 func (s *Station) Lent(link Link, request uint64) bool {
 	c := s.links[link]
