@@ -174,7 +174,8 @@ func TestCloseReleasesNothingUntilItsMessagesAreOrdered(t *testing.T) {
 		sent := &proto.GroupSent{Ticket: send.Ticket, Outcomes: []*proto.GroupOutcome{{First: 1, Last: 1, Seq: 2}}}
 		st.Send((&proto.GroupFrame{Body: &proto.GroupFrame_Sent{Sent: sent}}).Frame())
 		frames := st.take()
-		if len(frames) != 2 || frames[0].GetLockUp().GetRelease() == nil || !frames[1].GetLockUp().GetLeave() {
+		farewell := len(frames) == 3 && frames[0].GetGroup().GetSend().GetFarewell()
+		if !farewell || frames[1].GetLockUp().GetRelease() == nil || !frames[2].GetLockUp().GetLeave() {
 			t.Errorf("its last words were %v", frames)
 		}
 		if err := <-closed; err != nil {

@@ -164,6 +164,8 @@ func (e entry) move(held *proto.AgentCustody, home string, p *proto.AgentParcel)
 	move := p.GetMove()
 	if first, _ := agent.Home(held.Id); move.To == first { // other docks know a leg's home only from its id
 		move.To = home
+	} else if id := identity.Find(e.tx, move.To); id.GetRevoked() { // its sender had yet to hear
+		move.To = cmp.Or(e.standIn(id), move.To)
 	}
 	// A leg that cannot go on goes home, which always has room for its own. So no mailbox holds up another.
 	var refusal error
@@ -196,6 +198,17 @@ func (e entry) move(held *proto.AgentCustody, home string, p *proto.AgentParcel)
 	held.Hop = move.Leg.Hop
 	kv.Save(e.tx, holders.Text(held.Id), held)
 	return nil
+}
+
+// standIn returns another station of a revoked one's site, or "". That passes a leg on if it has no worker for it.
+func (e entry) standIn(revoked *proto.Identity) (name string) {
+	for _, station := range identity.Stations(e.tx, identity.SiteOf(revoked)) {
+		name = station.Name
+		if offer := Offer(e.tx, name); offer != nil && !offer.Silent {
+			break
+		}
+	}
+	return name
 }
 
 // abandon tells the home of each leg that a site holds that it is lost, and gives up the site's schedules.

@@ -384,3 +384,16 @@ func TestOnlyAnItineraryGoesOnWithoutItsHome(t *testing.T) {
 		}
 	}
 }
+
+func TestAStepForASiteOutlastsTheStationThatItWasSentTo(t *testing.T) {
+	w := newWorld(t, 1)
+	id := w.submit(w.sites[0], proto.AgentDispatch_AGENT_DISPATCH_ITINERARY, "b")
+	identity.Change(w.hubs, &proto.Identity{Name: "c", Role: proto.Role_ROLE_STATION, Site: "b"})
+	identity.Change(w.hubs, &proto.Identity{Name: "b", Role: proto.Role_ROLE_STATION, Revoked: true})
+	w.sites = slices.Delete(w.sites, 1, 2)
+	w.settle()
+	leg := stationside.LoadLeg(w.sites[0].disk, id)
+	if leg.Outcome.GetState() != proto.AgentState_AGENT_STATE_DONE || w.value(w.sites[0], leg.Outcome.Output) != ">c" {
+		t.Errorf("the agent has ended as %v", leg.Outcome)
+	}
+}
