@@ -84,6 +84,7 @@ func (c *Client) Run(ctx context.Context, a Agent) (Result, error) {
 // Submit returns the id of an agent or a batch once it is on the disk of the client's station, which is its home from then on.
 //
 // The agent survives the death of any server, so a step may run more than once; the agent has one result.
+// If that station is removed before it answers, and has not passed the agent on, the error matches [ErrLost].
 func (c *Client) Submit(ctx context.Context, a Agent) (id string, err error) {
 	r := &agentRun{client: c, Follower: Follower{Notify: a.Notify}}
 	if err := r.submit(ctx, &a); err != nil {

@@ -2,6 +2,7 @@ package baton
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 
@@ -31,6 +32,12 @@ func (r *agentRun) submit(ctx context.Context, a *Agent) error {
 	}
 	r.home, r.address = r.client.Station()
 	unanswered, err := r.deliver(ctx, a.Key, plan, values)
+	if unanswered != nil && errors.Is(err, fault.Lost) { // the home has gone, and may have left the agent to an heir
+		_, unknown := r.ask(ctx, &proto.AgentAsk{Body: &proto.AgentAsk_Show{Show: r.id}})
+		if !errors.Is(unknown, fault.NotFound) {
+			return unknown
+		}
+	}
 	if unanswered != nil && ctx.Err() != nil { // the home may have taken it all the same
 		r.cancel(unanswered)
 	}

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -97,6 +98,40 @@ func TestAnAgentThatGoesWithAnHeirIsLost(t *testing.T) {
 	hub.Fails(69, "was removed from the cluster, and with it the agent", "agent", "wait", id)
 	hub.Fails(1, "with it the agent", "agent", "retry", id)
 	hub.Run("agent", "cancel", id)
+}
+
+func TestASubmissionOutlastsTheRemovalOfItsStation(t *testing.T) {
+	t.Parallel()
+	for name, want := range map[string]error{"accepted": nil, "never heard": baton.ErrLost} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := rig.NewCluster(t, rig.Layout{Hubs: 1, Stations: 1})
+			hub, station := c.At(c.Hubs[0]), c.Stations[0]
+			gate := rig.NewGate(t, station.Address)
+			client := c.Dial(baton.Config{}, c.Hubs[0])
+			auctionOK(t, client.MoveTo(rig.Context(t), gate.Address))
+			submit := func(name string) error {
+				_, err := client.Submit(rig.Context(t), baton.Agent{Name: name, Service: "none"})
+				return err
+			}
+			auctionOK(t, submit("first")) // so that the next takes one request
+
+			answer := make(chan error, 1)
+			gate.Down.On.Store(true)
+			gate.Up.On.Store(want != nil)
+			go func() { answer <- submit("second") }()
+			rig.Until(t, "the submission is on its way", func() bool {
+				const moreThanAHeartbeat = 150
+				return gate.Up.Bytes.Load() > moreThanAHeartbeat || strings.Contains(c.At(station).Run("agent", "list"), "second")
+			})
+			hub.Run("identity", "revoke", station.Name)
+			station.Kill()
+			gate.Reset()
+			if err := <-answer; !errors.Is(err, want) {
+				t.Errorf("the submission got %v, want %v", err, want)
+			}
+		})
+	}
 }
 
 func TestAStolenStationIsAskedForNothing(t *testing.T) {

@@ -233,6 +233,10 @@ func (x *agents) relay(ctx context.Context, ask *proto.AgentAsk) (*proto.Frame, 
 			reply = answer.Frame()
 			return nil
 		}
+		submitting := ask.GetSubmit() != nil || ask.GetBlob().GetPut() != nil || ask.GetBlob().GetSeal() != nil
+		if submitting && identity.Find(r, site).GetRevoked() {
+			return fault.Lost.Errorf("the station %s was removed from the cluster before it answered; submit the agent again", home)
+		}
 		return agent.NoSite(ask.Site)
 	})
 	if err != nil {

@@ -42,7 +42,7 @@ func (c *client) runner(loops *sync.WaitGroup) func(context.Context) error {
 		var err error
 		if e.ID, err = c.Submit(ctx, agent); err != nil {
 			<-room
-			return err
+			return excuse(err, baton.ErrLost) // its station was removed meanwhile
 		}
 		c.Add(e)
 		loops.Go(func() {
