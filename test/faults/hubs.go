@@ -15,6 +15,9 @@ import (
 	"github.com/baton/baton/internal/base/bell"
 )
 
+// leaderPatience is how long each server has to say who leads, before a fault is aimed.
+const leaderPatience = 300 * time.Millisecond
+
 // ask puts one request to one server, as the admin.
 func (c *cluster) ask(ctx context.Context, server *process, within time.Duration, request func(context.Context, *baton.Client) error) error {
 	ctx, cancel := context.WithTimeout(ctx, within)
@@ -29,23 +32,19 @@ func (c *cluster) ask(ctx context.Context, server *process, within time.Duration
 
 // leader returns the seat of the hub that leads, or the first if no hub can say at once.
 func (c *cluster) leader(ctx context.Context) string {
-	return c.leaderOf(ctx, c.hubs, func(n baton.Node) bool { return n.Leader })
-}
-
-func (c *cluster) leaderOf(ctx context.Context, seats []string, leads func(baton.Node) bool) string {
-	for _, asked := range seats {
+	for _, asked := range c.hubs {
 		var status baton.Status
-		_ = c.ask(ctx, c.seated(asked), 300*time.Millisecond, func(ctx context.Context, admin *baton.Client) (err error) { // the next may know
+		_ = c.ask(ctx, c.seated(asked), leaderPatience, func(ctx context.Context, admin *baton.Client) (err error) { // the next may know
 			status, err = admin.Status(ctx)
 			return err
 		})
-		for _, seat := range seats {
-			if slices.ContainsFunc(status.Nodes, func(n baton.Node) bool { return leads(n) && n.Name == c.seated(seat).name }) {
+		for _, seat := range c.hubs {
+			if slices.ContainsFunc(status.Nodes, func(n baton.Node) bool { return n.Leader && n.Name == c.seated(seat).name }) {
 				return seat
 			}
 		}
 	}
-	return seats[0]
+	return c.hubs[0]
 }
 
 // insist repeats a request at each seated hub in turn, as an operator would, until one grants it.

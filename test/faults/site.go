@@ -90,8 +90,17 @@ func (d dealer) withinSite() fault {
 }
 
 // siteLeader returns the seat of the station that leads the warehouse, or the first if none can say at once.
+// It reads their metrics, since a client would learn of the proxies, and turn to them as a stranger.
 func (c *cluster) siteLeader(ctx context.Context) string {
-	return c.leaderOf(ctx, c.stations(), func(n baton.Node) bool { return n.Seat == "leader" })
+	for _, seat := range c.stations() {
+		patience, cancel := context.WithTimeout(ctx, leaderPatience)
+		metrics, _ := c.scrape(patience, seat) // the next may lead
+		cancel()
+		if strings.Contains(metrics, "baton_site_is_leader 1") {
+			return seat
+		}
+	}
+	return c.stations()[0]
 }
 
 // awaitThree waits until the hubs show that the seated stations, and no others, lead or vote.

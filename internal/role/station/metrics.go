@@ -87,6 +87,9 @@ func (s *Station) report(r metrics.Report) {
 }
 
 func (s *Station) reportPlaces(r metrics.Report) {
+	if own := s.places.own.Load(); own != nil {
+		r.Flag("site_is_leader", "Whether this station leads its site's log.", own.Leads())
+	}
 	views, _ := s.places.ownViews() // a failure of the disk shows elsewhere
 	for _, view := range views {
 		prefix := view.Placement.GetPrefix()
