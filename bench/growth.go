@@ -58,7 +58,7 @@ func overGroups(groups, history int) setUp {
 // idleClients reports what each client adds to a station's memory, once they have been idle for long enough to exchange
 // heartbeats. There are 20,000, or as many as the limit on open files allows.
 func idleClients(ctx context.Context, s *scope) (trial, error) {
-	const most, perUser, spareFiles, idle = 20_000, 100, 1000, 10 * time.Second
+	const most, perUser, spareFiles, idle = 20_000, 100, 1200, 10 * time.Second // a station keeps 1,024 files for itself
 	var files syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil {
 		return nil, err
