@@ -31,7 +31,7 @@ func (c comparison) advantage(ratio float64) float64 {
 
 // chart draws how many times better than each peer Baton is, on a logarithmic scale.
 func chart(all []comparison) []byte {
-	rows := slices.DeleteFunc(slices.Clone(all), func(c comparison) bool { return !slices.Contains(peers, c.peer) })
+	rows := slices.DeleteFunc(slices.Clone(all), func(c comparison) bool { return c.subject != "Baton" || !slices.Contains(peers, c.peer) })
 	x := func(advantage float64) float64 { return evenX + decade*min(max(math.Log10(advantage), -1), 3.3) }
 	bottom := chartTop + rowHeight*len(rows)
 	var svg bytes.Buffer
