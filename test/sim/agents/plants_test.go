@@ -63,8 +63,8 @@ var plants = []mutate.Plant{
 	// Lost sites and hubs.
 	{Name: "new disk keeps the old one's visitors", Checks: "progress", From: 19, File: "hubside/custody.go",
 		Old: `e.abandon(c.Site, "lost its data directory")`, New: `if !BROKEN { e.abandon(c.Site, "lost its data directory") }`},
-	{Name: "agent of a dead disk is unknown", Checks: "result", From: 7, File: "hubside/bequest.go",
-		Old: "if !slices.ContainsFunc(docks,", New: "if BROKEN || !slices.ContainsFunc(docks,"},
+	{Name: "agent of a dead disk is unknown", Checks: "result", From: 7, File: "hubside/obituary.go",
+		Old: `if site == "" {`, New: `if BROKEN || site == "" {`},
 	{Name: "heir is not sent what comes late", Checks: "progress", From: 1, File: "hubside/bequest.go",
 		Old: `if box.Heir == "" {`, New: `if box.Heir == "" || BROKEN {`},
 	{Name: "heir reports its own log to itself", Checks: "log", From: 8065, File: "stationside/sighting.go",
