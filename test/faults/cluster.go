@@ -207,7 +207,7 @@ func (c *cluster) start(ctx context.Context) error {
 	for _, name := range history.Devices {
 		c.chores.Go(func() { c.runDevice(c.ctx, name, deviceKey) })
 	}
-	return nil
+	return c.startRebooters(ctx)
 }
 
 // rotated returns the proxies of some machines, from the i-th on and round again.

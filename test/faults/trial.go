@@ -125,7 +125,7 @@ func (c *cluster) read() []history.Event {
 // settle waits for all that must happen once the faults have stopped. It gives up when nothing more has for a while.
 func (c *cluster) settle(ctx context.Context) bool {
 	calm := history.Now()
-	var duties []string
+	duties := check.RebootDuties()
 	for _, name := range c.clients {
 		duties = append(duties, check.Duties(name, name == transient || slices.Contains(pythons, name))...)
 	}

@@ -6,10 +6,12 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/anishathalye/porcupine"
 
+	"github.com/baton/baton/internal/rules/reboot"
 	"github.com/baton/baton/test/faults/history"
 )
 
@@ -135,6 +137,9 @@ func exclusion(events []history.Event) error {
 func fences(events []history.Event) error {
 	byLock := holds(events)
 	for _, name := range slices.Sorted(maps.Keys(byLock)) {
+		if strings.HasPrefix(name, reboot.LockPrefix) { // FleetLock tells no fence
+			continue
+		}
 		list, byFence := byLock[name], map[uint64]*hold{}
 		highest := make([]*hold, len(list)) // among those up to each
 		for i, h := range list {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/baton/baton/internal/rules/reboot"
 	"github.com/baton/baton/test/faults/history"
 )
 
@@ -24,6 +25,16 @@ func Duties(client string, transient bool) (duties []string) {
 	}
 	for _, what := range work {
 		duties = append(duties, client+"'s "+what)
+	}
+	return duties
+}
+
+// RebootDuties returns what the FleetLock clients must get done once the faults have stopped.
+func RebootDuties() (duties []string) {
+	for _, name := range history.Rebooters {
+		for _, group := range history.RebootGroups {
+			duties = append(duties, name+"'s turn at "+reboot.LockPrefix+group)
+		}
 	}
 	return duties
 }
@@ -77,6 +88,9 @@ func kindOfHold(e history.Event) string {
 func deed(e history.Event) string {
 	switch e.Kind {
 	case history.Held:
+		if strings.HasPrefix(e.Names[0], reboot.LockPrefix) {
+			return "turn at " + e.Names[0]
+		}
 		return kindOfHold(e) + under(e.Names[0])
 	case history.Wrote:
 		return "write" + under(e.Name)
@@ -225,6 +239,9 @@ func Coverage(events []history.Event, calm, duration time.Duration) error {
 	counts, least := Tally(events, calm), int(duration/(20*time.Second))
 	var thin []string
 	work := append(lockWork(), "message", "message"+under(history.Settled), "message"+under(history.Roaming), "stored message", "read", "bid", "agent")
+	for _, group := range history.RebootGroups {
+		work = append(work, "turn at "+reboot.LockPrefix+group)
+	}
 	for _, name := range work {
 		if counts[name] < least {
 			thin = append(thin, fmt.Sprintf("%s: %d", name, counts[name]))

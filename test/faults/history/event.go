@@ -136,4 +136,8 @@ var (
 	Shapes = []string{Plain, Failing, Once, Locked, Itinerary, Returning, Cloned}
 	// Devices are the MQTT clients.
 	Devices = []string{"device1", "device2"}
+	// Rebooters are the FleetLock clients. They are told no fences.
+	Rebooters = []string{"machine1", "machine2"}
+	// The lock of the first of the RebootGroups is at the hubs, and that of the second is placed with [Settled].
+	RebootGroups = []string{"default", "depot"}
 )
