@@ -1393,7 +1393,9 @@ type GroupCursor struct {
 	Next  uint64 `protobuf:"varint,4,opt,name=next,proto3" json:"next,omitempty"`
 	Realm string `protobuf:"bytes,5,opt,name=realm,proto3" json:"realm,omitempty"`
 	// From a client. If there are any, only messages whose topic fits one are wanted.
-	Filters       []string `protobuf:"bytes,6,rep,name=filters,proto3" json:"filters,omitempty"`
+	Filters []string `protobuf:"bytes,6,rep,name=filters,proto3" json:"filters,omitempty"`
+	// From a client. The entries that say who has joined and left are not wanted.
+	OnlyMessages  bool `protobuf:"varint,7,opt,name=only_messages,json=onlyMessages,proto3" json:"only_messages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1468,6 +1470,13 @@ func (x *GroupCursor) GetFilters() []string {
 		return x.Filters
 	}
 	return nil
+}
+
+func (x *GroupCursor) GetOnlyMessages() bool {
+	if x != nil {
+		return x.OnlyMessages
+	}
+	return false
 }
 
 // GroupMark is a cursor that the hubs keep under a name.
@@ -4096,14 +4105,15 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x04Join\x1a\a\n" +
 	"\x05Leave\x1a\b\n" +
 	"\x06DeleteB\x06\n" +
-	"\x04body\"\xa1\x01\n" +
+	"\x04body\"\xc6\x01\n" +
 	"\vGroupCursor\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x16\n" +
 	"\x06reader\x18\x02 \x01(\tR\x06reader\x12 \n" +
 	"\vincarnation\x18\x03 \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04next\x18\x04 \x01(\x04R\x04next\x12\x14\n" +
 	"\x05realm\x18\x05 \x01(\tR\x05realm\x12\x18\n" +
-	"\afilters\x18\x06 \x03(\tR\afilters\"k\n" +
+	"\afilters\x18\x06 \x03(\tR\afilters\x12#\n" +
+	"\ronly_messages\x18\a \x01(\bR\fonlyMessages\"k\n" +
 	"\tGroupMark\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x06cursor\x18\x02 \x01(\v2\x12.baton.GroupCursorR\x06cursor\x12\x1e\n" +

@@ -55,7 +55,7 @@ func appendMessages(list []*message, b *proto.GroupBlock, next uint64, clock *pr
 // read gives take each page's messages, from the entry next onwards, with the entry that follows that page.
 // It goes on until take or the group refuses, or ctx ends.
 func (l *link) read(ctx context.Context, next uint64, filters []string, take func(page []*message, next uint64) error) error {
-	cursor := &proto.GroupCursor{Group: l.broker.ref.Name, Next: next}
+	cursor := &proto.GroupCursor{Group: l.broker.ref.Name, Next: next, OnlyMessages: true}
 	if len(filters) <= topic.MaxFilters {
 		cursor.Filters = filters
 	}

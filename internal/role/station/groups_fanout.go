@@ -114,10 +114,10 @@ func (f *fanout) page(w *watch, next uint64) ([]*proto.GroupBlock, <-chan struct
 }
 
 // lodge gives a reader with filters a bed at a watch, until leave is called.
-func (f *fanout) lodge(w *watch, filters []string) (bed *stationside.Bed, leave func()) {
+func (f *fanout) lodge(w *watch, r *reader) (bed *stationside.Bed, leave func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	bed = w.dormitory.Add(filters)
+	bed = w.dormitory.Add(r.cursor.Reader, r.filters, r.onlyMessages)
 	return bed, func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()

@@ -28,8 +28,9 @@ type reader struct {
 	id     uint64
 	cursor *proto.GroupCursor
 	// filters choose the topics that it wants. With none it wants every message.
-	filters []string
-	spent   chan struct{} // holds a token for each page that the client has not given credit for
+	filters      []string
+	onlyMessages bool
+	spent        chan struct{} // holds a token for each page that the client has not given credit for
 	// hasToken says that spent has one for the next page already.
 	hasToken bool
 	stop     context.CancelFunc
@@ -94,7 +95,10 @@ func (c *groupClient) startReader(read *proto.GroupFrame_Read) {
 		return
 	}
 	ctx, stop := context.WithCancel(c.Context())
-	r := &reader{client: c, id: read.Id, cursor: c.own(read.Cursor), filters: read.Cursor.Filters, spent: make(chan struct{}, group.ReadWindow), stop: stop}
+	r := &reader{
+		client: c, id: read.Id, cursor: c.own(read.Cursor), filters: read.Cursor.Filters, onlyMessages: read.Cursor.OnlyMessages,
+		spent: make(chan struct{}, group.ReadWindow), stop: stop,
+	}
 	c.readers[r.id] = r
 	c.Go(func(context.Context) {
 		defer stop()
@@ -164,7 +168,7 @@ func (r *reader) serveStay(ctx context.Context) error {
 	defer fanout.leave(w)
 	if len(r.filters) > 0 {
 		var leave func()
-		r.bed, leave = fanout.lodge(w, r.filters)
+		r.bed, leave = fanout.lodge(w, r)
 		defer leave()
 	}
 	r.wing().bulk.want()
@@ -177,7 +181,7 @@ func (r *reader) serveStay(ctx context.Context) error {
 	}
 	r.hasToken = false
 	r.client.Send((&proto.GroupFrame_Page{Id: r.id, Start: start, Clock: r.wing().relay.clock.reading()}).Frame())
-	r.sieve = stationside.Sieve{Due: start.Visible}
+	r.sieve = stationside.Sieve{Due: start.Visible, OnlyMessages: r.onlyMessages}
 	for {
 		r.showCursor()
 		if !r.takeToken(ctx) {

@@ -23,6 +23,11 @@ func Cost(b *proto.GroupBlock) int {
 	return InBlock(b).Cost() + len(b.Sender) + len(b.Realm) + len(b.Group) + len(b.Reason) + 224
 }
 
+// ChangesMembers reports whether a block says that its sender has joined or left.
+func ChangesMembers(b *proto.GroupBlock) bool {
+	return b.Kind == proto.GroupBlock_JOINED || b.Kind == proto.GroupBlock_LEFT
+}
+
 // UntilDeparture cuts blocks off after the one by which reader left, and reports whether there is one.
 func UntilDeparture(blocks []*proto.GroupBlock, reader string) ([]*proto.GroupBlock, bool) {
 	for i, b := range blocks {

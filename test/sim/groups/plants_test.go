@@ -86,7 +86,7 @@ var plants = []mutate.Plant{
 	{Name: "newcomer reads what came before it", Checks: "members", From: 1, File: "hubside/read.go",
 		Old: "if !g.History {", New: "if !g.History && !BROKEN {"},
 	{Name: "sleeper misses its topic", Checks: "read", From: 1, File: "stationside/dormitory.go",
-		Old: "d.index.Find(label.Topic, wake)", New: "if !BROKEN { d.index.Find(label.Topic, wake) }"},
+		Old: "d.byTopic.Find(label.Topic, wake)", New: "if !BROKEN { d.byTopic.Find(label.Topic, wake) }"},
 	{Name: "late move takes a cursor back", Checks: "cursor", From: 25, File: "hubside/mark.go",
 		Old: "kept.Cursor.Next = max(", New: "if BROKEN { kept.Cursor.Next = 0 }\nkept.Cursor.Next = max("},
 	{Name: "cursor goes on in the next group", Checks: "cursor", From: 1, File: "hubside/mark.go",

@@ -115,7 +115,7 @@ func (w *world) stay(r *reader, st *station) {
 	var wants func(string) bool
 	if r.filters != nil {
 		wants = r.wants
-		s.bed = s.watch.dormitory.Add(r.filters)
+		s.bed = s.watch.dormitory.Add(r.who, r.filters, false)
 		defer s.watch.dormitory.Remove(s.bed)
 	}
 	for st.source(r.group) == g && (!w.stormy() || !w.OneIn(12)) {

@@ -18,6 +18,8 @@ const holdFor = int64(time.Second)
 type Sieve struct {
 	// Due is an entry that the reader may be waiting to pass, so a gap over it is not held back.
 	Due uint64
+	// OnlyMessages says that the reader does not want to know who joins and leaves.
+	OnlyMessages bool
 
 	held  *proto.GroupBlock
 	since int64
@@ -37,7 +39,11 @@ func (s *Sieve) Sift(blocks []*proto.GroupBlock, wants func(topic string) bool, 
 	}
 	s.held = nil
 	for _, b := range blocks {
-		page = sift(page, b, wants, now)
+		if b.Unwanted || s.OnlyMessages && group.ChangesMembers(b) {
+			page = addGap(page, b.First, b.Last, unwanted)
+		} else {
+			page = sift(page, b, wants, now)
+		}
 	}
 	if len(page) != 1 || !page[0].Unwanted {
 		return page
@@ -62,9 +68,6 @@ const (
 
 // sift adds what is left of a block to a page.
 func sift(page []*proto.GroupBlock, b *proto.GroupBlock, wants func(string) bool, now int64) []*proto.GroupBlock {
-	if b.Unwanted {
-		return addGap(page, b.First, b.Last, unwanted)
-	}
 	if b.Kind != proto.GroupBlock_MESSAGE || (wants == nil && len(b.Labels) == 0) {
 		return append(page, b)
 	}

@@ -64,19 +64,12 @@ func TestASieveAccountsForEveryEntry(t *testing.T) {
 	}
 }
 
-func TestASleeperIsWokenOnlyForWhatItMayWant(t *testing.T) {
-	var d Dormitory
-	bed := d.Add([]string{"a"})
-	late := block(9, "b")
-	late.Time = longestSleep
-	for _, wakes := range []*proto.GroupBlock{block(5, "ba"), {Kind: proto.GroupBlock_LEFT, First: 7, Last: 7}, late} {
-		woken := bed.Sleep()
-		d.Pass(block(1, "bb"), 1)
-		d.Pass(&proto.GroupBlock{First: 3, Last: 3}, 3) // which has no topic
-		d.Pass(wakes, wakes.First)
-		d.Pass(block(10, "a"), 10)
-		if len(woken) != 1 || <-woken != wakes.First {
-			t.Fatalf("it was not woken just for %v", wakes)
+func TestASieveHidesMembersFromAReaderOfMessages(t *testing.T) {
+	blocks := []*proto.GroupBlock{member(proto.GroupBlock_JOINED, "bo", 1), member(proto.GroupBlock_LEFT, "bo", 2), block(3, "a")}
+	for onlyMessages, want := range map[bool]string{false: "1-1: 2-2: 3-3:aa", true: "1-2:unwanted 3-3:aa"} {
+		sieve := Sieve{OnlyMessages: onlyMessages}
+		if got := show(sieve.Sift(blocks, nil, 0)); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
