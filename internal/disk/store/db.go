@@ -70,7 +70,7 @@ func exit(log *slog.Logger, cause error) {
 }
 
 func open(ctx context.Context, disk vfs.FS, path string, log *slog.Logger, stop func(cause error)) (_ *DB, err error) {
-	db := &DB{Path: path, disk: &patient{FS: disk, ctx: ctx, dir: path, log: log, stop: stop}}
+	db := &DB{Path: path, disk: &patient{FS: padded{disk}, ctx: ctx, dir: path, log: log, stop: stop}}
 	db.watchful = &watchful{FS: db.disk, stop: stop}
 	if db.witness, err = openWitness(db.watchful, path, log); err != nil {
 		return nil, explainRefusal(err)
