@@ -145,7 +145,10 @@ type AuctionSurvey struct {
 	// Some lot has a field that only version 2 of the referee heeds.
 	NewFields bool `protobuf:"varint,4,opt,name=new_fields,json=newFields,proto3" json:"new_fields,omitempty"`
 	// Each picture once.
-	Pictures      []*AuctionPicture `protobuf:"bytes,5,rep,name=pictures,proto3" json:"pictures,omitempty"`
+	Pictures []*AuctionPicture `protobuf:"bytes,5,rep,name=pictures,proto3" json:"pictures,omitempty"`
+	// How many more change a lot that is there. Any step may make that unfair, so it holds only while the record ends at steps.
+	Revised       uint64 `protobuf:"varint,6,opt,name=revised,proto3" json:"revised,omitempty"`
+	Steps         uint64 `protobuf:"varint,7,opt,name=steps,proto3" json:"steps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -215,6 +218,20 @@ func (x *AuctionSurvey) GetPictures() []*AuctionPicture {
 	return nil
 }
 
+func (x *AuctionSurvey) GetRevised() uint64 {
+	if x != nil {
+		return x.Revised
+	}
+	return 0
+}
+
+func (x *AuctionSurvey) GetSteps() uint64 {
+	if x != nil {
+		return x.Steps
+	}
+	return 0
+}
+
 // AuctionIntake is a catalogue that has been added to an auction, and whose lots are not all stored yet.
 type AuctionIntake struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -225,7 +242,9 @@ type AuctionIntake struct {
 	Due     int64  `protobuf:"varint,4,opt,name=due,proto3" json:"due,omitempty"`
 	Stagger int64  `protobuf:"varint,5,opt,name=stagger,proto3" json:"stagger,omitempty"`
 	// The step that added them.
-	Step          uint64 `protobuf:"varint,6,opt,name=step,proto3" json:"step,omitempty"`
+	Step uint64 `protobuf:"varint,6,opt,name=step,proto3" json:"step,omitempty"`
+	// How many of the rest change a lot that is there.
+	Revised       uint64 `protobuf:"varint,7,opt,name=revised,proto3" json:"revised,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -298,6 +317,13 @@ func (x *AuctionIntake) GetStagger() int64 {
 func (x *AuctionIntake) GetStep() uint64 {
 	if x != nil {
 		return x.Step
+	}
+	return 0
+}
+
+func (x *AuctionIntake) GetRevised() uint64 {
+	if x != nil {
+		return x.Revised
 	}
 	return 0
 }
@@ -864,7 +890,7 @@ const file_baton_auction_state_proto_rawDesc = "" +
 	"\x05Clock\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12\x14\n" +
 	"\x05until\x18\x02 \x01(\x03R\x05untilB\x06\n" +
-	"\x04body\"\xb8\x01\n" +
+	"\x04body\"\xe8\x01\n" +
 	"\rAuctionSurvey\x12\x12\n" +
 	"\x04lots\x18\x01 \x01(\x04R\x04lots\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x04R\vincarnation\x12\x1f\n" +
@@ -872,14 +898,17 @@ const file_baton_auction_state_proto_rawDesc = "" +
 	"lotsBefore\x12\x1d\n" +
 	"\n" +
 	"new_fields\x18\x04 \x01(\bR\tnewFields\x121\n" +
-	"\bpictures\x18\x05 \x03(\v2\x15.baton.AuctionPictureR\bpictures\"\xaa\x01\n" +
+	"\bpictures\x18\x05 \x03(\v2\x15.baton.AuctionPictureR\bpictures\x12\x18\n" +
+	"\arevised\x18\x06 \x01(\x04R\arevised\x12\x14\n" +
+	"\x05steps\x18\a \x01(\x04R\x05steps\"\xc4\x01\n" +
 	"\rAuctionIntake\x12)\n" +
 	"\tcatalogue\x18\x01 \x01(\v2\v.baton.BlobR\tcatalogue\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12\x16\n" +
 	"\x06number\x18\x03 \x01(\x04R\x06number\x12\x10\n" +
 	"\x03due\x18\x04 \x01(\x03R\x03due\x12\x18\n" +
 	"\astagger\x18\x05 \x01(\x03R\astagger\x12\x12\n" +
-	"\x04step\x18\x06 \x01(\x04R\x04step\"\x91\x03\n" +
+	"\x04step\x18\x06 \x01(\x04R\x04step\x12\x18\n" +
+	"\arevised\x18\a \x01(\x04R\arevised\"\x91\x03\n" +
 	"\fAuctionState\x12&\n" +
 	"\x04info\x18\x01 \x01(\v2\x12.baton.AuctionInfoR\x04info\x12\x14\n" +
 	"\x05rules\x18\x02 \x01(\rR\x05rules\x12\x14\n" +

@@ -8,7 +8,6 @@ package auction
 
 import (
 	"math"
-	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -26,12 +25,12 @@ const (
 	lotsField = 1
 )
 
-// Survey checks the lots that an act adds. It returns nil unless they are many and all new, and nothing is wrong with them.
+// Survey checks the lots that an act adds or updates. It returns nil unless they are many, and nothing is wrong with them.
 // The log then reads them for itself, and gives any refusal.
 func Survey(r kv.Reader, signed *proto.Signed) *proto.AuctionSurvey {
 	act, err := Decode(signed)
 	add := addOf(act)
-	if err != nil || blob.Inline(add.GetCatalogue()) || len(add.Lots) > 0 || add.Update || !ruleset.Has(r, 2) || recall(r, signed, act) != nil {
+	if err != nil || blob.Inline(add.GetCatalogue()) || len(add.Lots) > 0 || !ruleset.Has(r, 2) || recall(r, signed, act) != nil {
 		return nil
 	}
 	v := view{&proto.AuctionState{Info: &proto.AuctionInfo{Terms: act.GetCreate().GetTerms()}}, r}
@@ -44,11 +43,17 @@ func Survey(r kv.Reader, signed *proto.Signed) *proto.AuctionSurvey {
 		}
 	}
 	lots, err := readLots(r, act)
-	if err != nil || len(lots) <= FillLots || CheckLots(v.terms().GetKind(), lots) != nil || slices.ContainsFunc(lots, v.has) {
+	if err != nil || len(lots) <= FillLots || CheckLots(v.terms().GetKind(), lots) != nil {
+		return nil
+	}
+	fresh, revised, err := v.sortLots(lots, add.Update)
+	if err != nil {
 		return nil
 	}
 	return &proto.AuctionSurvey{
-		Lots:        uint64(len(lots)),
+		Lots:        uint64(len(fresh)),
+		Revised:     uint64(len(revised)),
+		Steps:       v.Steps,
 		Incarnation: v.Info.Incarnation,
 		LotsBefore:  v.Info.Lots,
 		NewFields:   hasNewFields(act, lots),
@@ -77,7 +82,10 @@ func picturesOf(lots []*proto.AuctionLot) (pictures []*proto.AuctionPicture) {
 // stillFits reports whether a survey, which may be nil, holds for an auction as it is now. V is empty before its creation.
 func (v view) stillFits(survey *proto.AuctionSurvey) bool {
 	info := v.GetInfo()
-	return survey != nil && survey.Incarnation == info.GetIncarnation() && survey.LotsBefore == info.GetLots()
+	if survey == nil || survey.Incarnation != info.GetIncarnation() || survey.LotsBefore != info.GetLots() {
+		return false
+	}
+	return survey.Revised == 0 || survey.Steps == v.Steps
 }
 
 // addLater is add for lots that have been surveyed.
@@ -90,6 +98,7 @@ func (s *sale) addLater(survey *proto.AuctionSurvey, how *proto.AuctionAct_Add) 
 		return err
 	}
 	intake.Catalogue = how.Catalogue
+	intake.Revised = survey.Revised
 	s.Intake = intake
 	s.become(s.Info.State, proto.AuctionEvent_CATALOGUE)
 	return nil
@@ -118,18 +127,37 @@ func (h *host) fill(v view, count uint64) {
 	}
 	s := &sale{view: v, tx: h.tx, step: intake.Step}
 	source := lotSource{r: h.tx, intake: intake}
-	for ; count > 0 && intake.Number <= v.Info.Lots; count-- {
-		given, err := source.next()
-		if err != nil {
+	done := func() bool { return intake.Number > v.Info.Lots && intake.Revised == 0 }
+	for ; count > 0 && !done(); count-- {
+		if err := s.storeNext(&source); err != nil {
 			h.tx.Fail(fault.Damaged.Errorf("the catalogue of the auction %q is damaged: %w", v.Info.Name, err))
 			return
 		}
-		s.save(s.enter(given, intake))
 	}
-	if intake.Number > v.Info.Lots {
+	if done() {
 		v.Intake = nil
 	}
 	kv.Save(h.tx, states.Text(v.Info.Name), v.AuctionState)
+}
+
+// storeNext stores an intake's next lot. The survey has found nothing wrong with it.
+func (s *sale) storeNext(source *lotSource) error {
+	given, err := source.next()
+	if err != nil {
+		return err
+	}
+	intake := source.intake
+	if intake.Revised == 0 || !s.has(given) {
+		s.save(s.enter(given, intake))
+		return nil
+	}
+	l, err := s.revised(given)
+	if err != nil {
+		return err
+	}
+	s.save(l)
+	intake.Revised--
+	return nil
 }
 
 // lotSource reads a catalogue from an intake's offset onwards, and moves that past each lot.

@@ -13,7 +13,7 @@ import (
 )
 
 // largeAdd uploads a catalogue that spans several chunks, with a pledge lot and a picture in it.
-func (w *world) largeAdd(prefix string) *proto.AuctionAct_Add {
+func (w *world) largeAdd(prefix string, changes ...func(*proto.AuctionCatalogue)) *proto.AuctionAct_Add {
 	keep := func(data []byte) *proto.Blob {
 		name, err := blob.Keep(w.tx, w.now, data)
 		if err != nil {
@@ -28,8 +28,35 @@ func (w *world) largeAdd(prefix string) *proto.AuctionAct_Add {
 		catalogue.Lots = append(catalogue.Lots, lot)
 	}
 	catalogue.Lots[FillLots].Pledges = []int64{500}
+	for _, change := range changes {
+		change(catalogue)
+	}
 	data, _ := proto.Marshal(catalogue)
-	return &proto.AuctionAct_Add{Catalogue: keep(data)}
+	return &proto.AuctionAct_Add{Catalogue: keep(data), Update: len(changes) > 0}
+}
+
+// stocked has a large catalogue, and a bid on its lot a1.
+func stocked(t *testing.T) *world {
+	w := running(t, timedTerms(), &proto.AuctionLot{Id: "first", Title: "Lot"})
+	w.must("boss", &proto.AuctionAct{Body: &proto.AuctionAct_Add_{Add: w.largeAdd("a")}})
+	w.must("ann", bid(&proto.AuctionAct_Bid{Lot: "a1", Amount: 100}))
+	return w
+}
+
+func (w *world) largeUpdate(changes ...func(*proto.AuctionCatalogue)) *proto.Signed {
+	return w.sign("boss", &proto.AuctionAct{Body: &proto.AuctionAct_Add_{Add: w.largeAdd("a", changes...)}})
+}
+
+func retitle(c *proto.AuctionCatalogue) {
+	for _, l := range c.Lots {
+		l.Title = "Better lot"
+	}
+}
+
+func (w *world) fillAll() {
+	for range 4 { // one more than it takes
+		w.fillSome()
+	}
 }
 
 func (w *world) copy() *world {
@@ -65,16 +92,19 @@ func TestAnIntakeEndsAsIfItsLotsHadBeenAddedAtOnce(t *testing.T) {
 	selling := running(t, timedTerms(), &proto.AuctionLot{Id: "first", Title: "Lot"})
 	add := selling.sign("boss", &proto.AuctionAct{Body: &proto.AuctionAct_Add_{Add: selling.largeAdd("a")}})
 	lastLot := selling.sign("ann", bid(&proto.AuctionAct_Bid{Lot: fmt.Sprint("a", 3*FillLots+6), Amount: 100}))
+	stock := stocked(t)
+	renumber := func(c *proto.AuctionCatalogue) {
+		c.Lots[0].Id = "new at the start"
+		c.Lots[len(c.Lots)-1].Id = "new at the end"
+	}
 	for name, c := range map[string]struct {
 		before *world
 		act    *proto.Signed
 		next   func(*world)
 	}{
-		"created": {fresh, fresh.sign("boss", &proto.AuctionAct{Body: &proto.AuctionAct_Create_{Create: create}}), func(w *world) {
-			for range 4 { // one more than it takes
-				w.fillSome()
-			}
-		}},
+		"created":                  {fresh, fresh.sign("boss", &proto.AuctionAct{Body: &proto.AuctionAct_Create_{Create: create}}), (*world).fillAll},
+		"updated":                  {stock, stock.largeUpdate(retitle), (*world).fillAll},
+		"updated and added to":     {stock, stock.largeUpdate(retitle, renumber), (*world).fillAll},
 		"added, and then a bid":    {selling, add, func(w *world) { w.submit(lastLot) }},
 		"added, and then the time": {selling, add, func(w *world) { w.pass(61 * second) }},
 	} {
@@ -102,6 +132,19 @@ func TestASurveyThatNoLongerFitsIsPassedOver(t *testing.T) {
 		t.Errorf("the survey was %v, and must now find the lot that is there already", survey)
 	}
 	if outcome := w.submitSurveyed(large, survey); outcome.Error.GetCode() != "exists" || len(w.look("boss").Lots) != 2 {
+		t.Errorf("the outcome is %v", outcome)
+	}
+}
+
+func TestABidAfterASurveyStillFixesItsLotsPrices(t *testing.T) {
+	w := stocked(t)
+	update := w.largeUpdate(func(c *proto.AuctionCatalogue) { c.Lots[2].Start = 900 })
+	survey := Survey(w.tx, update)
+	w.must("ann", bid(&proto.AuctionAct_Bid{Lot: "a2", Amount: 100}))
+	if survey == nil || Survey(w.tx, update) != nil {
+		t.Errorf("the survey was %v, and must now find the bid", survey)
+	}
+	if outcome := w.submitSurveyed(update, survey); outcome.Error.GetCode() != "conflict" {
 		t.Errorf("the outcome is %v", outcome)
 	}
 }

@@ -46,28 +46,34 @@ func errTooManyLots(total uint64) error {
 }
 
 // sortLots parts the new lots from those that the auction has. It returns the latter as changed, and stores nothing.
-func (s *sale) sortLots(lots []*proto.AuctionLot, update bool) (fresh []*proto.AuctionLot, revised []*lot, err error) {
+func (v view) sortLots(lots []*proto.AuctionLot, update bool) (fresh []*proto.AuctionLot, revised []*lot, err error) {
 	for _, given := range lots {
-		if !s.has(given) {
+		if !v.has(given) {
 			fresh = append(fresh, given)
 			continue
 		}
 		if !update {
-			return nil, nil, fault.Exists.Errorf("the auction %q has a lot %q already, so none was added; give it another number, or edit it", s.Info.Name, given.Id)
+			return nil, nil, fault.Exists.Errorf("the auction %q has a lot %q already, so none was added; give it another number, or edit it", v.Info.Name, given.Id)
 		}
-		l, err := s.openLot(given.Id)
+		l, err := v.revised(given)
 		if err != nil {
-			return nil, nil, err
-		}
-		if err := s.revise(l, kept(given)); err != nil {
 			return nil, nil, err
 		}
 		revised = append(revised, l)
 	}
-	if total := s.Info.OpenLots + uint64(len(fresh)); total > MaxLots {
+	if total := v.Info.OpenLots + uint64(len(fresh)); total > MaxLots {
 		return nil, nil, errTooManyLots(total)
 	}
 	return fresh, revised, nil
+}
+
+// revised returns the auction's lot with the id of one that is given, as that changes it.
+func (v view) revised(given *proto.AuctionLot) (*lot, error) {
+	l, err := v.openLot(given.Id)
+	if err != nil {
+		return nil, err
+	}
+	return l, v.revise(l, kept(given))
 }
 
 // has reports whether the auction has a lot with the same id.
@@ -84,9 +90,6 @@ func kept(given *proto.AuctionLot) *proto.AuctionLot {
 
 // insert puts new lots at the end of the catalogue. If it fails, it has stored nothing.
 func (s *sale) insert(lots []*proto.AuctionLot, closes *proto.AuctionTime, announceEach bool) error {
-	if len(lots) == 0 {
-		return nil
-	}
 	intake, err := s.makeRoom(uint64(len(lots)), closes)
 	if err != nil {
 		return err
@@ -99,11 +102,16 @@ func (s *sale) insert(lots []*proto.AuctionLot, closes *proto.AuctionTime, annou
 
 // makeRoom counts some new lots, and returns their numbers and times. If it fails, it has changed nothing.
 func (s *sale) makeRoom(count uint64, closes *proto.AuctionTime) (*proto.AuctionIntake, error) {
+	intake := &proto.AuctionIntake{Number: s.Info.Lots + 1, Step: s.step}
+	if count == 0 {
+		return intake, nil
+	}
 	due, stagger, err := s.slots(closes, int64(count))
 	if err != nil {
 		return nil, err
 	}
-	intake := &proto.AuctionIntake{Number: s.Info.Lots + 1, Due: due, Stagger: stagger, Step: s.step}
+	intake.Due = due
+	intake.Stagger = stagger
 	s.Info.Lots += count
 	s.Info.OpenLots += count
 	s.Wake = min(s.Wake, due)
@@ -184,22 +192,22 @@ func (s *sale) edit(e *proto.AuctionAct_Edit) error {
 }
 
 // revise gives a loaded lot a new entry in the catalogue, unless that is unfair to its bidders. It stores nothing.
-func (s *sale) revise(l *lot, next *proto.AuctionLot) error {
+func (v view) revise(l *lot, next *proto.AuctionLot) error {
 	old := l.Lot
 	stricter := next.Reserve > old.Reserve
-	if s.reverse() { // there the reserve is a ceiling
+	if v.reverse() { // there the reserve is a ceiling
 		stricter = next.Reserve != 0 && (old.Reserve == 0 || next.Reserve < old.Reserve)
 	}
 	changesKind := pledged(l) != (len(next.Pledges) > 0)
 	if l.Bids > 0 && (stricter || changesKind || next.Start != old.Start || next.BuyNow != old.BuyNow) {
 		return fault.Conflict.Errorf("lot %q has bids, so its prices are fixed, except that the reserve can be eased; withdraw it, and add it again", old.Id)
 	}
-	if err := checkLot(s.terms().Kind, next); err != nil {
+	if err := checkLot(v.terms().Kind, next); err != nil {
 		return err
 	}
 	l.Lot = next
-	if s.english() && l.Leader != 0 {
-		s.reprice(l)
+	if v.english() && l.Leader != 0 {
+		v.reprice(l)
 	}
 	return nil
 }
