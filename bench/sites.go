@@ -29,6 +29,8 @@ const (
 	backlog = 1000
 	// longCut outlasts the stations' leases at the hubs.
 	longCut = 8 * time.Second
+	// askEvery is the pause between two looks at how far the copies are behind.
+	askEvery = 250 * time.Millisecond
 )
 
 // manySites measures the three hubs together. Ten times the sites may cost them ten times as much.
@@ -153,7 +155,9 @@ func (e *estate) workCutOff(ctx context.Context) error {
 	return nil
 }
 
-// catchUp mends the uplink, and measures until a reader at the hubs has every site's backlog.
+// catchUp mends the uplink, and measures until the hubs' copies have every site's backlog.
+//
+// Reading them is left out of the measure: a first read asks the group's site, which takes several trips over the WAN.
 func (e *estate) catchUp(ctx context.Context, measured figures) error {
 	before, _, err := e.usage()
 	if err != nil {
@@ -161,28 +165,37 @@ func (e *estate) catchUp(ctx context.Context, measured figures) error {
 	}
 	began := time.Now()
 	e.uplink.Mend()
-	reader, err := e.dial(ctx, e.hubs[0].address)
-	if err != nil {
-		return err
-	}
-	for _, g := range e.groups {
-		if err := awaitBacklog(ctx, reader.Group(g.Name())); err != nil {
-			return err
-		}
-		seconds, megabytes, err := e.usage()
-		if err != nil {
+	isBehind := func(p baton.Placement) bool { return p.Behind != 0 }
+	for behind := true; behind; {
+		bell.Sleep(ctx, askEvery)
+		places, err := e.admin.Places(ctx)
+		seconds, megabytes, unread := e.usage()
+		if err := errors.Join(err, unread); err != nil {
 			return err
 		}
 		measured[stormProcessor] = seconds - before
 		measured[stormMemory] = max(measured[stormMemory], megabytes)
+		behind = slices.ContainsFunc(places.Placements, isBehind)
 	}
 	measured[outage] = time.Since(began).Seconds()
-	return nil
+	return e.checkCopies(ctx)
 }
 
-func awaitBacklog(ctx context.Context, g *baton.Group) error {
+func (e *estate) checkCopies(ctx context.Context) error {
+	reader, err := e.dial(ctx, e.hubs[0].address)
+	if err != nil {
+		return err
+	}
+	reading, ctx := errgroup.WithContext(ctx)
+	for _, g := range e.groups {
+		reading.Go(func() error { return checkBacklog(ctx, reader.Group(g.Name())) })
+	}
+	return reading.Wait()
+}
+
+func checkBacklog(ctx context.Context, g *baton.Group) error {
 	messages := 0
-	for entry, err := range g.Entries(ctx, baton.From(1)) {
+	for entry, err := range g.Entries(ctx, baton.From(1), baton.NoFollow()) {
 		if err != nil {
 			return err
 		}
