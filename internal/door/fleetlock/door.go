@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/rules/reboot"
@@ -45,6 +46,10 @@ func (d *Door) serve(w http.ResponseWriter, r *http.Request) {
 		}
 		return giveBack(r.Context(), link, q)
 	})
+	// A request's context ends when the port closes. It also ends when the machine hangs up, but then nobody reads the answer.
+	if err != nil && r.Context().Err() != nil {
+		err = fault.Unavailable.Errorf("this station is stopping; ask again, or ask another")
+	}
 	Answer(w, err)
 }
 
