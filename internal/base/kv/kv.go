@@ -132,6 +132,14 @@ func Number(r Reader, key Key) uint64 {
 // SetNumber writes n at key.
 func SetNumber(tx Txn, key Key, n uint64) { tx.Set(key, binary.BigEndian.AppendUint64(nil, n)) }
 
+// Any reports whether there is a key in [from, to).
+func Any(r Reader, from, to Key) bool {
+	for range r.Scan(from, to) {
+		return true
+	}
+	return false
+}
+
 // Erase deletes the keys in [from, to), in a time that does not depend on how many there are.
 func Erase(tx Txn, from, to Key) {
 	const few = 16

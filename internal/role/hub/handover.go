@@ -41,8 +41,9 @@ func (h *hub) awaitHandOver(ctx context.Context, site string) error {
 		candidates []string
 	)
 	err := h.replica.View(func(r kv.Reader) error {
-		up = h.liveStations(r)[site]
-		candidates = h.heirCandidates(r, site)
+		live := h.liveStations(r)
+		up = live[site]
+		candidates = heirCandidates(r, site, live)
 		return nil
 	})
 	if err != nil {
@@ -97,9 +98,8 @@ func (h *hub) awaitHeir(ctx context.Context, site string) error {
 
 // heirCandidates returns the other sites that are up and have workers. Those that offer most of what this site does come first.
 // Before them all come the other stations of its own site, which go on with its agents and schedules when that is cut off.
-func (h *hub) heirCandidates(r kv.Reader, site string) []string {
+func heirCandidates(r kv.Reader, site string, up map[string]bool) []string {
 	ours := agenthub.Offer(r, site)
-	up := h.liveStations(r)
 	likeness := map[string]int{}
 	for name := range up {
 		theirs := agenthub.Offer(r, name)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 )
 
@@ -91,9 +92,4 @@ func (s *sale) setCheckout(c *proto.AuctionCheckout) error {
 }
 
 // hasBids reports whether any bid stands.
-func (v view) hasBids() bool {
-	for range v.r.Scan(v.part(amountsPart), v.part(amountsPart).End()) {
-		return true
-	}
-	return false
-}
+func (v view) hasBids() bool { return kv.Any(v.r, v.part(amountsPart), v.part(amountsPart).End()) }

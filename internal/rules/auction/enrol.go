@@ -52,10 +52,8 @@ func (h *host) enrol(e *proto.AuctionEnrol) (*proto.Identity, error) {
 		id := identity.Find(h.tx, string(name))
 		return id, identity.Current(id, string(name), e.Key)
 	}
-	if link.Kind != proto.AuctionLink_GUESTS {
-		for range h.tx.Scan(enrolled, enrolled.End()) { // if anybody has come by it
-			return nil, fault.Unidentified.Errorf("this link has been used, and it works once; ask the auctioneer for a new one")
-		}
+	if link.Kind != proto.AuctionLink_GUESTS && kv.Any(h.tx, enrolled, enrolled.End()) {
+		return nil, fault.Unidentified.Errorf("this link has been used, and it works once; ask the auctioneer for a new one")
 	}
 	id := identity.Find(h.tx, link.Guest)
 	isNew := link.Kind != proto.AuctionLink_REKEY

@@ -88,7 +88,7 @@ func (w *Writer) TakeHaul(s *proto.Stake, haul *proto.Shipment_Haul) error {
 // isTaken reports whether some group has this id. Each has an owner among its members, or else an entry.
 func (w *Writer) isTaken(id uint64) bool {
 	for _, table := range []kv.Key{refs, members, blocks} {
-		for range w.tx.Scan(table.Number(id), table.Number(id).End()) {
+		if kv.Any(w.tx, table.Number(id), table.Number(id).End()) {
 			return true
 		}
 	}

@@ -153,10 +153,7 @@ func (w *Writer) schedule(g storedGroup, due int64) {
 
 // TrimDue reports whether Trim would have work at that time.
 func TrimDue(r kv.Reader, now int64) bool {
-	for range r.Scan(dueToTrim, dueToTrim.Number(uint64(now)+1)) {
-		return true
-	}
-	return forgetDue(r, now)
+	return kv.Any(r, dueToTrim, dueToTrim.Number(uint64(now)+1)) || forgetDue(r, now)
 }
 
 // Trim does a bounded part of the trimming that is due, and reports whether there was any.

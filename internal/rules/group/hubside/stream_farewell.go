@@ -38,12 +38,7 @@ func (w *Writer) farewell(send *proto.GroupSend) {
 // forgetBefore is the end of the part of streamsOver that is due at a time.
 func forgetBefore(now int64) kv.Key { return streamsOver.Number(uint64(max(now-farewellGrace, 0))) }
 
-func forgetDue(r kv.Reader, now int64) bool {
-	for range r.Scan(streamsOver, forgetBefore(now)) {
-		return true
-	}
-	return false
-}
+func forgetDue(r kv.Reader, now int64) bool { return kv.Any(r, streamsOver, forgetBefore(now)) }
 
 // forget deletes some of the streams that are over, and reports whether there were any.
 func (w *Writer) forget() bool {
