@@ -109,6 +109,21 @@ func TestMQTT(t *testing.T) {
 		robot.isDisconnected(0x87)
 	})
 
+	t.Run("a subscriber outlasts other members, and not its own leaving", func(t *testing.T) {
+		stays := connectMQTT(t, north.broker, hello("stays", keyOf(c, "stays")))
+		stays.subscribe("members", 0)
+		leaver := c.With("BATON_CREDS=" + c.User("goes"))
+		goes := connectMQTT(t, north.broker, hello("goes", leaver.Run("key", "create")))
+		goes.subscribe("members", 0)
+		c.Run("pub", "fleet", "--topic", "members", "both")
+		goes.gets("both")
+		leaver.Run("group", "leave", "fleet")
+		c.Run("pub", "fleet", "--topic", "members", "one")
+		goes.isDisconnected(0x87)
+		stays.gets("both")
+		stays.gets("one")
+	})
+
 	t.Run("a client id is taken over across stations", func(t *testing.T) {
 		watcher := connectMQTT(t, north.broker, hello("watcher", ann))
 		watcher.subscribe("will/roamer", 0)

@@ -163,7 +163,8 @@ func (c *Conn) wrote(bytes int) {
 func (c *Conn) retire() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	idle := c.resting && len(c.backlog) == 0 && c.ctx.Err() == nil
+	_, isPipe := c.transport.(*pipe) // which has no pulse to find it resting, and seldom needs a writer
+	idle := (c.resting || isPipe) && len(c.backlog) == 0 && c.ctx.Err() == nil
 	c.writing = !idle
 	return idle
 }
