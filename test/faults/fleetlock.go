@@ -18,10 +18,14 @@ import (
 	"github.com/baton/baton/test/faults/history"
 )
 
-// rebooter is a machine that takes turns to reboot by FleetLock, and asks any station each time.
+// rebootPace bounds a reboot, and the pause before the next. It is short, since the hubs are seldom in reach for long.
+const rebootPace = 300 * time.Millisecond
+
+// rebooter is a machine that takes turns to reboot by FleetLock, at one station after another.
 type rebooter struct {
 	*cluster
 	name, group, path string
+	seat              string // of the station that it asks
 }
 
 func (c *cluster) startRebooters(ctx context.Context) error {
@@ -34,7 +38,7 @@ func (c *cluster) startRebooters(ctx context.Context) error {
 	}
 	for _, name := range history.Rebooters {
 		for _, group := range history.RebootGroups {
-			r := &rebooter{cluster: c, name: name, group: group, path: path}
+			r := &rebooter{cluster: c, name: name, group: group, path: path, seat: warehouse}
 			c.chores.Go(func() { r.run(c.ctx) })
 		}
 	}
@@ -42,7 +46,7 @@ func (c *cluster) startRebooters(ctx context.Context) error {
 }
 
 func (r *rebooter) run(ctx context.Context) {
-	for turn := 1; bell.Sleep(ctx, time.Duration(float64(rand.N(time.Second))/r.haste)); turn++ {
+	for turn := 1; bell.Sleep(ctx, time.Duration(float64(rand.N(rebootPace))/r.haste)); turn++ {
 		id := fmt.Sprintf("%s.%s.%d", r.name, r.group, turn)
 		asked := history.Now()
 		if !r.insist(ctx, "pre-reboot") {
@@ -52,7 +56,7 @@ func (r *rebooter) run(ctx context.Context) {
 			Client: r.name, Kind: history.Held, ID: id, Asked: asked,
 			Names: []string{reboot.LockPrefix + r.group}, Mode: history.Mode{Kept: true},
 		})
-		bell.Sleep(ctx, rand.N(time.Second))
+		bell.Sleep(ctx, rand.N(rebootPace))
 		r.history.Add(history.Event{Client: r.name, Kind: history.Releasing, ID: id})
 		if !r.insist(ctx, "steady-state") {
 			return
@@ -63,17 +67,23 @@ func (r *rebooter) run(ctx context.Context) {
 // insist repeats a request until it succeeds, as Zincati does. It returns false once ctx has ended.
 func (r *rebooter) insist(ctx context.Context, route string) bool {
 	seats := slices.Concat(r.sites, r.siblings)
-	for bell.Sleep(ctx, 200*time.Millisecond) {
-		status, answer, err := r.post(ctx, r.seated(seats[rand.N(len(seats))]).direct, route)
+	for {
+		status, answer, err := r.post(ctx, r.seated(r.seat).direct, route)
+		outage := err != nil || status == http.StatusServiceUnavailable
+		if outage || rand.N(8) == 0 {
+			r.seat = seats[rand.N(len(seats))]
+		}
 		switch {
-		case err != nil, status == http.StatusLocked, status == http.StatusServiceUnavailable: // any fault may cause these
+		case outage, status == http.StatusLocked:
 		case status == http.StatusOK:
 			return true
 		default:
 			r.history.Add(history.Event{Client: r.name, Kind: history.Failed, Text: fmt.Sprintf("%s: %d %s", route, status, answer)})
 		}
+		if !bell.Sleep(ctx, rebootPace) {
+			return false
+		}
 	}
-	return false
 }
 
 func (r *rebooter) post(ctx context.Context, station, route string) (status int, answer []byte, err error) {

@@ -37,13 +37,17 @@ func (c locker) door(ctx context.Context) error {
 	})
 }
 
-// lift is taken alone, and in sets with every other kind of exclusive hold.
+// lift is taken in sets with every other kind of exclusive hold, and alone after each. The checks of progress wait for
+// a set, so whether one is asked for is not left to chance.
 func (c locker) lift(ctx context.Context) error {
-	sets := [][]string{{"lift"}, {"lift"}, {"lift", "door"}, {"lift", "book"}}
+	others := []string{"door", "book"}
 	if c.prefix != history.Settled { // there, a hold that is kept from afar would stop the lift for as long as a cut lasts
-		sets = append(sets, []string{"lift"}, []string{"lift", "lane"})
+		others = append(others, "lane")
 	}
-	return c.turn(ctx, c.named(pick(sets)...), history.Mode{}, brief, nil)
+	if err := c.turn(ctx, c.named("lift", pick(others)), history.Mode{}, brief, nil); err != nil {
+		return err
+	}
+	return c.turn(ctx, c.named("lift"), history.Mode{}, brief, nil)
 }
 
 // hall is held nearly all the time, so that most faults find a holder and a waiter.

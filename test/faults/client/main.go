@@ -92,7 +92,7 @@ func (c *client) live() (err error) {
 		for range 2 { // so that a baton often finds a second waiter at its station
 			every(400*time.Millisecond, prefix+"door", l.door)
 		}
-		every(600*time.Millisecond, prefix+"lift", l.lift)
+		every(time.Second, prefix+"lift", l.lift)
 		every(time.Second, prefix+"hall", l.hall)
 		every(time.Second, prefix+"book", l.book)
 		every(time.Second, prefix+"pool", l.pool)
