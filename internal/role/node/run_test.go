@@ -150,3 +150,20 @@ func TestOnlyARefusalFailsTheFirstLink(t *testing.T) {
 		})
 	}
 }
+
+func TestCallersOfANodeThatStopsAreToldToTryAgain(t *testing.T) {
+	ctx, stop := context.WithCancelCause(t.Context())
+	var cause error
+	task := func(ctx context.Context) error {
+		<-ctx.Done()
+		cause = context.Cause(ctx)
+		return cause
+	}
+	err := Run(ctx, lonely(t), serving(Work{
+		Tasks: []Task{task}, Leave: func(context.Context) {},
+		Ready: func(string) { stop(errors.New("stopped by a signal")) },
+	}))
+	if err != nil || fault.CodeOf(cause) != fault.Unavailable {
+		t.Errorf("the node ended with %v, and its calls with %v", err, cause)
+	}
+}

@@ -27,7 +27,8 @@ func outlast(asked context.Context, log *slog.Logger, leave func(context.Context
 			defer cancel()
 			leave(patience)
 		}
-		stop(context.Cause(asked))
+		// Calls that are under way end with this cause, and their callers must learn from it to try elsewhere.
+		stop(fault.Unavailable.Errorf("this server is stopping; try again, or try another"))
 		return nil
 	}
 }
