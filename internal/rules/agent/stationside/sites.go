@@ -72,13 +72,22 @@ func (d *Dock) stationsOf(r kv.Reader, site string) []string {
 	})
 }
 
+// unknownSite is the error for a site that the dock has not heard of. Endorsements come oldest first, so a dock that
+// lacks its own has yet to hear of all that there was when it enrolled.
+func (d *Dock) unknownSite(r kv.Reader, site string) error {
+	if FindEndorsement(r, d.site) == nil {
+		return fault.Unavailable.Errorf("the station %s has yet to hear from the hubs which sites there are; check it with `baton status`", d.site)
+	}
+	return agent.NoSite(site)
+}
+
 // checkSites returns an error unless the dock knows every site that a plan names.
 func (d *Dock) checkSites(r kv.Reader, plan *proto.AgentPlan) error {
 	for _, step := range plan.Steps {
 		switch site := d.siteOf(step.Site); {
 		case site == "" || step.Site == d.siteOf(d.site):
 		case len(d.stationsOf(r, site)) == 0:
-			return agent.NoSite(step.Site)
+			return d.unknownSite(r, step.Site)
 		case site != step.Site:
 			return fault.Invalid.Errorf("%s is a station of the site %s; give --site %[2]s, and a --label for particular workers", step.Site, site)
 		}
