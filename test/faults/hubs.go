@@ -13,6 +13,7 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/test/faults/history"
 )
 
 // leaderPatience is how long each server has to say who leads, before a fault is aimed.
@@ -107,6 +108,7 @@ func (c *cluster) spare(machines []*machine, seats []string) *machine {
 // replaceHub removes a dead hub and then adds one, or adds one and then removes a hub that is running.
 func (c *cluster) replaceHub(seat string, dead bool) error {
 	old := c.seated(seat)
+	c.history.Add(history.Event{Kind: history.Removing, Name: old.name})
 	if dead {
 		old.retire(syscall.SIGKILL)
 		if err := c.remove(old); err != nil {

@@ -21,6 +21,10 @@ func agents(events []history.Event) error {
 		switch e.Kind {
 		case history.Leaving:
 			left[e.Name] = math.MaxInt64
+		case history.Removing:
+			if len(left) > 0 { // a hub has agents only as the heir of a station
+				left[e.Name] = math.MaxInt64
+			}
 		case history.Replaced:
 			left[e.Name] = e.At
 		case history.Submitted:

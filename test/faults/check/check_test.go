@@ -189,6 +189,8 @@ func TestOnlyAStationThatLeavesExcusesALoss(t *testing.T) {
 		{"a result that is kept elsewhere", events{submitted("lab", 5), failed("lab"), leaving, lost("lab")}, "and then as lost"},
 		{"begun afterwards", events{leaving, replaced, submitted("wh", 30), lost("wh")}, "ended as lost"},
 		{"another station", events{submitted("wh", 5), {Kind: history.Leaving, Name: "w"}, lost("wh")}, "ended as lost"},
+		{"a hub that may be an heir", events{submitted("w", 5), {Kind: history.Leaving, Name: "w"}, {Kind: history.Removing, Name: "wh"}, gone("w")}, ""},
+		{"a hub that is no heir", events{submitted("w", 5), {Kind: history.Removing, Name: "wh"}, gone("w")}, "ended as lost"},
 	})
 
 	stored := events{{Kind: history.Sending, Client: "c", Life: 1, ID: "m"}, {Kind: history.Stored, ID: "m"}}

@@ -22,6 +22,7 @@ const (
 
 	Leaving  Kind = "leaving"  // the station Name is about to lose its disk, or to be removed
 	Replaced Kind = "replaced" // another has taken its place
+	Removing Kind = "removing" // the hub Name, which may have become a station's heir, is about to be removed
 
 	Held      Kind = "held"      // ID holds Names in Mode under Fence, asked for at Asked, and nobody else can before Until
 	Releasing Kind = "releasing" // ID
