@@ -72,14 +72,20 @@ func (d *leadership) proposed(entry load) {
 	d.unapplied = append(d.unapplied, proposal{load: entry, at: time.Now(), bulkUsed: bulkUsed})
 }
 
-func (d *leadership) applied() {
+// applied notes that the oldest entry has been applied. If bulk must now rest, wake is signalled when it may go on.
+func (d *leadership) applied(wake chan<- struct{}) {
 	oldest := d.unapplied[0]
 	d.unapplied = d.unapplied[1:]
 	for class, bytes := range oldest.load {
 		d.load[class] -= bytes
 	}
-	if oldest.load[Bulk] > 0 {
-		d.bulk.observe(oldest.bulkUsed, time.Since(oldest.at))
+	if oldest.load[Bulk] == 0 {
+		return
+	}
+	took := time.Since(oldest.at)
+	d.bulk.observe(oldest.bulkUsed, took)
+	if oldest.load[Bulk] >= hugeEntry && d.load[Urgent] > 0 {
+		time.AfterFunc(d.bulk.rest(took), func() { signal(wake) })
 	}
 }
 
@@ -127,9 +133,7 @@ func (l *loop) proposeEntry() (more bool) {
 		parts = [][]byte{nil} // the first is kept for the header
 		entry load
 	)
-	window := d.bulk.limit()
-	piece := window / piecesPerWindow
-	room := load{Urgent: urgentWindow - d.load[Urgent], Bulk: min(window-d.load[Bulk], piece)}
+	room := load{Urgent: urgentWindow - d.load[Urgent], Bulk: d.bulk.room(d.load[Bulk])}
 	for _, class := range []Class{Urgent, Bulk} {
 		for entry[class] < room[class] {
 			data := l.nextBatch(class)
@@ -148,7 +152,7 @@ func (l *loop) proposeEntry() (more bool) {
 		return false
 	}
 	d.proposed(entry)
-	return entry[Bulk] >= piece
+	return entry[Bulk] >= d.bulk.piece()
 }
 
 func (l *loop) transferring() bool { return l.raft.BasicStatus().LeadTransferee != raft.None }

@@ -432,7 +432,7 @@ func (l *loop) applied(a *application) {
 	for e := range entriesOf(a.applies) {
 		l.cutter.applied(e)
 		if l.leading != nil && e.GetTerm() == l.term {
-			l.leading.applied()
+			l.leading.applied(l.wake)
 		}
 	}
 	for _, m := range a.applies {

@@ -17,6 +17,10 @@ const (
 	piecesPerWindow = 8
 	// baseLife is how long an entry's own time is believed, since the hubs may get closer or further apart.
 	baseLife = 20 * time.Second
+	// hugeEntry is more bulk than small commands ever put in one entry.
+	hugeEntry = maxBulkWindow / 2
+	// longestRest keeps a slow link from standing idle for long.
+	longestRest = 100 * time.Millisecond
 )
 
 // bulkWindow sizes the window for bulk to what the links and disks carry.
@@ -27,6 +31,27 @@ type bulkWindow struct {
 	bytes    int
 	base     time.Duration // from the proposal of an entry until it is applied, with next to nothing ahead of it
 	measured time.Time     // when base was
+	restEnds time.Time
+}
+
+// room returns how much bulk the next entry may take, if so many bytes are in use.
+func (w *bulkWindow) room(used int) int {
+	if time.Now().Before(w.restEnds) {
+		return 0
+	}
+	return min(w.limit()-used, w.piece())
+}
+
+func (w *bulkWindow) piece() int { return w.limit() / piecesPerWindow }
+
+// rest shuts the window after a huge entry has held up urgent commands, and returns for how long.
+//
+// No window can make such an entry shorter, since a command cannot be split. But without a rest the next would follow at
+// once, and every urgent command would wait behind one. With it, huge entries have a third of the log's time.
+func (w *bulkWindow) rest(took time.Duration) time.Duration {
+	rest := min(2*took, longestRest)
+	w.restEnds = time.Now().Add(rest)
+	return rest
 }
 
 // limit returns the size of the window. It is the least while the base has to be measured again.

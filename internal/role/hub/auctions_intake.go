@@ -16,7 +16,7 @@ import (
 
 // fillTime is about how long auction.FillLots take. Between distant hubs a command stores that many for each such part of
 // a round trip, since everybody waits that long anyway.
-const fillTime = 5 * time.Millisecond
+const fillTime = 3 * time.Millisecond
 
 var errFilling = errors.New("the auction's lots are being stored")
 

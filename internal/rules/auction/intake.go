@@ -20,7 +20,7 @@ import (
 
 const (
 	// FillLots is how many lots take a few milliseconds to store.
-	FillLots = 250
+	FillLots = 100
 	// lotsField is the number of AuctionCatalogue.lots.
 	lotsField = 1
 )
