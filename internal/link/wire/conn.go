@@ -2,8 +2,8 @@
 // and a packet is every frame that was waiting, each behind its length. No timer delays a frame.
 //
 // A link has two halves. Any goroutine may add frames to its backlog, which a writer sends (send.go, prompt.go).
-// One goroutine at a time, the receiver, reads packets and hands out their frames (receive.go). A timer, the pulse,
-// keeps a quiet link alive and ends a dead one (pulse.go).
+// One goroutine at a time, the receiver, reads packets and hands out their frames (receive.go, doze.go).
+// A timer, the pulse, keeps a quiet link alive and ends a dead one (pulse.go).
 //
 // The package touches the network and the clock. It knows no service, and does not decide who may connect.
 package wire
@@ -38,7 +38,7 @@ type transport interface {
 	close()
 }
 
-// Conn is one end of a link. Any goroutine may send; one at a time may call Receive or Serve.
+// Conn is one end of a link. Any goroutine may send; one at a time may call Receive, Serve or Attend.
 // Its owner must Close it.
 type Conn struct {
 	transport transport
@@ -53,6 +53,8 @@ type Conn struct {
 	next    *proto.Frame // decoded by Peek, and not yet received
 	limit   int          // the longest packet that is taken
 	arrived int          // of the packet that is being read, as far as the quota has counted it
+
+	drowsyAfter time.Duration // the constant of that name, but in tests
 
 	quota   atomic.Pointer[Quota]
 	waiting atomic.Int32 // pulses for which the reader has waited in vain, plus one; 0 if it is busy
@@ -78,7 +80,7 @@ type Conn struct {
 }
 
 func newConn(t transport, pulse time.Duration) *Conn {
-	c := &Conn{transport: t, pulse: pulse, limit: maxPacket, wake: make(chan struct{}, 1), stopped: make(chan struct{})}
+	c := &Conn{transport: t, pulse: pulse, limit: maxPacket, drowsyAfter: drowsyAfter, wake: make(chan struct{}, 1), stopped: make(chan struct{})}
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	if pulse > 0 {
 		c.mu.Lock()

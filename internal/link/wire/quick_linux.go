@@ -6,6 +6,8 @@ import (
 	"os"
 	"syscall"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // quicken returns a TCP connection whose reads and writes do not tell Go's scheduler that they are system calls.
@@ -84,6 +86,18 @@ func writeNow(conn net.Conn, b []byte) (written int) {
 	}
 	_ = q.raw.Control(func(fd uintptr) { written, _ = rawWrite(fd, b) })
 	return written
+}
+
+// awaitBytes returns once a read would not wait. A failure is left for that read to find.
+func awaitBytes(conn net.Conn) {
+	q, ok := conn.(quick)
+	if !ok {
+		return
+	}
+	_ = q.raw.Read(func(fd uintptr) (done bool) {
+		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+		return ready > 0 || err != nil
+	})
 }
 
 // failure returns the error that package net would. Either the wait for the socket failed, or else the call did.

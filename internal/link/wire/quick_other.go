@@ -9,3 +9,6 @@ func quicken(conn net.Conn) net.Conn { return conn }
 
 // writeNow leaves everything to the next write.
 func writeNow(net.Conn, []byte) int { return 0 }
+
+// awaitBytes leaves the wait to the next read.
+func awaitBytes(net.Conn) {}

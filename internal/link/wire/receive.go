@@ -11,11 +11,22 @@ import (
 // Receive returns the next frame that is not a reply. Replies go to the calls that await them.
 func (c *Conn) Receive() (*proto.Frame, error) {
 	for c.ctx.Err() == nil {
+		if f := c.takeFrame(); f != nil {
+			return f, nil
+		}
+		c.readPacket()
+	}
+	return nil, c.endReceiving()
+}
+
+// takeFrame is Receive for what is left of the last packet. It returns nil if that has no more, or the link has ended.
+func (c *Conn) takeFrame() *proto.Frame {
+	for c.ctx.Err() == nil {
 		f := c.Peek()
 		c.next = nil
 		switch {
 		case f == nil:
-			c.readPacket()
+			return nil
 		case f.ReplyTo != 0:
 			if reply := c.takeCall(f.ReplyTo); reply != nil {
 				reply <- f
@@ -23,12 +34,17 @@ func (c *Conn) Receive() (*proto.Frame, error) {
 		case f.Error != nil: // the peer says why it has ended the link
 			c.end(fault.Decode(f.Error))
 		case f.Body != nil || f.Id != 0:
-			return f, nil
+			return f
 		default: // an empty frame, which only shows that the peer is alive
 		}
 	}
-	_ = c.countUnread(0)
-	return nil, c.Err()
+	return nil
+}
+
+// endReceiving gives back the receiver's part of the quota, and says why the link has ended.
+func (c *Conn) endReceiving() error {
+	_ = c.countUnread(0) // only more can be too much
+	return c.Err()
 }
 
 // Peek returns the next frame if it has arrived already, and otherwise nil. Only the receiver may call it.
@@ -60,9 +76,7 @@ func (c *Conn) readPacket() {
 		return
 	}
 	buf := c.reusable(c.packet)
-	_ = c.countUnread(0)          // only more can be too much
-	c.packet, c.unread = nil, nil // so that a buffer which is not reused is freed during the wait
-	c.waiting.Store(1)
+	c.beginWait()
 	packet, err := c.transport.read(buf, c.limit, func(bytes int) error {
 		c.waiting.Store(1) // a long packet that is still arriving is no silence
 		return c.countUnread(bytes)
@@ -73,6 +87,13 @@ func (c *Conn) readPacket() {
 		return
 	}
 	c.packet, c.unread = packet, packet
+}
+
+// beginWait lets go of the last packet, and has the peer's silence counted from now.
+func (c *Conn) beginWait() {
+	_ = c.countUnread(0)          // only more can be too much
+	c.packet, c.unread = nil, nil // so that a buffer which is not reused is freed during the wait
+	c.waiting.Store(1)
 }
 
 // Trust lifts the small packet limit that an accepted link starts with. Only the receiver may call it.

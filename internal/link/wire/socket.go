@@ -81,7 +81,7 @@ func DialStream(ctx context.Context, address string, route Route, config *tls.Co
 	if err != nil {
 		return nil, err
 	}
-	return newByteStream(ws, raw), nil
+	return newByteStream(newSocket(ws, raw)), nil
 }
 
 // dial returns a WebSocket, and the TCP connection under it. It makes the lower layers itself, to tune that connection.
@@ -129,23 +129,23 @@ func dialError(address string, err error) error {
 // Accept takes a link from a request. Until Trust is called it takes only small packets.
 // If it fails, it has answered the request.
 func Accept(w http.ResponseWriter, r *http.Request, route Route) (*Conn, error) {
-	ws, raw, err := accept(w, r)
+	s, err := accept(w, r)
 	if err != nil {
 		return nil, err
 	}
-	c := newConn(newSocket(ws, raw), route.pulse)
+	c := newConn(s, route.pulse)
 	c.limit = strangerPacket
 	return c, nil
 }
 
 // AcceptStream takes the other end of DialStream, from a caller that has proved who it is.
 func AcceptStream(w http.ResponseWriter, r *http.Request) (net.Conn, error) {
-	ws, raw, err := accept(w, r)
+	s, err := accept(w, r)
 	if err != nil {
 		return nil, err
 	}
-	vouch(raw)
-	return newByteStream(ws, raw), nil
+	vouch(s.raw)
+	return newByteStream(s), nil
 }
 
 // Vouch says that a request's caller has proved who it is, so its connection will not be closed to make room for others.
@@ -175,20 +175,23 @@ func ConnContext(ctx context.Context, conn net.Conn) context.Context {
 	return context.WithValue(ctx, rawKey{}, belowTLS(conn))
 }
 
-func accept(w http.ResponseWriter, r *http.Request) (*websocket.Conn, net.Conn, error) {
+func accept(w http.ResponseWriter, r *http.Request) (*socket, error) {
 	offered := strings.Join(r.Header.Values("Sec-WebSocket-Protocol"), ",")
 	protocols := strings.Split(strings.ReplaceAll(offered, " ", ""), ",")
 	if !slices.Contains(protocols, Protocol) {
 		err := fault.Protocol.Errorf("this server speaks %s, and the caller offered %q; upgrade the older of the two", Protocol, offered)
 		Refuse(w, http.StatusBadRequest, err)
-		return nil, nil, err
+		return nil, err
 	}
+	hijacker := &lean{ResponseWriter: w}
 	// The server has checked Origin already, for every route.
-	ws, err := websocket.Accept(lean{w}, r, &websocket.AcceptOptions{Subprotocols: []string{Protocol}, InsecureSkipVerify: true})
+	ws, err := websocket.Accept(hijacker, r, &websocket.AcceptOptions{Subprotocols: []string{Protocol}, InsecureSkipVerify: true})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return ws, r.Context().Value(rawKey{}).(net.Conn), nil
+	s := newSocket(ws, r.Context().Value(rawKey{}).(net.Conn))
+	s.buffer = hijacker.reader
+	return s, nil
 }
 
 // Refuse answers a request for a link with an error that Dial returns as it is.
@@ -198,15 +201,25 @@ func Refuse(w http.ResponseWriter, status int, err error) {
 }
 
 // lean gives a link small buffers in place of the server's. TLS has its own, and an idle client would keep these for nothing.
-type lean struct{ http.ResponseWriter }
+type lean struct {
+	http.ResponseWriter
+	reader *bufio.Reader // is set by Hijack
+}
 
-func (w lean) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	const leanBuffer = 512
+func (w *lean) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	const (
+		readBuffer  = 64  // longer reads pass it by
+		writeBuffer = 256 // a packet that fits, as a grant does, is one record of TLS
+	)
 	conn, buffers, err := http.NewResponseController(w.ResponseWriter).Hijack()
-	if err == nil && buffers.Reader.Buffered() == 0 {
-		// They are replaced in place, since the server keeps its pointers to them while the handler runs.
-		*buffers.Reader = *bufio.NewReaderSize(conn, leanBuffer)
-		*buffers.Writer = *bufio.NewWriterSize(conn, leanBuffer)
+	if err != nil {
+		return nil, nil, err
 	}
-	return conn, buffers, err
+	if buffers.Reader.Buffered() == 0 {
+		// They are replaced in place, since the server keeps its pointers to them while the handler runs.
+		*buffers.Reader = *bufio.NewReaderSize(conn, readBuffer)
+		*buffers.Writer = *bufio.NewWriterSize(conn, writeBuffer)
+	}
+	w.reader = buffers.Reader
+	return conn, buffers, nil
 }

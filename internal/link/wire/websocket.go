@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bufio"
 	"context"
 	"io"
 	"net"
@@ -16,9 +17,13 @@ type socket struct {
 	ws    *websocket.Conn
 	raw   net.Conn
 	under *gatherer // nil if raw was not tuned
+	// buffer is what ws reads from. It is nil at the end that dialled.
+	buffer *bufio.Reader
 }
 
-func newSocket(ws *websocket.Conn, raw net.Conn) *socket { return &socket{ws, raw, gathererOf(raw)} }
+func newSocket(ws *websocket.Conn, raw net.Conn) *socket {
+	return &socket{ws: ws, raw: raw, under: gathererOf(raw)}
+}
 
 func (s *socket) read(buf []byte, limit int, progress func(int) error) ([]byte, error) {
 	s.ws.SetReadLimit(-1) // checked below, so that the peer is told in a frame
@@ -70,8 +75,8 @@ type byteStream struct {
 	socket *socket
 }
 
-func newByteStream(ws *websocket.Conn, raw net.Conn) net.Conn {
-	return &byteStream{websocket.NetConn(context.Background(), ws, websocket.MessageBinary), newSocket(ws, raw)}
+func newByteStream(s *socket) net.Conn {
+	return &byteStream{websocket.NetConn(context.Background(), s.ws, websocket.MessageBinary), s}
 }
 
 func (s *byteStream) Write(b []byte) (int, error) {

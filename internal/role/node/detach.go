@@ -14,11 +14,12 @@ type detached struct {
 
 type detachedKey struct{}
 
-// Detach is the last act of a handler that has taken over its connection. It runs the rest of the work on a new
-// goroutine. That spares a link which lasts the request, and the large stack that the handshake needed.
+// Detach is for a handler that has taken over its connection, and leaves the rest of the work to other goroutines.
+// That spares a link which lasts the request, and the large stack that the handshake needed.
 //
-// The work must return once its context ends. The server waits for it, as for a handler.
-func Detach(r *http.Request, work func(context.Context)) {
+// The work must call done once the context has ended, or sooner. The server waits for that, as for a handler.
+func Detach(r *http.Request) (ctx context.Context, done func()) {
 	d := r.Context().Value(detachedKey{}).(*detached)
-	d.tasks.Go(func() { work(d.ctx) })
+	d.tasks.Add(1)
+	return d.ctx, d.tasks.Done
 }

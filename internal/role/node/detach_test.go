@@ -14,7 +14,9 @@ func TestDetachedWorkOutlivesItsRequestButNotTheServer(t *testing.T) {
 	routes := http.NewServeMux()
 	routes.HandleFunc("/link", func(_ http.ResponseWriter, r *http.Request) {
 		request := r.Context()
-		Detach(r, func(ctx context.Context) {
+		ctx, done := Detach(r)
+		go func() {
+			defer done()
 			<-request.Done()
 			if ctx.Err() != nil {
 				t.Error("the work's context ended with its request")
@@ -22,7 +24,7 @@ func TestDetachedWorkOutlivesItsRequestButNotTheServer(t *testing.T) {
 			stop()
 			<-ctx.Done()
 			ended.Store(true)
-		})
+		}()
 	})
 	ask := func(address string) {
 		if reply, err := http.Get("http://" + address + "/link"); err == nil { // the server may stop before it answers

@@ -119,7 +119,10 @@ func (s *Station) linkInside(name string, bearer []byte, site string) (link *log
 		expiry := time.Unix(0, identity.Expiry(identity.FindBearerKey(id, c.bearer)))
 		expire := time.AfterFunc(time.Until(expiry), func() { c.Fail(fault.Unidentified.Errorf("the bearer key has expired")) })
 		defer expire.Stop()
-		s.serveCaller(c)
+		services := s.callerLinked(c)
+		defer services.Close()
+		cause := c.Serve(services.Handle)
+		s.Log.Debug("a client left", "client", name, "cause", cause)
 	}
 	return link, serve, nil
 }

@@ -37,86 +37,60 @@ func (s *Station) serveClient(w http.ResponseWriter, r *http.Request) {
 		peer.Close()
 		return
 	}
-	node.Detach(r, func(ctx context.Context) {
-		defer peer.Close()
-		defer context.AfterFunc(ctx, stop)()
-		defer context.AfterFunc(s.leaving, stop)()
-		s.serveLoggedIn(c)
+	ctx, done := node.Detach(r)
+	notStopping := context.AfterFunc(ctx, stop)
+	notLeaving := context.AfterFunc(s.leaving, stop)
+	handle, leave := s.greet(c)
+	c.Attend(handle, func(cause error) {
+		s.Log.Debug("a client left", "client", c.identity().Name, "cause", cause)
+		leave()
+		s.directory.leave(c)
+		notLeaving()
+		notStopping()
+		peer.Close()
+		done()
 	})
 }
 
-// serveLoggedIn greets a caller, and serves it until the link ends.
-func (s *Station) serveLoggedIn(c *caller) {
-	defer s.directory.leave(c)
-	leave, err := s.accounts.open(c)
+// greet welcomes a caller that has logged in, or else ends its link. Leave must be called once the link has ended.
+func (s *Station) greet(c *caller) (handle func(*proto.Frame), leave func()) {
+	closeAccount, err := s.accounts.open(c)
 	if err != nil {
 		c.Fail(err)
-		return
+		return func(*proto.Frame) {}, func() {}
 	}
-	defer leave()
 	c.Trust()
-	greeting := welcome(c.identity())
-	if c.routes {
-		unsubscribe := s.places.subscribe(c, func(routes *proto.Places) {
-			greeting.Places = routes
-			c.Send(greeting)
-		})
-		defer unsubscribe()
-		defer s.places.introduceSiblings(c)()
-	} else {
-		c.Send(greeting)
-	}
-
+	unsubscribe := s.sendWelcome(c)
 	if identity.IsNode(c.identity().Role) { // a node logs in only to get a certificate
-		_ = c.Serve(func(f *proto.Frame) { s.certify(c, f) })
-		return
+		return func(f *proto.Frame) { s.certify(c, f) }, func() {
+			unsubscribe()
+			closeAccount()
+		}
 	}
-	s.serveCaller(c)
+	services := s.callerLinked(c)
+	return services.Handle, func() {
+		services.Close()
+		unsubscribe()
+		closeAccount()
+	}
 }
 
-// serveCaller serves a user or an admin until the link ends.
-func (s *Station) serveCaller(c *caller) {
-	w, unknown := s.knownWing(c.site)
-	if unknown != nil { // its groups are still served, since they go by their names
-		w = s.hubs
+// sendWelcome also keeps a caller that routes told of placements and siblings, until unsubscribe is called.
+func (s *Station) sendWelcome(c *caller) (unsubscribe func()) {
+	greeting := welcome(c.identity())
+	if !c.routes {
+		c.Send(greeting)
+		return func() {}
 	}
-	locks := w.locks.clientLinked(c)
-	defer locks.Close()
-	groups := s.groups.clientLinked(c)
-	defer groups.Close()
-	agents := s.agents.clientLinked(c)
-	defer agents.Close()
-
-	err := c.Serve(func(f *proto.Frame) {
-		if !c.admitFrame(f) {
-			return
-		}
-		switch f.Body.(type) {
-		case *proto.Frame_LockUp, *proto.Frame_LockQuery:
-			if unknown != nil {
-				c.Reply(f, nil, unknown)
-				return
-			}
-			locks.Handle(f)
-		case *proto.Frame_Place:
-			s.showPlaces(c, f)
-		case *proto.Frame_Group:
-			groups.Handle(f)
-		case *proto.Frame_Agent, *proto.Frame_Blob:
-			agents.Handle(f)
-		case *proto.Frame_Auction:
-			s.relayAuction(c, f)
-		case *proto.Frame_Console:
-			s.relayConsole(c, f)
-		case *proto.Frame_Cluster:
-			s.administer(c, f)
-		case *proto.Frame_Identity:
-			s.showKeys(c, f)
-		default:
-			c.Reply(f, nil, wire.Unexpected())
-		}
+	endPlaces := s.places.subscribe(c, func(routes *proto.Places) {
+		greeting.Places = routes
+		c.Send(greeting)
 	})
-	s.Log.Debug("a client left", "client", c.identity().Name, "cause", err)
+	endSiblings := s.places.introduceSiblings(c)
+	return func() {
+		endSiblings()
+		endPlaces()
+	}
 }
 
 // challenge returns who is at the other end of a new link. It returns nil if they only came to enrol, or have watched on a pass.
