@@ -8,6 +8,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/log/consensus"
@@ -47,6 +48,7 @@ func (x *auctions) fillSome(ctx context.Context, name string) error {
 	parts := max(1, uint64(x.hub.replica.Farthest()/fillTime))
 	fill := &proto.AuctionCommand_Fill{Auction: name, Lots: parts * auction.FillLots}
 	_, err := x.propose(ctx, consensus.Bulk, &proto.AuctionCommand{Body: &proto.AuctionCommand_Fill_{Fill: fill}})
+	bell.Sleep(ctx, fillTime) // or small hubs would have no processor to spare for those others
 	return err
 }
 
