@@ -18,7 +18,8 @@ async function obey(command, name, text) {
   if (command === 'lock') {
     const hold = holds[name] = await client.lock(name, {ttl: Number(process.env.DRIVER_TTL)});
     say('held', name, hold.fence);
-    await once(hold.lost, 'abort');
+    const {lost} = hold; // after a pause just here, it has aborted already
+    if (!lost.aborted) await once(lost, 'abort');
     say('lost', name);
   } else if (command === 'trusted') {
     say('trusted', name, holds[name].remaining() ? 'yes' : 'no');

@@ -116,8 +116,9 @@ test('an aborted wait leaves nothing, and a forced holder is told', async () => 
   abort.abort();
   await waiter;
   await parties('forced', 1, 0);
+  const lost = once(hold.lost, 'abort'); // first, since the command blocks, and may outlast the hold
   cli('unlock', '--force', String(hold.fence), '--why', 'a test', 'forced');
-  await once(hold.lost, 'abort');
+  await lost;
   await assert.rejects(hold.release(), baton.Lost);
 });
 
