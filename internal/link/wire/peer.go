@@ -9,6 +9,14 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 )
 
+const (
+	// RelayedCalls is how many of its clients' calls a station has under way on one link to a log. Others wait their turn.
+	RelayedCalls = 4096
+	// LogCalls is how many calls a log takes on that link. It has room for the station's own, and for those that a
+	// client gave up while the log was still at work on them.
+	LogCalls = 2 * RelayedCalls
+)
+
 // Peer is a link together with the goroutines that work for it.
 type Peer struct {
 	*Conn

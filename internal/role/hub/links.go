@@ -15,8 +15,6 @@ import (
 	placehub "github.com/baton/baton/internal/rules/place/hubside"
 )
 
-const maxStationCalls = 4096
-
 // stationLink is one of a station's two links to this hub.
 type stationLink struct {
 	*wire.Peer
@@ -99,7 +97,7 @@ func (h *hub) siteOf(station string) (site string) {
 }
 
 func (h *hub) serveStation(conn *wire.Conn, route wire.Route, name string) {
-	link := &stationLink{Peer: wire.NewPeer(conn, maxStationCalls), name: name, site: h.siteOf(name), mayOverwrite: make(chan struct{})}
+	link := &stationLink{Peer: wire.NewPeer(conn, wire.LogCalls), name: name, site: h.siteOf(name), mayOverwrite: make(chan struct{})}
 	defer link.Close()
 	var err error
 	if route == wire.ControlRoute {
@@ -174,7 +172,7 @@ func (h *hub) serveBulk(link *stationLink) error {
 
 // servePeer answers another hub: one that asks to join, or has a question for the stations that are linked here.
 func (h *hub) servePeer(conn *wire.Conn, _ wire.Route, name string) {
-	peer := wire.NewPeer(conn, maxStationCalls)
+	peer := wire.NewPeer(conn, wire.LogCalls)
 	defer peer.Close()
 	_ = peer.Serve(func(f *proto.Frame) { // the caller closes the link when it has its answer
 		peer.Answer(f, func(ctx context.Context) (*proto.Frame, error) {

@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	maxCalls = 4096
 	// presencePatience is how long the hubs have to say who is at other stations.
 	presencePatience = 3 * time.Second
 	// letterPause lets letters gather.
@@ -26,7 +25,7 @@ const (
 
 // Serve serves one of a station's two links to this log, as a hub does for its own, until the link ends.
 func (s *Site) Serve(conn *wire.Conn, station string, bulk bool) {
-	link := wire.NewPeer(conn, maxCalls)
+	link := wire.NewPeer(conn, wire.LogCalls)
 	defer link.Close()
 	var err error
 	if bulk {

@@ -61,7 +61,7 @@ func (s *Site) ServeSibling(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	conn.Trust()
-	link := wire.NewPeer(conn, maxCalls)
+	link := wire.NewPeer(conn, wire.LogCalls)
 	defer link.Close()
 	stop := context.AfterFunc(r.Context(), func() { link.Fail(fault.Unavailable.Errorf("the station %s is stopping", s.Self.Name)) })
 	defer stop()

@@ -24,6 +24,18 @@ type line struct {
 	wantedAt atomic.Pointer[time.Time]
 	wanted   bell.Bell
 	failed   bell.Bell // rings when a link could not be opened
+	// relayed holds a token for each call that is under way for a client.
+	relayed chan struct{}
+}
+
+// relay is Call for a client. A log refuses calls past its limit, so when a whole fleet asks at once, some must wait here.
+func (l *line) relay(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
+	l.want()
+	if !acquire(ctx, l.relayed) {
+		return nil, context.Cause(ctx)
+	}
+	defer func() { <-l.relayed }()
+	return l.Call(ctx, f)
 }
 
 // want has the line open, if it is not, and stay so for a while.
@@ -73,7 +85,7 @@ func (l *line) keep(ctx context.Context, dial func(context.Context) (*wire.Conn,
 	}
 }
 
-// try is Call for what can do without an answer. It gives up as soon as a link could not be opened.
+// try is relay for what can do without an answer. It gives up as soon as a link could not be opened.
 func (l *line) try(ctx context.Context, f *proto.Frame, patience time.Duration) (*proto.Frame, error) {
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
@@ -86,8 +98,7 @@ func (l *line) try(ctx context.Context, f *proto.Frame, patience time.Duration) 
 		bell.Wait(ctx, failed)
 		giveUp(errOutOfReach)
 	})
-	l.want()
-	return l.Call(ctx, f)
+	return l.relay(ctx, f)
 }
 
 var errOutOfReach = fault.Unavailable.Errorf("that log is out of reach")

@@ -39,6 +39,8 @@ type wing struct {
 
 func newWing(s *Station, site string) *wing {
 	w := &wing{station: s, site: site, fetches: make(chan struct{}, maxFetches)}
+	w.control.relayed = make(chan struct{}, wire.RelayedCalls)
+	w.bulk.relayed = make(chan struct{}, wire.RelayedCalls)
 	w.locks = newLocks(w)
 	w.relay.init(w)
 	w.fanout.watches = map[uint64]*watch{}
@@ -149,8 +151,7 @@ func (w *wing) ask(ctx context.Context, on *line, f *proto.Frame) (*proto.Frame,
 	silence := w.silence()
 	ctx, cancel := context.WithTimeoutCause(ctx, hubPatience, silence)
 	defer cancel()
-	on.want()
-	reply, err := on.Call(ctx, f)
+	reply, err := on.relay(ctx, f)
 	if errors.Is(err, silence) {
 		err = w.hindrance.Explain(err)
 	}
