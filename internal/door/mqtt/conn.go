@@ -79,7 +79,11 @@ func (c *conn) serve(by entrance) {
 		_ = c.socket.SetWriteDeadline(time.Now().Add(lastWords)) // these fail only on a socket that is closed
 		_ = c.socket.SetReadDeadline(time.Now())
 	})
-	connect, err := c.admit(by)
+	var connect *packets.Connect
+	err := aside(func() (err error) {
+		connect, err = c.admit(by)
+		return err
+	})
 	if err != nil {
 		c.turnAway(err)
 		return
@@ -89,7 +93,7 @@ func (c *conn) serve(by entrance) {
 	defer stop()
 
 	parting := &proto.MQTTParting{Connection: c.number}
-	if err := c.connect(connect); err != nil {
+	if err := aside(func() error { return c.connect(connect) }); err != nil {
 		c.turnAway(err)
 		parting.Orderly = true // a client that never had a connection has no will
 		c.broker.leave(c, parting)
@@ -98,6 +102,14 @@ func (c *conn) serve(by entrance) {
 	c.end(c.readPackets(parting))
 	c.sayGoodbye(context.Cause(c.ctx))
 	c.broker.leave(c, c.saveEnd(parting))
+}
+
+// aside waits while another goroutine does some work that comes seldom, and needs a deep stack.
+// The reader would keep such a stack for as long as its connection lasts, and that is much of what an idle one costs.
+func aside(work func() error) error {
+	result := make(chan error)
+	go func() { result <- work() }()
+	return <-result
 }
 
 // receive reads the next packet, if the client sends all of it within patience. With 0 it waits for ever.
@@ -151,7 +163,7 @@ func (c *conn) handle(p packets.Packet, parting *proto.MQTTParting) error {
 	case *packets.Pubcomp:
 		c.complete(p.PacketID, 2)
 	case *packets.Subscribe:
-		return c.subscribe(p)
+		return aside(func() error { return c.subscribe(p) })
 	case *packets.Unsubscribe:
 		return c.unsubscribe(p)
 	case *packets.Pingreq:
