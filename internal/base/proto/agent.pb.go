@@ -2430,10 +2430,12 @@ func (x *SandboxMount) GetQuota() uint64 {
 type SandboxOrder struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The directory that holds the module and its compiled code.
-	Code          []byte          `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
-	Step          *AgentStep      `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
-	Input         []byte          `protobuf:"bytes,3,opt,name=input,proto3" json:"input,omitempty"`
-	Mounts        []*SandboxMount `protobuf:"bytes,4,rep,name=mounts,proto3" json:"mounts,omitempty"`
+	Code   []byte          `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	Step   *AgentStep      `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
+	Input  []byte          `protobuf:"bytes,3,opt,name=input,proto3" json:"input,omitempty"`
+	Mounts []*SandboxMount `protobuf:"bytes,4,rep,name=mounts,proto3" json:"mounts,omitempty"`
+	// The child has this module compiled, so the guest's time has begun already. No event need say so.
+	Timed         bool `protobuf:"varint,5,opt,name=timed,proto3" json:"timed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2494,6 +2496,13 @@ func (x *SandboxOrder) GetMounts() []*SandboxMount {
 		return x.Mounts
 	}
 	return nil
+}
+
+func (x *SandboxOrder) GetTimed() bool {
+	if x != nil {
+		return x.Timed
+	}
+	return false
 }
 
 type SandboxEvent struct {
@@ -3384,12 +3393,13 @@ const file_baton_agent_proto_rawDesc = "" +
 	"\x04host\x18\x01 \x01(\fR\x04host\x12\x14\n" +
 	"\x05guest\x18\x02 \x01(\tR\x05guest\x12\x1a\n" +
 	"\bwritable\x18\x03 \x01(\bR\bwritable\x12\x14\n" +
-	"\x05quota\x18\x04 \x01(\x04R\x05quota\"\x8b\x01\n" +
+	"\x05quota\x18\x04 \x01(\x04R\x05quota\"\xa1\x01\n" +
 	"\fSandboxOrder\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\fR\x04code\x12$\n" +
 	"\x04step\x18\x02 \x01(\v2\x10.baton.AgentStepR\x04step\x12\x14\n" +
 	"\x05input\x18\x03 \x01(\fR\x05input\x12+\n" +
-	"\x06mounts\x18\x04 \x03(\v2\x13.baton.SandboxMountR\x06mounts\"\xb0\x01\n" +
+	"\x06mounts\x18\x04 \x03(\v2\x13.baton.SandboxMountR\x06mounts\x12\x14\n" +
+	"\x05timed\x18\x05 \x01(\bR\x05timed\"\xb0\x01\n" +
 	"\fSandboxEvent\x12\x1a\n" +
 	"\astarted\x18\x01 \x01(\bH\x00R\astarted\x12\x18\n" +
 	"\x06output\x18\x02 \x01(\fH\x00R\x06output\x12\x12\n" +

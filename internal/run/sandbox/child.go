@@ -30,7 +30,7 @@ type child struct {
 	events *bufio.Reader
 	stderr head
 	exited <-chan struct{}
-	code   string // of its last guest
+	code   string // of its last guest, if that compiled
 }
 
 // ownCommand returns a command that runs this program again.

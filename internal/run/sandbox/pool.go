@@ -83,7 +83,10 @@ func (p *Pool) Run(ctx context.Context, g Guest) Result {
 	cause := w.end()
 	w.guard.dismiss()
 	if err == nil && cause == nil {
-		c.code = g.Code
+		c.code = ""
+		if w.hasStarted() {
+			c.code = g.Code
+		}
 		p.put(c)
 		return w.result(outcome)
 	}
@@ -170,7 +173,10 @@ func (p *Pool) Close() {
 
 // converse gives the child a guest, and listens until it has ended or has passed a limit.
 func (c *child) converse(w *watch) (*proto.AgentOutcome, error) {
-	order := &proto.SandboxOrder{Code: []byte(w.Code), Step: w.Step, Input: w.Input, Mounts: w.Mounts}
+	order := &proto.SandboxOrder{Code: []byte(w.Code), Step: w.Step, Input: w.Input, Mounts: w.Mounts, Timed: c.code == w.Code}
+	if order.Timed {
+		w.started()
+	}
 	if err := send(c.orders, order); err != nil {
 		return nil, err
 	}

@@ -19,6 +19,9 @@ func prepare() {
 	heap.Pace(heap.Usual)
 }
 
+// attend runs a guest on the goroutine that read its order. The kernel ends a child whose worker dies, so none need read on.
+func attend(guest func()) { guest() }
+
 // stayResponsive has nothing to do, since a child needs to do nothing to die with its worker.
 func stayResponsive() (undo func()) { return func() {} }
 

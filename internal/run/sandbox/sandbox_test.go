@@ -188,3 +188,17 @@ func TestLibraryFetchesOnceRepairsAndSweeps(t *testing.T) {
 		t.Fatal("an unused module should last for the retention time, and no longer")
 	}
 }
+
+func TestTheTimeoutHoldsForAModuleThatTheChildHasRunBefore(t *testing.T) {
+	pool, g := newPool(t, "child"), newGuest(t, code(tiny.Forever(tiny.Grow)))
+	if outcome := pool.Run(t.Context(), g).Outcome; outcome.ExitCode != trapCode || pool.idle[0].code != g.Code {
+		t.Fatalf("the first run should trap, and leave its module in the child; got %v", outcome)
+	}
+	// A module that spins never leaves a child to use again, so the pool is told that this one did.
+	spinner := newGuest(t, tiny.Spin())
+	pool.idle[0].code = spinner.Code
+	spinner.Step.Timeout = int64(20 * time.Millisecond)
+	if outcome := pool.Run(t.Context(), spinner).Outcome; outcome.State != proto.AgentState_AGENT_STATE_TIMED_OUT {
+		t.Fatalf("got %v", outcome)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental"
@@ -22,17 +23,13 @@ import (
 const trapCode = 134
 
 // Serve is the whole life of a child: it runs the guests that in orders, one at a time.
-// It returns once in ends, even if a guest is running, and the process must then exit.
+// It returns once in ends, and the process must then exit. Nothing else can stop a guest.
 func Serve(in io.Reader, out io.Writer) error {
 	prepare()
-	orders := make(chan *proto.SandboxOrder)
-	go func() { // nothing can stop a guest but the end of the process
-		var cache programs
-		for order := range orders {
-			_ = send(out, carryOut(&cache, order, out)) // if the parent is gone, in ends too
-		}
-	}()
-	defer close(orders)
+	var (
+		cache programs
+		turn  sync.Mutex
+	)
 	r := bufio.NewReader(in)
 	for {
 		order := new(proto.SandboxOrder)
@@ -43,7 +40,11 @@ func Serve(in io.Reader, out io.Writer) error {
 		if err != nil {
 			return fault.Protocol.Errorf("this command is for a worker's own use: %w", err)
 		}
-		orders <- order
+		attend(func() {
+			turn.Lock()
+			defer turn.Unlock()
+			_ = send(out, carryOut(&cache, order, out)) // if the parent is gone, in ends too
+		})
 	}
 }
 
@@ -61,7 +62,7 @@ func carryOut(cache *programs, order *proto.SandboxOrder, out io.Writer) *proto.
 // run loads a guest's module, runs it, and says how it ended.
 func run(cache *programs, order *proto.SandboxOrder, files wasi.Mounts, out io.Writer) *proto.AgentOutcome {
 	p, err := cache.load(string(order.Code))
-	if err == nil {
+	if err == nil && !order.Timed {
 		err = send(out, &proto.SandboxEvent{Body: &proto.SandboxEvent_Started{Started: true}})
 	}
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -16,6 +15,8 @@ import (
 
 const (
 	lookEvery = 50 * time.Millisecond
+	// briefRun is how long a run goes unwatched. One that ends sooner is spared the cost of a goroutine.
+	briefRun = 10 * time.Millisecond
 	// killMargin is how long before its hold runs out a step is killed.
 	killMargin = 200 * time.Millisecond
 )
@@ -30,7 +31,8 @@ type watch struct {
 	ctx      context.Context
 	stop     context.CancelCauseFunc
 	finished chan struct{}
-	looker   sync.WaitGroup
+	looker   *time.Timer // starts look
+	looked   chan struct{}
 
 	since       time.Time
 	took        time.Duration
@@ -48,24 +50,29 @@ func lapsed(hold wrapper.Hold) error {
 func (w *watch) begin(ctx context.Context) {
 	w.ctx, w.stop = context.WithCancelCause(ctx)
 	w.finished = make(chan struct{})
-	w.looker.Go(func() {
-		poll := time.NewTicker(lookEvery)
-		defer poll.Stop()
-		for {
-			select {
-			case <-w.finished:
-				return
-			case <-w.ctx.Done():
-				w.kill()
-				return
-			case <-poll.C:
-				w.checkHold()
-				if err := w.memory(); err != nil {
-					w.stop(err)
-				}
+	w.looked = make(chan struct{})
+	w.looker = time.AfterFunc(briefRun, w.look)
+}
+
+// look runs until the run has finished, or has been killed.
+func (w *watch) look() {
+	defer close(w.looked)
+	poll := time.NewTicker(lookEvery)
+	defer poll.Stop()
+	for {
+		select {
+		case <-w.finished:
+			return
+		case <-w.ctx.Done():
+			w.kill()
+			return
+		case <-poll.C:
+			w.checkHold()
+			if err := w.memory(); err != nil {
+				w.stop(err)
 			}
 		}
-	})
+	}
 }
 
 func (w *watch) checkHold() {
@@ -84,16 +91,20 @@ func (w *watch) started() {
 	}
 }
 
+func (w *watch) hasStarted() bool { return !w.since.IsZero() }
+
 // end returns why the guest was stopped, or nil.
 func (w *watch) end() error {
 	defer w.stop(nil)
 	close(w.finished)
-	w.looker.Wait()
+	if !w.looker.Stop() {
+		<-w.looked
+	}
 	w.checkHold() // the guard may have killed the guest since the last look
 	if w.timeout != nil {
 		w.timeout.Stop()
 	}
-	if !w.since.IsZero() {
+	if w.hasStarted() {
 		w.took = time.Since(w.since)
 	}
 	return context.Cause(w.ctx)
