@@ -3,6 +3,7 @@ package test
 import (
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -114,5 +115,37 @@ func TestAServicesOutputIsWhole(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// The script uses only the shell's own commands, so that most runs are brief enough to pass their directories on.
+func TestNoMemberFindsWhatAnEarlierOneLeft(t *testing.T) {
+	t.Parallel()
+	c := rig.NewCluster(t, rig.Layout{Hubs: 1})
+	c.AddWorker(c.Hubs[0], append([]string{"--slots", "1"}, shService...)...)
+	const script = `for f in ./* "$BATON_OUT"/*; do [ -e "$f" ] && exit 9; done
+		echo "$HOME"; echo "said $BATON_LINE" >&2
+		case $BATON_LINE in *3) : > litter;; *7) echo "$BATON_LINE" > "$BATON_OUT/result";; esac`
+	batch := baton.Agent{Service: "sh", Args: []string{script}}
+	for n := range 200 {
+		batch.Each = append(batch.Each, strconv.Itoa(n))
+	}
+	client := c.Dial(baton.Config{})
+	id, err := client.Submit(rig.Context(t), batch)
+	if err != nil {
+		t.Fatal(err)
+	}
+	homes, results := map[string]bool{}, 0
+	collect := func(r baton.Result, failure error) error {
+		homes[string(r.Output)] = true
+		results += len(r.Files)
+		return failure
+	}
+	var log strings.Builder
+	if _, err := client.Wait(rig.Context(t), id, baton.Follower{Collect: collect, Log: &log}); err != nil {
+		t.Fatal(err)
+	}
+	if said := strings.Count(log.String(), "said"); len(homes) != 200 || results != 20 || said != 200 {
+		t.Errorf("%d names of directories, %d files and %d lines of log", len(homes), results, said)
 	}
 }

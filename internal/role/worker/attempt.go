@@ -32,8 +32,24 @@ type attempt struct {
 	successor *attempt
 }
 
+// runner is a goroutine that goes on from one attempt to the one that gets its slot.
+// A new one for each would have to grow its stack again, which is much of what a brief step costs.
+type runner struct {
+	next *attempt
+	left leftover
+}
+
+func (r *runner) run(w *worker) {
+	defer w.dropLeftover(&r.left)
+	for r.next != nil {
+		a := r.next
+		r.next = nil
+		a.run(r)
+	}
+}
+
 // run is the whole life of an active attempt.
-func (a *attempt) run() {
+func (a *attempt) run(r *runner) {
 	l := a.link
 	defer a.stop()
 	if a.hold != nil {
@@ -47,7 +63,7 @@ func (a *attempt) run() {
 	}
 	<-a.slot // the dock drops any log that comes before the report of the start
 	finished := &proto.AgentFrame_Finished{Attempt: a.Attempt}
-	if err := a.execute(finished); err != nil {
+	if err := a.execute(finished, &r.left); err != nil {
 		finished.Outcome = failure(err)
 	}
 	_ = l.WaitForRoom(a.ctx) // it fails only if nobody wants the result any more
@@ -57,6 +73,9 @@ func (a *attempt) run() {
 			a.reportSoon(&proto.AgentFrame{Body: &proto.AgentFrame_Finished_{Finished: finished}})
 		}
 		delete(l.active, a.Attempt.Id)
+		if a.hold == nil { // or else the runner has yet to wait for the locks to go
+			l.ending = r
+		}
 		ticket := agent.NewTicket(a.Leg, a.step)
 		l.desk.Done(ticket.Rank(l.Offer).Owner)
 		l.tuner.Finished(ticket.Cost)

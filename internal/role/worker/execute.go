@@ -27,14 +27,18 @@ import (
 const outQuota = 1 << 30
 
 // execute fetches what an attempt needs, runs it, leaves what it made at the dock, and fills in the report.
-func (a *attempt) execute(report *proto.AgentFrame_Finished) error {
+func (a *attempt) execute(report *proto.AgentFrame_Finished, left *leftover) error {
 	l := a.link
-	dir, err := l.newScratch()
+	dir, err := a.takeScratch(left)
 	if err != nil {
 		return err
 	}
-	unused := false
-	defer func() { l.discard(dir, unused, a.directories(dir)) }()
+	var unused, passedOn bool
+	defer func() {
+		if !passedOn {
+			l.discard(dir, unused, a.directories(dir))
+		}
+	}()
 	g := sandbox.Guest{Step: proto.Clone(a.step), Log: a}
 	g.Input, err = a.furnish(dir)
 	if err != nil {
@@ -68,10 +72,12 @@ func (a *attempt) execute(report *proto.AgentFrame_Finished) error {
 	}
 	report.Outcome = result.Outcome
 	report.Took = int64(result.Took)
-	// A service's directories are never used again, since a process that has left it may still know them.
 	givenNoFiles := a.plan.Files == nil && a.Leg.Files == nil && len(a.Leg.Results) == 0 && !a.getsResults()
 	unused = result.MadeNothing && givenNoFiles
-	if !unused {
+	if result.Brief && givenNoFiles {
+		dir, passedOn = a.passOn(dir, left)
+	}
+	if !unused && !passedOn {
 		if err := a.gather(dir, report); err != nil {
 			a.missFiles(report, err)
 		}
@@ -94,9 +100,6 @@ func (a *attempt) furnish(dir scratch) ([]byte, error) {
 	}
 	if err == nil && a.getsResults() {
 		err = a.layOutResults(dir.after())
-	}
-	if err == nil && a.step.Service != "" {
-		err = os.Mkdir(dir.work(), 0o700)
 	}
 	// An agent with no input of its own starts from the output of those that it comes after.
 	inputIsSigned := a.plan.Input.GetSize() > 0 || !a.getsResults()

@@ -38,6 +38,8 @@ type link struct {
 	active map[string]*attempt
 	// near are the waiting attempts that are kept in memory.
 	near map[string]*attempt
+	// ending is the runner whose attempt ends in the change that is under way, until it is given another.
+	ending *runner
 
 	reports reports
 }
@@ -81,6 +83,7 @@ func (l *link) change(change func(tx kv.Txn)) {
 			}
 		}
 	})
+	l.ending = nil
 	if err != nil {
 		l.Fail(err)
 	}
@@ -123,7 +126,7 @@ func (l *link) take(tx kv.Txn, turn workerside.Turn) {
 	}
 }
 
-// activate gives an attempt its goroutine, which asks for its locks and then waits for its slot.
+// activate gives an attempt its runner, which asks for its locks and then waits for its slot.
 func (l *link) activate(tx kv.Txn, a *attempt) {
 	id := a.Attempt.Id
 	if l.active[id] == a {
@@ -136,7 +139,13 @@ func (l *link) activate(tx kv.Txn, a *attempt) {
 	if len(a.step.Locks) > 0 {
 		a.hold = newHold(a)
 	}
-	l.Go(func(context.Context) { a.run() })
+	if l.ending != nil {
+		l.ending.next = a
+		l.ending = nil
+		return
+	}
+	r := &runner{next: a}
+	l.Go(func(context.Context) { r.run(l.worker) })
 }
 
 // withdraw forgets an attempt that has not started, and reports whether there was one.

@@ -22,15 +22,23 @@ func (s scratch) work() string  { return string(s) + ".work" }
 // spareScratch is how many unused directories are kept. Making and removing one costs more than a small module's run.
 const spareScratch = 64
 
-// newScratch returns paths of which only the output directory exists, and that is empty.
-func (w *worker) newScratch() (scratch, error) {
+func (w *worker) scratchName() scratch {
+	return scratch(filepath.Join(w.scratch, strconv.FormatUint(identity.RandomNumber(), 36)))
+}
+
+// newScratch returns paths of which only the output directory exists, and a service's working directory. They are empty.
+func (w *worker) newScratch(forService bool) (dir scratch, err error) {
 	select {
-	case dir := <-w.spare:
-		return dir, nil
+	case dir = <-w.spare:
 	default:
+		dir = w.scratchName()
+		err = os.Mkdir(dir.out(), 0o777)
 	}
-	dir := scratch(filepath.Join(w.scratch, strconv.FormatUint(identity.RandomNumber(), 36)))
-	if err := os.Mkdir(dir.out(), 0o777); err != nil {
+	if err == nil && forService {
+		err = os.Mkdir(dir.work(), 0o700)
+	}
+	if err != nil {
+		w.clear(dir.out())
 		return "", fault.CannotRun.Errorf("the worker cannot make a scratch directory: %w", err)
 	}
 	return dir, nil

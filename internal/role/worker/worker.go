@@ -70,6 +70,7 @@ type worker struct {
 	lastOrder []byte
 	scratch   string
 	spare     chan scratch
+	asNew     scratchState
 	remover   *remover
 	bodies    store.Space
 	library   *sandbox.Library
@@ -104,6 +105,9 @@ func run(ctx context.Context, config Config, dir *store.Dir, pin []byte, s stati
 	defer w.remover.close()
 	w.clear(w.scratch)
 	if err := cmp.Or(os.RemoveAll(queue), os.MkdirAll(w.scratch, 0o700)); err != nil {
+		return err
+	}
+	if err := w.studyScratch(); err != nil {
 		return err
 	}
 	db, err := store.OpenDB(vfs.Default, queue, w.Log)

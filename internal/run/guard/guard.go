@@ -33,6 +33,8 @@ type Program struct {
 	Args, Env []string
 	// Deadline is when, by Clock, to kill it.
 	Deadline time.Duration
+	// Linger is how long Start may wait for it to end. One that does needs no watching.
+	Linger time.Duration
 }
 
 // Files are a program's standard files.

@@ -23,7 +23,7 @@ type order struct {
 	Kill     bool
 }
 
-// report is what a guard tells its owner. The first answers Start, and the last has Gone.
+// report is what a guard tells its owner. The first answers Start, and the last has Gone. They may be the same.
 type report struct {
 	Group int
 	Errno syscall.Errno

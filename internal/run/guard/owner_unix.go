@@ -101,7 +101,10 @@ func (g *Guard) Start(p Program, files Files) (*Job, error) {
 		return nil, answer.Errno
 	}
 	job := newJob(g, answer.Group)
-	g.follower.Go(job.follow)
+	job.take(answer)
+	if !answer.Gone {
+		g.follower.Go(job.follow)
+	}
 	return job, nil
 }
 

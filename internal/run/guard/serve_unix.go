@@ -34,6 +34,9 @@ type charge struct {
 	deadline time.Duration
 	watched  bool // the owner started it, so the guard can only kill it, and hears nothing of its end
 
+	// answerBy is when the owner must hear that its program has started, or 0 once it has.
+	answerBy time.Duration
+
 	exited  bool // the program's own process has been reaped
 	killing bool // all of it is to be killed, again and again until it has gone
 	late    bool // the killing began because of the deadline
@@ -99,7 +102,9 @@ func (s *server) report(r report) { _ = s.link.send(r) } // if the owner has die
 func (s *server) obey(d delivery) {
 	switch {
 	case d.Start != nil:
-		s.report(s.start(d.Start, d.files))
+		if refusal := s.start(d.Start, d.files); refusal != nil {
+			s.report(*refusal)
+		}
 	case d.Watch > 1:
 		s.charge = &charge{group: d.Watch, deadline: d.Deadline, watched: true}
 	case s.charge == nil: // the order crossed the report that the job was gone
@@ -110,17 +115,18 @@ func (s *server) obey(d delivery) {
 	}
 }
 
-func (s *server) start(p *Program, files []int) report {
+// start leaves the answer to look, unless it returns a refusal.
+func (s *server) start(p *Program, files []int) (refusal *report) {
 	defer func() {
 		for _, file := range files {
 			_ = syscall.Close(file) // the program has its own copy
 		}
 	}()
 	if len(files) < 3 { // the kernel drops those that there is no room for
-		return report{Errno: syscall.EMFILE}
+		return &report{Errno: syscall.EMFILE}
 	}
 	if Clock() >= p.Deadline {
-		return report{Late: true}
+		return &report{Late: true}
 	}
 	attr := &syscall.ProcAttr{
 		Dir: p.Dir, Env: p.Env,
@@ -139,10 +145,10 @@ func (s *server) start(p *Program, files []int) report {
 	if err != nil {
 		errno := syscall.EINVAL
 		errors.As(err, &errno)
-		return report{Errno: errno}
+		return &report{Errno: errno}
 	}
-	s.charge = &charge{group: pid, deadline: p.Deadline}
-	return report{Group: pid}
+	s.charge = &charge{group: pid, deadline: p.Deadline, answerBy: min(Clock()+p.Linger, p.Deadline)}
+	return nil
 }
 
 // isText tells a script from a program for another kind of machine as shells do, by its first line.
@@ -162,6 +168,8 @@ func (s *server) nextLook() <-chan time.Time {
 	switch {
 	case s.charge == nil:
 		return nil
+	case s.answerBy != 0:
+		return time.After(s.answerBy - Clock())
 	case s.exited || s.killing:
 		return time.After(lookEvery)
 	case s.deadline == Never:
@@ -190,6 +198,10 @@ func (s *server) look() {
 	}
 	news, childless := s.reap()
 	news.Gone = s.exited && childless && !groupLingers(s.group)
+	if s.answerBy != 0 && (news != (report{}) || Clock() >= s.answerBy) {
+		news.Group = s.group
+		s.answerBy = 0
+	}
 	if news != (report{}) {
 		s.report(news)
 	}

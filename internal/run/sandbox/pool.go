@@ -48,6 +48,8 @@ type Result struct {
 	Took    time.Duration
 	// MadeNothing is set if a module is known to have made no file or directory.
 	MadeNothing bool
+	// Brief is set if a service succeeded within moments, and left no process.
+	Brief bool
 }
 
 // Guest is one run of a module or a service.
@@ -175,7 +177,7 @@ func (p *Pool) Close() {
 func (c *child) converse(w *watch) (*proto.AgentOutcome, error) {
 	order := &proto.SandboxOrder{Code: []byte(w.Code), Step: w.Step, Input: w.Input, Mounts: w.Mounts, Timed: c.code == w.Code}
 	if order.Timed {
-		w.started()
+		w.started(time.Now())
 	}
 	if err := send(c.orders, order); err != nil {
 		return nil, err
@@ -186,7 +188,7 @@ func (c *child) converse(w *watch) (*proto.AgentOutcome, error) {
 		err := receive(c.events, event)
 		switch body := event.Body.(type) {
 		case *proto.SandboxEvent_Started:
-			w.started()
+			w.started(time.Now())
 		case *proto.SandboxEvent_Output:
 			err = w.print(body.Output)
 		case *proto.SandboxEvent_Log:

@@ -14,6 +14,8 @@ import (
 const (
 	// memoryLooks is how many looks pass between two counts of a service's memory, which read much of /proc.
 	memoryLooks = 5
+	// linger is how long a service runs before its output is read. One that ends sooner is spared the goroutines for that.
+	linger = briefRun / 2
 	// stopGrace is how long a service has between TERM and KILL, if its hold lasts that long.
 	stopGrace = 5 * time.Second
 	// quietPatience is how long a process that a service has left behind may keep its output open and write nothing to it.
@@ -39,6 +41,7 @@ func (p *Pool) RunService(ctx context.Context, g Guest, command []string, dir st
 	}
 	guard.assign(g.Hold)
 	s := &service{watch: &watch{Guest: g, guard: guard}, stopped: make(chan struct{})}
+	since := time.Now()
 	if err := s.start(command, dir); err != nil {
 		p.putGuard(guard)
 		return Result{Outcome: failure(err)}
@@ -46,12 +49,16 @@ func (p *Pool) RunService(ctx context.Context, g Guest, command []string, dir st
 	s.kill = func() { close(s.stopped) }
 	s.memory = s.checkMemory
 	s.begin(ctx)
-	s.started()
-	s.streams.carry(s.watch)
+	s.started(since)
+	over := s.job.IsGone()
+	brief := over && time.Since(since) < briefRun
+	if !over {
+		s.streams.carry(s.watch)
+	}
 
 	abandoned := s.awaitOutput()
 	gone := s.finish()
-	s.streams.finish()
+	s.streams.finish(s.watch)
 	if abandoned {
 		_ = s.log([]byte("baton: the service left a process that kept its output open but wrote no more; it was stopped\n")) // a failure stops the watch
 	}
@@ -62,7 +69,9 @@ func (p *Pool) RunService(ctx context.Context, g Guest, command []string, dir st
 	} else {
 		guard.dismiss()
 	}
-	return s.result(outcome)
+	result := s.result(outcome)
+	result.Brief = brief && outcome.State == proto.AgentState_AGENT_STATE_DONE
+	return result
 }
 
 func (s *service) start(command []string, dir string) error {
@@ -73,7 +82,11 @@ func (s *service) start(command []string, dir string) error {
 	for _, variable := range s.Step.Env {
 		program.Env = append(program.Env, string(variable))
 	}
-	streams, theirs, err := openStreams(len(s.Input) > 0)
+	fed := len(s.Input) > 0
+	if !fed {
+		program.Linger = linger
+	}
+	streams, theirs, err := openStreams(fed)
 	if err == nil {
 		s.job, err = s.guard.Start(program, theirs)
 	}

@@ -23,6 +23,7 @@ type streams struct {
 	// printed gets a value when there has been output. Ended is closed when both output and log have ended.
 	printed, ended chan struct{}
 
+	carried  bool
 	carriers sync.WaitGroup
 	open     atomic.Int32 // how many of output and log have yet to end
 	over     atomic.Bool  // the service has gone, so a pipe that stays silent is given up
@@ -64,6 +65,7 @@ func (s *streams) carry(w *watch) {
 			closeFiles(s.stdin)
 		})
 	}
+	s.carried = true
 	s.open.Store(2)
 	s.carriers.Go(func() { s.drain(w, s.stderr, w.log) })
 	s.carriers.Go(func() {
@@ -104,12 +106,17 @@ func (s *streams) drain(w *watch, pipe *os.File, take func([]byte) error) {
 }
 
 // finish takes what is still in the pipes of a service that has gone, and closes them.
-func (s *streams) finish() {
+func (s *streams) finish(w *watch) {
+	defer s.close()
 	closeFiles(s.stdin)
 	s.over.Store(true)
+	if !s.carried {
+		s.drain(w, s.stderr, w.log)
+		s.drain(w, s.stdout, w.print)
+		return
+	}
 	for _, pipe := range []*os.File{s.stdout, s.stderr} {
 		_ = pipe.SetReadDeadline(time.Now().Add(strayPatience)) // for a read that is under way
 	}
 	s.carriers.Wait()
-	s.close()
 }

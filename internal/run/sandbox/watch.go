@@ -82,10 +82,10 @@ func (w *watch) checkHold() {
 }
 
 // started begins the guest's time.
-func (w *watch) started() {
-	w.since = time.Now()
+func (w *watch) started(since time.Time) {
+	w.since = since
 	if timeout := time.Duration(w.Step.Timeout); timeout > 0 {
-		w.timeout = time.AfterFunc(timeout, func() {
+		w.timeout = time.AfterFunc(timeout-time.Since(since), func() {
 			w.stop(fault.TimedOut.Errorf("the agent was stopped after %v, its timeout", timeout))
 		})
 	}
