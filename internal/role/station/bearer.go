@@ -58,13 +58,14 @@ func (s *Station) acceptKey(ctx context.Context, text string) (*Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	id, err := s.directory.through(creds)
+	public := s.halves.of(creds)
+	id, err := s.directory.through(creds.Name, public)
 	if err != nil {
 		// The station's copy may be behind, so the hubs have the last word.
 		if err := s.directory.refresh(ctx, creds.Name); err != nil {
 			return nil, err
 		}
-		id, err = s.directory.through(creds)
+		id, err = s.directory.through(creds.Name, public)
 	}
 	if err != nil {
 		return nil, err
@@ -73,18 +74,18 @@ func (s *Station) acceptKey(ctx context.Context, text string) (*Key, error) {
 }
 
 // through returns a bearer key's identity, as the station's copy has it.
-func (d *directory) through(key *identity.Creds) (*proto.Identity, error) {
-	id, err := d.find(key.Name)
+func (d *directory) through(name string, public []byte) (*proto.Identity, error) {
+	id, err := d.find(name)
 	if err != nil {
 		return nil, err
 	}
-	return identity.Through(id, identity.Public(key.Key()), time.Now().UnixNano())
+	return identity.Through(id, public, time.Now().UnixNano())
 }
 
 // LinkKey opens a client's link within the process. It lasts only as long as the key, and has only the key's rights.
 // Its locks are at one site's log, or with "" at the hubs'. The caller must run serve, which returns once the link has ended.
 func (s *Station) LinkKey(key *identity.Creds, site string) (link *login.Link, serve func(), err error) {
-	return s.linkInside(key.Name, identity.Public(key.Key()), site)
+	return s.linkInside(key.Name, s.halves.of(key), site)
 }
 
 // linkInside is LinkKey for the public half of a key. With none, the link has all the rights of an identity that is lent.

@@ -61,17 +61,17 @@ func (s *Station) greet(c *caller) (handle func(*proto.Frame), leave func()) {
 	}
 	c.Trust()
 	unsubscribe := s.sendWelcome(c)
+	part := func() {
+		unsubscribe()
+		closeAccount()
+	}
 	if identity.IsNode(c.identity().Role) { // a node logs in only to get a certificate
-		return func(f *proto.Frame) { s.certify(c, f) }, func() {
-			unsubscribe()
-			closeAccount()
-		}
+		return func(f *proto.Frame) { s.certify(c, f) }, part
 	}
 	services := s.callerLinked(c)
 	return services.Handle, func() {
 		services.Close()
-		unsubscribe()
-		closeAccount()
+		part()
 	}
 }
 

@@ -28,8 +28,8 @@ type line struct {
 	relayed chan struct{}
 }
 
-// relay is Call for a client. A log refuses calls past its limit, so when a whole fleet asks at once, some must wait here.
-func (l *line) relay(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
+// forward is Call for a client. A log refuses calls past its limit, so when a whole fleet asks at once, some must wait here.
+func (l *line) forward(ctx context.Context, f *proto.Frame) (*proto.Frame, error) {
 	l.want()
 	if !acquire(ctx, l.relayed) {
 		return nil, context.Cause(ctx)
@@ -85,7 +85,7 @@ func (l *line) keep(ctx context.Context, dial func(context.Context) (*wire.Conn,
 	}
 }
 
-// try is relay for what can do without an answer. It gives up as soon as a link could not be opened.
+// try is forward for what can do without an answer. It gives up as soon as a link could not be opened.
 func (l *line) try(ctx context.Context, f *proto.Frame, patience time.Duration) (*proto.Frame, error) {
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
@@ -98,7 +98,7 @@ func (l *line) try(ctx context.Context, f *proto.Frame, patience time.Duration) 
 		bell.Wait(ctx, failed)
 		giveUp(errOutOfReach)
 	})
-	return l.relay(ctx, f)
+	return l.forward(ctx, f)
 }
 
 var errOutOfReach = fault.Unavailable.Errorf("that log is out of reach")

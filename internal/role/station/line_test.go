@@ -35,7 +35,7 @@ func TestAFleetThatCallsAtOnceWaitsItsTurn(t *testing.T) {
 		)
 		for range wire.LogCalls + 100 {
 			callers.Go(func() {
-				if _, err := l.relay(t.Context(), new(proto.GroupFrame).Frame()); err != nil {
+				if _, err := l.forward(t.Context(), new(proto.GroupFrame).Frame()); err != nil {
 					refused.Add(1)
 				}
 			})

@@ -25,7 +25,7 @@ func (s *Station) PassFor(ctx context.Context, key string) (*Pass, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Pass{Creds: accepted.Creds, station: s, bearer: identity.Public(accepted.Creds.Key())}, nil
+	return &Pass{Creds: accepted.Creds, station: s, bearer: s.halves.of(accepted.Creds)}, nil
 }
 
 // Lend returns a pass that has all the rights of an identity, with no proof. Only the operator's flags may name one.

@@ -57,6 +57,7 @@ type Station struct {
 	places    *places
 	clock     *steady.Clock
 	directory directory
+	halves    publicHalves
 	accounts  accounts
 	workers   workerRoll
 	groups    *groups

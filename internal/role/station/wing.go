@@ -151,7 +151,7 @@ func (w *wing) ask(ctx context.Context, on *line, f *proto.Frame) (*proto.Frame,
 	silence := w.silence()
 	ctx, cancel := context.WithTimeoutCause(ctx, hubPatience, silence)
 	defer cancel()
-	reply, err := on.relay(ctx, f)
+	reply, err := on.forward(ctx, f)
 	if errors.Is(err, silence) {
 		err = w.hindrance.Explain(err)
 	}
