@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/baton/baton/internal/base/heap"
 	"github.com/baton/baton/internal/role/hub"
 )
 
@@ -51,6 +52,7 @@ With --resolver it registers there for as long as it runs, and can join without 
 			if err != nil {
 				return err
 			}
+			heap.Pace(heap.Usual)
 			return hub.Serve(cmd.Context(), config)
 		},
 	}
