@@ -149,3 +149,17 @@ func TestNoMemberFindsWhatAnEarlierOneLeft(t *testing.T) {
 		t.Errorf("%d names of directories, %d files and %d lines of log", len(homes), results, said)
 	}
 }
+
+func TestAServiceWhoseGuardDiesAtOnceHasCrashedAndIsRetried(t *testing.T) {
+	t.Parallel()
+	c := rig.NewCluster(t, rig.Layout{Hubs: 1})
+	c.AddWorker(c.Hubs[0], shService...)
+	const dies = "echo worked; kill -9 $PPID; exec sleep 600"
+	if r := c.Try("", "run", "--service", "sh", dies); r.Stdout != "worked\n" || !strings.Contains(r.Stderr, "the process that guards it was killed") {
+		t.Errorf("got %+v", r)
+	}
+	note := filepath.Join(c.Home, "note")
+	if got := c.Run("run", "--service", "sh", "--retries", "1", "[ -e "+note+" ] && exec echo again; : > "+note+"; "+dies); got != "again" {
+		t.Errorf("with a retry it printed %q", got)
+	}
+}

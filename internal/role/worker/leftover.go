@@ -1,7 +1,7 @@
 package worker
 
-// This file passes a service's directories on to the next member of its batch. Making and removing them costs a
-// quarter as much as a brief command does, and more on a disk that discards.
+// This file passes a service's directories on to the next member of its batch. Making and removing them is much
+// of what a brief command costs, above all on a disk that discards.
 //
 // Nothing of one run may reach the next. So the directories get new names, in case a path was given to a daemon, and
 // must then be empty and unchanged. A daemon could also have been made to hold one open, as a container's mount is.
@@ -32,7 +32,8 @@ func (a *attempt) takeScratch(left *leftover) (scratch, error) {
 func (a *attempt) passOn(dir scratch, left *leftover) (renamed scratch, kept bool) {
 	l := a.link
 	batch, _ := agent.Member(a.Leg.Id)
-	if batch == "" || l.asNew == (scratchState{}) {
+	// Directories that have anything in them keep their names, to which a link may point.
+	if batch == "" || l.asNew == (scratchState{}) || inspect(dir) != l.asNew {
 		return dir, false
 	}
 	renamed = l.scratchName()
@@ -43,7 +44,7 @@ func (a *attempt) passOn(dir scratch, left *leftover) (renamed scratch, kept boo
 		l.clear(dir.work())
 		return renamed, false
 	}
-	if inspect(renamed) != l.asNew {
+	if inspect(renamed) != l.asNew || !touch(renamed) { // a daemon may have written just before the names changed
 		return renamed, false
 	}
 	*left = leftover{dir: renamed, batch: batch}

@@ -1,13 +1,19 @@
 package worker
 
-import "golang.org/x/sys/unix"
+import (
+	"fmt"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
 
 // scratchState is what a service could have changed about its two empty directories. It is zero if either is not one.
 type scratchState [2]dirState
 
 type dirState struct {
 	mode, owner, group uint32
-	attributeBytes     int
+	flags              uint32 // as chattr sets them
+	attributes         string // the extended ones, such as ACLs
 }
 
 func inspect(dir scratch) (state scratchState) {
@@ -31,14 +37,34 @@ func inspectDir(path string) (state dirState, empty bool) {
 		return state, false
 	}
 	state = dirState{mode: info.Mode, owner: info.Uid, group: info.Gid}
-	state.attributeBytes, _ = unix.Flistxattr(descriptor, nil) // where there can be none, it fails in the same way each time
-	var entries [512]byte                                      // room for the two dots and the longest name
+	state.flags, _ = unix.IoctlGetUint32(descriptor, unix.FS_IOC_GETFLAGS) // some file systems have none
+	state.attributes = attributesOf(descriptor)
+	var entries [512]byte // room for the two dots and the longest name
 	n, err := unix.ReadDirent(descriptor, entries[:])
 	if err != nil {
 		return state, false
 	}
 	_, count, _ := unix.ParseDirent(entries[:n], 1, nil) // it passes over the dots
 	return state, count == 0
+}
+
+// attributesOf returns the names and values of a file's extended attributes. What cannot be read stands as its error.
+func attributesOf(descriptor int) (all string) {
+	var names, value [1024]byte
+	n, err := unix.Flistxattr(descriptor, names[:])
+	if err != nil {
+		return err.Error()
+	}
+	for name := range strings.FieldsFuncSeq(string(names[:n]), func(r rune) bool { return r == 0 }) {
+		size, err := unix.Fgetxattr(descriptor, name, value[:])
+		all += fmt.Sprintf("%q %q %v\n", name, value[:max(size, 0)], err)
+	}
+	return all
+}
+
+// touch gives both directories the present time, and reports whether it could.
+func touch(dir scratch) bool {
+	return unix.Utimes(dir.out(), nil) == nil && unix.Utimes(dir.work(), nil) == nil
 }
 
 func rename(from, to string) error { return unix.Rename(from, to) }

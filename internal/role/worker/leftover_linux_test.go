@@ -1,9 +1,13 @@
 package worker
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/agent"
@@ -35,23 +39,45 @@ func mustTake(t *testing.T, a *attempt, left *leftover) scratch {
 	return dir
 }
 
+func withFile(path string, use func(descriptor int) error) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return use(int(file.Fd()))
+}
+
 func TestOnlyDirectoriesThatAreAsNewArePassedOn(t *testing.T) {
 	_, attemptAt := scratchOnly(t)
 	member := attemptAt(agent.MemberID(oneBatch, 1), "sh")
 	for name, spoil := range map[string]func(string) error{
-		"a file":        func(path string) error { return os.WriteFile(filepath.Join(path, ".x"), nil, 0o600) },
-		"another mode":  func(path string) error { return os.Chmod(path, 0o500) },
+		"a file":       func(path string) error { return os.WriteFile(filepath.Join(path, ".x"), nil, 0o600) },
+		"another mode": func(path string) error { return os.Chmod(path, 0o500) },
+		"a flag": func(path string) error {
+			const noDump = 0x40
+			return withFile(path, func(descriptor int) error {
+				flags, _ := unix.IoctlGetUint32(descriptor, unix.FS_IOC_GETFLAGS)
+				return unix.IoctlSetPointerInt(descriptor, unix.FS_IOC_SETFLAGS, int(flags|noDump))
+			})
+		},
+		"an attribute":  func(path string) error { return unix.Setxattr(path, "user.note", []byte("x"), 0) },
 		"removed":       os.Remove,
 		"a link for it": func(path string) error { _ = os.Remove(path); return os.Symlink(t.TempDir(), path) },
 	} {
 		for _, which := range []func(scratch) string{scratch.out, scratch.work} {
 			var left leftover
 			dir := mustTake(t, member, &left)
-			if err := spoil(which(dir)); err != nil {
+			err := spoil(which(dir))
+			if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.ENOTTY) {
+				t.Logf("%s: this file system has no such thing", name)
+				continue
+			}
+			if err != nil {
 				t.Fatal(err)
 			}
-			if _, kept := member.passOn(dir, &left); kept || left.dir != "" {
-				t.Errorf("%s, at %s: it was passed on", name, which(dir))
+			if renamed, kept := member.passOn(dir, &left); kept || left.dir != "" || renamed != dir {
+				t.Errorf("%s, at %s: it was passed on or renamed", name, which(dir))
 			}
 		}
 	}
@@ -76,9 +102,16 @@ func TestDirectoriesGoOnlyToTheSameBatchAndUnderNewNames(t *testing.T) {
 		var left leftover
 		first := attemptAt(agent.MemberID(oneBatch, 1), "sh")
 		old := mustTake(t, first, &left)
+		longAgo := time.Unix(1000, 0)
+		if err := os.Chtimes(old.out(), longAgo, longAgo); err != nil {
+			t.Fatal(err)
+		}
 		renamed, kept := first.passOn(old, &left)
 		if !kept || renamed == old {
 			t.Fatalf("kept %v, as %s after %s", kept, renamed, old)
+		}
+		if info, err := os.Stat(renamed.out()); err != nil || info.ModTime().Equal(longAgo) {
+			t.Fatalf("the last run's time was passed on: %v", err)
 		}
 		next := mustTake(t, attemptAt(c.id, c.service), &left)
 		if gets := next == renamed; gets != c.gets || left.dir != "" {

@@ -9,4 +9,6 @@ type scratchState struct{}
 
 func inspect(scratch) scratchState { return scratchState{} }
 
+func touch(scratch) bool { return false }
+
 func rename(from, to string) error { return os.Rename(from, to) }

@@ -34,6 +34,7 @@ type Program struct {
 	// Deadline is when, by Clock, to kill it.
 	Deadline time.Duration
 	// Linger is how long Start may wait for it to end. One that does needs no watching.
+	// It counts only on Linux. Elsewhere, an owner that has yet to hear of a program could not end it if the guard died.
 	Linger time.Duration
 }
 
@@ -59,6 +60,8 @@ type Exit struct {
 type Job struct {
 	// Group is the number of the program's process, and of its group.
 	Group int
+	// Began is when it started, by Clock.
+	Began time.Duration
 	// Stops gets the signal when the program stops. It need not be read.
 	Stops chan syscall.Signal
 	// Exited is closed once Exit is set, and Gone once no descendant is left either.
@@ -68,8 +71,8 @@ type Job struct {
 	guard *Guard
 }
 
-func newJob(g *Guard, group int) *Job {
-	return &Job{Group: group, Stops: make(chan syscall.Signal, 1), Exited: make(chan struct{}), Gone: make(chan struct{}), guard: g}
+func newJob(g *Guard, group int, began time.Duration) *Job {
+	return &Job{Group: group, Began: began, Stops: make(chan syscall.Signal, 1), Exited: make(chan struct{}), Gone: make(chan struct{}), guard: g}
 }
 
 // IsGone reports whether the program and all its descendants have ended.

@@ -31,7 +31,7 @@ func (g *Guard) Start(p Program, files Files) (*Job, error) {
 		return nil, err
 	}
 	g.cmd = cmd
-	job := newJob(g, cmd.Process.Pid)
+	job := newJob(g, cmd.Process.Pid, Clock())
 	g.waiter.Go(func() {
 		_ = cmd.Wait() // the exit code says all
 		job.Exit.Code = cmd.ProcessState.ExitCode()

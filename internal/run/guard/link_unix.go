@@ -26,6 +26,7 @@ type order struct {
 // report is what a guard tells its owner. The first answers Start, and the last has Gone. They may be the same.
 type report struct {
 	Group int
+	Began time.Duration
 	Errno syscall.Errno
 	Late  bool
 

@@ -81,17 +81,25 @@ func (g *Guard) Start(p Program, files Files) (*Job, error) {
 	if len(p.Env) > 0 {
 		p.Env = (&exec.Cmd{Env: p.Env}).Environ()
 	}
+	if runtime.GOOS != "linux" {
+		p.Linger = 0
+	}
 	numbers := []int{int(files.Stdin.Fd()), int(files.Stdout.Fd()), int(files.Stderr.Fd())}
 	if files.Terminal != nil {
 		numbers = append(numbers, int(files.Terminal.Fd()))
 	}
 	err := g.tell(order{Start: &p}, numbers...)
 	runtime.KeepAlive(files)
+	told := err == nil
 	var answer report
-	if err == nil {
+	if told {
 		err = g.link.receive(&answer)
 	}
 	switch {
+	case err != nil && told && p.Linger > 0: // the program has most likely run
+		g.takeOver(0)
+		answer = unguarded()
+		answer.Began = Clock()
 	case err != nil:
 		g.takeOver(0)
 		return nil, fmt.Errorf("the process that guards it has died: %w", err)
@@ -100,7 +108,7 @@ func (g *Guard) Start(p Program, files Files) (*Job, error) {
 	case answer.Errno != 0:
 		return nil, answer.Errno
 	}
-	job := newJob(g, answer.Group)
+	job := newJob(g, answer.Group, answer.Began)
 	job.take(answer)
 	if !answer.Gone {
 		g.follower.Go(job.follow)
@@ -159,10 +167,15 @@ func (j *Job) follow() {
 				return
 			}
 			j.guard.takeOver(j.Group)
-			r = report{Gone: true, Exit: &Exit{Code: 128 + int(syscall.SIGKILL), Signal: syscall.SIGKILL, Unguarded: true}}
+			r = unguarded()
 		}
 		j.take(r)
 	}
+}
+
+// unguarded stands for the last report of a guard that has died.
+func unguarded() report {
+	return report{Gone: true, Exit: &Exit{Code: 128 + int(syscall.SIGKILL), Signal: syscall.SIGKILL, Unguarded: true}}
 }
 
 // take shows a report to whoever waits on the job.

@@ -31,6 +31,7 @@ type server struct {
 // charge is a job, or a group that the owner has started.
 type charge struct {
 	group    int
+	began    time.Duration
 	deadline time.Duration
 	watched  bool // the owner started it, so the guard can only kill it, and hears nothing of its end
 
@@ -147,7 +148,8 @@ func (s *server) start(p *Program, files []int) (refusal *report) {
 		errors.As(err, &errno)
 		return &report{Errno: errno}
 	}
-	s.charge = &charge{group: pid, deadline: p.Deadline, answerBy: min(Clock()+p.Linger, p.Deadline)}
+	now := Clock()
+	s.charge = &charge{group: pid, began: now, deadline: p.Deadline, answerBy: min(now+p.Linger, p.Deadline)}
 	return nil
 }
 
@@ -200,6 +202,7 @@ func (s *server) look() {
 	news.Gone = s.exited && childless && !groupLingers(s.group)
 	if s.answerBy != 0 && (news != (report{}) || Clock() >= s.answerBy) {
 		news.Group = s.group
+		news.Began = s.began
 		s.answerBy = 0
 	}
 	if news != (report{}) {

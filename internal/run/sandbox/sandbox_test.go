@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -201,4 +202,17 @@ func TestTheTimeoutHoldsForAModuleThatTheChildHasRunBefore(t *testing.T) {
 	if outcome := pool.Run(t.Context(), spinner).Outcome; outcome.State != proto.AgentState_AGENT_STATE_TIMED_OUT {
 		t.Fatalf("got %v", outcome)
 	}
+}
+
+func TestARunThatIsStoppedAtOnceIsKilledWithoutWaitingForTheFirstLook(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		killed := false
+		w := &watch{Guest: Guest{Step: new(proto.AgentStep)}, kill: func() { killed = true }}
+		w.begin(t.Context())
+		w.stop(fault.Cancelled)
+		synctest.Wait() // no time passes
+		if wasKilled := killed; !errors.Is(w.end(), fault.Cancelled) || !wasKilled {
+			t.Fatalf("killed: %v", wasKilled)
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -41,7 +42,6 @@ func (p *Pool) RunService(ctx context.Context, g Guest, command []string, dir st
 	}
 	guard.assign(g.Hold)
 	s := &service{watch: &watch{Guest: g, guard: guard}, stopped: make(chan struct{})}
-	since := time.Now()
 	if err := s.start(command, dir); err != nil {
 		p.putGuard(guard)
 		return Result{Outcome: failure(err)}
@@ -49,10 +49,13 @@ func (p *Pool) RunService(ctx context.Context, g Guest, command []string, dir st
 	s.kill = func() { close(s.stopped) }
 	s.memory = s.checkMemory
 	s.begin(ctx)
-	s.started(since)
 	over := s.job.IsGone()
-	brief := over && time.Since(since) < briefRun
-	if !over {
+	age := guards.Clock() - s.job.Began
+	brief := over && age < briefRun
+	if over { // no timer may now say that it took too long
+		s.since = time.Now().Add(-age)
+	} else {
+		s.started(time.Now().Add(-age))
 		s.streams.carry(s.watch)
 	}
 
@@ -84,7 +87,7 @@ func (s *service) start(command []string, dir string) error {
 	}
 	fed := len(s.Input) > 0
 	if !fed {
-		program.Linger = linger
+		program.Linger = min(linger, cmp.Or(time.Duration(s.Step.Timeout), linger))
 	}
 	streams, theirs, err := openStreams(fed)
 	if err == nil {

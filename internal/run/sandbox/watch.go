@@ -15,7 +15,7 @@ import (
 
 const (
 	lookEvery = 50 * time.Millisecond
-	// briefRun is how long a run goes unwatched. One that ends sooner is spared the cost of a goroutine.
+	// briefRun is how long a run goes unwatched, unless it is to be stopped. One that ends sooner is spared the cost of a goroutine.
 	briefRun = 10 * time.Millisecond
 	// killMargin is how long before its hold runs out a step is killed.
 	killMargin = 200 * time.Millisecond
@@ -33,6 +33,7 @@ type watch struct {
 	finished chan struct{}
 	looker   *time.Timer // starts look
 	looked   chan struct{}
+	calm     func() bool // keeps the end of ctx from starting look
 
 	since       time.Time
 	took        time.Duration
@@ -52,6 +53,11 @@ func (w *watch) begin(ctx context.Context) {
 	w.finished = make(chan struct{})
 	w.looked = make(chan struct{})
 	w.looker = time.AfterFunc(briefRun, w.look)
+	w.calm = context.AfterFunc(w.ctx, func() {
+		if w.looker.Stop() {
+			w.look()
+		}
+	})
 }
 
 // look runs until the run has finished, or has been killed.
@@ -97,6 +103,7 @@ func (w *watch) hasStarted() bool { return !w.since.IsZero() }
 func (w *watch) end() error {
 	defer w.stop(nil)
 	close(w.finished)
+	w.calm()
 	if !w.looker.Stop() {
 		<-w.looked
 	}
