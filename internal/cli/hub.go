@@ -5,6 +5,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/baton/baton/internal/base/heap"
+	"github.com/baton/baton/internal/base/slack"
 	"github.com/baton/baton/internal/role/hub"
 )
 
@@ -53,6 +54,7 @@ With --resolver it registers there for as long as it runs, and can join without 
 				return err
 			}
 			heap.Pace(heap.Usual)
+			slack.Widen()
 			return hub.Serve(cmd.Context(), config)
 		},
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/internal/base/heap"
+	"github.com/baton/baton/internal/base/slack"
 	"github.com/baton/baton/internal/role/station"
 )
 
@@ -33,6 +34,7 @@ all their addresses. With --resolver in place of --join, it finds them by itself
 				return err
 			}
 			heap.Pace(stationGCPercent)
+			slack.Widen()
 			return station.Serve(cmd.Context(), station.ServerConfig{
 				Data: f.data, Port: f.port, Join: join, Slice: f.slice, SpoolBytes: f.spool, Log: log, Doors: doors, Ready: a.ready,
 			})
