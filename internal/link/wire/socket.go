@@ -56,11 +56,11 @@ const (
 
 // Dial opens a link. A server that cannot be reached gives fault.Unavailable.
 func Dial(ctx context.Context, address string, route Route, config *tls.Config) (*Conn, error) {
-	ws, raw, err := dial(ctx, address, route, config)
+	s, err := dial(ctx, address, route, config)
 	if err != nil {
 		return nil, err
 	}
-	return newConn(newSocket(ws, raw), route.pulse), nil
+	return newConn(s, route.pulse), nil
 }
 
 // versionHeader names the build of the program that dials.
@@ -77,26 +77,26 @@ func CallerVersion(r *http.Request) string {
 
 // DialStream opens a plain stream of bytes.
 func DialStream(ctx context.Context, address string, route Route, config *tls.Config) (net.Conn, error) {
-	ws, raw, err := dial(ctx, address, route, config)
+	s, err := dial(ctx, address, route, config)
 	if err != nil {
 		return nil, err
 	}
-	return newByteStream(newSocket(ws, raw)), nil
+	return newByteStream(s), nil
 }
 
-// dial returns a WebSocket, and the TCP connection under it. It makes the lower layers itself, to tune that connection.
-func dial(ctx context.Context, address string, route Route, config *tls.Config) (*websocket.Conn, net.Conn, error) {
+// dial makes the layers under the WebSocket itself, to tune the TCP connection.
+func dial(ctx context.Context, address string, route Route, config *tls.Config) (*socket, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	raw, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
-		return nil, nil, dialError(address, err)
+		return nil, dialError(address, err)
 	}
 	raw = Tune(raw)
 	conn := tls.Client(raw, config)
 	if err := conn.HandshakeContext(ctx); err != nil {
 		_ = raw.Close()
-		return nil, nil, dialError(address, err)
+		return nil, dialError(address, err)
 	}
 	ws, response, err := websocket.Dial(ctx, "wss://"+address+route.Path, &websocket.DialOptions{ //nolint:bodyclose // Dial closes it
 		Subprotocols: []string{Protocol},
@@ -106,14 +106,14 @@ func dial(ctx context.Context, address string, route Route, config *tls.Config) 
 		}},
 	})
 	if err == nil {
-		return ws, raw, nil
+		return newSocket(ws, raw), nil
 	}
 	_ = raw.Close()
 	if response != nil && response.Header.Get(codeHeader) != "" {
 		text, _ := io.ReadAll(response.Body) // Dial has read it into memory
 		err = fault.Code(response.Header.Get(codeHeader)).Errorf("%s", strings.TrimSpace(string(text)))
 	}
-	return nil, nil, dialError(address, err)
+	return nil, dialError(address, err)
 }
 
 func dialError(address string, err error) error {
