@@ -34,8 +34,7 @@ type loop struct {
 
 	writer, applier  worker
 	toWrite, toApply []*raftpb.Message
-	writeStarted     int // the tick at which the writer began its job
-	ahead            headStart
+	writeStarted     int       // the tick at which the writer began its job
 	incoming         *received // a snapshot that Raft has accepted, and that is not yet installed
 
 	reads    []*read
@@ -381,12 +380,10 @@ func (l *loop) startWrite() {
 		return
 	}
 	l.writeStarted = l.ticks
-	write := timed(l.cfg.Synced, func() error { return w.commit(l.cfg.Shard) })
-	if l.mayRunAhead(w) {
-		l.runAhead(w, write)
-		return
-	}
-	l.writer.start(job{work: write, then: func() { l.written(w) }})
+	l.writer.start(job{
+		work: timed(l.cfg.Synced, func() error { return w.commit(l.cfg.Shard) }),
+		then: func() { l.written(w) },
+	})
 }
 
 // written sends the acknowledgements and votes that were waiting for w to be durable.
@@ -412,10 +409,10 @@ func (l *loop) startApply() {
 	if l.applier.busy || len(l.toApply) == 0 {
 		return
 	}
-	a := &application{Node: l.Node, applies: l.toApply, state: l.state, ahead: l.ahead}
+	a := &application{Node: l.Node, applies: l.toApply, state: l.state}
 	l.toApply = nil
 	l.applier.start(job{
-		work: a.run,
+		work: timed(l.cfg.Applied, a.run),
 		then: func() { l.applied(a) },
 	})
 }
