@@ -4,7 +4,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -16,14 +15,6 @@ import (
 	"github.com/baton/baton"
 	"github.com/baton/baton/test/rig"
 )
-
-// hearInterrupts makes sure that children do not inherit an ignored SIGINT, as they would if the tests ran in the background.
-func hearInterrupts(t *testing.T) {
-	if signal.Ignored(os.Interrupt) {
-		t.Log("SIGINT was ignored, and is now caught")
-		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
-	}
-}
 
 // deathOf waits for a command, and returns the signal that killed it, or -1.
 func deathOf(t *testing.T, cmd *exec.Cmd) syscall.Signal {
@@ -37,7 +28,6 @@ func TestCtrlCStopsTheScriptThatRunsBaton(t *testing.T) {
 	if _, err := exec.LookPath("bash"); err != nil {
 		t.Skip("this test needs bash, which goes on after Ctrl-C unless its command dies of it")
 	}
-	hearInterrupts(t)
 	c := rig.NewCluster(t, rig.Layout{Hubs: 1})
 	c.AddWorker(c.Hubs[0], shService...)
 	client := c.Dial(baton.Config{})

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
@@ -18,6 +19,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -36,6 +38,7 @@ func Main(m *testing.M) {
 	if err := flag.Set("test.parallel", strconv.Itoa(max(4, runtime.GOMAXPROCS(0)))); err != nil {
 		panic(err)
 	}
+	hearSignals()
 	dir, err := os.MkdirTemp("", "baton-test-")
 	if err != nil {
 		panic(err)
@@ -56,6 +59,15 @@ func Main(m *testing.M) {
 	}
 	_ = os.RemoveAll(dir) // it is a temporary directory
 	os.Exit(code)
+}
+
+// hearSignals keeps children from inheriting an ignored signal, as they would in the background or under nohup.
+func hearSignals() {
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
 }
 
 // Racing reports whether the race detector is on.
