@@ -331,7 +331,7 @@ func (c *cluster) startClient(ctx context.Context, i int, name string) error {
 		"-sites", strings.Join(c.sites, ","), "-ttl", fmt.Sprint(2+i%4, "s"), "-haste", fmt.Sprint(c.haste),
 	}
 	if name == resident {
-		stations = c.siteMachines
+		args, stations = append(args, "-resident"), c.siteMachines
 	}
 	if name == transient {
 		args, stations = append(args, "-transient"), append(stations, c.hubMachines...)

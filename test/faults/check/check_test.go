@@ -246,3 +246,20 @@ func TestCoverageCountsEachHoldOnceAndOnlyUnderFaults(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestARampCountsForCoverageButDoesNoDuty(t *testing.T) {
+	ramp := held("a", 1, 10, 0, kept)
+	ramp.Names, ramp.Asked = []string{history.Ramp}, 5
+	if err := Coverage(events{ramp}, 100, time.Minute); err == nil || !strings.Contains(err.Error(), " kept hold: 1,") {
+		t.Errorf("got %v", err)
+	}
+	const duty = "a's kept hold"
+	lane := ramp
+	lane.Names = []string{"lane"}
+	if !slices.Contains(Missing(events{ramp}, 1, []string{duty}), duty) {
+		t.Error("the ramp did the duty")
+	}
+	if slices.Contains(Missing(events{lane}, 1, []string{duty}), duty) {
+		t.Error("the lane did not do the duty")
+	}
+}

@@ -70,8 +70,13 @@ func UndoneAlone(events []history.Event, since time.Duration, client string) []s
 	return slices.DeleteFunc(Missing(events, since, duties), func(item string) bool { return !slices.Contains(duties, item) })
 }
 
+// keptRamp counts as a kept hold for coverage. It does no duty, since it could hide that the other kept lock is stuck.
+const keptRamp = "kept ramp"
+
 func kindOfHold(e history.Event) string {
 	switch {
+	case e.Kept && strings.HasSuffix(e.Names[0], history.Ramp):
+		return keptRamp
 	case e.Kept:
 		return "kept hold"
 	case e.Shared:
@@ -237,6 +242,9 @@ func Tally(events []history.Event, before time.Duration) map[string]int {
 // 20 s. That is a small part of their pace, so that a busy machine passes.
 func Coverage(events []history.Event, calm, duration time.Duration) error {
 	counts, least := Tally(events, calm), int(duration/(20*time.Second))
+	for _, prefix := range append([]string{""}, history.Prefixes...) {
+		counts["kept hold"+under(prefix)] += counts[keptRamp+under(prefix)]
+	}
 	var thin []string
 	work := append(lockWork(), "message", "message"+under(history.Settled), "message"+under(history.Roaming), "stored message", "read", "bid", "agent")
 	for _, group := range history.RebootGroups {

@@ -119,10 +119,10 @@ func (c *client) turn(ctx context.Context, names []string, mode history.Mode, mo
 	return errors.Join(err, excuse(released, baton.ErrLost))
 }
 
-// lane takes a kept hold. An earlier life may have left one, or a request, which this one resumes or unlocks.
-func (c locker) lane() func(context.Context) error {
+// keep takes a kept hold. An earlier life may have left one, or a request, which this one resumes or unlocks.
+func (c locker) keep(lock string) func(context.Context) error {
 	const owner = "robot"
-	names := c.named("lane")
+	names := c.named(lock)
 	unlock := func(ctx context.Context) error {
 		for {
 			if err := c.Unlock(ctx, owner, names...); !errors.Is(err, baton.ErrUnavailable) || !bell.Sleep(ctx, 100*time.Millisecond) {

@@ -32,6 +32,7 @@ type client struct {
 	sites  []string
 	// transient says that it also visits hubs, which may leave for good with their spools and docks.
 	transient bool
+	resident  bool // it never leaves its site
 	haste     float64
 	lastID    atomic.Uint64
 }
@@ -46,6 +47,7 @@ func main() {
 	flag.DurationVar(&c.config.TTL, "ttl", 0, "its lease")
 	flag.StringVar(&c.store, "store", "", "the address of the fenced store")
 	flag.BoolVar(&c.transient, "transient", false, "leave nothing at a station")
+	flag.BoolVar(&c.resident, "resident", false, "leave the ramps to those who roam")
 	flag.Float64Var(&c.haste, "haste", 1, "what its pauses are divided by")
 	flag.Parse()
 	c.config.Stations, c.sites = strings.Split(*stations, ","), strings.Split(*sites, ",")
@@ -96,7 +98,10 @@ func (c *client) live() (err error) {
 		every(time.Second, prefix+"hall", l.hall)
 		every(time.Second, prefix+"book", l.book)
 		every(time.Second, prefix+"pool", l.pool)
-		every(2*time.Second, prefix+"lane", l.lane())
+		every(2*time.Second, prefix+"lane", l.keep("lane"))
+		if !c.resident {
+			every(2*time.Second, prefix+history.Ramp, l.keep(history.Ramp))
+		}
 	}
 	for _, name := range history.Groups {
 		every(time.Second, "sending to "+name, c.sender(name, &loops))

@@ -142,3 +142,7 @@ var (
 	// The lock of the first of the RebootGroups is at the hubs, and that of the second is placed with [Settled].
 	RebootGroups = []string{"default", "depot"}
 )
+
+// Ramp is a second lock for kept holds, at the hubs and under each prefix. Only clients that roam take it. One that
+// cannot leave its site may keep the first all through a long cut, and nobody else would then get any.
+const Ramp = "ramp"
