@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/baton/baton/test/faults/check"
@@ -81,6 +82,18 @@ func TestEveryCheckHasAPlantThatFitsTheSource(t *testing.T) {
 	if _, err := overlay.Write(t.TempDir(), plantEdits()...); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestPatienceRunsDownOnlyWhileTheWaitIsNotExcused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := &cluster{setting: setting{stuckAfter: time.Minute}}
+		began := time.Now()
+		excused := func() bool { return time.Since(began) <= time.Hour }
+		amiss := c.await(t.Context(), excused, func() []string { return []string{"a set"} })
+		if waited := time.Since(began); len(amiss) != 1 || waited != time.Hour+time.Minute {
+			t.Errorf("found %q after %v", amiss, waited)
+		}
+	})
 }
 
 func TestStoreRefusesAnOlderFence(t *testing.T) {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/bell"
+	"github.com/baton/baton/internal/rules/lock"
 	"github.com/baton/baton/test/faults/check"
 	"github.com/baton/baton/test/faults/history"
 )
@@ -192,17 +193,27 @@ func alone(ctx context.Context, b blow) {
 	since := history.Now()
 	bell.Sleep(ctx, b.For/4)
 
-	undone := b.await(ctx, func() []string { return check.UndoneAlone(b.read()[earlier:], since, resident) })
+	undone := b.await(ctx, b.freeingLocks, func() []string { return check.UndoneAlone(b.read()[earlier:], since, resident) })
 	if len(undone) > 0 {
 		b.find("alone", "while %s was %s, none of these came for %v: %s", warehouse, when, b.stuckAfter, brief(undone))
 	}
 }
 
+// freeingLocks reports whether the warehouse may still be waiting out the leases of those who died with its stations.
+// That count starts again when they all restart, and the faults can do so for minutes on end.
+// The longest lease is that of a FleetLock request, and a lent lock waits for the longest.
+func (c *cluster) freeingLocks() bool {
+	settled := func(seat string) bool { return c.seated(seat).age() > lock.StationLease+lock.DefaultTTL }
+	return !slices.ContainsFunc(c.stations(), settled)
+}
+
 // await waits until look finds nothing amiss, and otherwise returns what it last found.
-func (c *cluster) await(ctx context.Context, look func() (amiss []string)) []string {
+// Its patience does not run down while the wait is excused.
+func (c *cluster) await(ctx context.Context, excused func() bool, look func() (amiss []string)) []string {
 	const pause = 500 * time.Millisecond
 	// Counting pauses, and not the time that has passed, forgives a machine that stands still.
-	for idle := time.Duration(0); ; idle += pause {
+	var idle time.Duration
+	for {
 		amiss := look()
 		if len(amiss) == 0 || idle >= c.stuckAfter {
 			return amiss
@@ -210,12 +221,16 @@ func (c *cluster) await(ctx context.Context, look func() (amiss []string)) []str
 		if !bell.Sleep(ctx, pause) {
 			return nil
 		}
+		if !excused() {
+			idle += pause
+		}
 	}
 }
 
 // checkOwners waits until every move has finished or been undone. Each prefix must then have one log, which the hubs name.
 func (c *cluster) checkOwners(ctx context.Context) {
-	amiss := c.await(ctx, func() (amiss []string) {
+	never := func() bool { return false }
+	amiss := c.await(ctx, never, func() (amiss []string) {
 		for _, prefix := range history.Prefixes {
 			if err := c.oneOwner(ctx, prefix); err != nil {
 				amiss = append(amiss, err.Error())

@@ -37,7 +37,8 @@ type process struct {
 // life is one run of a process.
 type life struct {
 	*launch.Process
-	done chan struct{} // closed once it has ended, and its end has been judged
+	began time.Time
+	done  chan struct{} // closed once it has ended, and its end has been judged
 	// Why it may end, under the process's mutex.
 	termed, dismissed bool
 }
@@ -93,13 +94,23 @@ func (p *process) beginLife() error {
 		_ = log.Close()
 		return err
 	}
-	l := &life{Process: started, done: make(chan struct{})}
+	l := &life{Process: started, began: time.Now(), done: make(chan struct{})}
 	p.life = l
 	p.cluster.lives.Go(func() {
 		defer log.Close()
 		p.follow(l)
 	})
 	return nil
+}
+
+// age is the time since the latest life began.
+func (p *process) age() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.life == nil {
+		return 0
+	}
+	return time.Since(p.life.began)
 }
 
 // follow notes whether a life becomes ready, which a client's never does, and judges how it ends.
