@@ -380,10 +380,11 @@ func (l *loop) startWrite() {
 		return
 	}
 	l.writeStarted = l.ticks
-	l.writer.start(job{
-		work: timed(l.cfg.Synced, func() error { return w.commit(l.cfg.Shard) }),
-		then: func() { l.written(w) },
-	})
+	commit := timed(l.cfg.Synced, func() error { return w.commit(l.cfg.Shard) })
+	if l.leading != nil && len(l.state.roster.members) > 1 {
+		commit = afterSenders(commit)
+	}
+	l.writer.start(job{work: commit, then: func() { l.written(w) }})
 }
 
 // written sends the acknowledgements and votes that were waiting for w to be durable.

@@ -1,6 +1,9 @@
 package consensus
 
-import "time"
+import (
+	"runtime"
+	"time"
+)
 
 // job is slow work that the loop hands to a worker.
 type job struct {
@@ -46,5 +49,16 @@ func timed(observe func(time.Duration), work func() error) func() error {
 		err := work()
 		observe(time.Since(start))
 		return err
+	}
+}
+
+// afterSenders returns work that first lets the lanes send what they have just been given.
+//
+// Go runs the goroutine that was woken last, and the others wait for its thread until an idle one notices them. On a
+// small computer that can take as long as a sync, so the followers would begin theirs only once the leader's had ended.
+func afterSenders(work func() error) func() error {
+	return func() error {
+		runtime.Gosched()
+		return work()
 	}
 }
