@@ -2,6 +2,7 @@ package groups
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
@@ -15,6 +16,8 @@ type link struct {
 	service *Service
 	sends   chan *proto.GroupSend // as large as the station's window
 	watches *watches
+	// submitted counts the batches that await the log.
+	submitted atomic.Int32
 }
 
 // Link returns the handler for the group frames on a station's link. Call it before the link's first frame.

@@ -53,19 +53,29 @@ func (l *link) submit(ctx context.Context, send *proto.GroupSend) error {
 			l.Fail(r.Explain(err))
 			return
 		}
-		sent := results[0].(*proto.GroupSent)
-		if sent.Elsewhere { // its group is moving, and its sender would ask again at once
-			time.AfterFunc(movePause, func() { l.Send(sent.Frame()) })
-			return
-		}
-		l.Send(sent.Frame())
+		l.answer(results[0].(*proto.GroupSent))
 	}
+	l.submitted.Add(1)
 	command := wrap(&proto.GroupCommand{Body: &proto.GroupCommand_Send{Send: send}})
 	if err := r.Submit(ctx, consensus.Bulk, done, command); err != nil {
 		cancel()
 		return r.Explain(err)
 	}
 	return nil
+}
+
+// answer sends the result of a batch that was submitted. It does not block.
+func (l *link) answer(sent *proto.GroupSent) {
+	others := l.submitted.Add(-1)
+	switch {
+	case sent.Elsewhere: // its group is moving, and its sender would ask again at once
+		time.AfterFunc(movePause, func() { l.Send(sent.Frame()) })
+	case others == 0: // it goes at once, or the link's writer would first let the leader tell each follower of the commit
+		l.Stage(sent.Frame())
+		l.Flush()
+	default:
+		l.Send(sent.Frame())
+	}
 }
 
 // obstacle returns why the log cannot take a batch for now, or nil.
