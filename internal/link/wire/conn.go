@@ -57,6 +57,7 @@ type Conn struct {
 	drowsyAfter time.Duration // the constant of that name, but in tests
 
 	quota   atomic.Pointer[Quota]
+	owed    atomic.Int32 // the other end's calls that are being answered
 	waiting atomic.Int32 // pulses for which the reader has waited in vain, plus one; 0 if it is busy
 
 	// writeLock is held while a backlog is taken and written, so that packets leave in order. It comes before mu.

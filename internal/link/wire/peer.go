@@ -40,9 +40,11 @@ func (p *Peer) Answer(request *proto.Frame, work func(ctx context.Context) (*pro
 		p.Reply(request, nil, err)
 		return
 	}
+	p.owed.Add(1)
 	p.Go(func(ctx context.Context) {
 		answer, err := work(ctx)
 		release()
+		p.owed.Add(-1)
 		p.Reply(request, answer, err)
 	})
 }

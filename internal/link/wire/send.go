@@ -2,9 +2,13 @@ package wire
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/baton/baton/internal/base/proto"
 )
+
+// manyCalls is how many must be under way on a link for its writer to expect more frames than the one that woke it.
+const manyCalls = 8
 
 // waking says who wakes the writer for the frames that are being queued.
 type waking bool
@@ -106,6 +110,7 @@ func (c *Conn) writeLoop() {
 		case <-c.ctx.Done():
 			ended = true
 		}
+		c.letOthersAdd()
 		batch := c.writeBacklog(spare)
 		if ended {
 			c.shutDown()
@@ -115,6 +120,17 @@ func (c *Conn) writeLoop() {
 		if c.retire() {
 			return
 		}
+	}
+}
+
+// letOthersAdd gives a turn to the goroutines that are ready to run, if many of them may have frames for this link.
+// Go runs the writer straight after the one that woke it, so each frame would otherwise take a system call of its own.
+func (c *Conn) letOthersAdd() {
+	c.mu.Lock()
+	calls := len(c.calls) + int(c.owed.Load())
+	c.mu.Unlock()
+	if calls >= manyCalls {
+		runtime.Gosched()
 	}
 }
 
