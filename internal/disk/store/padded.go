@@ -8,9 +8,9 @@ import (
 
 const (
 	// padding is how far ahead of its end a write-ahead log is filled.
-	padding = 32 << 10
-	// smallWrite is the largest write that is followed by padding. After larger ones, too few syncs would share its cost.
-	smallWrite = padding / 8
+	padding = 256 << 10
+	// smallWrite is the largest write that is followed by padding. For larger ones, the zeros would cost more than they spare.
+	smallWrite = 4 << 10
 )
 
 var zeros [padding]byte
