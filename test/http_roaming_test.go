@@ -59,6 +59,30 @@ func checkHTTPLateUnlock(t *testing.T, s httpSite) {
 	c.want(201, "POST /v1/holds", kept+"}", `"fence":"`+again.get("fence"))
 }
 
+func TestAnUnlockThatWasPreparedBeforeItsHoldArrivedIsRefused(t *testing.T) {
+	t.Parallel()
+	s := newHTTPSite(t, rig.Layout{Hubs: 1, Stations: 1})
+	const kept = `{"names": ["fleet/lane"], "owner": "cart"`
+	c := s.user("cart").at(s.hub)
+	prepare := func() string {
+		return kept + `, "as_of": "` + c.until(200, "POST /v1/unlock", kept+`, "prepare": true}`).get("as_of") + `"}`
+	}
+	c.want(201, "POST /v1/holds", kept+"}")
+	early := prepare()
+
+	for _, to := range []string{"site1", ""} {
+		if err := s.admin.Place(rig.Context(t), "fleet/", baton.PlaceConfig{Site: to}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	rig.Until(t, "the hub's station knows that the names are back", func() bool { return strings.Contains(prepare(), "%40=") })
+
+	c.want(503, "POST /v1/unlock", early, "prepare the unlock again")
+	awaitParties(t, s.admin, "fleet/lane", 1, 0)
+	c.want(200, "POST /v1/unlock", prepare())
+	awaitParties(t, s.admin, "fleet/lane", 0, 0)
+}
+
 // makeBrisk takes turns on a lock until the station lends it, and returns the first hold that it lent.
 func makeBrisk(t *testing.T, c httpCaller, body string) (hold httpAnswer) {
 	var last uint64

@@ -278,7 +278,7 @@ type LockClaim struct {
 	Touched uint64 `protobuf:"varint,15,opt,name=touched,proto3" json:"touched,omitempty"`
 	Seen    int64  `protobuf:"varint,16,opt,name=seen,proto3" json:"seen,omitempty"`
 	Station string `protobuf:"bytes,17,opt,name=station,proto3" json:"station,omitempty"`
-	// The log's counter when it was last asked for with a spare pass.
+	// The log's counter when it was last asked for with a spare pass, or came from another log.
 	TouchedBySpare uint64 `protobuf:"varint,110,opt,name=touched_by_spare,json=touchedBySpare,proto3" json:"touched_by_spare,omitempty"`
 	// It waits for any one of its names, which are ranked. Once granted, it is an ordinary claim on that one.
 	Any           bool `protobuf:"varint,70,opt,name=any,proto3" json:"any,omitempty"`

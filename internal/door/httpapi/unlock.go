@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"cmp"
+	"errors"
 	"net/url"
 	"strconv"
 
@@ -27,7 +28,11 @@ type unlockBasis struct {
 	AsOf string `json:"as_of,omitempty"`
 }
 
-var errMoved = fault.Unavailable.Errorf("some of these locks are moving to another site, or have moved; prepare the unlock again")
+// These are of a kind that callers retry.
+var (
+	errMoved   = fault.Unavailable.Errorf("some of these locks are moving to another site, or have moved; prepare the unlock again")
+	errInDoubt = fault.Unavailable.Errorf("some of these locks have moved, or their owner has asked for them meanwhile; prepare the unlock again")
+)
 
 func unlock(c *call, in unlocking) (unlockBasis, error) {
 	if !in.Prepare && in.AsOf == "" {
@@ -72,7 +77,11 @@ func (c *call) unlockAsOf(in unlocking, bySite map[string][]string) error {
 			return errMoved
 		}
 		unlock := &proto.LockUnlock{Owner: in.Owner, Names: part, Basis: basis}
-		if _, err := c.queryLocks(site, &proto.LockQuery{Body: &proto.LockQuery_Unlock{Unlock: unlock}}); err != nil {
+		_, err = c.queryLocks(site, &proto.LockQuery{Body: &proto.LockQuery_Unlock{Unlock: unlock}})
+		if errors.Is(err, fault.Conflict) {
+			return errInDoubt
+		}
+		if err != nil {
 			return err
 		}
 	}

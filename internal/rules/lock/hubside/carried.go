@@ -149,7 +149,8 @@ func (e *Entry) Adopt(prefix string) {
 		c.Reserved = uint32(len(c.Names))
 		c.Askers = nil
 		c.Pinned = true // its owner relies on it, and is not listed
-		c.Touched = c.Id
+		// It was asked for at some time before now, so this log cannot tell if an unlock with an earlier basis is meant for it.
+		c.TouchedBySpare = c.Id
 		e.saveClaim(c)
 		e.indexKept(c)
 		for _, name := range c.Names {

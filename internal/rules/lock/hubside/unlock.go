@@ -18,7 +18,7 @@ func (e *Entry) unlock(u *proto.LockUnlock) (result any) {
 	}
 	for _, name := range u.Names {
 		if inDoubt(u, e.keptClaim(u.Identity, u.Owner, name)) {
-			return fault.Conflict.Errorf("the owner %s asked for %s while it was being unlocked; unlock it again", u.Owner, name)
+			return fault.Conflict.Errorf("%s moved, or the owner %s asked for it, while it was being unlocked; unlock it again", name, u.Owner)
 		}
 	}
 	if u.ByFence { // a pass that was issued since the grant may be a dead process's
