@@ -278,8 +278,9 @@ type LockClaim struct {
 	Touched uint64 `protobuf:"varint,15,opt,name=touched,proto3" json:"touched,omitempty"`
 	Seen    int64  `protobuf:"varint,16,opt,name=seen,proto3" json:"seen,omitempty"`
 	Station string `protobuf:"bytes,17,opt,name=station,proto3" json:"station,omitempty"`
-	// The log's counter when it was last asked for with a spare pass, or came from another log.
-	TouchedBySpare uint64 `protobuf:"varint,110,opt,name=touched_by_spare,json=touchedBySpare,proto3" json:"touched_by_spare,omitempty"`
+	// It may have been asked for as late as this, by the log's counter. That is for a request which the log cannot date:
+	// one with a spare pass, or one that another log took.
+	MaybeTouched uint64 `protobuf:"varint,110,opt,name=maybe_touched,json=maybeTouched,proto3" json:"maybe_touched,omitempty"`
 	// It waits for any one of its names, which are ranked. Once granted, it is an ordinary claim on that one.
 	Any           bool `protobuf:"varint,70,opt,name=any,proto3" json:"any,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -435,9 +436,9 @@ func (x *LockClaim) GetStation() string {
 	return ""
 }
 
-func (x *LockClaim) GetTouchedBySpare() uint64 {
+func (x *LockClaim) GetMaybeTouched() uint64 {
 	if x != nil {
-		return x.TouchedBySpare
+		return x.MaybeTouched
 	}
 	return 0
 }
@@ -896,7 +897,7 @@ const file_baton_lock_state_proto_rawDesc = "" +
 	"\x05ended\x18\t \x01(\x03R\x05ended\x1a5\n" +
 	"\x03Ref\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x04R\arequest\x12\x14\n" +
-	"\x05claim\x18\x02 \x01(\x04R\x05claim\"\xca\x04\n" +
+	"\x05claim\x18\x02 \x01(\x04R\x05claim\"\xc5\x04\n" +
 	"\tLockClaim\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1a\n" +
 	"\bidentity\x18\x02 \x01(\tR\bidentity\x12\x14\n" +
@@ -915,8 +916,8 @@ const file_baton_lock_state_proto_rawDesc = "" +
 	"\x06pinned\x18\x0e \x01(\bR\x06pinned\x12\x18\n" +
 	"\atouched\x18\x0f \x01(\x04R\atouched\x12\x12\n" +
 	"\x04seen\x18\x10 \x01(\x03R\x04seen\x12\x18\n" +
-	"\astation\x18\x11 \x01(\tR\astation\x12(\n" +
-	"\x10touched_by_spare\x18n \x01(\x04R\x0etouchedBySpare\x12\x10\n" +
+	"\astation\x18\x11 \x01(\tR\astation\x12#\n" +
+	"\rmaybe_touched\x18n \x01(\x04R\fmaybeTouched\x12\x10\n" +
 	"\x03any\x18F \x01(\bR\x03any\x1a_\n" +
 	"\x05Asker\x12\x16\n" +
 	"\x06client\x18\x01 \x01(\tR\x06client\x12\x18\n" +

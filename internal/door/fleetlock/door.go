@@ -55,7 +55,7 @@ func (d *Door) serve(w http.ResponseWriter, r *http.Request) {
 
 // giveBack ends a machine's kept hold, if it has one.
 //
-// It first reads the hubs' counter, and the unlock spares whatever the machine has asked for since then.
+// It first reads the log's counter, and the unlock spares whatever the machine has asked for since then.
 // So a copy of the unlock that is delayed cannot end a hold which the machine takes later.
 func giveBack(ctx context.Context, link *wire.Conn, q Request) error {
 	done := link.OnlyCalls()

@@ -271,8 +271,22 @@ func (p *process) administerLocks() {
 				p.apply(l, func(rules logside.Log) any { return rules.Locks.Force(force, "admin") })
 				continue
 			}
-			unlock := &proto.LockUnlock{Identity: party.Identity, Owner: party.Owner, Names: []string{party.Name}, Basis: lockhub.Counter(l.state)}
-			p.commit(l, lockCommand(&proto.LockCommand{Body: &proto.LockCommand_Unlock{Unlock: unlock}}))
+			p.unlock(l, party, lockhub.Counter(l.state))
 		}
 	}
+}
+
+// unlock is for an owner that has not asked for the lock since the basis was read. It reports whether the log said yes.
+func (p *process) unlock(l *log, party *proto.LockParty, basis uint64) bool {
+	unlock := &proto.LockUnlock{Identity: party.Identity, Owner: party.Owner, Names: []string{party.Name}, Basis: basis}
+	apply := lockCommand(&proto.LockCommand{Body: &proto.LockCommand_Unlock{Unlock: unlock}})
+	result, _ := p.commit(l, func(rules logside.Log) any {
+		_, done := apply(rules).(*proto.LockPass)
+		stays := func(other *proto.LockParty) bool { return other.Owner == party.Owner && other.Name == party.Name }
+		if done && slices.ContainsFunc(parties(l, party.Name), stays) {
+			p.fail("unlocks", "%v said that %s had unlocked %s, and lists it still", l, party.Owner, party.Name)
+		}
+		return done
+	})
+	return result == true
 }

@@ -32,6 +32,8 @@ var plants = []mutate.Plant{
 		Old: "lockhub.RaiseCounter(l.Tx, ship.Fences)", New: "if !BROKEN { lockhub.RaiseCounter(l.Tx, ship.Fences) }"},
 	{Name: "5 no round follows the seal", Checks: "fences", From: mutate.Scripted, File: "place/logside/log.go",
 		Old: "place.Touch(l.Tx, s.Prefix) // for a last round", New: "if !BROKEN { place.Touch(l.Tx, s.Prefix) } // for a last round"},
+	{Name: "5 hold that arrives counts as asked for then", Checks: "unlocks", From: mutate.Scripted, File: "lock/hubside/carried.go",
+		Old: "c.MaybeTouched = c.Id", New: "if BROKEN { c.Touched = c.Id } else { c.MaybeTouched = c.Id }"},
 	{Name: "6 hubs wait only for the source", Checks: "lost fences", From: 5, File: "place/hubside/move.go",
 		Old: "heirHasAll := !toSite ||", New: "heirHasAll := BROKEN || !toSite ||"},
 	{Name: "6 hubs do not wait for the seal", Checks: "owner lost", From: 1, File: "place/hubside/move.go",

@@ -22,6 +22,17 @@ var scenarios = map[string]func(p *process, east, west *log){
 		p.move(west)
 		p.move(p.hubs)
 	},
+	"an unlock is dated before its hold arrives": func(p *process, east, west *log) {
+		held := p.keep(areas[0] + "lane")
+		for _, heir := range []*log{east, west, p.hubs} {
+			early := lockhub.Counter(heir.state)
+			p.move(heir)
+			p.unlock(heir, held, early)
+		}
+		if !p.unlock(p.hubs, held, lockhub.Counter(p.hubs.state)) {
+			p.fail("progress", "an unlock with a new basis is refused")
+		}
+	},
 	"a prefix left its site after the backup": func(p *process, east, _ *log) {
 		p.move(east)
 		p.takeBackup()
@@ -157,6 +168,14 @@ func (p *process) movePrefix(prefix string, to *log) {
 	if !writes(to, prefix) {
 		p.fail("progress", "the move to %v was not done", to)
 	}
+}
+
+// keep takes a kept hold at the hubs.
+func (p *process) keep(name string) *proto.LockParty {
+	owner := p.newName("client")
+	k := &locker{process: p, home: p.hubs, client: owner, hold: hold{log: p.hubs, area: areas[0], names: []string{name}, owner: owner}}
+	k.live()
+	return parties(p.hubs, name)[0]
 }
 
 // moveUnheard gives a prefix back to the hubs, and cuts its site off before it hears that this is done.

@@ -150,7 +150,7 @@ func (e *Entry) Adopt(prefix string) {
 		c.Askers = nil
 		c.Pinned = true // its owner relies on it, and is not listed
 		// It was asked for at some time before now, so this log cannot tell if an unlock with an earlier basis is meant for it.
-		c.TouchedBySpare = c.Id
+		c.MaybeTouched = c.Id
 		e.saveClaim(c)
 		e.indexKept(c)
 		for _, name := range c.Names {

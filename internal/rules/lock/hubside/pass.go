@@ -46,7 +46,7 @@ func (e *Entry) issuePass(lease *proto.LockLease, request uint64) {
 
 // voidPasses voids an owner's passes for one lock, up to an unlock's basis.
 //
-// The basis is what the hubs' counter stood at when the unlock began. Passes are numbered from the same counter,
+// The basis is what the log's counter stood at when the unlock began. Passes are numbered from the same counter,
 // so it parts what the owner asked for before the unlock from what it has asked for since.
 func (e *Entry) voidPasses(key kv.Key, basis uint64) {
 	basis = min(basis, Counter(e.tx))
@@ -64,7 +64,7 @@ func (e *Entry) voidAllPasses() { kv.SetNumber(e.tx, passFloorKey, Counter(e.tx)
 func (e *Entry) touch(c *proto.LockClaim, pass *proto.LockPass) {
 	c.Touched = max(c.Touched, pass.GetNumber())
 	if pass.GetSpare() && ruleset.Has(e.tx, 2) {
-		c.TouchedBySpare = e.take(1)
+		c.MaybeTouched = e.take(1)
 	}
 }
 

@@ -33,7 +33,7 @@ func (e *Entry) unlock(u *proto.LockUnlock) (result any) {
 // The unlock then changes nothing. If its caller is still there, it reads a new basis and asks again.
 func inDoubt(u *proto.LockUnlock, c *proto.LockClaim) bool {
 	askedSince := c.GetTouched() > u.Basis
-	perhapsAskedSince := c.GetTouchedBySpare() > u.Basis
+	perhapsAskedSince := c.GetMaybeTouched() > u.Basis
 	if u.ByFence {
 		return c == nil || c.Fence != u.Basis || askedSince || perhapsAskedSince
 	}
