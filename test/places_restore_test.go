@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/test/rig"
@@ -114,5 +115,24 @@ func TestRestoredHubsGoOnWithoutASiteOnlyWhenTold(t *testing.T) {
 	c.Stations[1].Kill()
 	if salvaged := c.Run("salvage", "--data", c.Home+"/site2"); !strings.Contains(salvaged, "only at the site") {
 		t.Errorf("salvage printed:\n%s", salvaged)
+	}
+}
+
+func TestAMoveDoesNotCutShortTheDelayOfLocksAfterARestore(t *testing.T) {
+	t.Parallel()
+	const delay = 8 * time.Second
+	c := rig.NewCluster(t, rig.Layout{Hubs: 1, Stations: 1})
+	c.Run("backup", "file")
+	old := c.Hubs[0]
+	old.Kill()
+	earliest := time.Now().Add(delay)
+	c.Run("restore", "file", "--data", "new", "--lock-delay", delay.String())
+	c.Hubs[0] = c.Serve("hub", "--data", "new", "--listen", old.Address)
+	hubs := c.At(c.Hubs[0])
+
+	rig.Until(t, "the names have moved", func() bool { return hubs.Try("", "place", "wh/", "--site", "site1").Code == 0 })
+	c.At(c.Stations[0]).Run("lock", "wh/lift", "true")
+	if early := time.Until(earliest); early > 0 {
+		t.Errorf("the site granted a lock %v before the delay was over", early)
 	}
 }

@@ -259,7 +259,9 @@ type Places struct {
 	// While there are any, the hubs decide no lock or group.
 	Unheard []string `protobuf:"bytes,3,rep,name=unheard,proto3" json:"unheard,omitempty"`
 	// The revision at the latest restore. A move with a lower id may have been done, and forgotten.
-	Restored      uint64 `protobuf:"varint,4,opt,name=restored,proto3" json:"restored,omitempty"`
+	Restored uint64 `protobuf:"varint,4,opt,name=restored,proto3" json:"restored,omitempty"`
+	// How long holders may trust a log that has stopped, as that restore was told. In nanoseconds.
+	LockDelay     int64 `protobuf:"varint,5,opt,name=lock_delay,json=lockDelay,proto3" json:"lock_delay,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -318,6 +320,13 @@ func (x *Places) GetUnheard() []string {
 func (x *Places) GetRestored() uint64 {
 	if x != nil {
 		return x.Restored
+	}
+	return 0
+}
+
+func (x *Places) GetLockDelay() int64 {
+	if x != nil {
+		return x.LockDelay
 	}
 	return 0
 }
@@ -2772,14 +2781,16 @@ var File_baton_place_proto protoreflect.FileDescriptor
 
 const file_baton_place_proto_rawDesc = "" +
 	"\n" +
-	"\x11baton/place.proto\x12\x05baton\x1a\x11baton/error.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\"\x8c\x01\n" +
+	"\x11baton/place.proto\x12\x05baton\x1a\x11baton/error.proto\x1a\x11baton/group.proto\x1a\x14baton/identity.proto\"\xab\x01\n" +
 	"\x06Places\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x120\n" +
 	"\n" +
 	"placements\x18\x02 \x03(\v2\x10.baton.PlacementR\n" +
 	"placements\x12\x18\n" +
 	"\aunheard\x18\x03 \x03(\tR\aunheard\x12\x1a\n" +
-	"\brestored\x18\x04 \x01(\x04R\brestored\"\xb6\x01\n" +
+	"\brestored\x18\x04 \x01(\x04R\brestored\x12\x1d\n" +
+	"\n" +
+	"lock_delay\x18\x05 \x01(\x03R\tlockDelay\"\xb6\x01\n" +
 	"\tPlacement\x12\x16\n" +
 	"\x06prefix\x18\x01 \x01(\tR\x06prefix\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x12\n" +

@@ -86,7 +86,10 @@ func (p *process) moveOn() {
 	}
 }
 
-func (w *world) restoreHubs() {
+func (w *world) restoreHubs() { w.restoreHubsWith(lock.StationLease + ttl) }
+
+// restoreHubsWith is for an admin who says for how long the lost hubs' holders may go on.
+func (w *world) restoreHubsWith(delay time.Duration) {
 	hubs := w.hubs
 	w.crash(hubs, latest+w.upTo(time.Second))
 	// The machine that restores must have the right time, which is after all that the lost hubs gave.
@@ -96,9 +99,9 @@ func (w *world) restoreHubs() {
 	w.rollBack()
 	w.took("hubs restored")
 	w.apply(hubs, func(rules logside.Log) any {
-		lockhub.Restore(rules.Tx, rules.Stamp, lock.StationLease+ttl)
+		lockhub.Restore(rules.Tx, rules.Stamp, delay)
 		rules.Groups.Reincarnate()
-		return hubside.Hubs{Log: rules}.Restore(w.backup.stamp, lock.StationLease+ttl)
+		return hubside.Hubs{Log: rules}.Restore(w.backup.stamp, delay)
 	})
 	hubs.older = hubs.state.Clone()
 	w.checkStakes(hubs)

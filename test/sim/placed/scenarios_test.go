@@ -96,6 +96,29 @@ var scenarios = map[string]func(p *process, east, west *log){
 		p.crash(east, 30*time.Second)
 		p.goOnWithout(east)
 	},
+	"a prefix moves while a holder still trusts the lost hubs": func(p *process, east, _ *log) {
+		p.takeBackup()
+		p.loseHubsUnderAHolder()
+		for !p.up(p.hubs) || place.Certain(p.hubs.state) != nil {
+			p.sleep(100 * time.Millisecond)
+		}
+		p.move(east)
+	},
+	"a holder trusts the lost hubs with what a site had sealed": func(p *process, east, _ *log) {
+		p.move(east)
+		p.takeBackup()
+		p.moveUnheard(areas[0], east)
+		p.loseHubsUnderAHolder()
+	},
+	"a holder trusts the lost hubs with what they had taken from a site": func(p *process, east, _ *log) {
+		p.gone = true
+		p.move(east)
+		p.takeBackup()
+		p.takeOver(east, areas[0])
+		p.sleep(25 * time.Second)
+		east.outlaw = false // it has been ousted, and has no holders
+		p.loseHubsUnderAHolder()
+	},
 	"a site comes back with an empty disk": func(p *process, east, _ *log) {
 		p.move(east)
 		p.replaceDisk(east, newState(east.name))
@@ -186,6 +209,15 @@ func (p *process) moveUnheard(prefix string, from *log) {
 	}
 	p.cut(from, 15*time.Second)
 	p.sleep(2 * time.Second)
+}
+
+// loseHubsUnderAHolder restores the hubs just after they have granted a hold with a long TTL, which the admin allows for.
+func (p *process) loseHubsUnderAHolder() {
+	const trust = 50 * time.Second
+	p.believe(&hold{log: p.hubs, names: []string{areas[0] + "door"}, fence: lockhub.Counter(p.hubs.state) + 1, until: p.now + trust})
+	p.restoreHubsWith(trust)
+	until := p.now + trust + 5*time.Second
+	p.spawn(func() bool { return p.now < until }, (*process).grantBriefly)
 }
 
 // replaceDisk lets a site grant for a while, and then gives it another state. An admin takes its prefix once that is listed as lost.

@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
+	lockhub "github.com/baton/baton/internal/rules/lock/hubside"
 	"github.com/baton/baton/internal/rules/place"
 	"github.com/baton/baton/internal/rules/place/logside"
 )
@@ -38,6 +39,10 @@ func judge(r kv.Reader, now int64, p *proto.Placement) verdict {
 		return verdict{undo: err}
 	}
 	if from.GetMove() != move.Id { // the old log has yet to hear of it
+		return verdict{}
+	}
+	// Rule 8: the lost hubs' holders may be at work still, and no drain would find them.
+	if p.Site == place.Hubs && lockhub.QuietUntil(r) != 0 {
 		return verdict{}
 	}
 	// A site sends to the hubs, and the hubs to a site. A move between sites needs both.

@@ -17,7 +17,6 @@ import (
 var (
 	// A restore has lost the epochs between lostAfter and the table's Restored.
 	lostAfter = kv.Table("place/lostafter")
-	lockDelay = kv.Table("place/delay")   // how long the restore granted no lock
 	awaited   = kv.Table("place/awaited") // site → known or stranger, for each that has been unheard since the restore
 )
 
@@ -30,13 +29,13 @@ const (
 // Restore is for a state that has come from a backup. It undoes the moves that were under way, and returns the table.
 // Call it once the backup's hubs have been revoked. Delay is how long holders may trust a log that has stopped.
 func (h Hubs) Restore(taken int64, delay time.Duration) *proto.Places {
-	kv.SetNumber(h.Tx, lockDelay, uint64(delay))
 	h.edit(func(table *proto.Places) {
 		if len(table.Unheard) == 0 { // otherwise the backup also lacks what an earlier restore had lost
 			kv.SetNumber(h.Tx, lostAfter, max(uint64(taken)-1, table.Revision))
 		}
 		table.Revision = h.number(table) // even if nothing else changes, since stations may have a later table
 		table.Restored = table.Revision
+		table.LockDelay = int64(delay)
 
 		earlier := slices.DeleteFunc(table.Unheard, func(site string) bool { return !isStranger(h.Tx, site) })
 		table.Unheard = nil
@@ -82,7 +81,7 @@ func unheard(r kv.Reader, table *proto.Places) []string {
 func (h Hubs) hear(table *proto.Places, report *proto.SiteReport) {
 	table.Unheard = slices.DeleteFunc(table.Unheard, func(site string) bool { return site == report.Site })
 	if isStranger(h.Tx, report.Site) { // it has been enrolled again, perhaps on another machine
-		h.outwaitHolders()
+		h.outwaitHolders(table)
 	}
 	if report.Shard != 0 && report.Shard < place.Shards {
 		h.noteShard(report.Site, uint64(report.Shard))
@@ -109,13 +108,13 @@ func (h Hubs) goOnWithout(site string) error {
 	}
 	h.edit(func(table *proto.Places) {
 		table.Unheard = slices.DeleteFunc(table.Unheard, func(other string) bool { return other == site })
-		h.outwaitHolders()
+		h.outwaitHolders(table)
 	})
 	return nil
 }
 
 // outwaitHolders is for a site that will not be heard. It may have stopped only just now, with locks granted.
-func (h Hubs) outwaitHolders() { h.Locks.Delay(time.Duration(kv.Number(h.Tx, lockDelay))) }
+func (h Hubs) outwaitHolders(table *proto.Places) { h.Locks.Delay(time.Duration(table.LockDelay)) }
 
 // takeClaim gives a prefix to the site that got it after the backup, unless another has had it more recently still.
 // A later claim may take only part of it, so the hubs keep what they have under it until every site is heard.
@@ -158,7 +157,7 @@ func (h Hubs) takeClaim(table *proto.Places, site string, claim *proto.Stake) {
 func (h Hubs) catchUp(table *proto.Places) {
 	if left := unheard(h.Tx, table); len(left) < len(table.Unheard) {
 		table.Unheard = left
-		h.outwaitHolders()
+		h.outwaitHolders(table)
 	}
 	for _, p := range table.Placements {
 		if p.Site == place.Hubs {

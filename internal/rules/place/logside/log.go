@@ -39,7 +39,7 @@ func (l Log) Obey(s *proto.Stake, p *proto.Placement, table *proto.Places) {
 			if len(table.Unheard) > 0 {
 				return
 			}
-			l.takeBack(s)
+			l.takeBack(s, table)
 		}
 		l.reopen(s)
 		s.Move = move.GetId()
@@ -106,10 +106,15 @@ func (l Log) reopen(s *proto.Stake) {
 }
 
 // takeBack is for a sealed prefix that the lost hubs may have had, with holders and with entries that nobody has now. The caller saves s.
-func (l Log) takeBack(s *proto.Stake) {
-	l.Hush(s, lockhub.LongestTrust(l.Tx))
+func (l Log) takeBack(s *proto.Stake, table *proto.Places) {
+	l.outwaitLostHubs(s, table)
 	l.Groups.Adopt(s.Prefix, true)
 	Unlist(l.Tx, s)
+}
+
+// outwaitLostHubs is for a stake that reopens, though the lost hubs may have granted its locks (rule 8). The caller saves s.
+func (l Log) outwaitLostHubs(s *proto.Stake, table *proto.Places) {
+	l.Hush(s, max(lockhub.LongestTrust(l.Tx), time.Duration(table.LockDelay)))
 }
 
 // Hush has a stake grant nothing for a while, since holders may still trust what has been taken from them. The caller saves s.

@@ -76,6 +76,9 @@ func (l Log) follow(table *proto.Places) {
 		case s.Outdated:
 		case p.GetSite() == self && p.Epoch == s.Epoch:
 			if s.State == proto.Stake_OUSTED { // the hubs accept this site after all
+				if table.Restored > s.Epoch { // they may have forgotten that they took the prefix
+					l.outwaitLostHubs(s, table)
+				}
 				l.reopen(s)
 			}
 			lockhub.RaiseCounter(l.Tx, p.Floor)
