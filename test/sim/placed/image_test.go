@@ -1,7 +1,6 @@
 package placed
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -67,14 +66,14 @@ func imageOf(state *kv.Memory, prefix string, whole bool) image {
 			m.exact["the hold of "+party.Owner+" on "+party.Name] = fmt.Sprint(party.Fence)
 		}
 	}
-	addRecords(m.atLeast, "the force", state, kv.Table("lock/x").Prefix(prefix), "")
+	addRecords(m.atLeast, "the force", state, kv.Table("lock/x").Prefix(prefix))
 	for _, reach := range grouphub.Reaches(state, prefix) {
 		m.addGroup(state, reach.Group, whole)
 	}
 	if whole {
-		addRecords(m.exact, "the cursor", state, kv.Table("group/c"), "\x00\x00"+prefix)
-		addRecords(m.atLeast, "the sender's counter", state, kv.Table("group/s"), "\x00\x00"+prefix)
-		addRecords(m.atLeast, "the deletion", state, kv.Table("group/del").Text("").Prefix(prefix), "")
+		addUsersRecords(m.exact, "the cursor", state, kv.Table("group/c"), prefix)
+		addUsersRecords(m.atLeast, "the sender's counter", state, kv.Table("group/s"), prefix)
+		addRecords(m.atLeast, "the deletion", state, kv.Table("group/del").Text("").Prefix(prefix))
 	}
 	return m
 }
@@ -82,7 +81,7 @@ func imageOf(state *kv.Memory, prefix string, whole bool) image {
 func (m image) addGroup(state *kv.Memory, name string, whole bool) {
 	g := recordOf(state, name)
 	m.exact["the group "+name] = fmt.Sprint(g.Id, g.Incarnation, g.Owner, g.Retention.GetAge(), g.Retention.GetCount())
-	addRecords(m.exact, "the member", state, kv.Table("group/m").Number(g.Id), "")
+	addRecords(m.exact, "the member", state, kv.Table("group/m").Number(g.Id))
 	if !whole {
 		return
 	}
@@ -92,17 +91,22 @@ func (m image) addGroup(state *kv.Memory, name string, whole bool) {
 		m.exact["the entries "+string(key)] = string(block)
 	}
 	for _, table := range []string{"group/ri", "group/rb", "group/rx"} {
-		addRecords(m.exact, "the retained message", state, kv.Table(table).Number(g.Id), "")
+		addRecords(m.exact, "the retained message", state, kv.Table(table).Number(g.Id))
 	}
-	addRecords(m.atLeast, "the key", state, kv.Table("group/k").Number(g.Id), "")
+	addRecords(m.atLeast, "the key", state, kv.Table("group/k").Number(g.Id))
 }
 
-// addRecords adds those whose keys have this start, and have part in them.
-func addRecords(to map[string]string, what string, r kv.Reader, start kv.Key, part string) {
+// addRecords adds those whose keys have this start.
+func addRecords(to map[string]string, what string, r kv.Reader, start kv.Key) {
 	for key, value := range r.Scan(start, start.End()) {
-		if bytes.Contains(key, []byte(part)) {
-			to[what+" "+string(key)] = string(value)
-		}
+		to[what+" "+string(key)] = string(value)
+	}
+}
+
+// addUsersRecords adds those for the groups under a prefix, from a table whose keys are an identity, a realm and a group.
+func addUsersRecords(to map[string]string, what string, r kv.Reader, table kv.Key, prefix string) {
+	for _, user := range users {
+		addRecords(to, what, r, table.Text(user).Text("").Prefix(prefix))
 	}
 }
 
