@@ -72,7 +72,7 @@ or has been revoked, or you have run "baton places go-on-without SITE".`,
 	}
 	cmd.Flags().StringVar(&config.Data, "data", "", "data `DIR` for the new hub, empty or missing")
 	cmd.Flags().StringVar(&config.Name, "name", "", "`NAME` of the new hub, which no identity has had (default \"restored\")")
-	durationVar(cmd.Flags(), &quiet, "lock-delay", "", 0, "grant no lock for this long from now: 5s more than any client's TTL, or 0 if all clients are stopped")
+	durationVar(cmd.Flags(), &quiet, "lock-delay", "", 0, "grant no lock for this long after the hub starts: 5s more than any client's TTL, or 0 if all clients are stopped")
 	return cmd
 }
 
@@ -96,7 +96,7 @@ func (a *app) reportRestoration(data string, done hub.Restoration) error {
 		rows = append(rows, row{kind + "\t" + name + "\t" + detail, object})
 	}
 	add("hub", done.Hub, "new; its state is as of "+exactTime(done.Taken), map[string]any{
-		"time": exactTime(done.Taken), "locks_from": exactTime(done.QuietUntil), "voided_tokens": done.VoidedTokens, "admin": done.Admin,
+		"time": exactTime(done.Taken), "locks_delayed_for": done.LockDelay.Seconds(), "voided_tokens": done.VoidedTokens, "admin": done.Admin,
 	})
 	for _, name := range done.FormerHubs {
 		add("former-hub", name, "removed; never start it again", map[string]any{})
@@ -133,8 +133,8 @@ func (a *app) reportRestoration(data string, done hub.Restoration) error {
 	if done.NewAdmin {
 		a.notify("no admin's credentials were at hand, so %s is for a new admin, %s, which can confirm the old ones", adminFile, done.Admin)
 	}
-	if wait := time.Until(done.QuietUntil).Round(time.Second); wait > 0 {
-		a.notify("no lock will be granted for %v, so that old holders' leases can run out", wait)
+	if done.LockDelay > 0 {
+		a.notify("no lock will be granted for %v after the hub starts, so that old holders' leases can run out", done.LockDelay)
 	}
 	if len(done.Places.Unheard) > 0 {
 		a.notify("locks and groups will wait until each listed site has linked; if one cannot, see `baton places go-on-without --help`")

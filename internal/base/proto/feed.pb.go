@@ -37,6 +37,7 @@ type LockCommand struct {
 	//	*LockCommand_Busy_
 	//	*LockCommand_Unlock
 	//	*LockCommand_EndRest_
+	//	*LockCommand_CountDown
 	Body          isLockCommand_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -176,6 +177,15 @@ func (x *LockCommand) GetEndRest() *LockCommand_EndRest {
 	return nil
 }
 
+func (x *LockCommand) GetCountDown() *LockDelay {
+	if x != nil {
+		if x, ok := x.Body.(*LockCommand_CountDown); ok {
+			return x.CountDown
+		}
+	}
+	return nil
+}
+
 type isLockCommand_Body interface {
 	isLockCommand_Body()
 }
@@ -222,6 +232,11 @@ type LockCommand_EndRest_ struct {
 	EndRest *LockCommand_EndRest `protobuf:"bytes,11,opt,name=end_rest,json=endRest,proto3,oneof"`
 }
 
+type LockCommand_CountDown struct {
+	// What a hub's timer says is left.
+	CountDown *LockDelay `protobuf:"bytes,12,opt,name=count_down,json=countDown,proto3,oneof"`
+}
+
 func (*LockCommand_StartRun) isLockCommand_Body() {}
 
 func (*LockCommand_EndRun) isLockCommand_Body() {}
@@ -241,6 +256,63 @@ func (*LockCommand_Busy_) isLockCommand_Body() {}
 func (*LockCommand_Unlock) isLockCommand_Body() {}
 
 func (*LockCommand_EndRest_) isLockCommand_Body() {}
+
+func (*LockCommand_CountDown) isLockCommand_Body() {}
+
+// LockDelay is how long no lock may yet be granted, after a restore.
+type LockDelay struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It gets a new number whenever it is lengthened, so that no earlier timer can shorten it.
+	Number uint64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// In nanoseconds.
+	Left          int64 `protobuf:"varint,2,opt,name=left,proto3" json:"left,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LockDelay) Reset() {
+	*x = LockDelay{}
+	mi := &file_baton_feed_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LockDelay) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LockDelay) ProtoMessage() {}
+
+func (x *LockDelay) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_feed_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LockDelay.ProtoReflect.Descriptor instead.
+func (*LockDelay) Descriptor() ([]byte, []int) {
+	return file_baton_feed_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *LockDelay) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *LockDelay) GetLeft() int64 {
+	if x != nil {
+		return x.Left
+	}
+	return 0
+}
 
 // LockUnlock ends an owner's kept holds and waits.
 type LockUnlock struct {
@@ -262,7 +334,7 @@ type LockUnlock struct {
 
 func (x *LockUnlock) Reset() {
 	*x = LockUnlock{}
-	mi := &file_baton_feed_proto_msgTypes[1]
+	mi := &file_baton_feed_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -274,7 +346,7 @@ func (x *LockUnlock) String() string {
 func (*LockUnlock) ProtoMessage() {}
 
 func (x *LockUnlock) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[1]
+	mi := &file_baton_feed_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -287,7 +359,7 @@ func (x *LockUnlock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockUnlock.ProtoReflect.Descriptor instead.
 func (*LockUnlock) Descriptor() ([]byte, []int) {
-	return file_baton_feed_proto_rawDescGZIP(), []int{1}
+	return file_baton_feed_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *LockUnlock) GetIdentity() string {
@@ -346,7 +418,7 @@ type LockStanding struct {
 
 func (x *LockStanding) Reset() {
 	*x = LockStanding{}
-	mi := &file_baton_feed_proto_msgTypes[2]
+	mi := &file_baton_feed_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -358,7 +430,7 @@ func (x *LockStanding) String() string {
 func (*LockStanding) ProtoMessage() {}
 
 func (x *LockStanding) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[2]
+	mi := &file_baton_feed_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -371,7 +443,7 @@ func (x *LockStanding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockStanding.ProtoReflect.Descriptor instead.
 func (*LockStanding) Descriptor() ([]byte, []int) {
-	return file_baton_feed_proto_rawDescGZIP(), []int{2}
+	return file_baton_feed_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *LockStanding) GetName() string {
@@ -443,7 +515,7 @@ type FeedEvent struct {
 
 func (x *FeedEvent) Reset() {
 	*x = FeedEvent{}
-	mi := &file_baton_feed_proto_msgTypes[3]
+	mi := &file_baton_feed_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -455,7 +527,7 @@ func (x *FeedEvent) String() string {
 func (*FeedEvent) ProtoMessage() {}
 
 func (x *FeedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[3]
+	mi := &file_baton_feed_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -468,7 +540,7 @@ func (x *FeedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedEvent.ProtoReflect.Descriptor instead.
 func (*FeedEvent) Descriptor() ([]byte, []int) {
-	return file_baton_feed_proto_rawDescGZIP(), []int{3}
+	return file_baton_feed_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *FeedEvent) GetClient() string {
@@ -660,7 +732,7 @@ type FeedBatch struct {
 
 func (x *FeedBatch) Reset() {
 	*x = FeedBatch{}
-	mi := &file_baton_feed_proto_msgTypes[4]
+	mi := &file_baton_feed_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -672,7 +744,7 @@ func (x *FeedBatch) String() string {
 func (*FeedBatch) ProtoMessage() {}
 
 func (x *FeedBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[4]
+	mi := &file_baton_feed_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -685,7 +757,7 @@ func (x *FeedBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedBatch.ProtoReflect.Descriptor instead.
 func (*FeedBatch) Descriptor() ([]byte, []int) {
-	return file_baton_feed_proto_rawDescGZIP(), []int{4}
+	return file_baton_feed_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *FeedBatch) GetRun() uint64 {
@@ -727,7 +799,7 @@ type FeedFrame struct {
 
 func (x *FeedFrame) Reset() {
 	*x = FeedFrame{}
-	mi := &file_baton_feed_proto_msgTypes[5]
+	mi := &file_baton_feed_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -739,7 +811,7 @@ func (x *FeedFrame) String() string {
 func (*FeedFrame) ProtoMessage() {}
 
 func (x *FeedFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[5]
+	mi := &file_baton_feed_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -752,7 +824,7 @@ func (x *FeedFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedFrame.ProtoReflect.Descriptor instead.
 func (*FeedFrame) Descriptor() ([]byte, []int) {
-	return file_baton_feed_proto_rawDescGZIP(), []int{5}
+	return file_baton_feed_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *FeedFrame) GetBody() isFeedFrame_Body {
@@ -873,7 +945,7 @@ type LockCommand_Renew struct {
 
 func (x *LockCommand_Renew) Reset() {
 	*x = LockCommand_Renew{}
-	mi := &file_baton_feed_proto_msgTypes[6]
+	mi := &file_baton_feed_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -885,7 +957,7 @@ func (x *LockCommand_Renew) String() string {
 func (*LockCommand_Renew) ProtoMessage() {}
 
 func (x *LockCommand_Renew) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[6]
+	mi := &file_baton_feed_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1012,7 @@ type LockCommand_EndRest struct {
 
 func (x *LockCommand_EndRest) Reset() {
 	*x = LockCommand_EndRest{}
-	mi := &file_baton_feed_proto_msgTypes[7]
+	mi := &file_baton_feed_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -952,7 +1024,7 @@ func (x *LockCommand_EndRest) String() string {
 func (*LockCommand_EndRest) ProtoMessage() {}
 
 func (x *LockCommand_EndRest) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[7]
+	mi := &file_baton_feed_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -986,7 +1058,7 @@ type LockCommand_Attach struct {
 
 func (x *LockCommand_Attach) Reset() {
 	*x = LockCommand_Attach{}
-	mi := &file_baton_feed_proto_msgTypes[8]
+	mi := &file_baton_feed_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -998,7 +1070,7 @@ func (x *LockCommand_Attach) String() string {
 func (*LockCommand_Attach) ProtoMessage() {}
 
 func (x *LockCommand_Attach) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[8]
+	mi := &file_baton_feed_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1054,7 +1126,7 @@ type LockCommand_Relay struct {
 
 func (x *LockCommand_Relay) Reset() {
 	*x = LockCommand_Relay{}
-	mi := &file_baton_feed_proto_msgTypes[9]
+	mi := &file_baton_feed_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1066,7 +1138,7 @@ func (x *LockCommand_Relay) String() string {
 func (*LockCommand_Relay) ProtoMessage() {}
 
 func (x *LockCommand_Relay) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[9]
+	mi := &file_baton_feed_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1188,7 +1260,7 @@ type LockCommand_Expire struct {
 
 func (x *LockCommand_Expire) Reset() {
 	*x = LockCommand_Expire{}
-	mi := &file_baton_feed_proto_msgTypes[10]
+	mi := &file_baton_feed_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1200,7 +1272,7 @@ func (x *LockCommand_Expire) String() string {
 func (*LockCommand_Expire) ProtoMessage() {}
 
 func (x *LockCommand_Expire) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[10]
+	mi := &file_baton_feed_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1250,7 +1322,7 @@ type LockCommand_Want struct {
 
 func (x *LockCommand_Want) Reset() {
 	*x = LockCommand_Want{}
-	mi := &file_baton_feed_proto_msgTypes[11]
+	mi := &file_baton_feed_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1262,7 +1334,7 @@ func (x *LockCommand_Want) String() string {
 func (*LockCommand_Want) ProtoMessage() {}
 
 func (x *LockCommand_Want) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[11]
+	mi := &file_baton_feed_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1311,7 +1383,7 @@ type LockCommand_Busy struct {
 
 func (x *LockCommand_Busy) Reset() {
 	*x = LockCommand_Busy{}
-	mi := &file_baton_feed_proto_msgTypes[12]
+	mi := &file_baton_feed_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1323,7 +1395,7 @@ func (x *LockCommand_Busy) String() string {
 func (*LockCommand_Busy) ProtoMessage() {}
 
 func (x *LockCommand_Busy) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[12]
+	mi := &file_baton_feed_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1375,7 +1447,7 @@ type FeedFrame_Follow struct {
 
 func (x *FeedFrame_Follow) Reset() {
 	*x = FeedFrame_Follow{}
-	mi := &file_baton_feed_proto_msgTypes[13]
+	mi := &file_baton_feed_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1387,7 +1459,7 @@ func (x *FeedFrame_Follow) String() string {
 func (*FeedFrame_Follow) ProtoMessage() {}
 
 func (x *FeedFrame_Follow) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[13]
+	mi := &file_baton_feed_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1400,7 +1472,7 @@ func (x *FeedFrame_Follow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedFrame_Follow.ProtoReflect.Descriptor instead.
 func (*FeedFrame_Follow) Descriptor() ([]byte, []int) {
-	return file_baton_feed_proto_rawDescGZIP(), []int{5, 0}
+	return file_baton_feed_proto_rawDescGZIP(), []int{6, 0}
 }
 
 func (x *FeedFrame_Follow) GetRun() uint64 {
@@ -1443,7 +1515,7 @@ type FeedFrame_Rested struct {
 
 func (x *FeedFrame_Rested) Reset() {
 	*x = FeedFrame_Rested{}
-	mi := &file_baton_feed_proto_msgTypes[14]
+	mi := &file_baton_feed_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1455,7 +1527,7 @@ func (x *FeedFrame_Rested) String() string {
 func (*FeedFrame_Rested) ProtoMessage() {}
 
 func (x *FeedFrame_Rested) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[14]
+	mi := &file_baton_feed_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1468,7 +1540,7 @@ func (x *FeedFrame_Rested) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedFrame_Rested.ProtoReflect.Descriptor instead.
 func (*FeedFrame_Rested) Descriptor() ([]byte, []int) {
-	return file_baton_feed_proto_rawDescGZIP(), []int{5, 1}
+	return file_baton_feed_proto_rawDescGZIP(), []int{6, 1}
 }
 
 func (x *FeedFrame_Rested) GetRun() uint64 {
@@ -1501,7 +1573,7 @@ type FeedFrame_Proposals struct {
 
 func (x *FeedFrame_Proposals) Reset() {
 	*x = FeedFrame_Proposals{}
-	mi := &file_baton_feed_proto_msgTypes[15]
+	mi := &file_baton_feed_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1513,7 +1585,7 @@ func (x *FeedFrame_Proposals) String() string {
 func (*FeedFrame_Proposals) ProtoMessage() {}
 
 func (x *FeedFrame_Proposals) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[15]
+	mi := &file_baton_feed_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1526,7 +1598,7 @@ func (x *FeedFrame_Proposals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedFrame_Proposals.ProtoReflect.Descriptor instead.
 func (*FeedFrame_Proposals) Descriptor() ([]byte, []int) {
-	return file_baton_feed_proto_rawDescGZIP(), []int{5, 2}
+	return file_baton_feed_proto_rawDescGZIP(), []int{6, 2}
 }
 
 func (x *FeedFrame_Proposals) GetCommands() []*LockCommand {
@@ -1547,7 +1619,7 @@ type FeedFrame_Part struct {
 
 func (x *FeedFrame_Part) Reset() {
 	*x = FeedFrame_Part{}
-	mi := &file_baton_feed_proto_msgTypes[16]
+	mi := &file_baton_feed_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1559,7 +1631,7 @@ func (x *FeedFrame_Part) String() string {
 func (*FeedFrame_Part) ProtoMessage() {}
 
 func (x *FeedFrame_Part) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_feed_proto_msgTypes[16]
+	mi := &file_baton_feed_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1572,7 +1644,7 @@ func (x *FeedFrame_Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedFrame_Part.ProtoReflect.Descriptor instead.
 func (*FeedFrame_Part) Descriptor() ([]byte, []int) {
-	return file_baton_feed_proto_rawDescGZIP(), []int{5, 3}
+	return file_baton_feed_proto_rawDescGZIP(), []int{6, 3}
 }
 
 func (x *FeedFrame_Part) GetData() []byte {
@@ -1593,7 +1665,7 @@ var File_baton_feed_proto protoreflect.FileDescriptor
 
 const file_baton_feed_proto_rawDesc = "" +
 	"\n" +
-	"\x10baton/feed.proto\x12\x05baton\x1a\x10baton/lock.proto\"\xba\t\n" +
+	"\x10baton/feed.proto\x12\x05baton\x1a\x10baton/lock.proto\"\xed\t\n" +
 	"\vLockCommand\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x04R\x03run\x12\x1d\n" +
 	"\tstart_run\x18\x02 \x01(\tH\x00R\bstartRun\x12\x19\n" +
@@ -1606,7 +1678,9 @@ const file_baton_feed_proto_rawDesc = "" +
 	"\x04busy\x18\t \x01(\v2\x17.baton.LockCommand.BusyH\x00R\x04busy\x12+\n" +
 	"\x06unlock\x18\n" +
 	" \x01(\v2\x11.baton.LockUnlockH\x00R\x06unlock\x127\n" +
-	"\bend_rest\x18\v \x01(\v2\x1a.baton.LockCommand.EndRestH\x00R\aendRest\x1ab\n" +
+	"\bend_rest\x18\v \x01(\v2\x1a.baton.LockCommand.EndRestH\x00R\aendRest\x121\n" +
+	"\n" +
+	"count_down\x18\f \x01(\v2\x10.baton.LockDelayH\x00R\tcountDown\x1ab\n" +
 	"\x05Renew\x12\x12\n" +
 	"\x04sent\x18\x01 \x01(\x03R\x04sent\x12\x10\n" +
 	"\x03fed\x18\x02 \x01(\x04R\x03fed\x12\x17\n" +
@@ -1639,7 +1713,10 @@ const file_baton_feed_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04loan\x18\x02 \x01(\x04R\x04loan\x12\x14\n" +
 	"\x05probe\x18\x03 \x01(\x04R\x05probeB\x06\n" +
-	"\x04body\"\x85\x01\n" +
+	"\x04body\"7\n" +
+	"\tLockDelay\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x12\n" +
+	"\x04left\x18\x02 \x01(\x03R\x04left\"\x85\x01\n" +
 	"\n" +
 	"LockUnlock\x12\x1a\n" +
 	"\bidentity\x18\x01 \x01(\tR\bidentity\x12\x14\n" +
@@ -1713,65 +1790,67 @@ func file_baton_feed_proto_rawDescGZIP() []byte {
 	return file_baton_feed_proto_rawDescData
 }
 
-var file_baton_feed_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_baton_feed_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_baton_feed_proto_goTypes = []any{
 	(*LockCommand)(nil),         // 0: baton.LockCommand
-	(*LockUnlock)(nil),          // 1: baton.LockUnlock
-	(*LockStanding)(nil),        // 2: baton.LockStanding
-	(*FeedEvent)(nil),           // 3: baton.FeedEvent
-	(*FeedBatch)(nil),           // 4: baton.FeedBatch
-	(*FeedFrame)(nil),           // 5: baton.FeedFrame
-	(*LockCommand_Renew)(nil),   // 6: baton.LockCommand.Renew
-	(*LockCommand_EndRest)(nil), // 7: baton.LockCommand.EndRest
-	(*LockCommand_Attach)(nil),  // 8: baton.LockCommand.Attach
-	(*LockCommand_Relay)(nil),   // 9: baton.LockCommand.Relay
-	(*LockCommand_Expire)(nil),  // 10: baton.LockCommand.Expire
-	(*LockCommand_Want)(nil),    // 11: baton.LockCommand.Want
-	(*LockCommand_Busy)(nil),    // 12: baton.LockCommand.Busy
-	(*FeedFrame_Follow)(nil),    // 13: baton.FeedFrame.Follow
-	(*FeedFrame_Rested)(nil),    // 14: baton.FeedFrame.Rested
-	(*FeedFrame_Proposals)(nil), // 15: baton.FeedFrame.Proposals
-	(*FeedFrame_Part)(nil),      // 16: baton.FeedFrame.Part
-	(*LockAttached)(nil),        // 17: baton.LockAttached
-	(*LockDetached)(nil),        // 18: baton.LockDetached
-	(*LockGrant)(nil),           // 19: baton.LockGrant
-	(*LockDenial)(nil),          // 20: baton.LockDenial
-	(*Hindrance)(nil),           // 21: baton.Hindrance
-	(*LockAttach)(nil),          // 22: baton.LockAttach
-	(*LockRequest)(nil),         // 23: baton.LockRequest
-	(*LockRelease)(nil),         // 24: baton.LockRelease
-	(*LockHold)(nil),            // 25: baton.LockHold
+	(*LockDelay)(nil),           // 1: baton.LockDelay
+	(*LockUnlock)(nil),          // 2: baton.LockUnlock
+	(*LockStanding)(nil),        // 3: baton.LockStanding
+	(*FeedEvent)(nil),           // 4: baton.FeedEvent
+	(*FeedBatch)(nil),           // 5: baton.FeedBatch
+	(*FeedFrame)(nil),           // 6: baton.FeedFrame
+	(*LockCommand_Renew)(nil),   // 7: baton.LockCommand.Renew
+	(*LockCommand_EndRest)(nil), // 8: baton.LockCommand.EndRest
+	(*LockCommand_Attach)(nil),  // 9: baton.LockCommand.Attach
+	(*LockCommand_Relay)(nil),   // 10: baton.LockCommand.Relay
+	(*LockCommand_Expire)(nil),  // 11: baton.LockCommand.Expire
+	(*LockCommand_Want)(nil),    // 12: baton.LockCommand.Want
+	(*LockCommand_Busy)(nil),    // 13: baton.LockCommand.Busy
+	(*FeedFrame_Follow)(nil),    // 14: baton.FeedFrame.Follow
+	(*FeedFrame_Rested)(nil),    // 15: baton.FeedFrame.Rested
+	(*FeedFrame_Proposals)(nil), // 16: baton.FeedFrame.Proposals
+	(*FeedFrame_Part)(nil),      // 17: baton.FeedFrame.Part
+	(*LockAttached)(nil),        // 18: baton.LockAttached
+	(*LockDetached)(nil),        // 19: baton.LockDetached
+	(*LockGrant)(nil),           // 20: baton.LockGrant
+	(*LockDenial)(nil),          // 21: baton.LockDenial
+	(*Hindrance)(nil),           // 22: baton.Hindrance
+	(*LockAttach)(nil),          // 23: baton.LockAttach
+	(*LockRequest)(nil),         // 24: baton.LockRequest
+	(*LockRelease)(nil),         // 25: baton.LockRelease
+	(*LockHold)(nil),            // 26: baton.LockHold
 }
 var file_baton_feed_proto_depIdxs = []int32{
-	6,  // 0: baton.LockCommand.renew:type_name -> baton.LockCommand.Renew
-	8,  // 1: baton.LockCommand.attach:type_name -> baton.LockCommand.Attach
-	9,  // 2: baton.LockCommand.relay:type_name -> baton.LockCommand.Relay
-	10, // 3: baton.LockCommand.expire:type_name -> baton.LockCommand.Expire
-	11, // 4: baton.LockCommand.want:type_name -> baton.LockCommand.Want
-	12, // 5: baton.LockCommand.busy:type_name -> baton.LockCommand.Busy
-	1,  // 6: baton.LockCommand.unlock:type_name -> baton.LockUnlock
-	7,  // 7: baton.LockCommand.end_rest:type_name -> baton.LockCommand.EndRest
-	2,  // 8: baton.FeedEvent.standing:type_name -> baton.LockStanding
-	17, // 9: baton.FeedEvent.attached:type_name -> baton.LockAttached
-	18, // 10: baton.FeedEvent.detached:type_name -> baton.LockDetached
-	19, // 11: baton.FeedEvent.grant:type_name -> baton.LockGrant
-	20, // 12: baton.FeedEvent.denial:type_name -> baton.LockDenial
-	3,  // 13: baton.FeedBatch.events:type_name -> baton.FeedEvent
-	13, // 14: baton.FeedFrame.follow:type_name -> baton.FeedFrame.Follow
-	15, // 15: baton.FeedFrame.proposals:type_name -> baton.FeedFrame.Proposals
-	16, // 16: baton.FeedFrame.part:type_name -> baton.FeedFrame.Part
-	21, // 17: baton.FeedFrame.hindrance:type_name -> baton.Hindrance
-	14, // 18: baton.FeedFrame.rested:type_name -> baton.FeedFrame.Rested
-	22, // 19: baton.LockCommand.Attach.attach:type_name -> baton.LockAttach
-	23, // 20: baton.LockCommand.Relay.request:type_name -> baton.LockRequest
-	24, // 21: baton.LockCommand.Relay.release:type_name -> baton.LockRelease
-	25, // 22: baton.LockCommand.Relay.record:type_name -> baton.LockHold
-	0,  // 23: baton.FeedFrame.Proposals.commands:type_name -> baton.LockCommand
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	7,  // 0: baton.LockCommand.renew:type_name -> baton.LockCommand.Renew
+	9,  // 1: baton.LockCommand.attach:type_name -> baton.LockCommand.Attach
+	10, // 2: baton.LockCommand.relay:type_name -> baton.LockCommand.Relay
+	11, // 3: baton.LockCommand.expire:type_name -> baton.LockCommand.Expire
+	12, // 4: baton.LockCommand.want:type_name -> baton.LockCommand.Want
+	13, // 5: baton.LockCommand.busy:type_name -> baton.LockCommand.Busy
+	2,  // 6: baton.LockCommand.unlock:type_name -> baton.LockUnlock
+	8,  // 7: baton.LockCommand.end_rest:type_name -> baton.LockCommand.EndRest
+	1,  // 8: baton.LockCommand.count_down:type_name -> baton.LockDelay
+	3,  // 9: baton.FeedEvent.standing:type_name -> baton.LockStanding
+	18, // 10: baton.FeedEvent.attached:type_name -> baton.LockAttached
+	19, // 11: baton.FeedEvent.detached:type_name -> baton.LockDetached
+	20, // 12: baton.FeedEvent.grant:type_name -> baton.LockGrant
+	21, // 13: baton.FeedEvent.denial:type_name -> baton.LockDenial
+	4,  // 14: baton.FeedBatch.events:type_name -> baton.FeedEvent
+	14, // 15: baton.FeedFrame.follow:type_name -> baton.FeedFrame.Follow
+	16, // 16: baton.FeedFrame.proposals:type_name -> baton.FeedFrame.Proposals
+	17, // 17: baton.FeedFrame.part:type_name -> baton.FeedFrame.Part
+	22, // 18: baton.FeedFrame.hindrance:type_name -> baton.Hindrance
+	15, // 19: baton.FeedFrame.rested:type_name -> baton.FeedFrame.Rested
+	23, // 20: baton.LockCommand.Attach.attach:type_name -> baton.LockAttach
+	24, // 21: baton.LockCommand.Relay.request:type_name -> baton.LockRequest
+	25, // 22: baton.LockCommand.Relay.release:type_name -> baton.LockRelease
+	26, // 23: baton.LockCommand.Relay.record:type_name -> baton.LockHold
+	0,  // 24: baton.FeedFrame.Proposals.commands:type_name -> baton.LockCommand
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_baton_feed_proto_init() }
@@ -1791,8 +1870,9 @@ func file_baton_feed_proto_init() {
 		(*LockCommand_Busy_)(nil),
 		(*LockCommand_Unlock)(nil),
 		(*LockCommand_EndRest_)(nil),
+		(*LockCommand_CountDown)(nil),
 	}
-	file_baton_feed_proto_msgTypes[3].OneofWrappers = []any{
+	file_baton_feed_proto_msgTypes[4].OneofWrappers = []any{
 		(*FeedEvent_Renewed)(nil),
 		(*FeedEvent_Standing)(nil),
 		(*FeedEvent_Unlendable)(nil),
@@ -1803,7 +1883,7 @@ func file_baton_feed_proto_init() {
 		(*FeedEvent_Grant)(nil),
 		(*FeedEvent_Denial)(nil),
 	}
-	file_baton_feed_proto_msgTypes[5].OneofWrappers = []any{
+	file_baton_feed_proto_msgTypes[6].OneofWrappers = []any{
 		(*FeedFrame_Follow_)(nil),
 		(*FeedFrame_Proposals_)(nil),
 		(*FeedFrame_Part_)(nil),
@@ -1811,7 +1891,7 @@ func file_baton_feed_proto_init() {
 		(*FeedFrame_Hindrance)(nil),
 		(*FeedFrame_Rested_)(nil),
 	}
-	file_baton_feed_proto_msgTypes[9].OneofWrappers = []any{
+	file_baton_feed_proto_msgTypes[10].OneofWrappers = []any{
 		(*LockCommand_Relay_Request)(nil),
 		(*LockCommand_Relay_Release)(nil),
 		(*LockCommand_Relay_Record)(nil),
@@ -1823,7 +1903,7 @@ func file_baton_feed_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_feed_proto_rawDesc), len(file_baton_feed_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -34,7 +34,7 @@ func (h *hub) report(r metrics.Report) {
 		r.Gauge("hub_lock_loans", "Locks that are lent to stations, in the whole cluster.", loans)
 		r.Gauge("hub_lock_holders", "Recorded holds, one for each lock, in the whole cluster.", holders)
 		r.Gauge("hub_lock_waiters", "Recorded waits, in the whole cluster.", waiters)
-		r.Flag("hub_locks_delayed", "Whether grants are held back after a restore.", hubside.QuietUntil(state) != 0)
+		r.Flag("hub_locks_delayed", "Whether grants are held back after a restore.", hubside.Quiet(state))
 		reportPlaces(r, placehub.List(state, h.replica.Time(), ""))
 		return nil
 	})

@@ -58,16 +58,17 @@ type RestoreConfig struct {
 
 // Restoration is what a restore has done, and what an operator should review.
 type Restoration struct {
-	Taken, QuietUntil time.Time
-	Hub, Admin        string
-	NewAdmin          bool
-	FormerHubs        []string
-	VoidedTokens      int
-	Identities        []*proto.Identity
-	KeptHolds         []*proto.LockClaim // a claim is the hubs' record of one request for locks
-	PausedAuctions    []string
-	Agents            []*proto.AgentCustody
-	Places            *proto.Places
+	Taken          time.Time
+	LockDelay      time.Duration
+	Hub, Admin     string
+	NewAdmin       bool
+	FormerHubs     []string
+	VoidedTokens   int
+	Identities     []*proto.Identity
+	KeptHolds      []*proto.LockClaim // a claim is the hubs' record of one request for locks
+	PausedAuctions []string
+	Agents         []*proto.AgentCustody
+	Places         *proto.Places
 }
 
 // Restore fills an empty data directory with a cluster of one hub, which goes on from a backup in a new epoch.
@@ -174,7 +175,7 @@ func (h *hub) beginEpoch(tx kv.Txn, config RestoreConfig) (done Restoration, err
 	if config.Quiet != nil {
 		quiet = *config.Quiet
 	}
-	done.QuietUntil = time.Unix(0, stamp).Add(quiet)
+	done.LockDelay = quiet
 	done.KeptHolds = hubside.Restore(tx, stamp, quiet)
 	done.Identities, done.FormerHubs, done.VoidedTokens = identity.Restore(tx, stamp, done.Admin, lost)
 	groups := grouphub.Begin(tx, stamp)
@@ -210,8 +211,8 @@ func (h *hub) beginEpoch(tx kv.Txn, config RestoreConfig) (done Restoration, err
 // explainQuiet logs why locks are not being granted, if that is so.
 func (h *hub) explainQuiet(context.Context) error {
 	return h.replica.View(func(r kv.Reader) error {
-		if until := time.Unix(0, hubside.QuietUntil(r)); until.After(time.Now()) {
-			h.Log.Warn("granting no locks until the leases from before the restore have run out", "until", until)
+		if left := hubside.DelayLeft(r, time.Now().UnixNano()); left > 0 {
+			h.Log.Warn("granting no locks until the leases from before the restore have run out", "for", left.Round(time.Second))
 		}
 		if sites := place.Awaited(r); len(sites) > 0 {
 			h.Log.Warn("deciding no locks or groups until these sites have linked, since the backup may lack their placements", "sites", sites)

@@ -282,7 +282,7 @@ func (w *world) checkEnd() {
 			w.fail("progress", "%s is still %s", p.Prefix, state)
 		}
 	}
-	if len(table.Unheard) > 0 || lockhub.QuietUntil(w.hubs.state) != 0 {
+	if len(table.Unheard) > 0 || lockhub.Quiet(w.hubs.state) {
 		w.fail("progress", "the hubs grant nothing yet, and wait for %v", table.Unheard)
 	}
 	for _, area := range areas {

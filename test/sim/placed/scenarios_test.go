@@ -104,6 +104,11 @@ var scenarios = map[string]func(p *process, east, west *log){
 		}
 		p.move(east)
 	},
+	"the clock of restored hubs is set forward": func(p *process, _, _ *log) {
+		p.takeBackup()
+		p.loseHubsUnderAHolder()
+		p.hubs.skew += time.Minute
+	},
 	"a holder trusts the lost hubs with what a site had sealed": func(p *process, east, _ *log) {
 		p.move(east)
 		p.takeBackup()
@@ -245,7 +250,7 @@ func (p *process) grantBrieflyAt(logs ...*log) {
 	area := areas[0]
 	for ; ; p.sleep(10 * time.Millisecond) {
 		for _, l := range logs {
-			if !p.up(l) || place.Granting(l.state, area) != nil || lockhub.QuietUntil(l.state) != 0 {
+			if !p.up(l) || place.Granting(l.state, area) != nil || lockhub.Quiet(l.state) {
 				continue
 			}
 			fence := lockhub.Counter(l.state) + 1

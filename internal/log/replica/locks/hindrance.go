@@ -15,13 +15,12 @@ import (
 
 // QuietFor returns for how many more whole seconds no lock is granted after a restore, or 0.
 func QuietFor(r kv.Reader) time.Duration {
-	until := hubside.QuietUntil(r)
-	if until == 0 {
+	if !hubside.Quiet(r) {
 		return 0
 	}
-	// Grants begin at the first renewal after that time, so some wait is left until the log says otherwise.
-	left := max(0, time.Until(time.Unix(0, until)))
-	return left.Truncate(time.Second) + time.Second
+	// It may outlast its delay, so some wait is left until the log says otherwise.
+	left := hubside.DelayLeft(r, time.Now().UnixNano())
+	return max(left.Round(time.Second), time.Second)
 }
 
 // hindrance says what keeps the log from granting locks: full disks, or the quiet after a restore.

@@ -76,6 +76,9 @@ func (e *Entry) Apply(c *proto.LockCommand) (result any, err error) {
 		return e.startRun(body.StartRun), nil
 	case *proto.LockCommand_Unlock:
 		return e.unlock(body.Unlock), nil
+	case *proto.LockCommand_CountDown:
+		e.countDown(body.CountDown)
+		return nil, nil
 	}
 	run := FindRun(e.tx, c.Run)
 	if run == nil {

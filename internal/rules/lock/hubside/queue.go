@@ -68,7 +68,7 @@ func (e *Entry) advance(l *proto.LockState) {
 // nextUp returns the place that could have a lock now, or nil.
 func (e *Entry) nextUp(l *proto.LockState) *proto.LockPlace {
 	i := slices.IndexFunc(l.Queue, func(p *proto.LockPlace) bool { return !p.Away })
-	if l.Loan != nil || i < 0 || !fits(l, l.Queue[i]) || QuietUntil(e.tx) != 0 {
+	if l.Loan != nil || i < 0 || !fits(l, l.Queue[i]) || Quiet(e.tx) {
 		return nil
 	}
 	return l.Queue[i]

@@ -24,7 +24,7 @@ const (
 // While its time stands still it cannot, since they keep the queues' time going (rule 20).
 func Idle(r kv.Reader, last, now int64) bool {
 	quiet := time.Duration(now - last)
-	choresDue := QuietUntil(r) != 0 || gravesDue(r, now)
+	choresDue := Quiet(r) || gravesDue(r, now)
 	return quiet > 0 && quiet < stampEvery && !choresDue
 }
 

@@ -47,15 +47,23 @@ func TestARestoreGrantsNothingWhileOldHoldersMayTrustTheirLeases(t *testing.T) {
 		t.Error("the old run or its lease goes on")
 	}
 	run := use("new")
-	renewAt := func(at time.Duration) []uint64 {
-		stamp = restored + int64(at)
-		apply(&proto.LockCommand{Run: run, Body: &proto.LockCommand_Renew_{Renew: &proto.LockCommand_Renew{Sent: stamp}}})
+	var watch Watch
+	// pass lets time go by for the hub's timers, with a renewal at each step. The log's time runs a thousand times as fast.
+	now := time.Duration(0)
+	pass := func(until time.Duration) []uint64 {
+		for ; now <= until; now += LookEvery {
+			stamp += int64(1000 * LookEvery)
+			apply(&proto.LockCommand{Run: run, Body: &proto.LockCommand_Renew_{Renew: &proto.LockCommand_Renew{Sent: stamp}}})
+			for _, c := range watch.Look(state, now) {
+				apply(c)
+			}
+		}
 		return fences()
 	}
-	if got := renewAt(quiet - 1); slices.Max(got) != 0 {
+	if got := pass(quiet - 1); slices.Max(got) != 0 {
 		t.Errorf("the fences %v were given too soon", got)
 	}
-	if got := renewAt(quiet); slices.Min(got) <= uint64(restored) {
+	if got := pass(quiet); slices.Min(got) <= uint64(restored) {
 		t.Errorf("after the quiet the fences are %v, and the restore was at %d", got, restored)
 	}
 }

@@ -19,13 +19,15 @@ const (
 	maxExpiries = 1024
 )
 
-// Watch is a hub's timers for runs that have gone silent (rule 4). Followers keep them too, so that elections cannot put
-// an expiry off for ever. It times only what it has itself seen standing still, so it can be late but never early.
+// Watch is a hub's timers for runs that have gone silent (rule 4), and for the delay after a restore (rule 15).
+// Followers keep them too, so that elections cannot put an expiry off for ever. It times only what it has itself seen,
+// so it can be late but never early.
 type Watch struct {
 	runs map[uint64]silence
 	last time.Duration
 	// paused is the sum of the pauses, which count against nobody: renewals may have been waiting to be applied.
 	paused time.Duration
+	delay  delayTimer
 }
 
 // silence is a run's count of signs of life, and since when this hub has seen it stay the same.
@@ -34,7 +36,7 @@ type silence struct {
 	since time.Duration
 }
 
-// Look returns the commands that end what has been silent for too long, for a leader to propose.
+// Look returns the commands that are due by those timers, for a leader to propose.
 // Now is a reading of the monotonic clock from after r was opened.
 func (w *Watch) Look(r kv.Reader, now time.Duration) []*proto.LockCommand {
 	before := w.runs
@@ -44,7 +46,7 @@ func (w *Watch) Look(r kv.Reader, now time.Duration) []*proto.LockCommand {
 	w.runs = map[uint64]silence{}
 	w.last = now
 	now -= w.paused
-	var commands []*proto.LockCommand
+	commands := w.delay.look(r, now)
 	for run := range Runs(r) {
 		s := before[run.Id]
 		if s.beats != run.Beats || run.RestsAt != 0 {

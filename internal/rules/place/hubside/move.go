@@ -42,7 +42,7 @@ func judge(r kv.Reader, now int64, p *proto.Placement) verdict {
 		return verdict{}
 	}
 	// Rule 8: the lost hubs' holders may be at work still, and no drain would find them.
-	if p.Site == place.Hubs && lockhub.QuietUntil(r) != 0 {
+	if p.Site == place.Hubs && lockhub.Quiet(r) {
 		return verdict{}
 	}
 	// A site sends to the hubs, and the hubs to a site. A move between sites needs both.
