@@ -124,6 +124,15 @@ var scenarios = map[string]func(p *process, east, west *log){
 		east.outlaw = false // it has been ousted, and has no holders
 		p.loseHubsUnderAHolder()
 	},
+	"two sites are lost while the hubs' time stands still": func(p *process, east, west *log) {
+		p.hubs.stamp += int64(time.Hour) // as if their clocks had been ahead
+		p.sleep(2 * time.Second)
+		p.loseWhileGranting(east, west)
+	},
+	"a site is lost while the fences are ahead of the time": func(p *process, east, _ *log) {
+		lockhub.RaiseCounter(p.hubs.state, uint64(p.hubs.stamp+int64(time.Hour)))
+		p.loseWhileGranting(east)
+	},
 	"a site comes back with an empty disk": func(p *process, east, _ *log) {
 		p.move(east)
 		p.replaceDisk(east, newState(east.name))
@@ -223,6 +232,20 @@ func (p *process) loseHubsUnderAHolder() {
 	p.restoreHubsWith(trust)
 	until := p.now + trust + 5*time.Second
 	p.spawn(func() bool { return p.now < until }, (*process).grantBriefly)
+}
+
+// loseWhileGranting gives the first area to each site in turn, which grants for a while alone, and is then gone.
+func (p *process) loseWhileGranting(sites ...*log) {
+	p.gone = true
+	p.spawn(func() bool { return p.now < 80*time.Second }, (*process).grantBriefly)
+	for _, site := range sites {
+		p.move(site)
+		p.cut(site, 3*time.Second)
+		p.sleep(2 * time.Second)
+		p.crash(site, 30*time.Second)
+		p.takeOver(site, areas[0])
+		p.sleep(25 * time.Second)
+	}
 }
 
 // replaceDisk lets a site grant for a while, and then gives it another state. An admin takes its prefix once that is listed as lost.

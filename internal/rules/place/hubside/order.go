@@ -180,9 +180,9 @@ func (h Hubs) takeOver(admin string, p *proto.Placement, order *proto.PlaceOrder
 	return nil
 }
 
-// goOnFromCopy gives a prefix to the hubs as their copy has it. No site uses fences as fast as nanoseconds pass.
+// goOnFromCopy gives a prefix to the hubs as their copy has it.
 func (h Hubs) goOnFromCopy(table *proto.Places, p *proto.Placement, quiet time.Duration) {
-	lockhub.RaiseCounter(h.Tx, uint64(h.Stamp))
+	h.outrunFences(p)
 	p.Site = place.Hubs
 	p.Epoch = h.number(table)
 	p.CameBy = 0
@@ -191,4 +191,20 @@ func (h Hubs) goOnFromCopy(table *proto.Places, p *proto.Placement, quiet time.D
 	s := place.StakeIn(h.Tx, p.Prefix)
 	h.Hush(s, quiet)
 	h.Adopt(s, p.Epoch, true)
+}
+
+// outrunFences has the hubs' fences go on above those that a placement's site gave after its last round.
+//
+// No site uses them as fast as nanoseconds pass, so the time will usually do. The counter leaps only where it will not,
+// since a restore counts on fences being behind the time.
+func (h Hubs) outrunFences(p *proto.Placement) {
+	const leap = 1 << 40
+	now := uint64(h.Stamp)
+	counter := lockhub.Counter(h.Tx)
+	stoodStill := p.Epoch >= now // ever since the site got the prefix
+	leaptBefore := counter > now+uint64(time.Second)
+	if stoodStill || leaptBefore {
+		lockhub.RaiseCounter(h.Tx, counter+leap)
+	}
+	lockhub.RaiseCounter(h.Tx, now)
 }
