@@ -129,6 +129,14 @@ var scenarios = map[string]func(p *process, east, west *log){
 		p.sleep(2 * time.Second)
 		p.loseWhileGranting(east, west)
 	},
+	"an heir is lost while the hubs' time stands still": func(p *process, east, _ *log) {
+		p.gone = true
+		p.hubs.stamp += int64(time.Hour)
+		p.sleep(2 * time.Second)
+		p.movePrefix("b/", east)
+		must(p.order(&proto.PlaceOrder{Prefix: areas[0], Site: east.name}))
+		p.takeOver(east, "b/")
+	},
 	"a site is lost while the fences are ahead of the time": func(p *process, east, _ *log) {
 		lockhub.RaiseCounter(p.hubs.state, uint64(p.hubs.stamp+int64(time.Hour)))
 		p.loseWhileGranting(east)

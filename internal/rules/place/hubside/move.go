@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/identity"
 	lockhub "github.com/baton/baton/internal/rules/lock/hubside"
 	"github.com/baton/baton/internal/rules/place"
 	"github.com/baton/baton/internal/rules/place/logside"
@@ -86,6 +87,9 @@ func obstacle(r kv.Reader, now int64, p *proto.Placement, from *proto.Stake) err
 	if move.Site != place.Hubs && reportOf(r, move.Site).GetDeclined() == move.Id {
 		return fault.Conflict.Errorf("%s has lost names that are placed at it, or still keeps what it had under these before they were taken from it; "+
 			"take what `baton places` lists as lost, save the rest with `baton salvage`, and give its station an empty data directory", place.Title(move.Site))
+	}
+	if move.Site != place.Hubs && !identity.IsSite(r, move.Site) {
+		return fault.Conflict.Errorf("%s has been revoked meanwhile", place.Title(move.Site))
 	}
 	if time.Duration(now-move.Since) <= silence {
 		return nil
