@@ -50,7 +50,7 @@ func (d *Dir) OpenDB(log *slog.Logger) (*DB, error) {
 // ServeDB opens the database in d for a server. Until ctx ends, writes to a full disk wait for room.
 // The database is on disk, or on the machine's own file system if that is nil.
 func (d *Dir) ServeDB(ctx context.Context, disk vfs.FS, log *slog.Logger) (*DB, error) {
-	db, err := open(ctx, cmp.Or(disk, vfs.Default), d.Path(dbDir), log, func(cause error) { exit(log, Repair(d.role, cause)) })
+	db, err := open(ctx, cmp.Or(disk, ownDisk), d.Path(dbDir), log, func(cause error) { exit(log, Repair(d.role, cause)) })
 	return db, Repair(d.role, err)
 }
 

@@ -3,6 +3,7 @@ package consensus
 import (
 	"fmt"
 	"iter"
+	"time"
 
 	"go.etcd.io/raft/v3/raftpb"
 
@@ -17,6 +18,8 @@ type application struct {
 	*Node
 	applies []*raftpb.Message // of type MsgStorageApply
 	state   state             // moves forward as the entries are applied
+	ahead   headStart
+	waited  time.Duration // for the sync that it ran ahead of
 
 	changes  []rosterChange
 	outcomes []outcome
@@ -30,6 +33,7 @@ type rosterChange struct {
 }
 
 func (a *application) run() error {
+	began := time.Now()
 	// A removed hub stops when a peer says so, and until then that peer may need its vote.
 	// So no peer may say so on the strength of a roster that a crash could take back.
 	durability := store.NoSync
@@ -47,7 +51,7 @@ func (a *application) run() error {
 			a.state.applied = position{e.GetIndex(), e.GetTerm()}
 		}
 		a.state.saveProgress(tx)
-		return nil
+		return a.awaitSync()
 	})
 	if err != nil {
 		return explainDamage(a.cfg.Shard, err)
@@ -60,6 +64,9 @@ func (a *application) run() error {
 		a.cfg.Machine.Committed()
 	}
 	a.outbox.deliver(a.outcomes)
+	if a.cfg.Applied != nil {
+		a.cfg.Applied(time.Since(began) - a.waited)
+	}
 	return nil
 }
 

@@ -41,7 +41,8 @@ type Member struct {
 type Machine interface {
 	// Apply applies one log entry's commands inside tx, in order, and returns one result per command.
 	// stamp is the entry's time in Unix nanoseconds. An error stops the node. Several entries may share
-	// one tx. Apply must not change the commands' bytes.
+	// one tx. Apply must not change the commands' bytes. It must let nothing be known outside of tx and
+	// its results, since the entry may yet be lost.
 	Apply(tx kv.Txn, stamp int64, commands [][]byte) (results []any, err error)
 	// Committed is called once the tx of the preceding Apply calls is visible to readers, before results
 	// are delivered and before Read returns for them.

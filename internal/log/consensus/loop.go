@@ -34,7 +34,8 @@ type loop struct {
 
 	writer, applier  worker
 	toWrite, toApply []*raftpb.Message
-	writeStarted     int       // the tick at which the writer began its job
+	writeStarted     int // the tick at which the writer began its job
+	ahead            headStart
 	incoming         *received // a snapshot that Raft has accepted, and that is not yet installed
 
 	reads    []*read
@@ -381,6 +382,10 @@ func (l *loop) startWrite() {
 	}
 	l.writeStarted = l.ticks
 	commit := timed(l.cfg.Synced, func() error { return w.commit(l.cfg.Shard) })
+	if l.mayRunAhead(w) {
+		l.runAhead(w, commit)
+		return
+	}
 	if l.leading != nil && len(l.state.roster.members) > 1 {
 		commit = afterSenders(commit)
 	}
@@ -410,10 +415,10 @@ func (l *loop) startApply() {
 	if l.applier.busy || len(l.toApply) == 0 {
 		return
 	}
-	a := &application{Node: l.Node, applies: l.toApply, state: l.state}
+	a := &application{Node: l.Node, applies: l.toApply, state: l.state, ahead: l.ahead}
 	l.toApply = nil
 	l.applier.start(job{
-		work: timed(l.cfg.Applied, a.run),
+		work: a.run,
 		then: func() { l.applied(a) },
 	})
 }

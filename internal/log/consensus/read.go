@@ -67,7 +67,7 @@ func (l *loop) readAnswered(answer raft.ReadState) {
 		if r.number <= number && r.needs.index == 0 {
 			// A sole voter answers before it has committed anything in its term, so after a crash its
 			// index can be stale. Waiting for an entry of this term covers all that earlier terms committed.
-			r.needs = position{answer.Index, l.term}
+			r.needs = position{l.ahead.durable(answer.Index), l.term}
 		}
 	}
 }

@@ -21,7 +21,7 @@ func (h *hub) report(r metrics.Report) {
 	r.Flag("consensus_has_leader", "Whether this hub knows of a leader.", status.Leader != 0)
 	r.Flag("consensus_is_leader", "Whether this hub leads.", status.Leader == h.member.ID)
 	r.Gauge("consensus_term", "The term, which rises with each election.", int(status.Term))
-	r.Gauge("consensus_committed_index", "The last entry that this hub knows to be committed, and has synced.", int(max(status.Committed, status.Applied)))
+	r.Gauge("consensus_committed_index", "The last entry that this hub knows to be committed, and has synced. A sole hub may still be syncing it.", int(max(status.Committed, status.Applied)))
 	r.Gauge("consensus_applied_index", "The last entry that this hub has applied.", int(status.Applied))
 	r.Gauge("consensus_voters", "Hubs that vote.", voters)
 	r.Gauge("consensus_learners", "Hubs that are catching up before they vote.", len(status.Members)-voters)

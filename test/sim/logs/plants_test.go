@@ -22,6 +22,8 @@ var plants = []plant{
 		"n.cache = kv.Cache{}", "if !BROKEN { n.cache = kv.Cache{} }"},
 	{"unsynced-log", "lost", "log.go",
 		"shard.Log().Update(store.Sync,", "shard.Log().Update(store.Durability(!BROKEN),"},
+	{"answer-before-sync", "lost", "ahead.go",
+		"if a.ahead.synced == nil {", "if BROKEN || a.ahead.synced == nil {"},
 	{"failed-write-ignored", "exits", "log.go",
 		"if err != nil {\n\t\treturn fmt.Errorf(\"writing the log", "if err != nil && !BROKEN {\n\t\treturn fmt.Errorf(\"writing the log"},
 	{"read-before-apply", "reads", "read.go",

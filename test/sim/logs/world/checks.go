@@ -71,7 +71,7 @@ func appliedIndex(state kv.Reader) uint64 {
 	return binary.BigEndian.Uint64(progress)
 }
 
-// checkCommand is called as a node applies each command. That includes those that it applies again after a crash.
+// checkCommand is called for each command that a node has applied. That includes those that it applies again after a crash.
 func (w *world) checkCommand(n *node, h head) {
 	first, seen := w.history.commands[h.commands]
 	switch {

@@ -23,7 +23,11 @@ const (
 )
 
 // ledger is the one service of the simulated log. It gives each write the next place, and a repeat the place that it had.
-type ledger struct{ *running }
+type ledger struct {
+	*running
+	// uncommitted has the head after each command of the open transaction. A sole member may yet lose those.
+	uncommitted []head
+}
 
 // head sums up all that a ledger has applied.
 type head struct {
@@ -100,11 +104,16 @@ func (l *ledger) Apply(entry *replica.Entry, c *proto.Command) (result any, err 
 		kv.SetNumber(entry.Tx, placeTable.Number(id), place)
 	}
 	h.save(entry.Tx)
-	w.checkCommand(l.node, h)
+	l.uncommitted = append(l.uncommitted, h)
 	return place, nil
 }
 
-func (l *ledger) Committed() {}
+func (l *ledger) Committed() {
+	for _, h := range l.uncommitted {
+		l.node.w.checkCommand(l.node, h)
+	}
+	l.uncommitted = nil
+}
 
 func (l *ledger) Restored() {
 	if len(l.status.Members) > 0 {

@@ -97,7 +97,7 @@ func (n *node) serve(first func(consensus.Config) error) error {
 		}
 	}
 	r := &running{Replica: replica.New(replica.Config{Config: config, Role: "hub"}), node: n}
-	if err := r.Start(&ledger{r}); err != nil {
+	if err := r.Start(&ledger{running: r}); err != nil {
 		return err
 	}
 	n.running = r
