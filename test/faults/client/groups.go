@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/baton/baton"
+	"github.com/baton/baton/internal/base/files"
 	"github.com/baton/baton/test/faults/history"
 )
 
@@ -80,11 +81,12 @@ func (c *client) resumingReader(name string) func(context.Context) error {
 	const overlap = 100
 	path := c.Writer.Client + "." + strings.ReplaceAll(name, "/", ".")
 	text, _ := os.ReadFile(path)
-	reached, _ := strconv.ParseUint(string(text), 10, 64) // with no whole file, it starts at the first entry
+	reached, _ := strconv.ParseUint(string(text), 10, 64) // with no file, it starts at the first entry
 	from := baton.From(reached - min(reached, overlap))
 	return func(ctx context.Context) error {
 		err := c.read(ctx, name, history.ResumingReader, func(e baton.Entry) { from, reached = baton.After(e), e.Seq }, from)
-		return errors.Join(err, os.WriteFile(path, fmt.Append(nil, reached), 0o600))
+		// A kill must not leave it empty, or the next life would spend minutes reading from the first entry.
+		return errors.Join(err, files.Replace(path, fmt.Append(nil, reached)))
 	}
 }
 

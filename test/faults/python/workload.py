@@ -201,12 +201,15 @@ def read(name: str, reader: str, **options: Any) -> int:
 def resuming_reader(name: str) -> Callable[[], None]:
     """Start each read behind the last, and each life a little before where the last had got to."""
     path = Path(f"{args.name}.{name.replace('/', '.')}")
-    start = max(int(path.read_text() or 0) - 100, 1) if path.exists() else 1
+    start = max(int(path.read_text()) - 100, 1) if path.exists() else 1
 
     def resume() -> None:
         nonlocal start
         start = read(name, "resuming", start=start) + 1
-        path.write_text(str(start))
+        # A kill must not leave it empty, or the next life would spend minutes reading from the first entry.
+        draft = Path(f"{path}.new")
+        draft.write_text(str(start))
+        draft.replace(path)
 
     return resume
 
