@@ -1199,10 +1199,12 @@ func (x *Shipment) GetFrom() string {
 
 // Position asks how far a copy goes. The answer has the copy, and the last of each reach.
 type Position struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Prefix        string                 `protobuf:"bytes,1,opt,name=prefix,proto3" json:"prefix,omitempty"`
-	Copy          *Copy                  `protobuf:"bytes,2,opt,name=copy,proto3" json:"copy,omitempty"`
-	Reaches       []*Reach               `protobuf:"bytes,3,rep,name=reaches,proto3" json:"reaches,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Prefix  string                 `protobuf:"bytes,1,opt,name=prefix,proto3" json:"prefix,omitempty"`
+	Copy    *Copy                  `protobuf:"bytes,2,opt,name=copy,proto3" json:"copy,omitempty"`
+	Reaches []*Reach               `protobuf:"bytes,3,rep,name=reaches,proto3" json:"reaches,omitempty"`
+	// In a question, that of the shipments which will rely on the answer.
+	Source        uint64 `protobuf:"varint,4,opt,name=source,proto3" json:"source,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1256,6 +1258,13 @@ func (x *Position) GetReaches() []*Reach {
 		return x.Reaches
 	}
 	return nil
+}
+
+func (x *Position) GetSource() uint64 {
+	if x != nil {
+		return x.Source
+	}
+	return 0
 }
 
 // Confirmation says that the other log has taken a round.
@@ -2896,11 +2905,12 @@ const file_baton_place_proto_rawDesc = "" +
 	"\x04Haul\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12\x16\n" +
-	"\x06blocks\x18\x03 \x03(\fR\x06blocks\"k\n" +
+	"\x06blocks\x18\x03 \x03(\fR\x06blocks\"\x83\x01\n" +
 	"\bPosition\x12\x16\n" +
 	"\x06prefix\x18\x01 \x01(\tR\x06prefix\x12\x1f\n" +
 	"\x04copy\x18\x02 \x01(\v2\v.baton.CopyR\x04copy\x12&\n" +
-	"\areaches\x18\x03 \x03(\v2\f.baton.ReachR\areaches\"\x96\x01\n" +
+	"\areaches\x18\x03 \x03(\v2\f.baton.ReachR\areaches\x12\x16\n" +
+	"\x06source\x18\x04 \x01(\x04R\x06source\"\x96\x01\n" +
 	"\fConfirmation\x12\x16\n" +
 	"\x06prefix\x18\x01 \x01(\tR\x06prefix\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\x04R\x06source\x12\x18\n" +

@@ -137,7 +137,7 @@ func (w *world) ship(k *link, from, to *log, inDoubt bool) bool {
 }
 
 func (w *world) round(k *link, from, to *log, state *kv.Memory, s *proto.Stake) bool {
-	theirs := &proto.Position{Prefix: prefix, Reaches: grouphub.Reaches(state, prefix)}
+	theirs := &proto.Position{Prefix: prefix, Source: logside.Source(state, s), Reaches: grouphub.Reaches(state, prefix)}
 	if !w.cross(k) || logside.Position(to.state, from.name, theirs) != nil {
 		return false
 	}

@@ -232,7 +232,7 @@ func (sh shipper) round(state *kv.Memory, s *proto.Stake) *proto.Confirmation {
 	theirs := sh.known[key]
 	delete(sh.known, key)
 	if theirs == nil {
-		position := &proto.Position{Prefix: s.Prefix}
+		position := &proto.Position{Prefix: key.prefix, Source: key.source}
 		if !sh.ask(position) {
 			return nil
 		}
@@ -247,7 +247,7 @@ func (sh shipper) round(state *kv.Memory, s *proto.Stake) *proto.Confirmation {
 	if !theirs.copied.Whole {
 		clear(theirs.reached)
 	}
-	if !sh.askReaches(s.Prefix, round.Reaches, theirs) || !sh.send(round, theirs) {
+	if !sh.askReaches(key, round.Reaches, theirs) || !sh.send(round, theirs) {
 		return nil
 	}
 	if theirs.copied.Source != c.Source || theirs.copied.Version < c.Version {
@@ -270,8 +270,8 @@ func (sh shipper) ask(question *proto.Position) (answered bool) {
 	return err == nil
 }
 
-func (sh shipper) askReaches(prefix string, reaches []*proto.Reach, theirs *progress) (answered bool) {
-	question := &proto.Position{Prefix: prefix}
+func (sh shipper) askReaches(key route, reaches []*proto.Reach, theirs *progress) (answered bool) {
+	question := &proto.Position{Prefix: key.prefix, Source: key.source}
 	for _, reach := range reaches {
 		if _, known := theirs.reached[reach.Id]; !known {
 			question.Reaches = append(question.Reaches, proto.Clone(reach))

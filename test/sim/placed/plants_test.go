@@ -98,6 +98,8 @@ var plants = []mutate.Plant{
 		Old: "ship.Part != c.Parts {", New: "!BROKEN && ship.Part != c.Parts {"},
 	{Name: "9 late round is taken", Checks: "copy", From: 1, File: "place/logside/copy.go",
 		Old: "if had || repeat {", New: "if BROKEN && had && ship.Part == 0 { c.Version = ship.Base; had = false }\n	if had || repeat {"},
+	{Name: "9 copy answers for another move", Checks: "lost", From: mutate.Scripted, File: "place/logside/copy.go",
+		Old: "asked.Source); err != nil {", New: "asked.Source); !BROKEN && err != nil {"},
 	{Name: "9 full round clears nothing", Checks: "copy", From: 1, File: "place/logside/copy.go",
 		Old: "	if ship.Full {", New: "	if ship.Full && !BROKEN {"},
 	{Name: "9 deletion is not listed", Checks: "copy", From: 1, File: "group/hubside/placed.go",

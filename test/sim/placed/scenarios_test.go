@@ -33,6 +33,29 @@ var scenarios = map[string]func(p *process, east, west *log){
 			p.fail("progress", "an unlock with a new basis is refused")
 		}
 	},
+	"an heir is asked about its copy before it hears of a second try": func(p *process, east, _ *log) {
+		order := &proto.PlaceOrder{Prefix: areas[0], Site: east.name}
+		must(p.order(order))
+		for place.StakeIn(east.state, areas[0]).GetCopy().GetSource() == 0 {
+			p.sleep(time.Millisecond)
+		}
+		p.cut(east, 3*time.Second)
+		must(p.order(&proto.PlaceOrder{Prefix: areas[0]}))
+		must(p.order(order))
+
+		state := p.hubs.state.Clone()
+		s := place.StakeIn(state, areas[0])
+		key := route{s.Prefix, logside.Source(state, s)}
+		sh := shipper{p, p.hubs, east, nil}
+		theirs := &progress{new(proto.Copy), map[uint64]uint64{}}
+		round := logside.Plan(state, s, theirs.copied, 1)
+		sh.notePlan(key, round.Confirmation().Version, state)
+		answered := sh.askReaches(key, round.Reaches, theirs)
+		p.propose(east, &proto.PlaceCommand{Body: &proto.PlaceCommand_Follow{Follow: place.Table(state)}})
+		if answered {
+			sh.send(round, theirs)
+		}
+	},
 	"a prefix left its site after the backup": func(p *process, east, _ *log) {
 		p.move(east)
 		p.takeBackup()

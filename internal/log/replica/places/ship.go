@@ -132,7 +132,7 @@ func (sh *shipper) send(ctx context.Context, r kv.Reader, s *proto.Stake) (*prot
 	if !p.copied.GetWhole() { // it keeps no entries
 		clear(p.reached)
 	}
-	if err := sh.askReaches(ctx, s.Prefix, round.Reaches, p); err != nil {
+	if err := sh.askReaches(ctx, key, round.Reaches, p); err != nil {
 		return nil, err
 	}
 	var err error
@@ -167,11 +167,11 @@ func (sh *shipper) send(ctx context.Context, r kv.Reader, s *proto.Stake) (*prot
 
 // meet asks the other log how far its copy goes.
 func (sh *shipper) meet(ctx context.Context, r kv.Reader, s *proto.Stake) (*progress, error) {
-	position, err := sh.ask(ctx, &proto.Position{Prefix: s.Prefix})
+	key := route{s.Prefix, logside.Source(r, s)}
+	position, err := sh.ask(ctx, &proto.Position{Prefix: key.prefix, Source: key.source})
 	if err != nil {
 		return nil, err
 	}
-	key := route{s.Prefix, logside.Source(r, s)}
 	copied, err := sh.unpack(ctx, key, position.Copy)
 	// A hub may only be behind another that sent earlier.
 	if place.Self(r) != place.Hubs && copied.GetSource() == key.source && copied.Version > place.Version(r, s.Prefix) {
@@ -203,7 +203,7 @@ func (sh *shipper) unpack(ctx context.Context, key route, copied *proto.Copy) (*
 }
 
 // askReaches learns how far the copy has those of some groups that it has not been asked about.
-func (sh *shipper) askReaches(ctx context.Context, prefix string, reaches []*proto.Reach, p *progress) error {
+func (sh *shipper) askReaches(ctx context.Context, key route, reaches []*proto.Reach, p *progress) error {
 	var unknown []*proto.Reach
 	for _, reach := range reaches {
 		if _, known := p.reached[reach.Id]; !known {
@@ -211,7 +211,7 @@ func (sh *shipper) askReaches(ctx context.Context, prefix string, reaches []*pro
 		}
 	}
 	for some := range slices.Chunk(unknown, askedAtOnce) {
-		position, err := sh.ask(ctx, &proto.Position{Prefix: prefix, Reaches: some})
+		position, err := sh.ask(ctx, &proto.Position{Prefix: key.prefix, Source: key.source, Reaches: some})
 		if err != nil {
 			return err
 		}

@@ -44,10 +44,26 @@ func Inbound(r kv.Reader, prefix, from string) (*proto.Stake, error) {
 	return s, nil
 }
 
+// checkSource returns an error unless a copy is kept for this source: at the hubs an epoch, and at a site a move.
+func checkSource(r kv.Reader, s *proto.Stake, source uint64) error {
+	own := s.Epoch
+	if place.Self(r) != place.Hubs {
+		own = s.Move
+	}
+	if source != own {
+		return fault.Conflict.Errorf("the copy of %s is from another epoch", s.Prefix)
+	}
+	return nil
+}
+
 // Position fills in how far this log's copy goes.
 func Position(r kv.Reader, from string, asked *proto.Position) error {
 	s, err := Inbound(r, asked.Prefix, from)
 	if err != nil {
+		return err
+	}
+	// A question can overtake the table that discards this copy. The round would then leave out entries that are gone.
+	if err := checkSource(r, s, asked.Source); err != nil {
 		return err
 	}
 	asked.Copy = s.Copy
@@ -63,12 +79,8 @@ func (l Log) receive(ship *proto.Shipment) any {
 	if err != nil {
 		return err
 	}
-	source := s.Epoch
-	if place.Self(l.Tx) != place.Hubs {
-		source = s.Move
-	}
-	if ship.Source != source {
-		return fault.Conflict.Errorf("the copy of %s is from another epoch", ship.Prefix)
+	if err := checkSource(l.Tx, s, ship.Source); err != nil {
+		return err
 	}
 	defer place.SaveStake(l.Tx, s)
 	c := s.Copy
