@@ -290,11 +290,15 @@ func (s *siege) lastWords(ws *websocket.Conn) (reason error) {
 }
 
 func floodOfUnfinishedPackets(s *siege) {
-	const each = 2 << 20
+	const each, trickle = 1 << 20, 8 << 10
 	var ended atomic.Int64
 	var readers sync.WaitGroup
+	var packets []io.Writer
 	s.t.Cleanup(readers.Wait)
 	for range wire.QuotaBytes/each + 2 {
+		for _, w := range packets { // or a slow machine would drop the first links for silence before it had the last
+			_, _ = w.Write(make([]byte, trickle))
+		}
 		ws := s.loggedInSocket()
 		readers.Go(func() {
 			if err := s.lastWords(ws); err != nil && strings.Contains(err.Error(), "unfinished packets") {
@@ -304,6 +308,7 @@ func floodOfUnfinishedPackets(s *siege) {
 		w, err := ws.Writer(s.ctx, websocket.MessageBinary)
 		need(s.t, err)
 		_, _ = w.Write(make([]byte, each)) // it fails on a link that is refused
+		packets = append(packets, w)
 	}
 	rig.Until(s.t, "a link past the limit is ended", func() bool { return ended.Load() > 0 })
 }

@@ -151,7 +151,8 @@ func (s Shell) Command(program string, args ...string) *exec.Cmd {
 	if program == "baton" {
 		program = baton
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 4*Patience)
+	// A test may start its servers, and then wait for its turn until nearly all the others have run.
+	ctx, cancel := context.WithTimeout(context.Background(), 10*Patience)
 	s.T.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = s.Home
