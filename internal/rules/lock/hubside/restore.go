@@ -27,7 +27,9 @@ func LongestTrust(r kv.Reader) time.Duration {
 func Restore(tx kv.Txn, stamp int64, quiet time.Duration) (keptHolds []*proto.LockClaim) {
 	e := Begin(tx, stamp)
 	kv.SetNumber(tx, counterKey, max(Counter(tx), uint64(stamp)))
-	tx.Delete(delayKey) // the backup may have an earlier restore's
+	// The backup may have been taken during an earlier restore's quiet.
+	tx.Delete(quietKey)
+	tx.Delete(delayKey)
 	e.Delay(quiet)
 	for lease := range kv.Records[proto.LockLease](tx, leases, leases.End()) {
 		if lease.Id != 0 {

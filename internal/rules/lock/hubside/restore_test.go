@@ -67,3 +67,20 @@ func TestARestoreGrantsNothingWhileOldHoldersMayTrustTheirLeases(t *testing.T) {
 		t.Errorf("after the quiet the fences are %v, and the restore was at %d", got, restored)
 	}
 }
+
+func TestARestoreReplacesTheQuietOfAnEarlierOne(t *testing.T) {
+	stamp := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC).UnixNano()
+	for name, beginQuiet := range map[string]func(kv.Txn){
+		"by timers":    func(tx kv.Txn) { Restore(tx, stamp, time.Hour) },
+		"of version 1": func(tx kv.Txn) { kv.SetNumber(tx, quietKey, uint64(stamp+int64(time.Hour))) },
+	} {
+		for _, delay := range []time.Duration{0, time.Second} {
+			state := new(kv.Memory)
+			beginQuiet(state)
+			Restore(state, stamp+1, delay)
+			if left := DelayLeft(state, stamp+1); left != delay || Quiet(state) != (delay > 0) {
+				t.Errorf("over a quiet %s, a delay of %v leaves %v, and quiet is %v", name, delay, left, Quiet(state))
+			}
+		}
+	}
+}
