@@ -99,7 +99,7 @@ var plants = []mutate.Plant{
 	{Name: "9 late round is taken", Checks: "copy", From: 1, File: "place/logside/copy.go",
 		Old: "if had || repeat {", New: "if BROKEN && had && ship.Part == 0 { c.Version = ship.Base; had = false }\n	if had || repeat {"},
 	{Name: "9 copy answers for another move", Checks: "lost", From: mutate.Scripted, File: "place/logside/copy.go",
-		Old: "asked.Source); err != nil {", New: "asked.Source); !BROKEN && err != nil {"},
+		Old: "from, asked.Source)", New: "from, asked.Source)\n	if BROKEN && err != nil { s, err = Inbound(r, asked.Prefix, from, place.StakeIn(r, asked.Prefix).GetMove()) }"},
 	{Name: "9 full round clears nothing", Checks: "copy", From: 1, File: "place/logside/copy.go",
 		Old: "	if ship.Full {", New: "	if ship.Full && !BROKEN {"},
 	{Name: "9 deletion is not listed", Checks: "copy", From: 1, File: "group/hubside/placed.go",

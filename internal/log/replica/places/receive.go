@@ -75,7 +75,7 @@ func (r *receiver) submit(ctx context.Context, f *proto.Frame) error {
 	}
 	// This also keeps the command out of a log whose rules do not know it.
 	err := log.View(func(state kv.Reader) error {
-		_, err := logside.Inbound(state, ship.Prefix, r.from)
+		_, err := logside.Inbound(state, ship.Prefix, r.from, ship.Source)
 		return err
 	})
 	if err != nil {

@@ -32,11 +32,19 @@ func stagedIn(s *proto.Stake) kv.Key { return staged.Text(s.Prefix).Number(s.Cop
 func ranked(s *proto.Stake, rank int) kv.Key { return stagedIn(s).Bytes([]byte{byte(rank)}) }
 
 // Inbound returns the stake in which this log keeps a copy of what another sends.
-func Inbound(r kv.Reader, prefix, from string) (*proto.Stake, error) {
+// The copy must be for that source: at the hubs an epoch, and at a site a move.
+func Inbound(r kv.Reader, prefix, from string, source uint64) (*proto.Stake, error) {
 	s := place.StakeIn(r, prefix)
 	entitled := place.Self(r) != place.Hubs || place.Exact(place.Table(r), prefix).GetSite() == from
 	if s == nil || s.State != proto.Stake_COPY || s.Provisional || !entitled {
 		return nil, fault.Conflict.Errorf("%s takes no copy of %s from %s now", place.Title(place.Self(r)), prefix, place.Title(from))
+	}
+	own := s.Epoch
+	if place.Self(r) != place.Hubs {
+		own = s.Move
+	}
+	if source != own {
+		return nil, fault.Conflict.Errorf("the copy of %s is from another epoch", s.Prefix)
 	}
 	if s.Copy == nil {
 		s.Copy = new(proto.Copy)
@@ -44,26 +52,12 @@ func Inbound(r kv.Reader, prefix, from string) (*proto.Stake, error) {
 	return s, nil
 }
 
-// checkSource returns an error unless a copy is kept for this source: at the hubs an epoch, and at a site a move.
-func checkSource(r kv.Reader, s *proto.Stake, source uint64) error {
-	own := s.Epoch
-	if place.Self(r) != place.Hubs {
-		own = s.Move
-	}
-	if source != own {
-		return fault.Conflict.Errorf("the copy of %s is from another epoch", s.Prefix)
-	}
-	return nil
-}
-
 // Position fills in how far this log's copy goes.
 func Position(r kv.Reader, from string, asked *proto.Position) error {
-	s, err := Inbound(r, asked.Prefix, from)
+	// The source matters, since a question can overtake the table that discards this copy.
+	// The round would then leave out entries that are gone.
+	s, err := Inbound(r, asked.Prefix, from, asked.Source)
 	if err != nil {
-		return err
-	}
-	// A question can overtake the table that discards this copy. The round would then leave out entries that are gone.
-	if err := checkSource(r, s, asked.Source); err != nil {
 		return err
 	}
 	asked.Copy = s.Copy
@@ -75,11 +69,8 @@ func Position(r kv.Reader, from string, asked *proto.Position) error {
 
 // receive takes a shipment, and returns the copy or a refusal. While the copy is unpacking, any shipment takes that a step further.
 func (l Log) receive(ship *proto.Shipment) any {
-	s, err := Inbound(l.Tx, ship.Prefix, ship.From)
+	s, err := Inbound(l.Tx, ship.Prefix, ship.From, ship.Source)
 	if err != nil {
-		return err
-	}
-	if err := checkSource(l.Tx, s, ship.Source); err != nil {
 		return err
 	}
 	defer place.SaveStake(l.Tx, s)
