@@ -39,6 +39,11 @@ func hardStateOf(m *raftpb.Message) hardState {
 	return hardState{m.GetTerm(), m.GetVote(), m.GetCommit()}
 }
 
+// sameBallot reports whether two states differ in no more than what is committed.
+func (h hardState) sameBallot(other hardState) bool {
+	return h.term == other.term && h.vote == other.vote
+}
+
 func (h hardState) encode() []byte { return numbers(h.term, h.vote, h.commit) }
 
 // raftLog is the loop's view of the entries on disk. It implements raft.Storage.

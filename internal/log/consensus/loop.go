@@ -370,7 +370,7 @@ func (l *loop) startWrite() {
 		mustWrite = true
 		l.publish(func(s *Status) { s.FirstIndex = index + 1 })
 	}
-	if w.hard.term != l.log.hard.term || w.hard.vote != l.log.hard.vote {
+	if !w.hard.sameBallot(l.log.hard) {
 		mustWrite = true
 	}
 	if !mustWrite {
