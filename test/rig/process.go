@@ -73,7 +73,8 @@ func (s Shell) Serve(args ...string) *Process {
 func (p *Process) start() {
 	p.shell.T.Helper()
 	p.Stdout = new(Output)
-	cmd := p.shell.Command(p.args[0], p.args[1:]...)
+	// A test may start its servers, and then wait for its turn until nearly all the others have run.
+	cmd := p.shell.commandWithin(10*Patience, p.args[0], p.args[1:]...)
 	cmd.Stdout, cmd.Stderr = p.Stdout, p.Stderr
 	run, err := launch.Start(cmd)
 	if err != nil {

@@ -147,12 +147,15 @@ func (s Shell) Using(program string) Shell {
 
 // Command returns a command that is killed when the test ends. The program "baton" is the one under test.
 func (s Shell) Command(program string, args ...string) *exec.Cmd {
+	return s.commandWithin(4*Patience, program, args...)
+}
+
+func (s Shell) commandWithin(limit time.Duration, program string, args ...string) *exec.Cmd {
 	baton := cmp.Or(s.Program, Binary)
 	if program == "baton" {
 		program = baton
 	}
-	// A test may start its servers, and then wait for its turn until nearly all the others have run.
-	ctx, cancel := context.WithTimeout(context.Background(), 10*Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	s.T.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = s.Home
