@@ -274,11 +274,12 @@ func (m *model) observe() {
 }
 
 // fed notes what an entry has told the runs.
-func (m *model) fed(runs []uint64) {
+func (m *model) fed(batches []*proto.FeedBatch) {
 	if m.unaudited {
 		return
 	}
-	for _, id := range runs {
+	for _, batch := range batches {
+		id := batch.Run
 		run := hubside.FindRun(m.hub.state, id)
 		if run == nil {
 			delete(m.told, id)

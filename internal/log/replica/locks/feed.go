@@ -114,14 +114,7 @@ func (f *feed) send(ctx context.Context, run, after uint64) error {
 	f.addFollower(run, f.link)
 	defer f.removeFollower(run, f.link)
 	for {
-		var (
-			batch []byte
-			live  bool
-		)
-		err := f.replica.View(func(r kv.Reader) error {
-			batch, live = hubside.Batch(r, run, after)
-			return nil
-		})
+		batch, live, err := f.nextBatch(run, after)
 		if err != nil {
 			return err
 		}
@@ -141,6 +134,23 @@ func (f *feed) send(ctx context.Context, run, after uint64) error {
 		f.sendInParts(batch)
 		after++
 	}
+}
+
+// nextBatch is hubside.Batch for the present state.
+func (s *Service) nextBatch(run, after uint64) (batch []byte, live bool, err error) {
+	last := s.newest.of(run)
+	switch {
+	case last != nil && last.Number == after:
+		return nil, true, nil
+	case last != nil && last.Number == after+1:
+		batch, err = proto.Marshal(last)
+		return batch, true, err
+	}
+	err = s.replica.View(func(r kv.Reader) error {
+		batch, live = hubside.Batch(r, run, after)
+		return nil
+	})
+	return batch, live, err
 }
 
 func (f *feed) sendInParts(batch []byte) {

@@ -30,10 +30,11 @@ type Service struct {
 	askOthers AskOthers
 
 	// For the applying goroutine only.
-	entry        *hubside.Entry // nil until a command of the current entry concerns locks
-	fedRuns      []uint64       // whose feeds have grown since the last commit
-	changedLocks []string       // that may have changed since then
+	entry        *hubside.Entry     // nil until a command of the current entry concerns locks
+	newBatches   []*proto.FeedBatch // that feeds have gained since the last commit
+	changedLocks []string           // that may have changed since then
 
+	newest  newest
 	fed     bell.Board[uint64] // by run
 	changed bell.Board[string] // by lock
 
@@ -69,20 +70,24 @@ func (s *Service) Rules(entry *replica.Entry) *hubside.Entry {
 func (s *Service) endEntry() {
 	fed, changed := s.entry.End()
 	s.entry = nil
-	s.fedRuns = append(s.fedRuns, fed...)
+	s.newBatches = append(s.newBatches, fed...)
 	s.changedLocks = append(s.changedLocks, changed...)
 }
 
 // Committed implements replica.Service.
 func (s *Service) Committed() {
-	s.fed.Ring(s.fedRuns...)
-	s.fedRuns = s.fedRuns[:0]
+	s.newest.add(s.newBatches)
+	for _, batch := range s.newBatches {
+		s.fed.Ring(batch.Run)
+	}
+	s.newBatches = nil
 	s.changed.Ring(s.changedLocks...)
 	s.changedLocks = s.changedLocks[:0]
 }
 
 // Restored implements replica.Service.
 func (s *Service) Restored() {
+	s.newest.forget()
 	s.fed.RingAll()
 	s.changed.RingAll()
 }

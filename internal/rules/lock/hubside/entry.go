@@ -107,13 +107,13 @@ func (e *Entry) Apply(c *proto.LockCommand) (result any, err error) {
 	return nil, nil
 }
 
-// End adds one batch to the feed of each run that the entry concerns, and returns those runs
-// and the locks that may have changed.
-func (e *Entry) End() (fed []uint64, changed []string) {
-	fed = slices.Sorted(maps.Keys(e.batches))
-	for _, id := range fed {
+// End adds one batch to the feed of each run that the entry concerns, and returns those batches and the locks that
+// may have changed. The batch of a run that has ended gets no number, and is not stored.
+func (e *Entry) End() (fed []*proto.FeedBatch, changed []string) {
+	for _, id := range slices.Sorted(maps.Keys(e.batches)) {
+		batch := e.batches[id]
+		fed = append(fed, batch)
 		if run := FindRun(e.tx, id); run != nil {
-			batch := e.batches[id]
 			run.Fed++
 			batch.Number = run.Fed
 			kv.Save(e.tx, feeds.Number(id).Number(run.Fed), batch)
