@@ -44,8 +44,8 @@ func (p *Peer) Answer(request *proto.Frame, work func(ctx context.Context) (*pro
 	p.Go(func(ctx context.Context) {
 		answer, err := work(ctx)
 		release()
-		p.owed.Add(-1)
-		p.Reply(request, answer, err)
+		alone := p.owed.Add(-1) == 0
+		p.reply(promptIf(alone), request, answer, err)
 	})
 }
 

@@ -143,9 +143,14 @@ func (c *Conn) Begin(ctx context.Context, f *proto.Frame) (*Pending, error) {
 		c.calls = map[uint64]chan *proto.Frame{}
 	}
 	c.calls[call.id] = call.reply
+	alone := len(c.calls) == 1
 	c.mu.Unlock()
 
-	if err := c.SendWait(ctx, &proto.Frame{Id: call.id, Body: f.Body}); err != nil {
+	err := c.WaitForRoom(ctx)
+	if err == nil {
+		err = c.queue(promptIf(alone), &proto.Frame{Id: call.id, Body: f.Body})
+	}
+	if err != nil {
 		c.takeCall(call.id)
 		return nil, err
 	}
@@ -181,6 +186,10 @@ func (c *Conn) takeCall(id uint64) chan *proto.Frame {
 // Reply answers a call with err, or else with the body of answer, which may be nil.
 // If request was not a call, an error ends the link and anything else is dropped.
 func (c *Conn) Reply(request, answer *proto.Frame, err error) {
+	c.reply(wakeNow, request, answer, err)
+}
+
+func (c *Conn) reply(when waking, request, answer *proto.Frame, err error) {
 	if request.Id == 0 {
 		if err != nil {
 			c.Fail(err)
@@ -188,7 +197,7 @@ func (c *Conn) Reply(request, answer *proto.Frame, err error) {
 		return
 	}
 	if err == nil {
-		err = c.queue(wakeNow, &proto.Frame{ReplyTo: request.Id, Body: answer.GetBody()})
+		err = c.queue(when, &proto.Frame{ReplyTo: request.Id, Body: answer.GetBody()})
 	}
 	if err != nil {
 		c.Send(&proto.Frame{ReplyTo: request.Id, Error: fault.Encode(err)})

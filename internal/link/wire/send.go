@@ -11,12 +11,21 @@ import (
 const manyCalls = 8
 
 // waking says who wakes the writer for the frames that are being queued.
-type waking bool
+type waking int
 
 const (
-	wakeNow     waking = true
-	wakeOnFlush waking = false
+	wakeNow waking = iota
+	wakeOnFlush
+	flushNow
 )
+
+// promptIf is for a call or a reply. One that is alone on its link has no others to share a packet with.
+func promptIf(alone bool) waking {
+	if alone {
+		return flushNow
+	}
+	return wakeNow
+}
 
 // Send queues frames and never blocks. It is for traffic that something else bounds, such as a window.
 // If the link has ended they are dropped, as they might be by the network.
@@ -60,6 +69,9 @@ func (c *Conn) WaitForRoom(ctx context.Context) error {
 // queue adds frames to the backlog, up to the first that cannot be encoded. That is its only error: on a link that
 // has ended, the frames are dropped.
 func (c *Conn) queue(when waking, frames ...*proto.Frame) (err error) {
+	if when == flushNow {
+		defer c.Flush() // once the mutex is free
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.ctx.Err() != nil {
