@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
@@ -34,6 +35,8 @@ type Service struct {
 	sightings sync.Map
 
 	grown    []uint64 // incarnations with entries that are not yet committed; for the applying goroutine only
+	touched  bool     // by a command that is not yet committed; likewise
+	changed  bell.Bell
 	appended atomic.Uint64
 	// current is set once version 2 of the rules is known to be in force. A version never falls.
 	current atomic.Bool
@@ -53,6 +56,7 @@ func (s *Service) Apply(entry *replica.Entry, command *proto.Command) (any, erro
 	if !mine {
 		return nil, replica.ErrNotMine
 	}
+	s.touched = true
 	return s.apply(entry, body.Group), nil
 }
 
@@ -95,6 +99,7 @@ func (s *Service) Obey(entry *replica.Entry, admin string, order *proto.GroupOrd
 	if !ruleset.Has(entry.Tx, 2) { // an older program proposed it, and stores this outcome
 		return wire.Unexpected()
 	}
+	s.touched = true
 	w := hubside.Begin(entry.Tx, entry.Stamp)
 	defer s.Wrote(w)
 	return w.Obey(admin, order)
@@ -110,8 +115,15 @@ func (s *Service) Wrote(w *hubside.Writer) {
 // Appended returns how many entries this member has added to groups since it started.
 func (s *Service) Appended() uint64 { return s.appended.Load() }
 
+// Changed returns a channel that is closed when a command or an order for a group has next been committed.
+func (s *Service) Changed() <-chan struct{} { return s.changed.Next() }
+
 // Committed implements replica.Service.
 func (s *Service) Committed() {
+	if s.touched {
+		s.touched = false
+		s.changed.Ring()
+	}
 	if len(s.grown) == 0 {
 		return
 	}

@@ -20,6 +20,8 @@ import (
 const (
 	// roundPause lets changes gather between rounds, so that a busy log spends little on its copy.
 	roundPause = 10 * time.Millisecond
+	// locksPause is that pause while only locks change. Readers wait for a copy's groups, but nobody for its locks.
+	locksPause = 250 * time.Millisecond
 	// A move goes on once a round has been brisk, since the last one is a pause for senders; or else after patientRounds.
 	brisk         = 300 * time.Millisecond
 	patientRounds = 8
@@ -37,6 +39,8 @@ type shipper struct {
 	to    string
 	pacer pacer
 	known map[route]*progress
+	// locksDue is when changes to locks alone are next worth a round.
+	locksDue time.Time
 }
 
 // route is a prefix under one source.
@@ -57,6 +61,7 @@ func (s *Service) Ship(ctx context.Context, link *wire.Conn, to string) error {
 	sh := &shipper{Service: s, to: to, pacer: pacer{link: link}, known: map[route]*progress{}}
 	var backoff bell.Backoff
 	for ctx.Err() == nil {
+		groupsChanged := s.groups.Changed()
 		next, err := sh.shipDue(ctx)
 		switch {
 		case errors.Is(err, ErrBehindCopy):
@@ -68,9 +73,17 @@ func (s *Service) Ship(ctx context.Context, link *wire.Conn, to string) error {
 			backoff = bell.Backoff{}
 			bell.Wait(ctx, next)
 			bell.Sleep(ctx, roundPause)
+			sh.gatherLocks(ctx, groupsChanged)
 		}
 	}
 	return nil
+}
+
+// gatherLocks waits until changes to locks are due, unless a group changes first.
+func (sh *shipper) gatherLocks(ctx context.Context, groupsChanged <-chan struct{}) {
+	ctx, cancel := context.WithDeadline(ctx, sh.locksDue)
+	defer cancel()
+	bell.Wait(ctx, groupsChanged)
 }
 
 // shipDue sends a round for each stake that needs one. It returns a channel that is closed when another may be due.
@@ -78,10 +91,12 @@ func (sh *shipper) shipDue(ctx context.Context) (next <-chan struct{}, err error
 	changed, committed := sh.Changed(), sh.NextCommit()
 	next = changed
 	var due []string
+	moving := false
 	known := map[route]*progress{}
 	err = sh.replica.View(func(r kv.Reader) error {
-		for range logside.Bound(r, sh.to) {
+		for s := range logside.Bound(r, sh.to) {
 			next = committed
+			moving = moving || s.Move != 0
 		}
 		for s := range logside.Outbound(r, sh.to) {
 			key := route{s.Prefix, logside.Source(r, s)}
@@ -96,6 +111,10 @@ func (sh *shipper) shipDue(ctx context.Context) (next <-chan struct{}, err error
 	sh.known = known
 	for _, prefix := range due {
 		err = errors.Join(err, sh.shipRound(ctx, prefix))
+		sh.locksDue = time.Now().Add(locksPause)
+	}
+	if moving { // a move waits for its rounds
+		sh.locksDue = time.Time{}
 	}
 	return next, err
 }

@@ -25,6 +25,17 @@ const patience = time.Minute
 // Its one service is the one that build returns.
 func Start[S replica.Service](t *testing.T, init func(kv.Txn) error, build func(*replica.Replica) S) (*replica.Replica, S) {
 	t.Helper()
+	var service S
+	r := StartAll(t, init, func(r *replica.Replica) []replica.Service {
+		service = build(r)
+		return []replica.Service{service}
+	})
+	return r, service
+}
+
+// StartAll is Start for a log with several services.
+func StartAll(t *testing.T, init func(kv.Txn) error, build func(*replica.Replica) []replica.Service) *replica.Replica {
+	t.Helper()
 	db, err := store.OpenDB(vfs.NewMem(), "db", slog.New(slog.DiscardHandler))
 	Must(t, err)
 	t.Cleanup(func() { Must(t, db.Close()) })
@@ -33,10 +44,9 @@ func Start[S replica.Service](t *testing.T, init func(kv.Txn) error, build func(
 	shard := db.Shard(7) // no service may depend on the number
 	Must(t, consensus.Found(shard, self, init))
 	r := replica.New(replica.Config{Role: "keeper", Config: consensus.Config{Self: self, Shard: shard}})
-	service := build(r)
-	Must(t, r.Start(service))
+	Must(t, r.Start(build(r)...))
 	t.Cleanup(func() { Must(t, r.Close()) })
-	return r, service
+	return r
 }
 
 // Link returns a station's end of a link. The other end is served by the handler that open returns.
