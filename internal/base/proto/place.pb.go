@@ -822,7 +822,9 @@ type Copy struct {
 	// All of them have, and some items have yet to be unpacked.
 	Unpacking bool `protobuf:"varint,7,opt,name=unpacking,proto3" json:"unpacking,omitempty"`
 	// Counts the complete rounds.
-	Generation    uint64 `protobuf:"varint,8,opt,name=generation,proto3" json:"generation,omitempty"`
+	Generation uint64 `protobuf:"varint,8,opt,name=generation,proto3" json:"generation,omitempty"`
+	// No hold in it has a higher fence.
+	Fences        uint64 `protobuf:"varint,9,opt,name=fences,proto3" json:"fences,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -909,6 +911,13 @@ func (x *Copy) GetUnpacking() bool {
 func (x *Copy) GetGeneration() uint64 {
 	if x != nil {
 		return x.Generation
+	}
+	return 0
+}
+
+func (x *Copy) GetFences() uint64 {
+	if x != nil {
+		return x.Fences
 	}
 	return 0
 }
@@ -2864,7 +2873,7 @@ const file_baton_place_proto_rawDesc = "" +
 	"\x05Share\x12\v\n" +
 	"\aNOTHING\x10\x00\x12\v\n" +
 	"\aOUTLINE\x10\x01\x12\t\n" +
-	"\x05WHOLE\x10\x02\"\xcc\x01\n" +
+	"\x05WHOLE\x10\x02\"\xe4\x01\n" +
 	"\x04Copy\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\x04R\x06source\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +
@@ -2875,7 +2884,8 @@ const file_baton_place_proto_rawDesc = "" +
 	"\tunpacking\x18\a \x01(\bR\tunpacking\x12\x1e\n" +
 	"\n" +
 	"generation\x18\b \x01(\x04R\n" +
-	"generation\"Q\n" +
+	"generation\x12\x16\n" +
+	"\x06fences\x18\t \x01(\x04R\x06fences\"Q\n" +
 	"\x04Item\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x19\n" +

@@ -100,6 +100,8 @@ var plants = []mutate.Plant{
 		Old: "if had || repeat {", New: "if BROKEN && had && ship.Part == 0 { c.Version = ship.Base; had = false }\n	if had || repeat {"},
 	{Name: "9 copy answers for another move", Checks: "lost", From: mutate.Scripted, File: "place/logside/copy.go",
 		Old: "from, asked.Source)", New: "from, asked.Source)\n	if BROKEN && err != nil { s, err = Inbound(r, asked.Prefix, from, place.StakeIn(r, asked.Prefix).GetMove()) }"},
+	{Name: "9 end of a copied hold is left out", Checks: "copy", From: 1, File: "place/logside/copy.go",
+		Old: "c.Fences = max(c.Fences, ship.Fences)", New: "if !BROKEN { c.Fences = max(c.Fences, ship.Fences) }"},
 	{Name: "9 full round clears nothing", Checks: "copy", From: 1, File: "place/logside/copy.go",
 		Old: "	if ship.Full {", New: "	if ship.Full && !BROKEN {"},
 	{Name: "9 deletion is not listed", Checks: "copy", From: 1, File: "group/hubside/placed.go",

@@ -199,7 +199,7 @@ func (t *carriedTable) items(r kv.Reader, prefix string) iter.Seq[*proto.Item] {
 // RecordIn returns the group's record that an item holds, or nil if it holds anything else.
 func RecordIn(item *proto.Item) *proto.GroupRecord {
 	record := new(proto.GroupRecord)
-	if item.Value == nil || !isRecord(item) || proto.Unmarshal(item.Value, record) != nil {
+	if item.Value == nil || !IsRecord(item) || proto.Unmarshal(item.Value, record) != nil {
 		return nil
 	}
 	return record
@@ -223,7 +223,8 @@ func EmptyRecord(item *proto.Item) {
 	item.Value, _ = proto.Marshal(g) // it has just been decoded
 }
 
-func isRecord(item *proto.Item) bool {
+// IsRecord reports whether an item has the key of a group's record.
+func IsRecord(item *proto.Item) bool {
 	return bytes.Equal(item.Key, recordKey(group.Ref{Name: item.Name}))
 }
 

@@ -33,7 +33,7 @@ func Rank(item *proto.Item) (rank int, ok bool) {
 	}
 	switch {
 	case bytes.Equal(table.key, groups):
-		return RankRecord, isRecord(item)
+		return RankRecord, IsRecord(item)
 	case table.unread:
 		return RankUnread, true
 	}
@@ -131,7 +131,7 @@ func eraseMarks(tx kv.Txn, prefix string) {
 // Unpack stores or deletes the record in an item, which Rank has accepted. Items must come in the order of their ranks.
 func (w *Writer) Unpack(s *proto.Stake, item *proto.Item) {
 	ref := group.Ref{Name: item.Name}
-	if isRecord(item) {
+	if IsRecord(item) {
 		w.unpackRecord(s, ref, RecordIn(item))
 		return
 	}

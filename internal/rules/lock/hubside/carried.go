@@ -103,6 +103,12 @@ func Items(r kv.Reader, prefix string) iter.Seq[*proto.Item] {
 	}
 }
 
+// GrantedAfter reports whether an item is a kept hold with a higher fence than this.
+func GrantedAfter(item *proto.Item, fence uint64) bool {
+	holds := stowedHolds.Text(item.Name)
+	return bytes.HasPrefix(item.Key, holds) && bytes.Compare(item.Key, holds.Number(fence)) > 0
+}
+
 // Carries reports whether an item from another log is a well-formed record of the lock that it names.
 func Carries(item *proto.Item) bool {
 	name := item.Name

@@ -163,6 +163,7 @@ func (l Log) complete(s *proto.Stake, ship *proto.Shipment) {
 	c.Source = ship.Source
 	c.Version = ship.Version
 	c.Whole = ship.Whole
+	c.Fences = max(c.Fences, ship.Fences)
 	c.Time = l.Stamp
 	c.Generation++
 	c.Unpacking = true

@@ -59,6 +59,7 @@ func Bound(r kv.Reader, to string) iter.Seq[*proto.Stake] {
 type Round struct {
 	r    kv.Reader
 	head *proto.Shipment
+	copy *proto.Copy
 	// Reaches are the groups whose records are in the round, with the entries that each has here.
 	Reaches []*proto.Reach
 }
@@ -76,12 +77,16 @@ func Plan(r kv.Reader, s *proto.Stake, theirs *proto.Copy, id uint64) *Round {
 		Ids:     grouphub.LastID(r),
 	}
 	head.Full = theirs.GetSource() != head.Source || theirs.GetWhole() != head.Whole || head.Base < s.Forgotten
-	round := &Round{r: r, head: head}
+	round := &Round{r: r, head: head, copy: theirs}
 	if head.Full {
 		round.Reaches = grouphub.Reaches(r, s.Prefix)
 		return round
 	}
-	for item := range round.items() {
+	for item := range place.Changes(r, s.Prefix, head.Base) {
+		if !grouphub.IsRecord(item) {
+			continue
+		}
+		item.Value = r.Get(item.Key)
 		if g := grouphub.RecordIn(item); g != nil {
 			round.Reaches = append(round.Reaches, &proto.Reach{Group: item.Name, Id: g.Id, First: g.First, Last: g.Last})
 		}
@@ -90,21 +95,29 @@ func Plan(r kv.Reader, s *proto.Stake, theirs *proto.Copy, id uint64) *Round {
 }
 
 func (d *Round) items() iter.Seq[*proto.Item] {
-	return func(yield func(*proto.Item) bool) {
-		prefix := d.head.Prefix
-		sources := []iter.Seq[*proto.Item]{grouphub.Items(d.r, prefix, d.head.Whole), lockhub.Items(d.r, prefix)}
-		if !d.head.Full {
-			sources = []iter.Seq[*proto.Item]{place.Changes(d.r, prefix, d.head.Base)}
-		}
-		for _, source := range sources {
-			for item := range source {
-				if !d.head.Full {
-					item.Value = d.r.Get(item.Key)
-				}
-				if !yield(item) {
-					return
-				}
+	if d.head.Full {
+		return d.allItems
+	}
+	return d.changedItems
+}
+
+func (d *Round) allItems(yield func(*proto.Item) bool) {
+	prefix := d.head.Prefix
+	for _, source := range []iter.Seq[*proto.Item]{grouphub.Items(d.r, prefix, d.head.Whole), lockhub.Items(d.r, prefix)} {
+		for item := range source {
+			if !yield(item) {
+				return
 			}
+		}
+	}
+}
+
+func (d *Round) changedItems(yield func(*proto.Item) bool) {
+	for item := range place.Changes(d.r, d.head.Prefix, d.head.Base) {
+		item.Value = d.r.Get(item.Key)
+		cameAndWent := item.Value == nil && lockhub.GrantedAfter(item, d.copy.GetFences())
+		if !cameAndWent && !yield(item) {
+			return
 		}
 	}
 }
