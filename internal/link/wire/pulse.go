@@ -16,7 +16,9 @@ func (c *Conn) checkPulse() {
 	c.mu.Unlock()
 	c.countSilence(pulse, patience)
 	if quiet {
-		c.Send(&proto.Frame{})
+		// Written from here, it needs no writer, whose stacks would add up over a server's idle links.
+		c.Stage(&proto.Frame{})
+		c.Flush()
 	}
 
 	c.mu.Lock()

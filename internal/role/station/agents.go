@@ -26,7 +26,7 @@ func newAgents(s *Station) *agents {
 // run does the service's own work. An error stops the station.
 func (x *agents) run(ctx context.Context) error { return x.dock.Run(ctx) }
 
-// clientLinked is called for each client's link, before its first frame.
+// clientLinked is called for a client's link, before its first frame about agents.
 func (x *agents) clientLinked(c *caller) wire.Handler {
 	answer := func(ctx context.Context, ask *proto.AgentAsk) (*proto.AgentAnswer, error) {
 		return x.dock.Ask(ctx, c.identity(), ask)

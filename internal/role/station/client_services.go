@@ -7,9 +7,10 @@ import (
 
 // services hands each frame of a user or an admin to the service that it is for.
 type services struct {
-	station               *Station
-	caller                *caller
-	locks, groups, agents wire.Handler
+	station       *Station
+	caller        *caller
+	locks, groups wire.Handler
+	agents        wire.Handler // nil until it is needed, since it is the largest and few links have agents
 	// unknownSite is why the link can have no locks, or nil. Its groups are still served, since they go by their names.
 	unknownSite error
 }
@@ -22,7 +23,7 @@ func (s *Station) callerLinked(c *caller) wire.Handler {
 	}
 	return &services{
 		station: s, caller: c, unknownSite: unknown,
-		locks: w.locks.clientLinked(c), groups: s.groups.clientLinked(c), agents: s.agents.clientLinked(c),
+		locks: w.locks.clientLinked(c), groups: s.groups.clientLinked(c),
 	}
 }
 
@@ -43,6 +44,9 @@ func (x *services) Handle(f *proto.Frame) {
 	case *proto.Frame_Group:
 		x.groups.Handle(f)
 	case *proto.Frame_Agent, *proto.Frame_Blob:
+		if x.agents == nil {
+			x.agents = s.agents.clientLinked(c)
+		}
 		x.agents.Handle(f)
 	case *proto.Frame_Auction:
 		s.relayAuction(c, f)
@@ -58,7 +62,9 @@ func (x *services) Handle(f *proto.Frame) {
 }
 
 func (x *services) Close() {
-	x.agents.Close()
+	if x.agents != nil {
+		x.agents.Close()
+	}
 	x.groups.Close()
 	x.locks.Close()
 }
