@@ -1,7 +1,7 @@
 package place
 
 // A log that shares a prefix lists which of its records have changed, so that a round need not send the rest.
-// A record is listed once, under its latest change. So the list is no longer than the state, however long a cut lasts.
+// A record is listed once, under its latest change. So only deletions can make the list longer than the state.
 
 import (
 	"iter"
@@ -10,10 +10,14 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 )
 
+// MaxDeletions is how many a list may gain while no round is confirmed, as in a long cut. Then it is dropped.
+const MaxDeletions = 50_000
+
 var (
 	lastChange = kv.Table("place/v") // prefix → version
 	changes    = kv.Table("place/c") // prefix, version → Item, with no value
 	changeOf   = kv.Table("place/k") // prefix, a record's key → version
+	deletions  = kv.Table("place/d") // prefix → how many have been listed since the list was last shortened
 )
 
 // Version returns the number of the latest change under a prefix.
@@ -24,6 +28,21 @@ func Touch(tx kv.Txn, prefix string) uint64 {
 	version := Version(tx, prefix) + 1
 	kv.SetNumber(tx, lastChange.Text(prefix), version)
 	return version
+}
+
+// NoteDeleted is Note for a record that has been deleted.
+func NoteDeleted(tx kv.Txn, s *proto.Stake, name string, key kv.Key) {
+	if s.GetShare() == proto.Stake_NOTHING {
+		return
+	}
+	Note(tx, s, name, key)
+	count := deletions.Text(s.Prefix)
+	kv.SetNumber(tx, count, kv.Number(tx, count)+1)
+}
+
+// Overgrown reports whether a prefix's list has gained too many deletions.
+func Overgrown(r kv.Reader, prefix string) bool {
+	return kv.Number(r, deletions.Text(prefix)) > MaxDeletions
 }
 
 // Note lists a record of the named group or lock as changed, if the stake is shared. The stake may be nil.
@@ -57,6 +76,7 @@ func Forget(tx kv.Txn, s *proto.Stake, version uint64) {
 	from := table.Number(s.Forgotten + 1)
 	to := table.Number(version + 1)
 	s.Forgotten = version
+	tx.Delete(deletions.Text(s.Prefix))
 	count := 0
 	for key := range tx.Scan(from, to) {
 		count++

@@ -186,7 +186,7 @@ func (p *process) tend(l *log) {
 	var watch logside.Watch
 	for began := p.now; ; p.idle(400 * time.Millisecond) {
 		commands := watch.Look(l.state, p.now-began)
-		due := logside.EvictionDue(l.state)
+		due := logside.DueAtSite(l.state)
 		if l == p.hubs {
 			due = hubside.Due(l.state, p.timeAt(l))
 		}

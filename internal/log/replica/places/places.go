@@ -138,9 +138,11 @@ func (t *tender) look(ctx context.Context, round replica.Round) (time.Duration, 
 				pause = tendEvery
 			}
 		}
-		due := logside.EvictionDue(state)
+		var due bool
 		if place.Self(state) == place.Hubs {
 			due = hubside.Due(state, r.Time())
+		} else {
+			due = logside.DueAtSite(state)
 		}
 		if due {
 			commands = append(commands, &proto.PlaceCommand{Body: &proto.PlaceCommand_Tend{Tend: true}})

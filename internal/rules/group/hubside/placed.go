@@ -66,7 +66,7 @@ func (t noting) Delete(key kv.Key) {
 	t.Txn.Delete(key)
 	// Each log clears away by itself what has grown old.
 	if table := tableOf(key, t.name); t.shares(table) && table.byAge == nil {
-		place.Note(t.Txn, t.stake, t.name, key)
+		place.NoteDeleted(t.Txn, t.stake, t.name, key)
 	}
 }
 

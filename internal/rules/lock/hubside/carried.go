@@ -28,10 +28,11 @@ func (e *Entry) stow(name string, key kv.Key, record proto.Message) {
 	}
 	if record == nil {
 		e.tx.Delete(key)
+		place.NoteDeleted(e.tx, s, name, key)
 	} else {
 		kv.Save(e.tx, key, record)
+		place.Note(e.tx, s, name, key)
 	}
-	place.Note(e.tx, s, name, key)
 }
 
 func (e *Entry) stowHold(c *proto.LockClaim, names ...string) {

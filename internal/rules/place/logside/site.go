@@ -27,9 +27,7 @@ func (l Log) ApplyAtSite(c *proto.PlaceCommand) (result any, err error) {
 			l.follow(body.Follow)
 		}
 	case *proto.PlaceCommand_Tend:
-		if EvictionDue(l.Tx) {
-			l.follow(place.Table(l.Tx))
-		}
+		l.tend()
 	case *proto.PlaceCommand_Identities:
 		l.takeIdentities(body.Identities)
 	case *proto.PlaceCommand_GiveUp:
@@ -61,6 +59,28 @@ func (l Log) Apply(c *proto.PlaceCommand) (result any, err error) {
 		return nil, fault.Invalid.Errorf("the log has a command for placements that this baton does not know; run a newer baton")
 	}
 	return nil, nil
+}
+
+// DueAtSite reports whether a site's log has anything to tend.
+func DueAtSite(r kv.Reader) bool {
+	for s := range place.Stakes(r) {
+		if place.Overgrown(r, s.Prefix) {
+			return true
+		}
+	}
+	return EvictionDue(r)
+}
+
+func (l Log) tend() {
+	for s := range place.Stakes(l.Tx) {
+		if place.Overgrown(l.Tx, s.Prefix) {
+			Unlist(l.Tx, s)
+			place.SaveStake(l.Tx, s)
+		}
+	}
+	if EvictionDue(l.Tx) {
+		l.follow(place.Table(l.Tx))
+	}
 }
 
 // follow brings a site's stakes into line with the hubs' table. Those that end come first, since a new one may overlap them.
