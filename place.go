@@ -112,7 +112,8 @@ type Placement struct {
 	Epoch uint64
 	// InReach says that its site is in reach of whoever answered.
 	InReach bool
-	// Behind is how many entries the hubs' copy lacks. It is -1 if the site could not be asked, or there is no copy.
+	// Behind is how many entries the hubs' copy lacks or, if none, how many other changes, such as those to kept holds.
+	// It is -1 if the site could not be asked, or there is no copy.
 	Behind int64
 	// Copied is when the hubs' copy last changed. It is zero if the hubs could not be asked.
 	Copied time.Time

@@ -119,7 +119,7 @@ func TestASiteThatIsCutOffKeepsWorking(t *testing.T) {
 	}
 	checkWorkAlone("first")
 	series := scrape(t, c.Stations[0], metricsKey)
-	if series["baton_site_is_leader"] != 1 || series[`baton_place_serving{prefix="wh1/"}`] != 1 || series[`baton_place_copy_behind_entries{prefix="wh1/"}`] == 0 {
+	if series["baton_site_is_leader"] != 1 || series[`baton_place_serving{prefix="wh1/"}`] != 1 || series[`baton_place_copy_behind{prefix="wh1/"}`] == 0 {
 		t.Errorf("the metrics of a site that is ahead of its copy are %v", series)
 	}
 

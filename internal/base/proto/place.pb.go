@@ -1748,7 +1748,7 @@ type PlaceView struct {
 	Placement *Placement             `protobuf:"bytes,1,opt,name=placement,proto3" json:"placement,omitempty"`
 	State     string                 `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
 	InReach   bool                   `protobuf:"varint,3,opt,name=in_reach,json=inReach,proto3" json:"in_reach,omitempty"`
-	// How many entries the hubs' copy lacks, if the site could be asked.
+	// How many entries the hubs' copy lacks or, if none, how many other changes. Absent if the site could not be asked.
 	Behind *uint64 `protobuf:"varint,4,opt,name=behind,proto3,oneof" json:"behind,omitempty"`
 	// When the hubs last took a round, or 0.
 	Copied        int64 `protobuf:"varint,5,opt,name=copied,proto3" json:"copied,omitempty"`

@@ -16,7 +16,7 @@ type Placement struct {
 	Epoch   uint64  `json:"epoch,string"`
 	NoCopy  bool    `json:"no_copy"`
 	InReach bool    `json:"in_reach"`
-	// Behind counts the entries that the hubs' copy lacks. It is left out if that is not known.
+	// Behind counts the entries that the hubs' copy lacks or, if none, the other changes. It is left out if that is not known.
 	Behind *int64    `json:"behind,omitempty"`
 	Copied time.Time `json:"copied,omitzero"`
 }

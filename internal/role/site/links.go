@@ -14,6 +14,7 @@ import (
 	"github.com/baton/baton/internal/log/consensus"
 	grouphub "github.com/baton/baton/internal/rules/group/hubside"
 	"github.com/baton/baton/internal/rules/place"
+	"github.com/baton/baton/internal/rules/place/logside"
 )
 
 const (
@@ -196,7 +197,7 @@ func (s *Site) locate(ctx context.Context, page *proto.GroupListing) {
 	}
 }
 
-// Describe returns the prefixes that the log has, each with the number of entries that the hubs' copy lacks.
+// Describe returns the prefixes that the log has, each with how far the hubs' copy is behind.
 func (s *Site) Describe() (views []*proto.PlaceView, err error) {
 	err = s.replica.View(func(r kv.Reader) error {
 		table := place.Table(r)
@@ -204,16 +205,12 @@ func (s *Site) Describe() (views []*proto.PlaceView, err error) {
 			if stake.State == proto.Stake_COPY {
 				continue
 			}
-			var behind uint64
-			for reach := range grouphub.Uncopied(r, stake) {
-				behind += reach.Last + 1 - reach.First
-			}
 			view := &proto.PlaceView{Placement: place.Exact(table, stake.Prefix), State: stateOf(stake), InReach: true}
 			if stake.State == proto.Stake_OUSTED || view.Placement.GetSite() != s.Name {
 				view.Placement = &proto.Placement{Prefix: stake.Prefix, Site: s.Name, Epoch: stake.Epoch}
 			}
 			if stake.Share == proto.Stake_WHOLE {
-				view.Behind = &behind
+				view.Behind = new(logside.Behind(r, stake))
 			}
 			views = append(views, view)
 		}

@@ -95,7 +95,7 @@ func (s *Station) reportPlaces(r metrics.Report) {
 		prefix := view.Placement.GetPrefix()
 		r.Flag("place_serving", "Whether this site decides the names under a prefix.", view.State != place.Lost, "prefix", prefix)
 		if view.Behind != nil {
-			r.Gauge("place_copy_behind_entries", "Entries under a prefix that the hubs' copy lacks.", int(*view.Behind), "prefix", prefix)
+			r.Gauge("place_copy_behind", "Entries under a prefix that the hubs' copy lacks or, if none, other changes.", int(*view.Behind), "prefix", prefix)
 		}
 	}
 }

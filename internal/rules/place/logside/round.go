@@ -4,6 +4,7 @@ package logside
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
 
 	"github.com/baton/baton/internal/base/kv"
@@ -53,6 +54,14 @@ func Bound(r kv.Reader, to string) iter.Seq[*proto.Stake] {
 			}
 		}
 	}
+}
+
+// Behind returns how many entries a stake's copy lacks or, if none, how many other changes.
+func Behind(r kv.Reader, s *proto.Stake) (entries uint64) {
+	for reach := range grouphub.Uncopied(r, s) {
+		entries += reach.Last + 1 - reach.First
+	}
+	return cmp.Or(entries, place.Version(r, s.Prefix)-s.Confirmed)
 }
 
 // Round is what one state of a log has for another's copy.

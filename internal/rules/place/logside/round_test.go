@@ -5,8 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	lockhub "github.com/baton/baton/internal/rules/lock/hubside"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 func (l *testLog) command(t *testing.T, c *proto.LockCommand) any {
@@ -57,6 +59,67 @@ func TestARoundLeavesOutAHoldThatCameAndWent(t *testing.T) {
 	if err := hubs.take(next); err != nil {
 		t.Fatal(err)
 	}
+	checkSameLocks(t, site, hubs)
+}
+
+func TestACopyThatLacksOnlyAHoldIsBehind(t *testing.T) {
+	site, hubs := newPair(t)
+	catchUp := func(id uint64) {
+		confirmation := Plan(site, site.stake(), hubs.stake().Copy, id).Confirmation()
+		if err := hubs.take(round(site, hubs, id, 1<<20)[0]); err != nil {
+			t.Fatal(err)
+		}
+		site.at(start).confirm(confirmation)
+	}
+	wantBehind := func(want uint64) {
+		t.Helper()
+		if got := Behind(site, site.stake()); got != want {
+			t.Errorf("the copy is %d behind, want %d", got, want)
+		}
+	}
+	catchUp(1)
+	wantBehind(0)
+	site.keep(t, prefix+"bay")
+	site.keep(t, prefix+"lift")
+	wantBehind(2)
+	catchUp(2)
+	wantBehind(0)
+	site.send(prefix+"ops", "", start)
+	wantBehind(1)
+}
+
+func TestHoldsThatEndDuringACutDoNotFillTheSite(t *testing.T) {
+	site, hubs := newPair(t)
+	site.keep(t, prefix+"copied")
+	if err := hubs.take(round(site, hubs, 1, 1<<20)[0]); err != nil {
+		t.Fatal(err)
+	}
+	site.keep(t, prefix+"lasting")
+	for range place.MaxDeletions {
+		place.NoteDeleted(site, site.stake(), prefix+"pool", kv.Table("lock/limit").Text(prefix+"pool"))
+	}
+	if DueAtSite(site) {
+		t.Fatal("the list is dropped too soon")
+	}
+	site.unlock(t, prefix+"copied")
+	if !DueAtSite(site) {
+		t.Fatal("the list is kept for ever")
+	}
+	if _, err := site.at(start).ApplyAtSite(&proto.PlaceCommand{Body: &proto.PlaceCommand_Tend{Tend: true}}); err != nil {
+		t.Fatal(err)
+	}
+	if listed := slices.Collect(place.Changes(site, prefix, 0)); len(listed) != 0 || DueAtSite(site) {
+		t.Errorf("%d changes are still listed", len(listed))
+	}
+
+	if err := hubs.take(round(site, hubs, 2, 1<<20)[0]); err != nil {
+		t.Fatal(err)
+	}
+	checkSameLocks(t, site, hubs)
+}
+
+func checkSameLocks(t *testing.T, site, hubs *testLog) {
+	t.Helper()
 	same := func(a, b *proto.Item) bool { return proto.Equal(a, b) }
 	if !slices.EqualFunc(slices.Collect(lockhub.Items(hubs, prefix)), slices.Collect(lockhub.Items(site, prefix)), same) {
 		t.Error("the copy is not its source")
