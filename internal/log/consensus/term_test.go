@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"go.etcd.io/raft/v3/raftpb"
 
@@ -69,7 +70,7 @@ func TestLeaderActsOnlyInATermOnItsDisk(t *testing.T) {
 		c.await("the term is being synced", termSync.reached.Load)
 		time.Sleep(settled)
 		if slow.Status().Leader == slow.self.ID {
-			t.Errorf("a hub leads term %d, and its disk has term %d", slow.Status().Term, c.termOnDisk(slow).term)
+			t.Errorf("a hub leads term %d, and its disk has term %d", slow.Status().Term, c.termOn(slow, slow.disk(nil)).term)
 		}
 
 		c.isolate(c.hubs...)
@@ -94,7 +95,7 @@ func TestLeaderActsOnlyInATermOnItsDisk(t *testing.T) {
 // This runs in real time: Pebble may sync while it holds a mutex, and virtual time would then stand still.
 func TestNothingLeavesBeforeItsTermAndVoteAreSynced(t *testing.T) {
 	c := newCluster(t, 3, nil)
-	audit := &termAudit{c: c, known: map[string]hardState{}, kinds: map[string]bool{}}
+	audit := &termAudit{c: c, asked: map[string]hardState{}, kinds: map[string]bool{}}
 	c.intercept(audit.check)
 	rng := rand.New(rand.NewPCG(1, 3))
 	for round := range 5 {
@@ -120,6 +121,7 @@ func TestNothingLeavesBeforeItsTermAndVoteAreSynced(t *testing.T) {
 		c.checkKept(tr.finish())
 	}
 	c.close()
+	audit.verify()
 	for _, kind := range []string{"MsgVote", "MsgVoteResp", "MsgApp", "MsgAppResp", "MsgHeartbeat", "MsgHeartbeatResp", "batch"} {
 		if !audit.kinds[kind] {
 			t.Errorf("no %s was checked", kind)
@@ -153,9 +155,18 @@ func TestSlowDisksStillElect(t *testing.T) {
 type termAudit struct {
 	c *cluster
 
-	mu    sync.Mutex
-	known map[string]hardState // by hub, as last read
-	kinds map[string]bool
+	mu     sync.Mutex
+	asked  map[string]hardState // by hub, the most that a frame has needed
+	kinds  map[string]bool
+	claims []termClaim
+}
+
+// termClaim is what a frame needed of its sender's disk, with that disk as it then was.
+type termClaim struct {
+	from *hub
+	kind string
+	want hardState
+	disk vfs.FS
 }
 
 func (a *termAudit) check(p *pipe, data []byte) (deliver bool) {
@@ -180,30 +191,38 @@ func (a *termAudit) check(p *pipe, data []byte) (deliver bool) {
 	return true
 }
 
+// need keeps a copy of the sender's disk, unless an earlier frame has asked as much of it.
 func (a *termAudit) need(from, kind string, want hardState) {
 	a.mu.Lock()
+	defer a.mu.Unlock()
 	a.kinds[kind] = true
-	disk := a.known[from]
-	a.mu.Unlock()
-	covered := func() bool {
-		return disk.term > want.term || disk.term == want.term && (want.vote == 0 || disk.vote == want.vote)
+	if covers(a.asked[from], want) {
+		return
 	}
+	a.asked[from] = want
 	for _, h := range a.c.hubs {
-		if h.self.Name == from && !covered() {
-			disk = a.c.termOnDisk(h)
+		if h.self.Name == from {
+			a.claims = append(a.claims, termClaim{h, kind, want, h.disk(nil)})
 		}
 	}
-	if !covered() {
-		a.c.t.Errorf("%s sent a %s that needs %+v, and its disk has %+v", from, kind, want, disk)
-	}
-	a.mu.Lock()
-	a.known[from] = disk
-	a.mu.Unlock()
 }
 
-// termOnDisk returns the term and vote with which h would start after a power cut. Any goroutine may call it.
-func (c *cluster) termOnDisk(h *hub) (hard hardState) {
-	db, err := store.OpenDB(h.disk(nil), h.path, slog.New(slog.DiscardHandler))
+func covers(have, want hardState) bool {
+	return have.term > want.term || have.term == want.term && (want.vote == 0 || have.vote == want.vote)
+}
+
+// verify reads the copies. Doing that while a frame waits could take longer than an election may.
+func (a *termAudit) verify() {
+	for _, claim := range a.claims {
+		if have := a.c.termOn(claim.from, claim.disk); !covers(have, claim.want) {
+			a.c.t.Errorf("%s sent a %s that needs %+v, and its disk has %+v", claim.from.self.Name, claim.kind, claim.want, have)
+		}
+	}
+}
+
+// termOn returns the term and vote with which h would start from a copy of its disk.
+func (c *cluster) termOn(h *hub, disk vfs.FS) (hard hardState) {
+	db, err := store.OpenDB(disk, h.path, slog.New(slog.DiscardHandler))
 	if err != nil {
 		c.t.Error(err)
 		return hard
