@@ -162,10 +162,10 @@ func (s *screen) sees(selector, text string) {
 	s.until(selector, fmt.Sprintf("e.innerText.includes(%q)", text))
 }
 
-func (s *screen) press(selector string) {
+// top returns how far down the window an element is.
+func (s *screen) top(selector string) string {
 	s.t.Helper()
-	s.until(selector, "!e.disabled")
-	s.do(chromedp.Click(chromedp.CSS(selector)))
+	return s.eval(fmt.Sprintf("return document.querySelector(%q).getBoundingClientRect().top", selector))
 }
 
 // fill types over what a field holds.

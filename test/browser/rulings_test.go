@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
@@ -89,8 +90,12 @@ func TestTheDeskDoesOnlyWhatWasConfirmed(t *testing.T) {
 
 	// Nothing can be confirmed while the desk knows that it is offline.
 	desk.press("#hammer")
+	online := desk.top("#hammer")
 	h.wifi.Cut()
 	desk.until("#ask-yes", "e.disabled")
+	if offline := desk.top("#hammer"); offline != online {
+		t.Errorf("the status line moved the hammer from %s to %s", online, offline)
+	}
 	h.wifi.Mend()
 	desk.until("#ask-yes", "!e.disabled")
 
@@ -108,6 +113,9 @@ func TestTheDeskDoesOnlyWhatWasConfirmed(t *testing.T) {
 	desk.eval("undo()")
 	h.wifi.Mend()
 	desk.sees("#verdict", "too long after it was confirmed")
+	if status := desk.eval("return document.querySelector('#status').textContent"); strings.Contains(status, "no answer yet") {
+		t.Errorf("beside the answer, the status line says %q", status)
+	}
 	h.wantStatus("3", baton.LotOpen)
 
 	desk.press("#hammer")

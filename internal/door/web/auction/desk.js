@@ -48,7 +48,7 @@ function tally({lots, money}) {
 /** @param {Sale} sale */
 function start(sale) {
   const {auction, money} = sale, english = sale.terms.kind === 'english';
-  const pictures = new Pictures(auction), roster = new Roster(auction), invite = new Invite(sale), rulings = new Rulings(sale);
+  const pictures = new Pictures(auction), roster = new Roster(auction), invite = new Invite(sale), rulings = new Rulings(sale, render);
   const floor = new Floor(sale, roster), rostrum = new Rostrum(sale), editor = new Editor(sale, pictures), checkout = new Checkout(sale);
   const ledger = new Ledger(sale, roster, rulings);
   const list = new LotList(sale, {choose, badge, render});

@@ -25,10 +25,12 @@ export class Rulings {
   /** The deeds that have no answer yet. @type {Set<{name: string, sent: number}>} */
   #unanswered = new Set();
   #sale;
+  #render;
 
-  /** @param {Sale} sale */
-  constructor(sale) {
+  /** @param {Sale} sale @param {() => void} render draws the desk, with its status line */
+  constructor(sale, render) {
     this.#sale = sale;
+    this.#render = render;
     addEventListener('beforeunload', (event) => {
       if (this.#unanswered.size) event.preventDefault();
     });
@@ -170,6 +172,7 @@ export class Rulings {
       throw hasCode(error, 'conflict') ? new Error(`${name} was refused. ${sentence(error)}`, {cause: error}) : error;
     } finally {
       this.#unanswered.delete(waiting);
+      this.#render(); // a refusal changes nothing in the sale, and "no answer yet" must not stand beside it
     }
   }
 }
