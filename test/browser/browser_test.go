@@ -85,8 +85,8 @@ func open(t *testing.T, in context.Context, at size, url string) *screen {
 			if err != nil {
 				return
 			}
-			if m.Type == chromedp.ConsoleException || m.Type == "error" && !strings.HasPrefix(m.Text, "WebSocket connection") {
-				t.Errorf("the page logged: %v", m)
+			if m.Type == chromedp.ConsoleException || m.Type == "error" && !fromAnOutage(m) {
+				t.Errorf("the page logged: %v, about %s", m, m.URL)
 			}
 		}
 	})
@@ -99,6 +99,13 @@ func open(t *testing.T, in context.Context, at size, url string) *screen {
 	s.check(err)
 	s.do(chromedp.Navigate(url))
 	return s
+}
+
+// fromAnOutage reports whether the browser logged a message only because a test took the server away.
+// It fetches a tab's icon by itself, some time after each change of the address, so that may meet an outage too.
+func fromAnOutage(m chromedp.ConsoleMessage) bool {
+	unreached := strings.Contains(m.Text, "net::ERR_")
+	return strings.HasPrefix(m.Text, "WebSocket connection") || unreached && strings.HasSuffix(m.URL, "/icon.svg")
 }
 
 func (s *screen) check(err error) {
