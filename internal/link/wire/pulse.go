@@ -17,8 +17,7 @@ func (c *Conn) checkPulse() {
 	c.countSilence(pulse, patience)
 	if quiet {
 		// Written from here, it needs no writer, whose stacks would add up over a server's idle links.
-		c.Stage(&proto.Frame{})
-		c.Flush()
+		_ = c.queue(flushNow, &proto.Frame{}) // an empty frame can always be encoded
 	}
 
 	c.mu.Lock()

@@ -2,6 +2,7 @@ package consensus
 
 import (
 	"fmt"
+	"iter"
 	"log/slog"
 	"maps"
 	"math/rand/v2"
@@ -169,10 +170,20 @@ type termClaim struct {
 	disk vfs.FS
 }
 
+// framesIn yields the kind and the body of each frame in what one hub sent to another.
+func framesIn(data []byte) iter.Seq2[uint64, []byte] {
+	return func(yield func(uint64, []byte) bool) {
+		for d := (decoder{rest: data}); len(d.rest) > 0; {
+			kind := d.uvarint()
+			if !yield(kind, d.field()) {
+				return
+			}
+		}
+	}
+}
+
 func (a *termAudit) check(p *pipe, data []byte) (deliver bool) {
-	for d := (decoder{rest: data}); len(d.rest) > 0; {
-		kind := d.uvarint()
-		body := d.field()
+	for kind, body := range framesIn(data) {
 		m := new(raftpb.Message)
 		switch {
 		case kind == batchFrame:

@@ -64,9 +64,7 @@ func TestALeaderThatInheritsItsRemovalLeavesTheLastHubAbleToLead(t *testing.T) {
 
 // commitIn returns the highest commit index in some frames.
 func commitIn(data []byte) (commit uint64) {
-	for d := (decoder{rest: data}); len(d.rest) > 0; {
-		kind := d.uvarint()
-		body := d.field()
+	for kind, body := range framesIn(data) {
 		if m := new(raftpb.Message); kind == raftFrame && proto.Unmarshal(body, m) == nil {
 			commit = max(commit, m.GetCommit())
 		}

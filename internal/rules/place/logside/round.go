@@ -68,7 +68,8 @@ func Behind(r kv.Reader, s *proto.Stake) (entries uint64) {
 type Round struct {
 	r    kv.Reader
 	head *proto.Shipment
-	copy *proto.Copy
+	// copiedFences is how far the source's fences had got in the last round that the copy took.
+	copiedFences uint64
 	// Reaches are the groups whose records are in the round, with the entries that each has here.
 	Reaches []*proto.Reach
 }
@@ -86,7 +87,7 @@ func Plan(r kv.Reader, s *proto.Stake, theirs *proto.Copy, id uint64) *Round {
 		Ids:     grouphub.LastID(r),
 	}
 	head.Full = theirs.GetSource() != head.Source || theirs.GetWhole() != head.Whole || head.Base < s.Forgotten
-	round := &Round{r: r, head: head, copy: theirs}
+	round := &Round{r: r, head: head, copiedFences: theirs.GetFences()}
 	if head.Full {
 		round.Reaches = grouphub.Reaches(r, s.Prefix)
 		return round
@@ -124,7 +125,7 @@ func (d *Round) allItems(yield func(*proto.Item) bool) {
 func (d *Round) changedItems(yield func(*proto.Item) bool) {
 	for item := range place.Changes(d.r, d.head.Prefix, d.head.Base) {
 		item.Value = d.r.Get(item.Key)
-		cameAndWent := item.Value == nil && lockhub.GrantedAfter(item, d.copy.GetFences())
+		cameAndWent := item.Value == nil && lockhub.GrantedAfter(item, d.copiedFences)
 		if !cameAndWent && !yield(item) {
 			return
 		}
