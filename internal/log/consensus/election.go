@@ -12,6 +12,9 @@ import (
 // electionTrips is the least election timeout, in round trips: one for an answer, and one to spare.
 const electionTrips = 2
 
+// maxDoublings bounds how often a candidate doubles its wait for votes.
+const maxDoublings = 3
+
 // electionClock is what the loop keeps to fit elections to the distance between the hubs.
 type electionClock struct {
 	// Raft's timeout is fixed at electionTicks, so a longer one is had by passing on only some of the ticks.
@@ -19,6 +22,7 @@ type electionClock struct {
 	credit int
 
 	followed uint64 // the last leader other than this hub
+	stood    int    // how often this hub has been a candidate since it last knew of a leader
 
 	preVote *raftpb.Message // this hub's last request for a pre-vote
 	yielded bool            // it has given that round up
@@ -31,6 +35,12 @@ func (l *loop) tickRaft() {
 		return
 	}
 	timeout := l.electionTimeout()
+	if l.raft.BasicStatus().RaftState == raft.StateCandidate {
+		// A voter answers only once it has synced its vote, and nothing tells how long its disk takes.
+		// So after each election that it has lost, a candidate waits twice as long.
+		lost := max(l.election.stood-1, 0)
+		timeout <<= min(lost, maxDoublings)
+	}
 	l.election.credit += electionTicks
 	if l.election.credit >= timeout {
 		l.election.credit %= timeout
@@ -89,6 +99,16 @@ func (l *loop) patienceWith(id uint64) int {
 
 func (l *loop) ticksFor(trip time.Duration) int {
 	return max(electionTicks, int(electionTrips*trip/l.cfg.Tick))
+}
+
+// noteTerm is called with each new term or leader.
+func (c *electionClock) noteTerm(status raft.BasicStatus) {
+	switch {
+	case status.Lead != raft.None:
+		c.stood = 0
+	case status.RaftState == raft.StateCandidate:
+		c.stood++
+	}
 }
 
 // notePreVote is called with each request for a pre-vote that this hub makes.

@@ -313,6 +313,7 @@ func (l *loop) noteLeader() {
 	}
 	l.leader = status.Lead
 	l.term = status.GetTerm()
+	l.election.noteTerm(status)
 	if l.leading != nil {
 		l.leading.end()
 		l.leading = nil
