@@ -29,7 +29,6 @@ type leadership struct {
 	load      load       // their sum
 	bulk      bulkWindow
 	ownTurn   [classes]bool // whether this hub's submissions were tried last
-	settled   bool          // whether its first entry has been applied, and so all that it inherited
 
 	seats seats
 }
@@ -75,7 +74,6 @@ func (d *leadership) proposed(entry load) {
 
 // applied notes that the oldest entry has been applied. If bulk must now rest, wake is signalled when it may go on.
 func (d *leadership) applied(wake chan<- struct{}) {
-	d.settled = true
 	oldest := d.unapplied[0]
 	d.unapplied = d.unapplied[1:]
 	for class, bytes := range oldest.load {
@@ -116,9 +114,6 @@ func (l *loop) propose() {
 	if l.writer.busy || l.transferring() {
 		return
 	}
-	if l.mayBeUnseated() {
-		return
-	}
 	more := true
 	for more {
 		more = l.proposeEntry()
@@ -128,14 +123,6 @@ func (l *loop) propose() {
 			l.proposeChange(data)
 		}
 	}
-}
-
-// mayBeUnseated reports whether a new leader must add no entry yet, since it may have inherited its own removal or demotion.
-//
-// It would then step down, perhaps before the others know that this is committed. Of an even number of voters they
-// would need its vote, which it would refuse for ever if its log were the longer.
-func (l *loop) mayBeUnseated() bool {
-	return !l.leading.settled && len(l.state.roster.confState().Voters)%2 == 0
 }
 
 // proposeEntry makes one entry of the urgent commands that wait, and a piece of the bulk.

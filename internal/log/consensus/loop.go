@@ -186,7 +186,9 @@ func (l *loop) receive(m *raftpb.Message) {
 			l.election.noteRival(m)
 		}
 	case raftpb.MsgPreVoteResp:
-		if l.election.yielded && !m.GetReject() {
+		if m.GetReject() {
+			l.learnCommitted(m)
+		} else if l.election.yielded {
 			return
 		}
 	case raftpb.MsgApp:
@@ -272,6 +274,10 @@ func (l *loop) route(m *raftpb.Message) {
 		l.lighten(m)
 	case raftpb.MsgPreVote:
 		l.election.notePreVote(m)
+	case raftpb.MsgPreVoteResp:
+		if m.GetReject() {
+			l.tellApplied(m)
+		}
 	}
 	switch {
 	case m.GetTo() == l.cfg.Self.ID:

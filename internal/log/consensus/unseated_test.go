@@ -62,6 +62,46 @@ func TestALeaderThatInheritsItsRemovalLeavesTheLastHubAbleToLead(t *testing.T) {
 	})
 }
 
+func TestALeaderThatForgetsARemovalCanLeadAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster(t, 2, realTick)
+		staying, followers := c.roles()
+		leaving := followers[0]
+		c.agreed()
+
+		// Both logs get the removal, and the answer that commits it is held up.
+		answers := c.newGate()
+		c.intercept(func(p *pipe, _ []byte) bool {
+			if p.from == leaving.self.Name {
+				answers.pass()
+			}
+			return true
+		})
+		c.must(staying.submit(c.ctx, membership, nil, change{proto.RaftChange_REMOVE, leaving.self}.encode()))
+		time.Sleep(defaultTick)
+
+		// The leader's disk stalls, so only the other hub keeps the next entry, and that the removal is committed.
+		stall := c.holdSync(staying)
+		c.must(staying.Submit(c.ctx, Urgent, nil, []byte("late")))
+		c.await("the leader's disk has stalled", stall.reached.Load)
+		time.Sleep(defaultTick)
+		answers.open()
+		c.await("the other hub has applied its removal", func() bool { return len(leaving.Status().Members) == 1 })
+
+		c.isolate(staying)
+		disk := staying.disk(nil)
+		stall.open()
+		c.stop(staying)
+		staying.fs = disk
+		c.heal()
+		c.start(staying)
+		if len(staying.Status().Members) != 2 {
+			t.Fatal("the last hub still knows of the removal")
+		}
+		c.propose(staying, "alone")
+	})
+}
+
 // commitIn returns the highest commit index in some frames.
 func commitIn(data []byte) (commit uint64) {
 	for kind, body := range framesIn(data) {
