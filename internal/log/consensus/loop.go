@@ -186,9 +186,8 @@ func (l *loop) receive(m *raftpb.Message) {
 			l.election.noteRival(m)
 		}
 	case raftpb.MsgPreVoteResp:
-		if m.GetReject() {
-			l.learnCommitted(m)
-		} else if l.election.yielded {
+		l.learnCommitted(m)
+		if l.election.yielded && !m.GetReject() {
 			return
 		}
 	case raftpb.MsgApp:
@@ -275,9 +274,7 @@ func (l *loop) route(m *raftpb.Message) {
 	case raftpb.MsgPreVote:
 		l.election.notePreVote(m)
 	case raftpb.MsgPreVoteResp:
-		if m.GetReject() {
-			l.tellApplied(m)
-		}
+		l.tellApplied(m)
 	}
 	switch {
 	case m.GetTo() == l.cfg.Self.ID:

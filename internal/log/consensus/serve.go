@@ -29,7 +29,9 @@ func (n *Node) Serve(conn net.Conn, peerName string) {
 	case errors.Is(err, errTaken):
 		in.answer(takenFrame, "")
 	case errors.Is(err, errRemoved) && running:
-		in.answer(removedFrame, "")
+		if n.mayDismiss() {
+			in.answer(removedFrame, "")
+		}
 	case isRefusal && running:
 		n.cfg.Log.Warn("refused a stream from a hub", "hub", peerName, "cause", err)
 		in.answer(refusedFrame, err.Error())

@@ -1,45 +1,65 @@
 package consensus
 
 import (
+	"math"
+	"slices"
+
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 )
 
-// A hub that has applied its own removal or demotion stands for no election. But the others may not know that the change
-// is committed, and so still need its vote, which it refuses if its log is the longer. Raft alone would wait for ever.
+// A leader can fail when only some hubs know that a removal or a demotion is committed. The others still count the old
+// voters, one of which has left, or stands for no election and refuses its vote to a shorter log. Raft would wait for ever.
 //
-// So such a hub says, with each refusal of a pre-vote, which entry it has applied. A hub that holds that entry
-// commits it, applies the change, and then needs the vote no longer.
+// So each answer to a pre-vote says which entry its sender has applied. A hub that holds that entry commits it,
+// applies the change, and then counts the new voters.
 
-// tellApplied adds this hub's last applied entry to its refusal of a pre-vote, unless it is a voter.
-func (l *loop) tellApplied(refusal *raftpb.Message) {
-	if self, _ := l.state.roster.find(l.cfg.Self.ID); self.Voter {
-		return
-	}
-	refusal.Index = new(l.state.applied.index)
-	refusal.LogTerm = new(l.state.applied.term)
+// tellApplied adds this hub's term and last applied entry to its answer to a pre-vote. Raft does not read the context.
+func (l *loop) tellApplied(answer *raftpb.Message) {
+	answer.Context = numbers(l.raft.BasicStatus().GetTerm(), l.state.applied.index, l.state.applied.term)
 }
 
-// learnCommitted commits the entry that a refusal of a pre-vote names, if this hub has that entry and no leader.
-func (l *loop) learnCommitted(refusal *raftpb.Message) {
+// learnCommitted commits the entry that an answer to a pre-vote names, if that commits a change of members.
+// It ends the round of pre-votes, so it is not done for other entries.
+func (l *loop) learnCommitted(answer *raftpb.Message) {
+	var (
+		theirTerm uint64
+		applied   position
+	)
+	if !parseNumbers(answer.Context, &theirTerm, &applied.index, &applied.term) {
+		return
+	}
 	status := l.raft.BasicStatus()
-	if status.Lead != raft.None || refusal.GetIndex() <= status.GetCommit() {
+	if status.Lead != raft.None || !l.changesMembers(status.GetCommit(), applied.index) {
 		return
 	}
 	// In an earlier term than the one that committed the entry, this hub could still follow a leader that lacks it.
-	// The refusal brings it to the later term, and there will be another.
-	if status.GetTerm() < refusal.GetTerm() || !l.termSynced() {
-		return
-	}
+	term := max(status.GetTerm(), theirTerm)
 	// Raft hears of a commit only from a leader. For an append with no entries, it checks the log and changes nothing in it.
 	l.step(&raftpb.Message{
 		Type:    raftpb.MsgApp.Enum(),
-		From:    refusal.From,
-		To:      refusal.To,
-		Term:    new(status.GetTerm()),
-		Index:   refusal.Index,
-		LogTerm: refusal.LogTerm,
-		Commit:  refusal.Index,
+		From:    answer.From,
+		To:      answer.To,
+		Term:    &term,
+		Index:   &applied.index,
+		LogTerm: &applied.term,
+		Commit:  &applied.index,
 	})
 	_ = l.raft.ForgetLeader() // it fails only where reads go by leases
+}
+
+// changesMembers reports whether this hub's log reaches last, and has a change of members between after and there.
+func (l *loop) changesMembers(after, last uint64) bool {
+	if last <= after || last > l.log.last {
+		return false
+	}
+	entries, _ := l.log.Entries(after+1, last+1, math.MaxUint64) // Raft reports a log that cannot be read
+	return slices.ContainsFunc(entries, func(e *raftpb.Entry) bool { return e.GetType() == raftpb.EntryConfChange })
+}
+
+// mayDismiss reports whether this hub may tell another that it was removed, upon which that one stops for good.
+// Only voters are asked for pre-votes. So what a learner alone knows would never reach a hub that still needs that one's vote.
+func (n *Node) mayDismiss() bool {
+	self, _ := n.roster.Load().find(n.cfg.Self.ID)
+	return self.Voter
 }

@@ -62,44 +62,102 @@ func TestALeaderThatInheritsItsRemovalLeavesTheLastHubAbleToLead(t *testing.T) {
 	})
 }
 
-func TestALeaderThatForgetsARemovalCanLeadAgain(t *testing.T) {
+func TestALeaderThatForgetsARemovalLearnsItFromTheRemovedHub(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newCluster(t, 2, realTick)
-		staying, followers := c.roles()
+		leader, followers := c.roles()
 		leaving := followers[0]
-		c.agreed()
+		answers := c.beginRemoval(leader, leaving)
 
-		// Both logs get the removal, and the answer that commits it is held up.
-		answers := c.newGate()
-		c.intercept(func(p *pipe, _ []byte) bool {
-			if p.from == leaving.self.Name {
-				answers.pass()
-			}
-			return true
-		})
-		c.must(staying.submit(c.ctx, membership, nil, change{proto.RaftChange_REMOVE, leaving.self}.encode()))
-		time.Sleep(defaultTick)
-
-		// The leader's disk stalls, so only the other hub keeps the next entry, and that the removal is committed.
-		stall := c.holdSync(staying)
-		c.must(staying.Submit(c.ctx, Urgent, nil, []byte("late")))
-		c.await("the leader's disk has stalled", stall.reached.Load)
+		// The leader's disk stalls, so only the other hub keeps the next entry. With the longer log, it refuses its vote.
+		stall := c.holdSync(leader)
+		c.must(leader.Submit(c.ctx, Urgent, nil, []byte("late")))
 		time.Sleep(defaultTick)
 		answers.open()
 		c.await("the other hub has applied its removal", func() bool { return len(leaving.Status().Members) == 1 })
 
-		c.isolate(staying)
-		disk := staying.disk(nil)
-		stall.open()
-		c.stop(staying)
-		staying.fs = disk
-		c.heal()
-		c.start(staying)
-		if len(staying.Status().Members) != 2 {
-			t.Fatal("the last hub still knows of the removal")
+		c.loseStalledWrites(leader, stall)
+		c.start(leader)
+		if len(leader.Status().Members) != 2 {
+			t.Fatal("the leader still knows of the removal")
 		}
-		c.propose(staying, "alone")
+		c.propose(leader, "alone")
 	})
+}
+
+func TestALeaderThatForgetsARemovalLearnsItFromAVoter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster(t, 4, realTick)
+		leader, followers := c.roles()
+		leaving, failing, voter := followers[0], followers[1], followers[2]
+		answers := c.beginRemoval(leader, leaving)
+
+		// Only the leader gets the next entry, so the voter cannot be elected in its place.
+		c.intercept(func(p *pipe, _ []byte) bool { return p.from != leader.self.Name || p.lane != entryLane })
+		c.must(leader.Submit(c.ctx, Urgent, nil, []byte("late")))
+		time.Sleep(defaultTick)
+		stall := c.holdSync(leader)
+		answers.open()
+		c.await("the voter has applied the removal", func() bool { return len(voter.Status().Members) == 3 })
+
+		// Two of the three that remain are a majority, and two of the former four are not.
+		c.stop(leaving)
+		c.stop(failing)
+		c.loseStalledWrites(leader, stall)
+		c.intercept(nil)
+		c.start(leader)
+		if len(leader.Status().Members) != 4 {
+			t.Fatal("the leader still knows of the removal")
+		}
+		c.propose(leader, "with two of three")
+	})
+}
+
+func TestOnlyAVoterTellsAHubThatItWasRemoved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster(t, 1, func(h *hub, cfg *Config) {
+			realTick(h, cfg)
+			cfg.MostVoters = 1
+		})
+		voter := c.hubs[0]
+		learner, leaving := c.join(voter), c.join(voter)
+		c.stop(leaving)
+		c.must(learner.Remove(c.ctx, leaving.self))
+
+		c.isolate(voter)
+		c.start(leaving)
+		time.Sleep(settled)
+		if leaving.WasRemoved() {
+			t.Error("it stopped on a learner's word")
+		}
+		c.heal()
+		c.await("it has heard from the voter", leaving.WasRemoved)
+	})
+}
+
+// beginRemoval gets a removal into every log. The answers that would commit it wait at the gate.
+func (c *cluster) beginRemoval(leader, leaving *hub) (answers *gate) {
+	c.agreed()
+	answers = c.newGate()
+	c.intercept(func(p *pipe, _ []byte) bool {
+		if p.to == leader.self.Name {
+			answers.pass()
+		}
+		return true
+	})
+	c.must(leader.submit(c.ctx, membership, nil, change{proto.RaftChange_REMOVE, leaving.self}.encode()))
+	time.Sleep(defaultTick)
+	return answers
+}
+
+// loseStalledWrites cuts the power of a hub whose syncs wait at a gate.
+func (c *cluster) loseStalledWrites(h *hub, stall *gate) {
+	c.isolate(h)
+	disk := h.disk(nil)
+	stall.open()
+	c.stop(h)
+	h.fs = disk
+	c.heal()
 }
 
 // commitIn returns the highest commit index in some frames.
