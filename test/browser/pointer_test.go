@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+
+	"github.com/baton/baton/test/rig"
 )
 
 // aimScript finds the middle of an element. Until a click lands on it, it swallows any that lands elsewhere.
@@ -33,19 +35,17 @@ const aimScript = `{
 // Then press follows the element, as a person would. A click that is lost for any other reason fails the test.
 func (s *screen) press(selector string) {
 	s.t.Helper()
-	for {
+	rig.Until(s.t, "a click lands on "+selector, func() bool {
 		s.until(selector, "!e.disabled")
 		at := run(s, chromedp.Evaluate[[2]float64](fmt.Sprintf(aimScript, selector)))
 		s.do(chromedp.MouseClickXY(at[0], at[1]))
 		// A click that leads to another page leaves no outcome, or gives an error here.
-		switch outcome, _ := chromedp.Run(s.ctx, chromedp.Evaluate[string]("globalThis.outcome?.()")); outcome {
-		case "moved":
-			continue
-		case "lost":
+		outcome, _ := chromedp.Run(s.ctx, chromedp.Evaluate[string]("globalThis.outcome?.()"))
+		if outcome == "lost" {
 			s.t.Fatalf("the click on %s was lost, though it did not move", selector)
 		}
-		return
-	}
+		return outcome != "moved"
+	})
 }
 
 func TestAPressFollowsAButtonThatMoves(t *testing.T) {
