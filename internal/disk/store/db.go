@@ -75,7 +75,7 @@ func open(ctx context.Context, disk vfs.FS, path string, log *slog.Logger, stop 
 	if db.witness, err = openWitness(db.watchful, path, log); err != nil {
 		return nil, explainRefusal(err)
 	}
-	db.FS = db.witness
+	db.FS = buffered{db.witness}
 	db.options = &pebble.Options{
 		FS:                    db.FS,
 		FormatMajorVersion:    pebble.FormatValueSeparation, // named, so that a newer Pebble does not change it
