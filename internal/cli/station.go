@@ -9,7 +9,7 @@ import (
 )
 
 // stationGCPercent keeps a station small. Its heap is mostly idle links, which Go would by default allow twice the room.
-const stationGCPercent = 25
+const stationGCPercent = 20
 
 func (a *app) stationCommand() *cobra.Command {
 	var f serverFlags
