@@ -15,8 +15,15 @@ const (
 	chartWidth = 860
 	chartTop   = 64
 	rowHeight  = 22
-	evenX      = 440 // where the ratio is 1
-	decade     = 110
+	leftX      = 330 // where the scale begins
+	decade     = 66
+	evenX      = leftX - leastPower*decade // where the ratio is 1
+)
+
+// The ends of the scale, as powers of ten. They leave room for the worst loss and the best win.
+const (
+	leastPower = -3
+	mostPower  = 4
 )
 
 var peers = []string{"etcd", "Redis", "JetStream", "JetStream's fast batch", "Mosquitto", "NATS", "asynq", "River", "xargs"}
@@ -32,7 +39,9 @@ func (c comparison) advantage(ratio float64) float64 {
 // chart draws how many times better than each peer Baton is, on a logarithmic scale.
 func chart(all []comparison) []byte {
 	rows := slices.DeleteFunc(slices.Clone(all), func(c comparison) bool { return c.subject != "Baton" || !slices.Contains(peers, c.peer) })
-	x := func(advantage float64) float64 { return evenX + decade*min(max(math.Log10(advantage), -1), 3.3) }
+	x := func(advantage float64) float64 {
+		return evenX + decade*min(max(math.Log10(advantage), leastPower), mostPower)
+	}
 	bottom := chartTop + rowHeight*len(rows)
 	var svg bytes.Buffer
 	draw := func(format string, args ...any) { fmt.Fprintf(&svg, format+"\n", args...) }
@@ -40,7 +49,8 @@ func chart(all []comparison) []byte {
 	draw(`<rect width="100%%" height="100%%" fill="#fff"/>`)
 	draw(`<text x="12" y="22" font-size="15" font-weight="bold">How many times better Baton is</text>`)
 	draw(`<text x="12" y="40" fill="#555">Bars are medians, and lines the range over the rounds. Diamonds are targets. Left of 1, Baton loses.</text>`)
-	for _, tick := range []float64{0.1, 1, 10, 100, 1000} {
+	for power := leastPower; power <= mostPower; power++ {
+		tick := math.Pow10(power)
 		draw(`<path d="M%.0f %dV%d" stroke="#ccc"/><text x="%.0[1]f" y="%[4]d" text-anchor="middle" fill="#555">%s</text>`, x(tick), chartTop, bottom, chartTop-5, number(tick))
 	}
 	for i, c := range rows {
@@ -50,7 +60,7 @@ func chart(all []comparison) []byte {
 			colour = "#d9772b"
 		}
 		label := c.work + map[metric]string{p50: ", latency", p99: ", p99 wait"}[c.metric] + ", against " + c.peer
-		draw(`<text x="%d" y="%d" text-anchor="end">%s</text>`, evenX-decade-8, y+4, html.EscapeString(label))
+		draw(`<text x="%d" y="%d" text-anchor="end">%s</text>`, leftX-8, y+4, html.EscapeString(label))
 		draw(`<path d="M%d %dH%.1f" stroke="%s" stroke-width="14"/><path d="M%.1f %[2]dH%.1[6]f" stroke="#222"/>`, evenX, y, x(median), colour, one, other)
 		right := max(one, other, evenX)
 		if c.target != 0 {
