@@ -41,6 +41,9 @@ type Key []byte
 // Table starts a key. By convention the name is "service/letter".
 func Table(name string) Key { return Key(nil).Text(name) }
 
+// Messages is the table of the groups' entries. It is named here because a store gives it files of its own.
+var Messages = Table("group/e")
+
 // Text appends a field that holds no zero byte, such as a name.
 func (k Key) Text(s string) Key { return append(k.Prefix(s), 0) }
 

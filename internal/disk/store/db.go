@@ -83,8 +83,10 @@ func open(ctx context.Context, disk vfs.FS, path string, log *slog.Logger, stop 
 		MemTableSize:          memTableBytes,
 		L0CompactionThreshold: 8, // twice the default, so that each message is rewritten less often
 		L0StopWritesThreshold: 24,
-		FlushDelayDeleteRange: 10 * time.Second, // so that a large deletion frees its space even if little else is written
-		Logger:                logger{log, stop},
+		// New files of messages overlap nothing, so only their number has them compacted, and thereby compressed.
+		L0CompactionFileThreshold: 64,
+		FlushDelayDeleteRange:     10 * time.Second, // so that a large deletion frees its space even if little else is written
+		Logger:                    logger{log, stop},
 		EventListener: &pebble.EventListener{
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { stop(explainTable(info.Path, info.Details)) },
 			BackgroundError: db.backgroundFailed,
@@ -94,6 +96,7 @@ func open(ctx context.Context, disk vfs.FS, path string, log *slog.Logger, stop 
 	// New tables are soon rewritten, so only the later levels are compressed. Each level takes after the one before it.
 	db.options.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 	db.options.Levels[1].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression }
+	db.options.Experimental.SpanPolicyFunc = keepApart
 	db.options.EnsureDefaults()
 	if db.Pebble, err = pebble.Open(path, db.options); err != nil {
 		return nil, errors.Join(db.explainOpen(err), db.witness.file.Close())

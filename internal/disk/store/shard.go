@@ -14,6 +14,9 @@ const (
 	localPrefix = 'l'
 )
 
+// shardPrefixBytes is the length of that byte and a shard's number.
+const shardPrefixBytes = 3
+
 // Shard is the part of a database that one replicated log has to itself: the space of its entries, the space of its
 // state, and the files in which snapshots arrive. The disk, and so the room on it, is common to all shards.
 type Shard struct {

@@ -22,7 +22,7 @@ var (
 	groups          = kv.Table("group/g") // realm, name → GroupRecord
 	refs            = kv.Table("group/r") // incarnation → GroupCursor, with only a realm and a name
 	members         = kv.Table("group/m") // id, identity → GroupMember
-	blocks          = kv.Table("group/e") // id, the block's last entry → GroupBlock
+	blocks          = kv.Messages         // id, the block's last entry → GroupBlock
 	dueToTrim       = kv.Table("group/t") // time, id → GroupCursor, as in refs
 	marks           = kv.Table("group/c") // identity, realm, group, name → GroupMark
 	keys            = kv.Table("group/k") // id, sender, key → GroupKey
