@@ -83,7 +83,7 @@ func open(ctx context.Context, disk vfs.FS, path string, log *slog.Logger, stop 
 		MemTableSize:          memTableBytes,
 		L0CompactionThreshold: 8, // twice the default, so that each message is rewritten less often
 		L0StopWritesThreshold: 24,
-		// New files of messages overlap nothing, so only their number has them compacted, and thereby compressed.
+		// New files of entries or messages may overlap nothing. Then only their number has them compacted and compressed.
 		L0CompactionFileThreshold: 64,
 		FlushDelayDeleteRange:     10 * time.Second, // so that a large deletion frees its space even if little else is written
 		Logger:                    logger{log, stop},

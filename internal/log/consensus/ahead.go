@@ -27,7 +27,7 @@ func (l *loop) mayRunAhead(w logWrite) bool {
 	if len(unapplied) != 1 || unapplied[0].load[Urgent]+unapplied[0].load[Bulk] > tailBytes/2 {
 		return false
 	}
-	return w.hard.sameBallot(l.log.hard)
+	return !w.newBallot
 }
 
 // runAhead starts a write, and goes on as if it had ended.

@@ -94,7 +94,7 @@ func (g *raftLog) reconcile() error {
 	if applied == founding {
 		g.hard.term = max(g.hard.term, founding.term)
 	}
-	// The commit index is stored only when something else must be. What was applied was committed.
+	// The commit index is seldom stored. What was applied was committed.
 	g.hard.commit = max(g.hard.commit, applied.index)
 	appliedTerm, err := g.Term(applied.index)
 	holdsApplied := err == nil && appliedTerm == applied.term
@@ -237,8 +237,20 @@ func (s state) snapshot() *raftpb.Snapshot {
 type logWrite struct {
 	appends []*raftpb.Message // of type MsgStorageAppend
 	hard    hardState
-	last    uint64   // the log's last index before this write
-	cut     position // if not zero, where to cut
+	// newBallot says that hard has another term or vote than the disk.
+	newBallot bool
+	last      uint64   // the log's last index before this write
+	cut       position // if not zero, where to cut
+}
+
+// changesMembers reports whether any of the entries is a change of members.
+func (w logWrite) changesMembers() bool {
+	for e := range entriesOf(w.appends) {
+		if e.GetType() != raftpb.EntryNormal {
+			return true
+		}
+	}
+	return false
 }
 
 func (w logWrite) commit(shard store.Shard) error {
@@ -260,7 +272,12 @@ func (w logWrite) commit(shard store.Shard) error {
 			tx.DeleteRange(entryTable, entryTable.Number(w.cut.index+1))
 			tx.Set(cutKey, numbers(w.cut.index, w.cut.term))
 		}
-		tx.Set(hardKey, w.hard.encode())
+		// A hub that has one change of members must remember that the change before it is committed. Or after a crash
+		// it could count votes by a roster two changes old, whose majority need share no hub with today's.
+		// Other entries do without the commit index, whose key would make each of the log's files overlap the next.
+		if w.newBallot || w.changesMembers() {
+			tx.Set(hardKey, w.hard.encode())
+		}
 		return nil
 	})
 	if err != nil {

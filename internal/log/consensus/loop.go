@@ -374,10 +374,8 @@ func (l *loop) startWrite() {
 		mustWrite = true
 		l.publish(func(s *Status) { s.FirstIndex = index + 1 })
 	}
-	if !w.hard.sameBallot(l.log.hard) {
-		mustWrite = true
-	}
-	if !mustWrite {
+	w.newBallot = !w.hard.sameBallot(l.log.hard)
+	if !mustWrite && !w.newBallot {
 		l.written(w)
 		if len(l.toWrite) > 0 {
 			l.startInstall()
