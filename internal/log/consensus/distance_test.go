@@ -251,48 +251,57 @@ func TestBulkOnASlowLinkLeavesRoomForUrgentCommands(t *testing.T) {
 }
 
 func TestHugeCommandsRestOnlyForUrgentOnes(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		const (
-			size   = 1 << 20
-			rate   = 25 * size
-			each   = time.Second * size / rate // on the link
-			period = time.Second
-		)
-		c, w := newWANCluster(t, 3)
-		leader, _ := c.roles()
-		w.set(time.Millisecond, rate)
-		applied, stop := c.flood(size, leader)
-		defer stop()
-		time.Sleep(period)
-		if share := float64(applied.Swap(0)) / rate; share < 0.85 {
-			t.Errorf("by itself, bulk had %.0f%% of the link", 100*share)
-		}
-
-		var (
-			callers       sync.WaitGroup
-			asked, heldUp atomic.Int64
-		)
-		for end := time.Now().Add(period); time.Now().Before(end); time.Sleep(5 * time.Millisecond) {
-			callers.Go(func() {
-				start := time.Now()
-				_, err := leader.Propose(c.ctx, Urgent, []byte("urgent"))
-				if err != nil {
-					t.Error(err)
+	const (
+		size     = 1 << 20
+		commands = 25 // what the link can carry in a period
+	)
+	for name, link := range map[string]struct {
+		each                  time.Duration // the time of one command on it
+		mostHeldUp, leastBulk float64
+	}{
+		"a fast link":                        {10 * time.Millisecond, 0.25, 0.15},
+		"a slow one, on which rests are cut": {80 * time.Millisecond, 0.55, 0.35},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				period := commands * link.each
+				c, w := newWANCluster(t, 3)
+				leader, _ := c.roles()
+				w.set(link.each/40, int(size*time.Second/link.each))
+				applied, stop := c.flood(size, leader)
+				defer stop()
+				time.Sleep(period)
+				if share := float64(applied.Swap(0)) / (commands * size); share < 0.85 {
+					t.Errorf("by itself, bulk had %.0f%% of the link", 100*share)
 				}
-				asked.Add(1)
-				if time.Since(start) > each/10 {
-					heldUp.Add(1)
+
+				var (
+					callers       sync.WaitGroup
+					asked, heldUp atomic.Int64
+				)
+				for end := time.Now().Add(period); time.Now().Before(end); time.Sleep(link.each / 8) {
+					callers.Go(func() {
+						start := time.Now()
+						_, err := leader.Propose(c.ctx, Urgent, []byte("urgent"))
+						if err != nil {
+							t.Error(err)
+						}
+						asked.Add(1)
+						if time.Since(start) > link.each/10 {
+							heldUp.Add(1)
+						}
+					})
+				}
+				callers.Wait()
+				if float64(heldUp.Load()) > link.mostHeldUp*float64(asked.Load()) {
+					t.Errorf("%d of %d urgent commands were held up", heldUp.Load(), asked.Load())
+				}
+				if share := float64(applied.Load()) / (commands * size); share < link.leastBulk {
+					t.Errorf("beside them, bulk had %.0f%% of the link", 100*share)
 				}
 			})
-		}
-		callers.Wait()
-		if 2*heldUp.Load() > asked.Load() {
-			t.Errorf("%d of %d urgent commands were held up", heldUp.Load(), asked.Load())
-		}
-		if share := float64(applied.Load()) / rate; share < 0.25 {
-			t.Errorf("beside them, bulk had %.0f%% of the link", 100*share)
-		}
-	})
+		})
+	}
 }
 
 func TestBulkWindowFollowsTheDistance(t *testing.T) {

@@ -19,6 +19,8 @@ const (
 	baseLife = 20 * time.Second
 	// hugeEntry is more bulk than small commands ever put in one entry.
 	hugeEntry = maxBulkWindow / 2
+	// restFactor leaves huge entries a fifth of the log's time. Flushing and compacting them keeps a hub busy afterwards too.
+	restFactor = 4
 	// longestRest keeps a slow link from standing idle for long.
 	longestRest = 100 * time.Millisecond
 )
@@ -47,9 +49,9 @@ func (w *bulkWindow) piece() int { return w.limit() / piecesPerWindow }
 // rest shuts the window after a huge entry has held up urgent commands, and returns for how long.
 //
 // No window can make such an entry shorter, since a command cannot be split. But without a rest the next would follow at
-// once, and every urgent command would wait behind one. With it, huge entries have a third of the log's time.
+// once, and every urgent command would wait behind one.
 func (w *bulkWindow) rest(took time.Duration) time.Duration {
-	rest := min(2*took, longestRest)
+	rest := min(restFactor*took, longestRest)
 	w.restEnds = time.Now().Add(rest)
 	return rest
 }
