@@ -150,3 +150,30 @@ func TestALinkForANewPhoneAsksBeforeItReplacesAGuest(t *testing.T) {
 		t.Errorf("the new paddle is %s", paddle)
 	}
 }
+
+// Whoever has pressed Bid has the pointer on Cancel. If news moved the buttons down, Confirm would come under it.
+func TestNewsDoesNotMoveConfirmUnderThePointer(t *testing.T) {
+	t.Parallel()
+	for name, at := range map[string]size{"phone": phone, "desktop": desktop} {
+		t.Run(name, func(t *testing.T) {
+			h := newHall(t, baton.Lot{ID: "1", Title: "Vase"}, baton.Lot{ID: "2", Title: "Jug", Description: "Stoneware, with a chip."})
+			ann, _ := h.guest("Ann")
+			ann.bidOn("1", "50")
+			ann.resize(at, "light")
+			ann.press(`[data-lot="2"]`)
+			ann.fill("#amount", "80")
+			ann.eval(`const box = document.querySelector('#bid').getBoundingClientRect();
+				globalThis.underPointer = () => document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2).id;`)
+			ann.press("#bid")
+
+			h.floorBid("1", "42", 60)
+			ann.sees("#alert", "Outbid on lot 1")
+			h.floorBid("2", "42", 20)
+			ann.sees("#lot-note", "Next bid")
+			ann.look(name + "-confirm-with-news")
+			if id := ann.eval("return underPointer()"); id != "cancel" {
+				t.Errorf("the pointer that pressed Bid is now on %q, want cancel", id)
+			}
+		})
+	}
+}
