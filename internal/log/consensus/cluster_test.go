@@ -45,6 +45,7 @@ type hub struct {
 	*Node
 	self    Member
 	fs      vfs.FS
+	copying sync.Mutex // see unnested
 	path    string
 	db      *store.DB
 	machine *ledger
@@ -140,7 +141,7 @@ func (c *cluster) newHub() *hub {
 func (c *cluster) open(h *hub) {
 	c.t.Helper()
 	if h.db == nil {
-		watched := errorfs.Wrap(h.fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		watched := errorfs.Wrap(unnested{h.fs, &h.copying}, errorfs.InjectorFunc(func(op errorfs.Op) error {
 			if onDisk := h.onDisk.Load(); onDisk != nil {
 				(*onDisk)(op)
 			}
@@ -197,6 +198,8 @@ func (h *hub) disk(rng *rand.Rand) *vfs.MemFS {
 	if rng != nil {
 		cfg = vfs.CrashCloneCfg{UnsyncedDataPercent: rng.IntN(100), RNG: rng}
 	}
+	h.copying.Lock()
+	defer h.copying.Unlock()
 	return h.fs.(*vfs.MemFS).CrashClone(cfg)
 }
 
