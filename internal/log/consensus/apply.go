@@ -37,10 +37,8 @@ func (a *application) run() error {
 	// A removed hub stops when a peer says so, and until then that peer may need its vote.
 	// So no peer may say so on the strength of a roster that a crash could take back.
 	durability := store.NoSync
-	for e := range entriesOf(a.applies) {
-		if e.GetType() != raftpb.EntryNormal {
-			durability = store.Sync
-		}
+	if changesMembers(a.applies) {
+		durability = store.Sync
 	}
 	err := a.cfg.Shard.State().Update(durability, func(tx kv.Txn) error {
 		tx = a.cache.Through(tx)
@@ -88,6 +86,16 @@ func entriesOf(messages []*raftpb.Message) iter.Seq[*raftpb.Entry] {
 			}
 		}
 	}
+}
+
+// changesMembers reports whether any entry in the messages is a change of members.
+func changesMembers(messages []*raftpb.Message) bool {
+	for e := range entriesOf(messages) {
+		if e.GetType() != raftpb.EntryNormal {
+			return true
+		}
+	}
+	return false
 }
 
 func (a *application) apply(tx kv.Txn, e *raftpb.Entry) error {

@@ -243,16 +243,6 @@ type logWrite struct {
 	cut       position // if not zero, where to cut
 }
 
-// changesMembers reports whether any of the entries is a change of members.
-func (w logWrite) changesMembers() bool {
-	for e := range entriesOf(w.appends) {
-		if e.GetType() != raftpb.EntryNormal {
-			return true
-		}
-	}
-	return false
-}
-
 func (w logWrite) commit(shard store.Shard) error {
 	err := shard.Log().Update(store.Sync, func(tx kv.Txn) error {
 		last := w.last
@@ -275,7 +265,7 @@ func (w logWrite) commit(shard store.Shard) error {
 		// A hub that has one change of members must remember that the change before it is committed. Or after a crash
 		// it could count votes by a roster two changes old, whose majority need share no hub with today's.
 		// Other entries do without the commit index, whose key would make each of the log's files overlap the next.
-		if w.newBallot || w.changesMembers() {
+		if w.newBallot || changesMembers(w.appends) {
 			tx.Set(hardKey, w.hard.encode())
 		}
 		return nil
