@@ -260,7 +260,8 @@ func TestHugeCommandsRestOnlyForUrgentOnes(t *testing.T) {
 		mostHeldUp, leastBulk float64
 	}{
 		"a fast link":                        {10 * time.Millisecond, 0.25, 0.15},
-		"a slow one, on which rests are cut": {80 * time.Millisecond, 0.55, 0.35},
+		"a slower one":                       {40 * time.Millisecond, 0.5, 0.25},
+		"a slow one, on which rests are cut": {80 * time.Millisecond, 0.5, 0.35},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
