@@ -11,6 +11,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"github.com/baton/baton/test/memdisk"
 )
 
 const diskSize = 1 << 40
@@ -18,7 +20,7 @@ const diskSize = 1 << 40
 // disk is a file system in memory that can lose power, fill up, or skip syncs.
 type disk struct {
 	vfs.FS
-	memory *vfs.MemFS
+	memory *memdisk.Disk
 	// free is used up by writes, and given back only by the test.
 	free atomic.Int64
 	// skipsSyncs is the planted fault: the syncs of the write-ahead log do nothing.
@@ -28,7 +30,7 @@ type disk struct {
 }
 
 func newDisk(t testing.TB, data string) *disk {
-	memory := vfs.NewCrashableMem()
+	memory := memdisk.New()
 	need(t, memory.MkdirAll(data, 0o700))
 	for dir, last := data, ""; dir != last; dir, last = filepath.Dir(dir), dir {
 		f, err := memory.OpenDir(dir)
@@ -38,7 +40,7 @@ func newDisk(t testing.TB, data string) *disk {
 	return diskOf(memory)
 }
 
-func diskOf(memory *vfs.MemFS) *disk {
+func diskOf(memory *memdisk.Disk) *disk {
 	d := &disk{memory: memory}
 	d.free.Store(diskSize)
 	d.FS = errorfs.Wrap(memory, errorfs.InjectorFunc(func(op errorfs.Op) error {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
+	"github.com/baton/baton/test/memdisk"
 )
 
 const records = 90
@@ -27,8 +28,8 @@ func record(i int) (kv.Key, []byte) {
 }
 
 // killedDisk returns what a killed process leaves: synced records in two tables and a write-ahead log.
-func killedDisk(t *testing.T) *vfs.MemFS {
-	disk := vfs.NewCrashableMem()
+func killedDisk(t *testing.T) *memdisk.Disk {
+	disk := memdisk.New()
 	db, err := OpenDB(disk, "db", slog.New(slog.DiscardHandler))
 	need(t, err)
 	for i := range records {

@@ -21,6 +21,7 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/test/memdisk"
 )
 
 // patience only bounds a test that has already failed.
@@ -45,7 +46,6 @@ type hub struct {
 	*Node
 	self    Member
 	fs      vfs.FS
-	copying sync.Mutex // see unnested
 	path    string
 	db      *store.DB
 	machine *ledger
@@ -133,7 +133,7 @@ func (c *cluster) must(err error) {
 
 func (c *cluster) newHub() *hub {
 	id := uint64(len(c.hubs) + 1)
-	h := &hub{self: Member{ID: id, Name: fmt.Sprint("hub", id), Address: fmt.Sprint("address", id)}, fs: vfs.NewCrashableMem(), path: "db"}
+	h := &hub{self: Member{ID: id, Name: fmt.Sprint("hub", id), Address: fmt.Sprint("address", id)}, fs: memdisk.New(), path: "db"}
 	c.hubs = append(c.hubs, h)
 	return h
 }
@@ -141,7 +141,7 @@ func (c *cluster) newHub() *hub {
 func (c *cluster) open(h *hub) {
 	c.t.Helper()
 	if h.db == nil {
-		watched := errorfs.Wrap(unnested{h.fs, &h.copying}, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		watched := errorfs.Wrap(h.fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
 			if onDisk := h.onDisk.Load(); onDisk != nil {
 				(*onDisk)(op)
 			}
@@ -193,14 +193,12 @@ func (c *cluster) stop(h *hub) {
 }
 
 // disk returns what a power cut now would leave of h's disk. With rng, that includes some unsynced writes.
-func (h *hub) disk(rng *rand.Rand) *vfs.MemFS {
+func (h *hub) disk(rng *rand.Rand) *memdisk.Disk {
 	var cfg vfs.CrashCloneCfg
 	if rng != nil {
 		cfg = vfs.CrashCloneCfg{UnsyncedDataPercent: rng.IntN(100), RNG: rng}
 	}
-	h.copying.Lock()
-	defer h.copying.Unlock()
-	return h.fs.(*vfs.MemFS).CrashClone(cfg)
+	return h.fs.(*memdisk.Disk).CrashClone(cfg)
 }
 
 // cutPower stops hubs as if they had lost power together.

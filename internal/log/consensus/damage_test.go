@@ -6,13 +6,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/test/memdisk"
 )
 
 const rebuild = "rebuild it as a new member"
@@ -45,7 +45,7 @@ func TestVoterWithEmptyDiskStops(t *testing.T) {
 		t.Run(meets, func(t *testing.T) {
 			c := newCluster(t, 3, nil)
 			c.close()
-			c.hubs[0].fs = vfs.NewCrashableMem()
+			c.hubs[0].fs = memdisk.New()
 			c.start(c.hubs[1])
 			if meets == "a new leader" {
 				c.start(c.hubs[2])

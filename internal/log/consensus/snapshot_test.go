@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/disk/store"
+	"github.com/baton/baton/test/memdisk"
 )
 
 // leaveBehind stops a follower, and returns once no log can bring it up to date.
@@ -194,7 +194,7 @@ func TestPowerCutAtEachStepOfAnInstall(t *testing.T) {
 	before := c.places(behind)
 	var (
 		mu    sync.Mutex
-		disks []*vfs.MemFS
+		disks []*memdisk.Disk
 		rng   = rand.New(rand.NewPCG(3, 4))
 	)
 	behind.onDisk.Store(new(func(op errorfs.Op) {
