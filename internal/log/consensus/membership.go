@@ -32,9 +32,13 @@ func (n *Node) RemoveMember(ctx context.Context, name string) error {
 	return err
 }
 
-// Remove removes a member. It goes by the id, so a late repeat cannot remove a successor of the same name.
+// Remove removes a member, which may be switched off once that has succeeded.
+// It goes by the id, so a late repeat cannot remove a successor of the same name.
 func (n *Node) Remove(ctx context.Context, m Member) error {
-	return n.change(ctx, change{proto.RaftChange_REMOVE, m})
+	if err := n.change(ctx, change{proto.RaftChange_REMOVE, m}); err != nil {
+		return err
+	}
+	return n.repeatRemoval(ctx, m)
 }
 
 // WasRemoved reports whether the node has stopped because it is no longer a member.

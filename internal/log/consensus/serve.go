@@ -29,7 +29,7 @@ func (n *Node) Serve(conn net.Conn, peerName string) {
 	case errors.Is(err, errTaken):
 		in.answer(takenFrame, "")
 	case errors.Is(err, errRemoved) && running:
-		if n.mayDismiss() {
+		if n.mayDismiss(in.from) {
 			in.answer(removedFrame, "")
 		}
 	case isRefusal && running:

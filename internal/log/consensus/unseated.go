@@ -1,11 +1,14 @@
 package consensus
 
 import (
+	"context"
 	"math"
 	"slices"
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/baton/baton/internal/base/proto"
 )
 
 // A leader can fail when only some hubs know that a removal or a demotion is committed. The others still count the old
@@ -57,9 +60,15 @@ func (l *loop) changesMembers(after, last uint64) bool {
 	return slices.ContainsFunc(entries, func(e *raftpb.Entry) bool { return e.GetType() == raftpb.EntryConfChange })
 }
 
-// mayDismiss reports whether this hub may tell another that it was removed, upon which that one stops for good.
-// Only voters are asked for pre-votes. So what a learner alone knows would never reach a hub that still needs that one's vote.
-func (n *Node) mayDismiss() bool {
-	self, _ := n.roster.Load().find(n.cfg.Self.ID)
-	return self.Voter
+// repeatRemoval returns once a majority of the remaining voters know that m has been removed. Until then they may need
+// its vote, since the few that know can fail. Whoever stores a change of members also stores that the last is committed.
+func (n *Node) repeatRemoval(ctx context.Context, m Member) error {
+	return n.change(ctx, change{proto.RaftChange_REMOVE, m})
+}
+
+// mayDismiss reports whether a hub that was removed may be told so, upon which it stops for good.
+func (n *Node) mayDismiss(removed Member) bool {
+	ctx, cancel := context.WithTimeout(n.ctx, maxSilence) // it waits no longer for an answer, and then dials again
+	defer cancel()
+	return n.repeatRemoval(ctx, removed) == nil
 }

@@ -113,7 +113,7 @@ func TestALeaderThatForgetsARemovalLearnsItFromAVoter(t *testing.T) {
 	})
 }
 
-func TestOnlyAVoterTellsAHubThatItWasRemoved(t *testing.T) {
+func TestALearnerAloneDoesNotTellAHubThatItWasRemoved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newCluster(t, 1, func(h *hub, cfg *Config) {
 			realTick(h, cfg)
@@ -132,6 +132,49 @@ func TestOnlyAVoterTellsAHubThatItWasRemoved(t *testing.T) {
 		}
 		c.heal()
 		c.await("it has heard from the voter", leaving.WasRemoved)
+	})
+}
+
+func TestARemovedHubStaysWhileTheOthersMayNeedItsVote(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster(t, 4, realTick)
+		leader, followers := c.roles()
+		leaving, voter := followers[0], followers[1]
+		answers := c.beginRemoval(leader, leaving)
+
+		// Of the three that remain, only the leader hears that the removal is committed. Then it fails.
+		c.intercept(func(p *pipe, _ []byte) bool { return p.from != leader.self.Name || p.to == leaving.self.Name })
+		answers.open()
+		c.await("the leader has applied the removal", func() bool { return len(leader.Status().Members) == 3 })
+		time.Sleep(2 * keepAlive) // the leaving hub speaks to it meanwhile
+		c.stop(leader)
+		c.intercept(nil)
+
+		c.propose(voter, "with two of three")
+		c.await("the removed hub has stopped", leaving.WasRemoved)
+	})
+}
+
+func TestARemovedHubMayBeSwitchedOffAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster(t, 4, realTick)
+		leader, followers := c.roles()
+		leaving, voter := followers[0], followers[1]
+		c.agreed()
+		before := leader.Status().Applied
+
+		// For a while, the others do not hear what is committed.
+		until := time.Now().Add(defaultTick)
+		c.intercept(func(_ *pipe, data []byte) bool {
+			if commitIn(data) > before {
+				time.Sleep(time.Until(until))
+			}
+			return true
+		})
+		c.must(leader.Remove(c.ctx, leaving.self))
+		c.isolate(leader, leaving)
+
+		c.propose(voter, "with two of three")
 	})
 }
 
