@@ -6,6 +6,7 @@ package stationside
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +25,9 @@ const (
 	// correction is how far the clock must go back before schedules follow it. They sit out a smaller step, as in cron(8).
 	correction = 3 * time.Hour
 )
+
+// lastTime is the latest that fits in an int64 of nanoseconds, in the year 2262.
+var lastTime = time.Unix(0, math.MaxInt64)
 
 // scheduleName is what users know a schedule by, at one site.
 type scheduleName struct{ owner, name string }
@@ -105,7 +109,9 @@ func (t *trip) placeAt(now int64) *proto.AgentScheduleState_Place {
 	if err != nil { // it has come to an heir that does not know its zone
 		return place
 	}
-	if next := table.Next(time.Unix(0, now)); !next.IsZero() {
+	next := table.Next(time.Unix(0, now))
+	// A later time would wrap around to the past, and be due again as soon as it had fired.
+	if !next.IsZero() && !next.After(lastTime) {
 		place.Due = next.UnixNano()
 	}
 	return place

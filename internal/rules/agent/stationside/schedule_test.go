@@ -80,6 +80,18 @@ func TestAScheduleFiresOnceForEachTime(t *testing.T) {
 	})
 }
 
+// A time that wrapped around to the past would be due again each time that it had fired.
+func TestAScheduleHasNoTimePastTheLastThatCanBeStored(t *testing.T) {
+	for _, line := range []string{"@yearly", "@every 876000h"} {
+		s := newSite(t)
+		s.now = time.Date(2262, 1, 2, 0, 0, 0, 0, time.UTC).UnixNano()
+		s.start(func(plan *proto.AgentPlan) { plan.Schedule = &proto.AgentSchedule{Name: "late", Cron: line} })
+		if next := s.schedule().Next; next != 0 {
+			t.Errorf("%q is next due at %v", line, time.Unix(0, next).UTC())
+		}
+	}
+}
+
 func TestARunIsSkippedWhileTheLastIsGoing(t *testing.T) {
 	for overlap, want := range map[bool]int{false: 1, true: 3} {
 		s := withSchedule(t, &proto.AgentSchedule{Overlap: overlap})

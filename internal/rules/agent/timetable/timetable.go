@@ -24,6 +24,8 @@ const (
 	allHours    = 1<<24 - 1
 	// maxBytes bounds a line and its zone together.
 	maxBytes = 500
+	// maxInterval is the longest that @every takes. It keeps the next time within an int64 of nanoseconds.
+	maxInterval = 100 * 365 * 24 * time.Hour
 )
 
 // As in cron(8), a line that names both days of the month and days of the week runs on either.
@@ -52,6 +54,9 @@ func Parse(line, zone string) (Timetable, error) {
 	schedule, err := parser.Parse(plain)
 	if err != nil {
 		return Timetable{}, fault.Invalid.Errorf("%.100q is not a cron line (%.200s); write minute, hour, day, month and weekday in quotes, as in '30 2 * * *'", line, err)
+	}
+	if every, ok := schedule.(cron.ConstantDelaySchedule); ok && every.Delay > maxInterval {
+		return Timetable{}, fault.Invalid.Errorf("the interval in %.100q is too long; the limit is 100 years, or %.0fh", line, maxInterval.Hours())
 	}
 	t := Timetable{line: schedule, zone: location}
 	if t.Next(time.Unix(0, 0)).IsZero() {

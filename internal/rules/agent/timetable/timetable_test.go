@@ -57,3 +57,14 @@ func TestWhatIsNoLineOrZoneIsRefusedByName(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIntervalHasALimit(t *testing.T) {
+	if _, err := Parse("@every 876000h", ""); err != nil {
+		t.Error(err)
+	}
+	for _, line := range []string{"@every 876000h1s", "@every 2100000h"} {
+		if _, err := Parse(line, ""); !errors.Is(err, fault.Invalid) || !strings.Contains(err.Error(), "the limit is 100 years") {
+			t.Errorf("%q gave %v", line, err)
+		}
+	}
+}
