@@ -109,7 +109,12 @@ func (t *trip) placeAt(now int64) *proto.AgentScheduleState_Place {
 	if err != nil { // it has come to an heir that does not know its zone
 		return place
 	}
-	next := table.Next(time.Unix(0, now))
+	var next time.Time
+	if due := t.Home.Schedule.GetPlace().GetDue(); due != 0 {
+		next = table.Resume(time.Unix(0, due), time.Unix(0, now))
+	} else {
+		next = table.Next(time.Unix(0, now))
+	}
 	// A later time would wrap around to the past, and be due again as soon as it had fired.
 	if !next.IsZero() && !next.After(lastTime) {
 		place.Due = next.UnixNano()

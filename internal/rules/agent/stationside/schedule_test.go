@@ -80,6 +80,23 @@ func TestAScheduleFiresOnceForEachTime(t *testing.T) {
 	})
 }
 
+func TestAnIntervalKeepsItsTimes(t *testing.T) {
+	for name, rows := range map[string][]any{
+		"a run that starts late":         {"2030-06-01 13:07", 1, "2030-06-01 13:59", 0, "2030-06-01 14:00", 1},
+		"times that were missed":         {"2030-06-09 09:20", 1, "2030-06-09 09:59", 0, "2030-06-09 10:00", 1},
+		"a start at one of its times":    {"2030-06-09 09:00", 1, "2030-06-09 09:00", 0, "2030-06-09 10:00", 1},
+		"a clock that is set far back":   {"2030-06-01 05:20", 0, "2030-06-01 05:59", 0, "2030-06-01 06:00", 1},
+		"a clock that visits the future": {"2037-01-01 00:10", 1, "2030-06-01 13:20", 0, "2030-06-01 14:00", 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.now = time.Date(2030, 6, 1, 12, 0, 0, 0, time.UTC).UnixNano()
+			s.start(func(plan *proto.AgentPlan) { plan.Schedule = &proto.AgentSchedule{Name: "hourly", Cron: "@every 1h"} })
+			s.wantRuns(rows...)
+		})
+	}
+}
+
 // A time that wrapped around to the past would be due again each time that it had fired.
 func TestAScheduleHasNoTimePastTheLastThatCanBeStored(t *testing.T) {
 	for _, line := range []string{"@yearly", "@every 876000h"} {

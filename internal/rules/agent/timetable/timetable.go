@@ -108,6 +108,22 @@ func (t Timetable) Next(after time.Time) time.Time {
 	}
 }
 
+// Resume is Next for a schedule that is under way. Known is any one of its times, earlier or later than after.
+// An interval counts from that, so its times stay the same however late the last was dealt with.
+func (t Timetable) Resume(known, after time.Time) time.Time {
+	every, isInterval := t.line.(cron.ConstantDelaySchedule)
+	if !isInterval {
+		return t.Next(after)
+	}
+	// Its times are whole seconds. In those, the gap between two times cannot overflow.
+	interval := int64(every.Delay / time.Second)
+	wait := (known.Unix() - after.Unix()) % interval
+	if wait <= 0 {
+		wait += interval
+	}
+	return time.Unix(after.Unix()+wait, 0)
+}
+
 // reading returns what the clocks in t's zone read at t, as a time in UTC.
 func reading(t time.Time) time.Time {
 	_, offset := t.Zone()
