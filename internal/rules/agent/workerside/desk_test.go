@@ -1,6 +1,7 @@
 package workerside
 
 import (
+	"math"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -110,6 +111,22 @@ func TestSlotsAdaptToThroughputAndPressure(t *testing.T) {
 		if least, most := run(c.saturation, c.backlog, c.pressed); least != c.least || most != c.most {
 			t.Errorf("%s: from %d to %d slots; want %d to %d", c.name, least, most, c.least, c.most)
 		}
+	}
+}
+
+func TestTheTunerBearsTheLargestCosts(t *testing.T) {
+	longest := agent.NewTicket(new(proto.AgentLeg), &proto.AgentStep{Cost: math.MaxInt64}).Cost
+	offer := &proto.WorkerOffer{Slots: 2, MinSlots: 2, MaxSlots: 12}
+	var tuner Tuner
+	for offer.Slots < offer.MaxSlots {
+		for range 100 * offer.Slots {
+			tuner.Finished(longest)
+		}
+		slots := tuner.Tick(time.Second, offer, true, false)
+		if slots != offer.Slots+1 {
+			t.Fatalf("it went from %d slots to %d, though each raised the throughput", offer.Slots, slots)
+		}
+		offer.Slots = slots
 	}
 }
 

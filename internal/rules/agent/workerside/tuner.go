@@ -21,7 +21,7 @@ const (
 type Tuner struct {
 	elapsed  time.Duration
 	finished int
-	work     time.Duration
+	work     float64 // in seconds, since a few hundred large costs would overflow a Duration
 	before   float64 // the throughput with one slot fewer, if one is on trial and that is known
 	rest     int
 }
@@ -29,7 +29,7 @@ type Tuner struct {
 // Finished counts a step that has ended, by its declared cost.
 func (t *Tuner) Finished(cost time.Duration) {
 	t.finished++
-	t.work += cost
+	t.work += cost.Seconds()
 }
 
 // Tick returns how many slots a worker should have, some time after the last Tick.
@@ -46,7 +46,7 @@ func (t *Tuner) Tick(passed time.Duration, at *proto.WorkerOffer, backlog, press
 	// The trial is over, and the next starts from nothing.
 	last := *t
 	*t = Tuner{rest: max(0, last.rest-1)}
-	throughput := last.work.Seconds() / last.elapsed.Seconds()
+	throughput := last.work / last.elapsed.Seconds()
 	gainedTooLittle := backlog && measured && throughput < last.before*(1+worthwhile/float64(slots))
 	switch {
 	case pressed || gainedTooLittle:
