@@ -16,8 +16,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/names"
@@ -70,15 +70,13 @@ func (c *call) readBody() ([]byte, error) {
 
 // decodeJSON takes a body however a shell or an editor saved it, and names what is wrong with it.
 func decodeJSON(body []byte, in any) error {
-	if len(body) > 0 && body[0] >= utf8.RuneSelf {
-		body, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), body) // what it cannot decode is not JSON either
-	}
-	if !utf8.Valid(body) {
-		return fault.Invalid.Errorf("the body is not UTF-8; convert it, and send other bytes as base64")
+	body, err := toUTF8(body)
+	if err != nil {
+		return err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
-	err := decoder.Decode(in)
+	err = decoder.Decode(in)
 	if errors.Is(err, io.EOF) { // it is empty
 		return nil
 	}
@@ -88,7 +86,47 @@ func decodeJSON(body []byte, in any) error {
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 		return fault.Invalid.Errorf("the body goes on after its JSON object; send one object")
 	}
-	return nil
+	return checkNothingLost(body)
+}
+
+// toUTF8 returns a body in UTF-8, with no byte-order mark.
+func toUTF8(body []byte) ([]byte, error) {
+	if rest, ok := bytes.CutPrefix(body, []byte("\xff\xfe")); ok {
+		return fromUTF16(rest, unicode.LittleEndian)
+	}
+	if rest, ok := bytes.CutPrefix(body, []byte("\xfe\xff")); ok {
+		return fromUTF16(rest, unicode.BigEndian)
+	}
+	if !utf8.Valid(body) {
+		return nil, fault.Invalid.Errorf("the body is not UTF-8; convert it, and send other bytes as base64")
+	}
+	return bytes.TrimPrefix(body, []byte("\ufeff")), nil
+}
+
+func fromUTF16(body []byte, order unicode.Endianness) ([]byte, error) {
+	utf16 := unicode.UTF16(order, unicode.IgnoreBOM)
+	// The decoder never fails, but puts U+FFFD for what it cannot read. Only the way back shows that.
+	text, _ := utf16.NewDecoder().Bytes(body)
+	back, _ := utf16.NewEncoder().Bytes(text)
+	if !bytes.Equal(back, body) {
+		return nil, fault.Invalid.Errorf("the body's UTF-16 has a lone surrogate, or is cut short; send valid Unicode")
+	}
+	return text, nil
+}
+
+// checkNothingLost refuses what package json has taken, but changed: it keeps only the last value of a key that is
+// repeated, and puts U+FFFD for a lone surrogate. Two files could otherwise become one.
+func checkNothingLost(body []byte) error {
+	_, err := jsontext.NewDecoder(bytes.NewBuffer(body)).ReadValue() // it reads a Buffer in place
+	flaw, found := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case !found:
+		return nil
+	case errors.Is(flaw, jsontext.ErrDuplicateName):
+		return fault.Invalid.Errorf("the body has the key %.100q twice, at %.200q; give it once", flaw.JSONPointer.LastToken(), flaw.JSONPointer)
+	default: // the two packages agree on all else
+		return fault.Invalid.Errorf(`the string at %.200q has a lone surrogate, such as \udce9, which is no character; send valid Unicode`, flaw.JSONPointer)
+	}
 }
 
 // explainJSON says in the caller's terms why a body could not be decoded as the given type.

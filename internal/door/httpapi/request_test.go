@@ -48,3 +48,34 @@ func TestABadBodyIsRefusedByName(t *testing.T) {
 		}
 	}
 }
+
+func TestABodyThatWouldBeChangedIsRefused(t *testing.T) {
+	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(`{"name": "?"}`)
+	big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(`{"name": "?"}`)
+	for body, want := range map[string]string{
+		`{"args": ["a", "caf\udce9"]}`:                  `the string at "/args/1" has a lone surrogate`,
+		`{"name": "\ud83d"}`:                            `the string at "/name" has a lone surrogate`,
+		`{"name": "\ude00\ud83d"}`:                      "lone surrogate",
+		`{"files": {"a\udce8": "", "a\udce9": ""}}`:     `at "/files" has a lone surrogate`,
+		`{"name": "a", "name": "b"}`:                    `the key "name" twice`,
+		`{"files": {"é": "", "\u00e9": ""}}`:            `the key "é" twice, at "/files/é"`,
+		strings.Replace(little, "?\x00", "\xe9\xdc", 1): "lone surrogate",
+		strings.Replace(big, "\x00?", "\xdc\xe9", 1):    "lone surrogate",
+		"\ufeff{\"name\": \"\xfc\"}":                    "not UTF-8",
+	} {
+		if err := decodeJSON([]byte(body), new(submission)); !errors.Is(err, fault.Invalid) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v; want %s", body, err, want)
+		}
+	}
+}
+
+func TestABodyMayHaveAnyCharacter(t *testing.T) {
+	const body = `{"name": "\ud83d\ude00 😀 \ufffd ` + "\ufffd" + ` \\udce9", "env": {"name": "", "NAME": ""}}`
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(body)
+	for _, saved := range []string{body, wide} {
+		var in submission
+		if err := decodeJSON([]byte(saved), &in); err != nil || in.Name != "😀 😀 \ufffd \ufffd \\udce9" || len(in.Env) != 2 {
+			t.Errorf("%q gave %+v, %v", saved, in, err)
+		}
+	}
+}
