@@ -3,6 +3,7 @@ package test
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"math"
 	"net"
 	"testing"
@@ -104,6 +105,12 @@ func hello(id, key string) *packets.Connect {
 	}
 }
 
+// fleeting has a CONNECT's session end with its connection.
+func fleeting(p *packets.Connect) *packets.Connect {
+	p.Properties.SessionExpiryInterval = nil
+	return p
+}
+
 func withWill(p *packets.Connect, topic, text string) *packets.Connect {
 	p.WillFlag, p.WillTopic, p.WillMessage, p.WillQOS, p.WillRetain = true, topic, []byte(text), 1, true
 	return p
@@ -168,6 +175,14 @@ func (w *wireClient) gets(text string) *packets.Publish {
 		w.t.Fatalf("got %.300v, want %q", p, text)
 	}
 	return p
+}
+
+// leave sends a DISCONNECT, and waits until the station has closed the connection.
+func (w *wireClient) leave() {
+	w.t.Helper()
+	w.send(new(packets.Disconnect))
+	_, err := io.Copy(io.Discard, w.from)
+	auctionOK(w.t, err)
 }
 
 func (w *wireClient) isDisconnected(code byte) {

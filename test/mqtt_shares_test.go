@@ -48,8 +48,7 @@ func checkSharersInherit(t *testing.T, north, south, key string, qos byte) {
 	t.Log("an heir keeps what it has inherited when it connects again")
 	p := hello(name+"second", key)
 	p.Properties.ReceiveMaximum = new(uint16(1))
-	second.send(new(packets.Disconnect))
-	_, _ = second.Read(make([]byte, 1)) // until the station has closed it
+	second.leave()
 	second = connectMQTT(t, south, p)
 	third := second.gets("third")
 

@@ -207,9 +207,7 @@ func TestMQTTLosesAndRepeatsNothingThroughAKill(t *testing.T) {
 	watcher.subscribe("will", 0)
 	reader, writer := connectMQTT(t, doomed.broker, hello("reader", key)), connectMQTT(t, doomed.broker, hello("writer", key))
 	reader.subscribe("pay", 2)
-	brief := hello("brief", key)
-	brief.Properties.SessionExpiryInterval = nil
-	worker := connectMQTT(t, doomed.broker, brief)
+	worker := connectMQTT(t, doomed.broker, fleeting(hello("brief", key)))
 	worker.subscribe("$share/crew/job", 1)
 	writer.publish("job", "unfinished")
 	worker.gets("unfinished")

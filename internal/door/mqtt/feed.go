@@ -2,6 +2,7 @@ package mqtt
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/baton/baton/internal/base/topic"
@@ -20,10 +21,12 @@ type feed struct {
 	next    uint64
 	index   topic.Index[*conn]
 	members map[*conn]struct{}
-	// filters cover the members' subscriptions. Everything says that there are too many to list.
+	// wanted counts the members' subscriptions to each filter.
+	wanted map[string]int
+	// filters are those of the present read. Everything says that there were too many to list.
 	filters    []string
 	everything bool
-	stop       context.CancelFunc // ends the present read
+	stop       context.CancelFunc // ends that read
 }
 
 // follow has a connection offered the messages that fit some filters, and returns the first entry that this holds for.
@@ -31,7 +34,7 @@ type feed struct {
 func (l *link) follow(c *conn, next uint64, filters ...string) (from uint64) {
 	if c.feed == nil {
 		if l.feed == nil {
-			l.feed = &feed{link: l, next: next, members: map[*conn]struct{}{}}
+			l.feed = &feed{link: l, next: next, members: map[*conn]struct{}{}, wanted: map[string]int{}}
 		}
 		c.feed = l.feed
 		c.feed.members[c] = struct{}{}
@@ -40,11 +43,8 @@ func (l *link) follow(c *conn, next uint64, filters ...string) (from uint64) {
 	covered := true
 	for _, filter := range filters {
 		f.index.Add(filter, c)
-		if !f.everything && !slices.Contains(f.filters, filter) {
-			f.filters = append(f.filters, filter)
-			f.everything = len(f.filters) > maxFeedFilters
-			covered = false
-		}
+		f.wanted[filter]++
+		covered = covered && (f.everything || slices.Contains(f.filters, filter))
 	}
 	if !covered && f == l.feed {
 		f.restart()
@@ -60,6 +60,10 @@ func (l *link) unfollow(c *conn, last bool, filters ...string) {
 	}
 	for _, filter := range filters {
 		f.index.Remove(filter, c)
+		f.wanted[filter]--
+		if f.wanted[filter] == 0 {
+			delete(f.wanted, filter)
+		}
 	}
 	if !last {
 		return
@@ -72,7 +76,7 @@ func (l *link) unfollow(c *conn, last bool, filters ...string) {
 	}
 }
 
-// restart reads on from where the feed is, with its present filters.
+// restart reads on from where the feed is, with the filters that are wanted now.
 func (f *feed) restart() {
 	if f.stop != nil {
 		f.stop()
@@ -82,9 +86,11 @@ func (f *feed) restart() {
 	f.stop = stop
 	next := f.next
 	var filters []string
+	f.everything = len(f.wanted) > maxFeedFilters
 	if !f.everything {
-		filters = slices.Clone(f.filters)
+		filters = slices.Sorted(maps.Keys(f.wanted))
 	}
+	f.filters = filters
 	l.broker.door.tasks.Go(func() {
 		defer stop()
 		err := l.read(ctx, next, filters, func(page []*message, next uint64) error { return f.offer(ctx, page, next) })

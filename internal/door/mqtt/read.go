@@ -53,7 +53,7 @@ func appendMessages(list []*message, b *proto.GroupBlock, next uint64, clock *pr
 }
 
 // read gives take each page's messages, from the entry next onwards, with the entry that follows that page.
-// It goes on until take or the group refuses, or ctx ends.
+// They may include some that fit no filter. It goes on until take or the group refuses, or ctx ends.
 func (l *link) read(ctx context.Context, next uint64, filters []string, take func(page []*message, next uint64) error) error {
 	cursor := &proto.GroupCursor{Group: l.broker.ref.Name, Next: next, OnlyMessages: true}
 	if len(filters) <= topic.MaxFilters {
@@ -61,18 +61,26 @@ func (l *link) read(ctx context.Context, next uint64, filters []string, take fun
 	}
 	var backoff bell.Backoff
 	for {
-		crowded := false
+		var refused error
 		err := l.Read(ctx, cursor, func(page *proto.GroupFrame_Page) error {
 			if page.Error != nil {
-				err := fault.Decode(page.Error)
-				crowded = errors.Is(err, fault.Full) // with other connections' reads
-				return err
+				refused = fault.Decode(page.Error)
+				return refused
 			}
 			messages := l.advance(cursor, page)
 			return take(messages, cursor.Next)
 		})
-		if !crowded || !backoff.Sleep(ctx) {
+		switch {
+		case errors.Is(refused, fault.Full): // with other connections' reads
+		case errors.Is(refused, fault.Denied) && len(cursor.Filters) > 0:
+			// The key may have lost the right to one filter, which must not cost it the others.
+			// With none, the station sends what the key may read.
+			cursor.Filters = nil
+		default:
 			return err
+		}
+		if !backoff.Sleep(ctx) {
+			return context.Cause(ctx)
 		}
 	}
 }

@@ -32,7 +32,7 @@ func (c *conn) filters() (filters []string) {
 	return filters
 }
 
-// mayRead returns why the station would refuse a read for a subscription, or nil. A feed must not fail for one of them.
+// mayRead returns why the station would refuse a read for a subscription, or nil.
 func (c *conn) mayRead(rights *proto.Identity, s *subscription) error {
 	return cmp.Or(group.MayRead(rights, c.broker.ref), group.MayFilter(rights, c.broker.ref, filterOf(s)))
 }
