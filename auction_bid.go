@@ -52,7 +52,7 @@ type Verdict struct {
 	ID      uint64
 	Outcome BidOutcome
 	// Reason is why it was refused: "too_low", "too_high", "not_raised", "closed", "withdrawn", "not_started",
-	// "paused", "unknown_lot", "removed" or "not_offered".
+	// "paused", "unknown_lot", "removed", "not_offered" or "ambiguous".
 	Reason string
 	// Message says it in words.
 	Message string

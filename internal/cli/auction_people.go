@@ -147,7 +147,7 @@ func (a *app) auctionBiddersCommand() *cobra.Command {
 					object.Status = "removed"
 				case b.Left:
 					object.Status = "left"
-				case b.Name == s.info.Owner:
+				case b.Staff && b.Name == s.info.Owner: // a floor bidder may have that name too
 					object.Status = "owner"
 				case b.Staff:
 					object.Status = "clerk"

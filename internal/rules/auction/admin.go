@@ -46,6 +46,7 @@ func (h *host) give(v view, signed *proto.Signed, heir string) error {
 		return nil
 	}
 	step := &proto.AuctionStep{Time: h.stamp, Act: signed, Key: identity.Find(h.tx, signed.Signer).GetKey(), Owner: heir}
+	step.Rules = 2 // or the heir would get the seat of a floor bidder who has its name
 	if _, err := h.advance(v, move{AuctionStep: step}); err != nil {
 		return err
 	}

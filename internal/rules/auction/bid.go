@@ -29,6 +29,10 @@ func (s *sale) bid(signer string, offer *proto.AuctionAct_Bid) (*proto.AuctionVe
 	if err != nil {
 		return nil, err
 	}
+	if doubt := s.doubtAbout(s.rules, offer.Bidder); doubt != "" { // a verdict and not an error, so that an import goes on
+		s.message = doubt
+		return &proto.AuctionVerdict{Outcome: Refused, Reason: "ambiguous"}, nil
+	}
 	l, _ := s.lot(offer.Lot) // refusal says so if there is none
 	overdue := l != nil && s.open(l) && l.Due <= s.clock()
 	if overdue && s.Info.State == proto.AuctionInfo_RUNNING {

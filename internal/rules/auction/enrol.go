@@ -84,7 +84,7 @@ func (h *host) enrol(e *proto.AuctionEnrol) (*proto.Identity, error) {
 
 // guestName returns a name that no identity or seat has, and that says nothing of the guest.
 func (h *host) guestName(v view) string {
-	taken := func(name string) bool { return identity.Find(h.tx, name) != nil || v.seatOf(name) != nil }
+	taken := func(name string) bool { return identity.Find(h.tx, name) != nil || v.seatNamed(name) != nil }
 	base := fmt.Sprintf("guest-%s-%d", strconv.FormatUint(v.Info.Incarnation, 36), v.freePaddle())
 	name := base
 	for n := 2; taken(name); n++ {

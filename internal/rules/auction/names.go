@@ -5,6 +5,7 @@ package auction
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/cases"
@@ -15,6 +16,47 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/ruleset"
 )
+
+// paddleIn returns the number that a clerk has typed, or 0 if it is a name.
+func paddleIn(text string) uint64 {
+	n, err := strconv.ParseUint(text, 10, 32)
+	if err != nil {
+		return 0
+	}
+	return n
+}
+
+// seatFor finds the bidder that staff have named, under one version of the rules.
+// From version 2 a number is only ever a paddle, and a name may be in any spelling.
+func (v view) seatFor(rules uint32, text string) *proto.AuctionSeat {
+	paddle := paddleIn(text)
+	switch {
+	case rules < 2:
+		return cmp.Or(v.seatAt(paddle), v.seatNamed(text))
+	case paddle != 0:
+		return v.seatAt(paddle)
+	default:
+		return cmp.Or(v.seatNamed(text), v.seatLike(text))
+	}
+}
+
+// doubtAbout says why a name that staff have given could mean two bidders, or returns nothing.
+// That is so from version 2, if a user has the name of an earlier bidder and the two have not been merged.
+func (v view) doubtAbout(rules uint32, text string) string {
+	if rules < 2 {
+		return ""
+	}
+	earlier := v.seatLike(text)
+	if earlier == nil {
+		return ""
+	}
+	user := cmp.Or(v.seatNamed(text), v.seatNamed(earlier.Name))
+	other := v.successor(earlier).GetPaddle()
+	if user == nil || user.Kind != proto.AuctionSeat_USER || user.Paddle == other {
+		return ""
+	}
+	return fmt.Sprintf("%q could be paddle %d or paddle %d; give the paddle, or merge them if they are one person", text, other, user.Paddle)
+}
 
 // fold makes two spellings of a name equal if they differ only in case, spacing or width. Accents tell people apart, and stay.
 func fold(name string) string {

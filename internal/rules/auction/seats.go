@@ -1,11 +1,10 @@
 package auction
 
 import (
-	"strconv"
-
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/ruleset"
 )
 
 // firstPaddle leaves the lower numbers for the paddles of a sale room. It is the owner's.
@@ -18,26 +17,27 @@ func (v view) seatAt(paddle uint64) *proto.AuctionSeat {
 	return kv.Load[proto.AuctionSeat](v.r, v.part(seatsPart).Number(paddle))
 }
 
-func (v view) seatOf(name string) *proto.AuctionSeat {
+// seatNamed returns the seat that has just that name. If an identity and a floor bidder share it, that is the identity's.
+func (v view) seatNamed(name string) *proto.AuctionSeat {
 	return v.seatAt(kv.Number(v.r, v.part(paddlesPart).Text(name)))
 }
 
-// paddleIn returns the number that a clerk has typed, or 0 if it is a name.
-func paddleIn(text string) uint64 {
-	n, err := strconv.ParseUint(text, 10, 32)
-	if err != nil {
-		return 0
-	}
-	return n
+// seatOf returns an identity's seat.
+func (v view) seatOf(who string) *proto.AuctionSeat {
+	return v.seatUnder(ruleset.InForce(v.r), who)
 }
 
-// seatFor finds a bidder by paddle number, or else by name.
-func (v view) seatFor(text string) *proto.AuctionSeat {
-	if seat := v.seatAt(paddleIn(text)); seat != nil {
-		return seat
+// seatUnder is seatOf under one version of the rules.
+// From version 2 a floor bidder's seat is no identity's, since a name in common does not show that they are one person.
+func (v view) seatUnder(rules uint32, who string) *proto.AuctionSeat {
+	seat := v.seatNamed(who)
+	if rules >= 2 && onFloor(seat) {
+		return nil
 	}
-	return v.seatOf(text)
+	return seat
 }
+
+func onFloor(seat *proto.AuctionSeat) bool { return seat.GetKind() == proto.AuctionSeat_FLOOR }
 
 // present reports whether a seat is a member's.
 func present(seat *proto.AuctionSeat) bool {
@@ -73,6 +73,8 @@ func (v view) owner(who, deed string) error {
 	return nil
 }
 
+func (v view) invited(who string) bool { return v.r.Get(v.part(invitedPart).Text(who)) != nil }
+
 // mayJoin returns an error unless someone who is not a member could become one.
 func (v view) mayJoin(who string) error {
 	seat := v.seatOf(who)
@@ -81,7 +83,7 @@ func (v view) mayJoin(who string) error {
 		return fault.Denied.Errorf("paddle %d has been merged into paddle %d; bid with that one", seat.Paddle, seat.MergedInto)
 	case seat.GetRemoved():
 		return fault.Denied.Errorf("%s has been removed from the auction %q; ask the auctioneer", who, v.Info.Name)
-	case seat.GetLeft() || v.r.Get(v.part(invitedPart).Text(who)) != nil:
+	case seat.GetLeft() || v.invited(who):
 		return nil
 	case v.terms().InvitedOnly:
 		return fault.Denied.Errorf("%s has not been invited to the auction %q; ask the auctioneer", who, v.Info.Name)
@@ -115,11 +117,7 @@ func (s *sale) bidder(signer, named string) (*proto.AuctionSeat, error) {
 	if _, err := s.staff(signer); err != nil {
 		return nil, err
 	}
-	seat := s.seatFor(named)
-	if seat == nil && s.rules >= 2 {
-		seat = s.seatLike(named)
-	}
-	if seat != nil {
+	if seat := s.seatFor(s.rules, named); seat != nil {
 		return s.successor(seat), nil
 	}
 	return &proto.AuctionSeat{Name: named, Paddle: paddleIn(named), Kind: proto.AuctionSeat_FLOOR}, s.room(1)
@@ -141,7 +139,9 @@ func (s *sale) seat(seat *proto.AuctionSeat) {
 		s.NextPaddle = seat.Paddle + 1
 	}
 	s.Seats++
-	kv.SetNumber(s.tx, s.part(paddlesPart).Text(seat.Name), seat.Paddle)
+	if !onFloor(seat) || s.seatNamed(seat.Name) == nil { // floor paddle 41 must not displace a user named 41
+		kv.SetNumber(s.tx, s.part(paddlesPart).Text(seat.Name), seat.Paddle)
+	}
 	s.indexName(seat)
 	s.saveSeat(seat)
 }
@@ -150,9 +150,9 @@ func (s *sale) saveSeat(seat *proto.AuctionSeat) {
 	kv.Save(s.tx, s.part(seatsPart).Number(seat.Paddle), seat)
 }
 
-// admit makes an identity a member. It keeps any seat that has its name, such as one that a clerk has bid for.
+// admit makes an identity a member. It keeps any seat that it has.
 func (s *sale) admit(name string, kind proto.AuctionSeat_Kind, staff bool) {
-	seat := s.seatOf(name)
+	seat := s.seatUnder(s.rules, name)
 	if !present(seat) {
 		s.admitted = append(s.admitted, name)
 	}
@@ -160,7 +160,7 @@ func (s *sale) admit(name string, kind proto.AuctionSeat_Kind, staff bool) {
 		s.seat(&proto.AuctionSeat{Name: name, Kind: kind, Staff: staff})
 		return
 	}
-	if seat.Kind == proto.AuctionSeat_FLOOR {
+	if onFloor(seat) { // only under version 1
 		seat.Kind = kind
 	}
 	seat.Staff = staff
@@ -244,7 +244,7 @@ func (s *sale) invite(who string, invite *proto.AuctionAct_Invite) error {
 			continue
 		}
 		// An invitation undoes a removal. The bidder then counts as having left, and so can join again.
-		if seat := s.seatOf(name); seat.GetRemoved() {
+		if seat := s.seatUnder(s.rules, name); seat.GetRemoved() {
 			seat.Removed = false
 			seat.Left = seat.Kind != proto.AuctionSeat_FLOOR
 			s.saveSeat(seat)
@@ -256,15 +256,19 @@ func (s *sale) invite(who string, invite *proto.AuctionAct_Invite) error {
 }
 
 func (s *sale) remove(who, named string) error {
-	seat := s.successor(s.seatFor(named))
-	invitation := s.part(invitedPart).Text(named)
-	switch {
-	case seat == nil && s.tx.Get(invitation) != nil:
-		s.tx.Delete(invitation)
+	seat := s.successor(s.seatFor(s.rules, named))
+	onlyInvited := s.invited(named) && s.seatUnder(s.rules, named) == nil
+	byPaddle := seat != nil && paddleIn(named) != 0
+	if onlyInvited && !byPaddle {
+		s.tx.Delete(s.part(invitedPart).Text(named))
 		return nil
+	}
+	switch doubt := s.doubtAbout(s.rules, named); {
+	case doubt != "":
+		return fault.Conflict.Errorf("%s", doubt)
 	case seat == nil:
 		return fault.NotFound.Errorf("the auction %q has no bidder %q; see `baton auction bidders`", s.Info.Name, named)
-	case seat.Name == s.Info.Owner:
+	case seat.Name == s.Info.Owner && !onFloor(seat):
 		return fault.Conflict.Errorf("the owner cannot be removed from the auction %q", s.Info.Name)
 	case seat.Staff:
 		if err := s.owner(who, "remove a clerk"); err != nil {

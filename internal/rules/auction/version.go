@@ -3,9 +3,9 @@ package auction
 // This file keeps what version 2 adds away from older hubs, and from older readers of a record.
 //
 // A new kind of act is simple: an older hub refuses it, and so do these until the cluster's rules are at version 2.
-// A new field in an old act is not, since an older hub takes the act and passes over the field. So the referee heeds
-// such a field only in a step that is marked with version 2. The hubs mark a step only if that makes a difference,
-// and so an older program can still verify a sale that used nothing new.
+// A new field in an old act is not, since an older hub takes the act and passes over the field. Nor is a new
+// way to read a name. So the referee heeds these only in a step that is marked with version 2. The hubs mark a step only
+// if that makes a difference, and so an older program can still verify a sale that used nothing new.
 
 import (
 	"slices"
@@ -67,12 +67,30 @@ func dropNewFields(m move) {
 	}
 }
 
+// meansOtherSeats reports whether version 2 takes a name in an act for another bidder than version 1 does.
+func (v view) meansOtherSeats(m move) bool {
+	sharedWithFloor := func(who string) bool { return onFloor(v.seatNamed(who)) }
+	readOtherwise := func(text string) bool {
+		return v.seatFor(1, text).GetPaddle() != v.seatFor(2, text).GetPaddle() || v.doubtAbout(2, text) != ""
+	}
+	switch body := m.act.Body.(type) {
+	case *proto.AuctionAct_Join:
+		return sharedWithFloor(m.Act.Signer)
+	case *proto.AuctionAct_Invite_:
+		return slices.ContainsFunc(body.Invite.Names, sharedWithFloor)
+	case *proto.AuctionAct_Bid_:
+		return body.Bid.Bidder != "" && readOtherwise(body.Bid.Bidder)
+	case *proto.AuctionAct_Remove:
+		return readOtherwise(body.Remove) || (sharedWithFloor(body.Remove) && v.invited(body.Remove))
+	default:
+		return false
+	}
+}
+
 // versionFor returns what a step's Rules must say.
 func (h *host) versionFor(v view, m move) uint32 {
-	named := m.act.GetBid().GetBidder()
-	foundLoosely := named != "" && v.seatFor(named) == nil && v.seatLike(named) != nil
 	switch {
-	case (foundLoosely || hasNewFields(m.act, m.lots) || m.survey.GetNewFields()) && ruleset.Has(h.tx, 2):
+	case ruleset.Has(h.tx, 2) && (v.meansOtherSeats(m) || hasNewFields(m.act, m.lots) || m.survey.GetNewFields()):
 		return 2
 	case m.act.GetCreate() != nil:
 		return 1
