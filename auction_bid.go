@@ -3,7 +3,6 @@ package baton
 import (
 	"context"
 	"iter"
-	"regexp"
 	"slices"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -19,18 +18,20 @@ type Bid struct {
 	// Exact bids the whole amount at once, as in a sale room.
 	Exact bool
 	// For lets the owner or a clerk enter a floor or absentee bid. It is a paddle number, as in 41 or #41, or any name.
-	// Case and spacing in a name do not matter.
+	// Case and spacing in a name do not matter. A number that is not plainly one paddle, such as 2,000, is an error.
 	For string
 	// Key, if set, makes the same bid count once, however often it is made with the same credentials.
 	Key string
 }
 
-// signedPaddle matches a paddle's number with a sign or a word before it, which would be taken for a new bidder's name.
-var signedPaddle = regexp.MustCompile(`(?i)^(?:#|paddle) *#?([0-9]+)$`)
-
-func (b Bid) encode() *proto.AuctionAct_Bid {
-	bidder := signedPaddle.ReplaceAllString(b.For, "$1")
-	return &proto.AuctionAct_Bid{Lot: b.Lot, Amount: b.Amount, Exact: b.Exact, Bidder: bidder}
+// encode returns an error if the bid is malformed.
+func (b Bid) encode() (*proto.AuctionAct_Bid, error) {
+	bidder, err := auction.ReadBidder(b.For)
+	if err != nil {
+		return nil, err
+	}
+	offer := &proto.AuctionAct_Bid{Lot: b.Lot, Amount: b.Amount, Exact: b.Exact, Bidder: bidder}
+	return offer, auction.CheckBid(offer)
 }
 
 // BidOutcome is the referee's answer to a bid.
@@ -111,8 +112,12 @@ func (a *Auction) Sign(ctx context.Context, bid Bid) (SignedBid, error) {
 }
 
 func (a *Auction) signBid(ctx context.Context, bid Bid) (*proto.Signed, error) {
+	offer, err := bid.encode()
+	if err != nil {
+		return nil, err
+	}
 	nonce := a.client.creds().Nonce(auction.ForAct, bid.Key, auction.NonceBytes)
-	return a.sign(ctx, &proto.AuctionAct{Nonce: nonce, Body: &proto.AuctionAct_Bid_{Bid: bid.encode()}})
+	return a.sign(ctx, &proto.AuctionAct{Nonce: nonce, Body: &proto.AuctionAct_Bid_{Bid: offer}})
 }
 
 // Submit sends a signed bid and waits for its verdict, which is the same every time.
@@ -135,7 +140,7 @@ func (a *Auction) Submit(ctx context.Context, bid SignedBid) (Verdict, error) {
 func (a *Auction) BidAll(ctx context.Context, bids []Bid) iter.Seq2[Verdict, error] {
 	return func(yield func(Verdict, error) bool) {
 		for i, bid := range bids {
-			if err := auction.CheckBid(bid.encode()); err != nil {
+			if _, err := bid.encode(); err != nil {
 				yield(Verdict{}, fault.CodeOf(err).Errorf("bid %d: %w", i+1, err))
 				return
 			}

@@ -123,8 +123,12 @@ func (a *Auction) Appoint(ctx context.Context, who ...string) error {
 	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Invite_{Invite: &proto.AuctionAct_Invite{Names: who, Clerks: true}}})
 }
 
-// Remove bars a bidder, given by paddle number or name, until they are invited again. Their bids stand.
+// Remove bars a bidder, given as in [Bid.For], until they are invited again. Their bids stand.
 func (a *Auction) Remove(ctx context.Context, who string) error {
+	// What is no paddle goes as it is: it can make no bidder here, and may be the name of a user, such as 10.0.0.7.
+	if bidder, err := auction.ReadBidder(who); err == nil {
+		who = bidder
+	}
 	return a.do(ctx, &proto.AuctionAct{Body: &proto.AuctionAct_Remove{Remove: who}})
 }
 

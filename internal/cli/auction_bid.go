@@ -15,8 +15,8 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
-	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/door/shape"
+	"github.com/baton/baton/internal/rules/auction"
 	"github.com/baton/baton/internal/rules/catalogue"
 )
 
@@ -128,10 +128,11 @@ func (a *app) importBids(ctx context.Context, s sale, file sheet, exact bool) er
 	}
 	bids := make([]baton.Bid, len(rows))
 	for i, row := range rows {
-		if err := names.Check("bidder", row.Bidder); err != nil {
+		bidder, err := auction.ReadBidder(row.Bidder)
+		if err != nil {
 			return fault.Invalid.Errorf("%s: row %d: %w", path, row.Row, err)
 		}
-		bids[i] = baton.Bid{Lot: row.Lot, Amount: row.Amount, Exact: exact, For: row.Bidder}
+		bids[i] = baton.Bid{Lot: row.Lot, Amount: row.Amount, Exact: exact, For: bidder}
 	}
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)

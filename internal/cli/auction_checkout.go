@@ -11,6 +11,7 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/rules/auction"
 	"github.com/baton/baton/internal/rules/catalogue"
 )
 
@@ -85,7 +86,7 @@ The exit code is 1 if the amount is more than is due. To correct a payment, void
 		Args: arguments(2, 3),
 	}
 	cmd.RunE = a.inAuction(auctionPatience, func(ctx context.Context, s sale, args []string) error {
-		paddle, err := parsePaddle(args[0])
+		paddle, err := auction.ReadPaddle(args[0])
 		if err != nil {
 			return err
 		}
@@ -146,7 +147,7 @@ func (a *app) auctionCollectCommand() *cobra.Command {
   baton auction collect gala 41 27A --undo`,
 		Args: arguments(2, -1),
 		RunE: a.changeAuction("noted", auctionPatience, func(ctx context.Context, s sale, args []string) error {
-			paddle, err := parsePaddle(args[0])
+			paddle, err := auction.ReadPaddle(args[0])
 			if err != nil {
 				return err
 			}

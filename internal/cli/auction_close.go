@@ -34,8 +34,8 @@ With --expect, the hammer falls only if it sells the lot for that price; otherwi
 		switch {
 		case checked && len(lot) == 0:
 			return fault.Usage.Errorf("--expect is for one lot; name it after the auction")
-		case cmd.Flags().Changed("paddle") && (!checked || paddle == 0):
-			return fault.Usage.Errorf("--paddle needs a paddle's number, and --expect PRICE")
+		case cmd.Flags().Changed("paddle") && !checked:
+			return fault.Usage.Errorf("--paddle needs --expect PRICE")
 		case dryRun && len(lot) > 0:
 			return fault.Usage.Errorf("--dry-run is for the whole auction; to see one lot, use `baton auction lots`")
 		case dryRun:
@@ -53,7 +53,7 @@ With --expect, the hammer falls only if it sells the lot for that price; otherwi
 		return a.printDone(s.Name(), "closed")
 	})
 	cmd.Flags().StringVar(&expect, "expect", "", "refuse unless the lot sells for this `PRICE`; \"unsold\" expects no sale")
-	cmd.Flags().Uint64Var(&paddle, "paddle", 0, "with --expect, also refuse unless the buyer has paddle `N`")
+	cmd.Flags().Var((*paddleFlag)(&paddle), "paddle", "with --expect, also refuse unless the buyer has paddle `N`")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "say how many lots closing the auction would sell, and close nothing")
 	return cmd
 }

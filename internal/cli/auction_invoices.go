@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
+	"github.com/baton/baton/internal/rules/auction"
 )
 
 func (a *app) auctionInvoicesCommand() *cobra.Command {
@@ -95,7 +96,7 @@ func billLineOf(b baton.Bill, money baton.Currency) billLine {
 }
 
 func (a *app) printBill(ctx context.Context, s sale, typed string) error {
-	paddle, err := parsePaddle(typed)
+	paddle, err := auction.ReadPaddle(typed)
 	if err != nil {
 		return err
 	}

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/rules/auction"
 )
 
 func (a *app) auctionInviteCommand() *cobra.Command {
@@ -59,7 +59,7 @@ func (a *app) auctionInviteCommand() *cobra.Command {
 	})
 	cmd.Flags().BoolVar(&link, "link", false, "print a link for any number of guests")
 	cmd.Flags().BoolVar(&clerk, "clerk", false, "make them clerks")
-	cmd.Flags().Uint64Var(&rekey, "rekey", 0, "print a link that moves the guest with this `PADDLE` to another phone")
+	cmd.Flags().Var((*paddleFlag)(&rekey), "rekey", "print a link that moves the guest with this `PADDLE` to another phone")
 	cmd.Flags().StringVar(&revoke, "revoke", "", "stop a `LINK` from working, or all of them; guests who have joined stay")
 	return cmd
 }
@@ -101,11 +101,11 @@ An open lot on which they bid against each other is priced again. Once the aucti
 		Example: "  baton auction merge gala 41 1004",
 		Args:    arguments(3, 3),
 		RunE: a.changeAuction("merged", auctionPatience, func(ctx context.Context, s sale, args []string) error {
-			from, err := parsePaddle(args[0])
+			from, err := auction.ReadPaddle(args[0])
 			if err != nil {
 				return err
 			}
-			into, err := parsePaddle(args[1])
+			into, err := auction.ReadPaddle(args[1])
 			if err != nil {
 				return err
 			}
@@ -114,13 +114,18 @@ An open lot on which they bid against each other is priced again. Once the aucti
 	}
 }
 
-func parsePaddle(text string) (uint64, error) {
-	paddle, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimSpace(text), "#"), 10, 64)
-	if err != nil || paddle == 0 {
-		return 0, fault.Invalid.Errorf("%q is not a paddle, which is a number; see `baton auction bidders`", text)
-	}
-	return paddle, nil
+// paddleFlag is a flag that takes a paddle. A flag for any number would read 041 as octal.
+type paddleFlag uint64
+
+func (p *paddleFlag) Set(text string) error {
+	paddle, err := auction.ReadPaddle(text)
+	*p = paddleFlag(paddle)
+	return err
 }
+
+func (p *paddleFlag) String() string { return strconv.FormatUint(uint64(*p), 10) }
+
+func (p *paddleFlag) Type() string { return "paddle" }
 
 func (a *app) auctionBiddersCommand() *cobra.Command {
 	return &cobra.Command{

@@ -19,8 +19,8 @@ import (
 
 // paddleIn returns the number that a clerk has typed, or 0 if it is a name.
 func paddleIn(text string) uint64 {
-	n, err := strconv.ParseUint(text, 10, 32)
-	if err != nil {
+	n, err := strconv.ParseUint(text, 10, 64)
+	if err != nil || n > maxPaddle {
 		return 0
 	}
 	return n

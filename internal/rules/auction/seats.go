@@ -7,8 +7,12 @@ import (
 	"github.com/baton/baton/internal/rules/ruleset"
 )
 
-// firstPaddle leaves the lower numbers for the paddles of a sale room. It is the owner's.
-const firstPaddle = 1000
+const (
+	// firstPaddle leaves the lower numbers for the paddles of a sale room. It is the owner's.
+	firstPaddle = 1000
+	// maxPaddle is the largest number that staff can give as a paddle.
+	maxPaddle uint64 = 1<<32 - 1
+)
 
 func (v view) seatAt(paddle uint64) *proto.AuctionSeat {
 	if paddle == 0 {

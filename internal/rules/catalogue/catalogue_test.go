@@ -206,8 +206,8 @@ func TestBidsAndSteps(t *testing.T) {
 	if want := []Bid{{2, "27A", "007", 120000}}; !reflect.DeepEqual(bids, want) {
 		t.Errorf("got %v, %v", bids, err)
 	}
-	bids, err = readBids([]byte("Item #,Bidder #,Bid\n7,41.0,20.0\n"), usd)
-	if want := []Bid{{2, "7", "41", 2000}}; !reflect.DeepEqual(bids, want) {
+	bids, err = readBids([]byte("Item #,Bidder #,Bid\n7,\"2,000\",20.0\n"), usd)
+	if want := []Bid{{2, "7", "2,000", 2000}}; !reflect.DeepEqual(bids, want) {
 		t.Errorf("got %v, %v", bids, err)
 	}
 	if _, err := readBids([]byte("lot,bidder,amount\n1,ann,\n"), usd); err == nil || !strings.Contains(err.Error(), "row 2, column C (amount)") {

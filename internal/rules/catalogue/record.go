@@ -1,6 +1,7 @@
 package catalogue
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -63,10 +64,14 @@ func (r *record) name(c *column) string {
 	return name
 }
 
-// Programs write paddle 41 as 41.0, which would be taken for a new bidder's name.
-var wholeNumber = regexp.MustCompile(`^([0-9]+)[.,]0+$`)
-
-func (r *record) bidder() string { return wholeNumber.ReplaceAllString(r.name(bidderColumn), "$1") }
+// bidder returns a paddle or a name, as it is written. Package auction tells the two apart.
+func (r *record) bidder() string {
+	value := r.cell(bidderColumn)
+	if value.isDate { // it is stored as a count of days, which would pass for a paddle
+		r.refuse(bidderColumn, "the cell holds a date, and no bidder; format it as text, and type the bidder again")
+	}
+	return cmp.Or(value.stored, r.name(bidderColumn))
+}
 
 // lotNumber returns the row's own number or, if the lots are being numbered, the next after so many lots.
 func (r *record) lotNumber(before int) string {

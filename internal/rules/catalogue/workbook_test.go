@@ -137,3 +137,10 @@ func TestNoSheetOfLotsIsLostInSilence(t *testing.T) {
 		t.Errorf("got %q, %q, %v", summary(lots), reading.Notes, err)
 	}
 }
+
+func TestADateIsNoBidder(t *testing.T) {
+	book := xlsx([][]any{{"Lot", "Bidder", "Amount"}, {1, 41, 5}, {2, styled{46154, "d/m"}, 6}})
+	if _, err := readBids(book, usd); err == nil || !strings.Contains(err.Error(), "row 3, column B (Bidder): the cell holds a date") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -2,16 +2,12 @@
 
 /** @import {Roster} from './roster.js' */
 import {ask, choiceField, textField} from './ask.js';
+import {faultOfBidder, paddleIn, spelling} from './paddle.js';
 import {labelOf, nameOf} from './roster.js';
-import {fold, hasWords, paddleIn} from './search.js';
+import {fold, hasWords} from './search.js';
 import {count} from './words.js';
 
-/** The hubs take a larger number for a name. */
-const LARGEST_PADDLE = 2n ** 32n - 1n;
 const MOST_OFFERED = 8;
-
-/** Makes two spellings equal if the hubs take them for one name. Accents count. @param {string} name */
-const spelling = (name) => name.normalize('NFKC').toLowerCase().trim().replace(/\s+/g, ' ');
 
 /** Returns the bidders whose names have those words, any with that very name first. @param {Roster} roster @param {string} typed */
 function namedLike(roster, typed) {
@@ -22,7 +18,7 @@ function namedLike(roster, typed) {
 
 /** Says whom a text seems to mean, while it is being typed. @param {Roster} roster @param {string} typed */
 export function guessBuyer(roster, typed) {
-  if (!typed) return '';
+  if (!typed || faultOfBidder(typed)) return '';
   const paddle = paddleIn(typed);
   if (paddle !== undefined) {
     const seat = roster.seat(paddle);
@@ -39,9 +35,10 @@ export function guessBuyer(roster, typed) {
  * @returns {Promise<{bidder: string, name?: string} | undefined>}
  */
 export async function findBuyer(roster, typed, about) {
+  const fault = faultOfBidder(typed);
+  if (fault) throw new Error(fault);
   const paddle = paddleIn(typed);
   if (paddle === undefined) return findByName(roster, typed, about.bid);
-  if (paddle === 0n || paddle > LARGEST_PADDLE) throw new Error(`“${typed}” cannot be a paddle; check the number`);
   await roster.learn([paddle]);
   const seat = roster.seat(paddle), bidder = String(paddle);
   if (seat && !seat.staff) return {bidder};

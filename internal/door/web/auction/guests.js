@@ -4,8 +4,9 @@
 /** @import {Roster} from './roster.js' */
 import {ask, choiceField, reporting, textField} from './ask.js';
 import {button, dialog, element, input, make, makeButton, write} from './dom.js';
+import {paddleIn} from './paddle.js';
 import {isSought, labelOf, nameOf} from './roster.js';
-import {fold, paddleIn} from './search.js';
+import {fold} from './search.js';
 import {count} from './words.js';
 
 const MOST_SHOWN = 500;

@@ -1,7 +1,8 @@
 /** @import {Auction} from '../js/auction.js' */
 /** @import {AuctionSeat} from '../js/schema.js' */
 import {fingerprint} from './dom.js';
-import {fold, hasWords, paddleIn} from './search.js';
+import {paddleIn} from './paddle.js';
+import {fold, hasWords} from './search.js';
 
 /** Returns a bidder's name, or nothing. That of a guest's identity means nothing to people. @param {AuctionSeat} seat */
 export function nameOf(seat) {

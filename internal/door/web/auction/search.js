@@ -37,9 +37,3 @@ export function findLots(lots, typed) {
   const byDescription = lots.filter((lot) => hasWords(textOf(lot).all, query));
   return [...new Set([...numbered, ...byHeading, ...byDescription])];
 }
-
-/** Returns the paddle in 41, #41 or "paddle 41", or nothing if the text is a name. @param {string} typed */
-export function paddleIn(typed) {
-  const digits = /^(?:paddle)?\s*#?\s*(\d+)$/.exec(fold(typed))?.[1];
-  return digits === undefined ? undefined : BigInt(digits);
-}
