@@ -5,6 +5,7 @@ import (
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/link/wire"
+	"github.com/baton/baton/internal/rules/agent"
 )
 
 // ListedAgent is an agent in a list, which does not tell of its route.
@@ -45,7 +46,7 @@ func ListedAgentOf(s baton.AgentStatus) ListedAgent {
 	return ListedAgent{
 		ID: s.ID, Name: s.Name, Owner: s.Owner, State: s.State, Urgency: s.Urgency, Step: s.Step, Site: s.Site, Why: s.Why,
 		Position: s.Position, Start: s.Start.UTC(), Arrived: s.Arrived.UTC(), Ended: s.Ended.UTC(), Attempts: s.Attempts, ExitCode: s.ExitCode,
-		Tally: Tally(s.Tally), Batch: s.Batch, Line: s.Line,
+		Tally: Tally(s.Tally), Batch: s.Batch, Line: agent.EscapeStrayBytes(s.Line),
 	}
 }
 
@@ -69,7 +70,7 @@ type Program struct {
 }
 
 func programOf(p baton.Program) Program {
-	return Program{Step: p.Step, Service: p.Service, Module: p.Module, Args: append([]string{}, p.Args...)}
+	return Program{Step: p.Step, Service: p.Service, Module: p.Module, Args: Each(p.Args, agent.EscapeStrayBytes)}
 }
 
 // Clone is a copy of an agent that runs one of its steps. It has no clones of its own.
@@ -132,7 +133,7 @@ type BatchMember struct {
 
 // BatchMemberOf converts that part of a result.
 func BatchMemberOf(r baton.Result) BatchMember {
-	return BatchMember{Number: r.Number, Line: r.Line, Site: r.Site}
+	return BatchMember{Number: r.Number, Line: agent.EscapeStrayBytes(r.Line), Site: r.Site}
 }
 
 // Retried is the answer to a retry.

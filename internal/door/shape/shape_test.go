@@ -71,3 +71,12 @@ func TestEachShapeIsWrittenAsDocumented(t *testing.T) {
 		}
 	}
 }
+
+func TestStrayBytesInLinesAndArgumentsStayApart(t *testing.T) {
+	shown := AgentOf(baton.AgentStatus{Line: "caf\xe9", Programs: []baton.Program{{Args: []string{"caf\xe9"}}}})
+	for _, got := range []string{shown.Line, shown.Programs[0].Args[0], BatchMemberOf(baton.Result{Line: "caf\xe9"}).Line} {
+		if got != "caf%E9" {
+			t.Errorf("got %q", got)
+		}
+	}
+}

@@ -88,7 +88,7 @@ func textPaths[F any](files map[string]F) map[string]string {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		text := name
 		if !utf8.ValidString(name) {
-			text = escapeStrayBytes(name)
+			text = EscapeStrayBytes(name)
 			for taken[text] {
 				text += "_"
 			}
@@ -99,7 +99,8 @@ func textPaths[F any](files map[string]F) map[string]string {
 	return texts
 }
 
-func escapeStrayBytes(name string) string {
+// EscapeStrayBytes returns name in UTF-8, with each byte that is no part of a character written as in %E9.
+func EscapeStrayBytes(name string) string {
 	var text strings.Builder
 	for name != "" {
 		r, size := utf8.DecodeRuneInString(name)
