@@ -64,15 +64,35 @@ const LARGE_TIMEOUT = 65;
 /** @template From, To @param {Record<string, From>} files @param {(data: From) => To} convert */
 const eachFile = (files, convert) => Object.fromEntries(Object.entries(files).map(([name, data]) => [name, convert(data)]));
 
+/**
+ * Refuses text that has a lone surrogate, which UTF-8 cannot hold. It would arrive as U+FFFD, so two names could become one.
+ * @param {string} option @param {unknown} value
+ */
+function checkText(option, value) {
+  if (typeof value === 'string' && /\p{Surrogate}/u.test(value)) {
+    throw new Invalid(`${JSON.stringify(value.slice(0, 100))} in ${option} is not valid Unicode; it has a lone surrogate`);
+  }
+  if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return;
+  for (const item of Array.isArray(value) ? value : Object.entries(value)) checkText(option, item);
+}
+
+/** @param {unknown} line */
+function lineOf(line) {
+  if (line instanceof Uint8Array) throw new Invalid('a line of each must be text, not bytes; decode it first');
+  return String(line);
+}
+
 /** Returns an agent as the HTTP API takes it. @param {Job} job */
 function describe({module, input = '', files = {}, each, everySite, atOnce, after, ignoreResults, ...more}) {
   if (each !== undefined && (typeof each !== 'object' || !each?.[Symbol.iterator] || each instanceof Uint8Array)) {
     throw new Invalid('each must be a list of lines; split a text into its lines first');
   }
+  const lines = each && Array.from(each, lineOf);
+  for (const [option, value] of Object.entries({...more, input, files, each: lines})) checkText(option, value);
   return {
     every_site: everySite, at_once: atOnce, ignore_results: ignoreResults, ...more,
     module: module && toBase64(module), input_base64: toBase64(input), files: eachFile(files, toBase64),
-    each: each && Array.from(each, String),
+    each: lines,
     after: after && [after].flat().map((earlier) => earlier instanceof Agent ? earlier.id : earlier),
   };
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import re
 import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +17,10 @@ from ._transport import Request, Transport, deadline_in, path
 
 # A station may need this long to write a large agent to its disk, or to fetch a large result, in seconds.
 _LARGE_TIMEOUT = 65.0
+
+# In a name from the system, Python keeps each byte that is not UTF-8 as a lone surrogate: E9 as \udce9.
+_STRAY_BYTES = re.compile("[\udc80-\udcff]+")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -135,19 +140,56 @@ def describe(
     if isinstance(options.get("each"), (str, bytes)):
         raise Invalid("each must be a list of lines; to read a file, use Path(name).read_text().splitlines()")
     if options.get("each") is not None:
-        options["each"] = [str(line) for line in options["each"]]
+        options["each"] = [_line(line) for line in options["each"]]
     after = options.get("after")
     if after is not None:
         earlier = [after] if isinstance(after, str) or hasattr(after, "id") else after
         options["after"] = [getattr(agent, "id", agent) for agent in earlier]
-    return {
+    body = {
         "service": service,
         "module": None if module is None else to_base64(module),
         "args": list(args),
         "input_base64": to_base64(input),
-        "files": {name: to_base64(data) for name, data in (files or {}).items()},
+        "files": {name: to_base64(data) for name, data in _with_text_names(files or {}).items()},
         **options,
     }
+    for option, value in body.items():
+        _check_text(option, value)
+    return body
+
+
+def _line(line: object) -> str:
+    return line.decode(errors="surrogateescape") if isinstance(line, bytes) else str(line)
+
+
+def _with_text_names(files: Mapping[str, Data]) -> dict[str, Data]:
+    """Return the same files under names that JSON can carry, with each stray byte written as in caf%E9."""
+    if not all(isinstance(name, str) for name in files):
+        raise Invalid("a file's name must be a string; convert it with os.fsdecode")
+    renamed = {name: data for name, data in files.items() if not _STRAY_BYTES.search(name)}
+    for name in sorted(files.keys() - renamed.keys()):
+        text = _STRAY_BYTES.sub(_escape, name)
+        while text in renamed:  # a station keeps names apart in the same way
+            text += "_"
+        renamed[text] = files[name]
+    return renamed
+
+
+def _escape(stray: re.Match[str]) -> str:
+    # Where the locale is not UTF-8, Python takes even the bytes of a whole character for stray ones.
+    text = stray[0].encode(errors="surrogateescape").decode(errors="surrogateescape")
+    return _SURROGATE.sub(lambda byte: f"%{ord(byte[0]) - 0xDC00:02X}", text)
+
+
+def _check_text(option: str, value: object) -> None:
+    """Refuse text that JSON cannot carry. A station of the first release would change it, and say nothing."""
+    if isinstance(value, dict):
+        _check_text(option, list(value.items()))
+    elif isinstance(value, (list, tuple)):
+        for item in value:
+            _check_text(option, item)
+    elif isinstance(value, str) and not value.isascii() and _SURROGATE.search(value):
+        raise Invalid(f"{value[:100]!r} in {option} is not UTF-8; send such bytes as input, or use `baton run`")
 
 
 def create(transport: Transport, kind: str, body: dict[str, Any]) -> Any:
