@@ -20,6 +20,7 @@ func TestMQTTFollowsChangesOfRights(t *testing.T) {
 	broker := addBroker(c, "north", c.Hubs[0].Address, "fleet").broker
 	admin := c.Run("key", "create")
 	connectMQTT(t, broker, hello("first", admin)) // which creates the group
+	narrowKey := func(filter string) string { return c.Run("key", "create", "--allow", "sub:fleet:"+filter) }
 
 	t.Run("a filter that has lost its right costs no other", func(t *testing.T) {
 		key := keyOf(c, "pair", "sub:fleet:a/#", "sub:fleet:b/#", "sub:fleet:c/#")
@@ -36,5 +37,21 @@ func TestMQTTFollowsChangesOfRights(t *testing.T) {
 		boss.publish("b/1", "barred")
 		boss.publish("c/1", "allowed")
 		stays.gets("allowed")
+	})
+
+	t.Run("a sharer has turns only for what its key may read", func(t *testing.T) {
+		a := connectMQTT(t, broker, hello("a", narrowKey("turn/a")))
+		b := connectMQTT(t, broker, hello("b", narrowKey("turn/b")))
+		a.subscribe("$share/crew/turn/+", 1)
+		b.subscribe("$share/crew/turn/+", 1)
+		boss := connectMQTT(t, broker, hello("boss", admin))
+		for _, name := range []string{"turn/a", "turn/b"} {
+			boss.publish(name, "one")
+			boss.publish(name, "two")
+		}
+		for _, sharer := range []*wireClient{a, b} {
+			sharer.gets("one")
+			sharer.gets("two")
+		}
 	})
 }

@@ -25,8 +25,9 @@ const (
 type MQTTRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Group string                 `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
-	// Set by the station.
+	// Set by the station: the identity, and the public half of its bearer key if it came with one.
 	Sender string `protobuf:"bytes,2,opt,name=sender,proto3" json:"sender,omitempty"`
+	Bearer []byte `protobuf:"bytes,8,opt,name=bearer,proto3" json:"bearer,omitempty"`
 	// A secret that names one run of the door. Whoever shows it may renew and end that door's connections.
 	Door uint64 `protobuf:"fixed64,3,opt,name=door,proto3" json:"door,omitempty"`
 	// A random number, which is never 0.
@@ -83,6 +84,13 @@ func (x *MQTTRequest) GetSender() string {
 		return x.Sender
 	}
 	return ""
+}
+
+func (x *MQTTRequest) GetBearer() []byte {
+	if x != nil {
+		return x.Bearer
+	}
+	return nil
 }
 
 func (x *MQTTRequest) GetDoor() uint64 {
@@ -440,9 +448,11 @@ type MQTTSession struct {
 	// The time of its timer, or 0.
 	Due int64 `protobuf:"varint,14,opt,name=due,proto3" json:"due,omitempty"`
 	// The size of its state, and all that it is counted as in its group's record.
-	StateBytes    uint64        `protobuf:"varint,15,opt,name=state_bytes,json=stateBytes,proto3" json:"state_bytes,omitempty"`
-	Bytes         uint64        `protobuf:"varint,16,opt,name=bytes,proto3" json:"bytes,omitempty"`
-	Shares        []*MQTTSharer `protobuf:"bytes,17,rep,name=shares,proto3" json:"shares,omitempty"`
+	StateBytes uint64        `protobuf:"varint,15,opt,name=state_bytes,json=stateBytes,proto3" json:"state_bytes,omitempty"`
+	Bytes      uint64        `protobuf:"varint,16,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	Shares     []*MQTTSharer `protobuf:"bytes,17,rep,name=shares,proto3" json:"shares,omitempty"`
+	// The key of its latest connection, as in MQTTRequest.
+	Bearer        []byte `protobuf:"bytes,18,opt,name=bearer,proto3" json:"bearer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -596,6 +606,13 @@ func (x *MQTTSession) GetShares() []*MQTTSharer {
 	return nil
 }
 
+func (x *MQTTSession) GetBearer() []byte {
+	if x != nil {
+		return x.Bearer
+	}
+	return nil
+}
+
 // MQTTDoor is a door's lease on its connections.
 type MQTTDoor struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -676,6 +693,7 @@ type MQTTSharer struct {
 	// In MQTTShares.
 	Session   uint64 `protobuf:"varint,3,opt,name=session,proto3" json:"session,omitempty"`
 	Identity  string `protobuf:"bytes,4,opt,name=identity,proto3" json:"identity,omitempty"`
+	Bearer    []byte `protobuf:"bytes,13,opt,name=bearer,proto3" json:"bearer,omitempty"`
 	Connected bool   `protobuf:"varint,5,opt,name=connected,proto3" json:"connected,omitempty"`
 	// Also there: the last entry that it was picked for.
 	Picked uint64 `protobuf:"varint,6,opt,name=picked,proto3" json:"picked,omitempty"`
@@ -688,7 +706,9 @@ type MQTTSharer struct {
 	// The number of the last estate that those include.
 	Heard uint64 `protobuf:"varint,11,opt,name=heard,proto3" json:"heard,omitempty"`
 	// Set by the log: an estate that they do not include yet.
-	Estate        *MQTTEstate `protobuf:"bytes,12,opt,name=estate,proto3" json:"estate,omitempty"`
+	Estate *MQTTEstate `protobuf:"bytes,12,opt,name=estate,proto3" json:"estate,omitempty"`
+	// Also set by the log: filters that cover what its rights have let it be picked for.
+	Reach         []string `protobuf:"bytes,14,rep,name=reach,proto3" json:"reach,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -751,6 +771,13 @@ func (x *MQTTSharer) GetIdentity() string {
 	return ""
 }
 
+func (x *MQTTSharer) GetBearer() []byte {
+	if x != nil {
+		return x.Bearer
+	}
+	return nil
+}
+
 func (x *MQTTSharer) GetConnected() bool {
 	if x != nil {
 		return x.Connected
@@ -803,6 +830,13 @@ func (x *MQTTSharer) GetHeard() uint64 {
 func (x *MQTTSharer) GetEstate() *MQTTEstate {
 	if x != nil {
 		return x.Estate
+	}
+	return nil
+}
+
+func (x *MQTTSharer) GetReach() []string {
+	if x != nil {
+		return x.Reach
 	}
 	return nil
 }
@@ -870,10 +904,11 @@ func (x *MQTTDebt) GetEnd() uint64 {
 
 // MQTTEstate is what a sharer has left undelivered, for another to take.
 type MQTTEstate struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Number   uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
-	Identity string                 `protobuf:"bytes,2,opt,name=identity,proto3" json:"identity,omitempty"`
-	Debts    []*MQTTDebt            `protobuf:"bytes,3,rep,name=debts,proto3" json:"debts,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Number uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// That of the sharer which left it.
+	Reach []string    `protobuf:"bytes,2,rep,name=reach,proto3" json:"reach,omitempty"`
+	Debts []*MQTTDebt `protobuf:"bytes,3,rep,name=debts,proto3" json:"debts,omitempty"`
 	// The token of the sharer that has taken it, or 0.
 	Heir          uint64 `protobuf:"fixed64,4,opt,name=heir,proto3" json:"heir,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -917,11 +952,11 @@ func (x *MQTTEstate) GetNumber() uint64 {
 	return 0
 }
 
-func (x *MQTTEstate) GetIdentity() string {
+func (x *MQTTEstate) GetReach() []string {
 	if x != nil {
-		return x.Identity
+		return x.Reach
 	}
-	return ""
+	return nil
 }
 
 func (x *MQTTEstate) GetDebts() []*MQTTDebt {
@@ -1602,10 +1637,11 @@ var File_baton_mqtt_proto protoreflect.FileDescriptor
 
 const file_baton_mqtt_proto_rawDesc = "" +
 	"\n" +
-	"\x10baton/mqtt.proto\x12\x05baton\"\x9a\x05\n" +
+	"\x10baton/mqtt.proto\x12\x05baton\"\xb2\x05\n" +
 	"\vMQTTRequest\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x16\n" +
-	"\x06sender\x18\x02 \x01(\tR\x06sender\x12\x12\n" +
+	"\x06sender\x18\x02 \x01(\tR\x06sender\x12\x16\n" +
+	"\x06bearer\x18\b \x01(\fR\x06bearer\x12\x12\n" +
 	"\x04door\x18\x03 \x01(\x06R\x04door\x12\x1e\n" +
 	"\n" +
 	"connection\x18\x04 \x01(\x06R\n" +
@@ -1655,7 +1691,7 @@ const file_baton_mqtt_proto_rawDesc = "" +
 	"\n" +
 	"properties\x18\x06 \x01(\fR\n" +
 	"properties\x12\x14\n" +
-	"\x05delay\x18\a \x01(\rR\x05delay\"\xce\x03\n" +
+	"\x05delay\x18\a \x01(\rR\x05delay\"\xe6\x03\n" +
 	"\vMQTTSession\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
 	"\bidentity\x18\x02 \x01(\tR\bidentity\x12\x16\n" +
@@ -1677,18 +1713,20 @@ const file_baton_mqtt_proto_rawDesc = "" +
 	"\vstate_bytes\x18\x0f \x01(\x04R\n" +
 	"stateBytes\x12\x14\n" +
 	"\x05bytes\x18\x10 \x01(\x04R\x05bytes\x12)\n" +
-	"\x06shares\x18\x11 \x03(\v2\x11.baton.MQTTSharerR\x06shares\"d\n" +
+	"\x06shares\x18\x11 \x03(\v2\x11.baton.MQTTSharerR\x06shares\x12\x16\n" +
+	"\x06bearer\x18\x12 \x01(\fR\x06bearer\"d\n" +
 	"\bMQTTDoor\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\x04R\x05lease\x12\x10\n" +
 	"\x03due\x18\x02 \x01(\x03R\x03due\x12\x18\n" +
 	"\adoubted\x18\x03 \x01(\bR\adoubted\x12\x16\n" +
-	"\x06ousted\x18\x04 \x03(\x06R\x06ousted\"\xe7\x02\n" +
+	"\x06ousted\x18\x04 \x03(\x06R\x06ousted\"\x95\x03\n" +
 	"\n" +
 	"MQTTSharer\x12\"\n" +
 	"\fsubscription\x18\x01 \x01(\tR\fsubscription\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\x06R\x05token\x12\x18\n" +
 	"\asession\x18\x03 \x01(\x04R\asession\x12\x1a\n" +
-	"\bidentity\x18\x04 \x01(\tR\bidentity\x12\x1c\n" +
+	"\bidentity\x18\x04 \x01(\tR\bidentity\x12\x16\n" +
+	"\x06bearer\x18\r \x01(\fR\x06bearer\x12\x1c\n" +
 	"\tconnected\x18\x05 \x01(\bR\tconnected\x12\x16\n" +
 	"\x06picked\x18\x06 \x01(\x04R\x06picked\x12\x10\n" +
 	"\x03qos\x18\a \x01(\rR\x03qos\x12\x12\n" +
@@ -1697,15 +1735,16 @@ const file_baton_mqtt_proto_rawDesc = "" +
 	"\x06flying\x18\n" +
 	" \x03(\v2\x0f.baton.MQTTDebtR\x06flying\x12\x14\n" +
 	"\x05heard\x18\v \x01(\x04R\x05heard\x12)\n" +
-	"\x06estate\x18\f \x01(\v2\x11.baton.MQTTEstateR\x06estate\"H\n" +
+	"\x06estate\x18\f \x01(\v2\x11.baton.MQTTEstateR\x06estate\x12\x14\n" +
+	"\x05reach\x18\x0e \x03(\tR\x05reach\"H\n" +
 	"\bMQTTDebt\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\x06R\x05token\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x04R\x05first\x12\x10\n" +
-	"\x03end\x18\x03 \x01(\x04R\x03end\"{\n" +
+	"\x03end\x18\x03 \x01(\x04R\x03end\"u\n" +
 	"\n" +
 	"MQTTEstate\x12\x16\n" +
-	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
-	"\bidentity\x18\x02 \x01(\tR\bidentity\x12%\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x14\n" +
+	"\x05reach\x18\x02 \x03(\tR\x05reach\x12%\n" +
 	"\x05debts\x18\x03 \x03(\v2\x0f.baton.MQTTDebtR\x05debts\x12\x12\n" +
 	"\x04heir\x18\x04 \x01(\x06R\x04heir\"\xc6\x01\n" +
 	"\n" +

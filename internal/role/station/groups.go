@@ -83,6 +83,7 @@ func (c *groupClient) Handle(f *proto.Frame) {
 	case *proto.GroupFrame_Mqtt:
 		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
 			body.Mqtt.Sender = c.identity().Name
+			body.Mqtt.Bearer = c.bearer
 			if err := group.CheckMQTT(body.Mqtt); err != nil {
 				return nil, err
 			}

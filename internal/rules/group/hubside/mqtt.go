@@ -124,6 +124,7 @@ func (w *Writer) openSession(g storedGroup, q *proto.MQTTRequest, open *proto.MQ
 		s.Present = true
 	}
 	s.Connection = q.Connection
+	s.Bearer = q.Bearer
 	s.Door = q.Door
 	s.Lease = w.leaseOf(g, q.Door)
 	s.Step = 0

@@ -12,9 +12,6 @@ import (
 
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/base/topic"
-	"github.com/baton/baton/internal/rules/group"
-	"github.com/baton/baton/internal/rules/identity"
 )
 
 var estates = kv.Table("group/qe") // id, subscription, number → MQTTEstate
@@ -91,12 +88,12 @@ func untilLastPick(debts []*proto.MQTTDebt, token, lastPick uint64) []*proto.MQT
 }
 
 // leaveEstate stores debts for a shared subscription, unless that is nil. The caller saves it, and g.
-func (w *Writer) leaveEstate(g storedGroup, share *proto.MQTTShares_Share, who string, debts []*proto.MQTTDebt) {
+func (w *Writer) leaveEstate(g storedGroup, share *proto.MQTTShares_Share, reach []string, debts []*proto.MQTTDebt) {
 	if share == nil {
 		return
 	}
 	for some := range slices.Chunk(debts, estateDebts) {
-		e := &proto.MQTTEstate{Number: g.serial(), Identity: who, Debts: some}
+		e := &proto.MQTTEstate{Number: g.serial(), Reach: reach, Debts: some}
 		kv.Save(w.tx, g.estatesKey(share).Number(e.Number), e)
 		share.Estates++
 		g.SessionBytes += uint64(proto.Size(e))
@@ -143,9 +140,9 @@ func (w *Writer) inherit(g storedGroup, s *proto.MQTTSession) {
 		}
 		// One that would lose some of the messages takes them only if every sharer would.
 		suits := func(sharer *proto.MQTTSharer) bool {
-			return sharer.Qos > 0 && g.mayReadAll(w.tx, sharer.Identity, share, e)
+			return sharer.Qos > 0 && w.mayReadAll(g, sharer, share, e)
 		}
-		if !suits(&proto.MQTTSharer{Identity: s.Identity, Qos: own.Qos}) && slices.ContainsFunc(share.Sharers, suits) {
+		if !suits(&proto.MQTTSharer{Identity: s.Identity, Bearer: s.Bearer, Qos: own.Qos}) && slices.ContainsFunc(share.Sharers, suits) {
 			continue
 		}
 		w.removeEstate(g, share, e)
@@ -161,20 +158,18 @@ func hasInherited(share *proto.MQTTSharer) bool {
 	return share.Estate != nil || slices.ContainsFunc(share.Owed, func(debt *proto.MQTTDebt) bool { return debt.Token != share.Token })
 }
 
-// mayReadAll reports whether an identity is sure to be allowed every message of an estate.
-func (g storedGroup) mayReadAll(r kv.Reader, who string, share *proto.MQTTShares_Share, e *proto.MQTTEstate) bool {
+// mayReadAll reports whether a sharer is sure to be allowed every message of an estate.
+func (w *Writer) mayReadAll(g storedGroup, sharer *proto.MQTTSharer, share *proto.MQTTShares_Share, e *proto.MQTTEstate) bool {
 	first := g.Last
 	for _, debt := range e.Debts {
 		first = min(first, debt.First)
 	}
-	start, err := Open(r, &proto.GroupCursor{Group: g.ref.Name, Reader: who, Next: first})
+	start, err := Open(w.tx, &proto.GroupCursor{Group: g.ref.Name, Reader: sharer.Identity, Next: first})
 	if err != nil || start.Next != first { // it joined later
 		return false
 	}
-	filter, _ := group.SplitShare(share.Subscription)
-	readable := group.Readable(identity.Find(r, who), g.ref)
-	covers := func(allowed string) bool { return topic.Covers(allowed, filter) }
-	return who == e.Identity || readable.All || slices.ContainsFunc(readable.Filters, covers)
+	rights := w.rightsOf(g, sharer.Identity, sharer.Bearer)
+	return !rights.keyless && rights.covers(share.Subscription, e.Reach)
 }
 
 // unheardEstate returns the estate that a session has been given and has yet to hear of, or nil. S may be nil.

@@ -27,7 +27,12 @@ func onwards(token, first uint64) *proto.MQTTDebt { return debt(token, first, ma
 
 // share connects a sharer at the door whose number is its token.
 func (h *hubs) share(who, filter string, token uint64, qos uint32) sharer {
-	d := h.connect(who, token, &proto.MQTTRequest_Open{Client: strconv.FormatUint(token, 10)})
+	return h.shareBy(who, nil, filter, token, qos)
+}
+
+// shareBy is share with a bearer key.
+func (h *hubs) shareBy(who string, bearer []byte, filter string, token uint64, qos uint32) sharer {
+	d := h.connectBy(who, bearer, token, &proto.MQTTRequest_Open{Client: strconv.FormatUint(token, 10)})
 	s := sharer{d, &proto.MQTTSharer{Subscription: "$share/crew/" + filter, Token: token, Qos: qos, Owed: []*proto.MQTTDebt{onwards(token, 1)}}}
 	d.save(nil, &proto.MQTTRequest_Save{Shares: []*proto.MQTTSharer{s.told}})
 	return s

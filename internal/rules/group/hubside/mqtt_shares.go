@@ -12,7 +12,6 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/base/topic"
 	"github.com/baton/baton/internal/rules/group"
-	"github.com/baton/baton/internal/rules/identity"
 )
 
 var sharedSubscriptions = kv.Table("group/qh") // id, "" → MQTTShares
@@ -56,12 +55,17 @@ func (w *Writer) setShares(g storedGroup, s *proto.MQTTSession, shares []*proto.
 	if err := g.admitSharers(all, s, shares); err != nil {
 		return err
 	}
+	rights := w.rightsOf(g, s.Identity, s.Bearer)
 	for _, share := range shares {
-		g.checkDebts(share, sameIn(s.Shares, share))
+		before := sameIn(s.Shares, share)
+		g.checkDebts(share, before)
+		share.Reach = rights.widen(share.Subscription, before.GetReach())
 	}
 	for _, before := range s.Shares {
 		debts := abandoned(s, before, sameIn(shares, before))
-		w.leaveEstate(g, shareOf(all, before.Subscription), s.Identity, untilLastPick(debts, before.Token, lastPicks[before.Token]))
+		debts = untilLastPick(debts, before.Token, lastPicks[before.Token])
+		reach := rights.widen(before.Subscription, before.Reach)
+		w.leaveEstate(g, shareOf(all, before.Subscription), reach, debts)
 	}
 	all.Shares = slices.DeleteFunc(all.Shares, func(share *proto.MQTTShares_Share) bool {
 		if len(share.Sharers) == 0 { // MQTT has a shared subscription end with its last sharer, messages and all
@@ -112,7 +116,9 @@ func (g storedGroup) admitSharers(all *proto.MQTTShares, s *proto.MQTTSession, s
 			share = &proto.MQTTShares_Share{Subscription: wanted.Subscription}
 			all.Shares = append(all.Shares, share)
 		}
-		sharer := &proto.MQTTSharer{Token: wanted.Token, Session: s.Number, Identity: s.Identity, Connected: s.Connection != 0, Qos: wanted.Qos}
+		sharer := &proto.MQTTSharer{
+			Token: wanted.Token, Session: s.Number, Identity: s.Identity, Bearer: s.Bearer, Connected: s.Connection != 0, Qos: wanted.Qos,
+		}
 		share.Sharers = append(share.Sharers, sharer)
 	}
 
@@ -133,7 +139,7 @@ func (g storedGroup) admitSharers(all *proto.MQTTShares, s *proto.MQTTSession, s
 	return nil
 }
 
-// markSharer notes, in a session's shared subscriptions, whether it has a connection.
+// markSharer notes, in a session's shared subscriptions, whether it has a connection, and with which key.
 func (w *Writer) markSharer(g storedGroup, s *proto.MQTTSession) {
 	if len(s.Shares) == 0 {
 		return
@@ -143,6 +149,7 @@ func (w *Writer) markSharer(g storedGroup, s *proto.MQTTSession) {
 		for _, sharer := range share.Sharers {
 			if sharer.Session == s.Number {
 				sharer.Connected = s.Connection != 0
+				sharer.Bearer = s.Bearer
 			}
 		}
 	}
@@ -154,16 +161,7 @@ func (w *Writer) pickSharers(g storedGroup, b *proto.GroupBlock) {
 	if !g.Shared || len(b.Labels) == 0 {
 		return
 	}
-	readable := map[string]identity.Topics{}
-	mayRead := func(who, name string) bool {
-		if _, known := readable[who]; !known {
-			readable[who] = identity.Topics{}
-			if g.checkMember(w.tx, who) == nil {
-				readable[who] = group.Readable(identity.Find(w.tx, who), g.ref)
-			}
-		}
-		return readable[who].Has(name)
-	}
+	rightsOf := w.rightsOfSharers(g)
 	all := g.shares(w.tx)
 	picked := false
 	for _, share := range all.Shares {
@@ -172,7 +170,7 @@ func (w *Writer) pickSharers(g storedGroup, b *proto.GroupBlock) {
 			if !topic.Match(filter, label.Topic) {
 				continue
 			}
-			if sharer := nextSharer(share, func(who string) bool { return mayRead(who, label.Topic) }); sharer != nil {
+			if sharer := nextSharer(share, label.Topic, rightsOf); sharer != nil {
 				label.Picks = append(label.Picks, sharer.Token)
 				sharer.Picked = g.Last + 1 + uint64(i)
 				picked = true
@@ -184,13 +182,34 @@ func (w *Writer) pickSharers(g storedGroup, b *proto.GroupBlock) {
 	}
 }
 
-// nextSharer returns the one whose turn it is, of those that may read a message, or nil. One that is away has a turn only if all are.
-func nextSharer(share *proto.MQTTShares_Share, mayRead func(who string) bool) *proto.MQTTSharer {
+// How soon a sharer could be sent a message. It has a turn only if none could be sooner.
+const (
+	atOnce = iota
+	onItsReturn
+	withAnotherKey
+	never
+)
+
+func promptness(sharer *proto.MQTTSharer, rights sharerRights, name string) int {
+	switch {
+	case !rights.Has(name):
+		return never
+	case rights.keyless:
+		return withAnotherKey
+	case !sharer.Connected:
+		return onItsReturn
+	}
+	return atOnce
+}
+
+// nextSharer returns the one whose turn it is, of those that may read a topic, or nil.
+func nextSharer(share *proto.MQTTShares_Share, name string, rightsOf func(*proto.MQTTSharer) sharerRights) *proto.MQTTSharer {
 	count := uint64(len(share.Sharers))
-	for _, connected := range []bool{true, false} {
+	for wanted := range never {
 		for range count {
 			share.Turn++
-			if sharer := share.Sharers[share.Turn%count]; sharer.Connected == connected && mayRead(sharer.Identity) {
+			sharer := share.Sharers[share.Turn%count]
+			if promptness(sharer, rightsOf(sharer), name) == wanted {
 				return sharer
 			}
 		}

@@ -24,8 +24,14 @@ type device struct {
 
 func (h *hubs) connect(who string, door uint64, open *proto.MQTTRequest_Open) *device {
 	h.t.Helper()
+	return h.connectBy(who, nil, door, open)
+}
+
+// connectBy is connect with a bearer key.
+func (h *hubs) connectBy(who string, bearer []byte, door uint64, open *proto.MQTTRequest_Open) *device {
+	h.t.Helper()
 	h.nonce++
-	q := &proto.MQTTRequest{Group: "ops", Sender: who, Door: door, Connection: h.nonce, Body: &proto.MQTTRequest_Open_{Open: open}}
+	q := &proto.MQTTRequest{Group: "ops", Sender: who, Bearer: bearer, Door: door, Connection: h.nonce, Body: &proto.MQTTRequest_Open_{Open: open}}
 	return &device{MQTTReply: h.mqtt(nil, q), h: h, open: q}
 }
 
@@ -161,6 +167,21 @@ func TestTheWillsOfADeadDoorArePublishedButNotForAnOutageOfTheLog(t *testing.T) 
 	}
 }
 
+// picks sends some messages, and checks the tokens of the sharers that they go to.
+func (h *hubs) picks(text string, want ...uint64) {
+	h.t.Helper()
+	g := h.fleetRecord()
+	h.post(text)
+	page, _, _ := Page(h, g.Incarnation, g.Last+1)
+	var got []uint64
+	for _, label := range page[0].Labels {
+		got = append(got, label.Picks...)
+	}
+	if !slices.Equal(got, want) {
+		h.t.Fatalf("%q went to %v, want %v", text, got, want)
+	}
+}
+
 func TestSharersTakeTurns(t *testing.T) {
 	h := newFleet(t, nil)
 	h.join(nil, "bob")
@@ -169,26 +190,13 @@ func TestSharersTakeTurns(t *testing.T) {
 		d.save(nil, &proto.MQTTRequest_Save{Shares: []*proto.MQTTSharer{{Subscription: "$share/crew/job/+", Token: token}}})
 		return d
 	}
-	picks := func(text string, want ...uint64) {
-		t.Helper()
-		g := h.fleetRecord()
-		Begin(h, h.now).Send(h.labelled(text), nil)
-		page, _, _ := Page(h, g.Incarnation, g.Last+1)
-		var got []uint64
-		for _, label := range page[0].Labels {
-			got = append(got, label.Picks...)
-		}
-		if !slices.Equal(got, want) {
-			t.Fatalf("%q went to %v, want %v", text, got, want)
-		}
-	}
 	one := share("ann", "one", 1)
 	share("bob", "two", 2)
-	picks("job/a:x other:x job/a:x job/a:x", 2, 1, 2)
+	h.picks("job/a:x other:x job/a:x job/a:x", 2, 1, 2)
 	h.setRight("bob", "sub:ops:job/b")
-	picks("job/a:x job/a:x", 1, 1)
+	h.picks("job/a:x job/a:x", 1, 1)
 	one.save(nil, &proto.MQTTRequest_Save{Shares: []*proto.MQTTSharer{{Subscription: "$share/crew/job/+", Token: 1}}, Parting: new(proto.MQTTParting)})
-	picks("job/b:x job/b:x job/a:x", 2, 2, 1)
+	h.picks("job/b:x job/b:x job/a:x", 2, 2, 1)
 
 	var many []*proto.MQTTSharer
 	for i := range group.MaxShares {
