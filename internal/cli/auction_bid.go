@@ -4,19 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strconv"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/door/shape"
-	"github.com/baton/baton/internal/rules/auction"
 	"github.com/baton/baton/internal/rules/catalogue"
 )
 
@@ -93,84 +89,4 @@ func (a *app) bid(ctx context.Context, s sale, bid baton.Bid, path string) error
 		a.notify("%s", v.Message)
 	}
 	return nil
-}
-
-func (a *app) auctionImportCommand() *cobra.Command {
-	var (
-		exact bool
-		file  sheet
-	)
-	cmd := &cobra.Command{
-		Use:   "import NAME FILE [--exact]",
-		Short: "Enter a clerk's floor and absentee bids from a spreadsheet",
-		Long: `Enter bids from a spreadsheet with the columns lot, bidder and amount, in the file's order.
-If the file cannot be read, none is entered. The exit code is 0 once every row has an answer, even a refusal.`,
-		Example: "  baton auction import gala absentee.xlsx",
-		Args:    arguments(2, 2),
-		RunE: a.inAuction(0, func(ctx context.Context, s sale, args []string) error {
-			file.path = args[0]
-			return a.importBids(ctx, s, file, exact)
-		}),
-	}
-	cmd.Flags().BoolVar(&exact, "exact", false, "take the amounts as exact bids, not as maximums")
-	file.addFlags(cmd.Flags(), "amount")
-	return cmd
-}
-
-func (a *app) importBids(ctx context.Context, s sale, file sheet, exact bool) error {
-	path := file.path
-	if path == "" {
-		return fault.Usage.Errorf("name the file of bids")
-	}
-	rows, err := readSheet(a, file, s.info.Currency, catalogue.ReadBids)
-	if err != nil {
-		return err
-	}
-	bids := make([]baton.Bid, len(rows))
-	for i, row := range rows {
-		bidder, err := auction.ReadBidder(row.Bidder)
-		if err != nil {
-			return fault.Invalid.Errorf("%s: row %d: %w", path, row.Row, err)
-		}
-		bids[i] = baton.Bid{Lot: row.Lot, Amount: row.Amount, Exact: exact, For: bidder}
-	}
-	ctx, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
-	silence := time.AfterFunc(2*auctionPatience, func() { giveUp(fault.Unavailable.Errorf("the hubs have stopped answering")) })
-	defer silence.Stop()
-	var shown atomic.Int64
-	defer a.untilOutput(func() string { return fmt.Sprintf("%d of %d bids have answers", shown.Load(), len(bids)) })()
-	answered, refused := 0, 0
-	for v, err := range s.BidAll(ctx, bids) {
-		silence.Stop() // output that blocks is no outage
-		someMayStand := answered > 0 || errors.Is(err, fault.Unavailable)
-		if err != nil && someMayStand {
-			return fmt.Errorf("%s has answers only before row %d: %w; see `baton auction bids` before you import the rest", path, rows[answered].Row, err)
-		}
-		if err != nil {
-			return err
-		}
-		if v.Outcome == baton.BidRefused {
-			refused++
-		}
-		if err := a.printImported(s.verdictLine(rows[answered].Row, bids[answered], v)); err != nil {
-			return err
-		}
-		answered = int(shown.Add(1))
-		silence.Reset(2 * auctionPatience)
-	}
-	a.notify("%d of %d bids were accepted, and %d refused", answered-refused, answered, refused)
-	return nil
-}
-
-// printImported prints every answer with --json, and otherwise only refusals.
-func (a *app) printImported(v shape.VerdictLine) error {
-	if a.json {
-		return a.print("", v)
-	}
-	if v.Outcome != baton.BidRefused {
-		return nil
-	}
-	_, err := io.WriteString(a.stdout, harmless(fmt.Sprintf("row %d: %s by %s for lot %s is refused (%s): %s\n", v.Row, v.Amount, v.Bidder, v.Lot, v.Reason, v.Message)))
-	return err
 }

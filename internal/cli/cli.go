@@ -53,7 +53,8 @@ func Main(args []string) int {
 	if err != nil && !started && fault.CodeOf(err) == fault.Internal { // cobra's own errors have no code
 		err = fault.Usage.Errorf("%s; see `%s --help`", strings.Join(strings.Fields(err.Error()), " "), cmd.CommandPath())
 	}
-	if cause := context.Cause(ctx); cause != nil && errors.Is(err, context.Canceled) {
+	if cause := context.Cause(ctx); cause != nil && (errors.Is(err, context.Canceled) || errors.Is(err, cause)) {
+		a.reportInterrupted(err, cause)
 		err = cause
 	}
 	code := a.report(err)
@@ -64,6 +65,15 @@ func Main(args []string) int {
 		return signalExit{signal: signal}.die()
 	}
 	return code
+}
+
+// reportInterrupted prints the error of a command that a signal has cut short, unless it says no more than that.
+// What a command adds, such as that a bid may stand, is what the user needs before running it again.
+func (a *app) reportInterrupted(err, cause error) {
+	text := strings.ReplaceAll(err.Error(), context.Canceled.Error(), cause.Error())
+	if text != cause.Error() && err.Error() != errUnread.Error() {
+		a.notify("%s", hideSecrets(text))
+	}
 }
 
 func (a *app) root() *cobra.Command {
