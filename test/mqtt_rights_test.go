@@ -3,6 +3,8 @@ package test
 import (
 	"testing"
 
+	"github.com/eclipse/paho.golang/packets"
+
 	"github.com/baton/baton/test/rig"
 )
 
@@ -53,5 +55,53 @@ func TestMQTTFollowsChangesOfRights(t *testing.T) {
 			sharer.gets("one")
 			sharer.gets("two")
 		}
+	})
+
+	t.Run("a subscription outlasts the loss of its right", func(t *testing.T) {
+		for name, other := range map[string]string{"mute": "pub:fleet:other", "keen": "sub:fleet:other"} {
+			right := "sub:fleet:" + name + "/#"
+			key := keyOf(c, name, right, other)
+			device := connectMQTT(t, broker, hello(name, key))
+			device.subscribe(name+"/#", 1)
+			device.leave()
+			c.Run("identity", "deny", name, right)
+			awaitRight(t, broker, key, name+"/#", false)
+			connectMQTT(t, broker, hello(name, key)).leave()
+			device = connectMQTT(t, broker, hello(name, key))
+			c.Run("identity", "allow", name, right)
+			awaitRight(t, broker, key, name+"/#", true)
+			c.Run("pub", "fleet", "--topic", name+"/order", "heard")
+			device.gets("heard")
+		}
+	})
+
+	t.Run("a message at QoS 2 that may not be sent again is released", func(t *testing.T) {
+		device := connectMQTT(t, broker, hello("payee", admin))
+		device.subscribe("pay", 2)
+		c.Run("pub", "fleet", "--topic", "pay", "sum")
+		sent := device.gets("sum")
+		device.leave()
+		device = connectMQTT(t, broker, hello("payee", narrowKey("other")))
+		if p := expectPacket[*packets.Pubrel](device); p.PacketID != sent.PacketID {
+			t.Errorf("the session resumed with %v", p)
+		}
+	})
+
+	t.Run("a sharer that returns with a narrower key hands its messages on", func(t *testing.T) {
+		const shared = "$share/crew/job/+"
+		first := connectMQTT(t, broker, hello("worker", admin))
+		first.subscribe(shared, 1)
+		c.Run("pub", "fleet", "--topic", "job/b", "under way")
+		first.gets("under way")
+		first.leave()
+		c.Run("pub", "fleet", "--topic", "job/b", "waiting")
+		heir := connectMQTT(t, broker, hello("heir", admin))
+		heir.subscribe(shared, 1)
+		first = connectMQTT(t, broker, hello("worker", narrowKey("job/a")))
+		heir.gets("under way")
+		heir.gets("waiting")
+		heir.leave()
+		c.Run("pub", "fleet", "--topic", "job/a", "its own")
+		first.gets("its own")
 	})
 }

@@ -177,7 +177,9 @@ type MQTTReply struct {
 	// To a renewal: connections that may have an estate to take, and so should save.
 	Heirs []uint64 `protobuf:"fixed64,7,rep,packed,name=heirs,proto3" json:"heirs,omitempty"`
 	// To a save: an estate that the session has been given, and has not said that it has heard of.
-	Estate        *MQTTEstate `protobuf:"bytes,8,opt,name=estate,proto3" json:"estate,omitempty"`
+	Estate *MQTTEstate `protobuf:"bytes,8,opt,name=estate,proto3" json:"estate,omitempty"`
+	// To an open: the tokens of shared subscriptions that may have been picked for more than the connection may read.
+	Narrowed      []uint64 `protobuf:"fixed64,9,rep,packed,name=narrowed,proto3" json:"narrowed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -264,6 +266,13 @@ func (x *MQTTReply) GetHeirs() []uint64 {
 func (x *MQTTReply) GetEstate() *MQTTEstate {
 	if x != nil {
 		return x.Estate
+	}
+	return nil
+}
+
+func (x *MQTTReply) GetNarrowed() []uint64 {
+	if x != nil {
+		return x.Narrowed
 	}
 	return nil
 }
@@ -1665,7 +1674,7 @@ const file_baton_mqtt_proto_rawDesc = "" +
 	"\x05Renew\x12.\n" +
 	"\bpartings\x18\x01 \x03(\v2\x12.baton.MQTTPartingR\bpartings\x12\x14\n" +
 	"\x05heard\x18\x02 \x03(\x06R\x05heardB\x06\n" +
-	"\x04body\"\xd8\x01\n" +
+	"\x04body\"\xf4\x01\n" +
 	"\tMQTTReply\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\x04R\x05lease\x12\x18\n" +
 	"\asession\x18\x02 \x01(\x04R\asession\x12\x18\n" +
@@ -1674,7 +1683,8 @@ const file_baton_mqtt_proto_rawDesc = "" +
 	"\x04next\x18\x05 \x01(\x04R\x04next\x12\x16\n" +
 	"\x06ousted\x18\x06 \x03(\x06R\x06ousted\x12\x14\n" +
 	"\x05heirs\x18\a \x03(\x06R\x05heirs\x12)\n" +
-	"\x06estate\x18\b \x01(\v2\x11.baton.MQTTEstateR\x06estate\"o\n" +
+	"\x06estate\x18\b \x01(\v2\x11.baton.MQTTEstateR\x06estate\x12\x1a\n" +
+	"\bnarrowed\x18\t \x03(\x06R\bnarrowed\"o\n" +
 	"\vMQTTParting\x12\x1e\n" +
 	"\n" +
 	"connection\x18\x01 \x01(\x06R\n" +

@@ -169,7 +169,7 @@ func (c *conn) connect(p *packets.Connect) error {
 	c.durable = c.lasting || reply.Present
 	c.lease.Store(reply.Lease)
 	_ = c.write(c.connack(reply.Present, success, c.terms(p))) // if it fails, so does the next read
-	c.resume(state, reply.Next, rights)
+	c.resume(state, reply, rights)
 	return nil
 }
 

@@ -3,6 +3,7 @@ package mqtt
 // This file reads a group's messages through a link: entries in order, and retained ones.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -54,12 +55,15 @@ func appendMessages(list []*message, b *proto.GroupBlock, next uint64, clock *pr
 
 // read gives take each page's messages, from the entry next onwards, with the entry that follows that page.
 // They may include some that fit no filter. It goes on until take or the group refuses, or ctx ends.
+//
+// If the key may read nothing at the start, it waits until it may. So a session can be resumed meanwhile, to publish.
 func (l *link) read(ctx context.Context, next uint64, filters []string, take func(page []*message, next uint64) error) error {
 	cursor := &proto.GroupCursor{Group: l.broker.ref.Name, Next: next, OnlyMessages: true}
 	if len(filters) <= topic.MaxFilters {
 		cursor.Filters = filters
 	}
 	var backoff bell.Backoff
+	begun := false
 	for {
 		var refused error
 		err := l.Read(ctx, cursor, func(page *proto.GroupFrame_Page) error {
@@ -67,11 +71,18 @@ func (l *link) read(ctx context.Context, next uint64, filters []string, take fun
 				refused = fault.Decode(page.Error)
 				return refused
 			}
+			begun = true
 			messages := l.advance(cursor, page)
 			return take(messages, cursor.Next)
 		})
 		switch {
 		case errors.Is(refused, fault.Full): // with other connections' reads
+		case errors.Is(refused, fault.Denied) && !begun && l.barred():
+			for l.barred() {
+				if !backoff.Sleep(ctx) {
+					return context.Cause(ctx)
+				}
+			}
 		case errors.Is(refused, fault.Denied) && len(cursor.Filters) > 0:
 			// The key may have lost the right to one filter, which must not cost it the others.
 			// With none, the station sends what the key may read.
@@ -83,6 +94,18 @@ func (l *link) read(ctx context.Context, next uint64, filters []string, take fun
 			return context.Cause(ctx)
 		}
 	}
+}
+
+// barred reports whether the key may read nothing of the group, or nothing of one of some filters.
+// It is false for a key that no longer counts, since its link is ending.
+func (l *link) barred(filters ...string) bool {
+	rights, err := l.pass.Rights()
+	return err == nil && l.mayRead(rights, filters...) != nil
+}
+
+// mayRead returns why the station would refuse a read with some filters, or nil.
+func (l *link) mayRead(rights *proto.Identity, filters ...string) error {
+	return cmp.Or(group.MayRead(rights, l.broker.ref), group.MayFilter(rights, l.broker.ref, filters...))
 }
 
 // advance moves a cursor past a page, and returns its messages.
@@ -106,6 +129,7 @@ func (l *link) advance(cursor *proto.GroupCursor, page *proto.GroupFrame_Page) (
 }
 
 // readRetained gives take, in order, the retained messages that fit a filter and are among the entries first to last.
+// There are none if the key has lost the right to that filter.
 func (l *link) readRetained(ctx context.Context, filter string, first, last uint64, take func(*message) error) error {
 	q := &proto.GroupRetainedQuery{Cursor: &proto.GroupCursor{Group: l.broker.ref.Name, Next: first, Filters: []string{filter}}, Last: last}
 	for q != nil {
@@ -115,6 +139,9 @@ func (l *link) readRetained(ctx context.Context, filter string, first, last uint
 			page = reply.GetGroup().GetRetainedPage()
 			return err
 		})
+		if errors.Is(err, fault.Denied) && l.barred(filter) {
+			return nil
+		}
 		if err != nil {
 			return err
 		}

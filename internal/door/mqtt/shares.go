@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/baton/baton/internal/base/proto"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 // kept reports whether the log must know of the connection's progress.
@@ -41,11 +42,18 @@ func (c *conn) describeShare(s *subscription) *proto.MQTTSharer {
 		share.Owed = append(share.Owed, proto.Clone(debt))
 	}
 	for _, f := range c.flights {
-		if f.sharer == s.Token && (f.qos == 1 || !f.begun) {
-			share.Flying = append(share.Flying, &proto.MQTTDebt{Token: f.pick, First: f.seq, End: f.seq + 1})
+		if f.sharer == s.Token && f.transferable() {
+			share.Flying = append(share.Flying, f.debt())
 		}
 	}
 	return share
+}
+
+// transferable reports whether another sharer could still be given a flight's message.
+func (f *flight) transferable() bool { return f.qos == 1 || !f.begun }
+
+func (f *flight) debt() *proto.MQTTDebt {
+	return &proto.MQTTDebt{Token: f.pick, First: f.seq, End: f.seq + 1}
 }
 
 // leaveShare notes that a shared subscription has ended, with all that it has not come to. The mutex is held.
@@ -54,11 +62,36 @@ func (c *conn) leaveShare(s *subscription) {
 	c.left = append(c.left, s)
 }
 
-// forgetLeft is for when the log knows of the shared subscriptions that have ended. It keeps those that still have flights.
-func (c *conn) forgetLeft() {
+// shareAfresh ends a shared subscription, and begins it again under a new token. It is for a client that may read less
+// than it was picked for: its messages become an estate, which goes to a sharer that may read them. The mutex is held.
+func (c *conn) shareAfresh(token uint64, readable identity.Topics) {
+	s := c.shareWith(token)
+	if s == nil {
+		return
+	}
+	old := proto.Clone(s)
+	c.flights = slices.DeleteFunc(c.flights, func(f *flight) bool {
+		givenUp := f.sharer == token && f.transferable() && !readable.Has(f.topic)
+		if givenUp {
+			old.Inherited = append(old.Inherited, f.debt())
+		}
+		return givenUp
+	})
+	c.leaveShare(old)
+	s.Token = randomNumber()
+	s.Heard = 0
+	s.Inherited = nil
+}
+
+// forgetLeft drops the shared subscriptions that a save has said are ended. It keeps those that still have flights.
+func (c *conn) forgetLeft(saved []*proto.MQTTSharer) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.left = slices.DeleteFunc(c.left, func(s *subscription) bool {
+		told := func(share *proto.MQTTSharer) bool { return share.Token == s.Token && share.Left }
+		if !slices.ContainsFunc(saved, told) { // it ended while that save was under way
+			return false
+		}
 		s.Inherited = nil
 		return !slices.ContainsFunc(c.flights, func(f *flight) bool { return f.sharer == s.Token })
 	})

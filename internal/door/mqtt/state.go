@@ -35,14 +35,15 @@ type saver struct {
 	step   uint64
 }
 
-// resume takes up a session's state, without what the client has lost the right to. Next is the group's next entry.
-func (c *conn) resume(state *proto.MQTTState, next uint64, rights *proto.Identity) {
+// resume takes up a session's state. It keeps a subscription that the client has lost the right to, since that may
+// be given back. Meanwhile the station sends nothing for it.
+func (c *conn) resume(state *proto.MQTTState, opened *proto.MQTTReply, rights *proto.Identity) {
 	c.link.mu.Lock()
 	defer c.link.mu.Unlock()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, s := range state.Subscriptions {
-		if group.CheckSubscription(s.Filter) == nil && c.mayRead(rights, s) == nil {
+		if group.CheckSubscription(s.Filter) == nil {
 			c.subscriptions = append(c.subscriptions, s)
 			c.filterBytes += len(s.Filter)
 			c.owing = c.owing || s.OwedTo != 0
@@ -55,20 +56,21 @@ func (c *conn) resume(state *proto.MQTTState, next uint64, rights *proto.Identit
 		c.saveAfter(0) // it may have been given an estate that it never heard of
 	}
 	for _, f := range state.Flights[:min(len(state.Flights), maxFlights+group.MaxShares+1)] {
-		if f.Received || group.Readable(rights, c.broker.ref).Has(f.Topic) {
-			c.flights = append(c.flights, &flight{
-				seq: f.Seq, topic: f.Topic, qos: byte(min(max(f.Qos, 1), 2)), packet: uint16(f.Packet), identifiers: f.Identifiers,
-				retain: f.Retain, initial: f.Initial, received: f.Received, begun: f.Begun, sharer: f.Sharer, pick: f.Pick,
-			})
-		}
+		c.flights = append(c.flights, &flight{
+			seq: f.Seq, topic: f.Topic, qos: byte(min(max(f.Qos, 1), 2)), packet: uint16(f.Packet), identifiers: f.Identifiers,
+			retain: f.Retain, initial: f.Initial, received: f.Received, begun: f.Begun, sharer: f.Sharer, pick: f.Pick,
+		})
 		c.lastPacket = uint16(f.Packet)
 	}
-	c.resuming = len(c.flights) > 0
 	c.next = state.Next
 	c.savedNext = state.Next
-	c.arrived = next
+	c.arrived = opened.Next
+	for _, token := range opened.Narrowed {
+		c.shareAfresh(token, group.Readable(rights, c.broker.ref))
+	}
+	c.resuming = len(c.flights) > 0
 	if len(c.subscriptions) > 0 {
-		c.missedTo = c.link.follow(c, next, c.filters()...)
+		c.missedTo = c.link.follow(c, opened.Next, c.filters()...)
 	}
 	c.wake()
 }
@@ -118,8 +120,12 @@ func (c *conn) save(ctx context.Context, save *proto.MQTTRequest_Save) error {
 	if errors.Is(err, fault.Conflict) {
 		return errTakenOver
 	}
-	c.inherit(reply.GetEstate())
-	return err
+	if err != nil {
+		return err
+	}
+	c.forgetLeft(save.Shares)
+	c.inherit(reply.Estate)
+	return nil
 }
 
 // saveSoon has a session that is kept saved after saveDelay. The mutex is held.

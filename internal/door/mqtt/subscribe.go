@@ -32,11 +32,6 @@ func (c *conn) filters() (filters []string) {
 	return filters
 }
 
-// mayRead returns why the station would refuse a read for a subscription, or nil.
-func (c *conn) mayRead(rights *proto.Identity, s *subscription) error {
-	return cmp.Or(group.MayRead(rights, c.broker.ref), group.MayFilter(rights, c.broker.ref, filterOf(s)))
-}
-
 func (c *conn) subscribe(p *packets.Subscribe) error {
 	if err := checkSubscribe(p); err != nil {
 		return err
@@ -105,7 +100,6 @@ func (c *conn) confirm(ack []byte) error {
 		if err := c.save(c.ctx, new(proto.MQTTRequest_Save)); err != nil {
 			return err
 		}
-		c.forgetLeft()
 	}
 	return c.write(ack)
 }
@@ -115,7 +109,7 @@ func (c *conn) addSubscription(s *subscription, retainHandling byte, next uint64
 	if err := group.CheckSubscription(s.Filter); err != nil {
 		return refusal{badFilter, err}
 	}
-	if err := c.mayRead(rights, s); err != nil {
+	if err := c.link.mayRead(rights, filterOf(s)); err != nil {
 		return err
 	}
 	c.link.mu.Lock()

@@ -96,7 +96,7 @@ func (g storedGroup) serial() uint64 {
 func (w *Writer) openSession(g storedGroup, q *proto.MQTTRequest, open *proto.MQTTRequest_Open) (*proto.MQTTReply, error) {
 	s := g.session(w.tx, kv.Number(w.tx, g.nameKey(q.Sender, open.Client)))
 	if s.GetConnection() == q.Connection {
-		return g.opened(w.tx, s), nil
+		return w.opened(g, s), nil
 	}
 	earlier := s.GetEarlier()
 	grows := uint64(proto.Size(open)) > s.GetBytes()
@@ -135,7 +135,7 @@ func (w *Writer) openSession(g storedGroup, q *proto.MQTTRequest, open *proto.MQ
 	kv.SetNumber(w.tx, g.attachedKey(s.Lease, s.Connection), s.Number)
 	w.markSharer(g, s)
 	w.saveSession(g, s)
-	return g.opened(w.tx, s), nil
+	return w.opened(g, s), nil
 }
 
 func (g storedGroup) sessionsFull() error {
@@ -143,9 +143,11 @@ func (g storedGroup) sessionsFull() error {
 		g.ref, g.Sessions, g.SessionBytes>>20, group.MaxSessions, group.MaxSessionBytes>>20)
 }
 
-func (g storedGroup) opened(r kv.Reader, s *proto.MQTTSession) *proto.MQTTReply {
-	state := r.Get(sessionStates.Number(g.Id).Number(s.Number))
-	return &proto.MQTTReply{Lease: s.Lease, Session: s.Number, Present: s.Present, State: slices.Clone(state), Next: g.Last + 1}
+func (w *Writer) opened(g storedGroup, s *proto.MQTTSession) *proto.MQTTReply {
+	state := w.tx.Get(sessionStates.Number(g.Id).Number(s.Number))
+	return &proto.MQTTReply{
+		Lease: s.Lease, Session: s.Number, Present: s.Present, State: slices.Clone(state), Next: g.Last + 1, Narrowed: w.narrowed(g, s),
+	}
 }
 
 // saveProgress returns the estate that the session has yet to hear of, or nil.

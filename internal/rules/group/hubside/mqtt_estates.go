@@ -138,6 +138,9 @@ func (w *Writer) inherit(g storedGroup, s *proto.MQTTSession) {
 		if e == nil || own.Left {
 			continue
 		}
+		if !w.rightsOf(g, s.Identity, s.Bearer).meets(own.Subscription) { // it would lose them all
+			continue
+		}
 		// One that would lose some of the messages takes them only if every sharer would.
 		suits := func(sharer *proto.MQTTSharer) bool {
 			return sharer.Qos > 0 && w.mayReadAll(g, sharer, share, e)

@@ -56,6 +56,12 @@ func coveredBy(filters []string, filter string) bool {
 	return slices.ContainsFunc(filters, func(wide string) bool { return topic.Covers(wide, filter) })
 }
 
+// meets reports whether the rights allow some of a subscription.
+func (r sharerRights) meets(subscription string) bool {
+	filter, _ := group.SplitShare(subscription)
+	return r.Meets(filter)
+}
+
 // covers reports whether the rights allow all of a subscription that lies within a reach.
 func (r sharerRights) covers(subscription string, reach []string) bool {
 	filter, _ := group.SplitShare(subscription)
@@ -81,4 +87,18 @@ func (r sharerRights) widen(subscription string, reach []string) []string {
 		return []string{filter}
 	}
 	return reach
+}
+
+// narrowed returns the tokens of a session's shared subscriptions whose reach is beyond its rights now.
+func (w *Writer) narrowed(g storedGroup, s *proto.MQTTSession) (tokens []uint64) {
+	if len(s.Shares) == 0 {
+		return nil
+	}
+	rights := w.rightsOf(g, s.Identity, s.Bearer)
+	for _, share := range s.Shares {
+		if !share.Left && !rights.covers(share.Subscription, share.Reach) {
+			tokens = append(tokens, share.Token)
+		}
+	}
+	return tokens
 }

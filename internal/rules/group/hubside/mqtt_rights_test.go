@@ -46,3 +46,15 @@ func TestAnEstateGoesByTheRightsOfKeys(t *testing.T) {
 	other.inherits()
 	alike.inherits("1:2-4")
 }
+
+func TestAnEstateWaitsWhileNoSharerMayReadItsFilter(t *testing.T) {
+	h := newFleet(t, nil)
+	h.join(nil, "bob")
+	one, barred := h.share("ann", "t", 1, 1), h.share("bob", "t", 2, 1)
+	h.setRight("bob", "pub:ops")
+	h.post("t:a")
+	one.end()
+	barred.inherits()
+	h.setRight("bob", "sub:ops")
+	barred.inherits("1:3-4")
+}
