@@ -71,6 +71,7 @@ const (
 	invitedPart = "v" // name → nothing
 	foldedPart  = "a" // name, whatever its case and spacing → paddle
 	bidOnPart   = "w" // paddle, lot's number → nothing, for each lot on which that bidder has had a bid accepted
+	selfBidPart = "u" // lot's number → nothing, if it closed at a price that two paddles made which have since been merged
 
 	stepsPart       = "r" // number → AuctionStep
 	outcomesPart    = "o" // act → AuctionOutcome

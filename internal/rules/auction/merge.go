@@ -116,10 +116,25 @@ func (s *sale) moveBids(l *lot, from, into uint64) {
 	if l.Leader == from {
 		l.Leader = into
 	}
-	// Nobody bids against themselves. But a price that the hammer has fallen on stands.
+	// Nobody bids against themselves. But a price that the hammer has fallen on stands, unless the lot is reopened.
 	biddingOver := decided || (l.Status == proto.AuctionStanding_OPEN && !s.open(l))
-	if wereRivals && s.ascending(l) && !biddingOver {
+	bidAgainstSelf := wereRivals && s.ascending(l)
+	switch {
+	case bidAgainstSelf && biddingOver:
+		s.tx.Set(s.selfBidKey(l), nil)
+	case bidAgainstSelf:
 		s.replay(l, 0)
 	}
 	s.announce(proto.AuctionEvent_MERGED, l)
+}
+
+func (v view) selfBidKey(l *lot) kv.Key { return v.part(selfBidPart).Number(l.Number) }
+
+// catchUpWithMerges prices a lot that is being reopened as if it had been open through every merge.
+// It replays no other lot, since that would lower a price which had risen to a reserve that has since been eased.
+func (s *sale) catchUpWithMerges(l *lot) {
+	if s.tx.Get(s.selfBidKey(l)) != nil {
+		s.tx.Delete(s.selfBidKey(l))
+		s.replay(l, 0)
+	}
 }

@@ -26,6 +26,7 @@ func (s *sale) reopen(id string) error {
 	case s.Info.OpenLots >= MaxLots:
 		return fault.TooLarge.Errorf("the auction %q has %d open lots, which is the limit; close one first", s.Info.Name, MaxLots)
 	}
+	s.catchUpWithMerges(l)
 	switch l.Status {
 	case proto.AuctionStanding_SOLD:
 		s.tell(l.Leader, "lot %q has been reopened, so you have not won it yet; you lead at %s", id, s.money(l.Price))

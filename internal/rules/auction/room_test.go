@@ -139,6 +139,26 @@ func TestMergedPaddlesDoNotBidAgainstEachOther(t *testing.T) {
 	w.verifies()
 }
 
+func TestALotThatIsReopenedAfterAMergeIsPricedAgain(t *testing.T) {
+	w := running(t, &proto.AuctionTerms{}, append(plain("1", "2"), &proto.AuctionLot{Id: "3", Start: 100, Reserve: 80_00})...)
+	for _, lot := range []string{"1", "2"} {
+		w.bids("bob", lot, 10_00, Leading)
+		w.floor(lot, "7", 100_00)
+		w.floor(lot, "8", 200_00)
+	}
+	w.floor("3", "7", 100_00)
+	eased := int64(50_00)
+	w.must("boss", edit(&proto.AuctionAct_Edit{Lot: "3", Reserve: &eased}))
+	for _, lot := range []string{"1", "2", "3"} {
+		w.must("boss", hammerOn(lot))
+	}
+	w.must("boss", merge(7, 8))
+	w.must("boss", reopen("2"))
+	w.must("boss", reopen("3"))
+	w.stands("sold 8 10250", "open 8 1050", "open 8 8000")
+	w.verifies()
+}
+
 func TestAMergeAfterTheCloseJoinsOnlyTheBills(t *testing.T) {
 	w := running(t, &proto.AuctionTerms{}, plain("1", "2", "3")...)
 	w.sells("1", "41", 1_00)
