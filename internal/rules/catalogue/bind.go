@@ -109,11 +109,12 @@ func (t *table) place() (first error) {
 func (t *table) checkUnits() error {
 	for _, c := range t.layout.columns() {
 		place, ok := t.index[c]
-		if !ok || !c.money {
+		holdsAmounts := c.money || c == pledgesColumn
+		if !ok || !holdsAmounts {
 			continue
 		}
 		for _, note := range parseHeading(t.header.at(place).text).notes {
-			if isScale(note) || isCurrency(note) && !t.money.isCalled(note) {
+			if isScale(note) || t.money.isForeign(note) {
 				return t.fault(t.header.number, place, "amounts must be in %s, the auction's currency; convert them, and correct the header", t.money.Code)
 			}
 		}

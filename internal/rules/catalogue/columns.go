@@ -160,7 +160,7 @@ func parseHeading(text string) (h heading) {
 	h.signed = numberSign.MatchString(text)
 	h.notes = words(strings.Join(bracketed.FindAllString(text, -1), " "))
 	name := words(numberSign.ReplaceAllString(bracketed.ReplaceAllString(text, " "), " no"))
-	if last := len(name) - 1; last > 0 && isCurrency(name[last]) {
+	if last := len(name) - 1; last > 0 && isUnit(name[last]) {
 		h.notes = append(h.notes, name[last])
 		name = name[:last]
 		if last > 1 && strings.EqualFold(name[last-1], "in") {

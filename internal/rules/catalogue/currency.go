@@ -45,6 +45,57 @@ func isCurrency(word string) bool {
 	return err == nil || strings.ContainsFunc(word, isSign)
 }
 
+// spokenNames gives, for the words by which a header may name a currency, every currency that they could mean.
+var spokenNames = map[string]string{
+	"dollar dollars":               "USD CAD AUD NZD SGD HKD TWD BBD BMD BND BSD BZD FJD GYD JMD KYD LRD NAD SBD SRD TTD XCD",
+	"us american":                  "USD",
+	"canadian":                     "CAD",
+	"australian":                   "AUD",
+	"nz zealand":                   "NZD",
+	"singapore":                    "SGD",
+	"hk kong":                      "HKD",
+	"euro euros":                   "EUR",
+	"pound pounds":                 "GBP EGP FKP GIP LBP SDG SHP SSP SYP",
+	"sterling":                     "GBP",
+	"fr franc francs franken":      "CHF BIF CDF DJF GNF KMF RWF XAF XOF XPF",
+	"sfr":                          "CHF",
+	"kr krona kronor krone kroner": "SEK NOK DKK ISK",
+	"zł zloty zlotys":              "PLN",
+	"kč koruna":                    "CZK",
+	"rs rupee rupees":              "INR LKR MUR NPR PKR SCR",
+	"peso pesos":                   "MXN ARS CLP COP CUP DOP PHP UYU",
+	"dinar dinars":                 "BHD DZD IQD JOD KWD LYD RSD TND",
+	"dirham dirhams":               "AED MAD",
+	"reais":                        "BRL",
+	"rand":                         "ZAR",
+	"yen 円":                        "JPY",
+	"yuan rmb 元":                   "CNY TWD HKD",
+	"won 원":                        "KRW",
+}
+
+// spokenOf returns the codes of the currencies that a word could mean.
+func spokenOf(word string) []string {
+	for words, codes := range spokenNames {
+		if slices.Contains(strings.Fields(words), strings.ToLower(word)) {
+			return strings.Fields(codes)
+		}
+	}
+	return nil
+}
+
+// isForeign reports whether a word of a header names another currency, by its code, its sign or its name.
+func (m Money) isForeign(word string) bool {
+	if codes := spokenOf(word); codes != nil {
+		return !slices.Contains(codes, m.Code)
+	}
+	return isCurrency(word) && !m.isCalled(word)
+}
+
+// isUnit reports whether the last word of a header is a currency, as in "Start in euros". That of "Lot won" is not.
+func isUnit(word string) bool {
+	return isCurrency(word) || spokenOf(word) != nil && !strings.EqualFold(word, "won")
+}
+
 func isSign(r rune) bool { return unicode.Is(unicode.Sc, r) }
 
 func (m Money) example() string {
