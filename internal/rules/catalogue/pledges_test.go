@@ -24,6 +24,9 @@ func TestAListOfPledgesIsNeverTakenForOneAmount(t *testing.T) {
 func TestANameOrATelephoneNumberStaysText(t *testing.T) {
 	for text, want := range map[string]string{
 		"07700900123": "'07700900123", "+44 20 7946 0000": "'+44 20 7946 0000", "3/4": "'3/4", "1E5": "'1E5", "=1+1": "'=1+1",
+		"1.10": "'1.10", "1,10": "'1,10", "1.2.3": "'1.2.3", "7.": "'7.", "1:10": "'1:10", "1.5E+3": "'1.5E+3", "(5)": "'(5)",
+		"1 3/4": "'1 3/4", "2024-05": "'2024-05", "5/2024": "'5/2024", "3 May": "'3 May", "MAR1": "'MAR1",
+		"May": "May", "27A": "27A", "1 27A 90": "1 27A 90", "1.10 1.1": "1.10 1.1",
 		"41": "41", "Zoë": "Zoë", "555-0100": "555-0100",
 	} {
 		if got := Text(text); got != want {
