@@ -100,7 +100,7 @@ func bid(c *call, in offer) (shape.Verdict, error) {
 	if err != nil {
 		return shape.Verdict{}, err
 	}
-	amount, err := catalogue.ParseAmount(in.Amount, catalogue.Money(s.info.Currency))
+	amount, err := catalogue.ParseSentAmount(in.Amount, catalogue.Money(s.info.Currency))
 	if err != nil {
 		return shape.Verdict{}, fault.Invalid.Errorf(`in the field "amount": %w`, err)
 	}

@@ -19,6 +19,18 @@ func ParseAmount(text string, m Money) (int64, error) {
 	return cell{text: clean(text)}.amount(m, m.customaryMark())
 }
 
+// written matches an amount as Baton writes one.
+var written = regexp.MustCompile(`^[0-9]+\.[0-9]+$`)
+
+// ParseSentAmount reads an amount that a program has sent. In every currency, the point of 12.345 is a decimal mark.
+// Any other form is read as a typed one, so that 12,345 is not taken for thousands where it may have decimals.
+func ParseSentAmount(text string, m Money) (int64, error) {
+	if written.MatchString(text) {
+		return cell{text: text}.amount(m, '.')
+	}
+	return ParseAmount(text, m)
+}
+
 var (
 	// Spaces and apostrophes only ever separate thousands.
 	plainer = strings.NewReplacer("\u00A0", " ", "\u202F", " ", "\u2009", " ", "'", " ", "’", " ", "\u2212", "-", "٫", ".", "٬", " ")

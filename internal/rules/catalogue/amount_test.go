@@ -61,3 +61,23 @@ func TestTheCurrencyDecidesATypedAmountOnlyIfAllItsUsersAgree(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAmountThatAProgramSendsHasAPoint(t *testing.T) {
+	tnd := Money{"TND", 3}
+	for _, c := range []struct {
+		text  string
+		money Money
+		want  int64 // 0 if it is refused
+	}{
+		{"12.345", tnd, 12_345},
+		{"1.200", Money{"CLF", 4}, 1_2000},
+		{"177,50", eur, 177_50},
+		{"12,345", tnd, 0},
+		{"1,200", eur, 0},
+		{"1.200", eur, 0},
+	} {
+		if got, err := ParseSentAmount(c.text, c.money); got != c.want || (err != nil) != (c.want == 0) {
+			t.Errorf("%q in %s: got %d, %v; want %d", c.text, c.money.Code, got, err, c.want)
+		}
+	}
+}
