@@ -116,7 +116,8 @@ func withWill(p *packets.Connect, topic, text string) *packets.Connect {
 	return p
 }
 
-func dialMQTT(t testing.TB, address string, p *packets.Connect) *wireClient {
+// greetMQTT sends a CONNECT, and does not wait for the answer.
+func greetMQTT(t testing.TB, address string, p *packets.Connect) *wireClient {
 	t.Helper()
 	conn, err := net.Dial("tcp", address)
 	auctionOK(t, err)
@@ -124,6 +125,12 @@ func dialMQTT(t testing.TB, address string, p *packets.Connect) *wireClient {
 	auctionOK(t, conn.SetDeadline(time.Now().Add(rig.Patience)))
 	w := &wireClient{Conn: conn, t: t, from: bufio.NewReader(conn)}
 	w.send(p)
+	return w
+}
+
+func dialMQTT(t testing.TB, address string, p *packets.Connect) *wireClient {
+	t.Helper()
+	w := greetMQTT(t, address, p)
 	w.connack = expectPacket[*packets.Connack](w)
 	return w
 }

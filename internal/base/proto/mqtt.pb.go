@@ -32,6 +32,8 @@ type MQTTRequest struct {
 	Door uint64 `protobuf:"fixed64,3,opt,name=door,proto3" json:"door,omitempty"`
 	// A random number, which is never 0.
 	Connection uint64 `protobuf:"fixed64,4,opt,name=connection,proto3" json:"connection,omitempty"`
+	// The door's connections whose end could not be saved in the usual way. These come before the body.
+	Partings []*MQTTParting `protobuf:"bytes,9,rep,name=partings,proto3" json:"partings,omitempty"`
 	// Types that are valid to be assigned to Body:
 	//
 	//	*MQTTRequest_Open_
@@ -105,6 +107,13 @@ func (x *MQTTRequest) GetConnection() uint64 {
 		return x.Connection
 	}
 	return 0
+}
+
+func (x *MQTTRequest) GetPartings() []*MQTTParting {
+	if x != nil {
+		return x.Partings
+	}
+	return nil
 }
 
 func (x *MQTTRequest) GetBody() isMQTTRequest_Body {
@@ -1262,10 +1271,8 @@ func (x *MQTTRequest_Save) GetParting() *MQTTParting {
 // Renew keeps the door's connections alive.
 type MQTTRequest_Renew struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Connections whose end could not be saved in the usual way.
-	Partings []*MQTTParting `protobuf:"bytes,1,rep,name=partings,proto3" json:"partings,omitempty"`
 	// Those of the last answer's ousted.
-	Heard         []uint64 `protobuf:"fixed64,2,rep,packed,name=heard,proto3" json:"heard,omitempty"`
+	Heard         []uint64 `protobuf:"fixed64,1,rep,packed,name=heard,proto3" json:"heard,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1298,13 +1305,6 @@ func (x *MQTTRequest_Renew) ProtoReflect() protoreflect.Message {
 // Deprecated: Use MQTTRequest_Renew.ProtoReflect.Descriptor instead.
 func (*MQTTRequest_Renew) Descriptor() ([]byte, []int) {
 	return file_baton_mqtt_proto_rawDescGZIP(), []int{0, 2}
-}
-
-func (x *MQTTRequest_Renew) GetPartings() []*MQTTParting {
-	if x != nil {
-		return x.Partings
-	}
-	return nil
 }
 
 func (x *MQTTRequest_Renew) GetHeard() []uint64 {
@@ -1654,7 +1654,8 @@ const file_baton_mqtt_proto_rawDesc = "" +
 	"\x04door\x18\x03 \x01(\x06R\x04door\x12\x1e\n" +
 	"\n" +
 	"connection\x18\x04 \x01(\x06R\n" +
-	"connection\x12-\n" +
+	"connection\x12.\n" +
+	"\bpartings\x18\t \x03(\v2\x12.baton.MQTTPartingR\bpartings\x12-\n" +
 	"\x04open\x18\x05 \x01(\v2\x17.baton.MQTTRequest.OpenH\x00R\x04open\x12-\n" +
 	"\x04save\x18\x06 \x01(\v2\x17.baton.MQTTRequest.SaveH\x00R\x04save\x120\n" +
 	"\x05renew\x18\a \x01(\v2\x18.baton.MQTTRequest.RenewH\x00R\x05renew\x1aq\n" +
@@ -1670,10 +1671,9 @@ const file_baton_mqtt_proto_rawDesc = "" +
 	"\x06shares\x18\x04 \x03(\v2\x11.baton.MQTTSharerR\x06shares\x12\x1a\n" +
 	"\breleased\x18\x05 \x03(\rR\breleased\x12,\n" +
 	"\aparting\x18\x06 \x01(\v2\x12.baton.MQTTPartingR\apartingB\b\n" +
-	"\x06_state\x1aM\n" +
-	"\x05Renew\x12.\n" +
-	"\bpartings\x18\x01 \x03(\v2\x12.baton.MQTTPartingR\bpartings\x12\x14\n" +
-	"\x05heard\x18\x02 \x03(\x06R\x05heardB\x06\n" +
+	"\x06_state\x1a\x1d\n" +
+	"\x05Renew\x12\x14\n" +
+	"\x05heard\x18\x01 \x03(\x06R\x05heardB\x06\n" +
 	"\x04body\"\xf4\x01\n" +
 	"\tMQTTReply\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\x04R\x05lease\x12\x18\n" +
@@ -1832,24 +1832,24 @@ var file_baton_mqtt_proto_goTypes = []any{
 	(*MQTTState_Flight)(nil),       // 16: baton.MQTTState.Flight
 }
 var file_baton_mqtt_proto_depIdxs = []int32{
-	11, // 0: baton.MQTTRequest.open:type_name -> baton.MQTTRequest.Open
-	12, // 1: baton.MQTTRequest.save:type_name -> baton.MQTTRequest.Save
-	13, // 2: baton.MQTTRequest.renew:type_name -> baton.MQTTRequest.Renew
-	8,  // 3: baton.MQTTReply.estate:type_name -> baton.MQTTEstate
-	3,  // 4: baton.MQTTSession.will:type_name -> baton.MQTTWill
-	6,  // 5: baton.MQTTSession.shares:type_name -> baton.MQTTSharer
-	7,  // 6: baton.MQTTSharer.owed:type_name -> baton.MQTTDebt
-	7,  // 7: baton.MQTTSharer.flying:type_name -> baton.MQTTDebt
-	8,  // 8: baton.MQTTSharer.estate:type_name -> baton.MQTTEstate
-	7,  // 9: baton.MQTTEstate.debts:type_name -> baton.MQTTDebt
-	14, // 10: baton.MQTTShares.shares:type_name -> baton.MQTTShares.Share
-	15, // 11: baton.MQTTState.subscriptions:type_name -> baton.MQTTState.Subscription
-	16, // 12: baton.MQTTState.flights:type_name -> baton.MQTTState.Flight
-	15, // 13: baton.MQTTState.left:type_name -> baton.MQTTState.Subscription
-	3,  // 14: baton.MQTTRequest.Open.will:type_name -> baton.MQTTWill
-	6,  // 15: baton.MQTTRequest.Save.shares:type_name -> baton.MQTTSharer
-	2,  // 16: baton.MQTTRequest.Save.parting:type_name -> baton.MQTTParting
-	2,  // 17: baton.MQTTRequest.Renew.partings:type_name -> baton.MQTTParting
+	2,  // 0: baton.MQTTRequest.partings:type_name -> baton.MQTTParting
+	11, // 1: baton.MQTTRequest.open:type_name -> baton.MQTTRequest.Open
+	12, // 2: baton.MQTTRequest.save:type_name -> baton.MQTTRequest.Save
+	13, // 3: baton.MQTTRequest.renew:type_name -> baton.MQTTRequest.Renew
+	8,  // 4: baton.MQTTReply.estate:type_name -> baton.MQTTEstate
+	3,  // 5: baton.MQTTSession.will:type_name -> baton.MQTTWill
+	6,  // 6: baton.MQTTSession.shares:type_name -> baton.MQTTSharer
+	7,  // 7: baton.MQTTSharer.owed:type_name -> baton.MQTTDebt
+	7,  // 8: baton.MQTTSharer.flying:type_name -> baton.MQTTDebt
+	8,  // 9: baton.MQTTSharer.estate:type_name -> baton.MQTTEstate
+	7,  // 10: baton.MQTTEstate.debts:type_name -> baton.MQTTDebt
+	14, // 11: baton.MQTTShares.shares:type_name -> baton.MQTTShares.Share
+	15, // 12: baton.MQTTState.subscriptions:type_name -> baton.MQTTState.Subscription
+	16, // 13: baton.MQTTState.flights:type_name -> baton.MQTTState.Flight
+	15, // 14: baton.MQTTState.left:type_name -> baton.MQTTState.Subscription
+	3,  // 15: baton.MQTTRequest.Open.will:type_name -> baton.MQTTWill
+	6,  // 16: baton.MQTTRequest.Save.shares:type_name -> baton.MQTTSharer
+	2,  // 17: baton.MQTTRequest.Save.parting:type_name -> baton.MQTTParting
 	6,  // 18: baton.MQTTShares.Share.sharers:type_name -> baton.MQTTSharer
 	7,  // 19: baton.MQTTState.Subscription.inherited:type_name -> baton.MQTTDebt
 	20, // [20:20] is the sub-list for method output_type

@@ -19,8 +19,6 @@ const (
 	renewPatience = 4 * group.DoorRenewal
 	// renewRetry is the pause after a failure, which may be that of one key alone.
 	renewRetry = group.DoorRenewal / 10
-	// maxPartings bounds the ends of connections that wait for a renewal. In a long outage each try to connect adds one.
-	maxPartings = 20_000
 )
 
 // broker is one group at this station.
@@ -30,11 +28,11 @@ type broker struct {
 	// secret names this run of the door in the group's log.
 	secret uint64
 
-	mu       sync.Mutex
-	links    map[string]*link // by the seed of their key
-	conns    map[uint64]*conn // by their number
-	clients  map[clientID]*conn
-	partings []*proto.MQTTParting // that could not be saved
+	mu      sync.Mutex
+	links   map[string]*link // by the seed of their key
+	conns   map[uint64]*conn // by their number
+	clients map[clientID]*conn
+	ends    []unsavedEnd // oldest first
 }
 
 // clientID names a session.
@@ -72,8 +70,8 @@ func (b *broker) leave(c *conn, unsaved *proto.MQTTParting) {
 		delete(b.clients, c.name)
 	}
 	delete(b.conns, c.number)
-	if unsaved != nil && len(b.partings) < maxPartings {
-		b.partings = append(b.partings, unsaved)
+	if unsaved != nil {
+		b.keepEnd(c, unsaved)
 	}
 }
 
@@ -95,24 +93,26 @@ func (b *broker) keepLease(ctx context.Context) {
 // renew renews the lease, and ends the connections that the log no longer counts. It returns those that were taken over.
 func (b *broker) renew(ctx context.Context, heard []uint64) (ousted []uint64, err error) {
 	b.mu.Lock()
-	partings := slices.Clone(b.partings)
 	conns := slices.Collect(maps.Values(b.conns))
 	b.mu.Unlock()
-	// The door has no identity of its own. Any member's link will do, and the map's order gives each a turn.
 	conns = slices.DeleteFunc(conns, func(c *conn) bool { return c.lease.Load() == 0 })
-	if len(conns) == 0 {
-		return nil, nil
+	through, release, err := b.messenger(conns)
+	if through == nil {
+		return nil, err
 	}
-	through := conns[0].link
+	defer release()
 
 	ctx, cancel := context.WithTimeout(ctx, renewPatience)
 	defer cancel()
-	renewal := &proto.MQTTRequest_Renew{Partings: partings, Heard: heard}
-	reply, err := through.askOnce(ctx, &proto.MQTTRequest{Body: &proto.MQTTRequest_Renew_{Renew: renewal}})
-	shutOut := errors.Is(err, fault.Denied) || errors.Is(err, fault.NotFound)
+	partings := b.oldestPartings()
+	renewal := &proto.MQTTRequest_Renew_{Renew: &proto.MQTTRequest_Renew{Heard: heard}}
+	reply, err := through.askOnce(ctx, &proto.MQTTRequest{Partings: partings, Body: renewal})
+	if isShutOut(err) {
+		b.dropPass(through.pass)
+	}
 	for _, c := range conns {
 		switch {
-		case shutOut && c.link == through:
+		case isShutOut(err) && c.link == through:
 			c.end(err)
 		case err != nil:
 		case c.lease.Load() != reply.Lease:
@@ -127,7 +127,7 @@ func (b *broker) renew(ctx context.Context, heard []uint64) (ousted []uint64, er
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.partings = b.partings[len(partings):]
+	b.forgetEnds(len(partings))
 	for _, number := range reply.Ousted {
 		if c := b.conns[number]; c != nil {
 			c.end(errTakenOver)
@@ -139,4 +139,26 @@ func (b *broker) renew(ctx context.Context, heard []uint64) (ousted []uint64, er
 		}
 	}
 	return reply.Ousted, nil
+}
+
+// messenger returns the link for a renewal, or nil if there is none to make. The caller must release one that it is given.
+// The door has no identity of its own, but any member's link will do.
+func (b *broker) messenger(conns []*conn) (l *link, release func(), err error) {
+	if len(conns) > 0 {
+		return conns[0].link, func() {}, nil // the order of the map that they came from gives each a turn
+	}
+	pass := b.sparePass()
+	if pass == nil {
+		return nil, nil, nil
+	}
+	l, err = b.use(pass)
+	if isShutOut(err) {
+		b.dropPass(pass)
+	}
+	return l, func() { b.release(l) }, err
+}
+
+// isShutOut reports whether an error says that a key has no place in the group.
+func isShutOut(err error) bool {
+	return errors.Is(err, fault.Denied) || errors.Is(err, fault.NotFound) || errors.Is(err, fault.Unidentified)
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/eclipse/paho.golang/packets"
 
-	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
@@ -147,12 +146,14 @@ func (c *conn) connect(p *packets.Connect) error {
 	// An earlier connection here ends first, so that its session is resumed from just where it stopped.
 	if previous := c.broker.enter(c); previous != nil {
 		oust := time.AfterFunc(oustGrace, func() { previous.end(errTakenOver) })
-		if !bell.Wait(ctx, previous.done) {
-			return context.Cause(ctx)
-		}
+		<-previous.done // even if this one is taken over meanwhile, since the next waits only for this one
 		oust.Stop()
 	}
-	reply, err := c.link.open(ctx, &proto.MQTTRequest{Connection: c.number, Body: &proto.MQTTRequest_Open_{Open: open}})
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	q := &proto.MQTTRequest{Connection: c.number, Partings: c.broker.partingsOf(c.name), Body: &proto.MQTTRequest_Open_{Open: open}}
+	reply, err := c.link.open(ctx, q)
 	if err != nil {
 		return err
 	}

@@ -72,12 +72,14 @@ func New(station Station, config Config) *Door {
 
 // Run keeps the connections' leases until ctx ends. It then ends the connections, and waits for them.
 func (d *Door) Run(ctx context.Context) error {
+	var renewals sync.WaitGroup
 	for _, b := range d.brokers {
-		d.tasks.Go(func() { b.keepLease(d.ctx) })
+		renewals.Go(func() { b.keepLease(d.ctx) })
 	}
 	<-ctx.Done()
 	d.stop(errStopping)
-	d.open.Lock() // never unlocked: no connection may start from now on
+	renewals.Wait() // one may be using a link
+	d.open.Lock()   // never unlocked: no connection may start from now on
 	for _, b := range d.brokers {
 		b.retireLinks()
 	}

@@ -184,5 +184,6 @@ func (c *conn) saveEnd(parting *proto.MQTTParting) (unsaved *proto.MQTTParting) 
 	if err == nil || errors.Is(err, errTakenOver) {
 		return nil
 	}
+	c.broker.door.complain("put off saving the end of an MQTT connection", "identity", c.name.identity, "client", c.name.client, "cause", err)
 	return parting
 }

@@ -47,6 +47,7 @@ func (w *Writer) MQTT(q *proto.MQTTRequest) (*proto.MQTTReply, error) {
 	if err != nil {
 		return nil, err
 	}
+	w.takePartings(g, q.Door, q.Partings)
 	reply := new(proto.MQTTReply)
 	switch body := q.Body.(type) {
 	case *proto.MQTTRequest_Open_:

@@ -140,12 +140,27 @@ func TestWillsAndTheEndsOfSessions(t *testing.T) {
 	h.reads("ann", 1, "+ann now expired delayed")
 	h.retains("ann", "2:now=now", "now")
 
-	h.renew(1, &proto.MQTTRequest_Renew{Partings: []*proto.MQTTParting{{Connection: back.open.Connection}}})
+	h.mqtt(nil, &proto.MQTTRequest{
+		Group: "ops", Sender: "ann", Door: 1, Partings: []*proto.MQTTParting{{Connection: back.open.Connection}},
+		Body: &proto.MQTTRequest_Renew_{Renew: new(proto.MQTTRequest_Renew)},
+	})
 	h.pass(20 * time.Second)
 	h.reads("ann", 1, "+ann now expired delayed")
 	if g := h.fleetRecord(); g.Sessions+g.SessionBytes != 0 || h.keysIn(sessions, sessionNames, attached, doors, sessionTimers, dueToTrim) != 0 {
 		t.Errorf("something is left, and the record is %v", g)
 	}
+}
+
+func TestAnOpenBringsTheEndOfTheConnectionBeforeIt(t *testing.T) {
+	h := newFleet(t, nil)
+	polite := h.connect("ann", 1, withWill("polite", 0, 9))
+	again := proto.Clone(polite.open)
+	again.Connection++
+	again.Partings = []*proto.MQTTParting{{Connection: polite.open.Connection, Orderly: true}}
+	if !h.mqtt(nil, again).Present {
+		t.Error("the session was not resumed")
+	}
+	h.reads("ann", 1, "+ann")
 }
 
 func TestTheWillsOfADeadDoorArePublishedButNotForAnOutageOfTheLog(t *testing.T) {

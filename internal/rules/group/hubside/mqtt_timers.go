@@ -122,15 +122,23 @@ func (w *Writer) leaseOf(g storedGroup, door uint64) uint64 {
 	return d.Lease
 }
 
+// takePartings ends those of a door's connections that are still under its lease.
+func (w *Writer) takePartings(g storedGroup, door uint64, partings []*proto.MQTTParting) {
+	if len(partings) == 0 {
+		return
+	}
+	lease := kv.Load[proto.MQTTDoor](w.tx, g.doorKey(door)).GetLease()
+	for _, parting := range partings {
+		if s := g.session(w.tx, kv.Number(w.tx, g.attachedKey(lease, parting.Connection))); s != nil {
+			w.part(g, s, parting)
+		}
+	}
+}
+
 func (w *Writer) renewDoor(g storedGroup, door uint64, renew *proto.MQTTRequest_Renew) *proto.MQTTReply {
 	d := kv.Load[proto.MQTTDoor](w.tx, g.doorKey(door))
 	if d == nil {
 		return new(proto.MQTTReply)
-	}
-	for _, parting := range renew.Partings {
-		if s := g.session(w.tx, kv.Number(w.tx, g.attachedKey(d.Lease, parting.Connection))); s != nil {
-			w.part(g, s, parting)
-		}
 	}
 	heard := slices.Sorted(slices.Values(renew.Heard))
 	d.Ousted = slices.DeleteFunc(d.Ousted, func(connection uint64) bool {
