@@ -59,6 +59,7 @@ type conn struct {
 	mu     sync.Mutex
 	tasks  sync.WaitGroup
 	closed bool // no task may start
+	backlog
 	inbound
 	outbound
 	saver
@@ -101,6 +102,9 @@ func (c *conn) serve(by entrance) {
 	}
 	c.end(c.readPackets(parting))
 	c.sayGoodbye(context.Cause(c.ctx))
+	if farewell := c.dropBacklog(); farewell != nil { // it counts even if the reader never came to it
+		_ = c.takeLeave(farewell, parting) // the connection has ended already
+	}
 	c.broker.leave(c, c.saveEnd(parting))
 }
 
@@ -135,14 +139,19 @@ func (c *conn) receive(limit int, patience time.Duration) (header byte, body []b
 // readPackets handles the client's packets until the connection ends, and says why it did.
 func (c *conn) readPackets(parting *proto.MQTTParting) error {
 	_ = c.socket.SetReadDeadline(time.Time{}) // on failure, so does the read
+	deputy := time.AfterFunc(math.MaxInt64, c.startDeputy)
+	deputy.Stop()
 	for {
-		header, body, err := c.receive(maxPacket, c.keepAlive*3/2)
+		p, err := c.nextPacket()
 		if err != nil {
 			return err
 		}
-		p, err := decode(c.version, header, body)
-		if err == nil {
+		if c.behind {
 			err = c.handle(p, parting)
+		} else {
+			deputy.Reset(deputyDelay)
+			err = c.handle(p, parting)
+			c.behind = !deputy.Stop()
 		}
 		if err != nil && !errors.Is(err, errGone) { // after a failed write there may still be a DISCONNECT to read
 			return err
@@ -167,19 +176,26 @@ func (c *conn) handle(p packets.Packet, parting *proto.MQTTParting) error {
 	case *packets.Unsubscribe:
 		return c.unsubscribe(p)
 	case *packets.Pingreq:
-		return c.write([]byte{packets.PINGRESP << 4, 0})
+		return c.pong()
 	case *packets.Disconnect:
-		expiry := p.Properties.SessionExpiryInterval
-		if expiry != nil && *expiry > 0 && !c.lasting {
-			return protocolError.errorf("a session that was to end with its connection cannot be given an expiry")
-		}
-		parting.Expiry = expiry
-		parting.Orderly = reason(p.ReasonCode) == success
-		return errLeft
+		return c.takeLeave(p, parting)
 	default:
 		return protocolError.errorf("a connection takes only one CONNECT")
 	}
 	return nil
+}
+
+func (c *conn) pong() error { return c.write([]byte{packets.PINGRESP << 4, 0}) }
+
+// takeLeave notes a DISCONNECT in the connection's parting, and returns why the connection ends.
+func (c *conn) takeLeave(p *packets.Disconnect, parting *proto.MQTTParting) error {
+	expiry := p.Properties.SessionExpiryInterval
+	if expiry != nil && *expiry > 0 && !c.lasting {
+		return protocolError.errorf("a session that was to end with its connection cannot be given an expiry")
+	}
+	parting.Expiry = expiry
+	parting.Orderly = reason(p.ReasonCode) == success
+	return errLeft
 }
 
 // write sends whole packets. If it fails, the connection soon ends.

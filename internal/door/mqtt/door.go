@@ -6,7 +6,7 @@
 //
 //	broker   one group at this station, with the lease on its connections
 //	link     what the connections with one key share: a client of the station, and a feed of new messages
-//	conn     one connection. A goroutine reads it. Two more run only while there are answers or messages to write
+//	conn     one connection. A goroutine reads it. Others run only while there are answers or messages to write, or that one is held up
 package mqtt
 
 import (
@@ -57,6 +57,7 @@ type Door struct {
 	open  sync.RWMutex
 	tasks sync.WaitGroup
 
+	backlogs   atomic.Int64 // the bytes in those of all its connections
 	complained atomic.Int64 // when, in Unix seconds
 }
 

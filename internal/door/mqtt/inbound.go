@@ -19,7 +19,7 @@ import (
 
 const (
 	// maxReceiving is the door's receive maximum. With that many answers to give, or with maxWaitingBytes of messages
-	// that await theirs, it also stops reading the connection.
+	// that await theirs, the reader also waits.
 	maxReceiving    = 256
 	maxWaitingBytes = 1 << 20
 	// maxAliases is how many topic aliases each end may use.
@@ -37,7 +37,7 @@ type inbound struct {
 	unacknowledged int
 	unreleased     map[uint16]struct{}
 
-	// These are the reader's own.
+	// clientAliases belongs to whichever goroutine reads the socket, and lastPublished to the reader.
 	clientAliases map[uint16]string
 	lastPublished *outbox.Pending
 }
@@ -72,21 +72,17 @@ func (c *conn) publish(p *packets.Publish) error {
 	return c.answer(a)
 }
 
-// labelOf checks a PUBLISH, and returns its label.
+// labelOf checks a PUBLISH whose topic has been filled in, and returns its label.
 func (c *conn) labelOf(p *packets.Publish) (*proto.GroupLabel, error) {
 	if (p.QoS > 0 && p.PacketID == 0) || p.Properties.SubscriptionIdentifier != nil {
 		return nil, protocolError.errorf("a PUBLISH has the packet id 0, or a subscription identifier")
-	}
-	name, err := c.topicOf(p)
-	if err != nil {
-		return nil, err
 	}
 	properties, err := forwarded(p.Properties)
 	if err != nil {
 		return nil, err
 	}
 	label := &proto.GroupLabel{
-		Topic: name, Retain: p.Retain, Life: lifeOf(p.Properties), Properties: properties, Quality: uint32(p.QoS) + 1, Session: c.session,
+		Topic: p.Topic, Retain: p.Retain, Life: lifeOf(p.Properties), Properties: properties, Quality: uint32(p.QoS) + 1, Session: c.session,
 	}
 	if p.QoS > 0 {
 		label.Connection = c.number

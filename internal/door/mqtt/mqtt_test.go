@@ -32,6 +32,9 @@ func FuzzWhatAClientSends(f *testing.F) {
 			case *packets.Subscribe:
 				_ = checkSubscribe(p)
 			case *packets.Publish:
+				if p.Topic, err = c.topicOf(p); err != nil {
+					return
+				}
 				if label, err := c.labelOf(p); err == nil {
 					checkDelivery(t, &message{topic: label.Topic, data: p.Payload, properties: label.Properties})
 				}
