@@ -63,11 +63,11 @@ export async function* read(transport, where, {start, follow = true, count = Inf
   const mark = cursor === undefined ? undefined : await Cursor.open(transport, path([...where, 'cursors', cursor]), start, follow, signal);
   const route = path([...where, 'entries'], {from: mark?.next ?? start, follow, topic: listOf(topics), retained});
   const after = retained ? '' : mark?.after; // a read that resumes gets no retained messages
-  const initial = new Set(); // a stream that breaks among its retained messages starts again
+  const initial = new Set(); // a stream that breaks among its retained messages gives them all again
   try {
     for await (const {name, id, data} of count > 0 ? followEvents(transport, route, {after, patient: follow, signal}) : []) {
-      if (name || initial.has(data.seq)) continue;
-      if (data.initial) initial.add(data.seq);
+      if (name || data.initial && initial.has(data.topic)) continue;
+      if (data.initial) initial.add(data.topic);
       yield entryFrom(data);
       if (id) mark?.advance(id);
       if (('text' in data || 'base64' in data) && --count <= 0) break;

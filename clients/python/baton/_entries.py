@@ -84,14 +84,16 @@ def read(
     transport: Transport, path: str, after: str, following: bool, count: float, cursor: Cursor | None
 ) -> Generator[Entry, None, None]:
     """Yield entries until count of them have had data. One counts as read when the loop comes back for the next."""
-    retained = set()  # a stream that breaks among its retained messages starts again
+    retained = set()  # a stream that breaks among its retained messages gives them all again
     with contextlib.closing(follow(transport, path, after, following)) as events:
         for event in events if count > 0 else ():
-            if event.name or event.data["seq"] in retained:
+            if event.name:
                 continue
             entry = _entry(event.data)
+            if entry.initial and entry.topic in retained:
+                continue
             if entry.initial:
-                retained.add(entry.seq)
+                retained.add(entry.topic)
             yield entry
             if cursor and event.id:
                 cursor.advance(event.id)

@@ -63,7 +63,7 @@ func (c *call) readOptions() (options []baton.ReadOption, err error) {
 		options = append(options, baton.NoFollow())
 	}
 	if id := c.r.Header.Get("Last-Event-ID"); id != "" {
-		seen, err := parseEventID(id)
+		seen, err := parseEventID(strings.TrimSuffix(id, retainedDue))
 		if err != nil {
 			return nil, err
 		}
@@ -71,6 +71,9 @@ func (c *call) readOptions() (options []baton.ReadOption, err error) {
 	}
 	return options, nil
 }
+
+// retainedDue ends the id of a place whose retained messages the caller has yet to get.
+const retainedDue = "-retained"
 
 // parseEventID reads INCARNATION-LAST. The incarnation keeps a caller from resuming in another group of the same name.
 func parseEventID(id string) (baton.Entry, error) {

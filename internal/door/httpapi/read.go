@@ -1,6 +1,8 @@
 package httpapi
 
 import (
+	"strings"
+
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
@@ -26,9 +28,9 @@ func readGroup(c *call, _ none) error {
 
 	s := c.newStream()
 	defer s.close()
-	// Retained messages have no ids, so a caller that has one to resume from has had them all.
-	if retained != nil && *retained && c.r.Header.Get("Last-Event-ID") == "" {
-		started := func(before baton.Entry) { s.send("start", "", startEvent{before.Last + 1}) }
+	resumed := c.r.Header.Get("Last-Event-ID")
+	if retained != nil && *retained && (resumed == "" || strings.HasSuffix(resumed, retainedDue)) {
+		started := func(before baton.Entry) { s.send("start", c.retainedStartID(before), startEvent{before.Last + 1}) }
 		synced := func(before baton.Entry) { s.send("synced", eventID(before), startEvent{before.Last + 1}) }
 		options = append(options, baton.Retained(), baton.Started(started), baton.Synced(synced))
 	} else {
@@ -45,6 +47,16 @@ func readGroup(c *call, _ none) error {
 		s.send("", id, shape.EntryOf(entry))
 	}
 	return s.ctx.Err()
+}
+
+// retainedStartID returns the id by which a read that breaks among its retained messages starts again at the same place.
+// From a later one it would miss the entries between. A read of the retained messages alone has no place, and gets no id.
+func (c *call) retainedStartID(before baton.Entry) string {
+	follow, _ := c.flag("follow") // readOptions has checked it
+	if follow != nil && !*follow && !c.r.URL.Query().Has("from") {
+		return ""
+	}
+	return eventID(before) + retainedDue
 }
 
 type cursorMove struct {
