@@ -24,7 +24,7 @@ paths:
     get:
       operationId: showSelf
       tags: [keys]
-      summary: Say whose key this is, and which station answers
+      summary: Say whose key this is, which station answers, and what is placed where
       responses:
         "200": {description: "The key is good.", content: {application/json: {schema: {$ref: "#/components/schemas/Self"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -250,7 +250,7 @@ paths:
       summary: Read the entries of a group in order
       description: >
         The first event is named start, and has an id. So has each entry. The last is named end, or error with a Problem.
-        After any other end, resume. With retained, only the event named synced and those after it have ids.
+        After any other end, resume. Retained messages have no ids, so after a break among them they come again.
       parameters:
         - $ref: "#/components/parameters/Name"
         - $ref: "#/components/parameters/From"
@@ -313,7 +313,7 @@ paths:
       summary: Read the entries of one's own inbox in order
       description: >
         The first event is named start, and has an id. So has each entry. The last is named end, or error with a Problem.
-        After any other end, resume. With retained, only the event named synced and those after it have ids.
+        After any other end, resume. Retained messages have no ids, so after a break among them they come again.
       parameters:
         - $ref: "#/components/parameters/Name"
         - $ref: "#/components/parameters/From"
@@ -619,6 +619,12 @@ components:
       properties:
         identity: {type: string}
         station: {type: string}
+        places:
+          type: object
+          description: The prefixes that are placed at sites. Ask again when an answer's header Baton-Places is above the revision.
+          properties:
+            revision: {type: string, description: "A number, which rises with each change."}
+            sites: {type: object, description: "The site of each prefix.", additionalProperties: {type: string}}
 
     Acquisition:
       type: object

@@ -17,6 +17,14 @@ func errNoAnswer() error {
 	return fault.Unavailable.Errorf("no station, or no majority of the hubs, has answered for %v; check them with `baton status`", groupPatience)
 }
 
+// errNoAnswerFor is errNoAnswer for a command about one group, which may be placed.
+func errNoAnswerFor(g *baton.Group) error {
+	if site := g.Site(); site != "" {
+		return fault.Unavailable.Errorf("%s is placed at the site %s, which has not answered for %v; see `baton places`", g.Name(), site, groupPatience)
+	}
+	return errNoAnswer()
+}
+
 func (a *app) groupCommands() []*cobra.Command {
 	group := parent("group", "Create groups, and change or list their members and what they keep",
 		a.groupCreateCommand(), a.groupInviteCommand(), a.groupJoinCommand(), a.groupLeaveCommand(),
@@ -31,9 +39,10 @@ func (a *app) groupCommands() []*cobra.Command {
 // changeGroup returns the RunE of a command whose first argument is a group. It prints a result only with --json.
 func (a *app) changeGroup(status string, change func(ctx context.Context, g *baton.Group, rest []string) error) func(*cobra.Command, []string) error {
 	return a.connected(func(ctx context.Context, c *baton.Client, args []string) error {
-		ctx, cancel := context.WithTimeoutCause(ctx, groupPatience, errNoAnswer())
+		g := c.Group(args[0])
+		ctx, cancel := context.WithTimeoutCause(ctx, groupPatience, errNoAnswerFor(g))
 		defer cancel()
-		if err := change(ctx, c.Group(args[0]), args[1:]); err != nil || !a.json {
+		if err := change(ctx, g, args[1:]); err != nil || !a.json {
 			return err
 		}
 		return a.print("", struct {

@@ -40,7 +40,7 @@ func memberRow(p baton.Presence) row {
 }
 
 func (a *app) listMembers(ctx context.Context, g *baton.Group, invited bool) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, groupPatience, errNoAnswer())
+	ctx, cancel := context.WithTimeoutCause(ctx, groupPatience, errNoAnswerFor(g))
 	defer cancel()
 	members, err := g.Members(ctx)
 	if err != nil {

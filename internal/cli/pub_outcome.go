@@ -46,7 +46,7 @@ func (d *dispatch) silence() error {
 	case d.neverLinked():
 		return d.client.Backlog().Unlinked
 	case d.stalled:
-		return d.client.Explain(errNoAnswer())
+		return d.client.Explain(errNoAnswerFor(d.to))
 	}
 	return errors.New("the command ended before the answer came")
 }

@@ -113,7 +113,7 @@ It starts at the first, unless --from or --cursor says otherwise, and waits for 
 
 func (a *app) sub(ctx context.Context, g *baton.Group, f *subFlags) error {
 	if f.reset {
-		patience, cancel := context.WithTimeoutCause(ctx, groupPatience, errNoAnswer())
+		patience, cancel := context.WithTimeoutCause(ctx, groupPatience, errNoAnswerFor(g))
 		defer cancel()
 		if err := g.ResetCursor(patience, f.cursor); err != nil {
 			return err
@@ -124,7 +124,7 @@ func (a *app) sub(ctx context.Context, g *baton.Group, f *subFlags) error {
 	// A read that follows waits out any outage. One that is to end by itself gives up after a silence.
 	silence := time.AfterFunc(groupPatience, func() {
 		if f.noFollow {
-			cancel(errNoAnswer())
+			cancel(errNoAnswerFor(g))
 		}
 	})
 	defer silence.Stop()

@@ -161,6 +161,19 @@ test('many messages keep their order, and a bad one fails alone', async () => {
   await assert.rejects(group.publish('late', {expect: 1}), baton.Conflict);
 });
 
+test('a full outbox has room for a group at a site', async () => {
+  cli('place', 'here/', '--site', 'first');
+  const client = await baton.connect(url);
+  const [atHubs, placed] = [client.group('crowded'), client.group('here/ops')];
+  await Promise.all([atHubs.create(), placed.create()]);
+  const crowd = Array.from({length: 65_000}, () => atHubs.publish(''));
+  const [oneMore, stop] = [atHubs.publish(''), placed.publish('stop')];
+  await assert.rejects(oneMore, baton.Full);
+  assert.equal(await stop, 2);
+  await Promise.all(crowd);
+  await client.close();
+});
+
 test('topics, retained messages and cursors', async () => {
   const group = await newGroup('topics');
   for (const [topic, text] of [['r/1/state', 'a'], ['r/1/state', 'b'], ['r/2/state', 'c'], ['r/1/log', 'd']]) await group.publish(text, {topic, retain: true});

@@ -195,6 +195,20 @@ class Groups(Case):
         self.assertEqual([entry.data for entry in group.entries(start=2, follow=False)], sent)
         self.assertRaises(baton.TooLarge, group.publish, bytes((1 << 20) + 1))
 
+    def test_a_full_outbox_has_room_for_a_group_at_a_site(self) -> None:
+        cli("place", "here/", "--site", "first")
+        client = self.connect()
+        at_hubs, placed = client.group(self.name), client.group("here/ops")
+        at_hubs.create()
+        placed.create()
+        with mock.patch("baton._outbox._MAX_MESSAGES", 1), mock.patch("baton._outbox._Lane.wake"):
+            at_hubs.publish_async("one")
+            with self.assertRaises(baton.Full):
+                at_hubs.publish_async("two", timeout=0)
+            stop = placed.publish_async("stop", timeout=0)
+        client._outbox.start()
+        self.assertEqual(stop.wait(), 2)
+
     def test_conditions_and_keys(self) -> None:
         group = self.group()
         self.assertEqual([group.publish("a", key="k"), self.connect().group(group.name).publish("a", key="k")], [2, 2])

@@ -74,10 +74,10 @@ export async function connectOn(platform, url, {stations = [], stateDir, timeout
 async function greet(transport, offline) {
   /** @type {Error[]} */
   const failures = [];
-  for (const station of transport.stations) {
+  for (const station of transport.stations.all) {
     try {
-      await transport.send({method: 'GET', path: path(['self']), timeout: LAST_WORDS, station});
-      return transport.moveTo(station);
+      await transport.greet(station, LAST_WORDS);
+      return transport.stations.moveTo(station);
     } catch (error) {
       if (!isOutage(error)) throw error;
       failures.push(error);
@@ -103,16 +103,16 @@ export class Connection {
     this.#outbox = outbox;
   }
 
-  /** The address of the station that the client uses now. */
+  /** The address of the station that last answered. */
   get station() {
-    return this.#transport.station;
+    return this.#transport.stations.latest;
   }
 
   /** Goes to another station, with all holds, waits and messages. If it does not answer, the client stays. @param {string} address */
   async moveTo(address) {
     const station = this.#transport.target.address(address);
-    await this.#transport.send({method: 'GET', path: path(['self']), timeout: 3, station});
-    this.#transport.moveTo(station);
+    await this.#transport.greet(station, 3);
+    this.#transport.stations.moveTo(station);
   }
 
   /** Waits for a lock, or for all of several. Locks are not re-entrant. @param {string | readonly string[]} name @param {LockOptions} [options] */
@@ -156,7 +156,7 @@ export class Connection {
 
   /** Lists the locks that are in use, with their holders and waiters. @returns {Promise<Record<string, any>[]>} */
   async locks(prefix = '') {
-    return (await this.#transport.get(['locks'], {prefix})).locks;
+    return (await this.#transport.call({method: 'GET', path: path(['locks'], {prefix}), about: prefix})).locks;
   }
 
   /** @param {string} name */

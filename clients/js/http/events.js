@@ -27,7 +27,7 @@ export async function* followEvents(transport, path, {after = '', patient = true
         if (event.name === 'end') return;
         if (event.name === 'error') throw errorFrom(event.data.error);
         if (event.name === 'pause') {
-          if (transport.station !== request.sentTo) break; // the client has found this station to be cut off
+          if (transport.route(request).station !== request.sentTo) break; // other work has found it cut off
           continue;
         }
         after = event.id || after;

@@ -15,7 +15,7 @@ export function fetchNetwork(target) {
       const response = await fetch(`${plain ? 'http' : 'https'}://${station}${path}`, {method, headers, body, signal, ...options}).catch(() => {
         throw new Error('the browser does not say why; check that it trusts `baton ca`, and that the station has --allow-origin for this page');
       });
-      return {status: response.status, siblings: response.headers.get('Baton-Siblings') ?? '', body: pieces(response)};
+      return {status: response.status, header: (name) => response.headers.get(name) ?? '', body: pieces(response)};
     },
     close() {},
   };

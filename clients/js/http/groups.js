@@ -70,7 +70,7 @@ export class Group extends Inbox {
    */
   async create({open, history, existOk, ...retention} = {}) {
     /** @type {Request} */
-    const request = {method: 'POST', path: path(['groups']), body: {name: this.name, open, history, ...bounds(retention)}};
+    const request = {method: 'POST', path: path(['groups']), body: {name: this.name, open, history, ...bounds(retention)}, about: this.name};
     try {
       await this.#transport.call(request);
     } catch (error) {

@@ -25,14 +25,16 @@ export async function acquire(transport, terms, {wait, signal}) {
   if (![terms.ttl, wait ?? 0].every((seconds) => Number.isFinite(seconds) && seconds >= 0)) {
     throw new Invalid('ttl and wait must be numbers of seconds, and not negative; for no limit, leave wait out');
   }
+  const [about] = terms.names ?? terms.any ?? []; // all the locks of a request are in one log
   /** @type {Request} */
-  const request = {method: 'POST', path: path(['holds']), headers: {'Idempotency-Key': randomHex(16)}, signal};
+  const request = {method: 'POST', path: path(['holds']), headers: {'Idempotency-Key': randomHex(16)}, about, signal};
   try {
     return await poll(transport, request, terms, wait);
   } catch (error) {
     const refused = error instanceof BatonError && !isOutage(error) && !(error instanceof Closed) && !signal?.aborted;
     if (request.copies && !refused && !terms.owner) {
-      transport.tidy({method: 'POST', path: path(['holds', 'withdraw']), body: terms, headers: request.headers, timeout: timeoutFor(terms.ttl, 2)}, terms.ttl);
+      const timeout = timeoutFor(terms.ttl, 2);
+      transport.tidy({method: 'POST', path: path(['holds', 'withdraw']), body: terms, headers: request.headers, timeout, about}, terms.ttl);
     }
     throw error;
   }
@@ -120,7 +122,7 @@ export class Hold {
       this.#released = true;
       this.#stopWatching();
       this.#forget();
-      const request = {method: 'DELETE', path: path(['holds', this.#id]), timeout: timeoutFor(this.#ttl, 1)};
+      const request = {method: 'DELETE', path: path(['holds', this.#id]), timeout: timeoutFor(this.#ttl, 1), about: this.name};
       if (trusted) await this.#confirm(request);
       else this.#transport.tidy(request, this.#ttl);
     }
@@ -178,7 +180,7 @@ export class Hold {
       const sent = now();
       try {
         const timeout = timeoutFor(this.#ttl, transport.rounds(failures));
-        const answer = await transport.send({method: 'POST', path: path(['holds', this.#id, 'renew']), timeout});
+        const answer = await transport.send({method: 'POST', path: path(['holds', this.#id, 'renew']), timeout, about: this.name});
         if (this.remaining()) this.#trust({answer, sent});
         return;
       } catch (error) {
@@ -212,7 +214,7 @@ export class KeptHold {
 /** @param {Transport} transport @param {string} owner @param {string[]} names */
 export async function unlock(transport, owner, names) {
   /** @param {object} more */
-  const send = (more) => transport.send({method: 'POST', path: path(['unlock']), body: {owner, names, ...more}, timeout: LAST_WORDS});
+  const send = (more) => transport.send({method: 'POST', path: path(['unlock']), body: {owner, names, ...more}, timeout: LAST_WORDS, about: names[0]});
   // It is dated first, so that a copy which arrives late cannot end a hold that the owner has taken since.
   await transport.retry(async () => send(await send({prepare: true})), deadlineIn(transport.patience));
 }

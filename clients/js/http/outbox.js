@@ -9,7 +9,7 @@ import {now, sleep} from './time.js';
 import {encode} from './transport.js';
 
 const MAX_MESSAGE = 1 << 20;
-/** An outbox has up to this many messages that are not yet ordered, or this much of their encoded form. */
+/** For each log, an outbox has up to this many messages that are not yet ordered, or this much of their encoded form. */
 const MAX_MESSAGES = 65_000;
 const MAX_BYTES = 64 << 20;
 /** A batch of several messages keeps to these, and so to a station's limit on topics and properties too. */
@@ -57,12 +57,13 @@ const DATA_FIELD = '"base64":"';
  * @property {(error: unknown) => void} reject
  */
 
+/** The messages for one log. @typedef {{count: number, bytes: number}} Load */
+
 /** A client's messages that have no outcome yet. */
 export class Outbox {
-  count = 0;
-  bytes = 0;
   /** @type {BatonError | undefined} */ ended;
   /** @type {Map<string, Lane>} */ #lanes = new Map();
+  /** Each log has its own, so that one which is out of reach leaves room for the others. @type {Map<string, Load>} */ #loads = new Map();
   /** @type {(() => void)[]} */ #flushes = [];
 
   /** @param {Transport} transport @param {Journal | undefined} journal */
@@ -87,9 +88,6 @@ export class Outbox {
   add(to, data, {stored = false, properties, topic, retain, expires, expect, key}) {
     return new Promise((resolve, reject) => {
       if (this.ended) throw this.ended;
-      if (this.count >= MAX_MESSAGES || this.bytes >= MAX_BYTES) {
-        throw new Full(`the outbox is full, with ${this.count} messages that are not ordered; await some of them first`);
-      }
       const bytes = toBytes(data);
       if (bytes.length > MAX_MESSAGE) throw new TooLarge(`the message has ${bytes.length} bytes, and the limit is 1 MiB; send it in parts`);
       const fields = encode({base64: toBase64(bytes), topic, retain, expires, expect, key, properties: properties && toBase64(properties)}).slice(1, -1);
@@ -97,6 +95,14 @@ export class Outbox {
       this.#lanes.set(to, lane);
       lane.add({fields, born: now(), store: stored, alone: expect !== undefined || key !== undefined, answered: false, resolve, reject});
     });
+  }
+
+  /** Returns the load of the log that has a group now. @param {string} to */
+  loadFor(to) {
+    const log = this.transport.logOf(to);
+    const load = this.#loads.get(log) ?? {count: 0, bytes: 0};
+    this.#loads.set(log, load);
+    return load;
   }
 
   /** Makes the file as the hubs will know it: a later client must give each number to the same message. */
@@ -150,6 +156,7 @@ class Lane {
   #to;
   #stream;
   #confirmed;
+  #load;
   #used = now();
   #running = false;
   /** @type {Message[]} */ #messages = [];
@@ -174,6 +181,7 @@ class Lane {
     this.#to = to;
     this.#stream = left.stream;
     this.#confirmed = left.confirmed;
+    this.#load = outbox.loadFor(to);
     this.#inherited = this.#exposed = left.messages.length;
     for (const {fields, alone, born} of left.messages) {
       this.#append({fields, alone, born: now() - Math.max(Date.now() / 1000 - born, 0), store: false, answered: false, resolve() {}, reject() {}});
@@ -196,6 +204,10 @@ class Lane {
 
   /** @param {Message} message */
   add(message) {
+    if (!this.#messages.length) this.#load = this.#outbox.loadFor(this.#to);
+    if (this.#load.count >= MAX_MESSAGES || this.#load.bytes >= MAX_BYTES) {
+      throw new Full(`the outbox is full, with ${this.#load.count} messages that are not ordered; await some of them first`);
+    }
     try {
       if (!this.#messages.length && (!this.#stream || message.born - this.#used > STREAM_IDLE)) this.#drop(0, 0, true);
       this.#outbox.journal?.write(this.#record(message));
@@ -214,8 +226,8 @@ class Lane {
     this.#messages.push(message);
     this.waiting++;
     this.#unstored += Number(message.store);
-    this.#outbox.count++;
-    this.#outbox.bytes += message.fields.length;
+    this.#load.count++;
+    this.#load.bytes += message.fields.length;
   }
 
   /** @param {unknown} error */
@@ -378,8 +390,8 @@ class Lane {
    */
   #drop(start, count, restart) {
     for (const {fields} of this.#messages.splice(start, count)) {
-      this.#outbox.count--;
-      this.#outbox.bytes -= fields.length;
+      this.#load.count--;
+      this.#load.bytes -= fields.length;
     }
     /** @param {number} n */
     const left = (n) => n - Math.min(Math.max(n - start, 0), count);

@@ -1,15 +1,17 @@
 // Requests to whichever station answers.
 
+/** @import {Route} from './stations.js' */
 /** @import {Target} from './url.js' */
 import {BatonError} from '../error.js';
 import {Closed, Invalid, Unavailable, errorFrom, isOutage} from './errors.js';
+import {AGENTS, HUBS, Stations, isAtSite} from './stations.js';
 import {awake, deadlineIn, later, sleep, watch, within} from './time.js';
-import {isLoopback} from './url.js';
 
 /** How long a client waits for the cluster to confirm that it has finished with something, in seconds. */
 export const LAST_WORDS = 5;
 /** A station gives up on the hubs after 12 s, and its reason says more than a timeout would. */
 const ANSWER_TIMEOUT = 15;
+const SELF = '/v1/self';
 
 /**
  * @typedef {object} Request
@@ -20,6 +22,7 @@ const ANSWER_TIMEOUT = 15;
  * @property {number} [timeout] how long a station may be silent
  * @property {AbortSignal} [signal]
  * @property {string} [station] the only one that may be asked
+ * @property {string} [about] the lock or the group that it concerns, if its path does not say
  * @property {string} [sentTo] where the latest copy may have arrived
  * @property {number} [copies] how many may have arrived
  */
@@ -27,7 +30,7 @@ const ANSWER_TIMEOUT = 15;
 /**
  * What differs between Node and browsers.
  * @typedef {object} Network
- * @property {(station: string, request: Outgoing) => Promise<{status: number, siblings: string, body: AsyncIterable<Uint8Array>}>} send
+ * @property {(station: string, request: Outgoing) => Promise<Incoming>} send
  * @property {() => void} close
  */
 
@@ -42,6 +45,13 @@ const ANSWER_TIMEOUT = 15;
  */
 
 /**
+ * @typedef {object} Incoming
+ * @property {number} status
+ * @property {(name: string) => string} header takes a name in lower case, and gives '' if there is none
+ * @property {AsyncIterable<Uint8Array>} body
+ */
+
+/**
  * Returns a route's path, in which any text stays one part. Parameters that are undefined are left out.
  * @param {string[]} parts @param {Record<string, unknown>} [query]
  */
@@ -53,13 +63,10 @@ export function path(parts, query = {}) {
   return `/v1/${parts.map(encodeURIComponent).join('/')}${pairs.length ? `?${new URLSearchParams(pairs)}` : ''}`;
 }
 
-/** Keeps to one station until that fails, and then goes to the next. */
+/** Keeps each log's work at one station until that fails, and then goes on. */
 export class Transport {
   #network;
   #end = new AbortController();
-  #broke = false;
-  /** The stations that the caller has named. @type {Set<string>} */ #given;
-  /** Those of the last site that had several. @type {Set<string>} */ #site = new Set();
   /** @type {Set<Promise<unknown>>} */ #chores = new Set();
   /** @type {Set<AbortController>} */ #underWay = new Set();
 
@@ -67,9 +74,7 @@ export class Transport {
   constructor(target, network, patience) {
     this.target = target;
     this.patience = patience;
-    this.stations = [...target.stations];
-    this.station = this.stations[0];
-    this.#given = new Set(target.stations);
+    this.stations = new Stations(target);
     this.#network = network;
   }
 
@@ -105,7 +110,7 @@ export class Transport {
     try {
       return JSON.parse(text);
     } catch {
-      this.leave(request.sentTo);
+      this.stations.leave(this.route(request), request.sentTo);
       throw new Unavailable(`${request.sentTo} did not answer with JSON; check that it leads to a station`);
     }
   }
@@ -117,10 +122,30 @@ export class Transport {
     return text;
   }
 
-  /** Sends a request once, and yields the pieces of an answer that is not an error. A failure moves the client on. @param {Request} request */
+  /** Checks that a station takes the key, and learns from it which names are placed where. @param {string} station @param {number} timeout */
+  async greet(station, timeout) {
+    const {places} = await this.send({method: 'GET', path: SELF, timeout, station});
+    if (places) this.stations.learnPlaces(places);
+  }
+
+  /** Returns the log that a request needs. @param {string} requestPath @param {string} [about] */
+  logOf(requestPath, about) {
+    const [kind, name] = requestPath.split('?')[0].split('/').slice(2);
+    if (['agents', 'schedules'].includes(kind)) return AGENTS;
+    if (['groups', 'elections'].includes(kind) && name) return this.stations.logOf(decodeURIComponent(name));
+    return typeof about === 'string' ? this.stations.logOf(about) : HUBS;
+  }
+
+  /** @param {Request} request */
+  route(request) {
+    return this.stations.route(this.logOf(request.path, request.about));
+  }
+
+  /** Sends a request once, and yields the pieces of an answer that is not an error. A failure moves its route on. @param {Request} request */
   async* exchange(request, deadline = Infinity) {
     this.check(request.signal);
-    const station = request.station ?? this.station;
+    const route = this.route(request);
+    const station = request.station ?? route.station;
     const {method, timeout: most = ANSWER_TIMEOUT} = request;
     const timeout = Math.max(Math.min(most, deadline - awake()), Math.min(most, 1));
     const body = typeof request.body === 'object' ? encode(request.body) : request.body;
@@ -135,7 +160,10 @@ export class Transport {
     this.#underWay.add(abort);
     try {
       const answer = await this.#network.send(station, {method, path: this.target.prefix + request.path, headers, body, signal: abort.signal, sending});
-      if (answer.siblings && answer.status < 300) this.#learn(station, answer.siblings);
+      if (answer.status < 300) {
+        await this.#learn(station, request, answer);
+        this.stations.answered(route, station);
+      }
       const decoder = new TextDecoder('utf-8', {ignoreBOM: true});
       let refusal = '';
       for await (const bytes of answer.body) {
@@ -147,10 +175,10 @@ export class Transport {
       }
       whole = true;
       if (answer.status >= 300) throw refusalFrom(station, answer.status, refusal);
-      this.#broke = false;
+      route.broke = false;
     } catch (error) {
       this.check(request.signal);
-      throw this.#failure(station, error, abort.signal.aborted);
+      throw this.#failure(route, station, error, abort.signal.aborted);
     } finally {
       stopListening();
       unwatch();
@@ -159,17 +187,27 @@ export class Transport {
     }
   }
 
-  /** @param {string} station @param {unknown} error @param {boolean} silent */
-  #failure(station, error, silent) {
+  /** @param {string} station @param {Request} request @param {Incoming} answer */
+  async #learn(station, request, answer) {
+    const siblings = answer.header('baton-siblings');
+    if (siblings) this.stations.learnSiblings(station, siblings);
+    const outdated = BigInt(answer.header('baton-places')) > this.stations.revision;
+    // If this fails, the next answer has it ask again.
+    if (outdated && request.path !== SELF) await this.greet(station, LAST_WORDS).catch(() => {});
+  }
+
+  /** @param {Route} route @param {string} station @param {unknown} error @param {boolean} silent */
+  #failure(route, station, error, silent) {
     if (error instanceof BatonError) {
-      if (isOutage(error)) this.leave(station);
+      if (isOutage(error)) this.stations.leave(route, station);
       return error;
     }
     // One broken connection says little about a station, which may also remember the request.
-    if (silent || this.#broke) this.leave(station);
-    else this.#broke = true;
+    if (silent || route.broke) this.stations.leave(route, station);
+    else route.broke = true;
     const cause = silent ? 'timed out' : String(error);
-    return new Unavailable(`no answer came from ${station} (${cause}); the request may still take effect`);
+    const whence = isAtSite(route) ? `${station}, for a name that is placed at the site ${route.log}` : station;
+    return new Unavailable(`no answer came from ${whence} (${cause}); the request may still take effect`);
   }
 
   /** Throws if a call should end. @param {AbortSignal} [signal] */
@@ -191,41 +229,7 @@ export class Transport {
 
   /** Returns how many times each station has failed. @param {number} failures */
   rounds(failures) {
-    return Math.floor(failures / this.stations.length);
-  }
-
-  /** Goes to the next station, unless another call has already given up on this one. @param {string | undefined} station */
-  leave(station) {
-    if (station !== this.station) return;
-    this.station = this.stations[(this.stations.indexOf(station) + 1) % this.stations.length];
-    this.#broke = false;
-  }
-
-  /** @param {string} station */
-  moveTo(station) {
-    this.#given.add(station);
-    if (!this.stations.includes(station)) this.stations.push(station);
-    this.station = station;
-  }
-
-  /**
-   * Puts the other stations of a station's site right after it, since the site may be cut off from all else.
-   * @param {string} station @param {string} listed
-   */
-  #learn(station, listed) {
-    if (this.target.scheme !== 'baton') return; // behind a proxy, the stations' own addresses are of no use
-    let siblings;
-    try {
-      siblings = listed.split(',').map((text) => this.target.address(text));
-    } catch { // the answer itself is good
-      return;
-    }
-    // Another machine's loopback is not this one's, to which a browser would send the key in the clear.
-    const site = new Set([station, ...siblings.filter((address) => isLoopback(station) || !isLoopback(address))]);
-    // An order that changed at each of the site's stations would never lead to any other.
-    if (site.size === this.#site.size && [...site].every((address) => this.#site.has(address))) return;
-    this.#site = site;
-    this.stations = [...new Set([...site, this.station, ...this.#given])];
+    return Math.floor(failures / this.stations.all.length);
   }
 
   /** Sends a request in the background, for up to life seconds. What it ends would also end by itself. @param {Request} request @param {number} life */

@@ -42,7 +42,7 @@ function send(agent, station, {method, path, headers, body, signal, sending}) {
       sending();
     };
     request.on('socket', (socket) => request.reusedSocket ? onConnect() : socket.once(secure ? 'secureConnect' : 'connect', onConnect));
-    request.on('response', (response) => resolve({status: response.statusCode ?? 0, siblings: String(response.headers['baton-siblings'] ?? ''), body: response}));
+    request.on('response', (response) => resolve({status: response.statusCode ?? 0, header: (name) => String(response.headers[name] ?? ''), body: response}));
     request.on('error', (error) => reject(connected ? error : notConnected(station, error, request.socket)));
     request.end(body);
   });

@@ -67,13 +67,13 @@ class Client:
 
     def _greet(self, offline: bool) -> None:
         failures: list[Error] = []
-        for station in self._transport.stations:
+        for station in self._transport.stations.all:
             try:
-                self._transport.send(Request("GET", path("self"), timeout=LAST_WORDS, station=station))
+                self._transport.greet(station, LAST_WORDS)
             except (Unavailable, Untrusted) as error:
                 failures.append(error)
             else:
-                self._transport.move_to(station)
+                self._transport.stations.move_to(station)
                 return
         for failure in failures:
             if isinstance(failure, Untrusted):
@@ -83,14 +83,14 @@ class Client:
 
     @property
     def station(self) -> str:
-        """The address of the station that the client uses now."""
-        return str(self._transport.station)
+        """The address of the station that last answered."""
+        return str(self._transport.stations.latest)
 
     def move_to(self, address: str) -> None:
         """Go to another station, with all holds, waits and messages. If it does not answer, the client stays."""
         station = self._transport.target.address(address)
-        self._transport.send(Request("GET", path("self"), timeout=3, station=station))
-        self._transport.move_to(station)
+        self._transport.greet(station, 3)
+        self._transport.stations.move_to(station)
 
     def lock(
         self,
@@ -153,7 +153,7 @@ class Client:
 
     def locks(self, prefix: str = "") -> list[dict[str, Any]]:
         """List the locks that are in use, with their holders and waiters."""
-        return list(self._transport.get("locks", prefix=prefix)["locks"])
+        return list(self._transport.call(Request("GET", path("locks", prefix=prefix), about=prefix))["locks"])
 
     def election(self, name: str) -> Election:
         return Election(self._keeper, name)

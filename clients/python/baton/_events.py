@@ -45,7 +45,7 @@ def follow(transport: Transport, path: str, after: str = "", patient: bool = Tru
                     if event.name != "pause":
                         after, failures, deadline = event.id or after, 0, None
                         yield event
-                    elif transport.station != request.sent_to:  # the client has found this station to be cut off
+                    elif transport.route(request).station != request.sent_to:  # other work has found it cut off
                         break
                 else:
                     raise http.client.HTTPException("the stream broke off")

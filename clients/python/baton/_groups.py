@@ -166,7 +166,7 @@ class Group(Inbox):
         Anyone may join one that is open. With history, members read the entries from before they joined.
         """
         terms = {"open": open, "history": history, "max_age": max_age, "max_count": max_count, "max_size": max_size}
-        request = Request("POST", path("groups"), {"name": self.name, **terms})
+        request = Request("POST", path("groups"), {"name": self.name, **terms}, about=self.name)
         try:
             self._transport.call(request)
         except Exists:

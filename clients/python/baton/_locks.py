@@ -23,6 +23,11 @@ def names_of(names: str | Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
+def _first(names: Sequence[object]) -> str:
+    """Return the name that stands for a set, all of whose locks are in one log. The station refuses a bad set."""
+    return str(names[0]) if names else ""
+
+
 def _timeout(ttl: float, failures: int = 0) -> float:
     """Return how long a station may leave a holder unanswered. It grows, so that a slow link is used in the end."""
     return min(max(ttl / 5, 0.5), 3.0) * (1 << min(failures, 2))
@@ -36,13 +41,15 @@ def acquire(transport: Transport, terms: dict[str, Any], wait: float | None) -> 
     ttl = terms["ttl"]
     if not all(isinstance(seconds, (int, float)) and 0 <= seconds < math.inf for seconds in (ttl, wait or 0)):
         raise Invalid("ttl and wait must be numbers of seconds, and not negative; for no limit, leave wait out")
-    request = Request("POST", path("holds"), headers={"Idempotency-Key": uuid.uuid4().hex})
+    about = _first(terms.get("names") or terms.get("any", ()))
+    request = Request("POST", path("holds"), headers={"Idempotency-Key": uuid.uuid4().hex}, about=about)
     try:
         return _poll(transport, request, terms, wait)
     except BaseException as cause:
         refused = isinstance(cause, Error) and not isinstance(cause, (Unavailable, Untrusted, Closed))
         if request.copies and not refused and not terms.get("owner"):
-            transport.tidy(Request("POST", path("holds", "withdraw"), terms, request.headers, _timeout(ttl, 2)), ttl)
+            route = path("holds", "withdraw")
+            transport.tidy(Request("POST", route, terms, request.headers, _timeout(ttl, 2), about=about), ttl)
         raise
 
 
@@ -51,7 +58,7 @@ def _poll(transport: Transport, request: Request, terms: dict[str, Any], wait: f
     deadline = deadline_in(transport.patience if wait == 0 else wait)
     failures = 0
     while True:
-        poll = min(max(ttl / 3, 1.0), 5.0) * (1 << min(failures // len(transport.stations), 2))
+        poll = min(max(ttl / 3, 1.0), 5.0) * (1 << min(transport.rounds(failures), 2))
         left = wait and max(deadline - time.monotonic(), 0.001)
         request.body = {**terms, "wait": left, "poll": poll, "waited": time.monotonic() - began}
         request.timeout = poll + 2 + (LAST_WORDS if terms.get("owner") else 0)
@@ -176,7 +183,7 @@ class Hold:
                 return None
             self._released = True
         self._keeper.forget(self)
-        return Request("DELETE", path("holds", self._id), timeout=_timeout(self._ttl, 1))
+        return Request("DELETE", path("holds", self._id), timeout=_timeout(self._ttl, 1), about=self.name)
 
     def _abandon(self, why_lost: str = "") -> None:
         """Release the hold in the background."""
@@ -200,10 +207,11 @@ class Hold:
         transport = self._keeper.transport
         failures = 0
         while self.remaining():
-            timeout = _timeout(self._ttl, failures // len(transport.stations))
+            timeout = _timeout(self._ttl, transport.rounds(failures))
+            request = Request("POST", path("holds", self._id, "renew"), timeout=timeout, about=self.name)
             sent = _clock.now()
             try:
-                answer = transport.send(Request("POST", path("holds", self._id, "renew"), timeout=timeout))
+                answer = transport.send(request)
             except Error as error:
                 if error.code in ("lost", "unauthenticated", "denied", "closed"):
                     with self._lock:
@@ -318,10 +326,13 @@ class KeptHold:
 
 
 def unlock(transport: Transport, owner: str, names: list[str]) -> None:
+    def send(more: dict[str, Any], deadline: float) -> Any:
+        body = {"owner": owner, "names": names, **more}
+        return transport.send(Request("POST", path("unlock"), body, timeout=LAST_WORDS, about=_first(names)), deadline)
+
     def attempt(deadline: float) -> None:
         # It is dated first, so that a copy which arrives late cannot end a hold that the owner has taken since.
-        body = {"owner": owner, "names": names}
-        basis = transport.send(Request("POST", path("unlock"), {**body, "prepare": True}, timeout=LAST_WORDS), deadline)
-        transport.send(Request("POST", path("unlock"), {**body, **basis}, timeout=LAST_WORDS), deadline)
+        basis = send({"prepare": True}, deadline)
+        send(basis, deadline)
 
     transport.retry(attempt, None)

@@ -8,7 +8,9 @@ import os
 import secrets
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from . import _clock
@@ -18,7 +20,7 @@ from ._message import FINISHED, QUEUED, STORED, Pending
 from ._scope import Scope
 from ._transport import Request, Transport, deadline_in
 
-# An outbox has up to this many messages that are not yet ordered, or this much of their encoded form.
+# For each log, an outbox has up to this many messages that are not ordered, or this much of their encoded form.
 _MAX_MESSAGES = 65_000
 _MAX_BYTES = 64 << 20
 # A batch of several messages keeps to these, and so to a station's limit on topics and properties too.
@@ -31,13 +33,24 @@ _QUIET = 0.5
 _STREAM_IDLE = 86_400
 
 
+@dataclass
+class _Load:
+    """The messages for one log. Each log has its own, so that one which is out of reach leaves room for the others."""
+
+    count: int = 0
+    bytes: int = 0
+
+    def is_full(self) -> bool:
+        return self.count >= _MAX_MESSAGES or self.bytes >= _MAX_BYTES
+
+
 class Outbox:
     """A client's messages that have no outcome yet. Its condition guards it and its lanes."""
 
     def __init__(self, transport: Transport, state_dir: str | os.PathLike[str] | None) -> None:
         self.transport = transport
         self.changed = threading.Condition(threading.Lock())
-        self.count = self.bytes = 0
+        self._loads: defaultdict[str, _Load] = defaultdict(_Load)
         self.ended: Error | None = None
         self._lanes: dict[str, _Lane] = {}
         self._journal: Journal | None = None
@@ -64,18 +77,24 @@ class Outbox:
     def add(self, to: str, message: Pending, timeout: float | None) -> None:
         """Queue a message once there is room. If it raises, the message was not queued."""
         with self.changed:
-            if self.ended or self.count >= _MAX_MESSAGES or self.bytes >= _MAX_BYTES:
-                self._await_room(timeout)
             lane = self._lanes.get(to)
             if lane is None:
                 lane = self._lanes[to] = _Lane(self, to, Queue())
+            if not lane.messages:
+                lane.load = self.load_for(to)
+            if self.ended or lane.load.is_full():
+                self._await_room(lane, timeout)
             lane.add(message)
 
-    def _await_room(self, timeout: float | None) -> None:
+    def load_for(self, to: str) -> _Load:
+        """Return the load of the log that has a group now."""
+        return self._loads[self.transport.log_of(to)]
+
+    def _await_room(self, lane: _Lane, timeout: float | None) -> None:
         deadline = deadline_in(timeout)
-        while not self.ended and (self.count >= _MAX_MESSAGES or self.bytes >= _MAX_BYTES):
+        while not self.ended and lane.load.is_full():
             if time.monotonic() >= deadline:
-                raise Full(f"the outbox is full, with {self.count} messages that are not ordered; try again later")
+                raise Full(f"the outbox is full, with {lane.load.count} messages that are not ordered; try again later")
             self.transport.check()
             self.changed.wait(0.1)
         if self.ended:
@@ -163,6 +182,7 @@ class _Lane:
         self._spooled = 0  # stored at the station named in _spool
         self._spool, self._linked, self._stored_at = "", False, 0.0
         self._backlog = False  # some have been sent before, and are not in this spool
+        self.load = outbox.load_for(to)
         for record in left.messages:
             message = Pending(outbox.changed, record["fields"], False, record["alone"])
             message._born -= max(time.time() - record["born"], 0)
@@ -195,8 +215,8 @@ class _Lane:
         self.messages.append(message)
         self.waiting += 1
         self._unstored += message._store
-        self._outbox.count += 1
-        self._outbox.bytes += len(message._fields)
+        self.load.count += 1
+        self.load.bytes += len(message._fields)
 
     def wake(self) -> None:
         if not self._running:
@@ -253,7 +273,7 @@ class _Lane:
             exposed, self._exposed = self._exposed, max(self._exposed, start + len(batch))
             self._tidying = None if self.waiting or self._overdue() else scope
             body = self._body(start, batch, store)
-        timeout = (3 + len(body) / 65_536) * (1 << min(failures // len(outbox.transport.stations), 2))
+        timeout = (3 + len(body) / 65_536) * (1 << min(outbox.transport.rounds(failures), 2))
         answer: Any = None
         try:
             with scope.entered():
@@ -368,8 +388,8 @@ class _Lane:
     def _finish(self, message: Pending, seq: int, error: Error | None) -> None:
         self.waiting -= message._state == QUEUED
         self._unstored -= message._store
-        self._outbox.count -= 1
-        self._outbox.bytes -= len(message._fields)
+        self.load.count -= 1
+        self.load.bytes -= len(message._fields)
         _answer(message, FINISHED, seq, error)
 
     def _drop(self, start: int, count: int, restart: bool) -> None:

@@ -19,8 +19,9 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from . import _scope
-from ._errors import Closed, Error, Invalid, InvalidURL, Unavailable, Untrusted, error_from
+from ._errors import Closed, Error, Invalid, Unavailable, Untrusted, error_from
 from ._scope import Scope
+from ._stations import AGENTS, HUBS, Route, Stations
 from ._url import Address, Target
 
 T = TypeVar("T")
@@ -33,6 +34,7 @@ _CONNECT_TIMEOUT = 3.0
 # A station closes a connection that has been idle for a minute.
 _IDLE_LIFE = 30.0
 _MAX_IDLE = 64
+_SELF = "/v1/self"
 
 
 @dataclass
@@ -45,6 +47,8 @@ class Request:
     """How long a station may be silent."""
     station: Address | None = None
     """The only one that may be asked."""
+    about: str | None = None
+    """The lock or the group that it concerns, if its path does not say."""
     sent_to: Address | None = None
     """Where the latest copy may have arrived."""
     copies: int = 0
@@ -73,20 +77,16 @@ class _Connection(http.client.HTTPConnection):
 
 
 class Transport:
-    """Keeps to one station until that fails, and then goes to the next. It is safe to use from several threads."""
+    """Keeps each log's work at one station until that fails. It is safe to use from several threads."""
 
     def __init__(self, target: Target, patience: float) -> None:
         self.target = target
         self.patience = patience
-        self.station = target.stations[0]
-        self.stations = list(target.stations)
-        self._given = list(target.stations)
-        self._site: set[Address] = set()
+        self.stations = Stations(target)
         self.scope = Scope()
         self._pid = os.getpid()
         self._lock = threading.Lock()
         self._idle: list[_Connection] = []
-        self._broke = False
         self._chores: set[threading.Thread] = set()
 
     def call(self, request: Request, deadline: float | None = None) -> Any:
@@ -113,17 +113,40 @@ class Transport:
         with self.exchange(request, deadline) as response:
             return json.loads(response.read())
 
+    def greet(self, station: Address, timeout: float) -> None:
+        """Check that a station takes the key, and learn from it which names are placed where."""
+        answer = self.send(Request("GET", _SELF, timeout=timeout, station=station))
+        if "places" in answer:
+            self.stations.learn_places(answer["places"])
+
+    def log_of(self, request_path: str, about: str | None = None) -> str:
+        """Return the log that a request needs."""
+        kind, *rest = request_path.partition("?")[0].split("/")[2:]
+        if kind in ("agents", "schedules"):
+            return AGENTS
+        if kind in ("groups", "elections") and rest:
+            return self.stations.log_of(urllib.parse.unquote(rest[0]))
+        return HUBS if about is None else self.stations.log_of(about)
+
+    def route(self, request: Request) -> Route:
+        return self.stations.route(self.log_of(request.path, request.about))
+
     @contextlib.contextmanager
     def exchange(self, request: Request, deadline: float = math.inf) -> Iterator[http.client.HTTPResponse]:
-        """Send a request once, and yield an answer that is not an error. A failure moves the client on."""
+        """Send a request once, and yield an answer that is not an error. A failure moves its route on."""
         self.check()
-        station = request.station or self.station
+        route = self.route(request)
+        station = request.station or route.station
         timeout = max(min(request.timeout, deadline - time.monotonic()), min(request.timeout, 1.0))
         body = _encode(request.body)
         headers = {"Authorization": "Bearer " + self.target.key, **(request.headers or {})}
         if body is not None:
             headers["Content-Type"] = "application/json"
-        connection = self._connection(station, timeout)
+        try:
+            connection = self._connection(station, timeout)
+        except (Unavailable, Untrusted):
+            self.stations.leave(route, station)
+            raise
         sock, scopes = connection.sock, (self.scope, *_scope.current())
         response = None
         for scope in scopes:
@@ -138,21 +161,22 @@ class Transport:
             response = connection.getresponse()
             if response.status >= 300:
                 raise _refusal(station, response)
-            if siblings := response.getheader("Baton-Siblings"):
-                self._learn(station, siblings)
+            self._learn(station, request, response)
+            self.stations.answered(route, station)
             yield response
-            self._broke = False
+            route.broke = False
         except Unavailable:
-            self.leave(station)
+            self.stations.leave(route, station)
             raise
         except (OSError, http.client.HTTPException, json.JSONDecodeError) as cause:
             self.check()
             # One broken connection says little about a station, which may also remember the request.
-            if isinstance(cause, socket.timeout) or self._broke:
-                self.leave(station)
+            if isinstance(cause, socket.timeout) or route.broke:
+                self.stations.leave(route, station)
             else:
-                self._broke = True
-            raise Unavailable(f"no answer came from {station} ({cause}); the request may still take effect") from None
+                route.broke = True
+            whence = f"{station}, for a name that is placed at the site {route.log}" if route.at_site else station
+            raise Unavailable(f"no answer came from {whence} ({cause}); the request may still take effect") from None
         finally:
             for scope in scopes:
                 scope.discard(sock)
@@ -160,6 +184,14 @@ class Transport:
             if response is not None:
                 response.close()  # first, since another thread may close it with the connection
             self._put_back(connection, finished and not any(scope.stopped for scope in scopes))
+
+    def _learn(self, station: Address, request: Request, response: http.client.HTTPResponse) -> None:
+        if siblings := response.getheader("Baton-Siblings"):
+            self.stations.learn_siblings(station, siblings)
+        outdated = int(response.getheader("Baton-Places", "0")) > self.stations.revision
+        if outdated and request.path != _SELF:
+            with contextlib.suppress(Error):  # the next answer has it ask again
+                self.greet(station, _CONNECT_TIMEOUT)
 
     def check(self) -> None:
         """Raise Closed if this thread's call should end."""
@@ -171,7 +203,7 @@ class Transport:
 
     def rest(self, failures: int, deadline: float) -> bool:
         """Pause before another try, and report whether there is time for one. Each station gets its first at once."""
-        rounds = min(failures // len(self.stations), 6)
+        rounds = min(self.rounds(failures), 6)
         pause = 0.0 if rounds == 0 else min(0.025 * 2**rounds, 1.0) * random.uniform(0.5, 1)
         end = min(time.monotonic() + pause, deadline)
         while (left := end - time.monotonic()) > 0:
@@ -179,34 +211,9 @@ class Transport:
             time.sleep(min(left, 0.05))
         return time.monotonic() < deadline
 
-    def leave(self, station: Address) -> None:
-        """Go to the next station, unless another thread has already given up on this one."""
-        with self._lock:
-            if self.station == station:
-                self.station = self.stations[(self.stations.index(station) + 1) % len(self.stations)]
-                self._broke = False
-
-    def move_to(self, station: Address) -> None:
-        with self._lock:
-            if station not in self._given:
-                self._given.append(station)
-            if station not in self.stations:
-                self.stations.append(station)
-            self.station = station
-
-    def _learn(self, station: Address, listed: str) -> None:
-        """Put the other stations of a station's site right after it, since the site may be cut off from all else."""
-        if self.target.scheme != "baton":  # behind a proxy, the stations' own addresses are of no use
-            return
-        try:
-            site = list(dict.fromkeys([station, *map(self.target.address, listed.split(","))]))
-        except InvalidURL:  # the answer itself is good
-            return
-        with self._lock:
-            # An order that changed at each of the site's stations would never lead to any other.
-            if set(site) != self._site:
-                self._site = set(site)
-                self.stations = list(dict.fromkeys([*site, self.station, *self._given]))
+    def rounds(self, failures: int) -> int:
+        """Return how many times each station has failed."""
+        return failures // len(self.stations.all)
 
     def tidy(self, request: Request, life: float) -> None:
         """Send a request in the background, for up to life seconds. Whatever it ends would also end by itself."""
@@ -257,13 +264,11 @@ class Transport:
         try:
             return _Connection(station, self._dial(station, timeout))
         except ssl.SSLCertVerificationError as cause:
-            self.leave(station)
             raise Untrusted(
                 f"the certificate of {station} is not trusted ({cause.verify_message}); check the address and this "
                 "machine's clock, or make a new connection string with `baton key create --url`"
             ) from None
         except (OSError, UnicodeError) as cause:
-            self.leave(station)
             raise Unavailable(f"cannot reach the station {station} ({cause}); check that it is running") from None
 
     def _dial(self, station: Address, timeout: float) -> socket.socket:

@@ -74,6 +74,7 @@ func (c *call) newTurn(ask acquisition) (*turn, error) {
 	if err := ask.normalise(); err != nil {
 		return nil, err
 	}
+	c.about = ask.locks()[0]
 	// The station would refuse it too, but only once the hubs answer.
 	if err := c.key.Allow(identity.Lock, ask.locks()...); err != nil {
 		return nil, err

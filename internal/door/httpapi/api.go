@@ -22,6 +22,7 @@ import (
 	"github.com/baton/baton/docs"
 	"github.com/baton/baton/internal/base/bell"
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/login"
 	"github.com/baton/baton/internal/role/station"
 	"github.com/baton/baton/internal/rules/identity"
@@ -38,6 +39,8 @@ type Station interface {
 	Authenticate(*http.Request) (*station.Key, error)
 	// Admit does too, unless the key has no business with that service.
 	Admit(r *http.Request, service string) (*station.Key, error)
+	// Places returns the table of placements.
+	Places() *proto.Places
 	// SiteOf returns the site whose log decides a set of locks, or "" for the hubs'.
 	SiteOf(set []string) (string, error)
 	// LinkKey opens a client's link, which ends with the key. The caller must run serve, which returns once the link has ended.
@@ -149,15 +152,6 @@ var routes = slices.Concat(
 	agentRoutes,
 	scheduleRoutes,
 )
-
-type selfJSON struct {
-	Identity string `json:"identity"`
-	Station  string `json:"station"`
-}
-
-func showSelf(c *call, _ none) (selfJSON, error) {
-	return selfJSON{Identity: c.key.Creds.Name, Station: c.api.station.Name()}, nil
-}
 
 const specPath = "/v1/openapi.yaml"
 

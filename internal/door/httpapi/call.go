@@ -14,6 +14,7 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/link/wire"
 	"github.com/baton/baton/internal/role/station"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 const (
@@ -42,6 +43,7 @@ type call struct {
 	account *account
 	client  *baton.Client
 	maxBody int64
+	about   string // the lock or the group that it concerns, if any
 
 	status  int  // for an answer that is not an error
 	begun   bool // some of the answer has been written
@@ -66,8 +68,9 @@ func (c *call) serve(r route) error {
 		return err
 	}
 	c.key = key
-	if siblings := c.api.station.Siblings(); len(siblings) > 0 {
-		c.w.Header().Set("Baton-Siblings", strings.Join(siblings, ","))
+	c.showWays()
+	if strings.HasPrefix(r.path, "/v1/groups/") || strings.HasPrefix(r.path, "/v1/elections/") {
+		c.about = c.r.PathValue("name")
 	}
 	c.maxBody = max(r.maxBody, smallBody)
 	if err := c.checkQuery(r.query); err != nil {
@@ -147,6 +150,10 @@ func (c *call) explain(err error) error {
 	case portClosed, errors.Is(err, errStopped):
 		return errStopped
 	case errors.Is(err, errNoAnswer), errors.Is(err, context.Canceled):
+		if site := place.SiteOf(c.api.station.Places(), c.about); site != place.Hubs {
+			return fault.Unavailable.Errorf("%s is placed at %s, which gave no answer in time, and the request may still take effect; "+
+				"check `baton places`, and try again", c.about, place.Title(site))
+		}
 		if full := c.api.station.Hindrance(); full != nil {
 			return fault.Unavailable.Errorf("%w; the request may still take effect", full)
 		}

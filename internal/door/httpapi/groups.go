@@ -59,6 +59,7 @@ func (c *call) group() *baton.Group {
 }
 
 func createGroup(c *call, in shape.GroupTerms) (none, error) {
+	c.about = in.Name
 	c.status = http.StatusCreated
 	return none{}, c.client.Group(in.Name).Create(c.ctx, in.Config())
 }
@@ -69,6 +70,9 @@ type groupList struct {
 
 func listGroups(c *call, _ none) (groupList, error) {
 	groups, err := c.client.Groups(c.ctx)
+	if err != nil && len(groups) > 0 { // its own error speaks of a part of the list, which an answer here cannot have
+		return groupList{}, fault.Unavailable.Errorf("the hubs are out of reach, so the groups cannot all be listed; ask for a placed one by its name")
+	}
 	convert := func(g baton.GroupInfo) shape.Group { return shape.GroupOf(g, c.client.Name()) }
 	return groupList{shape.Each(groups, convert)}, err
 }

@@ -35,6 +35,9 @@ var (
 )
 
 func unlock(c *call, in unlocking) (unlockBasis, error) {
+	if len(in.Names) > 0 {
+		c.about = in.Names[0]
+	}
 	if !in.Prepare && in.AsOf == "" {
 		return unlockBasis{}, c.client.Unlock(c.ctx, in.Owner, in.Names...)
 	}

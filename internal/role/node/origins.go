@@ -45,7 +45,7 @@ func (p *Port) invited(r *http.Request) bool {
 func welcome(w http.ResponseWriter, r *http.Request) (answered bool) {
 	h := w.Header()
 	h.Set("Access-Control-Allow-Origin", r.Header.Get("Origin"))
-	h.Set("Access-Control-Expose-Headers", "Location, Retry-After, Baton-Siblings")
+	h.Set("Access-Control-Expose-Headers", "Location, Retry-After, Baton-Siblings, Baton-Places")
 	h.Add("Vary", "Origin")
 	if r.Method != http.MethodOptions {
 		return false

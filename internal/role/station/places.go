@@ -220,5 +220,8 @@ func (p *places) subscribe(c *caller, first func(routes *proto.Places)) (leave f
 	}
 }
 
+// Places returns the table of placements. The caller must not change it.
+func (s *Station) Places() *proto.Places { return s.places.table() }
+
 // SiteOf returns the site whose log decides a set of locks, or "" for the hubs'. It fails if no one log does.
 func (s *Station) SiteOf(set []string) (string, error) { return place.SiteOfSet(s.places.table(), set) }

@@ -7,7 +7,7 @@ export class Connection {
     constructor(transport: Transport, outbox: Outbox);
     /** The identity that the key speaks for. */
     name: string;
-    /** The address of the station that the client uses now. */
+    /** The address of the station that last answered. */
     get station(): string;
     /** Goes to another station, with all holds, waits and messages. If it does not answer, the client stays. @param {string} address */
     moveTo(address: string): Promise<void>;

@@ -29,12 +29,11 @@
  * @property {(seq: number) => void} resolve
  * @property {(error: unknown) => void} reject
  */
+/** The messages for one log. @typedef {{count: number, bytes: number}} Load */
 /** A client's messages that have no outcome yet. */
 export class Outbox {
     /** @param {Transport} transport @param {Journal | undefined} journal */
     constructor(transport: Transport, journal: Journal | undefined);
-    count: number;
-    bytes: number;
     /** @type {BatonError | undefined} */ ended: BatonError | undefined;
     transport: Transport;
     journal: Journal | undefined;
@@ -44,6 +43,8 @@ export class Outbox {
     get waiting(): number;
     /** Queues a message at once, and returns its answer. @param {string} to @param {Data} data @param {SendOptions} options @returns {Promise<number>} */
     add(to: string, data: Data, { stored, properties, topic, retain, expires, expect, key }: SendOptions): Promise<number>;
+    /** Returns the load of the log that has a group now. @param {string} to */
+    loadFor(to: string): Load;
     /** Makes the file as the hubs will know it: a later client must give each number to the same message. */
     sync(): Promise<void>;
     /** Waits until every message has had an answer, or the outbox has ended. @returns {Promise<void>} */
@@ -117,6 +118,13 @@ export type Message = {
     answered: boolean;
     resolve: (seq: number) => void;
     reject: (error: unknown) => void;
+};
+/**
+ * The messages for one log.
+ */
+export type Load = {
+    count: number;
+    bytes: number;
 };
 import { BatonError } from '../error.js';
 import type { Transport } from './transport.js';
