@@ -606,8 +606,8 @@ type GroupSend struct {
 	After []*GroupPlace `protobuf:"bytes,15,rep,name=after,proto3" json:"after,omitempty"`
 	// The sender is there, and understands GroupSent.diverged.
 	Movable bool `protobuf:"varint,16,opt,name=movable,proto3" json:"movable,omitempty"`
-	// In an outbox's file: the station whose spool has taken all of the stream's messages.
-	SpooledAt string `protobuf:"bytes,17,opt,name=spooled_at,json=spooledAt,proto3" json:"spooled_at,omitempty"`
+	// In a spool: the spell in which it took the batch. In an outbox's file: that in which one had taken all of the stream.
+	Spell string `protobuf:"bytes,17,opt,name=spell,proto3" json:"spell,omitempty"`
 	// Set by a station that follows the table of placements, and so can send the batch again to another log.
 	Routed bool `protobuf:"varint,70,opt,name=routed,proto3" json:"routed,omitempty"`
 	// None, or one for each message.
@@ -773,9 +773,9 @@ func (x *GroupSend) GetMovable() bool {
 	return false
 }
 
-func (x *GroupSend) GetSpooledAt() string {
+func (x *GroupSend) GetSpell() string {
 	if x != nil {
-		return x.SpooledAt
+		return x.Spell
 	}
 	return ""
 }
@@ -894,12 +894,14 @@ type GroupSent struct {
 	// The station's answer to a batch that it was asked to spool: it did, or why it did not.
 	Stored   bool   `protobuf:"varint,5,opt,name=stored,proto3" json:"stored,omitempty"`
 	Unstored *Error `protobuf:"bytes,6,opt,name=unstored,proto3" json:"unstored,omitempty"`
-	// With stored: the station has a link to a hub, so outcomes should follow.
+	// With stored: the group's log is taking the sender's batches, so outcomes should follow.
 	Linked bool `protobuf:"varint,7,opt,name=linked,proto3" json:"linked,omitempty"`
 	// In place of a ticket, when these are the outcomes of a spooled batch.
 	Origin *GroupOrigin `protobuf:"bytes,8,opt,name=origin,proto3" json:"origin,omitempty"`
 	// A copy of the sender has used this counter for another message. Send from there on as a new instance.
 	Diverged uint64 `protobuf:"varint,9,opt,name=diverged,proto3" json:"diverged,omitempty"`
+	// With stored: the spell in which the spool has the batch.
+	Spell string `protobuf:"bytes,10,opt,name=spell,proto3" json:"spell,omitempty"`
 	// With resend: this log does not decide the group just now.
 	Elsewhere     bool `protobuf:"varint,70,opt,name=elsewhere,proto3" json:"elsewhere,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -999,6 +1001,13 @@ func (x *GroupSent) GetDiverged() uint64 {
 	return 0
 }
 
+func (x *GroupSent) GetSpell() string {
+	if x != nil {
+		return x.Spell
+	}
+	return ""
+}
+
 func (x *GroupSent) GetElsewhere() bool {
 	if x != nil {
 		return x.Elsewhere
@@ -1009,8 +1018,8 @@ func (x *GroupSent) GetElsewhere() bool {
 // GroupOutlook is a sender's question to its station, and the answer.
 type GroupOutlook struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Some groups, by realm and name. The answer has those whose stored messages wait for a log that is out of reach.
-	Stuck []*GroupCursor `protobuf:"bytes,1,rep,name=stuck,proto3" json:"stuck,omitempty"`
+	// The answer leaves out those of which the spool has no batch.
+	Routes []*GroupOutlook_Route `protobuf:"bytes,1,rep,name=routes,proto3" json:"routes,omitempty"`
 	// In the answer: a batch may have more_keys.
 	MoreKeys      bool `protobuf:"varint,2,opt,name=more_keys,json=moreKeys,proto3" json:"more_keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1047,9 +1056,9 @@ func (*GroupOutlook) Descriptor() ([]byte, []int) {
 	return file_baton_group_proto_rawDescGZIP(), []int{8}
 }
 
-func (x *GroupOutlook) GetStuck() []*GroupCursor {
+func (x *GroupOutlook) GetRoutes() []*GroupOutlook_Route {
 	if x != nil {
-		return x.Stuck
+		return x.Routes
 	}
 	return nil
 }
@@ -3255,6 +3264,76 @@ func (x *GroupStream) GetOver() bool {
 	return false
 }
 
+// Route is the sender's batches for one group, in the station's spool.
+type GroupOutlook_Route struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Realm string                 `protobuf:"bytes,1,opt,name=realm,proto3" json:"realm,omitempty"`
+	Group string                 `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
+	// In the answer: the spell that they are in, and whether they wait for a log that takes none.
+	Spell         string `protobuf:"bytes,3,opt,name=spell,proto3" json:"spell,omitempty"`
+	Stuck         bool   `protobuf:"varint,4,opt,name=stuck,proto3" json:"stuck,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupOutlook_Route) Reset() {
+	*x = GroupOutlook_Route{}
+	mi := &file_baton_group_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupOutlook_Route) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupOutlook_Route) ProtoMessage() {}
+
+func (x *GroupOutlook_Route) ProtoReflect() protoreflect.Message {
+	mi := &file_baton_group_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupOutlook_Route.ProtoReflect.Descriptor instead.
+func (*GroupOutlook_Route) Descriptor() ([]byte, []int) {
+	return file_baton_group_proto_rawDescGZIP(), []int{8, 0}
+}
+
+func (x *GroupOutlook_Route) GetRealm() string {
+	if x != nil {
+		return x.Realm
+	}
+	return ""
+}
+
+func (x *GroupOutlook_Route) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *GroupOutlook_Route) GetSpell() string {
+	if x != nil {
+		return x.Spell
+	}
+	return ""
+}
+
+func (x *GroupOutlook_Route) GetStuck() bool {
+	if x != nil {
+		return x.Stuck
+	}
+	return false
+}
+
 type GroupChange_Create struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Open          bool                   `protobuf:"varint,1,opt,name=open,proto3" json:"open,omitempty"`
@@ -3266,7 +3345,7 @@ type GroupChange_Create struct {
 
 func (x *GroupChange_Create) Reset() {
 	*x = GroupChange_Create{}
-	mi := &file_baton_group_proto_msgTypes[29]
+	mi := &file_baton_group_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3278,7 +3357,7 @@ func (x *GroupChange_Create) String() string {
 func (*GroupChange_Create) ProtoMessage() {}
 
 func (x *GroupChange_Create) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[29]
+	mi := &file_baton_group_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3324,7 +3403,7 @@ type GroupChange_Invite struct {
 
 func (x *GroupChange_Invite) Reset() {
 	*x = GroupChange_Invite{}
-	mi := &file_baton_group_proto_msgTypes[30]
+	mi := &file_baton_group_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3336,7 +3415,7 @@ func (x *GroupChange_Invite) String() string {
 func (*GroupChange_Invite) ProtoMessage() {}
 
 func (x *GroupChange_Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[30]
+	mi := &file_baton_group_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3367,7 +3446,7 @@ type GroupChange_Join struct {
 
 func (x *GroupChange_Join) Reset() {
 	*x = GroupChange_Join{}
-	mi := &file_baton_group_proto_msgTypes[31]
+	mi := &file_baton_group_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3379,7 +3458,7 @@ func (x *GroupChange_Join) String() string {
 func (*GroupChange_Join) ProtoMessage() {}
 
 func (x *GroupChange_Join) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[31]
+	mi := &file_baton_group_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3403,7 +3482,7 @@ type GroupChange_Leave struct {
 
 func (x *GroupChange_Leave) Reset() {
 	*x = GroupChange_Leave{}
-	mi := &file_baton_group_proto_msgTypes[32]
+	mi := &file_baton_group_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3415,7 +3494,7 @@ func (x *GroupChange_Leave) String() string {
 func (*GroupChange_Leave) ProtoMessage() {}
 
 func (x *GroupChange_Leave) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[32]
+	mi := &file_baton_group_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3439,7 +3518,7 @@ type GroupChange_Delete struct {
 
 func (x *GroupChange_Delete) Reset() {
 	*x = GroupChange_Delete{}
-	mi := &file_baton_group_proto_msgTypes[33]
+	mi := &file_baton_group_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3451,7 +3530,7 @@ func (x *GroupChange_Delete) String() string {
 func (*GroupChange_Delete) ProtoMessage() {}
 
 func (x *GroupChange_Delete) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[33]
+	mi := &file_baton_group_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3479,7 +3558,7 @@ type GroupListing_Group struct {
 
 func (x *GroupListing_Group) Reset() {
 	*x = GroupListing_Group{}
-	mi := &file_baton_group_proto_msgTypes[34]
+	mi := &file_baton_group_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3491,7 +3570,7 @@ func (x *GroupListing_Group) String() string {
 func (*GroupListing_Group) ProtoMessage() {}
 
 func (x *GroupListing_Group) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[34]
+	mi := &file_baton_group_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3549,7 +3628,7 @@ type GroupListing_Member struct {
 
 func (x *GroupListing_Member) Reset() {
 	*x = GroupListing_Member{}
-	mi := &file_baton_group_proto_msgTypes[35]
+	mi := &file_baton_group_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3561,7 +3640,7 @@ func (x *GroupListing_Member) String() string {
 func (*GroupListing_Member) ProtoMessage() {}
 
 func (x *GroupListing_Member) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[35]
+	mi := &file_baton_group_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3616,7 +3695,7 @@ type GroupFrame_Read struct {
 
 func (x *GroupFrame_Read) Reset() {
 	*x = GroupFrame_Read{}
-	mi := &file_baton_group_proto_msgTypes[36]
+	mi := &file_baton_group_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3628,7 +3707,7 @@ func (x *GroupFrame_Read) String() string {
 func (*GroupFrame_Read) ProtoMessage() {}
 
 func (x *GroupFrame_Read) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[36]
+	mi := &file_baton_group_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3669,7 +3748,7 @@ type GroupFrame_Credit struct {
 
 func (x *GroupFrame_Credit) Reset() {
 	*x = GroupFrame_Credit{}
-	mi := &file_baton_group_proto_msgTypes[37]
+	mi := &file_baton_group_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3681,7 +3760,7 @@ func (x *GroupFrame_Credit) String() string {
 func (*GroupFrame_Credit) ProtoMessage() {}
 
 func (x *GroupFrame_Credit) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[37]
+	mi := &file_baton_group_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3727,7 +3806,7 @@ type GroupFrame_Page struct {
 
 func (x *GroupFrame_Page) Reset() {
 	*x = GroupFrame_Page{}
-	mi := &file_baton_group_proto_msgTypes[38]
+	mi := &file_baton_group_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3739,7 +3818,7 @@ func (x *GroupFrame_Page) String() string {
 func (*GroupFrame_Page) ProtoMessage() {}
 
 func (x *GroupFrame_Page) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[38]
+	mi := &file_baton_group_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3801,7 +3880,7 @@ type GroupFrame_Watch struct {
 
 func (x *GroupFrame_Watch) Reset() {
 	*x = GroupFrame_Watch{}
-	mi := &file_baton_group_proto_msgTypes[39]
+	mi := &file_baton_group_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3813,7 +3892,7 @@ func (x *GroupFrame_Watch) String() string {
 func (*GroupFrame_Watch) ProtoMessage() {}
 
 func (x *GroupFrame_Watch) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[39]
+	mi := &file_baton_group_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3855,7 +3934,7 @@ type GroupMember_Span struct {
 
 func (x *GroupMember_Span) Reset() {
 	*x = GroupMember_Span{}
-	mi := &file_baton_group_proto_msgTypes[40]
+	mi := &file_baton_group_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3867,7 +3946,7 @@ func (x *GroupMember_Span) String() string {
 func (*GroupMember_Span) ProtoMessage() {}
 
 func (x *GroupMember_Span) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[40]
+	mi := &file_baton_group_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3916,7 +3995,7 @@ type GroupShare_Part struct {
 
 func (x *GroupShare_Part) Reset() {
 	*x = GroupShare_Part{}
-	mi := &file_baton_group_proto_msgTypes[41]
+	mi := &file_baton_group_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3928,7 +4007,7 @@ func (x *GroupShare_Part) String() string {
 func (*GroupShare_Part) ProtoMessage() {}
 
 func (x *GroupShare_Part) ProtoReflect() protoreflect.Message {
-	mi := &file_baton_group_proto_msgTypes[41]
+	mi := &file_baton_group_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4026,7 +4105,7 @@ const file_baton_group_proto_rawDesc = "" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x10\n" +
 	"\x03seq\x18\x03 \x01(\x04R\x03seq\x12&\n" +
 	"\arefusal\x18\x04 \x01(\v2\f.baton.ErrorR\arefusal\x12\x1a\n" +
-	"\breported\x18\x05 \x01(\bR\breported\"\xcf\x05\n" +
+	"\breported\x18\x05 \x01(\bR\breported\"\xc6\x05\n" +
 	"\tGroupSend\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12*\n" +
 	"\x06origin\x18\x02 \x01(\v2\x12.baton.GroupOriginR\x06origin\x12\x14\n" +
@@ -4045,9 +4124,8 @@ const file_baton_group_proto_rawDesc = "" +
 	"\awritten\x18\r \x01(\x03R\awritten\x12\x16\n" +
 	"\x06waited\x18\x0e \x01(\x03R\x06waited\x12'\n" +
 	"\x05after\x18\x0f \x03(\v2\x11.baton.GroupPlaceR\x05after\x12\x18\n" +
-	"\amovable\x18\x10 \x01(\bR\amovable\x12\x1d\n" +
-	"\n" +
-	"spooled_at\x18\x11 \x01(\tR\tspooledAt\x12\x16\n" +
+	"\amovable\x18\x10 \x01(\bR\amovable\x12\x14\n" +
+	"\x05spell\x18\x11 \x01(\tR\x05spell\x12\x16\n" +
 	"\x06routed\x18F \x01(\bR\x06routed\x12)\n" +
 	"\x06labels\x18\x12 \x03(\v2\x11.baton.GroupLabelR\x06labels\x12\x14\n" +
 	"\x05later\x18\x13 \x03(\x04R\x05later\x12*\n" +
@@ -4059,7 +4137,7 @@ const file_baton_group_proto_rawDesc = "" +
 	"GroupPlace\x12\x14\n" +
 	"\x05birth\x18\x01 \x01(\x03R\x05birth\x12\x14\n" +
 	"\x05nonce\x18\x02 \x01(\x06R\x05nonce\x12\x18\n" +
-	"\acounter\x18\x03 \x01(\x04R\acounter\"\xd0\x02\n" +
+	"\acounter\x18\x03 \x01(\x04R\acounter\"\xe6\x02\n" +
 	"\tGroupSent\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12/\n" +
 	"\boutcomes\x18\x02 \x03(\v2\x13.baton.GroupOutcomeR\boutcomes\x12\x16\n" +
@@ -4069,11 +4147,18 @@ const file_baton_group_proto_rawDesc = "" +
 	"\bunstored\x18\x06 \x01(\v2\f.baton.ErrorR\bunstored\x12\x16\n" +
 	"\x06linked\x18\a \x01(\bR\x06linked\x12*\n" +
 	"\x06origin\x18\b \x01(\v2\x12.baton.GroupOriginR\x06origin\x12\x1a\n" +
-	"\bdiverged\x18\t \x01(\x04R\bdiverged\x12\x1c\n" +
-	"\telsewhere\x18F \x01(\bR\telsewhere\"U\n" +
-	"\fGroupOutlook\x12(\n" +
-	"\x05stuck\x18\x01 \x03(\v2\x12.baton.GroupCursorR\x05stuck\x12\x1b\n" +
-	"\tmore_keys\x18\x02 \x01(\bR\bmoreKeys\"N\n" +
+	"\bdiverged\x18\t \x01(\x04R\bdiverged\x12\x14\n" +
+	"\x05spell\x18\n" +
+	" \x01(\tR\x05spell\x12\x1c\n" +
+	"\telsewhere\x18F \x01(\bR\telsewhere\"\xbf\x01\n" +
+	"\fGroupOutlook\x121\n" +
+	"\x06routes\x18\x01 \x03(\v2\x19.baton.GroupOutlook.RouteR\x06routes\x12\x1b\n" +
+	"\tmore_keys\x18\x02 \x01(\bR\bmoreKeys\x1a_\n" +
+	"\x05Route\x12\x14\n" +
+	"\x05realm\x18\x01 \x01(\tR\x05realm\x12\x14\n" +
+	"\x05group\x18\x02 \x01(\tR\x05group\x12\x14\n" +
+	"\x05spell\x18\x03 \x01(\tR\x05spell\x12\x14\n" +
+	"\x05stuck\x18\x04 \x01(\bR\x05stuck\"N\n" +
 	"\x0eGroupRetention\x12\x10\n" +
 	"\x03age\x18\x01 \x01(\x03R\x03age\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x04R\x05count\x12\x14\n" +
@@ -4296,7 +4381,7 @@ func file_baton_group_proto_rawDescGZIP() []byte {
 }
 
 var file_baton_group_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_baton_group_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
+var file_baton_group_proto_msgTypes = make([]protoimpl.MessageInfo, 43)
 var file_baton_group_proto_goTypes = []any{
 	(GroupBlock_Kind)(0),        // 0: baton.GroupBlock.Kind
 	(*GroupBlock)(nil),          // 1: baton.GroupBlock
@@ -4328,47 +4413,48 @@ var file_baton_group_proto_goTypes = []any{
 	(*GroupShare)(nil),          // 27: baton.GroupShare
 	(*GroupOrder)(nil),          // 28: baton.GroupOrder
 	(*GroupStream)(nil),         // 29: baton.GroupStream
-	(*GroupChange_Create)(nil),  // 30: baton.GroupChange.Create
-	(*GroupChange_Invite)(nil),  // 31: baton.GroupChange.Invite
-	(*GroupChange_Join)(nil),    // 32: baton.GroupChange.Join
-	(*GroupChange_Leave)(nil),   // 33: baton.GroupChange.Leave
-	(*GroupChange_Delete)(nil),  // 34: baton.GroupChange.Delete
-	(*GroupListing_Group)(nil),  // 35: baton.GroupListing.Group
-	(*GroupListing_Member)(nil), // 36: baton.GroupListing.Member
-	(*GroupFrame_Read)(nil),     // 37: baton.GroupFrame.Read
-	(*GroupFrame_Credit)(nil),   // 38: baton.GroupFrame.Credit
-	(*GroupFrame_Page)(nil),     // 39: baton.GroupFrame.Page
-	(*GroupFrame_Watch)(nil),    // 40: baton.GroupFrame.Watch
-	(*GroupMember_Span)(nil),    // 41: baton.GroupMember.Span
-	(*GroupShare_Part)(nil),     // 42: baton.GroupShare.Part
-	(*Error)(nil),               // 43: baton.Error
-	(*MQTTRequest)(nil),         // 44: baton.MQTTRequest
-	(*MQTTReply)(nil),           // 45: baton.MQTTReply
+	(*GroupOutlook_Route)(nil),  // 30: baton.GroupOutlook.Route
+	(*GroupChange_Create)(nil),  // 31: baton.GroupChange.Create
+	(*GroupChange_Invite)(nil),  // 32: baton.GroupChange.Invite
+	(*GroupChange_Join)(nil),    // 33: baton.GroupChange.Join
+	(*GroupChange_Leave)(nil),   // 34: baton.GroupChange.Leave
+	(*GroupChange_Delete)(nil),  // 35: baton.GroupChange.Delete
+	(*GroupListing_Group)(nil),  // 36: baton.GroupListing.Group
+	(*GroupListing_Member)(nil), // 37: baton.GroupListing.Member
+	(*GroupFrame_Read)(nil),     // 38: baton.GroupFrame.Read
+	(*GroupFrame_Credit)(nil),   // 39: baton.GroupFrame.Credit
+	(*GroupFrame_Page)(nil),     // 40: baton.GroupFrame.Page
+	(*GroupFrame_Watch)(nil),    // 41: baton.GroupFrame.Watch
+	(*GroupMember_Span)(nil),    // 42: baton.GroupMember.Span
+	(*GroupShare_Part)(nil),     // 43: baton.GroupShare.Part
+	(*Error)(nil),               // 44: baton.Error
+	(*MQTTRequest)(nil),         // 45: baton.MQTTRequest
+	(*MQTTReply)(nil),           // 46: baton.MQTTReply
 }
 var file_baton_group_proto_depIdxs = []int32{
 	0,  // 0: baton.GroupBlock.kind:type_name -> baton.GroupBlock.Kind
 	2,  // 1: baton.GroupBlock.labels:type_name -> baton.GroupLabel
-	43, // 2: baton.GroupOutcome.refusal:type_name -> baton.Error
+	44, // 2: baton.GroupOutcome.refusal:type_name -> baton.Error
 	4,  // 3: baton.GroupSend.origin:type_name -> baton.GroupOrigin
-	43, // 4: baton.GroupSend.refusal:type_name -> baton.Error
+	44, // 4: baton.GroupSend.refusal:type_name -> baton.Error
 	7,  // 5: baton.GroupSend.after:type_name -> baton.GroupPlace
 	2,  // 6: baton.GroupSend.labels:type_name -> baton.GroupLabel
 	3,  // 7: baton.GroupSend.uptime:type_name -> baton.GroupUptime
 	5,  // 8: baton.GroupSent.outcomes:type_name -> baton.GroupOutcome
-	43, // 9: baton.GroupSent.error:type_name -> baton.Error
-	43, // 10: baton.GroupSent.unstored:type_name -> baton.Error
+	44, // 9: baton.GroupSent.error:type_name -> baton.Error
+	44, // 10: baton.GroupSent.unstored:type_name -> baton.Error
 	4,  // 11: baton.GroupSent.origin:type_name -> baton.GroupOrigin
-	13, // 12: baton.GroupOutlook.stuck:type_name -> baton.GroupCursor
+	30, // 12: baton.GroupOutlook.routes:type_name -> baton.GroupOutlook.Route
 	4,  // 13: baton.GroupChange.origin:type_name -> baton.GroupOrigin
-	30, // 14: baton.GroupChange.create:type_name -> baton.GroupChange.Create
-	31, // 15: baton.GroupChange.invite:type_name -> baton.GroupChange.Invite
-	32, // 16: baton.GroupChange.join:type_name -> baton.GroupChange.Join
-	33, // 17: baton.GroupChange.leave:type_name -> baton.GroupChange.Leave
-	34, // 18: baton.GroupChange.delete:type_name -> baton.GroupChange.Delete
+	31, // 14: baton.GroupChange.create:type_name -> baton.GroupChange.Create
+	32, // 15: baton.GroupChange.invite:type_name -> baton.GroupChange.Invite
+	33, // 16: baton.GroupChange.join:type_name -> baton.GroupChange.Join
+	34, // 17: baton.GroupChange.leave:type_name -> baton.GroupChange.Leave
+	35, // 18: baton.GroupChange.delete:type_name -> baton.GroupChange.Delete
 	11, // 19: baton.GroupChange.shrink:type_name -> baton.GroupShrink
 	13, // 20: baton.GroupMark.cursor:type_name -> baton.GroupCursor
-	35, // 21: baton.GroupListing.groups:type_name -> baton.GroupListing.Group
-	36, // 22: baton.GroupListing.members:type_name -> baton.GroupListing.Member
+	36, // 21: baton.GroupListing.groups:type_name -> baton.GroupListing.Group
+	37, // 22: baton.GroupListing.members:type_name -> baton.GroupListing.Member
 	13, // 23: baton.GroupRetainedQuery.cursor:type_name -> baton.GroupCursor
 	1,  // 24: baton.GroupRetainedPage.blocks:type_name -> baton.GroupBlock
 	17, // 25: baton.GroupRetainedPage.more:type_name -> baton.GroupRetainedQuery
@@ -4377,32 +4463,32 @@ var file_baton_group_proto_depIdxs = []int32{
 	12, // 28: baton.GroupFrame.change:type_name -> baton.GroupChange
 	6,  // 29: baton.GroupFrame.send:type_name -> baton.GroupSend
 	8,  // 30: baton.GroupFrame.sent:type_name -> baton.GroupSent
-	39, // 31: baton.GroupFrame.page:type_name -> baton.GroupFrame.Page
+	40, // 31: baton.GroupFrame.page:type_name -> baton.GroupFrame.Page
 	14, // 32: baton.GroupFrame.mark:type_name -> baton.GroupMark
 	15, // 33: baton.GroupFrame.query:type_name -> baton.GroupQuery
 	16, // 34: baton.GroupFrame.listing:type_name -> baton.GroupListing
 	17, // 35: baton.GroupFrame.retained:type_name -> baton.GroupRetainedQuery
 	18, // 36: baton.GroupFrame.retained_page:type_name -> baton.GroupRetainedPage
-	44, // 37: baton.GroupFrame.mqtt:type_name -> baton.MQTTRequest
-	45, // 38: baton.GroupFrame.mqtt_reply:type_name -> baton.MQTTReply
+	45, // 37: baton.GroupFrame.mqtt:type_name -> baton.MQTTRequest
+	46, // 38: baton.GroupFrame.mqtt_reply:type_name -> baton.MQTTReply
 	16, // 39: baton.GroupFrame.presence:type_name -> baton.GroupListing
-	37, // 40: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
-	38, // 41: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
+	38, // 40: baton.GroupFrame.read:type_name -> baton.GroupFrame.Read
+	39, // 41: baton.GroupFrame.credit:type_name -> baton.GroupFrame.Credit
 	9,  // 42: baton.GroupFrame.outlook:type_name -> baton.GroupOutlook
 	13, // 43: baton.GroupFrame.open:type_name -> baton.GroupCursor
 	13, // 44: baton.GroupFrame.fetch:type_name -> baton.GroupCursor
-	40, // 45: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
+	41, // 45: baton.GroupFrame.watch:type_name -> baton.GroupFrame.Watch
 	13, // 46: baton.GroupFrame.passed:type_name -> baton.GroupCursor
 	12, // 47: baton.GroupCommand.change:type_name -> baton.GroupChange
 	6,  // 48: baton.GroupCommand.send:type_name -> baton.GroupSend
 	14, // 49: baton.GroupCommand.mark:type_name -> baton.GroupMark
 	13, // 50: baton.GroupCommand.provide:type_name -> baton.GroupCursor
-	44, // 51: baton.GroupCommand.mqtt:type_name -> baton.MQTTRequest
+	45, // 51: baton.GroupCommand.mqtt:type_name -> baton.MQTTRequest
 	13, // 52: baton.GroupCommand.passed:type_name -> baton.GroupCursor
 	10, // 53: baton.GroupRecord.retention:type_name -> baton.GroupRetention
-	41, // 54: baton.GroupMember.spans:type_name -> baton.GroupMember.Span
-	42, // 55: baton.GroupShare.parts:type_name -> baton.GroupShare.Part
-	34, // 56: baton.GroupOrder.delete:type_name -> baton.GroupChange.Delete
+	42, // 54: baton.GroupMember.spans:type_name -> baton.GroupMember.Span
+	43, // 55: baton.GroupShare.parts:type_name -> baton.GroupShare.Part
+	35, // 56: baton.GroupOrder.delete:type_name -> baton.GroupChange.Delete
 	11, // 57: baton.GroupOrder.shrink:type_name -> baton.GroupShrink
 	5,  // 58: baton.GroupStream.outcomes:type_name -> baton.GroupOutcome
 	10, // 59: baton.GroupChange.Create.retention:type_name -> baton.GroupRetention
@@ -4410,7 +4496,7 @@ var file_baton_group_proto_depIdxs = []int32{
 	13, // 61: baton.GroupFrame.Read.cursor:type_name -> baton.GroupCursor
 	20, // 62: baton.GroupFrame.Page.start:type_name -> baton.GroupStart
 	1,  // 63: baton.GroupFrame.Page.blocks:type_name -> baton.GroupBlock
-	43, // 64: baton.GroupFrame.Page.error:type_name -> baton.Error
+	44, // 64: baton.GroupFrame.Page.error:type_name -> baton.Error
 	19, // 65: baton.GroupFrame.Page.clock:type_name -> baton.GroupClock
 	66, // [66:66] is the sub-list for method output_type
 	66, // [66:66] is the sub-list for method input_type
@@ -4483,7 +4569,7 @@ func file_baton_group_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_baton_group_proto_rawDesc), len(file_baton_group_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   42,
+			NumMessages:   43,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -95,7 +95,7 @@ func (c *groupClient) Handle(f *proto.Frame) {
 		now := &proto.GroupFrame_Clock{Clock: c.groups.station.clock.Now()}
 		c.Reply(f, (&proto.GroupFrame{Body: now}).Frame(), nil)
 	case *proto.GroupFrame_Outlook:
-		answer := &proto.GroupFrame_Outlook{Outlook: c.groups.outlook(body.Outlook)}
+		answer := &proto.GroupFrame_Outlook{Outlook: c.outlook(body.Outlook)}
 		c.Reply(f, (&proto.GroupFrame{Body: answer}).Frame(), nil)
 	case *proto.GroupFrame_Read_:
 		c.startReader(body.Read)
@@ -110,19 +110,6 @@ func (c *groupClient) Handle(f *proto.Frame) {
 	default:
 		c.Reply(f, nil, wire.Unexpected())
 	}
-}
-
-// outlook tells a sender what it can spare the station.
-func (x *groups) outlook(question *proto.GroupOutlook) *proto.GroupOutlook {
-	s := x.station
-	// Names are placed only under version 2, which a station that has started while cut off knows in no other way.
-	answer := &proto.GroupOutlook{MoreKeys: s.hubs.relay.clock.rules.Load() >= 2 || len(s.places.table().GetPlacements()) > 0}
-	for _, c := range question.Stuck {
-		if w := x.owner(group.RefOf(c)); w.spooled.Load() > 0 && !w.relay.linked() {
-			answer.Stuck = append(answer.Stuck, c)
-		}
-	}
-	return answer
 }
 
 func (c *groupClient) accept(send *proto.GroupSend) {

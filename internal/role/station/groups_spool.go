@@ -3,6 +3,7 @@ package station
 import (
 	"cmp"
 	"context"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 
@@ -26,6 +27,7 @@ type spool struct {
 	moved   atomic.Bool // some group may have gone to another log
 	wake    chan struct{}
 	size    atomic.Int64 // cost, for other goroutines
+	board   routeBoard
 
 	mu       sync.Mutex
 	offers   []offer
@@ -50,8 +52,19 @@ type answeredDelivery struct {
 // newSpool returns a spool with the batches that the last run left on the disk.
 func newSpool(s *Station) (*spool, error) {
 	p := &spool{station: s, wake: make(chan struct{}, 1)}
-	p.rules = stationside.Spool{Station: s.Self.Name, Limit: int(cmp.Or(s.SpoolBytes, DefaultSpoolBytes)), LogOf: s.siteOfGroup, Clock: s.clock}
-	return p, s.DB.Local().View(p.rules.Recover)
+	p.rules = stationside.Spool{
+		Station: s.Self.Name,
+		Nonce:   rand.Uint64(),
+		Limit:   int(cmp.Or(s.SpoolBytes, DefaultSpoolBytes)),
+		LogOf:   s.siteOfGroup,
+		Clock:   s.clock,
+	}
+	err := s.DB.Local().View(p.rules.Recover)
+	p.board.routes = map[stationside.RouteID]routeState{}
+	for id := range p.rules.Routes() {
+		p.board.show(id, p.rules.Spell(id), false)
+	}
+	return p, err
 }
 
 // offer asks that a batch be stored.
@@ -71,9 +84,10 @@ func (p *spool) offer(b *batch, count uint64) {
 	p.nudge()
 }
 
-// linked reports whether the station has a link to the log of a batch's group.
+// linked reports whether the outcomes of a batch's route can be expected soon.
 func (p *spool) linked(b *batch) bool {
-	return p.station.wing(p.station.siteOfGroup(group.RefOf(b.send.Origin))).relay.linked()
+	_, stuck := p.outlook(stationside.RouteOf(b.send.Origin))
+	return !stuck
 }
 
 func (p *spool) nudge() {
@@ -142,6 +156,8 @@ func (p *spool) store(offers []offer) error {
 		return err
 	}
 	for i, o := range offers {
+		id := stationside.RouteOf(o.send.Origin)
+		p.board.show(id, p.rules.Spell(id), false)
 		answers[i].Ticket = o.ticket
 		answers[i].Linked = p.linked(o.batch)
 		o.client.Send(answers[i].Frame())
@@ -172,7 +188,10 @@ func (p *spool) settle(answered []answeredDelivery) error {
 	}
 	return p.station.DB.Local().Update(store.NoSync, func(tx kv.Txn) error {
 		for _, d := range answered {
-			for _, listener := range p.rules.Settle(tx, d.Delivery, d.sent) {
+			listeners := p.rules.Settle(tx, d.Delivery, d.sent)
+			id := stationside.RouteOf(d.Send.Origin)
+			p.board.show(id, p.rules.Spell(id), !d.sent.Resend)
+			for _, listener := range listeners {
 				listener.(*groupClient).Send(d.sent.Frame())
 			}
 		}

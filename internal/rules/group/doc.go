@@ -13,5 +13,7 @@
 //     or a refusal. A sender confirms the outcomes that it has heard, so that the hubs can forget them.
 //   - A label is what a message has beside its data: a topic, an expiry, properties, and whether it is retained.
 //   - A spool is where a station stores batches until the hubs can be reached.
+//   - A spell is a time during which one spool always has some batch of one sender for one group. It has a name that
+//     no other has. While it lasts, all that the spool took in it is still there, or went to the log ahead of the rest.
 //   - An incarnation is one life of a group. It ends when the group is deleted, or restored from a backup.
 package group

@@ -34,7 +34,7 @@ func TestOnlyAClientThatWroteNoFileSaysFarewell(t *testing.T) {
 			o := start(t, "ann", state)
 			near, far := wire.Pipe()
 			defer far.Close()
-			o.Use(near, "depot")
+			o.Use(near)
 			for _, m := range c.messages {
 				o.add(m)
 				f, _ := far.Receive()

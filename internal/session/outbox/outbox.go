@@ -50,7 +50,7 @@ type Outbox struct {
 	outlook  outlook
 	added    time.Time // when the outbox last took a message
 	answered time.Time // when one was last stored, ordered or refused
-	cutOff   bool      // the station has said that it has no link to a hub
+	cutOff   bool      // the station has said that no outcome will follow soon
 	rewound  bool      // a batch was not taken, and is to be sent again
 	closing  error     // why the outbox takes nothing more, or nil
 	room     bell.Bell // rings at each answer
@@ -192,7 +192,7 @@ func (o *Outbox) Drain(ctx context.Context, reason error) error {
 	if !worthWaiting || o.file.Journal == nil {
 		return nil
 	}
-	for o.left() > 0 && !o.watching() {
+	for o.left() > 0 && !o.stuck() {
 		if !o.awaitAnswer(ctx) {
 			break
 		}

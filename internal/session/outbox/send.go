@@ -18,14 +18,15 @@ const resendPause = 50 * time.Millisecond
 // ErrKept is in the error of a message that had no answer when its client ended, and that is safe in the state directory.
 var ErrKept = errors.New("the message is kept on disk, for the next client with this state directory to send")
 
-// Use makes conn, which leads to the named station, the link in use, and starts to send again from the oldest message.
+// Use makes conn the link in use, and starts to send again from the oldest message.
 // It does not block. Answers may still come from an older link: no batch's ticket is used on two, so they do no harm.
-func (o *Outbox) Use(conn *wire.Conn, station string) {
+func (o *Outbox) Use(conn *wire.Conn) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.conn = conn
 	o.cutOff = false
-	o.rules.Station = station
+	o.outlook = outlook{}
+	o.lookBy(time.Now())
 	o.rules.Relink()
 	o.nudge()
 }
@@ -44,7 +45,7 @@ func (o *Outbox) Answer(sent *proto.GroupSent) {
 	}
 	switch {
 	case sent.Stored:
-		o.cutOff = !sent.Linked
+		o.noteStored(sent.Linked)
 	case fromHubs:
 		o.cutOff = false
 	}
@@ -114,7 +115,8 @@ func (o *Outbox) nextBatch() (batch, error) {
 	defer o.mu.Unlock()
 	o.look()
 	o.fileSoleIfLate()
-	if o.conn != nil {
+	// Once the link or the client has ended, a question has no answer, and every shelf would be read for nothing.
+	if o.conn != nil && o.conn.Err() == nil && o.life.Err() == nil {
 		if err := o.tendShelves(); err != nil {
 			return batch{}, err
 		}

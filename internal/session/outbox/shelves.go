@@ -1,7 +1,7 @@
 package outbox
 
 // Each of the rules' shelves is a file in a directory beside the outbox's own. Its first record names its group and its
-// station, and the rest are notes. Its name says all else that the rules need, so opening an outbox reads no message.
+// spell, and the rest are notes. Its name says all else that the rules need, so opening an outbox reads no message.
 //
 // Messages are durable in their new place before they leave the old one. After a crash, or if two clients take one
 // shelf at once, some are in both. Those are only repeats.
@@ -55,7 +55,7 @@ func (o *Outbox) listShelves() error {
 			heads[hash] = head
 		}
 		shelf.Ref = group.RefOf(heads[hash].Origin)
-		shelf.Station = heads[hash].SpooledAt
+		shelf.Spell = heads[hash].Spell
 		o.rules.AddShelf(shelf)
 	}
 	return nil
@@ -88,7 +88,7 @@ func (o *Outbox) tendShelves() error {
 
 func (o *Outbox) writeShelf(shelf *clientside.Shelf, notes iter.Seq[*proto.GroupSend]) error {
 	origin := &proto.GroupOrigin{Realm: shelf.Ref.Realm, Group: shelf.Ref.Name}
-	head, err := proto.Marshal(&proto.GroupSend{Origin: origin, SpooledAt: shelf.Station})
+	head, err := proto.Marshal(&proto.GroupSend{Origin: origin, Spell: shelf.Spell})
 	if err != nil {
 		return err
 	}

@@ -18,8 +18,9 @@ import (
 
 // spoolStation stores whatever it is offered. Unless it is cut off, that is ordered at once.
 type spoolStation struct {
-	name    string
+	name    string // also that of its spell, while it is cut off
 	cutOff  bool
+	hopeful bool // when it stores a batch, it does not yet know that it is cut off
 	offered []string
 }
 
@@ -31,8 +32,12 @@ func (s *spoolStation) serve(o running) {
 	go func() {
 		_ = far.Serve(func(f *proto.Frame) { // likewise
 			if question := f.GetGroup().GetOutlook(); question != nil {
+				for _, route := range question.Routes {
+					route.Spell = s.name
+					route.Stuck = true
+				}
 				if !s.cutOff {
-					question.Stuck = nil
+					question.Routes = nil
 				}
 				far.Reply(f, (&proto.GroupFrame{Body: f.GetGroup().Body}).Frame(), nil)
 				return
@@ -43,13 +48,13 @@ func (s *spoolStation) serve(o running) {
 				s.offered = append(s.offered, string(data))
 				outcome.Last++
 			}
-			far.Send((&proto.GroupSent{Ticket: send.Ticket, Stored: true, Linked: !s.cutOff}).Frame())
+			far.Send((&proto.GroupSent{Ticket: send.Ticket, Stored: true, Spell: s.name, Linked: !s.cutOff || s.hopeful}).Frame())
 			if !s.cutOff {
 				far.Send((&proto.GroupSent{Origin: send.Origin, Outcomes: []*proto.GroupOutcome{outcome}}).Frame())
 			}
 		})
 	}()
-	o.Use(near, s.name)
+	o.Use(near)
 }
 
 // backlog is a state directory, and the messages that clients have stored from it.
@@ -107,6 +112,18 @@ func TestStoringCostsTheSameWhateverTheBacklog(t *testing.T) {
 		}
 		if left := start(t, "ann", b.state).Backlog().Messages; left != 0 || len(b.shelves()) != 0 {
 			t.Errorf("%d messages are left, and the shelves %v", left, b.shelves())
+		}
+	})
+}
+
+func TestAStationIsAskedAboutOutcomesThatDoNotFollow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := &backlog{t: t, state: State{Dir: t.TempDir()}}
+		north := &spoolStation{name: "north", cutOff: true, hopeful: true}
+		b.store(north, clientside.KeptMessages+1)
+		b.store(north, 1)
+		if !slices.Equal(north.offered, b.texts) {
+			t.Fatalf("%d messages were offered, to store %d", len(north.offered), len(b.texts))
 		}
 	})
 }

@@ -176,7 +176,9 @@ func (w *world) checkEnd() {
 		found := m.ordered != 0 || len(m.returned) > 0 || m.undone
 		told := m.refused != 0 || m.doubted
 		// Whoever has been told that a message is stored may have stopped listening.
-		if !found && (m.stored || (m.kept && !told)) {
+		// But if a restore ends its stream, it is told so, and the spool that has the last copy may then be lost.
+		promised := m.stored && !(m.doubted && w.spoolLost)
+		if !found && (promised || (m.kept && !told)) {
 			w.Fail("lost", "%s is neither in %s nor in an inbox; stored: %v", m.text, m.group, m.stored)
 		}
 	}

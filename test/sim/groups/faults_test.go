@@ -4,9 +4,11 @@ package groups
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/place"
 	"github.com/baton/baton/internal/rules/place/hubside"
@@ -144,6 +146,7 @@ func (w *world) sever() {
 }
 
 // crash kills a station, or cuts its power. Then the batches that it has settled since its last sync come back.
+// Sometimes its spool is lost with the disk, and it starts again under the same name.
 func (w *world) crash(st *station) {
 	st.life++
 	st.downUntil = max(st.downUntil, w.until(2*time.Second))
@@ -164,7 +167,21 @@ func (w *world) crash(st *station) {
 		}
 		st.disk = st.synced.Clone()
 	}
+	if w.mayLoseSpool(st) && w.OneIn(2) {
+		if st.disk.Len() > 0 {
+			w.Took("spool lost")
+		}
+		w.Say("%s has a new disk", st.name)
+		w.spoolLost = true
+		st.disk = new(kv.Memory)
+		st.synced = new(kv.Memory)
+	}
 	w.boot(st)
+}
+
+// mayLoseSpool reports whether every sender that uses a station keeps a copy of what it stores there.
+func (w *world) mayLoseSpool(st *station) bool {
+	return !slices.ContainsFunc(w.senders, func(s *sender) bool { return s.home == st })
 }
 
 // loseHubs takes a backup while the prefix is at rest, and later restores it.

@@ -36,7 +36,8 @@ type ledger struct {
 	deleted map[string]time.Duration
 	// restored is when the hubs were, or 0.
 	restored time.Duration
-	wasFull  bool
+	// These say that a log has been full, and that a station has lost its disk.
+	wasFull, spoolLost bool
 }
 
 func newLedger() ledger {

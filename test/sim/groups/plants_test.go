@@ -17,13 +17,17 @@ var plants = []mutate.Plant{
 		Old: "exposed := max(s.exposed, s.pinned, s.confirmed)", New: "exposed := max(s.exposed, s.pinned, s.confirmed)\nif BROKEN { exposed = s.confirmed }"},
 	{Name: "batch that is sent back stays unsent", Checks: "progress", From: 5, File: "clientside/link.go",
 		Old: "s.lanes[toHubs].sent = 0", New: "if !BROKEN { s.lanes[toHubs].sent = 0 }"},
+	{Name: "any spell parks a stream", Checks: "order", From: 52, File: "clientside/outlook.go",
+		Old: "s.spell == s.queue.spell }", New: "(s.spell == s.queue.spell || BROKEN && s.queue.spell != \"\") }"},
 
 	// The spool.
+	{Name: "new disk goes on with the old spell", Checks: "order", From: 2437, File: "stationside/spool_spell.go",
+		Old: "return fmt.Sprintf(", New: "if BROKEN { return p.Station }\nreturn fmt.Sprintf("},
 	{Name: "spool drops a batch that is put off", Checks: "lost", From: 1, File: "stationside/spool_deliver.go",
 		Old: "if sent.Resend {", New: "if sent.Resend && !BROKEN {"},
-	{Name: "spool lets an instance overtake", Checks: "order", From: 8, File: "stationside/spool_deliver.go",
+	{Name: "spool lets an instance overtake", Checks: "order", From: 26, File: "stationside/spool_deliver.go",
 		Old: "if in == e.instance {", New: "if in == e.instance || BROKEN {"},
-	{Name: "spool names only the nearest instance", Checks: "order", From: 2786, File: "stationside/spool_deliver.go",
+	{Name: "spool names only the nearest instance", Checks: "order", From: 3089, File: "stationside/spool_deliver.go",
 		Old: "	return places\n", New: "	if BROKEN && len(places) > 1 { return places[len(places)-1:] }\n	return places\n"},
 
 	// Ordering.
@@ -49,11 +53,11 @@ var plants = []mutate.Plant{
 	// Deletes and restores.
 	{Name: "message enters the next group of its name", Checks: "deleted", From: 1, File: "hubside/send_late.go",
 		Old: "if dated && w.writtenBefore(", New: "if !BROKEN && dated && w.writtenBefore("},
-	{Name: "prompt message takes older ones into the next group", Checks: "deleted", From: 5963, File: "hubside/send_late.go",
+	{Name: "prompt message takes older ones into the next group", Checks: "deleted", From: 6348, File: "hubside/send_late.go",
 		Old: "dated := send.Written != 0 ||", New: "dated := !BROKEN && send.Written != 0 ||"},
-	{Name: "expectation outlives a restore", Checks: "expect", From: 2, File: "hubside/send_late.go",
+	{Name: "expectation outlives a restore", Checks: "expect", From: 18, File: "hubside/send_late.go",
 		Old: "if send.Expect != nil && w.writtenBefore(", New: "if !BROKEN && send.Expect != nil && w.writtenBefore("},
-	{Name: "refusal after a restore uses no counter", Checks: "inbox", From: 7, File: "hubside/send_late.go",
+	{Name: "refusal after a restore uses no counter", Checks: "inbox", From: 87, File: "hubside/send_late.go",
 		Old: "if answered > s.Last &&", New: "if answered > s.Last && !(BROKEN && send.Expect != nil) &&"},
 	{Name: "restore refuses stored messages", Checks: "refusal", From: 2, File: "hubside/send_late.go",
 		Old: "if sameGroup &&", New: "if !BROKEN && sameGroup &&"},
@@ -77,7 +81,7 @@ var plants = []mutate.Plant{
 	// The hubs' copy.
 	{Name: "site trims what the hubs lack", Checks: "copy", From: 3, File: "hubside/placed.go",
 		Old: "if w.trimsUncopied ||", New: "if BROKEN || w.trimsUncopied ||"},
-	{Name: "cursors stay behind in a move", Checks: "cursor", From: 1, File: "hubside/carried.go",
+	{Name: "cursors stay behind in a move", Checks: "cursor", From: 33, File: "hubside/carried.go",
 		Old: "rest, ok := bytes.CutPrefix(key, table.key)", New: "rest, ok := bytes.CutPrefix(key, table.key)\nif BROKEN && bytes.Equal(table.key, marks) { continue }"},
 
 	// Readers.
@@ -85,9 +89,9 @@ var plants = []mutate.Plant{
 		Old: "if next < g.First && next <= last {", New: "if !BROKEN && next < g.First && next <= last {"},
 	{Name: "newcomer reads what came before it", Checks: "members", From: 1, File: "hubside/read.go",
 		Old: "if !g.History {", New: "if !g.History && !BROKEN {"},
-	{Name: "sleeper misses its topic", Checks: "read", From: 1, File: "stationside/dormitory.go",
+	{Name: "sleeper misses its topic", Checks: "read", From: 11, File: "stationside/dormitory.go",
 		Old: "d.byTopic.Find(label.Topic, wake)", New: "if !BROKEN { d.byTopic.Find(label.Topic, wake) }"},
-	{Name: "late move takes a cursor back", Checks: "cursor", From: 25, File: "hubside/mark.go",
+	{Name: "late move takes a cursor back", Checks: "cursor", From: 159, File: "hubside/mark.go",
 		Old: "kept.Cursor.Next = max(", New: "if BROKEN { kept.Cursor.Next = 0 }\nkept.Cursor.Next = max("},
 	{Name: "cursor goes on in the next group", Checks: "cursor", From: 1, File: "hubside/mark.go",
 		Old: "		return kept, err\n", New: "		if BROKEN { err = nil }\n		return kept, err\n"},

@@ -12,7 +12,7 @@ var simulator = seeded.Simulator{Package: "./test/sim/groups", Run: run, Seeds: 
 	"command lost", "command late", "command repeated", "station pushed back", "stored batch put off", "batch rerouted",
 	"messages inherited", "state directory copied", "key used again", "expectation met",
 	"message taken back", "spool refused a message that had left", "spooled batch follows another instance", "route fell behind",
-	"settled batch came back", "message came back to an inbox", "message expired on its way",
+	"queue rested", "spool lost", "settled batch came back", "message came back to an inbox", "message expired on its way",
 	"group deleted", "entries trimmed", "prefix moved to the site east", "prefix moved to the hubs",
 	"hubs restored", "stored message outlived a restore", "stream ended by a restore",
 	"page from a station's memory", "page of the hubs' copy", "reader slept through entries", "reader got its departure",

@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/group"
 	"github.com/baton/baton/internal/rules/group/clientside"
+	"github.com/baton/baton/internal/rules/group/stationside"
 	"github.com/baton/baton/test/sim/seeded"
 )
 
@@ -64,6 +65,9 @@ func (w *world) startSender(s *sender) {
 			}
 			if s.line == nil || s.line.broken {
 				w.connect(s)
+			} else {
+				w.look(s)
+				w.pump(s)
 			}
 		}
 	})
@@ -137,9 +141,22 @@ func (w *world) connect(s *sender) {
 	}
 	w.Say("%s links to %s", s.name, st.name)
 	s.line = &line{link: new(link), station: st, sender: s, outbox: s.outbox}
-	s.outbox.Station = st.name
 	s.outbox.Relink()
+	w.look(s)
 	w.pump(s)
+}
+
+// look has a sender ask its station about the spool. Whether a route is stuck changes only the cost, so chance decides.
+func (w *world) look(s *sender) {
+	routes := s.outbox.Spooled()
+	for _, route := range routes {
+		route.Spell = s.line.station.spool.Spell(stationside.RouteID{Sender: s.who, Ref: group.RefOf(route)})
+		route.Stuck = w.stormy() && w.OneIn(2)
+	}
+	s.outbox.Learn(routes)
+	if s.outbox.Resting() {
+		w.Took("queue rested")
+	}
 }
 
 // write hands in a few messages, or one again under its key.

@@ -91,7 +91,7 @@ func (w *world) foundStations() {
 func (w *world) boot(st *station) {
 	memory := stationside.Recent{Limit: seeded.Pick(w, 1<<10, 1<<20)}
 	st.wings = []*wing{{station: st, log: w.hubs, recent: memory}, {station: st, log: w.site, recent: memory}}
-	st.spool = &stationside.Spool{Station: st.name, Limit: st.spoolLimit, LogOf: st.logOf, Clock: trueClock{}}
+	st.spool = &stationside.Spool{Station: st.name, Nonce: w.Uint64(), Limit: st.spoolLimit, LogOf: st.logOf, Clock: trueClock{}}
 	seeded.Must(st.spool.Recover(st.disk))
 	w.deliver(st)
 }

@@ -71,12 +71,13 @@ func (s *outStream[T]) ready(lane int) (first, last uint64) {
 	}
 	if lane == toSpool {
 		// Only one batch at a time goes to the spool, so that when it is refused nothing after it has been exposed.
-		if flights == 0 && (s.cleared || s.parked) {
+		if flights == 0 && s.cleared && !s.parked {
 			return first, min(s.spoolTo, s.last())
 		}
 		return first, 0
 	}
-	awaitsSpool := s.spoolTo > s.confirmed
+	// A parked stream asks the hubs for its outcomes. In the spool it would wait behind all that came after it.
+	awaitsSpool := s.spoolTo > s.confirmed && !s.parked
 	if !s.leads() || awaitsSpool || flights >= StreamBatches {
 		return first, 0
 	}
@@ -230,7 +231,7 @@ func (o *Outbox[T]) Answer(sent *proto.GroupSent) (rewound bool) {
 	case sent.Diverged != 0 && (s.diverged == 0 || sent.Diverged < s.diverged):
 		s.diverged = sent.Diverged
 	case sent.Stored && flying:
-		o.store(s, f)
+		o.store(s, f, sent.Spell)
 	case sent.Unstored != nil && flying:
 		o.withdraw(s, f, fault.Decode(sent.Unstored))
 	case sent.Resend && flying && f.lane == toSpool:
@@ -252,7 +253,7 @@ func (o *Outbox[T]) Answer(sent *proto.GroupSent) (rewound bool) {
 }
 
 // store handles a batch that the spool took.
-func (o *Outbox[T]) store(s *outStream[T], f flight[T]) {
+func (o *Outbox[T]) store(s *outStream[T], f flight[T], spell string) {
 	for n := max(f.first, s.confirmed+1); n <= min(f.last, s.last()); n++ {
 		m := s.at(n)
 		if !m.Store {
@@ -263,8 +264,8 @@ func (o *Outbox[T]) store(s *outStream[T], f flight[T]) {
 		}
 	}
 	s.stored = f.last
-	if s.stored == s.last() && s.spooledAt != o.Station {
-		s.spooledAt = o.Station
+	if s.stored == s.last() && s.spell != spell {
+		s.spell = spell
 		o.noteFrom(s, s.last()+1)
 	}
 }
@@ -281,7 +282,7 @@ func (s *outStream[T]) unexpose(f flight[T]) {
 func (o *Outbox[T]) withdraw(s *outStream[T], f flight[T], reason error) {
 	s.unexpose(f)
 	i := slices.Index(s.queue.streams, s)
-	if s.parked || i < 0 { // nothing waits behind it
+	if i < 0 { // nothing waits behind it
 		s.spoolTo = 0
 		return
 	}
@@ -324,15 +325,16 @@ func (o *Outbox[T]) Relink() {
 	clear(o.flights)
 	o.lanes = [2]lane[T]{}
 	o.MoreKeys = false
-	o.resting = nil
+	o.known = nil
 	for _, q := range o.sortedQueues() {
+		q.spell = ""
 		q.resting = false
 		for _, s := range q.streams {
 			s.strayed = s.strayed || s.flights() > 0
 			s.lanes = [2]progress{}
 			s.stored = 0
 			s.diverged = 0 // it is found again, with the outcomes that the old link did not bring
-			o.park(s)
+			s.parked = false
 		}
 		o.plan(q)
 	}

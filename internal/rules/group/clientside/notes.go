@@ -17,7 +17,7 @@ import (
 func (s *outStream[T]) notes(from uint64) iter.Seq[*proto.GroupSend] {
 	return func(yield func(*proto.GroupSend) bool) {
 		for n := from; n <= max(from, s.last()); n++ {
-			note := &proto.GroupSend{Origin: s.origin, First: n, Confirmed: s.confirmed, SpooledAt: s.spooledAt}
+			note := &proto.GroupSend{Origin: s.origin, First: n, Confirmed: s.confirmed, Spell: s.spell}
 			if n <= s.last() {
 				m := s.at(n)
 				note.Packed = group.Pack(nil, m.Data)
@@ -87,7 +87,7 @@ func (o *Outbox[T]) Load(note *proto.GroupSend) error {
 		o.push(s, message[T]{Message: m, written: written, answered: true})
 	}
 	s.exposed = s.last()
-	s.spooledAt = note.SpooledAt
+	s.spell = note.Spell
 	o.prune(s.queue)
 	return nil
 }

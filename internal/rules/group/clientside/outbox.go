@@ -50,17 +50,15 @@ type Outbox[T any] struct {
 	Stored func(waiter T, err error)
 	// Note, if set, gets what Load needs. A note must be durable before any later batch is sent.
 	Note func(*proto.GroupSend)
-	// Station is the name of the one that the link goes to, if it is known. Set it before Relink.
-	Station string
 	// MoreKeys says that the link takes several messages with keys in one batch. Relink clears it.
 	MoreKeys bool
 
 	queues        map[group.Ref]*queue[T]
 	streams       map[instance]*outStream[T]
 	kept, waiting tally
-	shelved       int // messages
-	resting       []*queue[T]
-	keyed         bool // some message has had a key
+	shelved       int         // messages
+	known         []*queue[T] // those whose spell is known
+	keyed         bool        // some message has had a key
 
 	lanes      [2]lane[T]
 	flights    map[uint64]flight[T] // by ticket
@@ -102,10 +100,10 @@ type outStream[T any] struct {
 	diverged uint64
 	// spoolTo is the last counter that must go by the spool. Later ones wait for its outcome.
 	spoolTo uint64
-	// spooledAt is the last station whose spool took all of the messages. The stream is parked if it is inherited, and
-	// that is the present station.
-	spooledAt string
-	parked    bool
+	// spell is the last in which a spool had taken all of the messages, or "".
+	spell string
+	// A parked stream is inherited, and the present station has said that its spell still lasts.
+	parked bool
 	// cleared says that the spool has the messages of all earlier streams in the queue.
 	cleared bool
 	// stored is the last counter that the spool has taken, on the present link.
@@ -151,7 +149,7 @@ func (o *Outbox[T]) Crowded() bool { return o.kept.count >= KeptMessages || o.ke
 func (o *Outbox[T]) Add(now int64, ref group.Ref, m Message, waiter T) {
 	s := o.newest(now, ref)
 	s.used = now
-	s.spooledAt = ""
+	s.spell = ""
 	o.push(s, message[T]{Message: m, waiter: waiter, written: now})
 	if m.Store {
 		if s.spoolTo <= s.confirmed {

@@ -22,6 +22,8 @@ type queue[T any] struct {
 	ref     group.Ref
 	streams []*outStream[T]
 	cleared int // how many of them, from the first, may go to the spool
+	// spell and resting are the present station's last word on its spool: see Learn.
+	spell   string
 	resting bool
 }
 
@@ -55,11 +57,6 @@ func (s *outStream[T]) leads() bool { return len(s.queue.streams) > 0 && s.queue
 // spooled reports whether later streams may follow s to the spool.
 func (s *outStream[T]) spooled() bool {
 	return s.parked || (s.shelf == nil && max(s.stored, s.confirmed) >= s.last())
-}
-
-// park finds out whether a stream is parked.
-func (o *Outbox[T]) park(s *outStream[T]) {
-	s.parked = s.inherited && s.spooledAt != "" && s.spooledAt == o.Station
 }
 
 // newest returns the stream that takes a group's next message.

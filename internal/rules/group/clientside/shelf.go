@@ -23,8 +23,8 @@ const (
 // Shelf describes streams that are kept outside the outbox.
 type Shelf struct {
 	Ref group.Ref
-	// Station has all of the messages in its spool, or has delivered them.
-	Station string
+	// Spell is that in which a spool had taken all of the messages.
+	Spell string
 	// Birth is that of the last stream.
 	Birth int64
 	Count int
@@ -35,50 +35,13 @@ type Shelf struct {
 // Shelved returns the number of messages on shelves.
 func (o *Outbox[T]) Shelved() int { return o.shelved }
 
-// Spooled returns the groups that have messages in the present station's spool.
-func (o *Outbox[T]) Spooled() (refs []group.Ref) {
-	inSpool := func(s *outStream[T]) bool { return s.parked || s.stored > s.confirmed }
-	for _, q := range o.sortedQueues() {
-		if slices.ContainsFunc(q.streams, inSpool) {
-			refs = append(refs, q.ref)
-		}
-	}
-	return refs
-}
-
-// Rest has the queues of these groups rest, until the next Rest or Relink, and wakes all others.
-func (o *Outbox[T]) Rest(stuck []group.Ref) {
-	before := o.resting
-	o.resting = nil
-	for _, q := range before {
-		q.resting = false
-	}
-	for _, ref := range stuck {
-		if q := o.queues[ref]; q != nil && !q.resting {
-			q.resting = true
-			o.resting = append(o.resting, q)
-		}
-	}
-	for _, q := range before {
-		if q.resting {
-			continue
-		}
-		for _, s := range q.streams {
-			o.offerTurn(s)
-		}
-	}
-}
-
-// Resting reports whether any queue rests.
-func (o *Outbox[T]) Resting() bool { return len(o.resting) > 0 }
-
-// Rests reports whether a group's queue does.
-func (o *Outbox[T]) Rests(ref group.Ref) bool { return o.queues[ref] != nil && o.queues[ref].resting }
-
 // Shelve gives keep the notes of each run of streams that is worth a shelf. Keep must make them durable, and name the
 // shelf. The streams then leave the outbox with no note of that, so if any did, the driver replaces its notes with Notes.
 func (o *Outbox[T]) Shelve(keep func(*Shelf, iter.Seq[*proto.GroupSend]) error) (some bool, err error) {
-	for _, q := range o.resting {
+	for _, q := range o.known {
+		if !q.resting {
+			continue
+		}
 		o.sealIfLarge(q)
 		for from, to := o.nextRun(q); from < to; from, to = o.nextRun(q) {
 			if err := o.shelve(q, from, to, keep); err != nil {
@@ -112,7 +75,7 @@ func (t tally) fillsWindow() bool { return t.count >= Window || t.bytes >= Windo
 
 // shelvable reports whether the present station has all of a stream, and nothing here waits for its outcomes.
 func (o *Outbox[T]) shelvable(s *outStream[T]) bool {
-	spooled := len(s.messages) == 0 || (s.spooledAt != "" && s.spooledAt == o.Station)
+	spooled := len(s.messages) == 0 || s.inSpell()
 	quiet := s.lanes[toSpool].flights+s.lanes[toHubs].flights == 0 && s.diverged == 0
 	return s.shelf == nil && s.sealed && !s.heeded && spooled && quiet
 }
@@ -146,7 +109,7 @@ func (o *Outbox[T]) nextRun(q *queue[T]) (from, to int) {
 
 func (o *Outbox[T]) shelve(q *queue[T], from, to int, keep func(*Shelf, iter.Seq[*proto.GroupSend]) error) error {
 	run := q.streams[from:to]
-	shelf := &Shelf{Ref: q.ref, Station: o.Station, Birth: run[len(run)-1].origin.Birth}
+	shelf := &Shelf{Ref: q.ref, Spell: q.spell, Birth: run[len(run)-1].origin.Birth}
 	for _, s := range run {
 		shelf.Count += len(s.messages)
 	}
@@ -173,8 +136,8 @@ func (o *Outbox[T]) AddShelf(shelf *Shelf) {
 	s.shelf = shelf
 	s.sealed = true
 	s.inherited = true
-	s.spooledAt = shelf.Station
-	o.park(s)
+	s.spell = shelf.Spell
+	s.park()
 	o.shelved += shelf.Count
 }
 
@@ -207,7 +170,7 @@ func (o *Outbox[T]) Unshelve(shelf *Shelf, loaded *Outbox[T]) error {
 	o.shelved -= shelf.Count
 	for origin := range loaded.streams {
 		if s := o.streams[origin]; s != nil {
-			o.park(s)
+			s.park()
 		}
 	}
 	o.plan(q)

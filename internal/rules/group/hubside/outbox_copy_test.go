@@ -142,28 +142,30 @@ func TestEveryKeptMessageThatIsRefusedComesBack(t *testing.T) {
 func TestWhatTheSpoolHasAlreadyHoldsUpNoStoredMessage(t *testing.T) {
 	h := hubsWithOps(t)
 	var notes []*proto.GroupSend
-	offers := func(station string) (p *process, sends []*proto.GroupSend) {
+	offers := func(spell string) (p *process, sends []*proto.GroupSend) {
 		p = startProcess(h, notes)
-		p.Station = station
 		p.Relink()
+		p.Learn([]*proto.GroupOutlook_Route{{Group: ops.Name, Spell: spell}})
 		p.Add(h.now, ops, clientside.Message{Store: true}, "")
 		for send := p.Next(); send != nil; send = p.Next() {
-			sends = append(sends, send)
+			if send.Store {
+				sends = append(sends, send)
+			}
 		}
 		return p, sends
 	}
 	for earlier := range 5 {
-		p, sends := offers("north")
-		if len(sends) != earlier+1 {
-			t.Fatalf("with %d earlier messages in the spool, %d went at once", earlier, len(sends))
+		p, sends := offers("first")
+		if len(sends) != 1 || sends[0].Origin.Nonce != p.notes[len(p.notes)-1].Origin.Nonce {
+			t.Fatalf("with %d earlier messages in the spool, it was offered %v", earlier, sends)
 		}
-		for _, send := range sends {
-			p.Answer(&proto.GroupSent{Ticket: send.Ticket, Stored: true})
-		}
+		p.Answer(&proto.GroupSent{Ticket: sends[0].Ticket, Stored: true, Spell: "first"})
 		notes = p.notes
 	}
-	if _, sends := offers("south"); len(sends) != 1 {
-		t.Errorf("%d batches went at once to a spool that has none", len(sends))
+	for _, spell := range []string{"", "second"} {
+		if _, sends := offers(spell); len(sends) != 1 || sends[0].Origin.Nonce != notes[0].Origin.Nonce {
+			t.Errorf("in the spell %q, the spool was offered %v, and not the oldest message alone", spell, sends)
+		}
 	}
 }
 

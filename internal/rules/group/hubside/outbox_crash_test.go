@@ -18,6 +18,7 @@ type roamer struct {
 	outbox  *clientside.Outbox[int]
 	notes   []*proto.GroupSend
 	spools  [2][]*proto.GroupSend
+	spells  [2]int // how many each spool has begun
 	at      int
 	up      []*proto.GroupSend // on the link, which keeps order
 	down    []*proto.GroupSent
@@ -28,8 +29,27 @@ type roamer struct {
 
 func (r *roamer) relink(at int) {
 	r.at, r.up, r.down, r.offered = at, nil, nil, map[*proto.GroupSend]bool{}
-	r.outbox.Station = fmt.Sprint("site", at)
 	r.outbox.Relink()
+	r.look(false)
+}
+
+// spell returns that of the present station's spool, or "".
+func (r *roamer) spell() string {
+	if len(r.spools[r.at]) == 0 {
+		return ""
+	}
+	return fmt.Sprint(r.at, "-", r.spells[r.at])
+}
+
+// look gives the outbox the present station's outlook.
+func (r *roamer) look(stuck bool) {
+	r.outbox.Learn([]*proto.GroupOutlook_Route{{Group: ops.Name, Spell: r.spell(), Stuck: stuck}})
+}
+
+// loseSpool gives the present station a new disk.
+func (r *roamer) loseSpool() {
+	r.spools[r.at] = nil
+	r.relink(r.at)
 }
 
 func (r *roamer) restart() {
@@ -64,7 +84,12 @@ func (r *roamer) step(part int, full bool) bool {
 		if !send.Store {
 			sent = r.writer().Send(send, nil)
 		} else if !full {
-			r.spools[r.at], r.offered[send], sent.Unstored, sent.Stored = append(r.spools[r.at], send), true, nil, true
+			if len(r.spools[r.at]) == 0 {
+				r.spells[r.at]++
+			}
+			r.spools[r.at] = append(r.spools[r.at], send)
+			r.offered[send] = true
+			sent = &proto.GroupSent{Ticket: send.Ticket, Stored: true, Spell: r.spell()}
 		}
 		r.up, r.down = r.up[1:], append(r.down, sent)
 	case part == 2 && len(r.down) > 0:
@@ -106,6 +131,8 @@ func TestOnceThroughCrashesAndSpools(t *testing.T) {
 				r.restart()
 			case dice < 26+int(seed%3)*3:
 				r.notes = slices.Collect(r.outbox.Notes())
+			case dice < 27+int(seed%3)*3:
+				r.loseSpool()
 			default:
 				r.step(random.IntN(5), random.IntN(5) == 0)
 			}

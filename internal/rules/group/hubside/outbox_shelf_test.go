@@ -65,7 +65,7 @@ func (s *shelver) tend(crash bool) {
 func TestOnceThroughShelves(t *testing.T) {
 	heavy := &proto.GroupLabel{Properties: make([]byte, group.MaxProperties)} // so that four messages are worth a shelf
 	written, taken := 0, 0
-	for seed := range uint64(200) {
+	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		s := &shelver{shelves: map[string]keptShelf{}}
 		s.roamer = &roamer{hubs: newHubs(t), seqs: map[int]uint64{}, refused: map[int]bool{}}
@@ -84,17 +84,19 @@ func TestOnceThroughShelves(t *testing.T) {
 				s.relink(random.IntN(2))
 			case dice < 24:
 				s.restart()
-			case dice < 44: // whatever the station says, only the cost may change
-				s.outbox.Rest([]group.Ref{ops}[:min(random.IntN(10), 1)])
+			case dice < 44: // whether or not the station says that it is stuck, only the cost may change
+				s.look(random.IntN(10) > 0)
 			case dice < 45:
 				parts = 8 - parts
+			case dice < 46:
+				s.loseSpool()
 			case dice < 80:
 				s.tend(random.IntN(10) == 0)
 			default:
 				s.step(random.IntN(parts), random.IntN(20) == 0)
 			}
 		}
-		s.outbox.Rest(nil)
+		s.look(false)
 		s.tend(false)
 		for slices.ContainsFunc([]int{0, 1, 2, 3, 4}, func(part int) bool { return s.step(part, false) }) {
 			s.tend(false)

@@ -1,6 +1,7 @@
 package stationside
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -19,6 +20,8 @@ var spooled = kv.Table("spool/b") // serial number → GroupSend
 type Spool struct {
 	// Station is the name of its own.
 	Station string
+	// Nonce is a random number for this start of the station. It keeps the names of spells apart from all others.
+	Nonce uint64
 	// Limit bounds the cost of the batches for one log.
 	Limit int
 	// LogOf returns the log that has a group now. Call Reroute when that may have changed.
@@ -27,7 +30,7 @@ type Spool struct {
 
 	entries    []spoolEntry // by serial number
 	instances  map[instanceID]*instance
-	routes     map[routeID]*route
+	routes     map[RouteID]*route
 	couriers   []*courier
 	lastSerial uint64
 }
@@ -53,7 +56,7 @@ func BatchCost(send *proto.GroupSend) int {
 // Recover takes up the batches that the last run left on the disk.
 func (p *Spool) Recover(r kv.Reader) error {
 	p.instances = map[instanceID]*instance{}
-	p.routes = map[routeID]*route{}
+	p.routes = map[RouteID]*route{}
 	for key, value := range r.Scan(spooled, spooled.End()) {
 		var count uint64
 		send := new(proto.GroupSend)
@@ -65,7 +68,8 @@ func (p *Spool) Recover(r kv.Reader) error {
 			return fault.Damaged.Errorf("the spool's record %q is damaged: %w", key, err)
 		}
 		serial := binary.BigEndian.Uint64(key[len(spooled):])
-		p.enter(serial, send, send.First+count-1)
+		route := p.enter(serial, send, send.First+count-1).route
+		route.spell = cmp.Or(send.Spell, p.spellFrom(serial)) // an older station named none
 	}
 	return nil
 }
@@ -85,8 +89,10 @@ func (p *Spool) Store(tx kv.Txn, o Offer) *proto.GroupSent {
 	if counter := p.firstDifferent(tx, o); counter != 0 {
 		return group.Diverged(o.Send, counter)
 	}
-	refusal := p.take(tx, o)
-	return &proto.GroupSent{Stored: refusal == nil, Unstored: fault.Encode(refusal)}
+	if refusal := p.take(tx, o); refusal != nil {
+		return &proto.GroupSent{Unstored: fault.Encode(refusal)}
+	}
+	return &proto.GroupSent{Stored: true, Spell: p.Spell(RouteOf(o.Send.Origin))}
 }
 
 // take stores an offer, unless it is a repeat of what is here, and has its client told of the outcome later.
@@ -101,12 +107,14 @@ func (p *Spool) take(tx kv.Txn, o Offer) error {
 		// sender's inbox, and cannot ask it to move the messages to other counters.
 		o.Send.Report = true
 		o.Send.Movable = false
+		serial := p.lastSerial + 1
+		o.Send.Spell = cmp.Or(p.Spell(RouteOf(o.Send.Origin)), p.spellFrom(serial))
 		p.Clock.Save(o.Send)
 		if _, err := group.CheckSend(o.Send); err != nil { // as the next start will, now that the station has added to it
 			return err
 		}
-		serial := p.lastSerial + 1
 		from = p.enter(serial, o.Send, o.Last)
+		from.route.spell = o.Send.Spell
 		kv.Save(tx, spooled.Number(serial), o.Send)
 	}
 	from.listen(o.From)

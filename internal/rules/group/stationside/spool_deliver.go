@@ -33,16 +33,21 @@ type Window struct{ Batches, Bytes int }
 // Open reports whether there is room for another batch.
 func (w Window) Open() bool { return w.Batches < group.LinkBatches && w.Bytes < group.LinkBytes }
 
-type routeID struct {
-	sender string
-	ref    group.Ref
+// RouteID names the batches of one sender for one group.
+type RouteID struct {
+	Sender string
+	Ref    group.Ref
 }
+
+// RouteOf returns the route of a stream's batches.
+func RouteOf(o *proto.GroupOrigin) RouteID { return RouteID{o.Sender, group.RefOf(o)} }
 
 // route is the batches of one sender for one group. They keep their order, even if they are from several instances.
 type route struct {
 	courier *courier
 	entries []spoolEntry
 	flying  int
+	spell   string
 
 	// The rest is for one that has fallen behind.
 	behind bool
@@ -184,6 +189,7 @@ func (p *Spool) hand(r kv.Reader, e spoolEntry, w *Window) error {
 		return fault.Damaged.Errorf("the spool has lost its record %d", e.serial)
 	}
 	p.Clock.Load(send)
+	send.Spell = "" // the log has no use for it
 	route := e.instance.route
 	send.Oldest = e.instance.entries[0].serial == e.serial
 	send.After = route.placesBefore(e)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/rules/group"
 )
 
 // spoolEntry is what the spool remembers of a batch on its disk. It is in three lists, each in the order of
@@ -32,13 +31,13 @@ type instance struct {
 }
 
 type instanceID struct {
-	routeID
+	RouteID
 	birth int64
 	nonce uint64
 }
 
 func idOf(o *proto.GroupOrigin) instanceID {
-	return instanceID{routeID{o.Sender, group.RefOf(o)}, o.Birth, o.Nonce}
+	return instanceID{RouteOf(o), o.Birth, o.Nonce}
 }
 
 // has reports whether all those counters are in batches that are still to be answered. A nil instance has none.
@@ -67,11 +66,11 @@ func (in *instance) listen(client Listener) {
 // enter adds a batch to the lists, and returns its instance. Last is the counter of its last message.
 func (p *Spool) enter(serial uint64, send *proto.GroupSend, last uint64) *instance {
 	id := idOf(send.Origin)
-	if p.routes[id.routeID] == nil {
-		p.routes[id.routeID] = &route{courier: p.courierFor(id.ref)}
+	if p.routes[id.RouteID] == nil {
+		p.routes[id.RouteID] = &route{courier: p.courierFor(id.Ref)}
 	}
 	if p.instances[id] == nil {
-		p.instances[id] = &instance{origin: send.Origin, route: p.routes[id.routeID]}
+		p.instances[id] = &instance{origin: send.Origin, route: p.routes[id.RouteID]}
 	}
 	in := p.instances[id]
 	e := spoolEntry{instance: in, serial: serial, first: send.First, last: last, cost: BatchCost(send)}
@@ -99,7 +98,7 @@ func (p *Spool) drop(tx kv.Txn, e spoolEntry) {
 		delete(p.instances, id)
 	}
 	if len(in.route.entries) == 0 {
-		delete(p.routes, id.routeID)
+		delete(p.routes, id.RouteID)
 	}
 }
 
