@@ -22,7 +22,7 @@ func TestASaleIsPaidForOnTheCommandLine(t *testing.T) {
 	}
 	for _, command := range []string{
 		"start", "call 1", "bid 1 100.10 --exact --for Zoë", "call 1 fair-warning", "close 1", "bid 2 20 --exact --for #41", "bid 3 50 --for ZOË",
-		"add 4 Bell --pledges 5;10", "bid 4 5 --for =1+1", "merge 41 1001", "close", "checkout --pay-text Cash", "collect 1001 2",
+		"add 4 Bell --pledges 5;10", "bid 4 5 --for =A1+1", "merge 41 1001", "close", "checkout --pay-text Cash", "collect 1001 2",
 	} {
 		verb, rest, _ := strings.Cut(command, " ")
 		clerk.Run(append([]string{"auction", verb, "gala"}, strings.Fields(rest)...)...)
@@ -35,7 +35,7 @@ func TestASaleIsPaidForOnTheCommandLine(t *testing.T) {
 	clerk.Run("auction", "pay", "gala", "1001", "--void", slip, "--why", "declined")
 	clerk.Run("auction", "pay", "gala", "41", "$15.50", "--method", "cash")
 	const invoices = "paddle,name,contact,lots,hammer,premium,tax,total,paid,due\n" +
-		"1001,Zoë,,1 2 3,170.10,15.01,10.81,195.92,15.50,180.42\n1002,'=1+1,,4,5.00,0.00,0.00,5.00,0.00,5.00"
+		"1001,Zoë,,1 2 3,170.10,15.01,10.81,195.92,15.50,180.42\n1002,'=A1+1,,4,5.00,0.00,0.00,5.00,0.00,5.00"
 	if got := clerk.Run("auction", "invoices", "gala"); got != invoices {
 		t.Errorf("the invoices are\n%s", got)
 	}
