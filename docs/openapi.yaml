@@ -803,7 +803,7 @@ components:
         first: {type: integer, default: 1, description: The first message's number in its stream.}
         confirmed: {type: integer, description: The caller has the results up to this number. The default is all before first.}
         stored: {type: boolean, description: Answer once the station has them on disk. That is no result.}
-        spool: {type: string, description: "With stored, the station that has stored the messages between confirmed and first."}
+        spool: {type: string, description: "With stored, the spool that has the messages between confirmed and first."}
         report: {type: boolean, description: Put messages that are refused in the caller's inbox too.}
     BatchedMessage:
       allOf:
@@ -816,7 +816,7 @@ components:
       type: object
       properties:
         results: {type: array, description: One for each message., items: {$ref: "#/components/schemas/MessageResult"}}
-        spool: {type: string, description: The station that has stored them.}
+        spool: {type: string, description: The name of the spool that has them.}
         linked: {type: boolean, description: That station can reach a hub.}
     MessageResult:
       type: object

@@ -1,9 +1,12 @@
 package test
 
 import (
+	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/test/rig"
@@ -68,4 +71,29 @@ func TestARequestThatGivesUpOnASiteNamesIt(t *testing.T) {
 			}
 		})
 	}
+}
+
+// storedBatch is the body of a request that stores one message of a stream, none of whose messages is confirmed.
+func storedBatch(stream string, number int, spool string) string {
+	return fmt.Sprintf(`{"stream": %q, "first": %d, "confirmed": 0, "stored": true, "spool": %q, "messages": [{"text": "%[2]d"}]}`, stream, number, spool)
+}
+
+func TestAStationOnANewDiskDoesNotPassForItsOldSpool(t *testing.T) {
+	t.Parallel()
+	const request = "POST /v1/groups/ops/batches"
+	s := newHTTPSite(t, rig.Layout{Hubs: 1, Stations: 1, Links: true})
+	c := s.caller(baton.KeyConfig{})
+	c.want(201, "POST /v1/groups", `{"name": "ops"}`)
+	stream := fmt.Sprint(time.Now().Unix(), "-1")
+
+	s.Links[0].Cut()
+	spool := c.want(202, request, storedBatch(stream, 1, "")).get("spool")
+	rig.Restart(s.station)
+	c.want(202, request, storedBatch(stream, 2, spool))
+
+	s.station.Kill()
+	auctionOK(t, os.RemoveAll(s.station.Dir))
+	token := s.At(s.hub).Run("token", "create", s.station.Name, "--role", "station")
+	reborn := s.Serve("station", "--data", s.station.Dir, "--listen", rig.FreeAddress(), "--join", s.hub.Address, "--token", token)
+	c.at(reborn).want(503, request, storedBatch(stream, 3, spool), "not in the spool")
 }

@@ -31,6 +31,8 @@ import (
 // Station is what the API needs of the station that serves it.
 type Station interface {
 	Name() string
+	// SpoolName differs from Name in that no other disk has had it.
+	SpoolName() string
 	// Siblings returns the addresses of the other stations of its site.
 	Siblings() []string
 	// Hindrance says why the hubs do not answer, if the station knows.

@@ -3,11 +3,13 @@ package station
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"net/http"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/internal/link/hindrance"
+	"github.com/baton/baton/internal/rules/identity"
 )
 
 // Door is a way in for a protocol other than Baton's own. The station knows no more of one than this.
@@ -39,6 +41,11 @@ func (s *Station) runDoors(ctx context.Context) error {
 
 // Name returns the station's name.
 func (s *Station) Name() string { return s.Self.Name }
+
+// SpoolName names the station's spool. A station that is enrolled again on a new disk keeps its name, but has a new key.
+func (s *Station) SpoolName() string {
+	return s.Self.Name + "-" + hex.EncodeToString(identity.Public(s.Self.Key())[:8])
+}
 
 // Hindrance returns why the hubs do not answer, or nil if the station knows of no reason.
 func (s *Station) Hindrance() error {
