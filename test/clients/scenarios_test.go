@@ -4,8 +4,10 @@ package clients
 
 import (
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,6 +37,7 @@ func TestEachLanguageKeepsThePromises(t *testing.T) {
 		"a key is revoked":          keyRevoked,
 		"a process is paused":       processPaused,
 		"a sender is killed unsent": senderKilled,
+		"a backlog is stored again": backlogStoredAgain,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -315,6 +318,44 @@ func senderKilled(s stage) {
 		r.hear("sent @ 6")
 		s.expectMessages(r, "one", "two", long, "four")
 	})
+}
+
+// The next process offers what the last has stored once more. That takes no more of the spool.
+func backlogStoredAgain(s stage) {
+	long := strings.Repeat("x", 20_000)
+	key := s.cluster.Run("key", "create", "--allow", "metrics:*")
+	spooled := func() int { return metric(s.T, s.cluster.Stations[0], key, "baton_spool_bytes") }
+	rig.Until(s.T, "the station knows the key", func() bool { return spooled() == 0 })
+	s.cluster.Links[0].Cut()
+	for _, text := range []string{long, "two", "three"} {
+		s.each(func(r *robot) {
+			r.start(15, filepath.Join(s.cluster.Home, r.name), s.cluster.Stations[0].Address)
+			r.tell("store @ " + text)
+			r.hear("sent @ 0")
+			r.kill()
+		})
+	}
+	if each := spooled() / len(s.robots); each < len(long) || each > 3*len(long)/2 {
+		s.Errorf("each robot's messages take %d bytes of the spool; want a little over %d", each, len(long))
+	}
+	s.cluster.Links[0].Mend()
+	s.each(func(r *robot) { s.expectMessages(r, long, "two", "three") })
+}
+
+// metric returns one of a station's figures, or -1 if it does not show that to the key.
+func metric(t *testing.T, station *rig.Process, key, name string) int {
+	request, err := http.NewRequestWithContext(rig.Context(t), http.MethodGet, "http://"+station.Address+"/metrics", nil)
+	check(t, err)
+	request.Header.Set("Authorization", "Bearer "+key)
+	answer, err := http.DefaultClient.Do(request)
+	check(t, err)
+	page, err := io.ReadAll(answer.Body)
+	check(t, err, answer.Body.Close())
+	value := -1.0
+	for line := range strings.Lines(string(page)) {
+		_, _ = fmt.Sscanf(line, name+" %g", &value) // the other lines leave it as it is
+	}
+	return int(value)
 }
 
 // largest returns the size of the largest file in a directory.

@@ -165,7 +165,7 @@ class Lane {
   /** How many go in a batch. It falls while the lane looks for one that is refused. */
   #most = BATCH_MESSAGES;
   /** The wait, or the request, that a new message cuts short. @type {AbortController | undefined} */ #tidying;
-  /** The station that has stored some, and whether it can reach a hub. */
+  /** The spool that has some, and whether its station can reach a hub. */
   #spool = {name: '', linked: false};
   /** Some have been sent before, and are not in that spool. */
   #backlog = false;
@@ -275,6 +275,7 @@ class Lane {
     const start = store ? this.#spooled : 0;
     const batch = this.#batch(start);
     const exposed = this.#exposed;
+    if (store && start < exposed) batch.splice(exposed - start); // a spool takes no room for a batch that has only repeats
     this.#exposed = Math.max(exposed, start + batch.length);
     await outbox.sync();
     if (outbox.ended) return true;

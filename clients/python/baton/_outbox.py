@@ -179,7 +179,7 @@ class _Lane:
         self._most = _BATCH_MESSAGES  # in a batch; it falls while the lane looks for one that is refused
         # Each of these counts messages from the first.
         self._inherited = self._exposed = len(left.messages)  # left by an earlier client; may have been sent
-        self._spooled = 0  # stored at the station named in _spool
+        self._spooled = 0  # in the spool that is named in _spool
         self._spool, self._linked, self._stored_at = "", False, 0.0
         self._backlog = False  # some have been sent before, and are not in this spool
         self.load = outbox.load_for(to)
@@ -270,6 +270,8 @@ class _Lane:
             store = self._unstored > 0 and not self._overdue()
             start = self._spooled if store else 0
             batch = self._batch(start)
+            if store and start < self._exposed:  # a spool takes no room for a batch that has only repeats
+                del batch[self._exposed - start :]
             exposed, self._exposed = self._exposed, max(self._exposed, start + len(batch))
             self._tidying = None if self.waiting or self._overdue() else scope
             body = self._body(start, batch, store)
