@@ -159,6 +159,7 @@ test('many messages keep their order, and a bad one fails alone', async () => {
   const read = await all(group.entries({start: 2, follow: false}));
   assert.deepEqual(read.map(({data, text}, i) => typeof sent[i] === 'string' ? text : data), sent);
   await assert.rejects(group.publish('late', {expect: 1}), baton.Conflict);
+  await refused(group.publish('caf\udce9'), baton.Invalid, /lone surrogate/);
 });
 
 test('a full outbox has room for a group at a site', async () => {

@@ -6,9 +6,11 @@ import {Invalid} from './errors.js';
 
 /** @param {Data} data @returns {Uint8Array} */
 export function toBytes(data) {
-  if (typeof data === 'string') return new TextEncoder().encode(data);
   if (data instanceof Uint8Array) return data;
-  throw new Invalid('data must be a string or a Uint8Array; encode it, as with JSON.stringify');
+  if (typeof data !== 'string') throw new Invalid('data must be a string or a Uint8Array; encode it, as with JSON.stringify');
+  // The encoder would put U+FFFD in its place.
+  if (/\p{Surrogate}/u.test(data)) throw new Invalid('the text has a lone surrogate, which UTF-8 cannot hold; send it as a Uint8Array');
+  return new TextEncoder().encode(data);
 }
 
 /** @param {Data} data */
