@@ -13,7 +13,7 @@ import time
 import traceback
 import unittest
 from collections.abc import Callable
-from decimal import Decimal
+from decimal import Decimal, localcontext
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -297,6 +297,9 @@ class Work(Case):
         sale.join()
         self.assertRaises(baton.Invalid, sale.bid, "27/A", 177.5)
         self.assertEqual(sale.bid("27/A", 1).reason, "too_low")
+        with localcontext() as coarse:
+            coarse.prec = 1
+            self.assertEqual(sale.bid("27/A", Decimal("99.50")).amount, Decimal("99.50"))
         verdict = sale.bid("27/A", Decimal("1.5E+2"), exact=True)
         self.assertEqual((verdict.outcome, verdict.price), ("leading", Decimal("150.00")))
         cli("auction", "close", "gala")

@@ -6,7 +6,7 @@ import json
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from decimal import Decimal
+from decimal import MAX_PREC, Context, Decimal
 from typing import Any
 
 from ._errors import Invalid
@@ -61,8 +61,9 @@ class Auction:
             raise Invalid('a float cannot hold every amount exactly; give a string such as "177.50", or a Decimal')
         if key is not None and not (key.isascii() and key.isprintable()):
             raise Invalid("a bid's key must be one line of ASCII; a random UUID will do")
-        text = format(amount.normalize(), "f") if isinstance(amount, Decimal) else str(amount)
-        body = {"lot": lot, "amount": text, "exact": exact}
+        if isinstance(amount, Decimal):  # the caller's own context might round it
+            amount = format(amount.normalize(Context(prec=MAX_PREC)), "f")
+        body = {"lot": lot, "amount": str(amount), "exact": exact}
         headers = {"Idempotency-Key": key or uuid.uuid4().hex}
         answer = self._transport.call(Request("POST", path("auctions", self.name, "bids"), body, headers))
         return Verdict(
