@@ -3566,7 +3566,7 @@ type AuctionVerdict struct {
 	// "leading" or "outbid" in an english auction, "accepted" in the sealed kinds and for a pledge, or "refused".
 	Outcome string `protobuf:"bytes,1,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	// Why it was refused: "too_low", "too_high", "not_raised", "closed", "withdrawn", "not_started", "paused",
-	// "unknown_lot", "removed" or "not_offered".
+	// "unknown_lot", "removed", "not_offered" or "ambiguous".
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The public price just after it.
 	Price int64 `protobuf:"varint,3,opt,name=price,proto3" json:"price,omitempty"`
