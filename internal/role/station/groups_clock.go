@@ -37,11 +37,20 @@ func newLogClock(own *steady.Clock) *logClock {
 // The hubs must know whether a message has expired, or was written before its group was deleted. No clock but theirs
 // can be trusted with that, so nothing is sent until the relay can give times by it.
 func (r *relay) serve(ctx context.Context, hub *wire.Conn) {
-	r.clock.compare(ctx, hub)
+	r.consult(ctx, hub)
 	r.link(hub)
 	defer r.link(nil)
 	for bell.Sleep(ctx, clockInterval) {
-		r.clock.compare(ctx, hub)
+		r.consult(ctx, hub)
+	}
+}
+
+// consult asks a hub for its time and its version of the rules. The spool saves a new version.
+func (r *relay) consult(ctx context.Context, hub *wire.Conn) {
+	before := r.clock.rules.Load()
+	r.clock.compare(ctx, hub)
+	if r.clock.rules.Load() != before {
+		r.wing.station.groups.spool.nudge()
 	}
 }
 

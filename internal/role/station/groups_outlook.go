@@ -55,7 +55,7 @@ func (p *spool) outlook(id stationside.RouteID) (spell string, stuck bool) {
 // outlook answers a sender's question.
 func (c *groupClient) outlook(question *proto.GroupOutlook) *proto.GroupOutlook {
 	s := c.groups.station
-	// Names are placed only under version 2, which a station that has started while cut off knows in no other way.
+	// Names are placed only under version 2, and the table may say so before the next comparison of clocks does.
 	answer := &proto.GroupOutlook{MoreKeys: s.hubs.relay.clock.rules.Load() >= 2 || len(s.places.table().GetPlacements()) > 0}
 	for _, route := range question.Routes {
 		id := stationside.RouteID{Sender: c.identity().Name, Ref: group.RefOf(route)}

@@ -76,3 +76,17 @@ func TestARouteIsStuckWhileItsHubTakesNothing(t *testing.T) {
 		check("once the hub takes one", false)
 	})
 }
+
+func TestAStationThatStartsCutOffKnowsWhetherKeysMayShareABatch(t *testing.T) {
+	withGroups(t, 0, func(t *testing.T, g *groupRig) {
+		for _, g.rules = range []uint32{1, 2, 1} { // a restore may bring the first rules back
+			g.hub(0)
+			g.stop()
+			g.start(g.station)
+			ann, _ := g.client("ann")
+			if got := ann.outlook().MoreKeys; got != (g.rules == 2) {
+				t.Errorf("under version %d of the rules, the answer is %v", g.rules, got)
+			}
+		}
+	})
+}

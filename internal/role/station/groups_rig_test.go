@@ -24,6 +24,7 @@ type groupRig struct {
 	t     *testing.T
 	tasks sync.WaitGroup
 	stops []func()
+	rules uint32 // the version that its hubs give
 }
 
 // farEnd is the test's end of a link.
@@ -66,6 +67,7 @@ func (g *groupRig) start(s *Station) {
 		g.t.Fatal(err)
 	}
 	g.groups = x
+	s.groups = x
 	ctx, stop := context.WithCancel(g.t.Context())
 	g.stops = append(g.stops, stop)
 	g.tasks.Go(func() {
@@ -109,7 +111,7 @@ func (g *groupRig) hub(ahead int64) *farEnd {
 	var others []*proto.Frame
 	for _, f := range hub.all() {
 		if _, isClock := f.GetGroup().Body.(*proto.GroupFrame_Clock); isClock {
-			hub.Reply(f, (&proto.GroupFrame{Body: &proto.GroupFrame_Clock{Clock: time.Now().UnixNano() + ahead}}).Frame(), nil)
+			hub.Reply(f, (&proto.GroupFrame{Body: &proto.GroupFrame_Clock{Clock: time.Now().UnixNano() + ahead}, Rules: g.rules}).Frame(), nil)
 		} else {
 			others = append(others, f)
 		}

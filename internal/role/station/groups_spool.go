@@ -34,7 +34,9 @@ type spool struct {
 	offered  int // their cost
 	answered []answeredDelivery
 
-	rules stationside.Spool // belongs to run
+	// These belong to run.
+	rules        stationside.Spool
+	savedVersion uint32
 }
 
 // offer is a batch that a client wants stored.
@@ -59,7 +61,7 @@ func newSpool(s *Station) (*spool, error) {
 		LogOf:   s.siteOfGroup,
 		Clock:   s.clock,
 	}
-	err := s.DB.Local().View(p.rules.Recover)
+	err := cmp.Or(s.DB.Local().View(p.rules.Recover), s.DB.Local().View(p.loadVersion))
 	p.board.routes = map[stationside.RouteID]routeState{}
 	for id := range p.rules.Routes() {
 		p.board.show(id, p.rules.Spell(id), false)
@@ -126,6 +128,9 @@ func (p *spool) round() error {
 	p.answered = nil
 	p.mu.Unlock()
 
+	if err := p.saveVersion(); err != nil {
+		return err
+	}
 	if p.moved.Swap(false) {
 		p.rules.Reroute()
 	}
