@@ -3,6 +3,7 @@ package hubside
 import (
 	"bytes"
 	"crypto/sha256"
+	"strconv"
 
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/kv"
@@ -17,12 +18,16 @@ func (g storedGroup) keyID(send *proto.GroupSend, key string) kv.Key {
 	return kv.Key(nil).Number(g.Id).Text(send.Origin.Sender).Text(key)
 }
 
-// digest is of one message.
+// digest is of one message: its data, its topic, its properties, and whether it is retained.
+// Its expiry is left out, since a retry has less time left than the first try had.
 func digest(m group.Messages) []byte {
 	hash := sha256.New()
 	hash.Write(m.Packed)
-	if topic := m.Label(0).GetTopic(); topic != "" {
-		hash.Write([]byte(topic))
+	label := m.Label(0)
+	if group.LabelSize(label) > 0 { // otherwise it must be the digest that the first rules give
+		hash.Write(group.Pack(nil, []byte(label.Topic)))
+		hash.Write(group.Pack(nil, label.Properties))
+		hash.Write(strconv.AppendBool(nil, label.Retain))
 	}
 	return hash.Sum(nil)
 }

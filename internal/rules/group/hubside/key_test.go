@@ -1,9 +1,12 @@
 package hubside
 
 import (
+	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -25,6 +28,9 @@ func (h *hubs) sendKeyed(messages []clientside.Message, together bool) (answers 
 	}
 	for send := o.Next(); send != nil; send = o.Next() {
 		batches++
+		if batches > len(messages) {
+			h.t.Fatalf("the answers are %q, and the outbox still sends %v", answers, send)
+		}
 		h.writer().Send(proto.Clone(send), nil) // a command may be committed twice
 		o.Answer(h.writer().Send(send, nil))
 	}
@@ -57,6 +63,36 @@ func TestKeysInOneBatchDoWhatTheyDoOneByOne(t *testing.T) {
 			pause := random.Int64N(keyLife)
 			together.now += pause
 			apart.now += pause
+		}
+	}
+}
+
+func TestAKeyStandsForAllOfAMessageButItsExpiry(t *testing.T) {
+	first := &proto.GroupLabel{Topic: "s", Properties: []byte("p"), Life: day}
+	for _, c := range []struct {
+		label  *proto.GroupLabel
+		repeat bool
+	}{
+		{&proto.GroupLabel{Topic: "s", Properties: []byte("p")}, true},
+		{&proto.GroupLabel{Topic: "s", Properties: []byte("p"), Retain: true}, false},
+		{&proto.GroupLabel{Topic: "s", Properties: []byte("q")}, false},
+		{&proto.GroupLabel{Topic: "sp"}, false},
+		{nil, false},
+	} {
+		messages := []clientside.Message{{Data: []byte("on"), Key: "k", Label: first}, {Data: []byte("on"), Key: "k", Label: c.label}}
+		answers, _ := hubsWithOps(t).sendKeyed(messages, true)
+		if repeat := answers[1] == answers[0]; repeat != c.repeat || (!repeat && !strings.Contains(answers[1], "different message")) {
+			t.Errorf("with the label %v, the answers are %q", c.label, answers)
+		}
+	}
+}
+
+func TestAMessageWithNoLabelHasTheFirstReleasesDigest(t *testing.T) {
+	packed := group.Pack(nil, []byte("on"))
+	want := sha256.Sum256(packed)
+	for _, labels := range [][]*proto.GroupLabel{nil, {{Life: day}}} {
+		if got := digest(group.Messages{Packed: packed, Labels: labels}); !bytes.Equal(got, want[:]) {
+			t.Errorf("with the labels %v, the digest is %x", labels, got)
 		}
 	}
 }
