@@ -1,6 +1,7 @@
 package test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -110,4 +111,31 @@ func TestStoredMessagesThatARestoreLostComeAgainInOrder(t *testing.T) {
 	count := strconv.Itoa(strings.Count(want, "\n") + 1)
 	site.Run("pub", "ops")
 	groupPrints(restored, "sub ops --from 1 --count "+count, want)
+}
+
+func TestPubSaysThatItsMessageIsKeptWhenItsClientFails(t *testing.T) {
+	t.Parallel()
+	c := rig.NewCluster(t, rig.Layout{Hubs: 1, Stations: 1, Links: true})
+	c.At(c.Stations...).Run("group", "create", "ops")
+	c.Links[0].Cut()
+	storeBacklog(t, c.At(c.Stations...))
+	shelves, _ := filepath.Glob(filepath.Join(c.Admin+".state", "*.shelves", "*")) // the pattern is good
+	if len(shelves) != 1 {
+		t.Fatalf("the shelves are %v", shelves)
+	}
+	whole, err := os.ReadFile(shelves[0])
+	if err := errors.Join(err, os.Truncate(shelves[0], int64(len(whole)-1))); err != nil {
+		t.Fatal(err)
+	}
+
+	// The client may end before the message is queued, or after. The exit code must say which.
+	r := c.Try("", "pub", "ops", "last")
+	if err := os.WriteFile(shelves[0], whole, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c.Run("pub", "ops")
+	delivered := strings.HasSuffix(c.Run("sub", "ops", "--from", "1", "--no-follow"), "last")
+	if delivered != (r.Code == 75) || !strings.Contains(r.Stderr, filepath.Base(shelves[0])) {
+		t.Errorf("pub exited with %d and said %q, and its message was delivered: %v", r.Code, r.Stderr, delivered)
+	}
 }

@@ -28,9 +28,14 @@ func checkPlacingBesideTheLastRelease(t *testing.T, old string) {
 	c.At(aged).Fails(1, "upgrade baton", "pub", "wh/ops", "two")
 	groupPrints(c.At(aged), "sub wh/ops --from 1 --no-follow", "one")
 
-	// An old station would drop a topic, so the message is kept for one that is newer.
+	// An old station would drop a topic, so such a message is refused. One that is kept already waits for a newer station.
 	admin.Run("group", "create", "office", "--history")
-	c.At(aged).Fails(1, "upgrade baton", "pub", "office", "parked", "--topic", "r1/state")
+	admin.Run("group", "create", "other", "--history")
+	c.At(aged).Fails(1, "upgrade baton", "pub", "office", "refused", "--topic", "r1/state")
+	c.With("BATON_STATION="+rig.FreeAddress()).Fails(75, "is kept", "pub", "office", "parked", "--topic", "r1/state")
+	groupPrints(c.At(aged), "pub other plain", "2")
+	c.At(aged).Fails(75, "upgrade baton", "pub", "office", "behind")
 	admin.Run("pub", "office")
+	groupHolds(t, admin, "office", "parked\nbehind")
 	groupPrints(admin, "sub office --from 1 --topic r1/state --no-follow", "parked")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/rules/group/clientside"
+	"github.com/baton/baton/internal/session/outbox"
 )
 
 // stallCheck is how often a dispatch looks whether its messages are moving.
@@ -33,7 +34,8 @@ type dispatch struct {
 	flyingBytes int
 	since       time.Time // when the present wait for answers began
 	stalled     bool
-	warned      bool // of the present stall
+	warned      bool  // of the present stall
+	abandoned   error // why the client has ended with some line unanswered, or nil
 }
 
 // sentLine is in the client's outbox, and its answer has not been printed.
@@ -59,7 +61,7 @@ func (d *dispatch) run(ctx context.Context, input <-chan inputLine) error {
 			return nil
 		}
 		var answered <-chan struct{}
-		if len(d.flying) > 0 {
+		if len(d.flying) > 0 && d.abandoned == nil {
 			answered = d.flying[0].signal()
 		}
 		more := input
@@ -102,12 +104,12 @@ func (d *dispatch) onlyLeftovers() bool { return d.ended && !d.sawInput && !d.st
 
 func (d *dispatch) checkStall() {
 	quiet := min(time.Since(d.since), time.Since(d.client.Backlog().Answered))
-	d.stalled = quiet >= groupPatience || d.neverLinked()
+	d.stalled = quiet >= groupPatience || d.neverLinked() || d.abandoned != nil
 }
 
 // warnOfStall is for input that goes on, as from `tail -f`, and so may never come to an exit code.
 func (d *dispatch) warnOfStall() {
-	if d.stalled && !d.warned && len(d.flying) > 0 && d.client.KeepsState() {
+	if d.stalled && !d.warned && d.abandoned == nil && len(d.flying) > 0 && d.client.KeepsState() {
 		d.warned = true
 		d.notify("keeping the input on disk for now: %v", d.silence())
 	}
@@ -169,6 +171,8 @@ func (d *dispatch) stop(reason error) {
 func (d *dispatch) refused(number int, err error) error {
 	code := fault.CodeOf(err)
 	switch {
+	case code == fault.Unavailable: // its own exit code would say that the line is kept
+		return withExitCode(exitNotKept, fmt.Errorf("%s was not kept; send it again later: %w", fromLine(number), err))
 	case number == 0:
 		return err
 	case (code == fault.TooLarge || code == fault.Full || code == fault.Expired) && !d.given("expect"):
@@ -183,7 +187,12 @@ func (d *dispatch) printAnswers() error {
 	for len(d.flying) > 0 {
 		line := d.flying[0]
 		seq, err := line.answer()
-		if errors.Is(err, errNotYet) || errors.Is(err, fault.Closed) {
+		if errors.Is(err, errNotYet) {
+			return nil
+		}
+		if ended, is := errors.AsType[outbox.Abandoned](err); is { // that is no refusal: the line is kept or lost, and finish says which
+			d.abandoned = ended.Cause
+			d.checkStall()
 			return nil
 		}
 		d.flying = d.flying[1:]

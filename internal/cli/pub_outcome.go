@@ -3,12 +3,14 @@ package cli
 // This file decides how pub and send end. Scripts rely on one rule: after exit code 75, all of the input is ordered or kept.
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/base/fault"
+	"github.com/baton/baton/internal/session/outbox"
 )
 
 // exitNotKept is EX_IOERR of sysexits.h.
@@ -16,7 +18,7 @@ const exitNotKept = 74
 
 // finish closes the client, which settles what is on disk, and returns the command's result. Failure is that of run.
 func (d *dispatch) finish(failure error) error {
-	silence := d.silence()
+	silence := cmp.Or(d.abandoned, d.silence())
 	_ = d.client.Close() // each line's answer says more
 	if failure == nil {
 		failure = d.printAnswers()
@@ -58,7 +60,8 @@ func (l sentLine) isKept() bool {
 
 func (l sentLine) isLost() bool {
 	_, err := l.answer()
-	return errors.Is(err, fault.Closed) && !errors.Is(err, baton.ErrKept)
+	_, abandoned := errors.AsType[outbox.Abandoned](err)
+	return abandoned && !errors.Is(err, baton.ErrKept)
 }
 
 // kept returns an error that names the messages which wait on disk, or nil if none does.

@@ -58,7 +58,7 @@ func (s *Session) adopt(link *login.Link) (old *login.Link) {
 	old = s.link
 	s.link = link
 	locks := s.lease.UseConn(link.Conn)
-	s.outbox.Use(link.Conn)
+	s.outbox.Use(link.Conn, link.Places == nil) // placements came in the same release as labels
 	s.tasks.Go(func() { s.serve(link, locks) })
 	s.current.Set(link.Conn)
 	s.moved.Ring()

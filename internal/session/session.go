@@ -176,12 +176,16 @@ func (s *Session) Call(ctx context.Context, f *proto.Frame) (*proto.Frame, error
 }
 
 // Explain adds to err the station's word that the hubs' disks are full, or that they wait for sites after a restore.
+// Failing that, it adds why the outbox cannot send some message there.
 // It leaves alone an err that is nil, or already says so.
 func (s *Session) Explain(err error) error {
 	report := s.lease.Hindrance()
 	cause := report.GetFull()
 	if doubt := hindrance.Doubt(report); doubt != nil && cause == "" {
 		cause = doubt.Error()
+	}
+	if obstacle := s.outbox.Obstacle(); obstacle != nil && cause == "" {
+		cause = obstacle.Error()
 	}
 	if err == nil || cause == "" || strings.Contains(err.Error(), cause) {
 		return err

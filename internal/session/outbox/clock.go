@@ -1,11 +1,9 @@
 package outbox
 
 import (
-	"errors"
 	"slices"
 	"time"
 
-	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
 )
@@ -36,26 +34,18 @@ func (s stationClock) at(now int64, conn *wire.Conn) int64 {
 
 // compareClocks asks the station the time, if a batch can expire and the last answer is stale.
 // It errs by the way there, towards a later time, so that no message expires early.
-//
-// It also asks before a link's first batch with labels, and fails if the station is too old to know the question.
-// Such a station would pass the messages on without their topics and lives.
-func (o *Outbox) compareClocks(b batch) error {
-	if len(b.send.Labels) == 0 {
-		return nil
+func (o *Outbox) compareClocks(b batch) {
+	if !slices.ContainsFunc(b.send.Labels, func(l *proto.GroupLabel) bool { return l.Life > 0 }) {
+		return
 	}
-	expires := slices.ContainsFunc(b.send.Labels, func(l *proto.GroupLabel) bool { return l.Life > 0 })
 	asked := o.clock.Now()
-	if o.station.conn == b.conn && (!expires || asked < o.station.until) {
-		return nil
+	if o.station.conn == b.conn && asked < o.station.until {
+		return
 	}
 	reply, err := b.conn.Call(o.life, (&proto.GroupFrame{Body: &proto.GroupFrame_Clock{}}).Frame())
-	if errors.Is(err, fault.Protocol) && b.conn.Err() == nil {
-		return fault.Conflict.Errorf("the station is too old for messages with a topic, properties or an expiry; upgrade baton there")
-	}
 	answered := o.clock.Now()
 	o.station = stationClock{conn: b.conn, ahead: reply.GetGroup().GetClock() - asked, known: err == nil, until: answered}
 	if answered-asked < slowComparison {
 		o.station.until += comparisonLife
 	}
-	return nil
 }

@@ -34,7 +34,7 @@ func TestOnlyAClientThatWroteNoFileSaysFarewell(t *testing.T) {
 			o := start(t, "ann", state)
 			near, far := wire.Pipe()
 			defer far.Close()
-			o.Use(near)
+			o.Use(near, false)
 			for _, m := range c.messages {
 				o.add(m)
 				f, _ := far.Receive()

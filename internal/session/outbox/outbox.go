@@ -23,6 +23,8 @@ import (
 // stallPatience is how long the hubs may be silent before a client stops waiting for them on behalf of stored messages.
 const stallPatience = 2 * time.Second
 
+var errOldStation = fault.Conflict.Errorf("the station is too old for messages with a topic, properties or an expiry; upgrade baton there")
+
 // State says where an outbox keeps its messages on disk.
 type State struct {
 	// Dir is the state directory. With "", the messages are in memory only.
@@ -91,6 +93,9 @@ func (o *Outbox) Add(ctx context.Context, ref group.Ref, m clientside.Message) (
 	if err := o.awaitRoom(ctx, m); err != nil {
 		return nil, err
 	}
+	if m.Label != nil && o.rules.NoLabels && o.conn.Err() == nil {
+		return nil, errOldStation
+	}
 	o.added = time.Now()
 	o.reviewSole(m, p)
 	o.rules.Add(o.clock.Now(), ref, m, p)
@@ -158,6 +163,16 @@ func (o *Outbox) Backlog() Backlog {
 	return Backlog{Messages: o.left() + o.unordered, Answered: o.answered, Kept: o.file.usable(), Unkept: o.file.failure}
 }
 
+// Obstacle returns why some message cannot go by the present link, or nil.
+func (o *Outbox) Obstacle() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.rules.Held() {
+		return errOldStation
+	}
+	return nil
+}
+
 // left returns the number of messages, with those on shelves. The mutex is held.
 func (o *Outbox) left() int { return o.rules.Len() + o.rules.Shelved() }
 
@@ -192,7 +207,7 @@ func (o *Outbox) Drain(ctx context.Context, reason error) error {
 	if !worthWaiting || o.file.Journal == nil {
 		return nil
 	}
-	for o.left() > 0 && !o.stuck() {
+	for o.left() > 0 && !o.stuck() && !o.rules.Held() {
 		if !o.awaitAnswer(ctx) {
 			break
 		}

@@ -67,7 +67,7 @@ func (r running) link() *proto.GroupSend {
 	near, far := wire.Pipe()
 	r.t.Cleanup(near.Close)
 	r.t.Cleanup(far.Close)
-	r.Use(near)
+	r.Use(near, false)
 	f, err := far.Receive()
 	if err != nil {
 		r.t.Fatal(err)

@@ -18,15 +18,27 @@ const resendPause = 50 * time.Millisecond
 // ErrKept is in the error of a message that had no answer when its client ended, and that is safe in the state directory.
 var ErrKept = errors.New("the message is kept on disk, for the next client with this state directory to send")
 
+// Abandoned is the error of every message that had no answer when its client ended, whether or not it is kept.
+type Abandoned struct {
+	error
+	// Cause is why the client ended.
+	Cause error
+}
+
+func (a Abandoned) Unwrap() error { return a.error }
+
 // Use makes conn the link in use, and starts to send again from the oldest message.
 // It does not block. Answers may still come from an older link: no batch's ticket is used on two, so they do no harm.
-func (o *Outbox) Use(conn *wire.Conn) {
+//
+// Old says that the station is of the first release, and would pass messages on without their labels.
+func (o *Outbox) Use(conn *wire.Conn, old bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.conn = conn
 	o.cutOff = false
 	o.outlook = outlook{}
 	o.lookBy(time.Now())
+	o.rules.NoLabels = old
 	o.rules.Relink()
 	o.nudge()
 }
@@ -64,7 +76,7 @@ func (o *Outbox) nudge() {
 }
 
 // Run sends whatever gathers in the outbox until the client ends. It then closes the file, and fails the messages that remain.
-// If the file is required and cannot be written, or the station cannot carry a message, Run calls fail,
+// If the file is required and cannot be written, or a shelf cannot be read, Run calls fail,
 // which must end the client.
 func (o *Outbox) Run(fail func(reason error)) {
 	for o.awaitWork() {
@@ -87,9 +99,7 @@ func (o *Outbox) sendBatches() error {
 		case next.pause:
 			more = bell.Sleep(o.life, resendPause)
 		case next.send != nil:
-			if err := o.compareClocks(next); err != nil {
-				return err
-			}
+			o.compareClocks(next)
 			more = o.transmit(next) == nil
 		}
 		if !more {
@@ -162,7 +172,7 @@ func (o *Outbox) abandon(cause error) {
 	defer o.mu.Unlock()
 	durable := o.closeFile()
 	code := fault.CodeOf(cause)
-	kept := code.Errorf("%w: %w", ErrKept, cause)
+	kept := Abandoned{code.Errorf("%w: %w", ErrKept, cause), cause}
 	o.rules.Finish = func(p *Pending, _ uint64, unknown error) {
 		if p.inFile && durable {
 			p.finish(0, kept)
@@ -172,6 +182,6 @@ func (o *Outbox) abandon(cause error) {
 	}
 	o.unanswered = o.rules.Waiting()
 	o.unordered = o.rules.Len()
-	o.rules.Abandon(code.Errorf("the message may or may not have been ordered: %w", cause))
+	o.rules.Abandon(Abandoned{code.Errorf("the message may or may not have been ordered: %w", cause), cause})
 	o.room.Ring()
 }

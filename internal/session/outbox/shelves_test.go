@@ -21,6 +21,7 @@ type spoolStation struct {
 	name    string // also that of its spell, while it is cut off
 	cutOff  bool
 	hopeful bool // when it stores a batch, it does not yet know that it is cut off
+	old     bool // it is of the first release
 	offered []string
 }
 
@@ -54,7 +55,7 @@ func (s *spoolStation) serve(o running) {
 			}
 		})
 	}()
-	o.Use(near)
+	o.Use(near, s.old)
 }
 
 // backlog is a state directory, and the messages that clients have stored from it.

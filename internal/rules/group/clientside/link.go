@@ -113,12 +113,25 @@ func (o *Outbox[T]) Next() *proto.GroupSend {
 			l.turns = l.turns[1:]
 			s.lanes[i].hasTurn = false
 			first, last := s.ready(i)
+			if o.NoLabels {
+				last = s.lastUnlabelled(first, last)
+			}
 			if first <= last {
 				return o.launch(s, i, first, last)
 			}
 		}
 	}
 	return nil
+}
+
+// lastUnlabelled returns how far the counters first to last go before a message has a label.
+func (s *outStream[T]) lastUnlabelled(first, last uint64) uint64 {
+	for n := first; n <= last; n++ {
+		if s.at(n).Label != nil {
+			return n - 1
+		}
+	}
+	return last
 }
 
 // launch makes a batch of as many of the counters first to limit as fit, and counts it as on its way in a lane.

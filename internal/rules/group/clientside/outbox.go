@@ -52,6 +52,9 @@ type Outbox[T any] struct {
 	Note func(*proto.GroupSend)
 	// MoreKeys says that the link takes several messages with keys in one batch. Relink clears it.
 	MoreKeys bool
+	// NoLabels says that the link's station would drop labels. A message that has one waits for another link, and so
+	// do the later ones to its group. Set it before Relink.
+	NoLabels bool
 
 	queues        map[group.Ref]*queue[T]
 	streams       map[instance]*outStream[T]
@@ -136,6 +139,12 @@ func (o *Outbox[T]) Bytes() int { return o.kept.bytes }
 
 // WantsMoreKeys reports whether MoreKeys might save some batches.
 func (o *Outbox[T]) WantsMoreKeys() bool { return o.keyed && !o.MoreKeys && o.kept.count > 1 }
+
+// Held reports whether some message waits because of NoLabels.
+func (o *Outbox[T]) Held() bool {
+	labelled := func(s *outStream[T]) bool { return s.lastUnlabelled(s.confirmed+1, s.last()) < s.last() }
+	return o.NoLabels && slices.ContainsFunc(o.sorted(), labelled)
+}
 
 // Full reports whether a sender should wait before Add.
 func (o *Outbox[T]) Full() bool {
