@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/baton/baton"
 	"github.com/baton/baton/internal/rules/group/clientside"
@@ -188,4 +191,27 @@ func TestACopyOfTheStateDirectoryLosesNothing(t *testing.T) {
 	groupPrints(stores, "pub ops end", "105")
 	groupHolds(t, c.Shell, "ops", "pending\n"+input+"\nalive\nalive\nend")
 	groupPrints(c.Shell, "inbox --no-follow", "")
+}
+
+func TestPubAnswersForEveryLineThatItSentBehindARefusal(t *testing.T) {
+	t.Parallel()
+	c := rig.NewCluster(t, rig.Layout{Hubs: 1, Stations: 1, Delay: 20 * time.Millisecond}) // so that later lines are on their way
+	site := c.At(c.Stations...)
+	site.Run("group", "create", "ops")
+	pubExits(t, site, numberedLines("", 3), 0, "", "pub", "ops", "--key", "k")
+
+	r := site.Try("1\nX\n3\n4\n5", "pub", "ops", "--key", "k")
+	entries := strings.Fields(site.Run("sub", "ops", "--from", "1", "--no-follow"))
+	if r.Code != 1 || !strings.Contains(r.Stderr, "line 2: ") {
+		t.Fatalf("pub exited with %d and said %q", r.Code, r.Stderr)
+	}
+	// A line's entry is one more than its number, since the first entry is a join.
+	for _, line := range entries[3:] {
+		if number, _ := strconv.Atoi(line); !slices.Contains(strings.Fields(r.Stdout), strconv.Itoa(number+1)) {
+			t.Errorf("line %s was appended, and pub printed %q", line, r.Stdout)
+		}
+	}
+	if len(entries) > 3 && !strings.Contains(r.Stderr, fmt.Sprintf("sent as far as line %d,", len(entries))) {
+		t.Errorf("the group has %d lines, and pub said %q", len(entries), r.Stderr)
+	}
 }

@@ -29,6 +29,8 @@ type dispatch struct {
 	ended    bool  // nothing more will be read
 	cutShort error // why, if that was before the end of the input
 	leftOut  error // the exit code for a line that was passed over
+	refusals []refusal
+	lastSent int // the number of the last line that was queued
 
 	flying      []sentLine
 	flyingBytes int
@@ -146,16 +148,14 @@ func (d *dispatch) offer(ctx context.Context) {
 	case err == nil:
 		d.flying = append(d.flying, sentLine{line.number, len(line.data), pending})
 		d.flyingBytes += len(line.data)
+		d.lastSent = line.number
 	case errors.Is(err, fault.Full):
 		if d.stalled {
 			d.stop(d.notKept(line.number, fmt.Errorf("the outbox is full, with %d messages", d.client.Backlog().Messages)))
 		}
 		return
 	default:
-		if err = d.refused(line.number, err); err != nil {
-			d.stop(err)
-			return
-		}
+		d.refuse(line.number, err)
 	}
 	d.next = nil
 }
@@ -167,22 +167,7 @@ func (d *dispatch) stop(reason error) {
 	d.cutShort = reason
 }
 
-// refused returns the error that ends the command, or nil if err concerns that line alone and has been reported.
-func (d *dispatch) refused(number int, err error) error {
-	code := fault.CodeOf(err)
-	switch {
-	case code == fault.Unavailable: // its own exit code would say that the line is kept
-		return withExitCode(exitNotKept, fmt.Errorf("%s was not kept; send it again later: %w", fromLine(number), err))
-	case number == 0:
-		return err
-	case (code == fault.TooLarge || code == fault.Full || code == fault.Expired) && !d.given("expect"):
-		d.leftOut = exitCode(d.report(fmt.Errorf("line %d was left out: %w", number, err)))
-		return nil
-	}
-	return fmt.Errorf("line %d: %w", number, err)
-}
-
-// printAnswers prints those that have come, as far as the first line with none.
+// printAnswers prints those that have come, as far as the first line with none. An error is that of the output.
 func (d *dispatch) printAnswers() error {
 	for len(d.flying) > 0 {
 		line := d.flying[0]
@@ -203,13 +188,12 @@ func (d *dispatch) printAnswers() error {
 		d.stalled = false
 		d.warned = false
 
-		if err == nil {
-			d.expect = seq
-			err = d.printSeq(seq)
-		} else {
-			err = d.refused(line.number, err)
-		}
 		if err != nil {
+			d.refuse(line.number, err)
+			continue
+		}
+		d.expect = seq
+		if err := d.printSeq(seq); err != nil {
 			return err
 		}
 	}

@@ -31,7 +31,7 @@ func (d *dispatch) finish(failure error) error {
 	}
 
 	// The gravest is last. It gives the exit code, and the others are only printed.
-	results := []error{d.kept(silence), d.leftOut, unsent, failure}
+	results := slices.Concat([]error{d.kept(silence), d.leftOut, unsent}, d.refused(), []error{failure})
 	results = slices.DeleteFunc(results, func(err error) bool { return err == nil })
 	if len(results) == 0 {
 		return nil
