@@ -5,8 +5,8 @@ package hubside
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/baton/baton/internal/base/kv"
@@ -132,6 +132,33 @@ func Carries(item *proto.Item) bool {
 	return false
 }
 
+// grantID tells one kept hold from all others. Its fence alone would not, since each log counts its own.
+type grantID struct {
+	identity, owner string
+	fence           uint64
+	granted         int64
+}
+
+func grantOf(c *proto.LockClaim) grantID {
+	return grantID{c.GetIdentity(), c.GetOwner(), c.GetFence(), c.GetGranted()}
+}
+
+// stowedSets returns the kept holds under a prefix, each with all its names there, in the order of their fences.
+func stowedSets(r kv.Reader, prefix string) (sets []*proto.LockClaim) {
+	byGrant := map[grantID]*proto.LockClaim{}
+	from := stowedHolds.Prefix(prefix)
+	for part := range kv.Records[proto.LockClaim](r, from, from.End()) {
+		if c := byGrant[grantOf(part)]; c != nil {
+			c.Names = append(c.Names, part.Names...)
+			continue
+		}
+		byGrant[grantOf(part)] = part
+		sets = append(sets, part)
+	}
+	slices.SortStableFunc(sets, func(a, b *proto.LockClaim) int { return cmp.Compare(a.Fence, b.Fence) })
+	return sets
+}
+
 // Adopt puts in force the kept holds and limits that have come with a prefix. The holds keep their fences.
 func (e *Entry) Adopt(prefix string) {
 	defer e.settle()
@@ -141,17 +168,7 @@ func (e *Entry) Adopt(prefix string) {
 		e.lock(limit.Name).Limit = limit.Limit
 	}
 
-	sets := map[uint64]*proto.LockClaim{} // by fence
-	from = stowedHolds.Prefix(prefix)
-	for part := range kv.Records[proto.LockClaim](e.tx, from, from.End()) {
-		if c := sets[part.Fence]; c != nil {
-			c.Names = append(c.Names, part.Names...)
-		} else {
-			sets[part.Fence] = part
-		}
-	}
-	for _, fence := range slices.Sorted(maps.Keys(sets)) {
-		c := sets[fence]
+	for _, c := range stowedSets(e.tx, prefix) {
 		c.Id = e.take(1)
 		c.Reserved = uint32(len(c.Names))
 		c.Askers = nil

@@ -51,7 +51,7 @@ func (e *Entry) findKept(identity string, r *proto.LockRequest) (*proto.LockClai
 		if c == nil {
 			continue
 		}
-		within := !slices.ContainsFunc(r.Names, func(name string) bool { return !slices.Contains(c.Names, name) })
+		within := !slices.ContainsFunc(r.Names, func(name string) bool { return !e.inSet(c, name) })
 		// An owner may ask again for part of a set that it holds, but only for the whole of one that it awaits.
 		partOfWait := c.Fence == 0 && len(c.Names) != len(r.Names)
 		if !within || c.Shared != r.Shared || partOfWait || c.Any {
@@ -60,6 +60,14 @@ func (e *Entry) findKept(identity string, r *proto.LockRequest) (*proto.LockClai
 		return c, nil
 	}
 	return nil, nil
+}
+
+// inSet reports whether a lock is of a kept claim's set. The part of a hold that has been to another log is a claim by itself.
+func (e *Entry) inSet(c *proto.LockClaim, name string) bool {
+	if slices.Contains(c.Names, name) {
+		return true
+	}
+	return c.Fence != 0 && grantOf(e.keptClaim(c.Identity, c.Owner, name)) == grantOf(c)
 }
 
 func overlapping(c *proto.LockClaim) error {
