@@ -111,14 +111,14 @@ func (all *holds) find(identity string, id holdID, take bool) *hold {
 // probe attaches a hold's client here, and returns the attachment if the log has that hold, or else errLost.
 // With adopt, the station also has the log record the hold if it is still lent here, for the next probe to find.
 func (a *API) probe(ctx context.Context, key *identity.Creds, id holdID, adopt bool) (*attachment, error) {
-	names := lock.Set(id.names)
+	names := lock.Set(id.held()) // the others of a ranked list may have moved to another log
 	message := &proto.LockAttach{Instance: id.instance(), Ttl: int64(id.ttl)}
 	message.Waits = []*proto.LockRequest{{Id: theRequest, Names: names, Owner: probeOwner}}
 	if adopt {
 		message.Holds = []*proto.LockHold{{Request: &proto.LockRequest{Id: theRequest, Names: names}, Fence: id.fence}}
 	}
 	for {
-		at, err := a.attach(ctx, key, id.names, message)
+		at, err := a.attach(ctx, key, names, message)
 		var s standing
 		if err == nil {
 			s, err = at.await(ctx, standing.settled)

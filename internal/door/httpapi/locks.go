@@ -138,7 +138,7 @@ func (c *call) holdID(malformed error) (holdID, error) {
 	if !ok {
 		return id, malformed
 	}
-	c.about = id.names[0]
+	c.about = id.held()[0]
 	return id, c.key.Allow(identity.Lock, id.names...)
 }
 
