@@ -653,7 +653,9 @@ type Stake struct {
 	// The rest is filled in for a report only. Holds names some of the locks that still have leased holds.
 	Holds []string `protobuf:"bytes,14,rep,name=holds,proto3" json:"holds,omitempty"`
 	// It is sealed, and the other log has every change.
-	Sent          bool `protobuf:"varint,15,opt,name=sent,proto3" json:"sent,omitempty"`
+	Sent bool `protobuf:"varint,15,opt,name=sent,proto3" json:"sent,omitempty"`
+	// The locks of one of those holds that also has some outside the prefix, if there is such a hold.
+	Straddling    []string `protobuf:"bytes,16,rep,name=straddling,proto3" json:"straddling,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -805,6 +807,13 @@ func (x *Stake) GetSent() bool {
 		return x.Sent
 	}
 	return false
+}
+
+func (x *Stake) GetStraddling() []string {
+	if x != nil {
+		return x.Straddling
+	}
+	return nil
 }
 
 // Copy is how far a log's copy of a prefix goes.
@@ -2840,7 +2849,7 @@ const file_baton_place_proto_rawDesc = "" +
 	"\x05evict\x18\x05 \x01(\bR\x05evict\x12\x12\n" +
 	"\x04gone\x18\x06 \x01(\bR\x04gone\x12\x18\n" +
 	"\awithout\x18\x1e \x01(\tR\awithoutB\a\n" +
-	"\x05_wait\"\xd8\x04\n" +
+	"\x05_wait\"\xf8\x04\n" +
 	"\x05Stake\x12\x16\n" +
 	"\x06prefix\x18\x01 \x01(\tR\x06prefix\x12(\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x12.baton.Stake.StateR\x05state\x12\x14\n" +
@@ -2860,7 +2869,10 @@ const file_baton_place_proto_rawDesc = "" +
 	"\vprovisional\x18\x1e \x01(\bR\vprovisional\x12\x1a\n" +
 	"\boutdated\x18\x1f \x01(\bR\boutdated\x12\x14\n" +
 	"\x05holds\x18\x0e \x03(\tR\x05holds\x12\x12\n" +
-	"\x04sent\x18\x0f \x01(\bR\x04sent\"K\n" +
+	"\x04sent\x18\x0f \x01(\bR\x04sent\x12\x1e\n" +
+	"\n" +
+	"straddling\x18\x10 \x03(\tR\n" +
+	"straddling\"K\n" +
 	"\x05State\x12\b\n" +
 	"\x04COPY\x10\x00\x12\b\n" +
 	"\x04OPEN\x10\x01\x12\f\n" +

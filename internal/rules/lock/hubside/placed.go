@@ -5,6 +5,7 @@ package hubside
 import (
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -62,6 +63,19 @@ func Leased(r kv.Reader, prefix string) iter.Seq2[string, bool] {
 			}
 		}
 	}
+}
+
+// Straddling returns the locks of a leased set that is held, and lies only partly under a prefix, or nil if there is none.
+func Straddling(r kv.Reader, prefix string) []string {
+	outside := func(name string) bool { return !strings.HasPrefix(name, prefix) }
+	for l := range locksUnder(r, prefix) {
+		for c := range claimsIn(r, l.Holders) {
+			if c.Owner == "" && slices.ContainsFunc(c.Names, outside) {
+				return c.Names
+			}
+		}
+	}
+	return nil
 }
 
 // Evict ends the recorded leased holds under a closed prefix. It returns for how long their holders may go on trusting them.

@@ -71,6 +71,9 @@ func judgeDrain(now int64, p *proto.Placement, from *proto.Stake) verdict {
 		return verdict{phase: proto.Move_SEAL}
 	case move.Phase == proto.Move_EVICT || !overdue || len(from.Holds) == 0:
 		return verdict{}
+	case len(from.Straddling) > 0: // rule 4
+		return verdict{undo: fault.Busy.Errorf("after %v the set %s was still held, which --evict cannot end, since it has locks outside %s; "+
+			"wait longer, or end it with `baton unlock --force`", time.Duration(move.Wait), strings.Join(from.Straddling, ","), p.Prefix)}
 	case move.Evict:
 		return verdict{phase: proto.Move_EVICT}
 	}

@@ -173,6 +173,7 @@ func Describe(r kv.Reader, s *proto.Stake) *proto.Stake {
 	if s.State != proto.Stake_DRAINING {
 		return told
 	}
+	told.Straddling = lockhub.Straddling(r, s.Prefix)
 	for name := range lockhub.Leased(r, s.Prefix) {
 		told.Holds = append(told.Holds, name)
 		if len(told.Holds) == namedHolds {
