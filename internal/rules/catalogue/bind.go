@@ -14,8 +14,12 @@ func (t *table) bind(m Money) error {
 	t.money = m
 	t.headings = headings(t.header)
 	t.index = map[*column]int{}
-	// A printed list repeats its header on each page, and may have ruled lines.
-	t.rows = slices.DeleteFunc(t.rows, func(r row) bool { return r.isRule() || slices.Equal(r.cells, t.header.cells) })
+	if err := t.checkTitles(); err != nil {
+		return err
+	}
+	t.noteTitles()
+	t.dropRepeatedHeaders()
+	t.rows = slices.DeleteFunc(t.rows, row.isRule)
 	t.passOverHiddenRows()
 	if len(t.rows) == 0 {
 		return nil
@@ -27,6 +31,9 @@ func (t *table) bind(m Money) error {
 		return err
 	}
 	t.rows = slices.DeleteFunc(t.rows, t.isBlank)
+	if err := t.checkSections(); err != nil {
+		return err
+	}
 	if last := len(t.rows) - 1; last >= 0 && t.isTotal(t.rows[last]) {
 		t.rows = t.rows[:last]
 	}

@@ -63,9 +63,8 @@ func (l *layout) meanings() string {
 
 // headed returns the places of the header cells that have this text, apart from case and spacing.
 func headed(header row, text string) (places []int) {
-	fold := func(s string) string { return strings.Join(strings.Fields(s), "") }
 	for place, c := range header.cells {
-		if c.text != "" && strings.EqualFold(fold(c.text), fold(text)) {
+		if c.text != "" && sameText(c.text, text) {
 			places = append(places, place)
 		}
 	}

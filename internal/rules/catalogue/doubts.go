@@ -116,6 +116,13 @@ func (c cell) looksLikeAmount() bool {
 	return isNumber && len(strings.Fields(before+" "+after)) <= 1
 }
 
+// isAmount is stricter: it takes nothing beside the figures but a currency.
+func (c cell) isAmount() bool {
+	before, _, after := splitAmount(c.text)
+	unit := before + after
+	return c.looksLikeAmount() && !notMoney.MatchString(c.text) && (c.stored != "" || unit == "" || isUnit(unit))
+}
+
 func plural(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun

@@ -71,6 +71,12 @@ func clean(text string) string {
 	}))
 }
 
+// sameText reports whether a and b are equal, apart from case and spacing.
+func sameText(a, b string) bool {
+	fold := func(s string) string { return strings.Join(strings.Fields(s), "") }
+	return strings.EqualFold(fold(a), fold(b))
+}
+
 type row struct {
 	number int
 	cells  []cell
@@ -89,6 +95,15 @@ func (r row) at(i int) cell {
 		return r.cells[i]
 	}
 	return cell{}
+}
+
+// trimmed returns r's cells, up to the last that is filled.
+func (r row) trimmed() []cell {
+	end := len(r.cells)
+	for end > 0 && !r.cells[end-1].isFilled() {
+		end--
+	}
+	return r.cells[:end]
 }
 
 func (r row) filled() (n int) {

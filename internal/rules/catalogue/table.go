@@ -21,6 +21,7 @@ var errCells = fault.TooLarge.Errorf("the file has more than %d cells; delete th
 // table is the filled rows below a header.
 type table struct {
 	layout    *layout
+	above     []row // the rows before the header, which must be titles
 	header    row
 	rows      []row
 	score     int     // how many known columns the header names
@@ -63,7 +64,7 @@ func newTable(rows []row, l *layout) *table {
 	best := &table{layout: l}
 	early := rows[:min(len(rows), headerWithin)]
 	for i, r := range early {
-		t := &table{layout: l, header: r, rows: rows[i+1:]}
+		t := &table{layout: l, above: rows[:i], header: r, rows: rows[i+1:]}
 		t.score, t.missing = l.score(r)
 		// One known word beside figures is more likely a value, such as "no".
 		if (t.score > 1 || t.score == 1 && !r.hasFigures()) && t.beats(best) {
@@ -80,6 +81,7 @@ func newTable(rows []row, l *layout) *table {
 	}
 	i := slices.IndexFunc(early, func(r row) bool { return r.filled() > max(1, widest/2) })
 	if i >= 0 && !early[i].hasFigures() {
+		best.above = rows[:i]
 		best.header = early[i]
 		best.rows = rows[i+1:]
 	}

@@ -86,7 +86,11 @@ func bestSheet(sheets []sheet) (*table, error) {
 
 // rivals reports whether t holds the same kind of rows as best, if with fewer columns.
 func (t *table) rivals(best *table) bool {
-	if len(t.rows) == 0 || t.missing != nil && t.missing != best.missing {
+	if t.missing != nil && t.missing != best.missing {
+		return false
+	}
+	// Sorting by number puts a header last.
+	if _, _, sorted := t.itemAbove(); len(t.rows) == 0 && !sorted {
 		return false
 	}
 	if t.score == best.score {
