@@ -131,6 +131,9 @@ func (g *Group) change(ctx context.Context, change *proto.GroupChange) error {
 	if err := group.CheckChange(change); err != nil {
 		return err
 	}
-	_, err := g.client.callFor(ctx, g.ref, (&proto.GroupFrame{Body: &proto.GroupFrame_Change{Change: change}}).Frame())
-	return err
+	s, err := g.client.router().For(g.ref)
+	if err != nil {
+		return err
+	}
+	return s.Change(ctx, change)
 }

@@ -187,6 +187,31 @@ func TestCloseReleasesNothingUntilItsMessagesAreOrdered(t *testing.T) {
 	})
 }
 
+func TestAChangeIsFollowedByAFarewellOnlyIfItWasSentOnce(t *testing.T) {
+	for _, twice := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			n := &network{t: t}
+			s := n.open(Config{})
+			change := &proto.GroupChange{Origin: &proto.GroupOrigin{Group: "ops"}}
+			done := background(func() error { return s.Change(t.Context(), change) })
+			if twice {
+				n.newest().only()
+				n.newest().Close()
+				time.Sleep(time.Second)
+			}
+			st := n.newest()
+			st.Reply(st.only(), nil, nil)
+			if err := <-done; err != nil {
+				t.Fatal(err)
+			}
+			frames := st.take()
+			if farewell := len(frames) == 1 && frames[0].GetGroup().GetSend().GetFarewell(); farewell == twice {
+				t.Errorf("sent twice: %v, and then came %v", twice, frames)
+			}
+		})
+	}
+}
+
 func TestOneSessionsOutageCostsAnotherNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		down, up := &network{t: t}, &network{t: t}

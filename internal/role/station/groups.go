@@ -3,6 +3,7 @@ package station
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -38,7 +39,7 @@ type groupClient struct {
 	readers map[uint64]*reader
 	// sending makes readers take turns, so that together they cannot overfill the link.
 	sending sync.Mutex
-	// repeated says that one of its batches has gone to a log twice, so a copy may still be on its way.
+	// repeated says that one of its batches or changes has gone to a log twice, so a copy may still be on its way.
 	repeated atomic.Bool
 }
 
@@ -70,7 +71,7 @@ func (c *groupClient) Handle(f *proto.Frame) {
 				return nil, err
 			}
 			body.Change.Origin.Sender = c.identity().Name
-			return c.groups.write(ctx, group.RefOf(body.Change.Origin), &proto.GroupFrame{Body: body})
+			return c.change(ctx, body.Change)
 		})
 	case *proto.GroupFrame_Mark:
 		c.Answer(f, func(ctx context.Context) (*proto.Frame, error) {
@@ -145,6 +146,20 @@ func (c *groupClient) accept(send *proto.GroupSend) {
 	} else {
 		relay.accept(b)
 	}
+}
+
+// change passes a change to its log, and notes whether a copy of it may be left on the way there.
+func (c *groupClient) change(ctx context.Context, change *proto.GroupChange) (*proto.Frame, error) {
+	f := (&proto.GroupFrame{Body: &proto.GroupFrame_Change{Change: change}}).Frame()
+	route := func() *wing { return c.groups.owner(group.RefOf(change.Origin)) }
+	return following(ctx, route, func(w *wing) (*proto.Frame, error) {
+		breaks := w.relay.breaks.Load()
+		reply, err := w.ask(ctx, &w.bulk, f)
+		if reply == nil || errors.Is(err, fault.Unavailable) || w.relay.breaks.Load() != breaks {
+			c.repeated.Store(true)
+		}
+		return reply, err
+	})
 }
 
 // passFarewell lets a log forget a stream, unless this station has sent it a copy that the client knows nothing of.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/link/wire"
@@ -31,6 +32,7 @@ type relay struct {
 	lastTicket  uint64
 	clock       *logClock
 	wing        *wing
+	breaks      atomic.Uint64 // how many links have ended
 	// What each link, and each identity, has in the relay. Neither has zeros.
 	byClient  map[*groupClient]stationside.Window
 	byAccount map[*account]int
@@ -242,6 +244,9 @@ func (r *relay) link(hub *wire.Conn) {
 	r.flyingBytes = 0
 	r.waiting = append(again, r.waiting...)
 	r.hub = hub
+	if hub == nil {
+		r.breaks.Add(1)
+	}
 	r.prune()
 	r.flush()
 }

@@ -97,3 +97,34 @@ func TestAFarewellIsPassedOnOnlyIfNoBatchWasRepeated(t *testing.T) {
 		}
 	})
 }
+
+func TestAFarewellIsPassedOnOnlyIfNoChangeWasRepeated(t *testing.T) {
+	withGroups(t, 0, func(t *testing.T, g *groupRig) {
+		origin := &proto.GroupOrigin{Group: "ops"}
+		join := &proto.GroupChange{Origin: origin, Body: &proto.GroupChange_Join_{Join: new(proto.GroupChange_Join)}}
+		ask := func(client *farEnd) {
+			if _, err := client.Begin(t.Context(), (&proto.GroupFrame{Body: &proto.GroupFrame_Change{Change: join}}).Frame()); err != nil {
+				t.Fatal(err)
+			}
+		}
+		old := g.hub(0)
+		ann, _ := g.client("ann")
+		bob, _ := g.client("bob")
+		ask(ann)
+		old.want(1)
+		old.hangUp()
+		hub := g.hub(0)
+		ask(bob)
+		for _, f := range hub.want(2) {
+			hub.Reply(f, nil, nil)
+		}
+		hub.want(0)
+
+		farewell := (&proto.GroupSend{Origin: origin, Confirmed: 1, Farewell: true}).Frame()
+		ann.Send(farewell)
+		bob.Send(farewell)
+		if send := hub.one().GetSend(); !send.Farewell || send.Origin.Sender != "bob" {
+			t.Errorf("the hub was sent %v", send)
+		}
+	})
+}
