@@ -126,18 +126,15 @@ func (e *expiry) Set(text string) error {
 	return err
 }
 
-// mayBeSole lets a first message do without the outbox's file, if it is soon ordered. Nothing is promised of it until the
-// command has ended, and by then it is on disk unless it has its answer.
+// mayBeSole lets the first messages do without the outbox's file, if they are soon ordered. Nothing is promised of them
+// until the command has ended, and by then each is on disk unless it has its answer.
 func mayBeSole(m *clientside.Message) error {
 	m.Sole = true
 	return nil
 }
 
 func (p *publisher) options(line inputLine) []baton.PublishOption {
-	options := []baton.PublishOption{baton.AtOnce()} // a dispatch keeps to a window of its own
-	if line.number <= 1 {
-		options = append(options, mayBeSole)
-	}
+	options := []baton.PublishOption{baton.AtOnce(), mayBeSole} // a dispatch keeps to a window of its own
 	if p.stored {
 		options = append(options, baton.StoredOnly())
 	}

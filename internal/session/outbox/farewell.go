@@ -1,7 +1,7 @@
 package outbox
 
 // The hubs remember a stream for a month, in case a copy of this outbox's file sends its messages again. This file spares
-// them that for a client that has written no file: one with no state directory, or one whose only message was soon ordered.
+// them that for a client that has written no file: one with no state directory, or one whose few messages were soon ordered.
 
 import (
 	"time"
@@ -10,28 +10,36 @@ import (
 	"github.com/baton/baton/internal/rules/group/clientside"
 )
 
-// solePatience is how long a sole message may do without the file.
-const solePatience = 300 * time.Millisecond
+const (
+	// solePatience is how long a client's first messages may do without the file, and maxSole is how many may.
+	solePatience = 300 * time.Millisecond
+	maxSole      = 256
+)
 
-// sole is a client's first message, for as long as its notes are kept out of the file.
+// sole is a client's first messages, for as long as their notes are kept out of the file.
 type sole struct {
-	pending *Pending
-	notes   []*proto.GroupSend
-	until   time.Time
+	pendings []*Pending
+	notes    []*proto.GroupSend
+	until    time.Time
 }
 
 // reviewSole comes before a message is added. The mutex is held.
 func (o *Outbox) reviewSole(m clientside.Message, p *Pending) {
+	mayWait := m.Sole && !m.Store && o.file.usable()
 	isFirst := o.sole == nil && !o.file.noted && o.left() == 0
-	if !isFirst || !m.Sole || m.Store || !o.file.usable() {
+	isEarly := o.sole != nil && len(o.sole.pendings) < maxSole && time.Now().Before(o.sole.until)
+	switch {
+	case mayWait && isFirst:
+		o.sole = &sole{pendings: []*Pending{p}, until: time.Now().Add(solePatience)}
+		time.AfterFunc(solePatience, o.nudge)
+	case mayWait && isEarly:
+		o.sole.pendings = append(o.sole.pendings, p)
+	default:
 		o.fileSole()
-		return
 	}
-	o.sole = &sole{pending: p, until: time.Now().Add(solePatience)}
-	time.AfterFunc(solePatience, o.nudge)
 }
 
-// fileSoleIfLate gives up on a sole message that has had no answer in time. The mutex is held.
+// fileSoleIfLate gives up on the first messages, if one has had no answer in time. The mutex is held.
 func (o *Outbox) fileSoleIfLate() {
 	if o.sole != nil && o.left() > 0 && !time.Now().Before(o.sole.until) {
 		o.fileSole()
@@ -46,7 +54,9 @@ func (o *Outbox) fileSole() {
 	for _, note := range o.sole.notes {
 		o.file.add(note)
 	}
-	o.sole.pending.inFile = o.file.usable()
+	for _, p := range o.sole.pendings {
+		p.inFile = o.file.usable()
+	}
 	o.sole = nil
 }
 

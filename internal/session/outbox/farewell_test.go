@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,7 +24,9 @@ func TestOnlyAClientThatWroteNoFileSaysFarewell(t *testing.T) {
 		{"no state directory", false, []clientside.Message{text("a"), text("b")}, time.Minute, true},
 		{"a sole message", true, []clientside.Message{soleMessage}, solePatience - 1, true},
 		{"a sole message that is slow", true, []clientside.Message{soleMessage}, solePatience + 1, false},
-		{"a second message", true, []clientside.Message{soleMessage, soleMessage}, 0, false},
+		{"a second message", true, []clientside.Message{soleMessage, soleMessage}, 0, true},
+		{"a second message that is slow", true, []clientside.Message{soleMessage, soleMessage}, solePatience - 1, false},
+		{"many messages", true, slices.Repeat([]clientside.Message{soleMessage}, maxSole+1), 0, false},
 		{"an ordinary message", true, []clientside.Message{text("a")}, 0, false},
 	} {
 		var state State
@@ -55,15 +58,16 @@ func TestOnlyAClientThatWroteNoFileSaysFarewell(t *testing.T) {
 	}
 }
 
-func TestASoleMessageWithNoAnswerIsKept(t *testing.T) {
+func TestFirstMessagesWithNoAnswerAreKept(t *testing.T) {
 	state := State{Dir: t.TempDir()}
 	first := start(t, "ann", state)
 	p := first.add(soleMessage)
+	first.add(soleMessage)
 	first.end()
 	if _, err := p.Wait(t.Context()); !errors.Is(err, ErrKept) {
 		t.Errorf("its answer is %v", err)
 	}
-	if left := start(t, "ann", state).Backlog().Messages; left != 1 {
+	if left := start(t, "ann", state).Backlog().Messages; left != 2 {
 		t.Errorf("the next client has %d messages", left)
 	}
 }

@@ -48,7 +48,7 @@ type Outbox struct {
 	conn     *wire.Conn // the newest link, or nil if there has been none
 	rules    clientside.Outbox[*Pending]
 	file     file
-	sole     *sole // nil unless it is being kept out of the file
+	sole     *sole // nil unless they are being kept out of the file
 	outlook  outlook
 	added    time.Time // when the outbox last took a message
 	answered time.Time // when one was last stored, ordered or refused

@@ -31,7 +31,7 @@ type Message struct {
 	Store  bool
 	// AtOnce is for whoever calls Add: the message may go past the window.
 	AtOnce bool
-	// Sole is for whoever keeps the notes: the sender may well end with this message, and waits for its outcome.
+	// Sole is for whoever keeps the notes: the sender may well end soon after this message, and waits for its outcome.
 	Sole bool
 	// Unheeded goes with Store. It says that the sender can do without the outcome, so the message may go on a shelf.
 	Unheeded bool
