@@ -37,6 +37,7 @@ func (t *table) bind(m Money) error {
 	if last := len(t.rows) - 1; last >= 0 && t.isTotal(t.rows[last]) {
 		t.rows = t.rows[:last]
 	}
+	t.width = t.usualWidth()
 	t.mark = t.decimalMark()
 	return cmp.Or(t.checkUnits(), t.doubts())
 }
@@ -107,7 +108,11 @@ func (t *table) place() (first error) {
 	for place, h := range free {
 		if imageHeader.MatchString(h.name) {
 			t.pictures = append(t.pictures, place)
+			t.lastRead = place
 		}
+	}
+	for _, place := range t.index {
+		t.lastRead = max(t.lastRead, place)
 	}
 	return first
 }

@@ -3,7 +3,6 @@ package catalogue
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -26,11 +25,7 @@ func (r *record) refuse(c *column, format string, args ...any) {
 
 // check finds the faults that belong to no one value.
 func (r *record) check() {
-	width := len(r.header.cells)
-	if r.delimiter != 0 && len(r.cells) > width && slices.ContainsFunc(r.cells[width:], cell.isFilled) {
-		r.err = r.fault(r.number, len(r.cells)-1,
-			"the row has more cells than the header; put quotes around any value with %q in it", r.delimiter)
-	}
+	r.err = r.checkSeparators(r.row)
 	if unit := r.text(currencyColumn); unit != "" && !r.money.isCalled(unit) {
 		r.refuse(currencyColumn, "%q is not the auction's currency, %s", unit, r.money.Code)
 	}

@@ -10,10 +10,11 @@ import (
 )
 
 type cell struct {
-	text   string // as shown
-	stored string // a workbook's number, which its format may round or decorate
-	isDate bool   // the number's format is that of a date or a time
-	flaw   flaw
+	text       string // as shown
+	stored     string // a workbook's number, which its format may round or decorate
+	isDate     bool   // the number's format is that of a date or a time
+	isIndented bool   // in text, a space stood before it
+	flaw       flaw
 }
 
 // flaw is why a workbook's cell has no value that can be trusted.

@@ -35,6 +35,8 @@ type table struct {
 	samples  map[int][]cell // the first values of each column that has any
 	index    map[*column]int
 	pictures []int
+	lastRead int // the place of the last column that is read
+	width    int // how many cells a row of text should have
 	money    Money
 	mark     byte // the file's decimal mark; 0 if nothing shows it
 }

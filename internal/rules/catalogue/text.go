@@ -83,7 +83,7 @@ func split(text string, delimiter byte, limit int) (rows []row, err error) {
 			if len(r.cells) == maxColumns {
 				return rows, fault.TooLarge.Errorf("row %d has more than %d columns; put each item on a line of its own", number, maxColumns)
 			}
-			r.cells = append(r.cells, cell{text: clean(value)})
+			r.cells = append(r.cells, cell{text: clean(value), isIndented: strings.HasPrefix(text, " ")})
 			more = rest != "" && rest[0] == delimiter
 			text = rest[min(1, len(rest)):]
 		}
