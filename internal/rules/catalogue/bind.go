@@ -3,7 +3,6 @@ package catalogue
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // sampled is how many of a column's values show what it holds.
@@ -115,27 +114,6 @@ func (t *table) place() (first error) {
 		t.lastRead = max(t.lastRead, place)
 	}
 	return first
-}
-
-// checkUnits refuses a header such as "Start (cents)".
-func (t *table) checkUnits() error {
-	for _, c := range t.layout.columns() {
-		place, ok := t.index[c]
-		holdsAmounts := c.money || c == pledgesColumn
-		if !ok || !holdsAmounts {
-			continue
-		}
-		for _, note := range parseHeading(t.header.at(place).text).notes {
-			if isScale(note) || t.money.isForeign(note) {
-				return t.fault(t.header.number, place, "amounts must be in %s, the auction's currency; convert them, and correct the header", t.money.Code)
-			}
-		}
-	}
-	return nil
-}
-
-func isScale(note string) bool {
-	return slices.Contains([]string{"cents", "pence", "k", "000", "000s", "thousands", "millions"}, strings.ToLower(note))
 }
 
 // isBlank reports whether r is no item, although it has something in the columns that are not read.
