@@ -33,9 +33,7 @@ func (t *table) bind(m Money) error {
 	if err := t.checkSections(); err != nil {
 		return err
 	}
-	if last := len(t.rows) - 1; last >= 0 && t.isTotal(t.rows[last]) {
-		t.rows = t.rows[:last]
-	}
+	t.dropTotals()
 	t.width = t.usualWidth()
 	t.mark = t.decimalMark()
 	return cmp.Or(t.checkUnits(), t.doubts())
@@ -129,20 +127,6 @@ func (t *table) isBlank(r row) bool {
 	// A template may have formulas far below its last item.
 	onlyFormulas := !slices.ContainsFunc(r.cells, func(c cell) bool { return c.isFilled() && c.flaw != unsavedFormula })
 	return dashes || onlyFormulas
-}
-
-// isTotal reports whether r holds the word Total and, in the other known columns, only amounts.
-func (t *table) isTotal(r row) bool {
-	var words []cell
-	for c, place := range t.index {
-		if value := r.at(place); value.text != "" && !c.money {
-			words = append(words, value)
-		}
-	}
-	if len(words) == 0 { // the word may be in a column that is not read
-		return slices.ContainsFunc(r.cells, cell.saysTotal)
-	}
-	return len(words) == 1 && words[0].saysTotal()
 }
 
 // decimalMark goes by the amounts that can be read only one way, and failing those, by custom.

@@ -41,6 +41,7 @@ type Step struct{ From, Step int64 }
 // ReadLots reads a catalogue.
 func ReadLots(data []byte, m Money, choices Choices) ([]Lot, Reading, error) {
 	seen := map[string]int{}
+	var starts runningSums
 	lots, reading, err := read(data, m, lotsLayout, choices, func(r *record) Lot {
 		lot := Lot{
 			Row:          r.number,
@@ -55,6 +56,7 @@ func ReadLots(data []byte, m Money, choices Choices) ([]Lot, Reading, error) {
 			Images:       r.images(),
 			Pledges:      r.pledges(),
 		}
+		isSum := choices.FirstNumber != 0 && starts.add(lot.Start)
 		// 27a and 27A sound the same in a sale room.
 		key := strings.ToLower(lot.ID)
 		switch first, repeated := seen[key]; {
@@ -62,6 +64,8 @@ func ReadLots(data []byte, m Money, choices Choices) ([]Lot, Reading, error) {
 			r.refuse(lotColumn, "lot %q is also on row %d; give each lot its own number", lot.ID, first)
 		case choices.FirstNumber == 0 && r.has(titleColumn) && lot.Title == "" && r.filled() == 1:
 			r.refuse(titleColumn, "lot %q has nothing but its number; give it a title, or delete the row", lot.ID)
+		case isSum && r.cell(titleColumn).mentionsTotal():
+			r.refuse(titleColumn, "%.60q looks like a total of the start prices above; delete the row, or give the lot another title", lot.Title)
 		case lot.HighEstimate != 0 && lot.HighEstimate < lot.LowEstimate:
 			r.refuse(highColumn, "the high estimate is below the low one; correct one of them")
 		}

@@ -25,10 +25,12 @@ func (t *table) doubts() error {
 	if len(questions) > 0 {
 		return fault.Invalid.Errorf("row %d: %s", t.header.number, strings.Join(questions, "; "))
 	}
-	if t.layout.choices.HiddenRows != "" || t.reading.HiddenRows == 0 {
+	// A hidden row that was blank, or a total, has been dropped by now.
+	hidden := slices.IndexFunc(t.rows, row.isHidden)
+	if t.layout.choices.HiddenRows != "" || hidden < 0 {
 		return nil
 	}
-	first := t.rows[slices.IndexFunc(t.rows, row.isHidden)].number
+	first := t.rows[hidden].number
 	return fault.Invalid.Errorf("row %d is hidden or filtered out (%s in all); say whether such rows count, or unhide or delete them", first, plural(t.reading.HiddenRows, "row"))
 }
 

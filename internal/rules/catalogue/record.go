@@ -26,6 +26,7 @@ func (r *record) refuse(c *column, format string, args ...any) {
 // check finds the faults that belong to no one value.
 func (r *record) check() {
 	r.err = r.checkSeparators(r.row)
+	r.checkTotal()
 	if unit := r.text(currencyColumn); unit != "" && !r.money.isCalled(unit) {
 		r.refuse(currencyColumn, "%q is not the auction's currency, %s", unit, r.money.Code)
 	}

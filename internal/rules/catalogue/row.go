@@ -60,10 +60,6 @@ func (c cell) saysNone() bool {
 	return strings.TrimFunc(strings.TrimPrefix(c.text, "'"), func(r rune) bool { return unicode.Is(unicode.Dash, r) }) == ""
 }
 
-func (c cell) saysTotal() bool {
-	return slices.Contains([]string{"total", "totals", "subtotal", "grandtotal", "sum"}, parseHeading(c.text).name)
-}
-
 // clean removes what nobody sees, and makes text that looks equal compare equal.
 func clean(text string) string {
 	text = strings.ReplaceAll(text, "\u00A0", " ")
