@@ -10,7 +10,13 @@ var (
 	// With a figure before it, as in "Start (40% of value)", a percentage only tells how the amounts came about.
 	rate       = regexp.MustCompile(`(?i)[0-9] ?([%％]|per ?cent|pct)`)
 	percentage = regexp.MustCompile(`(?i)[%％]|\b(per ?cent(age)?s?|pct)\b`)
-	scale      = regexp.MustCompile(`(?i)\b(cents?|pence|k|000s?|(hundred|thousand|million|lakh|crore)s?|mn|mio|1000?s)\b|(\bx|×) ?1,?000?\b|[(\[]\p{Sc}?m[)\]]`)
+	// A word ends where the letters of any alphabet do: to \b, the K of Kč is a word.
+	scale = regexp.MustCompile(`(?i)(^|[^\pL0-9])(` + strings.Join([]string{
+		`cents?|pence`,
+		`(hundred|thousand|million|lakh|crore)s?`,
+		`k|mn|mio|[(\[]\p{Sc}?m[)\]]`,
+		`000s?|1000?s|[x×] ?1,?000?`,
+	}, "|") + `)($|[^\pL0-9])`)
 )
 
 // checkUnits refuses a header such as "Start (cents)", "Start (EUR)" or "Reserve (%)".

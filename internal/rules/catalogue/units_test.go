@@ -24,6 +24,7 @@ func TestAHeaderThatCountsInOtherUnits(t *testing.T) {
 		"Reserve (80 per cent)":    "",
 		"Reserve (incl. 20 % VAT)": "",
 		"Reserve (max 1000)":       "",
+		"Köpgräns":                 "",
 		"Recent reserve":           "",
 	} {
 		file := "Lot,Title,Start," + header + "\n1,Pen,1000,80"
@@ -35,6 +36,9 @@ func TestAHeaderThatCountsInOtherUnits(t *testing.T) {
 		}
 	}
 
+	if _, err := readLots([]byte("Lot,Title,Start (Kč)\n1,Pen,1000"), Money{"CZK", 2}); err != nil {
+		t.Errorf("a currency that starts with k: %v", err)
+	}
 	const steps = "From,Increment (%)\n0,10"
 	_, err := readSteps([]byte(steps), usd)
 	wantRefusal(t, steps, err, percentages)
