@@ -112,10 +112,16 @@ func (b *batch) unstarted() uint32 {
 }
 
 // feed wakes as many members as a batch should have under way, and ends the batch once all have ended.
+// One that is barred wakes no more, and ends once those under way have.
 func (d *Dock) feed(tx kv.Txn, now int64, b *batch) {
 	most := d.window(now, b)
+	hasRoom := func() bool { return len(b.active) < most && b.unstarted() > 0 }
+	var barred error
+	if hasRoom() {
+		barred = b.barred(tx, now)
+	}
 	woken := false
-	for len(b.active) < most && b.unstarted() > 0 {
+	for barred == nil && hasRoom() {
 		// At a dock that is full, a batch still goes on one member at a time, since nothing else would wake it.
 		if len(b.active) > 0 && d.room(len(b.plan.Steps)) != nil {
 			break
@@ -136,6 +142,9 @@ func (d *Dock) feed(tx kv.Txn, now int64, b *batch) {
 	}
 	if t := loadTrip(tx, b.Id); t != nil {
 		t.Outcome = b.outcome()
+		if barred != nil {
+			t.fail(proto.AgentState_AGENT_STATE_FAILED, barred)
+		}
 		d.proceed(tx, now, t)
 	}
 }

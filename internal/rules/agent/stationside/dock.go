@@ -72,7 +72,7 @@ func Recover(tx kv.Txn, now int64, site string, pin []byte, random uint64) *Dock
 		d.closing = true
 		return d
 	}
-	var interrupted []*trip
+	var interrupted, barred []*trip
 	members := map[string]map[string]bool{} // by batch, whose own record comes after theirs
 	for key := range tx.Scan(bodies, bodies.End()) {
 		t := loadTrip(tx, string(key[len(bodies):len(key)-1]))
@@ -92,6 +92,8 @@ func Recover(tx kv.Txn, now int64, site string, pin []byte, random uint64) *Dock
 			d.await(tx, t, members[t.Id])
 		case t.State == proto.AgentState_AGENT_STATE_RUNNING:
 			interrupted = append(interrupted, t)
+		case t.barred(tx, now) != nil: // an older release left those queued
+			barred = append(barred, t)
 		default:
 			d.enqueue(t)
 			d.changed(t.Id)
@@ -99,6 +101,9 @@ func Recover(tx kv.Txn, now int64, site string, pin []byte, random uint64) *Dock
 	}
 	for _, t := range interrupted { // last, since the end of a clone changes its agent
 		d.lose(tx, now, t, "its station restarted")
+	}
+	for _, t := range barred {
+		d.proceed(tx, now, t)
 	}
 	return d
 }

@@ -90,9 +90,13 @@ func (d *Dock) Receive(tx kv.Txn, now int64, mail *proto.AgentMail) {
 	if at == nil { // the transaction has failed
 		return
 	}
+	narrowed := map[string]bool{}
 	for _, e := range mail.Identities {
 		if id := agent.Endorsed(e); id.Revision > at.Identities {
 			at.Identities = id.Revision
+			if takesAway(agent.Endorsed(FindEndorsement(tx, id.Name)), id) {
+				narrowed[id.Name] = true
+			}
 			kv.Save(tx, endorsements.Text(id.Name), e)
 			d.noteStation(tx, id)
 		}
@@ -109,6 +113,7 @@ func (d *Dock) Receive(tx kv.Txn, now int64, mail *proto.AgentMail) {
 	if len(mail.Identities)+len(mail.Sites) > 0 {
 		d.findSiblings(tx)
 	}
+	d.endBarred(tx, now, narrowed)
 	if at.Past == nil && mail.Past != nil {
 		at.Past = &proto.AgentPast{Docks: mail.Past.Docks, Heard: now}
 	}

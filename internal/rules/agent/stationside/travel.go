@@ -9,7 +9,6 @@ import (
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/agent"
 	"github.com/baton/baton/internal/rules/blob"
-	"github.com/baton/baton/internal/rules/identity"
 )
 
 // trip is a leg that has not ended, with its agent's plan.
@@ -56,6 +55,11 @@ func (t *trip) awaitsOthers() bool {
 	return t.Home.GetHeld() || t.isBatch() || t.Home.GetClonesLeft() > 0
 }
 
+// hasStepDue reports whether all that is next for a leg is to run its step, here or elsewhere.
+func (t *trip) hasStepDue() bool {
+	return t.Outcome == nil && t.Home.GetSchedule() == nil && !t.awaitsOthers() && !t.Home.GetAgain()
+}
+
 // proceed saves a leg that is in this dock's custody and is not live, and does what is next for it.
 func (d *Dock) proceed(tx kv.Txn, now int64, t *trip) {
 	delete(d.absent, t.Id)
@@ -63,6 +67,11 @@ func (d *Dock) proceed(tx kv.Txn, now int64, t *trip) {
 	d.rehome(tx, t)
 	t.Site = d.siteOf(t.Site)
 	t.State = proto.AgentState_AGENT_STATE_QUEUED
+	if t.hasStepDue() {
+		if err := t.barred(tx, now); err != nil {
+			t.fail(proto.AgentState_AGENT_STATE_FAILED, err)
+		}
+	}
 	switch {
 	case t.Outcome != nil && t.Home != nil:
 		d.conclude(tx, now, t)
@@ -247,7 +256,7 @@ func (d *Dock) welcome(tx kv.Txn, now int64, move *proto.AgentParcel_Move) {
 	t.Home = nil
 	t.Handoff = ""
 	appendLog(tx, t.Id, blob.Value(tx, move.Log))
-	if err := d.admit(tx, t); err != nil {
+	if err := d.admit(tx, now, t); err != nil {
 		t.fail(proto.AgentState_AGENT_STATE_FAILED, fault.CodeOf(err).Errorf("%s refused the agent: %w", d.site, err))
 	} else {
 		kv.Save(tx, bodies.Text(t.Id), t.body)
@@ -256,7 +265,7 @@ func (d *Dock) welcome(tx kv.Txn, now int64, move *proto.AgentParcel_Move) {
 }
 
 // admit opens a visitor's plan, and returns an error unless it may run here.
-func (d *Dock) admit(r kv.Reader, t *trip) error {
+func (d *Dock) admit(r kv.Reader, now int64, t *trip) error {
 	var err error
 	t.plan, _, err = agent.OpenLeg(t.body, t.AgentLeg, d.pin)
 	if err != nil {
@@ -265,29 +274,7 @@ func (d *Dock) admit(r kv.Reader, t *trip) error {
 	if err := d.room(1); err != nil {
 		return err
 	}
-	return stillAllowed(r, t.body, t.plan, 0) // an agent may outlive the expiry of the key that it was accepted with
-}
-
-// stillAllowed returns an error unless the signer of a plan may run it at the time now, by the latest that this dock has heard.
-func stillAllowed(r kv.Reader, body *proto.AgentBody, plan *proto.AgentPlan, now int64) error {
-	owner := agent.Endorsed(latestEndorsement(r, body))
-	if err := identity.Current(owner, body.Plan.Signer, agent.Endorsed(body.Owner).Key); err != nil {
-		return err
-	}
-	signer, _, err := identity.Signer(owner, body.Plan, now)
-	if err != nil {
-		return err
-	}
-	return agent.Allow(signer, plan)
-}
-
-// latestEndorsement returns that of a body's owner. The one in the body may be older than a change of its key or rights.
-func latestEndorsement(r kv.Reader, body *proto.AgentBody) *proto.Endorsement {
-	latest := FindEndorsement(r, body.Plan.Signer)
-	if agent.Endorsed(latest).Revision > agent.Endorsed(body.Owner).Revision {
-		return latest
-	}
-	return body.Owner
+	return t.mayGoOn(agent.Endorsed(latestEndorsement(r, t.body)), now)
 }
 
 // heed does what the home of a visitor asks.
