@@ -20,7 +20,8 @@ func (p *spool) loadVersion(r kv.Reader) error {
 // saveVersion writes the version, if it has changed. It is the spool's work, so that no link waits for the disk.
 func (p *spool) saveVersion() error {
 	version := p.station.hubs.relay.clock.rules.Load()
-	if version == p.savedVersion || p.station.room() != nil {
+	hasRoom := func() bool { return p.station.room() == nil }
+	if version == p.savedVersion || !hasRoom() { // with no room, a later round saves it
 		return nil
 	}
 	p.savedVersion = version
