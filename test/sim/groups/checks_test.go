@@ -123,7 +123,8 @@ func (w *world) heardOutcome(v *waiter, seq uint64, err error) {
 		w.Took("stream ended by a restore")
 		m.doubted = true
 		return
-	case m.undone && strings.Contains(err.Error(), "no longer kept"): // the lost hubs had it, and its sender is told to look
+	case (m.undone || m.ordered != 0 && m.ordered < w.restored) && strings.Contains(err.Error(), "no longer kept"):
+		// The lost hubs had it, and its answer went when the stream moved past what they had taken. Its sender is told to look.
 		m.doubted = true
 		return
 	case w.restored != 0 && w.Now < w.restored+stall: // the lost hubs gave it
@@ -177,8 +178,8 @@ func (w *world) checkEnd() {
 		told := m.refused != 0 || m.doubted
 		// Whoever has been told that a message is stored may have stopped listening.
 		// But if a restore ends its stream, it is told so, and the spool that has the last copy may then be lost.
-		promised := m.stored && !(m.doubted && w.spoolLost)
-		if !found && (promised || (m.kept && !told)) {
+		excused := m.doubted && w.spoolLost
+		if !found && ((m.stored && !excused) || (m.kept && !told)) {
 			w.Fail("lost", "%s is neither in %s nor in an inbox; stored: %v", m.text, m.group, m.stored)
 		}
 	}
