@@ -36,6 +36,8 @@ type caller struct {
 	// site names the log that its locks are at. With routes, it follows the table of placements.
 	site   string
 	routes bool
+	// locks is the locks' part of its link, if it has one.
+	locks atomic.Pointer[lockClient]
 }
 
 // become takes a change of the caller's identity, and ends its link if its key no longer counts.
@@ -52,6 +54,9 @@ func (c *caller) become(id *proto.Identity) {
 		c.Fail(err)
 	}
 	c.id.Store(id)
+	if locks := c.locks.Load(); locks != nil && err == nil {
+		locks.rightsChanged()
+	}
 }
 
 // identity returns who is calling, with the latest rights that the station has heard of.

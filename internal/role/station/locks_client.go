@@ -28,6 +28,7 @@ func (l *locks) clientLinked(c *caller) wire.Handler {
 		Rationed: c.identity().Role != proto.Role_ROLE_ADMIN,
 		Allow:    c.allowLock,
 	}}
+	c.locks.Store(client)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.callers[client] = true
@@ -90,6 +91,11 @@ func (c *lockClient) receive(up *proto.LockUp) *wire.Conn {
 		return nil
 	}
 	return c.flush(now)
+}
+
+// rightsChanged ends what the caller holds and awaits without the right to it.
+func (c *lockClient) rightsChanged() {
+	c.step(func(now lock.Time) { c.rules.RightsChanged(now, c.link) })
 }
 
 func (c *lockClient) Close() {

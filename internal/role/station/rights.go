@@ -55,7 +55,8 @@ func (c *caller) admitFrame(f *proto.Frame) bool {
 	return false
 }
 
-// allowLock returns an error unless the caller may use a lock. The lock rules ask it of each name in a request or an attach.
+// allowLock returns an error unless the caller may use a lock. The lock rules ask it of each name in a request or an attach,
+// and again when the caller's rights change.
 func (c *caller) allowLock(name string) error {
 	if rights, byKey := c.keyRights(); byKey {
 		return rights.allow(identity.Lock, name)

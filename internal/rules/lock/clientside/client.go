@@ -315,6 +315,10 @@ func (c *Client) denied(d *proto.LockDenial) {
 	if d.Pass == nil {
 		reason := cmp.Or(fault.Decode(d.Error), error(fault.Internal))
 		c.finish(q, lock.ExplainRefusal(q.LockRequest, reason))
+		// An attach would now do nothing but free a lock whose holder may still be stopping (rule 22).
+		if q.fence != 0 && c.Idle() {
+			c.leasedUntil = 0
+		}
 		return
 	}
 	if !q.cancelled {

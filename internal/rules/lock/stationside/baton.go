@@ -186,7 +186,9 @@ func (s *Station) grant(b *baton, w *waiter) {
 	w.granted = s.now.Awake
 	b.next++
 	s.vouch(w.session)
-	s.send(w.session, &proto.LockDown{Body: &proto.LockDown_Grant{Grant: &proto.LockGrant{Request: w.request.Id, Fence: w.fence}}})
+	grant := &proto.LockGrant{Request: w.request.Id, Fence: w.fence}
+	w.session.noteGrant(grant) // which allows it, since a waiter leaves the queue as soon as it loses its right
+	s.send(w.session, &proto.LockDown{Body: &proto.LockDown_Grant{Grant: grant}})
 }
 
 // recordHolder hands a hold to the hubs. It stays the baton's holder until the loan or its session ends.

@@ -20,6 +20,7 @@ func (s *Station) request(c *session, r *proto.LockRequest) {
 		}
 		c.lastRequest = r.Id
 	}
+	c.admit(r, 0)
 	if !s.lendable(c, r) {
 		s.recordRequest(c, r)
 		return
@@ -53,8 +54,8 @@ func (s *Station) checkRoom(c *session, b *baton) error {
 	switch {
 	case len(c.lent) >= lock.MaxNames:
 		return lock.TooMany()
-	case s.lent[c.identity] >= MaxLent:
-		return overRation(c.identity)
+	case s.lent[c.caller.Identity] >= MaxLent:
+		return overRation(c.caller.Identity)
 	case len(b.waiters) >= lock.MaxQueue:
 		return lock.Crowded(b.Name)
 	}
@@ -98,6 +99,7 @@ func (s *Station) recordWaiters(name string) {
 
 // release ends a request that is served here, and relays the release of any other.
 func (s *Station) release(c *session, r *proto.LockRelease) {
+	c.noteRelease(r)
 	w := c.lent[r.Request]
 	switch {
 	case w == nil || w.recorded:

@@ -23,10 +23,9 @@ type sessionKey struct {
 // session is one attach of one client. It outlasts its link: only the log ends it (rule 4).
 type session struct {
 	sessionKey
-	identity string
-	rationed bool
-	ttl      time.Duration
-	link     Link // 0 once it is down
+	caller Caller
+	ttl    time.Duration
+	link   Link // 0 once it is down
 
 	// Until the log has the attach, pending is set and messages wait in early (rule 11).
 	pending *proto.LockCommand_Attach
@@ -46,6 +45,9 @@ type session struct {
 	repeatAt    time.Duration // by Awake
 
 	adopting []*proto.LockHold // those that a proxy's attach listed
+
+	admitted  map[uint64]*admitted // by request
+	evictions []eviction           // soonest first
 }
 
 // message is a LockUp, and why its request is refused if it is.
@@ -59,7 +61,7 @@ type Caller struct {
 	Identity string
 	// Rationed puts the identity under MaxSessions and MaxLent.
 	Rationed bool
-	// Allow returns an error unless the caller may use a lock.
+	// Allow returns an error unless the caller may use a lock, by its latest rights.
 	Allow func(name string) error
 }
 
@@ -68,7 +70,11 @@ func (c Caller) Check(r *proto.LockRequest) error {
 	if err := lock.CheckRequest(r); err != nil {
 		return err
 	}
-	for _, name := range lock.Named(r) {
+	return c.allowAll(lock.Named(r))
+}
+
+func (c Caller) allowAll(names []string) error {
+	for _, name := range names {
 		if err := c.Allow(name); err != nil {
 			return err
 		}
@@ -124,8 +130,7 @@ func (s *Station) wantEarly(c *session, r *proto.LockRequest) {
 func (s *Station) open(link Link, caller Caller, sent int64, a *proto.LockAttach) error {
 	c := &session{
 		sessionKey: sessionKey{fmt.Sprintf("%s/%016x", caller.Identity, a.Instance), a.Number},
-		identity:   caller.Identity,
-		rationed:   caller.Rationed,
+		caller:     caller,
 		ttl:        time.Duration(a.Ttl),
 		link:       link,
 		heard:      sent,
@@ -151,6 +156,7 @@ func (s *Station) open(link Link, caller Caller, sent int64, a *proto.LockAttach
 			return err
 		}
 		lock.Stamp(h.Request, s.clock.read(s.now))
+		c.admit(h.Request, h.Fence)
 	}
 	// A wait that is refused is only left out, and is denied once the client is attached.
 	allowed := a.Waits[:0]
@@ -163,6 +169,7 @@ func (s *Station) open(link Link, caller Caller, sent int64, a *proto.LockAttach
 			c.early = append(c.early, message{&proto.LockUp{Body: &proto.LockUp_Request{Request: r}}, refusal})
 		} else {
 			allowed = append(allowed, r)
+			c.admit(r, 0)
 		}
 	}
 	a.Waits = allowed
@@ -232,6 +239,11 @@ func (s *Station) attached(event *proto.FeedEvent) *session {
 	}
 	// The leader's timer starts at the attach, so the log itself vouches for that message.
 	s.send(c, &proto.LockDown{Body: &proto.LockDown_Attached{Attached: event.GetAttached()}})
+	// Rights may have changed while the attach was on its way. A proxy's wait may stand for a hold, which only the
+	// rest of this entry will show, so that is left to catchUp.
+	if !c.isProxy() {
+		s.review(c)
+	}
 	return c
 }
 
@@ -239,10 +251,14 @@ func (s *Station) attached(event *proto.FeedEvent) *session {
 func (s *Station) catchUp(c *session) {
 	if s.sessions[c.sessionKey] == c {
 		s.adopt(c)
+		s.review(c)
 	}
 	early := c.early
 	c.early = nil
 	for _, m := range early {
+		if r := m.GetRequest(); r != nil && m.refusal == nil { // its right may have gone while it waited
+			m.refusal = c.caller.Check(r)
+		}
 		if s.sessions[c.sessionKey] == c && !c.ending {
 			s.act(c, m)
 		}
@@ -265,12 +281,15 @@ func (s *Station) inform(c *session, event *proto.FeedEvent) {
 		if c.ending {
 			return
 		}
+		if !c.noteGrant(body.Grant) {
+			return
+		}
 		if s.valid() {
 			s.vouch(c)
 		}
 		s.send(c, &proto.LockDown{Body: &proto.LockDown_Grant{Grant: body.Grant}})
 	case *proto.FeedEvent_Denial:
-		s.send(c, &proto.LockDown{Body: &proto.LockDown_Denial{Denial: body.Denial}})
+		s.send(c, &proto.LockDown{Body: &proto.LockDown_Denial{Denial: c.noteDenial(body.Denial)}})
 	}
 }
 
@@ -344,6 +363,7 @@ func (s *Station) answer(c *session) {
 func (s *Station) vouch(c *session) { c.answered = c.heard }
 
 func (s *Station) deny(c *session, request uint64, reason error) {
+	delete(c.admitted, request)
 	s.send(c, &proto.LockDown{Body: &proto.LockDown_Denial{Denial: &proto.LockDenial{Request: request, Error: fault.Encode(reason)}}})
 }
 

@@ -134,7 +134,7 @@ func (s *Station) Repeat(now lock.Time) {
 	s.Tick(now)
 }
 
-// Tick renews the run, expires silent clients, and repeats proposals (rule 7).
+// Tick renews the run, finishes evictions, expires silent clients, and repeats proposals (rule 7).
 func (s *Station) Tick(now lock.Time) {
 	s.now = now
 	s.expireParted()
@@ -143,6 +143,9 @@ func (s *Station) Tick(now lock.Time) {
 	}
 	if now.Elapsed >= s.renewAt {
 		s.renew()
+	}
+	for _, c := range s.sessionsWhere(s.evictionDue) {
+		s.finishEvictions(c)
 	}
 	due := s.sessionsWhere(func(c *session) bool { return s.silent(c) || s.repeatDue(c) })
 	for _, c := range due {
