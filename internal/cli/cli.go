@@ -115,6 +115,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
+	refuseEmptyFlags(root)
 	return root
 }
 

@@ -78,6 +78,9 @@ func setFlag(flags *pflag.FlagSet, flag *pflag.Flag, setting any) error {
 	if _, repeats := flag.Value.(pflag.SliceValue); !repeats {
 		return fmt.Errorf("%s takes one value, not a list or table", flag.Name)
 	}
+	if len(values) == 0 && (flag.Name == "allow" || flag.Name == "invite") { // to leave these out means all, and not none
+		return emptyFlag(flag.Name)
+	}
 	for _, value := range values {
 		if err := flags.Set(flag.Name, value); err != nil {
 			return err

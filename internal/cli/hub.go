@@ -1,18 +1,26 @@
 package cli
 
 import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/heap"
 	"github.com/baton/baton/internal/base/slack"
 	"github.com/baton/baton/internal/role/hub"
+	"github.com/baton/baton/internal/role/node"
 )
 
 type hubFlags struct {
 	serverFlags
 	name     string
 	logBytes int64
+	given    func(flag string) bool
 }
 
 func (f *hubFlags) add(flags *pflag.FlagSet) {
@@ -20,11 +28,26 @@ func (f *hubFlags) add(flags *pflag.FlagSet) {
 	f.addStation(flags)
 	flags.StringVar(&f.name, "name", "first", "`NAME` of a hub that founds a cluster; one that joins takes its token's")
 	sizeVar(flags, &f.logBytes, "log-size", 64<<20, "cut the log at this size; a hub that falls further behind gets a snapshot")
+	f.given = flags.Changed
+}
+
+// checkFounding keeps an unset variable from having a new hub found a cluster, when it was meant to join one.
+func (f *hubFlags) checkFounding() error {
+	if _, err := os.Stat(filepath.Join(f.data, node.CredsFile)); !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if len(f.join) == 0 && f.token == "" && (f.given("join") || f.given("token")) {
+		return fault.Usage.Errorf("--join or --token is empty; give both to join a cluster, or leave both out to found one")
+	}
+	return nil
 }
 
 func (a *app) hubConfig(f *hubFlags) (hub.Config, error) {
 	join, err := f.joining()
 	if err != nil {
+		return hub.Config{}, err
+	}
+	if err := f.checkFounding(); err != nil {
 		return hub.Config{}, err
 	}
 	log := a.logger(&f.serverFlags)

@@ -35,9 +35,6 @@ addresses and the authority's certificate, and is as secret as the key.`,
 			if cmd.Flags().Changed("expires") && config.Expires == 0 {
 				return fault.Usage.Errorf("--expires must be more than 0; leave it out for a key that works until it is revoked")
 			}
-			if cmd.Flags().Changed("for") && config.For == "" { // an unset variable must not yield the admin's own key
-				return fault.Usage.Errorf("--for is empty; name an identity, or leave it out for a key of your own")
-			}
 			return nil
 		},
 		RunE: a.connected(func(ctx context.Context, c *baton.Client, _ []string) error {

@@ -280,6 +280,9 @@ func (p *planFile) setWord(job *baton.Agent, key, text string) error {
 		job.Urgency = &urgency
 		return agent.CheckUrgency(urgency)
 	default: // "in"
+		if text == "" { // it would stand for the plan's whole directory
+			return errors.New("a path of in is empty; name a file or a directory")
+		}
 		return addInput(job, p.beside(text))
 	}
 }
@@ -347,8 +350,10 @@ func (p *planFile) step(at string, table map[string]any, known []string) (baton.
 			return errors.New(`args takes a list with each argument in its own quotes, as in ["-n", "5"]`)
 		case key == "env": // the command line's come last, and so count
 			err = list.Replace(slices.Concat(values, p.defaults.Env))
+		case key == "site" && strings.TrimSpace(values[0]) == "":
+			return errors.New("site is empty; name one, or leave the key out")
 		case key == "lock":
-			err = list.Replace(strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return r == ',' }))
+			err = list.Replace(splitAtCommas(values))
 		case repeats:
 			err = list.Replace(values)
 		default:
@@ -380,6 +385,14 @@ func (p *planFile) step(at string, table map[string]any, known []string) (baton.
 		err = errors.New(`the step runs nothing; give it wasm = "FILE.wasm" or service = "NAME"`)
 	}
 	return step, err
+}
+
+// splitAtCommas returns the names in some lists such as "a,b". It keeps an empty name, for the step's check to refuse.
+func splitAtCommas(lists []string) (all []string) {
+	for _, list := range lists {
+		all = append(all, strings.Split(list, ",")...)
+	}
+	return all
 }
 
 func (p *planFile) module(path string) (module []byte, err error) {

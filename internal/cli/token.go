@@ -41,9 +41,6 @@ With --site it enrols a further station of that site. With three, the site bears
 			if _, err := identity.ParseRole(config.Role); err != nil {
 				return fault.Usage.Errorf("%w", err)
 			}
-			if cmd.Flags().Changed("site") && config.Site == "" { // an unset variable must not make a new site
-				return fault.Usage.Errorf("--site is empty; name a site, or leave it out for a station that is a site of its own")
-			}
 			if config.Expires == 0 {
 				return fault.Usage.Errorf("--expires must be more than 0: every token expires")
 			}
