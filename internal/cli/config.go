@@ -29,8 +29,8 @@ func applyConfig(cmd *cobra.Command) error {
 	if err != nil {
 		return fault.Invalid.Errorf("cannot read the configuration: %w", err)
 	}
-	var settings map[string]any
-	if err := toml.Unmarshal(text, &settings); err != nil {
+	settings, err := decodeTOML(text)
+	if err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, column := syntax.Position()
 			lines := strings.Split(string(text), "\n")
@@ -62,18 +62,19 @@ func applyConfig(cmd *cobra.Command) error {
 }
 
 func setFlag(flags *pflag.FlagSet, flag *pflag.Flag, setting any) error {
+	spell := spellingFor(flag)
 	var values []string
 	switch setting := setting.(type) {
 	case []any:
 		for _, item := range setting {
-			values = append(values, fmt.Sprint(item))
+			values = append(values, spell(item))
 		}
 	case map[string]any:
 		for _, name := range slices.Sorted(maps.Keys(setting)) {
-			values = append(values, fmt.Sprint(name, "=", setting[name]))
+			values = append(values, name+"="+spell(setting[name]))
 		}
 	default:
-		return flags.Set(flag.Name, fmt.Sprint(setting))
+		return flags.Set(flag.Name, spell(setting))
 	}
 	if _, repeats := flag.Value.(pflag.SliceValue); !repeats {
 		return fmt.Errorf("%s takes one value, not a list or table", flag.Name)

@@ -45,8 +45,8 @@ func readPlan(job *baton.Agent, path string, defaults baton.Step) error {
 	if err != nil {
 		return fault.CannotRun.Errorf("cannot read the plan: %w", err)
 	}
-	var plan map[string]any
-	if err := toml.Unmarshal(text, &plan); err != nil {
+	plan, err := decodeTOML(text)
+	if err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, column := syntax.Position()
 			return fault.Invalid.Errorf("%s, line %d, column %d: %s%s", path, line, column, strings.TrimPrefix(err.Error(), "toml: "), syntaxHint(text, line))
@@ -205,16 +205,14 @@ func usualName(typed string, known []string) string {
 }
 
 // words returns a value as a flag would get it: a list gives its items, and a table NAME=VALUE for each entry.
-func words(key string, value any, single bool) ([]string, error) {
+func words(key string, value any, single bool, spell func(any) string) ([]string, error) {
 	var list []string
 	add := func(prefix string, item any) error {
-		switch item := item.(type) {
+		switch item.(type) {
 		case []any, map[string]any:
 			return fmt.Errorf("%s cannot hold a list or a table inside another", key)
-		case float64:
-			list = append(list, prefix+strconv.FormatFloat(item, 'f', -1, 64))
 		default:
-			list = append(list, prefix+fmt.Sprint(item))
+			list = append(list, prefix+spell(item))
 		}
 		return nil
 	}
@@ -251,7 +249,11 @@ func (p *planFile) set(job *baton.Agent, key, at string, value any) error {
 	if key == "step" || key == "merge" {
 		return p.setSteps(job, key, at, value)
 	}
-	values, err := words(key, value, key != "in")
+	spell := asText
+	if key == "urgency" {
+		spell = asAmount
+	}
+	values, err := words(key, value, key != "in", spell)
 	if err != nil {
 		return err
 	}
@@ -340,7 +342,7 @@ func (p *planFile) step(at string, table map[string]any, known []string) (baton.
 	err := p.each(at, table, known, func(key, _ string, value any) error {
 		flag := flags.Lookup(key)
 		list, repeats := flag.Value.(pflag.SliceValue)
-		values, err := words(key, value, !repeats)
+		values, err := words(key, value, !repeats, spellingFor(flag))
 		if err != nil {
 			return err
 		}
