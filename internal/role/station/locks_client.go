@@ -115,7 +115,7 @@ func (c *lockClient) vet(q *proto.LockQuery) error {
 		if len(q.Names) == 0 {
 			return nil
 		}
-		return c.allow(q.Names)
+		return c.allowRelease(q.Names)
 	case *proto.LockQuery_List_:
 		body.List.Identity = c.caller.Identity
 		return nil
@@ -123,7 +123,7 @@ func (c *lockClient) vet(q *proto.LockQuery) error {
 		return c.allow([]string{body.Observe.Name})
 	case *proto.LockQuery_Unlock:
 		body.Unlock.Identity = c.caller.Identity
-		return errors.Join(names.Check("owner", body.Unlock.Owner), c.allow(body.Unlock.Names))
+		return errors.Join(names.Check("owner", body.Unlock.Owner), c.allowRelease(body.Unlock.Names))
 	default:
 		return wire.Unexpected()
 	}

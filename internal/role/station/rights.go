@@ -8,7 +8,7 @@ package station
 // a new kind is closed to keys until it is listed there.
 //
 // More files narrow what passes: rights_listing.go for listings, rights_topics.go for messages, and rights_agents.go
-// for agents at other sites.
+// for agents at other sites. What it takes to give up a lock is in rights_release.go.
 
 import (
 	"errors"
@@ -116,9 +116,9 @@ func (k keyRights) checkLockQuery(q *proto.LockQuery) error {
 		}
 		return k.allowSome(identity.Lock)
 	case *proto.LockQuery_Basis:
-		return k.allowSome(identity.Lock)
+		return k.forRelease().allowSome(identity.Lock)
 	case *proto.LockQuery_Unlock:
-		return k.allow(identity.Lock, body.Unlock.GetNames()...)
+		return k.forRelease().allow(identity.Lock, body.Unlock.GetNames()...)
 	case *proto.LockQuery_Observe_:
 		return k.allow(identity.Lock, body.Observe.GetName())
 	default:
