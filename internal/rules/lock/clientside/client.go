@@ -59,6 +59,8 @@ type Client struct {
 	attach  uint64
 	lease   uint64
 	leaving bool
+	// turnedBack says that the station has passed over the latest attach, for a hold that is now lost (rule 22).
+	turnedBack bool
 	// leasedUntil is when the hubs will have ended the lease anyway, if the client says no more.
 	leasedUntil time.Duration
 	// leasedBefore is what that was before the latest attach.

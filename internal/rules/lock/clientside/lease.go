@@ -67,6 +67,7 @@ func (c *Client) reattach() {
 	c.leasedBefore = c.leasedUntil
 	attach, unlisted := c.describeAttach()
 	c.phase = attaching
+	c.turnedBack = false
 	c.askedAt = c.now
 	c.beatAt = c.now + c.beatEvery()
 	c.send(&proto.LockUp{Body: &proto.LockUp_Attach{Attach: attach}})
@@ -119,7 +120,10 @@ func (c *Client) Receive(now lock.Time, down *proto.LockDown) {
 	if a := down.GetAttached(); a != nil && a.Number == c.attach && c.phase == attaching {
 		c.attached(a)
 	}
-	// Whatever comes before the answer to the latest attach is about an earlier one on this link (rule 11).
+	if d := down.GetDenial(); d != nil && c.phase == attaching {
+		c.deniedEarly(d)
+	}
+	// Whatever else comes before the answer to the latest attach is about an earlier one on this link (rule 11).
 	if c.phase != attached {
 		return
 	}
@@ -140,6 +144,14 @@ func (c *Client) attached(answer *proto.LockAttached) {
 		if q := c.requests[id]; q != nil && q.fence != 0 {
 			c.lose(q, "the hubs had ended it before this client reached them again")
 		}
+	}
+}
+
+// deniedEarly handles a denial that comes in place of the answer to an attach. Only one for a hold counts (rule 22).
+func (c *Client) deniedEarly(d *proto.LockDenial) {
+	if q := c.requests[d.Request]; q != nil && q.fence != 0 {
+		c.denied(d)
+		c.turnedBack = true
 	}
 }
 
@@ -171,6 +183,10 @@ func (c *Client) detached(expired bool) {
 // Tick sends heartbeats, and ends trust. It returns how soon it must be called again, unless the client is Idle.
 func (c *Client) Tick(now lock.Time) time.Duration {
 	c.advance(now)
+	// This has waited for a tick, so that one attach does for all the holds that the station has refused.
+	if c.phase == attaching && c.turnedBack {
+		c.detached(false)
+	}
 	if c.phase != detached && !c.Idle() && c.now >= c.beatAt {
 		c.beat()
 	}

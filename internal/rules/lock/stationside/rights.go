@@ -3,6 +3,7 @@ package stationside
 // This file ends the waits and the leased holds for which a client has lost the right (rule 22).
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -111,6 +112,21 @@ func (s *Station) evict(c *session, a *admitted) {
 	if !c.isProxy() { // its caller cannot be told, and learns when it renews
 		s.send(c, holdLost(a.request.Id, a.names, a.refusal))
 	}
+}
+
+// turnBack tells a client which holds of its attach have lost their right, and reports whether there are any.
+// The station then passes over that attach, and the client sends another without them.
+func (s *Station) turnBack(c *session, holds []*proto.LockHold) (turned bool) {
+	if !s.valid() { // a station that is cut off may have missed a right being given, so another should judge
+		return false
+	}
+	for _, h := range holds {
+		if refusal := c.caller.Check(h.Request); errors.Is(refusal, fault.Denied) {
+			s.send(c, holdLost(h.Request.Id, h.Request.Names, refusal))
+			turned = true
+		}
+	}
+	return turned
 }
 
 func holdLost(request uint64, names []string, refusal error) *proto.LockDown {

@@ -178,3 +178,19 @@ func TestASessionForgetsTheRequestsThatAreOver(t *testing.T) {
 		t.Errorf("it still has %v", left)
 	}
 }
+
+func TestAnAttachWithAHoldThatLacksItsRightNeverReachesTheLog(t *testing.T) {
+	s := newRightsStage(t)
+	s.takeRights()
+	holds := []*proto.LockHold{{Request: lift(), Fence: firstFence}}
+	s.hear(clientAttach(holds))
+	if effects := s.Flush(s.at); !errors.Is(outcome(effects), fault.Lost) || len(effects.Proposals) != 0 {
+		t.Errorf("the effects are %v", effects)
+	}
+
+	s.at.Elapsed += lock.StationLease
+	err := s.receive(clientAttach(holds))
+	if effects := s.Flush(s.at); !errors.Is(err, fault.Denied) || !errors.Is(outcome(effects), errUndecided) {
+		t.Errorf("a station that is cut off gives %v, with the effects %v", err, effects)
+	}
+}

@@ -149,8 +149,11 @@ func (s *Station) open(link Link, caller Caller, sent int64, a *proto.LockAttach
 	if len(a.Holds)+len(a.Waits) > lock.MaxNames {
 		return lock.TooMany()
 	}
-	// A hold that is refused fails the whole attach. Leaving it out would release it under its holder, whereas
+	// A hold that is refused stops the whole attach. Leaving it out would release it under its holder, whereas
 	// without an attach the holder stops trusting it first.
+	if !c.isProxy() && s.turnBack(c, a.Holds) {
+		return nil
+	}
 	for _, h := range a.Holds {
 		if err := caller.Check(h.Request); err != nil {
 			return err
