@@ -5,6 +5,7 @@
 package reboot
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/baton/baton/internal/base/kv"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/ruleset"
 )
 
 const (
@@ -25,6 +27,9 @@ const (
 
 var rights = []string{identity.Lock + ":" + LockPrefix + "*"}
 
+// lastHash has the hash of the latest secret that was set under rules version 2 or later.
+var lastHash = kv.Table("reboot/k")
+
 // Hash returns what the hubs keep of a secret.
 func Hash(secret string) []byte {
 	sum := sha256.Sum256([]byte("baton fleetlock\x00" + secret))
@@ -37,12 +42,27 @@ func Set(tx kv.Txn, hash []byte) error {
 	switch {
 	case len(hash) != 0 && len(hash) != sha256.Size:
 		return fault.Invalid.Errorf("the hash of the secret is malformed")
-	case old != nil && !old.Revoked && !slices.Equal(old.Rights, rights):
+	case old != nil && !old.Revoked && !isOwn(tx, old):
 		return fault.Exists.Errorf("FleetLock needs the name %s, and another identity has it", Identity)
 	case old != nil || len(hash) != 0:
 		identity.Change(tx, &proto.Identity{Name: Identity, Role: proto.Role_ROLE_USER, Key: hash, Rights: rights, Revoked: len(hash) == 0})
 	}
+	if len(hash) != 0 && ruleset.Has(tx, 2) {
+		tx.Set(lastHash, hash)
+	}
 	return nil
+}
+
+// isOwn reports whether the identity that has FleetLock's name was made by Set, and is not a user who enrolled under it.
+func isOwn(r kv.Reader, id *proto.Identity) bool {
+	if !ruleset.Has(r, 2) {
+		return slices.Equal(id.Rights, rights)
+	}
+	if hash := r.Get(lastHash); hash != nil {
+		return bytes.Equal(id.Key, hash)
+	}
+	// Version 1 kept no record, so its right is the only sign. An admin may have added others.
+	return slices.Contains(id.Rights, rights[0])
 }
 
 // Holder returns [Identity] if FleetLock has that name, and "" if nobody does, or a user.
