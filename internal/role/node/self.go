@@ -6,6 +6,7 @@
 package node
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -13,6 +14,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"net/http"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -53,7 +55,7 @@ type Joining struct {
 	Addresses []string
 	// Resolvers say where the hubs are.
 	Resolvers []string
-	// Token is ignored once the node is enrolled.
+	// Token is not used once the node is enrolled, but must not be another cluster's.
 	Token string
 }
 
@@ -70,6 +72,9 @@ func Load(ctx context.Context, dir *store.Dir, role proto.Role, join Joining, lo
 	if err != nil {
 		return nil, err
 	}
+	if err := checkCluster(creds, path, join.Token); err != nil {
+		return nil, err
+	}
 	if len(join.Addresses) > 0 {
 		creds.Addresses = join.Addresses
 	}
@@ -84,6 +89,18 @@ func Load(ctx context.Context, dir *store.Dir, role proto.Role, join Joining, lo
 	}
 	s.loadCertificate()
 	return s, nil
+}
+
+// checkCluster refuses a token of another cluster than the node's. If that were ignored, the node would seem to have
+// joined, while both clusters granted the same locks. Text that is no token says nothing, and may stand in for a spent one.
+func checkCluster(creds *identity.Creds, path, text string) error {
+	token, _ := identity.ParseToken(text)
+	if token == nil || bytes.Equal(token.Pin, creds.Pin) {
+		return nil
+	}
+	return fault.Invalid.Errorf("the token is for another cluster, %s, and %s already belongs to the cluster %s; "+
+		"to join the other, start with an empty data directory, or to stay, leave out the token and the other's addresses",
+		identity.ShortPin(token.Pin), filepath.Dir(path), identity.ShortPin(creds.Pin))
 }
 
 // Remember saves the node's addresses for a start without --join. Call it once they have worked.
