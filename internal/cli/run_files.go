@@ -55,8 +55,8 @@ func readInput(from string, notify func(string)) (agent.Files, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case tree.Unreadable != nil:
-		return nil, tree.Unreadable
+	case tree.Missed != nil:
+		return nil, tree.Missed
 	case len(tree.Files) == 0:
 		return nil, errNothingToSend
 	}

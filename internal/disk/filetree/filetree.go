@@ -27,14 +27,20 @@ type Tree struct {
 	Files agent.Files
 	// LeftOut names all else but directories: other links, pipes, sockets and devices.
 	LeftOut []string
-	// Unreadable is the first error of a file or a directory that could not be read.
-	Unreadable error
+	// Missed is set if there were more files. It is the first error of one that could not be read, or that passed a limit.
+	Missed error
 
-	root *os.Root
-	size int
+	root  *os.Root
+	found []entry
 }
 
-// Read reads a directory. No link leads it outside.
+// entry is a file that has yet to be read.
+type entry struct {
+	name string
+	size int64
+}
+
+// Read reads as much of a directory as an agent can carry. No link leads it outside.
 func Read(dir string) (*Tree, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -45,6 +51,7 @@ func Read(dir string) (*Tree, error) {
 	if err := t.addDir("."); err != nil {
 		return nil, err
 	}
+	t.readFound()
 	slices.Sort(t.LeftOut)
 	return t, nil
 }
@@ -63,11 +70,11 @@ func (t *Tree) addDir(name string) error {
 		return err
 	}
 	for _, child := range children {
-		err := t.add(path.Join(name, child))
-		if errors.Is(err, fault.TooLarge) {
-			return err
+		if len(t.found) > agent.MaxFiles { // one too many says enough, and there may be millions
+			break
 		}
-		t.Unreadable = cmp.Or(t.Unreadable, err)
+		err := t.add(path.Join(name, child))
+		t.Missed = cmp.Or(t.Missed, err)
 	}
 	return nil
 }
@@ -80,26 +87,55 @@ func (t *Tree) add(name string) error {
 	if info.IsDir() {
 		return t.addDir(name)
 	}
-	if !info.Mode().IsRegular() && !t.leadsToFile(name) {
+	if !info.Mode().IsRegular() {
+		info = t.fileBehind(name)
+	}
+	if info == nil {
 		t.LeftOut = append(t.LeftOut, name)
 		return nil
 	}
-	file, err := readFile(t.root.Open, name, agent.MaxFileBytes-t.size)
-	if err != nil {
-		return err
-	}
-	t.Files[name] = file
-	t.size += len(file.Data)
-	if len(t.Files) > agent.MaxFiles {
-		return agent.TooManyFiles()
-	}
+	t.found = append(t.found, entry{name, info.Size()})
 	return nil
 }
 
-// leadsToFile reports whether a link leads to a regular file within the tree.
-func (t *Tree) leadsToFile(link string) bool {
+// fileBehind returns the regular file within the tree to which a link leads, or nil.
+func (t *Tree) fileBehind(link string) os.FileInfo {
 	info, err := t.root.Stat(link)
-	return err == nil && info.Mode().IsRegular()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	return info
+}
+
+// readFound reads files until they reach a limit. The smallest go first, so that a large one costs no others.
+func (t *Tree) readFound() {
+	slices.SortFunc(t.found, func(a, b entry) int { return cmp.Or(cmp.Compare(a.size, b.size), cmp.Compare(a.name, b.name)) })
+	room := agent.MaxFileBytes
+	for i, e := range t.found {
+		file, err := readFile(t.root.Open, e.name, room)
+		size := agent.PackedSize(e.name, file)
+		switch {
+		case errors.Is(err, fault.TooLarge) || size > room || i == agent.MaxFiles:
+			t.Missed = cmp.Or(t.Missed, t.overflow(i))
+			return
+		case err != nil:
+			t.Missed = cmp.Or(t.Missed, err)
+		default:
+			t.Files[e.name] = file
+			room -= size
+		}
+	}
+}
+
+// overflow is the error for a tree of which only so many files fit.
+func (t *Tree) overflow(fit int) error {
+	what := fmt.Sprintf("%.300q", t.found[len(t.found)-1].name)
+	if more := len(t.found) - fit - 1; len(t.found) > agent.MaxFiles {
+		what += " and any further files"
+	} else if more > 0 {
+		what += fmt.Sprintf(" and %d more", more)
+	}
+	return fault.TooLarge.Errorf("there is no room for %s: %w", what, agent.TooManyFiles())
 }
 
 // LeftOutNote says in a sentence what was left out of a directory that users know by this name. It is empty if nothing was.

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -64,15 +65,31 @@ func TestATreeHasCopiesForLinksWithinItAndNamesTheRest(t *testing.T) {
 	}
 }
 
-func TestATreeThatIsTooDeepIsRefused(t *testing.T) {
+func TestADirectoryThatIsTooDeepCostsNoOtherFile(t *testing.T) {
 	needLinux(t)
 	dir := t.TempDir()
+	must(t, Write(agent.Files{"a": {}}, dir))
 	must(t, os.MkdirAll(filepath.Join(dir, strings.Repeat("d/", maxDepth)), 0o700))
-	_, err := Read(dir)
+	tree, err := Read(dir)
 	must(t, err)
+	must(t, tree.Missed)
 	must(t, os.MkdirAll(filepath.Join(dir, strings.Repeat("d/", maxDepth+1)), 0o700))
-	if _, err := Read(dir); !errors.Is(err, fault.TooLarge) {
-		t.Errorf("got %v", err)
+	tree, err = Read(dir)
+	must(t, err)
+	if len(tree.Files) != 1 || !errors.Is(tree.Missed, fault.TooLarge) {
+		t.Errorf("got %v: %v", tree.Files, tree.Missed)
+	}
+}
+
+func TestAsManyFilesAreReadAsAnAgentCarries(t *testing.T) {
+	dir := t.TempDir()
+	for n := range agent.MaxFiles + 2 {
+		must(t, os.WriteFile(filepath.Join(dir, strconv.Itoa(n)), nil, 0o600))
+	}
+	tree, err := Read(dir)
+	must(t, err)
+	if len(tree.Files) != agent.MaxFiles || !errors.Is(tree.Missed, fault.TooLarge) {
+		t.Errorf("got %d files: %v", len(tree.Files), tree.Missed)
 	}
 }
 
@@ -93,7 +110,7 @@ func TestAFileThatCannotBeReadCostsNoOther(t *testing.T) {
 	must(t, Write(agent.Files{"a": {}, "b": {}, "c": {}}, dir))
 	must(t, os.Chmod(filepath.Join(dir, "b"), 0))
 	tree, err := Read(dir)
-	if err != nil || len(tree.Files) != 2 || !errors.Is(tree.Unreadable, os.ErrPermission) {
+	if err != nil || len(tree.Files) != 2 || !errors.Is(tree.Missed, os.ErrPermission) {
 		t.Errorf("got %+v: %v", tree, err)
 	}
 }

@@ -257,7 +257,7 @@ func (a *attempt) equip(g *sandbox.Guest, dir scratch) {
 }
 
 // gather takes the step's choice of site from its output directory, and leaves the other files at the dock.
-// A file that cannot be read is an error, but does not cost the rest.
+// A file that cannot be read, or that passes a limit, is an error, but does not cost the rest.
 func (a *attempt) gather(dir scratch, report *proto.AgentFrame_Finished) error {
 	// Most steps leave no file. Removing the directory works only then, and is the quickest way to find out.
 	if err := a.link.remover.rmdir(dir.out()); err == nil {
@@ -287,7 +287,7 @@ func (a *attempt) gather(dir scratch, report *proto.AgentFrame_Finished) error {
 		return err
 	}
 	report.Outcome.Files = packed
-	return tree.Unreadable
+	return tree.Missed
 }
 
 // missFiles fails a step whose files were not all kept. One that has failed already keeps its own reason.

@@ -138,6 +138,15 @@ func (f Files) Pack() (*proto.Blob, []byte, error) {
 	return blob.Name(data), data, err
 }
 
+// PackedSize returns how much of MaxFileBytes a file takes, since its path counts too.
+func PackedSize(name string, f File) int {
+	file := &proto.AgentFiles_File{Path: EscapeStrayBytes(name), Data: f.Data, Executable: f.Executable}
+	if file.Path != name {
+		file.RawPath = []byte(name)
+	}
+	return proto.Size(&proto.AgentFiles{Files: []*proto.AgentFiles_File{file}})
+}
+
 // UnpackFiles reverses Pack.
 func UnpackFiles(data []byte) (Files, error) {
 	all := new(proto.AgentFiles)

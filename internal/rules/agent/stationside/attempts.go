@@ -229,6 +229,7 @@ func (d *Dock) advance(t *trip, f *proto.AgentFrame_Finished) {
 	ends := last && !f.Again
 	if err := t.checkNext(f); err != nil && !ends { // it stays before the step, which is where a retry starts
 		t.fail(proto.AgentState_AGENT_STATE_FAILED, err)
+		t.Outcome.Output = f.Outcome.Output
 		t.Outcome.Files = f.Outcome.Files
 		return
 	}

@@ -2,6 +2,7 @@ package stationside
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/baton/baton/internal/base/fault"
@@ -231,8 +232,19 @@ func (d *Dock) comeHome(tx kv.Txn, now int64, move *proto.AgentParcel_Move) {
 		t.Results = back.Results
 		t.Failures = back.Failures
 		t.Losses = back.Losses
+		t.keepLastOutput()
 	}
 	d.proceed(tx, now, t)
+}
+
+// keepLastOutput is for a leg that has come home. If a step succeeded, and the leg then failed since there is
+// no such site as its next, the output of that step is the leg's.
+func (t *trip) keepLastOutput() {
+	foundNoSite := errors.Is(fault.Decode(t.Outcome.GetError()), fault.NotFound)
+	stepSucceeded := len(t.Route) > 0 && t.Route[len(t.Route)-1].State == proto.AgentState_AGENT_STATE_DONE
+	if foundNoSite && stepSucceeded {
+		t.Outcome.Output = cmp.Or(t.Outcome.Output, t.Input)
+	}
 }
 
 // welcome takes custody of another dock's leg, and sends it home at once if it cannot run here.
