@@ -95,7 +95,7 @@ func (c *lockClient) receive(up *proto.LockUp) *wire.Conn {
 
 // rightsChanged ends what the caller holds and awaits without the right to it.
 func (c *lockClient) rightsChanged() {
-	c.step(func(now lock.Time) { c.rules.RightsChanged(now, c.link) })
+	c.step(func(now lock.Time) { c.rules.RightsChanged(now, c.link, c.caller) })
 }
 
 func (c *lockClient) Close() {

@@ -27,7 +27,7 @@ func (s *Station) part(c *session) {
 	sent := c.pending.Attach
 	c.pending = &proto.LockCommand_Attach{
 		Client:   c.client,
-		Identity: c.caller.Identity,
+		Identity: c.identity,
 		Attach:   &proto.LockAttach{Instance: sent.Instance, Number: sent.Number, Ttl: sent.Ttl, Holds: sent.Holds},
 	}
 	c.early = slices.DeleteFunc(c.early, func(m message) bool { return !frees(m.LockUp) })

@@ -34,7 +34,7 @@ func (s *Station) adopt(c *session) {
 			continue
 		}
 		w := b.holder
-		if w.fence != h.Fence || w.recorded || w.session.caller.Identity != c.caller.Identity {
+		if w.fence != h.Fence || w.recorded || w.session.identity != c.identity {
 			continue
 		}
 		b.heir = c

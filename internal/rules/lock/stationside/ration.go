@@ -35,15 +35,15 @@ func (s *Station) checkSessions(caller Caller, client string) error {
 
 // countLent follows a change in the number of a session's lent requests.
 func (s *Station) countLent(c *session, change int) {
-	if !c.caller.Rationed {
+	if !c.rationed {
 		return
 	}
 	if s.lent == nil {
 		s.lent = map[string]int{}
 	}
-	s.lent[c.caller.Identity] += change
-	if s.lent[c.caller.Identity] == 0 {
-		delete(s.lent, c.caller.Identity)
+	s.lent[c.identity] += change
+	if s.lent[c.identity] == 0 {
+		delete(s.lent, c.identity)
 	}
 }
 

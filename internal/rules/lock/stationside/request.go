@@ -54,8 +54,8 @@ func (s *Station) checkRoom(c *session, b *baton) error {
 	switch {
 	case len(c.lent) >= lock.MaxNames:
 		return lock.TooMany()
-	case s.lent[c.caller.Identity] >= MaxLent:
-		return overRation(c.caller.Identity)
+	case s.lent[c.identity] >= MaxLent:
+		return overRation(c.identity)
 	case len(b.waiters) >= lock.MaxQueue:
 		return lock.Crowded(b.Name)
 	}

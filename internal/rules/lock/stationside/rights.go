@@ -73,15 +73,26 @@ func (c *session) noteRelease(r *proto.LockRelease) {
 }
 
 // RightsChanged says that the caller on a link may have lost some rights.
-func (s *Station) RightsChanged(now lock.Time, link Link) {
+func (s *Station) RightsChanged(now lock.Time, link Link, caller Caller) {
 	s.now = now
-	if c := s.links[link]; c != nil && c.pending == nil { // otherwise it is reviewed once the log has its attach
-		s.review(c)
+	c := s.links[link]
+	if c == nil {
+		return
+	}
+	if c.pending == nil {
+		s.review(c, caller)
+		return
+	}
+	c.changed = &caller // what its attach lists is reviewed once the log has that (rule 11)
+	for i, m := range c.early {
+		if r := m.GetRequest(); r != nil && m.refusal == nil {
+			c.early[i].refusal = caller.Check(r)
+		}
 	}
 }
 
 // review ends whatever a session no longer has the right to. One whose link is down is granted nothing, and cannot renew.
-func (s *Station) review(c *session) {
+func (s *Station) review(c *session, caller Caller) {
 	if c.link == 0 || c.ending {
 		return
 	}
@@ -90,7 +101,7 @@ func (s *Station) review(c *session) {
 		if a.refusal != nil {
 			continue
 		}
-		a.refusal = c.caller.allowAll(a.names)
+		a.refusal = caller.allowAll(a.names)
 		switch {
 		case a.refusal == nil:
 		case a.fence != 0:
@@ -116,12 +127,12 @@ func (s *Station) evict(c *session, a *admitted) {
 
 // turnBack tells a client which holds of its attach have lost their right, and reports whether there are any.
 // The station then passes over that attach, and the client sends another without them.
-func (s *Station) turnBack(c *session, holds []*proto.LockHold) (turned bool) {
+func (s *Station) turnBack(c *session, caller Caller, holds []*proto.LockHold) (turned bool) {
 	if !s.valid() { // a station that is cut off may have missed a right being given, so another should judge
 		return false
 	}
 	for _, h := range holds {
-		if refusal := c.caller.Check(h.Request); errors.Is(refusal, fault.Denied) {
+		if refusal := caller.Check(h.Request); errors.Is(refusal, fault.Denied) {
 			s.send(c, holdLost(h.Request.Id, h.Request.Names, refusal))
 			turned = true
 		}

@@ -19,9 +19,11 @@ type rightsStage struct {
 
 func newRightsStage(t *testing.T) *rightsStage { return &rightsStage{proxyStage: newProxyStage(t)} }
 
-func (s *rightsStage) receive(up *proto.LockUp) error {
-	return s.Receive(s.at, 1, Caller{Identity: "cy", Allow: func(string) error { return s.refusal }}, up)
+func (s *rightsStage) caller() Caller {
+	return Caller{Identity: "cy", Allow: func(string) error { return s.refusal }}
 }
+
+func (s *rightsStage) receive(up *proto.LockUp) error { return s.Receive(s.at, 1, s.caller(), up) }
 
 func (s *rightsStage) hear(up *proto.LockUp) {
 	if err := s.receive(up); err != nil {
@@ -35,7 +37,7 @@ func (s *rightsStage) request(r *proto.LockRequest) {
 
 func (s *rightsStage) takeRights() {
 	s.refusal = fault.Denied.Errorf("no right")
-	s.RightsChanged(s.at, 1)
+	s.RightsChanged(s.at, 1, s.caller())
 }
 
 // event addresses an event of the feed to the client.

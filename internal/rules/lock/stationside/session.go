@@ -23,9 +23,10 @@ type sessionKey struct {
 // session is one attach of one client. It outlasts its link: only the log ends it (rule 4).
 type session struct {
 	sessionKey
-	caller Caller
-	ttl    time.Duration
-	link   Link // 0 once it is down
+	identity string
+	rationed bool
+	ttl      time.Duration
+	link     Link // 0 once it is down
 
 	// Until the log has the attach, pending is set and messages wait in early (rule 11).
 	pending *proto.LockCommand_Attach
@@ -48,6 +49,7 @@ type session struct {
 
 	admitted  map[uint64]*admitted // by request
 	evictions []eviction           // soonest first
+	changed   *Caller              // set if its rights have changed while it was pending
 }
 
 // message is a LockUp, and why its request is refused if it is.
@@ -130,7 +132,8 @@ func (s *Station) wantEarly(c *session, r *proto.LockRequest) {
 func (s *Station) open(link Link, caller Caller, sent int64, a *proto.LockAttach) error {
 	c := &session{
 		sessionKey: sessionKey{fmt.Sprintf("%s/%016x", caller.Identity, a.Instance), a.Number},
-		caller:     caller,
+		identity:   caller.Identity,
+		rationed:   caller.Rationed,
 		ttl:        time.Duration(a.Ttl),
 		link:       link,
 		heard:      sent,
@@ -151,7 +154,7 @@ func (s *Station) open(link Link, caller Caller, sent int64, a *proto.LockAttach
 	}
 	// A hold that is refused stops the whole attach. Leaving it out would release it under its holder, whereas
 	// without an attach the holder stops trusting it first.
-	if !c.isProxy() && s.turnBack(c, a.Holds) {
+	if !c.isProxy() && s.turnBack(c, caller, a.Holds) {
 		return nil
 	}
 	for _, h := range a.Holds {
@@ -242,10 +245,10 @@ func (s *Station) attached(event *proto.FeedEvent) *session {
 	}
 	// The leader's timer starts at the attach, so the log itself vouches for that message.
 	s.send(c, &proto.LockDown{Body: &proto.LockDown_Attached{Attached: event.GetAttached()}})
-	// Rights may have changed while the attach was on its way. A proxy's wait may stand for a hold, which only the
-	// rest of this entry will show, so that is left to catchUp.
-	if !c.isProxy() {
-		s.review(c)
+	// The review comes before any grant in this entry. But only such a grant shows that a proxy's wait stands for a
+	// hold, so a proxy is left to catchUp.
+	if c.changed != nil && !c.isProxy() {
+		s.review(c, *c.changed)
 	}
 	return c
 }
@@ -254,14 +257,13 @@ func (s *Station) attached(event *proto.FeedEvent) *session {
 func (s *Station) catchUp(c *session) {
 	if s.sessions[c.sessionKey] == c {
 		s.adopt(c)
-		s.review(c)
+		if c.changed != nil {
+			s.review(c, *c.changed)
+		}
 	}
 	early := c.early
 	c.early = nil
 	for _, m := range early {
-		if r := m.GetRequest(); r != nil && m.refusal == nil { // its right may have gone while it waited
-			m.refusal = c.caller.Check(r)
-		}
 		if s.sessions[c.sessionKey] == c && !c.ending {
 			s.act(c, m)
 		}

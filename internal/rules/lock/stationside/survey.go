@@ -26,7 +26,7 @@ func (s *Station) Survey(now lock.Time, survey *proto.LockQuery_Survey) *proto.L
 			party := &proto.LockParty{
 				Name:     name,
 				Fence:    w.fence,
-				Identity: w.session.caller.Identity,
+				Identity: w.session.identity,
 				Limit:    1,
 				Age:      max(0, s.clock.read(now)-w.request.Asked),
 				Silent:   int64(now.Awake - w.session.heardAt),
