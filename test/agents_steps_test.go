@@ -161,7 +161,10 @@ func TestAgentsTravelWhileServersDie(t *testing.T) {
 	}
 	l, other := lab{c.At(home)}, lab{c.At(c.Hubs...)}
 	step := func(table, site, script string) string {
-		return fmt.Sprintf("%s\nservice = 'sh'\nsite = %q\nargs = ['''%s ''']\n", table, site, script)
+		if site != "" {
+			table += fmt.Sprintf("\nsite = %q", site)
+		}
+		return fmt.Sprintf("%s\nservice = 'sh'\nargs = ['''%s ''']\n", table, script)
 	}
 	const stamp = `cat; printf %s, $BATON_SITE; `
 
