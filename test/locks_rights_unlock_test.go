@@ -1,8 +1,6 @@
 package test
 
 import (
-	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/baton/baton"
@@ -16,35 +14,26 @@ func TestAKeptHoldOutlastsADenyAndCanBeUnlocked(t *testing.T) {
 	creds := c.User("ann", "lock:a/*", "lock:b/*")
 	ann := c.With("BATON_CREDS=" + creds).At(station)
 	admin := c.Dial(baton.Config{})
-	whole := c.Run("key", "create", "--for", "ann")
-	narrow := c.Run("key", "create", "--for", "ann", "--allow", "lock:a/*", "--allow", "lock:b/3")
-	unlock := func(key, name string) int {
-		body := strings.NewReader(`{"owner":"robot","names":["` + name + `"]}`)
-		request, _ := http.NewRequestWithContext(rig.Context(t), http.MethodPost, "http://"+station.Address+"/v1/unlock", body)
-		request.Header.Set("Authorization", "Bearer "+key)
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer response.Body.Close()
-		return response.StatusCode
-	}
+	whole := newCaller(t, admin, station, baton.KeyConfig{For: "ann"})
+	narrow := newCaller(t, admin, station, baton.KeyConfig{For: "ann", Allow: []string{"lock:a/*", "lock:b/3", "lock:b/4"}})
+	leased := narrow.want(201, "POST /v1/holds", `{"names": ["b/4"], "ttl": 3600}`).get("id")
 	ann.Run("lock", "--keep", "--owner", "robot", "b/1,b/2,b/3")
 	c.Run("lock", "--keep", "--owner", "robot", "b/admins")
 	c.Run("identity", "deny", "ann", "lock:b/*")
 	awaitDeny(t, c, station, creds, "b/1")
 	awaitParties(t, admin, "b/1", 1, 0)
 
-	if status := unlock(narrow, "b/2"); status != http.StatusForbidden {
-		t.Errorf("a key that was never meant for a lock unlocks it with %d", status)
-	}
-	if first, second := unlock(whole, "b/2"), unlock(narrow, "b/3"); first != http.StatusOK || second != http.StatusOK {
-		t.Fatalf("the keys unlock with %d and %d", first, second)
-	}
+	narrow.want(403, "POST /v1/unlock", `{"owner": "robot", "names": ["b/2"]}`)
+	narrow.want(403, "POST /v1/unlock", `{"owner": "robot", "names": ["b/2"], "prepare": true}`)
+	narrow.want(200, "POST /v1/unlock", `{"owner": "robot", "names": ["b/3"]}`)
+	asOf := whole.want(200, "POST /v1/unlock", `{"owner": "robot", "names": ["b/2"], "prepare": true}`).get("as_of")
+	whole.want(200, "POST /v1/unlock", `{"owner": "robot", "names": ["b/2"], "as_of": "`+asOf+`"}`)
+	narrow.want(403, "POST /v1/holds/"+leased+"/renew", "")
+	narrow.want(200, "DELETE /v1/holds/"+leased, "", `"released":true`)
 	c.Run("identity", "deny", "ann", "lock:*")
 	awaitDeny(t, c, station, creds, "a/1")
 	ann.Run("unlock", "--owner", "robot", "b/1,b/admins")
-	for _, name := range []string{"b/1", "b/2", "b/3"} {
+	for _, name := range []string{"b/1", "b/2", "b/3", "b/4"} {
 		awaitParties(t, admin, name, 0, 0)
 	}
 	awaitParties(t, admin, "b/admins", 1, 0)

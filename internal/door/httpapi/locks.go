@@ -132,19 +132,22 @@ func holdOf(id holdID) holdJSON {
 	return holdJSON{ID: id.String(), Names: id.held(), Fence: id.fence, TTL: shape.Seconds(id.ttl), ValidFor: shape.RoundedDown(lock.Trusted(id.ttl))}
 }
 
-// holdID returns the id in the path, if the key has the right to its locks. If it is no id, the error is malformed.
+// holdID returns the id in the path. If it is no id, the error is malformed.
 func (c *call) holdID(malformed error) (holdID, error) {
 	id, ok := parseHoldID(c.r.PathValue("id"))
 	if !ok {
 		return id, malformed
 	}
 	c.about = id.held()[0]
-	return id, c.key.Allow(identity.Lock, id.names...)
+	return id, nil
 }
 
 func renew(c *call, _ none) (holdJSON, error) {
 	id, err := c.holdID(errLost)
 	if err != nil {
+		return holdJSON{}, err
+	}
+	if err := c.key.Allow(identity.Lock, id.names...); err != nil {
 		return holdJSON{}, err
 	}
 	return holdOf(id), c.renew(id)
@@ -159,6 +162,9 @@ var errNoHoldID = fault.NotFound.Errorf("nothing was released: that is not the i
 func release(c *call, _ none) (releaseJSON, error) {
 	id, err := c.holdID(errNoHoldID)
 	if err != nil {
+		return releaseJSON{}, err
+	}
+	if err := c.key.AllowRelease(id.names...); err != nil {
 		return releaseJSON{}, err
 	}
 	released, err := c.release(id)

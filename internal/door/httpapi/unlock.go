@@ -9,7 +9,6 @@ import (
 	"github.com/baton/baton/internal/base/fault"
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
-	"github.com/baton/baton/internal/rules/identity"
 	"github.com/baton/baton/internal/rules/lock"
 )
 
@@ -42,7 +41,7 @@ func unlock(c *call, in unlocking) (unlockBasis, error) {
 		return unlockBasis{}, c.client.Unlock(c.ctx, in.Owner, in.Names...)
 	}
 	set := lock.Set(in.Names)
-	if err := cmp.Or(names.Check("owner", in.Owner), lock.CheckSet(set), c.key.Allow(identity.Lock, set...)); err != nil {
+	if err := cmp.Or(names.Check("owner", in.Owner), lock.CheckSet(set), c.key.AllowRelease(set...)); err != nil {
 		return unlockBasis{}, err
 	}
 	// A kept set that was taken before some of its locks were placed lies in two logs now.
