@@ -72,6 +72,8 @@ type Round struct {
 	copiedFences uint64
 	// Reaches are the groups whose records are in the round, with the entries that each has here.
 	Reaches []*proto.Reach
+	// unconfirmed are those, and any others that the copy has without this log knowing.
+	unconfirmed []*proto.Reach
 }
 
 // Plan returns the round that brings a copy up to r. Id must be one that no other round has had.
@@ -90,18 +92,34 @@ func Plan(r kv.Reader, s *proto.Stake, theirs *proto.Copy, id uint64) *Round {
 	round := &Round{r: r, head: head, copiedFences: theirs.GetFences()}
 	if head.Full {
 		round.Reaches = grouphub.Reaches(r, s.Prefix)
-		return round
+	} else {
+		round.Reaches = changedReaches(r, s.Prefix, head.Base)
 	}
-	for item := range place.Changes(r, s.Prefix, head.Base) {
+
+	// The copy may have taken a round whose confirmation was lost. This one must then confirm that one's groups too.
+	switch {
+	case head.Full || s.Confirmed >= head.Base:
+		round.unconfirmed = round.Reaches
+	case s.Confirmed < s.Forgotten:
+		round.unconfirmed = grouphub.Reaches(r, s.Prefix)
+	default:
+		round.unconfirmed = changedReaches(r, s.Prefix, s.Confirmed)
+	}
+	return round
+}
+
+// changedReaches returns the groups under a prefix whose records have changed after a version.
+func changedReaches(r kv.Reader, prefix string, after uint64) (reaches []*proto.Reach) {
+	for item := range place.Changes(r, prefix, after) {
 		if !grouphub.IsRecord(item) {
 			continue
 		}
 		item.Value = r.Get(item.Key)
 		if g := grouphub.RecordIn(item); g != nil {
-			round.Reaches = append(round.Reaches, &proto.Reach{Group: item.Name, Id: g.Id, First: g.First, Last: g.Last})
+			reaches = append(reaches, &proto.Reach{Group: item.Name, Id: g.Id, First: g.First, Last: g.Last})
 		}
 	}
-	return round
+	return reaches
 }
 
 func (d *Round) items() iter.Seq[*proto.Item] {
@@ -155,7 +173,7 @@ func (d *Round) Shipments(size int, reached func(id uint64) uint64) iter.Seq[*pr
 func (d *Round) Confirmation() *proto.Confirmation {
 	c := &proto.Confirmation{Prefix: d.head.Prefix, Source: d.head.Source, Version: d.head.Version}
 	if d.head.Whole {
-		c.Reaches = d.Reaches
+		c.Reaches = d.unconfirmed
 	}
 	return c
 }

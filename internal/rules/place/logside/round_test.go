@@ -88,6 +88,31 @@ func TestACopyThatLacksOnlyAHoldIsBehind(t *testing.T) {
 	wantBehind(1)
 }
 
+func TestARoundWhoseConfirmationIsLostIsConfirmedByTheNext(t *testing.T) {
+	site, hubs := newPair(t)
+	var id uint64
+	ship := func() *proto.Confirmation {
+		id++
+		confirmation := Plan(site, site.stake(), hubs.stake().Copy, id).Confirmation()
+		if err := hubs.take(round(site, hubs, id, 1<<20)[0]); err != nil {
+			t.Fatal(err)
+		}
+		return confirmation
+	}
+	for _, listIsDropped := range []bool{false, true} {
+		site.send(prefix+"ops", "", start)
+		if s := site.stake(); listIsDropped {
+			Unlist(site, s)
+			place.SaveStake(site, s)
+		}
+		ship()
+		site.at(start).confirm(ship())
+		if behind := Behind(site, site.stake()); behind != 0 {
+			t.Errorf("the hubs have everything, and are said to be %d behind (the list is dropped: %t)", behind, listIsDropped)
+		}
+	}
+}
+
 func TestHoldsThatEndDuringACutDoNotFillTheSite(t *testing.T) {
 	site, hubs := newPair(t)
 	site.keep(t, prefix+"copied")
