@@ -9,7 +9,6 @@ import (
 	"github.com/baton/baton/internal/base/names"
 	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/group"
-	"github.com/baton/baton/internal/rules/place"
 	"github.com/baton/baton/internal/session/outbox"
 )
 
@@ -40,12 +39,7 @@ func (c *Client) hosted(realm, name string) *Group {
 func (g *Group) Name() string { return g.ref.Name }
 
 // Site returns the site at which the group is placed, as far as the client knows, or "" if the hubs have it.
-func (g *Group) Site() string {
-	if !g.ref.Placeable() {
-		return place.Hubs
-	}
-	return place.SiteOf(g.client.router().Table(), g.ref.Name)
-}
+func (g *Group) Site() string { return g.ref.Site(g.client.router().Table()) }
 
 // GroupConfig describes a new group.
 type GroupConfig struct {

@@ -83,10 +83,7 @@ func (c *Client) Ask(ctx context.Context, set []string, ask func(*Session) error
 // For returns the session whose link suits a group. Any other would do, since a station routes a group's frames by its name,
 // but this one does not break when some other log is silent.
 func (c *Client) For(ref group.Ref) (*Session, error) {
-	if !ref.Placeable() {
-		return c.hubs, nil
-	}
-	return c.At(place.SiteOf(c.Table(), ref.Name))
+	return c.At(ref.Site(c.Table()))
 }
 
 // OutboxFor returns the outbox for a group's next message. To keep their order, that is the one with its earlier messages.

@@ -16,12 +16,7 @@ import (
 const flushPatience = 3 * time.Second
 
 // siteOfGroup returns the log that decides a group.
-func (s *Station) siteOfGroup(ref group.Ref) string {
-	if !ref.Placeable() {
-		return place.Hubs
-	}
-	return place.SiteOf(s.places.table(), ref.Name)
-}
+func (s *Station) siteOfGroup(ref group.Ref) string { return ref.Site(s.places.table()) }
 
 // owner returns the wing for the log that decides a group.
 func (x *groups) owner(ref group.Ref) *wing { return x.station.wing(x.station.siteOfGroup(ref)) }

@@ -4,7 +4,9 @@ import (
 	"fmt"
 
 	"github.com/baton/baton/internal/base/names"
+	"github.com/baton/baton/internal/base/proto"
 	"github.com/baton/baton/internal/rules/identity"
+	"github.com/baton/baton/internal/rules/place"
 )
 
 // Ref names a group. Each realm has names of its own: the empty one is users' groups, and any other
@@ -33,6 +35,14 @@ func (ref Ref) BuiltIn() bool { return ref == All || ref.Realm == InboxRealm }
 
 // Placeable reports whether a group goes with its name when that is placed at a site. The rest stay with the hubs.
 func (ref Ref) Placeable() bool { return ref.Realm == "" && ref != All && ref.Name != "" }
+
+// Site returns the log that decides the group.
+func (ref Ref) Site(table *proto.Places) string {
+	if !ref.Placeable() {
+		return place.Hubs
+	}
+	return place.SiteOf(table, ref.Name)
+}
 
 // Noun is what users call the group, and the service whose right it needs.
 func (ref Ref) Noun() string {
