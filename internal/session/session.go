@@ -179,6 +179,9 @@ func (s *Session) Call(ctx context.Context, f *proto.Frame) (*proto.Frame, error
 // Failing that, it adds why the outbox cannot send some message there.
 // It leaves alone an err that is nil, or already says so.
 func (s *Session) Explain(err error) error {
+	if err == nil {
+		return nil
+	}
 	report := s.lease.Hindrance()
 	cause := report.GetFull()
 	if doubt := hindrance.Doubt(report); doubt != nil && cause == "" {
@@ -187,7 +190,7 @@ func (s *Session) Explain(err error) error {
 	if obstacle := s.outbox.Obstacle(); obstacle != nil && cause == "" {
 		cause = obstacle.Error()
 	}
-	if err == nil || cause == "" || strings.Contains(err.Error(), cause) {
+	if cause == "" || strings.Contains(err.Error(), cause) {
 		return err
 	}
 	return fmt.Errorf("%w; %s", err, cause)

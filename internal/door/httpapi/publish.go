@@ -129,9 +129,8 @@ func publishBatch(c *call, in batch) (batchOutcome, error) {
 	if err != nil {
 		return batchOutcome{}, err
 	}
-	spool := c.api.station.SpoolName()
 	// A spool takes its oldest batch of a stream for the first that has no outcome, so the hubs would pass over any before it.
-	if send.Store && send.First > send.Confirmed+1 && in.Spool != spool {
+	if send.Store && send.First > send.Confirmed+1 && in.Spool != c.api.station.SpoolName() {
 		return batchOutcome{}, fault.Unavailable.Errorf("the messages before these are not in the spool of %s; send again from the first that is not confirmed", c.api.station.Name())
 	}
 	sent, err := c.deliver(send)
@@ -140,7 +139,7 @@ func publishBatch(c *call, in batch) (batchOutcome, error) {
 	}
 	if sent.Stored {
 		c.status = http.StatusAccepted
-		return batchOutcome{Spool: spool, Linked: sent.Linked}, nil
+		return batchOutcome{Spool: c.api.station.SpoolName(), Linked: sent.Linked}, nil
 	}
 	results := make([]messageResult, 0, len(in.Messages))
 	for _, o := range sent.Outcomes {

@@ -43,10 +43,11 @@ func (w *Writer) rightsOfSharers(g storedGroup) func(*proto.MQTTSharer) sharerRi
 	type key struct{ identity, bearer string }
 	known := map[key]sharerRights{}
 	return func(sharer *proto.MQTTSharer) sharerRights {
-		rights, found := known[key{sharer.Identity, string(sharer.Bearer)}]
+		who := key{sharer.Identity, string(sharer.Bearer)}
+		rights, found := known[who]
 		if !found {
 			rights = w.rightsOf(g, sharer.Identity, sharer.Bearer)
-			known[key{sharer.Identity, string(sharer.Bearer)}] = rights
+			known[who] = rights
 		}
 		return rights
 	}
