@@ -3,6 +3,8 @@ package httpapi
 import (
 	"strconv"
 	"strings"
+
+	"github.com/baton/baton/internal/rules/place"
 )
 
 type selfJSON struct {
@@ -20,7 +22,7 @@ func showSelf(c *call, _ none) (selfJSON, error) {
 	table := c.api.station.Places()
 	places := placesJSON{Revision: table.GetRevision(), Sites: map[string]string{}}
 	for _, p := range table.GetPlacements() {
-		if p.Site != "" { // otherwise it has yet to leave the hubs
+		if p.Site != place.Hubs { // otherwise it has yet to leave the hubs
 			places.Sites[p.Prefix] = p.Site
 		}
 	}
