@@ -817,7 +817,7 @@ components:
       properties:
         results: {type: array, description: One for each message., items: {$ref: "#/components/schemas/MessageResult"}}
         spool: {type: string, description: The name of the spool that has them.}
-        linked: {type: boolean, description: That station can reach a hub.}
+        linked: {type: boolean, description: "The group's log is taking the spool's batches, so results can be expected soon."}
     MessageResult:
       type: object
       properties:

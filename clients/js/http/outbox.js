@@ -165,7 +165,7 @@ class Lane {
   /** How many go in a batch. It falls while the lane looks for one that is refused. */
   #most = BATCH_MESSAGES;
   /** The wait, or the request, that a new message cuts short. @type {AbortController | undefined} */ #tidying;
-  /** The spool that has some, and whether its station can reach a hub. */
+  /** The spool that has some, and whether their results can be expected soon. */
   #spool = {name: '', linked: false};
   /** Some have been sent before, and are not in that spool. */
   #backlog = false;
